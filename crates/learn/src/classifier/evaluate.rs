@@ -1,0 +1,113 @@
+//! Measuring a classifier on labelled rows, or its settings by cross-validation.
+
+use super::{ClassifierParams, Predictions};
+use crate::labels::stratified_folds;
+use crate::rows::{Subset, gather};
+use crate::{Labels, Monitor, Result, Rows, metrics, require, stats};
+use serde::Serialize;
+
+/// How predictions compare with the true labels. *Known* rows are those of a class that the model has.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Evaluation {
+    /// The number of rows.
+    pub rows: usize,
+    /// The number of rows whose label the model never saw.
+    pub unknown_rows: usize,
+    /// The share of known rows whose best class is right, whether or not they are rejected.
+    pub accuracy: Option<f64>,
+    /// The share of all rows answered rightly: known rows with their class, unknown rows with a rejection.
+    pub open_set_accuracy: f64,
+    /// The share of known rows that are not rejected.
+    pub known_accepted: Option<f64>,
+    /// The share of unknown rows that are not rejected.
+    pub unknown_accepted: Option<f64>,
+    /// The model's classes.
+    pub classes: Vec<String>,
+    /// Each class's average precision over all rows; `None` where it has no rows.
+    pub ap: Vec<Option<f64>>,
+    /// The mean of those.
+    pub mean_ap: Option<f64>,
+    /// How well the best score puts known rows (the positives) above unknown ones.
+    pub auroc: Option<f64>,
+    /// Like `auroc`, but a known row counts only if its best class is right.
+    pub oscr: Option<f64>,
+    /// Counts by true class (rows) and answer (columns). The last row is the unknown rows, the last column the rejections.
+    pub confusion: Vec<Vec<usize>>,
+}
+
+/// The position of `label` in `classes`: by its text or, failing that, as the same number spelled another way.
+fn find(classes: &[String], label: &str) -> Option<usize> {
+    let same_number = |number: f64| classes.iter().position(|class| class.parse() == Ok(number));
+    classes.iter().position(|class| class == label).or_else(|| same_number(label.parse().ok()?))
+}
+
+impl Predictions {
+    /// Compares with the true `labels`, one a row.
+    pub fn evaluate(&self, labels: &Labels) -> Result<Evaluation> {
+        let (n, k) = (self.len(), self.classes().len());
+        require!(n > 0 && labels.ids().len() == n, Data, "there are {n} rows and {} labels", labels.ids().len());
+        let places: Vec<Option<usize>> = labels.classes().iter().map(|label| find(self.classes(), label)).collect();
+        let truth = gather(&places, labels.ids());
+        let (mut confusion, mut known, mut unknown) = (vec![vec![0; k + 1]; k + 1], Vec::new(), Vec::new());
+        for (i, truth) in truth.iter().enumerate() {
+            confusion[truth.unwrap_or(k)][self.class(i).unwrap_or(k)] += 1;
+            let best = stats::argmax(self.scores(i));
+            match truth {
+                Some(class) => known.push((self.scores(i)[best], best == *class)),
+                None => unknown.push(self.scores(i)[best]),
+            }
+        }
+        let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
+        let accepted = |rows: &[Vec<usize>]| rows.iter().flat_map(|row| &row[..k]).sum();
+        let precision =
+            |class| metrics::average_precision((0..n).map(|i| (self.scores(i)[class], truth[i] == Some(class))));
+        let ap: Vec<Option<f64>> = (0..k).map(precision).collect();
+        let sides = known.iter().map(|row| (row.0, true)).chain(unknown.iter().map(|&score| (score, false)));
+        Ok(Evaluation {
+            rows: n,
+            unknown_rows: unknown.len(),
+            accuracy: share(known.iter().filter(|row| row.1).count(), known.len()),
+            open_set_accuracy: (0..=k).map(|class| confusion[class][class]).sum::<usize>() as f64 / n as f64,
+            known_accepted: share(accepted(&confusion[..k]), known.len()),
+            unknown_accepted: share(accepted(&confusion[k..]), unknown.len()),
+            classes: self.classes().to_vec(),
+            mean_ap: share(1, ap.iter().flatten().count()).map(|each| each * ap.iter().flatten().sum::<f64>()),
+            ap,
+            auroc: metrics::auroc(sides),
+            oscr: metrics::oscr(&known, &unknown),
+            confusion,
+        })
+    }
+}
+
+impl ClassifierParams {
+    /// Trains on all but one of `k` stratified folds and measures on that one, for each fold. Whatever is left open is chosen
+    /// afresh inside each, so the figures are not flattered by the search.
+    pub fn cross_validate(
+        &self,
+        rows: &dyn Rows,
+        labels: &Labels,
+        weights: Option<&[f32]>,
+        k: usize,
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<Evaluation>> {
+        let n = rows.len();
+        require!(
+            labels.ids().len() == n && weights.is_none_or(|w| w.len() == n),
+            Data,
+            "each of the {n} rows needs one label and weight"
+        );
+        require!((2..=n).contains(&k), Setting, "cross-validation takes from 2 to {n} folds here, not {k}");
+        let (folds, task) = (stratified_folds(labels.ids(), k, self.seed), monitor.task("cross-validating", k));
+        let run = |fold: usize| {
+            let (test, train): (Vec<usize>, Vec<usize>) = (0..n).partition(|&i| folds[i] == fold);
+            let weights = weights.map(|weights| gather(weights, &train));
+            let model =
+                self.fit(&Subset::new(rows, &train), &labels.select(&train), weights.as_deref(), monitor.muted())?;
+            task.step()?;
+            model.predict(&Subset::new(rows, &test), monitor.muted())?.evaluate(&labels.select(&test))
+        };
+        (0..k).map(run).collect()
+    }
+}

@@ -1,0 +1,209 @@
+//! Open-set classification: one scorer a class, and a threshold below which the answer is "unknown".
+
+mod binary;
+mod calibrate;
+mod cones;
+mod data;
+mod evaluate;
+mod params;
+mod scaling;
+mod scorer;
+mod search;
+mod train;
+
+pub use evaluate::Evaluation;
+pub use params::{ClassWeights, ClassifierParams, Method, Scale, Vertex};
+
+use crate::lift::oriented::Scratch;
+use crate::solver::Report;
+use crate::{Error, Monitor, Result, Rows, require, stats};
+use rayon::prelude::*;
+use scorer::Scorer;
+use serde::{Deserialize, Serialize};
+
+/// The most features that a model can have.
+pub const MAX_WIDTH: usize = 1 << 26;
+
+/// A trained classifier. [`ClassifierParams::fit`] makes one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Classifier {
+    params: ClassifierParams,
+    width: usize,
+    /// What each column is multiplied by; empty without scaling.
+    #[serde(with = "crate::tensor")]
+    factors: Vec<f32>,
+    classes: Vec<Class>,
+    /// The factor on the scores inside the softmax, if calibrated.
+    sharpness: Option<f64>,
+    held_out_accuracy: Option<f64>,
+}
+
+/// One class of a [`Classifier`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Class {
+    name: String,
+    rows: f64,
+    /// Subtracted from the raw decision value.
+    threshold: f32,
+    report: Report,
+    scorer: Scorer,
+}
+
+impl Class {
+    /// Its label.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The number of its training rows, each counted by its sample weight.
+    pub fn rows(&self) -> f64 {
+        self.rows
+    }
+
+    /// How its solver ended; summed over the cones of a union.
+    pub fn report(&self) -> Report {
+        self.report
+    }
+
+    /// The number of its cones; 0 for the methods that have none.
+    pub fn cones(&self) -> usize {
+        self.scorer.cones()
+    }
+
+    /// Whether the rows that it accepts provably lie in a bounded region.
+    pub fn is_bounded(&self) -> bool {
+        self.scorer.is_bounded(self.threshold)
+    }
+}
+
+impl Classifier {
+    /// The settings it was trained with, including those that were chosen.
+    pub fn params(&self) -> &ClassifierParams {
+        &self.params
+    }
+
+    /// The number of features.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// The classes, in sorted order.
+    pub fn classes(&self) -> &[Class] {
+        &self.classes
+    }
+
+    /// The accuracy on the folds that chose the settings, if there were any. The choice flatters it slightly.
+    pub fn held_out_accuracy(&self) -> Option<f64> {
+        self.held_out_accuracy
+    }
+
+    /// Scores every row for every class, in parallel.
+    pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Predictions> {
+        const BLOCK: usize = 64;
+        self.check_width(rows)?;
+        let k = self.classes.len();
+        let mut scores = vec![0.0; rows.len() * k];
+        scores.par_chunks_mut(BLOCK * k).enumerate().try_for_each(|(block, scores)| {
+            let (mut read, mut scaled, mut scratch) = (Vec::new(), Vec::new(), Scratch::default());
+            for (i, scores) in (block * BLOCK..).zip(scores.chunks_mut(k)) {
+                let x = scaling::scale_row(rows.row(i, &mut read), &self.factors, &mut scaled);
+                for (score, class) in scores.iter_mut().zip(&self.classes) {
+                    *score = (class.scorer.score(x, &mut scratch) - class.threshold).max(f32::MIN);
+                }
+            }
+            monitor.check()
+        })?;
+        let classes = self.classes.iter().map(|class| class.name.clone()).collect();
+        Ok(Predictions { classes, scores, rejects: self.params.accept.is_some(), sharpness: self.sharpness })
+    }
+
+    fn check_width(&self, rows: &dyn Rows) -> Result<()> {
+        let (expected, found) = (self.width, rows.width());
+        if expected == found { Ok(()) } else { Err(Error::FeatureCount { expected, found }) }
+    }
+
+    /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
+    pub fn validate(&self) -> Result<()> {
+        require!(
+            (1..=MAX_WIDTH).contains(&self.width) && !self.classes.is_empty(),
+            Model,
+            "it has no classes or no usable width"
+        );
+        require!([0, self.width].contains(&self.factors.len()), Model, "its scaling has the wrong length");
+        for class in &self.classes {
+            require!(
+                class.scorer.fits(self.width),
+                Model,
+                "the weights of class {:?} have the wrong shape",
+                class.name
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Every row's score for every class. Higher is a better fit, and 0 is the threshold of rejection.
+#[derive(Clone, Debug)]
+pub struct Predictions {
+    classes: Vec<String>,
+    scores: Vec<f32>,
+    rejects: bool,
+    sharpness: Option<f64>,
+}
+
+impl Predictions {
+    /// Closed-set predictions from the decision values of some other model, one row after another.
+    pub fn from_scores(classes: Vec<String>, scores: Vec<f32>) -> Result<Self> {
+        require!(
+            !classes.is_empty() && scores.len().is_multiple_of(classes.len()),
+            Data,
+            "each row needs one score a class"
+        );
+        Ok(Self { classes, scores, rejects: false, sharpness: None })
+    }
+
+    /// The same scores, but every row gets its best class.
+    pub fn closed_set(self) -> Self {
+        Self { rejects: false, ..self }
+    }
+
+    /// Whether rows can be rejected.
+    pub fn rejects(&self) -> bool {
+        self.rejects
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.scores.len() / self.classes.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.scores.is_empty()
+    }
+
+    /// The class names, in the order of the scores.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// Row `i`'s scores.
+    pub fn scores(&self, i: usize) -> &[f32] {
+        &self.scores[i * self.classes.len()..][..self.classes.len()]
+    }
+
+    /// The position of row `i`'s best class, or `None` if the row is rejected.
+    pub fn class(&self, i: usize) -> Option<usize> {
+        Some(stats::argmax(self.scores(i))).filter(|&best| !self.rejects || self.scores(i)[best] >= 0.0)
+    }
+
+    /// The name of row `i`'s best class, or `None` if the row is rejected.
+    pub fn label(&self, i: usize) -> Option<&str> {
+        self.class(i).map(|class| self.classes[class].as_str())
+    }
+
+    /// The chance of each class, *given* that row `i` is of a known class. `None` if the model had no held-out folds.
+    pub fn probabilities(&self, i: usize) -> Option<Vec<f64>> {
+        self.sharpness.map(|sharpness| calibrate::softmax(self.scores(i), sharpness))
+    }
+}

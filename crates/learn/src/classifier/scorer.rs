@@ -1,0 +1,120 @@
+//! What training leaves for one class: a function from a row to a score.
+
+use crate::Row;
+use crate::baselines::{Slab, kernel::Machine};
+use crate::lift::oriented::{Frame, Scratch};
+use crate::lift::{Additive, ExtendedCone, Lift, Linear, NormCone};
+use serde::{Deserialize, Serialize};
+
+/// One of the lifts that a model file can hold.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum StoredLift {
+    Linear(Linear),
+    NormCone(NormCone),
+    ExtendedCone(ExtendedCone),
+    Additive(Additive),
+}
+
+impl StoredLift {
+    pub fn get(&self) -> &dyn Lift {
+        match self {
+            StoredLift::Linear(lift) => lift,
+            StoredLift::NormCone(lift) => lift,
+            StoredLift::ExtendedCone(lift) => lift,
+            StoredLift::Additive(lift) => lift,
+        }
+    }
+}
+
+/// `w·φ(x) + b`, or its distance inside a slab.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lifted {
+    lift: StoredLift,
+    #[serde(with = "crate::tensor")]
+    weights: Vec<f32>,
+    bias: f32,
+    /// What sparse rows add to the bias.
+    sparse_shift: f32,
+    slab: Option<Slab>,
+}
+
+/// One member of a union of oriented cones.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OrientedCone {
+    pub frame: Frame,
+    #[serde(with = "crate::tensor")]
+    pub weights: Vec<f32>,
+    pub bias: f32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scorer {
+    Lifted(Lifted),
+    /// The best score among the cones.
+    Cones(Vec<OrientedCone>),
+    Kernel(Machine),
+}
+
+impl Scorer {
+    pub fn lifted(lift: StoredLift, weights: Vec<f32>, bias: f32, slab: Option<Slab>) -> Self {
+        Scorer::Lifted(Lifted { sparse_shift: lift.get().sparse_shift(&weights), lift, weights, bias, slab })
+    }
+
+    pub fn score(&self, x: Row<'_>, scratch: &mut Scratch) -> f32 {
+        let score = match self {
+            Scorer::Lifted(Lifted { lift, weights, bias, sparse_shift, slab }) => {
+                let value =
+                    lift.get().dot(x, weights) + bias + if matches!(x, Row::Sparse(..)) { *sparse_shift } else { 0.0 };
+                slab.map_or(value, |slab| slab.score(value))
+            }
+            Scorer::Cones(cones) => {
+                cones.iter().map(|cone| cone.frame.dot(x, &cone.weights, scratch) + cone.bias).fold(f32::MIN, f32::max)
+            }
+            Scorer::Kernel(machine) => machine.score(x),
+        };
+        // A row so far out that the sums overflow fits nothing.
+        if score.is_finite() { score } else { f32::MIN }
+    }
+
+    /// Whether the rows that score at least `threshold` provably lie in a bounded region.
+    pub fn is_bounded(&self, threshold: f32) -> bool {
+        match self {
+            Scorer::Lifted(Lifted { lift: StoredLift::ExtendedCone(cone), weights, .. }) => cone.is_bounded(weights),
+            Scorer::Lifted(Lifted { lift: StoredLift::NormCone(cone), weights, .. }) => cone.is_bounded(weights),
+            Scorer::Lifted(_) => false,
+            Scorer::Cones(cones) => cones
+                .iter()
+                .all(|cone| cone.weights.iter().all(|w| *w >= 0.0) && cone.weights[cone.frame.distance_at()] > 0.0),
+            Scorer::Kernel(machine) => machine.is_bounded(threshold),
+        }
+    }
+
+    pub fn cones(&self) -> usize {
+        match self {
+            Scorer::Cones(cones) => cones.len(),
+            Scorer::Lifted(Lifted { lift: StoredLift::ExtendedCone(_) | StoredLift::NormCone(_), .. }) => 1,
+            _ => 0,
+        }
+    }
+
+    /// Whether a stored scorer is whole and takes rows of this width.
+    pub fn fits(&self, width: usize) -> bool {
+        match self {
+            Scorer::Lifted(Lifted { lift, weights, .. }) => {
+                let takes = match lift {
+                    StoredLift::Linear(lift) => lift.fits(width),
+                    StoredLift::NormCone(lift) => lift.vertex().len() == width,
+                    StoredLift::ExtendedCone(lift) => lift.vertex().len() == width,
+                    StoredLift::Additive(lift) => lift.fits(width),
+                };
+                takes && weights.len() == lift.get().dim()
+            }
+            Scorer::Cones(cones) => {
+                cones.iter().all(|cone| cone.frame.fits(width) && cone.weights.len() == cone.frame.dim())
+            }
+            Scorer::Kernel(machine) => machine.fits(width),
+        }
+    }
+}

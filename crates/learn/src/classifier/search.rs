@@ -1,0 +1,213 @@
+//! Choosing what the user left open, on held-out folds of the training rows.
+//!
+//! The search goes one setting at a time: the scaling, then the method's own setting (cones, γ or ν), each along a whole
+//! warm-started path of C. Candidates are tried in order of preference, and a later one must be clearly better to win.
+
+use super::binary::DEFAULT_NU;
+use super::calibrate::HeldOut;
+use super::cones::ROWS_A_CONE;
+use super::data::Data;
+use super::params::{ClassifierParams, Method, Scale};
+use crate::baselines::Kernel;
+use crate::labels::stratified_folds;
+use crate::lift::oriented::Scratch;
+use crate::rows::{Subset, for_each_row, gather};
+use crate::{Monitor, Result, Rows, stats};
+use rayon::prelude::*;
+
+const FOLDS: usize = 5;
+/// Folds stop being added once this many rows are held out.
+const ENOUGH_HELD_OUT: usize = 3000;
+/// Kernel machines take time quadratic in the rows, so their search trains on no more than this many.
+const KERNEL_SEARCH_ROWS: usize = 3000;
+
+/// Settings with nothing left open, and their held-out scores.
+pub struct Choice {
+    pub params: ClassifierParams,
+    pub held_out: HeldOut,
+    error: f64,
+}
+
+pub struct Search<'a> {
+    /// The rows under each scaling that is allowed, the preferred one first.
+    pub views: &'a [(Scale, &'a dyn Rows)],
+    pub data: Data<'a>,
+    pub counts: &'a [f32],
+    pub monitor: Monitor<'a>,
+}
+
+/// Whether `params` leave anything but the scaling to be chosen.
+pub fn is_open(params: &ClassifierParams) -> bool {
+    !has_c(params) || own_setting_is_open(params)
+}
+
+fn has_c(params: &ClassifierParams) -> bool {
+    params.c.is_some() || params.c_positive.and(params.c_negative).is_some()
+}
+
+fn own_setting_is_open(params: &ClassifierParams) -> bool {
+    match params.method {
+        Method::Cone => params.cones.is_none(),
+        Method::OcEpcc => params.nu.or(params.reward).is_none(),
+        Method::Ksvm | Method::Svdd => params.gamma.is_none() && params.kernel() != Kernel::Linear,
+        _ => false,
+    }
+}
+
+impl Search<'_> {
+    /// Settles `params`. Without negatives nothing can be compared, and each setting takes its first candidate.
+    pub fn run(&self, params: &ClassifierParams) -> Result<Choice> {
+        let compare = self.data.has_negatives();
+        let candidate = |view: usize, step: usize| self.candidate(params, view, step);
+        let mut view = 0;
+        let mut best = self.try_path(candidate(0, 0).unwrap_or_else(|| params.clone()), 0, compare)?;
+        if let Some(other) = (compare && self.views.len() > 1).then(|| candidate(1, 0)).flatten() {
+            let tried = self.try_path(other, 1, true)?;
+            if self.beats(&tried, &best, 0.2) {
+                (best, view) = (tried, 1);
+            }
+        }
+        let mut misses = 0;
+        for next in (1..).map_while(|step| candidate(view, step).filter(|_| compare && own_setting_is_open(params))) {
+            let tried = self.try_path(next, view, true)?;
+            misses += 1;
+            if self.beats(&tried, &best, 0.03) {
+                (best, misses) = (tried, 0);
+            }
+            if params.method == Method::Cone && misses == 2 {
+                break;
+            }
+        }
+        if self.is_cut_short(params) {
+            best.held_out =
+                self.hold_out(&best.params, view, &[best.params.c.unwrap_or(1.0)], usize::MAX)?.swap_remove(0);
+        }
+        Ok(best)
+    }
+
+    /// Whether `new` is better by the given share of the error, and by more than a fraction of one row.
+    fn beats(&self, new: &Choice, old: &Choice, share: f64) -> bool {
+        new.error < (1.0 - share) * old.error - 0.25 / old.held_out.truth.len().max(1) as f64
+    }
+
+    fn is_cut_short(&self, params: &ClassifierParams) -> bool {
+        params.method == Method::Ksvm && self.data.rows.len() > KERNEL_SEARCH_ROWS
+    }
+
+    fn data(&self, view: usize) -> Data<'_> {
+        Data { rows: self.views[view].1, ..self.data }
+    }
+
+    /// `params` with the scaling of `view` and the `step`-th candidate for the method's own setting.
+    fn candidate(&self, params: &ClassifierParams, view: usize, step: usize) -> Option<ClassifierParams> {
+        let mut settled = ClassifierParams { scale: self.views[view].0, ..params.clone() };
+        match params.method {
+            _ if !own_setting_is_open(params) => {}
+            Method::Cone => {
+                let rows_of = |&class: &usize| self.data.ids.iter().filter(|&&id| id == class).count();
+                let room = self.data.classes.iter().map(rows_of).max().unwrap_or(0) / ROWS_A_CONE;
+                settled.cones = Some(1 << step).filter(|&cones| cones <= room.clamp(1, 32));
+                settled.cones?;
+            }
+            Method::OcEpcc => settled.nu = Some(*[DEFAULT_NU, 0.1, 0.25, 0.9].get(step)?),
+            _ => settled.gamma = Some([1.0, 0.25, 3.0].get(step)? * 0.7 / self.data(view).spread()),
+        }
+        Some(settled)
+    }
+
+    /// The rising values of C to try, and the position of the one preferred. They follow the data's scale and weight.
+    fn path(&self, params: &ClassifierParams, view: usize) -> (Vec<f64>, usize) {
+        if has_c(params) {
+            return (vec![params.c.unwrap_or(1.0)], 0);
+        }
+        let (spread, total) = (self.data(view).spread(), stats::total(self.data.weights));
+        let weight = total / self.data.weights.len() as f64;
+        let (steps, unit, preferred): (&[f64], f64, usize) = match params.method {
+            Method::Cone if !self.data.has_negatives() => (&[1.0], 10.0, 0),
+            Method::Cone => (&[0.1, 1.0, 10.0, 100.0], 1.0 / weight, 1),
+            Method::OcEpcc => (&[1.0, 10.0, 100.0, 1000.0], 1.0 / spread, 1),
+            Method::Ksvm => (&[0.1, 1.0, 10.0, 100.0], 1.0 / weight, 2),
+            Method::Svdd => (&[1.5, 3.0, 10.0, 100.0], self.data.classes.len() as f64 / total, 2),
+            Method::Gepsvm => (&[1e-3, 0.1, 10.0, 1e3], 1.0 / (spread * weight), 2),
+            Method::Additive => {
+                (&[0.03, 0.3, 3.0, 30.0, 300.0], 1.0 / ((spread * self.data.rows.width() as f64).sqrt() * weight), 2)
+            }
+            _ => (&[0.01, 0.1, 1.0, 10.0, 100.0], 1.0 / (spread * weight), 2),
+        };
+        // Two digits are plenty, and a value that prints short can be given back as a flag.
+        let rounded = |step: &f64| format!("{:.1e}", (step * unit).clamp(1e-29, 1e29)).parse().unwrap_or(1.0);
+        (steps.iter().map(rounded).collect(), preferred)
+    }
+
+    /// The best C for otherwise settled `params`.
+    fn try_path(&self, params: ClassifierParams, view: usize, compare: bool) -> Result<Choice> {
+        let (mut cs, mut preferred) = self.path(&params, view);
+        if !compare {
+            (cs, preferred) = (vec![cs[preferred]], 0);
+        }
+        let most = if self.is_cut_short(&params) { KERNEL_SEARCH_ROWS } else { usize::MAX };
+        let choice = |(held_out, &c): (HeldOut, &f64)| Choice {
+            error: held_out.error(),
+            held_out,
+            params: ClassifierParams { c: Some(c), ..params.clone() },
+        };
+        let mut choices: Vec<Choice> =
+            self.hold_out(&params, view, &cs, most)?.into_par_iter().zip(&cs).map(choice).collect();
+        let mut order: Vec<usize> = (0..cs.len()).collect();
+        order.sort_by_key(|step| step.abs_diff(preferred));
+        let best = order
+            .into_iter()
+            .fold(preferred, |best, step| if self.beats(&choices[step], &choices[best], 0.02) { step } else { best });
+        Ok(choices.swap_remove(best))
+    }
+
+    /// Held-out scores for each of `cs`, from models trained on at most about `most` rows.
+    fn hold_out(&self, params: &ClassifierParams, view: usize, cs: &[f64], most: usize) -> Result<Vec<HeldOut>> {
+        let (data, n) = (self.data(view), self.data.ids.len());
+        let mut sizes = vec![0; data.ids.iter().max().map_or(0, |id| id + 1)];
+        data.ids.iter().for_each(|&id| sizes[id] += 1);
+        let fold_of = stratified_folds(data.ids, FOLDS, params.seed);
+        let folds = (FOLDS * ENOUGH_HELD_OUT).div_ceil(n).min(FOLDS);
+        let quick = ClassifierParams {
+            tolerance: params.tolerance.max(0.03),
+            max_passes: params.max_passes.min(300),
+            ..params.clone()
+        };
+        let task = self.monitor.task(format!("trying {}", params.describe()), folds * data.classes.len());
+        let run = |fold: usize| {
+            // A class's only row has to stay in training.
+            let (test, mut train): (Vec<usize>, Vec<usize>) =
+                (0..n).partition(|&i| fold_of[i] == fold && sizes[data.ids[i]] > 1);
+            if train.len() > most {
+                train.sort_by_key(|&i| data.ids[i]);
+                let step = train.len().div_ceil(most);
+                train = train
+                    .chunk_by(|&a, &b| data.ids[a] == data.ids[b])
+                    .flat_map(|class| class.iter().copied().step_by(step))
+                    .collect();
+            }
+            let (rows, ids, weights) =
+                (Subset::new(data.rows, &train), gather(data.ids, &train), gather(data.weights, &train));
+            let paths =
+                Data { rows: &rows, ids: &ids, weights: &weights, ..data }.fit(&quick, cs, &task, self.monitor)?;
+            let score = |step: usize| {
+                let (mut scores, mut scratch) = (Vec::new(), Scratch::default());
+                for_each_row(&Subset::new(data.rows, &test), |_, x| {
+                    scores.extend(paths.iter().map(|path| path[step].0.score(x, &mut scratch)))
+                });
+                self.monitor.check().map(|()| scores)
+            };
+            Ok(((0..cs.len()).into_par_iter().map(score).collect::<Result<Vec<_>>>()?, test))
+        };
+        let results = (0..folds).into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
+        let tested: Vec<usize> = results.iter().flat_map(|(_, test)| test).copied().collect();
+        let collect = |step: usize| HeldOut {
+            classes: data.classes.len(),
+            scores: results.iter().flat_map(|(scores, _)| &scores[step]).copied().collect(),
+            truth: tested.iter().map(|&i| data.classes.binary_search(&data.ids[i]).ok()).collect(),
+            counts: gather(self.counts, &tested),
+            weights: gather(data.weights, &tested),
+        };
+        Ok((0..cs.len()).map(collect).collect())
+    }
+}

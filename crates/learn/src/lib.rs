@@ -1,0 +1,26 @@
+//! Max-margin learning for polycone: numbers in, models out. No files, no pixels, no printing.
+//!
+//! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
+
+pub mod baselines;
+pub mod classifier;
+pub mod cluster;
+pub mod error;
+pub mod kernels;
+pub mod labels;
+pub mod lift;
+pub mod linalg;
+pub mod metrics;
+mod names;
+pub mod pca;
+pub mod progress;
+pub mod rows;
+pub mod simd;
+pub mod solver;
+pub mod stats;
+pub mod tensor;
+
+pub use error::{Error, Result};
+pub use labels::Labels;
+pub use progress::{Event, Monitor};
+pub use rows::{Matrix, Row, Rows};

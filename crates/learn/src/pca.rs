@@ -1,0 +1,155 @@
+//! Leading principal axes by subspace iteration, without forming the covariance or densifying sparse rows.
+
+use crate::kernels::{self, LANES};
+use crate::rows::for_each_row;
+use crate::{Monitor, Result, Row, Rows, linalg};
+use serde::{Deserialize, Serialize};
+
+/// A centre and orthonormal axes through it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Axes {
+    rank: usize,
+    #[serde(with = "crate::tensor")]
+    centre: Vec<f32>,
+    /// One row a feature, one column an axis, padded with zeros to whole vectors.
+    #[serde(with = "crate::tensor")]
+    table: Vec<f32>,
+    /// The centre's own coordinates, which sparse rows subtract after projecting.
+    #[serde(with = "crate::tensor")]
+    shift: Vec<f32>,
+    centre_norm: f32,
+}
+
+impl Axes {
+    /// At most `rank` axes of greatest weighted spread about `centre`, widest first. Directions without spread are left
+    /// out. Each of the `rounds` is one pass over the rows; one is exact where the rank reaches the width.
+    pub fn fit(
+        rows: &dyn Rows,
+        weights: &[f32],
+        centre: Vec<f32>,
+        rank: usize,
+        rounds: usize,
+        monitor: Monitor<'_>,
+    ) -> Result<Self> {
+        let (d, mut rng) = (rows.width(), fastrand::Rng::with_seed(0));
+        let block = rank.next_multiple_of(LANES).min(d);
+        let draw = |k: usize| (0..d).map(|j| if block == d { f32::from(j == k) } else { rng.f32() - 0.5 }).collect();
+        let mut axes = Self::from_vectors(centre, &orthonormal((0..block).map(draw).collect()));
+        for _ in 1..if block == d { 0 } else { rounds } {
+            monitor.check()?;
+            let images = axes.times_scatter(rows, weights);
+            axes = Self::from_vectors(axes.centre, &orthonormal(images));
+        }
+        if axes.rank == 0 {
+            return Ok(axes);
+        }
+        // Rayleigh–Ritz: turn the basis so that the scatter within its span is diagonal.
+        let (basis, images, r) = (axes.vectors(&axes.table), axes.times_scatter(rows, weights), axes.rank);
+        let small: Vec<f64> = (0..r * r).map(|at| kernels::dot(&basis[at / r], &images[at % r]).into()).collect();
+        let modes = linalg::symmetric_eigen(&small, r)?;
+        let turned =
+            modes.iter().take(rank).filter(|mode| mode.0 > 1e-6 * modes[0].0 && mode.0 > 0.0).map(|(_, mix)| {
+                let mut axis = vec![0.0; d];
+                basis.iter().zip(mix).for_each(|(vector, &share)| kernels::add(vector, share as f32, &mut axis));
+                axis
+            });
+        Ok(Self::from_vectors(axes.centre, &turned.collect::<Vec<_>>()))
+    }
+
+    fn from_vectors(centre: Vec<f32>, vectors: &[Vec<f32>]) -> Self {
+        let stride = vectors.len().next_multiple_of(LANES);
+        let (mut table, mut shift) = (vec![0.0; centre.len() * stride], vec![0.0; stride]);
+        for (k, vector) in vectors.iter().enumerate() {
+            vector.iter().enumerate().for_each(|(j, &value)| table[j * stride + k] = value);
+            shift[k] = kernels::dot(vector, &centre);
+        }
+        Self { rank: vectors.len(), centre_norm: kernels::dot(&centre, &centre), centre, table, shift }
+    }
+
+    fn vectors(&self, table: &[f32]) -> Vec<Vec<f32>> {
+        (0..self.rank).map(|k| table.iter().skip(k).step_by(self.stride()).copied().collect()).collect()
+    }
+
+    /// `Σ weightᵢ·uᵢuᵢᵀ` times each axis.
+    fn times_scatter(&self, rows: &dyn Rows, weights: &[f32]) -> Vec<Vec<f32>> {
+        let stride = self.stride();
+        if stride == 0 {
+            return Vec::new();
+        }
+        let (mut table, mut p, mut owed, mut u) =
+            (vec![0.0; self.table.len()], vec![0.0; stride], vec![0.0; stride], Vec::new());
+        let heaviest = weights.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        for_each_row(rows, |i, x| {
+            self.project(x, &mut u, &mut p);
+            p.iter_mut().for_each(|p| *p *= weights[i] / heaviest / rows.len() as f32);
+            match x {
+                Row::Dense(_) => kernels::add_outer(&u, &p, &mut table),
+                Row::Sparse(..) => {
+                    x.entries().for_each(|(j, x)| kernels::add(&p, x, &mut table[j * stride..]));
+                    kernels::add(&p, -1.0, &mut owed);
+                }
+            }
+        });
+        kernels::add_outer(&self.centre, &owed, &mut table);
+        self.vectors(&table)
+    }
+
+    /// The number of axes.
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+
+    /// The length that [`Axes::project`] writes: the rank, rounded up to whole vectors.
+    pub fn stride(&self) -> usize {
+        self.shift.len()
+    }
+
+    /// The point that the axes pass through.
+    pub fn centre(&self) -> &[f32] {
+        &self.centre
+    }
+
+    /// Writes the coordinates of `x − centre` to `out` and returns its squared norm. For a dense row, `scratch` is left
+    /// holding `x − centre`.
+    #[inline]
+    pub fn project(&self, x: Row<'_>, scratch: &mut Vec<f32>, out: &mut [f32]) -> f32 {
+        let stride = self.stride();
+        match x {
+            Row::Dense(x) => {
+                scratch.resize(x.len(), 0.0);
+                kernels::project(x, &self.centre, &self.table, scratch, &mut out[..stride])
+            }
+            Row::Sparse(..) => {
+                out.iter_mut().zip(&self.shift).for_each(|(out, shift)| *out = -shift);
+                x.entries().for_each(|(j, x)| kernels::add(&self.table[j * stride..][..stride], x, out));
+                x.squared_distance(&self.centre, self.centre_norm)
+            }
+        }
+    }
+
+    /// Whether stored axes are whole and have this width.
+    pub fn fits(&self, width: usize) -> bool {
+        let stride = self.stride();
+        let shaped = self.rank <= stride && stride.is_multiple_of(LANES);
+        shaped && self.centre.len() == width && Some(self.table.len()) == width.checked_mul(stride)
+    }
+}
+
+/// Gram–Schmidt, twice over for accuracy; vectors that add nothing new are dropped.
+fn orthonormal(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
+    let mut basis: Vec<Vec<f32>> = Vec::new();
+    for mut vector in vectors {
+        let largest = vector.iter().fold(f32::MIN_POSITIVE, |most, value| value.abs().max(most));
+        vector.iter_mut().for_each(|value| *value /= largest);
+        let before = kernels::dot(&vector, &vector);
+        for earlier in basis.iter().chain(&basis) {
+            kernels::add(earlier, -kernels::dot(earlier, &vector), &mut vector);
+        }
+        let after = kernels::dot(&vector, &vector);
+        if after > 1e-10 * before {
+            vector.iter_mut().for_each(|value| *value /= after.sqrt());
+            basis.push(vector);
+        }
+    }
+    basis
+}

@@ -1,0 +1,291 @@
+//! Dual coordinate descent with shrinking (Hsieh et al., ICML 2008), with three additions.
+//!
+//! **Centring.** Lifts such as `|u|` have a large mean, which makes all rows look alike and the descent crawl. With a free
+//! bias, shifting φ by the midpoint `m` of the two sides' means changes nothing but the conditioning. The shift is never
+//! applied to a row: the weights are kept as `w = z − s·m` with `s = Σ αᵢyᵢ`, so sparse rows stay sparse.
+//!
+//! **A free bias.** The method of multipliers enforces `s = 0`: within a sweep `b = b₀ + βs`, and after it `b₀ ← b`.
+//!
+//! **Allowed weights.** The constraint's multiplier `μ = Π(v) − v` is one more block of the dual, so `w = v + μ`. It is
+//! brought up to date whenever the steps since have cost about as much as a projection does.
+
+use super::certificate::{self, Sums, wide_dot};
+use super::{Bias, Loss, Problem, Solution};
+use crate::rows::map_rows;
+use crate::{Monitor, Result, kernels, require};
+
+/// Small problems get at least this many visits for each allowed pass: their passes cost next to nothing.
+const SMALLEST_PASS: usize = 1000;
+
+/// What a step needs to know of a sample, together in one cache line.
+#[derive(Clone, Copy)]
+struct Sample {
+    row: u32,
+    sign: f32,
+    margin: f32,
+    cost: f32,
+    /// `m·φ(xᵢ)`.
+    along_centre: f32,
+    /// `‖φ(xᵢ) − m‖²`.
+    norm: f32,
+    alpha: f32,
+}
+
+struct Descent<'a> {
+    problem: &'a Problem<'a>,
+    samples: Vec<Sample>,
+    /// The first `active` samples are the ones that sweeps visit.
+    active: usize,
+    /// A sample whose gradient pushes it this hard against its bound is dropped until the next audit.
+    drop_at: f64,
+    centre: Vec<f32>,
+    centre_norm: f64,
+    z: Vec<f32>,
+    z_along_centre: f64,
+    s: f64,
+    b0: f64,
+    beta: f64,
+    /// Empty when the weights are unconstrained.
+    mu: Vec<f32>,
+    work_since_projection: usize,
+    /// The dual objective, kept up to date between audits.
+    estimate: f64,
+}
+
+impl Problem<'_> {
+    /// Solves by dual coordinate descent, until the duality gap meets the tolerance or the passes are used up.
+    pub fn solve(&self, monitor: Monitor<'_>) -> Result<Solution> {
+        self.check()?;
+        let n = self.rows.len().max(1);
+        let budget = self.max_passes.saturating_mul(n.max(SMALLEST_PASS));
+        let mut descent = Descent::new(self);
+        let mut rng = fastrand::Rng::with_seed(self.seed);
+        let (mut visits, mut bound, mut best) = (0, f64::NEG_INFINITY, None::<Solution>);
+        let mut target = self.tolerance.max(0.3);
+        loop {
+            // An audit costs a pass, so it waits until the active samples look solved or have had a few passes' work.
+            let audit_at = budget.min(visits + (3 * n).max(visits / 4));
+            loop {
+                visits += descent.active.max(1);
+                let gap = descent.sweep(&mut rng, monitor)?;
+                if gap <= target * descent.estimate.abs() || visits >= audit_at {
+                    break;
+                }
+            }
+            visits += n;
+            let (mut solution, lower) = descent.audit();
+            require!(
+                solution.report.objective.is_finite(),
+                Data,
+                "the objective overflowed; scale the features or lower C"
+            );
+            bound = bound.max(lower);
+            if let Some(earlier) = best.take().filter(|earlier| earlier.report.objective < solution.report.objective) {
+                solution = Solution { dual: solution.dual, ..earlier };
+            }
+            solution.report = certificate::report(self, solution.report.objective, bound, visits as f64 / n as f64);
+            if solution.report.converged || visits >= budget {
+                return Ok(solution);
+            }
+            target = (0.2 * solution.report.gap.unwrap_or(1.0)).max(0.7 * self.tolerance).min(0.9 * target);
+            best = Some(solution);
+        }
+    }
+}
+
+/// The midpoint of the two sides' means, from at most a few hundred rows of each: it only has to be roughly right.
+fn midpoint(problem: &Problem<'_>) -> Vec<f32> {
+    let (mut centre, mut scratch) = (vec![0.0; problem.lift.dim()], Vec::new());
+    for side in [false, true] {
+        let members: Vec<_> =
+            (0..problem.rows.len()).filter(|&i| problem.positive[i] == side && problem.costs[i] > 0.0).collect();
+        let picks = members.iter().step_by(members.len().div_ceil(500));
+        let share = 0.5 / picks.len() as f32;
+        picks.for_each(|&i| problem.lift.add(problem.rows.row(i, &mut scratch), share, &mut centre));
+    }
+    centre
+}
+
+impl<'a> Descent<'a> {
+    fn new(problem: &'a Problem<'a>) -> Self {
+        let (lift, dim) = (problem.lift, problem.lift.dim());
+        let centre = match (problem.bias, problem.rows.is_sparse().then(|| lift.omitted()).flatten()) {
+            (Bias::Free, _) => midpoint(problem),
+            // Here a shift would change the problem, so the "centre" only restores what sparse rows leave out.
+            (_, Some(omitted)) => omitted.iter().map(|value| -value).collect(),
+            (_, None) => vec![0.0; dim],
+        };
+        let centre_norm = wide_dot(&centre, &centre);
+        let mut samples = map_rows(problem.rows, |i, x| {
+            let (whole, along_centre) =
+                (lift.squared_norm(x), if centre_norm > 0.0 { lift.dot(x, &centre) } else { 0.0 });
+            let cost = problem.costs[i];
+            let most = if problem.loss == Loss::Hinge { cost } else { f32::MAX };
+            Sample {
+                row: i as u32,
+                sign: problem.sign(i) as f32,
+                margin: problem.margin(i) as f32,
+                cost,
+                along_centre,
+                // Rounding must not make the norm too small, or steps would overshoot.
+                norm: (whole - 2.0 * along_centre + centre_norm as f32).max(1e-5 * whole),
+                alpha: problem.start.map_or(0.0, |start| start[i].max(0.0).min(most)),
+            }
+        });
+        samples.retain(|sample| sample.cost > 0.0);
+        let (b0, beta) = match problem.bias {
+            Bias::Fixed(b) => (f64::from(b), 0.0),
+            Bias::Feature(size) => (0.0, f64::from(size).powi(2)),
+            Bias::Free => {
+                let mean_norm = samples.iter().map(|s| f64::from(s.norm)).sum::<f64>() / samples.len() as f64;
+                let cost = |sign| samples.iter().filter(|s| s.sign == sign).map(|s| f64::from(s.cost)).sum::<f64>();
+                // With a tiny C, s is tiny too, and β has to be large for the bias to move at all.
+                (0.0, (0.02 * mean_norm).max(0.5 / cost(1.0).min(cost(-1.0))))
+            }
+        };
+        let mut descent = Self {
+            problem,
+            active: samples.len(),
+            samples,
+            drop_at: f64::INFINITY,
+            centre,
+            centre_norm,
+            z: Vec::new(),
+            z_along_centre: 0.0,
+            s: 0.0,
+            b0,
+            beta,
+            mu: vec![0.0; if lift.is_constrained() { dim } else { 0 }],
+            work_since_projection: 0,
+            estimate: 0.0,
+        };
+        let (w, _, bound) = descent.rebuild();
+        if problem.start.is_some() && problem.bias == Bias::Free {
+            let scores = descent.scores(&w);
+            descent.b0 = (0..8).fold(0.0, |b, _| certificate::objective(problem, &w, &scores, b).1);
+            descent.b0 -= descent.beta * descent.s;
+        }
+        descent.estimate = bound;
+        descent
+    }
+
+    /// Visits the active samples once in random order, and returns their share of the duality gap as it was seen.
+    fn sweep(&mut self, rng: &mut fastrand::Rng, monitor: Monitor<'_>) -> Result<f64> {
+        let Problem { rows, lift, loss, .. } = *self.problem;
+        rng.shuffle(&mut self.samples[..self.active]);
+        let (mut gap, mut kept, mut scratch) = (0.0, 0, Vec::new());
+        let (mut squared_violations, mut violations) = (0.0, 0.0f64);
+        for k in 0..self.active {
+            if k % 1024 == 0 {
+                monitor.check()?;
+            }
+            if k + 1 < self.active {
+                rows.prefetch(self.samples[k + 1].row as usize);
+            }
+            let sample = self.samples[k];
+            let x = rows.row(sample.row as usize, &mut scratch);
+            let [y, cost, alpha, along] = [sample.sign, sample.cost, sample.alpha, sample.along_centre].map(f64::from);
+            let raw = f64::from(lift.dot(x, &self.z));
+            let score = raw - self.z_along_centre + self.s * (self.centre_norm - along + self.beta) + self.b0;
+            let slack = f64::from(sample.margin) - y * score;
+            let (ridge, most) = if loss == Loss::Hinge { (0.0, cost) } else { (0.5 / cost, f64::INFINITY) };
+            let ascent = slack - ridge * alpha;
+            gap += cost * loss.of(slack) - alpha * (slack - 0.5 * ridge * alpha);
+
+            let pinned = alpha == 0.0 && ascent <= 0.0 || alpha == most && ascent >= 0.0;
+            if pinned && ascent.abs() > self.drop_at {
+                continue;
+            }
+            if !pinned {
+                let curvature = (f64::from(sample.norm) + self.beta + ridge).max(1e-30);
+                self.samples[k].alpha = (alpha + ascent / curvature).clamp(0.0, most) as f32;
+                let change = f64::from(self.samples[k].alpha) - alpha;
+                lift.add(x, (change * y) as f32, &mut self.z);
+                self.z_along_centre += change * y * along;
+                self.s += change * y;
+                self.estimate += change * (ascent - 0.5 * curvature * change);
+                (squared_violations, violations) = (squared_violations + ascent * ascent, violations + 1.0);
+                self.work_since_projection += x.values().len() + 8;
+                if !self.mu.is_empty() && self.work_since_projection >= 4 * self.z.len() {
+                    self.project();
+                }
+            }
+            self.samples.swap(kept, k);
+            kept += 1;
+        }
+        self.active = kept;
+        self.drop_at = DROP * (squared_violations / violations.max(1.0)).sqrt();
+        if self.problem.bias == Bias::Free {
+            gap += (self.s * self.s * self.beta).abs();
+            self.b0 += self.beta * self.s;
+        }
+        Ok(gap)
+    }
+
+    fn project(&mut self) {
+        // z − s·m − μ is v.
+        kernels::add(&self.centre, -self.s as f32, &mut self.z);
+        kernels::add(&self.mu, -1.0, &mut self.z);
+        self.adopt();
+    }
+
+    /// With `v` in `z`, sets the state to match it.
+    fn adopt(&mut self) {
+        if !self.mu.is_empty() {
+            self.mu.copy_from_slice(&self.z);
+            self.problem.lift.project(&mut self.z);
+            self.mu.iter_mut().zip(&self.z).for_each(|(mu, w)| *mu = w - *mu);
+        }
+        kernels::add(&self.centre, self.s as f32, &mut self.z);
+        self.z_along_centre = wide_dot(&self.z, &self.centre);
+        self.work_since_projection = 0;
+    }
+
+    /// Recomputes the state from the multipliers, shedding rounding errors. Returns `w`, `α` and the lower bound.
+    fn rebuild(&mut self) -> (Vec<f32>, Vec<f32>, f64) {
+        let mut alpha = vec![0.0; self.problem.rows.len()];
+        self.samples.iter().for_each(|sample| alpha[sample.row as usize] = sample.alpha);
+        let sums = Sums::new(self.problem, &alpha, &self.centre);
+        (self.z, self.s) = (sums.combined(self.problem, [1.0; 2]), sums.imbalance());
+        let mut w = self.z.clone();
+        self.problem.lift.project(&mut w);
+        self.adopt();
+        let bound = sums.lower_bound(self.problem, &alpha);
+        (w, alpha, bound)
+    }
+
+    /// `w·(φ(xᵢ) − m)` for every row.
+    fn scores(&self, w: &[f32]) -> Vec<f32> {
+        let shift = wide_dot(w, &self.centre) as f32;
+        map_rows(self.problem.rows, |_, x| self.problem.lift.dot(x, w) - shift)
+    }
+
+    /// Scores every row, dropped or not; reactivates those that matter; returns the solution and its lower bound.
+    fn audit(&mut self) -> (Solution, f64) {
+        let problem = self.problem;
+        let (weights, dual, bound) = self.rebuild();
+        let scores = self.scores(&weights);
+        let current = self.b0 + self.beta * self.s;
+        let (objective, bias) = certificate::objective(problem, &weights, &scores, current);
+        (self.estimate, self.active) = (bound, 0);
+        for k in 0..self.samples.len() {
+            let Sample { row, sign, margin, cost, alpha, .. } = self.samples[k];
+            let slack = f64::from(margin - sign * (scores[row as usize] + current as f32));
+            let full = problem.loss == Loss::Hinge && alpha == cost;
+            if !(alpha == 0.0 && slack < -self.drop_at || full && slack > self.drop_at) {
+                self.samples.swap(self.active, k);
+                self.active += 1;
+            }
+        }
+        let omitted = if problem.rows.is_sparse() { problem.lift.sparse_shift(&weights) } else { 0.0 };
+        let bias = match problem.bias {
+            Bias::Free => bias - wide_dot(&weights, &self.centre) - f64::from(omitted),
+            _ => bias,
+        };
+        let report = certificate::report(problem, objective, bound, 0.0);
+        (Solution { weights, bias: bias as f32, dual, report }, bound)
+    }
+}
+
+/// Samples are dropped at this many times the root mean square of the gradients that caused steps.
+const DROP: f64 = 2.0;
