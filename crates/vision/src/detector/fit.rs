@@ -1,0 +1,150 @@
+//! From a template's examples to its weights and its box regressor, by any of the methods.
+
+use super::examples::{Example, Pupil, Windows};
+use super::knob;
+use super::params::{DetectorParams, Mirror};
+use super::template::{Regressor, Weights};
+use crate::Result;
+use crate::features::{UNIT, mirrored};
+use polycone_learn::baselines::best_fitting_hyperplane;
+use polycone_learn::classifier::Method;
+use polycone_learn::lift::{ExtendedCone, Lift, Linear, Norm, NormCone};
+use polycone_learn::solver::one_class::{OneClass, rewards};
+use polycone_learn::solver::{Problem, Solution};
+use polycone_learn::{Monitor, Rows, kernels, stats};
+
+/// What fitting needs besides the examples.
+#[derive(Clone, Copy)]
+pub struct Fitter<'a> {
+    pub params: &'a DetectorParams,
+    /// The feature map's permutation of channels under mirroring.
+    pub mirror: &'a [usize],
+    pub monitor: Monitor<'a>,
+}
+
+/// The decision value that a method pushes negatives below.
+pub fn negative_margin(method: Method) -> f32 {
+    if method == Method::Bfhc { -1.5 } else { -1.0 }
+}
+
+impl Fitter<'_> {
+    /// Trains on the examples that `keep` admits. Returns the weights and the solution, whose multipliers are those of the
+    /// positives and then the negatives; `None` without examples on both sides.
+    pub fn weights(
+        &self,
+        pupil: &Pupil,
+        keep: impl Fn(&Example) -> bool,
+        c: f64,
+        tolerance: f64,
+    ) -> Result<Option<(Weights, Solution)>> {
+        let method = self.params.method;
+        let own =
+            Windows { examples: pupil.positives.iter().filter(|example| keep(example)).collect(), additive: false };
+        let examples: Vec<&Example> =
+            own.examples.iter().copied().chain(pupil.negatives.iter().filter(|example| keep(example))).collect();
+        if own.is_empty() || examples.len() == own.len() {
+            return Ok(None);
+        }
+        let positive: Vec<bool> = (0..examples.len()).map(|i| i < own.len()).collect();
+        let boost = knob("BOOST", 2.0) as f32;
+        let costs: Vec<f32> = examples
+            .iter()
+            .zip(&positive)
+            .map(|(example, &y)| c as f32 * example.weight * if y { boost } else { 1.0 })
+            .collect();
+        let mut start: Vec<f32> = examples.iter().map(|example| example.alpha).collect();
+        // The vertex is a whole number of bytes, so that the scanner sees exactly the cone that was trained.
+        let vertex: Vec<u8> =
+            stats::mean(&own, &costs[..own.len()]).iter().map(|mean| (mean * UNIT).round() as u8).collect();
+        let centre: Vec<f32> = vertex.iter().map(|&byte| f32::from(byte) * (1.0 / UNIT)).collect();
+        let rows = Windows { examples, additive: method == Method::Additive };
+        let (d, lift): (usize, Box<dyn Lift>) = match method {
+            Method::Epcc | Method::OcEpcc => (rows.width(), Box::new(ExtendedCone::new(centre, None))),
+            Method::Pcc => (rows.width(), Box::new(NormCone::new(Norm::L1, centre, None))),
+            _ => (rows.width(), Box::new(Linear::new(rows.width()))),
+        };
+        let mut problem = Problem::new(&rows, &*lift, &positive, &costs);
+        (problem.loss, problem.tolerance, problem.max_passes, problem.seed) =
+            (self.params.loss, tolerance, 400, self.params.seed);
+        if method == Method::Bfhc {
+            start.resize(rows.len() + own.len(), 0.0);
+        }
+        problem.start = Some(&start);
+        let solution = match method {
+            Method::Bfhc => best_fitting_hyperplane(&problem, self.monitor)?.0,
+            // Program (4) averages each side's losses; this λ gives the positives the weight that C does elsewhere.
+            Method::OcEpcc => OneClass::new(
+                problem,
+                knob("OCL", 1.0) / stats::total(&costs[..own.len()]),
+                &rewards(&problem, d, knob("OCNU", 0.1)),
+            )
+            .solve(self.monitor)?,
+            _ => problem.solve(self.monitor)?,
+        };
+
+        let (tilt, slope) = solution.weights.split_at(d);
+        let mut weights = match slope {
+            [] => Weights { tilt: tilt.iter().map(|w| -w).collect(), bias: solution.bias, ..Weights::default() },
+            _ => Weights {
+                vertex,
+                tilt: tilt.to_vec(),
+                slope: slope.iter().copied().cycle().take(d).collect(),
+                bias: solution.bias,
+            },
+        };
+        if pupil.mirror == Mirror::Symmetric {
+            // The mean with its mirror image is what training on the mirrored negatives too would roughly give.
+            let image = weights.mirrored(&pupil.shape, self.mirror);
+            let pairs = weights.tilt.iter_mut().zip(image.tilt).chain(weights.slope.iter_mut().zip(image.slope));
+            pairs.for_each(|(weight, other)| *weight = 0.5 * (*weight + other));
+        }
+        Ok(Some((weights, solution)))
+    }
+
+    /// Ridge regression on the neighbours that `keep` admits, by a few sweeps of dual coordinate descent.
+    pub fn regressor(&self, pupil: &Pupil, keep: impl Fn(&Example) -> bool) -> Result<Regressor> {
+        let rows =
+            Windows { examples: pupil.neighbours.iter().filter(|example| keep(example)).collect(), additive: false };
+        let (n, d) = (rows.len(), rows.width());
+        if !self.params.regression || n < 10 {
+            return Ok(Regressor::default());
+        }
+        let symmetric = pupil.mirror == Mirror::Symmetric;
+        let ones = vec![1.0; n];
+        let mean = stats::mean(&rows, &ones);
+        let ridge = knob("RIDGE", 3.0) as f32 * stats::spread(&rows, &ones, &mean) as f32 + 1e-6;
+        let offsets: [f32; 4] =
+            std::array::from_fn(|k| rows.examples.iter().map(|example| example.target[k]).sum::<f32>() / n as f32);
+        let (mut weights, mut alphas, mut order) = (vec![0.0; 4 * d], vec![[0.0; 4]; n], (0..n).collect::<Vec<_>>());
+        let (mut rng, mut x) = (fastrand::Rng::with_seed(self.params.seed), Vec::new());
+        for _ in 0..5 {
+            self.monitor.check()?;
+            rng.shuffle(&mut order);
+            for &i in &order {
+                let x = rows.row(i, &mut x).values();
+                let curvature = kernels::squared_distance(x, &mean) + ridge;
+                for (k, w) in weights.chunks_mut(d).enumerate() {
+                    let step = (rows.examples[i].target[k]
+                        - offsets[k]
+                        - kernels::centred_dot(x, &mean, w)
+                        - ridge * alphas[i][k])
+                        / curvature;
+                    alphas[i][k] += step;
+                    kernels::centred_add(x, &mean, step, w);
+                }
+            }
+        }
+        let stored = |(k, w): (usize, &[f32])| {
+            // In the mirror only the sideways shift changes its sign.
+            let (sign, constant) = (if k == 0 { -1.0 } else { 1.0 }, offsets[k] - kernels::dot(&mean, w));
+            let image = if symmetric {
+                mirrored(w, pupil.shape.window[0], self.mirror).iter().map(|w| sign * w).collect()
+            } else {
+                w.to_vec()
+            };
+            let constant = if symmetric && k == 0 { 0.0 } else { constant };
+            w.iter().zip(image).map(|(w, image)| 0.5 * (w + image) / UNIT).chain([constant]).collect::<Vec<_>>()
+        };
+        Ok(Regressor { weights: weights.chunks(d).enumerate().flat_map(stored).collect() })
+    }
+}

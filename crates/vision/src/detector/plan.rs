@@ -1,0 +1,218 @@
+//! What the boxes alone decide: each class's windows, its smallest size, its suppression, and the cell size.
+
+use super::knob;
+use super::params::{DetectorParams, Grouping};
+use super::scanner::{Extent, FINEST_CELL, Ladder};
+use super::suppress::Suppression;
+use super::template::Shape;
+use super::training_set::Shot;
+use crate::pyramid::Grid;
+use crate::{Object, Photo, Rect, Result, boxes};
+use polycone_learn::require;
+use polycone_learn::stats::plain_quantile;
+
+/// A box with a side below this many pixels holds too little to learn from.
+const LEAST_SIDE: f64 = 5.0;
+
+/// About a second's scanning, in cells of windows on the finest levels, and what a cell's features cost in that unit.
+const PASS_BUDGET: f64 = 1e8;
+const FEATURE_COST: f64 = 60.0;
+
+pub struct ClassPlan {
+    pub name: String,
+    /// One a component.
+    pub shapes: Vec<Shape>,
+    pub extent: Extent,
+    pub suppression: Suppression,
+    /// The number of its usable boxes.
+    pub boxes: usize,
+}
+
+pub struct Plan {
+    pub classes: Vec<ClassPlan>,
+    pub ladder: Ladder,
+    /// Whether boxes of two classes (almost) never coincide.
+    pub exclusive: bool,
+}
+
+/// Why a box cannot be trained on, whatever the window.
+pub fn flaw(object: &Object, size: [usize; 2]) -> Option<&'static str> {
+    let rect = object.rect;
+    if !<[f64; 4]>::from(rect).iter().all(|value| value.is_finite()) || rect.shorter() < LEAST_SIDE {
+        return Some("it is too small");
+    }
+    (rect.clipped(size).area() < 0.4 * rect.area()).then_some("it lies mostly outside the image")
+}
+
+fn quantile(values: impl Iterator<Item = f64>, q: f64) -> f64 {
+    plain_quantile(values.map(|value| value as f32), q).into()
+}
+
+fn usable<'a>(photo: &'a Photo, class: &'a str) -> impl Iterator<Item = Rect> + Clone + 'a {
+    photo
+        .objects
+        .iter()
+        .filter(move |o| !o.ignore && o.class() == class && flaw(o, photo.size).is_none())
+        .map(|object| object.rect)
+}
+
+impl Plan {
+    pub fn new(photos: &[&Photo], params: &DetectorParams) -> Result<Self> {
+        let named = photos.iter().flat_map(|photo| boxes::classes(std::slice::from_ref(*photo)));
+        let names = named.collect::<polycone_learn::Labels>().classes().to_vec();
+        let classes: Vec<ClassPlan> =
+            names.into_iter().filter_map(|name| ClassPlan::new(name, photos, params)).collect();
+        require!(
+            !classes.is_empty(),
+            Data,
+            "there are no boxes to train on: each is ignored, under {LEAST_SIDE} pixels or outside its image"
+        );
+        // Small objects get small cells, which spares enlarging every photo.
+        let pitches =
+            classes.iter().flat_map(|class| class.shapes.iter().map(|shape| class.extent.smallest / shape.shorter()));
+        let small = params.window.is_none() && pitches.fold(f64::INFINITY, f64::min) < knob("CELLT", 6.0);
+        let cell = params.cell.unwrap_or(if small { knob("CELL", 6.0) as usize } else { 8 });
+        let (mut clashes, mut all) = (0, 0);
+        for objects in photos.iter().map(|photo| &photo.objects) {
+            let clash = |a: &&Object| {
+                objects.iter().any(|b| !a.ignore && !b.ignore && a.label != b.label && a.rect.iou(b.rect) > 0.4)
+            };
+            (clashes, all) = (clashes + objects.iter().filter(clash).count(), all + objects.len());
+        }
+        Ok(Self {
+            classes,
+            ladder: Ladder { cell, step: params.scale_step, shifts: params.steps },
+            exclusive: clashes * 100 <= all,
+        })
+    }
+
+    /// The levels on which training searches a shot.
+    pub fn grids(&self, shot: &Shot) -> Vec<Grid> {
+        let classes = self.classes.iter().zip(&shot.smallest);
+        let wanted = classes.flat_map(|(class, &smallest)| class.shapes.iter().map(move |&shape| (shape, smallest)));
+        self.ladder.grids(shot.photo.size, &wanted.collect::<Vec<_>>())
+    }
+
+    /// Sets how finely each shot is searched.
+    ///
+    /// The finest scales take nearly all the time, and a sample of them teaches as much. So where a pass over everything
+    /// would exceed [`PASS_BUDGET`], most shots stop short of them, though never short of their own objects.
+    pub fn ration(&self, shots: &mut [Shot]) {
+        let work = |size: [usize; 2], class: &ClassPlan| -> f64 {
+            let windows = |shape: &Shape| {
+                (size[0] * size[1]) as f64 / (class.smallest_in(size) / shape.shorter()).max(FINEST_CELL).powi(2)
+            };
+            class
+                .shapes
+                .iter()
+                .map(|shape| windows(shape) * (shape.area() as f64 + FEATURE_COST / self.classes.len() as f64))
+                .sum()
+        };
+        let total: f64 =
+            shots.iter().flat_map(|shot| self.classes.iter().map(|class| work(shot.photo.size, class))).sum();
+        for (k, shot) in shots.iter_mut().enumerate() {
+            // Multiples of the golden ratio spread evenly over any run of shots.
+            let coarser = ((k as f64 * 0.618_033_988_75).fract() * total / PASS_BUDGET).sqrt().clamp(1.0, 4.0);
+            let smallest = |class: &ClassPlan| {
+                let own =
+                    usable(&shot.photo, &class.name).map(|rect| 0.8 * rect.shorter()).fold(f64::INFINITY, f64::min);
+                own.clamp(class.smallest_in(shot.photo.size), coarser * class.smallest_in(shot.photo.size))
+            };
+            shot.smallest = self.classes.iter().map(smallest).collect();
+        }
+    }
+}
+
+impl ClassPlan {
+    fn new(name: String, photos: &[&Photo], params: &DetectorParams) -> Option<Self> {
+        let all: Vec<(Rect, [usize; 2])> =
+            photos.iter().flat_map(|photo| usable(photo, &name).map(|rect| (rect, photo.size))).collect();
+        if all.is_empty() {
+            return None;
+        }
+        let share = |count: usize| count as f64 / all.len() as f64;
+        let overhanging = all.iter().filter(|(rect, size)| rect.clipped(*size).area() < 0.97 * rect.area()).count();
+        let extent = Extent {
+            smallest: knob("SMALL", 0.85) * quantile(all.iter().map(|(rect, _)| rect.shorter()), knob("SQ", 0.01)),
+            smallest_share: knob("SMALL", 0.85)
+                * quantile(
+                    all.iter().map(|(rect, size)| rect.shorter() / ((size[0] * size[1]) as f64).sqrt()),
+                    knob("SQ", 0.01),
+                ),
+            clipped: share(overhanging) < 0.02,
+        };
+        // Crops show no context, so a window with any would learn that objects are always framed by the image's edge.
+        let crops =
+            share(all.iter().filter(|(rect, size)| rect.area() > 0.9 * (size[0] * size[1]) as f64).count()) > 0.5;
+        let shapes = shapes(all.iter().map(|(rect, _)| *rect).collect(), crops, params);
+        let suppression = params.overlap.map_or_else(|| suppression(photos, &name), Suppression::given);
+        Some(Self { name, shapes, extent, suppression, boxes: all.len() })
+    }
+
+    /// The shorter side of the smallest window that training searches. A photo far larger than its objects need is not
+    /// searched at its finest scales, which would take most of the time and teach little.
+    pub fn smallest_in(&self, size: [usize; 2]) -> f64 {
+        self.extent
+            .smallest_in(size)
+            .max(knob("REL", 0.5) * self.extent.smallest_share * ((size[0] * size[1]) as f64).sqrt())
+    }
+
+    /// The component whose shape is nearest to the box's.
+    pub fn component_for(&self, rect: Rect) -> usize {
+        let mismatch = |k: &usize| (self.shapes[*k].object[0] / self.shapes[*k].object[1] * rect.h / rect.w).ln().abs();
+        (0..self.shapes.len()).min_by(|a, b| mismatch(a).total_cmp(&mismatch(b))).unwrap_or(0)
+    }
+}
+
+/// One window for each of some equally large groups of the boxes, by aspect ratio.
+fn shapes(mut rects: Vec<Rect>, crops: bool, params: &DetectorParams) -> Vec<Shape> {
+    let aspect = |rect: &Rect| (rect.w / rect.h).ln();
+    rects.sort_by(|a, b| aspect(a).total_cmp(&aspect(b)));
+    // One window serves boxes within about a third of its aspect ratio, and needs a few dozen to learn from.
+    let range = quantile(rects.iter().map(aspect), 0.95) - quantile(rects.iter().map(aspect), 0.05);
+    let needed =
+        ((range / knob("RANGE", 0.6)).ceil() as usize).clamp(1, 3).min(rects.len() / knob("PER", 40.0) as usize);
+    let count = params.components.unwrap_or(if params.window.is_some() { 1 } else { needed }).clamp(1, rects.len());
+    let shape = |group: &[Rect]| {
+        if let Some(window) = params.window {
+            let window = window.map(|side| (side as f64 / params.cell.unwrap_or(8) as f64).round() as usize);
+            return Shape { window, object: window.map(|cells| cells as f64) };
+        }
+        // As many cells as the smaller boxes have pixels for, within what a few dozen examples can teach.
+        let side = quantile(rects.iter().map(|rect| rect.area().sqrt()), 0.1);
+        let cells = (side / knob("PXC", 5.0)).powi(2).clamp(knob("AMIN", 30.0), knob("AMAX", 60.0));
+        let thinnest = quantile(group.iter().map(|rect| rect.shorter()), 0.1) / FINEST_CELL;
+        let ratio = aspect(&group[group.len() / 2]).exp().clamp(1.0 / 20.0, 20.0);
+        let shorter = (cells / ratio.max(1.0 / ratio)).sqrt().min(thinnest).max(2.0);
+        let object = [shorter * ratio.max(1.0), shorter / ratio.min(1.0)];
+        if crops {
+            let window = object.map(|cells| cells.round() as usize);
+            return Shape { window, object: window.map(|cells| cells as f64) };
+        }
+        Shape { window: object.map(|cells| (cells + knob("MARGIN", 2.0)).round().max(cells.ceil()) as usize), object }
+    };
+    match params.grouping {
+        Grouping::Aspect => {
+            (0..count).map(|k| shape(&rects[k * rects.len() / count..(k + 1) * rects.len() / count])).collect()
+        }
+        _ => vec![shape(&rects); count],
+    }
+}
+
+/// Lets through nearly all the overlap that the labels have between neighbours, and little more.
+fn suppression(photos: &[&Photo], class: &str) -> Suppression {
+    let usual = |measure: fn(Rect, Rect) -> f64| {
+        let closest = photos.iter().flat_map(|photo| {
+            let rects: Vec<Rect> = usable(photo, class).collect();
+            let most = |k: usize| {
+                (0..rects.len()).filter(|&j| j != k).map(|j| measure(rects[k], rects[j])).fold(0.0, f64::max)
+            };
+            (0..rects.len()).map(most).collect::<Vec<_>>()
+        });
+        quantile(closest, knob("NQ", 0.97))
+    };
+    Suppression {
+        overlap: (usual(Rect::iou) + knob("NA", 0.05)).clamp(knob("NO", 0.3), 0.7),
+        inside: (usual(Suppression::containment) + knob("NA", 0.05)).max(knob("NI", 0.6)),
+    }
+}

@@ -1,0 +1,409 @@
+//! Training a detector: first examples, rounds of mining with latent positives, held-out calibration, and the final fit.
+
+use super::examples::{Example, Pupil};
+use super::fit::{Fitter, negative_margin};
+use super::mine::{Finds, Miner};
+use super::params::{DetectorParams, Grouping, Mirror};
+use super::plan::{Plan, flaw};
+use super::scanner::Scanner;
+use super::template::{Regressor, Template, Weights};
+use super::training_set::{ImageSource, TrainingSet, shots};
+use super::validate::Calibration;
+use super::{Detector, DetectorClass, knob, sides};
+use crate::features::{FeatureMap, Features, Handcrafted};
+use crate::{Error, Photo, Result};
+use polycone_learn::{Event, Monitor, require};
+use rayon::prelude::*;
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+use std::time::Instant;
+
+/// Shots are read in batches of a fixed size, so that what is kept does not depend on the number of threads.
+const BATCH: usize = 16;
+
+pub(super) struct Trainer<'a> {
+    pub params: &'a DetectorParams,
+    pub photos: &'a [Photo],
+    pub plan: &'a Plan,
+    pub map: &'a dyn FeatureMap,
+    pub set: TrainingSet<'a>,
+    pub pupils: Vec<Pupil>,
+    pub monitor: Monitor<'a>,
+    /// How many of the shots have been read at least once.
+    pub seen: usize,
+    mirror: Vec<usize>,
+    /// For each class, the number of shots whose objects it has room for.
+    intake: Vec<usize>,
+    calibrations: Vec<Calibration>,
+    /// The shot at which the next round of mining starts.
+    cursor: usize,
+}
+
+impl DetectorParams {
+    /// Trains a detector for every class that has boxes. `images` gives the pixels of `photos`, by position.
+    ///
+    /// Boxes that could not be used are told to `monitor` as notes.
+    pub fn fit(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Detector> {
+        self.check()?;
+        let started = Instant::now();
+        let spent = |share: f64| self.time_limit.is_some_and(|limit| started.elapsed().as_secs_f64() > share * limit);
+        let mut shots = shots(photos, self.rotation, self.seed);
+        let plan = Plan::new(&shots.iter().map(|shot| &shot.photo).collect::<Vec<_>>(), self)?;
+        plan.ration(&mut shots);
+        let features = self.features.map_or_else(|| default_features(&shots, images), Ok)?;
+        let map = Handcrafted::new(features, plan.ladder.cell);
+        let bytes = self.cache_mb << 20;
+        let set = TrainingSet::new(shots, photos, images, &map, &plan, bytes / 2);
+        let mut trainer = Trainer::new(self, photos, &plan, &map, set, bytes / 2, monitor);
+        trainer.gather(|| spent(0.25))?;
+        trainer.solve(0.1)?;
+
+        // From here on there is a model to return, so the time limit can act like a cancellation.
+        let limited = |event: Event<'_>| {
+            let cancelled = monitor.send(event).is_err();
+            if cancelled || spent(0.9) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        trainer.monitor = Monitor::new(&limited);
+        let improved = trainer.improve(|| spent(0.45));
+        trainer.monitor = monitor;
+        match improved {
+            Err(Error::Cancelled) if monitor.check().is_ok() && spent(0.9) => {
+                monitor.note("the time limit was reached; this is the best model so far")
+            }
+            other => other?,
+        }
+        let params = DetectorParams { features: Some(features), cell: Some(plan.ladder.cell), ..self.clone() };
+        Ok(Detector {
+            params,
+            features,
+            cell: plan.ladder.cell,
+            classes: trainer.finish()?,
+            exclusive: plan.exclusive,
+            scanner: Default::default(),
+        })
+    }
+}
+
+/// HOG with colour, unless the first few photos with boxes are mostly grey.
+fn default_features(shots: &[super::training_set::Shot], images: &dyn ImageSource) -> Result<Features> {
+    let samples = shots.iter().filter(|shot| shot.angle == 0.0 && !shot.photo.objects.is_empty()).take(5);
+    let votes =
+        samples.map(|shot| Ok(if images.image(shot.source)?.is_grey() { -1 } else { 1 })).sum::<Result<i32>>()?;
+    Ok(if votes > 0 { Features::HogColour } else { Features::Hog })
+}
+
+impl Pupil {
+    pub(super) fn template(&self, weights: Weights, regressor: Regressor) -> Template {
+        Template { shape: self.shape, paired: self.mirror == Mirror::Pair, weights, regressor }
+    }
+}
+
+impl<'a> Trainer<'a> {
+    fn new(
+        params: &'a DetectorParams,
+        photos: &'a [Photo],
+        plan: &'a Plan,
+        map: &'a dyn FeatureMap,
+        set: TrainingSet<'a>,
+        bytes: usize,
+        monitor: Monitor<'a>,
+    ) -> Self {
+        let count: usize = plan.classes.iter().map(|class| class.shapes.len()).sum();
+        let (mut pupils, mut intake) = (Vec::new(), Vec::new());
+        for (k, class) in plan.classes.iter().enumerate() {
+            let first = pupils.len();
+            pupils.extend(class.shapes.iter().enumerate().map(|(component, &shape)| Pupil {
+                class: k,
+                component,
+                shape,
+                mirror: params.mirror,
+                positives: Vec::new(),
+                negatives: Vec::new(),
+                known: HashSet::new(),
+                neighbours: Vec::new(),
+                capacity: (bytes / count / (shape.area() * map.channels() + 150)).max(100),
+                weights: Weights::default(),
+            }));
+            // Positives and their reflections get at most two fifths of the room.
+            let mut room = pupils[first..].iter().map(|pupil| pupil.capacity / 5).sum::<usize>() as isize;
+            let fitting = set.shots.iter().take_while(|shot| {
+                let had_room = room > 0;
+                room -=
+                    shot.photo.objects.iter().filter(|object| !object.ignore && object.class() == class.name).count()
+                        as isize;
+                had_room
+            });
+            intake.push(fitting.count());
+        }
+        let calibrations = vec![Calibration::guess(params.c.unwrap_or(knob("C", 0.03))); plan.classes.len()];
+        Self {
+            params,
+            photos,
+            plan,
+            map,
+            set,
+            pupils,
+            monitor,
+            seen: 0,
+            mirror: map.mirror(),
+            intake,
+            calibrations,
+            cursor: 0,
+        }
+    }
+
+    pub fn fitter(&self) -> Fitter<'_> {
+        Fitter { params: self.params, mirror: &self.mirror, monitor: self.monitor }
+    }
+
+    /// What `pick` finds in each of these shots, for each pupil.
+    fn visit(
+        &self,
+        shots: &[usize],
+        quota: usize,
+        pick: impl Fn(&Miner<'_>) -> Result<Vec<Finds>> + Sync,
+    ) -> Result<Vec<Finds>> {
+        let each = self.set.each(shots, |shot| {
+            let has_room: Vec<bool> = self.intake.iter().map(|&shots| shot < shots).collect();
+            let (levels, photo) = (self.set.pyramid(shot, self.monitor)?, &self.set.shots[shot].photo);
+            pick(&Miner {
+                plan: self.plan,
+                pupils: &self.pupils,
+                mirror: &self.mirror,
+                shot,
+                photo,
+                levels: &levels,
+                smallest: &self.set.shots[shot].smallest,
+                has_room: &has_room,
+                quota,
+            })
+        })?;
+        let mut all: Vec<Finds> = self.pupils.iter().map(|_| Finds::default()).collect();
+        for (pupil, finds) in each.into_iter().flat_map(|finds| finds.into_iter().enumerate()) {
+            all[pupil].positives.extend(finds.positives);
+            all[pupil].negatives.extend(finds.negatives);
+            all[pupil].neighbours.extend(finds.neighbours);
+        }
+        Ok(all)
+    }
+
+    /// Reads the photos for the first positives and some negatives at random, then settles mirroring and components.
+    fn gather(&mut self, hurry: impl Fn() -> bool) -> Result<()> {
+        let wanted = self.intake.iter().copied().max().unwrap_or(0);
+        let (task, seed) = (self.monitor.task("reading photos", wanted), self.params.seed);
+        let quota = (knob("RAND", 1500.0) as usize).div_ceil(wanted);
+        for batch in (0..wanted).collect::<Vec<_>>().chunks(BATCH) {
+            let finds = self.visit(batch, quota, |miner| task.step().map(|()| miner.first(seed)))?;
+            for (pupil, finds) in self.pupils.iter_mut().zip(finds) {
+                pupil.positives.extend(finds.positives);
+                pupil.add_negatives(finds.negatives);
+            }
+            self.seen += batch.len();
+            if hurry()
+                && self
+                    .pupils
+                    .iter()
+                    .all(|pupil| pupil.component > 0 || !pupil.positives.is_empty() && !pupil.negatives.is_empty())
+            {
+                break;
+            }
+        }
+        drop(task);
+        self.report_unused();
+
+        let handed = sides::handed_classes(&self.pupils, &self.mirror);
+        for pupil in self.pupils.iter_mut().filter(|pupil| !pupil.positives.is_empty()) {
+            if pupil.mirror == Mirror::Auto {
+                pupil.mirror = if handed.contains(&pupil.class) {
+                    Mirror::None
+                } else if sides::is_lopsided(pupil, &self.mirror) {
+                    Mirror::Pair
+                } else {
+                    Mirror::Symmetric
+                };
+            }
+            if pupil.mirror == Mirror::Pair {
+                sides::align(pupil, &self.mirror);
+            }
+        }
+        if self.params.grouping == Grouping::Appearance {
+            for class in
+                self.pupils.chunk_by_mut(|a, b| a.class == b.class).filter(|class| !class[0].positives.is_empty())
+            {
+                sides::spread_by_appearance(class, self.params.seed, self.monitor)?;
+            }
+        }
+        self.pupils.retain(|pupil| !pupil.positives.is_empty());
+        require!(!self.pupils.is_empty(), Data, "no box could be matched by a window; choose another window, or none");
+        for pupil in &mut self.pupils {
+            let positives = std::mem::take(&mut pupil.positives);
+            pupil.positives = sides::with_reflections(pupil, positives, &self.mirror);
+            if pupil.negatives.is_empty() {
+                let name = &self.plan.classes[pupil.class].name;
+                self.monitor
+                    .note(format!("class {name:?}: the photos have no background; add some without the object"));
+                pupil.add_negatives(pupil.scrambled_positives(self.mirror.len(), self.params.seed));
+            }
+        }
+        Ok(())
+    }
+
+    /// Names each box that gave no positive although there was room for it.
+    fn report_unused(&self) {
+        let used: HashSet<(usize, usize)> = self
+            .pupils
+            .iter()
+            .flat_map(|pupil| &pupil.positives)
+            .map(|example| (example.place.shot, example.object))
+            .collect();
+        let mut notes = Vec::new();
+        for (index, shot) in self.set.shots.iter().enumerate().filter(|(_, shot)| shot.angle == 0.0) {
+            for (k, object) in shot
+                .photo
+                .objects
+                .iter()
+                .enumerate()
+                .filter(|(k, object)| !object.ignore && !used.contains(&(index, *k)))
+            {
+                let class = self.plan.classes.iter().position(|class| class.name == object.class());
+                let tried = class
+                    .filter(|&class| index < self.seen.min(self.intake[class]))
+                    .map(|class| &self.plan.classes[class]);
+                let unmatched = tried.map(|class| match object.rect.shorter() < class.smallest_in(shot.photo.size) {
+                    true => "it is much smaller than the others",
+                    false => "its shape is far from every window's",
+                });
+                if let Some(reason) = flaw(object, shot.photo.size).or(unmatched) {
+                    let [x, y, w, h] = <[f64; 4]>::from(object.rect).map(|value| (value * 10.0).round() / 10.0);
+                    notes.push((
+                        shot.source,
+                        format!(
+                            "{}: the {:?} box [{x}, {y}, {w}, {h}] is not used: {reason}",
+                            shot.photo.name,
+                            object.class()
+                        ),
+                    ));
+                }
+            }
+        }
+        notes.sort();
+        notes.iter().for_each(|note| self.monitor.note(&note.1));
+        for (class, _) in
+            self.plan.classes.iter().zip(&self.intake).filter(|(_, intake)| **intake < self.set.shots.len())
+        {
+            self.monitor.note(format!(
+                "class {:?}: the cache holds only some of its {} boxes; a larger one would use more",
+                class.name, class.boxes
+            ));
+        }
+    }
+
+    /// Fits every template to its examples. Returns whether all the solves converged.
+    fn solve(&mut self, tolerance: f64) -> Result<bool> {
+        let (task, tolerance) =
+            (self.monitor.task("fitting templates", self.pupils.len()), tolerance.max(self.params.tolerance));
+        let fit = |pupil: &Pupil| {
+            let fit = self.fitter().weights(pupil, |_| true, self.calibrations[pupil.class].c, tolerance)?;
+            task.step().map(|()| fit)
+        };
+        let (fits, mut converged) =
+            (self.pupils.par_iter().with_max_len(1).map(fit).collect::<Result<Vec<_>>>()?, true);
+        let margin = negative_margin(self.params.method);
+        for (pupil, (weights, solution)) in
+            self.pupils.iter_mut().zip(fits).filter_map(|(pupil, fit)| Some((pupil, fit?)))
+        {
+            for (example, alpha) in pupil.positives.iter_mut().chain(&mut pupil.negatives).zip(solution.dual) {
+                // Whatever is no support vector now lies beyond the margin, and so is the first to make room.
+                (example.alpha, example.score) = (alpha, example.score.min(margin - 1.0));
+            }
+            (pupil.weights, converged) = (weights, converged && solution.report.converged);
+        }
+        Ok(converged)
+    }
+
+    /// Scans shots until all are done or some template has all the new negatives that it can use. Returns whether that found
+    /// little that is new.
+    fn mine(&mut self, round: usize) -> Result<bool> {
+        let templates = self
+            .pupils
+            .iter()
+            .map(|pupil| (pupil.class, pupil.component, pupil.template(pupil.weights.clone(), Regressor::default())));
+        let (scanner, count) = (Scanner::new(templates, self.params.method, self.map), self.set.shots.len());
+        let task = self.monitor.task(format!("mining hard negatives, round {round}"), count);
+        let least = negative_margin(self.params.method) + knob("MINE", 0.0) as f32;
+        // Early models are poor, and a few thousand of their mistakes teach as much as all of them.
+        let enough = (knob("ENOUGH", 2000.0) as usize) << round.min(4);
+        let quota = (enough / 2).div_ceil(count.min(knob("QN", 300.0) as usize));
+        let (mut added, mut visited) = (vec![0; self.pupils.len()], 0);
+        while visited < count && self.pupils.iter().zip(&added).all(|(pupil, &added)| added < enough.min(pupil.room()))
+        {
+            let batch: Vec<usize> = (visited..count.min(visited + BATCH)).map(|k| (self.cursor + k) % count).collect();
+            let finds = self.visit(&batch, quota, |miner| task.step().map(|()| miner.mine(&scanner, least)))?;
+            for ((pupil, finds), added) in self.pupils.iter_mut().zip(finds).zip(&mut added) {
+                *added += finds.negatives.len();
+                let positives = sides::with_reflections(pupil, finds.positives, &self.mirror);
+                pupil.replace(&batch, positives, finds.neighbours);
+                pupil.add_negatives(finds.negatives);
+            }
+            visited += batch.len();
+            self.seen = batch.iter().fold(self.seen, |seen, shot| seen.max(shot + 1));
+        }
+        self.cursor = (self.cursor + visited) % count;
+        let support = |pupil: &Pupil| pupil.negatives.iter().filter(|example| example.alpha > 0.0).count();
+        Ok(visited == count && self.pupils.iter().zip(added).all(|(pupil, added)| added < support(pupil) / 2))
+    }
+
+    fn improve(&mut self, hurry: impl Fn() -> bool) -> Result<()> {
+        for round in 1..=self.params.rounds {
+            let settled = self.mine(round)?;
+            self.solve(knob("MTOL", 0.1))?;
+            if settled || hurry() {
+                break;
+            }
+        }
+        let usual = self.calibrations[0].c;
+        let cs = if self.params.c.is_some() || hurry() { vec![usual] } else { vec![usual, usual / 4.0, usual * 4.0] };
+        if let Some(calibrations) = self.validate(&cs)? {
+            // A threshold belongs to its C, so the two change together or, if the time runs out, not at all.
+            let before = std::mem::replace(&mut self.calibrations, calibrations);
+            self.solve(0.1).inspect_err(|_| self.calibrations = before)?;
+        }
+        if !self.solve(self.params.tolerance)? {
+            self.monitor.note("the solver stopped short of its tolerance; a lower C would help");
+        }
+        Ok(())
+    }
+
+    fn finish(&self) -> Result<Vec<DetectorClass>> {
+        let template =
+            |pupil: &Pupil| Ok(pupil.template(pupil.weights.clone(), self.fitter().regressor(pupil, |_| true)?));
+        let class = |pupils: &[Pupil]| {
+            let (plan, Calibration { c, threshold, gain, ap }) =
+                (&self.plan.classes[pupils[0].class], self.calibrations[pupils[0].class]);
+            if ap.is_none() {
+                self.monitor
+                    .note(format!("class {:?}: no photos could be held out, so its threshold is a guess", plan.name));
+            }
+            let original = |example: &&Example| self.set.shots[example.place.shot].angle == 0.0;
+            let used: HashSet<_> = pupils
+                .iter()
+                .flat_map(|pupil| &pupil.positives)
+                .filter(original)
+                .map(|example| (example.place.shot, example.object))
+                .collect();
+            let templates = pupils.par_iter().map(template).collect::<Result<_>>()?;
+            Ok(DetectorClass {
+                name: plan.name.clone(),
+                templates,
+                extent: plan.extent,
+                suppression: plan.suppression,
+                threshold,
+                gain,
+                c,
+                boxes: used.len(),
+                held_out_ap: ap,
+            })
+        };
+        self.pupils.chunk_by(|a, b| a.class == b.class).map(class).collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! The photos as training sees them: in a seeded order, with turned copies, read on demand through a bounded cache.
+
+use super::plan::Plan;
+use crate::features::FeatureMap;
+use crate::pyramid::{Grid, Level, Octaves};
+use crate::{Image, Photo, Rect, Result};
+use polycone_learn::{Monitor, require};
+use rayon::prelude::*;
+use std::sync::{Arc, OnceLock};
+
+/// Gives training the pixels of a photo whenever it needs them, which may be several times.
+pub trait ImageSource: Sync {
+    /// The upright image of the photo at this position.
+    fn image(&self, index: usize) -> Result<Image>;
+}
+
+impl ImageSource for Vec<Image> {
+    fn image(&self, index: usize) -> Result<Image> {
+        self.get(index).cloned().ok_or_else(|| crate::Error::Data(format!("photo {} has no image", index + 1)))
+    }
+}
+
+/// A photo, or a turned copy of one.
+pub struct Shot {
+    pub photo: Photo,
+    /// The position of the user's photo that it comes from.
+    pub source: usize,
+    /// In radians; 0 for the photo itself.
+    pub angle: f64,
+    /// For each class, the shorter side of the smallest box that is searched for; set by [`Plan::ration`].
+    pub smallest: Vec<f64>,
+}
+
+/// The photos in a seeded order, each followed by its copies turned by steps of at most 15° up to `rotation` either way.
+pub fn shots(photos: &[Photo], rotation: f64, seed: u64) -> Vec<Shot> {
+    let mut order: Vec<usize> = (0..photos.len()).collect();
+    fastrand::Rng::with_seed(seed).shuffle(&mut order);
+    let steps = (rotation / 15.0).ceil() as i32;
+    let turns = (1..=steps)
+        .flat_map(|step| [step, -step])
+        .map(|step| (rotation * f64::from(step) / f64::from(steps)).to_radians());
+    let angles: Vec<f64> = std::iter::once(0.0).chain(turns).collect();
+    let copies = |source: usize| {
+        let used = if photos[source].objects.is_empty() { 1 } else { angles.len() };
+        angles[..used].iter().map(move |&angle| Shot {
+            photo: turned(&photos[source], angle),
+            source,
+            angle,
+            smallest: Vec::new(),
+        })
+    };
+    order.into_iter().flat_map(copies).collect()
+}
+
+/// The photo turned about its middle, on a canvas that holds all of it. A box becomes the bounds of the ellipse inside it.
+fn turned(photo: &Photo, angle: f64) -> Photo {
+    let mut copy = photo.clone();
+    if angle != 0.0 {
+        let ((sin, cos), [w, h]) = (angle.sin_cos(), photo.size.map(|side| side as f64));
+        copy.size =
+            [w * cos.abs() + h * sin.abs(), h * cos.abs() + w * sin.abs()].map(|side| side.round().max(1.0) as usize);
+        for object in &mut copy.objects {
+            let ([x, y], Rect { w: across, h: down, .. }) = (object.rect.centre(), object.rect);
+            let (dx, dy) = (x - w / 2.0, y - h / 2.0);
+            let centre =
+                [copy.size[0] as f64 / 2.0 + dx * cos - dy * sin, copy.size[1] as f64 / 2.0 + dx * sin + dy * cos];
+            object.rect = crate::boxes::Ellipse { centre, radii: [across / 2.0, down / 2.0], angle }.bounds();
+        }
+    }
+    copy
+}
+
+/// The shots and their pyramids.
+pub struct TrainingSet<'a> {
+    pub shots: Vec<Shot>,
+    photos: &'a [Photo],
+    source: &'a dyn ImageSource,
+    map: &'a dyn FeatureMap,
+    plan: &'a Plan,
+    /// A slot for each of the first shots, as many as the cache can hold.
+    kept: Vec<OnceLock<Arc<Vec<Level>>>>,
+}
+
+impl<'a> TrainingSet<'a> {
+    /// Keeps at most `bytes` of pyramids; the others are computed each time. That changes the time taken, and nothing else.
+    pub fn new(
+        shots: Vec<Shot>,
+        photos: &'a [Photo],
+        source: &'a dyn ImageSource,
+        map: &'a dyn FeatureMap,
+        plan: &'a Plan,
+        bytes: usize,
+    ) -> Self {
+        let mut used = 0;
+        let fitting = shots.iter().take_while(|shot| {
+            used +=
+                plan.grids(shot).iter().map(|grid| grid.span[0] * grid.span[1] * map.channels() + 200).sum::<usize>();
+            used <= bytes
+        });
+        Self { kept: fitting.map(|_| OnceLock::new()).collect(), shots, photos, source, map, plan }
+    }
+
+    pub fn pyramid(&self, index: usize, monitor: Monitor<'_>) -> Result<Arc<Vec<Level>>> {
+        if let Some(levels) = self.kept.get(index).and_then(OnceLock::get) {
+            return Ok(Arc::clone(levels));
+        }
+        let (shot, photo) = (&self.shots[index], &self.photos[self.shots[index].source]);
+        let mut image = self.source.image(shot.source)?;
+        require!(
+            image.size() == photo.size,
+            Data,
+            "{}: the image is {:?} but its labels are for {:?}",
+            photo.name,
+            image.size(),
+            photo.size
+        );
+        if shot.angle != 0.0 {
+            image = image.rotated(shot.angle, shot.photo.size);
+        }
+        let octaves = Octaves::new(&image);
+        let level = |grid: Grid| monitor.check().map(|()| octaves.level(self.map, grid));
+        let levels = Arc::new(self.plan.grids(shot).into_par_iter().map(level).collect::<Result<Vec<_>>>()?);
+        self.kept.get(index).inspect(|slot| _ = slot.set(Arc::clone(&levels)));
+        Ok(levels)
+    }
+
+    /// `work` for each of the shots, in order. Threads take whole shots, or share one if the shots are large, so that the
+    /// memory in use does not grow with the number of threads.
+    pub fn each<T: Send>(&self, indices: &[usize], work: impl Fn(usize) -> Result<T> + Sync) -> Result<Vec<T>> {
+        let large = indices.iter().any(|&index| self.shots[index].photo.size.iter().product::<usize>() > 4_000_000);
+        if large {
+            indices.iter().map(|&index| work(index)).collect()
+        } else {
+            indices.par_iter().with_max_len(1).map(|&index| work(index)).collect()
+        }
+    }
+}

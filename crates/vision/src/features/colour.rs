@@ -1,0 +1,67 @@
+//! A cell's mean colour, spread over channels so that a template can prefer a hue or a brightness.
+//!
+//! Ten channels measure how far the chroma, relative to the brightness, points towards each of ten hues. Six are overlapping
+//! bands of brightness.
+
+use super::UNIT;
+use crate::image::View;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i32x16, u32x16};
+use polycone_learn::kernel;
+
+pub const CHANNELS: usize = 16;
+const HUES: usize = 10;
+/// The largest value of a hue channel, and of a brightness channel.
+const PEAKS: [f32; 2] = [0.5, 0.25];
+
+kernel! {
+    /// Writes each cell's channels at the start of its `stride` bytes.
+    pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) = |simd| {
+        let ([width, height], cols) = (image.size, image.size[0] / cell);
+        let angle = |k: usize| k as f32 * std::f32::consts::TAU / HUES as f32;
+        let cosines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).cos() } else { 0.0 });
+        let sines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).sin() } else { 0.0 });
+        let bands = f32x16::from_fn(simd, |k| if k < HUES { -9.0 } else { (k - HUES) as f32 });
+        let mut columns = vec![0u16; 4 * width];
+        for row in 0..height / cell {
+            columns.fill(0);
+            for y in row * cell..(row + 1) * cell {
+                columns.iter_mut().zip(image.row(y).as_flattened()).for_each(|(sum, &value)| *sum += u16::from(value));
+            }
+            for (columns, out) in columns.chunks_exact(4 * cell).zip(out[row * cols * stride..].chunks_mut(stride)) {
+                let mut sums = [0u32; 4];
+                for column in columns.as_chunks::<4>().0 {
+                    (0..4).for_each(|c| sums[c] += u32::from(column[c]));
+                }
+                let [r, g, b, _] = sums.map(|sum| sum as f32 / (cell * cell) as f32);
+                let (brightness, red, green) = ((r + g + b) / 3.0, r - 0.5 * (g + b), 0.866 * (g - b));
+                // Dividing by the chroma too compresses strong colours, and keeps the value below its peak.
+                let scale = PEAKS[0] * UNIT / ((red * red + green * green).sqrt() + 0.3 * brightness + 10.0);
+                let hue = (cosines * (red * scale) + sines * (green * scale)).max(0.0);
+                let band = (1.0 - (bands - brightness * (5.0 / 255.0)).abs() * 0.67).max(0.0);
+                let values: u32x16<S> = band.mul_add(PEAKS[1] * UNIT, hue + 0.5).to_int::<i32x16<S>>().bitcast();
+                let (low, high) = values.split();
+                let (low, high) = low.relaxed_narrow(high).split();
+                low.relaxed_narrow(high).store_slice(&mut out[..CHANNELS]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use fearless_simd::Level;
+
+    #[test]
+    fn red_and_grey_light_the_right_channels() {
+        let image =
+            crate::Image::new(4, 2, 3, &[[200, 0, 0], [200, 0, 0], [255; 3], [255; 3]].repeat(2).concat()).unwrap();
+        for level in [Level::new(), Level::fallback()] {
+            let mut cells = [0; 32];
+            compute::at(level, image.view(), 2, 16, &mut cells);
+            assert_eq!(cells[..16], [217, 176, 67, 0, 0, 0, 0, 0, 67, 176, 16, 99, 67, 0, 0, 0]);
+            assert_eq!(cells[16..], [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 41, 125]);
+        }
+    }
+}

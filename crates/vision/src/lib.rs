@@ -1,0 +1,15 @@
+//! Vision for polycone: pixels in, boxes out. No files.
+//!
+//! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
+
+pub mod boxes;
+pub mod detector;
+pub mod features;
+pub mod image;
+pub mod metrics;
+mod pyramid;
+mod scan;
+
+pub use boxes::{Detection, Object, Photo, Rect};
+pub use image::Image;
+pub use polycone_learn::{Error, Result};

@@ -1,0 +1,164 @@
+//! Scoring every window of a level with a linear or conic template.
+//!
+//! A cone is no convolution, because each value has its own vertex. But `|x − c| = 2·max(x, c) − x − c`, so its score is
+//! `a·x + g·max(x, c)` plus a constant: one maximum and two multiply-adds a value. Cells and vertices are integers, and the
+//! weights are rounded to 16 bits, so the sums are exact and the same on every processor.
+
+use crate::pyramid::Level;
+use fearless_simd::prelude::*;
+use fearless_simd::{i16x16, i32x8, u8x16};
+use polycone_learn::kernel;
+
+/// Windows scored at a time: each load of a weight serves this many.
+const BLOCK: usize = 8;
+
+/// A template in the scanner's form.
+pub struct Filter {
+    size: [usize; 2],
+    linear: Vec<i16>,
+    /// Empty for a linear template, as is `vertex`.
+    bend: Vec<i16>,
+    vertex: Vec<i16>,
+    step: f64,
+    constant: f64,
+}
+
+impl Filter {
+    /// Scores `constant + linear·x + bend·max(x, vertex)` over windows of `size` cells, for values within ±255.
+    pub fn new(size: [usize; 2], linear: &[f32], bend: &[f32], vertex: &[u8], constant: f64) -> Self {
+        let sizes = || linear.iter().chain(bend).map(|&weight| f64::from(weight.abs()));
+        // The step keeps each weight within 16 bits and, with room for rounding, any window's sum within 32.
+        let room = (f64::from(i32::MAX) / 255.0 - sizes().count() as f64).max(1.0);
+        let step = (sizes().fold(1e-30, f64::max) / 32767.0).max(sizes().sum::<f64>() / room);
+        let round = |weights: &[f32]| weights.iter().map(|&weight| (f64::from(weight) / step).round() as i16).collect();
+        Self {
+            size,
+            linear: round(linear),
+            bend: round(bend),
+            vertex: vertex.iter().map(|&c| c.into()).collect(),
+            step,
+            constant,
+        }
+    }
+}
+
+/// A rectangle of a level, padded and widened for the scanner.
+pub struct Sheet {
+    values: Vec<i16>,
+    corner: [isize; 2],
+    cols: usize,
+    channels: usize,
+}
+
+impl Sheet {
+    /// The `size` cells whose top left is `corner`. With a `table`, each byte becomes the values listed for it.
+    pub fn new(level: &Level, corner: [isize; 2], size: [usize; 2], table: Option<&[[i16; 3]; 256]>) -> Self {
+        let channels = level.outside.len() * if table.is_some() { 3 } else { 1 };
+        // The last block of a row may run past its end.
+        let length = (size[0] * size[1] + BLOCK) * channels;
+        let mut values = Vec::with_capacity(length);
+        match table {
+            None => widen(level, corner, size, &mut values),
+            Some(table) => {
+                level.read(corner, size, |run| values.extend(run.iter().flat_map(|&byte| table[usize::from(byte)])))
+            }
+        }
+        values.resize(length, 0);
+        Self { values, corner, cols: size[0], channels }
+    }
+
+    /// Scores the windows whose top-left cells run rightwards from `corner`, in the level's coordinates.
+    pub fn score_row(&self, filter: &Filter, corner: [isize; 2], scores: &mut [f32]) {
+        let start = (corner[1] - self.corner[1]) as usize * self.cols + (corner[0] - self.corner[0]) as usize;
+        score_row(&self.values[start * self.channels..], self.cols, self.channels, filter, scores);
+    }
+}
+
+kernel! {
+    fn widen(level: &Level, corner: [isize; 2], size: [usize; 2], values: &mut Vec<i16>) = |simd| {
+        level.read(corner, size, #[inline(always)] |run| {
+            for bytes in run.as_chunks::<16>().0 {
+                let (low, high) = u8x16::load_array_ref(simd, bytes).widen();
+                values.extend_from_slice(low.combine(high).bitcast::<i16x16<S>>().as_slice());
+            }
+        });
+    }
+}
+
+kernel! {
+    fn score_row(values: &[i16], cols: usize, channels: usize, filter: &Filter, scores: &mut [f32]) = |simd| {
+        let (values, depth) = (values.as_chunks::<16>().0, channels / 16);
+        let length = filter.size[0] * depth;
+        let [linear, bend, vertex] = [&filter.linear, &filter.bend, &filter.vertex].map(|weights| weights.as_chunks::<16>().0);
+        for (block, scores) in scores.chunks_mut(BLOCK).enumerate() {
+            let mut sums = [i32x8::splat(simd, 0); BLOCK];
+            for y in 0..filter.size[1] {
+                let (linear, mut windows) = (&linear[y * length..][..length], [&values[..0]; BLOCK]);
+                for (k, window) in windows.iter_mut().enumerate() {
+                    *window = &values[(y * cols + block * BLOCK + k) * depth..][..length];
+                }
+                if bend.is_empty() {
+                    for j in 0..length {
+                        let a = i16x16::load_array_ref(simd, &linear[j]);
+                        for k in 0..BLOCK {
+                            sums[k] += i16x16::load_array_ref(simd, &windows[k][j]).pairwise_dot_product(a);
+                        }
+                    }
+                    continue;
+                }
+                let (bend, vertex) = (&bend[y * length..][..length], &vertex[y * length..][..length]);
+                for j in 0..length {
+                    let (a, g) = (i16x16::load_array_ref(simd, &linear[j]), i16x16::load_array_ref(simd, &bend[j]));
+                    let c = i16x16::load_array_ref(simd, &vertex[j]);
+                    for k in 0..BLOCK {
+                        let x = i16x16::load_array_ref(simd, &windows[k][j]);
+                        sums[k] += x.pairwise_dot_product(a) + x.max(c).pairwise_dot_product(g);
+                    }
+                }
+            }
+            let mut totals = [0; BLOCK];
+            for k in 0..BLOCK {
+                totals[k] = sums[k].reduce_sum();
+            }
+            for (score, total) in scores.iter_mut().zip(totals) {
+                *score = (f64::from(total) * filter.step + filter.constant) as f32;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::pyramid::Grid;
+    use fearless_simd::Level as Instructions;
+
+    #[test]
+    fn every_instruction_set_matches_a_plain_loop() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let grid = Grid::levels([104, 56], 8, 8.0, 1.2, 1, |_| true)[0];
+        let level = Level { grid, cells: (0..13 * 7 * 48).map(|_| rng.u8(..)).collect(), outside: vec![255; 48] };
+        let sheet = Sheet::new(&level, [-2, -2], [17, 11], None);
+        // Weights of one sign and size, on the saturated cells outside, are the worst case for overflow.
+        for (conic, offset) in [(false, -0.5), (true, -0.5), (true, 50.0)] {
+            let mut draw = |n: usize| (0..n).map(|_| rng.f32() + offset).collect::<Vec<_>>();
+            let (linear, bend) = (draw(5 * 4 * 48), draw(usize::from(conic) * 5 * 4 * 48));
+            let vertex: Vec<u8> = bend.iter().map(|_| rng.u8(..)).collect();
+            let filter = Filter::new([5, 4], &linear, &bend, &vertex, 3.0);
+            for (instructions, y) in
+                [Instructions::new(), Instructions::baseline(), Instructions::fallback()].into_iter().zip([0, 3, 7])
+            {
+                let mut scores = [0.0; 13];
+                score_row::at(instructions, &sheet.values[y * 17 * 48..], 17, 48, &filter, &mut scores);
+                for (x, score) in scores.into_iter().enumerate() {
+                    let window = level.window([x as isize - 2, y as isize - 2], [5, 4]);
+                    let straight = window.iter().zip(&linear).map(|(&x, a)| f32::from(x) * a);
+                    let bent = (0..bend.len()).map(|j| f32::from(window[j].max(vertex[j])) * bend[j]);
+                    let terms: Vec<f64> = straight.chain(bent).map(f64::from).collect();
+                    let allowed = 2e-5 * terms.iter().map(|term| term.abs()).sum::<f64>();
+                    assert!((f64::from(score) - 3.0 - terms.iter().sum::<f64>()).abs() < allowed);
+                }
+            }
+        }
+    }
+}
