@@ -1,0 +1,33 @@
+//! dlib's imglab XML: every image in one file, with boxes that count from 0 and optional parts.
+
+use super::entry::{Context, Entry};
+use super::xml::{self, Xml, child_text, children};
+use crate::{Result, text};
+use polycone_vision::Object;
+use roxmltree::Node;
+use std::path::Path;
+
+pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
+    let content = xml::read(path, context.monitor)?;
+    let xml = Xml::parse(&content, path, "dataset")?;
+    let attribute = |node: Node<'_, '_>, name: &str| {
+        let missing = || xml.at(node).error(format!("<{}> has no {name}", node.tag_name().name()));
+        node.attribute(name).map(String::from).ok_or_else(missing)
+    };
+    let number = |node: Node<'_, '_>, name: &str| text::number(&attribute(node, name)?, name, xml.at(node));
+    let image = |node: Node<'_, '_>| {
+        let name = attribute(node, "file")?;
+        let mut entry = Entry::new(xml.at(node), &name, context.finder.named(path, &name));
+        entry.size = number(node, "width").ok().zip(number(node, "height").ok()).map(Into::into);
+        for node in children(node, "box") {
+            let rect = [number(node, "left")?, number(node, "top")?, number(node, "width")?, number(node, "height")?];
+            let ignore = xml::flag(node.attribute("ignore"), "ignore", xml.at(node))?;
+            let mut object = Object::new(child_text(node, "label").map(String::from), rect).ignored(ignore);
+            let part = |part| Ok((attribute(part, "name")?, [number(part, "x")?, number(part, "y")?]));
+            object.parts = children(node, "part").map(part).collect::<Result<_>>()?;
+            entry.add(object, xml.at(node).1, "the box");
+        }
+        Ok(entry)
+    };
+    children(xml.root(), "images").flat_map(|images| children(images, "image")).map(image).collect()
+}

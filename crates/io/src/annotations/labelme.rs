@@ -1,0 +1,70 @@
+//! LabelMe JSON: a file an image, which it may hold. Each shape with an area becomes its bounds.
+
+use super::entry::{Context, Entry};
+use crate::error::At;
+use crate::{Result, json, text};
+use base64::Engine;
+use polycone_learn::Monitor;
+use polycone_vision::{Object, Rect};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::path::Path;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File<'a> {
+    #[serde(borrow)]
+    shapes: Vec<&'a RawValue>,
+    image_path: Option<String>,
+    image_data: Option<String>,
+    image_width: Option<json::Number>,
+    image_height: Option<json::Number>,
+}
+
+#[derive(Deserialize)]
+struct Shape {
+    label: Value,
+    points: Vec<[json::Number; 2]>,
+    shape_type: Option<String>,
+}
+
+pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
+    let (content, at) = (text::read(path, context.monitor)?, At::file(path));
+    let file: File<'_> = json::parse(&content, path)?;
+    let (name, embedded) = (file.image_path.unwrap_or_default(), file.image_data.is_some_and(|data| !data.is_empty()));
+    let image = context
+        .finder
+        .named(path, &name)
+        .filter(|image| !embedded || image.file_stem() == path.file_stem())
+        .or_else(|| context.finder.beside(path));
+    let mut entry = Entry::new(at, &name, image.or_else(|| embedded.then(|| path.into())));
+    (entry.pixels.inside, entry.size) =
+        (embedded.then(|| path.into()), file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]));
+    for (number, shape) in (1..).zip(json::entries::<Shape>(&file.shapes, "shape", at)?) {
+        let points: Vec<[f64; 2]> = shape.points.iter().map(|point| point.map(|value| value.0)).collect();
+        let rect = match (shape.shape_type.unwrap_or_default().to_lowercase().as_str(), &points[..]) {
+            (kind @ ("point" | "points" | "line" | "linestrip"), _) => {
+                at.note(context.monitor, format!("shape {number} is a {kind}, which has no area, and was skipped"));
+                continue;
+            }
+            ("circle", &[centre, rim]) => {
+                Some(2.0 * (rim[0] - centre[0]).hypot(rim[1] - centre[1])).map(|side| Rect::around(centre, side, side))
+            }
+            ("circle", _) => {
+                return Err(at.error(format!("shape {number}: a circle needs its centre and one point of its rim")));
+            }
+            _ => Rect::bounding(points),
+        };
+        let label = Some(json::text(&shape.label)).filter(|label| !label.is_empty());
+        entry.add(Object::new(label, rect.unwrap_or([0.0; 4].into())), None, &format!("shape {number}"));
+    }
+    Ok(vec![entry])
+}
+
+/// The image that a file holds.
+pub fn embedded_image(path: &Path) -> Result<Vec<u8>> {
+    let data = json::parse::<File<'_>>(&text::read(path, Monitor::default())?, path)?.image_data.unwrap_or_default();
+    let decoded = base64::engine::general_purpose::STANDARD.decode(data.split_ascii_whitespace().collect::<String>());
+    decoded.map_err(|cause| At::file(path).error(format!("imageData is not base64: {cause}")))
+}

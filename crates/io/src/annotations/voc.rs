@@ -1,0 +1,72 @@
+//! PASCAL VOC XML. Corners count from 1 and both ends are inside the box.
+
+use super::entry::{Context, Entry};
+use super::xml::{self, Xml, child_text, children, escaped};
+use crate::error::At;
+use crate::{Result, text};
+use polycone_vision::{Object, Photo, Rect};
+use std::fmt::Write;
+use std::path::Path;
+
+/// The box with these corners, as VOC counts them.
+pub fn rect([xmin, ymin, xmax, ymax]: [f64; 4]) -> Rect {
+    Rect { x: xmin - 1.0, y: ymin - 1.0, w: xmax - xmin + 1.0, h: ymax - ymin + 1.0 }
+}
+
+/// The reverse of [`rect`].
+pub fn corners(Rect { x, y, w, h }: Rect) -> [f64; 4] {
+    [x + 1.0, y + 1.0, x + w, y + h].map(|value| (value * 1e9).round() / 1e9)
+}
+
+pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
+    let content = xml::read(path, context.monitor)?;
+    let xml = Xml::parse(&content, path, "annotation")?;
+    let name = child_text(xml.root(), "filename");
+    let image = context.finder.beside(path).or_else(|| {
+        [name, child_text(xml.root(), "path")].into_iter().find_map(|name| context.finder.named(path, name?))
+    });
+    let mut entry =
+        Entry::new(At::file(path), name.unwrap_or(&path.file_stem().unwrap_or_default().to_string_lossy()), image);
+    let side = |name| child_text(children(xml.root(), "size").next()?, name)?.parse().ok();
+    entry.size = side("width").zip(side("height")).map(Into::into);
+    for (number, node) in (1..).zip(children(xml.root(), "object")) {
+        let lacks = |what: &str| xml.at(node).error(format!("object {number} has no <{what}>"));
+        let (label, bounds) = (
+            child_text(node, "name").ok_or_else(|| lacks("name"))?,
+            children(node, "bndbox").next().ok_or_else(|| lacks("bndbox"))?,
+        );
+        // Some tools write corners with the decimal comma of their locale; none groups thousands.
+        let corner = |name| {
+            text::number(
+                &child_text(bounds, name).ok_or_else(|| lacks(name))?.replace(',', "."),
+                name,
+                xml.at(children(bounds, name).next().unwrap_or(bounds)),
+            )
+        };
+        let rect = rect([corner("xmin")?, corner("ymin")?, corner("xmax")?, corner("ymax")?]);
+        let object = Object::new(Some(label.into()), rect).ignored(xml::flag(
+            child_text(node, "difficult"),
+            "difficult",
+            xml.at(node),
+        )?);
+        entry.add(object, xml.at(bounds).1, &format!("the box of object {number}"));
+    }
+    Ok(vec![entry])
+}
+
+/// The annotation of a photo whose image is called `file`.
+pub fn to_xml(photo: &Photo, file: &str) -> String {
+    let [width, height] = photo.size;
+    let mut xml = format!("<annotation>\n  <filename>{}</filename>\n", escaped(file));
+    let _ = writeln!(xml, "  <size><width>{width}</width><height>{height}</height><depth>3</depth></size>");
+    for object in &photo.objects {
+        let ([xmin, ymin, xmax, ymax], name, difficult) =
+            (corners(object.rect), escaped(object.class()), u8::from(object.ignore));
+        let _ = writeln!(xml, "  <object>\n    <name>{name}</name>\n    <difficult>{difficult}</difficult>");
+        let _ = writeln!(
+            xml,
+            "    <bndbox><xmin>{xmin}</xmin><ymin>{ymin}</ymin><xmax>{xmax}</xmax><ymax>{ymax}</ymax></bndbox>\n  </object>"
+        );
+    }
+    xml + "</annotation>\n"
+}

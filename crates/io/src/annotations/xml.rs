@@ -1,0 +1,106 @@
+//! What the two XML formats share: decoding, a limit on nesting, and elements with their lines.
+
+use crate::error::{At, ensure};
+use crate::{Result, text};
+use polycone_learn::Monitor;
+use roxmltree::{Document, Node};
+use std::path::Path;
+
+const MAX_DEPTH: usize = 100;
+
+/// The file's text, in the encoding that it declares. Valid UTF-8 wins: dlib declares Latin-1 whatever it writes.
+pub fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
+    let bytes = text::read_bytes(path)?;
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]).into_owned();
+    let label = start
+        .split_once("?>")
+        .and_then(|(declaration, _)| declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1));
+    let declared = label
+        .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()))
+        .filter(|encoding| encoding.output_encoding() != encoding_rs::UTF_8);
+    match declared.filter(|_| std::str::from_utf8(&bytes).is_err()) {
+        Some(encoding) => Ok(encoding.decode(&bytes).0.into_owned()),
+        None => text::decode(bytes, path, monitor),
+    }
+}
+
+pub struct Xml<'a> {
+    document: Document<'a>,
+    path: &'a Path,
+    /// The offset of every line's end.
+    breaks: Vec<usize>,
+}
+
+impl<'a> Xml<'a> {
+    /// Parses a document whose top element must be `root`.
+    pub fn parse(text: &'a str, path: &'a Path, root: &str) -> Result<Self> {
+        let mut depth = 0usize;
+        for tag in text.split('<').skip(1).filter(|tag| !tag.starts_with(['?', '!'])) {
+            let closed = tag
+                .split_once('>')
+                .is_some_and(|(inside, _)| inside.ends_with('/') && inside.matches(['"', '\'']).count() % 2 == 0);
+            depth = if tag.starts_with('/') { depth.saturating_sub(1) } else { depth + usize::from(!closed) };
+            ensure!(depth <= MAX_DEPTH, At::file(path), "its elements are nested more than {MAX_DEPTH} deep");
+        }
+        // Blank lines before the declaration are not XML, but editors leave them.
+        let skipped = text.len() - text.trim_start().len();
+        let above = text::line_of(text, skipped) - 1;
+        let broken = |error: roxmltree::Error| {
+            let line = if matches!(error, roxmltree::Error::UnexpectedEndOfStream | roxmltree::Error::UnclosedRootNode)
+            {
+                text.lines().count()
+            } else {
+                above + error.pos().row as usize
+            };
+            At::line(path, line.max(1)).error(format!("it is not well-formed XML: {error}"))
+        };
+        let document = Document::parse(&text[skipped..]).map_err(broken)?;
+        let found = document.root_element().tag_name().name();
+        ensure!(found.eq_ignore_ascii_case(root), At::file(path), "its top element is <{found}>, not <{root}>");
+        Ok(Self {
+            document,
+            path,
+            breaks: memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at.saturating_sub(skipped)).collect(),
+        })
+    }
+
+    pub fn root(&self) -> Node<'_, 'a> {
+        self.document.root_element()
+    }
+
+    pub fn at(&self, node: Node<'_, '_>) -> At<'a> {
+        At::line(self.path, 1 + self.breaks.partition_point(|&end| end <= node.range().start))
+    }
+}
+
+/// The elements called `name` directly under `node`.
+pub fn children<'a, 'b>(node: Node<'a, 'b>, name: &'static str) -> impl Iterator<Item = Node<'a, 'b>> {
+    node.children().filter(move |child| child.tag_name().name().eq_ignore_ascii_case(name))
+}
+
+/// The trimmed text of the first element called `name` directly under `node`, unless it is empty.
+pub fn child_text<'a>(node: Node<'a, '_>, name: &'static str) -> Option<&'a str> {
+    children(node, name)
+        .next()?
+        .children()
+        .filter(Node::is_text)
+        .find_map(|part| part.text().map(str::trim).filter(|text| !text.is_empty()))
+}
+
+/// A flag written as 0 or 1, or as a word; absent means no.
+pub fn flag(value: Option<&str>, what: &str, at: At<'_>) -> Result<bool> {
+    match value.unwrap_or("").trim().to_lowercase().as_str() {
+        "" | "0" | "0.0" | "false" | "no" | "unspecified" => Ok(false),
+        "1" | "1.0" | "true" | "yes" => Ok(true),
+        other => Err(at.error(format!("{what} is {}, and must be 0 or 1", crate::error::quoted(other)))),
+    }
+}
+
+/// `text` as it has to be written inside an element.
+pub fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('\r', "&#13;")
+        .replace(|letter: char| letter.is_control() && !"\t\n".contains(letter), "\u{fffd}")
+}

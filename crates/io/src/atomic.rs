@@ -1,0 +1,66 @@
+//! Writing files so that a reader, or a crash, never sees half of one.
+
+use crate::Result;
+use crate::error::{At, ensure};
+use std::io::Write;
+use std::path::Path;
+
+/// The folder that `path` is in; `.` for a bare name.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+fn builder() -> tempfile::Builder<'static, 'static> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".polycone-");
+    builder
+}
+
+/// Fails now if [`write`] would fail later for want of a folder or of permission, so that no training is wasted.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let at = At::file(path);
+    ensure!(!path.is_dir(), at, "it is a folder; give a file's name");
+    ensure!(folder_of(path).is_dir(), at, "its folder does not exist");
+    if is_special(path) {
+        Ok(())
+    } else {
+        builder().tempfile_in(folder_of(path)).map(drop).map_err(|cause| at.io(cause))
+    }
+}
+
+/// Devices and pipes, such as `/dev/stdout`, are written to and never replaced.
+fn is_special(path: &Path) -> bool {
+    std::fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
+        || path.starts_with("/dev") && !path.starts_with("/dev/shm")
+}
+
+/// Writes a temporary file beside `path`, then renames it over `path`. A symbolic link is followed.
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || {
+        if is_special(path) {
+            return std::fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
+        }
+        let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        // Made as any new file is, so that it gets the usual permissions.
+        let mut file = builder().make_in(folder_of(&target), |name| std::fs::File::create_new(name))?;
+        if let Ok(existing) = std::fs::metadata(&target) {
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(&target).map(drop).map_err(|error| error.error)
+    };
+    attempt().map_err(|cause| At::file(path).io(cause))
+}
+
+/// Has `fill` make a temporary folder's content, then renames it to `path`, which must be absent or empty.
+pub fn write_folder(path: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let at = At::file(path);
+    let vacant = !path.exists() || std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+    ensure!(vacant, at, "it already exists and is not an empty folder; choose a new one");
+    std::fs::create_dir_all(folder_of(path)).map_err(|cause| at.io(cause))?;
+    let folder = builder().tempdir_in(folder_of(path)).map_err(|cause| at.io(cause))?;
+    fill(folder.path())?;
+    let _ = std::fs::remove_dir(path);
+    std::fs::rename(folder.path(), path).map_err(|cause| at.io(cause))
+}

@@ -1,0 +1,91 @@
+//! Drawing captioned boxes on an image.
+
+use font8x8::UnicodeFonts;
+use polycone_vision::{Detection, Image, Object, Rect};
+
+const COLOURS: [[u8; 3]; 8] = [
+    [0, 230, 90],
+    [255, 200, 0],
+    [0, 200, 255],
+    [255, 110, 200],
+    [255, 130, 40],
+    [180, 160, 255],
+    [190, 255, 60],
+    [255, 255, 255],
+];
+const IGNORED: [u8; 3] = [160; 3];
+
+struct Canvas {
+    size: [usize; 2],
+    pixels: Vec<u8>,
+    /// The width of lines and of the font's pixels.
+    pen: f64,
+}
+
+impl Canvas {
+    fn new(image: &Image) -> Self {
+        let size = image.size();
+        Self { size, pixels: image.to_rgb(), pen: (size[0].max(size[1]) as f64 / 700.0).round().max(1.0) }
+    }
+
+    fn fill(&mut self, rect: [f64; 4], colour: [u8; 3]) {
+        let Rect { x, y, w, h } = Rect::from(rect.map(f64::round)).clipped(self.size);
+        for row in y as usize..(y + h) as usize {
+            (x as usize..(x + w) as usize)
+                .for_each(|col| self.pixels.as_chunks_mut().0[row * self.size[0] + col] = colour);
+        }
+    }
+
+    fn frame(&mut self, rect: Rect, caption: &str, colour: [u8; 3]) {
+        let (Rect { x, y, w, h }, pen) = (rect.clipped(self.size), self.pen);
+        let line = 2.0 * pen;
+        for side in [[x, y, w, line], [x, y + h - line, w, line], [x, y, line, h], [x + w - line, y, line, h]] {
+            self.fill(side, colour);
+        }
+        let width = (8 * caption.chars().count() + 2) as f64 * pen;
+        let (left, top) = (x.min(self.size[0] as f64 - width).max(0.0).round(), (y - 10.0 * pen).max(0.0).round());
+        self.fill([left, top, width, 10.0 * pen], colour);
+        for (place, letter) in caption.chars().enumerate() {
+            let glyph = font8x8::BASIC_FONTS
+                .get(letter)
+                .or(font8x8::LATIN_FONTS.get(letter))
+                .or(font8x8::GREEK_FONTS.get(letter));
+            let glyph = glyph.or(font8x8::BASIC_FONTS.get('?')).unwrap_or_default();
+            for (row, col) in (0..64).map(|bit| (bit / 8, bit % 8)).filter(|&(row, col)| glyph[row] >> col & 1 == 1) {
+                self.fill([left + (8 * place + col + 1) as f64 * pen, top + (row + 1) as f64 * pen, pen, pen], [0; 3]);
+            }
+        }
+    }
+
+    fn finish(self) -> Image {
+        Image::new(self.size[0], self.size[1], 3, &self.pixels).expect("the canvas has the size of an image")
+    }
+}
+
+fn colour(classes: &[String], label: &str) -> [u8; 3] {
+    COLOURS[classes.iter().position(|class| class == label).unwrap_or(0) % COLOURS.len()]
+}
+
+/// The image with each detection, its label and its score. `classes` gives each label its colour.
+pub fn detections(image: &Image, found: &[Detection], classes: &[String]) -> Image {
+    let mut canvas = Canvas::new(image);
+    for detection in found.iter().rev() {
+        canvas.frame(
+            detection.rect,
+            &format!("{} {:.1}", detection.label, detection.score),
+            colour(classes, &detection.label),
+        );
+    }
+    canvas.finish()
+}
+
+/// The image with each labelled box and its parts; ignored boxes are grey.
+pub fn objects(image: &Image, objects: &[Object], classes: &[String]) -> Image {
+    let mut canvas = Canvas::new(image);
+    for object in objects {
+        let (colour, dot) = (if object.ignore { IGNORED } else { colour(classes, object.class()) }, 3.0 * canvas.pen);
+        canvas.frame(object.rect, if object.ignore { "ignored" } else { object.class() }, colour);
+        object.parts.iter().for_each(|(_, point)| canvas.fill(Rect::around(*point, dot, dot).into(), colour));
+    }
+    canvas.finish()
+}

@@ -1,0 +1,81 @@
+//! Errors that name the file, the place and the cause.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a file could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The operating system refused.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The file's content cannot be used.
+    #[error("{}{}: {cause}", path.display(), line.map_or(String::new(), |line| format!(", line {line}")))]
+    #[non_exhaustive]
+    Content {
+        /// The file.
+        path: PathBuf,
+        /// The physical line, from 1, where the format has lines.
+        line: Option<usize>,
+        /// What is wrong.
+        cause: String,
+    },
+    /// Work on what was read failed or was cancelled.
+    #[error(transparent)]
+    Learn(#[from] polycone_learn::Error),
+}
+
+/// A file, and perhaps a line of it, that an error or a note can point at.
+#[derive(Clone, Copy)]
+pub(crate) struct At<'a>(pub &'a Path, pub Option<usize>);
+
+impl<'a> At<'a> {
+    pub fn file(path: &'a Path) -> Self {
+        At(path, None)
+    }
+
+    pub fn line(path: &'a Path, line: usize) -> Self {
+        At(path, Some(line))
+    }
+
+    pub fn error(self, cause: impl Display) -> Error {
+        Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string() }
+    }
+
+    pub fn io(self, cause: std::io::Error) -> Error {
+        Error::Io { path: self.0.into(), cause }
+    }
+
+    pub fn note(self, monitor: polycone_learn::Monitor<'_>, text: impl Display) {
+        monitor.note(self.error(text).to_string());
+    }
+}
+
+/// Returns an error at the given place, with a formatted cause, unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $at:expr, $($cause:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($at.error(format!($($cause)+)));
+        }
+    };
+}
+pub(crate) use ensure;
+
+/// Users' text as a message shows it: quoted, with control characters escaped, and cut short if it is long.
+pub(crate) fn quoted(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}…", &text[..end]),
+        None => format!("{text:?}"),
+    }
+}

@@ -1,0 +1,22 @@
+//! Every file format that polycone reads and writes. `docs/formats.md` gives the conventions and limits.
+//!
+//! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
+
+#[cfg(feature = "images")]
+pub mod annotations;
+pub mod atomic;
+#[cfg(feature = "images")]
+pub mod draw;
+mod error;
+#[cfg(feature = "images")]
+pub mod images;
+#[cfg(feature = "images")]
+mod json;
+pub mod liblinear;
+pub mod model;
+#[cfg(feature = "images")]
+pub mod results;
+mod text;
+pub mod vectors;
+
+pub use error::{Error, Result};

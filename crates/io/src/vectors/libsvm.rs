@@ -1,0 +1,259 @@
+//! LIBSVM and SVMlight rows: `label [qid:n] index:value … [# comment]`, parsed in parallel.
+
+use super::{Schema, Table, TableFormat, TableOptions, unusable};
+use crate::error::{At, ensure, quoted};
+use crate::{Result, text};
+use polycone_learn::classifier::MAX_WIDTH;
+use polycone_learn::rows::{MatrixBuilder, for_each_row};
+use polycone_learn::{Matrix, Monitor, Row, Rows};
+use rayon::prelude::*;
+use std::borrow::Cow;
+use std::path::Path;
+
+/// The largest feature index, as in LIBLINEAR.
+const MAX_INDEX: u64 = i32::MAX as u64;
+/// Beyond this width, columns that no row uses are dropped, so that memory follows the data and not its largest index.
+const WIDE: usize = 1 << 18;
+
+pub fn recognises(text: &str, path: &Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    let pair = |word: &str| {
+        let (index, value) = word.split_once(':').unwrap_or_default();
+        (index.parse::<u64>().is_ok() || index.eq_ignore_ascii_case("qid")) && value.parse::<f64>().is_ok()
+    };
+    // A title with a time of day in it must not decide, so most lines have to agree.
+    let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(50);
+    let votes = lines.map(|line| {
+        if line.split_whitespace().take(2).any(pair) { 1 } else { -i32::from(line.contains([',', ';', '\t', ' '])) }
+    });
+    votes.sum::<i32>() > 0
+        || [".svm", ".libsvm", ".svmlight"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
+}
+
+/// The rows of one piece of the file.
+#[derive(Default)]
+struct Piece<'a> {
+    ends: Vec<usize>,
+    indices: Vec<u32>,
+    values: Vec<f32>,
+    labels: Vec<Cow<'a, str>>,
+    queries: Vec<u64>,
+    /// The offset in the piece of the first line with index 0.
+    zero_at: Option<usize>,
+    largest: u32,
+}
+
+/// One spelling for each number, so that `+1`, `1` and `1.0` are one class. Other labels stay as they are.
+fn canonical(label: &str) -> Result<Cow<'_, str>, String> {
+    let digits = label.strip_prefix('-').unwrap_or(label);
+    if !digits.starts_with('0') && digits.bytes().all(|byte| byte.is_ascii_digit()) || label == "0" {
+        return Ok(label.into());
+    }
+    match label.parse::<f64>() {
+        Ok(number) if number.is_finite() => Ok((number + 0.0).to_string().into()),
+        Ok(_) => Err(format!("the label {} is not a finite number", quoted(label))),
+        Err(_) if label.contains(',') => {
+            Err(format!("the row has several labels ({}), and one class a row is needed", quoted(label)))
+        }
+        Err(_) => Ok(label.into()),
+    }
+}
+
+/// `index:value` at the start of `bytes`, and its length.
+#[inline]
+fn pair(bytes: &[u8]) -> Option<(u64, f32, usize)> {
+    let (mut index, mut digits) = (0u64, 0);
+    while let Some(digit) = bytes.get(digits).map(|byte| byte.wrapping_sub(b'0')).filter(|&digit| digit < 10) {
+        (index, digits) = (index.saturating_mul(10).saturating_add(digit.into()), digits + 1);
+    }
+    let rest = bytes[digits..].strip_prefix(b":").filter(|_| digits > 0)?;
+    let (value, length) = fast_float2::parse_partial(rest).ok()?;
+    rest.get(length).is_none_or(u8::is_ascii_whitespace).then_some((index, value, digits + 1 + length))
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once([' ', '\t']).map_or((text, ""), |(word, rest)| (word, rest.trim_ascii_start()))
+}
+
+impl<'a> Piece<'a> {
+    fn add(&mut self, line: &'a str, needs_label: bool, limit: u64) -> Result<(), String> {
+        let (label, mut rest) = Some(first_word(line)).filter(|(word, _)| !word.contains(':')).unwrap_or(("", line));
+        match Some(label)
+            .filter(|label| !label.is_empty())
+            .ok_or_else(|| "the row has no label".into())
+            .and_then(canonical)
+        {
+            Ok(label) => self.labels.push(label),
+            Err(cause) if needs_label => return Err(cause),
+            Err(_) => {}
+        }
+        if rest.get(..4).is_some_and(|start| start.eq_ignore_ascii_case("qid:")) {
+            let query;
+            (query, rest) = first_word(rest);
+            let number = query[4..].parse::<u64>().or_else(|_| query[4..].parse::<i64>().map(|number| number as u64));
+            self.queries
+                .push(number.map_err(|_| format!("{} is not a whole number of at most 64 bits", quoted(query)))?);
+        }
+        let (start, mut ascending) = (self.indices.len(), true);
+        while !rest.is_empty() {
+            let (index, value, length) =
+                pair(rest.as_bytes()).ok_or_else(|| format!("{} is not index:value", quoted(first_word(rest).0)))?;
+            if index > limit {
+                return Err(format!("the index of {} is beyond the limit of {limit}", quoted(&rest[..length])));
+            }
+            if let Some(cause) = unusable(value) {
+                return Err(format!("feature {index} {cause}: {}", quoted(&rest[..length])));
+            }
+            ascending &= self.indices[start..].last().is_none_or(|&last| last < index as u32);
+            self.indices.push(index as u32);
+            self.values.push(value);
+            rest = rest[length..].trim_ascii_start();
+        }
+        if !ascending {
+            let mut entries: Vec<(u32, f32)> = self.indices.drain(start..).zip(self.values.drain(start..)).collect();
+            entries.sort_by_key(|entry| entry.0);
+            if let Some(twice) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+                return Err(format!("feature {} is repeated", twice[0].0));
+            }
+            self.indices.extend(entries.iter().map(|entry| entry.0));
+            self.values.extend(entries.iter().map(|entry| entry.1));
+        }
+        self.largest = self.indices[start..].last().map_or(self.largest, |&last| last.max(self.largest));
+        self.ends.push(self.indices.len());
+        Ok(())
+    }
+
+    /// Fails with the offset of the bad line and the cause.
+    fn parse(text: &'a str, needs_label: bool, limit: u64) -> Result<Self, (usize, String)> {
+        let entries = memchr::memchr_iter(b':', text.as_bytes()).count();
+        let (mut piece, mut offset) =
+            (Self { indices: Vec::with_capacity(entries), values: Vec::with_capacity(entries), ..Self::default() }, 0);
+        for line in text.split_inclusive('\n') {
+            let (content, start) =
+                (line[..memchr::memchr(b'#', line.as_bytes()).unwrap_or(line.len())].trim(), piece.indices.len());
+            if !content.is_empty() {
+                piece.add(content, needs_label, limit).map_err(|cause| (offset, cause))?;
+                piece.zero_at = piece.zero_at.or((piece.indices.get(start) == Some(&0)).then_some(offset));
+            }
+            offset += line.len();
+        }
+        Ok(piece)
+    }
+
+    /// Each row's entries with an index below `end`.
+    fn rows(&self, end: usize) -> impl Iterator<Item = (&[u32], &[f32])> {
+        [0].iter().chain(&self.ends).zip(&self.ends).map(move |(&from, &to)| {
+            let kept = if (self.largest as usize) < end {
+                to
+            } else {
+                from + self.indices[from..to].partition_point(|&index| (index as usize) < end)
+            };
+            (&self.indices[from..kept], &self.values[from..kept])
+        })
+    }
+}
+
+pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Table> {
+    let (at, parts) = (At::file(path), text::pieces(&text, false));
+    let line = |offset: usize| At::line(path, text::line_of(&text, offset));
+    let (needs_label, limit) = (
+        !options.unlabelled && options.labels.is_none(),
+        if options.keep_empty_columns { MAX_WIDTH as u64 } else { MAX_INDEX },
+    );
+    let parsed: Vec<_> = parts
+        .par_iter()
+        .map(|(_, part)| monitor.check().map(|()| Piece::parse(part, needs_label, limit)))
+        .collect::<Result<_, _>>()?;
+    let located = parsed
+        .into_iter()
+        .zip(&parts)
+        .map(|(piece, part)| piece.map_err(|(offset, cause)| line(part.0 + offset).error(cause)));
+    let pieces: Vec<Piece<'_>> = located.collect::<Result<_>>()?;
+    let n: usize = pieces.iter().map(|piece| piece.ends.len()).sum();
+    ensure!(n > 0, at, "it has no rows");
+
+    let zero_at = pieces.iter().zip(&parts).find_map(|(piece, part)| Some(part.0 + piece.zero_at?));
+    let given = options.zero_based.or(options.schema.as_ref().and_then(|schema| schema.zero_based));
+    if let (Some(offset), Some(false)) = (zero_at, given) {
+        return Err(line(offset)
+            .error("it has index 0, but indices start at 1 here; if this file counts from 0, give --index-base 0"));
+    }
+    if let (Some(offset), None) = (zero_at, given) {
+        line(offset).note(monitor, "it has index 0, so indices are taken to start there");
+    }
+    let base = usize::from(!given.unwrap_or(zero_at.is_some()));
+    let found = (pieces.iter().map(|piece| piece.largest).max().unwrap_or(0) as usize + 1).saturating_sub(base);
+    let width = options.schema.as_ref().map_or(found, Schema::width);
+    ensure!(width > 0, at, "no row has a feature");
+    if found > width {
+        at.note(monitor, format!("features beyond the model's last, index {}, were dropped", width + base - 1));
+    }
+
+    let labels = pieces.iter().flat_map(|piece| &piece.labels);
+    let labels = (labels.clone().count() == n).then(|| labels.collect());
+    let queries = Some(pieces.iter().flat_map(|piece| &piece.queries).copied().collect::<Vec<_>>())
+        .filter(|queries| queries.len() == n);
+    let mut rows = assemble(pieces, n, width, base)?;
+    let mut schema = Schema { width, zero_based: Some(base == 0), ..Schema::default() };
+    if width > WIDE && options.schema.is_none() && !options.keep_empty_columns {
+        let mut seen = vec![0u64; width.div_ceil(64)];
+        for_each_row(&rows, |_, x| x.entries().for_each(|(j, _)| seen[j / 64] |= 1 << (j % 64)));
+        let words = seen.iter().zip((0..).step_by(64)).filter(|(word, _)| **word != 0);
+        let used: Vec<u32> = words
+            .flat_map(|(word, first)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit))
+            .collect();
+        if 2 * used.len() < width {
+            (rows, schema.used) = (keep_columns(&rows, &used)?, used);
+        }
+        ensure!(rows.width() <= MAX_WIDTH, at, "it uses more than {MAX_WIDTH} features");
+    }
+    Ok(Table { rows, labels, weights: None, queries, schema, format: TableFormat::Libsvm })
+}
+
+/// Joins the pieces: as dense rows where those take about as little memory, since they are faster.
+fn assemble(pieces: Vec<Piece<'_>>, n: usize, width: usize, base: usize) -> Result<Matrix<'static>> {
+    let entries: usize = pieces.iter().map(|piece| piece.values.len()).sum();
+    if entries.saturating_mul(3) >= n.saturating_mul(width) {
+        let mut values = vec![0.0; n * width];
+        let mut rest = &mut values[..];
+        let blocks: Vec<_> = pieces.iter().map(|piece| rest.split_off_mut(..piece.ends.len() * width)).collect();
+        pieces.par_iter().zip(blocks).for_each(|(piece, block)| {
+            for ((indices, values), row) in piece.rows(width + base).zip(block.unwrap_or_default().chunks_mut(width)) {
+                indices.iter().zip(values).for_each(|(&index, &value)| row[index as usize - base] = value);
+            }
+        });
+        return Ok(Matrix::dense(values, width)?);
+    }
+    let (mut starts, mut columns, mut values) = (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
+    for piece in pieces {
+        for row in piece.rows(width + base) {
+            columns.extend(row.0.iter().map(|index| index - base as u32));
+            values.extend_from_slice(row.1);
+            starts.push(values.len());
+        }
+    }
+    Ok(Matrix::sparse(starts, columns, values, width)?)
+}
+
+/// Only the `used` columns, and after them the norm of all others: a cone needs no more to see that a row is unusual.
+pub fn keep_columns(rows: &Matrix<'_>, used: &[u32]) -> Result<Matrix<'static>> {
+    let mut kept = MatrixBuilder::default();
+    for_each_row(rows, |_, x| {
+        let (mut columns, mut values, mut elsewhere) = (Vec::new(), Vec::new(), 0.0f32);
+        for (j, value) in x.entries() {
+            match used.binary_search(&(j as u32)) {
+                Ok(place) => {
+                    columns.push(place as u32);
+                    values.push(value);
+                }
+                Err(_) => elsewhere = elsewhere.hypot(value).min(polycone_learn::rows::MAX_VALUE),
+            }
+        }
+        if elsewhere > 0.0 {
+            columns.push(used.len() as u32);
+            values.push(elsewhere);
+        }
+        kept.push(Row::Sparse(&columns, &values));
+    });
+    Ok(kept.finish(used.len() + 1)?)
+}

@@ -1,0 +1,189 @@
+//! Tables of feature vectors: LIBSVM, CSV and `.npy`, told apart by their content.
+
+mod csv;
+pub(crate) mod csv_layout;
+mod libsvm;
+mod npy;
+mod numerals;
+
+use crate::error::{At, ensure};
+use crate::{Result, text};
+use polycone_learn::{Labels, Matrix, Monitor, Rows, named_enum};
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+
+named_enum! {
+    /// A format for tables.
+    TableFormat("table format") {
+        /// `label index:value …`, as LIBSVM, LIBLINEAR and SVMlight have it.
+        Libsvm = "libsvm",
+        /// Cells separated by commas, semicolons, tabs, bars or spaces.
+        Csv = "csv",
+        /// A NumPy array.
+        Npy = "npy",
+    }
+}
+
+/// How a table's columns became features. A model keeps it, so that later files are read the same way.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// The number of features in the file.
+    width: usize,
+    /// Their names, if the file had a header.
+    names: Vec<String>,
+    label_name: Option<String>,
+    /// Where the label stood among the features, from 0.
+    label_position: Option<usize>,
+    /// Whether LIBSVM indices start at 0; unknown for a model trained on another format.
+    zero_based: Option<bool>,
+    /// For very wide sparse data, the only columns that training saw. Rows then have these and one more, the norm of the rest.
+    #[serde(with = "polycone_learn::tensor")]
+    used: Vec<u32>,
+}
+
+impl Schema {
+    /// `width` features that are known only by their position.
+    pub fn positional(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    /// Features with these names.
+    pub fn named(names: Vec<String>) -> Self {
+        Self { width: names.len(), names, ..Self::default() }
+    }
+
+    /// The features' names; empty if they have none.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The number of features in the file.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub(crate) fn fits(&self, width: usize) -> bool {
+        let own = if self.used.is_empty() { self.width } else { self.used.len() + 1 };
+        own == width && [0, self.width].contains(&self.names.len())
+    }
+
+    /// `rows`, which have the file's width, with the columns that the model was trained on.
+    #[doc(hidden)]
+    pub fn narrow<'a>(&self, rows: Matrix<'a>) -> Result<Matrix<'a>> {
+        if self.used.is_empty() || rows.width() != self.width {
+            Ok(rows)
+        } else {
+            libsvm::keep_columns(&rows, &self.used)
+        }
+    }
+}
+
+/// How to read a table. The default recognises everything that it can, and needs labels.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct TableOptions {
+    /// The format, in place of recognising it.
+    pub format: Option<TableFormat>,
+    /// CSV: the label column's name, its position from 1, `first` or `last`.
+    pub label: Option<String>,
+    /// A file of labels: `.npy`, or text with one a line.
+    pub labels: Option<PathBuf>,
+    /// Sample weights: a CSV column, or a file like `labels`.
+    pub weights: Option<String>,
+    /// CSV: columns to leave out.
+    pub ignore: Vec<String>,
+    /// CSV: whether the first row is a header.
+    pub header: Option<bool>,
+    /// LIBSVM: whether indices start at 0.
+    pub zero_based: Option<bool>,
+    /// Read for the model with this schema: the same columns, in the same order.
+    pub schema: Option<Schema>,
+    /// Do not require labels, nor refuse bad ones.
+    pub unlabelled: bool,
+    /// Keep every column of very wide sparse data, even those that no row uses.
+    pub keep_empty_columns: bool,
+}
+
+/// Rows read from a file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Table {
+    /// The features.
+    pub rows: Matrix<'static>,
+    /// The labels; always there unless [`TableOptions::unlabelled`] was set.
+    pub labels: Option<Labels>,
+    /// The sample weights, if asked for.
+    pub weights: Option<Vec<f32>>,
+    /// Each row's `qid`, if all have one.
+    pub queries: Option<Vec<u64>>,
+    /// How the columns became features.
+    pub schema: Schema,
+    /// The format that it was read as.
+    pub format: TableFormat,
+}
+
+impl TableOptions {
+    /// Reads a file, or standard input for `-`. Anything skipped or assumed is told to `monitor`.
+    pub fn read(&self, path: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
+        ensure!(!path.as_ref().is_dir(), At::file(path.as_ref()), "it is a folder, and a table is one file");
+        self.parse(text::read_bytes(path.as_ref())?, path, monitor)
+    }
+
+    /// Reads the unpacked content of a file; errors call it `name`.
+    pub fn parse(&self, bytes: Vec<u8>, name: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
+        let (path, at) = (name.as_ref(), At::file(name.as_ref()));
+        let mut table = if self.format.map_or(npy::recognises(&bytes), |format| format == TableFormat::Npy) {
+            npy::table(&bytes, path, self)?
+        } else {
+            let text = text::decode(bytes, path, monitor)?;
+            ensure!(!text.trim().is_empty(), at, "it is empty");
+            match self.format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
+                true => libsvm::table(text, path, self, monitor)?,
+                false => csv::table(&text, path, self, monitor)?,
+            }
+        };
+        let for_csv = self.label.is_some() || !self.ignore.is_empty() || self.header.is_some();
+        ensure!(
+            table.format == TableFormat::Csv || !for_csv,
+            at,
+            "it is {}, which has no header or named columns to choose",
+            table.format
+        );
+        let n = table.rows.len();
+        if let Some(file) = &self.labels {
+            table.labels = Some(read_column(file, n, monitor)?.iter().collect());
+        }
+        if let Some(file) = self.weights.as_ref().map(Path::new).filter(|_| table.weights.is_none()) {
+            let weight = |(row, text): (usize, &String)| {
+                Ok(text::number(text, &format!("weight {}", row + 1), At::file(file))? as f32)
+            };
+            table.weights = Some(read_column(file, n, monitor)?.iter().enumerate().map(weight).collect::<Result<_>>()?);
+        }
+        ensure!(self.unlabelled || table.labels.is_some(), at, "it has no labels; give a file of them with --labels");
+        if let Some(schema) = &self.schema {
+            table.rows = schema.narrow(table.rows)?;
+            table.schema = schema.clone();
+        }
+        Ok(table)
+    }
+}
+
+/// One value for each of `rows` rows, from a `.npy` or a text file.
+fn read_column(path: &Path, rows: usize, monitor: Monitor<'_>) -> Result<Vec<String>> {
+    let bytes = text::read_bytes(path)?;
+    let values = match npy::recognises(&bytes) {
+        true => npy::column(&bytes, path)?,
+        false => text::lines(&text::decode(bytes, path, monitor)?).map(|(_, line)| line.to_string()).collect(),
+    };
+    ensure!(values.len() == rows, At::file(path), "it has {} values, and the table has {rows} rows", values.len());
+    Ok(values)
+}
+
+/// Why `value` cannot be a feature, if it cannot.
+fn unusable(value: f32) -> Option<&'static str> {
+    match value.abs() <= polycone_learn::rows::MAX_VALUE {
+        true => None,
+        false if value.is_finite() => Some("is beyond the limit of ±1e15"),
+        false => Some("is not a finite number"),
+    }
+}
