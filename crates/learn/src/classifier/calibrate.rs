@@ -85,7 +85,7 @@ impl HeldOut {
             self.known().map(row).sum()
         };
         self.known().next()?;
-        let (mut low, mut high) = (-40.0f64, 40.0);
+        let (mut low, mut high) = (-20.0f64, 20.0);
         for _ in 0..16 {
             let middle = 0.5 * (low + high);
             *(if slope(middle.exp()) < 0.0 { &mut low } else { &mut high }) = middle;

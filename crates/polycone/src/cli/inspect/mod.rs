@@ -1,0 +1,61 @@
+//! `polycone inspect`.
+
+mod boxes;
+mod model;
+mod rows;
+
+pub use model::{model_json, print_model};
+
+use super::console::{Console, say};
+use super::inputs::{BoxFlags, FormatFlag, TableFlags};
+use super::usage;
+use anyhow::Result;
+use clap::Args;
+use std::path::PathBuf;
+
+/// Say what a model, a table or a set of labelled photos holds, and what looks wrong
+#[derive(Args)]
+#[command(after_help = "Example:\n  polycone inspect raccoons/ --draw check/")]
+pub struct Command {
+    /// A model, a table, an annotation file or a data set's folder
+    #[arg(value_name = "DATA|MODEL")]
+    path: PathBuf,
+    /// Write each photo with its labelled boxes to this folder
+    #[arg(long, value_name = "FOLDER")]
+    draw: Option<PathBuf>,
+    /// Print JSON; for photos, one object each
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    format: FormatFlag,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    boxes: BoxFlags,
+}
+
+impl Command {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let monitor = console.monitor();
+        let is_model =
+            self.path.to_string_lossy().starts_with("builtin:") || polycone_io::model::looks_like_model(&self.path);
+        if !is_model && self.format.means_boxes(&self.path) {
+            return boxes::inspect(
+                &self.boxes.open(&self.path, &self.format, monitor)?,
+                self.draw.as_deref(),
+                self.json,
+                monitor,
+            );
+        }
+        if self.draw.is_some() || self.boxes.split.is_some() {
+            return Err(usage(format!("{}: --draw and --split are for labelled photos", self.path.display())));
+        }
+        if is_model {
+            let model = crate::io::open_model(&self.path)?;
+            return Ok(if self.json { say!("{}", model_json(&model)) } else { print_model(&model) }?);
+        }
+        let mut options = self.table.options(&self.format)?;
+        options.unlabelled = true;
+        rows::inspect(&options.read(&self.path, monitor)?, self.json)
+    }
+}

@@ -1,0 +1,110 @@
+//! The command line: one file a command. It only translates; defaults and checks live in the libraries.
+
+mod compat;
+mod console;
+mod convert;
+mod demo;
+mod detect;
+mod eval;
+mod inputs;
+mod inspect;
+mod predict;
+mod score;
+mod train_classifier;
+mod train_detector;
+
+pub use inspect::model_json;
+
+use clap::{Parser, Subcommand};
+use console::Console;
+use std::ffi::OsString;
+
+/// Open-set classifiers and fast object detectors, on an ordinary CPU.
+#[derive(Parser)]
+#[command(name = "polycone", bin_name = "polycone", version, after_help = "Try `polycone demo` first.")]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), display_order = 900)]
+    threads: Option<u16>,
+    /// Print no progress and no notes
+    #[arg(long, global = true, display_order = 900)]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Train a model
+    #[command(subcommand)]
+    Train(Train),
+    Predict(predict::Command),
+    Detect(detect::Command),
+    Eval(eval::Command),
+    Score(score::Command),
+    Inspect(inspect::Command),
+    Convert(convert::Command),
+    /// Stand in for another program
+    #[command(subcommand)]
+    Compat(compat::Command),
+    /// Train and run a classifier and a detector, in a new folder under this one
+    Demo,
+}
+
+#[derive(Subcommand)]
+enum Train {
+    Classifier(Box<train_classifier::Command>),
+    Detector(Box<train_detector::Command>),
+}
+
+impl Command {
+    fn run(self, console: &Console) -> anyhow::Result<()> {
+        match self {
+            Command::Train(Train::Classifier(command)) => command.run(console),
+            Command::Train(Train::Detector(command)) => command.run(console),
+            Command::Predict(command) => command.run(console),
+            Command::Detect(command) => command.run(console),
+            Command::Eval(command) => command.run(console),
+            Command::Score(command) => command.run(console),
+            Command::Inspect(command) => command.run(console),
+            Command::Convert(command) => command.run(console),
+            Command::Compat(command) => command.run(console),
+            Command::Demo => demo::run(console),
+        }
+    }
+}
+
+/// An error that is the fault of the command line, and exits with 2.
+fn usage(message: impl Into<String>) -> anyhow::Error {
+    crate::Error::Setting(message.into()).into()
+}
+
+/// Runs a command line, the program's name first, and returns the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let arguments = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(error) => {
+            let _ = error.print();
+            return if error.use_stderr() { 2 } else { 0 };
+        }
+    };
+    let console = Console::new(arguments.quiet);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).build();
+    let Err(error) = pool.map_err(Into::into).and_then(|pool| pool.install(|| arguments.command.run(&console))) else {
+        return 0;
+    };
+    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
+        return 0;
+    }
+    let inner = match error.downcast_ref() {
+        Some(crate::io::Error::Learn(inner)) => Some(inner),
+        _ => error.downcast_ref(),
+    };
+    let (message, status) = match inner {
+        Some(crate::Error::Cancelled) => ("interrupted".into(), console::INTERRUPTED),
+        Some(crate::Error::Setting(_)) => (format!("{error:#}"), 2),
+        _ => (format!("{error:#}"), 1),
+    };
+    console.error(&message);
+    status
+}

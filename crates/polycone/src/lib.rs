@@ -1,0 +1,70 @@
+//! Open-set classifiers and fast object detectors from polyhedral cones (Cevikalp and Triggs, CVPR 2017), on an ordinary CPU.
+//!
+//! ```
+//! use polycone::{ClassifierParams, Labels, Matrix, Monitor};
+//!
+//! let values: Vec<f32> = (0..60).flat_map(|i| [(i % 2 * 10 + i % 3) as f32, (i % 7) as f32]).collect();
+//! let labels: Labels = (0..60).map(|i| ["left", "right"][i % 2]).collect();
+//! let model = ClassifierParams::default().fit(&Matrix::dense(values, 2)?, &labels, None, Monitor::default())?;
+//!
+//! let answers = model.predict(&Matrix::dense(vec![11.0, 3.0, 11.0, 90.0], 2)?, Monitor::default())?;
+//! assert_eq!((answers.label(0), answers.label(1)), (Some("right"), None));
+//! # Ok::<(), polycone::Error>(())
+//! ```
+//!
+//! The Cargo features `images` (detectors, photos and boxes) and `cli` (the command) are on by default.
+
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
+
+pub use polycone_learn::baselines::Kernel;
+pub use polycone_learn::classifier::{
+    Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Scale, Vertex,
+};
+pub use polycone_learn::progress::Task;
+pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Result, Row, Rows};
+
+/// The max-margin program behind every method, for lifts of your own. See `examples/custom_lift.rs`.
+pub mod solver {
+    pub use polycone_learn::lift::{ExtendedCone, Lift, Linear, Norm, NormCone};
+    pub use polycone_learn::solver::{Bias, Loss, Problem, Report, Solution};
+}
+
+/// Object detection.
+#[cfg(feature = "images")]
+pub mod vision {
+    pub use polycone_vision::boxes::Ellipse;
+    pub use polycone_vision::detector::{
+        DetectOptions, Detector, DetectorClass, DetectorParams, Grouping, ImageSource, Mirror,
+    };
+    pub use polycone_vision::features::Features;
+    pub use polycone_vision::metrics::Counts;
+    pub use polycone_vision::metrics::voc::{ClassScore, score as voc_score};
+    pub use polycone_vision::{Detection, Image, Object, Photo, Rect};
+}
+
+/// Reading and writing files.
+pub mod io {
+    #[cfg(feature = "images")]
+    pub use polycone_io::annotations::{BoxFormat, BoxFrame, Dataset, DatasetOptions};
+    #[cfg(feature = "images")]
+    pub use polycone_io::images::{decode as decode_image, read as read_image, write as write_image};
+    pub use polycone_io::liblinear::Model as LiblinearModel;
+    pub use polycone_io::model::Model;
+    pub use polycone_io::vectors::{Schema, Table, TableFormat, TableOptions};
+    pub use polycone_io::{Error, Result};
+
+    /// Like [`Model::load`], but also opens the embedded models by name: `builtin:face`.
+    pub fn open_model(name: impl AsRef<std::path::Path>) -> Result<Model> {
+        match name.as_ref().to_str().and_then(|name| name.strip_prefix("builtin:")) {
+            #[cfg(feature = "images")]
+            Some("face") => Model::from_bytes(include_bytes!("../assets/face.polycone"), name),
+            Some(other) => {
+                Err(crate::Error::Setting(format!("there is no built-in model {other:?}; there is builtin:face"))
+                    .into())
+            }
+            None => Model::load(name),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Floors on accuracy with real data. `POLYCONE_DATA` names the folder that holds `vectors/` and `images/`.
+
+use crate::support::{Folder, number};
+use std::io::Write;
+
+fn real_data() -> Option<Folder> {
+    let found = std::env::var_os("POLYCONE_DATA").is_some_and(|folder| !folder.is_empty());
+    if !found {
+        // Written past the test harness, which would hide it.
+        let _ = writeln!(std::io::stderr(), "skipped: a test on real data, because POLYCONE_DATA is not set");
+    }
+    found.then(Folder::new)
+}
+
+#[test]
+fn every_set_of_boxes_opens_as_it_lies() {
+    let Some(folder) = real_data() else { return };
+    let sets = [
+        ("bccd", 72, 945),
+        ("caltech-web-faces", 192, 261),
+        ("dlib-faces", 5, 25),
+        ("fddb", 815, 1553),
+        ("inria-person-subset", 51, 59),
+        ("microcontrollers", 7, 7),
+        ("penn-fudan", 74, 160),
+        ("raccoon", 40, 44),
+        ("raccoon --format tf-csv", 40, 44),
+        ("road-signs", 50, 52),
+        ("road-signs --format coco", 50, 52),
+        ("uiuc-cars", 170, 200),
+    ];
+    for (set, photos, boxes) in sets {
+        let found = folder.run(&format!("inspect $DATA/images/{set} --split test --json")).json_lines();
+        assert_eq!(
+            (found.len(), found.iter().map(|photo| crate::support::list(&photo["boxes"]).len()).sum()),
+            (photos, boxes),
+            "{set}"
+        );
+    }
+}
+
+#[test]
+fn default_detectors_meet_their_floors() {
+    let Some(folder) = real_data() else { return };
+    for (set, floor) in [("dlib-faces", 0.95), ("raccoon", 0.60), ("penn-fudan", 0.78), ("uiuc-cars", 0.97)] {
+        folder.run(&format!("train detector $DATA/images/{set} --split train -o m")).ok();
+        let ap = number(&folder.run(&format!("eval m $DATA/images/{set} --split test --json")).json()["mean_ap"]);
+        assert!(ap >= floor, "{set}: {ap}");
+    }
+}
+
+#[test]
+fn the_default_classifier_meets_its_floors_on_letter() {
+    let Some(folder) = real_data() else { return };
+    let all = std::fs::read_to_string(std::env::var("POLYCONE_DATA").unwrap() + "/vectors/letter/letter.csv").unwrap();
+    let lines: Vec<&str> = all.split_inclusive('\n').collect();
+    folder.write("train.csv", lines[..16_001].concat());
+    folder.write("test.csv", lines[0].to_string() + &lines[16_001..].concat());
+    let measure = |flags: &str| {
+        folder.run(&format!("train classifier train.csv -o m {flags}")).ok();
+        folder.run("eval m test.csv --json").json()
+    };
+    assert!(number(&measure("")["accuracy"]) >= 0.965);
+    assert!(number(&measure("--method epcc")["accuracy"]) >= 0.76);
+    let open = measure("--classes A,B,C,D,E,F,G,H,I,J,K,L,M");
+    assert!(
+        (0.93..=0.975).contains(&number(&open["known_accepted"])) && number(&open["unknown_accepted"]) < 0.6,
+        "{open}"
+    );
+}

@@ -1,0 +1,126 @@
+//! Classifiers over NumPy's and SciPy's own memory.
+
+use crate::work::{Failure, Outcome, run};
+use crate::{Model, settings};
+use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use polycone::io::{Model as Inner, Schema};
+use polycone::{Classifier, ClassifierParams, Labels, Matrix, Rows};
+use pyo3::prelude::*;
+
+#[derive(FromPyObject)]
+pub enum Table<'py> {
+    Dense(PyReadonlyArray2<'py, f32>),
+    /// Row starts, columns, values and the width.
+    Sparse(PyReadonlyArray1<'py, usize>, PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, f32>, usize),
+}
+
+/// A table's memory, which unlike the arrays can go to another thread.
+enum Borrowed<'a> {
+    Dense(&'a [f32], usize),
+    Sparse(&'a [usize], &'a [u32], &'a [f32], usize),
+}
+
+fn slice<'a, T: numpy::Element>(array: &'a PyReadonlyArray1<'_, T>) -> Outcome<&'a [T]> {
+    array.as_slice().map_err(Failure::value)
+}
+
+impl Table<'_> {
+    fn borrowed(&self) -> Outcome<Borrowed<'_>> {
+        match self {
+            Table::Dense(array) if array.is_c_contiguous() => {
+                Ok(Borrowed::Dense(array.as_slice().map_err(Failure::value)?, array.shape()[1]))
+            }
+            Table::Dense(_) => Err(Failure::value("the rows must be C-ordered")),
+            Table::Sparse(starts, columns, values, width) => {
+                Ok(Borrowed::Sparse(slice(starts)?, slice(columns)?, slice(values)?, *width))
+            }
+        }
+    }
+}
+
+impl<'a> Borrowed<'a> {
+    fn matrix(self) -> polycone::Result<Matrix<'a>> {
+        match self {
+            Borrowed::Dense(values, width) => Matrix::dense(values, width),
+            Borrowed::Sparse(starts, columns, values, width) => Matrix::sparse(starts.to_vec(), columns, values, width),
+        }
+    }
+}
+
+/// The class names, each row's position among them, and the sample weights.
+#[derive(FromPyObject)]
+pub struct Targets<'py>(Vec<String>, PyReadonlyArray1<'py, usize>, Option<PyReadonlyArray1<'py, f32>>);
+
+impl Targets<'_> {
+    fn borrowed(&self) -> Outcome<(Labels, Option<&[f32]>)> {
+        let labels = slice(&self.1)?.iter().map(|&id| self.0.get(id)).collect::<Option<_>>();
+        Ok((
+            labels.ok_or_else(|| Failure::value("a row's class has no name"))?,
+            self.2.as_ref().map(slice).transpose()?,
+        ))
+    }
+}
+
+fn parts(model: &Model) -> Outcome<(&Classifier, &Schema)> {
+    match &model.0 {
+        Inner::Classifier { classifier, schema, .. } => Ok((classifier, schema)),
+        _ => Err(Failure::value("the model is not a polycone classifier")),
+    }
+}
+
+#[pyfunction]
+pub fn fit_classifier(
+    py: Python<'_>,
+    rows: Table<'_>,
+    targets: Targets<'_>,
+    columns: Vec<String>,
+    params: &str,
+    threads: usize,
+) -> Outcome<(Model, Vec<String>)> {
+    let (params, rows, (labels, weights)) =
+        (settings::<ClassifierParams>(params)?, rows.borrowed()?, targets.borrowed()?);
+    run(py, threads, |monitor| {
+        let rows = rows.matrix()?;
+        let schema =
+            if columns.len() == rows.width() { Schema::named(columns) } else { Schema::positional(rows.width()) };
+        Ok(Model(Inner::classifier(schema, params.fit(&rows, &labels, weights, monitor)?)))
+    })
+}
+
+#[pyfunction]
+pub fn add_classes(
+    py: Python<'_>,
+    model: &Model,
+    rows: Table<'_>,
+    targets: Targets<'_>,
+    threads: usize,
+) -> Outcome<(Model, Vec<String>)> {
+    let ((classifier, schema), rows, (labels, weights)) = (parts(model)?, rows.borrowed()?, targets.borrowed()?);
+    run(py, threads, |monitor| {
+        let grown = classifier.with_classes(&schema.narrow(rows.matrix()?)?, &labels, weights, monitor)?;
+        Ok(Model(Inner::classifier(schema.clone(), grown)))
+    })
+}
+
+/// Every row's scores or probabilities, one row after another.
+#[pyfunction]
+pub fn scores<'py>(
+    py: Python<'py>,
+    model: &Model,
+    rows: Table<'_>,
+    probabilities: bool,
+    threads: usize,
+) -> Outcome<Bound<'py, PyArray1<f64>>> {
+    let ((classifier, schema), rows) = (parts(model)?, rows.borrowed()?);
+    let (values, _) = run(py, threads, |monitor| {
+        let predictions = classifier.predict(&schema.narrow(rows.matrix()?)?, monitor)?;
+        if !probabilities {
+            return Ok((0..predictions.len()).flat_map(|i| predictions.scores(i)).map(|&score| score.into()).collect());
+        }
+        let chances = (0..predictions.len()).map(|i| predictions.probabilities(i)).collect::<Option<Vec<_>>>();
+        chances.map(|rows| rows.concat()).ok_or_else(|| {
+            Failure::value("the model has no calibrated probabilities; train it with `probability=True`")
+        })
+    })?;
+    Ok(PyArray1::from_vec(py, values))
+}
