@@ -188,7 +188,7 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         return self
 
     def add_classes(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
-        """Learn the classes in `y` that are new. The others' scores do not change, and their rows serve as negatives."""
+        """Learn the new classes in `y`. The others' scores do not change, and their rows serve as negatives."""
         check_is_fitted(self)
         rows, labels = validate_data(self, X, y, reset=False, **_ROWS)
         check_classification_targets(labels)
@@ -229,8 +229,8 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
 class OneClassCone(OutlierMixin, _TableEstimator):  # type: ignore[misc]
     """A novelty detector: one bounded cone round the training rows.
 
-    `method` is "cone", "oc-epcc" or "svdd", and `accept` is the share of new rows like the training ones that it accepts.
-    The other parameters are those of `ConicClassifier`.
+    `method` is "cone", "oc-epcc" or "svdd", and `accept` is the share of new rows like the training ones that it
+    accepts. The other parameters are those of `ConicClassifier`.
     """
 
     def __init__(

@@ -55,7 +55,9 @@ def _objects(index: int, boxes: ArrayLike, labels: Sequence[Any] | None, ignore:
     if rects.size and not (np.isfinite(rects).all() and (rects[:, 2:] > 0).all()):
         raise ValueError(f"boxes[{index}] has a box that is empty, inverted or not finite")
     if any(isinstance(given, str) or given is not None and len(given) != len(rects) for given in (labels, ignore)):
-        raise ValueError(f"labels[{index}] and ignore[{index}] must be lists with an entry for each of {len(rects)} boxes")
+        raise ValueError(
+            f"labels[{index}] and ignore[{index}] must be lists with an entry for each of {len(rects)} boxes"
+        )
     return [
         (None if labels is None else str(labels[k]), rect, ignore is not None and bool(ignore[k]))
         for k, rect in enumerate(rects.tolist())
@@ -154,8 +156,8 @@ class Detector(Estimator):
         """Train on a data set, or on images with their boxes.
 
         Given one path, `images` is a data set in any format that the command line reads; `split`, `classes` and the
-        `negatives` folders are then as its flags. Otherwise it is paths, RGB arrays or Pillow images, and `boxes` has each
-        one's rows of `(x, y, width, height)`; `labels` and `ignore` have an entry for each box.
+        `negatives` folders are then as its flags. Otherwise it is paths, RGB arrays or Pillow images, and `boxes` has
+        each one's rows of `(x, y, width, height)`; `labels` and `ignore` have an entry for each box.
         """
         params, threads = to_json(self._settings()), self._threads()
         if isinstance(images, str | os.PathLike):
@@ -163,13 +165,19 @@ class Detector(Estimator):
                 raise ValueError("a data set has its own boxes; to give yours, put the image in a list")
             folders = [negatives] if isinstance(negatives, str | os.PathLike) else negatives
             names = [classes] if isinstance(classes, str) else list(classes)
-            fitted = _native.fit_dataset(images, None if split is None else os.fspath(split), names, folders, params, threads)
+            fitted = _native.fit_dataset(
+                images, None if split is None else os.fspath(split), names, folders, params, threads
+            )
         else:
             pictures = [_picture(image) for image in images]
             if split is not None or classes or negatives:
                 raise ValueError("split, classes and negatives are for a data set's path")
-            if boxes is None or any(given is not None and len(given) != len(pictures) for given in (boxes, labels, ignore)):
-                raise ValueError(f"boxes, and any labels or ignore, need an entry for each of the {len(pictures)} images")
+            if boxes is None or any(
+                given is not None and len(given) != len(pictures) for given in (boxes, labels, ignore)
+            ):
+                raise ValueError(
+                    f"boxes, and any labels or ignore, need an entry for each of the {len(pictures)} images"
+                )
             objects = [
                 _objects(k, boxes[k], None if labels is None else labels[k], None if ignore is None else ignore[k])
                 for k in range(len(pictures))
@@ -184,7 +192,7 @@ class Detector(Estimator):
     ) -> list[Detection]:
         """Find objects in a path, an RGB array or a Pillow image, surest first.
 
-        At a `threshold` of 0, misses and false alarms roughly balance; `None` gives enough for a precision–recall curve.
+        At a `threshold` of 0, misses and false alarms roughly balance; `None` gives a whole precision–recall curve.
         `min_size` is the shorter side of the smallest box to look for.
         """
         check_is_fitted(self)

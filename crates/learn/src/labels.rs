@@ -57,6 +57,18 @@ impl Labels {
         counts
     }
 
+    /// A sentence for each pair of classes that differ only in letter case, spacing or the spelling of a number.
+    #[doc(hidden)]
+    pub fn lookalikes(&self) -> Vec<String> {
+        let mut seen = HashMap::new();
+        let key = |class: &str| match class.parse::<f64>() {
+            Ok(number) if number.abs() < 1e15 => number.to_string(),
+            _ => class.to_lowercase().split_whitespace().collect(),
+        };
+        let twins = self.classes.iter().filter_map(|class| Some((seen.insert(key(class), class)?, class)));
+        twins.map(|(first, second)| format!("{first:?} and {second:?} are different classes")).collect()
+    }
+
     /// The labels of the chosen rows.
     pub fn select(&self, picks: &[usize]) -> Labels {
         picks.iter().map(|&i| self.get(i)).collect()

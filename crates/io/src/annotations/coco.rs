@@ -55,7 +55,8 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let names: Arc<[(i64, String)]> =
         categories.iter().map(|category| (category.id.0 as i64, json::text(&category.name))).collect();
     let (mut entries, mut places, mut classes) = (Vec::new(), HashMap::new(), HashMap::new());
-    for (k, (id, _)) in names.iter().enumerate() {
+    for (k, (id, name)) in names.iter().enumerate() {
+        ensure!(!name.is_empty(), at, "category {} has no name", k + 1);
         ensure!(classes.insert(id.to_string(), k).is_none(), at, "category {}: the id {id} is used twice", k + 1);
     }
     for (k, image) in json::entries::<Image>(&file.images, "image", at)?.into_iter().enumerate() {

@@ -68,7 +68,7 @@ pub fn recognise(path: &Path, given: Option<BoxFormat>, monitor: Monitor<'_>) ->
     let at = At::file(path);
     let unknown = || {
         at.error(format!(
-            "no annotations were recognised; the formats are {}, and --format names one",
+            "no annotations were recognised; to see why, give the annotation file itself and its --format: {}",
             BoxFormat::NAMES.join(", ")
         ))
     };

@@ -3,7 +3,7 @@
 use super::csv_layout::{Layout, each_record, separator};
 use super::numerals::{self, Evidence, Mark};
 use super::{Table, TableFormat, TableOptions, unusable};
-use crate::error::{At, quoted};
+use crate::error::{At, ensure, quoted};
 use crate::{Result, text};
 use polycone_learn::{Matrix, Monitor};
 use rayon::prelude::*;
@@ -98,6 +98,18 @@ pub fn table(text: &str, path: &Path, options: &TableOptions, monitor: Monitor<'
     let pieces: Vec<Piece> = parts.par_iter().map(parse).collect::<Vec<_>>().into_iter().collect::<Result<_>>()?;
     let n: usize = pieces.iter().map(|piece| piece.rows).sum();
     let labels = pieces.iter().flat_map(|piece| &piece.labels);
+    let is_summary = |label: &&String| {
+        ["total", "totals", "grand total", "sum", "mean", "average"].contains(&label.to_lowercase().as_str())
+    };
+    if let Some(last) = labels.clone().next_back().filter(is_summary).filter(|_| !options.unlabelled && n > 3) {
+        let at =
+            line(body.trim_end_matches(|letter: char| letter.is_whitespace() || letter == char::from(separator)).len());
+        ensure!(
+            labels.clone().filter(|label| *label == last).count() > 1,
+            at,
+            "the last row, {last:?}, looks like a summary of the others; remove it"
+        );
+    }
     let blank = body
         .trim_end()
         .lines()

@@ -219,7 +219,8 @@ impl Layout {
                 .into_iter()
                 .chain(LABEL_NAMES)
                 .find_map(|name| self.named(name));
-            let texts: Vec<usize> = self.features.iter().copied().filter(|column| !numeric.contains(column)).collect();
+            let texts: Vec<usize> =
+                self.features.iter().copied().filter(|column| numeric.binary_search(column).is_err()).collect();
             let placed = schema
                 .filter(|_| matched.is_none())
                 .and_then(|schema| self.features.get(schema.label_position?).copied());

@@ -17,15 +17,17 @@ const WIDE: usize = 1 << 18;
 
 pub fn recognises(text: &str, path: &Path) -> bool {
     let name = path.to_string_lossy().to_lowercase();
-    let pair = |word: &str| {
-        let (index, value) = word.split_once(':').unwrap_or_default();
-        (index.parse::<u64>().is_ok() || index.eq_ignore_ascii_case("qid")) && value.parse::<f64>().is_ok()
+    let is_row = |line: &str| {
+        let is_number = |word: &str| word.parse::<f64>().is_ok();
+        let (label, rest) = first_word(line);
+        [(label, false), (first_word(rest).0, is_number(label))].into_iter().any(|(word, labelled)| {
+            let (index, value) = word.split_once(':').unwrap_or_default();
+            (index.parse::<u64>().is_ok() || index.eq_ignore_ascii_case("qid")) && (labelled || is_number(value))
+        })
     };
     // A title with a time of day in it must not decide, so most lines have to agree.
     let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(50);
-    let votes = lines.map(|line| {
-        if line.split_whitespace().take(2).any(pair) { 1 } else { -i32::from(line.contains([',', ';', '\t', ' '])) }
-    });
+    let votes = lines.map(|line| if is_row(line) { 1 } else { -i32::from(line.contains([',', ';', '\t', ' '])) });
     votes.sum::<i32>() > 0
         || [".svm", ".libsvm", ".svmlight"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
 }

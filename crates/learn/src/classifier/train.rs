@@ -31,6 +31,7 @@ impl ClassifierParams {
         monitor: Monitor<'_>,
     ) -> Result<Classifier> {
         self.check()?;
+        labels.lookalikes().iter().for_each(|text| monitor.note(text));
         let uses_folds =
             search::is_open(self) || self.scale == Scale::Auto || self.accept.is_some() || self.probabilities;
         let selection =

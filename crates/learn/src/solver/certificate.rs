@@ -118,6 +118,8 @@ pub(super) fn objective(problem: &Problem<'_>, w: &[f32], scores: &[f32], bias: 
 }
 
 pub(super) fn report(problem: &Problem<'_>, objective: f64, lower_bound: f64, passes: f64) -> Report {
-    let gap = ((objective - lower_bound) / objective.abs().max(lower_bound.abs()).max(1e-30)).max(0.0);
+    // Where the prior already separates the rows the optimum is 0, and a gap relative to that would be rounding noise.
+    let least = problem.prior.filter(|_| problem.constant == 0.0).map_or(0.0, |prior| 1e-3 * wide_dot(prior, prior));
+    let gap = ((objective - lower_bound) / objective.abs().max(lower_bound.abs()).max(least).max(1e-30)).max(0.0);
     Report { objective, gap: Some(gap), passes, converged: gap <= problem.tolerance }
 }

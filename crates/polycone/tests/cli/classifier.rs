@@ -85,6 +85,8 @@ fn shortfalls_are_said_plainly() {
     folder
         .run("train classifier train.csv -o m --method epcc -C 1000 --tol 1e-12 --max-passes 1")
         .says(0, &["stopped short"]);
+    folder.write("case.csv", blobs_csv(&["cat", "Cat"], 20, 1));
+    folder.run("train classifier case.csv -o m").says(0, &["\"Cat\" and \"cat\" are different classes"]);
     folder.write("few.csv", blobs_csv(&["unknown", "b"], 3, 1));
     folder.run("train classifier few.csv -o m").says(0, &["too few rows"]);
     folder.run("predict m few.csv").says(2, &["--unknown-label"]);

@@ -49,6 +49,7 @@ fn doubtful_files_are_refused_with_their_line() {
         ("label,a,b\n\"x\ny\",1,2\ny,1,?\nx,1,2\nx,1,2\n", "t, line 4: column \"b\" is \"?\""),
         ("label,a,b\nx,1,2\n,1,2\nx,1,2\n", "t, line 3: the label"),
         ("p,q,r\n1,0.5,2\n1,0.1,2\n2,0.3,1\n2,0.2,1\n", "which column is the label"),
+        ("label,a\nx,1\ny,2\nx,3\nTotal,6\n", "t, line 5: the last row"),
         ("1 1:2\n1 4000000000:1\n", "t, line 2: the index"),
         ("1 1:2\n1 2:1e39\n", "t, line 2: feature 2 is not a finite number"),
         ("1 1:2\n1 2:0,5\n", "t, line 2: \"2:0,5\" is not index:value"),

@@ -1,7 +1,7 @@
 //! From a template's examples to its weights and its box regressor, by any of the methods.
 
 use super::examples::{Example, Pupil, Windows};
-use super::knob;
+
 use super::params::{DetectorParams, Mirror};
 use super::template::{Regressor, Weights};
 use crate::Result;
@@ -12,6 +12,13 @@ use polycone_learn::lift::{ExtendedCone, Lift, Linear, Norm, NormCone};
 use polycone_learn::solver::one_class::{OneClass, rewards};
 use polycone_learn::solver::{Problem, Solution};
 use polycone_learn::{Monitor, Rows, kernels, stats};
+
+/// `C₊ / C₋`.
+const POSITIVE_WEIGHT: f32 = 2.0;
+/// The one-class program's reward, as a share of the positives' mean distance from the vertex.
+const NU: f64 = 0.1;
+/// The ridge of box regression, in units of the windows' variance.
+const RIDGE: f32 = 4.0;
 
 /// What fitting needs besides the examples.
 #[derive(Clone, Copy)]
@@ -46,11 +53,11 @@ impl Fitter<'_> {
             return Ok(None);
         }
         let positive: Vec<bool> = (0..examples.len()).map(|i| i < own.len()).collect();
-        let boost = knob("BOOST", 2.0) as f32;
+
         let costs: Vec<f32> = examples
             .iter()
             .zip(&positive)
-            .map(|(example, &y)| c as f32 * example.weight * if y { boost } else { 1.0 })
+            .map(|(example, &y)| c as f32 * example.weight * if y { POSITIVE_WEIGHT } else { 1.0 })
             .collect();
         let mut start: Vec<f32> = examples.iter().map(|example| example.alpha).collect();
         // The vertex is a whole number of bytes, so that the scanner sees exactly the cone that was trained.
@@ -73,12 +80,10 @@ impl Fitter<'_> {
         let solution = match method {
             Method::Bfhc => best_fitting_hyperplane(&problem, self.monitor)?.0,
             // Program (4) averages each side's losses; this λ gives the positives the weight that C does elsewhere.
-            Method::OcEpcc => OneClass::new(
-                problem,
-                knob("OCL", 1.0) / stats::total(&costs[..own.len()]),
-                &rewards(&problem, d, knob("OCNU", 0.1)),
-            )
-            .solve(self.monitor)?,
+            Method::OcEpcc => {
+                OneClass::new(problem, 1.0 / stats::total(&costs[..own.len()]), &rewards(&problem, d, NU))
+                    .solve(self.monitor)?
+            }
             _ => problem.solve(self.monitor)?,
         };
 
@@ -112,7 +117,7 @@ impl Fitter<'_> {
         let symmetric = pupil.mirror == Mirror::Symmetric;
         let ones = vec![1.0; n];
         let mean = stats::mean(&rows, &ones);
-        let ridge = knob("RIDGE", 3.0) as f32 * stats::spread(&rows, &ones, &mean) as f32 + 1e-6;
+        let ridge = RIDGE * stats::spread(&rows, &ones, &mean) as f32 + 1e-6;
         let offsets: [f32; 4] =
             std::array::from_fn(|k| rows.examples.iter().map(|example| example.target[k]).sum::<f32>() / n as f32);
         let (mut weights, mut alphas, mut order) = (vec![0.0; 4 * d], vec![[0.0; 4]; n], (0..n).collect::<Vec<_>>());

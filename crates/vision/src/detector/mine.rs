@@ -16,7 +16,7 @@ const LATENT_OVERLAP: f64 = 0.6;
 /// A window that overlaps every box by less is a negative, so templates also learn to frame their objects.
 const BACKGROUND_OVERLAP: f64 = 0.35;
 /// The windows that each object gives each template's box regression.
-const NEIGHBOURS: usize = 4;
+const NEIGHBOURS: usize = 6;
 
 /// What one shot gives one template.
 #[derive(Default)]

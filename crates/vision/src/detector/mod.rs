@@ -2,6 +2,7 @@
 
 mod examples;
 mod fit;
+mod gather;
 mod mine;
 mod params;
 mod plan;
@@ -27,10 +28,6 @@ use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use suppress::{Hit, Suppression};
 use template::Template;
-
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
 
 /// The decision value down to which a whole precision–recall curve goes: the negatives' margin, and a little more.
 const FLOOR: f32 = -1.05;

@@ -1,6 +1,5 @@
 //! What the boxes alone decide: each class's windows, its smallest size, its suppression, and the cell size.
 
-use super::knob;
 use super::params::{DetectorParams, Grouping};
 use super::scanner::{Extent, FINEST_CELL, Ladder};
 use super::suppress::Suppression;
@@ -14,8 +13,8 @@ use polycone_learn::stats::plain_quantile;
 /// A box with a side below this many pixels holds too little to learn from.
 const LEAST_SIDE: f64 = 5.0;
 
-/// About a second's scanning, in cells of windows on the finest levels, and what a cell's features cost in that unit.
-const PASS_BUDGET: f64 = 1e8;
+/// A few seconds' scanning, in cells of windows on the finest levels, and what a cell's features cost in that unit.
+const PASS_BUDGET: f64 = 4e8;
 const FEATURE_COST: f64 = 60.0;
 
 pub struct ClassPlan {
@@ -26,6 +25,8 @@ pub struct ClassPlan {
     pub suppression: Suppression,
     /// The number of its usable boxes.
     pub boxes: usize,
+    /// The shorter side that nine in ten of them reach.
+    usual_smallest: f64,
 }
 
 pub struct Plan {
@@ -70,8 +71,8 @@ impl Plan {
         // Small objects get small cells, which spares enlarging every photo.
         let pitches =
             classes.iter().flat_map(|class| class.shapes.iter().map(|shape| class.extent.smallest / shape.shorter()));
-        let small = params.window.is_none() && pitches.fold(f64::INFINITY, f64::min) < knob("CELLT", 6.0);
-        let cell = params.cell.unwrap_or(if small { knob("CELL", 6.0) as usize } else { 8 });
+        let small = params.window.is_none() && pitches.fold(f64::INFINITY, f64::min) < 6.0;
+        let cell = params.cell.unwrap_or(if small { 6 } else { 8 });
         let (mut clashes, mut all) = (0, 0);
         for objects in photos.iter().map(|photo| &photo.objects) {
             let clash = |a: &&Object| {
@@ -96,7 +97,8 @@ impl Plan {
     /// Sets how finely each shot is searched.
     ///
     /// The finest scales take nearly all the time, and a sample of them teaches as much. So where a pass over everything
-    /// would exceed [`PASS_BUDGET`], most shots stop short of them, though never short of their own objects.
+    /// would exceed [`PASS_BUDGET`], most shots stop short of them, though never short of their own objects, nor of
+    /// other classes' objects of a size that could be mistaken.
     pub fn ration(&self, shots: &mut [Shot]) {
         let work = |size: [usize; 2], class: &ClassPlan| -> f64 {
             let windows = |shape: &Shape| {
@@ -114,8 +116,16 @@ impl Plan {
             // Multiples of the golden ratio spread evenly over any run of shots.
             let coarser = ((k as f64 * 0.618_033_988_75).fract() * total / PASS_BUDGET).sqrt().clamp(1.0, 4.0);
             let smallest = |class: &ClassPlan| {
-                let own =
-                    usable(&shot.photo, &class.name).map(|rect| 0.8 * rect.shorter()).fold(f64::INFINITY, f64::min);
+                let rivals = shot
+                    .photo
+                    .objects
+                    .iter()
+                    .map(|object| object.rect)
+                    .filter(|rect| rect.shorter() >= class.usual_smallest);
+                let own = usable(&shot.photo, &class.name)
+                    .chain(rivals)
+                    .map(|rect| 0.8 * rect.shorter())
+                    .fold(f64::INFINITY, f64::min);
                 own.clamp(class.smallest_in(shot.photo.size), coarser * class.smallest_in(shot.photo.size))
             };
             shot.smallest = self.classes.iter().map(smallest).collect();
@@ -132,13 +142,10 @@ impl ClassPlan {
         }
         let share = |count: usize| count as f64 / all.len() as f64;
         let overhanging = all.iter().filter(|(rect, size)| rect.clipped(*size).area() < 0.97 * rect.area()).count();
+        let least = |of: fn(&(Rect, [usize; 2])) -> f64| 0.85 * quantile(all.iter().map(of), 0.01);
         let extent = Extent {
-            smallest: knob("SMALL", 0.85) * quantile(all.iter().map(|(rect, _)| rect.shorter()), knob("SQ", 0.01)),
-            smallest_share: knob("SMALL", 0.85)
-                * quantile(
-                    all.iter().map(|(rect, size)| rect.shorter() / ((size[0] * size[1]) as f64).sqrt()),
-                    knob("SQ", 0.01),
-                ),
+            smallest: least(|(rect, _)| rect.shorter()),
+            smallest_share: least(|(rect, size)| rect.shorter() / ((size[0] * size[1]) as f64).sqrt()),
             clipped: share(overhanging) < 0.02,
         };
         // Crops show no context, so a window with any would learn that objects are always framed by the image's edge.
@@ -146,15 +153,14 @@ impl ClassPlan {
             share(all.iter().filter(|(rect, size)| rect.area() > 0.9 * (size[0] * size[1]) as f64).count()) > 0.5;
         let shapes = shapes(all.iter().map(|(rect, _)| *rect).collect(), crops, params);
         let suppression = params.overlap.map_or_else(|| suppression(photos, &name), Suppression::given);
-        Some(Self { name, shapes, extent, suppression, boxes: all.len() })
+        let usual_smallest = quantile(all.iter().map(|(rect, _)| rect.shorter()), 0.1);
+        Some(Self { name, shapes, extent, suppression, boxes: all.len(), usual_smallest })
     }
 
     /// The shorter side of the smallest window that training searches. A photo far larger than its objects need is not
     /// searched at its finest scales, which would take most of the time and teach little.
     pub fn smallest_in(&self, size: [usize; 2]) -> f64 {
-        self.extent
-            .smallest_in(size)
-            .max(knob("REL", 0.5) * self.extent.smallest_share * ((size[0] * size[1]) as f64).sqrt())
+        self.extent.smallest_in(size).max(0.5 * self.extent.smallest_share * ((size[0] * size[1]) as f64).sqrt())
     }
 
     /// The component whose shape is nearest to the box's.
@@ -170,8 +176,7 @@ fn shapes(mut rects: Vec<Rect>, crops: bool, params: &DetectorParams) -> Vec<Sha
     rects.sort_by(|a, b| aspect(a).total_cmp(&aspect(b)));
     // One window serves boxes within about a third of its aspect ratio, and needs a few dozen to learn from.
     let range = quantile(rects.iter().map(aspect), 0.95) - quantile(rects.iter().map(aspect), 0.05);
-    let needed =
-        ((range / knob("RANGE", 0.6)).ceil() as usize).clamp(1, 3).min(rects.len() / knob("PER", 40.0) as usize);
+    let needed = ((range / 0.6).ceil() as usize).clamp(1, 3).min(rects.len() / 40);
     let count = params.components.unwrap_or(if params.window.is_some() { 1 } else { needed }).clamp(1, rects.len());
     let shape = |group: &[Rect]| {
         if let Some(window) = params.window {
@@ -180,7 +185,7 @@ fn shapes(mut rects: Vec<Rect>, crops: bool, params: &DetectorParams) -> Vec<Sha
         }
         // As many cells as the smaller boxes have pixels for, within what a few dozen examples can teach.
         let side = quantile(rects.iter().map(|rect| rect.area().sqrt()), 0.1);
-        let cells = (side / knob("PXC", 5.0)).powi(2).clamp(knob("AMIN", 30.0), knob("AMAX", 60.0));
+        let cells = (side / 5.0).powi(2).clamp(30.0, 60.0);
         let thinnest = quantile(group.iter().map(|rect| rect.shorter()), 0.1) / FINEST_CELL;
         let ratio = aspect(&group[group.len() / 2]).exp().clamp(1.0 / 20.0, 20.0);
         let shorter = (cells / ratio.max(1.0 / ratio)).sqrt().min(thinnest).max(2.0);
@@ -189,7 +194,8 @@ fn shapes(mut rects: Vec<Rect>, crops: bool, params: &DetectorParams) -> Vec<Sha
             let window = object.map(|cells| cells.round() as usize);
             return Shape { window, object: window.map(|cells| cells as f64) };
         }
-        Shape { window: object.map(|cells| (cells + knob("MARGIN", 2.0)).round().max(cells.ceil()) as usize), object }
+        // A cell of context all round shows the outline against its background.
+        Shape { window: object.map(|cells| (cells + 2.0).round() as usize), object }
     };
     match params.grouping {
         Grouping::Aspect => {
@@ -209,10 +215,10 @@ fn suppression(photos: &[&Photo], class: &str) -> Suppression {
             };
             (0..rects.len()).map(most).collect::<Vec<_>>()
         });
-        quantile(closest, knob("NQ", 0.97))
+        quantile(closest, 0.97)
     };
     Suppression {
-        overlap: (usual(Rect::iou) + knob("NA", 0.05)).clamp(knob("NO", 0.3), 0.7),
-        inside: (usual(Suppression::containment) + knob("NA", 0.05)).max(knob("NI", 0.6)),
+        overlap: (usual(Rect::iou) + 0.05).clamp(0.3, 0.7),
+        inside: (usual(Suppression::containment) + 0.05).max(0.6),
     }
 }

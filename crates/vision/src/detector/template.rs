@@ -111,7 +111,9 @@ impl Regressor {
         let x: Vec<f32> = cells.iter().map(|&byte| f32::from(byte)).collect();
         let [dx, dy, dw, dh] = [0, 1, 2, 3].map(|k| {
             let weights = &self.weights[k * (x.len() + 1)..];
-            f64::from(kernels::dot(&x, weights) + weights[x.len()]).max(-0.5).min(0.5)
+            Some(f64::from(kernels::dot(&x, weights) + weights[x.len()]))
+                .filter(|step| step.is_finite())
+                .map_or(0.0, |step| step.clamp(-0.5, 0.5))
         });
         let [x, y] = rect.centre();
         Rect::around(

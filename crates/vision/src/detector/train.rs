@@ -3,23 +3,27 @@
 use super::examples::{Example, Pupil};
 use super::fit::{Fitter, negative_margin};
 use super::mine::{Finds, Miner};
-use super::params::{DetectorParams, Grouping, Mirror};
-use super::plan::{Plan, flaw};
+use super::params::{DetectorParams, Mirror};
+use super::plan::Plan;
 use super::scanner::Scanner;
 use super::template::{Regressor, Template, Weights};
 use super::training_set::{ImageSource, TrainingSet, shots};
 use super::validate::Calibration;
-use super::{Detector, DetectorClass, knob, sides};
+use super::{Detector, DetectorClass, sides};
 use crate::features::{FeatureMap, Features, Handcrafted};
 use crate::{Error, Photo, Result};
-use polycone_learn::{Event, Monitor, require};
+use polycone_learn::{Event, Labels, Monitor};
 use rayon::prelude::*;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 use std::time::Instant;
 
 /// Shots are read in batches of a fixed size, so that what is kept does not depend on the number of threads.
-const BATCH: usize = 16;
+pub(super) const BATCH: usize = 16;
+/// The C that mining uses, and round which the best one is looked for.
+const USUAL_C: f64 = 0.03;
+/// The duality gap that is good enough for all but the last solve.
+pub(super) const ROUGH: f64 = 0.1;
 
 pub(super) struct Trainer<'a> {
     pub params: &'a DetectorParams,
@@ -31,9 +35,9 @@ pub(super) struct Trainer<'a> {
     pub monitor: Monitor<'a>,
     /// How many of the shots have been read at least once.
     pub seen: usize,
-    mirror: Vec<usize>,
+    pub mirror: Vec<usize>,
     /// For each class, the number of shots whose objects it has room for.
-    intake: Vec<usize>,
+    pub intake: Vec<usize>,
     calibrations: Vec<Calibration>,
     /// The shot at which the next round of mining starts.
     cursor: usize,
@@ -50,13 +54,15 @@ impl DetectorParams {
         let mut shots = shots(photos, self.rotation, self.seed);
         let plan = Plan::new(&shots.iter().map(|shot| &shot.photo).collect::<Vec<_>>(), self)?;
         plan.ration(&mut shots);
+        let names: Labels = plan.classes.iter().map(|class| &class.name).collect();
+        names.lookalikes().iter().for_each(|text| monitor.note(text));
         let features = self.features.map_or_else(|| default_features(&shots, images), Ok)?;
         let map = Handcrafted::new(features, plan.ladder.cell);
         let bytes = self.cache_mb << 20;
         let set = TrainingSet::new(shots, photos, images, &map, &plan, bytes / 2);
         let mut trainer = Trainer::new(self, photos, &plan, &map, set, bytes / 2, monitor);
         trainer.gather(|| spent(0.25))?;
-        trainer.solve(0.1)?;
+        trainer.solve(ROUGH)?;
 
         // From here on there is a model to return, so the time limit can act like a cancellation.
         let limited = |event: Event<'_>| {
@@ -135,7 +141,7 @@ impl<'a> Trainer<'a> {
             });
             intake.push(fitting.count());
         }
-        let calibrations = vec![Calibration::guess(params.c.unwrap_or(knob("C", 0.03))); plan.classes.len()];
+        let calibrations = vec![Calibration::guess(params.c.unwrap_or(USUAL_C)); plan.classes.len()];
         Self {
             params,
             photos,
@@ -157,7 +163,7 @@ impl<'a> Trainer<'a> {
     }
 
     /// What `pick` finds in each of these shots, for each pupil.
-    fn visit(
+    pub fn visit(
         &self,
         shots: &[usize],
         quota: usize,
@@ -185,117 +191,6 @@ impl<'a> Trainer<'a> {
             all[pupil].neighbours.extend(finds.neighbours);
         }
         Ok(all)
-    }
-
-    /// Reads the photos for the first positives and some negatives at random, then settles mirroring and components.
-    fn gather(&mut self, hurry: impl Fn() -> bool) -> Result<()> {
-        let wanted = self.intake.iter().copied().max().unwrap_or(0);
-        let (task, seed) = (self.monitor.task("reading photos", wanted), self.params.seed);
-        let quota = (knob("RAND", 1500.0) as usize).div_ceil(wanted);
-        for batch in (0..wanted).collect::<Vec<_>>().chunks(BATCH) {
-            let finds = self.visit(batch, quota, |miner| task.step().map(|()| miner.first(seed)))?;
-            for (pupil, finds) in self.pupils.iter_mut().zip(finds) {
-                pupil.positives.extend(finds.positives);
-                pupil.add_negatives(finds.negatives);
-            }
-            self.seen += batch.len();
-            if hurry()
-                && self
-                    .pupils
-                    .iter()
-                    .all(|pupil| pupil.component > 0 || !pupil.positives.is_empty() && !pupil.negatives.is_empty())
-            {
-                break;
-            }
-        }
-        drop(task);
-        self.report_unused();
-
-        let handed = sides::handed_classes(&self.pupils, &self.mirror);
-        for pupil in self.pupils.iter_mut().filter(|pupil| !pupil.positives.is_empty()) {
-            if pupil.mirror == Mirror::Auto {
-                pupil.mirror = if handed.contains(&pupil.class) {
-                    Mirror::None
-                } else if sides::is_lopsided(pupil, &self.mirror) {
-                    Mirror::Pair
-                } else {
-                    Mirror::Symmetric
-                };
-            }
-            if pupil.mirror == Mirror::Pair {
-                sides::align(pupil, &self.mirror);
-            }
-        }
-        if self.params.grouping == Grouping::Appearance {
-            for class in
-                self.pupils.chunk_by_mut(|a, b| a.class == b.class).filter(|class| !class[0].positives.is_empty())
-            {
-                sides::spread_by_appearance(class, self.params.seed, self.monitor)?;
-            }
-        }
-        self.pupils.retain(|pupil| !pupil.positives.is_empty());
-        require!(!self.pupils.is_empty(), Data, "no box could be matched by a window; choose another window, or none");
-        for pupil in &mut self.pupils {
-            let positives = std::mem::take(&mut pupil.positives);
-            pupil.positives = sides::with_reflections(pupil, positives, &self.mirror);
-            if pupil.negatives.is_empty() {
-                let name = &self.plan.classes[pupil.class].name;
-                self.monitor
-                    .note(format!("class {name:?}: the photos have no background; add some without the object"));
-                pupil.add_negatives(pupil.scrambled_positives(self.mirror.len(), self.params.seed));
-            }
-        }
-        Ok(())
-    }
-
-    /// Names each box that gave no positive although there was room for it.
-    fn report_unused(&self) {
-        let used: HashSet<(usize, usize)> = self
-            .pupils
-            .iter()
-            .flat_map(|pupil| &pupil.positives)
-            .map(|example| (example.place.shot, example.object))
-            .collect();
-        let mut notes = Vec::new();
-        for (index, shot) in self.set.shots.iter().enumerate().filter(|(_, shot)| shot.angle == 0.0) {
-            for (k, object) in shot
-                .photo
-                .objects
-                .iter()
-                .enumerate()
-                .filter(|(k, object)| !object.ignore && !used.contains(&(index, *k)))
-            {
-                let class = self.plan.classes.iter().position(|class| class.name == object.class());
-                let tried = class
-                    .filter(|&class| index < self.seen.min(self.intake[class]))
-                    .map(|class| &self.plan.classes[class]);
-                let unmatched = tried.map(|class| match object.rect.shorter() < class.smallest_in(shot.photo.size) {
-                    true => "it is much smaller than the others",
-                    false => "its shape is far from every window's",
-                });
-                if let Some(reason) = flaw(object, shot.photo.size).or(unmatched) {
-                    let [x, y, w, h] = <[f64; 4]>::from(object.rect).map(|value| (value * 10.0).round() / 10.0);
-                    notes.push((
-                        shot.source,
-                        format!(
-                            "{}: the {:?} box [{x}, {y}, {w}, {h}] is not used: {reason}",
-                            shot.photo.name,
-                            object.class()
-                        ),
-                    ));
-                }
-            }
-        }
-        notes.sort();
-        notes.iter().for_each(|note| self.monitor.note(&note.1));
-        for (class, _) in
-            self.plan.classes.iter().zip(&self.intake).filter(|(_, intake)| **intake < self.set.shots.len())
-        {
-            self.monitor.note(format!(
-                "class {:?}: the cache holds only some of its {} boxes; a larger one would use more",
-                class.name, class.boxes
-            ));
-        }
     }
 
     /// Fits every template to its examples. Returns whether all the solves converged.
@@ -330,10 +225,10 @@ impl<'a> Trainer<'a> {
             .map(|pupil| (pupil.class, pupil.component, pupil.template(pupil.weights.clone(), Regressor::default())));
         let (scanner, count) = (Scanner::new(templates, self.params.method, self.map), self.set.shots.len());
         let task = self.monitor.task(format!("mining hard negatives, round {round}"), count);
-        let least = negative_margin(self.params.method) + knob("MINE", 0.0) as f32;
+        let least = negative_margin(self.params.method);
         // Early models are poor, and a few thousand of their mistakes teach as much as all of them.
-        let enough = (knob("ENOUGH", 2000.0) as usize) << round.min(4);
-        let quota = (enough / 2).div_ceil(count.min(knob("QN", 300.0) as usize));
+        let enough = 2000usize << round.min(4);
+        let quota = (enough / 2).div_ceil(count.min(300));
         let (mut added, mut visited) = (vec![0; self.pupils.len()], 0);
         while visited < count && self.pupils.iter().zip(&added).all(|(pupil, &added)| added < enough.min(pupil.room()))
         {
@@ -356,7 +251,7 @@ impl<'a> Trainer<'a> {
     fn improve(&mut self, hurry: impl Fn() -> bool) -> Result<()> {
         for round in 1..=self.params.rounds {
             let settled = self.mine(round)?;
-            self.solve(knob("MTOL", 0.1))?;
+            self.solve(ROUGH)?;
             if settled || hurry() {
                 break;
             }
@@ -366,7 +261,7 @@ impl<'a> Trainer<'a> {
         if let Some(calibrations) = self.validate(&cs)? {
             // A threshold belongs to its C, so the two change together or, if the time runs out, not at all.
             let before = std::mem::replace(&mut self.calibrations, calibrations);
-            self.solve(0.1).inspect_err(|_| self.calibrations = before)?;
+            self.solve(ROUGH).inspect_err(|_| self.calibrations = before)?;
         }
         if !self.solve(self.params.tolerance)? {
             self.monitor.note("the solver stopped short of its tolerance; a lower C would help");

@@ -8,7 +8,7 @@ use super::plan::ClassPlan;
 use super::scanner::{Probe, Scanner};
 use super::suppress::Hit;
 use super::template::Template;
-use super::train::Trainer;
+use super::train::{ROUGH, Trainer};
 use crate::metrics::{Curve, voc};
 use crate::{Detection, Photo, Result};
 use rayon::prelude::*;
@@ -95,7 +95,7 @@ impl Trainer<'_> {
             let template = |&c: &f64| {
                 Ok(self
                     .fitter()
-                    .weights(pupil, keep, c, self.params.tolerance.max(0.1))?
+                    .weights(pupil, keep, c, self.params.tolerance.max(ROUGH))?
                     .map(|(weights, _)| pupil.template(weights, regressor.clone())))
             };
             let templates = cs.iter().map(template).collect::<Result<Vec<Option<Template>>>>()?;

@@ -23,7 +23,7 @@ fn photo_json(photo: &Photo) -> Value {
 }
 
 /// What is odd about the boxes, in a sentence for each kind of oddity.
-fn suspects(photos: &[Photo], classes: &[String]) -> Vec<String> {
+fn suspects(photos: &[Photo], labels: &Labels) -> Vec<String> {
     type Test = fn(&Photo, usize) -> bool;
     let tests: [(&str, Test); 5] = [
         ("have a side under 5 pixels", |photo, k| photo.objects[k].rect.shorter() < 5.0),
@@ -50,11 +50,7 @@ fn suspects(photos: &[Photo], classes: &[String]) -> Vec<String> {
         let names: Vec<&str> = hits.iter().take(3).map(|photo| photo.name.as_str()).collect();
         (!hits.is_empty()).then(|| format!("{} box(es) {what}, as in {}", hits.len(), names.join(", ")))
     };
-    let mut spellings = std::collections::HashMap::new();
-    let alike = classes.iter().filter_map(|class| {
-        Some(format!("{:?} and {class:?} are different classes", spellings.insert(class.trim().to_lowercase(), class)?))
-    });
-    tests.into_iter().filter_map(sentence).chain(alike).collect()
+    tests.into_iter().filter_map(sentence).chain(labels.lookalikes()).collect()
 }
 
 pub fn inspect(dataset: &Dataset, draw: Option<&Path>, as_json: bool, monitor: Monitor<'_>) -> Result<()> {
@@ -71,7 +67,7 @@ pub fn inspect(dataset: &Dataset, draw: Option<&Path>, as_json: bool, monitor: M
         };
         in_order(photos.len(), monitor, work, |_, result| Ok(result?))?;
     }
-    let suspects = suspects(photos, labels.classes());
+    let suspects = suspects(photos, &labels);
     if as_json {
         suspects.iter().for_each(|text| monitor.note(text));
         return Ok(photos.iter().try_for_each(|photo| say!("{}", photo_json(photo)))?);

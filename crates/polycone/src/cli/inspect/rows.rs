@@ -6,7 +6,7 @@ use crate::io::Table;
 use anyhow::Result;
 use polycone_learn::{rows::for_each_row, stats};
 use serde_json::{Value, json};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 /// What is odd about a table, in a sentence each.
 fn suspects(data: &Table, classes: &[(String, usize)]) -> Vec<String> {
@@ -17,12 +17,7 @@ fn suspects(data: &Table, classes: &[(String, usize)]) -> Vec<String> {
         let name = data.schema.names().get(first).map_or((first + 1).to_string(), |name| format!("{name:?}"));
         found.push(format!("{} feature(s) never change, such as {name}", constant.len()));
     }
-    let mut spellings = HashMap::new();
-    for (class, _) in classes {
-        let key = class.parse::<f64>().map_or_else(|_| class.to_lowercase(), |number| number.to_string());
-        found
-            .extend(spellings.insert(key, class).map(|other| format!("{other:?} and {class:?} are different classes")));
-    }
+    found.extend(data.labels.iter().flat_map(|labels| labels.lookalikes()));
     let few: Vec<&String> = classes.iter().filter(|class| class.1 < 3).map(|class| &class.0).collect();
     found.extend(few.first().map(|first| format!("{} class(es) have fewer than 3 rows, such as {first:?}", few.len())));
     found.extend(
