@@ -2,21 +2,28 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+SHARED := $(if $(filter Darwin,$(shell uname)),dylib,so)
+export CARGO_TARGET_DIR := $(CURDIR)/target
+export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
+export PYO3_BUILD_EXTENSION_MODULE := 1
 
 .PHONY: test lint
 
+# One build serves the Rust tests and the Python module; maturin would compile every dependency a second time.
 test: .venv/ready
-	cargo test --locked
-	cargo run --locked --example custom_lift
-	VIRTUAL_ENV="$(CURDIR)/.venv" $(BIN)/maturin develop --locked --quiet
-	$(BIN)/pytest -q
+	cargo build --locked --workspace --lib --tests --examples
+	cargo test --locked --workspace
+	target/debug/examples/custom_lift
+	rm -f python/polycone/_native.so
+	cp target/debug/lib_native.$(SHARED) python/polycone/_native.so
+	PYTHONPATH="$(CURDIR)/python" $(BIN)/pytest -q
 
 lint: .venv/ready
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked -p polycone --no-default-features -- -D warnings
-	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	cargo clippy --manifest-path fuzz/Cargo.toml -- -D warnings
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy

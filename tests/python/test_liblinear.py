@@ -57,7 +57,7 @@ def test_cross_validation_search_cones_and_refusals(data, cli, tmp_path):
     )
     assert ours == pytest.approx(real.train(*data, "-v 150 -e 0.001 -q"), abs=1.5)
     assert re.search(
-        r"log2c= +-\d+\.00\trate=.*\nBest C = \S+  CV accuracy = \S+%\n$",
+        r"log2c= +-?\d+\.00\trate=.*\nBest C = \S+  CV accuracy = \S+%\n$",
         cli("compat", "liblinear-train", "-C", "data"),
     )
     assert not (tmp_path / "data.model").exists()

@@ -189,6 +189,7 @@ pub struct Detection {
 impl Detection {
     /// A detection, as read from a file of results.
     pub fn new(label: impl Into<String>, rect: impl Into<Rect>, score: f64) -> Self {
-        Self { label: label.into(), rect: rect.into(), score }
+        // Adding zero turns −0 into 0, so that the two sort as the tie that they are.
+        Self { label: label.into(), rect: rect.into(), score: score + 0.0 }
     }
 }

@@ -14,10 +14,9 @@ mod train;
 pub use evaluate::Evaluation;
 pub use params::{ClassWeights, ClassifierParams, Method, Scale, Vertex};
 
-use crate::lift::oriented::Scratch;
 use crate::solver::Report;
 use crate::{Error, Monitor, Result, Rows, require, stats};
-use rayon::prelude::*;
+
 use scorer::Scorer;
 use serde::{Deserialize, Serialize};
 
@@ -99,20 +98,12 @@ impl Classifier {
 
     /// Scores every row for every class, in parallel.
     pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Predictions> {
-        const BLOCK: usize = 64;
         self.check_width(rows)?;
-        let k = self.classes.len();
-        let mut scores = vec![0.0; rows.len() * k];
-        scores.par_chunks_mut(BLOCK * k).enumerate().try_for_each(|(block, scores)| {
-            let (mut read, mut scaled, mut scratch) = (Vec::new(), Vec::new(), Scratch::default());
-            for (i, scores) in (block * BLOCK..).zip(scores.chunks_mut(k)) {
-                let x = scaling::scale_row(rows.row(i, &mut read), &self.factors, &mut scaled);
-                for (score, class) in scores.iter_mut().zip(&self.classes) {
-                    *score = (class.scorer.score(x, &mut scratch) - class.threshold).max(f32::MIN);
-                }
-            }
-            monitor.check()
-        })?;
+        let scorers: Vec<&Scorer> = self.classes.iter().map(|class| &class.scorer).collect();
+        let mut scores = scorer::score_rows(&scorers, rows, &self.factors, monitor)?;
+        for (score, class) in scores.iter_mut().zip(self.classes.iter().cycle()) {
+            *score = (*score - class.threshold).max(f32::MIN);
+        }
         let classes = self.classes.iter().map(|class| class.name.clone()).collect();
         Ok(Predictions { classes, scores, rejects: self.params.accept.is_some(), sharpness: self.sharpness })
     }

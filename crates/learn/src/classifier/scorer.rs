@@ -1,9 +1,11 @@
 //! What training leaves for one class: a function from a row to a score.
 
-use crate::Row;
+use super::scaling::scale_row;
 use crate::baselines::{Slab, kernel::Machine};
 use crate::lift::oriented::{Frame, Scratch};
 use crate::lift::{Additive, ExtendedCone, Lift, Linear, NormCone};
+use crate::{Monitor, Result, Row, Rows};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// One of the lifts that a model file can hold.
@@ -62,20 +64,24 @@ impl Scorer {
         Scorer::Lifted(Lifted { sparse_shift: lift.get().sparse_shift(&weights), lift, weights, bias, slab })
     }
 
-    pub fn score(&self, x: Row<'_>, scratch: &mut Scratch) -> f32 {
-        let score = match self {
-            Scorer::Lifted(Lifted { lift, weights, bias, sparse_shift, slab }) => {
+    /// Raises each of `best` to the score of its row.
+    fn raise(&self, rows: &[Row<'_>], best: &mut [f32], scratch: &mut Scratch) {
+        let mut each = |score: &mut dyn FnMut(Row<'_>) -> f32| {
+            // A row so far out that the sums overflow fits nothing.
+            let finite = rows.iter().map(|&x| Some(score(x)).filter(|score| score.is_finite()).unwrap_or(f32::MIN));
+            best.iter_mut().zip(finite).for_each(|(best, score)| *best = best.max(score));
+        };
+        match self {
+            Scorer::Lifted(Lifted { lift, weights, bias, sparse_shift, slab }) => each(&mut |x| {
                 let value =
                     lift.get().dot(x, weights) + bias + if matches!(x, Row::Sparse(..)) { *sparse_shift } else { 0.0 };
                 slab.map_or(value, |slab| slab.score(value))
-            }
+            }),
             Scorer::Cones(cones) => {
-                cones.iter().map(|cone| cone.frame.dot(x, &cone.weights, scratch) + cone.bias).fold(f32::MIN, f32::max)
+                cones.iter().for_each(|cone| each(&mut |x| cone.frame.dot(x, &cone.weights, scratch) + cone.bias))
             }
-            Scorer::Kernel(machine) => machine.score(x),
-        };
-        // A row so far out that the sums overflow fits nothing.
-        if score.is_finite() { score } else { f32::MIN }
+            Scorer::Kernel(machine) => each(&mut |x| machine.score(x)),
+        }
     }
 
     /// Whether the rows that score at least `threshold` provably lie in a bounded region.
@@ -117,4 +123,25 @@ impl Scorer {
             Scorer::Kernel(machine) => machine.fits(width),
         }
     }
+}
+
+/// Every scorer's score for every row, one row after another, with the columns multiplied by `factors` if there are any.
+///
+/// Rows go in blocks, so that each cone's axes stay in the nearest cache while a whole block passes through them.
+pub fn score_rows(scorers: &[&Scorer], rows: &dyn Rows, factors: &[f32], monitor: Monitor<'_>) -> Result<Vec<f32>> {
+    const BLOCK: usize = 64;
+    let (k, mut scores) = (scorers.len(), vec![0.0; rows.len() * scorers.len()]);
+    scores.par_chunks_mut(BLOCK * k).enumerate().try_for_each(|(block, scores)| {
+        let (mut buffers, mut scratch) = (vec![(Vec::new(), Vec::new()); scores.len() / k], Scratch::default());
+        let numbered = buffers.iter_mut().zip(block * BLOCK..);
+        let block: Vec<Row<'_>> =
+            numbered.map(|((read, scaled), i)| scale_row(rows.row(i, read), factors, scaled)).collect();
+        for (column, scorer) in scorers.iter().enumerate() {
+            let mut best = [f32::MIN; BLOCK];
+            scorer.raise(&block, &mut best, &mut scratch);
+            scores.chunks_mut(k).zip(best).for_each(|(row, best)| row[column] = best);
+        }
+        monitor.check()
+    })?;
+    Ok(scores)
 }

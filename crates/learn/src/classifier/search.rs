@@ -8,10 +8,10 @@ use super::calibrate::HeldOut;
 use super::cones::ROWS_A_CONE;
 use super::data::Data;
 use super::params::{ClassifierParams, Method, Scale};
+use super::scorer::score_rows;
 use crate::baselines::Kernel;
 use crate::labels::stratified_folds;
-use crate::lift::oriented::Scratch;
-use crate::rows::{Subset, for_each_row, gather};
+use crate::rows::{Subset, gather};
 use crate::{Monitor, Result, Rows, stats};
 use rayon::prelude::*;
 
@@ -191,11 +191,8 @@ impl Search<'_> {
             let paths =
                 Data { rows: &rows, ids: &ids, weights: &weights, ..data }.fit(&quick, cs, &task, self.monitor)?;
             let score = |step: usize| {
-                let (mut scores, mut scratch) = (Vec::new(), Scratch::default());
-                for_each_row(&Subset::new(data.rows, &test), |_, x| {
-                    scores.extend(paths.iter().map(|path| path[step].0.score(x, &mut scratch)))
-                });
-                self.monitor.check().map(|()| scores)
+                let scorers: Vec<_> = paths.iter().map(|path| &path[step].0).collect();
+                score_rows(&scorers, &Subset::new(data.rows, &test), &[], self.monitor)
             };
             Ok(((0..cs.len()).into_par_iter().map(score).collect::<Result<Vec<_>>>()?, test))
         };
