@@ -1,0 +1,114 @@
+"""What the benchmarks share: their arguments, the data, running the command, timing and printing tables."""
+
+import argparse
+import json
+import os
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_svmlight_file
+from sklearn.metrics import average_precision_score
+
+#: The known classes of the ten open-set trials on USPS.
+USPS_TRIALS = ["012", "358", "479", "168", "037", "246", "569", "134", "059", "278"]
+#: The release binary of this checkout, unless POLYCONE names another.
+BINARY = os.environ.get("POLYCONE", str(Path(__file__).resolve().parents[1] / "target/release/polycone"))
+
+
+class Split(NamedTuple):
+    X: np.ndarray
+    y: np.ndarray
+    new: np.ndarray
+    truth: np.ndarray
+
+
+class Run(NamedTuple):
+    out: str
+    seconds: float
+    cpu_seconds: float
+    peak_mb: float
+
+    def json(self) -> Any:
+        return json.loads(self.out)
+
+    def lines(self) -> list[Any]:
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def main(doc: str | None, parts: dict[str, Callable[[argparse.Namespace], None]], **flags: dict[str, Any]) -> None:
+    """Run the parts named on the command line, or all of them."""
+    parser = argparse.ArgumentParser(description=doc)
+    parser.add_argument("data", type=Path, help="the folder that holds vectors/ and images/")
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
+    for name, options in flags.items():
+        parser.add_argument(f"--{name}", **options)
+    arguments = parser.parse_args()
+    for name in arguments.only:
+        parts[name](arguments)
+
+
+def polycone(*words: object) -> Run:
+    """Run the command. GNU time measures it: a child of this process would count our memory as its own."""
+    done = subprocess.run(
+        ["/usr/bin/time", "-f", "%e %U %S %M", BINARY, "--quiet", *map(str, words)], capture_output=True, text=True
+    )
+    if done.returncode:
+        raise RuntimeError(done.stderr)
+    seconds, user, system, peak = map(float, done.stderr.split()[-4:])
+    return Run(done.stdout, seconds, user + system, peak / 1024)
+
+
+def fastest(work: Callable[[], object], repeats: int = 5) -> float:
+    """The least of several wall-clock times, in seconds."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
+    """Print a Markdown table, each row as soon as it is ready."""
+    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        cells = ("" if cell is None else f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def usps(data: Path) -> Split:
+    (X, y), (new, truth) = (
+        load_svmlight_file(str(data / f"vectors/usps/{s}.libsvm.gz"), n_features=256) for s in ("train", "test")
+    )
+    return Split(X.toarray().astype(np.float32), y.astype(int), new.toarray().astype(np.float32), truth.astype(int))
+
+
+def whole_table(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """All rows of "letter" or "mfeat"."""
+    frame = pd.read_csv(next((data / "vectors" / name).glob("*.csv")))
+    return frame.iloc[:, 1:].to_numpy(np.float32), np.unique(frame.iloc[:, 0], return_inverse=True)[1]
+
+
+def quick_split(data: Path, name: str) -> Split:
+    X, y = whole_table(data, name)
+    test = np.arange(len(y)) >= 16_000 if name == "letter" else np.arange(len(y)) % 5 == 0
+    return Split(X[~test], y[~test], X[test], y[test])
+
+
+Scorer = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+
+
+def open_set_ap(scorer: Scorer, split: Split, trials: Iterable[Iterable[int | str]]) -> float:
+    """Mean AP in percent. `scorer(X, y, new)` trains on the known classes alone and gives a column for each."""
+    values = []
+    for trial in trials:
+        known = sorted(map(int, trial))
+        kept = np.isin(split.y, known)
+        scores = scorer(split.X[kept], split.y[kept], split.new)
+        values += [average_precision_score(split.truth == label, scores[:, k]) for k, label in enumerate(known)]
+    return 100 * float(np.mean(values))
