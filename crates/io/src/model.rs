@@ -25,6 +25,7 @@ const CHECKSUM_KEY: &[u8] = br#"{\"checksum\":\""#;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "a program holds one or two models")]
 pub enum Model {
     /// A classifier of feature vectors.
     #[non_exhaustive]

@@ -73,6 +73,7 @@ pub fn decode(bytes: Vec<u8>, path: &Path, monitor: Monitor<'_>) -> Result<Strin
     Ok(text.strip_suffix('\x1a').map(String::from).unwrap_or(text))
 }
 
+#[cfg(feature = "images")]
 pub fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
     decode(read_bytes(path)?, path, monitor)
 }

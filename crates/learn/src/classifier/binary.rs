@@ -10,7 +10,7 @@ use crate::solver::{Problem, Report, Solution};
 use crate::{Monitor, Result, Rows, kernels, stats};
 
 /// The reward of the one-class program where nothing chooses it.
-pub const DEFAULT_NU: f64 = 0.5;
+pub const DEFAULT_NU: f64 = 0.9;
 
 /// One class's training problem.
 #[derive(Clone, Copy)]

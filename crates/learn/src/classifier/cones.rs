@@ -4,7 +4,7 @@
 //! weights are drawn towards, and kept above part of, those of a plain ball: where the negatives say nothing, the cone
 //! stays closed.
 
-use super::binary::{Binary, Path};
+use super::binary::{Binary, DEFAULT_NU, Path};
 use super::scorer::{OrientedCone, Scorer};
 use crate::lift::Linear;
 use crate::lift::oriented::Frame;
@@ -25,9 +25,6 @@ const LEAN: f64 = 3.0;
 /// The prior and the floor of the weights on the residual, and on the whole distance. The axes' are zero.
 const RESIDUAL: (f32, f32) = (1.5, 1.5);
 const DISTANCE: (f32, f32) = (0.5, 0.1);
-/// The reward of a cone that has no negatives: it is drawn tightly round its positives.
-const LONE_NU: f64 = 0.9;
-
 /// Each group with the rows that are nearly as close to its mean as to the nearest one. Cones that overlap leave no seam
 /// between them, and each learns its axes from more rows.
 fn overlapping(rows: &dyn Rows, weights: &[f32], groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
@@ -85,7 +82,7 @@ impl Binary<'_> {
             let problem = Problem { prior: Some(&prior), start: dual.as_deref(), ..binary.problem(&lift, &costs) };
             let solution = if picks.len() == group.len() {
                 let base = Problem { loss: Loss::Hinge, ..binary.problem(&lift, &weights) };
-                let rewards = one_class::rewards(&base, frame.dim(), self.params.nu.unwrap_or(LONE_NU));
+                let rewards = one_class::rewards(&base, frame.dim(), self.params.nu.unwrap_or(DEFAULT_NU));
                 OneClass::new(base, 1.0 / c, &rewards).solve(self.monitor)?
             } else if problem.loss == Loss::SquaredHinge {
                 solve_bounded(&problem, &floors, (&start.0, start.1), self.monitor)?

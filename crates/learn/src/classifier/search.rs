@@ -109,7 +109,7 @@ impl Search<'_> {
                 settled.cones = Some(1 << step).filter(|&cones| cones <= room.clamp(1, 32));
                 settled.cones?;
             }
-            Method::OcEpcc => settled.nu = Some(*[DEFAULT_NU, 0.1, 0.25, 0.9].get(step)?),
+            Method::OcEpcc => settled.nu = Some(*[DEFAULT_NU, 0.5].get(step)?),
             _ => settled.gamma = Some([1.0, 0.25, 3.0].get(step)? * 0.7 / self.data(view).spread()),
         }
         Some(settled)
@@ -125,7 +125,8 @@ impl Search<'_> {
         let (steps, unit, preferred): (&[f64], f64, usize) = match params.method {
             Method::Cone if !self.data.has_negatives() => (&[1.0], 10.0, 0),
             Method::Cone => (&[0.1, 1.0, 10.0, 100.0], 1.0 / weight, 1),
-            Method::OcEpcc => (&[1.0, 10.0, 100.0, 1000.0], 1.0 / spread, 1),
+            // A weaker ridge tells known classes apart better, which is all that folds can see, but lets unknown ones in.
+            Method::OcEpcc => (&[0.3, 1.0, 3.0, 10.0], 1.0 / spread, 2),
             Method::Ksvm => (&[0.1, 1.0, 10.0, 100.0], 1.0 / weight, 2),
             Method::Svdd => (&[1.5, 3.0, 10.0, 100.0], self.data.classes.len() as f64 / total, 2),
             Method::Gepsvm => (&[1e-3, 0.1, 10.0, 1e3], 1.0 / (spread * weight), 2),

@@ -58,11 +58,12 @@ fn usable<'a>(photo: &'a Photo, class: &'a str) -> impl Iterator<Item = Rect> + 
 }
 
 impl Plan {
-    pub fn new(photos: &[&Photo], params: &DetectorParams) -> Result<Self> {
+    /// `crops` says that the photos show nothing round their objects.
+    pub fn new(photos: &[&Photo], crops: bool, params: &DetectorParams) -> Result<Self> {
         let named = photos.iter().flat_map(|photo| boxes::classes(std::slice::from_ref(*photo)));
         let names = named.collect::<polycone_learn::Labels>().classes().to_vec();
         let classes: Vec<ClassPlan> =
-            names.into_iter().filter_map(|name| ClassPlan::new(name, photos, params)).collect();
+            names.into_iter().filter_map(|name| ClassPlan::new(name, photos, crops, params)).collect();
         require!(
             !classes.is_empty(),
             Data,
@@ -134,7 +135,7 @@ impl Plan {
 }
 
 impl ClassPlan {
-    fn new(name: String, photos: &[&Photo], params: &DetectorParams) -> Option<Self> {
+    fn new(name: String, photos: &[&Photo], crops: bool, params: &DetectorParams) -> Option<Self> {
         let all: Vec<(Rect, [usize; 2])> =
             photos.iter().flat_map(|photo| usable(photo, &name).map(|rect| (rect, photo.size))).collect();
         if all.is_empty() {
@@ -146,11 +147,8 @@ impl ClassPlan {
         let extent = Extent {
             smallest: least(|(rect, _)| rect.shorter()),
             smallest_share: least(|(rect, size)| rect.shorter() / ((size[0] * size[1]) as f64).sqrt()),
-            clipped: share(overhanging) < 0.02,
+            clipped: !crops && share(overhanging) < 0.02,
         };
-        // Crops show no context, so a window with any would learn that objects are always framed by the image's edge.
-        let crops =
-            share(all.iter().filter(|(rect, size)| rect.area() > 0.9 * (size[0] * size[1]) as f64).count()) > 0.5;
         let shapes = shapes(all.iter().map(|(rect, _)| *rect).collect(), crops, params);
         let suppression = params.overlap.map_or_else(|| suppression(photos, &name), Suppression::given);
         let usual_smallest = quantile(all.iter().map(|(rect, _)| rect.shorter()), 0.1);
@@ -190,6 +188,7 @@ fn shapes(mut rects: Vec<Rect>, crops: bool, params: &DetectorParams) -> Vec<Sha
         let ratio = aspect(&group[group.len() / 2]).exp().clamp(1.0 / 20.0, 20.0);
         let shorter = (cells / ratio.max(1.0 / ratio)).sqrt().min(thinnest).max(2.0);
         let object = [shorter * ratio.max(1.0), shorter / ratio.min(1.0)];
+        // Crops show no context to learn.
         if crops {
             let window = object.map(|cells| cells.round() as usize);
             return Shape { window, object: window.map(|cells| cells as f64) };

@@ -7,7 +7,7 @@ use super::params::{DetectorParams, Mirror};
 use super::plan::Plan;
 use super::scanner::Scanner;
 use super::template::{Regressor, Template, Weights};
-use super::training_set::{ImageSource, TrainingSet, shots};
+use super::training_set::{ImageSource, TrainingSet, are_crops, shots};
 use super::validate::Calibration;
 use super::{Detector, DetectorClass, sides};
 use crate::features::{FeatureMap, Features, Handcrafted};
@@ -52,7 +52,7 @@ impl DetectorParams {
         let started = Instant::now();
         let spent = |share: f64| self.time_limit.is_some_and(|limit| started.elapsed().as_secs_f64() > share * limit);
         let mut shots = shots(photos, self.rotation, self.seed);
-        let plan = Plan::new(&shots.iter().map(|shot| &shot.photo).collect::<Vec<_>>(), self)?;
+        let plan = Plan::new(&shots.iter().map(|shot| &shot.photo).collect::<Vec<_>>(), are_crops(photos), self)?;
         plan.ration(&mut shots);
         let names: Labels = plan.classes.iter().map(|class| &class.name).collect();
         names.lookalikes().iter().for_each(|text| monitor.note(text));

@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use crate::features::FeatureMap;
 use crate::pyramid::{Grid, Level, Octaves};
-use crate::{Image, Photo, Rect, Result};
+use crate::{Image, Object, Photo, Rect, Result};
 use polycone_learn::{Monitor, require};
 use rayon::prelude::*;
 use std::sync::{Arc, OnceLock};
@@ -20,7 +20,7 @@ impl ImageSource for Vec<Image> {
     }
 }
 
-/// A photo, or a turned copy of one.
+/// A photo, or a turned or framed copy of one.
 pub struct Shot {
     pub photo: Photo,
     /// The position of the user's photo that it comes from.
@@ -31,19 +31,43 @@ pub struct Shot {
     pub smallest: Vec<f64>,
 }
 
+fn is_crop(photo: &Photo) -> bool {
+    matches!(&photo.objects[..], [only] if only.rect.area() > 0.9 * (photo.size[0] * photo.size[1]) as f64)
+}
+
+/// Whether most photos with boxes are cut tightly round a single object.
+pub fn are_crops(photos: &[Photo]) -> bool {
+    2 * photos.iter().filter(|photo| is_crop(photo)).count()
+        > photos.iter().filter(|photo| !photo.objects.is_empty()).count()
+}
+
+/// A crop in the middle of a larger canvas. Cells line up with a bare crop exactly, as they never do with an object in a
+/// scene; a margin of random width restores that slack, and gives badly framed windows to learn from.
+fn framed(photo: &Photo, rng: &mut fastrand::Rng) -> Photo {
+    let (mut copy, margin) = (photo.clone(), photo.size.map(|side| (side as f64 * (0.2 + 0.3 * rng.f64())) as usize));
+    copy.size = [0, 1].map(|axis| photo.size[axis] + 2 * margin[axis]);
+    for Object { rect, .. } in &mut copy.objects {
+        (rect.x, rect.y) = (rect.x + margin[0] as f64, rect.y + margin[1] as f64);
+    }
+    copy
+}
+
 /// The photos in a seeded order, each followed by its copies turned by steps of at most 15° up to `rotation` either way.
 pub fn shots(photos: &[Photo], rotation: f64, seed: u64) -> Vec<Shot> {
     let mut order: Vec<usize> = (0..photos.len()).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut order);
+    let (mut rng, crops) = (fastrand::Rng::with_seed(seed), are_crops(photos));
+    rng.shuffle(&mut order);
     let steps = (rotation / 15.0).ceil() as i32;
     let turns = (1..=steps)
         .flat_map(|step| [step, -step])
         .map(|step| (rotation * f64::from(step) / f64::from(steps)).to_radians());
     let angles: Vec<f64> = std::iter::once(0.0).chain(turns).collect();
     let copies = |source: usize| {
+        let photo =
+            if crops && is_crop(&photos[source]) { framed(&photos[source], &mut rng) } else { photos[source].clone() };
         let used = if photos[source].objects.is_empty() { 1 } else { angles.len() };
         angles[..used].iter().map(move |&angle| Shot {
-            photo: turned(&photos[source], angle),
+            photo: turned(&photo, angle),
             source,
             angle,
             smallest: Vec::new(),
@@ -114,7 +138,7 @@ impl<'a> TrainingSet<'a> {
             image.size(),
             photo.size
         );
-        if shot.angle != 0.0 {
+        if shot.angle != 0.0 || shot.photo.size != photo.size {
             image = image.rotated(shot.angle, shot.photo.size);
         }
         let octaves = Octaves::new(&image);
