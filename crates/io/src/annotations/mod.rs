@@ -240,10 +240,18 @@ impl Dataset {
         for class in classes {
             require!(known.contains(class), Setting, "the data has no class {class:?}; it has {known:?}");
         }
-        for photo in self.photos.iter_mut().filter(|_| !classes.is_empty()) {
-            photo.objects.retain(|object| classes.iter().any(|class| object.concerns(class)));
+        if !classes.is_empty() {
+            self.retain_classes(classes);
         }
         Ok(())
+    }
+
+    /// Drops every box that does not bear on one of these classes.
+    #[doc(hidden)]
+    pub fn retain_classes(&mut self, classes: &[String]) {
+        for photo in &mut self.photos {
+            photo.objects.retain(|object| classes.iter().any(|class| object.concerns(class)));
+        }
     }
 
     /// PASCAL 1.00 text appends a pose to each class, as in `PASpersonWalking`. This drops the poses of such a set, and

@@ -75,10 +75,7 @@ impl Command {
             .collect();
         if !others.is_empty() && !self.protocol.ignores_labels() {
             monitor.note(format!("classes that the model does not have are left out: {others:?}"));
-            dataset
-                .photos_mut()
-                .iter_mut()
-                .for_each(|photo| photo.objects.retain(|object| classes.iter().any(|class| object.concerns(class))));
+            dataset.retain_classes(&classes);
         }
         score::report(&dataset, found, self.protocol, self.json).with_context(|| self.data.display().to_string())
     }

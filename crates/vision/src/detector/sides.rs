@@ -11,6 +11,11 @@ fn mean(pupil: &Pupil) -> Vec<f32> {
     stats::mean(&rows, &vec![1.0; rows.len()])
 }
 
+/// What sets a window of `cols` cells a row apart from its mirror image: the window minus its own reflection.
+fn lean(window: &[f32], cols: usize, mirror: &[usize]) -> Vec<f32> {
+    window.iter().zip(mirrored(window, cols, mirror)).map(|(a, b)| a - b).collect()
+}
+
 /// The classes whose mirror image is clearly more like another class than like themselves, as a left arrow's is.
 pub fn handed_classes(pupils: &[Pupil], mirror: &[usize]) -> Vec<usize> {
     // Windows differ in shape, so means are compared on a common coarse grid of the object.
@@ -25,9 +30,7 @@ pub fn handed_classes(pupils: &[Pupil], mirror: &[usize]) -> Vec<usize> {
     };
     let means: Vec<(usize, Vec<f32>)> =
         pupils.iter().filter(|pupil| !pupil.positives.is_empty()).map(|pupil| (pupil.class, coarse(pupil))).collect();
-    // What sets a class apart from its mirror image: the mean minus its own reflection.
-    let lean = |mean: &Vec<f32>| mean.iter().zip(mirrored(mean, 12, mirror)).map(|(a, b)| a - b).collect::<Vec<f32>>();
-    let leans: Vec<Vec<f32>> = means.iter().map(|(_, mean)| lean(mean)).collect();
+    let leans: Vec<Vec<f32>> = means.iter().map(|(_, mean)| lean(mean, 12, mirror)).collect();
     let cosine =
         |a: &[f32], b: &[f32]| kernels::dot(a, b) / (kernels::dot(a, a) * kernels::dot(b, b)).sqrt().max(1e-20);
     let opposed =
@@ -47,9 +50,8 @@ pub fn is_lopsided(pupil: &Pupil, mirror: &[usize]) -> bool {
 /// Mirrors positives until all face one way: 2-means over mirror-image pairs, whose two centres are each other's reflection.
 pub fn align(pupil: &mut Pupil, mirror: &[usize]) {
     let rows = Windows { examples: pupil.positives.iter().collect(), additive: false };
-    let lean =
-        |x: &[f32]| x.iter().zip(mirrored(x, pupil.shape.window[0], mirror)).map(|(a, b)| a - b).collect::<Vec<f32>>();
-    let (mut direction, mut along) = (lean(rows.row(0, &mut Vec::new()).values()), Vec::new());
+    let cols = pupil.shape.window[0];
+    let (mut direction, mut along) = (lean(rows.row(0, &mut Vec::new()).values(), cols, mirror), Vec::new());
     // Soft rounds find the main axis of asymmetry; hard ones are then exactly k-means.
     for round in 0..12 {
         let length = kernels::dot(&direction, &direction).sqrt().max(1e-20);
@@ -58,14 +60,14 @@ pub fn align(pupil: &mut Pupil, mirror: &[usize]) {
         polycone_learn::rows::for_each_row(&rows, |i, x| {
             x.add_to(if round < 8 { along[i] } else { along[i].signum() }, &mut sum)
         });
-        direction = lean(&sum);
+        direction = lean(&sum, cols, mirror);
     }
     for (example, _) in pupil.positives.iter_mut().zip(along).filter(|(_, along)| *along < 0.0) {
         *example = example.mirrored(&pupil.shape, mirror);
     }
 }
 
-/// Deals the first pupil's positives among all of them, by spectral clustering .
+/// Deals the first pupil's positives among all of them, by spectral clustering.
 pub fn spread_by_appearance(pupils: &mut [Pupil], seed: u64, monitor: Monitor<'_>) -> Result<()> {
     let all = std::mem::take(&mut pupils[0].positives);
     let rows = Windows { examples: all.iter().collect(), additive: false };
