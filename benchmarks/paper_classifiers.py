@@ -101,7 +101,11 @@ def table5(arguments: Namespace) -> None:
         for column, data in ((1, "letter"), (2, "mfeat")):
             X, y = whole_table(arguments.data, data)
             folds = list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))[: arguments.folds]
-            values = [100 * fit_large(name, X[train], y[train]).score(X[test], y[test]) for train, test in folds]
+            values = []
+            for train, test in folds:
+                # A polynomial kernel is badly conditioned far from the origin.
+                rows = X - X[train].mean(axis=0) if "poly2" in name else X
+                values.append(100 * fit_large(name, rows[train], y[train]).score(rows[test], y[test]))
             yield from (f"{np.mean(values):.1f} ± {np.std(values):.1f}", METHODS[name][1][column])
 
     title = f"Table 5: accuracy on {arguments.folds} of 10 folds"

@@ -5,21 +5,44 @@ from typing import TYPE_CHECKING
 
 from ._native import __version__
 
-__all__ = ["ConicClassifier", "Detection", "Detector", "OneClassCone", "PolyconeWarning", "__version__"]
+__all__ = [
+    "CnnFeatures",
+    "ConicClassifier",
+    "Detection",
+    "Detector",
+    "FisherFeatures",
+    "HogFeatures",
+    "Localizer",
+    "OneClassCone",
+    "PhotoClassifier",
+    "PolyconeWarning",
+    "Pose",
+    "PoseEstimator",
+    "Ranker",
+    "StructuredProblem",
+    "StructuredSVM",
+    "Tagger",
+    "__version__",
+]
 
 if TYPE_CHECKING:
     from ._classifiers import ConicClassifier, OneClassCone
     from ._common import PolyconeWarning
-    from ._detector import Detection, Detector
+    from ._detector import Detection, Detector, Localizer, Pose, PoseEstimator
+    from ._ordered import Ranker, Tagger
+    from ._photos import CnnFeatures, FisherFeatures, HogFeatures, PhotoClassifier
+    from ._structured import StructuredProblem, StructuredSVM
 else:
     # Imported on first use: scikit-learn takes a second to load, and the command does not need it.
-    _HOMES = {
-        "ConicClassifier": "._classifiers",
-        "OneClassCone": "._classifiers",
-        "PolyconeWarning": "._common",
-        "Detection": "._detector",
-        "Detector": "._detector",
+    _MODULES = {
+        "._classifiers": "ConicClassifier OneClassCone",
+        "._common": "PolyconeWarning",
+        "._detector": "Detection Detector Localizer Pose PoseEstimator",
+        "._ordered": "Ranker Tagger",
+        "._photos": "CnnFeatures FisherFeatures HogFeatures PhotoClassifier",
+        "._structured": "StructuredProblem StructuredSVM",
     }
+    _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

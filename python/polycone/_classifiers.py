@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,60 +14,34 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from . import _native
-from ._common import Estimator, to_json
-
-_ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32, "order": "C"}
-
-
-def _table(X: Any) -> Any:
-    """Validated rows as the native module takes them. The values are not copied."""
-    if not scipy.sparse.issparse(X):
-        return np.require(X, requirements="A")
-    if not X.has_canonical_format:
-        X = X.copy()
-        X.sum_duplicates()
-    columns = X.indices.view(np.uint32) if X.indices.dtype == np.int32 else X.indices.astype(np.uint32)
-    return X.indptr.astype(np.uintp), np.ascontiguousarray(columns), np.ascontiguousarray(X.data), X.shape[1]
+from ._common import to_json
+from ._tables import ROWS, TableEstimator, as_table, as_targets, label_name, restored_labels
 
 
-def _name(label: Any) -> str:
-    """A label as model files spell it: 3.0 and 3 are both "3"."""
-    return str(int(label)) if isinstance(label, float | np.floating) and float(label).is_integer() else str(label)
-
-
-def _targets(y: NDArray[Any], sample_weight: ArrayLike | None) -> tuple[NDArray[Any], Any]:
-    """The distinct labels, and the labels and weights as the native module takes them."""
-    classes, ids = np.unique(y, return_inverse=True)
-    weights = None
-    if sample_weight is not None:
-        given = np.full(len(y), sample_weight) if np.isscalar(sample_weight) else sample_weight
-        weights = check_array(given, dtype=np.float32, order="C", ensure_2d=False, input_name="sample_weight")
-        if weights.shape != y.shape:
-            raise ValueError(f"sample_weight has shape {weights.shape}, and {y.shape} is needed")
-    return classes, ([_name(label) for label in classes], ids.astype(np.uintp), weights)
-
-
-class _TableEstimator(Estimator):
+class _ConeEstimator(TableEstimator):
     _kind = "classifier"
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
-
-    def _fit(self, X: Any, targets: Any) -> None:
-        columns = [str(name) for name in getattr(self, "feature_names_in_", [])]
-        self._adopt(*_native.fit_classifier(_table(X), targets, columns, to_json(self._settings()), self._threads()))
-
-    def _restore(self) -> None:
-        self.n_features_in_ = self.summary_["features"]
-        if self.summary_["columns"]:
-            self.feature_names_in_ = np.array(self.summary_["columns"], dtype=object)
+    def _fit(self, X: Any, targets: Any, copies: int = 1, **more: Any) -> None:
+        settings = to_json({**self._settings(), **more})
+        self._adopt(*_native.fit_classifier(as_table(X), targets, copies, self._columns(), settings, self._threads()))
 
     def _scores(self, X: ArrayLike, *, probabilities: bool = False) -> NDArray[np.float64]:
+        rows = self._new_rows(X)
+        return _native.scores(self._model, as_table(rows), probabilities, self._threads()).reshape(rows.shape[0], -1)
+
+    def explain(self, X: ArrayLike, n_features: int = 5) -> list[dict[str, Any]]:
+        """For each row, its `nearest` class and the `features` that lower that score most.
+
+        Each has its position, its `value`, its `usual` value at the cone's vertex, and its `cost` in score.
+        """
+        rows = as_table(self._new_rows(X))
+        found = json.loads(_native.explain(self._model, rows, n_features))
+        return [{"nearest": self.summary_["classes"][k]["label"], "features": features} for k, features in found]
+
+    def to_onnx(self) -> bytes:
+        """The model as an ONNX file's content, as `polycone export` writes it."""
         check_is_fitted(self)
-        rows = validate_data(self, X, reset=False, **_ROWS)
-        return _native.scores(self._model, _table(rows), probabilities, self._threads()).reshape(rows.shape[0], -1)
+        return self._model.to_onnx()
 
     def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
         """Each row's best score. Higher is more like the training data, and below 0 is unknown."""
@@ -73,7 +49,7 @@ class _TableEstimator(Estimator):
         return best
 
 
-class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
+class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     """A classifier that encloses each class in cones, and can answer "unknown".
 
     A setting that is left as `None` or `"auto"` is chosen on held-out folds of the training data.
@@ -92,6 +68,9 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     vertex : "mean", "median", "medoid" or "refined".
     nu, reward, ridge, stochastic : the one-class program's settings; see `docs/methods.md`.
     kernel, gamma : for "ksvm" and "svdd": "rbf", "poly2" or "linear", and its width.
+    costs : train all classes together, with these costs for mistakes: a matrix with a row for each true class in sorted
+        order, or a dictionary from `(truth, answer)`, in which what is left out costs 1.
+    transforms : functions that each take the rows and return them transformed. A row and its copies share one slack.
     class_weight : "balanced", or a weight for each label.
     probability : calibrate `predict_proba` even if nothing else needs held-out folds.
     tol, max_passes : the relative duality gap at which to stop, and the most passes over the rows.
@@ -124,6 +103,8 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         stochastic: bool = False,
         kernel: str | None = None,
         gamma: float | None = None,
+        costs: ArrayLike | dict[tuple[Any, Any], float] | None = None,
+        transforms: Sequence[Callable[[Any], Any]] | None = None,
         class_weight: str | dict[Any, float] | None = None,
         probability: bool = False,
         tol: float | None = None,
@@ -148,6 +129,8 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         self.stochastic = stochastic
         self.kernel = kernel
         self.gamma = gamma
+        self.costs = costs
+        self.transforms = transforms
         self.class_weight = class_weight
         self.probability = probability
         self.tol = tol
@@ -158,20 +141,41 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
     def _settings(self) -> dict[str, Any]:
         weights: Any = self.class_weight
         if isinstance(weights, dict):
-            weights = {"given": {_name(label): weight for label, weight in weights.items()}}
+            weights = {"given": {label_name(label): weight for label, weight in weights.items()}}
         return {**super()._settings(), "class_weights": "equal" if weights is None else weights}
+
+    def _named_costs(self, names: list[str]) -> dict[str, dict[str, float]]:
+        if isinstance(self.costs, dict):
+            named: dict[str, dict[str, float]] = {}
+            for (truth, answer), cost in self.costs.items():
+                named.setdefault(label_name(truth), {})[label_name(answer)] = cost
+            return named
+        matrix = np.asarray(self.costs, dtype=float)
+        if matrix.shape != (len(names), len(names)):
+            raise ValueError(f"costs has shape {matrix.shape}, and there are {len(names)} classes")
+        return {truth: dict(zip(names, row, strict=True)) for truth, row in zip(names, matrix.tolist(), strict=True)}
+
+    def _copies(self, rows: Any) -> Any:
+        """Each row followed by its transformed copies."""
+        copies = [rows, *(check_array(transform(rows), **ROWS) for transform in self.transforms or ())]
+        if any(copy.shape != rows.shape for copy in copies):
+            raise ValueError(f"each of transforms must return rows of the shape that it is given, {rows.shape}")
+        if scipy.sparse.issparse(rows):
+            order = np.arange(len(copies) * rows.shape[0]).reshape(len(copies), -1).T.ravel()
+            return scipy.sparse.vstack(copies, format="csr")[order]
+        return np.stack(copies, axis=1).reshape(-1, rows.shape[1])
 
     def _set_classes(self, labels: NDArray[Any]) -> None:
         """Keep those of the sorted labels that the model has, and note where each one's scores are."""
         places = {entry["label"]: place for place, entry in enumerate(self.summary_["classes"])}
-        self.classes_: NDArray[Any] = labels[[_name(label) in places for label in labels]]
-        self._order = [places[_name(label)] for label in self.classes_]
+        self.classes_: NDArray[Any] = labels[[label_name(label) in places for label in labels]]
+        self._order = [places[label_name(label)] for label in self.classes_]
 
     def _restore(self) -> None:
         super()._restore()
-        names = [entry["label"] for entry in self.summary_["classes"]]
-        whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
-        self._set_classes(np.unique([int(name) for name in names] if whole else names))
+        self._set_classes(np.unique(restored_labels([entry["label"] for entry in self.summary_["classes"]])))
+        costs = self.summary_["settings"]["costs"]
+        self.costs = None if costs is None else {(a, b): cost for a, row in costs.items() for b, cost in row.items()}
         weights = self.summary_["settings"]["class_weights"]
         if isinstance(weights, dict):
             self.class_weight = weights["given"]
@@ -180,20 +184,21 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
         """Train one scorer a class, each against the rest."""
-        rows, labels = validate_data(self, X, y, **_ROWS)
+        rows, labels = validate_data(self, X, y, **ROWS)
         check_classification_targets(labels)
-        classes, targets = _targets(labels, sample_weight)
-        self._fit(rows, targets)
+        classes, targets = as_targets(labels, sample_weight)
+        costs = {} if self.costs is None else {"costs": self._named_costs(targets[0])}
+        self._fit(self._copies(rows) if self.transforms else rows, targets, 1 + len(self.transforms or ()), **costs)
         self._set_classes(classes)
         return self
 
     def add_classes(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
         """Learn the new classes in `y`. The others' scores do not change, and their rows serve as negatives."""
         check_is_fitted(self)
-        rows, labels = validate_data(self, X, y, reset=False, **_ROWS)
+        rows, labels = validate_data(self, X, y, reset=False, **ROWS)
         check_classification_targets(labels)
-        classes, targets = _targets(labels, sample_weight)
-        self._adopt(*_native.add_classes(self._model, _table(rows), targets, self._threads()))
+        classes, targets = as_targets(labels, sample_weight)
+        self._adopt(*_native.add_classes(self._model, as_table(rows), targets, self._threads()))
         self._set_classes(np.unique(np.concatenate([self.classes_, classes])))
         return self
 
@@ -226,7 +231,7 @@ class ConicClassifier(ClassifierMixin, _TableEstimator):  # type: ignore[misc]
         return self._scores(X, probabilities=True)[:, self._order]
 
 
-class OneClassCone(OutlierMixin, _TableEstimator):  # type: ignore[misc]
+class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
     """A novelty detector: one bounded cone round the training rows.
 
     `method` is "cone", "oc-epcc" or "svdd", and `accept` is the share of new rows like the training ones that it
@@ -278,8 +283,8 @@ class OneClassCone(OutlierMixin, _TableEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> OneClassCone:
         """Enclose the rows; `y` is ignored."""
-        rows = validate_data(self, X, **_ROWS)
-        self._fit(rows, _targets(np.ones(rows.shape[0], dtype=int), sample_weight)[1])
+        rows = validate_data(self, X, **ROWS)
+        self._fit(rows, as_targets(np.ones(rows.shape[0], dtype=int), sample_weight)[1])
         self.offset_ = 0.0
         return self
 

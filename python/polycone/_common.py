@@ -30,9 +30,9 @@ _RENAMED = {
     "n_components": "components",
     "probability": "probabilities",
     "random_state": "seed",
+    "n_words": "words",
+    "normalize": "normalise",
 }
-#: Arguments that stay in Python.
-_LOCAL = {"n_jobs", "unknown_label", "class_weight"}
 
 
 class PolyconeWarning(UserWarning):
@@ -54,11 +54,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """An estimator whose fitted state is one native model."""
 
     _kind: ClassVar[str]
+    #: Arguments that the Rust library's settings do not hold.
+    _local: ClassVar[set[str]] = {"n_jobs", "unknown_label", "class_weight", "costs", "transforms"}
     n_jobs: int | None
 
     def _settings(self) -> dict[str, Any]:
         """The arguments by their Rust names. `None` leaves a setting to the library, except where it has a meaning."""
-        given = {_RENAMED.get(name, name): value for name, value in self.get_params().items() if name not in _LOCAL}
+        given = {_RENAMED.get(n, n): value for n, value in self.get_params(deep=False).items() if n not in self._local}
         if not isinstance(given["seed"], numbers.Integral):
             given["seed"] = check_random_state(given["seed"]).randint(2**31 - 1)
         return {name: value for name, value in given.items() if value is not None or name == "accept"}
@@ -66,9 +68,9 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _threads(self) -> int:
         return int(effective_n_jobs(self.n_jobs))
 
-    def _adopt(self, model: _native.Model, notes: list[str]) -> None:
-        for note in notes:
-            warnings.warn(note, ConvergenceWarning if "stopped short" in note else PolyconeWarning, stacklevel=4)
+    def _adopt(self, model: _native.Model, notes: list[tuple[str, bool]]) -> None:
+        for note, stopped_short in notes:
+            warnings.warn(note, ConvergenceWarning if stopped_short else PolyconeWarning, stacklevel=4)
         self._model = model
         self.summary_: dict[str, Any] = json.loads(model.describe())
 
@@ -81,13 +83,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self._model.save(path)
 
     @classmethod
-    def load(cls: type[Fitted], path: Path) -> Fitted:
-        """Open a model file, from Python or from the command line. Its settings become the arguments."""
+    def _wrap(cls: type[Fitted], model: _native.Model, name: str) -> Fitted:
         estimator = cls()
-        estimator._adopt(_native.Model.load(path), [])
+        estimator._adopt(model, [])
         if estimator.summary_["kind"] != cls._kind:
-            raise ValueError(f"{os.fspath(path)}: it is a {estimator.summary_['kind']} model, not a {cls._kind}")
-        settings = estimator.summary_["settings"]
-        estimator.set_params(**{n: settings[_RENAMED.get(n, n)] for n in estimator.get_params() if n not in _LOCAL})
+            raise ValueError(f"{name}: it is a {estimator.summary_['kind']} model, not a {cls._kind}")
+        settings = estimator.summary_.get("settings", {})
+        names = [name for name in estimator.get_params(deep=False) if name not in cls._local]
+        estimator.set_params(**{name: settings[_RENAMED.get(name, name)] for name in names})
         estimator._restore()
         return estimator
+
+    @classmethod
+    def load(cls: type[Fitted], path: Path, *, backbone: Path | None = None) -> Fitted:
+        """Open a model file, from Python or from the command line. Its settings become the arguments.
+
+        `backbone` is the file of its network's weights, if they have moved or cannot be downloaded.
+        """
+        return cls._wrap(_native.Model.load(path, backbone), os.fspath(path))

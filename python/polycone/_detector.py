@@ -1,17 +1,18 @@
-"""The object detector."""
+"""The models that find boxes: detectors, localisers and pose models."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._common import Estimator, Path, to_json
+from ._images import as_picture
 
 
 class Detection(NamedTuple):
@@ -22,49 +23,120 @@ class Detection(NamedTuple):
     score: float
 
 
-def _picture(image: Any) -> Path | NDArray[np.uint8]:
-    """A path, or upright 8-bit pixels shaped (height, width, channels)."""
-    if isinstance(image, str | os.PathLike):
-        return image
-    if hasattr(image, "getexif"):
-        from PIL import ImageOps
+class Pose(NamedTuple):
+    """A detection, and the `(x, y)` of each of its named parts."""
 
-        image = ImageOps.exif_transpose(image)
-        if image.mode.startswith("I"):
-            image = np.asarray(image).clip(0, 65535).astype(np.uint16)
-        elif image.mode not in ("L", "F"):
-            image = image.convert("RGBA" if "transparency" in image.info else "RGB")
-    pixels = np.asarray(image)
-    if pixels.ndim not in (2, 3) or pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4):
-        raise ValueError(f"an image must be shaped (height, width) or (height, width, 1, 3 or 4), not {pixels.shape}")
-    if pixels.dtype.kind == "u" and pixels.itemsize == 2:
-        pixels = np.rint(pixels / 257)
-    elif pixels.dtype != np.uint8:
-        top = 1 if pixels.dtype.kind in "fb" else 255
-        if pixels.dtype.kind not in "fbiu" or not np.all((pixels >= 0) & (pixels <= top)):
-            raise ValueError(f"an image of {pixels.dtype} must hold numbers from 0 to {top}; or give uint8")
-        pixels = np.rint(pixels * (255 / top))
-    return np.ascontiguousarray(np.atleast_3d(pixels), dtype=np.uint8)
+    label: str
+    box: tuple[float, float, float, float]
+    score: float
+    parts: dict[str, tuple[float, float]]
 
 
-def _objects(index: int, boxes: ArrayLike, labels: Sequence[Any] | None, ignore: Sequence[bool] | None) -> list[Any]:
+Finder = TypeVar("Finder", bound="_BoxEstimator")
+
+
+def _objects(index: int, boxes: ArrayLike, labels: Any, ignore: Any, parts: Any) -> list[Any]:
     """One image's boxes as the native module takes them."""
     rects = np.asarray(boxes, dtype=float)
     if rects.size and (rects.ndim != 2 or rects.shape[1] != 4):
         raise ValueError(f"boxes[{index}] has shape {rects.shape}; it must be rows of x, y, width and height")
     if rects.size and not (np.isfinite(rects).all() and (rects[:, 2:] > 0).all()):
         raise ValueError(f"boxes[{index}] has a box that is empty, inverted or not finite")
-    if any(isinstance(given, str) or given is not None and len(given) != len(rects) for given in (labels, ignore)):
+    if any(
+        isinstance(given, str) or given is not None and len(given) != len(rects) for given in (labels, ignore, parts)
+    ):
         raise ValueError(
-            f"labels[{index}] and ignore[{index}] must be lists with an entry for each of {len(rects)} boxes"
+            f"labels[{index}], ignore[{index}] and parts[{index}] must be lists, an entry for each of {len(rects)} boxes"
         )
     return [
-        (None if labels is None else str(labels[k]), rect, ignore is not None and bool(ignore[k]))
+        (
+            None if labels is None else str(labels[k]),
+            rect,
+            ignore is not None and bool(ignore[k]),
+            [] if parts is None else [(str(name), tuple(point)) for name, point in parts[k].items()],
+        )
         for k, rect in enumerate(rects.tolist())
     ]
 
 
-class Detector(Estimator):
+class _BoxEstimator(Estimator):
+    _local: ClassVar[set[str]] = {"n_jobs", "features", "detector"}
+
+    def _recipe(self) -> tuple[str, str, str | None, _native.Model | None]:
+        """The kind of model, its settings, the name of its features, and a detector to build on."""
+        features, detector = getattr(self, "features", None), getattr(self, "detector", None)
+        if detector is not None:
+            check_is_fitted(detector)
+        name = None if features is None else os.fspath(features)
+        return self._kind, to_json(self._settings()), name, None if detector is None else detector._model
+
+    def _adopt(self, model: _native.Model, notes: list[tuple[str, bool]]) -> None:
+        super()._adopt(model, notes)
+        self.classes_: list[str] = [entry["label"] for entry in self.summary_.get("classes", [])]
+
+    def fit(
+        self: Finder,
+        images: Path | Iterable[Any],
+        boxes: Sequence[ArrayLike] | None = None,
+        labels: Sequence[Sequence[Any]] | None = None,
+        *,
+        ignore: Sequence[Sequence[bool]] | None = None,
+        parts: Sequence[Sequence[Mapping[str, Sequence[float]]]] | None = None,
+        split: Path | None = None,
+        classes: Sequence[str] = (),
+        negatives: Path | Sequence[Path] = (),
+    ) -> Finder:
+        """Train on a data set, or on images with their boxes.
+
+        Given one path, `images` is a data set in any format that the command line reads; `split`, `classes` and the
+        `negatives` folders are then as its flags. Otherwise it is paths, RGB arrays or Pillow images, and `boxes` has
+        each one's rows of `(x, y, width, height)`; `labels`, `ignore` and `parts` have an entry for each box.
+        """
+        params, threads = self._recipe(), self._threads()
+        if isinstance(images, str | os.PathLike):
+            if any(given is not None for given in (boxes, labels, ignore, parts)):
+                raise ValueError("a data set has its own boxes; to give yours, put the image in a list")
+            folders = [negatives] if isinstance(negatives, str | os.PathLike) else negatives
+            names = [classes] if isinstance(classes, str) else list(classes)
+            fitted = _native.fit_dataset(
+                images, None if split is None else os.fspath(split), names, folders, params, threads
+            )
+        else:
+            pictures = [as_picture(image) for image in images]
+            if split is not None or classes or negatives:
+                raise ValueError("split, classes and negatives are for a data set's path")
+            if boxes is None or any(
+                given is not None and len(given) != len(pictures) for given in (boxes, labels, ignore, parts)
+            ):
+                raise ValueError(
+                    f"boxes, and any labels, ignore or parts, need an entry for each of the {len(pictures)} images"
+                )
+            objects = [
+                _objects(k, boxes[k], *(None if given is None else given[k] for given in (labels, ignore, parts)))
+                for k in range(len(pictures))
+            ]
+            fitted = _native.fit_images(pictures, objects, params, threads)
+        self._adopt(*fitted)
+        return self
+
+    def detect(
+        self, image: Any, *, threshold: float | None = 0.0, min_size: float | None = None, overlap: float | None = None
+    ) -> list[Detection]:
+        """Find objects in a path, an RGB array or a Pillow image, surest first.
+
+        At a `threshold` of 0, misses and false alarms roughly balance; `None` gives a whole precision–recall curve.
+        `min_size` is the shorter side of the smallest box to look for.
+        """
+        found = self._find(image, threshold, min_size, overlap)
+        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _ in found]
+
+    def _find(self, image: Any, threshold: float | None, min_size: float | None, overlap: float | None) -> list[Any]:
+        check_is_fitted(self)
+        options = {"threshold": threshold or 0.0, "all": threshold is None, "min_size": min_size, "overlap": overlap}
+        return _native.detect(self._model, as_picture(image), to_json(options), self._threads())
+
+
+class Detector(_BoxEstimator):
     """A sliding-window object detector, trained from a few dozen labelled photos.
 
     A setting that is left as `None` is chosen from the photos, or has the command line's default.
@@ -73,7 +145,9 @@ class Detector(Estimator):
     Parameters
     ----------
     method : "epcc", "pcc", "oc-epcc", "svm", "additive" or "bfhc".
-    features : "hog", "hog+lbp", "hog+colour" or "hog+lbp+colour".
+    features : "hog", "hog+lbp", "hog+colour", "hog+lbp+colour", "resnet18", "resnet50", "dinov2", or a file of weights.
+    trainer : "mining", or "structured", which has every window of every photo in its objective.
+    transforms : for equivariant training, as in "rotate=45,flip".
     window, cell : the window's (width, height) and a cell's side, in pixels.
     n_components, grouping : templates a class, and whether examples are split by "aspect" or by "appearance".
     mirror : "auto", "none", "symmetric" or "pair".
@@ -98,7 +172,9 @@ class Detector(Estimator):
         self,
         method: str | None = None,
         *,
-        features: str | None = None,
+        features: Path | None = None,
+        trainer: str | None = None,
+        transforms: str | None = None,
         window: tuple[int, int] | None = None,
         cell: int | None = None,
         n_components: int | None = None,
@@ -120,6 +196,8 @@ class Detector(Estimator):
     ) -> None:
         self.method = method
         self.features = features
+        self.trainer = trainer
+        self.transforms = transforms
         self.window = window
         self.cell = cell
         self.n_components = n_components
@@ -140,62 +218,74 @@ class Detector(Estimator):
         self.n_jobs = n_jobs
 
     def _restore(self) -> None:
-        self.classes_: list[str] = [entry["label"] for entry in self.summary_["classes"]]
+        settings = self.summary_["settings"]
+        self.features = settings["backbone"]["name"] if settings["backbone"] else settings["features"]
 
-    def fit(
+
+class Localizer(_BoxEstimator):
+    """Gives each photo one box a class, or none: structured regression on a bag of visual words.
+
+    `training` is "structured", or the baseline "binary". `C` is chosen on held-out photos unless it is given.
+    """
+
+    _kind = "localizer"
+
+    def __init__(
         self,
-        images: Path | Iterable[Any],
-        boxes: Sequence[ArrayLike] | None = None,
-        labels: Sequence[Sequence[Any]] | None = None,
         *,
-        ignore: Sequence[Sequence[bool]] | None = None,
-        split: Path | None = None,
-        classes: Sequence[str] = (),
-        negatives: Path | Sequence[Path] = (),
-    ) -> Detector:
-        """Train on a data set, or on images with their boxes.
+        training: str = "structured",
+        C: float | None = None,
+        n_words: int | None = None,
+        tol: float | None = None,
+        max_passes: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.training = training
+        self.C = C
+        self.n_words = n_words
+        self.tol = tol
+        self.max_passes = max_passes
+        self.random_state = random_state
+        self.n_jobs = n_jobs
 
-        Given one path, `images` is a data set in any format that the command line reads; `split`, `classes` and the
-        `negatives` folders are then as its flags. Otherwise it is paths, RGB arrays or Pillow images, and `boxes` has
-        each one's rows of `(x, y, width, height)`; `labels` and `ignore` have an entry for each box.
-        """
-        params, threads = to_json(self._settings()), self._threads()
-        if isinstance(images, str | os.PathLike):
-            if boxes is not None or labels is not None or ignore is not None:
-                raise ValueError("a data set has its own boxes; to give yours, put the image in a list")
-            folders = [negatives] if isinstance(negatives, str | os.PathLike) else negatives
-            names = [classes] if isinstance(classes, str) else list(classes)
-            fitted = _native.fit_dataset(
-                images, None if split is None else os.fspath(split), names, folders, params, threads
-            )
-        else:
-            pictures = [_picture(image) for image in images]
-            if split is not None or classes or negatives:
-                raise ValueError("split, classes and negatives are for a data set's path")
-            if boxes is None or any(
-                given is not None and len(given) != len(pictures) for given in (boxes, labels, ignore)
-            ):
-                raise ValueError(
-                    f"boxes, and any labels or ignore, need an entry for each of the {len(pictures)} images"
-                )
-            objects = [
-                _objects(k, boxes[k], None if labels is None else labels[k], None if ignore is None else ignore[k])
-                for k in range(len(pictures))
-            ]
-            fitted = _native.fit_images(pictures, objects, params, threads)
-        self._adopt(*fitted)
-        self._restore()
-        return self
 
-    def detect(
+class PoseEstimator(_BoxEstimator):
+    """A detector that also places named parts, joined by learned springs.
+
+    `detector` is a fitted `Detector` to build on; without one, a default detector is trained too. `method` is "epcc",
+    "pcc" or "svm", and `training` is "structured", or the baseline "binary".
+    """
+
+    _kind = "pose"
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        detector: Detector | None = None,
+        training: str = "structured",
+        C: float | None = None,
+        tol: float | None = None,
+        max_passes: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.method = method
+        self.detector = detector
+        self.training = training
+        self.C = C
+        self.tol = tol
+        self.max_passes = max_passes
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def poses(
         self, image: Any, *, threshold: float | None = 0.0, min_size: float | None = None, overlap: float | None = None
-    ) -> list[Detection]:
-        """Find objects in a path, an RGB array or a Pillow image, surest first.
-
-        At a `threshold` of 0, misses and false alarms roughly balance; `None` gives a whole precision–recall curve.
-        `min_size` is the shorter side of the smallest box to look for.
-        """
-        check_is_fitted(self)
-        options = {"threshold": threshold or 0.0, "all": threshold is None, "min_size": min_size, "overlap": overlap}
-        found = _native.detect(self._model, _picture(image), to_json(options), self._threads())
-        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score in found]
+    ) -> list[Pose]:
+        """Like `detect`, with each object's parts."""
+        found = self._find(image, threshold, min_size, overlap)
+        return [
+            Pose(label, (x, y, w, h), score, {name: (u, v) for name, (u, v) in parts})
+            for label, (x, y, w, h), score, parts in found
+        ]

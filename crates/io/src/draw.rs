@@ -36,12 +36,22 @@ impl Canvas {
         }
     }
 
-    fn frame(&mut self, rect: Rect, caption: &str, colour: [u8; 3]) {
-        let (Rect { x, y, w, h }, pen) = (rect.clipped(self.size), self.pen);
-        let line = 2.0 * pen;
+    fn outline(&mut self, rect: Rect, colour: [u8; 3]) {
+        let (Rect { x, y, w, h }, line) = (rect.clipped(self.size), 2.0 * self.pen);
         for side in [[x, y, w, line], [x, y + h - line, w, line], [x, y, line, h], [x + w - line, y, line, h]] {
             self.fill(side, colour);
         }
+    }
+
+    fn dots(&mut self, parts: &[(String, [f64; 2])], colour: [u8; 3]) {
+        for (side, colour) in [(5.0 * self.pen, [0; 3]), (3.0 * self.pen, colour)] {
+            parts.iter().for_each(|(_, point)| self.fill(Rect::around(*point, side, side).into(), colour));
+        }
+    }
+
+    fn frame(&mut self, rect: Rect, caption: &str, colour: [u8; 3]) {
+        let (Rect { x, y, .. }, pen) = (rect.clipped(self.size), self.pen);
+        self.outline(rect, colour);
         let width = (8 * caption.chars().count() + 2) as f64 * pen;
         let (left, top) = (x.min(self.size[0] as f64 - width).max(0.0).round(), (y - 10.0 * pen).max(0.0).round());
         self.fill([left, top, width, 10.0 * pen], colour);
@@ -66,7 +76,14 @@ fn colour(classes: &[String], label: &str) -> [u8; 3] {
     COLOURS[classes.iter().position(|class| class == label).unwrap_or(0) % COLOURS.len()]
 }
 
-/// The image with each detection, its label and its score. `classes` gives each label its colour.
+/// The image with one box and no caption.
+pub(crate) fn outlined(image: &Image, rect: Rect) -> Image {
+    let mut canvas = Canvas::new(image);
+    canvas.outline(rect, COLOURS[1]);
+    canvas.finish()
+}
+
+/// The image with each detection, its label, its score and its parts. `classes` gives each label its colour.
 pub fn detections(image: &Image, found: &[Detection], classes: &[String]) -> Image {
     let mut canvas = Canvas::new(image);
     for detection in found.iter().rev() {
@@ -75,6 +92,7 @@ pub fn detections(image: &Image, found: &[Detection], classes: &[String]) -> Ima
             &format!("{} {:.1}", detection.label, detection.score),
             colour(classes, &detection.label),
         );
+        canvas.dots(&detection.parts, colour(classes, &detection.label));
     }
     canvas.finish()
 }
@@ -83,9 +101,9 @@ pub fn detections(image: &Image, found: &[Detection], classes: &[String]) -> Ima
 pub fn objects(image: &Image, objects: &[Object], classes: &[String]) -> Image {
     let mut canvas = Canvas::new(image);
     for object in objects {
-        let (colour, dot) = (if object.ignore { IGNORED } else { colour(classes, object.class()) }, 3.0 * canvas.pen);
+        let colour = if object.ignore { IGNORED } else { colour(classes, object.class()) };
         canvas.frame(object.rect, if object.ignore { "ignored" } else { object.class() }, colour);
-        object.parts.iter().for_each(|(_, point)| canvas.fill(Rect::around(*point, dot, dot).into(), colour));
+        canvas.dots(&object.parts, colour);
     }
     canvas.finish()
 }

@@ -35,6 +35,15 @@ pub enum Error {
     Learn(#[from] polycone_learn::Error),
 }
 
+impl From<Error> for polycone_learn::Error {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Learn(inner) => inner,
+            other => Self::External(other.into()),
+        }
+    }
+}
+
 /// A file, and perhaps a line of it, that an error or a note can point at.
 #[derive(Clone, Copy)]
 pub(crate) struct At<'a>(pub &'a Path, pub Option<usize>);

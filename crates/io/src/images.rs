@@ -139,10 +139,14 @@ pub fn read(path: impl AsRef<Path>) -> Result<Image> {
 
 /// Writes an image atomically: as JPEG if the name says so, and as PNG otherwise.
 pub fn write(image: &Image, path: impl AsRef<Path>) -> Result<()> {
-    let (path, [width, height], mut bytes) =
-        (path.as_ref(), image.size().map(|side| side as u32), Cursor::new(Vec::new()));
+    atomic::write(path.as_ref(), &encode(image, path.as_ref())?)
+}
+
+/// The content of the file that [`write`] would make.
+pub(crate) fn encode(image: &Image, path: &Path) -> Result<Vec<u8>> {
+    let ([width, height], mut bytes) = (image.size().map(|side| side as u32), Cursor::new(Vec::new()));
     let format = if ["jpg", "jpeg"].contains(&extension(path).as_str()) { ImageFormat::Jpeg } else { ImageFormat::Png };
     image::write_buffer_with_format(&mut bytes, &image.to_rgb(), width, height, image::ColorType::Rgb8, format)
         .map_err(|cause| At::file(path).error(cause))?;
-    atomic::write(path, bytes.get_ref())
+    Ok(bytes.into_inner())
 }

@@ -3,8 +3,12 @@
 //! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
 
 #[cfg(feature = "images")]
+pub mod albums;
+#[cfg(feature = "images")]
 pub mod annotations;
 pub mod atomic;
+#[cfg(feature = "images")]
+pub mod cache;
 #[cfg(feature = "images")]
 pub mod draw;
 mod error;
@@ -14,9 +18,16 @@ pub mod images;
 mod json;
 pub mod liblinear;
 pub mod model;
+#[cfg(feature = "networks")]
+pub mod networks;
+mod onnx;
+#[cfg(feature = "images")]
+pub mod report;
 #[cfg(feature = "images")]
 pub mod results;
 mod text;
 pub mod vectors;
+#[cfg(feature = "images")]
+pub mod video;
 
 pub use error::{Error, Result};

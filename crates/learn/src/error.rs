@@ -35,6 +35,13 @@ pub enum Error {
     Cancelled,
 }
 
+impl Error {
+    /// Refuses rows of another width than a model's.
+    pub(crate) fn check_width(expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Error::FeatureCount { expected, found }) }
+    }
+}
+
 /// Returns the given [`Error`] variant with a formatted message unless the condition holds.
 #[doc(hidden)]
 #[macro_export]

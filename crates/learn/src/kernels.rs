@@ -147,6 +147,39 @@ kernel! {
 }
 
 kernel! {
+    /// `out = a·b` for row-major matrices: `a` has rows of `depth` values, and `b` has `depth` rows, each a multiple of
+    /// [`LANES`] long. A row's result does not depend on the other rows.
+    pub fn multiply(a: &[f32], b: &[f32], depth: usize, out: &mut [f32]) = |simd| {
+        const ROWS: usize = 6;
+        let (b, out) = (b.as_chunks::<LANES>().0, out.as_chunks_mut::<LANES>().0);
+        let (count, stride) = (a.len() / depth, b.len() / depth);
+        for (block, first) in (0..stride).flat_map(|block| (0..count).step_by(ROWS).map(move |first| (block, first))) {
+            let mut rows = [&a[..depth]; ROWS];
+            for (k, row) in rows.iter_mut().enumerate() { *row = &a[(first + k).min(count - 1) * depth..][..depth]; }
+            let mut sums = [f32x16::splat(simd, 0.0); ROWS];
+            for j in 0..depth {
+                let column = f32x16::load_array_ref(simd, &b[j * stride + block]);
+                for k in 0..ROWS { sums[k] = column.mul_add(rows[k][j], sums[k]); }
+            }
+            for k in 0..ROWS {
+                if first + k < count { sums[k].store_array(&mut out[(first + k) * stride + block]); }
+            }
+        }
+    }
+}
+
+kernel! {
+    /// Sets `u` to each of the dense rows minus `c`, one after another, and `norms` to each one's `u·u`.
+    pub fn centre_rows(rows: &[crate::Row<'_>], c: &[f32], u: &mut [f32], norms: &mut [f32]) = |simd| {
+        for ((x, u), out) in rows.iter().zip(u.chunks_exact_mut(c.len())).zip(norms) {
+            let (x, mut norm, mut rest) = (x.values(), f32x16::splat(simd, 0.0), 0.0);
+            blocks!(simd, x, c; mut u => { *u = x - c; norm = u.mul_add(*u, norm); } else { *u = x - c; rest += *u * *u; });
+            *out = norm.reduce_sum() + rest;
+        }
+    }
+}
+
+kernel! {
     /// `table[j] += xⱼ·y`, for a table of `x.len()` rows as long as `y`, a multiple of 8.
     pub fn add_outer(x: &[f32], y: &[f32], table: &mut [f32]) = |simd| {
         for (&x, row) in x.iter().zip(table.chunks_exact_mut(y.len())) {
@@ -227,6 +260,21 @@ mod tests {
                 add_outer::at(level, &x, &y, &mut outer);
                 assert_close(&out, (0..32).map(|k| sum(&|j| u(j) * table[32 * j + k])[0]));
                 assert_close(&outer, (0..32 * n).map(|k| table[k] + x[k / 32] * y[k % 32]));
+            }
+        }
+    }
+
+    #[test]
+    fn multiplying_matrices_equals_the_plain_sums() {
+        let mut rng = fastrand::Rng::with_seed(4);
+        for (count, depth, width) in [(1, 1, 16), (7, 33, 16), (12, 5, 48)] {
+            let [a, b] = [count * depth, depth * width].map(|n| (0..n).map(|_| rng.f32() - 0.5).collect::<Vec<_>>());
+            for level in [crate::simd::level(), fearless_simd::Level::baseline()] {
+                let mut out = vec![9.0; count * width];
+                multiply::at(level, &a, &b, depth, &mut out);
+                let plain =
+                    |at: usize| (0..depth).map(|j| a[at / width * depth + j] * b[j * width + at % width]).sum::<f32>();
+                assert!(out.iter().enumerate().all(|(at, value)| (value - plain(at)).abs() < 1e-5));
             }
         }
     }

@@ -127,6 +127,31 @@ impl Axes {
         }
     }
 
+    /// [`Axes::project`] for a block of rows, which is several times faster where they are dense and fit the cache.
+    pub fn project_block(&self, rows: &[Row<'_>], scratch: &mut Vec<f32>, out: &mut [f32], norms: &mut [f32]) {
+        let (width, stride) = (self.centre.len(), self.stride());
+        if matches!(rows.first(), Some(Row::Dense(_))) {
+            scratch.resize(rows.len() * width, 0.0);
+            kernels::centre_rows(rows, &self.centre, scratch, norms);
+            kernels::multiply(scratch, &self.table, width, out);
+        } else {
+            rows.iter()
+                .zip(norms)
+                .enumerate()
+                .for_each(|(k, (&x, norm))| *norm = self.project(x, scratch, &mut out[k * stride..][..stride]));
+        }
+    }
+
+    /// The same axes through another centre.
+    pub fn through(&self, centre: Vec<f32>) -> Self {
+        Self::from_vectors(centre, &self.directions())
+    }
+
+    /// The axes, each as long as the centre.
+    pub fn directions(&self) -> Vec<Vec<f32>> {
+        self.vectors(&self.table)
+    }
+
     /// Whether stored axes are whole and have this width.
     pub fn fits(&self, width: usize) -> bool {
         let stride = self.stride();

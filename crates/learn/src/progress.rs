@@ -19,6 +19,8 @@ pub enum Event<'a> {
     },
     /// Something that the user should know, such as a row that was skipped.
     Note(&'a str),
+    /// A note that a solver ran out of work before it met its tolerance.
+    StoppedShort(&'a str),
     /// Nothing new; only a chance to cancel.
     Working,
 }
@@ -53,6 +55,11 @@ impl<'a> Monitor<'a> {
     /// Tells the user something. A wish to cancel is noticed at the next check.
     pub fn note(self, text: impl AsRef<str>) {
         let _ = self.send(Event::Note(text.as_ref()));
+    }
+
+    /// Tells the user that a solver did not meet its tolerance.
+    pub fn stopped_short(self, text: impl AsRef<str>) {
+        let _ = self.send(Event::StoppedShort(text.as_ref()));
     }
 
     /// Starts a task of `total` steps.

@@ -79,6 +79,16 @@ pub trait Rows: Sync {
     fn width(&self) -> usize;
     /// Row `i`. An implementation that has to compute the values puts them in `scratch`.
     fn row<'a>(&'a self, i: usize, scratch: &'a mut Vec<f32>) -> Row<'a>;
+    /// How many transformed copies each row has, itself included. See [`Orbits`].
+    fn copies(&self) -> usize {
+        1
+    }
+
+    /// Copy `t` of row `i`; copy 0 is the row itself.
+    fn copy<'a>(&'a self, i: usize, _t: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
+        self.row(i, scratch)
+    }
+
     /// A hint that row `i` will be read soon.
     fn prefetch(&self, _i: usize) {}
     /// Whether there are no rows.
@@ -91,12 +101,42 @@ pub trait Rows: Sync {
     }
 }
 
+#[derive(Clone)]
+enum Values<'a> {
+    Plain(Cow<'a, [f32]>),
+    Shared(std::sync::Arc<dyn AsRef<[f32]> + Send + Sync>),
+}
+
+impl std::ops::Deref for Values<'_> {
+    type Target = [f32];
+
+    #[inline]
+    fn deref(&self) -> &[f32] {
+        match self {
+            Values::Plain(values) => values,
+            Values::Shared(owner) => (**owner).as_ref(),
+        }
+    }
+}
+
+impl std::fmt::Debug for Values<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        (**self).fmt(f)
+    }
+}
+
+impl PartialEq for Values<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
+    }
+}
+
 /// Rows in memory, owned or borrowed, whose values are known to be finite.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Matrix<'a> {
     len: usize,
     width: usize,
-    values: Cow<'a, [f32]>,
+    values: Values<'a>,
     index: Option<SparseIndex<'a>>,
 }
 
@@ -109,9 +149,18 @@ struct SparseIndex<'a> {
 impl<'a> Matrix<'a> {
     /// Dense rows of `width` values each, one after another.
     pub fn dense(values: impl Into<Cow<'a, [f32]>>, width: usize) -> Result<Self> {
-        let values = values.into();
+        Self::of(Values::Plain(values.into()), width)
+    }
+
+    /// Dense rows whose values stay with their `owner`, such as a file mapped into memory.
+    #[doc(hidden)]
+    pub fn shared(owner: impl AsRef<[f32]> + Send + Sync + 'static, width: usize) -> Result<Self> {
+        Self::of(Values::Shared(std::sync::Arc::new(owner)), width)
+    }
+
+    fn of(values: Values<'a>, width: usize) -> Result<Self> {
         require!(width > 0, Data, "the rows have no features");
-        require!(values.len() % width == 0, Data, "{} values do not make rows of {width}", values.len());
+        require!(values.len().is_multiple_of(width), Data, "{} values do not make rows of {width}", values.len());
         Self { len: values.len() / width, width, values, index: None }.checked()
     }
 
@@ -122,7 +171,7 @@ impl<'a> Matrix<'a> {
         values: impl Into<Cow<'a, [f32]>>,
         width: usize,
     ) -> Result<Self> {
-        let (columns, values) = (columns.into(), values.into());
+        let (columns, values) = (columns.into(), Values::Plain(values.into()));
         require!(width > 0, Data, "the rows have no features");
         let spans = starts.first() == Some(&0) && starts.last() == Some(&values.len()) && starts.is_sorted();
         require!(spans && columns.len() == values.len(), Data, "the row starts do not match the entries");
@@ -134,7 +183,7 @@ impl<'a> Matrix<'a> {
 
     /// Dense rows that this crate computed itself from checked ones.
     pub(crate) fn computed(values: Vec<f32>, width: usize) -> Self {
-        Self { len: values.len() / width, width, values: values.into(), index: None }
+        Self { len: values.len() / width, width, values: Values::Plain(values.into()), index: None }
     }
 
     fn checked(self) -> Result<Self> {
@@ -234,8 +283,93 @@ impl Rows for Subset<'_> {
     fn row<'a>(&'a self, i: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
         self.rows.row(self.picks[i], scratch)
     }
+    fn copies(&self) -> usize {
+        self.rows.copies()
+    }
+
+    fn copy<'a>(&'a self, i: usize, t: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
+        self.rows.copy(self.picks[i], t, scratch)
+    }
+
     fn prefetch(&self, i: usize) {
         self.rows.prefetch(self.picks[i]);
+    }
+}
+
+/// Samples that each come in several transformed copies. A classifier trained on them is equivariant: the copies of a
+/// sample share one slack, so only the worst of them counts.
+pub struct Orbits<'a> {
+    all: Matrix<'a>,
+    copies: usize,
+}
+
+impl<'a> Orbits<'a> {
+    /// Each run of `copies` rows is one sample, the untransformed row first.
+    pub fn new(all: Matrix<'a>, copies: usize) -> Result<Self> {
+        require!(copies > 0 && all.len.is_multiple_of(copies), Data, "{} rows do not make runs of {copies}", all.len);
+        Ok(Self { all, copies })
+    }
+}
+
+impl Rows for Orbits<'_> {
+    fn len(&self) -> usize {
+        self.all.len / self.copies
+    }
+
+    fn width(&self) -> usize {
+        self.all.width
+    }
+
+    fn row<'a>(&'a self, i: usize, _: &'a mut Vec<f32>) -> Row<'a> {
+        self.all.get(i * self.copies)
+    }
+
+    fn copies(&self) -> usize {
+        self.copies
+    }
+
+    fn copy<'a>(&'a self, i: usize, t: usize, _: &'a mut Vec<f32>) -> Row<'a> {
+        self.all.get(i * self.copies + t)
+    }
+
+    fn prefetch(&self, i: usize) {
+        self.all.prefetch(i * self.copies);
+    }
+}
+
+/// Rows' transformed copies as plain rows.
+pub(crate) struct Copies<'a> {
+    rows: &'a dyn Rows,
+    each: usize,
+}
+
+impl<'a> Copies<'a> {
+    /// Every copy of every row.
+    pub fn all(rows: &'a dyn Rows) -> Self {
+        Self { rows, each: rows.copies() }
+    }
+
+    /// One copy of each row, taking the transformations in turn.
+    pub fn in_turn(rows: &'a dyn Rows) -> Self {
+        Self { rows, each: 1 }
+    }
+}
+
+impl Rows for Copies<'_> {
+    fn len(&self) -> usize {
+        self.rows.len() * self.each
+    }
+
+    fn width(&self) -> usize {
+        self.rows.width()
+    }
+
+    fn row<'a>(&'a self, i: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
+        self.rows.copy(i / self.each, i % self.rows.copies(), scratch)
+    }
+
+    fn prefetch(&self, i: usize) {
+        self.rows.prefetch(i / self.each);
     }
 }
 

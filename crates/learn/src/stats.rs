@@ -11,6 +11,11 @@ pub fn mean(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
     sums.iter().map(|sum| (sum / total) as f32).collect()
 }
 
+/// A setting to two digits, which are plenty: a value that prints short can be given back as a flag.
+pub fn rounded(value: f64) -> f64 {
+    format!("{:.1e}", value.clamp(1e-29, 1e29)).parse().unwrap_or(1.0)
+}
+
 /// The sum, in double precision.
 pub fn total(values: &[f32]) -> f64 {
     values.iter().map(|&value| f64::from(value)).sum()

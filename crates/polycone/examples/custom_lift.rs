@@ -40,13 +40,13 @@ fn main() -> polycone::Result<()> {
     let positive: Vec<bool> = (0..rows.len()).map(|i| max_norm(rows.get(i)) < 1.1).collect();
     let costs = vec![1.0; rows.len()];
 
-    let mistakes = |name: &str, lift: &dyn Lift| {
+    let mistakes = |name: &str, lift: &dyn Lift| -> polycone::Result<usize> {
         let found = Problem::new(&rows, lift, &positive, &costs).solve(Monitor::default())?;
         let wrong = (0..rows.len())
             .filter(|&i| (lift.dot(rows.get(i), &found.weights) + found.bias > 0.0) != positive[i])
             .count();
         println!("{name}: objective {:.2}, {wrong} mistakes", found.report.objective);
-        polycone::Result::Ok(wrong)
+        Ok(wrong)
     };
     assert!(mistakes("a plane", &Linear::new(2))? > 100);
     assert_eq!(mistakes("the max-norm cone", &MaxNorm { width: 2 })?, 0);

@@ -12,17 +12,23 @@
 //! # Ok::<(), polycone::Error>(())
 //! ```
 //!
-//! The Cargo features `images` (detectors, photos and boxes) and `cli` (the command) are on by default.
+//! The Cargo features are all on by default: `images` (photos and boxes), `networks` (pretrained backbones), `hub`
+//! (downloading those) and `cli` (the command).
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(feature = "images")]
+mod features;
+
 pub use polycone_learn::baselines::Kernel;
 pub use polycone_learn::classifier::{
-    Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Scale, Vertex,
+    Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Reason, Scale, Vertex,
 };
 pub use polycone_learn::progress::Task;
+pub use polycone_learn::rows::Orbits;
+pub use polycone_learn::structured::Costs;
 pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Result, Row, Rows};
 
 /// The max-margin program behind every method, for lifts of your own. See `examples/custom_lift.rs`.
@@ -31,17 +37,33 @@ pub mod solver {
     pub use polycone_learn::solver::{Bias, Loss, Problem, Report, Solution};
 }
 
-/// Object detection.
+/// Structured SVMs: a tagger of sequences, and problems of your own. See `examples/custom_structure.rs`.
+pub mod structured {
+    pub use polycone_learn::structured::{
+        Psi, Rescaling, Structure, StructuredModel, StructuredParams, Tagger, TaggerParams,
+    };
+}
+
+/// The ranking SVM.
+pub mod ranking {
+    pub use polycone_learn::ranking::{Preferences, Ranker, RankerParams, RankingScores};
+}
+
+/// Detectors, localisers, pose models, and photos as rows.
 #[cfg(feature = "images")]
 pub mod vision {
-    pub use polycone_vision::boxes::Ellipse;
+    pub use polycone_vision::boxes::{Ellipse, Training};
     pub use polycone_vision::detector::{
-        DetectOptions, Detector, DetectorClass, DetectorParams, Grouping, ImageSource, Mirror,
+        DetectOptions, Detector, DetectorClass, DetectorParams, Grouping, Mirror, Trainer,
     };
-    pub use polycone_vision::features::Features;
+    pub use polycone_vision::embedder::Embedder;
+    pub use polycone_vision::features::{Backbone, Features};
+    pub use polycone_vision::localizer::{Localizer, LocalizerClass, LocalizerParams};
     pub use polycone_vision::metrics::Counts;
     pub use polycone_vision::metrics::voc::{ClassScore, score as voc_score};
-    pub use polycone_vision::{Detection, Image, Object, Photo, Rect};
+    pub use polycone_vision::pose::{PoseClass, PoseModel, PoseParams};
+    pub use polycone_vision::transforms::Transforms;
+    pub use polycone_vision::{Detection, Image, ImageSource, Object, Photo, Rect};
 }
 
 /// Reading and writing files.
@@ -52,8 +74,14 @@ pub mod io {
     pub use polycone_io::images::{decode as decode_image, read as read_image, write as write_image};
     pub use polycone_io::liblinear::Model as LiblinearModel;
     pub use polycone_io::model::Model;
-    pub use polycone_io::vectors::{Schema, Table, TableFormat, TableOptions};
+    pub use polycone_io::vectors::{Schema, Table, TableFormat, TableOptions, read_costs, read_pairs};
     pub use polycone_io::{Error, Result};
+    #[cfg(feature = "images")]
+    pub use {
+        crate::features::{open_backbone, open_embedder, set_features},
+        polycone_io::albums::{Album, AlbumLabels},
+        polycone_io::cache::EmbedOptions,
+    };
 
     /// Like [`Model::load`], but also opens the embedded models by name: `builtin:face`.
     pub fn open_model(name: impl AsRef<std::path::Path>) -> Result<Model> {

@@ -1,10 +1,10 @@
 //! Classifiers over NumPy's and SciPy's own memory.
 
-use crate::work::{Failure, Outcome, run};
+use crate::work::{Failure, Fitted, Outcome, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use polycone::io::{Model as Inner, Schema};
-use polycone::{Classifier, ClassifierParams, Labels, Matrix, Rows};
+use polycone::{Classifier, ClassifierParams, Labels, Matrix, Orbits, Rows};
 use pyo3::prelude::*;
 
 #[derive(FromPyObject)]
@@ -15,7 +15,7 @@ pub enum Table<'py> {
 }
 
 /// A table's memory, which unlike the arrays can go to another thread.
-enum Borrowed<'a> {
+pub enum Borrowed<'a> {
     Dense(&'a [f32], usize),
     Sparse(&'a [usize], &'a [u32], &'a [f32], usize),
 }
@@ -25,7 +25,7 @@ fn slice<'a, T: numpy::Element>(array: &'a PyReadonlyArray1<'_, T>) -> Outcome<&
 }
 
 impl Table<'_> {
-    fn borrowed(&self) -> Outcome<Borrowed<'_>> {
+    pub fn borrowed(&self) -> Outcome<Borrowed<'_>> {
         match self {
             Table::Dense(array) if array.is_c_contiguous() => {
                 Ok(Borrowed::Dense(array.as_slice().map_err(Failure::value)?, array.shape()[1]))
@@ -39,7 +39,7 @@ impl Table<'_> {
 }
 
 impl<'a> Borrowed<'a> {
-    fn matrix(self) -> polycone::Result<Matrix<'a>> {
+    pub fn matrix(self) -> polycone::Result<Matrix<'a>> {
         match self {
             Borrowed::Dense(values, width) => Matrix::dense(values, width),
             Borrowed::Sparse(starts, columns, values, width) => Matrix::sparse(starts.to_vec(), columns, values, width),
@@ -52,13 +52,17 @@ impl<'a> Borrowed<'a> {
 pub struct Targets<'py>(Vec<String>, PyReadonlyArray1<'py, usize>, Option<PyReadonlyArray1<'py, f32>>);
 
 impl Targets<'_> {
-    fn borrowed(&self) -> Outcome<(Labels, Option<&[f32]>)> {
+    pub fn borrowed(&self) -> Outcome<(Labels, Option<&[f32]>)> {
         let labels = slice(&self.1)?.iter().map(|&id| self.0.get(id)).collect::<Option<_>>();
         Ok((
             labels.ok_or_else(|| Failure::value("a row's class has no name"))?,
             self.2.as_ref().map(slice).transpose()?,
         ))
     }
+}
+
+pub fn schema(columns: Vec<String>, width: usize) -> Schema {
+    if columns.len() == width { Schema::named(columns) } else { Schema::positional(width) }
 }
 
 fn parts(model: &Model) -> Outcome<(&Classifier, &Schema)> {
@@ -68,33 +72,27 @@ fn parts(model: &Model) -> Outcome<(&Classifier, &Schema)> {
     }
 }
 
+/// Each run of `copies` rows is one sample under several transformations.
 #[pyfunction]
 pub fn fit_classifier(
     py: Python<'_>,
     rows: Table<'_>,
     targets: Targets<'_>,
+    copies: usize,
     columns: Vec<String>,
     params: &str,
     threads: usize,
-) -> Outcome<(Model, Vec<String>)> {
+) -> Fitted {
     let (params, rows, (labels, weights)) =
         (settings::<ClassifierParams>(params)?, rows.borrowed()?, targets.borrowed()?);
     run(py, threads, |monitor| {
-        let rows = rows.matrix()?;
-        let schema =
-            if columns.len() == rows.width() { Schema::named(columns) } else { Schema::positional(rows.width()) };
-        Ok(Model(Inner::classifier(schema, params.fit(&rows, &labels, weights, monitor)?)))
+        let rows = Orbits::new(rows.matrix()?, copies)?;
+        Ok(Model(Inner::classifier(schema(columns, rows.width()), params.fit(&rows, &labels, weights, monitor)?)))
     })
 }
 
 #[pyfunction]
-pub fn add_classes(
-    py: Python<'_>,
-    model: &Model,
-    rows: Table<'_>,
-    targets: Targets<'_>,
-    threads: usize,
-) -> Outcome<(Model, Vec<String>)> {
+pub fn add_classes(py: Python<'_>, model: &Model, rows: Table<'_>, targets: Targets<'_>, threads: usize) -> Fitted {
     let ((classifier, schema), rows, (labels, weights)) = (parts(model)?, rows.borrowed()?, targets.borrowed()?);
     run(py, threads, |monitor| {
         let grown = classifier.with_classes(&schema.narrow(rows.matrix()?)?, &labels, weights, monitor)?;
@@ -123,4 +121,17 @@ pub fn scores<'py>(
         })
     })?;
     Ok(PyArray1::from_vec(py, values))
+}
+
+/// Each row's nearest class, and its costliest features with their values, usual values and costs.
+#[pyfunction]
+pub fn explain(py: Python<'_>, model: &Model, rows: Table<'_>, most: usize) -> Outcome<String> {
+    let ((classifier, schema), rows) = (parts(model)?, rows.borrowed()?);
+    let (all, _) = run(py, 1, |monitor| {
+        let rows = schema.narrow(rows.matrix()?)?;
+        Ok((0..rows.len())
+            .map(|i| monitor.check().and_then(|()| classifier.explain(&rows, i, most)))
+            .collect::<Result<Vec<_>, _>>()?)
+    })?;
+    serde_json::to_string(&all).map_err(Failure::value)
 }

@@ -1,7 +1,9 @@
 //! The native module of the Python package. It only translates: settings arrive as JSON, and the libraries check them.
 
 mod classifier;
-mod detector;
+mod sharded;
+mod structured;
+mod vision;
 mod work;
 
 use polycone::io::{self, Model as Inner};
@@ -26,8 +28,16 @@ impl Model {
     }
 
     #[staticmethod]
-    fn load(py: Python<'_>, path: PathBuf) -> Outcome<Self> {
-        Ok(Self(py.detach(|| io::open_model(path))?))
+    fn load(py: Python<'_>, path: PathBuf, backbone: Option<PathBuf>) -> Outcome<Self> {
+        let model = py.detach(|| io::open_model(path))?;
+        Ok(Self(match backbone {
+            Some(file) => model.with_backbone(file),
+            None => model,
+        }))
+    }
+
+    fn to_onnx(&self) -> Outcome<Vec<u8>> {
+        Ok(self.0.to_onnx()?)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Outcome<()> {
@@ -53,14 +63,23 @@ fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
 }
 
 #[pymodule]
-fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<Model>()?;
-    module.add_function(wrap_pyfunction!(main, module)?)?;
-    module.add_function(wrap_pyfunction!(classifier::fit_classifier, module)?)?;
-    module.add_function(wrap_pyfunction!(classifier::add_classes, module)?)?;
-    module.add_function(wrap_pyfunction!(classifier::scores, module)?)?;
-    module.add_function(wrap_pyfunction!(detector::fit_dataset, module)?)?;
-    module.add_function(wrap_pyfunction!(detector::fit_images, module)?)?;
-    module.add_function(wrap_pyfunction!(detector::detect, module)?)
+mod _native {
+    #[pymodule_export]
+    use super::{Model, main};
+    #[pymodule_export]
+    use crate::classifier::{add_classes, explain, fit_classifier, scores};
+    #[pymodule_export]
+    use crate::sharded::{shard_dim, shard_model, shard_sums};
+    #[pymodule_export]
+    use crate::structured::{
+        fit_ranker, fit_structure, fit_tagger, predict_structure, rank, ranking_scores, tag, weights,
+    };
+    #[pymodule_export]
+    use crate::vision::{
+        detect, embed, fit_dataset, fit_embedder, fit_images, join_photo_classifier, split_photo_classifier,
+    };
+
+    #[pymodule_export]
+    #[allow(non_upper_case_globals, reason = "Python's own name")]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
 }

@@ -14,6 +14,10 @@ pub struct Failure(PyErr);
 
 pub type Outcome<T> = Result<T, Failure>;
 
+/// Each note, and whether it says that a solver stopped short.
+pub type Notes = Vec<(String, bool)>;
+pub type Fitted = Outcome<(crate::Model, Notes)>;
+
 impl Failure {
     pub fn value(message: impl ToString) -> Self {
         Self(PyValueError::new_err(message.to_string()))
@@ -33,6 +37,7 @@ impl From<polycone::io::Error> for Failure {
             polycone::io::Error::Io { path, cause, .. } => {
                 Self(PyOSError::new_err((cause.raw_os_error(), cause.to_string(), path.into_os_string())))
             }
+            polycone::io::Error::Learn(inner) => inner.into(),
             other => Self::value(other),
         }
     }
@@ -41,9 +46,10 @@ impl From<polycone::io::Error> for Failure {
 impl From<polycone::Error> for Failure {
     fn from(error: polycone::Error) -> Self {
         match error {
-            polycone::Error::External(inner) => {
-                inner.downcast::<polycone::io::Error>().map_or_else(Self::value, |error| (*error).into())
-            }
+            polycone::Error::External(inner) => match inner.downcast::<PyErr>() {
+                Ok(error) => Self(*error),
+                Err(inner) => inner.downcast::<polycone::io::Error>().map_or_else(Self::value, |error| (*error).into()),
+            },
             other => Self::value(other),
         }
     }
@@ -56,11 +62,14 @@ pub fn run<T: Send>(
     py: Python<'_>,
     threads: usize,
     work: impl FnOnce(Monitor<'_>) -> Outcome<T> + Send,
-) -> Outcome<(T, Vec<String>)> {
+) -> Outcome<(T, Notes)> {
     let (stop, notes) = (AtomicBool::new(false), Mutex::new(Vec::new()));
     let callback = |event: Event<'_>| {
-        if let Event::Note(text) = event {
-            notes.lock().unwrap_or_else(PoisonError::into_inner).push(text.to_string());
+        if let Event::Note(text) | Event::StoppedShort(text) = event {
+            notes
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push((text.to_string(), matches!(event, Event::StoppedShort(_))));
         }
         if stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };

@@ -184,12 +184,38 @@ pub struct Detection {
     pub rect: Rect,
     /// Higher is surer; a detector's default threshold is 0.
     pub score: f64,
+    /// Named landmarks, from a pose model.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]
+    pub parts: Vec<(String, [f64; 2])>,
+}
+
+fn as_map<S: serde::Serializer>(parts: &[(String, [f64; 2])], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(parts.iter().map(|(name, point)| (name, point)))
+}
+
+polycone_learn::named_enum! {
+    /// How a localiser or a pose model learns from boxes.
+    Training("trainer") {
+        /// Every possible answer is in the objective, with its loss.
+        Structured = "structured",
+        /// The baseline: a binary SVM on right answers against a sample of wrong ones.
+        Binary = "binary",
+    }
 }
 
 impl Detection {
     /// A detection, as read from a file of results.
     pub fn new(label: impl Into<String>, rect: impl Into<Rect>, score: f64) -> Self {
         // Adding zero turns −0 into 0, so that the two sort as the tie that they are.
-        Self { label: label.into(), rect: rect.into(), score: score + 0.0 }
+        Self { label: label.into(), rect: rect.into(), score: score + 0.0, parts: Vec::new() }
+    }
+
+    /// A detection with no more digits than mean anything.
+    pub(crate) fn rounded(label: &str, rect: Rect, score: f32) -> Self {
+        Self::new(
+            label,
+            <[f64; 4]>::from(rect).map(|value| (value * 100.0).round() / 100.0),
+            (f64::from(score) * 1e5).round() / 1e5,
+        )
     }
 }

@@ -30,11 +30,39 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    /// The rectangle of `size` whose top left is `(x, y)`.
+    pub fn part(&self, [x, y]: [usize; 2], size: [usize; 2]) -> View<'a> {
+        View { pixels: &self.pixels[y * self.stride + x..], size, ..*self }
+    }
+
     /// The pixels of row `y`: red, green, blue and a spare byte.
     #[inline]
     pub fn row(&self, y: usize) -> &'a [[u8; 4]] {
         &self.pixels[y * self.stride..][..self.size[0]]
     }
+}
+
+/// Gives training the pixels of a photo whenever it needs them, which may be several times.
+pub trait ImageSource: Sync {
+    /// The upright image of the photo at this position.
+    fn image(&self, index: usize) -> Result<Image>;
+}
+
+impl ImageSource for Vec<Image> {
+    fn image(&self, index: usize) -> Result<Image> {
+        self.get(index).cloned().ok_or_else(|| crate::Error::Data(format!("photo {} has no image", index + 1)))
+    }
+}
+
+/// The bilinear blend at `point` of an image of `size`, whose pixel number `at` is `value(at)`. Edges are continued outwards.
+#[inline]
+pub(crate) fn blend<const N: usize>(size: [usize; 2], point: [f64; 2], value: impl Fn(usize) -> [f32; N]) -> [f32; N] {
+    let [x, y] = [0, 1].map(|axis| (point[axis] - 0.5).clamp(0.0, (size[axis] - 1) as f64));
+    let mix = |[a, b]: [[f32; N]; 2], at: f64| {
+        std::array::from_fn(|c| a[c] + (b[c] - a[c]) * (at - (at as usize) as f64) as f32)
+    };
+    let pair = |at: f64, side: usize| [at as usize, (at as usize + 1).min(side - 1)];
+    mix(pair(y, size[1]).map(|row| mix(pair(x, size[0]).map(|col| value(row * size[0] + col)), x)), y)
 }
 
 impl Image {
@@ -86,20 +114,32 @@ impl Image {
         self.grey
     }
 
-    pub(crate) fn view(&self) -> View<'_> {
+    #[doc(hidden)]
+    pub fn view(&self) -> View<'_> {
         self.crop([0, 0], self.size)
     }
 
-    pub(crate) fn crop(&self, [x, y]: [usize; 2], size: [usize; 2]) -> View<'_> {
+    #[doc(hidden)]
+    pub fn crop(&self, [x, y]: [usize; 2], size: [usize; 2]) -> View<'_> {
         View { pixels: &self.pixels[y * self.size[0] + x..], stride: self.size[0], size, grey: self.grey }
     }
 
     /// The `rows` of this image as it would be if resized to `size`, by an antialiased bilinear filter.
     pub(crate) fn resized_rows(&self, size: [usize; 2], rows: std::ops::Range<usize>) -> Image {
+        self.filtered(size, rows, FilterType::Bilinear)
+    }
+
+    /// Resized by an antialiased bicubic filter, as Pillow's is.
+    #[doc(hidden)]
+    pub fn resized(&self, size: [usize; 2]) -> Image {
+        self.filtered(size, 0..size[1], FilterType::CatmullRom)
+    }
+
+    fn filtered(&self, size: [usize; 2], rows: std::ops::Range<usize>, filter: FilterType) -> Image {
         thread_local!(static RESIZER: RefCell<Resizer> = RefCell::new(Resizer::new()));
         let [width, height] = self.size.map(|side| side as f64);
         let [top, bottom] = [rows.start, rows.end].map(|y| (y as f64 * height / size[1] as f64).min(height));
-        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(FilterType::Bilinear)).use_alpha(false);
+        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)).use_alpha(false);
         let options = options.crop(0.0, top, width, (bottom - top) * (1.0 - f64::EPSILON * f64::from(top > 0.0) * 1e3));
         let mut pixels = vec![[0; 4]; size[0] * rows.len()];
         let source =
@@ -113,23 +153,36 @@ impl Image {
         Image { size: [size[0], rows.len()], pixels, grey: self.grey }
     }
 
-    /// Turned about its middle by `angle` radians, from +x towards +y, on a canvas of `size`. Edges are continued outwards.
-    pub(crate) fn rotated(&self, angle: f64, size: [usize; 2]) -> Image {
-        let ((sin, cos), [width, height]) = (angle.sin_cos(), self.size);
-        let sample = |at: usize| {
-            let (dx, dy) = (
-                (at % size[0]) as f64 + 0.5 - size[0] as f64 / 2.0,
-                (at / size[0]) as f64 + 0.5 - size[1] as f64 / 2.0,
-            );
-            let x = (dx * cos + dy * sin + width as f64 / 2.0 - 0.5).clamp(0.0, (width - 1) as f64);
-            let y = (dy * cos - dx * sin + height as f64 / 2.0 - 0.5).clamp(0.0, (height - 1) as f64);
-            let (xs, ys) =
-                ([x as usize, (x as usize + 1).min(width - 1)], [y as usize, (y as usize + 1).min(height - 1)]);
-            let blend = |[a, b]: [f64; 2], share: f64| a + (b - a) * share.fract();
-            let channel =
-                |c: usize| blend(ys.map(|row| blend(xs.map(|col| self.pixels[row * width + col][c].into()), x)), y);
-            std::array::from_fn(|c| (channel(c) + 0.5) as u8)
+    /// An image of `size`, each of whose pixels is this one's at the point that `source` gives.
+    pub(crate) fn warped(&self, size: [usize; 2], source: impl Fn([usize; 2]) -> [f64; 2]) -> Image {
+        let sample = |pixel| {
+            blend(self.size, source(pixel), |at| self.pixels[at].map(f32::from)).map(|value| (value + 0.5) as u8)
         };
-        Self::from_pixels(size, (0..size[0] * size[1]).map(sample).collect())
+        Image {
+            size,
+            pixels: (0..size[1]).flat_map(|y| (0..size[0]).map(move |x| [x, y])).map(sample).collect(),
+            grey: self.grey,
+        }
+    }
+
+    /// Mirrored if `flip`, then turned about its middle by `angle` radians, from +x towards +y, on a canvas of `size`.
+    pub(crate) fn turned(&self, angle: f64, flip: bool, size: [usize; 2]) -> Image {
+        let ((sin, cos), sign) = (angle.sin_cos(), if flip { -1.0 } else { 1.0 });
+        self.warped(size, |pixel| {
+            let [dx, dy] = [0, 1].map(|axis| pixel[axis] as f64 + 0.5 - size[axis] as f64 / 2.0);
+            [sign * (dx * cos + dy * sin) + self.size[0] as f64 / 2.0, dy * cos - dx * sin + self.size[1] as f64 / 2.0]
+        })
+    }
+
+    /// What lies in `rect`, brought to `size`. Edges are continued outwards.
+    #[doc(hidden)]
+    pub fn region(&self, rect: crate::Rect, size: [usize; 2]) -> Image {
+        // Sampling finely and then shrinking keeps a large region from aliasing.
+        let fine = ((rect.w / size[0] as f64).round() as usize).clamp(1, 6);
+        let large = size.map(|side| side * fine);
+        let source = |[x, y]: [usize; 2]| {
+            [rect.x + (x as f64 + 0.5) / large[0] as f64 * rect.w, rect.y + (y as f64 + 0.5) / large[1] as f64 * rect.h]
+        };
+        self.warped(large, source).resized_rows(size, 0..size[1])
     }
 }

@@ -4,12 +4,16 @@
 
 pub mod boxes;
 pub mod detector;
+pub mod embedder;
 pub mod features;
 pub mod image;
+pub mod localizer;
 pub mod metrics;
+pub mod pose;
 mod pyramid;
 mod scan;
+pub mod transforms;
 
 pub use boxes::{Detection, Object, Photo, Rect};
-pub use image::Image;
+pub use image::{Image, ImageSource};
 pub use polycone_learn::{Error, Result};

@@ -5,7 +5,7 @@
 //! edge gets the feature map's outside cell.
 
 use crate::features::FeatureMap;
-use crate::{Image, Rect};
+use crate::{Image, Rect, Result};
 use rayon::prelude::*;
 
 /// About how many pixels a band has.
@@ -56,6 +56,11 @@ impl Grid {
         };
         let grids = spans.into_iter().flat_map(|span| (0..shifts * shifts).map(move |phase| grid(span, phase)));
         grids.filter(|grid| !grid.cells().contains(&0)).collect()
+    }
+
+    /// A level that is measured in its own cells.
+    pub fn plain(span: [usize; 2]) -> Grid {
+        Grid { span, shift: [0; 2], pitch: [1.0; 2], nominal: 1.0, origin: [0.0; 2] }
     }
 
     /// The cells that it has, across and down.
@@ -132,14 +137,14 @@ impl<'a> Octaves<'a> {
         Self { image, halves }
     }
 
-    pub fn level(&self, map: &dyn FeatureMap, grid: Grid) -> Level {
+    pub fn level(&self, map: &dyn FeatureMap, grid: Grid) -> Result<Level> {
         let (cell, [cols, rows]) = (map.cell(), grid.cells());
         let (size, line) = (grid.span.map(|count| count * cell), cols * map.channels());
         let large_enough = |half: &&Image| half.size()[0] >= size[0] && half.size()[1] >= size[1];
         let source = self.halves.iter().rfind(large_enough).unwrap_or(self.image);
         let band = rows.div_ceil(rows.div_ceil((BAND_PIXELS / (size[0] * cell)).max(16 * map.reach())));
         let mut cells = vec![0; rows * line];
-        cells.par_chunks_mut(band * line).enumerate().for_each(|(k, out)| {
+        cells.par_chunks_mut(band * line).enumerate().try_for_each(|(k, out)| {
             let (top, bottom) = ((k * band).saturating_sub(map.reach()), ((k + 1) * band + map.reach()).min(rows));
             let (first, extent) = (top * cell + grid.shift[1], [cols * cell, (bottom - top) * cell]);
             let resized = (source.size() != size).then(|| source.resized_rows(size, first..first + extent[1]));
@@ -151,10 +156,11 @@ impl<'a> Octaves<'a> {
                 return map.compute(view, out);
             }
             let mut all = vec![0; (bottom - top) * line];
-            map.compute(view, &mut all);
+            map.compute(view, &mut all)?;
             out.copy_from_slice(&all[(k * band - top) * line..][..out.len()]);
-        });
-        Level { grid, cells, outside: map.outside() }
+            Ok(())
+        })?;
+        Ok(Level { grid, cells, outside: map.outside() })
     }
 }
 
@@ -168,8 +174,8 @@ mod tests {
         let (image, map) = (noisy(800, 720, 1), Handcrafted::new(Features::Hog, 8));
         let grid = Grid::levels(image.size(), 8, 8.0, 1.2, 2, |span| span[0] == 100)[3];
         assert_eq!((grid.cells(), grid.to_cells([12.0, 4.0])), ([99, 89], [1.0, 0.0]));
-        let (level, mut whole) = (Octaves::new(&image).level(&map, grid), vec![0; 99 * 89 * 32]);
-        map.compute(image.crop([4, 4], [792, 712]), &mut whole);
+        let (level, mut whole) = (Octaves::new(&image).level(&map, grid).unwrap(), vec![0; 99 * 89 * 32]);
+        map.compute(image.crop([4, 4], [792, 712]), &mut whole).unwrap();
         assert!(level.cells == whole);
         assert_eq!(
             level.window([-1, -1], [2, 2]),

@@ -27,8 +27,7 @@ use crate::error::{At, ensure};
 use crate::{Result, images};
 use entry::{Context, Entry, Pixels};
 use polycone_learn::{Monitor, named_enum, require};
-use polycone_vision::detector::ImageSource;
-use polycone_vision::{Image, Photo, boxes};
+use polycone_vision::{Image, ImageSource, Photo, boxes};
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -294,6 +293,6 @@ impl Dataset {
 
 impl ImageSource for Dataset {
     fn image(&self, index: usize) -> polycone_learn::Result<Image> {
-        self.read_image(index).map_err(|error| polycone_learn::Error::External(error.into()))
+        Ok(self.read_image(index)?)
     }
 }

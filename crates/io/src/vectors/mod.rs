@@ -5,6 +5,10 @@ pub(crate) mod csv_layout;
 mod libsvm;
 mod npy;
 mod numerals;
+mod structure;
+
+pub use npy::write as write_npy;
+pub use structure::{read_costs, read_pairs};
 
 use crate::error::{At, ensure};
 use crate::{Result, text};
@@ -62,6 +66,17 @@ impl Schema {
         self.width
     }
 
+    /// What to call the model's feature at this position.
+    #[doc(hidden)]
+    pub fn describe(&self, feature: usize) -> String {
+        let column =
+            if self.used.is_empty() { Some(feature) } else { self.used.get(feature).map(|&column| column as usize) };
+        let numbered = |column: usize| format!("feature {}", column + usize::from(self.zero_based != Some(true)));
+        column.map_or("the features that training never saw".into(), |column| {
+            self.names.get(column).map_or_else(|| numbered(column), String::clone)
+        })
+    }
+
     pub(crate) fn fits(&self, width: usize) -> bool {
         let own = if self.used.is_empty() { self.width } else { self.used.len() + 1 };
         own == width && [0, self.width].contains(&self.names.len())
@@ -92,6 +107,8 @@ pub struct TableOptions {
     pub weights: Option<String>,
     /// CSV: columns to leave out.
     pub ignore: Vec<String>,
+    /// CSV: the column that holds each row's query or sequence, like `qid`. It is not a feature.
+    pub query: Option<String>,
     /// CSV: whether the first row is a header.
     pub header: Option<bool>,
     /// LIBSVM: whether indices start at 0.
@@ -126,22 +143,52 @@ impl TableOptions {
     /// Reads a file, or standard input for `-`. Anything skipped or assumed is told to `monitor`.
     pub fn read(&self, path: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
         ensure!(!path.as_ref().is_dir(), At::file(path.as_ref()), "it is a folder, and a table is one file");
-        self.parse(text::read_bytes(path.as_ref())?, path, monitor)
+        match npy::mapped(path.as_ref(), self) {
+            Some(table) => self.complete(table, path.as_ref(), monitor),
+            None => self.parse(text::read_bytes(path.as_ref())?, path, monitor),
+        }
     }
 
     /// Reads the unpacked content of a file; errors call it `name`.
     pub fn parse(&self, bytes: Vec<u8>, name: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
         let (path, at) = (name.as_ref(), At::file(name.as_ref()));
-        let mut table = if self.format.map_or(npy::recognises(&bytes), |format| format == TableFormat::Npy) {
+        let table = if self.format.map_or(npy::recognises(&bytes), |format| format == TableFormat::Npy) {
             npy::table(&bytes, path, self)?
         } else {
             let text = text::decode(bytes, path, monitor)?;
             ensure!(!text.trim().is_empty(), at, "it is empty");
             match self.format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
                 true => libsvm::table(text, path, self, monitor)?,
-                false => csv::table(&text, path, self, monitor)?,
+                false => self.csv(&text, path, monitor)?,
             }
         };
+        self.complete(table, path, monitor)
+    }
+
+    fn csv(&self, text: &str, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
+        let Some(query) = &self.query else { return csv::table(text, path, self, monitor) };
+        let mut table = csv::table(
+            text,
+            path,
+            &Self { ignore: [&self.ignore[..], std::slice::from_ref(query)].concat(), ..self.clone() },
+            monitor,
+        )?;
+        // Query ids may be any text, so a second reading takes them as its labels.
+        let schema = Some(Schema { label_name: Some(query.clone()), label_position: None, ..table.schema.clone() });
+        let ids = csv::table(
+            text,
+            path,
+            &Self { label: Some(query.clone()), labels: None, schema, unlabelled: false, ..self.clone() },
+            monitor.muted(),
+        )?
+        .labels;
+        table.queries = ids.map(|ids| ids.ids().iter().map(|&id| id as u64).collect());
+        Ok(table)
+    }
+
+    /// Adds what other files hold, and what a model's schema asks for.
+    fn complete(&self, mut table: Table, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
+        let at = At::file(path);
         let for_csv = self.label.is_some() || !self.ignore.is_empty() || self.header.is_some();
         ensure!(
             table.format == TableFormat::Csv || !for_csv,

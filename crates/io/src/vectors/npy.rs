@@ -3,7 +3,7 @@
 use super::{Schema, Table, TableFormat, TableOptions, unusable};
 use crate::Result;
 use crate::error::{At, ensure, quoted};
-use polycone_learn::Matrix;
+use polycone_learn::{Matrix, Rows};
 use rayon::prelude::*;
 use std::path::Path;
 
@@ -130,6 +130,55 @@ impl<'a> Array<'a> {
     }
 }
 
+/// A file in memory, whose floats start at an offset.
+struct Mapped(memmap2::Mmap, usize);
+
+impl AsRef<[f32]> for Mapped {
+    fn as_ref(&self) -> &[f32] {
+        bytemuck::cast_slice(&self.0[self.1..])
+    }
+}
+
+/// A large file of C-ordered float32 as a table that is never copied; `None` for any other, or one with a fault.
+#[allow(unsafe_code)]
+pub fn mapped(path: &Path, options: &TableOptions) -> Option<Table> {
+    std::fs::metadata(path).ok().filter(|found| {
+        found.is_file() && found.len() >= 1 << 24 && options.format.is_none_or(|format| format == TableFormat::Npy)
+    })?;
+    // SAFETY: the map is only read, and any bits are valid floats. Like every program that maps a file, this relies on
+    // nobody shortening the file meanwhile.
+    let map = unsafe { memmap2::Mmap::map(&std::fs::File::open(path).ok()?) }.ok()?;
+    let array = Array::parse(&map, At::file(path)).ok()?;
+    let ([_, width], start) = (<[usize; 2]>::try_from(&array.shape[..]).ok()?, map.len() - array.data.len());
+    let native = (array.kind, array.size) == (b'f', 4)
+        && array.big_endian == cfg!(target_endian = "big")
+        && !array.column_major
+        && start % 4 == 0;
+    let fits = options.schema.as_ref().is_none_or(|schema| schema.width() == width);
+    (native && fits).then(|| Matrix::shared(Mapped(map, start), width).ok().map(unlabelled))?
+}
+
+fn unlabelled(rows: Matrix<'static>) -> Table {
+    Table {
+        schema: Schema::positional(rows.width()),
+        rows,
+        labels: None,
+        weights: None,
+        queries: None,
+        format: TableFormat::Npy,
+    }
+}
+
+/// Writes dense rows as float32, atomically.
+pub fn write(rows: &dyn Rows, path: &Path) -> Result<()> {
+    let header = format!("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", rows.len(), rows.width());
+    let mut bytes = [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes()].concat();
+    polycone_learn::rows::for_each_row(rows, |_, x| {
+        bytes.extend(x.values().iter().flat_map(|value| value.to_le_bytes()))
+    });
+    crate::atomic::write(path, &bytes)
+}
+
 pub fn table(bytes: &[u8], path: &Path, options: &TableOptions) -> Result<Table> {
     let at = At::file(path);
     let array = Array::parse(bytes, at)?;
@@ -155,15 +204,7 @@ pub fn table(bytes: &[u8], path: &Path, options: &TableOptions) -> Result<Table>
     {
         return Err(at.error(format!("row {}, column {} {cause}", k / width + 1, k % width + 1)));
     }
-    let rows = Matrix::dense(values, width)?;
-    Ok(Table {
-        rows,
-        labels: None,
-        weights: None,
-        queries: None,
-        schema: Schema::positional(width),
-        format: TableFormat::Npy,
-    })
+    Ok(unlabelled(Matrix::dense(values, width)?))
 }
 
 /// The items of an array shaped `(n,)` or `(n, 1)`, as text.

@@ -43,8 +43,10 @@ impl Binary<'_> {
         };
         match self.params.method {
             Method::Cone => self.fit_cones(cs),
-            Method::Epcc | Method::Pcc | Method::Ellipsoid => self.fit_aligned(self.vertex(&own, &own_weights), cs),
-            Method::OcEpcc => self.fit_one_class(self.vertex(&own, &own_weights), cs),
+            Method::Epcc | Method::Pcc | Method::Ellipsoid | Method::OcEpcc => {
+                self.fit_aligned(self.vertex(&own, &own_weights), cs)
+            }
+
             Method::Svm | Method::OneVsSet | Method::Bfhc => self.fit_linear(&mean(), StoredLift::Linear, cs),
             Method::Additive => {
                 self.fit_linear(&Linear::new(self.rows.width()), |_| StoredLift::Additive(additive_map(width)), cs)
@@ -131,77 +133,89 @@ impl Binary<'_> {
         }
     }
 
-    fn fit_aligned(&self, vertex: Vec<f32>, cs: &[f64]) -> Result<Path> {
-        let mut dual = None;
-        let fit = |&c: &f64| {
-            let costs = self.costs(c);
-            let solve = |vertex: &[f32], start: Option<&[f32]>| {
-                Problem { start, ..self.problem(self.aligned_cone(vertex.to_vec()).get(), &costs) }.solve(self.monitor)
-            };
-            let (mut vertex, mut solution) = (vertex.clone(), solve(&vertex, dual.as_deref())?);
-            // The objective is not convex in the vertex, so each move is tried, and kept only if the objective falls.
-            let mut reach = 0.25 * self.spread.sqrt() as f32;
-            for _ in 0..if self.params.vertex == Vertex::Refined { 10 } else { 0 } {
-                let mut moved = vertex.clone();
-                kernels::add(&self.vertex_descent(&vertex, &solution), reach, &mut moved);
-                let tried = solve(&moved, Some(&solution.dual))?;
-                if tried.report.objective < solution.report.objective {
-                    (vertex, solution) = (moved, tried);
-                } else {
-                    reach /= 2.0;
-                }
-            }
-            dual = Some(solution.dual);
-            Ok((Scorer::lifted(self.aligned_cone(vertex), solution.weights, solution.bias, None), solution.report))
-        };
-        cs.iter().map(fit).collect()
+    /// The lift of a method that has a fixed one. Additive rows must already be mapped.
+    pub fn lift(&self) -> StoredLift {
+        let members = self.members();
+        match self.params.method {
+            Method::Svm | Method::Additive => StoredLift::Linear(Linear::new(self.rows.width())),
+            _ => self.aligned_cone(self.vertex(&Subset::new(self.rows, &members), &gather(self.weights, &members))),
+        }
     }
 
-    /// The unit direction `Σ αᵢyᵢ ∂fᵢ/∂c` in which moving the vertex lowers the optimum fastest. The tilt's part cancels,
-    /// since `Σ αᵢyᵢ = 0`.
-    fn vertex_descent(&self, vertex: &[f32], solution: &Solution) -> Vec<f32> {
+    /// Where the vertex is to be refined, tries `moved` with ever shorter reaches. The objective is not convex in the vertex,
+    /// so a move is kept only if the objective falls.
+    pub fn refine<T>(
+        &self,
+        mut best: (Solution, T),
+        moved: impl Fn(&T, &Solution, f32) -> Result<(Solution, T)>,
+    ) -> Result<(Solution, T)> {
+        let mut reach = 0.25 * self.spread.sqrt() as f32;
+        for _ in 0..if self.params.vertex == Vertex::Refined { 10 } else { 0 } {
+            let tried = moved(&best.1, &best.0, reach)?;
+            if tried.0.report.objective < best.0.report.objective { best = tried } else { reach /= 2.0 }
+        }
+        Ok(best)
+    }
+
+    /// A step of length `reach` along `Σ αᵢyᵢ ∂fᵢ/∂c`, in which moving the vertex lowers the optimum fastest. The tilt's part
+    /// is left out: with a free bias it cancels. Without `slopes` the cone is taken to be round.
+    pub fn vertex_step(&self, vertex: &[f32], dual: &[f32], slopes: Option<&[f32]>, reach: f32) -> Vec<f32> {
         let (d, mut direction) = (vertex.len(), vec![0.0; vertex.len()]);
-        let slopes = &solution.weights[d..];
         for_each_row(self.rows, |i, x| {
-            if solution.dual[i] > 0.0 {
+            if dual[i] > 0.0 {
                 let mut u = x.to_dense(d);
                 kernels::add(vertex, -1.0, &mut u);
-                let round = (self.params.method == Method::Ellipsoid).then(|| kernels::dot(&u, &u).sqrt());
-                let pull = if self.positive[i] { solution.dual[i] } else { -solution.dual[i] };
+                let round =
+                    (slopes.is_none() || self.params.method == Method::Ellipsoid).then(|| kernels::dot(&u, &u).sqrt());
+                let (pull, slopes) = (if self.positive[i] { dual[i] } else { -dual[i] }, slopes.unwrap_or(&[1.0]));
                 for j in 0..d {
                     direction[j] += pull * slopes[j % slopes.len()] * u[j] / round.unwrap_or(u[j].abs()).max(1e-30);
                 }
             }
         });
         let length = kernels::dot(&direction, &direction).sqrt().max(1e-30);
-        direction.iter().map(|step| step / length).collect()
+        direction.iter().map(|step| reach * step / length).collect()
     }
 
-    fn fit_one_class(&self, vertex: Vec<f32>, cs: &[f64]) -> Result<Path> {
-        let (d, lift) = (vertex.len(), self.aligned_cone(vertex));
-        let base = self.problem(lift.get(), self.weights);
+    /// One of the paper's cones, by program (3) or, for `oc-epcc`, by (4).
+    fn fit_aligned(&self, vertex: Vec<f32>, cs: &[f64]) -> Result<Path> {
+        let (d, one_class) = (vertex.len(), self.params.method == Method::OcEpcc);
+        // The rewards belong to the first vertex, so that a refined one is judged by the same objective.
         let rewards = match self.params.reward {
+            _ if !one_class => Vec::new(),
             Some(reward) => vec![reward as f32; d],
-            None => one_class::rewards(&base, d, self.params.nu.unwrap_or(DEFAULT_NU)),
+            None => one_class::rewards(
+                &self.problem(self.aligned_cone(vertex.clone()).get(), self.weights),
+                d,
+                self.params.nu.unwrap_or(DEFAULT_NU),
+            ),
         };
         let mut last: Option<(f64, Vec<f32>)> = None;
         let fit = |&c: &f64| {
-            // Most multipliers sit at their bound, which is in proportion to C.
-            let start = last
-                .take()
-                .map(|(before, dual)| dual.iter().map(|alpha| alpha * (c / before) as f32).collect::<Vec<_>>());
-            let program = OneClass {
-                base: Problem { start: start.as_deref(), ..base },
-                lambda: 1.0 / c,
-                rewards: &rewards,
-                ridge: self.params.ridge,
+            let costs = if one_class { self.weights.to_vec() } else { self.costs(c) };
+            let solve = |vertex: Vec<f32>, start: Option<&[f32]>| {
+                let lift = self.aligned_cone(vertex.clone());
+                let base = Problem { start, ..self.problem(lift.get(), &costs) };
+                let program = OneClass { base, lambda: 1.0 / c, rewards: &rewards, ridge: self.params.ridge };
+                let solution = match (one_class, self.params.stochastic) {
+                    (false, _) => base.solve(self.monitor),
+                    (true, false) => program.solve(self.monitor),
+                    (true, true) => program.solve_stochastic(self.params.max_passes.min(300), self.monitor),
+                };
+                Ok((solution?, vertex))
             };
-            let solution = match self.params.stochastic {
-                true => program.solve_stochastic(self.params.max_passes.min(300), self.monitor)?,
-                false => program.solve(self.monitor)?,
+            // Most of the one-class program's multipliers sit at their bound, which is in proportion to C.
+            let growth = |before: f64| if one_class { (c / before) as f32 } else { 1.0 };
+            let start =
+                last.take().map(|(before, dual)| dual.iter().map(|alpha| alpha * growth(before)).collect::<Vec<_>>());
+            let moved = |vertex: &Vec<f32>, solution: &Solution, reach: f32| {
+                let mut moved = self.vertex_step(vertex, &solution.dual, Some(&solution.weights[d..]), reach);
+                kernels::add(vertex, 1.0, &mut moved);
+                solve(moved, Some(&solution.dual))
             };
+            let (solution, vertex) = self.refine(solve(vertex.clone(), start.as_deref())?, moved)?;
             last = Some((c, solution.dual));
-            Ok((Scorer::lifted(lift.clone(), solution.weights, solution.bias, None), solution.report))
+            Ok((Scorer::lifted(self.aligned_cone(vertex), solution.weights, solution.bias, None), solution.report))
         };
         cs.iter().map(fit).collect()
     }

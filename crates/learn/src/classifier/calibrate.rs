@@ -42,7 +42,15 @@ impl HeldOut {
 
     /// What the search minimises: the mean of the error rate and of one minus the mean AP. The first judges the choice among
     /// classes, the second how well each class is enclosed.
-    pub fn error(&self) -> f64 {
+    /// With `costs`, it is the mean cost as a share of the largest.
+    pub fn error(&self, costs: Option<&[f32]>) -> f64 {
+        if let Some(costs) = costs {
+            let paid = |(scores, truth, i): (&[f32], usize, usize)| {
+                f64::from(self.weights[i] * costs[truth * self.classes + stats::argmax(scores)])
+            };
+            let most = f64::from(costs.iter().copied().fold(f32::MIN_POSITIVE, f32::max));
+            return self.known().map(paid).sum::<f64>() / (most * stats::total(&self.weights)).max(f64::MIN_POSITIVE);
+        }
         let precision = |class: usize| {
             let column = self.scores.iter().skip(class).step_by(self.classes);
             metrics::average_precision(column.zip(&self.truth).map(|(&score, truth)| (score, *truth == Some(class))))

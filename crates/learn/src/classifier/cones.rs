@@ -7,19 +7,19 @@
 use super::binary::{Binary, DEFAULT_NU, Path};
 use super::scorer::{OrientedCone, Scorer};
 use crate::lift::Linear;
-use crate::lift::oriented::Frame;
+use crate::lift::oriented::{Frame, RANK};
 use crate::rows::{Subset, gather, map_rows};
 use crate::solver::one_class::{self, OneClass};
-use crate::solver::{Loss, Problem, Report, solve_bounded};
+use crate::solver::{Loss, Problem, Report, Solution, solve_bounded};
 use crate::{Result, Rows, cluster, kernels, stats};
 use rayon::prelude::*;
+use std::sync::Arc;
 
 /// A class is not split into groups smaller than this, on average.
 pub const ROWS_A_CONE: usize = 12;
 /// A row joins every group whose mean is within this factor, in squared distance, of its nearest.
 const OVERLAP: f32 = 1.5;
-/// The most axes that a cone has; it also takes two rows for each.
-const RANK: usize = 16;
+
 /// How many rows' worth of say the radius of all classes has in a cone's own.
 const LEAN: f64 = 3.0;
 /// The prior and the floor of the weights on the residual, and on the whole distance. The axes' are zero.
@@ -41,15 +41,39 @@ fn overlapping(rows: &dyn Rows, weights: &[f32], groups: &[Vec<usize>]) -> Vec<V
     groups.iter().zip(&all).map(widen).collect()
 }
 
+/// The weights that a cone's are drawn towards, and those that they stay above.
+pub fn prior_and_floors(frame: &Frame) -> (Vec<f32>, Vec<f32>) {
+    let (mut prior, mut floors, at) = (vec![0.0; frame.dim()], vec![0.0; frame.dim()], frame.distance_at());
+    ((prior[at - 1], floors[at - 1]), (prior[at], floors[at])) = (RESIDUAL, DISTANCE);
+    (prior, floors)
+}
+
 impl Binary<'_> {
-    pub fn fit_cones(&self, cs: &[f64]) -> Result<Path> {
+    /// For each cone, the rows that k-means gives it, and those together with the ones that it shares.
+    pub fn groups(&self) -> Result<Vec<(Vec<usize>, Vec<usize>)>> {
         let members = self.members();
         let k = self.params.cones.unwrap_or(1).min(members.len() / ROWS_A_CONE);
         let (own, weights) = (Subset::new(self.rows, &members), gather(self.weights, &members));
         let groups = cluster::k_means(&own, &weights, k, self.params.seed, self.monitor)?;
-        let groups = overlapping(&own, &weights, &groups);
-        let paths =
-            groups.par_iter().map(|group| self.fit_cone(&gather(&members, group), cs)).collect::<Result<Vec<_>>>()?;
+        let widened = overlapping(&own, &weights, &groups);
+        Ok(groups
+            .iter()
+            .zip(&widened)
+            .map(|(own, widened)| (gather(&members, own), gather(&members, widened)))
+            .collect())
+    }
+
+    pub fn frame(&self, group: &[usize]) -> Result<Frame> {
+        let (own, weights) = (Subset::new(self.rows, group), gather(self.weights, group));
+        // Each axis takes two rows. A few rows say little about their own radius, so it leans on that of all classes.
+        let (rank, count) = ((group.len() / 2).min(RANK), group.len() as f64);
+        let spread = stats::spread(&own, &weights, &stats::mean(&own, &weights));
+        let radius = ((count * spread + LEAN * self.spread) / (count - 1.0 + LEAN)).sqrt() as f32;
+        Frame::fit(&own, &weights, |rows, weights| self.vertex(rows, weights), rank, radius, self.monitor)
+    }
+
+    pub fn fit_cones(&self, cs: &[f64]) -> Result<Path> {
+        let paths = self.groups()?.par_iter().map(|(_, group)| self.fit_cone(group, cs)).collect::<Result<Vec<_>>>()?;
         let union = |step: usize| {
             let report = Report::sum(paths.iter().map(|path| path[step].1))?;
             Some((Scorer::Cones(paths.iter().map(|path| path[step].0.clone()).collect()), report))
@@ -58,39 +82,46 @@ impl Binary<'_> {
     }
 
     fn fit_cone(&self, group: &[usize], cs: &[f64]) -> Result<Vec<(OrientedCone, Report)>> {
-        let (own, weights) = (Subset::new(self.rows, group), gather(self.weights, group));
-        let rank = (group.len() / 2).min(RANK);
-        // A few rows say little about their own radius, so it leans on that of all classes.
-        let count = group.len() as f64;
-        let spread = stats::spread(&own, &weights, &stats::mean(&own, &weights));
-        let radius = ((count * spread + LEAN * self.spread) / (count - 1.0 + LEAN)).sqrt() as f32;
-        let frame = Frame::fit(&own, &weights, |rows, weights| self.vertex(rows, weights), rank, radius, self.monitor)?;
-
+        let frame = Arc::new(self.frame(group)?);
         let picks: Vec<usize> =
             group.iter().copied().chain((0..self.rows.len()).filter(|&i| !self.positive[i])).collect();
-        let lifted = frame.store(&Subset::new(self.rows, &picks));
-        let (positive, weights) = (gather(self.positive, &picks), gather(self.weights, &picks));
-        let binary = Binary { rows: &lifted, positive: &positive, weights: &weights, ..*self };
-        let (mut prior, mut floors) = (vec![0.0; frame.dim()], vec![0.0; frame.dim()]);
-        let at = frame.distance_at();
-        ((prior[at - 1], floors[at - 1]), (prior[at], floors[at])) = (RESIDUAL, DISTANCE);
+        let (rows, positive, weights) =
+            (Subset::new(self.rows, &picks), gather(self.positive, &picks), gather(self.weights, &picks));
+        let (binary, lifted) =
+            (Binary { rows: &rows, positive: &positive, weights: &weights, ..*self }, frame.store(&rows));
+        let (prior, floors) = prior_and_floors(&frame);
         let lift = Linear::bounded(floors.clone());
-
-        let (mut start, mut dual) = ((prior.clone(), 1.0), None);
+        let mut last: Option<Solution> = None;
         let fit = |&c: &f64| {
             let costs = binary.costs(c);
-            let problem = Problem { prior: Some(&prior), start: dual.as_deref(), ..binary.problem(&lift, &costs) };
-            let solution = if picks.len() == group.len() {
-                let base = Problem { loss: Loss::Hinge, ..binary.problem(&lift, &weights) };
-                let rewards = one_class::rewards(&base, frame.dim(), self.params.nu.unwrap_or(DEFAULT_NU));
-                OneClass::new(base, 1.0 / c, &rewards).solve(self.monitor)?
-            } else if problem.loss == Loss::SquaredHinge {
-                solve_bounded(&problem, &floors, (&start.0, start.1), self.monitor)?
-            } else {
-                problem.solve(self.monitor)?
+            let solve = |lifted: &dyn Rows, last: Option<&Solution>| {
+                let binary = Binary { rows: lifted, ..binary };
+                let problem = Problem { prior: Some(&prior), ..binary.problem(&lift, &costs) };
+                if picks.len() == group.len() {
+                    let base = Problem { loss: Loss::Hinge, ..binary.problem(&lift, &weights) };
+                    let rewards = one_class::rewards(&base, prior.len(), self.params.nu.unwrap_or(DEFAULT_NU));
+                    OneClass::new(base, 1.0 / c, &rewards).solve(self.monitor)
+                } else if problem.loss == Loss::SquaredHinge {
+                    solve_bounded(
+                        &problem,
+                        &floors,
+                        last.map_or((&prior, 1.0), |last| (&last.weights, last.bias)),
+                        self.monitor,
+                    )
+                } else {
+                    Problem { start: last.map(|last| &last.dual[..]), ..problem }.solve(self.monitor)
+                }
             };
-            (start, dual) = ((solution.weights.clone(), solution.bias), Some(solution.dual));
-            Ok((OrientedCone { frame: frame.clone(), weights: solution.weights, bias: solution.bias }, solution.report))
+            let moved = |frame: &Arc<Frame>, solution: &Solution, reach: f32| {
+                let frame =
+                    frame.moved(&binary.vertex_step(&frame.geometry(rows.width()).0, &solution.dual, None, reach));
+                Ok((solve(&frame.store(&rows), Some(solution))?, Arc::new(frame)))
+            };
+            let (solution, frame) = self.refine((solve(&lifted, last.as_ref())?, Arc::clone(&frame)), moved)?;
+            let cone =
+                (OrientedCone { frame, weights: solution.weights.clone(), bias: solution.bias }, solution.report);
+            last = Some(solution);
+            Ok(cone)
         };
         cs.iter().map(fit).collect()
     }

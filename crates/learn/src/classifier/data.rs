@@ -18,6 +18,8 @@ pub struct Data<'a> {
     pub weights: &'a [f32],
     /// The classes to fit. Rows of any other serve only as negatives.
     pub classes: &'a [usize],
+    /// For joint training: the cost of each of those classes as an answer, in a row for each as the truth.
+    pub costs: Option<&'a [f32]>,
 }
 
 /// The rows that take part in training.
@@ -116,14 +118,21 @@ impl Data<'_> {
         self.ids.iter().any(|&id| id != self.ids[0])
     }
 
-    /// Each class's path over `cs`, fitted in parallel. Counts a step of `task` for each class.
-    pub fn fit(
+    /// Fits each class's path over `cs`, in parallel, and gives what `then` makes of it; so a search never holds the scorers
+    /// of all classes at once. Also gives the number of constraints that joint training holds. Counts a step of `task` a class.
+    pub fn fit<T: Send>(
         &self,
         params: &ClassifierParams,
         cs: &[f64],
         task: &Task<'_>,
         monitor: Monitor<'_>,
-    ) -> Result<Vec<Path>> {
+        then: impl Fn(Path) -> Result<T> + Sync,
+    ) -> Result<(Vec<T>, Option<usize>)> {
+        let finish = |path: Path| task.step().and_then(|()| then(path));
+        if let Some(costs) = self.costs {
+            let (paths, held) = crate::structured::multiclass::fit(*self, costs, params, cs, monitor)?;
+            return Ok((paths.into_iter().map(finish).collect::<Result<_>>()?, Some(held)));
+        }
         let width = self.rows.width();
         let mapped = (params.method == Method::Additive).then(|| additive_map(width).store(self.rows)).transpose()?;
         let rows = mapped.as_ref().map_or(self.rows, |mapped| mapped);
@@ -131,11 +140,8 @@ impl Data<'_> {
         let spread = if needs_spread { self.spread() } else { 1.0 };
         let fit = |&class: &usize| {
             let positive: Vec<bool> = self.ids.iter().map(|&id| id == class).collect();
-            let path =
-                Binary { rows, positive: &positive, weights: self.weights, params, spread, monitor }.fit(cs, width)?;
-            task.step()?;
-            Ok(path)
+            finish(Binary { rows, positive: &positive, weights: self.weights, params, spread, monitor }.fit(cs, width)?)
         };
-        self.classes.par_iter().with_max_len(1).map(fit).collect()
+        Ok((self.classes.par_iter().with_max_len(1).map(fit).collect::<Result<_>>()?, None))
     }
 }

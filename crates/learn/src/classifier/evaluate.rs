@@ -16,6 +16,8 @@ pub struct Evaluation {
     pub unknown_rows: usize,
     /// The share of known rows whose best class is right, whether or not they are rejected.
     pub accuracy: Option<f64>,
+    /// The mean cost of those best classes, for a model that has a cost matrix.
+    pub mean_cost: Option<f64>,
     /// The share of all rows answered rightly: known rows with their class, unknown rows with a rejection.
     pub open_set_accuracy: f64,
     /// The share of known rows that are not rejected.
@@ -42,13 +44,46 @@ fn find(classes: &[String], label: &str) -> Option<usize> {
     classes.iter().position(|class| class == label).or_else(|| same_number(label.parse().ok()?))
 }
 
+impl Evaluation {
+    /// The figures that mean something for a model that `rejects` or does not, each with its name.
+    #[doc(hidden)]
+    pub fn summary(&self, rejects: bool) -> Vec<(&'static str, f64)> {
+        let lines = [
+            ("accuracy, if each known row takes its best class", self.accuracy),
+            (
+                "accuracy, counting rejections and unknown rows",
+                Some(self.open_set_accuracy).filter(|_| rejects || self.unknown_rows > 0),
+            ),
+            ("known rows accepted", self.known_accepted.filter(|_| rejects)),
+            ("unknown rows accepted", self.unknown_accepted),
+            ("mean AP", self.mean_ap),
+            ("AUROC, known rows as positives", self.auroc),
+            ("OSCR", self.oscr),
+        ];
+        lines.into_iter().filter_map(|(name, share)| Some((name, share?))).collect()
+    }
+}
+
 impl Predictions {
+    /// The position among the classes of each of `labels`, if it is one of them.
+    #[doc(hidden)]
+    pub fn truth(&self, labels: &Labels) -> Vec<Option<usize>> {
+        gather(&labels.classes().iter().map(|label| find(self.classes(), label)).collect::<Vec<_>>(), labels.ids())
+    }
+
+    /// The average precision of `class` where rows may have several classes, over the rows for which `has` is stated.
+    pub fn average_precision(&self, class: &str, has: &[Option<bool>]) -> Option<f64> {
+        let class = find(self.classes(), class)?;
+        metrics::average_precision(
+            has.iter().take(self.len()).enumerate().filter_map(|(i, has)| Some((self.scores(i)[class], (*has)?))),
+        )
+    }
+
     /// Compares with the true `labels`, one a row.
     pub fn evaluate(&self, labels: &Labels) -> Result<Evaluation> {
         let (n, k) = (self.len(), self.classes().len());
         require!(n > 0 && labels.ids().len() == n, Data, "there are {n} rows and {} labels", labels.ids().len());
-        let places: Vec<Option<usize>> = labels.classes().iter().map(|label| find(self.classes(), label)).collect();
-        let truth = gather(&places, labels.ids());
+        let truth = self.truth(labels);
         let (mut confusion, mut known, mut unknown) = (vec![vec![0; k + 1]; k + 1], Vec::new(), Vec::new());
         for (i, truth) in truth.iter().enumerate() {
             confusion[truth.unwrap_or(k)][self.class(i).unwrap_or(k)] += 1;
@@ -64,8 +99,14 @@ impl Predictions {
             |class| metrics::average_precision((0..n).map(|i| (self.scores(i)[class], truth[i] == Some(class))));
         let ap: Vec<Option<f64>> = (0..k).map(precision).collect();
         let sides = known.iter().map(|row| (row.0, true)).chain(unknown.iter().map(|&score| (score, false)));
+        let paid = |costs: &crate::structured::Costs| {
+            let cost =
+                |i: usize| Some(costs.get(&self.classes()[truth[i]?], &self.classes()[stats::argmax(self.scores(i))]));
+            Some((0..n).filter_map(cost).sum::<f64>() * share(1, known.len())?)
+        };
         Ok(Evaluation {
             rows: n,
+            mean_cost: self.costs.as_ref().and_then(paid),
             unknown_rows: unknown.len(),
             accuracy: share(known.iter().filter(|row| row.1).count(), known.len()),
             open_set_accuracy: (0..=k).map(|class| confusion[class][class]).sum::<usize>() as f64 / n as f64,

@@ -1,17 +1,20 @@
 //! Open-set classification: one scorer a class, and a threshold below which the answer is "unknown".
 
-mod binary;
+pub(crate) mod binary;
 mod calibrate;
-mod cones;
-mod data;
+pub(crate) mod cones;
+pub(crate) mod data;
 mod evaluate;
+mod form;
 mod params;
-mod scaling;
-mod scorer;
+pub(crate) mod scaling;
+pub(crate) mod scorer;
 mod search;
+pub mod sharded;
 mod train;
 
 pub use evaluate::Evaluation;
+pub use form::{Direction, Form, Formula, Reason};
 pub use params::{ClassWeights, ClassifierParams, Method, Scale, Vertex};
 
 use crate::solver::Report;
@@ -35,6 +38,10 @@ pub struct Classifier {
     /// The factor on the scores inside the softmax, if calibrated.
     sharpness: Option<f64>,
     held_out_accuracy: Option<f64>,
+    #[serde(default)]
+    constraints: Option<usize>,
+    #[serde(default)]
+    multilabel: bool,
 }
 
 /// One class of a [`Classifier`].
@@ -96,21 +103,32 @@ impl Classifier {
         self.held_out_accuracy
     }
 
+    /// The number of constraints that carry weight, if the classes were trained jointly.
+    pub fn constraints(&self) -> Option<usize> {
+        self.constraints
+    }
+
+    /// Whether a row may have several classes: then each class whose score is at least 0 applies.
+    pub fn is_multilabel(&self) -> bool {
+        self.multilabel
+    }
+
     /// Scores every row for every class, in parallel.
     pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Predictions> {
-        self.check_width(rows)?;
+        Error::check_width(self.width, rows.width())?;
         let scorers: Vec<&Scorer> = self.classes.iter().map(|class| &class.scorer).collect();
         let mut scores = scorer::score_rows(&scorers, rows, &self.factors, monitor)?;
         for (score, class) in scores.iter_mut().zip(self.classes.iter().cycle()) {
             *score = (*score - class.threshold).max(f32::MIN);
         }
         let classes = self.classes.iter().map(|class| class.name.clone()).collect();
-        Ok(Predictions { classes, scores, rejects: self.params.accept.is_some(), sharpness: self.sharpness })
-    }
-
-    fn check_width(&self, rows: &dyn Rows) -> Result<()> {
-        let (expected, found) = (self.width, rows.width());
-        if expected == found { Ok(()) } else { Err(Error::FeatureCount { expected, found }) }
+        Ok(Predictions {
+            classes,
+            scores,
+            rejects: self.params.accept.is_some(),
+            sharpness: self.sharpness,
+            costs: self.params.costs.clone(),
+        })
     }
 
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
@@ -140,6 +158,7 @@ pub struct Predictions {
     scores: Vec<f32>,
     rejects: bool,
     sharpness: Option<f64>,
+    costs: Option<crate::structured::Costs>,
 }
 
 impl Predictions {
@@ -150,7 +169,7 @@ impl Predictions {
             Data,
             "each row needs one score a class"
         );
-        Ok(Self { classes, scores, rejects: false, sharpness: None })
+        Ok(Self { classes, scores, rejects: false, sharpness: None, costs: None })
     }
 
     /// The same scores, but every row gets its best class.

@@ -3,6 +3,8 @@
 use crate::baselines::Kernel;
 use crate::error::positive;
 use crate::solver::Loss;
+use crate::structured::Costs;
+use crate::structured::emissions::LIFTS;
 use crate::{Result, named_enum, require};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -116,6 +118,8 @@ pub struct ClassifierParams {
     pub kernel: Option<Kernel>,
     /// The kernel's `γ`.
     pub gamma: Option<f64>,
+    /// Train all classes together by Crammer and Singer's program, with these costs for mistakes.
+    pub costs: Option<Costs>,
     /// Weights of the classes.
     pub class_weights: ClassWeights,
     /// The relative duality gap at which solvers stop.
@@ -146,6 +150,7 @@ impl Default for ClassifierParams {
             stochastic: false,
             kernel: None,
             gamma: None,
+            costs: None,
             class_weights: ClassWeights::Equal,
             tolerance: 0.01,
             max_passes: 2000,
@@ -155,6 +160,14 @@ impl Default for ClassifierParams {
 }
 
 impl Method {
+    /// Refuses a method that `what` cannot use.
+    #[doc(hidden)]
+    pub fn require_among(self, methods: &[Method], what: &str) -> Result<()> {
+        let names = methods.iter().map(Method::to_string).collect::<Vec<_>>().join(", ");
+        require!(methods.contains(&self), Setting, "{what} cannot use {self}; choose from {names}");
+        Ok(())
+    }
+
     pub(super) fn works_without_negatives(self) -> bool {
         matches!(self, Method::Cone | Method::OcEpcc | Method::Svdd)
     }
@@ -196,7 +209,7 @@ impl ClassifierParams {
             ("the number of cones", self.cones.is_some(), &[Cone]),
             ("compactness", self.compact, &cones),
             ("the vertex", self.vertex != Vertex::Mean, &cones),
-            ("a refined vertex", self.vertex == Vertex::Refined, &[Epcc, Pcc, Ellipsoid]),
+            ("a cost matrix, or a set of transformations,", self.costs.is_some(), &LIFTS),
             ("nu", self.nu.is_some(), &[Cone, OcEpcc]),
             (
                 "the reward, the ridge or the stochastic solver",
@@ -211,6 +224,17 @@ impl ClassifierParams {
             ),
             ("a separate C for each side", sides, &[Cone, Epcc, Pcc, Ellipsoid, Svm, Additive, Ksvm, Bfhc, OneVsSet]),
         ];
+        let refined = self.vertex == Vertex::Refined;
+        require!(
+            !refined || !self.stochastic,
+            Setting,
+            "the stochastic solver gives no direction in which to refine the vertex"
+        );
+        if let Some(costs) = &self.costs {
+            let plain = !sides && !refined && self.nu.is_none() && self.loss != Some(Loss::SquaredHinge);
+            require!(plain, Setting, "joint training has one C, the hinge loss, no nu and no refined vertex");
+            costs.check()?;
+        }
         for (what, given, methods) in uses {
             let names = methods.iter().map(Method::to_string).collect::<Vec<_>>().join(", ");
             require!(

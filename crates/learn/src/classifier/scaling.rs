@@ -1,7 +1,8 @@
 //! Bringing columns to one scale. They are never shifted: every method has a bias or a vertex, and sparse rows stay sparse.
 
-use crate::rows::{MAX_VALUE, MatrixBuilder, for_each_row};
-use crate::{Matrix, Result, Row, Rows, stats};
+use super::Scale;
+use crate::rows::{Copies, MAX_VALUE, MatrixBuilder, Orbits, for_each_row};
+use crate::{Result, Row, Rows, stats};
 
 /// One over each column's standard deviation; 1 for a constant column.
 pub fn standard_factors(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
@@ -26,6 +27,14 @@ pub fn share_a_unit(rows: &dyn Rows) -> bool {
     at(1.0) <= allowance * at(0.5) && at(0.5) <= 2.0 * allowance * at(0.25)
 }
 
+/// The scaling and its factors, with `Auto` settled by [`share_a_unit`] alone.
+pub fn by_rule(rows: &dyn Rows, scale: Scale) -> (Scale, Vec<f32>) {
+    match scale == Scale::None || scale == Scale::Auto && share_a_unit(rows) {
+        true => (Scale::None, Vec::new()),
+        false => (Scale::Standard, standard_factors(rows, &vec![1.0; rows.len()])),
+    }
+}
+
 /// `x` with each column multiplied by its factor; without factors, `x` itself.
 pub fn scale_row<'a>(x: Row<'a>, factors: &[f32], scratch: &'a mut Vec<f32>) -> Row<'a> {
     if factors.is_empty() {
@@ -39,9 +48,53 @@ pub fn scale_row<'a>(x: Row<'a>, factors: &[f32], scratch: &'a mut Vec<f32>) -> 
     }
 }
 
-/// A scaled copy of `rows`. Solvers read each row many times, so scaling on the fly would cost more.
-pub fn scale_rows(rows: &dyn Rows, factors: &[f32]) -> Result<Matrix<'static>> {
+/// Dense rows that are scaled as they are read.
+struct Scaled<'a> {
+    rows: &'a dyn Rows,
+    factors: Vec<f32>,
+}
+
+impl Rows for Scaled<'_> {
+    fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn width(&self) -> usize {
+        self.rows.width()
+    }
+
+    fn row<'a>(&'a self, i: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
+        self.copy(i, 0, scratch)
+    }
+
+    fn copies(&self) -> usize {
+        self.rows.copies()
+    }
+
+    fn copy<'a>(&'a self, i: usize, t: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
+        scratch.clear();
+        scratch.extend(
+            self.rows
+                .copy(i, t, &mut Vec::new())
+                .values()
+                .iter()
+                .zip(&self.factors)
+                .map(|(x, factor)| (x * factor).clamp(-MAX_VALUE, MAX_VALUE)),
+        );
+        Row::Dense(scratch)
+    }
+
+    fn prefetch(&self, i: usize) {
+        self.rows.prefetch(i);
+    }
+}
+
+/// `rows` scaled. Solvers read each row many times, so they get a copy, unless that would be large.
+pub fn scale_rows<'a>(rows: &'a dyn Rows, factors: &[f32]) -> Result<Box<dyn Rows + 'a>> {
+    if !rows.is_sparse() && rows.len() * rows.copies() * rows.width() > 1 << 24 {
+        return Ok(Box::new(Scaled { rows, factors: factors.to_vec() }));
+    }
     let (mut copy, mut scratch) = (MatrixBuilder::default(), Vec::new());
-    for_each_row(rows, |_, x| copy.push(scale_row(x, factors, &mut scratch)));
-    copy.finish(rows.width())
+    for_each_row(&Copies::all(rows), |_, x| copy.push(scale_row(x, factors, &mut scratch)));
+    Ok(Box::new(Orbits::new(copy.finish(rows.width())?, rows.copies())?))
 }

@@ -2,7 +2,7 @@
 
 use super::scaling::scale_row;
 use crate::baselines::{Slab, kernel::Machine};
-use crate::lift::oriented::{Frame, Scratch};
+use crate::lift::oriented::{Frame, Scratch, block_rows};
 use crate::lift::{Additive, ExtendedCone, Lift, Linear, NormCone};
 use crate::{Monitor, Result, Row, Rows};
 use rayon::prelude::*;
@@ -32,19 +32,20 @@ impl StoredLift {
 /// `w·φ(x) + b`, or its distance inside a slab.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lifted {
-    lift: StoredLift,
+    pub lift: StoredLift,
     #[serde(with = "crate::tensor")]
-    weights: Vec<f32>,
-    bias: f32,
+    pub weights: Vec<f32>,
+    pub bias: f32,
     /// What sparse rows add to the bias.
     sparse_shift: f32,
-    slab: Option<Slab>,
+    pub slab: Option<Slab>,
 }
 
 /// One member of a union of oriented cones.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OrientedCone {
-    pub frame: Frame,
+    /// Shared by the cones along a path of C.
+    pub frame: std::sync::Arc<Frame>,
     #[serde(with = "crate::tensor")]
     pub weights: Vec<f32>,
     pub bias: f32,
@@ -64,6 +65,14 @@ impl Scorer {
         Scorer::Lifted(Lifted { sparse_shift: lift.get().sparse_shift(&weights), lift, weights, bias, slab })
     }
 
+    /// The same scorer with no constant added, as a ranker has it.
+    pub fn without_bias(mut self) -> Self {
+        if let Scorer::Lifted(lifted) = &mut self {
+            lifted.bias = 0.0;
+        }
+        self
+    }
+
     /// Raises each of `best` to the score of its row.
     fn raise(&self, rows: &[Row<'_>], best: &mut [f32], scratch: &mut Scratch) {
         let mut each = |score: &mut dyn FnMut(Row<'_>) -> f32| {
@@ -78,7 +87,13 @@ impl Scorer {
                 slab.map_or(value, |slab| slab.score(value))
             }),
             Scorer::Cones(cones) => {
-                cones.iter().for_each(|cone| each(&mut |x| cone.frame.dot(x, &cone.weights, scratch) + cone.bias))
+                for cone in cones {
+                    let scores = cone.frame.scores(rows, &cone.weights, scratch).iter().map(|score| score + cone.bias);
+                    best.iter_mut()
+                        .zip(scores)
+                        .filter(|(_, score)| score.is_finite())
+                        .for_each(|(best, score)| *best = best.max(score));
+                }
             }
             Scorer::Kernel(machine) => each(&mut |x| machine.score(x)),
         }
@@ -129,15 +144,15 @@ impl Scorer {
 ///
 /// Rows go in blocks, so that each cone's axes stay in the nearest cache while a whole block passes through them.
 pub fn score_rows(scorers: &[&Scorer], rows: &dyn Rows, factors: &[f32], monitor: Monitor<'_>) -> Result<Vec<f32>> {
-    const BLOCK: usize = 64;
+    let size = block_rows(rows.width());
     let (k, mut scores) = (scorers.len(), vec![0.0; rows.len() * scorers.len()]);
-    scores.par_chunks_mut(BLOCK * k).enumerate().try_for_each(|(block, scores)| {
+    scores.par_chunks_mut(size * k).enumerate().try_for_each(|(block, scores)| {
         let (mut buffers, mut scratch) = (vec![(Vec::new(), Vec::new()); scores.len() / k], Scratch::default());
-        let numbered = buffers.iter_mut().zip(block * BLOCK..);
+        let numbered = buffers.iter_mut().zip(block * size..);
         let block: Vec<Row<'_>> =
             numbered.map(|((read, scaled), i)| scale_row(rows.row(i, read), factors, scaled)).collect();
         for (column, scorer) in scorers.iter().enumerate() {
-            let mut best = [f32::MIN; BLOCK];
+            let mut best = vec![f32::MIN; size];
             scorer.raise(&block, &mut best, &mut scratch);
             scores.chunks_mut(k).zip(best).for_each(|(row, best)| row[column] = best);
         }

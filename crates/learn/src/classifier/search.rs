@@ -3,7 +3,7 @@
 //! The search goes one setting at a time: the scaling, then the method's own setting (cones, γ or ν), each along a whole
 //! warm-started path of C. Candidates are tried in order of preference, and a later one must be clearly better to win.
 
-use super::binary::DEFAULT_NU;
+use super::binary::{DEFAULT_NU, Path};
 use super::calibrate::HeldOut;
 use super::cones::ROWS_A_CONE;
 use super::data::Data;
@@ -11,7 +11,7 @@ use super::params::{ClassifierParams, Method, Scale};
 use super::scorer::score_rows;
 use crate::baselines::Kernel;
 use crate::labels::stratified_folds;
-use crate::rows::{Subset, gather};
+use crate::rows::{Copies, Subset, gather};
 use crate::{Monitor, Result, Rows, stats};
 use rayon::prelude::*;
 
@@ -106,7 +106,10 @@ impl Search<'_> {
             Method::Cone => {
                 let rows_of = |&class: &usize| self.data.ids.iter().filter(|&&id| id == class).count();
                 let room = self.data.classes.iter().map(rows_of).max().unwrap_or(0) / ROWS_A_CONE;
-                settled.cones = Some(1 << step).filter(|&cones| cones <= room.clamp(1, 32));
+                // Joint training keeps every cone's lifted rows at once.
+                let lifted = 160 * self.data.ids.len() * self.data.rows.copies() * self.data.classes.len();
+                let most = if self.data.costs.is_some() { ((1 << 29) / lifted).clamp(1, 8) } else { 32 };
+                settled.cones = Some(1 << step).filter(|&cones| cones <= room.clamp(1, most));
                 settled.cones?;
             }
             Method::OcEpcc => settled.nu = Some(*[DEFAULT_NU, 0.5].get(step)?),
@@ -124,6 +127,8 @@ impl Search<'_> {
         let weight = total / self.data.weights.len() as f64;
         let (steps, unit, preferred): (&[f64], f64, usize) = match params.method {
             Method::Cone if !self.data.has_negatives() => (&[1.0], 10.0, 0),
+            Method::Cone if self.data.costs.is_some() => (&[0.3, 1.0, 3.0], 1.0 / weight, 1),
+            _ if self.data.costs.is_some() => (&[0.03, 0.3, 3.0], 1.0 / (spread * weight), 1),
             Method::Cone => (&[0.1, 1.0, 10.0, 100.0], 1.0 / weight, 1),
             // A weaker ridge tells known classes apart better, which is all that folds can see, but lets unknown ones in.
             Method::OcEpcc => (&[0.3, 1.0, 3.0, 10.0], 1.0 / spread, 2),
@@ -135,9 +140,7 @@ impl Search<'_> {
             }
             _ => (&[0.01, 0.1, 1.0, 10.0, 100.0], 1.0 / (spread * weight), 2),
         };
-        // Two digits are plenty, and a value that prints short can be given back as a flag.
-        let rounded = |step: &f64| format!("{:.1e}", (step * unit).clamp(1e-29, 1e29)).parse().unwrap_or(1.0);
-        (steps.iter().map(rounded).collect(), preferred)
+        (steps.iter().map(|step| stats::rounded(step * unit)).collect(), preferred)
     }
 
     /// The best C for otherwise settled `params`.
@@ -148,7 +151,7 @@ impl Search<'_> {
         }
         let most = if self.is_cut_short(&params) { KERNEL_SEARCH_ROWS } else { usize::MAX };
         let choice = |(held_out, &c): (HeldOut, &f64)| Choice {
-            error: held_out.error(),
+            error: held_out.error(self.data.costs),
             held_out,
             params: ClassifierParams { c: Some(c), ..params.clone() },
         };
@@ -170,8 +173,8 @@ impl Search<'_> {
         let fold_of = stratified_folds(data.ids, FOLDS, params.seed);
         let folds = (FOLDS * ENOUGH_HELD_OUT).div_ceil(n).min(FOLDS);
         let quick = ClassifierParams {
-            tolerance: params.tolerance.max(0.03),
-            max_passes: params.max_passes.min(300),
+            tolerance: params.tolerance.max(if data.costs.is_some() { 0.1 } else { 0.03 }),
+            max_passes: params.max_passes.min(if data.costs.is_some() { 50 } else { 300 }),
             ..params.clone()
         };
         let task = self.monitor.task(format!("trying {}", params.describe()), folds * data.classes.len());
@@ -189,13 +192,26 @@ impl Search<'_> {
             }
             let (rows, ids, weights) =
                 (Subset::new(data.rows, &train), gather(data.ids, &train), gather(data.weights, &train));
-            let paths =
-                Data { rows: &rows, ids: &ids, weights: &weights, ..data }.fit(&quick, cs, &task, self.monitor)?;
-            let score = |step: usize| {
-                let scorers: Vec<_> = paths.iter().map(|path| &path[step].0).collect();
-                score_rows(&scorers, &Subset::new(data.rows, &test), &[], self.monitor)
+            let held = Subset::new(data.rows, &test);
+            let score = |path: Path| {
+                score_rows(
+                    &path.iter().map(|step| &step.0).collect::<Vec<_>>(),
+                    &Copies::in_turn(&held),
+                    &[],
+                    self.monitor,
+                )
             };
-            Ok(((0..cs.len()).into_par_iter().map(score).collect::<Result<Vec<_>>>()?, test))
+            let (by_class, _) = Data { rows: &rows, ids: &ids, weights: &weights, ..data }.fit(
+                &quick,
+                cs,
+                &task,
+                self.monitor,
+                score,
+            )?;
+            let at = |step: usize| {
+                (0..test.len()).flat_map(|i| by_class.iter().map(move |scores| scores[i * cs.len() + step])).collect()
+            };
+            Ok(((0..cs.len()).map(at).collect::<Vec<Vec<f32>>>(), test))
         };
         let results = (0..folds).into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
         let tested: Vec<usize> = results.iter().flat_map(|(_, test)| test).copied().collect();

@@ -9,6 +9,15 @@ use crate::labels::sort_classes;
 use crate::rows::{Subset, gather};
 use crate::{Labels, Monitor, Result, Rows, require};
 
+/// Which classes to train.
+#[derive(Clone, Copy)]
+enum Wanted<'a> {
+    All,
+    Only(&'a String),
+    /// Those that this model lacks, under its scaling.
+    New(&'a Classifier),
+}
+
 impl ClassifierParams {
     /// Trains one scorer a class, each against the rest. `weights`, if given, weigh the rows.
     pub fn fit(
@@ -18,16 +27,61 @@ impl ClassifierParams {
         weights: Option<&[f32]>,
         monitor: Monitor<'_>,
     ) -> Result<Classifier> {
-        self.fit_new(rows, labels, weights, None, monitor)
+        let costs = self.costs.clone().or_else(|| (rows.copies() > 1).then(Default::default));
+        Self { costs, ..self.clone() }.fit_new(rows, labels, weights, Wanted::All, monitor)
     }
 
-    /// Trains the classes that `existing` lacks, under its scaling.
+    /// Trains a classifier for rows that may each have any number of classes. `truth` has, for each of `classes`, whether each
+    /// row has it; a row is left out for a class where that is `None`. Each class gets its own settings and threshold.
+    pub fn fit_multilabel(
+        &self,
+        rows: &dyn Rows,
+        classes: &[String],
+        truth: &[Vec<Option<bool>>],
+        monitor: Monitor<'_>,
+    ) -> Result<Classifier> {
+        require!(
+            self.costs.is_none() && rows.copies() == 1,
+            Setting,
+            "with several labels a row, classes cannot be trained jointly"
+        );
+        require!(
+            classes.len() == truth.len() && truth.iter().all(|column| column.len() == rows.len()),
+            Data,
+            "each class needs an entry for every row"
+        );
+        let (scale, factors) = scaling::by_rule(rows, self.scale);
+        let scaled = (!factors.is_empty()).then(|| scaling::scale_rows(rows, &factors)).transpose()?;
+        let (rows, unscaled) = (scaled.as_deref().unwrap_or(rows), Self { scale: Scale::None, ..self.clone() });
+        let mut fitted = Vec::new();
+        for (name, column) in classes.iter().zip(truth) {
+            require!(column.contains(&Some(true)), Data, "no row has the class {name:?}");
+            let rest = format!("not {name}");
+            let labels: Labels = column.iter().map(|has| if *has == Some(true) { name } else { &rest }).collect();
+            let weights: Vec<f32> = column.iter().map(|has| f32::from(has.is_some())).collect();
+            fitted.extend(unscaled.fit_new(rows, &labels, Some(&weights), Wanted::Only(name), monitor)?.classes);
+        }
+        sort_classes(&mut fitted, |class| &class.name);
+        let params = Self { scale, ..self.clone() };
+        let model = Classifier {
+            params,
+            width: rows.width(),
+            factors,
+            classes: fitted,
+            sharpness: None,
+            held_out_accuracy: None,
+            constraints: None,
+            multilabel: true,
+        };
+        model.validate().map(|()| model)
+    }
+
     fn fit_new(
         &self,
         rows: &dyn Rows,
         labels: &Labels,
         weights: Option<&[f32]>,
-        existing: Option<&Classifier>,
+        wanted: Wanted<'_>,
         monitor: Monitor<'_>,
     ) -> Result<Classifier> {
         self.check()?;
@@ -39,11 +93,28 @@ impl ClassifierParams {
         let (plain, ids) = (Subset::new(rows, &selection.picks), gather(labels.ids(), &selection.picks));
         let mut sizes = vec![0.0; labels.classes().len()];
         ids.iter().zip(&selection.counts).for_each(|(&id, &count)| sizes[id] += f64::from(count));
-        let is_new = |name: &String| existing.is_none_or(|model| model.classes.iter().all(|class| class.name != *name));
+        let is_new = |name: &String| match wanted {
+            Wanted::All => true,
+            Wanted::Only(only) => name == only,
+            Wanted::New(model) => model.classes.iter().all(|class| class.name != *name),
+        };
         let classes: Vec<usize> =
             (0..sizes.len()).filter(|&id| sizes[id] > 0.0 && is_new(&labels.classes()[id])).collect();
         require!(!classes.is_empty(), Data, "the model already has every class in the data");
-        let data = Data { rows: &plain, ids: &ids, weights: &selection.weights, classes: &classes };
+        let stranger = self.costs.as_ref().and_then(|costs| costs.stranger(labels.classes()));
+        require!(
+            stranger.is_none(),
+            Data,
+            "a cost is given for class {:?}, which the data does not have",
+            stranger.map_or("", |name| name)
+        );
+        require!(self.costs.is_none() || classes.len() > 1, Data, "joint training needs two classes");
+        let costs = self
+            .costs
+            .as_ref()
+            .map(|costs| costs.matrix(&classes.iter().map(|&id| &labels.classes()[id][..]).collect::<Vec<_>>()));
+        let data =
+            Data { rows: &plain, ids: &ids, weights: &selection.weights, classes: &classes, costs: costs.as_deref() };
         require!(
             data.has_negatives() || self.method.works_without_negatives(),
             Data,
@@ -51,14 +122,13 @@ impl ClassifierParams {
             self.method
         );
 
-        let mut factors = match existing {
-            Some(model) => model.factors.clone(),
-            None if self.scale == Scale::None => Vec::new(),
-            None => scaling::standard_factors(&plain, &selection.counts),
+        let mut factors = match wanted {
+            Wanted::New(model) => model.factors.clone(),
+            _ if self.scale == Scale::None => Vec::new(),
+            _ => scaling::standard_factors(&plain, &selection.counts),
         };
         let scaled = (!factors.is_empty()).then(|| scaling::scale_rows(&plain, &factors)).transpose()?;
-        let mut views: Vec<(Scale, &dyn Rows)> =
-            scaled.iter().map(|rows| (Scale::Standard, rows as &dyn Rows)).collect();
+        let mut views: Vec<(Scale, &dyn Rows)> = scaled.iter().map(|rows| (Scale::Standard, &**rows)).collect();
         if self.scale != Scale::Standard {
             let place = if self.scale == Scale::None || scaling::share_a_unit(&plain) { 0 } else { 1 };
             views.insert(place, (Scale::None, &plain));
@@ -73,7 +143,8 @@ impl ClassifierParams {
 
         let rows = views.iter().find(|view| view.0 == params.scale).map_or(data.rows, |view| view.1);
         let task = monitor.task(format!("training {}", params.describe()), classes.len());
-        let paths = Data { rows, ..data }.fit(&params, &[params.c.unwrap_or(1.0)], &task, monitor)?;
+        let (paths, constraints) =
+            Data { rows, ..data }.fit(&params, &[params.c.unwrap_or(1.0)], &task, monitor, Ok)?;
         let threshold = params.accept.map_or(0.0, |accept| threshold(&held_out, accept, monitor));
         let fitted = classes.iter().zip(paths.into_iter().flatten());
         let class = |(&id, (scorer, report)): (&usize, _)| Class {
@@ -84,18 +155,23 @@ impl ClassifierParams {
             scorer,
         };
         let classes: Vec<Class> = fitted.map(class).collect();
-        for class in classes.iter().filter(|class| !class.report.converged) {
-            let gap = class
-                .report
-                .gap
-                .map_or(String::new(), |gap| format!(" with a gap of {gap:.3}, above {}", params.tolerance));
-            monitor.note(format!(
-                "class {:?}: the solver stopped short{gap}; scale the features, lower C or allow more passes",
-                class.name
-            ));
+        match constraints {
+            Some(_) => classes[0].report.warn(monitor),
+            None => {
+                classes.iter().for_each(|class| class.report.warn_of(&format!("class {:?}: ", class.name), monitor))
+            }
         }
         let (sharpness, held_out_accuracy) = (held_out.sharpness(), held_out.accuracy().filter(|_| classes.len() > 1));
-        Ok(Classifier { params, width: rows.width(), factors, classes, sharpness, held_out_accuracy })
+        Ok(Classifier {
+            params,
+            width: rows.width(),
+            factors,
+            classes,
+            sharpness,
+            held_out_accuracy,
+            constraints,
+            multilabel: false,
+        })
     }
 }
 
@@ -122,13 +198,18 @@ impl Classifier {
         weights: Option<&[f32]>,
         monitor: Monitor<'_>,
     ) -> Result<Self> {
-        self.check_width(rows)?;
+        crate::Error::check_width(self.width, rows.width())?;
+        require!(
+            self.constraints.is_none() && !self.multilabel && rows.copies() == 1,
+            Setting,
+            "a class cannot be added with joint training or several labels a row; train afresh"
+        );
         let mut params = ClassifierParams { class_weights: ClassWeights::Equal, ..self.params.clone() };
         // C means something else to a one-class cone than to one with negatives.
         if params.method == Method::Cone && (labels.classes().len() == 1 || self.classes.len() == 1) {
             params.c = None;
         }
-        let added = params.fit_new(rows, labels, weights, Some(self), monitor)?;
+        let added = params.fit_new(rows, labels, weights, Wanted::New(self), monitor)?;
         let mut model = Classifier { held_out_accuracy: None, ..self.clone() };
         model.classes.extend(added.classes);
         if self.classes.len() == 1 {

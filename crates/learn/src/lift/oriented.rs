@@ -12,7 +12,9 @@
 
 use crate::pca::Axes;
 use crate::rows::for_each_row;
-use crate::{Matrix, Monitor, Result, Row, Rows, kernels};
+use crate::{Matrix, Monitor, Result, Row, Rows, kernel};
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// Where a cone sits and which way it points.
@@ -32,7 +34,47 @@ pub struct Scratch {
     values: Vec<f32>,
     offset: Vec<f32>,
     along: Vec<f32>,
-    lifted: Vec<f32>,
+    norms: Vec<f32>,
+}
+
+/// The most axes that a frame has: one vector's worth.
+pub const RANK: usize = 16;
+
+/// How many rows of this width are lifted at a time, so that they stay in the cache.
+pub fn block_rows(width: usize) -> usize {
+    (8192 / width / 6).clamp(1, 16) * 6
+}
+
+/// What is left of `‖u‖² = squared` off the axes. The rest of a norm that was nearly all subtracted is rounding noise, which
+/// the root would magnify.
+#[inline(always)]
+fn residual<S: Simd>(p: f32x16<S>, squared: f32) -> f32 {
+    (squared * (1.0 - 1e-5) - (p * p).reduce_sum()).max(0.0).sqrt()
+}
+
+kernel! {
+    /// Writes φ of each projected row to `dim` zeros of `out`.
+    fn expand(along: &[f32], norms: &[f32], rank: usize, scale: f32, dim: usize, out: &mut [f32]) = |simd| {
+        for ((p, &squared), out) in along.as_chunks::<RANK>().0.iter().zip(norms).zip(out.chunks_exact_mut(dim)) {
+            let p = f32x16::load_array_ref(simd, p);
+            for (side, values) in [p.max(0.0) * scale, (-p).max(0.0) * scale].into_iter().enumerate() {
+                if rank == RANK { values.store_slice(&mut out[side * RANK..][..RANK]) } else { out[side * rank..][..rank].copy_from_slice(&values.as_slice()[..rank]) }
+            }
+            (out[2 * rank], out[2 * rank + 1]) = (scale * residual(p, squared), scale * squared.sqrt());
+        }
+    }
+}
+
+kernel! {
+    /// Sets each of `norms` to `w·φ` of its projected row.
+    fn weigh(along: &[f32], norms: &mut [f32], rank: usize, scale: f32, w: &[f32]) = |simd| {
+        let [ahead, behind] = [0, rank].map(|at| f32x16::from_fn(simd, |k| if k < rank { w[at + k] } else { 0.0 }));
+        for (p, norm) in along.as_chunks::<RANK>().0.iter().zip(norms) {
+            let p = f32x16::load_array_ref(simd, p);
+            let sides = p.max(0.0).mul_add(ahead, (-p).max(0.0) * behind).reduce_sum();
+            *norm = scale * (sides + w[2 * rank] * residual(p, *norm) + w[2 * rank + 1] * norm.sqrt());
+        }
+    }
 }
 
 impl Frame {
@@ -72,14 +114,18 @@ impl Frame {
         2 * self.axes.rank() + 1
     }
 
-    /// Writes φ(x) to the [`Frame::dim`] zeros in `out`.
-    #[inline]
-    pub fn lift(&self, x: Row<'_>, scratch: &mut Scratch, out: &mut [f32]) {
-        let Scratch { columns, values, offset, along, .. } = scratch;
-        along.resize(self.axes.stride(), 0.0);
-        let squared = if self.columns.is_empty() {
-            self.axes.project(x, offset, along)
-        } else {
+    /// Leaves each row's `p` and `‖u‖²` in `scratch`.
+    fn project(&self, rows: &[Row<'_>], scratch: &mut Scratch) {
+        let Scratch { columns, values, offset, along, norms } = scratch;
+        along.resize(rows.len() * RANK, 0.0);
+        norms.resize(rows.len(), 0.0);
+        if self.axes.rank() == 0 {
+            along.fill(0.0);
+        }
+        if self.columns.is_empty() {
+            return self.axes.project_block(rows, offset, along, norms);
+        }
+        for ((x, along), norm) in rows.iter().zip(along.chunks_mut(RANK)).zip(norms) {
             let mut elsewhere = 0.0;
             columns.clear();
             values.clear();
@@ -92,39 +138,53 @@ impl Frame {
                     Err(_) => elsewhere += value * value,
                 }
             }
-            self.axes.project(Row::Sparse(columns, values), offset, along) + elsewhere
-        };
-        let (rank, scale) = (self.axes.rank(), -1.0 / self.radius);
-        let (ahead, rest) = out.split_at_mut(rank);
-        for ((ahead, behind), p) in ahead.iter_mut().zip(&mut *rest).zip(&*along) {
-            (*ahead, *behind) = (scale * p.max(0.0), scale * (-p).max(0.0));
+            *norm = self.axes.project(Row::Sparse(columns, values), offset, along) + elsewhere;
         }
-        // What is left of the norm after subtracting nearly all of it is rounding noise, which the root would magnify.
-        rest[rank] = scale * (squared * (1.0 - 1e-5) - kernels::dot(along, along)).max(0.0).sqrt();
-        rest[rank + 1] = scale * squared.sqrt();
     }
 
-    /// `w·φ(x)`.
-    pub fn dot(&self, x: Row<'_>, w: &[f32], scratch: &mut Scratch) -> f32 {
-        let mut lifted = std::mem::take(&mut scratch.lifted);
-        lifted.clear();
-        lifted.resize(self.dim(), 0.0);
-        self.lift(x, scratch, &mut lifted);
-        let score = kernels::dot(&lifted, w);
-        scratch.lifted = lifted;
-        score
+    /// `w·φ(x)` for each of a block of rows.
+    pub fn scores<'a>(&self, rows: &[Row<'_>], w: &[f32], scratch: &'a mut Scratch) -> &'a [f32] {
+        self.project(rows, scratch);
+        weigh(&scratch.along, &mut scratch.norms, self.axes.rank(), -1.0 / self.radius, w);
+        &scratch.norms
     }
 
     /// Every φ(x), stored: it is much narrower than `x`, and costs a projection to compute.
     pub fn store(&self, rows: &dyn Rows) -> Matrix<'static> {
-        let (dim, mut scratch) = (self.dim(), Scratch::default());
-        let mut values = vec![0.0; rows.len() * dim];
-        for_each_row(rows, |i, x| self.lift(x, &mut scratch, &mut values[i * dim..][..dim]));
+        let (dim, block, mut scratch) = (self.dim(), block_rows(rows.width()), Scratch::default());
+        let (mut values, mut buffers) = (vec![0.0; rows.len() * dim], vec![Vec::new(); block]);
+        for (k, out) in values.chunks_mut(block * dim).enumerate() {
+            let some: Vec<Row<'_>> =
+                buffers.iter_mut().zip(k * block..rows.len()).map(|(buffer, i)| rows.row(i, buffer)).collect();
+            self.project(&some, &mut scratch);
+            expand(&scratch.along, &scratch.norms, self.axes.rank(), -1.0 / self.radius, dim, out);
+        }
         Matrix::computed(values, dim)
+    }
+
+    /// The vertex and the axes as whole rows of `width` columns, and the radius.
+    pub fn geometry(&self, width: usize) -> (Vec<f32>, Vec<Vec<f32>>, f32) {
+        let whole = |values: &[f32]| {
+            if self.columns.is_empty() { values.to_vec() } else { Row::Sparse(&self.columns, values).to_dense(width) }
+        };
+        (whole(self.axes.centre()), self.axes.directions().iter().map(|axis| whole(axis)).collect(), self.radius)
+    }
+
+    /// The same frame with its vertex moved by `step`, a whole row; along the frame's own columns only, if it has any.
+    pub fn moved(&self, step: &[f32]) -> Self {
+        let along = |j: usize| step[self.columns.get(j).map_or(j, |&column| column as usize)];
+        Self {
+            axes: self.axes.through(self.axes.centre().iter().enumerate().map(|(j, c)| c + along(j)).collect()),
+            ..self.clone()
+        }
     }
 
     /// Whether a stored frame is whole and takes rows of this width.
     pub fn fits(&self, width: usize) -> bool {
-        self.radius > 0.0 && self.axes.fits(if self.columns.is_empty() { width } else { self.columns.len() })
+        self.radius > 0.0
+            && self.axes.stride() == self.axes.rank().next_multiple_of(RANK)
+            && self.axes.rank() <= RANK
+            && self.columns.iter().all(|&j| (j as usize) < width)
+            && self.axes.fits(if self.columns.is_empty() { width } else { self.columns.len() })
     }
 }

@@ -98,8 +98,24 @@ pub struct Report {
 }
 
 impl Report {
+    /// Tells `monitor` if the solver stopped short.
+    #[doc(hidden)]
+    pub fn warn(&self, monitor: crate::Monitor<'_>) {
+        self.warn_of("", monitor);
+    }
+
+    pub(crate) fn warn_of(&self, subject: &str, monitor: crate::Monitor<'_>) {
+        if !self.converged {
+            let gap = self.gap.map_or(String::new(), |gap| format!(" with a gap of {gap:.3}"));
+            monitor.stopped_short(format!(
+                "{subject}the solver stopped short{gap}; scale the features, lower C or allow more passes"
+            ));
+        }
+    }
+
     /// The report of independent programs taken as one.
-    pub(crate) fn sum(reports: impl IntoIterator<Item = Report>) -> Option<Report> {
+    #[doc(hidden)]
+    pub fn sum(reports: impl IntoIterator<Item = Report>) -> Option<Report> {
         reports.into_iter().reduce(|a, b| {
             let size = (a.objective.abs() + b.objective.abs()).max(f64::MIN_POSITIVE);
             Report {

@@ -86,7 +86,7 @@ impl Console {
         let callback = move |event: Event<'_>| {
             match event {
                 Event::Progress { task, done, total } if !quiet => shown.progress(task, done, total),
-                Event::Note(text) if !quiet => shown.line(&format!("note: {text}")),
+                Event::Note(text) | Event::StoppedShort(text) if !quiet => shown.line(&format!("note: {text}")),
                 _ => {}
             }
             if STOP.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }

@@ -1,11 +1,12 @@
 //! `polycone detect`.
 
 use super::console::{Console, plain, say};
-use super::inputs::{BoxFlags, FormatFlag, check_output, drawing_paths, open_detector};
+use super::inputs::{BoxFlags, FormatFlag, ModelFlags, check_output, drawing_paths, image_files};
 use super::usage;
 use crate::Monitor;
+use crate::io::Model;
 use crate::vision::{DetectOptions, Detection, Image, Rect};
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use polycone_io::results::{self, ResultFormat};
 use polycone_io::{draw, images};
@@ -14,15 +15,16 @@ use std::path::{Path, PathBuf};
 
 /// Find objects in photos
 ///
-/// Prints a line a box: file, label, score, x, y, width and height, separated by tabs.
+/// Takes a detector, a localiser or a pose model. Prints a line a box: file, label, score, x, y, width and height, and any
+/// parts, separated by tabs. For a stream it prints a line a frame: its number, and those fields for each of its boxes.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json"
+    after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json\n  ffmpeg -i film.mp4 -f yuv4mpegpipe - | polycone detect builtin:face - --json"
 )]
 pub struct Command {
-    /// A detector, or builtin:face
-    model: PathBuf,
-    /// Images, and folders of them
+    #[command(flatten)]
+    model: ModelFlags,
+    /// Images, and folders of them; or - for a YUV4MPEG2 stream of frames on standard input
     #[arg(value_name = "IMAGE|FOLDER", required_unless_present = "dataset")]
     images: Vec<PathBuf>,
     /// Take the photos, their order and their ids from this data set
@@ -98,14 +100,40 @@ pub fn in_order<T: Send>(
     Ok(())
 }
 
+/// A detection's fields, separated by tabs.
+fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, .. }: &Detection) -> String {
+    let parts: String = parts.iter().map(|(name, [x, y])| format!("\t{}={x:.0},{y:.0}", plain(name))).collect();
+    format!("{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}", plain(label))
+}
+
 impl Command {
-    fn files(&self) -> Result<Vec<PathBuf>> {
-        let under = |path: &PathBuf| {
-            let found = if path.is_dir() { images::list(path)? } else { vec![path.clone()] };
-            ensure!(!found.is_empty(), "{}: it holds no images", path.display());
-            Ok(found)
-        };
-        Ok(self.images.iter().map(under).collect::<Result<Vec<_>>>()?.concat())
+    /// Answers each frame of standard input before reading the next.
+    fn stream(&self, model: &Model, classes: &[String], options: &DetectOptions, monitor: Monitor<'_>) -> Result<()> {
+        if self.images.len() > 1 || self.to.is_some() {
+            return Err(usage("a stream goes with neither other images nor --to"));
+        }
+        self.draw.iter().try_for_each(|folder| drawing_paths(folder, &[]).map(drop))?;
+        let (mut frames, mut frame) =
+            (polycone_io::video::Frames::new(std::io::stdin().lock(), Path::new("standard input"))?, 0);
+        while let Some(image) = frames.read()? {
+            let found = model.detect(&image, options, monitor)?;
+            if let Some(folder) = &self.draw {
+                images::write(
+                    &draw::detections(&image, &found, classes),
+                    folder.join(format!("frame-{frame:06}.png")),
+                )?;
+            }
+            match self.json {
+                true => {
+                    say!("{}", serde_json::json!({ "file": "-", "frame": frame, "size": image.size(), "boxes": found }))
+                }
+                false => {
+                    say!("{frame}{}", found.iter().map(|found| format!("\t{}", fields(found))).collect::<String>())
+                }
+            }?;
+            frame += 1;
+        }
+        Ok(())
     }
 
     pub fn run(self, console: &Console) -> Result<()> {
@@ -116,11 +144,22 @@ impl Command {
                 "--split and --to coco need the data set that the photos belong to; give it with --dataset",
             ));
         }
-        let detector = open_detector(&self.model)?;
-        let classes: Vec<String> = detector.classes().iter().map(|class| class.name().into()).collect();
+        let detector = self.model.open()?;
+        let classes = detector.box_classes().with_context(|| {
+            format!(
+                "{}: it is a {}, not a detector; use `polycone predict`",
+                self.model.model.display(),
+                detector.kind()
+            )
+        })?;
+        if self.images.iter().any(|path| path == Path::new("-")) {
+            return self.stream(&detector, &classes, &options, monitor);
+        }
+        // A network that cannot be had fails now, and not once for each photo.
+        detector.detect(&Image::new(1, 1, 1, &[0])?, &options, monitor)?;
         let (mut dataset, files) = (
             self.dataset.as_ref().map(|path| self.boxes.open(path, &self.format, monitor)).transpose()?,
-            self.files()?,
+            image_files(&self.images)?,
         );
         dataset.iter_mut().for_each(|dataset| dataset.merge_poses(&classes, monitor));
         let names: Vec<String> = match &dataset {
@@ -133,7 +172,7 @@ impl Command {
                 names
                     .iter()
                     .map(Path::new)
-                    .chain([self.model.as_path()])
+                    .chain([self.model.model.as_path()])
                     .chain(dataset.iter().flat_map(|dataset| dataset.annotation_files()).map(PathBuf::as_path)),
             )?;
         }
@@ -162,9 +201,7 @@ impl Command {
             if self.to.is_some() {
                 all[k] = found;
             } else if !self.json {
-                for Detection { label, score, rect: Rect { x, y, w, h }, .. } in &found {
-                    say!("{}\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}", plain(&names[k]), plain(label))?;
-                }
+                found.iter().try_for_each(|found| say!("{}\t{}", plain(&names[k]), fields(found)))?;
             }
             Ok(())
         })?;

@@ -2,7 +2,7 @@
 
 use super::usage;
 use crate::io::{BoxFormat, BoxFrame, Dataset, DatasetOptions, Model, Schema, Table, TableFormat, TableOptions};
-use crate::vision::Detector;
+
 use crate::{Monitor, Predictions};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
@@ -85,15 +85,41 @@ pub fn classify(
             let predictions = model.predict(&table.rows)?;
             Ok((table, predictions))
         }
-        _ => bail!("{}: it is a detector, not a classifier; use `polycone detect`", name.display()),
+        _ if model.box_classes().is_some() => {
+            bail!("{}: it is a {}, not a classifier; use `polycone detect`", name.display(), model.kind())
+        }
+        _ => bail!("{}: its kind is {}, which cannot be used on a table", name.display(), model.kind()),
     }
 }
 
-pub fn open_detector(name: &Path) -> Result<Detector> {
-    match crate::io::open_model(name)? {
-        Model::Detector(detector) => Ok(detector),
-        _ => bail!("{}: it is a classifier, not a detector; use `polycone predict`", name.display()),
+#[derive(Args)]
+pub struct ModelFlags {
+    /// A saved model, or builtin:face
+    pub model: PathBuf,
+    /// The weights of the model's network, if they have moved or cannot be downloaded
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    backbone: Option<PathBuf>,
+}
+
+impl ModelFlags {
+    pub fn open(&self) -> Result<Model> {
+        let model = crate::io::open_model(&self.model)?;
+        match &self.backbone {
+            #[cfg(feature = "networks")]
+            Some(file) => Ok(model.with_backbone(file)),
+            _ => Ok(model),
+        }
     }
+}
+
+/// The images at these paths, and under those that are folders.
+pub fn image_files(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+    let under = |path: &PathBuf| {
+        let found = if path.is_dir() { polycone_io::images::list(path)? } else { vec![path.clone()] };
+        ensure!(!found.is_empty(), "{}: it holds no images", path.display());
+        Ok(found)
+    };
+    Ok(paths.iter().map(under).collect::<Result<Vec<_>>>()?.concat())
 }
 
 #[derive(Args)]

@@ -5,17 +5,18 @@ mod console;
 mod convert;
 mod demo;
 mod detect;
+mod embed;
 mod eval;
+mod export;
 mod inputs;
 mod inspect;
 mod predict;
 mod score;
-mod train_classifier;
-mod train_detector;
+mod train;
 
 pub use inspect::model_json;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use console::Console;
 use std::ffi::OsString;
 
@@ -36,32 +37,41 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Train a model
-    #[command(subcommand)]
-    Train(Train),
+    #[command(subcommand, after_help = "Example:\n  polycone train detector photos/ -o model.polycone")]
+    Train(train::Command),
     Predict(predict::Command),
     Detect(detect::Command),
     Eval(eval::Command),
     Score(score::Command),
     Inspect(inspect::Command),
     Convert(convert::Command),
+    Embed(embed::Command),
+    Export(export::Command),
     /// Stand in for another program
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  polycone compat liblinear-train -s 2 heart_scale")]
     Compat(compat::Command),
     /// Train and run a classifier and a detector, in a new folder under this one
+    #[command(after_help = "Example:\n  polycone demo")]
     Demo,
-}
-
-#[derive(Subcommand)]
-enum Train {
-    Classifier(Box<train_classifier::Command>),
-    Detector(Box<train_detector::Command>),
+    /// Print a script that makes a shell complete polycone's commands and flags
+    #[command(after_help = "Example:\n  source <(polycone completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
     fn run(self, console: &Console) -> anyhow::Result<()> {
         match self {
-            Command::Train(Train::Classifier(command)) => command.run(console),
-            Command::Train(Train::Detector(command)) => command.run(console),
+            Command::Train(command) => command.run(console),
+            Command::Embed(command) => command.run(console),
+            Command::Export(command) => command.run(console.monitor()),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "polycone", &mut script);
+                Ok(std::io::Write::write_all(&mut std::io::stdout(), &script)?)
+            }
             Command::Predict(command) => command.run(console),
             Command::Detect(command) => command.run(console),
             Command::Eval(command) => command.run(console),

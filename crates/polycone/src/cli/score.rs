@@ -68,7 +68,7 @@ impl Command {
         if !unscored.is_empty() && !self.protocol.ignores_labels() {
             monitor.note(format!("results of classes without any true box are left out: {unscored:?}"));
         }
-        report(&truth, found, self.protocol, self.json).with_context(|| self.truth.display().to_string())
+        report(&truth, &found, self.protocol, self.json).with_context(|| self.truth.display().to_string())
     }
 }
 
@@ -84,18 +84,18 @@ pub fn match_classes(truth: &mut Dataset, labels: &[String], monitor: Monitor<'_
     }
 }
 
-pub fn report(truth: &Dataset, found: Vec<Vec<Detection>>, protocol: Protocol, as_json: bool) -> Result<()> {
+pub fn report(truth: &Dataset, found: &[Vec<Detection>], protocol: Protocol, as_json: bool) -> Result<()> {
     let photos = truth.photos();
     ensure!(!classes(photos).is_empty(), "it has no boxes to score against");
-    let figures = match protocol {
-        Protocol::Voc | Protocol::Voc07 => report_voc(photos, &found, protocol == Protocol::Voc07, as_json)?,
+    let mut figures = match protocol {
+        Protocol::Voc | Protocol::Voc07 => report_voc(photos, found, protocol == Protocol::Voc07, as_json)?,
         Protocol::Coco => {
             // pycocotools breaks ties in score by image id.
             let mut order: Vec<usize> = (0..photos.len()).collect();
             order.sort_by_key(|&k| truth.image_id(k));
             let figures = coco::score(
                 &polycone_learn::rows::gather(photos, &order),
-                &polycone_learn::rows::gather(&found, &order),
+                &polycone_learn::rows::gather(found, &order),
             );
             if !as_json {
                 table(
@@ -109,7 +109,7 @@ pub fn report(truth: &Dataset, found: Vec<Vec<Detection>>, protocol: Protocol, a
                 .collect()
         }
         Protocol::Fddb => {
-            let curve = fddb::score(photos, &found);
+            let curve = fddb::score(photos, found);
             if !as_json {
                 say!("# FDDB discrete ROC: recall, false positives, threshold")?;
                 curve.iter().try_for_each(|point| {
@@ -119,7 +119,7 @@ pub fn report(truth: &Dataset, found: Vec<Vec<Detection>>, protocol: Protocol, a
             json!({ "protocol": "fddb", "discrete_roc": curve })
         }
         Protocol::Uiuc => {
-            let curve = uiuc::curve(photos, &found);
+            let curve = uiuc::curve(photos, found);
             let (recall, counts) = (uiuc::equal_error_recall(&curve), curve.at(0.0));
             if !as_json {
                 say!("UIUC: recall at equal precision {}, AP {}", percent(recall), percent(curve.ap()))?;
@@ -133,6 +133,18 @@ pub fn report(truth: &Dataset, found: Vec<Vec<Detection>>, protocol: Protocol, a
             json!({ "protocol": "uiuc", "equal_error_recall": recall, "ap": curve.ap(), "at_threshold": counts })
         }
     };
+    let errors = polycone_vision::metrics::parts::errors(photos, found);
+    if !errors.is_empty() {
+        let median = f64::from(polycone_learn::stats::plain_quantile(errors.iter().map(|&error| error as f32), 0.5));
+        figures["parts"] = json!({ "count": errors.len(), "median_error": median });
+        if !as_json {
+            say!(
+                "the {} parts of the objects found are off by a median {} of the box's side",
+                errors.len(),
+                percent(median)
+            )?;
+        }
+    }
     Ok(if as_json { say!("{figures}") } else { Ok(()) }?)
 }
 

@@ -122,6 +122,12 @@ pub struct Windows<'a> {
     pub additive: bool,
 }
 
+impl<'a> Windows<'a> {
+    pub fn of(examples: impl IntoIterator<Item = &'a Example>) -> Self {
+        Self { examples: examples.into_iter().collect(), additive: false }
+    }
+}
+
 impl Rows for Windows<'_> {
     fn len(&self) -> usize {
         self.examples.len()

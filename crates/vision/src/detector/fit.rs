@@ -8,7 +8,7 @@ use crate::Result;
 use crate::features::{UNIT, mirrored};
 use polycone_learn::baselines::best_fitting_hyperplane;
 use polycone_learn::classifier::Method;
-use polycone_learn::lift::{ExtendedCone, Lift, Linear, Norm, NormCone};
+
 use polycone_learn::solver::one_class::{OneClass, rewards};
 use polycone_learn::solver::{Problem, Solution};
 use polycone_learn::{Monitor, Rows, kernels, stats};
@@ -45,8 +45,7 @@ impl Fitter<'_> {
         tolerance: f64,
     ) -> Result<Option<(Weights, Solution)>> {
         let method = self.params.method;
-        let own =
-            Windows { examples: pupil.positives.iter().filter(|example| keep(example)).collect(), additive: false };
+        let own = Windows::of(pupil.positives.iter().filter(|example| keep(example)));
         let examples: Vec<&Example> =
             own.examples.iter().copied().chain(pupil.negatives.iter().filter(|example| keep(example))).collect();
         if own.is_empty() || examples.len() == own.len() {
@@ -60,16 +59,8 @@ impl Fitter<'_> {
             .map(|(example, &y)| c as f32 * example.weight * if y { POSITIVE_WEIGHT } else { 1.0 })
             .collect();
         let mut start: Vec<f32> = examples.iter().map(|example| example.alpha).collect();
-        // The vertex is a whole number of bytes, so that the scanner sees exactly the cone that was trained.
-        let vertex: Vec<u8> =
-            stats::mean(&own, &costs[..own.len()]).iter().map(|mean| (mean * UNIT).round() as u8).collect();
-        let centre: Vec<f32> = vertex.iter().map(|&byte| f32::from(byte) * (1.0 / UNIT)).collect();
         let rows = Windows { examples, additive: method == Method::Additive };
-        let (d, lift): (usize, Box<dyn Lift>) = match method {
-            Method::Epcc | Method::OcEpcc => (rows.width(), Box::new(ExtendedCone::new(centre, None))),
-            Method::Pcc => (rows.width(), Box::new(NormCone::new(Norm::L1, centre, None))),
-            _ => (rows.width(), Box::new(Linear::new(rows.width()))),
-        };
+        let (vertex, lift) = super::slot::lift(method, &own, &costs[..own.len()], rows.width());
         let mut problem = Problem::new(&rows, &*lift, &positive, &costs);
         (problem.loss, problem.tolerance, problem.max_passes, problem.seed) =
             (self.params.loss, tolerance, 400, self.params.seed);
@@ -81,22 +72,13 @@ impl Fitter<'_> {
             Method::Bfhc => best_fitting_hyperplane(&problem, self.monitor)?.0,
             // Program (4) averages each side's losses; this λ gives the positives the weight that C does elsewhere.
             Method::OcEpcc => {
-                OneClass::new(problem, 1.0 / stats::total(&costs[..own.len()]), &rewards(&problem, d, NU))
+                OneClass::new(problem, 1.0 / stats::total(&costs[..own.len()]), &rewards(&problem, rows.width(), NU))
                     .solve(self.monitor)?
             }
             _ => problem.solve(self.monitor)?,
         };
 
-        let (tilt, slope) = solution.weights.split_at(d);
-        let mut weights = match slope {
-            [] => Weights { tilt: tilt.iter().map(|w| -w).collect(), bias: solution.bias, ..Weights::default() },
-            _ => Weights {
-                vertex,
-                tilt: tilt.to_vec(),
-                slope: slope.iter().copied().cycle().take(d).collect(),
-                bias: solution.bias,
-            },
-        };
+        let mut weights = Weights::new(vertex, &solution.weights, solution.bias);
         if pupil.mirror == Mirror::Symmetric {
             // The mean with its mirror image is what training on the mirrored negatives too would roughly give.
             let image = weights.mirrored(&pupil.shape, self.mirror);
@@ -108,8 +90,7 @@ impl Fitter<'_> {
 
     /// Ridge regression on the neighbours that `keep` admits, by a few sweeps of dual coordinate descent.
     pub fn regressor(&self, pupil: &Pupil, keep: impl Fn(&Example) -> bool) -> Result<Regressor> {
-        let rows =
-            Windows { examples: pupil.neighbours.iter().filter(|example| keep(example)).collect(), additive: false };
+        let rows = Windows::of(pupil.neighbours.iter().filter(|example| keep(example)));
         let (n, d) = (rows.len(), rows.width());
         if !self.params.regression || n < 10 {
             return Ok(Regressor::default());

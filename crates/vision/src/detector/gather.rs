@@ -82,7 +82,7 @@ impl Trainer<'_> {
             .map(|example| (example.place.shot, example.object))
             .collect();
         let mut notes = Vec::new();
-        for (index, shot) in self.set.shots.iter().enumerate().filter(|(_, shot)| shot.angle == 0.0) {
+        for (index, shot) in self.set.shots.iter().enumerate().filter(|(_, shot)| shot.is_original()) {
             for (_, object) in shot
                 .photo
                 .objects

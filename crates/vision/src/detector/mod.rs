@@ -1,6 +1,6 @@
 //! Sliding-window detectors: training them from labelled photos, and running them.
 
-mod examples;
+pub(crate) mod examples;
 mod fit;
 mod gather;
 mod mine;
@@ -8,22 +8,24 @@ mod params;
 mod plan;
 mod scanner;
 mod sides;
+pub(crate) mod slot;
+mod structured;
 mod suppress;
-mod template;
+pub(crate) mod template;
 mod train;
 mod training_set;
 mod validate;
 
-pub use params::{DetectOptions, DetectorParams, Grouping, Mirror};
-pub use training_set::ImageSource;
+pub use params::{DetectOptions, DetectorParams, Grouping, Mirror, Trainer};
 
-use crate::features::{FeatureMap, Features, Handcrafted};
+use crate::features::{Backbone, FeatureMap, Features, Handcrafted, NetworkMap, UNIT};
 use crate::pyramid::Octaves;
 use crate::{Detection, Image, Rect, Result};
 use polycone_learn::classifier::Method;
+use polycone_learn::pca::Axes;
 use polycone_learn::{Monitor, require};
 use rayon::prelude::*;
-use scanner::{Extent, Ladder, Scanner};
+use scanner::{Extent, Scanner};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use suppress::{Hit, Suppression};
@@ -38,11 +40,27 @@ pub struct Detector {
     params: DetectorParams,
     features: Features,
     cell: usize,
+    /// With a backbone: what its cells are projected on.
+    #[serde(default)]
+    axes: Option<Axes>,
     classes: Vec<DetectorClass>,
     /// Whether the labels showed that one place never holds objects of two classes.
     exclusive: bool,
     #[serde(skip)]
     scanner: OnceLock<Arc<Scanner>>,
+}
+
+fn feature_map<'a>(
+    params: &'a DetectorParams,
+    features: Features,
+    cell: usize,
+    axes: Option<&'a Axes>,
+    monitor: Monitor<'_>,
+) -> Result<Box<dyn FeatureMap + 'a>> {
+    Ok(match params.backbone.as_ref().zip(axes) {
+        Some((backbone, axes)) => Box::new(NetworkMap::new(backbone, axes, monitor)?),
+        None => Box::new(Handcrafted::new(features, cell)),
+    })
 }
 
 impl std::fmt::Debug for Detector {
@@ -116,16 +134,43 @@ impl Detector {
         &self.classes
     }
 
+    #[doc(hidden)]
+    pub fn backbone_mut(&mut self) -> Option<&mut Backbone> {
+        self.params.backbone.as_mut()
+    }
+
+    /// For drawing: each template of a class as its window's size and a row of values a cell. With HOG, that is how much each of
+    /// nine directions of gradient raises the score near the vertex; otherwise, the size of the cell's weights alone.
+    #[doc(hidden)]
+    pub fn sketches(&self, class: usize) -> Vec<([usize; 2], Vec<Vec<f32>>)> {
+        let sketch = |Template { shape, weights, .. }: &Template| {
+            let channels = weights.tilt.len() / shape.area();
+            // What a value gains by going from zero to a little above the vertex, or to a typical size for a linear template.
+            let gain = |j: usize| {
+                weights.vertex.get(j).map_or(-0.15 * weights.tilt[j], |&c| {
+                    (weights.slope[j] - weights.tilt[j]) * f32::from(c) / UNIT - 0.1 * weights.tilt[j]
+                })
+            };
+            let cell = |at: usize| match self.axes.is_some() || self.params.method == Method::Additive {
+                true => vec![weights.tilt[at..at + channels].iter().map(|w| w * w).sum::<f32>().sqrt()],
+                false => (at..at + 9).map(|j| gain(j) + gain(j + 9) + gain(j + 18)).collect(),
+            };
+            (shape.window, (0..weights.tilt.len()).step_by(channels).map(cell).collect())
+        };
+        self.classes[class].templates.iter().map(sketch).collect()
+    }
+
     /// Finds objects, surest first. An image too small for any window gives none.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         options.check()?;
-        let (map, size) = (Handcrafted::new(self.features, self.cell), image.size());
+        let (map, size) =
+            (feature_map(&self.params, self.features, self.cell, self.axes.as_ref(), monitor)?, image.size());
         let scanner = self.scanner.get_or_init(|| {
             let each = self.classes.iter().enumerate();
             let templates = each.flat_map(|(k, class)| {
                 class.templates.iter().cloned().enumerate().map(move |(j, template)| (k, j, template))
             });
-            Arc::new(Scanner::new(templates, self.params.method, &map))
+            Arc::new(Scanner::new(templates, self.params.method, map.mirror()))
         });
         let smallest = |class: usize| options.min_size.unwrap_or_else(|| self.classes[class].extent.smallest_in(size));
         // Nothing below the floor is ever scanned for, so that every threshold gives a part of the same list.
@@ -133,12 +178,12 @@ impl Detector {
         let least = |class: &DetectorClass| {
             if options.all { f32::MIN } else { class.threshold + options.threshold as f32 / class.gain }
         };
-        let ladder = Ladder { cell: self.cell, step: self.params.scale_step, shifts: self.params.steps };
+        let ladder = self.params.ladder(map.cell());
         let wanted: Vec<_> = scanner.probes.iter().map(|probe| (probe.template.shape, smallest(probe.class))).collect();
         let octaves = Octaves::new(image);
         let search = |grid| {
             monitor.check()?;
-            let level = octaves.level(&map, grid);
+            let level = octaves.level(&*map, grid)?;
             let maps = scanner.scan(&level, |probe| ladder.covers(&grid, &probe.template.shape, smallest(probe.class)));
             let hits = maps.into_iter().map(|(probe, scores)| {
                 let class = &self.classes[probe.class];
@@ -159,9 +204,7 @@ impl Detector {
         for (class, hits) in self.classes.iter().zip(by_class) {
             let suppression = options.overlap.map_or(class.suppression, Suppression::given);
             for hit in suppression.apply(hits) {
-                let rect = <[f64; 4]>::from(hit.rect).map(|value| (value * 100.0).round() / 100.0);
-                let score = (f64::from(class.gain * (hit.score - class.threshold)) * 1e5).round() / 1e5;
-                found.push(Detection::new(&class.name, rect, score));
+                found.push(Detection::rounded(&class.name, hit.rect, class.gain * (hit.score - class.threshold)));
             }
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
@@ -170,11 +213,18 @@ impl Detector {
 
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
     pub fn validate(&self) -> Result<()> {
-        DetectorParams { cell: Some(self.cell), ..self.params.clone() }.check()?;
-        let (channels, terms) = (
-            Handcrafted::new(self.features, self.cell).channels(),
-            if self.params.method == Method::Additive { 3 } else { 1 },
+        DetectorParams { cell: self.axes.is_none().then_some(self.cell), ..self.params.clone() }.check()?;
+        require!(
+            self.axes.is_some() == self.params.backbone.is_some(),
+            Model,
+            "its network and its projection do not go together"
         );
+        let channels = self
+            .axes
+            .as_ref()
+            .map_or(Some(Handcrafted::new(self.features, self.cell).channels()), NetworkMap::channels_of);
+        require!(channels.is_some(), Model, "its projection has the wrong shape");
+        let (channels, terms) = (channels.unwrap_or(0), if self.params.method == Method::Additive { 3 } else { 1 });
         require!(!self.classes.is_empty(), Model, "it has no classes");
         for class in &self.classes {
             let whole =

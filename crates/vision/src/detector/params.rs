@@ -1,7 +1,9 @@
 //! The settings of detector training and of detection, their defaults and their checks.
 
+use super::scanner::Ladder;
 use crate::Result;
-use crate::features::Features;
+use crate::features::{Backbone, Features};
+use crate::transforms::Transforms;
 use polycone_learn::classifier::Method;
 use polycone_learn::error::positive;
 use polycone_learn::solver::Loss;
@@ -36,6 +38,16 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// How the templates learn what is not an object.
+    Trainer("trainer") {
+        /// A binary SVM, on hard negatives that are mined in rounds.
+        Mining = "mining",
+        /// Every window of every photo is in the objective, with losses for misses and false alarms.
+        Structured = "structured",
+    }
+}
+
 /// How to train a [`Detector`](super::Detector). What is left as `None` or `Auto` is chosen from the training photos.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -45,6 +57,12 @@ pub struct DetectorParams {
     pub method: Method,
     /// What a cell describes.
     pub features: Option<Features>,
+    /// A network whose cells are used in place of `features`.
+    pub backbone: Option<Backbone>,
+    /// Mining unless set, or unless there are `transforms`.
+    pub trainer: Option<Trainer>,
+    /// Equivariant training: a photo's turned and mirrored copies share one slack of the structured trainer.
+    pub transforms: Option<Transforms>,
     /// The window's width and height in pixels, rounded to whole cells. The object fills it.
     pub window: Option<[usize; 2]>,
     /// The side of a cell in pixels: an even number from 4 to 16.
@@ -57,8 +75,8 @@ pub struct DetectorParams {
     pub mirror: Mirror,
     /// Also train on the photos turned by up to this many degrees either way.
     pub rotation: f64,
-    /// The ratio between neighbouring scales.
-    pub scale_step: f64,
+    /// The ratio between neighbouring scales: 1.15 unless set, or 1.26 with a backbone.
+    pub scale_step: Option<f64>,
     /// Window positions a cell, across and down. 2 halves the step and takes four times as long.
     pub steps: usize,
     /// The cost of a margin error.
@@ -86,13 +104,16 @@ impl Default for DetectorParams {
         Self {
             method: Method::Epcc,
             features: None,
+            backbone: None,
+            trainer: None,
+            transforms: None,
             window: None,
             cell: None,
             components: None,
             grouping: Grouping::Aspect,
             mirror: Mirror::Auto,
             rotation: 0.0,
-            scale_step: 1.15,
+            scale_step: None,
             steps: 1,
             c: None,
             loss: Loss::Hinge,
@@ -113,12 +134,45 @@ fn check_overlap(overlap: Option<f64>) -> Result<()> {
 }
 
 impl DetectorParams {
+    pub(super) fn trainer(&self) -> Trainer {
+        self.trainer.unwrap_or(if self.transforms.is_some() { Trainer::Structured } else { Trainer::Mining })
+    }
+
+    pub(super) fn ladder(&self, cell: usize) -> Ladder {
+        let deep = self.backbone.is_some();
+        Ladder { cell, step: self.scale_step.unwrap_or(if deep { 1.26 } else { 1.15 }), shifts: self.steps, deep }
+    }
+
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        let names = METHODS.map(|method| method.to_string()).join(", ");
-        require!(METHODS.contains(&self.method), Setting, "a detector cannot use {}; choose from {names}", self.method);
+        self.method.require_among(&METHODS, "a detector")?;
+        if self.trainer() == Trainer::Structured {
+            self.method.require_among(&super::slot::METHODS, "the structured trainer")?;
+            require!(self.loss == Loss::Hinge, Setting, "the structured trainer has only the hinge loss");
+        }
+        if let Some(transforms) = self.transforms {
+            require!(
+                self.trainer() == Trainer::Structured && self.rotation == 0.0,
+                Setting,
+                "transformations need the structured trainer, and replace the rotation"
+            );
+            require!(
+                transforms.turns_and_flips().is_some(),
+                Setting,
+                "a detector takes rotate and flip; it already searches every shift and scale"
+            );
+        }
+        let plain = self.features.is_none()
+            && self.cell.is_none()
+            && self.mirror != Mirror::Pair
+            && self.method != Method::Additive;
+        require!(
+            self.backbone.is_none() || plain,
+            Setting,
+            "a network sets the features and the cell, and has no mirror pairs and no additive map"
+        );
         require!(self.method != Method::OcEpcc || self.loss == Loss::Hinge, Setting, "oc-epcc has only the hinge loss");
-        let cell = self.cell.unwrap_or(8);
+        let cell = self.cell.unwrap_or(if self.backbone.is_some() { 16 } else { 8 });
         require!(
             (4..=16).contains(&cell) && cell.is_multiple_of(2),
             Setting,
@@ -132,12 +186,8 @@ impl DetectorParams {
             "a class can have from 1 to 16 components"
         );
         require!((0.0..=180.0).contains(&self.rotation), Setting, "the rotation must be from 0 to 180 degrees");
-        require!(
-            (1.02..=2.0).contains(&self.scale_step),
-            Setting,
-            "the scale step must be from 1.02 to 2, not {}",
-            self.scale_step
-        );
+        let step = self.ladder(cell).step;
+        require!((1.02..=2.0).contains(&step), Setting, "the scale step must be from 1.02 to 2, not {step}");
         require!((1..=4).contains(&self.steps), Setting, "a cell can have from 1 to 4 steps, not {}", self.steps);
         require!(self.rounds <= 100, Setting, "there can be at most 100 rounds of mining");
         require!((16..=1 << 24).contains(&self.cache_mb), Setting, "the cache must be at least 16 MB");

@@ -1,7 +1,7 @@
 //! What the boxes alone decide: each class's windows, its smallest size, its suppression, and the cell size.
 
 use super::params::{DetectorParams, Grouping};
-use super::scanner::{Extent, FINEST_CELL, Ladder};
+use super::scanner::{Extent, Ladder};
 use super::suppress::Suppression;
 use super::template::Shape;
 use super::training_set::Shot;
@@ -16,6 +16,8 @@ const LEAST_SIDE: f64 = 5.0;
 /// A few seconds' scanning, in cells of windows on the finest levels, and what a cell's features cost in that unit.
 const PASS_BUDGET: f64 = 4e8;
 const FEATURE_COST: f64 = 60.0;
+/// A network's cell costs a thousand times as much, and is granted a longer pass.
+const NETWORK_COST: f64 = 4000.0;
 
 pub struct ClassPlan {
     pub name: String,
@@ -58,12 +60,13 @@ fn usable<'a>(photo: &'a Photo, class: &'a str) -> impl Iterator<Item = Rect> + 
 }
 
 impl Plan {
-    /// `crops` says that the photos show nothing round their objects.
-    pub fn new(photos: &[&Photo], crops: bool, params: &DetectorParams) -> Result<Self> {
+    /// `crops` says that the photos show nothing round their objects. `stride` is the cell of a network, if one is used.
+    pub fn new(photos: &[&Photo], crops: bool, stride: Option<usize>, params: &DetectorParams) -> Result<Self> {
+        let ladder = params.ladder(stride.or(params.cell).unwrap_or(8));
         let named = photos.iter().flat_map(|photo| boxes::classes(std::slice::from_ref(*photo)));
         let names = named.collect::<polycone_learn::Labels>().classes().to_vec();
         let classes: Vec<ClassPlan> =
-            names.into_iter().filter_map(|name| ClassPlan::new(name, photos, crops, params)).collect();
+            names.into_iter().filter_map(|name| ClassPlan::new(name, photos, crops, &ladder, params)).collect();
         require!(
             !classes.is_empty(),
             Data,
@@ -73,7 +76,7 @@ impl Plan {
         let pitches =
             classes.iter().flat_map(|class| class.shapes.iter().map(|shape| class.extent.smallest / shape.shorter()));
         let small = params.window.is_none() && pitches.fold(f64::INFINITY, f64::min) < 6.0;
-        let cell = params.cell.unwrap_or(if small { 6 } else { 8 });
+        let cell = stride.or(params.cell).unwrap_or(if small { 6 } else { 8 });
         let (mut clashes, mut all) = (0, 0);
         for objects in photos.iter().map(|photo| &photo.objects) {
             let clash = |a: &&Object| {
@@ -81,11 +84,7 @@ impl Plan {
             };
             (clashes, all) = (clashes + objects.iter().filter(clash).count(), all + objects.len());
         }
-        Ok(Self {
-            classes,
-            ladder: Ladder { cell, step: params.scale_step, shifts: params.steps },
-            exclusive: clashes * 100 <= all,
-        })
+        Ok(Self { classes, ladder: params.ladder(cell), exclusive: clashes * 100 <= all })
     }
 
     /// The levels on which training searches a shot.
@@ -103,12 +102,17 @@ impl Plan {
     pub fn ration(&self, shots: &mut [Shot]) {
         let work = |size: [usize; 2], class: &ClassPlan| -> f64 {
             let windows = |shape: &Shape| {
-                (size[0] * size[1]) as f64 / (class.smallest_in(size) / shape.shorter()).max(FINEST_CELL).powi(2)
+                (size[0] * size[1]) as f64
+                    / (class.smallest_in(size) / shape.shorter()).max(self.ladder.finest()).powi(2)
             };
             class
                 .shapes
                 .iter()
-                .map(|shape| windows(shape) * (shape.area() as f64 + FEATURE_COST / self.classes.len() as f64))
+                .map(|shape| {
+                    windows(shape)
+                        * (shape.area() as f64
+                            + if self.ladder.deep { NETWORK_COST } else { FEATURE_COST } / self.classes.len() as f64)
+                })
                 .sum()
         };
         let total: f64 =
@@ -135,7 +139,7 @@ impl Plan {
 }
 
 impl ClassPlan {
-    fn new(name: String, photos: &[&Photo], crops: bool, params: &DetectorParams) -> Option<Self> {
+    fn new(name: String, photos: &[&Photo], crops: bool, ladder: &Ladder, params: &DetectorParams) -> Option<Self> {
         let all: Vec<(Rect, [usize; 2])> =
             photos.iter().flat_map(|photo| usable(photo, &name).map(|rect| (rect, photo.size))).collect();
         if all.is_empty() {
@@ -149,7 +153,7 @@ impl ClassPlan {
             smallest_share: least(|(rect, size)| rect.shorter() / ((size[0] * size[1]) as f64).sqrt()),
             clipped: !crops && share(overhanging) < 0.02,
         };
-        let shapes = shapes(all.iter().map(|(rect, _)| *rect).collect(), crops, params);
+        let shapes = shapes(all.iter().map(|(rect, _)| *rect).collect(), crops, ladder, params);
         let suppression = params.overlap.map_or_else(|| suppression(photos, &name), Suppression::given);
         let usual_smallest = quantile(all.iter().map(|(rect, _)| rect.shorter()), 0.1);
         Some(Self { name, shapes, extent, suppression, boxes: all.len(), usual_smallest })
@@ -169,7 +173,7 @@ impl ClassPlan {
 }
 
 /// One window for each of some equally large groups of the boxes, by aspect ratio.
-fn shapes(mut rects: Vec<Rect>, crops: bool, params: &DetectorParams) -> Vec<Shape> {
+fn shapes(mut rects: Vec<Rect>, crops: bool, ladder: &Ladder, params: &DetectorParams) -> Vec<Shape> {
     let aspect = |rect: &Rect| (rect.w / rect.h).ln();
     rects.sort_by(|a, b| aspect(a).total_cmp(&aspect(b)));
     // One window serves boxes within about a third of its aspect ratio, and needs a few dozen to learn from.
@@ -178,13 +182,14 @@ fn shapes(mut rects: Vec<Rect>, crops: bool, params: &DetectorParams) -> Vec<Sha
     let count = params.components.unwrap_or(if params.window.is_some() { 1 } else { needed }).clamp(1, rects.len());
     let shape = |group: &[Rect]| {
         if let Some(window) = params.window {
-            let window = window.map(|side| (side as f64 / params.cell.unwrap_or(8) as f64).round() as usize);
+            let window = window.map(|side| (side as f64 / ladder.cell as f64).round() as usize);
             return Shape { window, object: window.map(|cells| cells as f64) };
         }
         // As many cells as the smaller boxes have pixels for, within what a few dozen examples can teach.
         let side = quantile(rects.iter().map(|rect| rect.area().sqrt()), 0.1);
-        let cells = (side / 5.0).powi(2).clamp(30.0, 60.0);
-        let thinnest = quantile(group.iter().map(|rect| rect.shorter()), 0.1) / FINEST_CELL;
+        let cells =
+            if ladder.deep { (side / 12.0).powi(2).clamp(12.0, 30.0) } else { (side / 5.0).powi(2).clamp(30.0, 60.0) };
+        let thinnest = quantile(group.iter().map(|rect| rect.shorter()), 0.1) / ladder.finest();
         let ratio = aspect(&group[group.len() / 2]).exp().clamp(1.0 / 20.0, 20.0);
         let shorter = (cells / ratio.max(1.0 / ratio)).sqrt().min(thinnest).max(2.0);
         let object = [shorter * ratio.max(1.0), shorter / ratio.min(1.0)];

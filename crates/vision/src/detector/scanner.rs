@@ -3,16 +3,13 @@
 use super::suppress::Hit;
 use super::template::{ADDITIVE, Shape, Template};
 use crate::Rect;
-use crate::features::FeatureMap;
+
 use crate::pyramid::{Grid, Level};
 use crate::scan::{Filter, Sheet};
 use polycone_learn::baselines::Slab;
 use polycone_learn::classifier::Method;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-
-/// The least side, in the image's pixels, of a cell: images are never enlarged further than this takes.
-pub const FINEST_CELL: f64 = 1.5;
 
 /// What a class's boxes are like, whatever its templates.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -43,13 +40,20 @@ pub struct Ladder {
     pub cell: usize,
     pub step: f64,
     pub shifts: usize,
+    /// Whether the cells are a network's, which cost a thousand times as much and see far beyond themselves.
+    pub deep: bool,
 }
 
 impl Ladder {
+    /// The least side, in the image's pixels, of a cell: images are never enlarged further than this takes.
+    pub fn finest(&self) -> f64 {
+        if self.deep { self.cell as f64 / 3.0 } else { 1.5 }
+    }
+
     /// The levels on which any of the shapes can find an object at least as large as the side paired with it.
     pub fn grids(&self, size: [usize; 2], wanted: &[(Shape, f64)]) -> Vec<Grid> {
         let finest =
-            wanted.iter().map(|(shape, smallest)| smallest / shape.shorter()).fold(1e9, f64::min).max(FINEST_CELL);
+            wanted.iter().map(|(shape, smallest)| smallest / shape.shorter()).fold(1e9, f64::min).max(self.finest());
         let fits = |span| wanted.iter().any(|(shape, _)| !shape.positions(span).contains(&0));
         Grid::levels(size, self.cell, finest, self.step, self.shifts, fits)
     }
@@ -116,12 +120,8 @@ const BAND_CELLS: usize = 4096;
 
 impl Scanner {
     /// `templates` pairs each with the position of its class and its own position in that class.
-    pub fn new(
-        templates: impl Iterator<Item = (usize, usize, Template)>,
-        method: Method,
-        map: &dyn FeatureMap,
-    ) -> Self {
-        let (mut probes, mirror) = (Vec::new(), map.mirror());
+    pub fn new(templates: impl Iterator<Item = (usize, usize, Template)>, method: Method, mirror: Vec<usize>) -> Self {
+        let mut probes = Vec::new();
         for (class, component, template) in templates {
             let flipped = template.paired.then(|| template.weights.mirrored(&template.shape, &mirror));
             for (weights, flipped) in

@@ -7,7 +7,7 @@ use crate::features::mirrored;
 use polycone_learn::{Monitor, Rows, cluster, kernels, rows::map_rows, stats};
 
 fn mean(pupil: &Pupil) -> Vec<f32> {
-    let rows = Windows { examples: pupil.positives.iter().collect(), additive: false };
+    let rows = Windows::of(&pupil.positives);
     stats::mean(&rows, &vec![1.0; rows.len()])
 }
 
@@ -41,7 +41,7 @@ pub fn handed_classes(pupils: &[Pupil], mirror: &[usize]) -> Vec<usize> {
 /// Whether the positives nearly all face one way and differ much from their mirror images, so that a symmetric template would
 /// blur them.
 pub fn is_lopsided(pupil: &Pupil, mirror: &[usize]) -> bool {
-    let (rows, mean) = (Windows { examples: pupil.positives.iter().collect(), additive: false }, mean(pupil));
+    let (rows, mean) = (Windows::of(&pupil.positives), mean(pupil));
     let lean = kernels::squared_distance(&mean, &mirrored(&mean, pupil.shape.window[0], mirror)) / 4.0;
     // The mean of a few rows leans by chance.
     f64::from(lean) > (0.15 + 2.0 / rows.len() as f64) * stats::spread(&rows, &vec![1.0; rows.len()], &mean)
@@ -49,7 +49,7 @@ pub fn is_lopsided(pupil: &Pupil, mirror: &[usize]) -> bool {
 
 /// Mirrors positives until all face one way: 2-means over mirror-image pairs, whose two centres are each other's reflection.
 pub fn align(pupil: &mut Pupil, mirror: &[usize]) {
-    let rows = Windows { examples: pupil.positives.iter().collect(), additive: false };
+    let rows = Windows::of(&pupil.positives);
     let cols = pupil.shape.window[0];
     let (mut direction, mut along) = (lean(rows.row(0, &mut Vec::new()).values(), cols, mirror), Vec::new());
     // Soft rounds find the main axis of asymmetry; hard ones are then exactly k-means.
@@ -70,7 +70,7 @@ pub fn align(pupil: &mut Pupil, mirror: &[usize]) {
 /// Deals the first pupil's positives among all of them, by spectral clustering.
 pub fn spread_by_appearance(pupils: &mut [Pupil], seed: u64, monitor: Monitor<'_>) -> Result<()> {
     let all = std::mem::take(&mut pupils[0].positives);
-    let rows = Windows { examples: all.iter().collect(), additive: false };
+    let rows = Windows::of(&all);
     let (groups, mirror) = (cluster::spectral(&rows, pupils.len(), seed, monitor)?, pupils[0].mirror);
     for (pupil, group) in pupils.iter_mut().zip(groups) {
         (pupil.positives, pupil.mirror) = (polycone_learn::rows::gather(&all, &group), mirror);

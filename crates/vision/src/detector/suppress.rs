@@ -30,14 +30,17 @@ impl Suppression {
         a.shared(b) / a.area().min(b.area())
     }
 
+    /// Whether two boxes count as the same object.
+    pub fn same(self, a: Rect, b: Rect) -> bool {
+        a.iou(b) > self.overlap || Self::containment(a, b) > self.inside
+    }
+
     /// Greedy suppression, from the highest score down.
     pub fn apply(self, mut hits: Vec<Hit>) -> Vec<Hit> {
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         let (mut kept, mut index) = (Vec::<Hit>::new(), Buckets::default());
         for hit in hits {
-            let same = |k: usize| {
-                kept[k].rect.iou(hit.rect) > self.overlap || Self::containment(kept[k].rect, hit.rect) > self.inside
-            };
+            let same = |k: usize| self.same(kept[k].rect, hit.rect);
             if !index.near(hit.rect).any(same) {
                 index.insert(hit.rect, kept.len());
                 kept.push(hit);

@@ -73,6 +73,15 @@ pub struct Weights {
 }
 
 impl Weights {
+    /// From a solver's weights: a cone's if there is a `vertex`, and a linear score's otherwise.
+    pub fn new(vertex: Vec<u8>, w: &[f32], bias: f32) -> Self {
+        if vertex.is_empty() {
+            return Self { tilt: w.iter().map(|w| -w).collect(), bias, ..Self::default() };
+        }
+        let (tilt, slope) = w.split_at(vertex.len());
+        Self { tilt: tilt.to_vec(), slope: slope.iter().copied().cycle().take(tilt.len()).collect(), vertex, bias }
+    }
+
     /// The weights that score the mirror image of a window as these score the window.
     pub fn mirrored(&self, shape: &Shape, mirror: &[usize]) -> Self {
         let (cols, terms) = (shape.window[0], self.tilt.len() / (shape.area() * mirror.len()));

@@ -7,11 +7,11 @@ use super::params::{DetectorParams, Mirror};
 use super::plan::Plan;
 use super::scanner::Scanner;
 use super::template::{Regressor, Template, Weights};
-use super::training_set::{ImageSource, TrainingSet, are_crops, shots};
+use super::training_set::{TrainingSet, are_crops, shots};
 use super::validate::Calibration;
 use super::{Detector, DetectorClass, sides};
-use crate::features::{FeatureMap, Features, Handcrafted};
-use crate::{Error, Photo, Result};
+use crate::features::{FeatureMap, Features, NetworkMap};
+use crate::{Error, ImageSource, Photo, Result};
 use polycone_learn::{Event, Labels, Monitor};
 use rayon::prelude::*;
 use std::collections::HashSet;
@@ -22,6 +22,8 @@ use std::time::Instant;
 pub(super) const BATCH: usize = 16;
 /// The C that mining uses, and round which the best one is looked for.
 const USUAL_C: f64 = 0.03;
+/// Below this held-out AP, hand-made features are said to be the weak point.
+const POOR_AP: f64 = 0.75;
 /// The duality gap that is good enough for all but the last solve.
 pub(super) const ROUGH: f64 = 0.1;
 
@@ -29,7 +31,7 @@ pub(super) struct Trainer<'a> {
     pub params: &'a DetectorParams,
     pub photos: &'a [Photo],
     pub plan: &'a Plan,
-    pub map: &'a dyn FeatureMap,
+
     pub set: TrainingSet<'a>,
     pub pupils: Vec<Pupil>,
     pub monitor: Monitor<'a>,
@@ -51,16 +53,24 @@ impl DetectorParams {
         self.check()?;
         let started = Instant::now();
         let spent = |share: f64| self.time_limit.is_some_and(|limit| started.elapsed().as_secs_f64() > share * limit);
-        let mut shots = shots(photos, self.rotation, self.seed);
-        let plan = Plan::new(&shots.iter().map(|shot| &shot.photo).collect::<Vec<_>>(), are_crops(photos), self)?;
+        let (rotation, flip) = self.transforms.and_then(|set| set.turns_and_flips()).unwrap_or((self.rotation, false));
+        let mut shots = shots(photos, rotation, flip || self.mirrors_photos(photos), self.seed);
+        let stride = self.backbone.as_ref().map(|backbone| backbone.network(monitor)?.stride()).transpose()?;
+        let plan =
+            Plan::new(&shots.iter().map(|shot| &shot.photo).collect::<Vec<_>>(), are_crops(photos), stride, self)?;
         plan.ration(&mut shots);
         let names: Labels = plan.classes.iter().map(|class| &class.name).collect();
         names.lookalikes().iter().for_each(|text| monitor.note(text));
         let features = self.features.map_or_else(|| default_features(&shots, images), Ok)?;
-        let map = Handcrafted::new(features, plan.ladder.cell);
+        let axes = self
+            .backbone
+            .as_ref()
+            .map(|backbone| NetworkMap::axes(backbone, &surroundings(photos, images)?, monitor))
+            .transpose()?;
+        let map = super::feature_map(self, features, plan.ladder.cell, axes.as_ref(), monitor)?;
         let bytes = self.cache_mb << 20;
-        let set = TrainingSet::new(shots, photos, images, &map, &plan, bytes / 2);
-        let mut trainer = Trainer::new(self, photos, &plan, &map, set, bytes / 2, monitor);
+        let set = TrainingSet::new(shots, photos, images, &*map, &plan, bytes / 2);
+        let mut trainer = Trainer::new(self, photos, &plan, &*map, set, bytes / 2, monitor);
         trainer.gather(|| spent(0.25))?;
         trainer.solve(ROUGH)?;
 
@@ -78,21 +88,59 @@ impl DetectorParams {
             }
             other => other?,
         }
-        let params = DetectorParams { features: Some(features), cell: Some(plan.ladder.cell), ..self.clone() };
+        let plain = self.backbone.is_none();
+        let (trainer, classes) = (Some(self.trainer()), trainer.finish()?);
+        let mean_ap = classes.iter().map(|class| class.held_out_ap.unwrap_or(1.0)).sum::<f64>() / classes.len() as f64;
+        if plain && mean_ap < POOR_AP {
+            monitor.note(format!("the held-out AP is only {:.0}%; a network's features (--features resnet18) often do far better, in minutes", 100.0 * mean_ap));
+        }
+        let params = DetectorParams {
+            features: plain.then_some(features),
+            cell: plain.then_some(plan.ladder.cell),
+            scale_step: Some(plan.ladder.step),
+            trainer,
+            ..self.clone()
+        };
         Ok(Detector {
             params,
             features,
             cell: plan.ladder.cell,
-            classes: trainer.finish()?,
+            axes: axes.clone(),
+            classes,
             exclusive: plan.exclusive,
             scanner: Default::default(),
         })
     }
+
+    /// A network's cells cannot be mirrored, so the photos are, which doubles the work. That is done unasked only for a single
+    /// class with few boxes; among several, one may be another's mirror image.
+    fn mirrors_photos(&self, photos: &[Photo]) -> bool {
+        let few = crate::boxes::classes(photos).len() == 1
+            && photos.iter().map(|photo| photo.objects.len()).sum::<usize>() <= 100;
+        self.backbone.is_some() && (self.mirror == Mirror::Symmetric || self.mirror == Mirror::Auto && few)
+    }
+}
+
+/// Some objects of every class with what lies round them, from which to learn how to project a network's cells.
+fn surroundings(photos: &[Photo], images: &dyn ImageSource) -> Result<Vec<crate::Image>> {
+    let all = photos.iter().enumerate().flat_map(|(k, photo)| {
+        photo.objects.iter().filter(|o| super::plan::flaw(o, photo.size).is_none()).map(move |object| (k, object))
+    });
+    let mut all: Vec<_> = all.collect();
+    all.sort_by_key(|(_, object)| object.class());
+    let classes: Vec<_> = all.chunk_by(|a, b| a.1.class() == b.1.class()).collect();
+    let picks: Vec<_> =
+        classes.iter().flat_map(|class| class.iter().step_by((class.len() * classes.len()).div_ceil(40))).collect();
+    let cut = |(k, object): &(usize, &crate::Object)| {
+        let side = 2.0 * object.rect.area().sqrt();
+        Ok(images.image(*k)?.region(crate::Rect::around(object.rect.centre(), side, side), [224; 2]))
+    };
+    picks.into_par_iter().map(cut).collect()
 }
 
 /// HOG with colour, unless the first few photos with boxes are mostly grey.
 fn default_features(shots: &[super::training_set::Shot], images: &dyn ImageSource) -> Result<Features> {
-    let samples = shots.iter().filter(|shot| shot.angle == 0.0 && !shot.photo.objects.is_empty()).take(5);
+    let samples = shots.iter().filter(|shot| shot.is_original() && !shot.photo.objects.is_empty()).take(5);
     let votes =
         samples.map(|shot| Ok(if images.image(shot.source)?.is_grey() { -1 } else { 1 })).sum::<Result<i32>>()?;
     Ok(if votes > 0 { Features::HogColour } else { Features::Hog })
@@ -122,7 +170,7 @@ impl<'a> Trainer<'a> {
                 class: k,
                 component,
                 shape,
-                mirror: params.mirror,
+                mirror: if params.backbone.is_some() { Mirror::None } else { params.mirror },
                 positives: Vec::new(),
                 negatives: Vec::new(),
                 known: HashSet::new(),
@@ -146,7 +194,6 @@ impl<'a> Trainer<'a> {
             params,
             photos,
             plan,
-            map,
             set,
             pupils,
             monitor,
@@ -223,7 +270,7 @@ impl<'a> Trainer<'a> {
             .pupils
             .iter()
             .map(|pupil| (pupil.class, pupil.component, pupil.template(pupil.weights.clone(), Regressor::default())));
-        let (scanner, count) = (Scanner::new(templates, self.params.method, self.map), self.set.shots.len());
+        let (scanner, count) = (Scanner::new(templates, self.params.method, self.mirror.clone()), self.set.shots.len());
         let task = self.monitor.task(format!("mining hard negatives, round {round}"), count);
         let least = negative_margin(self.params.method);
         // Early models are poor, and a few thousand of their mistakes teach as much as all of them.
@@ -258,13 +305,37 @@ impl<'a> Trainer<'a> {
         }
         let usual = self.calibrations[0].c;
         let cs = if self.params.c.is_some() || hurry() { vec![usual] } else { vec![usual, usual / 4.0, usual * 4.0] };
+        if self.params.trainer() == super::params::Trainer::Structured {
+            let calibrations = self.validate(&cs[..cs.len().min(2)])?.unwrap_or_else(|| self.calibrations.clone());
+            return self.train_on_whole_images(calibrations);
+        }
         if let Some(calibrations) = self.validate(&cs)? {
             // A threshold belongs to its C, so the two change together or, if the time runs out, not at all.
             let before = std::mem::replace(&mut self.calibrations, calibrations);
             self.solve(ROUGH).inspect_err(|_| self.calibrations = before)?;
         }
         if !self.solve(self.params.tolerance)? {
-            self.monitor.note("the solver stopped short of its tolerance; a lower C would help");
+            self.monitor.stopped_short("the solver stopped short of its tolerance; a lower C would help");
+        }
+        Ok(())
+    }
+
+    fn train_on_whole_images(&mut self, calibrations: Vec<Calibration>) -> Result<()> {
+        for (class, calibration) in calibrations.into_iter().enumerate() {
+            let own = self.pupils.partition_point(|pupil| pupil.class < class)
+                ..self.pupils.partition_point(|pupil| pupil.class <= class);
+            if own.is_empty() {
+                continue;
+            }
+            if let Some((path, gap)) = self.structured(&self.pupils[own.clone()], &|_| true, &[calibration.c], true)? {
+                self.pupils[own]
+                    .iter_mut()
+                    .zip(path.into_iter().flatten())
+                    .for_each(|(pupil, weights)| pupil.weights = weights);
+                self.calibrations[class] = calibration;
+                let name = &self.plan.classes[class].name;
+                self.monitor.note(format!("class {name:?}: the duality gap is {gap:.2}, and approximate, since each photo's worst set of windows is found greedily"));
+            }
         }
         Ok(())
     }
@@ -279,7 +350,7 @@ impl<'a> Trainer<'a> {
                 self.monitor
                     .note(format!("class {:?}: no photos could be held out, so its threshold is a guess", plan.name));
             }
-            let original = |example: &&Example| self.set.shots[example.place.shot].angle == 0.0;
+            let original = |example: &&Example| self.set.shots[example.place.shot].is_original();
             let used: HashSet<_> = pupils
                 .iter()
                 .flat_map(|pupil| &pupil.positives)

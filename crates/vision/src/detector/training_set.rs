@@ -3,22 +3,10 @@
 use super::plan::Plan;
 use crate::features::FeatureMap;
 use crate::pyramid::{Grid, Level, Octaves};
-use crate::{Image, Object, Photo, Rect, Result};
+use crate::{ImageSource, Object, Photo, Rect, Result};
 use polycone_learn::{Monitor, require};
 use rayon::prelude::*;
 use std::sync::{Arc, OnceLock};
-
-/// Gives training the pixels of a photo whenever it needs them, which may be several times.
-pub trait ImageSource: Sync {
-    /// The upright image of the photo at this position.
-    fn image(&self, index: usize) -> Result<Image>;
-}
-
-impl ImageSource for Vec<Image> {
-    fn image(&self, index: usize) -> Result<Image> {
-        self.get(index).cloned().ok_or_else(|| crate::Error::Data(format!("photo {} has no image", index + 1)))
-    }
-}
 
 /// A photo, or a turned or framed copy of one.
 pub struct Shot {
@@ -27,8 +15,16 @@ pub struct Shot {
     pub source: usize,
     /// In radians; 0 for the photo itself.
     pub angle: f64,
+    /// Whether it is mirrored, before being turned.
+    pub flipped: bool,
     /// For each class, the shorter side of the smallest box that is searched for; set by [`Plan::ration`].
     pub smallest: Vec<f64>,
+}
+
+impl Shot {
+    pub fn is_original(&self) -> bool {
+        self.angle == 0.0 && !self.flipped
+    }
 }
 
 fn is_crop(photo: &Photo) -> bool {
@@ -52,24 +48,26 @@ fn framed(photo: &Photo, rng: &mut fastrand::Rng) -> Photo {
     copy
 }
 
-/// The photos in a seeded order, each followed by its copies turned by steps of at most 15° up to `rotation` either way.
-pub fn shots(photos: &[Photo], rotation: f64, seed: u64) -> Vec<Shot> {
+/// The photos in a seeded order, each followed by its copies turned by steps of at most 15° up to `rotation` either way, and with `flip` by
+/// the mirror image of each.
+pub fn shots(photos: &[Photo], rotation: f64, flip: bool, seed: u64) -> Vec<Shot> {
     let mut order: Vec<usize> = (0..photos.len()).collect();
     let (mut rng, crops) = (fastrand::Rng::with_seed(seed), are_crops(photos));
     rng.shuffle(&mut order);
-    let steps = (rotation / 15.0).ceil() as i32;
-    let turns = (1..=steps)
-        .flat_map(|step| [step, -step])
-        .map(|step| (rotation * f64::from(step) / f64::from(steps)).to_radians());
-    let angles: Vec<f64> = std::iter::once(0.0).chain(turns).collect();
+    let poses: Vec<(f64, bool)> = crate::transforms::turns(rotation)
+        .into_iter()
+        .flat_map(|angle| [(angle, false), (angle, true)])
+        .filter(|pose| flip || !pose.1)
+        .collect();
     let copies = |source: usize| {
         let photo =
             if crops && is_crop(&photos[source]) { framed(&photos[source], &mut rng) } else { photos[source].clone() };
-        let used = if photos[source].objects.is_empty() { 1 } else { angles.len() };
-        angles[..used].iter().map(move |&angle| Shot {
-            photo: turned(&photo, angle),
+        let used = if photos[source].objects.is_empty() { 1 } else { poses.len() };
+        poses[..used].iter().map(move |&(angle, flipped)| Shot {
+            photo: turned(&photo, angle, flipped),
             source,
             angle,
+            flipped,
             smallest: Vec::new(),
         })
     };
@@ -77,8 +75,11 @@ pub fn shots(photos: &[Photo], rotation: f64, seed: u64) -> Vec<Shot> {
 }
 
 /// The photo turned about its middle, on a canvas that holds all of it. A box becomes the bounds of the ellipse inside it.
-fn turned(photo: &Photo, angle: f64) -> Photo {
+fn turned(photo: &Photo, angle: f64, flip: bool) -> Photo {
     let mut copy = photo.clone();
+    for Object { rect, .. } in copy.objects.iter_mut().filter(|_| flip) {
+        rect.x = photo.size[0] as f64 - rect.x - rect.w;
+    }
     if angle != 0.0 {
         let ((sin, cos), [w, h]) = (angle.sin_cos(), photo.size.map(|side| side as f64));
         copy.size =
@@ -138,11 +139,11 @@ impl<'a> TrainingSet<'a> {
             image.size(),
             photo.size
         );
-        if shot.angle != 0.0 || shot.photo.size != photo.size {
-            image = image.rotated(shot.angle, shot.photo.size);
+        if !shot.is_original() || shot.photo.size != photo.size {
+            image = image.turned(shot.angle, shot.flipped, shot.photo.size);
         }
         let octaves = Octaves::new(&image);
-        let level = |grid: Grid| monitor.check().map(|()| octaves.level(self.map, grid));
+        let level = |grid: Grid| monitor.check().and_then(|()| octaves.level(self.map, grid));
         let levels = Arc::new(self.plan.grids(shot).into_par_iter().map(level).collect::<Result<Vec<_>>>()?);
         self.kept.get(index).inspect(|slot| _ = slot.set(Arc::clone(&levels)));
         Ok(levels)

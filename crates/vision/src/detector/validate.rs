@@ -3,7 +3,7 @@
 //! Photos are dealt to folds. The cached windows of the other folds train a fold's templates, so no mining is repeated.
 
 use super::FLOOR;
-use super::examples::Example;
+use super::examples::{Example, Pupil};
 use super::plan::ClassPlan;
 use super::scanner::{Probe, Scanner};
 use super::suppress::Hit;
@@ -67,7 +67,7 @@ impl Trainer<'_> {
     pub fn validate(&self, cs: &[f64]) -> Result<Option<Vec<Calibration>>> {
         let shots = &self.set.shots[..self.seen];
         // Photos with boxes are dealt first, by class, so that every fold gets its share of each.
-        let mut originals: Vec<usize> = (0..shots.len()).filter(|&shot| shots[shot].angle == 0.0).collect();
+        let mut originals: Vec<usize> = (0..shots.len()).filter(|&shot| shots[shot].is_original()).collect();
         originals.sort_by_key(|&shot| {
             shots[shot].photo.objects.iter().find(|object| !object.ignore).map(|object| object.class())
         });
@@ -88,27 +88,28 @@ impl Trainer<'_> {
             return Ok(None);
         }
 
-        let task = self.monitor.task("training on held-out folds", FOLDS * self.pupils.len());
-        let train = |(held, pupil): (usize, usize)| {
-            let (pupil, keep) = (&self.pupils[pupil], |example: &Example| fold(example.place.shot) != held);
-            let regressor = self.fitter().regressor(pupil, keep)?;
-            let template = |&c: &f64| {
-                Ok(self
-                    .fitter()
-                    .weights(pupil, keep, c, self.params.tolerance.max(ROUGH))?
-                    .map(|(weights, _)| pupil.template(weights, regressor.clone())))
-            };
-            let templates = cs.iter().map(template).collect::<Result<Vec<Option<Template>>>>()?;
+        let classes: Vec<&[Pupil]> = self.pupils.chunk_by(|a, b| a.class == b.class).collect();
+        let task = self.monitor.task("training on held-out folds", FOLDS * classes.len());
+        let train = |(held, pupils): (usize, &[Pupil])| {
+            let templates = self.templates_without(pupils, &|shot| fold(shot) != held, cs)?;
             task.step().map(|()| templates)
         };
-        let jobs: Vec<(usize, usize)> =
-            (0..FOLDS).flat_map(|held| (0..self.pupils.len()).map(move |pupil| (held, pupil))).collect();
-        let trained = jobs.into_par_iter().with_max_len(1).map(train).collect::<Result<Vec<_>>>()?;
+        let jobs: Vec<(usize, &[Pupil])> =
+            (0..FOLDS).flat_map(|held| classes.iter().map(move |&pupils| (held, pupils))).collect();
+        // A structured solve keeps its constraints and is parallel itself, so those take turns.
+        let together = if self.params.trainer() == super::params::Trainer::Structured { jobs.len() } else { 1 };
+        let trained = jobs
+            .into_par_iter()
+            .with_min_len(together)
+            .with_max_len(together)
+            .map(train)
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         let scanner = |trained: &[Vec<Option<Template>>], candidate: usize| {
             let pairs = trained.iter().zip(&self.pupils);
             let all = pairs
                 .filter_map(|(templates, pupil)| Some((pupil.class, pupil.component, templates[candidate].clone()?)));
-            Scanner::new(all, self.params.method, self.map)
+            Scanner::new(all, self.params.method, self.mirror.clone())
         };
         let for_fold = |trained| (0..cs.len()).map(|candidate| scanner(trained, candidate)).collect();
         let scanners: Vec<Vec<Scanner>> = trained.chunks(self.pupils.len()).map(for_fold).collect();
@@ -137,6 +138,30 @@ impl Trainer<'_> {
             all.into_iter().reduce(|best, other| if other.ap > best.ap.map(|ap| ap + 0.01) { other } else { best })
         };
         Ok(self.plan.classes.iter().enumerate().map(best).collect())
+    }
+
+    /// For each of one class's pupils, its template for each of `cs`, from the shots that `keep` admits.
+    fn templates_without(
+        &self,
+        pupils: &[Pupil],
+        keep: &(dyn Fn(usize) -> bool + Sync),
+        cs: &[f64],
+    ) -> Result<Vec<Vec<Option<Template>>>> {
+        let structured = self.params.trainer() == super::params::Trainer::Structured;
+        let joint = if structured { self.structured(pupils, keep, cs, false)? } else { None };
+        let each = |(k, pupil): (usize, &Pupil)| {
+            let keep = |example: &Example| keep(example.place.shot);
+            let regressor = self.fitter().regressor(pupil, keep)?;
+            let template = |(step, &c): (usize, &f64)| {
+                let weights = match &joint {
+                    Some((path, _)) => Some(path[step][k].clone()),
+                    None => self.fitter().weights(pupil, keep, c, self.params.tolerance.max(ROUGH))?.map(|fit| fit.0),
+                };
+                Ok(weights.map(|weights| pupil.template(weights, regressor.clone())))
+            };
+            cs.par_iter().enumerate().map(template).collect()
+        };
+        pupils.par_iter().enumerate().map(each).collect()
     }
 
     /// The detections in one shot, by class and then by candidate. Only the first candidate scans; the others rescore its peaks.

@@ -3,7 +3,14 @@
 mod colour;
 mod hog;
 mod lbp;
+mod network;
+mod sift;
+pub(crate) mod vocabulary;
 
+pub(crate) use network::NetworkMap;
+pub use network::{Backbone, Network};
+
+use crate::Result;
 use crate::image::View;
 
 /// The byte that stands for a feature value of 1.
@@ -21,7 +28,7 @@ pub trait FeatureMap: Sync {
     fn reach(&self) -> usize;
 
     /// Writes the cells of `image`, whose sides are whole numbers of cells, row by row.
-    fn compute(&self, image: View<'_>, cells: &mut [u8]);
+    fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()>;
 
     /// The cell that stands for anything beyond the image's edge.
     fn outside(&self) -> Vec<u8>;
@@ -79,7 +86,7 @@ impl FeatureMap for Handcrafted {
         2
     }
 
-    fn compute(&self, image: View<'_>, cells: &mut [u8]) {
+    fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()> {
         let stride = self.channels();
         hog::compute(image, self.cell, stride, cells);
         if self.has_lbp() {
@@ -88,6 +95,7 @@ impl FeatureMap for Handcrafted {
         if self.has_colour() {
             colour::compute(image, self.cell, stride, &mut cells[stride - colour::CHANNELS..]);
         }
+        Ok(())
     }
 
     /// HOG's spare channel marks it, so that a template learns what being cut by the border costs.
@@ -101,6 +109,12 @@ impl FeatureMap for Handcrafted {
         channels.extend(channels.len()..self.channels());
         channels
     }
+}
+
+/// Scales to unit length; zeros stay as they are.
+pub(crate) fn unit_length(values: &mut [f32]) {
+    let scale = 1.0 / polycone_learn::kernels::dot(values, values).sqrt().max(1e-20);
+    values.iter_mut().for_each(|value| *value *= scale);
 }
 
 /// A window of `cols` cells a row, as it would be in the mirrored image.
@@ -134,7 +148,7 @@ pub(crate) mod tests {
         let flipped = Image::new(42, 30, 3, &mirrored(&image.to_rgb(), 42, &[0, 1, 2])).unwrap();
         let [a, b] = [image, flipped].map(|image| {
             let mut cells = vec![0; 7 * 5 * map.channels()];
-            map.compute(image.view(), &mut cells);
+            map.compute(image.view(), &mut cells).unwrap();
             cells
         });
         assert!(mirrored(&a, 7, &map.mirror()).iter().zip(&b).all(|(a, b)| a.abs_diff(*b) <= 1));

@@ -20,21 +20,33 @@ pub struct ClassScore {
     pub at_threshold: Counts,
 }
 
-/// The hits and false alarms of one class, at an IoU of 0.5.
-pub fn curve(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Curve {
-    let truth: Vec<Vec<&Object>> =
-        photos.iter().map(|photo| photo.objects.iter().filter(|o| o.concerns(class)).collect()).collect();
-    let mut taken: Vec<Vec<bool>> = truth.iter().map(|objects| vec![false; objects.len()]).collect();
-    let judge = |(photo, detection): (usize, &Detection)| {
-        let overlaps = truth[photo].iter().map(|object| object.rect.iou(detection.rect)).enumerate();
+/// One class's detections by falling score, each with its photo and the position of the object that it finds at an IoU of 0.5.
+/// Those on ignored boxes are left out.
+pub fn matches<'a>(
+    photos: &[Photo],
+    found: &'a [Vec<Detection>],
+    class: &str,
+) -> Vec<(usize, &'a Detection, Option<usize>)> {
+    let mut taken = std::collections::HashSet::new();
+    let judge = |(photo, detection): (usize, &'a Detection)| {
+        let objects = photos[photo].objects.iter().enumerate().filter(|(_, object)| object.concerns(class));
+        let overlaps = objects.map(|(k, object)| (k, object.rect.iou(detection.rect)));
         match overlaps.reduce(|a, b| if b.1 > a.1 { b } else { a }).filter(|best| best.1 >= 0.5) {
-            Some((k, _)) if truth[photo][k].ignore => None,
-            Some((k, _)) => Some((detection.score, !std::mem::replace(&mut taken[photo][k], true))),
-            None => Some((detection.score, false)),
+            Some((k, _)) if photos[photo].objects[k].ignore => None,
+            best => Some((photo, detection, best.map(|best| best.0).filter(|&k| taken.insert((photo, k))))),
         }
     };
-    let outcomes = ranked(found, |detection| detection.label == class).into_iter().filter_map(judge).collect();
-    Curve { outcomes, positives: truth.iter().flatten().filter(|object| !object.ignore).count() }
+    ranked(found, |detection| detection.label == class).into_iter().filter_map(judge).collect()
+}
+
+/// The hits and false alarms of one class.
+pub fn curve(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Curve {
+    let outcomes = matches(photos, found, class)
+        .into_iter()
+        .map(|(_, detection, object)| (detection.score, object.is_some()))
+        .collect();
+    let wanted = |object: &&Object| object.concerns(class) && !object.ignore;
+    Curve { outcomes, positives: photos.iter().flat_map(|photo| &photo.objects).filter(wanted).count() }
 }
 
 /// The figures of each class that has a box to find.

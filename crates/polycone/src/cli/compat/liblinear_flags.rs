@@ -17,7 +17,10 @@ pub const HELP: &str = "polycone compat liblinear-train [options] training_set_f
   -v N         report N-fold cross-validation, and write no model
   -C           search for C (-s 0 and 2), and write no model
   -q           print nothing
-  --method M   train a polycone method, such as epcc, and save it in polycone's format";
+  --method M   train a polycone method, such as epcc, and save it in polycone's format
+
+Example:
+  polycone compat liblinear-train -s 2 -c 4 heart_scale";
 
 pub struct Flags {
     pub solver: usize,

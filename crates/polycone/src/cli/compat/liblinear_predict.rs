@@ -11,7 +11,10 @@ use std::path::Path;
 
 pub const HELP: &str = "polycone compat liblinear-predict [options] test_file model_file output_file
   -b 0|1   also write probabilities; for logistic and calibrated polycone models (default 0)
-  -q       print nothing";
+  -q       print nothing
+
+Example:
+  polycone compat liblinear-predict heart_scale heart_scale.model out";
 
 pub fn run(words: &[String], monitor: Monitor<'_>) -> Result<()> {
     let (mut words, mut files, mut chances, mut quiet) = (words.iter().map(String::as_str), Vec::new(), false, false);

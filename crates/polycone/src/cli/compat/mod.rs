@@ -3,6 +3,7 @@
 mod liblinear_flags;
 mod liblinear_predict;
 mod liblinear_train;
+mod svm_rank;
 
 use super::console::Console;
 use clap::{Args, Subcommand};
@@ -15,6 +16,8 @@ pub enum Command {
     /// LIBLINEAR's `predict`
     #[command(after_help = liblinear_predict::HELP)]
     LiblinearPredict(Words),
+    SvmRankLearn(svm_rank::Learn),
+    SvmRankClassify(svm_rank::Classify),
 }
 
 #[derive(Args)]
@@ -26,8 +29,13 @@ pub struct Words {
 
 impl Command {
     pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (Command::LiblinearTrain(Words { words }) | Command::LiblinearPredict(Words { words })) = &self;
-        let (mut words, mut quiet) = (words.clone(), false);
+        let (mut words, trains) = match self {
+            Command::SvmRankLearn(command) => return command.run(console.monitor()),
+            Command::SvmRankClassify(command) => return command.run(console.monitor()),
+            Command::LiblinearTrain(Words { words }) => (words, true),
+            Command::LiblinearPredict(Words { words }) => (words, false),
+        };
+        let mut quiet = false;
         // Our own flags may stand anywhere among the other program's.
         words.retain(|word| {
             quiet |= word == "--quiet";
@@ -49,9 +57,9 @@ impl Command {
             .build()?;
         let monitor =
             if quiet || words.iter().any(|word| word == "-q") { console.monitor().muted() } else { console.monitor() };
-        pool.install(|| match self {
-            Command::LiblinearTrain(_) => liblinear_train::run(liblinear_flags::Flags::parse(&words)?, monitor),
-            Command::LiblinearPredict(_) => liblinear_predict::run(&words, monitor),
+        pool.install(|| match trains {
+            true => liblinear_train::run(liblinear_flags::Flags::parse(&words)?, monitor),
+            false => liblinear_predict::run(&words, monitor),
         })
     }
 }

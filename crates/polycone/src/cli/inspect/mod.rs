@@ -4,9 +4,9 @@ mod boxes;
 mod model;
 mod rows;
 
-pub use model::{model_json, print_model};
+pub use model::{model_json, show_model};
 
-use super::console::{Console, say};
+use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag, TableFlags};
 use super::usage;
 use anyhow::Result;
@@ -52,7 +52,7 @@ impl Command {
         }
         if is_model {
             let model = crate::io::open_model(&self.path)?;
-            return Ok(if self.json { say!("{}", model_json(&model)) } else { print_model(&model) }?);
+            return Ok(show_model(&model, self.json)?);
         }
         let mut options = self.table.options(&self.format)?;
         options.unlabelled = true;

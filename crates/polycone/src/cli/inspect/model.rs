@@ -1,103 +1,213 @@
 //! Describing a model, after training or on request.
 
-use crate::Class;
-use crate::cli::console::{percent, say, table};
+use crate::cli::console::{percent, plain, say, table};
 use crate::io::Model;
-use crate::vision::DetectorClass;
+use crate::solver::Report;
+use crate::vision::{Detector, DetectorClass};
+use crate::{Class, Classifier};
 use serde_json::{Value, json};
+
+fn joined(mut first: Value, second: Value) -> Value {
+    first.as_object_mut().zip(second.as_object()).into_iter().for_each(|(first, second)| first.extend(second.clone()));
+    first
+}
+
+/// `fields`, and how a solver ended.
+fn solved(fields: Value, report: Report) -> Value {
+    joined(fields, json!({ "objective": report.objective, "gap": report.gap, "converged": report.converged }))
+}
+
+fn classifier_json(classifier: &Classifier) -> Value {
+    let class = |class: &Class| {
+        solved(
+            json!({ "label": class.name(), "rows": class.rows(), "cones": class.cones(), "bounded": class.is_bounded() }),
+            class.report(),
+        )
+    };
+    json!({ "settings": classifier.params(), "features": classifier.width(), "held_out_accuracy": classifier.held_out_accuracy(),
+        "constraints": classifier.constraints(), "classes": classifier.classes().iter().map(class).collect::<Value>() })
+}
+
+fn detector_json(detector: &Detector) -> Value {
+    let class = |class: &DetectorClass| {
+        let windows: Value =
+            class.windows().iter().map(|(cells, paired)| json!({ "cells": cells, "mirror_pair": paired })).collect();
+        json!({ "label": class.name(), "boxes": class.boxes(), "windows": windows, "min_size": class.min_size(),
+            "overlap": class.overlap(), "c": class.c(), "held_out_ap": class.held_out_ap() })
+    };
+    json!({ "settings": detector.params(), "classes": detector.classes().iter().map(class).collect::<Value>() })
+}
 
 /// What `inspect --json` prints for a model.
 pub fn model_json(model: &Model) -> Value {
-    match model {
-        Model::Classifier { classifier, schema, .. } => {
-            let class = |class: &Class| {
-                let report = class.report();
-                json!({ "label": class.name(), "rows": class.rows(), "cones": class.cones(), "bounded": class.is_bounded(),
-                    "objective": report.objective, "gap": report.gap, "converged": report.converged })
-            };
-            json!({ "kind": "classifier", "settings": classifier.params(), "features": schema.width(), "columns": schema.names(),
-                "held_out_accuracy": classifier.held_out_accuracy(), "classes": classifier.classes().iter().map(class).collect::<Value>() })
+    let own = match model {
+        Model::Ranker { ranker, .. } => solved(
+            json!({ "settings": ranker.params(), "held_out_swapped": ranker.held_out_swapped() }),
+            ranker.report(),
+        ),
+        Model::Tagger { tagger, .. } => solved(
+            json!({ "settings": tagger.params(), "tags": tagger.tags(), "held_out_accuracy": tagger.held_out_accuracy() }),
+            tagger.report(),
+        ),
+        Model::Structured(model) => {
+            let fields = json!({ "settings": model.params(), "features": model.weights().len(), "exact": model.is_exact(), "constraints": model.constraints() });
+            solved(fields, model.report())
         }
-        Model::Detector(detector) => {
-            let class = |class: &DetectorClass| {
-                let windows: Value = class
-                    .windows()
-                    .iter()
-                    .map(|(cells, paired)| json!({ "cells": cells, "mirror_pair": paired }))
-                    .collect();
-                json!({ "label": class.name(), "boxes": class.boxes(), "windows": windows, "min_size": class.min_size(),
-                    "overlap": class.overlap(), "c": class.c(), "held_out_ap": class.held_out_ap() })
-            };
-            json!({ "kind": "detector", "settings": detector.params(), "classes": detector.classes().iter().map(class).collect::<Value>() })
+        Model::Detector(detector) => detector_json(detector),
+        Model::Localizer(localizer) => {
+            let classes = localizer.classes().iter().map(|class| {
+                solved(json!({ "label": class.name, "c": class.c, "held_out_loss": class.held_out_loss }), class.report)
+            });
+            json!({ "settings": localizer.params(), "classes": classes.collect::<Value>() })
+        }
+        Model::Pose(pose) => {
+            let classes = pose
+                .classes()
+                .iter()
+                .map(|class| solved(json!({ "label": class.name, "parts": class.parts, "c": class.c }), class.report));
+            json!({ "settings": pose.params(), "classes": classes.collect::<Value>(), "detector": detector_json(pose.detector()) })
         }
         Model::Liblinear(model) => {
-            json!({ "kind": "liblinear", "solver": model.solver(), "features": model.width(), "labels": model.labels() })
+            json!({ "solver": model.solver(), "features": model.width(), "labels": model.labels() })
         }
-        _ => Value::Null,
-    }
+        _ => model.as_classifier().map_or(Value::Null, classifier_json),
+    };
+    let columns = model.schema().map(|schema| json!({ "features": schema.width(), "columns": schema.names() }));
+    let photos =
+        model.embedder().map(|embedder| json!({ "embedder": embedder.name(), "backbone": embedder.backbone() }));
+    [Some(own), columns, photos].into_iter().flatten().fold(json!({ "kind": model.kind() }), joined)
 }
 
-pub fn print_model(model: &Model) -> std::io::Result<()> {
-    match model {
-        Model::Classifier { classifier, schema, .. } => {
-            say!("classifier of {} features: {}", schema.width(), classifier.params().describe())?;
-            let open = classifier
+/// The objective and the gap.
+fn ending(report: Report) -> [String; 2] {
+    let gap = report.gap.map_or("-".into(), |gap| format!("{gap:.4}"))
+        + if report.converged { "" } else { " (stopped short)" };
+    [format!("{:.4}", report.objective), gap]
+}
+
+fn print_ending(report: Report) -> std::io::Result<()> {
+    let [objective, gap] = ending(report);
+    say!("objective {objective}, gap {gap}")
+}
+
+fn print_classifier(classifier: &Classifier, input: &str) -> std::io::Result<()> {
+    say!("classifier of {input}: {}", classifier.params().describe())?;
+    let facts = [
+        Some(
+            classifier
                 .params()
                 .accept
-                .map_or("closed set".into(), |share| format!("accepts about {} of known rows", percent(share)));
-            say!(
-                "{open}{}",
-                classifier
-                    .held_out_accuracy()
-                    .map_or(String::new(), |share| format!("; held-out accuracy {}", percent(share)))
-            )?;
-            let row = |class: &Class| {
-                let (report, bounded) = (class.report(), if class.is_bounded() { "yes" } else { "no" });
-                let gap = report.gap.map_or("-".into(), |gap| format!("{gap:.4}"))
-                    + if report.converged { "" } else { " (stopped short)" };
-                vec![
-                    class.name().into(),
-                    (class.rows() as f32).to_string(),
-                    class.cones().to_string(),
-                    bounded.into(),
-                    format!("{:.4}", report.objective),
-                    gap,
-                ]
-            };
-            table(
-                &["class", "rows", "cones", "provably bounded", "objective", "gap"],
-                classifier.classes().iter().map(row),
-            )
+                .map_or("closed set".into(), |share| format!("accepts about {} of known rows", percent(share))),
+        ),
+        classifier.held_out_accuracy().map(|share| format!("held-out accuracy {}", percent(share))),
+        classifier.constraints().map(|count| format!("trained jointly, with {count} constraints held")),
+    ];
+    say!("{}", facts.into_iter().flatten().collect::<Vec<_>>().join("; "))?;
+    let row = |class: &Class| {
+        let start = [
+            class.name().into(),
+            (class.rows() as f32).to_string(),
+            class.cones().to_string(),
+            if class.is_bounded() { "yes" } else { "no" }.into(),
+        ];
+        start.into_iter().chain(ending(class.report())).collect()
+    };
+    table(&["class", "rows", "cones", "provably bounded", "objective", "gap"], classifier.classes().iter().map(row))
+}
+
+fn print_detector(detector: &Detector) -> std::io::Result<()> {
+    let params = detector.params();
+    let handmade =
+        params.features.zip(params.cell).map(|(features, cell)| format!("{features}, cells of {cell} pixels"));
+    say!(
+        "detector: {} on {}",
+        params.method,
+        params.backbone.as_ref().map(|backbone| plain(backbone.name())).or(handmade).unwrap_or_default()
+    )?;
+    let row = |class: &DetectorClass| {
+        let window = |&([cols, rows], paired): &([usize; 2], bool)| {
+            format!("{cols}x{rows}{}", if paired { " pair" } else { "" })
+        };
+        let (windows, smallest) =
+            (class.windows().iter().map(window).collect::<Vec<_>>().join(", "), format!("{:.0} px", class.min_size()));
+        vec![
+            class.name().into(),
+            class.boxes().to_string(),
+            windows,
+            smallest,
+            format!("{:.2}", class.overlap()),
+            class.c().to_string(),
+            percent(class.held_out_ap()),
+        ]
+    };
+    table(
+        &["class", "boxes", "windows in cells", "smallest", "overlap", "C", "held-out AP"],
+        detector.classes().iter().map(row),
+    )
+}
+
+pub fn show_model(model: &Model, as_json: bool) -> std::io::Result<()> {
+    let lift = |method: Option<crate::Method>, c: Option<f64>| {
+        format!("{}, C {}", method.map_or(String::new(), |method| method.to_string()), c.unwrap_or(1.0))
+    };
+    match model {
+        _ if as_json => say!("{}", model_json(model)),
+        Model::Classifier { classifier, schema, .. } => {
+            print_classifier(classifier, &format!("{} features", schema.width()))
         }
-        Model::Detector(detector) => {
-            let params = detector.params();
-            let features = params
-                .features
-                .zip(params.cell)
-                .map_or(String::new(), |(features, cell)| format!(" on {features}, cells of {cell} pixels"));
-            say!("detector: {}{features}", params.method)?;
-            let row = |class: &DetectorClass| {
-                let window = |&([cols, rows], paired): &([usize; 2], bool)| {
-                    format!("{cols}x{rows}{}", if paired { " pair" } else { "" })
-                };
-                let (windows, smallest) = (
-                    class.windows().iter().map(window).collect::<Vec<_>>().join(", "),
-                    format!("{:.0} px", class.min_size()),
-                );
-                vec![
-                    class.name().into(),
-                    class.boxes().to_string(),
-                    windows,
-                    smallest,
-                    format!("{:.2}", class.overlap()),
-                    class.c().to_string(),
-                    percent(class.held_out_ap()),
-                ]
-            };
-            table(
-                &["class", "boxes", "windows in cells", "smallest", "overlap", "C", "held-out AP"],
-                detector.classes().iter().map(row),
-            )
+        Model::PhotoClassifier { classifier, embedder, .. } => {
+            print_classifier(classifier, &format!("photos, by {}", plain(&embedder.name())))
+        }
+        Model::Embedder(embedder) => say!("features of photos: {}", plain(&embedder.name())),
+        Model::Ranker { ranker, schema, .. } => {
+            let settings = lift(ranker.params().method, ranker.params().c);
+            say!(
+                "ranker of {} features: {settings}; held-out pairs swapped {}",
+                schema.width(),
+                percent(ranker.held_out_swapped())
+            )?;
+            print_ending(ranker.report())
+        }
+        Model::Tagger { tagger, schema, .. } => {
+            let settings = lift(tagger.params().method, tagger.params().c)
+                + &tagger.params().cones.map_or(String::new(), |cones| format!(", cones {cones}"));
+            say!(
+                "tagger of {} features and {} tags: {settings}; held-out accuracy {}",
+                schema.width(),
+                tagger.tags().len(),
+                percent(tagger.held_out_accuracy())
+            )?;
+            print_ending(tagger.report())
+        }
+        Model::Structured(model) => {
+            say!(
+                "structured SVM of {} weights{}",
+                model.weights().len(),
+                if model.is_exact() { "" } else { "; its gap is approximate" }
+            )?;
+            print_ending(model.report())
+        }
+        Model::Detector(detector) => print_detector(detector),
+        Model::Localizer(localizer) => {
+            say!("localizer: {} training on {} visual words", localizer.params().training, localizer.params().words)?;
+            let rows = localizer.classes().iter().map(|class| {
+                [class.name.clone(), class.c.to_string(), percent(class.held_out_loss.map(|loss| 1.0 - loss))]
+                    .into_iter()
+                    .chain(ending(class.report))
+                    .collect()
+            });
+            table(&["class", "C", "held-out IoU", "objective", "gap"], rows)
+        }
+        Model::Pose(pose) => {
+            print_detector(pose.detector())?;
+            say!("parts: {} training of {}", pose.params().training, pose.params().method)?;
+            let rows = pose.classes().iter().map(|class| {
+                [class.name.clone(), class.parts.len().to_string(), class.c.to_string()]
+                    .into_iter()
+                    .chain(ending(class.report))
+                    .collect()
+            });
+            table(&["class", "parts", "C", "objective", "gap"], rows)
         }
         Model::Liblinear(model) => {
             say!("LIBLINEAR model: {}, {} features, labels {:?}", model.solver(), model.width(), model.labels())

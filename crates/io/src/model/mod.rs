@@ -3,11 +3,17 @@
 //! The description is `{"checksum", "format", "version", "model"}`. Each large array of the model is a tensor, and stands in
 //! the description as `{"$tensor": name}`. The checksum is the CRC-32 of the whole file with its own eight digits set to zeros.
 
+mod kinds;
+
 use crate::error::{At, ensure};
 use crate::vectors::Schema;
 use crate::{Result, atomic, liblinear};
 use ciborium::Value as Tree;
 use polycone_learn::classifier::Classifier;
+use polycone_learn::ranking::Ranker;
+use polycone_learn::structured::{StructuredModel, Tagger};
+#[cfg(feature = "images")]
+use polycone_vision::{detector::Detector, embedder::Embedder, localizer::Localizer, pose::PoseModel};
 use safetensors::tensor::{Dtype, SafeTensors, TensorView};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -35,25 +41,48 @@ pub enum Model {
         /// How files are read for it.
         schema: Schema,
     },
+    /// A ranker of feature vectors.
+    #[non_exhaustive]
+    Ranker {
+        /// The ranker.
+        ranker: Ranker,
+        /// How files are read for it.
+        schema: Schema,
+    },
+    /// A tagger of sequences.
+    #[non_exhaustive]
+    Tagger {
+        /// The tagger.
+        tagger: Tagger,
+        /// How files are read for it.
+        schema: Schema,
+    },
+    /// The weights of a structured problem of the user's own.
+    Structured(StructuredModel),
+    /// A classifier of photos.
+    #[cfg(feature = "images")]
+    #[non_exhaustive]
+    PhotoClassifier {
+        /// The classifier.
+        classifier: Classifier,
+        /// How photos become its rows.
+        embedder: Embedder,
+    },
+    /// A way from photos to rows, on its own.
+    #[cfg(feature = "images")]
+    Embedder(Embedder),
     /// An object detector.
     #[cfg(feature = "images")]
-    Detector(polycone_vision::detector::Detector),
+    Detector(Detector),
+    /// A localiser.
+    #[cfg(feature = "images")]
+    Localizer(Localizer),
+    /// A detector with parts.
+    #[cfg(feature = "images")]
+    Pose(PoseModel),
     /// A model in LIBLINEAR's own text format, in which it is also saved.
     #[serde(skip)]
     Liblinear(liblinear::Model),
-}
-
-impl From<Classifier> for Model {
-    fn from(classifier: Classifier) -> Self {
-        Model::classifier(Schema::positional(classifier.width()), classifier)
-    }
-}
-
-#[cfg(feature = "images")]
-impl From<polycone_vision::detector::Detector> for Model {
-    fn from(detector: polycone_vision::detector::Detector) -> Self {
-        Model::Detector(detector)
-    }
 }
 
 type Tensors = Vec<(String, Dtype, Vec<u8>)>;
@@ -132,11 +161,6 @@ pub fn seal(bytes: &mut [u8]) {
 }
 
 impl Model {
-    /// A classifier, with the schema of the table that it was trained on.
-    pub fn classifier(schema: Schema, classifier: Classifier) -> Self {
-        Model::Classifier { classifier, schema }
-    }
-
     /// Writes the model atomically.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         atomic::write(path.as_ref(), &self.to_bytes()?)
@@ -202,30 +226,29 @@ impl Model {
             at.error(format!("this version or build of polycone cannot read the model: {cause}"))
         };
         let model: Model = tree.deserialized().map_err(unknown)?;
-        match &model {
-            Model::Classifier { classifier, schema } => {
-                ensure!(
-                    schema.fits(classifier.width()),
-                    at,
-                    "the model is damaged: its columns do not match its weights"
-                );
-                classifier.validate()
-            }
-            #[cfg(feature = "images")]
-            Model::Detector(detector) => detector.validate(),
-            Model::Liblinear(_) => Ok(()),
-        }
-        .map_err(|cause| at.error(cause))?;
+        model.validate().map_err(|cause| at.error(cause))?;
+        #[cfg(feature = "networks")]
+        let model = model.revived(at.0, None);
         Ok(model)
     }
 }
 
-/// Whether a file is meant to be a model, going by its name or its first bytes.
-pub fn looks_like_model(path: &Path) -> bool {
+fn first_bytes(path: &Path) -> Vec<u8> {
     let mut start = Vec::new();
     if path.is_file() {
         let _ = std::fs::File::open(path).and_then(|file| file.take(100).read_to_end(&mut start));
     }
+    start
+}
+
+/// Whether a file starts as a polycone model does.
+pub fn is_ours(path: &Path) -> bool {
+    memchr::memmem::find(&first_bytes(path), b"\"polycone\"").is_some()
+}
+
+/// Whether a file is meant to be a model, going by its name or its first bytes.
+pub fn looks_like_model(path: &Path) -> bool {
+    let start = first_bytes(path);
     let named = path
         .extension()
         .is_some_and(|ending| ["polycone", "model", "safetensors"].iter().any(|known| ending == *known));

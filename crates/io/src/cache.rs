@@ -1,0 +1,95 @@
+//! Photos' vectors, kept between runs under the hashes of what they were computed from.
+
+use crate::{Result, atomic, images, text};
+use polycone_learn::rows::Orbits;
+use polycone_learn::{Matrix, Monitor, require};
+use polycone_vision::embedder::Embedder;
+use polycone_vision::transforms::Transforms;
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+use std::path::{Path, PathBuf};
+
+pub(crate) fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
+}
+
+/// The folder that an environment variable names.
+pub(crate) fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Where the user's programs keep their caches.
+pub(crate) fn user_folder() -> PathBuf {
+    variable("XDG_CACHE_HOME").unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"))
+}
+
+/// How to turn image files into rows.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EmbedOptions {
+    /// Give each photo a row for each of these transformations.
+    pub transforms: Option<Transforms>,
+    /// Neither read nor write the cache, which is `$POLYCONE_CACHE` or else `~/.cache/polycone`.
+    pub no_cache: bool,
+}
+
+/// A cached file is the values and their CRC-32; a damaged one is computed again.
+fn recall(path: &Path) -> Option<Vec<f32>> {
+    let bytes = std::fs::read(path).ok()?;
+    let (values, _) = bytes
+        .split_last_chunk()
+        .filter(|(values, sum)| !values.is_empty() && crc32fast::hash(values).to_le_bytes() == **sum)?;
+    Some(values.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect())
+}
+
+fn remember(path: &Path, values: &[f32]) -> Result<()> {
+    let mut bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+    bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+    let _ = std::fs::create_dir_all(atomic::folder_of(path));
+    atomic::write(path, &bytes)
+}
+
+impl EmbedOptions {
+    /// A row for each file, in order.
+    pub fn embed(&self, embedder: &Embedder, files: &[PathBuf], monitor: Monitor<'_>) -> Result<Orbits<'static>> {
+        require!(!files.is_empty(), Data, "there are no photos");
+        let mut recipe = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.transforms).into_bytes();
+        recipe.extend(crate::model::Model::Embedder(embedder.clone()).to_bytes()?);
+        let folder = variable("POLYCONE_CACHE")
+            .unwrap_or_else(|| user_folder().join("polycone"))
+            .join("features")
+            .join(&sha256(&recipe)[..32]);
+        let (members, warned) = (self.transforms.unwrap_or_default().members(), std::sync::Once::new());
+        let row = |file: &PathBuf| -> Result<Vec<f32>> {
+            let bytes = text::read_bytes(file)?;
+            let path = (!self.no_cache).then(|| folder.join(&sha256(&bytes)[..32]));
+            if let Some(values) = path.as_deref().and_then(recall) {
+                return Ok(values);
+            }
+            let image = images::decode(&bytes, file)?;
+            let mut values = embedder.embed(&image, monitor)?;
+            for member in &members[1..] {
+                values.extend(embedder.embed(&member.apply(&image), monitor)?);
+            }
+            if let Some(Err(error)) = path.map(|path| remember(&path, &values)) {
+                warned.call_once(|| monitor.note(format!("features could not be cached: {error}")));
+            }
+            Ok(values)
+        };
+        let (first, task) = (row(&files[0])?, monitor.task("describing photos", files.len() - 1));
+        let mut all = vec![0.0; files.len() * first.len()];
+        all[..first.len()].copy_from_slice(&first);
+        all.par_chunks_mut(first.len()).zip(files).skip(1).try_for_each(|(out, file)| -> Result<()> {
+            let values = row(file)?;
+            require!(
+                values.len() == out.len(),
+                Data,
+                "{}: its vector has another length than the first photo's",
+                file.display()
+            );
+            out.copy_from_slice(&values);
+            Ok(task.step()?)
+        })?;
+        Ok(Orbits::new(Matrix::dense(all, first.len() / members.len())?, members.len())?)
+    }
+}

@@ -1,0 +1,127 @@
+//! Pretrained networks: finding their weights, checking them, and loading them on first use.
+
+mod architectures;
+mod hub;
+mod runtime;
+
+use crate::cache::sha256;
+use crate::error::{At, ensure};
+use crate::{Result, text};
+use hub::PUBLISHED;
+use polycone_learn::{Error, Monitor, require};
+use polycone_vision::Image;
+use polycone_vision::features::{Backbone, Network};
+use polycone_vision::image::View;
+use runtime::Runtime;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+/// A network that is fetched and built when it is first needed.
+struct Lazy {
+    name: String,
+    sha256: String,
+    /// Where its file may be; none for a published one.
+    files: Vec<PathBuf>,
+    loading: Mutex<()>,
+    runtime: OnceLock<Runtime>,
+}
+
+fn backbone(name: String, sha256: String, files: Vec<PathBuf>) -> Backbone {
+    Backbone::new(
+        name.clone(),
+        sha256.clone(),
+        Arc::new(Lazy { name, sha256, files, loading: Mutex::new(()), runtime: OnceLock::new() }),
+    )
+}
+
+/// The backbone called `resnet18`, `resnet50` or `dinov2`, or the one in a safetensors or ONNX file. Nothing is downloaded
+/// until it is used.
+pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
+    let path = name.as_ref();
+    if let Some(published) = PUBLISHED.iter().find(|published| path == Path::new(published.name)) {
+        return Ok(backbone(published.name.into(), published.sha256.into(), Vec::new()));
+    }
+    require!(
+        path.is_file(),
+        Setting,
+        "{path:?} is neither a set of features, nor resnet18, resnet50 or dinov2, nor a file of weights"
+    );
+    let whole = std::path::absolute(path).map_err(|cause| At::file(path).io(cause))?;
+    Ok(backbone(whole.to_string_lossy().into(), sha256(&text::read_bytes(path)?), vec![whole]))
+}
+
+/// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published, or are
+/// where they were for training, or are beside the `model`.
+pub(crate) fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone {
+    let (recorded, published) =
+        (Path::new(stored.name()), PUBLISHED.iter().any(|published| published.name == stored.name()));
+    let places = [recorded.into(), model.with_file_name(recorded.file_name().unwrap_or_default())]
+        .into_iter()
+        .filter(|_| !published);
+    backbone(
+        stored.name().into(),
+        stored.sha256().into(),
+        file.map_or_else(|| places.collect(), |file| vec![file.into()]),
+    )
+}
+
+impl Lazy {
+    fn load(&self, monitor: Monitor<'_>) -> Result<Runtime> {
+        let (file, published) = (
+            self.files.iter().find(|file| file.is_file()),
+            PUBLISHED.iter().find(|published| published.name == self.name),
+        );
+        let at = At::file(file.or(self.files.first()).map_or(Path::new(&self.name), |file| file));
+        let bytes = match (file, published.filter(|_| self.files.is_empty())) {
+            (Some(file), _) => text::read_bytes(file)?,
+            (None, Some(published)) => published.fetch(monitor)?,
+            (None, None) => {
+                return Err(at.error(
+                    "the model's network is not there; put it beside the model, or give its path with --backbone",
+                ));
+            }
+        };
+        let found = sha256(&bytes);
+        ensure!(
+            found == self.sha256,
+            at,
+            "these are not the weights that the model was trained with: their SHA-256 is {found}, not {}",
+            self.sha256
+        );
+        Runtime::new(bytes).map_err(|cause| at.error(cause))
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Runtime) -> Result<T, String>) -> polycone_learn::Result<T> {
+        self.runtime
+            .get()
+            .ok_or("it is not loaded".into())
+            .and_then(work)
+            .map_err(|cause| Error::Data(format!("{}: {cause}", self.name)))
+    }
+}
+
+impl Network for Lazy {
+    fn prepare(&self, monitor: Monitor<'_>) -> polycone_learn::Result<()> {
+        let _turn = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
+        if self.runtime.get().is_none() {
+            // On a plain thread, so that this one cannot take on work that asks for the lock again.
+            let loaded = std::thread::scope(|scope| scope.spawn(|| self.load(monitor)).join());
+            let runtime =
+                loaded.map_err(|_| Error::Data(format!("{}: it is not a network that can be run", self.name)))??;
+            let _ = self.runtime.set(runtime);
+        }
+        Ok(())
+    }
+
+    fn stride(&self) -> polycone_learn::Result<usize> {
+        self.with(|runtime| runtime.stride.clone())
+    }
+
+    fn cells(&self, image: View<'_>) -> polycone_learn::Result<Vec<f32>> {
+        self.with(|runtime| runtime.cells(image))
+    }
+
+    fn embed(&self, image: &Image) -> polycone_learn::Result<Vec<f32>> {
+        self.with(|runtime| runtime.embed(image))
+    }
+}

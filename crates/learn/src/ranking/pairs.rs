@@ -1,0 +1,219 @@
+//! Which rows should come before which, and counting the pairs that scores get wrong without listing them.
+
+use crate::{Result, require};
+use serde::Serialize;
+use std::collections::HashMap;
+
+/// Rows that are compared with each other, and each one's level: the rank of its grade among theirs.
+#[derive(Clone, Debug)]
+pub(super) struct Query {
+    pub rows: Vec<usize>,
+    pub grades: Vec<f64>,
+    levels: Vec<u32>,
+    /// The number of pairs whose grades differ.
+    pub pairs: f64,
+}
+
+/// The order that a ranker should learn.
+#[derive(Clone, Debug)]
+pub struct Preferences {
+    pub(super) queries: Vec<Query>,
+    /// Whether the grades were given, and not made up for explicit pairs.
+    pub(super) graded: bool,
+}
+
+/// How well scores follow [`Preferences`]. Means are over the queries that have a pair to order.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RankingScores {
+    /// The number of queries.
+    pub queries: usize,
+    /// The number of pairs with different grades.
+    pub pairs: u64,
+    /// Those in which the better row does not score higher.
+    pub swapped_pairs: u64,
+    /// The mean share of a query's pairs that are swapped.
+    pub swapped_share: Option<f64>,
+    /// Mean NDCG at 1, 5 and 10, with gain `2^grade − 1`, over the queries that have a grade above 0.
+    pub ndcg: Option<[f64; 3]>,
+    /// Mean average precision over those queries; a row with a grade above 0 is relevant.
+    pub map: Option<f64>,
+}
+
+/// Counts of levels, with sums over the lowest ones (Fenwick, 1994).
+struct Tally(Vec<u32>);
+
+impl Tally {
+    fn add(&mut self, level: usize) {
+        let mut at = level + 1;
+        while at < self.0.len() {
+            self.0[at] += 1;
+            at += at & at.wrapping_neg();
+        }
+    }
+
+    fn below(&self, mut level: usize) -> u32 {
+        let mut sum = 0;
+        while level > 0 {
+            sum += self.0[level];
+            level &= level - 1;
+        }
+        sum
+    }
+}
+
+impl Query {
+    fn new(rows: Vec<usize>, grades: Vec<f64>) -> Self {
+        let mut sorted = grades.clone();
+        sorted.sort_by(f64::total_cmp);
+        let lower = |grade: &f64| sorted.partition_point(|other| other < grade) as u32;
+        let levels: Vec<u32> = grades.iter().map(lower).collect();
+        Self { pairs: levels.iter().map(|&level| f64::from(level)).sum(), rows, grades, levels }
+    }
+
+    /// The query of those of its rows that `keep` admits.
+    pub fn only(&self, keep: impl Fn(usize) -> bool) -> Self {
+        let (rows, grades) = self.rows.iter().zip(&self.grades).filter(|(row, _)| keep(**row)).unzip();
+        Self::new(rows, grades)
+    }
+
+    /// For each row, the pairs that it should lead and does not lead by more than `margin`, minus those that it should trail
+    /// likewise; and the number of such pairs. Two sweeps in order of score, in O(n log n).
+    pub fn shortfalls(&self, scores: &[f32], margin: f64) -> (Vec<f64>, f64) {
+        let n = scores.len();
+        let mut order: Vec<(f32, u32)> = scores.iter().copied().zip(0..).collect();
+        order.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+        let (mut counts, mut total) = (vec![0.0; n], 0.0);
+        for sign in [1.0, -1.0] {
+            let level = |k: u32| {
+                if sign > 0.0 { self.levels[k as usize] as usize } else { n - 1 - self.levels[k as usize] as usize }
+            };
+            let (mut tally, mut rivals) = (Tally(vec![0; n + 1]), order.iter().peekable());
+            for &(score, k) in &order {
+                while let Some(rival) = rivals.next_if(|rival| sign * (f64::from(score) - f64::from(rival.0)) <= margin)
+                {
+                    tally.add(level(rival.1));
+                }
+                let count = f64::from(tally.below(level(k)));
+                counts[k as usize] += sign * count;
+                total += 0.5 * count;
+            }
+            order.reverse();
+        }
+        (counts, total)
+    }
+
+    /// The grades from the highest score down. Among equal scores the worst come first, so that a constant earns nothing.
+    fn ranked(&self, scores: &[f32]) -> Vec<f64> {
+        let mut order: Vec<usize> = (0..scores.len()).collect();
+        order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(self.levels[a].cmp(&self.levels[b])));
+        order.iter().map(|&k| self.grades[k]).collect()
+    }
+}
+
+fn ndcg(ranked: &[f64]) -> [f64; 3] {
+    let mut ideal = ranked.to_vec();
+    ideal.sort_by(|a, b| b.total_cmp(a));
+    // Gains are taken relative to the best grade's, which keeps large grades finite.
+    let gain =
+        |(k, grade): (usize, &f64)| ((grade.max(0.0) - ideal[0]).exp2() - (-ideal[0]).exp2()) / (k as f64 + 2.0).log2();
+    let sum = |grades: &[f64], depth: usize| grades.iter().take(depth).enumerate().map(gain).sum::<f64>();
+    [1, 5, 10].map(|depth| sum(ranked, depth) / sum(&ideal, depth).max(f64::MIN_POSITIVE))
+}
+
+fn average_precision(ranked: &[f64]) -> f64 {
+    let places: Vec<usize> = (1..=ranked.len()).filter(|place| ranked[place - 1] > 0.0).collect();
+    places.iter().zip(1..).map(|(&place, hits)| f64::from(hits) / place as f64).sum::<f64>() / places.len() as f64
+}
+
+fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
+    (count > 0.0).then(|| sum / count)
+}
+
+impl Preferences {
+    /// Within each query, a row with a higher grade should score higher. A query's rows may lie anywhere.
+    pub fn graded(grades: &[f64], queries: &[u64]) -> Result<Self> {
+        require!(
+            grades.len() == queries.len(),
+            Data,
+            "there are {} grades and {} query ids",
+            grades.len(),
+            queries.len()
+        );
+        let (mut places, mut members) = (HashMap::new(), Vec::<Vec<usize>>::new());
+        for (i, (id, grade)) in queries.iter().zip(grades).enumerate() {
+            require!(grade.is_finite(), Data, "row {}: the grade is {grade}", i + 1);
+            let place = *places.entry(id).or_insert_with(|| {
+                members.push(Vec::new());
+                members.len() - 1
+            });
+            members[place].push(i);
+        }
+        let query = |rows: Vec<usize>| {
+            let grades = rows.iter().map(|&i| grades[i] + 0.0).collect();
+            Query::new(rows, grades)
+        };
+        Ok(Self { queries: members.into_iter().map(query).collect(), graded: true })
+    }
+
+    /// In each pair of row numbers, from 0, the first should score higher. A row is then any `Ψ(x, y)` of your own.
+    pub fn pairs(pairs: &[[usize; 2]]) -> Result<Self> {
+        let twin = pairs.iter().position(|pair| pair[0] == pair[1]);
+        require!(twin.is_none(), Data, "pair {} compares a row with itself", twin.unwrap_or(0) + 1);
+        Ok(Self {
+            queries: pairs.iter().map(|pair| Query::new(pair.to_vec(), vec![1.0, 0.0])).collect(),
+            graded: false,
+        })
+    }
+
+    pub(super) fn check(&self, rows: usize) -> Result<()> {
+        let last = self.queries.iter().flat_map(|query| &query.rows).max().map_or(0, |last| last.saturating_add(1));
+        require!(
+            if self.graded { last == rows } else { last <= rows },
+            Data,
+            "the preferences are about {last} rows, and there are {rows}"
+        );
+        Ok(())
+    }
+
+    /// Measures one score a row.
+    pub fn evaluate(&self, scores: &[f32]) -> Result<RankingScores> {
+        self.check(scores.len())?;
+        let own = |query: &Query| crate::rows::gather(scores, &query.rows);
+        let swaps: Vec<(f64, f64)> =
+            self.queries.iter().map(|query| (query.shortfalls(&own(query), 0.0).1, query.pairs)).collect();
+        let relevant = self.queries.iter().filter(|query| self.graded && query.grades.iter().any(|grade| *grade > 0.0));
+        let rankings: Vec<Vec<f64>> = relevant.map(|query| query.ranked(&own(query))).collect();
+        let gains: Vec<[f64; 3]> = rankings.iter().map(|ranked| ndcg(ranked)).collect();
+        Ok(RankingScores {
+            queries: self.queries.len(),
+            pairs: swaps.iter().map(|swap| swap.1 as u64).sum(),
+            swapped_pairs: swaps.iter().map(|swap| swap.0 as u64).sum(),
+            swapped_share: mean(swaps.iter().filter(|swap| swap.1 > 0.0).map(|swap| swap.0 / swap.1)),
+            ndcg: (!gains.is_empty()).then(|| [0, 1, 2].map(|k| mean(gains.iter().map(|gain| gain[k])).unwrap_or(0.0))),
+            map: mean(rankings.iter().map(|ranked| average_precision(ranked))),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sweeps_count_what_listing_the_pairs_does() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for (n, margin) in (1..40).flat_map(|n| [(n, 0.0), (n, 1.0)]) {
+            let query = Query::new((0..n).collect(), (0..n).map(|_| f64::from(rng.i8(-2..4))).collect());
+            let scores: Vec<f32> = (0..n).map(|_| f32::from(rng.u8(..8)) / 2.0).collect();
+            let (mut counts, mut total, mut pairs) = (vec![0.0; n], 0.0, 0.0);
+            for (i, j) in (0..n * n).map(|at| (at / n, at % n)).filter(|&(i, j)| query.grades[i] > query.grades[j]) {
+                let short = f64::from(f64::from(scores[i] - scores[j]) <= margin);
+                (counts[i], counts[j], total, pairs) =
+                    (counts[i] + short, counts[j] - short, total + short, pairs + 1.0);
+            }
+            assert_eq!((query.shortfalls(&scores, margin), query.pairs), ((counts, total), pairs));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! One sample's block of the dual: its cached constraints, their multipliers, and pairwise Frank–Wolfe steps among them.
+
+use super::cut::{Psi, Vector};
+
+/// A constraint that has had no weight for this many visits is forgotten.
+const PATIENCE: u32 = 40;
+
+/// The constraint `w·δψ ≥ loss − ξ`.
+struct Cut {
+    difference: Vector,
+    loss: f64,
+    alpha: f64,
+    idle: u32,
+    /// Its inner product with each cut of the block.
+    products: Vec<f64>,
+}
+
+/// A constraint that is ready to join its block.
+pub struct Candidate(Cut);
+
+/// The first cut is the true output's: no loss and no difference. The multipliers sum to the sample's cost.
+pub struct Block {
+    cuts: Vec<Cut>,
+    cost: f64,
+}
+
+impl Block {
+    pub fn new() -> Self {
+        Self {
+            cuts: vec![Cut { difference: Vector::ZERO, loss: 0.0, alpha: 0.0, idle: 0, products: vec![0.0] }],
+            cost: 0.0,
+        }
+    }
+
+    pub fn cost(&self) -> f64 {
+        self.cost
+    }
+
+    /// A higher cost keeps the multipliers, and so the weights; a lower one shrinks them in proportion.
+    pub fn set_cost(&mut self, cost: f64) {
+        let share = if cost < self.cost { cost / self.cost } else { 1.0 };
+        self.cuts.iter_mut().for_each(|cut| cut.alpha *= share);
+        self.cuts[0].alpha += (cost - self.cost).max(0.0);
+        self.cost = cost;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.cuts.len() == 1
+    }
+
+    /// The number of constraints that carry weight.
+    pub fn held(&self) -> usize {
+        self.cuts[1..].iter().filter(|cut| cut.alpha > 0.0).count()
+    }
+
+    /// `Σ α·loss`.
+    pub fn gain(&self) -> f64 {
+        self.cuts.iter().map(|cut| cut.alpha * cut.loss).sum()
+    }
+
+    /// `v += Σ α·δψ`.
+    pub fn add_to(&self, v: &mut [f32]) {
+        self.cuts.iter().filter(|cut| cut.alpha > 0.0).for_each(|cut| cut.difference.add_to(cut.alpha as f32, v));
+    }
+
+    /// The cost times the largest violation among the cached constraints.
+    pub fn risk(&self, w: &[f32]) -> f64 {
+        self.cost * self.cuts.iter().map(|cut| cut.loss - cut.difference.dot(w)).fold(0.0, f64::max)
+    }
+
+    /// The constraint with this loss and difference, unless the block already has it.
+    pub fn prepare(&self, loss: f64, psi: &mut Psi) -> Option<Candidate> {
+        let difference = psi.compact();
+        let mut products: Vec<f64> = self.cuts.iter().map(|cut| cut.difference.dot(psi.values())).collect();
+        let norm = difference.dot(psi.values());
+        let same = |(k, cut): (usize, &Cut)| cut.loss >= loss && cut.products[k] == norm && products[k] == norm;
+        if self.cuts.iter().enumerate().any(same) {
+            return None;
+        }
+        products.push(norm);
+        Some(Candidate(Cut { difference, loss, alpha: 0.0, idle: 0, products }))
+    }
+
+    /// Adds a candidate that was prepared from the block as it is now, keeping at most `room` constraints.
+    pub fn insert(&mut self, Candidate(new): Candidate, room: usize, psi: &mut Psi) {
+        self.cuts.iter_mut().zip(&new.products).for_each(|(cut, &product)| cut.products.push(product));
+        self.cuts.push(new);
+        if self.cuts.len() > room.max(2) + 1 {
+            let mut order: Vec<usize> = (1..self.cuts.len() - 1).collect();
+            let key = |k: &usize| (self.cuts[*k].alpha, std::cmp::Reverse(self.cuts[*k].idle));
+            order.sort_by(|a, b| key(a).partial_cmp(&key(b)).unwrap_or(std::cmp::Ordering::Equal));
+            if self.cuts[order[0]].alpha > 0.0 {
+                self.merge(order[0], order[1], psi);
+            }
+            self.remove(order[0]);
+        }
+    }
+
+    /// Makes `into` the weighted mean of itself and `from`: a valid constraint that leaves the weights as they are.
+    fn merge(&mut self, from: usize, into: usize, psi: &mut Psi) {
+        let total = self.cuts[from].alpha + self.cuts[into].alpha;
+        let mut loss = 0.0;
+        for cut in [from, into].map(|k| &self.cuts[k]) {
+            cut.difference.add_to_psi((cut.alpha / total) as f32, psi);
+            loss += cut.alpha / total * cut.loss;
+        }
+        let merged = &mut self.cuts[into];
+        (merged.difference, merged.loss, merged.alpha) = (psi.compact(), loss, total);
+        for k in 0..self.cuts.len() {
+            let product = self.cuts[k].difference.dot(psi.values());
+            (self.cuts[k].products[into], self.cuts[into].products[k]) = (product, product);
+        }
+        psi.clear();
+    }
+
+    fn remove(&mut self, k: usize) {
+        self.cuts.swap_remove(k);
+        self.cuts.iter_mut().for_each(|cut| _ = cut.products.swap_remove(k));
+    }
+
+    /// Raises the dual over this block and moves `w` to match. Returns the block's gap beforehand, and the values written.
+    pub fn improve(&mut self, w: &mut [f32]) -> (f64, usize) {
+        let mut state: Vec<[f64; 2]> =
+            self.cuts.iter().map(|cut| [cut.loss - cut.difference.dot(w), cut.alpha]).collect();
+        let top = |state: &[[f64; 2]]| {
+            (0..state.len()).fold(0, |best, k| if state[k][0] > state[best][0] { k } else { best })
+        };
+        let gap = |state: &[[f64; 2]], up: usize| {
+            state.iter().map(|[violation, alpha]| alpha * (state[up][0] - violation)).sum::<f64>()
+        };
+        let before = gap(&state, top(&state));
+        for _ in 0..8 * state.len() {
+            let up = top(&state);
+            if gap(&state, up) <= 0.02 * before {
+                break;
+            }
+            let products = &self.cuts[up].products;
+            let step = |down: usize| {
+                let curvature = (products[up] + self.cuts[down].products[down] - 2.0 * products[down])
+                    .max(1e-7 * products[up])
+                    .max(1e-30);
+                let slope = state[up][0] - state[down][0];
+                let size = (slope / curvature).min(state[down][1]);
+                (size * (slope - 0.5 * size * curvature), size, down)
+            };
+            let steps = (0..state.len()).filter(|&down| down != up && state[down][1] > 0.0).map(step);
+            let Some((_, size, down)) = steps.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
+            (state[up][1], state[down][1]) = (state[up][1] + size, state[down][1] - size);
+            (0..state.len()).for_each(|k| state[k][0] -= size * (products[k] - self.cuts[down].products[k]));
+        }
+        let mut work = 0;
+        for (cut, [_, alpha]) in self.cuts.iter_mut().zip(state) {
+            if alpha != cut.alpha {
+                cut.difference.add_to((alpha - cut.alpha) as f32, w);
+                work += cut.difference.len() + 8;
+            }
+            (cut.alpha, cut.idle) = (alpha, if alpha > 0.0 { 0 } else { cut.idle + 1 });
+        }
+        if let Some(stale) = (1..self.cuts.len()).find(|&k| self.cuts[k].idle > PATIENCE) {
+            self.remove(stale);
+        }
+        (before, work)
+    }
+}

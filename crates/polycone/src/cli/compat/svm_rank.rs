@@ -1,0 +1,123 @@
+//! SVM-rank's `svm_rank_learn` and `svm_rank_classify`. The model file is polycone's own.
+
+use crate::cli::console::say;
+use crate::cli::inputs::check_output;
+use crate::cli::usage;
+use crate::io::{Model, TableFormat, TableOptions};
+use crate::ranking::RankerParams;
+use crate::{Method, Monitor, Rows, Scale};
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use std::path::PathBuf;
+
+/// SVM-rank's `svm_rank_learn`
+#[derive(Args)]
+#[command(after_help = "Example:\n  polycone compat svm-rank-learn -c 3 train.dat model.dat")]
+pub struct Learn {
+    /// C, which is divided by the number of queries
+    #[arg(short, default_value_t = 0.01)]
+    c: f64,
+    /// 1 counts swapped pairs; 2 takes their share in each query
+    #[arg(short, default_value_t = 1, value_parser = clap::value_parser!(u8).range(1..=2))]
+    l: u8,
+    /// The tolerance, taken as the relative duality gap
+    #[arg(short, default_value_t = 0.001)]
+    e: f64,
+    /// Verbosity; 0 prints nothing
+    #[arg(short, default_value_t = 1)]
+    v: u8,
+    /// The slacks' norm; only 1
+    #[arg(short, default_value_t = 1)]
+    p: u8,
+    /// Rescaling; only 2, of the margin
+    #[arg(short, default_value_t = 2)]
+    o: u8,
+    /// The kernel; only 0, linear
+    #[arg(short, default_value_t = 0)]
+    t: u8,
+    /// Train this lift, such as epcc, in place of a linear score
+    #[arg(long)]
+    method: Option<Method>,
+    #[command(flatten)]
+    _tuning: Tuning,
+    data: PathBuf,
+    #[arg(default_value = "svm_struct_model")]
+    model: PathBuf,
+}
+
+/// These choose and tune the original's algorithms, which all solve the same program; they are accepted and ignored.
+#[derive(Args)]
+struct Tuning {
+    /// The algorithm; like -y, -k, -f, -b, -n, -m and -#, it is ignored
+    #[arg(short, short_aliases = ['y', 'k', 'f', 'b', 'n', 'm', '#'], action = clap::ArgAction::Append)]
+    w: Vec<f64>,
+}
+
+/// SVM-rank's `svm_rank_classify`
+#[derive(Args)]
+#[command(after_help = "Example:\n  polycone compat svm-rank-classify test.dat model.dat predictions")]
+pub struct Classify {
+    /// Verbosity; 0 prints nothing
+    #[arg(short, default_value_t = 1)]
+    v: u8,
+    data: PathBuf,
+    model: PathBuf,
+    #[arg(default_value = "svm_predictions")]
+    predictions: PathBuf,
+}
+
+fn options() -> TableOptions {
+    let mut options = TableOptions::default();
+    options.format = Some(TableFormat::Libsvm);
+    options
+}
+
+impl Learn {
+    pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
+        if (self.p, self.o, self.t) != (1, 2, 0) {
+            return Err(usage(
+                "only -p 1, -o 2 and -t 0 are supported; for a score that is not linear, try --method epcc",
+            ));
+        }
+        let (mut p, monitor) = (RankerParams::default(), if self.v == 0 { monitor.muted() } else { monitor });
+        (p.method, p.c, p.normalise, p.scale, p.tolerance) =
+            (self.method.or(Some(Method::Svm)), Some(self.c), self.l == 2, Scale::None, self.e);
+        p.check()?;
+        check_output(&self.model, [self.data.as_path()])?;
+        let (table, name) = (options().read(&self.data, monitor)?, || self.data.display().to_string());
+        let ranker = p.fit(&table.rows, &table.preferences().with_context(name)?, monitor).with_context(name)?;
+        let report = ranker.report();
+        Model::ranker(table.schema, ranker).save(&self.model)?;
+        Ok(if self.v == 0 {
+            Ok(())
+        } else {
+            say!("Primal objective value: pval={:.5}\nNumber of iterations: {}", report.objective, report.passes)
+        }?)
+    }
+}
+
+impl Classify {
+    pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
+        check_output(&self.predictions, [self.data.as_path(), &self.model])?;
+        let Model::Ranker { ranker, schema, .. } = crate::io::open_model(&self.model)? else {
+            bail!("{}: it is not a ranker", self.model.display())
+        };
+        let mut options = options();
+        options.schema = Some(schema);
+        let table = options.read(&self.data, monitor)?;
+        let scores = ranker.predict(&table.rows, monitor)?;
+        polycone_io::atomic::write(
+            &self.predictions,
+            scores.iter().map(|score| format!("{score:.8}\n")).collect::<String>().as_bytes(),
+        )?;
+        if self.v > 0 && table.queries.is_some() && !table.rows.is_empty() {
+            let figures = table.preferences()?.evaluate(&scores)?;
+            say!(
+                "Total Num Swappedpairs  : {:6}\nAvg Swappedpairs Percent: {:6.2}",
+                figures.swapped_pairs,
+                100.0 * figures.swapped_share.unwrap_or(0.0)
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,180 @@
+//! Visual words over dense SIFT: a projection and a mixture, read as the nearest word or as a Fisher vector.
+
+use super::sift::{self, Descriptors};
+use crate::{Image, Result};
+use polycone_learn::gmm::Mixture;
+use polycone_learn::pca::Axes;
+use polycone_learn::{Matrix, Monitor, Row, kernels, require, stats};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+/// The photos that a vocabulary is learned from, at most, and the descriptors taken from them in all.
+const PHOTOS: usize = 150;
+const SAMPLES: usize = 60_000;
+/// A Fisher vector's regions: the whole image, and this many horizontal stripes.
+const STRIPES: usize = 3;
+
+/// The sizes of a vocabulary.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Recipe {
+    /// Photos are brought to this many pixels first.
+    pub pixels: usize,
+    pub scales: usize,
+    pub rank: usize,
+    pub words: usize,
+}
+
+impl Recipe {
+    /// §3.3.2 of Cevikalp and Triggs: 2 × 80 × 256 values for each of 4 regions.
+    pub const FISHER: Recipe = Recipe { pixels: 75_000, scales: 5, rank: 80, words: 256 };
+
+    fn describe(&self, image: &Image) -> Descriptors {
+        let [width, height] = image.size().map(|side| side as f64);
+        let zoom = (self.pixels as f64 / (width * height)).sqrt();
+        sift::dense(
+            &image.resized([width, height].map(|side| ((side * zoom).round() as usize).clamp(24, 2000))),
+            self.scales,
+        )
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Vocabulary {
+    recipe: Recipe,
+    axes: Axes,
+    mixture: Mixture,
+}
+
+fn project(axes: &Axes, values: &[f32]) -> Vec<f32> {
+    let (rows, mut scratch): (Vec<Row<'_>>, _) = (values.chunks(sift::WIDTH).map(Row::Dense).collect(), Vec::new());
+    let mut out = vec![0.0; rows.len() * axes.stride()];
+    for (rows, out) in rows.chunks(48).zip(out.chunks_mut(48 * axes.stride())) {
+        axes.project_block(rows, &mut scratch, out, &mut [0.0; 48]);
+    }
+    out
+}
+
+impl Vocabulary {
+    /// Learns from some of `count` images; with `hard`, by k-means.
+    pub fn fit(
+        recipe: Recipe,
+        hard: bool,
+        count: usize,
+        image: impl Fn(usize) -> Result<Image> + Sync,
+        seed: u64,
+        monitor: Monitor<'_>,
+    ) -> Result<Self> {
+        require!(count > 0, Data, "there are no photos to learn visual words from");
+        let picks: Vec<usize> = (0..count).step_by(count.div_ceil(PHOTOS)).collect();
+        let task = monitor.task("sampling descriptors", picks.len());
+        let sample = |&k: &usize| {
+            let all = recipe.describe(&image(k)?);
+            let mut rows: Vec<&[f32]> = all.values.chunks(sift::WIDTH).collect();
+            fastrand::Rng::with_seed(seed ^ k as u64).shuffle(&mut rows);
+            task.step().map(|()| rows[..rows.len().min(SAMPLES / picks.len())].concat())
+        };
+        let values = picks.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
+        let (rows, ones) = (Matrix::dense(&values[..], sift::WIDTH)?, vec![1.0; values.len() / sift::WIDTH]);
+        let axes = Axes::fit(&rows, &ones, stats::mean(&rows, &ones), recipe.rank, 4, monitor)?;
+        require!(axes.rank() > 0, Data, "the photos are blank, so they have no visual words");
+        let mixture = Mixture::fit(&project(&axes, &values), axes.stride(), recipe.words, hard, seed, monitor)?;
+        Ok(Self { recipe, axes, mixture })
+    }
+
+    pub fn words(&self) -> usize {
+        self.mixture.weights.len()
+    }
+
+    /// Each descriptor's centre, as shares of the sides, and its nearest word.
+    pub fn nearest(&self, image: &Image) -> Vec<([f32; 2], usize)> {
+        let (all, mut found) = (self.recipe.describe(image), Vec::new());
+        self.mixture
+            .densities()
+            .each(&project(&self.axes, &all.values), |i, _, logs| found.push((all.centres[i], stats::argmax(logs))));
+        found
+    }
+
+    pub fn fisher_width(&self) -> usize {
+        2 * self.mixture.means.len() * (STRIPES + 1)
+    }
+
+    /// The improved Fisher vector (Perronnin, Sánchez and Mensink, 2010) of each region, with power and L2 normalisation.
+    pub fn fisher(&self, image: &Image) -> Vec<f32> {
+        let (all, d, densities) = (self.recipe.describe(image), self.axes.stride(), self.mixture.densities());
+        let mut stripes = vec![Vec::new(); STRIPES];
+        for (x, centre) in project(&self.axes, &all.values).chunks(d).zip(&all.centres) {
+            stripes[((centre[1] * STRIPES as f32) as usize).min(STRIPES - 1)].extend_from_slice(x);
+        }
+        let mut regions: Vec<Vec<f32>> =
+            [&Vec::new()].into_iter().chain(&stripes).map(|values| densities.moments(values)).collect();
+        let (whole, stripes) = regions.split_at_mut(1);
+        stripes.iter().for_each(|stripe| kernels::add(stripe, 1.0, &mut whole[0]));
+        let Mixture { weights, means, variances } = &self.mixture;
+        let mut out = Vec::with_capacity(self.fisher_width());
+        for moments in regions {
+            let start = out.len();
+            for (c, sums) in moments.chunks(2 * d + 1).enumerate() {
+                let (count, mean, variance, scale) =
+                    (sums[2 * d], &means[c * d..], &variances[c * d..], 1.0 / weights[c].sqrt());
+                out.extend((0..d).map(|j| scale * (sums[j] - count * mean[j]) / variance[j].sqrt()));
+                let scatter =
+                    |j: usize| (sums[d + j] - 2.0 * mean[j] * sums[j] + count * mean[j] * mean[j]) / variance[j];
+                out.extend((0..d).map(|j| scale * (scatter(j) - count) * std::f32::consts::FRAC_1_SQRT_2));
+            }
+            out[start..].iter_mut().for_each(|value| *value = value.abs().sqrt().copysign(*value));
+            super::unit_length(&mut out[start..]);
+        }
+        super::unit_length(&mut out);
+        out
+    }
+
+    /// Whether a stored vocabulary is whole.
+    pub fn is_whole(&self) -> bool {
+        self.recipe.pixels <= 1 << 22
+            && self.recipe.scales <= 16
+            && self.axes.fits(sift::WIDTH)
+            && self.mixture.fits(self.axes.stride())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fisher_vectors_equal_a_naive_encoder() {
+        let (image, recipe) =
+            (crate::features::tests::noisy(90, 70, 3), Recipe { pixels: 6300, scales: 2, rank: 16, words: 5 });
+        let words = Vocabulary::fit(recipe, false, 1, |_| Ok(image.clone()), 0, Monitor::default()).unwrap();
+        let (all, axes, mixture) = (recipe.describe(&image), words.axes.directions(), &words.mixture);
+        let mut naive = vec![vec![0.0f64; 5 * 32]; 4];
+        for (descriptor, centre) in all.values.chunks(128).zip(&all.centres) {
+            let x: Vec<f64> = axes
+                .iter()
+                .map(|axis| (0..128).map(|j| f64::from(axis[j] * (descriptor[j] - words.axes.centre()[j]))).sum())
+                .collect();
+            let deviation = |c: usize, j: usize| f64::from(mixture.variances[c * 16 + j]).sqrt();
+            let z = |c: usize, j: usize| (x[j] - f64::from(mixture.means[c * 16 + j])) / deviation(c, j);
+            let density = |c: usize| {
+                f64::from(mixture.weights[c])
+                    * (0..16).map(|j| (-0.5 * z(c, j).powi(2)).exp() / deviation(c, j)).product::<f64>()
+            };
+            let total: f64 = (0..5).map(density).sum();
+            for (region, at) in
+                [0, 1 + (centre[1] * 3.0) as usize].into_iter().flat_map(|region| (0..80).map(move |at| (region, at)))
+            {
+                let (c, j) = (at / 16, at % 16);
+                let share = density(c) / total / f64::from(mixture.weights[c]).sqrt();
+                naive[region][c * 32 + j] += share * z(c, j);
+                naive[region][c * 32 + 16 + j] += share * (z(c, j).powi(2) - 1.0) / 2f64.sqrt();
+            }
+        }
+        let normalised = |region: &Vec<f64>| {
+            let total: f64 = region.iter().map(|value| value.abs()).sum();
+            region.iter().map(|value| (value.abs() / total / 4.0).sqrt().copysign(*value)).collect::<Vec<_>>()
+        };
+        let fast = words.fisher(&image);
+        let error: f64 = naive.iter().flat_map(normalised).zip(&fast).map(|(a, &b)| (a - f64::from(b)).powi(2)).sum();
+        assert!(fast.len() == 640 && error.sqrt() < 0.03, "{}", error.sqrt());
+    }
+}

@@ -1,0 +1,91 @@
+//! The surroundings of a box at a fixed size, as HOG cells, and a part's score at each of their corners.
+
+use super::tree::Spot;
+use crate::detector::template::{Shape, Weights};
+use crate::features::{FeatureMap, Features, Handcrafted};
+use crate::pyramid::{Grid, Level};
+use crate::scan::Sheet;
+use crate::{Image, Rect, Result};
+
+const CELL: usize = 4;
+/// The box's mean side in cells, and how much wider the crop is.
+const BOX: f64 = 16.0;
+const MARGIN: f64 = 1.5;
+/// A part's window, in cells a side.
+const WINDOW: usize = 8;
+pub const SHAPE: Shape = Shape { window: [WINDOW; 2], object: [WINDOW as f64; 2] };
+/// The values in a part's window.
+pub const VALUES: usize = WINDOW * WINDOW * 32;
+
+/// The cells of a crop of boxes with this ratio of width to height.
+pub fn span(aspect: f64) -> [usize; 2] {
+    [aspect, 1.0 / aspect].map(|ratio| ((BOX * MARGIN * ratio.sqrt()).round() as usize).clamp(8, 64))
+}
+
+pub struct Crop {
+    level: Level,
+    region: Rect,
+}
+
+impl Crop {
+    pub fn new(image: &Image, rect: Rect, span: [usize; 2]) -> Result<Self> {
+        let (region, map) =
+            (Rect::around(rect.centre(), MARGIN * rect.w, MARGIN * rect.h), Handcrafted::new(Features::Hog, CELL));
+        let mut cells = vec![0; span[0] * span[1] * map.channels()];
+        map.compute(image.region(region, span.map(|count| count * CELL)).view(), &mut cells)?;
+        Ok(Self { level: Level { grid: Grid::plain(span), cells, outside: map.outside() }, region })
+    }
+
+    /// The spots across and down: the corners of the cells.
+    pub fn size(&self) -> [usize; 2] {
+        self.level.grid.span.map(|count| count + 1)
+    }
+
+    pub fn to_grid(&self, [x, y]: [f64; 2]) -> [f32; 2] {
+        let [cols, rows] = self.level.grid.span.map(|count| count as f64);
+        [
+            ((x - self.region.x) / self.region.w * cols).clamp(0.0, cols) as f32,
+            ((y - self.region.y) / self.region.h * rows).clamp(0.0, rows) as f32,
+        ]
+    }
+
+    pub fn to_image(&self, [x, y]: [f32; 2]) -> [f64; 2] {
+        let [cols, rows] = self.level.grid.span.map(|count| count as f64);
+        [self.region.x + f64::from(x) / cols * self.region.w, self.region.y + f64::from(y) / rows * self.region.h]
+    }
+
+    /// The window centred on a spot.
+    pub fn window(&self, spot: Spot) -> Vec<u8> {
+        self.level.window(spot.map(|at| at as isize - WINDOW as isize / 2), SHAPE.window)
+    }
+
+    /// Each template's score at every spot.
+    pub fn maps<'a>(&self, filters: impl Iterator<Item = &'a crate::scan::Filter>) -> Vec<Vec<f32>> {
+        let ([cols, rows], first) = (self.size(), -(WINDOW as isize) / 2);
+        let sheet = Sheet::new(&self.level, [first; 2], [cols + WINDOW, rows + WINDOW], None);
+        let map = |filter| {
+            let mut map = vec![0.0; cols * rows];
+            (first..).zip(map.chunks_mut(cols)).for_each(|(y, row)| sheet.score_row(filter, [first, y], row));
+            map
+        };
+        filters.map(map).collect()
+    }
+
+    /// A spot moved by up to half a cell, to the top of the parabola through its score and its neighbours'.
+    pub fn refined(&self, spot: Spot, map: &[f32]) -> [f32; 2] {
+        let (size, at) = (self.size(), spot[1] * self.size()[0] + spot[0]);
+        [0, 1].map(|axis| {
+            let step = if spot[axis] == 0 || spot[axis] + 1 == size[axis] { 0 } else { [1, size[0]][axis] };
+            let (slope, bend) = (map[at + step] - map[at - step], 2.0 * map[at] - map[at + step] - map[at - step]);
+            spot[axis] as f32
+                + if bend > 0.0 && slope.is_finite() { (0.5 * slope / bend).clamp(-0.5, 0.5) } else { 0.0 }
+        })
+    }
+}
+
+/// Whether a stored part's weights are whole.
+pub fn fits(weights: &Weights) -> bool {
+    weights.tilt.len() == VALUES
+        && weights.vertex.len() == weights.slope.len()
+        && [0, VALUES].contains(&weights.slope.len())
+}

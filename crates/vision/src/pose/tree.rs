@@ -1,0 +1,132 @@
+//! Parts joined by springs in a tree, placed exactly by distance transforms (Felzenszwalb and Huttenlocher, 2005).
+
+use polycone_learn::stats::argmax;
+use serde::{Deserialize, Serialize};
+
+/// A place on the grid, across and down.
+pub type Spot = [usize; 2];
+
+/// What ties a part to an earlier one, or the first to the grid's corner. For a stretch `d` from rest along an axis, it
+/// scores `−stiffness·d² − lean·d`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Spring {
+    pub parent: Option<usize>,
+    pub rest: [f32; 2],
+    pub stiffness: [f32; 2],
+    pub lean: [f32; 2],
+}
+
+impl Spring {
+    /// Its stretch along each axis, with its part at `spots[part]`.
+    pub fn stretch(&self, part: usize, spots: &[Spot]) -> [f32; 2] {
+        [0, 1].map(|axis| {
+            spots[part][axis] as f32 - self.parent.map_or(0, |parent| spots[parent][axis]) as f32 - self.rest[axis]
+        })
+    }
+
+    fn score(&self, axis: usize, offset: f32) -> f32 {
+        let d = offset - self.rest[axis];
+        -(self.stiffness[axis] * d + self.lean[axis]) * d
+    }
+
+    /// For each row of `width` scores and each place `p` of the parent, the best `score(q) + spring(q − p)` and its `q`,
+    /// transposed. The upper envelope of the parabolas is built in one sweep, so this is linear in the width.
+    fn transform(&self, axis: usize, scores: &[f32], width: usize) -> (Vec<f32>, Vec<usize>) {
+        let (height, mut hull) = (scores.len() / width, Vec::<(usize, f32)>::with_capacity(width));
+        let (mut best, mut from) = (vec![0.0; scores.len()], vec![0; scores.len()]);
+        for (y, row) in scores.chunks(width).enumerate() {
+            hull.clear();
+            for q in 0..width {
+                // The difference between two places' values is linear in `p`; this is where it changes sign.
+                let overtakes = |r: usize| {
+                    (row[r] + self.score(axis, r as f32) - row[q] - self.score(axis, q as f32))
+                        / (2.0 * self.stiffness[axis] * (q - r) as f32)
+                };
+                while hull.pop_if(|(r, start)| overtakes(*r) <= *start).is_some() {}
+                hull.push((q, hull.last().map_or(f32::NEG_INFINITY, |&(r, _)| overtakes(r))));
+            }
+            let mut k = 0;
+            for p in 0..width {
+                while hull.get(k + 1).is_some_and(|next| next.1 < p as f32) {
+                    k += 1;
+                }
+                let q = hull[k].0;
+                (best[p * height + y], from[p * height + y]) = (row[q] + self.score(axis, q as f32 - p as f32), q);
+            }
+        }
+        (best, from)
+    }
+}
+
+/// The spots with the highest total, given each part's score at every spot of a grid of `size`. A part's parent comes before
+/// it. Without springs, each part takes its own best spot.
+pub fn place(springs: &[Spring], mut maps: Vec<Vec<f32>>, [cols, rows]: [usize; 2]) -> Vec<Spot> {
+    if springs.is_empty() {
+        return maps.iter().map(|map| argmax(map)).map(|at| [at % cols, at / cols]).collect();
+    }
+    let mut choices = vec![(Vec::new(), Vec::new()); springs.len()];
+    for (part, spring) in springs.iter().enumerate().rev() {
+        let (across, xs) = spring.transform(0, &maps[part], cols);
+        let (both, ys) = spring.transform(1, &across, rows);
+        spring.parent.inspect(|&parent| maps[parent].iter_mut().zip(both).for_each(|(score, best)| *score += best));
+        choices[part] = (xs, ys);
+    }
+    let mut spots: Vec<Spot> = Vec::new();
+    for (spring, (xs, ys)) in springs.iter().zip(choices) {
+        let [x, y] = spring.parent.map_or([0, 0], |parent| spots[parent]);
+        let y = ys[y * cols + x];
+        spots.push([xs[x * rows + y], y]);
+    }
+    spots
+}
+
+/// The parts in an order with parents first, each with its parent's place in that order: the spanning tree (Prim) whose
+/// offsets vary least. `variation(a, None)` is that of a part's own position.
+pub fn spanning(count: usize, variation: impl Fn(usize, Option<usize>) -> f64) -> Vec<(usize, Option<usize>)> {
+    let mut left: Vec<(f64, usize, Option<usize>)> =
+        (0..count).map(|part| (variation(part, None), part, None)).collect();
+    let mut order = Vec::new();
+    while let Some(next) = (0..left.len()).min_by(|&a, &b| left[a].0.total_cmp(&left[b].0)) {
+        let (_, part, parent) = left.remove(next);
+        for other in &mut left {
+            let through = variation(other.1, Some(part));
+            if other.2.is_none() || through < other.0 {
+                *other = (through, other.1, Some(order.len()));
+            }
+        }
+        order.push((part, parent));
+    }
+    order
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn distance_transforms_equal_brute_force() {
+        let (mut rng, [cols, rows]) = (fastrand::Rng::with_seed(0), [4, 3]);
+        for _ in 0..20 {
+            let mut spring = |part: usize| Spring {
+                parent: (part > 0).then(|| rng.usize(..part)),
+                rest: [(); 2].map(|()| 4.0 * rng.f32() - 2.0),
+                stiffness: [(); 2].map(|()| 0.001 + 0.3 * rng.f32()),
+                lean: [(); 2].map(|()| rng.f32() - 0.5),
+            };
+            let springs: Vec<Spring> = (0..4).map(&mut spring).collect();
+            let maps: Vec<Vec<f32>> = (0..4).map(|_| (0..12).map(|_| 2.0 * rng.f32()).collect()).collect();
+            let value = |spots: &[Spot]| -> f32 {
+                let each = |(part, spring): (usize, &Spring)| {
+                    let d = spring.stretch(part, spots);
+                    maps[part][spots[part][1] * cols + spots[part][0]]
+                        - (0..2).map(|k| spring.stiffness[k] * d[k] * d[k] + spring.lean[k] * d[k]).sum::<f32>()
+                };
+                springs.iter().enumerate().map(each).sum()
+            };
+            let layout =
+                |code: usize| [1, 12, 144, 1728].map(|unit| [code / unit % 12 % cols, code / unit % 12 / cols]);
+            let best = (0..20736).map(|code| value(&layout(code))).fold(f32::MIN, f32::max);
+            assert!((value(&place(&springs, maps.clone(), [cols, rows])) - best).abs() < 1e-4);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+"""Estimators over rows that come in groups: a ranker of queries' rows, and a tagger of sequences."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.utils.validation import validate_data
+
+from . import _native
+from ._common import to_json
+from ._tables import ROWS, TableEstimator, as_table, as_targets, label_name, restored_labels
+
+
+def _order(y: ArrayLike | None, qid: ArrayLike | None, pairs: ArrayLike | None) -> Any:
+    if (y is None) == (pairs is None) or pairs is not None and qid is not None:
+        raise ValueError("give either grades in y, with their qid, or pairs")
+    if pairs is not None:
+        given = np.asarray(pairs)
+        if given.ndim != 2 or given.shape[1] != 2 or given.dtype.kind not in "iu" or (given < 0).any():
+            raise ValueError("pairs must be rows of two row numbers: the better row's, and the worse one's")
+        return given.tolist()
+    grades = np.asarray(y, dtype=float).ravel()
+    ids = np.zeros(len(grades), int) if qid is None else np.unique(np.asarray(qid), return_inverse=True)[1]
+    return grades.tolist(), ids.ravel().tolist()
+
+
+def _lengths(lengths: ArrayLike) -> list[int]:
+    given = np.asarray(lengths)
+    if given.ndim != 1 or given.dtype.kind not in "iu" or (given <= 0).any():
+        raise ValueError("lengths must be a list of positive whole numbers, one for each sequence")
+    return [int(length) for length in given]
+
+
+class Ranker(TableEstimator):
+    """A ranking SVM: a score that orders the rows of each query.
+
+    Parameters
+    ----------
+    method : "svm" (linear), "epcc", "cone", "pcc", "ellipsoid" or "additive"; by default the better of the first two.
+    C : the cost of the mean loss over queries, as in SVM-rank; chosen on held-out queries unless given.
+    normalize : count every query alike, and not every pair.
+    scale, tol, max_passes, random_state, n_jobs : as for `ConicClassifier`.
+    """
+
+    _kind = "ranker"
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        C: float | None = None,
+        normalize: bool = True,
+        scale: str = "auto",
+        tol: float | None = None,
+        max_passes: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.C = C
+        self.normalize = normalize
+        self.scale = scale
+        self.tol = tol
+        self.max_passes = max_passes
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike | None = None, qid: ArrayLike | None = None, *, pairs: ArrayLike | None = None
+    ) -> Ranker:
+        """Learn from the grades `y` within each `qid` (by default one), or from `pairs` of rows, better first."""
+        rows, order = as_table(validate_data(self, X, **ROWS)), _order(y, qid, pairs)
+        self._adopt(*_native.fit_ranker(rows, order, self._columns(), to_json(self._settings()), self._threads()))
+        return self
+
+    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+        """Each row's score. Higher comes first."""
+        rows = as_table(self._new_rows(X))
+        return np.array(_native.rank(self._model, rows, self._threads()))
+
+    def evaluate(
+        self, X: ArrayLike, y: ArrayLike | None = None, qid: ArrayLike | None = None, *, pairs: ArrayLike | None = None
+    ) -> dict[str, Any]:
+        """`ndcg` at 1, 5 and 10, `map`, `swapped_pairs` and `swapped_share`."""
+        return dict(json.loads(_native.ranking_scores(_order(y, qid, pairs), self.predict(X).tolist())))
+
+    def score(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike | None = None) -> float:
+        """Mean NDCG@10; NaN if no grade is above 0."""
+        return float((self.evaluate(X, y, qid)["ndcg"] or [np.nan])[-1])
+
+
+class Tagger(TableEstimator):
+    """A structured SVM over chains. Sequences lie one after another in `X`, and `lengths` has each one's rows.
+
+    Parameters
+    ----------
+    method : the emissions: "svm" (linear), "cone", "epcc", "pcc", "ellipsoid" or "additive"; by default the better of
+        the first two.
+    C, n_cones : chosen on held-out sequences unless given.
+    scale, tol, max_passes, random_state, n_jobs : as for `ConicClassifier`.
+    """
+
+    _kind = "tagger"
+
+    def __init__(
+        self,
+        method: str | None = None,
+        *,
+        C: float | None = None,
+        n_cones: int | None = None,
+        scale: str = "auto",
+        tol: float | None = None,
+        max_passes: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.method = method
+        self.C = C
+        self.n_cones = n_cones
+        self.scale = scale
+        self.tol = tol
+        self.max_passes = max_passes
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _restore(self) -> None:
+        super()._restore()
+        self.classes_ = restored_labels(self.summary_["tags"])
+
+    def fit(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike) -> Tagger:
+        """Train on one tag a row."""
+        rows, tags = validate_data(self, X, y, **ROWS)
+        classes, targets = as_targets(tags, None)
+        settings = to_json(self._settings())
+        self._adopt(
+            *_native.fit_tagger(as_table(rows), targets, _lengths(lengths), self._columns(), settings, self._threads())
+        )
+        places = {label_name(label): place for place, label in enumerate(classes)}
+        self.classes_ = classes[[places[name] for name in self.summary_["tags"]]]
+        return self
+
+    def predict(self, X: ArrayLike, lengths: ArrayLike) -> NDArray[Any]:
+        """Each row's tag in the best tagging of its sequence."""
+        rows = as_table(self._new_rows(X))
+        return self.classes_[_native.tag(self._model, rows, _lengths(lengths), self._threads())]
+
+    def score(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike) -> float:
+        """The share of rows tagged rightly."""
+        return float(np.mean(self.predict(X, lengths) == np.asarray(y)))

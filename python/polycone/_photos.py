@@ -1,0 +1,137 @@
+"""Photos as rows: scikit-learn transformers, and a classifier that shares its file with the command line."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from . import _native
+from ._classifiers import ConicClassifier
+from ._common import Estimator, Path
+from ._images import as_picture
+
+Transformer = TypeVar("Transformer", bound="_Features")
+
+
+def _pictures(images: Iterable[Any]) -> list[Any]:
+    if isinstance(images, str | os.PathLike):
+        raise ValueError("give a list of images, not one path")
+    return [as_picture(image) for image in images]
+
+
+class _Features(TransformerMixin, Estimator):  # type: ignore[misc]
+    """Takes paths, RGB arrays or Pillow images, and gives a float32 row of unit length for each."""
+
+    _kind = "embedder"
+    _local: ClassVar[set[str]] = {"n_jobs", "features", "random_state"}
+    features: Path
+
+    def _restore(self) -> None:
+        self.features = self.summary_["embedder"]
+
+    def _seed(self) -> int:
+        return 0
+
+    def fit(self: Transformer, X: Iterable[Any], y: object = None) -> Transformer:
+        """Get ready; only Fisher vectors learn anything from the images."""
+        images = _pictures(X) if self.features == "fisher" else []
+        self._adopt(*_native.fit_embedder(os.fspath(self.features), images, self._seed(), self._threads()))
+        return self
+
+    def transform(self, X: Iterable[Any]) -> NDArray[np.float32]:
+        """A row for each image."""
+        check_is_fitted(self)
+        if not (images := _pictures(X)):
+            raise ValueError("there are no images")
+        return _native.embed(self._model, images, self._threads()).reshape(len(images), -1)
+
+
+class HogFeatures(_Features):
+    """The cells of a photo squeezed to 128×128: "hog", "hog+lbp", "hog+colour" or "hog+lbp+colour"."""
+
+    def __init__(self, features: str = "hog", *, n_jobs: int | None = -1) -> None:
+        self.features = features
+        self.n_jobs = n_jobs
+
+
+class CnnFeatures(_Features):
+    """A frozen network's output: "resnet18", "resnet50" or "dinov2", downloaded on first use, or a file of weights."""
+
+    def __init__(self, features: Path = "resnet18", *, n_jobs: int | None = -1) -> None:
+        self.features = features
+        self.n_jobs = n_jobs
+
+
+class FisherFeatures(_Features):
+    """Fisher vectors of dense SIFT, 163,840 values each. `fit` learns the visual words."""
+
+    features = "fisher"
+
+    def __init__(self, *, random_state: int | np.random.RandomState | None = 0, n_jobs: int | None = -1) -> None:
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def _seed(self) -> int:
+        seed = self.random_state
+        return seed if isinstance(seed, int) else int(check_random_state(seed).randint(2**31 - 1))
+
+
+class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Features of photos and a `ConicClassifier` in one model file, as `polycone train classifier FOLDER` makes.
+
+    `features` is any name that `--features` takes. `classifier` is a template that is copied, such as
+    `ConicClassifier(unknown_label="unknown")`. The fitted halves are `features_` and `classifier_`.
+    """
+
+    def __init__(
+        self, features: Path = "hog+lbp+colour", *, classifier: ConicClassifier | None = None, n_jobs: int | None = -1
+    ) -> None:
+        self.features = features
+        self.classifier = classifier
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Iterable[Any], y: ArrayLike) -> PhotoClassifier:
+        """Train on paths, RGB arrays or Pillow images."""
+        self.features_ = CnnFeatures(self.features, n_jobs=self.n_jobs)
+        self.classifier_ = ConicClassifier(n_jobs=self.n_jobs) if self.classifier is None else clone(self.classifier)
+        if self.classifier_.scale == "auto":
+            self.classifier_.set_params(scale="none")
+        self.classes_ = self.classifier_.fit(self.features_.fit_transform(_pictures(X)), y).classes_
+        return self
+
+    def _rows(self, X: Iterable[Any]) -> NDArray[np.float32]:
+        check_is_fitted(self)
+        return self.features_.transform(X)
+
+    def predict(self, X: Iterable[Any]) -> NDArray[Any]:
+        """Each photo's best class, or the classifier's `unknown_label` if it has one and the photo is rejected."""
+        rows = self._rows(X)
+        return self.classifier_.predict(rows)
+
+    def class_scores(self, X: Iterable[Any]) -> NDArray[np.float64]:
+        """One column for each of `classes_`. Higher is better; 0 is the threshold."""
+        rows = self._rows(X)
+        return self.classifier_.class_scores(rows)
+
+    def save(self, path: Path) -> None:
+        """Write the model atomically, in the format that the command line reads."""
+        check_is_fitted(self)
+        _native.join_photo_classifier(self.features_._model, self.classifier_._model).save(path)
+
+    @classmethod
+    def load(cls, path: Path, *, backbone: Path | None = None, unknown_label: Any = None) -> PhotoClassifier:
+        """Open a model file. `backbone` is the file of its network's weights, if they have moved."""
+        features, classifier = _native.split_photo_classifier(_native.Model.load(path, backbone))
+        self = cls()
+        self.features_ = CnnFeatures._wrap(features, os.fspath(path))
+        self.classifier_ = ConicClassifier._wrap(classifier, os.fspath(path)).set_params(unknown_label=unknown_label)
+        self.features, self.classifier = self.features_.features, clone(self.classifier_)
+        self.classes_ = self.classifier_.classes_
+        return self
