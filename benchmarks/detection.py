@@ -35,3 +35,8 @@ def face_to_head(box: list[float]) -> list[float]:
     x, y, w, h = box
     across, down, rise = 0.99, 1.5, 0.12
     return [x + w * (1 - across) / 2, y + h * ((1 - down) / 2 - rise), w * across, h * down]
+
+
+def iou(a: list[float], b: list[float]) -> float:
+    across, down = (max(0, min(a[k] + a[k + 2], b[k] + b[k + 2]) - max(a[k], b[k])) for k in (0, 1))
+    return across * down / (a[2] * a[3] + b[2] * b[3] - across * down)

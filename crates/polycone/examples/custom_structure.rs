@@ -9,7 +9,9 @@ const LENGTH: usize = 30;
 
 struct Step;
 
-fn psi(signal: &[f32], step: usize) -> [f32; 2] { [signal[step..].iter().sum(), (LENGTH - step) as f32] }
+fn psi(signal: &[f32], step: usize) -> [f32; 2] {
+    [signal[step..].iter().sum(), (LENGTH - step) as f32]
+}
 
 fn search(signal: &[f32], w: &[f32], bonus: impl Fn(usize) -> f32) -> usize {
     let value = |&step: &usize| psi(signal, step)[0] * w[0] + psi(signal, step)[1] * w[1] + bonus(step);
@@ -20,15 +22,26 @@ impl Structure for Step {
     type Input = Vec<f32>;
     type Output = usize;
 
-    fn dim(&self) -> usize { 2 }
+    fn dim(&self) -> usize {
+        2
+    }
 
-    fn features(&self, signal: &Vec<f32>, step: &usize, out: &mut Psi) -> Result<()> { out.add_slice(0, &psi(signal, *step)); Ok(()) }
+    fn features(&self, signal: &Vec<f32>, step: &usize, out: &mut Psi) -> Result<()> {
+        out.add_slice(0, &psi(signal, *step));
+        Ok(())
+    }
 
-    fn loss(&self, truth: &usize, step: &usize) -> Result<f64> { Ok(truth.abs_diff(*step) as f64) }
+    fn loss(&self, truth: &usize, step: &usize) -> Result<f64> {
+        Ok(truth.abs_diff(*step) as f64)
+    }
 
-    fn best(&self, signal: &Vec<f32>, w: &[f32]) -> Result<usize> { Ok(search(signal, w, |_| 0.0)) }
+    fn best(&self, signal: &Vec<f32>, w: &[f32]) -> Result<usize> {
+        Ok(search(signal, w, |_| 0.0))
+    }
 
-    fn most_violated(&self, signal: &Vec<f32>, truth: &usize, w: &[f32]) -> Result<usize> { Ok(search(signal, w, |step| truth.abs_diff(step) as f32)) }
+    fn most_violated(&self, signal: &Vec<f32>, truth: &usize, w: &[f32]) -> Result<usize> {
+        Ok(search(signal, w, |step| truth.abs_diff(step) as f32))
+    }
 }
 
 fn main() -> Result<()> {
@@ -39,7 +52,9 @@ fn main() -> Result<()> {
 
     let model = StructuredParams::default().fit(&Step, train, Monitor::default())?;
     let mut error = 0;
-    for (signal, step) in test { error += model.predict(&Step, signal)?.abs_diff(*step); }
+    for (signal, step) in test {
+        error += model.predict(&Step, signal)?.abs_diff(*step);
+    }
     println!("weights {:?}; on new signals the step is off by {} on average", model.weights(), error as f64 / 100.0);
     assert!(error < 50);
     Ok(())

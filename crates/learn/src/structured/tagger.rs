@@ -205,7 +205,7 @@ impl TaggerParams {
                 .collect(),
         };
         let path = |params: &Self| {
-            let unit = if params.method == Some(Method::Cone) { 1.0 } else { 1.0 / all.spread() };
+            let unit = if params.method == Some(Method::Cone) { 0.3 } else { 1.0 / all.spread() };
             self.c.map_or_else(
                 || [0.3, 1.0, 3.0, 10.0].map(|step| crate::stats::rounded(step * unit)).to_vec(),
                 |c| vec![c],

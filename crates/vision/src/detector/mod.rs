@@ -172,7 +172,8 @@ impl Detector {
             });
             Arc::new(Scanner::new(templates, self.params.method, map.mirror()))
         });
-        let smallest = |class: usize| options.min_size.unwrap_or_else(|| self.classes[class].extent.smallest_in(size));
+        let usual = if self.axes.is_some() { Extent::likely_smallest_in } else { Extent::smallest_in };
+        let smallest = |class: usize| options.min_size.unwrap_or_else(|| usual(&self.classes[class].extent, size));
         // Nothing below the floor is ever scanned for, so that every threshold gives a part of the same list.
         let floor = |class: &DetectorClass| FLOOR.min(class.threshold - 0.3);
         let least = |class: &DetectorClass| {

@@ -159,10 +159,9 @@ impl ClassPlan {
         Some(Self { name, shapes, extent, suppression, boxes: all.len(), usual_smallest })
     }
 
-    /// The shorter side of the smallest window that training searches. A photo far larger than its objects need is not
-    /// searched at its finest scales, which would take most of the time and teach little.
+    /// The shorter side of the smallest window that training searches.
     pub fn smallest_in(&self, size: [usize; 2]) -> f64 {
-        self.extent.smallest_in(size).max(0.5 * self.extent.smallest_share * ((size[0] * size[1]) as f64).sqrt())
+        self.extent.likely_smallest_in(size)
     }
 
     /// The component whose shape is nearest to the box's.

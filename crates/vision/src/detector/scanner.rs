@@ -27,6 +27,12 @@ impl Extent {
         self.smallest.min(self.smallest_share * ((size[0] * size[1]) as f64).sqrt())
     }
 
+    /// The same, but a photo far larger than its objects need is not searched at its finest scales, which would take most of
+    /// the time. Training searches so, and so does a network.
+    pub fn likely_smallest_in(&self, size: [usize; 2]) -> f64 {
+        self.smallest_in(size).max(0.5 * self.smallest_share * ((size[0] * size[1]) as f64).sqrt())
+    }
+
     /// `rect` as the labels would have it.
     #[inline]
     pub fn framed(&self, rect: Rect, size: [usize; 2]) -> Rect {

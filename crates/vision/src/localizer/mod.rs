@@ -194,17 +194,11 @@ impl LocalizerParams {
             Training::Structured => {
                 let quick =
                     Effort { tolerance: self.tolerance.max(0.1), max_passes: self.max_passes.min(10), ..effort };
-                Some(solver.choose(
-                    &[0.001, 0.003, 0.01, 0.03, 0.1],
-                    held,
-                    quick,
-                    |w| boxes.error(first, w),
-                    monitor,
-                )?)
+                Some(solver.choose(&[0.01, 0.03, 0.1, 0.3, 1.0], held, quick, |w| boxes.error(first, w), monitor)?)
             }
             Training::Binary => {
                 let tried = |c: f64| Ok((c, boxes.error(first, &boxes.binary(first, c, self, monitor)?.0)));
-                [1e-4, 1e-3, 0.01, 0.1, 1.0]
+                [0.01, 0.1, 1.0, 10.0, 100.0]
                     .into_iter()
                     .map(tried)
                     .collect::<Result<Vec<_>>>()?
@@ -212,7 +206,7 @@ impl LocalizerParams {
                     .min_by(|a, b| a.1.total_cmp(&b.1))
             }
         };
-        let c = chosen.map_or(self.c.unwrap_or(0.01), |chosen| chosen.0);
+        let c = chosen.map_or(self.c.unwrap_or(0.1), |chosen| chosen.0);
         let (weights, report) = match self.training {
             Training::Structured => solver
                 .solve(|_| c, effort, &format!("training {name:?}"), monitor)
