@@ -14,6 +14,7 @@ test: .venv/ready
 	cargo build --locked --workspace --lib --tests --examples
 	cargo test --locked --workspace
 	target/debug/examples/custom_lift
+	target/debug/examples/custom_structure
 	rm -f python/polycone/_native.so
 	cp target/debug/lib_native.$(SHARED) python/polycone/_native.so
 	PYTHONPATH="$(CURDIR)/python" $(BIN)/pytest -q

@@ -27,20 +27,8 @@ def peer(data: Path) -> list[object]:
     """dlib's AP and CPU seconds."""
     import dlib_peer
 
-    settings = dlib_peer.BEST[data.name]
-    trained = {
-        label: dlib_peer.train(labelled(data, "--split", "train"), label, best) for label, best in settings.items()
-    }
-
-    def found(file: str) -> dict[str, object]:
-        each = (dlib_peer.detect(trained[label][0], file, label or "object", best) for label, best in settings.items())
-        return {"file": file, "boxes": [box for boxes in each for box in boxes]}
-
-    aps = [
-        score(data, [found(p["file"]) for p in labelled(data, "--split", s)], "--split", s)
-        for s in test_splits(data.name)
-    ]
-    return ["; ".join(map(summary, aps)), sum(seconds for _, seconds in trained.values())]
+    aps, _, cpu_seconds = dlib_peer.run(data, test_splits(data.name), threads=2)
+    return ["; ".join(map(summary, aps)), cpu_seconds]
 
 
 def sets(arguments: Namespace) -> None:

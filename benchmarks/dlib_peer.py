@@ -1,6 +1,5 @@
 """dlib's structural HOG detector at the best settings found for each set, picked on its test split."""
 
-import os
 import re
 import tempfile
 import time
@@ -9,7 +8,7 @@ from typing import NamedTuple
 
 import dlib
 import numpy as np
-from detection import Photos
+from detection import Photos, labelled, score
 from PIL import Image, ImageOps
 
 
@@ -42,15 +41,17 @@ def load(file: str, settings: Settings, padding: int = 0) -> tuple[np.ndarray, f
     return np.pad(pixels, [(padding, padding), (padding, padding), (0, 0)], mode="edge"), factor
 
 
-def train(photos: Photos, label: str | None, settings: Settings) -> tuple[dlib.fhog_object_detector, float]:
-    """The detector and its CPU seconds. Boxes that dlib calls impossible are marked as ignored, and it starts again."""
+def train(
+    photos: Photos, label: str | None, settings: Settings, threads: int
+) -> tuple[dlib.fhog_object_detector, float, float]:
+    """The detector, its seconds and its CPU seconds. Boxes that dlib refuses are ignored, and it starts again."""
     options = dlib.simple_object_detector_training_options()
     options.detection_window_size, options.C, options.add_left_right_image_flips = (
         settings.area,
         settings.C,
         settings.flips,
     )
-    options.epsilon, options.upsample_limit, options.num_threads = 0.05, 0, os.cpu_count()
+    options.epsilon, options.upsample_limit, options.num_threads = 0.05, 0, threads
     images, boxes = [], []
     for photo in photos:
         pixels, factor = load(photo["file"], settings, settings.padding)
@@ -64,10 +65,14 @@ def train(photos: Photos, label: str | None, settings: Settings) -> tuple[dlib.f
             Image.fromarray(pixels).save(folder / f"{k}.bmp")
         while True:
             (folder / "set.xml").write_text(imglab(boxes, ignored))
-            start = time.process_time()
+            start, cpu = time.perf_counter(), time.process_time()
             try:
                 dlib.train_simple_object_detector(str(folder / "set.xml"), str(folder / "svm"), options)
-                return dlib.fhog_object_detector(str(folder / "svm")), time.process_time() - start
+                return (
+                    dlib.fhog_object_detector(str(folder / "svm")),
+                    time.perf_counter() - start,
+                    time.process_time() - cpu,
+                )
             except RuntimeError as error:
                 refused = {int(k) for k in re.findall(r"(\d+)\.bmp", str(error))}
                 if not refused:
@@ -102,3 +107,19 @@ def detect(detector: dlib.fhog_object_detector, file: str, label: str, settings:
     rects, scores, _ = detector.run(pixels, 0, -1.0)
     boxes = ([side / factor for side in (rect.left(), rect.top(), rect.width(), rect.height())] for rect in rects)
     return [{"label": label, "box": box, "score": score} for box, score in zip(boxes, scores, strict=True)]
+
+
+def run(data: Path, splits: list[str], threads: int) -> tuple[list[dict[str, float]], float, float]:
+    """Each split's AP a class, and the seconds and CPU seconds of training."""
+    settings, photos = BEST[data.name], labelled(data, "--split", "train")
+    trained = {label: train(photos, label, best, threads) for label, best in settings.items()}
+
+    def found(file: str) -> dict[str, object]:
+        each = (detect(trained[label][0], file, label or "object", best) for label, best in settings.items())
+        return {"file": file, "boxes": [box for boxes in each for box in boxes]}
+
+    aps = [
+        score(data, [found(photo["file"]) for photo in labelled(data, "--split", split)], "--split", split)
+        for split in splits
+    ]
+    return aps, *(sum(result[k] for result in trained.values()) for k in (1, 2))

@@ -70,6 +70,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     kernel, gamma : for "ksvm" and "svdd": "rbf", "poly2" or "linear", and its width.
     costs : train all classes together, with these costs for mistakes: a matrix with a row for each true class in sorted
         order, or a dictionary from `(truth, answer)`, in which what is left out costs 1.
+    rescaling : how `costs` enter, "slack" or "margin".
+    background : labels whose rows serve only as negatives, and get no class.
     transforms : functions that each take the rows and return them transformed. A row and its copies share one slack.
     class_weight : "balanced", or a weight for each label.
     probability : calibrate `predict_proba` even if nothing else needs held-out folds.
@@ -104,6 +106,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         kernel: str | None = None,
         gamma: float | None = None,
         costs: ArrayLike | dict[tuple[Any, Any], float] | None = None,
+        rescaling: str = "slack",
+        background: Sequence[Any] = (),
         transforms: Sequence[Callable[[Any], Any]] | None = None,
         class_weight: str | dict[Any, float] | None = None,
         probability: bool = False,
@@ -130,6 +134,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         self.kernel = kernel
         self.gamma = gamma
         self.costs = costs
+        self.rescaling = rescaling
+        self.background = background
         self.transforms = transforms
         self.class_weight = class_weight
         self.probability = probability
@@ -142,7 +148,12 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         weights: Any = self.class_weight
         if isinstance(weights, dict):
             weights = {"given": {label_name(label): weight for label, weight in weights.items()}}
-        return {**super()._settings(), "class_weights": "equal" if weights is None else weights}
+        background = [label_name(label) for label in np.ravel(np.asarray(self.background, dtype=object))]
+        return {
+            **super()._settings(),
+            "class_weights": "equal" if weights is None else weights,
+            "background": background,
+        }
 
     def _named_costs(self, names: list[str]) -> dict[str, dict[str, float]]:
         if isinstance(self.costs, dict):

@@ -122,7 +122,9 @@ def _moments(shard: Any, count: int) -> NDArray[np.float64]:
 
 
 def _sums(shard: Any, program: Any, weights: NDArray[np.float32], rounding: float) -> NDArray[np.float64]:
-    return _native.shard_sums(program, shard[0], shard[1], weights.tolist(), rounding)
+    # Arrays that came over the network may lie at any address.
+    rows, ids, means = (np.require(array, requirements="A") for array in (*shard, program[1]))
+    return _native.shard_sums((program[0], means, program[2]), rows, ids, weights.tolist(), rounding)
 
 
 def _total(parts: list[Any]) -> Any:

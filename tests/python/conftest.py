@@ -1,7 +1,10 @@
+import os
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
 
@@ -11,13 +14,35 @@ def digits():
     return X[:1200], y[:1200], X[1200:], y[1200:]
 
 
+@pytest.fixture(scope="session")
+def scene():
+    """Draws a ring on clutter from a seed, and gives the image and the ring's box."""
+
+    def draw(seed):
+        rng = np.random.default_rng(seed)
+        image = Image.fromarray(rng.integers(40, 160, size=(9, 12, 3), dtype=np.uint8)).resize(
+            (180, 135), Image.NEAREST
+        )
+        x, y, side = (int(value) for value in rng.integers([5, 5, 44], [100, 60, 66]))
+        ImageDraw.Draw(image).ellipse([x, y, x + side, y + side], outline="white", width=side // 5)
+        return image, [x, y, side, side]
+
+    return draw
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Runs the command in the test's folder, and returns what it prints."""
 
     def run(*words, status=0):
         command = [sys.executable, "-m", "polycone", *map(str, words)]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        done = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env={**os.environ, "POLYCONE_CACHE": str(tmp_path / "cache")},
+            capture_output=True,
+            text=True,
+        )
         assert done.returncode == status, done.stderr
         return done.stdout if status == 0 else done.stderr
 

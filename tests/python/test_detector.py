@@ -5,26 +5,18 @@ import pickle
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
-from polycone import Detector
-
-
-def scene(seed):
-    rng = np.random.default_rng(seed)
-    image = Image.fromarray(rng.integers(40, 160, size=(9, 12, 3), dtype=np.uint8)).resize((180, 135), Image.NEAREST)
-    x, y, side = (int(value) for value in rng.integers([5, 5, 44], [100, 60, 66]))
-    ImageDraw.Draw(image).ellipse([x, y, x + side, y + side], outline="white", width=side // 5)
-    return image, [x, y, side, side]
+from PIL import Image
+from polycone import Detector, Localizer, PoseEstimator
 
 
 @pytest.fixture(scope="module")
-def detector():
+def detector(scene):
     images, boxes = zip(*map(scene, range(12)), strict=True)
     mixed = [np.asarray(image) if k % 2 else image for k, image in enumerate(images)]
     return Detector().fit(mixed, [[box] for box in boxes], [["ring"]] * 12)
 
 
-def test_every_kind_of_image_gives_the_same_box(detector, tmp_path):
+def test_every_kind_of_image_gives_the_same_box(detector, tmp_path, scene):
     image, box = scene(99)
     (found,) = detector.detect(image)
     assert found.label == "ring" and np.abs(np.subtract(found.box, box)).max() < 5
@@ -40,7 +32,7 @@ def test_every_kind_of_image_gives_the_same_box(detector, tmp_path):
     assert detector.detect(np.zeros((2, 3), np.uint8)) == []
 
 
-def test_models_are_saved_pickled_and_shared_with_the_command_line(detector, cli, tmp_path):
+def test_models_are_saved_pickled_and_shared_with_the_command_line(detector, cli, tmp_path, scene):
     scene(50)[0].save(tmp_path / "new.png")
     detector.save(tmp_path / "m")
     expected = detector.detect(tmp_path / "new.png", threshold=None)
@@ -50,7 +42,7 @@ def test_models_are_saved_pickled_and_shared_with_the_command_line(detector, cli
     assert [(box["label"], tuple(box["box"]), box["score"]) for box in printed] == expected
 
 
-def test_a_data_set_trains_the_same_model_as_the_command_line(cli, tmp_path):
+def test_a_data_set_trains_the_same_model_as_the_command_line(cli, tmp_path, scene):
     rows = ["filename,class,xmin,ymin,xmax,ymax"]
     for k in range(8):
         image, (x, y, side, _) = scene(k)
@@ -62,7 +54,7 @@ def test_a_data_set_trains_the_same_model_as_the_command_line(cli, tmp_path):
     assert (tmp_path / "python").read_bytes() == (tmp_path / "cli").read_bytes()
 
 
-def test_bad_input_is_explained(detector):
+def test_bad_input_is_explained(detector, scene):
     image, box = scene(0)
     with pytest.raises(ValueError, match="from 0 to 1"):
         detector.detect(np.asarray(image, dtype=float))
@@ -72,3 +64,16 @@ def test_bad_input_is_explained(detector):
         Detector().fit([image], [box])
     with pytest.raises(ValueError, match="inverted"):
         Detector().fit([image], [[[5, 5, -1, 9]]])
+
+
+def test_localisers_and_pose_models_are_trained_saved_and_loaded(detector, scene, tmp_path):
+    images, boxes = zip(*map(scene, range(12)), strict=True)
+    parts = [[{"top": (x + w / 2, y), "left": (x, y + h / 2)}] for x, y, w, h in boxes]
+    boxes, (image, (x, y, w, h)) = [[box] for box in boxes], scene(99)
+    PoseEstimator(detector=detector, C=0.05).fit(images, boxes, parts=parts).save(tmp_path / "pose")
+    (pose,) = PoseEstimator.load(tmp_path / "pose").poses(image)
+    assert np.abs(np.subtract([pose.parts["top"], pose.parts["left"]], [(x + w / 2, y), (x, y + h / 2)])).max() < 5
+    localizer = pickle.loads(pickle.dumps(Localizer(n_words=32, C=1).fit(images, boxes)))
+    assert np.abs(np.subtract(localizer.detect(image)[0].box, [x, y, w, h])).max() < 16
+    with pytest.raises(ValueError, match="pose model, not a localizer"):
+        Localizer.load(tmp_path / "pose")

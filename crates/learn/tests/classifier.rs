@@ -128,21 +128,22 @@ fn compact_cones_are_bounded_and_a_refined_vertex_never_raises_the_objective() {
         let plain = fit(&params, &rows, &labels);
         params.compact = true;
         assert!(fit(&params, &rows, &labels).classes().iter().all(|class| class.is_bounded()), "{method}");
-        if method != Method::OcEpcc {
-            assert!(!plain.classes().iter().all(|class| class.is_bounded()), "{method}");
-            (params.compact, params.vertex) = (false, Vertex::Refined);
-            let refined = fit(&params, &rows, &labels);
-            let gains: Vec<f64> = plain
-                .classes()
-                .iter()
-                .zip(refined.classes())
-                .map(|(a, b)| a.report().objective - b.report().objective)
-                .collect();
-            assert!(
-                gains.iter().all(|&gain| gain >= 0.0) && gains.iter().any(|&gain| gain > 0.01),
-                "{method}: {gains:?}"
-            );
-        }
+        assert!(method == Method::OcEpcc || !plain.classes().iter().all(|class| class.is_bounded()), "{method}");
+    }
+    for method in [Method::Cone, Method::Epcc, Method::Pcc, Method::Ellipsoid, Method::OcEpcc] {
+        let (rows, mut params) = (matrix(&rows, false), fixed(method));
+        let plain = fit(&params, &rows, &labels);
+        params.vertex = Vertex::Refined;
+        let refined = fit(&params, &rows, &labels);
+        let gain = |(a, b): (&polycone_learn::classifier::Class, &polycone_learn::classifier::Class)| {
+            a.report().objective - b.report().objective
+        };
+        let gains: Vec<f64> = plain.classes().iter().zip(refined.classes()).map(gain).collect();
+        assert!(
+            gains.iter().all(|&gain| gain >= 0.0)
+                && gains.iter().any(|&gain| gain > if method == Method::OcEpcc { 1e-3 } else { 0.01 }),
+            "{method}: {gains:?}"
+        );
     }
 }
 

@@ -4,10 +4,14 @@ use crate::Result;
 use fast_image_resize::images::{Image as Target, ImageRef};
 use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 use polycone_learn::require;
+use rayon::prelude::*;
 use std::cell::RefCell;
 
 /// The most pixels that an image may have.
 pub const MAX_PIXELS: usize = 250_000_000;
+
+/// The pixels that are worth a thread of their own.
+const STRIP: usize = 1 << 17;
 
 /// An 8-bit RGB image.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -81,16 +85,38 @@ impl Image {
             "{} bytes do not make {width}×{height}×{channels}",
             bytes.len()
         );
-        let pixels = match channels {
-            1 => bytes.iter().map(|&v| [v, v, v, 0]).collect(),
-            3 => bytes.as_chunks().0.iter().map(|&[r, g, b]| [r, g, b, 0]).collect(),
-            _ => bytes.as_chunks().0.iter().map(|&[r, g, b, _]| [r, g, b, 0]).collect(),
+        let mut pixels = vec![[0; 4]; count];
+        let convert = |(out, bytes): (&mut [[u8; 4]], &[u8])| {
+            match channels {
+                1 => out.iter_mut().zip(bytes).for_each(|(out, &v)| *out = [v, v, v, 0]),
+                3 => out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &[r, g, b])| *out = [r, g, b, 0]),
+                _ => out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &[r, g, b, _])| *out = [r, g, b, 0]),
+            }
+            channels == 1 || out.iter().all(|p| p[0] == p[1] && p[1] == p[2])
         };
-        Ok(Self::from_pixels([width, height], pixels))
+        // Only large images are split, so that making a small one never starts a thread pool.
+        let grey = match count > 2 * STRIP {
+            true => pixels
+                .par_chunks_mut(STRIP)
+                .zip(bytes.par_chunks(STRIP * channels))
+                .map(convert)
+                .reduce(|| true, |a, b| a && b),
+            false => convert((&mut pixels, bytes)),
+        };
+        Ok(Self { size: [width, height], pixels, grey })
     }
 
-    fn from_pixels(size: [usize; 2], pixels: Vec<[u8; 4]>) -> Self {
-        Self { size, grey: pixels.iter().all(|p| p[0] == p[1] && p[1] == p[2]), pixels }
+    /// At half the size, by the filter of [`Image::resized_rows`], in parallel strips.
+    pub(crate) fn halved(&self) -> Image {
+        let size = self.size.map(|side| side.div_ceil(2));
+        if size[0] * size[1] <= STRIP {
+            return self.resized_rows(size, 0..size[1]);
+        }
+        let (rows, mut pixels) = ((STRIP / 4 / size[0]).max(16), vec![[0; 4]; size[0] * size[1]]);
+        pixels.par_chunks_mut(rows * size[0]).enumerate().for_each(|(k, out)| {
+            out.copy_from_slice(&self.resized_rows(size, k * rows..k * rows + out.len() / size[0]).pixels)
+        });
+        Image { size, pixels, grey: self.grey }
     }
 
     /// The width and the height.

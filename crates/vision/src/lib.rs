@@ -10,8 +10,8 @@ pub mod image;
 pub mod localizer;
 pub mod metrics;
 pub mod pose;
-mod pyramid;
-mod scan;
+pub mod pyramid;
+pub mod scan;
 pub mod transforms;
 
 pub use boxes::{Detection, Object, Photo, Rect};

@@ -88,7 +88,9 @@ impl Grid {
 
 /// One level's cells, row by row.
 pub struct Level {
+    /// Its geometry.
     pub grid: Grid,
+    /// Its cells.
     pub cells: Vec<u8>,
     /// The cell beyond the edges, whose length is the number of channels.
     pub outside: Vec<u8>,
@@ -126,17 +128,18 @@ pub struct Octaves<'a> {
 }
 
 impl<'a> Octaves<'a> {
+    /// Halves the image down to a few dozen pixels.
     pub fn new(image: &'a Image) -> Self {
         let mut halves: Vec<Image> = Vec::new();
         while let Some(last) =
             Some(halves.last().unwrap_or(image)).filter(|last| last.size().iter().all(|&side| side >= 64))
         {
-            let size = last.size().map(|side| side.div_ceil(2));
-            halves.push(last.resized_rows(size, 0..size[1]));
+            halves.push(last.halved());
         }
         Self { image, halves }
     }
 
+    /// The cells of one level.
     pub fn level(&self, map: &dyn FeatureMap, grid: Grid) -> Result<Level> {
         let (cell, [cols, rows]) = (map.cell(), grid.cells());
         let (size, line) = (grid.span.map(|count| count * cell), cols * map.channels());

@@ -46,8 +46,7 @@ pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
         Setting,
         "{path:?} is neither a set of features, nor resnet18, resnet50 or dinov2, nor a file of weights"
     );
-    let whole = std::path::absolute(path).map_err(|cause| At::file(path).io(cause))?;
-    Ok(backbone(whole.to_string_lossy().into(), sha256(&text::read_bytes(path)?), vec![whole]))
+    Ok(backbone(path.to_string_lossy().into(), sha256(&text::read_bytes(path)?), vec![path.into()]))
 }
 
 /// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published, or are

@@ -37,12 +37,23 @@ pub fn model(bytes: &[u8]) {
                 assert_eq!(classifier.predict(&rows, Monitor::default()).unwrap().len(), 1);
             }
             classifier.classes().iter().for_each(|class| _ = class.is_bounded());
+            let _ = classifier.explain(&one(classifier.width()), 0, 3);
         }
-        Ok(Model::Detector(detector)) => {
+        Ok(Model::Ranker { ranker, .. }) if ranker.width() < 1 << 16 => {
+            assert_eq!(ranker.predict(&one(ranker.width()), Monitor::default()).unwrap().len(), 1)
+        }
+        Ok(Model::Tagger { tagger, .. }) if tagger.width() < 1 << 16 => {
+            assert_eq!(tagger.predict(&one(tagger.width()), &[1], Monitor::default()).unwrap().len(), 1)
+        }
+        // A model that names a network would go looking for its file.
+        Ok(model)
+            if model.box_classes().is_some()
+                && model.as_detector().is_none_or(|detector| detector.params().backbone.is_none()) =>
+        {
             let image =
                 polycone_vision::Image::new(48, 40, 1, &(0..1920).map(|at| (at * 7 % 251) as u8).collect::<Vec<_>>())
                     .unwrap();
-            detector.detect(&image, &DetectOptions::all(), Monitor::default()).unwrap();
+            model.detect(&image, &DetectOptions::all(), Monitor::default()).unwrap();
         }
         Ok(Model::Liblinear(model)) => assert_eq!(model.predict(&one(1)).unwrap().len(), 1),
         _ => {}

@@ -140,8 +140,19 @@ impl Data<'_> {
         let spread = if needs_spread { self.spread() } else { 1.0 };
         let fit = |&class: &usize| {
             let positive: Vec<bool> = self.ids.iter().map(|&id| id == class).collect();
-            finish(Binary { rows, positive: &positive, weights: self.weights, params, spread, monitor }.fit(cs, width)?)
+            Binary { rows, positive: &positive, weights: self.weights, params, spread, monitor }.fit(cs, width)
         };
-        Ok((self.classes.par_iter().with_max_len(1).map(fit).collect::<Result<_>>()?, None))
+        // Between two classes, one's linear SVM is the other's, negated.
+        let symmetric =
+            [Method::Svm, Method::Additive].contains(&params.method) && params.c_positive == params.c_negative;
+        if let [first, _] = self.classes
+            && symmetric
+            && self.ids.iter().all(|id| self.classes.contains(id))
+        {
+            let path = fit(first)?;
+            let other = path.iter().map(|(scorer, report)| (scorer.clone().negated(), *report)).collect();
+            return Ok((vec![finish(path)?, finish(other)?], None));
+        }
+        Ok((self.classes.par_iter().with_max_len(1).map(|class| finish(fit(class)?)).collect::<Result<_>>()?, None))
     }
 }

@@ -3,8 +3,8 @@
 use crate::baselines::Kernel;
 use crate::error::positive;
 use crate::solver::Loss;
-use crate::structured::Costs;
 use crate::structured::emissions::LIFTS;
+use crate::structured::{Costs, Rescaling};
 use crate::{Result, named_enum, require};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -120,6 +120,11 @@ pub struct ClassifierParams {
     pub gamma: Option<f64>,
     /// Train all classes together by Crammer and Singer's program, with these costs for mistakes.
     pub costs: Option<Costs>,
+    /// How `costs` enter. Slack rescaling, the default, weighs each mistake by its cost. Margin rescaling only widens its
+    /// margin, which moves the borders much less.
+    pub rescaling: Rescaling,
+    /// Labels whose rows serve only as negatives: they get no class, and should come out as unknown.
+    pub background: Vec<String>,
     /// Weights of the classes.
     pub class_weights: ClassWeights,
     /// The relative duality gap at which solvers stop.
@@ -151,6 +156,8 @@ impl Default for ClassifierParams {
             kernel: None,
             gamma: None,
             costs: None,
+            rescaling: Rescaling::Slack,
+            background: Vec::new(),
             class_weights: ClassWeights::Equal,
             tolerance: 0.01,
             max_passes: 2000,
@@ -231,8 +238,16 @@ impl ClassifierParams {
             "the stochastic solver gives no direction in which to refine the vertex"
         );
         if let Some(costs) = &self.costs {
-            let plain = !sides && !refined && self.nu.is_none() && self.loss != Some(Loss::SquaredHinge);
-            require!(plain, Setting, "joint training has one C, the hinge loss, no nu and no refined vertex");
+            let plain = !sides
+                && !refined
+                && self.nu.is_none()
+                && self.background.is_empty()
+                && self.loss != Some(Loss::SquaredHinge);
+            require!(
+                plain,
+                Setting,
+                "joint training has one C, the hinge loss, and no nu, background or refined vertex"
+            );
             costs.check()?;
         }
         for (what, given, methods) in uses {

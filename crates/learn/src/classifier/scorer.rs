@@ -73,6 +73,14 @@ impl Scorer {
         self
     }
 
+    /// A linear scorer with the opposite sign.
+    pub fn negated(mut self) -> Self {
+        if let Scorer::Lifted(Lifted { weights, bias, sparse_shift, .. }) = &mut self {
+            weights.iter_mut().chain([bias, sparse_shift]).for_each(|value| *value = -*value);
+        }
+        self
+    }
+
     /// Raises each of `best` to the score of its row.
     fn raise(&self, rows: &[Row<'_>], best: &mut [f32], scratch: &mut Scratch) {
         let mut each = |score: &mut dyn FnMut(Row<'_>) -> f32| {

@@ -98,9 +98,13 @@ impl ClassifierParams {
             Wanted::Only(only) => name == only,
             Wanted::New(model) => model.classes.iter().all(|class| class.name != *name),
         };
+        let missing =
+            self.background.iter().find(|name| matches!(wanted, Wanted::All) && !labels.classes().contains(name));
+        require!(missing.is_none(), Setting, "no row has the background label {:?}", missing.map_or("", |name| name));
+        let is_wanted = |name: &String| is_new(name) && !self.background.contains(name);
         let classes: Vec<usize> =
-            (0..sizes.len()).filter(|&id| sizes[id] > 0.0 && is_new(&labels.classes()[id])).collect();
-        require!(!classes.is_empty(), Data, "the model already has every class in the data");
+            (0..sizes.len()).filter(|&id| sizes[id] > 0.0 && is_wanted(&labels.classes()[id])).collect();
+        require!(!classes.is_empty(), Data, "the model already has every class in the data, but for any background");
         let stranger = self.costs.as_ref().and_then(|costs| costs.stranger(labels.classes()));
         require!(
             stranger.is_none(),

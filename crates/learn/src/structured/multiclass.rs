@@ -1,6 +1,7 @@
 //! Crammer and Singer's multiclass SVM with a cost matrix, and its equivariant form, in which a row's transformed copies
 //! share one slack.
 
+use super::Rescaling;
 use super::cut::Psi;
 use super::emissions::Emissions;
 use super::solver::{Effort, Oracle, Solver};
@@ -63,6 +64,7 @@ struct Multiclass<'a> {
     costs: &'a [f32],
     samples: usize,
     copies: usize,
+    rescaling: Rescaling,
 }
 
 impl Oracle for Multiclass<'_> {
@@ -78,17 +80,18 @@ impl Oracle for Multiclass<'_> {
         let (k, rows) = (self.emissions.classes(), i * self.copies..(i + 1) * self.copies);
         let (scores, truth) = (self.emissions.scores(rows.clone(), w, true), self.emissions.home(rows.start).1);
         let (costs, mut worst) = (&self.costs[truth * k..][..k], (0.0, None));
+        let scale = |cost: f32| if self.rescaling == Rescaling::Slack { cost } else { 1.0 };
         for (row, scores) in rows.zip(scores.chunks(k)) {
             for (&(score, part), &cost) in scores.iter().zip(costs) {
-                let violation = cost + score - scores[truth].0;
+                let violation = cost + scale(cost) * (score - scores[truth].0);
                 if violation > worst.0 {
                     worst = (violation, Some((row, part, cost)));
                 }
             }
         }
         let Some((row, part, cost)) = worst.1 else { return Ok(0.0) };
-        self.emissions.add(row, self.emissions.home(row).0, 1.0, psi);
-        self.emissions.add(row, part, -1.0, psi);
+        self.emissions.add(row, self.emissions.home(row).0, scale(cost), psi);
+        self.emissions.add(row, part, -scale(cost), psi);
         Ok(cost.into())
     }
 
@@ -118,7 +121,7 @@ pub(crate) fn fit(
     let weights: Vec<f32> = (0..samples * copies).map(|i| data.weights[i / copies]).collect();
     let rows = Copies::all(data.rows);
     let emissions = Emissions::new(Data { rows: &rows, ids: &ids, weights: &weights, ..data }, params, monitor)?;
-    let oracle = Multiclass { emissions: &emissions, costs, samples, copies };
+    let oracle = Multiclass { emissions: &emissions, costs, samples, copies, rescaling: params.rescaling };
     let (mut solver, mut paths, mut held) =
         (Solver::new(&oracle, params.seed), vec![Path::new(); data.classes.len()], 0);
     for c in cs {
@@ -131,4 +134,36 @@ pub(crate) fn fit(
         held = outcome.constraints;
     }
     Ok((paths, held))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Matrix;
+    use crate::classifier::scorer::score_rows;
+
+    #[test]
+    fn the_cut_is_the_worst_over_every_copy_and_answer() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let (rows, ids) =
+            (Matrix::dense((0..24).map(|_| rng.f32()).collect::<Vec<_>>(), 4).unwrap(), [0, 0, 1, 1, 2, 2]);
+        let data = Data { rows: &rows, ids: &ids, weights: &[1.0; 6], classes: &[0, 1, 2], costs: None };
+        let (emissions, costs) = (
+            Emissions::new(data, &ClassifierParams::default(), Monitor::default()).unwrap(),
+            [0.0, 2.0, 0.5, 1.0, 0.0, 3.0, 4.0, 1.0, 0.0],
+        );
+        for (i, rescaling) in (0..3).flat_map(|i| [(i, Rescaling::Margin), (i, Rescaling::Slack)]) {
+            let oracle = Multiclass { emissions: &emissions, costs: &costs, samples: 3, copies: 2, rescaling };
+            let (w, mut psi): (Vec<f32>, _) =
+                ((0..oracle.dim()).map(|_| rng.f32() - 0.5).collect(), Psi::new(oracle.dim()));
+            let scores =
+                score_rows(&emissions.scorers(&w).iter().collect::<Vec<_>>(), &rows, &[], Monitor::default()).unwrap();
+            let violation = |at: usize| {
+                let (lead, cost) = (scores[at] - scores[at / 3 * 3 + i], costs[3 * i + at % 3]);
+                if rescaling == Rescaling::Margin { cost + lead } else { cost * (1.0 + lead) }
+            };
+            let found = oracle.cut(i, &w, &mut psi).unwrap() - psi.compact().dot(&w);
+            assert!((found - f64::from((6 * i..6 * i + 6).map(violation).fold(0.0, f32::max))).abs() < 1e-2);
+        }
+    }
 }

@@ -128,3 +128,19 @@ fn ctrl_c_leaves_an_existing_model_untouched() {
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     assert_eq!((child.wait().unwrap().code(), folder.read("m")), (Some(130), b"precious".to_vec()));
 }
+
+#[test]
+fn background_rows_get_no_class_and_come_out_unknown() {
+    let folder = Folder::new();
+    folder.write("d.csv", blobs_csv(&["ant", "bee", "other"], 40, 0));
+    folder.write("new.csv", "a,b,c,d\n6,1,1,1\n1,1,6,1\n");
+    assert_eq!(
+        folder.run("train classifier d.csv --background other --method epcc -o m --json").json()["classes"]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+    assert_eq!(folder.run("predict m new.csv").ok(), "ant\nunknown\n");
+    folder.run("train classifier d.csv --background others -o m").says(2, &["\"others\""]);
+}

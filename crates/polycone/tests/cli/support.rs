@@ -88,7 +88,10 @@ impl Folder {
     pub fn command(&self, line: &str) -> Command {
         let (mut command, data) =
             (Command::new(env!("CARGO_BIN_EXE_polycone")), std::env::var("POLYCONE_DATA").unwrap_or_default());
-        command.args(line.split_whitespace().map(|word| word.replace("$DATA", &data))).current_dir(self.0.path());
+        command
+            .args(line.split_whitespace().map(|word| word.replace("$DATA", &data)))
+            .current_dir(self.0.path())
+            .env("POLYCONE_CACHE", self.path("cache"));
         command
     }
 

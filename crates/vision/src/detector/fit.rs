@@ -17,8 +17,8 @@ use polycone_learn::{Monitor, Rows, kernels, stats};
 const POSITIVE_WEIGHT: f32 = 2.0;
 /// The one-class program's reward, as a share of the positives' mean distance from the vertex.
 const NU: f64 = 0.1;
-/// The ridge of box regression, in units of the windows' variance.
-const RIDGE: f32 = 4.0;
+/// The ridge of box regression, in units of the windows' variance: for hand-made features, and for a network's.
+const RIDGES: [f32; 2] = [4.0, 2.0];
 
 /// What fitting needs besides the examples.
 #[derive(Clone, Copy)]
@@ -98,7 +98,8 @@ impl Fitter<'_> {
         let symmetric = pupil.mirror == Mirror::Symmetric;
         let ones = vec![1.0; n];
         let mean = stats::mean(&rows, &ones);
-        let ridge = RIDGE * stats::spread(&rows, &ones, &mean) as f32 + 1e-6;
+        let ridge =
+            RIDGES[usize::from(self.params.backbone.is_some())] * stats::spread(&rows, &ones, &mean) as f32 + 1e-6;
         let offsets: [f32; 4] =
             std::array::from_fn(|k| rows.examples.iter().map(|example| example.target[k]).sum::<f32>() / n as f32);
         let (mut weights, mut alphas, mut order) = (vec![0.0; 4 * d], vec![[0.0; 4]; n], (0..n).collect::<Vec<_>>());

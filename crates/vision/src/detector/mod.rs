@@ -188,7 +188,8 @@ impl Detector {
             let maps = scanner.scan(&level, |probe| ladder.covers(&grid, &probe.template.shape, smallest(probe.class)));
             let hits = maps.into_iter().map(|(probe, scores)| {
                 let class = &self.classes[probe.class];
-                let depth = floor(class).max(least(class).next_down());
+                let depth =
+                    if class.suppression.vote { floor(class) } else { floor(class).max(least(class).next_down()) };
                 (probe.class, scanner.hits(probe, scores, &level, depth, |rect| class.extent.framed(rect, size)))
             });
             Ok(hits.collect::<Vec<_>>())
@@ -203,8 +204,8 @@ impl Detector {
 
         let mut found = Vec::new();
         for (class, hits) in self.classes.iter().zip(by_class) {
-            let suppression = options.overlap.map_or(class.suppression, Suppression::given);
-            for hit in suppression.apply(hits) {
+            let suppression = options.overlap.map_or(class.suppression, |overlap| class.suppression.given(overlap));
+            for hit in suppression.apply(hits).into_iter().filter(|hit| hit.score >= least(class)) {
                 found.push(Detection::rounded(&class.name, hit.rect, class.gain * (hit.score - class.threshold)));
             }
         }

@@ -129,7 +129,7 @@ impl Plan {
                     .filter(|rect| rect.shorter() >= class.usual_smallest);
                 let own = usable(&shot.photo, &class.name)
                     .chain(rivals)
-                    .map(|rect| 0.8 * rect.shorter())
+                    .map(|rect| self.ladder.reach() * rect.shorter())
                     .fold(f64::INFINITY, f64::min);
                 own.clamp(class.smallest_in(shot.photo.size), coarser * class.smallest_in(shot.photo.size))
             };
@@ -147,14 +147,15 @@ impl ClassPlan {
         }
         let share = |count: usize| count as f64 / all.len() as f64;
         let overhanging = all.iter().filter(|(rect, size)| rect.clipped(*size).area() < 0.97 * rect.area()).count();
-        let least = |of: fn(&(Rect, [usize; 2])) -> f64| 0.85 * quantile(all.iter().map(of), 0.01);
+        let least = |of: fn(&(Rect, [usize; 2])) -> f64| if ladder.deep { 1.0 } else { 0.85 } * quantile(all.iter().map(of), 0.01);
         let extent = Extent {
             smallest: least(|(rect, _)| rect.shorter()),
             smallest_share: least(|(rect, size)| rect.shorter() / ((size[0] * size[1]) as f64).sqrt()),
             clipped: !crops && share(overhanging) < 0.02,
         };
         let shapes = shapes(all.iter().map(|(rect, _)| *rect).collect(), crops, ladder, params);
-        let suppression = params.overlap.map_or_else(|| suppression(photos, &name), Suppression::given);
+        let suppression = suppression(photos, &name, ladder.deep);
+        let suppression = params.overlap.map_or(suppression, |overlap| suppression.given(overlap));
         let usual_smallest = quantile(all.iter().map(|(rect, _)| rect.shorter()), 0.1);
         Some(Self { name, shapes, extent, suppression, boxes: all.len(), usual_smallest })
     }
@@ -197,8 +198,8 @@ fn shapes(mut rects: Vec<Rect>, crops: bool, ladder: &Ladder, params: &DetectorP
             let window = object.map(|cells| cells.round() as usize);
             return Shape { window, object: window.map(|cells| cells as f64) };
         }
-        // A cell of context all round shows the outline against its background.
-        Shape { window: object.map(|cells| (cells + 2.0).round() as usize), object }
+        // A cell of context all round shows the outline against its background. A network's cells see that anyway.
+        Shape { window: object.map(|cells| (cells + if ladder.deep { 1.0 } else { 2.0 }).round() as usize), object }
     };
     match params.grouping {
         Grouping::Aspect => {
@@ -209,7 +210,7 @@ fn shapes(mut rects: Vec<Rect>, crops: bool, ladder: &Ladder, params: &DetectorP
 }
 
 /// Lets through nearly all the overlap that the labels have between neighbours, and little more.
-fn suppression(photos: &[&Photo], class: &str) -> Suppression {
+fn suppression(photos: &[&Photo], class: &str, deep: bool) -> Suppression {
     let usual = |measure: fn(Rect, Rect) -> f64| {
         let closest = photos.iter().flat_map(|photo| {
             let rects: Vec<Rect> = usable(photo, class).collect();
@@ -220,8 +221,11 @@ fn suppression(photos: &[&Photo], class: &str) -> Suppression {
         });
         quantile(closest, 0.97)
     };
+    // A network is surer that an object is there than of its extent, so its boxes vote, and a rival extent is kept.
+    let [overlap, inside] = if deep { [0.45, 0.9] } else { [0.3, 0.6] };
     Suppression {
-        overlap: (usual(Rect::iou) + 0.05).clamp(0.3, 0.7),
-        inside: (usual(Suppression::containment) + 0.05).max(0.6),
+        overlap: (usual(Rect::iou) + 0.05).clamp(overlap, 0.7),
+        inside: (usual(Suppression::containment) + 0.05).max(inside),
+        vote: deep,
     }
 }

@@ -291,7 +291,8 @@ mod tests {
 
     #[test]
     fn the_greedy_output_is_allowed_and_near_the_best_by_brute_force() {
-        let (mut rng, suppression, mut sums) = (fastrand::Rng::with_seed(0), Suppression::given(0.3), [0.0; 2]);
+        let (mut rng, suppression, mut sums) =
+            (fastrand::Rng::with_seed(0), Suppression { overlap: 0.3, inside: 2.0, vote: false }, [0.0; 2]);
         for trial in 0..60 {
             let apart = trial % 3 == 0;
             let mut choice = |k: usize| {

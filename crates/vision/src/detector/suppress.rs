@@ -17,12 +17,15 @@ pub struct Suppression {
     pub overlap: f64,
     /// or more than this share of the smaller lies inside the other.
     pub inside: f64,
+    /// Whether a kept box moves to the weighted mean of the weaker ones that nearly agree with it.
+    #[serde(default)]
+    pub vote: bool,
 }
 
 impl Suppression {
     /// By an IoU that the user chose, and nothing else.
-    pub fn given(overlap: f64) -> Self {
-        Self { overlap, inside: 2.0 }
+    pub fn given(self, overlap: f64) -> Self {
+        Self { overlap, inside: 2.0, ..self }
     }
 
     /// The share of the smaller box that lies inside the other.
@@ -39,14 +42,26 @@ impl Suppression {
     pub fn apply(self, mut hits: Vec<Hit>) -> Vec<Hit> {
         hits.sort_by(|a, b| b.score.total_cmp(&a.score));
         let (mut kept, mut index) = (Vec::<Hit>::new(), Buckets::default());
+        let mut ballots: Vec<(f64, [f64; 4])> = Vec::new();
         for hit in hits {
-            let same = |k: usize| self.same(kept[k].rect, hit.rect);
-            if !index.near(hit.rect).any(same) {
-                index.insert(hit.rect, kept.len());
-                kept.push(hit);
+            match index.near(hit.rect).filter(|&k| self.same(kept[k].rect, hit.rect)).min() {
+                None => {
+                    index.insert(hit.rect, kept.len());
+                    kept.push(hit);
+                    ballots.push((1.0, hit.rect.into()));
+                }
+                Some(k) if self.vote && kept[k].rect.iou(hit.rect) > 0.5 => {
+                    let (weight, (total, sums)) = (f64::from(hit.score - kept[k].score).exp(), &mut ballots[k]);
+                    sums.iter_mut().zip(<[f64; 4]>::from(hit.rect)).for_each(|(sum, side)| *sum += weight * side);
+                    *total += weight;
+                }
+                Some(_) => {}
             }
         }
-        kept
+        kept.into_iter()
+            .zip(ballots)
+            .map(|(hit, (total, sums))| Hit { rect: sums.map(|sum| sum / total).into(), ..hit })
+            .collect()
     }
 }
 

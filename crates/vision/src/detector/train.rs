@@ -20,8 +20,9 @@ use std::time::Instant;
 
 /// Shots are read in batches of a fixed size, so that what is kept does not depend on the number of threads.
 pub(super) const BATCH: usize = 16;
-/// The C that mining uses, and round which the best one is looked for.
-const USUAL_C: f64 = 0.03;
+/// The C that mining uses, and round which the best one is looked for: for hand-made features, and for a network's
+/// shorter cells.
+const USUAL_C: [f64; 2] = [0.03, 0.1];
 /// Below this held-out AP, hand-made features are said to be the weak point.
 const POOR_AP: f64 = 0.75;
 /// The duality gap that is good enough for all but the last solve.
@@ -69,8 +70,13 @@ impl DetectorParams {
             .transpose()?;
         let map = super::feature_map(self, features, plan.ladder.cell, axes.as_ref(), monitor)?;
         let bytes = self.cache_mb << 20;
-        let set = TrainingSet::new(shots, photos, images, &*map, &plan, bytes / 2);
-        let mut trainer = Trainer::new(self, photos, &plan, &*map, set, bytes / 2, monitor);
+        // A network's pyramids are far too costly to compute twice, so they get most of the room.
+        let for_pyramids = if plan.ladder.deep { bytes / 4 * 3 } else { bytes / 2 };
+        let mut set = TrainingSet::new(shots, photos, images, &*map, &plan, for_pyramids);
+        if plan.ladder.deep && set.drop_uncached() {
+            monitor.note(format!("the cache holds the features of only {} photos, so the others are left out; a larger --cache would use them", set.shots.len()));
+        }
+        let mut trainer = Trainer::new(self, photos, &plan, &*map, set, bytes - for_pyramids, monitor);
         trainer.gather(|| spent(0.25))?;
         trainer.solve(ROUGH)?;
 
@@ -89,6 +95,9 @@ impl DetectorParams {
             other => other?,
         }
         let plain = self.backbone.is_none();
+        if !plain {
+            monitor.note(format!("the network saw {:.1} megapixels", *trainer.set.pixels.get_mut() as f64 / 1e6));
+        }
         let (trainer, classes) = (Some(self.trainer()), trainer.finish()?);
         let mean_ap = classes.iter().map(|class| class.held_out_ap.unwrap_or(1.0)).sum::<f64>() / classes.len() as f64;
         if plain && mean_ap < POOR_AP {
@@ -189,7 +198,8 @@ impl<'a> Trainer<'a> {
             });
             intake.push(fitting.count());
         }
-        let calibrations = vec![Calibration::guess(params.c.unwrap_or(USUAL_C)); plan.classes.len()];
+        let calibrations =
+            vec![Calibration::guess(params.c.unwrap_or(USUAL_C[usize::from(plan.ladder.deep)])); plan.classes.len()];
         Self {
             params,
             photos,

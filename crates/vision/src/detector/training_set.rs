@@ -6,6 +6,7 @@ use crate::pyramid::{Grid, Level, Octaves};
 use crate::{ImageSource, Object, Photo, Rect, Result};
 use polycone_learn::{Monitor, require};
 use rayon::prelude::*;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 /// A photo, or a turned or framed copy of one.
@@ -104,6 +105,8 @@ pub struct TrainingSet<'a> {
     plan: &'a Plan,
     /// A slot for each of the first shots, as many as the cache can hold.
     kept: Vec<OnceLock<Arc<Vec<Level>>>>,
+    /// The pixels that the feature map has been given.
+    pub pixels: AtomicUsize,
 }
 
 impl<'a> TrainingSet<'a> {
@@ -122,7 +125,20 @@ impl<'a> TrainingSet<'a> {
                 plan.grids(shot).iter().map(|grid| grid.span[0] * grid.span[1] * map.channels() + 200).sum::<usize>();
             used <= bytes
         });
-        Self { kept: fitting.map(|_| OnceLock::new()).collect(), shots, photos, source, map, plan }
+        Self {
+            kept: fitting.map(|_| OnceLock::new()).collect(),
+            shots,
+            photos,
+            source,
+            map,
+            plan,
+            pixels: AtomicUsize::new(0),
+        }
+    }
+
+    /// Drops the shots whose pyramids the cache cannot hold, and says whether there were any.
+    pub fn drop_uncached(&mut self) -> bool {
+        self.shots.drain(self.kept.len().max(1)..).count() > 0
     }
 
     pub fn pyramid(&self, index: usize, monitor: Monitor<'_>) -> Result<Arc<Vec<Level>>> {
@@ -145,6 +161,10 @@ impl<'a> TrainingSet<'a> {
         let octaves = Octaves::new(&image);
         let level = |grid: Grid| monitor.check().and_then(|()| octaves.level(self.map, grid));
         let levels = Arc::new(self.plan.grids(shot).into_par_iter().map(level).collect::<Result<Vec<_>>>()?);
+        self.pixels.fetch_add(
+            levels.iter().map(|level| level.cells.len() / self.map.channels() * self.map.cell().pow(2)).sum(),
+            Ordering::Relaxed,
+        );
         self.kept.get(index).inspect(|slot| _ = slot.set(Arc::clone(&levels)));
         Ok(levels)
     }

@@ -34,6 +34,12 @@ pub struct Settings {
     /// `balanced`, or a list such as cat=2,dog=0.5
     #[arg(long, value_name = "WEIGHTS", value_parser = class_weights, allow_hyphen_values = true)]
     class_weights: Option<ClassWeights>,
+    /// Labels whose rows serve only as negatives, and get no class
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    background: Vec<String>,
+    /// How --costs enter: slack (the default) or margin
+    #[arg(long, requires = "costs")]
+    rescaling: Option<crate::structured::Rescaling>,
     /// Calibrate probabilities even if nothing else needs held-out folds
     #[arg(long)]
     probabilities: bool,
@@ -99,6 +105,7 @@ impl Settings {
         (p.cones, p.compact, p.kernel, p.gamma) = (self.cones, self.compact, self.kernel, self.gamma);
         (p.nu, p.reward, p.ridge, p.stochastic) = (self.nu, self.reward, !self.no_ridge, self.stochastic);
         (p.tolerance, p.max_passes) = (self.tol.unwrap_or(p.tolerance), self.max_passes.unwrap_or(p.max_passes));
+        (p.background, p.rescaling) = (self.background.clone(), self.rescaling.unwrap_or(p.rescaling));
         (p.class_weights, p.seed) = (self.class_weights.clone().unwrap_or_default(), self.seed.unwrap_or(p.seed));
         p
     }

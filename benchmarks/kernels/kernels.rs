@@ -1,0 +1,112 @@
+//! `cargo bench --workspace --bench kernels`. Each group counts one kind of operation, and its `limit` does nothing else.
+
+use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i16x16, i32x8};
+use polycone_learn::{kernel, kernels};
+use polycone_vision::Image;
+use polycone_vision::features::{FeatureMap, Features, Handcrafted};
+use polycone_vision::pyramid::{Grid, Level};
+use polycone_vision::scan::{Filter, Sheet};
+use std::hint::black_box;
+use std::time::Duration;
+
+const ROUNDS: usize = 10_000;
+
+kernel! {
+    /// 96 multiply-adds a round, in registers.
+    fn float_limit(factor: f32) -> f32 = |simd| {
+        let mut sums = [f32x16::splat(simd, 0.0); 6];
+        (0..6).for_each(|k| sums[k] += k as f32);
+        for _ in 0..ROUNDS { for sum in &mut sums { *sum = sum.mul_add(factor, 1.0); } }
+        (sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5]).reduce_sum()
+    }
+}
+
+kernel! {
+    /// 160 multiply-adds of 16-bit integers a round, in registers.
+    fn integer_limit(factor: i16) -> i32 = |simd| {
+        let (mut sums, weights) = ([i32x8::splat(simd, 0); 10], i16x16::splat(simd, factor));
+        for (k, sum) in (0..).zip(&mut sums) { *sum += k; }
+        for _ in 0..ROUNDS { for sum in &mut sums { *sum += sum.bitcast::<i16x16<S>>().pairwise_dot_product(weights); } }
+        sums.iter().fold(0, |all, sum| all ^ sum.reduce_sum())
+    }
+}
+
+fn noise(count: usize) -> Vec<f32> {
+    (0..count).map(|at| (at * 7919 % 251) as f32 / 251.0).collect()
+}
+
+/// Times each piece of work, which does so many operations.
+fn group(criterion: &mut Criterion, name: &str, works: &mut [(&str, usize, &mut dyn FnMut())]) {
+    let mut group = criterion.benchmark_group(name);
+    group.sample_size(10).warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_millis(700));
+    for (name, count, work) in works {
+        group.throughput(Throughput::Elements(*count as u64)).bench_function(*name, |bencher| bencher.iter(&mut *work));
+    }
+}
+
+fn floats(criterion: &mut Criterion) {
+    let (a, b, [x, c, tilt, slope]) = (noise(30 * 256), noise(256 * 16), [(); 4].map(|()| noise(624)));
+    let (mut out, mut sums) = (vec![0.0; 30 * 16], [noise(624), noise(624)]);
+    let [first, second] = &mut sums;
+    group(
+        criterion,
+        "float multiply-adds",
+        &mut [
+            ("limit", 96 * ROUNDS, &mut || _ = black_box(float_limit(black_box(0.5)))),
+            ("projection", 30 * 256 * 16, &mut || kernels::multiply(black_box(&a), &b, 256, &mut out)),
+            ("cone score", 2 * 624, &mut || _ = black_box(kernels::cone_dot(black_box(&x), &c, &tilt, &slope))),
+            ("cone update", 2 * 624, &mut || kernels::cone_add(black_box(&x), &c, 1e-9, first, second)),
+        ],
+    );
+}
+
+fn integers(criterion: &mut Criterion) {
+    let (weights, bytes): (_, Vec<u8>) =
+        (noise(3200), noise(89 * 69 * 32).iter().map(|value| (200.0 * value) as u8).collect());
+    let level = Level { grid: Grid::plain([89, 69]), cells: bytes.clone(), outside: vec![0; 32] };
+    let sheet = Sheet::new(&level, [0, 0], [89, 69], None);
+    let scan = |filter: &Filter| (0..60).for_each(|y| sheet.score_row(filter, [0, y], black_box(&mut [0.0; 80])));
+    let (linear, cone) = (
+        Filter::new([10, 10], &weights, &[], &[], 0.0),
+        Filter::new([10, 10], &weights, &weights, &bytes[..3200], 0.0),
+    );
+    group(
+        criterion,
+        "integer multiply-adds",
+        &mut [
+            ("limit", 160 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
+            ("linear scan", 4800 * 3200, &mut || scan(&linear)),
+            ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone)),
+        ],
+    );
+}
+
+fn memory(criterion: &mut Criterion) {
+    let (rows, w) = (noise(100_000 * 624), noise(624));
+    let pass = |score: &dyn Fn(&[f32]) -> f32| _ = black_box(rows.chunks(624).map(score).sum::<f32>());
+    group(
+        criterion,
+        "bytes from memory",
+        &mut [
+            ("limit", 4 * rows.len(), &mut || _ = black_box(kernels::dot(&rows, &rows))),
+            ("pass of cone scores", 4 * rows.len(), &mut || pass(&|x| kernels::cone_dot(x, &w, &w, &w))),
+        ],
+    );
+}
+
+fn features(criterion: &mut Criterion) {
+    let bytes: Vec<u8> = noise(640 * 480 * 3).iter().map(|value| (255.0 * value) as u8).collect();
+    let (image, mut cells) = (Image::new(640, 480, 3, &bytes).unwrap(), vec![0; 80 * 60 * 32]);
+    group(
+        criterion,
+        "pixels",
+        &mut [("HOG", 640 * 480, &mut || {
+            Handcrafted::new(Features::Hog, 8).compute(image.view(), &mut cells).unwrap()
+        })],
+    );
+}
+
+criterion_group!(benches, floats, integers, memory, features);
+criterion_main!(benches);

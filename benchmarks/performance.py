@@ -1,0 +1,303 @@
+"""Speed beside the peers, as ratios within one run. With `--write`, the tables replace those in docs/performance.md."""
+
+import contextlib
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import dlib
+import dlib_peer
+import liblinear_peer
+import numpy as np
+from common import fastest, main, polycone, quick_split, table, usps
+from detection import face_to_head, labelled, reshaped, score
+from PIL import Image
+from polycone import ConicClassifier, Detector
+from sklearn.datasets import dump_svmlight_file, load_svmlight_file
+from sklearn.svm import SVC
+from workloads import mined_windows, sparse_rows
+
+ROOT = Path(__file__).resolve().parents[1]
+HEADER = ["Work", "polycone", "Peer", "Ratio"]
+#: Settings that solve the paper's program once a class and do nothing else.
+PLAIN = ["--scale", "none", "--closed-set", "--json"]
+Rows = Iterator[list[object]]
+
+
+def compared(work: str, ours: float, theirs: float, our_note: str = "", their_note: str = "") -> list[object]:
+    def cell(seconds: float, note: str) -> str:
+        return (f"{seconds:.2f} s" if seconds >= 0.3 else f"{1000 * seconds:.1f} ms") + (f", {note}" if note else "")
+
+    return [work, cell(ours, our_note), cell(theirs, their_note), f"{theirs / ours:.2f}×"]
+
+
+def objective(summary: dict) -> float:
+    return sum(entry["objective"] for entry in summary["classes"])
+
+
+def saved(folder: str, X: np.ndarray, y: np.ndarray) -> list[str]:
+    """The start of a command that trains on these rows."""
+    np.save(f"{folder}/X.npy", X)
+    np.save(f"{folder}/y.npy", y)
+    return ["train", "classifier", f"{folder}/X.npy", "--labels", f"{folder}/y.npy", "-o", f"{folder}/model"]
+
+
+def tables(arguments: Namespace) -> None:
+    def rows(folder: str) -> Rows:
+        X, y, new, truth = usps(arguments.data)
+        ours = partial(
+            polycone, *saved(folder, X, y), *PLAIN, "--method", "epcc", "-C", 1, "--tol", 0.1, "--threads", 1
+        )
+        each = [liblinear_peer.solve(liblinear_peer.epcc_lift(X, y == k), y == k, "-s 3 -c 1")[0] for k in range(10)]
+        seconds, reached = np.sum(each, axis=0)
+        notes = f"objective {objective(ours().json()):.0f}", f"{reached:.0f}"
+        yield compared(
+            "Ten USPS EPCCs, hinge, C = 1, `--tol 0.1`: our whole process; LIBLINEAR `-s 3`",
+            fastest(ours),
+            seconds,
+            *notes,
+        )
+
+        models = ConicClassifier(n_jobs=-1).fit(X, y).set_params(n_jobs=1), SVC().fit(X, y)
+        seconds = (fastest(partial(model.predict, new), 3) for model in models)
+        yield compared(
+            "Predicting USPS's test rows, default settings; RBF SVC",
+            *seconds,
+            *(f"{m.score(new, truth):.1%}" for m in models),
+        )
+
+        X, y, new, truth = quick_split(arguments.data, "letter")
+        peer = SVC(C=10, gamma=0.03)
+        theirs = fastest(partial(peer.fit, X, y), 1)
+        for name, model in (
+            ("8 cones, C = 10", ConicClassifier(n_cones=8, C=10, scale="none", accept=None)),
+            ("with its whole search", ConicClassifier()),
+        ):
+            yield compared(
+                f"`cone` on Letter, {name}; one fit of a tuned RBF SVC",
+                fastest(partial(model.fit, X, y), 1),
+                theirs,
+                *(f"{m.score(new, truth):.1%}" for m in (model, peer)),
+            )
+
+    with tempfile.TemporaryDirectory() as folder:
+        table("Small tables, one thread", HEADER, rows(folder))
+
+
+def dense(arguments: Namespace) -> None:
+    def peer(folder: str, path: Path | None, *runs: str) -> list[tuple[float, float]]:
+        command = [sys.executable, liblinear_peer.__file__, f"{folder}/X.npy", f"{folder}/y.npy", *runs]
+        return json.loads(subprocess.check_output(command, env={**os.environ, "PYTHONPATH": str(path or "")}))
+
+    def rows(folder: str) -> Rows:
+        X, y = mined_windows(arguments.data)
+        flags = [*PLAIN, "--method", "epcc", "--background", 0, "-C", 0.03, "--loss", "squared-hinge", "--threads"]
+        ours = partial(polycone, *saved(folder, X, y), *flags)
+        for threads, path, more in [(1, None, ""), (2, arguments.multicore, " -m 2")][: 1 + bool(arguments.multicore)]:
+            run, runs = ours(threads), peer(folder, path, *(f"-s {solver} -c 0.03{more}" for solver in (1, 2)))
+            note = f"objective {objective(run.json()):.1f}, {run.peak_mb * 2**20 / X.nbytes:.2f}× the data's memory"
+            name = (
+                f"{threads} thread(s); the faster of LIBLINEAR's dual and primal solvers{', multicore' if path else ''}"
+            )
+            yield compared(name, fastest(partial(ours, threads), 3), min(runs)[0], note, f"{min(runs)[1]:.1f}")
+        whole = fastest(partial(ours, 1), 2)
+        yield compared(
+            "Growth: a tenth of the rows; all of them",
+            fastest(partial(polycone, *saved(folder, X[:20_000], y[:20_000]), *flags, 1)),
+            whole,
+        )
+
+    with tempfile.TemporaryDirectory() as folder:
+        table(
+            "One EPCC on 200,000 × 620 mined windows, squared hinge, C = 0.03; our whole process", HEADER, rows(folder)
+        )
+
+
+def sparse(_: Namespace) -> None:
+    def ours(method: str, X: object, y: np.ndarray) -> tuple[float, str]:
+        model = ConicClassifier(method, C=1, loss="squared-hinge", scale="none", accept=None, background=[0])
+        return fastest(partial(model.fit, X, y), 2), f"objective {objective(model.summary_):.0f}"
+
+    X, y = sparse_rows()
+    (linear, linear_note), (cone, cone_note) = ours("svm", X, y), ours("epcc", X, y)
+    theirs, reached = min(liblinear_peer.solve(X.astype(float), y == 1, "-s 1 -c 1", "-s 2 -c 1"))
+    rows = [
+        compared(
+            "Linear SVM; the faster of LIBLINEAR's dual and primal solvers",
+            linear,
+            theirs,
+            linear_note,
+            f"{reached:.0f}",
+        ),
+        compared("Our linear SVM; our EPCC", linear, cone, "", cone_note),
+        compared("Growth: a tenth of the rows; all of them", ours("svm", X[:50_000], y[:50_000])[0], linear),
+    ]
+    table("500,000 × 1,000,000 sparse rows, squared hinge, C = 1, one thread", HEADER, rows)
+
+
+def scanning(arguments: Namespace) -> None:
+    faces, fddb = arguments.data / "images/dlib-faces", arguments.data / "images/fddb"
+    photo = Image.open(faces / "2008_002470.jpg").convert("RGB")
+    small, large, huge = (np.array(photo.resize(size)) for size in ((640, 480), (1920, 1080), (6000, 4000)))
+
+    def timed(model: Detector, frame: np.ndarray, threads: int = 1) -> float:
+        return fastest(partial(model.set_params(n_jobs=threads).detect, frame, min_size=80), 3 if frame is huge else 20)
+
+    def rows(folder: str) -> Rows:
+        cone, linear = (
+            Detector(method, features="hog", window=(80, 80), scale_step=1.2).fit(faces / "training.xml")
+            for method in ("epcc", "svm")
+        )
+        options = dlib.simple_object_detector_training_options()
+        options.detection_window_size, options.C, options.upsample_limit = 80 * 80, 5, 1
+        dlib.train_simple_object_detector(str(faces / "training.xml"), f"{folder}/svm", options)
+        theirs = dlib.fhog_object_detector(f"{folder}/svm")
+        for name, frame in (("640×480", small), ("1920×1080", large)):
+            yield compared(
+                f"One 80×80 EPCC template on {name}, scale step 1.2; dlib",
+                timed(cone, frame),
+                fastest(partial(theirs, frame, 0), 8),
+            )
+        yield compared("Our linear scan of 1920×1080; our EPCC scan", timed(linear, large), timed(cone, large))
+        yield compared("1920×1080 on two threads; on one", timed(cone, large, 2), timed(cone, large))
+        yield compared(
+            "Growth: 1920×1080; 6000×4000, with 11.6 times the pixels", timed(cone, large), timed(cone, huge)
+        )
+
+        ours, peer = Detector.load("builtin:face"), dlib.get_frontal_face_detector()
+        photos, found = labelled(fddb, "--split", "test")[::4], ([], [])
+        for each in photos:
+            pixels = np.array(Image.open(each["file"]).convert("RGB"))
+            rects, scores, _ = peer.run(pixels, 0, -1)
+            boxes = (
+                [(d.box, d.score) for d in ours.detect(pixels, threshold=None, min_size=80)],
+                [([r.left(), r.top(), r.width(), r.height()], s) for r, s in zip(rects, scores, strict=True)],
+            )
+            for side, own in zip(found, boxes, strict=True):
+                side.append({**each, "boxes": [{"label": "face", "box": box, "score": value} for box, value in own]})
+        Path(folder, "some.txt").write_text("".join(each["file"] + "\n" for each in photos))
+        notes = (
+            f"AP {np.mean(list(score(fddb, reshaped(side, face_to_head), '--split', f'{folder}/some.txt').values())):.1f}"
+            for side in found
+        )
+        yield compared(
+            "`builtin:face` on 640×480, faces from 80 pixels; dlib's face detector",
+            timed(ours, small),
+            fastest(partial(peer, small, 0), 8),
+            *notes,
+        )
+
+    with tempfile.TemporaryDirectory() as folder:
+        table(f"Scanning, one thread unless stated; dlib has AVX: {dlib.USE_AVX_INSTRUCTIONS}", HEADER, rows(folder))
+
+
+def training(arguments: Namespace) -> None:
+    def rows(folder: str) -> Rows:
+        for name in ("raccoon", "penn-fudan", "bccd"):
+            data = arguments.data / "images" / name
+            ours = partial(polycone, "train", "detector", data, "-o", f"{folder}/model", "--split")
+            run, tested = (
+                ours("train", "--threads", 2),
+                polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json(),
+            )
+            aps, seconds, _ = dlib_peer.run(data, ["test"], threads=2)
+            notes = f"AP {100 * tested['mean_ap']:.1f}", f"AP {np.mean(list(aps[0].values())):.1f}"
+            yield compared(f"`{name}`, no flags; one run of dlib at its best settings", run.seconds, seconds, *notes)
+            if name == "penn-fudan":
+                yield compared(
+                    "The same on two threads; on one",
+                    *(min(ours("train", "--threads", k).seconds for _ in range(2)) for k in (2, 1)),
+                )
+        photos = labelled(arguments.data / "images/fddb", "--split", "train")
+
+        def on(count: int) -> float:
+            Path(folder, "some.txt").write_text("".join(photo["file"] + "\n" for photo in photos[:count]))
+            return polycone(
+                "train",
+                "detector",
+                arguments.data / "images/fddb",
+                "--split",
+                f"{folder}/some.txt",
+                "-o",
+                f"{folder}/model",
+            ).seconds
+
+        yield compared("Growth: 100 of FDDB's photos; 1,000", on(100), on(1000))
+
+    with tempfile.TemporaryDirectory() as folder:
+        table("Training detectors, two threads", HEADER, rows(folder))
+
+
+def reading(_: Namespace) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "rows.svm")
+        dump_svmlight_file(*sparse_rows(20_000), str(file), zero_based=False)
+        read = partial(polycone, "inspect", file, "--threads", 1)
+        tenth = fastest(read, 3)
+        file.write_bytes(file.read_bytes() * 10)
+        whole, theirs = fastest(read, 3), fastest(partial(load_svmlight_file, str(file)), 1)
+    rows = [
+        compared("All of `inspect`; scikit-learn's loader", whole, theirs),
+        compared("Growth: a tenth of the rows; all of them", tenth, whole),
+    ]
+    table("Reading 200,000 LIBSVM rows, one thread", HEADER, rows)
+
+
+def kernels(_: Namespace) -> None:
+    subprocess.run(["cargo", "bench", "--workspace", "--bench", "kernels"], cwd=ROOT, check=True, capture_output=True)
+    rates = {}
+    for folder in sorted(ROOT.glob("target/criterion/*/*/new")):
+        about, estimates = (json.loads((folder / f"{name}.json").read_text()) for name in ("benchmark", "estimates"))
+        rates[about["group_id"], about["function_id"]] = (
+            about["throughput"]["Elements"] / estimates["median"]["point_estimate"]
+        )
+    rows = (
+        [
+            name,
+            f"{rate:.3g} billion {unit}",
+            f"{rate / rates[unit, 'limit']:.0%} of {rates[unit, 'limit']:.3g}" if (unit, "limit") in rates else None,
+        ]
+        for (unit, name), rate in rates.items()
+        if name != "limit"
+    )
+    table(
+        "Kernels against this processor's measured limits, one thread",
+        ["Kernel", "A second", "Share of the limit"],
+        rows,
+    )
+
+
+def recorded(part: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
+    """The part, also writing its table between its two marks in the manual."""
+
+    def run(arguments: Namespace) -> None:
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            part(arguments)
+        print(printed.getvalue(), flush=True)
+        if arguments.write:
+            page, marks = ROOT / "docs/performance.md", f"(<!-- {part.__name__} -->).*?(<!-- end -->)"
+            page.write_text(
+                re.sub(marks, lambda m: f"{m[1]}{printed.getvalue()}\n{m[2]}", page.read_text(), flags=re.S)
+            )
+
+    return run
+
+
+if __name__ == "__main__":
+    main(
+        __doc__,
+        {part.__name__: recorded(part) for part in (tables, dense, sparse, scanning, training, reading, kernels)},
+        write={"action": "store_true", "help": "rewrite docs/performance.md"},
+        multicore={
+            "type": Path,
+            "help": "a folder made by `pip install --no-deps --target FOLDER liblinear-multicore`",
+        },
+    )

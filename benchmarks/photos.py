@@ -1,0 +1,237 @@
+"""Networks' features in detectors, and classifying photos, with default settings but for `--features`."""
+
+import subprocess
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from common import BINARY, fastest, main, polycone, table
+from detection import labelled
+from paper_classifiers import METHODS, estimator
+from polycone import FisherFeatures, HogFeatures, OneClassCone
+from sklearn.metrics import average_precision_score
+
+
+def detectors(arguments: Namespace) -> None:
+    def row(name: str, count: int | None) -> list[object]:
+        data = arguments.data / "images" / name
+        files = [photo["file"] for photo in labelled(data, "--split", "train")]
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "some.txt").write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
+            train = [
+                "train",
+                "detector",
+                data,
+                "--split",
+                f"{folder}/some.txt" if count else "train",
+                "-o",
+                f"{folder}/model",
+            ]
+            cells: list[object] = [name, count or len(files)]
+            for flags in ([], ["--features", "resnet18"]):
+                run = polycone(*train, *flags)
+                cells.append(
+                    100 * polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json()["mean_ap"]
+                )
+        return [*cells, round(run.cpu_seconds), round(run.peak_mb)]
+
+    rows = (row(name, count or None) for name in arguments.sets for count in arguments.counts)
+    table(
+        "Mean AP on the test splits", ["", "training photos", "HOG", "resnet18", "its CPU seconds", "its peak MB"], rows
+    )
+
+
+def forward(arguments: Namespace) -> None:
+    """All of training on raccoon, against onnxruntime's time for as many pixels of ResNet-18's first three stages."""
+    import onnx
+    import onnxruntime
+
+    from onnx import helper, numpy_helper
+
+    nodes, weights = [], []
+
+    def node(kind: str, *inputs: str, **settings: object) -> str:
+        nodes.append(helper.make_node(kind, inputs, [f"v{len(nodes)}"], **settings))
+        return nodes[-1].output[0]
+
+    def conv(x: str, inputs: int, outputs: int, side: int, stride: int) -> str:
+        values = np.random.default_rng(0).normal(size=(outputs, inputs, side, side)) / side / np.sqrt(inputs)
+        weights.append(numpy_helper.from_array(values.astype("f"), f"w{len(weights)}"))
+        return node("Conv", x, weights[-1].name, strides=[stride] * 2, pads=[side // 2] * 4)
+
+    x, width = (
+        node("MaxPool", node("Relu", conv("x", 3, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4),
+        64,
+    )
+    for wider in (64, 64, 128, 128, 256, 256):
+        y = conv(node("Relu", conv(x, width, wider, 3, wider // width)), wider, wider, 3, 1)
+        x, width = node("Relu", node("Add", y, x if wider == width else conv(x, width, wider, 1, 2))), wider
+    ends = (
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
+        for name, shape in (("x", [1, 3, "h", "w"]), (x, None))
+    )
+    model = helper.make_model(
+        helper.make_graph(nodes, "resnet", *ends, weights), ir_version=8, opset_imports=[helper.make_opsetid("", 17)]
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session, pixels = onnxruntime.InferenceSession(model.SerializeToString(), options), np.ones((1, 3, 384, 512), "f")
+    rate = fastest(lambda: session.run(None, {"x": pixels})) / pixels[0, 0].size
+    with tempfile.TemporaryDirectory() as folder:
+        command = [
+            BINARY,
+            "train",
+            "detector",
+            arguments.data / "images/raccoon",
+            "--split",
+            "train",
+            "--features",
+            "resnet18",
+        ]
+        start = time.perf_counter()
+        said = subprocess.run(
+            [*command, "--threads", "1", "-o", f"{folder}/m"], capture_output=True, text=True, check=True
+        ).stderr
+        ours, count = time.perf_counter() - start, float(said.split("the network saw ")[1].split()[0])
+    theirs = rate * count * 1e6
+    table(
+        "Training on raccoon, one thread",
+        ["megapixels", "seconds", "onnxruntime's seconds", "ratio"],
+        [[count, ours, theirs, f"{ours / theirs:.2f}"]],
+    )
+
+
+def classifiers(arguments: Namespace) -> None:
+    data = arguments.data / "images/caltech101"
+
+    def row(features: str) -> list[object]:
+        with tempfile.TemporaryDirectory() as folder:
+            run = polycone(
+                "train",
+                "classifier",
+                data,
+                "--split",
+                "train",
+                "--features",
+                features,
+                "--no-cache",
+                "-o",
+                f"{folder}/model",
+            )
+            tested = polycone("eval", f"{folder}/model", data, "--split", "test", "--no-cache", "--json").json()
+        return [features, 100 * tested["accuracy"], round(run.cpu_seconds), round(run.peak_mb)]
+
+    table(
+        "24 classes of Caltech-101, 30 training photos each",
+        ["", "accuracy", "CPU seconds", "peak MB"],
+        map(row, arguments.features),
+    )
+
+
+def album(folder: Path) -> tuple[list[Path], np.ndarray]:
+    files = sorted(folder.glob("*/*.jpg"))
+    return files, np.array([file.parent.name for file in files])
+
+
+def table4(arguments: Namespace) -> None:
+    if not arguments.voc2007:
+        return print("\nTable 4 needs --voc2007 FOLDER")
+
+    def row(method: str) -> list[object]:
+        with tempfile.TemporaryDirectory() as folder:
+            polycone(
+                "train",
+                "classifier",
+                arguments.voc2007,
+                "--features",
+                "resnet50",
+                "--method",
+                *method.split(),
+                "-o",
+                f"{folder}/model",
+            )
+            return [
+                method,
+                100
+                * polycone("eval", f"{folder}/model", arguments.voc2007, "--split", "test", "--json").json()["mean_ap"],
+            ]
+
+    table("Table 4: mean AP on VOC 2007 over resnet50", ["", "ours"], map(row, METHODS))
+
+
+def table5(arguments: Namespace) -> None:
+    """Every method but `additive` and the axis-aligned cones sees only inner products, so those run on the rows' own span."""
+    if arguments.caltech256:
+        files, y = album(arguments.caltech256)
+        rank = np.concatenate(
+            [np.random.default_rng(0).permutation(count) for count in np.unique(y, return_counts=True)[1]]
+        )
+        (train, y), (test, truth) = (
+            ([files[k] for k in np.flatnonzero(own)], y[own]) for own in (rank < 30, rank // 30 == 1)
+        )
+    else:
+        (train, y), (test, truth) = (album(arguments.data / "images/caltech101" / split) for split in ("train", "test"))
+    fisher = FisherFeatures().fit(train)
+    X, new = fisher.transform(train), fisher.transform(test)
+    values, vectors = np.linalg.eigh((X @ X.T).astype(float))
+    basis = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
+    narrow, new_narrow = (rows @ X.T @ basis for rows in (X, new))
+    narrow, new_narrow = (
+        np.c_[rows, np.sqrt((1 - np.square(rows).sum(axis=1)).clip(0))] for rows in (narrow, new_narrow)
+    )
+
+    def row(name: str) -> list[object]:
+        model = estimator(name).set_params(scale="none")
+        if name.split()[0] in ("epcc", "oc-epcc", "pcc", "additive"):
+            # A search would take an hour at this width, so these take the middle of their path.
+            model.set_params(C=1, **({"nu": 0.5} if name == "oc-epcc" else {"max_passes": 30}))
+            return [name, 100 * model.fit(X, y).score(new, truth)]
+        return [name, 100 * model.fit(narrow, y).score(new_narrow, truth)]
+
+    table("Table 5's image column: accuracy over Fisher vectors", ["", "ours"], map(row, METHODS))
+
+
+def table6(arguments: Namespace) -> None:
+    """Four classes are known, and every other class of the test split, with any `--imagenet` photos, is unknown."""
+    known, hog = ["Faces", "Leopards", "airplanes", "chandelier"], HogFeatures("hog+lbp").fit([])
+    (train, y), (test, truth) = (album(arguments.data / "images/caltech101" / split) for split in ("train", "test"))
+    extra = sorted(arguments.imagenet.rglob("*.JPEG")) if arguments.imagenet else []
+    X, new = (
+        hog.transform([file for file, label in zip(train, y, strict=True) if label in known]),
+        hog.transform(test + extra),
+    )
+    y, truth = y[np.isin(y, known)], np.r_[truth, [""] * len(extra)]
+
+    def rows() -> Iterator[list[object]]:
+        values, vectors = np.linalg.eigh(X @ X.T)
+        for name in [*METHODS, "cone, positives alone"]:
+            if "alone" in name:
+                scores = np.column_stack(
+                    [OneClassCone(scale="none").fit(X[y == label]).score_samples(new) for label in known]
+                )
+            else:
+                # GEPSVM's matrices grow with the square of the width, and its plane lies in the rows' span.
+                rows, new_rows = (
+                    (each @ X.T @ (vectors / np.sqrt(values)) if name == "gepsvm" else each) for each in (X, new)
+                )
+                scores = estimator(name).set_params(scale="none").fit(rows, y).class_scores(new_rows)
+            aps = [100 * average_precision_score(truth == label, scores[:, k]) for k, label in enumerate(known)]
+            yield [name, *aps, np.mean(aps)]
+
+    table("Table 6's protocol: open-set AP over HOG+LBP", ["", *known, "mean"], rows())
+
+
+if __name__ == "__main__":
+    main(
+        __doc__,
+        {part.__name__: part for part in (detectors, forward, classifiers, table4, table5, table6)},
+        sets={"nargs": "+", "default": ["raccoon", "penn-fudan", "bccd", "road-signs"]},
+        counts={"nargs": "+", "type": int, "default": [5, 10, 30, 0], "help": "numbers of training photos; 0 is all"},
+        features={"nargs": "+", "default": ["hog+lbp+colour", "fisher", "resnet18", "resnet50", "dinov2"]},
+        voc2007={"type": Path, "help": "a VOC 2007 folder with its trainval and test lists, for Table 4"},
+        caltech256={"type": Path, "help": "Caltech-256's class folders, for Table 5"},
+        imagenet={"type": Path, "help": "a folder of ImageNet photos, as more unknowns in Table 6"},
+    )

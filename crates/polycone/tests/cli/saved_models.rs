@@ -1,0 +1,65 @@
+//! Models saved by earlier versions still open whole and give the same answers. `tests/models/README.md` has the rules.
+
+use crate::support::{Folder, cases, list, number};
+use polycone::io::Model;
+use serde_json::Value;
+
+/// Whether `found` has all that `expected` has. It may have more fields, and processors round differently.
+fn covers(found: &Value, expected: &Value) -> bool {
+    match (found, expected) {
+        (_, Value::Object(fields)) => fields.iter().all(|(key, value)| covers(&found[key], value)),
+        (Value::Array(found), Value::Array(items)) => {
+            found.len() == items.len() && found.iter().zip(items).all(|(a, b)| covers(a, b))
+        }
+        (Value::Number(a), Value::Number(b)) => {
+            a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= 0.01 * (1.0 + b.abs()))
+        }
+        _ => found == expected,
+    }
+}
+
+#[test]
+fn every_saved_model_gives_its_recorded_output() {
+    let folder = Folder::copy_of(&cases().join("../models"));
+    let (records, mut kinds) =
+        (serde_json::from_slice(&folder.read("expected.json")).unwrap(), std::collections::BTreeSet::new());
+    for record in list(&records) {
+        let (command, name) = (record["command"].as_str().unwrap(), record["model"].as_str().unwrap());
+        let model = Model::load(folder.path(name)).unwrap();
+        kinds.insert(model.kind());
+        // It must also survive being saved again by this version.
+        for _ in 0..2 {
+            let found = Value::Array(folder.run(command).json_lines());
+            assert!(covers(&found, &record["output"]), "{command}: {found}");
+            model.save(folder.path(name)).unwrap();
+        }
+        if let Model::Embedder(embedder) = &model {
+            let vector = embedder
+                .embed(&polycone::io::read_image(folder.path("photo.png")).unwrap(), Default::default())
+                .unwrap();
+            let errors = vector
+                .iter()
+                .step_by(4096)
+                .zip(list(&record["vector"]))
+                .map(|(&a, b)| (f64::from(a) - number(b)).abs());
+            assert!(errors.fold(0.0, f64::max) < 5e-4);
+        }
+        if let Model::Structured(model) = &model {
+            assert!(covers(&model.weights().into(), &record["weights"]));
+        }
+    }
+    assert_eq!(
+        Vec::from_iter(kinds),
+        [
+            "classifier",
+            "detector",
+            "embedder",
+            "localizer",
+            "photo-classifier",
+            "pose",
+            "ranker",
+            "structured",
+            "tagger"
+        ]
+    );
+}

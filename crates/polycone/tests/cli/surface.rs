@@ -1,0 +1,82 @@
+//! Help, completions, explanations, and streams of frames.
+
+use crate::support::{Folder, blobs_csv, close, list, number, scene, write_scenes};
+use serde_json::{Value, json};
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+#[test]
+fn every_command_shows_an_example_and_is_completed() {
+    let (folder, mut pending, mut seen) = (Folder::new(), vec![String::new()], 0);
+    let script = folder.run("completions bash").ok();
+    while let Some(command) = pending.pop() {
+        let help = folder.run(&format!("{command} --help")).ok();
+        assert!(
+            command.is_empty()
+                || help
+                    .split_once("\nExample")
+                    .is_some_and(|(_, example)| example.contains(&format!("polycone{command}"))),
+            "{command}"
+        );
+        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
+        for name in listed
+            .filter(|line| !line.starts_with("   "))
+            .filter_map(|line| line.split_whitespace().next())
+            .filter(|name| *name != "help")
+        {
+            assert!(script.contains(name));
+            pending.push(format!("{command} {name}"));
+            seen += 1;
+        }
+    }
+    assert!(seen >= 22, "{seen}");
+}
+
+#[test]
+fn an_explanation_names_the_odd_feature() {
+    let folder = Folder::new();
+    folder.write("d.csv", blobs_csv(&["ant", "bee"], 60, 0));
+    folder.write("new.csv", "a,b,c,d\n6,1,1,1\n6,1,1,9\n");
+    for method in ["cone", "epcc --compact", "ellipsoid --compact --scale standard"] {
+        folder.run(&format!("train classifier d.csv --method {method} -o m")).ok();
+        folder.write("far.csv", "a,b,c,d\n6,1,1,1\n6,1,1,9000\n");
+        let lines = folder.run("predict m far.csv --explain --json").json_lines();
+        let first = &lines[1]["explanation"]["features"][0];
+        assert!(
+            lines[0]["explanation"].is_null() && first["feature"] == "d" && (number(&first["usual"]) - 1.0).abs() < 0.4,
+            "{method}: {lines:?}"
+        );
+    }
+    folder.run("train classifier d.csv -o m").ok();
+    assert!(folder.run("predict m new.csv --explain").ok().starts_with("ant\nunknown\tnearest ant: d is 9 against"));
+}
+
+#[test]
+fn each_frame_of_a_stream_is_answered_before_the_next_arrives() {
+    let folder = Folder::new();
+    write_scenes(&folder, "train", &["ring"], 8, 1);
+    folder.run("train detector train.xml -o m").ok();
+    let mut child = folder
+        .command("detect m - --json")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut input, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    input.write_all(b"YUV4MPEG2 W161 H131 F25:1 Ip A1:1 C420jpeg XCOLORRANGE=FULL\n").unwrap();
+    for (frame, x) in [20, 70].into_iter().enumerate() {
+        let luma: Vec<u8> = scene([161, 131], &[("ring", [x, 30, 56])], 9).to_rgb().into_iter().step_by(3).collect();
+        input.write_all(&[&b"FRAME\n"[..], &luma, &[128; 2 * 81 * 66]].concat()).unwrap();
+        let answer: Value = serde_json::from_str(&lines.next().unwrap().unwrap()).unwrap();
+        assert!(
+            answer["frame"] == frame && close(&list(&answer["boxes"])[0]["box"], &json!([x, 30, 56, 56]), 6.0),
+            "{answer}"
+        );
+    }
+    input.write_all(b"FRAME\nabc").unwrap();
+    drop(input);
+    let output = child.wait_with_output().unwrap();
+    assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("frame 2 ends early"));
+    folder.run("detect m -").says(1, &["YUV4MPEG2"]);
+}

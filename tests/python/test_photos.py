@@ -1,0 +1,82 @@
+"""Features of photos, and networks from files and from the hub."""
+
+import json
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from PIL import Image
+from polycone import CnnFeatures, ConicClassifier, Detector, FisherFeatures, HogFeatures, PhotoClassifier
+from sklearn.pipeline import make_pipeline
+
+ROOT = Path(__file__).parents[2]
+#: Pooling, one random convolution and a ReLU, at a stride of 16.
+NETWORK = ROOT / "tests/models/network.onnx"
+
+
+@pytest.fixture(scope="module")
+def album(scene):
+    rings = [image.crop((x - 4, y - 4, x + w + 4, y + h + 4)) for image, (x, y, w, h) in map(scene, range(10))]
+    return rings + [scene(k)[0].crop((0, 0, 20, 20)) for k in range(10)], ["ring"] * 10 + ["tile"] * 10
+
+
+@pytest.mark.parametrize(
+    "features", [HogFeatures(), FisherFeatures(), CnnFeatures(NETWORK)], ids=["hog", "fisher", "cnn"]
+)
+def test_transformers_work_in_a_pipeline_and_pickle(album, features):
+    images, labels = album
+    pipeline = make_pipeline(features, ConicClassifier("svm", C=10, scale="none", accept=None)).fit(
+        images[::2], labels[::2]
+    )
+    assert pickle.loads(pickle.dumps(pipeline)).score(images[1::2], labels[1::2]) >= 0.9
+
+
+def test_a_users_network_gives_what_onnxruntime_does(scene):
+    image = scene(0)[0].resize((224, 224))
+    pixels = (np.asarray(image) / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
+    (cells,) = onnxruntime.InferenceSession(NETWORK).run(None, {"x": pixels.transpose(2, 0, 1)[None].astype("f")})
+    pooled = cells.mean(axis=(2, 3))
+    np.testing.assert_allclose(CnnFeatures(NETWORK).fit_transform([image]), pooled / np.linalg.norm(pooled), atol=1e-5)
+
+
+def test_a_model_finds_its_moved_network_and_refuses_another(scene, cli, tmp_path):
+    images, boxes = zip(*map(scene, range(8)), strict=True)
+    (tmp_path / "net.onnx").write_bytes(NETWORK.read_bytes())
+    detector = Detector(features=tmp_path / "net.onnx", mirror="none").fit(images, [[box] for box in boxes])
+    image, box = scene(99)
+    assert np.abs(np.subtract(detector.detect(image, threshold=None)[0].box, box)).max() < 12
+    detector.save(tmp_path / "m")
+    image.save(tmp_path / "new.png")
+    before = cli("detect", "m", "new.png", "--all")
+
+    (tmp_path / "net.onnx").rename(tmp_path / "moved.onnx")
+    assert json.loads(cli("inspect", "m", "--json"))["settings"]["backbone"]["name"].endswith("net.onnx")
+    assert "--backbone" in cli("detect", "m", "new.png", status=1)
+    assert cli("detect", "m", "new.png", "--all", "--backbone", "moved.onnx") == before
+    other = onnx.load(NETWORK)
+    other.doc_string = "retrained"
+    onnx.save(other, tmp_path / "net.onnx")
+    assert "not the weights that the model was trained with" in cli("detect", "m", "new.png", status=1)
+    (tmp_path / "junk.onnx").write_text("not a network")
+    assert "junk.onnx" in cli("embed", "new.png", "--features", "junk.onnx", "-o", "X.npy", status=1)
+
+
+def test_photo_classifiers_are_shared_with_the_command_line(album, cli, tmp_path):
+    images, labels = album
+    images[0].save(tmp_path / "new.png")
+    model = PhotoClassifier("hog").fit(images, labels)
+    model.save(tmp_path / "m")
+    printed = json.loads(cli("predict", "m", "new.png", "--json"))["scores"]
+    for each in (model, PhotoClassifier.load(tmp_path / "m")):
+        assert each.class_scores([tmp_path / "new.png"])[0] == pytest.approx(list(printed.values()))
+
+
+@pytest.mark.skipif(not os.environ.get("POLYCONE_DATA"), reason="downloads resnet18; set POLYCONE_DATA to run it")
+def test_resnet18_gives_what_timm_does():
+    image = Image.open(ROOT / "crates/polycone/assets/astronaut.jpg")
+    published = np.loadtxt(ROOT / "tests/models/astronaut-resnet18.txt").ravel()
+    assert CnnFeatures("resnet18").fit_transform([image])[0] @ published > 0.999 * np.linalg.norm(published)
