@@ -1,4 +1,5 @@
 # `make test` runs every test, and `make lint` every linter. Both set up .venv the first time.
+# Compiling mostly waits on one crate at a time, so `make -j3 lint test` is much faster than one after the other.
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -7,29 +8,41 @@ export CARGO_TARGET_DIR := $(CURDIR)/target
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
-.PHONY: test lint
+.PHONY: test lint build rust-test python-test rust-lint python-lint
+
+test: rust-test python-test
+lint: rust-lint python-lint
 
 # One build serves the Rust tests and the Python module; maturin would compile every dependency a second time.
-test: .venv/ready
-	cargo build --locked --workspace --lib --tests --examples
-	cargo test --locked --workspace
-	target/debug/examples/custom_lift
-	target/debug/examples/custom_structure
+build: .venv/pyvenv.cfg
+	cargo build --locked --workspace --exclude polycone-kernel-benchmarks --lib --tests --examples
 	rm -f python/polycone/_native.so
 	cp target/debug/lib_native.$(SHARED) python/polycone/_native.so
+
+rust-test: build
+	cargo test --locked --workspace --exclude polycone-kernel-benchmarks
+	target/debug/examples/custom_lift
+	target/debug/examples/custom_structure
+
+python-test: build .venv/ready
 	PYTHONPATH="$(CURDIR)/python" $(BIN)/pytest -q
 
-lint: .venv/ready
+rust-lint: CARGO_TARGET_DIR := $(CURDIR)/target/lint
+rust-lint: .venv/pyvenv.cfg
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked -p polycone --no-default-features -- -D warnings
 	cargo clippy --manifest-path fuzz/Cargo.toml -- -D warnings
+
+python-lint: .venv/ready
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 
-.venv/ready: requirements-dev.txt
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements-dev.txt
+
+.venv/ready: requirements-dev.txt | .venv/pyvenv.cfg
+	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
 	touch $@

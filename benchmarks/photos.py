@@ -48,7 +48,6 @@ def forward(arguments: Namespace) -> None:
     """All of training on raccoon, against onnxruntime's time for as many pixels of ResNet-18's first three stages."""
     import onnx
     import onnxruntime
-
     from onnx import helper, numpy_helper
 
     nodes, weights = [], []

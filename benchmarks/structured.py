@@ -1,6 +1,7 @@
 """Structured and ranking SVMs, with default settings, beside their peers and baselines."""
 
 import tempfile
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
@@ -53,6 +54,7 @@ def ocr(arguments: Namespace) -> None:
     def first(run: partial, efforts: list[int]) -> float:
         return next((seconds for accuracy, seconds in map(run, efforts) if accuracy >= 0.785), np.inf)
 
+    warnings.filterwarnings("ignore", "the solver stopped short")
     test_words = list(words(*test))
     with tempfile.TemporaryDirectory() as folder:
         theirs = min(first(partial(crf, f"{folder}/crf", c2), [10, 15, 20, 25, 30, 40, 60]) for c2 in (0.3, 1, 3))
@@ -73,7 +75,7 @@ def ranking(arguments: Namespace) -> None:
         for method in (None, "epcc", "cone")
     ]
     trees = lightgbm.LGBMRanker(verbose=-1).fit(
-        X, y, group=sizes, eval_set=[(new, truth)], eval_group=[new_sizes], eval_at=[10]
+        X, y, group=sizes, eval_X=(new,), eval_y=(truth,), eval_group=[new_sizes], eval_at=[10]
     )
     table("Ranking", ["", "NDCG@10"], [*rows, ["LightGBM", f"{trees.evals_result_['valid_0']['ndcg@10'][-1]:.3f}"]])
     rng = np.random.default_rng(0)

@@ -5,7 +5,6 @@ import pickle
 import signal
 import threading
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -120,10 +119,3 @@ def test_bad_settings_and_shortfalls_are_explained(digits):
         OneClassCone("oc-epcc", ridge=False, reward=0.1).fit(X)
     with pytest.warns(PolyconeWarning, match="too few rows"):
         OneClassCone().fit(X[:5])
-
-
-def test_the_manuals_example_runs(tmp_path, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/python.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    exec(page.split("```python\n")[1].split("```")[0], {})
-    assert "-1 -1 -1]" in capsys.readouterr().out

@@ -22,6 +22,10 @@ pub mod cli;
 #[cfg(feature = "images")]
 mod features;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
+
 pub use polycone_learn::baselines::Kernel;
 pub use polycone_learn::classifier::{
     Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Reason, Scale, Vertex,
