@@ -1,6 +1,7 @@
 """LIBLINEAR on a stored lift: its solving time, and the objective that it reaches.
 
-Its ordinary and multicore builds share a module name, so `python liblinear_peer.py X.npy y.npy FLAGS…` runs whichever is on the path.
+Its ordinary and multicore builds share a module name, so
+`python liblinear_peer.py X.npy y.npy FLAGS…` runs whichever is on the path.
 """
 
 import json
@@ -20,7 +21,7 @@ def epcc_lift(X: np.ndarray, positive: np.ndarray) -> scipy.sparse.csr_matrix:
 
 
 def solve(rows: scipy.sparse.csr_matrix, positive: np.ndarray, *runs: str) -> list[tuple[float, float]]:
-    """Seconds and objective for each run's flags, which start with `-s N -c C`. The bias is left out of the objective."""
+    """Seconds and objective, without the bias's term, for each run's flags, which start with `-s N -c C`."""
     signs, results = np.where(positive, 1, -1), []
     problem = liblinearutil.problem(signs, rows, 1)
     for flags in runs:

@@ -108,12 +108,11 @@ def dense(arguments: Namespace) -> None:
                 f"{threads} thread(s); the faster of LIBLINEAR's dual and primal solvers{', multicore' if path else ''}"
             )
             yield compared(name, fastest(partial(ours, threads), 3), min(runs)[0], note, f"{min(runs)[1]:.1f}")
-        whole = fastest(partial(ours, 1), 2)
-        yield compared(
-            "Growth: a tenth of the rows; all of them",
-            fastest(partial(polycone, *saved(folder, X[:20_000], y[:20_000]), *flags, 1)),
-            whole,
-        )
+        whole = fastest(partial(ours, 1), 1)
+        X = np.tile(X, (10, 1))
+        X[:, :62] += np.random.default_rng(0).random((len(X), 62), np.float32) / 100
+        larger = polycone(*saved(folder, X, np.tile(y, 10)), *(0.003 if flag == 0.03 else flag for flag in flags), 1)
+        yield compared("Growth: these rows; ten noisy copies of each, at a tenth of C", whole, larger.seconds)
 
     with tempfile.TemporaryDirectory() as folder:
         table(
@@ -122,9 +121,9 @@ def dense(arguments: Namespace) -> None:
 
 
 def sparse(_: Namespace) -> None:
-    def ours(method: str, X: object, y: np.ndarray) -> tuple[float, str]:
+    def ours(method: str, X: object, y: np.ndarray, repeats: int = 2) -> tuple[float, str]:
         model = ConicClassifier(method, C=1, loss="squared-hinge", scale="none", accept=None, background=[0])
-        return fastest(partial(model.fit, X, y), 2), f"objective {objective(model.summary_):.0f}"
+        return fastest(partial(model.fit, X, y), repeats), f"objective {objective(model.summary_):.0f}"
 
     X, y = sparse_rows()
     (linear, linear_note), (cone, cone_note) = ours("svm", X, y), ours("epcc", X, y)
@@ -138,7 +137,7 @@ def sparse(_: Namespace) -> None:
             f"{reached:.0f}",
         ),
         compared("Our linear SVM; our EPCC", linear, cone, "", cone_note),
-        compared("Growth: a tenth of the rows; all of them", ours("svm", X[:50_000], y[:50_000])[0], linear),
+        compared("Growth: these rows; ten times as many", linear, ours("svm", *sparse_rows(5_000_000), repeats=1)[0]),
     ]
     table("500,000 × 1,000,000 sparse rows, squared hinge, C = 1, one thread", HEADER, rows)
 
@@ -185,8 +184,9 @@ def scanning(arguments: Namespace) -> None:
                 side.append({**each, "boxes": [{"label": "face", "box": box, "score": value} for box, value in own]})
         Path(folder, "some.txt").write_text("".join(each["file"] + "\n" for each in photos))
         notes = (
-            f"AP {np.mean(list(score(fddb, reshaped(side, face_to_head), '--split', f'{folder}/some.txt').values())):.1f}"
+            f"AP {ap:.1f}"
             for side in found
+            for ap in score(fddb, reshaped(side, face_to_head), "--split", f"{folder}/some.txt").values()
         )
         yield compared(
             "`builtin:face` on 640×480, faces from 80 pixels; dlib's face detector",

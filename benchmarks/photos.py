@@ -162,7 +162,7 @@ def table4(arguments: Namespace) -> None:
 
 
 def table5(arguments: Namespace) -> None:
-    """Every method but `additive` and the axis-aligned cones sees only inner products, so those run on the rows' own span."""
+    """Methods that see only inner products run on the training rows' own span, which is far narrower."""
     if arguments.caltech256:
         files, y = album(arguments.caltech256)
         rank = np.concatenate(

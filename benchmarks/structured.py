@@ -265,7 +265,7 @@ def digits(arguments: Namespace) -> None:
     copies = np.concatenate([X, *(transform(X) for transform in transforms)])
 
     def rows() -> Iterator[list[object]]:
-        for method, settings in (("svm", {}), ("cone", {"n_cones": 2})):
+        for method, settings in (("svm", {}), ("cone", {"n_cones": 4})):
             model = partial(
                 ConicClassifier, method, costs={}, scale="none", accept=None, tol=0.05, n_jobs=-1, **settings
             )

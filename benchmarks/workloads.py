@@ -10,7 +10,7 @@ from polycone import ConicClassifier, HogFeatures
 
 
 def mined_windows(data: Path, count: int = 200_000) -> tuple[np.ndarray, np.ndarray]:
-    """The paper's face problem: windows of 4×5 HOG cells. A tenth are faces, and the rest the hardest third of the background."""
+    """The paper's face problem, 4×5 HOG cells: a tenth are faces, and the rest the hardest third of the background."""
     rng, hog = np.random.default_rng(0), HogFeatures().fit([])
 
     def cells(image: Image.Image, centres: np.ndarray, sides: np.ndarray) -> np.ndarray:
@@ -46,7 +46,7 @@ def mined_windows(data: Path, count: int = 200_000) -> tuple[np.ndarray, np.ndar
 
 
 def sparse_rows(count: int = 500_000, width: int = 1_000_000) -> tuple[scipy.sparse.csr_matrix, np.ndarray]:
-    """Rows like text: about 50 words each by Zipf's law, at unit length, labelled by a hidden linear rule with noise."""
+    """Rows like text: about 50 words each by Zipf's law, at unit length, labelled by a noisy linear rule."""
     rng = np.random.default_rng(0)
     words = rng.permutation(width)[(width ** rng.random(count * 60)).astype(int) - 1].astype(np.int32)
     X = scipy.sparse.csr_matrix(

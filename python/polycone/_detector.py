@@ -46,7 +46,7 @@ def _objects(index: int, boxes: ArrayLike, labels: Any, ignore: Any, parts: Any)
         isinstance(given, str) or given is not None and len(given) != len(rects) for given in (labels, ignore, parts)
     ):
         raise ValueError(
-            f"labels[{index}], ignore[{index}] and parts[{index}] must be lists, an entry for each of {len(rects)} boxes"
+            f"labels[{index}], ignore[{index}] and parts[{index}] need an entry for each of {len(rects)} boxes"
         )
     return [
         (

@@ -1,7 +1,7 @@
 """The manual's examples run as they are written, on small stand-ins for the files that they name.
 
-Every `sh` line that starts with `polycone` runs, and every `python` block. A block marked `console` is not run: it needs a
-download, a program or data that the tests do not have.
+Every `sh` and `python` block runs. A block marked `console` does not: it needs a download,
+a program or data that the tests do not have.
 """
 
 import os
@@ -50,7 +50,8 @@ def files(tmp_path_factory, scene):
             image.save(folder / name)
         image.crop((0, 0, 9, 9)).save(folder / f"pets/tiles/{seed}.jpg")
         entries.append(
-            f"<image file='{seed}.jpg'><box left='{x}' top='{y}' width='{side}' height='{side}'><part name='top' x='{x + side // 2}' y='{y}'/></box></image>"
+            f"<image file='{seed}.jpg'><box left='{x}' top='{y}' width='{side}' height='{side}'>"
+            f"<part name='top' x='{x + side // 2}' y='{y}'/></box></image>"
         )
     for split, own in (("train", entries[:8]), ("test", entries[8:])):
         texts[f"photos/{split}.xml"] = f"<dataset><images>{''.join(own)}</images></dataset>"

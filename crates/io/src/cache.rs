@@ -1,7 +1,7 @@
 //! Photos' vectors, kept between runs under the hashes of what they were computed from.
 
 use crate::{Result, atomic, images, text};
-use polycone_learn::rows::Orbits;
+use polycone_learn::orbits::Orbits;
 use polycone_learn::{Matrix, Monitor, require};
 use polycone_vision::embedder::Embedder;
 use polycone_vision::transforms::Transforms;

@@ -76,9 +76,17 @@ fn colour(classes: &[String], label: &str) -> [u8; 3] {
     COLOURS[classes.iter().position(|class| class == label).unwrap_or(0) % COLOURS.len()]
 }
 
-/// The image with one box and no caption.
-pub(crate) fn outlined(image: &Image, rect: Rect) -> Image {
-    let mut canvas = Canvas::new(image);
+/// A crop with one box and no caption. What lies outside `photo`, the place of the photo that it was cut from, turns grey.
+pub(crate) fn outlined(crop: &Image, rect: Rect, photo: Rect) -> Image {
+    let (mut canvas, far) = (Canvas::new(crop), 1e4);
+    for side in [
+        [photo.x - far, 0.0, far, far],
+        [0.0, photo.y - far, far, far],
+        [photo.x + photo.w, 0.0, far, far],
+        [0.0, photo.y + photo.h, far, far],
+    ] {
+        canvas.fill(side, [225; 3]);
+    }
     canvas.outline(rect, COLOURS[1]);
     canvas.finish()
 }

@@ -85,3 +85,20 @@ fn models() {
     models.push(std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../polycone/assets/face.polycone")).unwrap());
     mutate(models, 300, exercise::model);
 }
+
+#[test]
+fn changed_numbers_in_every_kind_of_saved_model_cause_no_panic() {
+    let (folder, mut rng) =
+        (std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/models"), fastrand::Rng::with_seed(0));
+    for name in ["cone", "costs", "ranker", "tagger", "localizer", "pose"] {
+        let bytes = std::fs::read(folder.join(format!("{name}.polycone"))).unwrap();
+        let header = 8 + usize::from(u16::from_le_bytes([bytes[0], bytes[1]]));
+        let digits: Vec<usize> =
+            (8..header).filter(|&at| bytes[at].is_ascii_digit() && !bytes[at - 1].is_ascii_digit()).collect();
+        for _ in 0..25 {
+            let mut changed = bytes.clone();
+            changed[digits[rng.usize(..digits.len())]] = rng.u8(b'0'..=b'9');
+            exercise::model(&changed);
+        }
+    }
+}

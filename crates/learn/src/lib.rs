@@ -13,6 +13,7 @@ pub mod lift;
 pub mod linalg;
 pub mod metrics;
 mod names;
+pub mod orbits;
 pub mod pca;
 pub mod progress;
 pub mod ranking;

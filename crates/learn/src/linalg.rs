@@ -17,6 +17,12 @@ pub fn solve_positive(entry: impl Fn(usize, usize) -> f64, b: &[f64]) -> Option<
     Some(factor.solve(MatRef::from_column_major_slice(b, b.len(), 1)).col(0).iter().copied().collect())
 }
 
+/// The rows of the lower triangular `L` with `LLᵀ = A`, for the `n × n` matrix with these entries, if it is positive definite.
+pub fn cholesky(entry: impl Fn(usize, usize) -> f64, n: usize) -> Option<Vec<f32>> {
+    let factor = Mat::from_fn(n, n, entry).llt(Side::Lower).ok()?;
+    Some((0..n * n).map(|at| if at % n <= at / n { factor.L()[(at / n, at % n)] as f32 } else { 0.0 }).collect())
+}
+
 /// Solves `A x = b` by conjugate gradients with a diagonal preconditioner, until the residual has shrunk to the share
 /// `tolerance`. Returns `x` and the number of products with `A`.
 pub fn conjugate_gradients(

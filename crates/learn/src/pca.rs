@@ -2,7 +2,8 @@
 
 use crate::kernels::{self, LANES};
 use crate::rows::for_each_row;
-use crate::{Monitor, Result, Row, Rows, linalg};
+use crate::{Matrix, Monitor, Result, Row, Rows, linalg};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// A centre and orthonormal axes through it.
@@ -160,6 +161,33 @@ impl Axes {
     }
 }
 
+/// Dense rows in a basis of their own span: as many columns as there are rows, and the same distances between them.
+pub fn in_own_span(rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Option<Matrix<'static>>> {
+    const DEPTH: usize = 256;
+    let (n, centre) = (rows.len(), rows.row(0, &mut Vec::new()).values().to_vec());
+    let stride = n.next_multiple_of(LANES);
+    let (mut products, mut block, mut transposed) = (vec![0.0f64; n * stride], Vec::new(), vec![0.0; DEPTH * stride]);
+    for (start, centre) in (0..).step_by(DEPTH).zip(centre.chunks(DEPTH)) {
+        monitor.check()?;
+        let depth = centre.len();
+        block.clear();
+        for_each_row(rows, |_, x| block.extend(x.values()[start..].iter().zip(centre).map(|(x, c)| x - c)));
+        block
+            .chunks(depth)
+            .enumerate()
+            .for_each(|(i, row)| row.iter().enumerate().for_each(|(j, &value)| transposed[j * stride + i] = value));
+        products.par_chunks_mut(96 * stride).zip(block.par_chunks(96 * depth)).for_each(|(sums, some)| {
+            let mut part = vec![0.0; sums.len()];
+            kernels::multiply(some, &transposed[..depth * stride], depth, &mut part);
+            sums.iter_mut().zip(part).for_each(|(sum, part)| *sum += f64::from(part));
+        });
+    }
+    // A little on the diagonal covers rounding, and rows that depend on the others.
+    let extra = 1e-5 * (0..n).map(|i| products[i * stride + i]).sum::<f64>() / n as f64;
+    Ok(linalg::cholesky(|i, j| products[i * stride + j] + if i == j { extra } else { 0.0 }, n)
+        .map(|values| Matrix::computed(values, n)))
+}
+
 /// Gram–Schmidt, twice over for accuracy; vectors that add nothing new are dropped.
 fn orthonormal(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
     let mut basis: Vec<Vec<f32>> = Vec::new();
@@ -177,4 +205,21 @@ fn orthonormal(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
         }
     }
     basis
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_keep_their_distances_in_their_own_span() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let rows = Matrix::dense((0..7 * 600).map(|_| 50.0 + rng.f32()).collect::<Vec<_>>(), 600).unwrap();
+        let narrow = in_own_span(&rows, Monitor::default()).unwrap().unwrap();
+        for (i, j) in (0..49).map(|at| (at / 7, at % 7)) {
+            let [a, b] =
+                [&rows, &narrow].map(|rows| kernels::squared_distance(rows.get(i).values(), rows.get(j).values()));
+            assert!((a - b).abs() < 0.01, "{a} against {b}");
+        }
+    }
 }

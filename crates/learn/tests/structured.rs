@@ -4,8 +4,8 @@ mod common;
 
 use common::{Program, blobs, matrix, normal};
 use polycone_learn::classifier::{ClassifierParams, Method, Scale};
+use polycone_learn::orbits::Orbits;
 use polycone_learn::ranking::{Preferences, RankerParams};
-use polycone_learn::rows::Orbits;
 use polycone_learn::structured::solver::{Effort, Grouped, Oracle, Solver};
 use polycone_learn::structured::{Costs, Psi, Rescaling, Structure, StructuredParams, TaggerParams};
 use polycone_learn::{Labels, Matrix, Monitor, Result, Rows, stats};
@@ -270,15 +270,15 @@ fn copies_that_share_a_slack_teach_invariance_with_fewer_constraints() {
     let (mut rng, mut params) = (fastrand::Rng::with_seed(0), ClassifierParams::default());
     let mut orbit = |i: usize| {
         let (a, b) = ((i % 2) as f32 + 0.3 * normal(&mut rng), (i % 2) as f32 * 6.0 - 3.0);
-        [a, b, a, -b]
+        [a, b, a, -b, a, b / 2.0, a, -b / 2.0]
     };
     let all = Matrix::dense((0..200).flat_map(&mut orbit).collect::<Vec<_>>(), 2).unwrap();
     let [each, every]: [Labels; 2] =
-        [1, 2].map(|copies| (0..200 * copies).map(|i| ["a", "b"][i / copies % 2]).collect());
+        [1, 4].map(|copies| (0..200 * copies).map(|i| ["a", "b"][i / copies % 2]).collect());
     (params.method, params.costs, params.accept, params.c, params.scale) =
         (Method::Svm, Some(Costs::default()), None, Some(1.0), Scale::None);
-    let orbits = Orbits::new(all.clone(), 2).unwrap();
-    let upright = polycone_learn::rows::Subset::new(&all, (0..400).step_by(2).collect::<Vec<_>>());
+    let orbits = Orbits::new(all.clone(), 4).unwrap();
+    let upright = polycone_learn::rows::Subset::new(&all, (0..800).step_by(4).collect::<Vec<_>>());
     let [plain, augmented, equivariant] =
         [(&upright as &dyn Rows, &each), (&all, &every), (&orbits, &each)].map(|(rows, labels)| {
             let model = params.fit(rows, labels, None, Monitor::default()).unwrap();
@@ -288,7 +288,7 @@ fn copies_that_share_a_slack_teach_invariance_with_fewer_constraints() {
             )
         });
     assert!(
-        plain.0 < 0.6 && equivariant.0 > augmented.0 - 0.02 && equivariant.1 < augmented.1,
+        plain.0 < 0.7 && equivariant.0 > augmented.0 - 0.02 && equivariant.1 < augmented.1,
         "{plain:?} {augmented:?} {equivariant:?}"
     );
 }

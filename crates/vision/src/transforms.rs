@@ -1,7 +1,8 @@
 //! Sets of geometric transformations, for equivariant training.
 
 use crate::{Error, Image, Result};
-use polycone_learn::rows::{MatrixBuilder, Orbits, for_each_row};
+use polycone_learn::orbits::Orbits;
+use polycone_learn::rows::{MatrixBuilder, for_each_row};
 use polycone_learn::{Row, Rows, require};
 use serde::{Deserialize, Serialize};
 

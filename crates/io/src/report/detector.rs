@@ -17,10 +17,11 @@ fn gallery(page: &mut Page, dataset: &Dataset, boxes: &[Shown], monitor: Monitor
         monitor.check()?;
         let side = (1.4 * rect.w.max(rect.h)).max(8.0);
         let (region, zoom) = (Rect::around(rect.centre(), side, side), THUMBNAIL as f64 / side);
-        let crop = draw::outlined(
-            &dataset.read_image(photo)?.region(region, [THUMBNAIL; 2]),
-            Rect::around([THUMBNAIL as f64 / 2.0; 2], zoom * rect.w, zoom * rect.h),
-        );
+        let (image, placed) = (dataset.read_image(photo)?, |rect: Rect| {
+            Rect::from([rect.x - region.x, rect.y - region.y, rect.w, rect.h].map(|length| zoom * length))
+        });
+        let whole = [0.0, 0.0, image.size()[0] as f64, image.size()[1] as f64].into();
+        let crop = draw::outlined(&image.region(region, [THUMBNAIL; 2]), placed(rect), placed(whole));
         let score = score.map_or("never found".into(), |score| format!("score {score:.2}"));
         page.picture(&crop, &format!("{score}, {}", file_name(dataset.photos()[photo].name.as_ref())))?;
     }

@@ -42,14 +42,12 @@ impl Table {
     }
 }
 
-/// A small file's lines as cells, split at tabs, semicolons, commas or else spaces. Lines that start with `#` are left out.
+/// A small file's lines as cells, split at tabs, semicolons, commas or else spaces.
 fn cells(path: &Path, monitor: Monitor<'_>) -> Result<Vec<(usize, Vec<String>)>> {
     let content = text::decode(text::read_bytes(path)?, path, monitor)?;
     let lines: Vec<(usize, &str)> = (1..)
         .zip(content.lines())
-        .filter(|(_, line)| {
-            !line.trim_matches([' ', '\t', ',', ';']).is_empty() && !line.starts_with('#') && !line.starts_with("sep=")
-        })
+        .filter(|(_, line)| !line.trim_matches([' ', '\t', ',', ';']).is_empty() && !line.starts_with("sep="))
         .collect();
     ensure!(!lines.is_empty(), At::file(path), "it is empty");
     let separator = [b'\t', b';', b',']
@@ -62,7 +60,11 @@ fn cells(path: &Path, monitor: Monitor<'_>) -> Result<Vec<(usize, Vec<String>)>>
         let mut reader =
             csv::ReaderBuilder::new().has_headers(false).delimiter(separator).from_reader(line.trim_end().as_bytes());
         let record = reader.records().next().transpose().map_err(|cause| At::line(path, number).error(cause))?;
-        Ok((number, record.iter().flatten().map(|cell| cell.trim().to_string()).collect()))
+        Ok((number, {
+            let mut cells: Vec<String> = record.iter().flatten().map(|cell| cell.trim().to_string()).collect();
+            while cells.pop_if(|cell| cell.is_empty()).is_some() {}
+            cells
+        }))
     };
     lines.into_iter().map(split).collect()
 }
@@ -87,6 +89,11 @@ pub fn read_costs(path: impl AsRef<Path>, classes: &[String], monitor: Monitor<'
         seen.push(class);
         Ok(class)
     };
+    let commas = lines
+        .iter()
+        .skip(usize::from(named))
+        .flat_map(|line| line.1.iter().skip(usize::from(named)))
+        .any(|cell| cell.contains(','));
     let (mut answers, mut truths) = (Vec::from_iter((0..k).filter(|_| !named)), Vec::new());
     if let Some((number, names)) = lines.first().filter(|_| named) {
         ensure!([k, k + 1].contains(&names.len()), At::line(path, *number), "it must name the {k} classes");
@@ -105,6 +112,14 @@ pub fn read_costs(path: impl AsRef<Path>, classes: &[String], monitor: Monitor<'
         );
         let truth = if named { place(&cells[0], &mut truths, at)? } else { row };
         for (cell, &answer) in cells[usize::from(named)..].iter().zip(&answers) {
+            let grouped =
+                |mark: char| cell.split_once(mark).is_some_and(|(whole, rest)| whole != "0" && rest.len() == 3);
+            ensure!(
+                !(grouped(',') || grouped('.') && commas),
+                at,
+                "{} could be thousands or a decimal; write it without grouping, and with a point",
+                quoted(cell)
+            );
             let cost = text::number(&cell.replace(',', "."), &format!("the cost of {}", quoted(&classes[answer])), at)?;
             ensure!(
                 cost >= 0.0 && (truth != answer || cost == 0.0),
@@ -123,7 +138,12 @@ pub fn read_pairs(path: impl AsRef<Path>, rows: usize, monitor: Monitor<'_>) -> 
     let pair = |(number, cells): &(usize, Vec<String>)| {
         let places = cells
             .iter()
-            .map(|cell| cell.parse::<usize>().ok().filter(|row| (1..=rows).contains(row)).map(|row| row - 1))
+            .map(|cell| {
+                cell.parse::<f64>()
+                    .ok()
+                    .filter(|row| (1.0..=rows as f64).contains(row) && row.fract() == 0.0)
+                    .map(|row| row as usize - 1)
+            })
             .collect::<Vec<_>>();
         match places[..] {
             [Some(better), Some(worse)] if better != worse => Ok([better, worse]),

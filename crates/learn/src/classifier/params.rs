@@ -278,6 +278,14 @@ impl ClassifierParams {
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
+    /// Whether turning and shifting all rows alike leaves the scores as they are.
+    pub(super) fn sees_only_distances(&self) -> bool {
+        use Method::*;
+        [Cone, Svm, Ellipsoid, Bfhc, OneVsSet, Ksvm, Svdd].contains(&self.method)
+            && self.vertex != Vertex::Median
+            && self.kernel != Some(Kernel::Quadratic)
+    }
+
     pub(super) fn loss(&self) -> Loss {
         self.loss.unwrap_or(if self.method == Method::Cone { Loss::SquaredHinge } else { Loss::Hinge })
     }

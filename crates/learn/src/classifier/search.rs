@@ -11,7 +11,8 @@ use super::params::{ClassifierParams, Method, Scale};
 use super::scorer::score_rows;
 use crate::baselines::Kernel;
 use crate::labels::stratified_folds;
-use crate::rows::{Copies, Subset, gather};
+use crate::orbits::Copies;
+use crate::rows::{Subset, gather};
 use crate::{Monitor, Result, Rows, stats};
 use rayon::prelude::*;
 
@@ -124,7 +125,8 @@ impl Search<'_> {
             return (vec![params.c.unwrap_or(1.0)], 0);
         }
         let (spread, total) = (self.data(view).spread(), stats::total(self.data.weights));
-        let weight = total / self.data.weights.len() as f64;
+        // Copies that share a slack count for less than they would apart, which a higher C makes up for.
+        let weight = total / self.data.weights.len() as f64 / (self.data.rows.copies() as f64).sqrt();
         let (steps, unit, preferred): (&[f64], f64, usize) = match params.method {
             Method::Cone if !self.data.has_negatives() => (&[1.0], 10.0, 0),
             Method::Cone if self.data.costs.is_some() => (&[0.3, 1.0, 3.0], 1.0 / weight, 1),

@@ -137,7 +137,19 @@ impl ClassifierParams {
             let place = if self.scale == Scale::None || scaling::share_a_unit(&plain) { 0 } else { 1 };
             views.insert(place, (Scale::None, &plain));
         }
-        let search = Search { views: &views, data, counts: &selection.counts, monitor };
+        // Where only distances matter, a few very wide rows are searched far faster in their own span.
+        let few = uses_folds
+            && plain.len() <= (plain.width() / 8).min(4000)
+            && !plain.is_sparse()
+            && plain.copies() == 1
+            && self.sees_only_distances();
+        let spans = views
+            .iter()
+            .map(|view| if few { crate::pca::in_own_span(view.1, monitor) } else { Ok(None) })
+            .collect::<Result<Vec<_>>>()?;
+        let narrow: Vec<(Scale, &dyn Rows)> =
+            views.iter().zip(&spans).map(|(view, span)| (view.0, span.as_ref().map_or(view.1, |span| span))).collect();
+        let search = Search { views: &narrow, data, counts: &selection.counts, monitor };
         let choice = uses_folds.then(|| search.run(self)).transpose()?;
         let (params, held_out) =
             choice.map_or_else(|| (self.clone(), HeldOut::default()), |choice| (choice.params, choice.held_out));

@@ -8,7 +8,7 @@ use super::solver::{Effort, Oracle, Solver};
 use crate::classifier::ClassifierParams;
 use crate::classifier::binary::Path;
 use crate::classifier::data::Data;
-use crate::rows::Copies;
+use crate::orbits::Copies;
 use crate::{Monitor, Result, require};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;

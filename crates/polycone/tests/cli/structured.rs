@@ -52,7 +52,7 @@ fn groups_come_from_a_csv_column_and_pairs_from_a_file() {
     assert_eq!(folder.run("eval r d.csv --json").json()["ndcg@10"], 1.0);
     assert_eq!(numbers(&folder.run("predict r new.csv").ok()).len(), 3);
 
-    folder.write("pairs", "1 2\n2 3\n1 3\n");
+    folder.write("pairs", "better worse\n1 2\n2 3\n1.0e+00 3.0\n");
     folder.run("train ranker d.csv --ignore qid --pairs pairs -o r").ok();
     assert!(numbers(&folder.run("predict r new.csv").ok()).is_sorted_by(|a, b| a > b));
     folder.write("pairs", "1 2\n2 91\n");
@@ -77,6 +77,7 @@ fn a_cost_matrix_is_read_by_name_or_by_order_and_its_faults_are_placed() {
     assert_eq!(folder.run("eval m d.csv --json").json()["mean_cost"], 0.0);
     costs("0,1,1\n1,1,1\n1,1,0\n").says(1, &["costs.csv, line 2", "right answer"]);
     costs(",ant,bee,dog\nant,0,1,1\nbee,1,0,1\ndog,1,1,0\n").says(1, &["line 1", "\"dog\""]);
+    costs("0;1,200;1;\n1;0;1;\n1;1;0;\n").says(1, &["line 1", "thousands"]);
     costs("0,1\n1,0\n").says(1, &["3 classes"]);
     folder
         .run("train classifier d.csv --transforms flip,rotate=30 --image-size 3x2 -o m")

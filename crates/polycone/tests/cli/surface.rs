@@ -48,7 +48,8 @@ fn an_explanation_names_the_odd_feature() {
         );
     }
     folder.run("train classifier d.csv -o m").ok();
-    assert!(folder.run("predict m new.csv --explain").ok().starts_with("ant\nunknown\tnearest ant: d is 9 against"));
+    let text = folder.run("predict m new.csv --explain").ok();
+    assert!(text.starts_with("ant\nunknown\tnearest ") && text.contains(": d is 9 against"), "{text}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod plan;
 mod scanner;
 mod sides;
 pub(crate) mod slot;
+mod start;
 mod structured;
 mod suppress;
 pub(crate) mod template;

@@ -74,7 +74,7 @@ pub fn model_json(model: &Model) -> Value {
     };
     let columns = model.schema().map(|schema| json!({ "features": schema.width(), "columns": schema.names() }));
     let photos =
-        model.embedder().map(|embedder| json!({ "embedder": embedder.name(), "backbone": embedder.backbone() }));
+        model.embedder().map(|embedder| json!({ "embedder": embedder.name(), "backbone": embedder.backbone(), "suited_method": embedder.suited_method(2) }));
     [Some(own), columns, photos].into_iter().flatten().fold(json!({ "kind": model.kind() }), joined)
 }
 

@@ -96,6 +96,11 @@ fn class_weights(text: &str) -> Result<ClassWeights, String> {
 }
 
 impl Settings {
+    /// Whether nothing that was given speaks for one method.
+    pub fn leave_the_method_open(&self) -> bool {
+        self.method.is_none() && self.cones.is_none() && self.nu.is_none()
+    }
+
     pub fn params(&self) -> ClassifierParams {
         let mut p = ClassifierParams::default();
         (p.method, p.scale, p.vertex) =
