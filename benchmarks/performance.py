@@ -104,10 +104,16 @@ def dense(arguments: Namespace) -> None:
         for threads, path, more in [(1, None, ""), (2, arguments.multicore, " -m 2")][: 1 + bool(arguments.multicore)]:
             run, runs = ours(threads), peer(folder, path, *(f"-s {solver} -c 0.03{more}" for solver in (1, 2)))
             note = f"objective {objective(run.json()):.1f}, {run.peak_mb * 2**20 / X.nbytes:.2f}× the data's memory"
-            name = (
-                f"{threads} thread(s); the faster of LIBLINEAR's dual and primal solvers{', multicore' if path else ''}"
-            )
+            name = f"{threads} thread(s), our whole process; LIBLINEAR's faster solver{', multicore' if path else ''}"
             yield compared(name, fastest(partial(ours, threads), 3), min(runs)[0], note, f"{min(runs)[1]:.1f}")
+            model = ConicClassifier(
+                "epcc", C=0.03, loss="squared-hinge", scale="none", accept=None, background=[0], n_jobs=threads
+            )
+            yield compared(
+                "The same with the rows in memory, as LIBLINEAR has them",
+                fastest(partial(model.fit, X, y), 3),
+                min(runs)[0],
+            )
         whole = fastest(partial(ours, 1), 1)
         X = np.tile(X, (10, 1))
         X[:, :62] += np.random.default_rng(0).random((len(X), 62), np.float32) / 100
@@ -115,15 +121,13 @@ def dense(arguments: Namespace) -> None:
         yield compared("Growth: these rows; ten noisy copies of each, at a tenth of C", whole, larger.seconds)
 
     with tempfile.TemporaryDirectory() as folder:
-        table(
-            "One EPCC on 200,000 × 620 mined windows, squared hinge, C = 0.03; our whole process", HEADER, rows(folder)
-        )
+        table("One EPCC on 200,000 × 620 mined windows, squared hinge, C = 0.03", HEADER, rows(folder))
 
 
 def sparse(_: Namespace) -> None:
-    def ours(method: str, X: object, y: np.ndarray, repeats: int = 2) -> tuple[float, str]:
+    def ours(method: str, X: object, y: np.ndarray) -> tuple[float, str]:
         model = ConicClassifier(method, C=1, loss="squared-hinge", scale="none", accept=None, background=[0])
-        return fastest(partial(model.fit, X, y), repeats), f"objective {objective(model.summary_):.0f}"
+        return fastest(partial(model.fit, X, y), 1), f"objective {objective(model.summary_):.0f}"
 
     X, y = sparse_rows()
     (linear, linear_note), (cone, cone_note) = ours("svm", X, y), ours("epcc", X, y)
@@ -137,7 +141,7 @@ def sparse(_: Namespace) -> None:
             f"{reached:.0f}",
         ),
         compared("Our linear SVM; our EPCC", linear, cone, "", cone_note),
-        compared("Growth: these rows; ten times as many", linear, ours("svm", *sparse_rows(5_000_000), repeats=1)[0]),
+        compared("Growth: a tenth of the rows; all of them", ours("svm", X[:50_000], y[:50_000])[0], linear),
     ]
     table("500,000 × 1,000,000 sparse rows, squared hinge, C = 1, one thread", HEADER, rows)
 

@@ -147,7 +147,7 @@ pub fn mapped(path: &Path, options: &TableOptions) -> Option<Table> {
     })?;
     // SAFETY: the map is only read, and any bits are valid floats. Like every program that maps a file, this relies on
     // nobody shortening the file meanwhile.
-    let map = unsafe { memmap2::Mmap::map(&std::fs::File::open(path).ok()?) }.ok()?;
+    let map = unsafe { memmap2::MmapOptions::new().populate().map(&std::fs::File::open(path).ok()?) }.ok()?;
     let array = Array::parse(&map, At::file(path)).ok()?;
     let ([_, width], start) = (<[usize; 2]>::try_from(&array.shape[..]).ok()?, map.len() - array.data.len());
     let native = (array.kind, array.size) == (b'f', 4)
