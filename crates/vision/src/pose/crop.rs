@@ -71,14 +71,12 @@ impl Crop {
         filters.map(map).collect()
     }
 
-    /// A spot moved by up to half a cell, to the top of the parabola through its score and its neighbours'.
-    pub fn refined(&self, spot: Spot, map: &[f32]) -> [f32; 2] {
+    /// Along each axis, the slope and the downward curvature of the parabola through a spot's score and its neighbours'.
+    pub fn parabolas(&self, spot: Spot, map: &[f32]) -> [[f32; 2]; 2] {
         let (size, at) = (self.size(), spot[1] * self.size()[0] + spot[0]);
         [0, 1].map(|axis| {
             let step = if spot[axis] == 0 || spot[axis] + 1 == size[axis] { 0 } else { [1, size[0]][axis] };
-            let (slope, bend) = (map[at + step] - map[at - step], 2.0 * map[at] - map[at + step] - map[at - step]);
-            spot[axis] as f32
-                + if bend > 0.0 && slope.is_finite() { (0.5 * slope / bend).clamp(-0.5, 0.5) } else { 0.0 }
+            [0.5 * (map[at + step] - map[at - step]), (2.0 * map[at] - map[at + step] - map[at - step]).max(0.0)]
         })
     }
 }

@@ -43,8 +43,11 @@ fn distance(a: [f32; 2], b: [f32; 2]) -> f32 {
     ((a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2)).sqrt()
 }
 
+/// How much further from the point a spot is than the nearest one. Scores then fall with the true distance, which is what
+/// placing a part between spots relies on.
 fn loss(spot: Spot, point: [f32; 2]) -> f32 {
-    (distance(spot.map(|at| at as f32), nearest(point).map(|at| at as f32)) / REACH).min(1.0)
+    let [this, least] = [spot, nearest(point)].map(|spot| distance(spot.map(|at| at as f32), point));
+    ((this - least) / REACH).clamp(0.0, 1.0)
 }
 
 fn example(crop: &Crop, spot: Spot) -> Example {
@@ -235,7 +238,9 @@ fn alone(
             let mut map =
                 crop.maps(filter.iter()).pop().unwrap_or_else(|| (0..cols * rows).map(|_| rng.f32()).collect());
             for _ in 0..2 {
-                let far = (0..map.len()).filter(|at| loss([at % cols, at / cols], point) >= 0.5);
+                let far = (0..map.len()).filter(|at| {
+                    distance([at % cols, at / cols].map(|at| at as f32), point.map(f32::round)) >= 0.5 * REACH
+                });
                 let at = far.max_by(|&a, &b| map[a].total_cmp(&map[b])).unwrap_or(0);
                 map[at] = f32::MIN;
                 negatives.push(example(crop, [at % cols, at / cols]));

@@ -85,11 +85,12 @@ pub struct PoseClass {
 /// Each part's place on the crop's grid.
 fn locate(crop: &Crop, filters: &[Filter], springs: &[Spring]) -> Vec<[f32; 2]> {
     let maps = crop.maps(filters.iter());
-    tree::place(springs, maps.clone(), crop.size())
-        .into_iter()
-        .zip(&maps)
-        .map(|(spot, map)| crop.refined(spot, map))
-        .collect()
+    let spots = tree::place(springs, maps.clone(), crop.size());
+    tree::refine(
+        springs,
+        &spots,
+        &spots.iter().zip(&maps).map(|(&spot, map)| crop.parabolas(spot, map)).collect::<Vec<_>>(),
+    )
 }
 
 fn has_parts(object: &Object) -> bool {

@@ -80,6 +80,28 @@ pub fn place(springs: &[Spring], mut maps: Vec<Vec<f32>>, [cols, rows]: [usize; 
     spots
 }
 
+/// The spots moved by up to half a cell, to the top of their scores' `parabolas` and the springs together.
+pub fn refine(springs: &[Spring], spots: &[Spot], parabolas: &[[[f32; 2]; 2]]) -> Vec<[f32; 2]> {
+    let mut points: Vec<[f32; 2]> = spots.iter().map(|spot| spot.map(|at| at as f32)).collect();
+    for (part, axis) in (0..4).flat_map(|_| 0..spots.len()).flat_map(|part| [(part, 0), (part, 1)]) {
+        let (start, [mut slope, mut bend]) = (spots[part][axis] as f32, parabolas[part][axis]);
+        slope -= bend * (points[part][axis] - start);
+        for (child, spring) in
+            springs.iter().enumerate().filter(|(child, spring)| *child == part || spring.parent == Some(part))
+        {
+            let stretch =
+                points[child][axis] - spring.parent.map_or(0.0, |parent| points[parent][axis]) - spring.rest[axis];
+            slope +=
+                (2.0 * spring.stiffness[axis] * stretch + spring.lean[axis]) * if child == part { -1.0 } else { 1.0 };
+            bend += 2.0 * spring.stiffness[axis];
+        }
+        if (slope / bend).is_finite() {
+            points[part][axis] = (points[part][axis] + slope / bend).clamp(start - 0.5, start + 0.5);
+        }
+    }
+    points
+}
+
 /// The parts in an order with parents first, each with its parent's place in that order: the spanning tree (Prim) whose
 /// offsets vary least. `variation(a, None)` is that of a part's own position.
 pub fn spanning(count: usize, variation: impl Fn(usize, Option<usize>) -> f64) -> Vec<(usize, Option<usize>)> {
