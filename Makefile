@@ -8,6 +8,9 @@ export CARGO_TARGET_DIR := $(CURDIR)/target
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
+# Cargo shares out the cores itself.
+unexport MAKEFLAGS
+
 .PHONY: test lint build rust-test python-test rust-lint python-lint
 
 test: rust-test python-test

@@ -30,9 +30,11 @@ def test_liblinear_opens_our_model_and_finds_its_own_weights(flags, data, cli, t
     assert re.search(
         r"^init f \d\.\d{3}e\+\d\d \|g\|" if flags[3] in "02" else r"^Objective value = -?\d", printed, re.M
     )
-    ours, theirs = real.load_model(str(tmp_path / "data.model")), real.train(*data, f"{flags} -e 0.00001 -q")
+    ours = real.load_model(str(tmp_path / "data.model"))
+    # LIBLINEAR's dual solvers draw on C's unseeded rand(), and some orders run out of iterations early.
+    theirs, *others = (real.train(*data, f"{flags} -e 0.00001 -q") for _ in range(15))
     assert ours.get_labels() == theirs.get_labels() and ours.param.solver_type == int(flags[3])
-    np.testing.assert_allclose(weights(ours), weights(theirs), atol=5e-3)
+    np.testing.assert_allclose(weights(ours), np.median([weights(run) for run in (theirs, *others)], axis=0), atol=5e-3)
 
 
 @pytest.mark.parametrize("flags", ["-s 0 -B 1", "-s 1", "-s 4", "-s 6"])

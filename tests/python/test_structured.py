@@ -98,7 +98,7 @@ def test_a_tagger_keeps_its_labels_type_through_a_file(rows, tmp_path):
 
 def test_costs_and_transformations_reach_the_classifier(rows, tmp_path):
     X, y = rows
-    model = ConicClassifier("svm", C=1, accept=None, costs=[[0, 9, 9], [1, 0, 1], [1, 1, 0]]).fit(X, y)
+    model = ConicClassifier("svm", C=1, scale="none", accept=None, costs=[[0, 9, 9], [1, 0, 1], [1, 1, 0]]).fit(X, y)
     assert (model.predict(X[y == 0]) == 0).all()
     model.save(tmp_path / "m")
     assert (clone(ConicClassifier.load(tmp_path / "m")).fit(X, y).class_scores(X) == model.class_scores(X)).all()
