@@ -204,12 +204,12 @@ pub fn sparse_dot(columns: &[u32], x: &[f32], w: &[f32]) -> f32 {
     (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
 }
 
-/// Asks the processor to start loading the beginning of `values`; its own prefetcher follows on from there.
+/// Asks the processor to start loading the first page of `values`; its own prefetcher follows on from there.
 #[inline]
 #[allow(unsafe_code)]
 pub fn prefetch<T>(values: &[T]) {
     #[cfg(target_arch = "x86_64")]
-    for line in values.chunks(64 / size_of::<T>()).take(16) {
+    for line in values.chunks(64 / size_of::<T>()).take(64) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: SSE is part of every x86-64 processor, and a prefetch neither reads nor writes observably.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }

@@ -7,6 +7,9 @@ use std::borrow::Cow;
 /// Values beyond this size are refused: their squares, summed, would overflow single precision.
 pub const MAX_VALUE: f32 = 1e15;
 
+/// A pass over the rows asks for the one this far ahead, which about covers the latency of memory.
+const AHEAD: usize = 3;
+
 /// One feature vector.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Row<'a> {
@@ -300,8 +303,8 @@ impl Rows for Subset<'_> {
 pub fn for_each_row(rows: &dyn Rows, mut visit: impl FnMut(usize, Row<'_>)) {
     let mut scratch = Vec::new();
     for i in 0..rows.len() {
-        if i + 1 < rows.len() {
-            rows.prefetch(i + 1);
+        if i + AHEAD < rows.len() {
+            rows.prefetch(i + AHEAD);
         }
         visit(i, rows.row(i, &mut scratch));
     }
@@ -310,8 +313,8 @@ pub fn for_each_row(rows: &dyn Rows, mut visit: impl FnMut(usize, Row<'_>)) {
 /// `f` of each row and its number, computed in parallel.
 pub fn map_rows<T: Send>(rows: &dyn Rows, f: impl Fn(usize, Row<'_>) -> T + Sync) -> Vec<T> {
     let each = |scratch: &mut Vec<f32>, i| {
-        if i + 1 < rows.len() {
-            rows.prefetch(i + 1);
+        if i + AHEAD < rows.len() {
+            rows.prefetch(i + AHEAD);
         }
         f(i, rows.row(i, scratch))
     };

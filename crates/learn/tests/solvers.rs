@@ -283,3 +283,32 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn many_rows_reach_the_optimum_from_a_sample_of_them_or_from_a_warm_start() {
+    let (rows, labels) = blobs(3, 900, D, 2.5, 4);
+    let positive: Vec<bool> = labels.ids().iter().map(|&id| id == 0).collect();
+    let (features, costs): (Vec<_>, _) = (rows.iter().map(|x| Shape::Epcc.phi(x)).collect(), vec![0.1; rows.len()]);
+    for (loss, compact, sparse) in [(Loss::Hinge, true, false), (Loss::SquaredHinge, false, true)] {
+        let mut program = svm(&features, &positive, &costs, loss, Bias::Free);
+        if compact {
+            Shape::Epcc.constrain(&mut program);
+        }
+        let (optimum, data, lift) = (program.minimum().unwrap().0, matrix(&rows, sparse), Shape::Epcc.lift(compact));
+        let mut problem = Problem::new(&data, &*lift, &positive, &costs);
+        (problem.loss, problem.tolerance) = (loss, 0.3);
+        let rough = problem.solve(Monitor::default()).unwrap();
+        for start in [None, Some(&rough.dual[..])] {
+            (problem.start, problem.tolerance) = (start, 2e-3);
+            let found = problem.solve(Monitor::default()).unwrap();
+            let (w, b) = (found.weights.iter().map(|&w| f64::from(w)), f64::from(found.bias));
+            let cost = |(phi, &y): (&Vec<f64>, &bool)| {
+                let score = b + w.clone().zip(phi).map(|(w, x)| w * x).sum::<f64>();
+                0.1 * (1.0 - if y { score } else { -score }).max(0.0).powi(if loss == Loss::Hinge { 1 } else { 2 })
+            };
+            let objective = w.clone().map(|w| 0.5 * w * w).chain(features.iter().zip(&positive).map(cost)).sum();
+            assert_near(found.report.objective, objective, 1e-4, "the reported objective");
+            assert_near(objective, optimum, 2.1e-3, &format!("{loss}"));
+        }
+    }
+}

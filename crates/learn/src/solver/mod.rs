@@ -12,6 +12,7 @@ mod certificate;
 mod dual;
 mod newton_cg;
 pub mod one_class;
+mod trail;
 
 pub use bounded_newton::solve_bounded;
 pub use newton_cg::{NewtonStep, Smooth, SmoothLoss};
