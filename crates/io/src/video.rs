@@ -4,6 +4,7 @@ use crate::Result;
 use crate::error::{At, ensure, quoted};
 use polycone_vision::Image;
 use polycone_vision::image::MAX_PIXELS;
+use rayon::prelude::*;
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
@@ -79,16 +80,17 @@ impl<R: BufRead> Frames<R> {
         // BT.601, which is what the format means by YUV.
         let (black, luma, colour) =
             if self.full_range { (0.0, 1.0, 1.0) } else { (16.0, 255.0 / 219.0, 255.0 / 224.0) };
-        let pixel = |(x, y): (usize, usize)| {
-            let sample = |plane: usize| {
-                self.chroma.map_or(0.0, |[across, down]| {
-                    colour * (f32::from(planes[width * height + (plane * rows + y / down) * cols + x / across]) - 128.0)
-                })
-            };
-            let (grey, u, v) = (luma * (f32::from(planes[y * width + x]) - black) + 0.5, sample(0), sample(1));
-            [grey + 1.402 * v, grey - 0.344 * u - 0.714 * v, grey + 1.772 * u].map(|value| value as u8)
-        };
-        let pixels: Vec<[u8; 3]> = (0..height).flat_map(|y| (0..width).map(move |x| (x, y))).map(pixel).collect();
+        let (grey, chroma) = planes.split_at(width * height);
+        let [across, down] = self.chroma.map_or([0; 2], |shared| shared.map(usize::ilog2));
+        let mut pixels = vec![[0; 3]; grey.len()];
+        pixels.par_chunks_mut(width).zip(grey.par_chunks(width)).enumerate().for_each(|(y, (pixels, grey))| {
+            let lines = [0, rows].map(|plane| chroma.get((plane + (y >> down)) * cols..).unwrap_or_default());
+            for (x, (pixel, &grey)) in pixels.iter_mut().zip(grey).enumerate() {
+                let [u, v] = lines.map(|line| colour * (f32::from(*line.get(x >> across).unwrap_or(&128)) - 128.0));
+                let grey = luma * (f32::from(grey) - black) + 0.5;
+                *pixel = [grey + 1.402 * v, grey - 0.344 * u - 0.714 * v, grey + 1.772 * u].map(|value| value as u8);
+            }
+        });
         Ok(Some(Image::new(width, height, 3, pixels.as_flattened())?))
     }
 }
