@@ -3,7 +3,8 @@
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x16, i32x8};
-use polycone_learn::{kernel, kernels};
+use polycone_learn::rows::for_each_row;
+use polycone_learn::{Matrix, kernel, kernels};
 use polycone_vision::Image;
 use polycone_vision::features::{FeatureMap, Features, Handcrafted};
 use polycone_vision::pyramid::{Grid, Level};
@@ -67,31 +68,44 @@ fn integers(criterion: &mut Criterion) {
         (noise(3200), noise(89 * 69 * 32).iter().map(|value| (200.0 * value) as u8).collect());
     let level = Level { grid: Grid::plain([89, 69]), cells: bytes.clone(), outside: vec![0; 32] };
     let sheet = Sheet::new(&level, [0, 0], [89, 69], None);
-    let scan = |filter: &Filter| (0..60).for_each(|y| sheet.score_row(filter, [0, y], black_box(&mut [0.0; 80])));
+    let scan = |filter: &Filter, least| {
+        (0..60).for_each(|y| sheet.score_row(filter, [0, y], least, black_box(&mut [0.0; 80])))
+    };
     let (linear, cone) = (
         Filter::new([10, 10], &weights, &[], &[], 0.0),
         Filter::new([10, 10], &weights, &weights, &bytes[..3200], 0.0),
     );
     group(
         criterion,
-        "integer multiply-adds",
+        "16-bit multiply-adds",
         &mut [
             ("limit", 160 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
-            ("linear scan", 4800 * 3200, &mut || scan(&linear)),
-            ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone)),
+            ("linear scan", 4800 * 3200, &mut || scan(&linear, None)),
+            ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone, None)),
+        ],
+    );
+    // An instruction takes 32 bytes where it takes 16 of the wider integers, so the same loop measures the limit.
+    group(
+        criterion,
+        "byte multiply-adds",
+        &mut [
+            ("limit", 320 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
+            ("linear first stage", 4800 * 3200, &mut || scan(&linear, Some(f32::MAX))),
+            ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Some(f32::MAX))),
         ],
     );
 }
 
 fn memory(criterion: &mut Criterion) {
     let (rows, w) = (noise(100_000 * 624), noise(624));
-    let pass = |score: &dyn Fn(&[f32]) -> f32| _ = black_box(rows.chunks(624).map(score).sum::<f32>());
+    let table = Matrix::dense(&rows[..], 624).unwrap();
+    let pass = || for_each_row(&table, |_, x| _ = black_box(kernels::cone_dot(x.values(), &w, &w, &w)));
     group(
         criterion,
         "bytes from memory",
         &mut [
             ("limit", 4 * rows.len(), &mut || _ = black_box(kernels::dot(&rows, &rows))),
-            ("pass of cone scores", 4 * rows.len(), &mut || pass(&|x| kernels::cone_dot(x, &w, &w, &w))),
+            ("pass of cone scores", 4 * rows.len(), &mut || pass()),
         ],
     );
 }

@@ -120,19 +120,26 @@ class _BoxEstimator(Estimator):
         return self
 
     def detect(
-        self, image: Any, *, threshold: float | None = 0.0, min_size: float | None = None, overlap: float | None = None
+        self,
+        image: Any,
+        *,
+        threshold: float | None = 0.0,
+        min_size: float | None = None,
+        overlap: float | None = None,
+        exact: bool = False,
     ) -> list[Detection]:
         """Find objects in a path, an RGB array or a Pillow image, surest first.
 
         At a `threshold` of 0, misses and false alarms roughly balance; `None` gives a whole precision–recall curve.
-        `min_size` is the shorter side of the smallest box to look for.
+        `min_size` is the shorter side of the smallest box to look for. `exact` scores every window in full, without
+        the rough first stage.
         """
-        found = self._find(image, threshold, min_size, overlap)
+        found = self._find(image, threshold, min_size=min_size, overlap=overlap, exact=exact)
         return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _ in found]
 
-    def _find(self, image: Any, threshold: float | None, min_size: float | None, overlap: float | None) -> list[Any]:
+    def _find(self, image: Any, threshold: float | None, **options: Any) -> list[Any]:
         check_is_fitted(self)
-        options = {"threshold": threshold or 0.0, "all": threshold is None, "min_size": min_size, "overlap": overlap}
+        options |= {"threshold": threshold or 0.0, "all": threshold is None}
         return _native.detect(self._model, as_picture(image), to_json(options), self._threads())
 
 
@@ -225,7 +232,7 @@ class Detector(_BoxEstimator):
 class Localizer(_BoxEstimator):
     """Gives each photo one box a class, or none: structured regression on a bag of visual words.
 
-    `training` is "structured", or the baseline "binary". `C` is chosen on held-out photos unless it is given.
+    `trainer` is "structured", or the baseline "binary". `C` is chosen on held-out photos unless it is given.
     """
 
     _kind = "localizer"
@@ -233,7 +240,7 @@ class Localizer(_BoxEstimator):
     def __init__(
         self,
         *,
-        training: str = "structured",
+        trainer: str = "structured",
         C: float | None = None,
         n_words: int | None = None,
         tol: float | None = None,
@@ -241,7 +248,7 @@ class Localizer(_BoxEstimator):
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = -1,
     ) -> None:
-        self.training = training
+        self.trainer = trainer
         self.C = C
         self.n_words = n_words
         self.tol = tol
@@ -254,7 +261,7 @@ class PoseEstimator(_BoxEstimator):
     """A detector that also places named parts, joined by learned springs.
 
     `detector` is a fitted `Detector` to build on; without one, a default detector is trained too. `method` is "epcc",
-    "pcc" or "svm", and `training` is "structured", or the baseline "binary".
+    "pcc" or "svm", and `trainer` is "structured", or the baseline "binary".
     """
 
     _kind = "pose"
@@ -264,7 +271,7 @@ class PoseEstimator(_BoxEstimator):
         method: str | None = None,
         *,
         detector: Detector | None = None,
-        training: str = "structured",
+        trainer: str = "structured",
         C: float | None = None,
         tol: float | None = None,
         max_passes: int | None = None,
@@ -273,7 +280,7 @@ class PoseEstimator(_BoxEstimator):
     ) -> None:
         self.method = method
         self.detector = detector
-        self.training = training
+        self.trainer = trainer
         self.C = C
         self.tol = tol
         self.max_passes = max_passes
@@ -281,10 +288,16 @@ class PoseEstimator(_BoxEstimator):
         self.n_jobs = n_jobs
 
     def poses(
-        self, image: Any, *, threshold: float | None = 0.0, min_size: float | None = None, overlap: float | None = None
+        self,
+        image: Any,
+        *,
+        threshold: float | None = 0.0,
+        min_size: float | None = None,
+        overlap: float | None = None,
+        exact: bool = False,
     ) -> list[Pose]:
         """Like `detect`, with each object's parts."""
-        found = self._find(image, threshold, min_size, overlap)
+        found = self._find(image, threshold, min_size=min_size, overlap=overlap, exact=exact)
         return [
             Pose(label, (x, y, w, h), score, {name: (u, v) for name, (u, v) in parts})
             for label, (x, y, w, h), score, parts in found

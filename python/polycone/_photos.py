@@ -101,9 +101,8 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Train on paths, RGB arrays or Pillow images."""
         self.features_ = CnnFeatures(self.features, n_jobs=self.n_jobs)
         rows = self.features_.fit_transform(_pictures(X))
-        method = self.features_.summary_["suited_method"] if len(np.unique(y)) > 1 else "cone"
         given = self.classifier
-        self.classifier_ = ConicClassifier(method, n_jobs=self.n_jobs) if given is None else clone(given)
+        self.classifier_ = ConicClassifier(n_jobs=self.n_jobs) if given is None else clone(given)
         if self.classifier_.scale == "auto":
             self.classifier_.set_params(scale="none")
         self.classes_ = self.classifier_.fit(rows, y).classes_

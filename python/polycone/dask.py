@@ -1,4 +1,4 @@
-"""Prediction, detection and training on Dask's own scheduler. Needs `pip install polycone[dask]`.
+"""Prediction, detection and training on Dask's own scheduler. Needs the package's `dask` extra.
 
 Work runs on the current `dask.distributed.Client`, or else on local threads. Every task is a pure function of its
 inputs, so Dask repeats on another worker whatever a lost one held.

@@ -75,7 +75,7 @@ impl Model {
     }
 
     /// The position in [`Model::labels`] that LIBLINEAR answers for these decision values.
-    pub fn choose(&self, values: &[f64]) -> usize {
+    fn choose(&self, values: &[f64]) -> usize {
         match values {
             [first, _] => usize::from(*first <= 0.0),
             _ => (1..values.len()).fold(0, |best, k| if values[k] > values[best] { k } else { best }),
@@ -83,6 +83,7 @@ impl Model {
     }
 
     /// Each label's probability, if this is a logistic model.
+    #[doc(hidden)]
     pub fn probabilities(&self, values: &[f64]) -> Option<Vec<f64>> {
         let chances: Vec<f64> = values.iter().map(|value| 1.0 / (1.0 + (-value).exp())).collect();
         let total: f64 = chances.iter().sum();

@@ -73,7 +73,7 @@ fn models() {
     let rows = Matrix::dense((0..120).map(|k| (k * k % 17) as f32).collect::<Vec<_>>(), 3).unwrap();
     let trained = |name: &&str| {
         let mut params = ClassifierParams::default();
-        params.method = name.parse().unwrap();
+        params.method = Some(name.parse().unwrap());
         let model =
             Model::from(params.fit(&rows, &["a", "b"].repeat(20).iter().collect(), None, Monitor::default()).unwrap());
         let bytes = model.to_bytes().unwrap();

@@ -70,6 +70,7 @@ impl Labels {
     }
 
     /// The labels of the chosen rows.
+    #[doc(hidden)]
     pub fn select(&self, picks: &[usize]) -> Labels {
         picks.iter().map(|&i| self.get(i)).collect()
     }

@@ -10,7 +10,7 @@ pub mod gmm;
 pub mod kernels;
 pub mod labels;
 pub mod lift;
-pub mod linalg;
+mod linalg;
 pub mod metrics;
 mod names;
 pub mod orbits;

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 #[non_exhaustive]
 pub enum Event<'a> {
     /// `done` of the `total` steps of a task are finished. A task starts with `done` 0.
+    #[non_exhaustive]
     Progress {
         /// What is being done, in a few words.
         task: &'a str,
@@ -43,6 +44,7 @@ impl<'a> Monitor<'a> {
     }
 
     /// For work nested inside a task: it can still be cancelled, but reports nothing of its own.
+    #[doc(hidden)]
     pub fn muted(self) -> Self {
         Self { muted: true, ..self }
     }
@@ -58,11 +60,13 @@ impl<'a> Monitor<'a> {
     }
 
     /// Tells the user that a solver did not meet its tolerance.
+    #[doc(hidden)]
     pub fn stopped_short(self, text: impl AsRef<str>) {
         let _ = self.send(Event::StoppedShort(text.as_ref()));
     }
 
     /// Starts a task of `total` steps.
+    #[doc(hidden)]
     pub fn task(self, name: impl Into<String>, total: usize) -> Task<'a> {
         let name = name.into();
         let _ = self.send(Event::Progress { task: &name, done: 0, total });
@@ -70,6 +74,7 @@ impl<'a> Monitor<'a> {
     }
 
     /// Passes an event on, for a callback that wraps this monitor.
+    #[doc(hidden)]
     pub fn send(self, event: Event<'_>) -> Result<()> {
         let event = if self.muted { Event::Working } else { event };
         match self.callback.map(|callback| callback(event)) {

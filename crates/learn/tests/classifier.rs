@@ -18,7 +18,7 @@ fn measure(model: &Classifier, rows: &Matrix<'_>, labels: &Labels) -> Evaluation
 fn fixed(method: Method) -> ClassifierParams {
     let mut params = ClassifierParams::default();
     (params.method, params.c, params.scale, params.accept, params.tolerance) =
-        (method, Some(1.0), Scale::None, None, 1e-5);
+        (Some(method), Some(1.0), Scale::None, None, 1e-5);
     params
 }
 
@@ -27,7 +27,7 @@ fn the_threshold_keeps_the_share_asked_for() {
     let ((rows, labels), (new, truth)) = (blobs(3, 400, 6, 3.0, 1), blobs(3, 1000, 6, 3.0, 2));
     for (accept, method) in [(0.95, Method::Cone), (0.8, Method::Cone), (0.9, Method::Epcc)] {
         let mut params = ClassifierParams::default();
-        (params.accept, params.method) = (Some(accept), method);
+        (params.accept, params.method) = (Some(accept), Some(method));
         let kept = measure(&fit(&params, &matrix(&rows, false), &labels), &matrix(&new, false), &truth)
             .known_accepted
             .unwrap();
@@ -201,4 +201,27 @@ fn centres_axes_and_clusters_are_the_known_ones() {
     };
     assert!(pure(cluster::spectral(&rings, 2, 0, Monitor::default()).unwrap()));
     assert!(!pure(cluster::k_means(&rings, &vec![1.0; rings.len()], 2, 0, Monitor::default()).unwrap()));
+}
+
+#[test]
+fn few_wide_rows_get_a_bounded_ellipsoid_unless_the_method_is_given() {
+    // Each row has its own level of noise, which misleads any score that is mostly a distance.
+    let draw = |seed: u64| {
+        let (mut rng, labels): (_, Labels) =
+            (fastrand::Rng::with_seed(seed), (0..80).map(|i| (i % 4).to_string()).collect());
+        let mut row = |i: usize| {
+            let noise = 0.6 + 0.8 * rng.f32();
+            (0..900).map(|j| noise * normal(&mut rng) + if j % 4 == i % 4 { 0.35 } else { 0.0 }).collect()
+        };
+        (matrix(&(0..80).map(&mut row).collect::<Vec<_>>(), false), labels)
+    };
+    let ((rows, labels), (new, truth), mut params) = (draw(1), draw(2), ClassifierParams::default());
+    let chosen = fit(&params, &rows, &labels);
+    params.method = Some(Method::Cone);
+    let given = fit(&params, &rows, &labels);
+    assert_eq!([chosen.params().method, given.params().method], [Some(Method::Ellipsoid), Some(Method::Cone)]);
+    assert!(chosen.classes().iter().all(|class| class.is_bounded()));
+    assert!(measure(&chosen, &new, &truth).accuracy > measure(&given, &new, &truth).accuracy);
+    let (rows, labels) = blobs(3, 40, 6, 3.0, 1);
+    assert_eq!(fit(&ClassifierParams::default(), &rows, &labels).params().method, Some(Method::Cone));
 }

@@ -253,7 +253,7 @@ fn a_costly_mistake_becomes_rare_under_every_lift() {
                 &labels.classes()[2],
                 cost,
             );
-            (params.method, params.costs, params.accept, params.c) = (method, Some(costs), None, Some(0.5));
+            (params.method, params.costs, params.accept, params.c) = (Some(method), Some(costs), None, Some(0.5));
             let model = params.fit(&rows, &labels, None, Monitor::default()).unwrap();
             model.predict(&rows, Monitor::default()).unwrap().evaluate(&labels).unwrap()
         });
@@ -276,7 +276,7 @@ fn copies_that_share_a_slack_teach_invariance_with_fewer_constraints() {
     let [each, every]: [Labels; 2] =
         [1, 4].map(|copies| (0..200 * copies).map(|i| ["a", "b"][i / copies % 2]).collect());
     (params.method, params.costs, params.accept, params.c, params.scale) =
-        (Method::Svm, Some(Costs::default()), None, Some(1.0), Scale::None);
+        (Some(Method::Svm), Some(Costs::default()), None, Some(1.0), Scale::None);
     let orbits = Orbits::new(all.clone(), 4).unwrap();
     let upright = polycone_learn::rows::Subset::new(&all, (0..800).step_by(4).collect::<Vec<_>>());
     let [plain, augmented, equivariant] =

@@ -31,7 +31,7 @@ pub use polycone_learn::classifier::{
     Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Reason, Scale, Vertex,
 };
 pub use polycone_learn::orbits::Orbits;
-pub use polycone_learn::progress::Task;
+
 pub use polycone_learn::structured::Costs;
 pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Result, Row, Rows};
 

@@ -3,7 +3,7 @@
 use crate::features::vocabulary::{Recipe, Vocabulary};
 use crate::features::{Backbone, FeatureMap, Features, Handcrafted, UNIT, unit_length};
 use crate::{Image, ImageSource, Result};
-use polycone_learn::classifier::Method;
+
 use polycone_learn::{Monitor, require};
 use serde::{Deserialize, Serialize};
 
@@ -58,12 +58,6 @@ impl Embedder {
             Kind::Fisher(_) => "fisher".into(),
             Kind::Network(backbone) => backbone.name().into(),
         }
-    }
-
-    /// The method that suits its vectors, for so many classes. Hand-made and Fisher vectors are far wider than a class has
-    /// photos, and an oriented cone's axes then fit those photos alone.
-    pub fn suited_method(&self, classes: usize) -> Method {
-        if self.backbone().is_none() && classes > 1 { Method::Ellipsoid } else { Method::Cone }
     }
 
     /// Its network, if it has one.

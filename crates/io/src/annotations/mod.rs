@@ -204,6 +204,7 @@ impl Dataset {
     }
 
     /// The files that it was read from.
+    #[doc(hidden)]
     pub fn annotation_files(&self) -> &[PathBuf] {
         &self.files
     }
@@ -278,6 +279,7 @@ impl Dataset {
     }
 
     /// The photo's id, unless that is text: COCO's own, or else its position from 1.
+    #[doc(hidden)]
     pub fn image_id(&self, index: usize) -> Option<i64> {
         self.ids[index].as_i64()
     }

@@ -41,7 +41,7 @@ impl Binary<'_> {
         let mean = || {
             if self.rows.is_sparse() { Linear::new(width) } else { Linear::centred(stats::mean(&own, &own_weights)) }
         };
-        match self.params.method {
+        match self.params.method() {
             Method::Cone => self.fit_cones(cs),
             Method::Epcc | Method::Pcc | Method::Ellipsoid | Method::OcEpcc => {
                 self.fit_aligned(self.vertex(&own, &own_weights), cs)
@@ -54,7 +54,7 @@ impl Binary<'_> {
             Method::Ksvm | Method::Svdd => {
                 let costs: Vec<Vec<f32>> = cs.iter().map(|&c| self.costs(c)).collect();
                 let kernel = (self.params.kernel(), self.params.gamma.unwrap_or(1.0) as f32);
-                let (lift, sphere) = (Linear::new(width), self.params.method == Method::Svdd);
+                let (lift, sphere) = (Linear::new(width), self.params.method() == Method::Svdd);
                 let machines = Machine::fit(&self.problem(&lift, self.weights), &costs, kernel, sphere, self.monitor)?;
                 Ok(machines.into_iter().map(|(machine, report)| (Scorer::Kernel(machine), report)).collect())
             }
@@ -103,13 +103,13 @@ impl Binary<'_> {
         let fit = |&c: &f64| {
             let costs = self.costs(c);
             let problem = Problem { start: dual.as_deref(), ..self.problem(lift, &costs) };
-            let (solution, mut slab) = match self.params.method {
+            let (solution, mut slab) = match self.params.method() {
                 Method::Bfhc => {
                     baselines::best_fitting_hyperplane(&problem, self.monitor).map(|(fit, slab)| (fit, Some(slab)))?
                 }
                 _ => (problem.solve(self.monitor)?, None),
             };
-            if self.params.method == Method::OneVsSet {
+            if self.params.method() == Method::OneVsSet {
                 let scores = map_rows(self.rows, |_, x| lift.dot(x, &solution.weights) + solution.bias);
                 slab = Some(baselines::one_vs_set(&scores, self.positive, self.weights));
             }
@@ -121,12 +121,12 @@ impl Binary<'_> {
 
     /// The least excess of slope over tilt in a compact cone: at a typical row's distance it adds about 0.01 to the loss.
     fn floor(&self) -> Option<f32> {
-        let terms = if self.params.method == Method::Ellipsoid { 1.0 } else { self.rows.width() as f64 };
+        let terms = if self.params.method() == Method::Ellipsoid { 1.0 } else { self.rows.width() as f64 };
         self.params.compact.then(|| (0.01 / (self.spread * terms).sqrt()) as f32)
     }
 
     fn aligned_cone(&self, vertex: Vec<f32>) -> StoredLift {
-        match self.params.method {
+        match self.params.method() {
             Method::Pcc => StoredLift::NormCone(NormCone::new(Norm::L1, vertex, self.floor())),
             Method::Ellipsoid => StoredLift::NormCone(NormCone::new(Norm::L2, vertex, self.floor())),
             _ => StoredLift::ExtendedCone(ExtendedCone::new(vertex, self.floor())),
@@ -136,7 +136,7 @@ impl Binary<'_> {
     /// The lift of a method that has a fixed one. Additive rows must already be mapped.
     pub fn lift(&self) -> StoredLift {
         let members = self.members();
-        match self.params.method {
+        match self.params.method() {
             Method::Svm | Method::Additive => StoredLift::Linear(Linear::new(self.rows.width())),
             _ => self.aligned_cone(self.vertex(&Subset::new(self.rows, &members), &gather(self.weights, &members))),
         }
@@ -165,8 +165,8 @@ impl Binary<'_> {
             if dual[i] > 0.0 {
                 let mut u = x.to_dense(d);
                 kernels::add(vertex, -1.0, &mut u);
-                let round =
-                    (slopes.is_none() || self.params.method == Method::Ellipsoid).then(|| kernels::dot(&u, &u).sqrt());
+                let round = (slopes.is_none() || self.params.method() == Method::Ellipsoid)
+                    .then(|| kernels::dot(&u, &u).sqrt());
                 let (pull, slopes) = (if self.positive[i] { dual[i] } else { -dual[i] }, slopes.unwrap_or(&[1.0]));
                 for j in 0..d {
                     direction[j] += pull * slopes[j % slopes.len()] * u[j] / round.unwrap_or(u[j].abs()).max(1e-30);
@@ -179,7 +179,7 @@ impl Binary<'_> {
 
     /// One of the paper's cones, by program (3) or, for `oc-epcc`, by (4).
     fn fit_aligned(&self, vertex: Vec<f32>, cs: &[f64]) -> Result<Path> {
-        let (d, one_class) = (vertex.len(), self.params.method == Method::OcEpcc);
+        let (d, one_class) = (vertex.len(), self.params.method() == Method::OcEpcc);
         // The rewards belong to the first vertex, so that a refined one is judged by the same objective.
         let rewards = match self.params.reward {
             _ if !one_class => Vec::new(),

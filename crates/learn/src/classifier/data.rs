@@ -134,9 +134,9 @@ impl Data<'_> {
             return Ok((paths.into_iter().map(finish).collect::<Result<_>>()?, Some(held)));
         }
         let width = self.rows.width();
-        let mapped = (params.method == Method::Additive).then(|| additive_map(width).store(self.rows)).transpose()?;
+        let mapped = (params.method() == Method::Additive).then(|| additive_map(width).store(self.rows)).transpose()?;
         let rows = mapped.as_ref().map_or(self.rows, |mapped| mapped);
-        let needs_spread = params.method == Method::Cone || params.compact || params.vertex == super::Vertex::Refined;
+        let needs_spread = params.method() == Method::Cone || params.compact || params.vertex == super::Vertex::Refined;
         let spread = if needs_spread { self.spread() } else { 1.0 };
         let fit = |&class: &usize| {
             let positive: Vec<bool> = self.ids.iter().map(|&id| id == class).collect();
@@ -144,7 +144,7 @@ impl Data<'_> {
         };
         // Between two classes, one's linear SVM is the other's, negated.
         let symmetric =
-            [Method::Svm, Method::Additive].contains(&params.method) && params.c_positive == params.c_negative;
+            [Method::Svm, Method::Additive].contains(&params.method()) && params.c_positive == params.c_negative;
         if let [first, _] = self.classes
             && symmetric
             && self.ids.iter().all(|id| self.classes.contains(id))

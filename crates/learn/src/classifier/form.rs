@@ -1,12 +1,11 @@
-//! A classifier's scores as explicit formulas: for exporting them, for building them from weights found elsewhere, and for
-//! saying what pushed a row outside.
+//! A classifier's scores as explicit formulas: for exporting them, and for saying what pushed a row outside.
 
 use super::scaling::scale_row;
 use super::scorer::{Lifted, OrientedCone, Scorer, StoredLift, score_rows};
-use super::{Class, Classifier, ClassifierParams};
+use super::{Class, Classifier};
 use crate::lift::{Lift, Norm};
 use crate::rows::Subset;
-use crate::solver::Report;
+
 use crate::{Error, Monitor, Result, Rows, kernels, require, stats};
 use serde::Serialize;
 
@@ -130,8 +129,9 @@ impl Classifier {
             Scorer::Lifted(lifted) => Formula::of_lifted(lifted, self.width).map(|formula| vec![formula]),
             Scorer::Kernel(_) => None,
         };
-        let refusal =
-            || Error::Data(format!("this takes a linear or cone classifier, and the method is {}", self.params.method));
+        let refusal = || {
+            Error::Data(format!("this takes a linear or cone classifier, and the method is {}", self.params.method()))
+        };
         let mut formulas: Vec<Formula> = formulas.ok_or_else(refusal)?;
         formulas.iter_mut().for_each(|formula| formula.bias -= class.threshold);
         Ok(formulas)
@@ -174,29 +174,5 @@ impl Classifier {
         reasons.sort_by(|a, b| b.cost.total_cmp(&a.cost));
         reasons.truncate(most);
         Ok((class, reasons))
-    }
-
-    /// A closed-set classifier of unscaled rows from each class's name, number of rows, lift, weights, bias and report.
-    pub(crate) fn assemble(
-        params: ClassifierParams,
-        width: usize,
-        classes: Vec<(String, f64, Scorer, Report)>,
-    ) -> Result<Self> {
-        let classes = classes
-            .into_iter()
-            .map(|(name, rows, scorer, report)| Class { name, rows, threshold: 0.0, report, scorer })
-            .collect();
-        let mut model = Self {
-            params,
-            width,
-            factors: Vec::new(),
-            classes,
-            sharpness: None,
-            held_out_accuracy: None,
-            constraints: None,
-            multilabel: false,
-        };
-        crate::labels::sort_classes(&mut model.classes, |class| &class.name);
-        model.validate().map(|()| model)
     }
 }

@@ -83,6 +83,22 @@ impl Class {
 }
 
 impl Classifier {
+    /// A model of these classes, of which nothing was held out.
+    fn new(params: ClassifierParams, width: usize, factors: Vec<f32>, mut classes: Vec<Class>) -> Result<Self> {
+        crate::labels::sort_classes(&mut classes, |class| &class.name);
+        let model = Self {
+            params,
+            width,
+            factors,
+            classes,
+            sharpness: None,
+            held_out_accuracy: None,
+            constraints: None,
+            multilabel: false,
+        };
+        model.validate().map(|()| model)
+    }
+
     /// The settings it was trained with, including those that were chosen.
     pub fn params(&self) -> &ClassifierParams {
         &self.params
@@ -163,6 +179,7 @@ pub struct Predictions {
 
 impl Predictions {
     /// Closed-set predictions from the decision values of some other model, one row after another.
+    #[doc(hidden)]
     pub fn from_scores(classes: Vec<String>, scores: Vec<f32>) -> Result<Self> {
         require!(
             !classes.is_empty() && scores.len().is_multiple_of(classes.len()),

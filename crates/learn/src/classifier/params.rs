@@ -84,8 +84,9 @@ pub enum ClassWeights {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ClassifierParams {
-    /// The shape fitted to each class.
-    pub method: Method,
+    /// The shape fitted to each class. Unless set it is `cone`; but where features outnumber rows, and neither `c`, `cones`
+    /// nor `nu` is given, a compact `ellipsoid` is tried too.
+    pub method: Option<Method>,
     /// The cost of a margin error. For the one-class program it is `1/λ`, and for GEPSVM `1/δ`.
     pub c: Option<f64>,
     /// `C₊`, used in place of `c` for a class's own rows.
@@ -138,7 +139,7 @@ pub struct ClassifierParams {
 impl Default for ClassifierParams {
     fn default() -> Self {
         Self {
-            method: Method::Cone,
+            method: None,
             c: None,
             c_positive: None,
             c_negative: None,
@@ -253,20 +254,21 @@ impl ClassifierParams {
         for (what, given, methods) in uses {
             let names = methods.iter().map(Method::to_string).collect::<Vec<_>>().join(", ");
             require!(
-                !given || methods.contains(&self.method),
+                !given || methods.contains(&self.method()),
                 Setting,
                 "{what} applies to {names}, not to {}",
-                self.method
+                self.method()
             );
         }
         Ok(())
     }
 
     /// The method and those of its main settings that are settled, in a few words.
+    #[doc(hidden)]
     pub fn describe(&self) -> String {
         let number = |name: &str, value: Option<f64>| value.map(|value| format!("{name} {}", value as f32));
         let parts = [
-            Some(self.method.to_string()),
+            self.method.map(|method| method.to_string()),
             (self.scale != Scale::Auto).then(|| format!("scale {}", self.scale)),
             self.cones.map(|cones| format!("cones {cones}")),
             number("nu", self.nu),
@@ -281,16 +283,20 @@ impl ClassifierParams {
     /// Whether turning and shifting all rows alike leaves the scores as they are.
     pub(super) fn sees_only_distances(&self) -> bool {
         use Method::*;
-        [Cone, Svm, Ellipsoid, Bfhc, OneVsSet, Ksvm, Svdd].contains(&self.method)
+        [Cone, Svm, Ellipsoid, Bfhc, OneVsSet, Ksvm, Svdd].contains(&self.method())
             && self.vertex != Vertex::Median
             && self.kernel != Some(Kernel::Quadratic)
     }
 
+    pub(crate) fn method(&self) -> Method {
+        self.method.unwrap_or(Method::Cone)
+    }
+
     pub(super) fn loss(&self) -> Loss {
-        self.loss.unwrap_or(if self.method == Method::Cone { Loss::SquaredHinge } else { Loss::Hinge })
+        self.loss.unwrap_or(if self.method() == Method::Cone { Loss::SquaredHinge } else { Loss::Hinge })
     }
 
     pub(super) fn kernel(&self) -> Kernel {
-        self.kernel.unwrap_or(if self.method == Method::Svdd { Kernel::Linear } else { Kernel::Gaussian })
+        self.kernel.unwrap_or(if self.method() == Method::Svdd { Kernel::Linear } else { Kernel::Gaussian })
     }
 }

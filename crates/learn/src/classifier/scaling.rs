@@ -2,7 +2,7 @@
 
 use super::Scale;
 use crate::orbits::{Copies, Orbits};
-use crate::rows::{MAX_VALUE, MatrixBuilder, for_each_row};
+use crate::rows::{MAX_VALUE, MatrixBuilder, Subset, for_each_row};
 use crate::{Result, Row, Rows, stats};
 
 /// One over each column's standard deviation; 1 for a constant column.
@@ -28,11 +28,23 @@ pub fn share_a_unit(rows: &dyn Rows) -> bool {
     at(1.0) <= allowance * at(0.5) && at(0.5) <= 2.0 * allowance * at(0.25)
 }
 
-/// The scaling and its factors, with `Auto` settled by [`share_a_unit`] alone.
-pub fn by_rule(rows: &dyn Rows, scale: Scale) -> (Scale, Vec<f32>) {
-    match scale == Scale::None || scale == Scale::Auto && share_a_unit(rows) {
-        true => (Scale::None, Vec::new()),
-        false => (Scale::Standard, standard_factors(rows, &vec![1.0; rows.len()])),
+/// Rows under a scaling that was settled without held-out folds.
+pub struct Scaling<'a> {
+    pub scale: Scale,
+    /// Empty without scaling.
+    pub factors: Vec<f32>,
+    pub rows: Box<dyn Rows + 'a>,
+}
+
+impl<'a> Scaling<'a> {
+    /// Settles `Auto` by [`share_a_unit`] alone.
+    pub fn by_rule(rows: &'a dyn Rows, scale: Scale) -> Result<Self> {
+        if scale == Scale::None || scale == Scale::Auto && share_a_unit(rows) {
+            let rows = Box::new(Subset::new(rows, Vec::from_iter(0..rows.len())));
+            return Ok(Self { scale: Scale::None, factors: Vec::new(), rows });
+        }
+        let factors = standard_factors(rows, &vec![1.0; rows.len()]);
+        Ok(Self { scale: Scale::Standard, rows: scale_rows(rows, &factors)?, factors })
     }
 }
 

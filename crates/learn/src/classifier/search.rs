@@ -1,7 +1,7 @@
 //! Choosing what the user left open, on held-out folds of the training rows.
 //!
 //! The search goes one setting at a time: the scaling, then the method's own setting (cones, γ or ν), each along a whole
-//! warm-started path of C. Candidates are tried in order of preference, and a later one must be clearly better to win.
+//! warm-started path of C, and last the method. Candidates are tried in order of preference, and a later one must be clearly better to win.
 
 use super::binary::{DEFAULT_NU, Path};
 use super::calibrate::HeldOut;
@@ -13,6 +13,7 @@ use crate::baselines::Kernel;
 use crate::labels::stratified_folds;
 use crate::orbits::Copies;
 use crate::rows::{Subset, gather};
+use crate::structured::emissions::affordable_cones;
 use crate::{Monitor, Result, Rows, stats};
 use rayon::prelude::*;
 
@@ -47,7 +48,7 @@ fn has_c(params: &ClassifierParams) -> bool {
 }
 
 fn own_setting_is_open(params: &ClassifierParams) -> bool {
-    match params.method {
+    match params.method() {
         Method::Cone => params.cones.is_none(),
         Method::OcEpcc => params.nu.or(params.reward).is_none(),
         Method::Ksvm | Method::Svdd => params.gamma.is_none() && params.kernel() != Kernel::Linear,
@@ -57,7 +58,8 @@ fn own_setting_is_open(params: &ClassifierParams) -> bool {
 
 impl Search<'_> {
     /// Settles `params`. Without negatives nothing can be compared, and each setting takes its first candidate.
-    pub fn run(&self, params: &ClassifierParams) -> Result<Choice> {
+    pub fn run(&self, given: &ClassifierParams) -> Result<Choice> {
+        let params = &ClassifierParams { method: Some(given.method()), ..given.clone() };
         let compare = self.data.has_negatives();
         let candidate = |view: usize, step: usize| self.candidate(params, view, step);
         let mut view = 0;
@@ -75,8 +77,24 @@ impl Search<'_> {
             if self.beats(&tried, &best, 0.03) {
                 (best, misses) = (tried, 0);
             }
-            if params.method == Method::Cone && misses == 2 {
+            if params.method() == Method::Cone && misses == 2 {
                 break;
+            }
+        }
+        // An oriented cone has only its own rows' axes. With more features than rows, those fit the training rows alone, and
+        // what tells the classes apart lies in the direction of an ellipsoid's tilt.
+        let numbers = [given.c, given.c_positive, given.c_negative, given.nu];
+        let free = given.method.is_none() && given.cones.is_none() && numbers == [None; 4];
+        if free && compare && self.data.rows.width() > self.data.rows.len() {
+            let round = ClassifierParams {
+                method: Some(Method::Ellipsoid),
+                compact: true,
+                scale: self.views[view].0,
+                ..given.clone()
+            };
+            let tried = self.try_path(round, view, true)?;
+            if self.beats(&tried, &best, 0.1) {
+                best = tried;
             }
         }
         if self.is_cut_short(params) {
@@ -92,7 +110,7 @@ impl Search<'_> {
     }
 
     fn is_cut_short(&self, params: &ClassifierParams) -> bool {
-        params.method == Method::Ksvm && self.data.rows.len() > KERNEL_SEARCH_ROWS
+        params.method() == Method::Ksvm && self.data.rows.len() > KERNEL_SEARCH_ROWS
     }
 
     fn data(&self, view: usize) -> Data<'_> {
@@ -102,14 +120,13 @@ impl Search<'_> {
     /// `params` with the scaling of `view` and the `step`-th candidate for the method's own setting.
     fn candidate(&self, params: &ClassifierParams, view: usize, step: usize) -> Option<ClassifierParams> {
         let mut settled = ClassifierParams { scale: self.views[view].0, ..params.clone() };
-        match params.method {
+        match params.method() {
             _ if !own_setting_is_open(params) => {}
             Method::Cone => {
                 let rows_of = |&class: &usize| self.data.ids.iter().filter(|&&id| id == class).count();
                 let room = self.data.classes.iter().map(rows_of).max().unwrap_or(0) / ROWS_A_CONE;
-                // Joint training keeps every cone's lifted rows at once.
-                let lifted = 160 * self.data.ids.len() * self.data.rows.copies() * self.data.classes.len();
-                let most = if self.data.costs.is_some() { ((1 << 29) / lifted).clamp(1, 8) } else { 32 };
+                let joint = affordable_cones(self.data.ids.len() * self.data.rows.copies(), self.data.classes.len());
+                let most = if self.data.costs.is_some() { joint.clamp(1, 8) } else { 32 };
                 settled.cones = Some(1 << step).filter(|&cones| cones <= room.clamp(1, most));
                 settled.cones?;
             }
@@ -127,7 +144,7 @@ impl Search<'_> {
         let (spread, total) = (self.data(view).spread(), stats::total(self.data.weights));
         // Copies that share a slack count for less than they would apart, which a higher C makes up for.
         let weight = total / self.data.weights.len() as f64 / (self.data.rows.copies() as f64).sqrt();
-        let (steps, unit, preferred): (&[f64], f64, usize) = match params.method {
+        let (steps, unit, preferred): (&[f64], f64, usize) = match params.method() {
             Method::Cone if !self.data.has_negatives() => (&[1.0], 10.0, 0),
             Method::Cone if self.data.costs.is_some() => (&[0.3, 1.0, 3.0], 1.0 / weight, 1),
             _ if self.data.costs.is_some() => (&[0.03, 0.3, 3.0], 1.0 / (spread * weight), 1),

@@ -5,7 +5,7 @@
 //! the true one, so the bound always holds for the true objective.
 
 use super::scorer::{Scorer, StoredLift};
-use super::{Classifier, ClassifierParams, Method, Scale};
+use super::{Class, Classifier, ClassifierParams, Method, Scale};
 use crate::lift::{ExtendedCone, Linear, Norm, NormCone};
 use crate::rows::for_each_row;
 use crate::solver::{Loss, Report};
@@ -27,14 +27,14 @@ impl Sharded {
     pub fn new(params: &ClassifierParams, means: &[f32], width: usize) -> Result<Self> {
         params.check()?;
         params
-            .method
+            .method()
             .require_among(&[Method::Epcc, Method::Pcc, Method::Ellipsoid, Method::Svm], "training on shards")?;
         require!(
             width > 0 && means.len().is_multiple_of(width) && params.c.is_some(),
             Setting,
             "training on shards needs C, and a mean for each class"
         );
-        let lift = |mean: &[f32]| match params.method {
+        let lift = |mean: &[f32]| match params.method() {
             Method::Epcc => StoredLift::ExtendedCone(ExtendedCone::new(mean.to_vec(), None)),
             Method::Pcc => StoredLift::NormCone(NormCone::new(Norm::L1, mean.to_vec(), None)),
             Method::Ellipsoid => StoredLift::NormCone(NormCone::new(Norm::L2, mean.to_vec(), None)),
@@ -100,9 +100,9 @@ impl Sharded {
         let class = |((name, rows, objective, bound), (lift, w)): (Standing, (StoredLift, &[f32]))| {
             let gap = ((objective - bound) / objective.max(1e-30)).max(0.0);
             let report = Report { objective, gap: Some(gap), passes, converged: gap <= self.params.tolerance };
-            (name, rows, Scorer::lifted(lift, w[..dim].to_vec(), w[dim], None), report)
+            Class { name, rows, threshold: 0.0, report, scorer: Scorer::lifted(lift, w[..dim].to_vec(), w[dim], None) }
         };
         let classes = classes.into_iter().zip(self.lifts.into_iter().zip(weights.chunks(dim + 1))).map(class).collect();
-        Classifier::assemble(self.params, self.width, classes)
+        Classifier::new(self.params, self.width, Vec::new(), classes)
     }
 }

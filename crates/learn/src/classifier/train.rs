@@ -50,9 +50,8 @@ impl ClassifierParams {
             Data,
             "each class needs an entry for every row"
         );
-        let (scale, factors) = scaling::by_rule(rows, self.scale);
-        let scaled = (!factors.is_empty()).then(|| scaling::scale_rows(rows, &factors)).transpose()?;
-        let (rows, unscaled) = (scaled.as_deref().unwrap_or(rows), Self { scale: Scale::None, ..self.clone() });
+        let scaling::Scaling { scale, factors, rows } = scaling::Scaling::by_rule(rows, self.scale)?;
+        let (rows, unscaled) = (&*rows, Self { scale: Scale::None, ..self.clone() });
         let mut fitted = Vec::new();
         for (name, column) in classes.iter().zip(truth) {
             require!(column.contains(&Some(true)), Data, "no row has the class {name:?}");
@@ -61,19 +60,8 @@ impl ClassifierParams {
             let weights: Vec<f32> = column.iter().map(|has| f32::from(has.is_some())).collect();
             fitted.extend(unscaled.fit_new(rows, &labels, Some(&weights), Wanted::Only(name), monitor)?.classes);
         }
-        sort_classes(&mut fitted, |class| &class.name);
-        let params = Self { scale, ..self.clone() };
-        let model = Classifier {
-            params,
-            width: rows.width(),
-            factors,
-            classes: fitted,
-            sharpness: None,
-            held_out_accuracy: None,
-            constraints: None,
-            multilabel: true,
-        };
-        model.validate().map(|()| model)
+        let model = Classifier::new(Self { scale, ..self.clone() }, rows.width(), factors, fitted)?;
+        Ok(Classifier { multilabel: true, ..model })
     }
 
     fn fit_new(
@@ -89,7 +77,7 @@ impl ClassifierParams {
         let uses_folds =
             search::is_open(self) || self.scale == Scale::Auto || self.accept.is_some() || self.probabilities;
         let selection =
-            Selection::new(rows, labels, weights, &self.class_weights, uses_folds || self.method == Method::Cone)?;
+            Selection::new(rows, labels, weights, &self.class_weights, uses_folds || self.method() == Method::Cone)?;
         let (plain, ids) = (Subset::new(rows, &selection.picks), gather(labels.ids(), &selection.picks));
         let mut sizes = vec![0.0; labels.classes().len()];
         ids.iter().zip(&selection.counts).for_each(|(&id, &count)| sizes[id] += f64::from(count));
@@ -120,10 +108,10 @@ impl ClassifierParams {
         let data =
             Data { rows: &plain, ids: &ids, weights: &selection.weights, classes: &classes, costs: costs.as_deref() };
         require!(
-            data.has_negatives() || self.method.works_without_negatives(),
+            data.has_negatives() || self.method().works_without_negatives(),
             Data,
             "the data has only one class, and {} needs two; cone, oc-epcc and svdd learn from one class",
-            self.method
+            self.method()
         );
 
         let mut factors = match wanted {
@@ -151,8 +139,10 @@ impl ClassifierParams {
             views.iter().zip(&spans).map(|(view, span)| (view.0, span.as_ref().map_or(view.1, |span| span))).collect();
         let search = Search { views: &narrow, data, counts: &selection.counts, monitor };
         let choice = uses_folds.then(|| search.run(self)).transpose()?;
-        let (params, held_out) =
-            choice.map_or_else(|| (self.clone(), HeldOut::default()), |choice| (choice.params, choice.held_out));
+        let (params, held_out) = choice.map_or_else(
+            || (Self { method: Some(self.method()), ..self.clone() }, HeldOut::default()),
+            |choice| (choice.params, choice.held_out),
+        );
         if params.scale == Scale::None {
             factors.clear();
         }
@@ -179,14 +169,10 @@ impl ClassifierParams {
         }
         let (sharpness, held_out_accuracy) = (held_out.sharpness(), held_out.accuracy().filter(|_| classes.len() > 1));
         Ok(Classifier {
-            params,
-            width: rows.width(),
-            factors,
-            classes,
             sharpness,
             held_out_accuracy,
             constraints,
-            multilabel: false,
+            ..Classifier::new(params, rows.width(), factors, classes)?
         })
     }
 }
@@ -222,7 +208,7 @@ impl Classifier {
         );
         let mut params = ClassifierParams { class_weights: ClassWeights::Equal, ..self.params.clone() };
         // C means something else to a one-class cone than to one with negatives.
-        if params.method == Method::Cone && (labels.classes().len() == 1 || self.classes.len() == 1) {
+        if params.method() == Method::Cone && (labels.classes().len() == 1 || self.classes.len() == 1) {
             params.c = None;
         }
         let added = params.fit_new(rows, labels, weights, Wanted::New(self), monitor)?;

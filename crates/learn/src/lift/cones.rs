@@ -161,7 +161,7 @@ impl NormCone {
     }
 
     /// `‖x − c‖`.
-    pub(crate) fn distance(&self, x: Row<'_>) -> f32 {
+    fn distance(&self, x: Row<'_>) -> f32 {
         let sum = match (x, self.norm) {
             (Row::Dense(x), Norm::L1) => kernels::l1_distance(x, &self.vertex),
             (Row::Dense(x), Norm::L2) => kernels::squared_distance(x, &self.vertex),

@@ -11,8 +11,9 @@ mod pairs;
 pub use pairs::{Preferences, RankingScores};
 
 use crate::classifier::data::Data;
+use crate::classifier::scaling::Scaling;
 use crate::classifier::scorer::{Scorer, score_rows};
-use crate::classifier::{ClassifierParams, MAX_WIDTH, Method, Scale, scaling};
+use crate::classifier::{ClassifierParams, MAX_WIDTH, Method, Scale};
 use crate::labels::stratified_folds;
 use crate::solver::Report;
 use crate::structured::Psi;
@@ -133,9 +134,8 @@ fn folds(preferences: &Preferences, seed: u64) -> Vec<[Preferences; 2]> {
 
 impl RankerParams {
     fn lift(&self) -> ClassifierParams {
-        let method = self.method.unwrap_or(Method::Svm);
         ClassifierParams {
-            method,
+            method: self.method.or(Some(Method::Svm)),
             c: self.c,
             tolerance: self.tolerance,
             max_passes: self.max_passes,
@@ -146,7 +146,7 @@ impl RankerParams {
 
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        self.lift().method.require_among(&LIFTS, "a ranker")?;
+        self.lift().method().require_among(&LIFTS, "a ranker")?;
         self.lift().check()
     }
 
@@ -227,9 +227,8 @@ impl RankerParams {
             Data,
             "no query has two rows of different grades, so there is no order to learn"
         );
-        let (scale, factors) = scaling::by_rule(rows, self.scale);
-        let scaled = (!factors.is_empty()).then(|| scaling::scale_rows(rows, &factors)).transpose()?;
-        let rows = scaled.as_deref().unwrap_or(rows);
+        let Scaling { scale, factors, rows } = Scaling::by_rule(rows, self.scale)?;
+        let rows = &*rows;
         let (params, held_out_swapped) = Self { scale, ..self.clone() }.settle(rows, preferences, monitor)?;
         let (scorer, report) =
             params.path(rows, &preferences.queries, &[params.c.unwrap_or(1.0)], monitor)?.swap_remove(0);

@@ -147,8 +147,12 @@ mod tests {
             [&dense, &sparse].into_iter().flat_map(|rows| super::super::emissions::LIFTS.map(|method| (rows, method)))
         {
             let data = Data { rows, ids: &ids, weights: &[1.0; 5], classes: &[0, 1, 2], costs: None };
-            let emissions =
-                Emissions::new(data, &ClassifierParams { method, ..Default::default() }, Monitor::default()).unwrap();
+            let emissions = Emissions::new(
+                data,
+                &ClassifierParams { method: Some(method), ..Default::default() },
+                Monitor::default(),
+            )
+            .unwrap();
             let chain = Chain::new(&emissions, std::slice::from_ref(&whole));
             let (w, mut psi): (Vec<f32>, _) =
                 ((0..chain.dim()).map(|_| rng.f32() - 0.5).collect(), Psi::new(chain.dim()));

@@ -21,6 +21,11 @@ use std::sync::Arc;
 pub const LIFTS: [Method; 6] =
     [Method::Cone, Method::Epcc, Method::Pcc, Method::Ellipsoid, Method::Svm, Method::Additive];
 
+/// The most oriented cones a class to try unasked. Each keeps every row's lift, and together they may take 512 MB.
+pub fn affordable_cones(rows: usize, classes: usize) -> usize {
+    (512 << 20) / (size_of::<[f32; 40]>() * rows * classes).max(1)
+}
+
 struct Part {
     class: usize,
     start: usize,
@@ -96,7 +101,7 @@ impl Part {
 impl<'a> Emissions<'a> {
     /// Lifts for `data.classes` by `params.method`, which must be one of [`LIFTS`].
     pub fn new(data: Data<'a>, params: &ClassifierParams, monitor: Monitor<'_>) -> Result<Self> {
-        let additive = params.method == Method::Additive;
+        let additive = params.method() == Method::Additive;
         let prepared =
             if additive { Some(additive_map(data.rows.width()).store(data.rows)?) } else { densified(data.rows)? };
         let rows = prepared.as_ref().map_or(data.rows, |rows| rows);
@@ -104,7 +109,7 @@ impl<'a> Emissions<'a> {
         let parts_of = |(class, &id): (usize, &usize)| {
             let positive: Vec<bool> = data.ids.iter().map(|&other| other == id).collect();
             let binary = Binary { rows, positive: &positive, weights: data.weights, params, spread, monitor };
-            if params.method != Method::Cone {
+            if params.method() != Method::Cone {
                 return Ok(vec![(Part::new(class, binary.lift(), None, rows, &all), binary.members())]);
             }
             let cone = |(own, widened): (Vec<usize>, Vec<usize>)| {

@@ -1,11 +1,12 @@
 //! Tagging sequences: each row gets a tag, and neighbouring tags score too.
 
 use super::chain::{self, Chain};
-use super::emissions::{Emissions, LIFTS};
+use super::emissions::{Emissions, LIFTS, affordable_cones};
 use super::solver::{Effort, Solver};
 use crate::classifier::data::Data;
+use crate::classifier::scaling::Scaling;
 use crate::classifier::scorer::{Scorer, score_rows};
-use crate::classifier::{ClassifierParams, MAX_WIDTH, Method, Scale, scaling};
+use crate::classifier::{ClassifierParams, MAX_WIDTH, Method, Scale};
 use crate::labels::stratified_folds;
 use crate::rows::{Subset, gather};
 use crate::solver::Report;
@@ -16,8 +17,6 @@ use std::ops::Range;
 
 /// The most tags: the links grow with their square.
 const MAX_TAGS: usize = 2000;
-/// Oriented cones keep their lifted rows, so they are not tried unasked where those would pass this many bytes.
-const CONE_BYTES: usize = 1 << 29;
 
 /// How to train a [`Tagger`]. What is left as `None` or `Auto` is chosen from the training sequences.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -135,9 +134,8 @@ impl<'a> Corpus<'a> {
 
 impl TaggerParams {
     fn emissions(&self) -> ClassifierParams {
-        let method = self.method.unwrap_or(Method::Cone);
         ClassifierParams {
-            method,
+            method: self.method,
             c: self.c,
             cones: self.cones,
             tolerance: self.tolerance,
@@ -149,7 +147,7 @@ impl TaggerParams {
 
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        self.emissions().method.require_among(&LIFTS, "a tagger")?;
+        self.emissions().method().require_among(&LIFTS, "a tagger")?;
         self.emissions().check()
     }
 
@@ -166,9 +164,8 @@ impl TaggerParams {
         );
         require!((2..=MAX_TAGS).contains(&k), Data, "a tagger takes from 2 to {MAX_TAGS} different tags, not {k}");
         labels.lookalikes().iter().for_each(|text| monitor.note(text));
-        let (scale, factors) = scaling::by_rule(rows, self.scale);
-        let scaled = (!factors.is_empty()).then(|| scaling::scale_rows(rows, &factors)).transpose()?;
-        let all = Corpus::new(scaled.as_deref().unwrap_or(rows), labels.ids(), sequences)?;
+        let Scaling { scale, factors, rows } = Scaling::by_rule(rows, self.scale)?;
+        let all = Corpus::new(&*rows, labels.ids(), sequences)?;
         let (params, held_out_accuracy) = Self { scale, ..self.clone() }.settle(&all, monitor)?;
         let (scorers, links, report) = all.fit(&params, &[params.c.unwrap_or(1.0)], monitor)?.swap_remove(0);
         report.warn(monitor);
@@ -188,7 +185,7 @@ impl TaggerParams {
     fn settle(&self, all: &Corpus<'_>, monitor: Monitor<'_>) -> Result<(Self, Option<f64>)> {
         let with = |method, cones| Self { method: Some(method), cones, ..self.clone() };
         let affordable = |cones: &usize| {
-            *cones * 160 * all.ids.len() * all.classes().len() <= CONE_BYTES
+            *cones <= affordable_cones(all.ids.len(), all.classes().len())
                 && !(all.rows.is_sparse() && all.rows.width() > 5000)
         };
         let mut candidates: Vec<Self> = match (self.method, self.cones) {

@@ -85,7 +85,7 @@ impl Console {
         let shown = Arc::clone(&screen);
         let callback = move |event: Event<'_>| {
             match event {
-                Event::Progress { task, done, total } if !quiet => shown.progress(task, done, total),
+                Event::Progress { task, done, total, .. } if !quiet => shown.progress(task, done, total),
                 Event::Note(text) | Event::StoppedShort(text) if !quiet => shown.line(&format!("note: {text}")),
                 _ => {}
             }

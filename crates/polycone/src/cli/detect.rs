@@ -1,5 +1,6 @@
 //! `polycone detect`.
 
+use super::batches::in_order;
 use super::console::{Console, plain, say};
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, check_output, drawing_paths, image_files};
 use super::usage;
@@ -10,7 +11,6 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use polycone_io::results::{self, ResultFormat};
 use polycone_io::{draw, images};
-use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 
 /// Find objects in photos
@@ -64,6 +64,9 @@ pub struct SearchFlags {
     /// The IoU above which the weaker of two boxes is dropped [default: learned]
     #[arg(long, value_name = "IOU")]
     overlap: Option<f64>,
+    /// Score every window in full, without the rough first stage
+    #[arg(long)]
+    exact: bool,
 }
 
 impl SearchFlags {
@@ -72,32 +75,9 @@ impl SearchFlags {
         let mut options = DetectOptions::default();
         (options.threshold, options.all, options.min_size, options.overlap) =
             (threshold.unwrap_or(0.0), threshold.is_none(), self.min_size, self.overlap);
+        options.exact = self.exact;
         options.check().map(|()| options)
     }
-}
-
-/// Does `work` for each of `count` images, a few at a time, and hands the results to `take` in order.
-pub fn in_order<T: Send>(
-    count: usize,
-    monitor: Monitor<'_>,
-    work: impl Fn(usize) -> T + Sync,
-    mut take: impl FnMut(usize, T) -> Result<()>,
-) -> Result<()> {
-    let task = monitor.task("photos", count);
-    for batch in (0..count).collect::<Vec<_>>().chunks(8 * rayon::current_num_threads()) {
-        // One strand a thread, so that a thread that waits inside one large photo never starts many more.
-        let next = std::sync::atomic::AtomicUsize::new(0);
-        let strand = |_| {
-            std::iter::from_fn(|| batch.get(next.fetch_add(1, std::sync::atomic::Ordering::Relaxed)))
-                .map(|&k| (k, work(k), task.step()))
-                .collect::<Vec<_>>()
-        };
-        let mut done: Vec<_> = (0..rayon::current_num_threads()).into_par_iter().flat_map_iter(strand).collect();
-        done.sort_by_key(|result| result.0);
-        monitor.check()?;
-        done.into_iter().try_for_each(|(k, result, _)| take(k, result))?;
-    }
-    Ok(())
 }
 
 /// A detection's fields, separated by tabs.
@@ -156,7 +136,7 @@ impl Command {
             return self.stream(&detector, &classes, &options, monitor);
         }
         // A network that cannot be had fails now, and not once for each photo.
-        detector.detect(&Image::new(1, 1, 1, &[0])?, &options, monitor)?;
+        detector.as_detector().map(|detector| detector.prepare(monitor)).transpose()?;
         let (mut dataset, files) = (
             self.dataset.as_ref().map(|path| self.boxes.open(path, &self.format, monitor)).transpose()?,
             image_files(&self.images)?,

@@ -1,5 +1,6 @@
 //! The command line: one file a command. It only translates; defaults and checks live in the libraries.
 
+mod batches;
 mod compat;
 mod console;
 mod convert;

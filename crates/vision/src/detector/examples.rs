@@ -29,13 +29,18 @@ pub struct Example {
     pub alpha: f32,
     /// Its decision value when it was last scored.
     pub score: f32,
-    /// For box regression: how its box should move.
+    /// For regression: how its box, or its part, should move.
     pub target: [f32; 4],
 }
 
 impl Example {
     pub fn new(place: Place, cells: Vec<u8>, score: f32) -> Self {
         Self { place, cells, object: 0, weight: 1.0, alpha: 0.0, score, target: [0.0; 4] }
+    }
+
+    /// A window that belongs to no shot.
+    pub fn alone(cells: Vec<u8>) -> Self {
+        Self::new(Place { shot: 0, level: 0, corner: [0; 2], flipped: false }, cells, 0.0)
     }
 
     /// The same example as the mirrored photo would give it.

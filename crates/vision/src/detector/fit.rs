@@ -3,15 +3,16 @@
 use super::examples::{Example, Pupil, Windows};
 
 use super::params::{DetectorParams, Mirror};
-use super::template::{Regressor, Weights};
+use super::regressor::Regressor;
+use super::template::Weights;
 use crate::Result;
-use crate::features::{UNIT, mirrored};
+
 use polycone_learn::baselines::best_fitting_hyperplane;
 use polycone_learn::classifier::Method;
 
 use polycone_learn::solver::one_class::{OneClass, rewards};
 use polycone_learn::solver::{Problem, Solution};
-use polycone_learn::{Monitor, Rows, kernels, stats};
+use polycone_learn::{Monitor, Rows, stats};
 
 /// `C₊ / C₋`.
 const POSITIVE_WEIGHT: f32 = 2.0;
@@ -88,50 +89,14 @@ impl Fitter<'_> {
         Ok(Some((weights, solution)))
     }
 
-    /// Ridge regression on the neighbours that `keep` admits, by a few sweeps of dual coordinate descent.
+    /// The box regressor of the neighbours that `keep` admits.
     pub fn regressor(&self, pupil: &Pupil, keep: impl Fn(&Example) -> bool) -> Result<Regressor> {
-        let rows = Windows::of(pupil.neighbours.iter().filter(|example| keep(example)));
-        let (n, d) = (rows.len(), rows.width());
-        if !self.params.regression || n < 10 {
-            return Ok(Regressor::default());
+        let rows = Windows::of(pupil.neighbours.iter().filter(|example| self.params.regression && keep(example)));
+        let ridge = RIDGES[usize::from(self.params.backbone.is_some())];
+        let mut regressor = Regressor::fit(&rows, 4, ridge, self.params.seed, self.monitor)?;
+        if pupil.mirror == Mirror::Symmetric {
+            regressor.symmetrise(pupil.shape.window[0], self.mirror);
         }
-        let symmetric = pupil.mirror == Mirror::Symmetric;
-        let ones = vec![1.0; n];
-        let mean = stats::mean(&rows, &ones);
-        let ridge =
-            RIDGES[usize::from(self.params.backbone.is_some())] * stats::spread(&rows, &ones, &mean) as f32 + 1e-6;
-        let offsets: [f32; 4] =
-            std::array::from_fn(|k| rows.examples.iter().map(|example| example.target[k]).sum::<f32>() / n as f32);
-        let (mut weights, mut alphas, mut order) = (vec![0.0; 4 * d], vec![[0.0; 4]; n], (0..n).collect::<Vec<_>>());
-        let (mut rng, mut x) = (fastrand::Rng::with_seed(self.params.seed), Vec::new());
-        for _ in 0..5 {
-            self.monitor.check()?;
-            rng.shuffle(&mut order);
-            for &i in &order {
-                let x = rows.row(i, &mut x).values();
-                let curvature = kernels::squared_distance(x, &mean) + ridge;
-                for (k, w) in weights.chunks_mut(d).enumerate() {
-                    let step = (rows.examples[i].target[k]
-                        - offsets[k]
-                        - kernels::centred_dot(x, &mean, w)
-                        - ridge * alphas[i][k])
-                        / curvature;
-                    alphas[i][k] += step;
-                    kernels::centred_add(x, &mean, step, w);
-                }
-            }
-        }
-        let stored = |(k, w): (usize, &[f32])| {
-            // In the mirror only the sideways shift changes its sign.
-            let (sign, constant) = (if k == 0 { -1.0 } else { 1.0 }, offsets[k] - kernels::dot(&mean, w));
-            let image = if symmetric {
-                mirrored(w, pupil.shape.window[0], self.mirror).iter().map(|w| sign * w).collect()
-            } else {
-                w.to_vec()
-            };
-            let constant = if symmetric && k == 0 { 0.0 } else { constant };
-            w.iter().zip(image).map(|(w, image)| 0.5 * (w + image) / UNIT).chain([constant]).collect::<Vec<_>>()
-        };
-        Ok(Regressor { weights: weights.chunks(d).enumerate().flat_map(stored).collect() })
+        Ok(regressor)
     }
 }

@@ -4,8 +4,9 @@ use super::examples::{Example, Place, Pupil};
 
 use super::params::Mirror;
 use super::plan::{ClassPlan, Plan, flaw};
+use super::regressor::Regressor;
 use super::scanner::{Probe, Scanner, ScoreMap};
-use super::template::{Regressor, Shape, Template};
+use super::template::{Shape, Template};
 use crate::pyramid::Level;
 use crate::{Photo, Rect};
 
@@ -169,7 +170,8 @@ impl Miner<'_> {
             self.pupils.iter().position(|pupil| (pupil.class, pupil.component) == (probe.class, probe.component))
         };
         let scan = |level| {
-            let maps = scanner.scan(level, |probe| self.covers(probe.class, &probe.template.shape, level));
+            let maps =
+                scanner.scan(level, |probe| self.covers(probe.class, &probe.template.shape, level), |_| Some(least));
             maps.into_iter().filter_map(|(probe, map)| Some((pupil_of(probe)?, probe.flipped, map))).collect()
         };
         let maps: Vec<Vec<(usize, bool, ScoreMap)>> = self.levels.iter().map(scan).collect();

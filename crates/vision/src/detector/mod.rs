@@ -6,8 +6,10 @@ mod gather;
 mod mine;
 mod params;
 mod plan;
+pub(crate) mod regressor;
 mod scanner;
 mod sides;
+mod sketch;
 pub(crate) mod slot;
 mod start;
 mod structured;
@@ -19,14 +21,14 @@ mod validate;
 
 pub use params::{DetectOptions, DetectorParams, Grouping, Mirror, Trainer};
 
-use crate::features::{Backbone, FeatureMap, Features, Handcrafted, NetworkMap, UNIT};
+use crate::features::{Backbone, FeatureMap, Features, Handcrafted, NetworkMap};
 use crate::pyramid::Octaves;
 use crate::{Detection, Image, Rect, Result};
 use polycone_learn::classifier::Method;
 use polycone_learn::pca::Axes;
 use polycone_learn::{Monitor, require};
 use rayon::prelude::*;
-use scanner::{Extent, Scanner};
+use scanner::{Extent, Probe, Scanner};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use suppress::{Hit, Suppression};
@@ -82,6 +84,7 @@ pub struct DetectorClass {
     /// point where misses and false alarms balance.
     threshold: f32,
     gain: f32,
+
     c: f64,
     boxes: usize,
     held_out_ap: Option<f64>,
@@ -140,25 +143,9 @@ impl Detector {
         self.params.backbone.as_mut()
     }
 
-    /// For drawing: each template of a class as its window's size and a row of values a cell. With HOG, that is how much each of
-    /// nine directions of gradient raises the score near the vertex; otherwise, the size of the cell's weights alone.
-    #[doc(hidden)]
-    pub fn sketches(&self, class: usize) -> Vec<([usize; 2], Vec<Vec<f32>>)> {
-        let sketch = |Template { shape, weights, .. }: &Template| {
-            let channels = weights.tilt.len() / shape.area();
-            // What a value gains by going from zero to a little above the vertex, or to a typical size for a linear template.
-            let gain = |j: usize| {
-                weights.vertex.get(j).map_or(-0.15 * weights.tilt[j], |&c| {
-                    (weights.slope[j] - weights.tilt[j]) * f32::from(c) / UNIT - 0.1 * weights.tilt[j]
-                })
-            };
-            let cell = |at: usize| match self.axes.is_some() || self.params.method == Method::Additive {
-                true => vec![weights.tilt[at..at + channels].iter().map(|w| w * w).sum::<f32>().sqrt()],
-                false => (at..at + 9).map(|j| gain(j) + gain(j + 9) + gain(j + 18)).collect(),
-            };
-            (shape.window, (0..weights.tilt.len()).step_by(channels).map(cell).collect())
-        };
-        self.classes[class].templates.iter().map(sketch).collect()
+    /// Loads its network, if it has one, which would otherwise happen on the first detection.
+    pub fn prepare(&self, monitor: Monitor<'_>) -> Result<()> {
+        self.params.backbone.iter().try_for_each(|backbone| backbone.network(monitor).map(drop))
     }
 
     /// Finds objects, surest first. An image too small for any window gives none.
@@ -180,18 +167,22 @@ impl Detector {
         let least = |class: &DetectorClass| {
             if options.all { f32::MIN } else { class.threshold + options.threshold as f32 / class.gain }
         };
+        let depth = |probe: &Probe| {
+            let class = &self.classes[probe.class];
+            if class.suppression.vote { floor(class) } else { floor(class).max(least(class).next_down()) }
+        };
         let ladder = self.params.ladder(map.cell());
         let wanted: Vec<_> = scanner.probes.iter().map(|probe| (probe.template.shape, smallest(probe.class))).collect();
         let octaves = Octaves::new(image);
         let search = |grid| {
             monitor.check()?;
             let level = octaves.level(&*map, grid)?;
-            let maps = scanner.scan(&level, |probe| ladder.covers(&grid, &probe.template.shape, smallest(probe.class)));
+            let wanted = |probe: &Probe| ladder.covers(&grid, &probe.template.shape, smallest(probe.class));
+            let maps = scanner.scan(&level, wanted, |probe| (!options.exact).then(|| scanner.unfold(depth(probe))));
             let hits = maps.into_iter().map(|(probe, scores)| {
                 let class = &self.classes[probe.class];
-                let depth =
-                    if class.suppression.vote { floor(class) } else { floor(class).max(least(class).next_down()) };
-                (probe.class, scanner.hits(probe, scores, &level, depth, |rect| class.extent.framed(rect, size)))
+
+                (probe.class, scanner.hits(probe, scores, &level, depth(probe), |rect| class.extent.framed(rect, size)))
             });
             Ok(hits.collect::<Vec<_>>())
         };

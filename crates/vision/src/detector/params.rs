@@ -138,6 +138,10 @@ impl DetectorParams {
         self.trainer.unwrap_or(if self.transforms.is_some() { Trainer::Structured } else { Trainer::Mining })
     }
 
+    pub(super) fn is_structured(&self) -> bool {
+        self.trainer() == Trainer::Structured
+    }
+
     pub(super) fn ladder(&self, cell: usize) -> Ladder {
         let deep = self.backbone.is_some();
         Ladder { cell, step: self.scale_step.unwrap_or(if deep { 1.26 } else { 1.15 }), shifts: self.steps, deep }
@@ -146,13 +150,13 @@ impl DetectorParams {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
         self.method.require_among(&METHODS, "a detector")?;
-        if self.trainer() == Trainer::Structured {
+        if self.is_structured() {
             self.method.require_among(&super::slot::METHODS, "the structured trainer")?;
             require!(self.loss == Loss::Hinge, Setting, "the structured trainer has only the hinge loss");
         }
         if let Some(transforms) = self.transforms {
             require!(
-                self.trainer() == Trainer::Structured && self.rotation == 0.0,
+                self.is_structured() && self.rotation == 0.0,
                 Setting,
                 "transformations need the structured trainer, and replace the rotation"
             );
@@ -211,6 +215,8 @@ pub struct DetectOptions {
     pub min_size: Option<f64>,
     /// In place of the learned IoU above which the weaker of two detections is dropped.
     pub overlap: Option<f64>,
+    /// Score every window in full, and not only those that a rough first stage finds promising.
+    pub exact: bool,
 }
 
 impl DetectOptions {

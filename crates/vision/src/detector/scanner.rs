@@ -128,6 +128,8 @@ pub struct Scanner {
 
 /// A band's sheet holds about this many cells, so that it stays in the cache while every probe runs over it.
 const BAND_CELLS: usize = 4096;
+/// Half the width of the slab that 1S-BFHC trains its positives into.
+const HALF_SLAB: f32 = 0.5;
 
 impl Scanner {
     /// `templates` pairs each with the position of its class and its own position in that class.
@@ -155,8 +157,13 @@ impl Scanner {
         probe.flipped.then_some(&self.mirror)
     }
 
-    /// The decision values of each probe that is `wanted` on this level.
-    pub fn scan(&self, level: &Level, wanted: impl Fn(&Probe) -> bool) -> Vec<(&Probe, ScoreMap)> {
+    /// The decision values of each probe that is `wanted` on this level. Those below a probe's `least` may be rough.
+    pub fn scan(
+        &self,
+        level: &Level,
+        wanted: impl Fn(&Probe) -> bool,
+        least: impl Fn(&Probe) -> Option<f32>,
+    ) -> Vec<(&Probe, ScoreMap)> {
         let cells = level.grid.cells();
         let blank = |probe: &Probe| {
             let (size, first) =
@@ -175,14 +182,19 @@ impl Scanner {
         let mut bands: Vec<Vec<_>> = (0..(cells[1] + 2 * pad[1]).div_ceil(band)).map(|_| Vec::new()).collect();
         for (probe, map) in &mut maps {
             for (y, row) in (map.first[1]..).zip(map.scores.chunks_mut(map.size[0])) {
-                bands[(y + pad[1] as isize) as usize / band].push((&probe.filter, [map.first[0], y], row));
+                bands[(y + pad[1] as isize) as usize / band].push((
+                    &probe.filter,
+                    [map.first[0], y],
+                    row,
+                    least(probe),
+                ));
             }
         }
         bands.into_par_iter().for_each(|rows| {
             let tops = || rows.iter().map(|row| row.1[1]);
             let Some((top, last)) = tops().min().zip(tops().max()) else { return };
             let sheet = Sheet::new(level, [-(pad[0] as isize), top], [cols, (last - top) as usize + tallest], table);
-            rows.into_iter().for_each(|(filter, corner, scores)| sheet.score_row(filter, corner, scores));
+            rows.into_iter().for_each(|(filter, corner, scores, least)| sheet.score_row(filter, corner, least, scores));
         });
         maps
     }
@@ -190,7 +202,12 @@ impl Scanner {
     /// A decision value as a detection's score. They differ only for 1S-BFHC, which scores by the distance inside its
     /// slab; that puts its negatives' margin at −1, like the other methods'.
     fn fold(&self, value: f32) -> f32 {
-        if self.method == Method::Bfhc { Slab::about_zero(0.5).score(value) } else { value }
+        if self.method == Method::Bfhc { Slab::about_zero(HALF_SLAB).score(value) } else { value }
+    }
+
+    /// The lowest decision value that has this score.
+    pub fn unfold(&self, score: f32) -> f32 {
+        if self.method == Method::Bfhc { score - HALF_SLAB } else { score }
     }
 
     fn table(&self) -> Option<&'static [[i16; 3]; 256]> {
@@ -203,6 +220,7 @@ impl Scanner {
         Sheet::new(level, corner, probe.template.shape.window, self.table()).score_row(
             &probe.filter,
             corner,
+            None,
             &mut value,
         );
         self.fold(value[0])
@@ -221,7 +239,7 @@ impl Scanner {
         let Template { shape, regressor, .. } = &probe.template;
         let hit = |(corner, score): ([isize; 2], f32)| {
             let mut rect = shape.rect(&level.grid, corner);
-            if !regressor.weights.is_empty() {
+            if !regressor.is_empty() {
                 rect = regressor.apply(
                     &Template::cells(shape, level, corner, self.mirror_for(probe)),
                     probe.flipped,

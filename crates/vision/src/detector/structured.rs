@@ -9,10 +9,11 @@
 use super::examples::{Example, Pupil, Windows};
 use super::params::Mirror;
 use super::plan::ClassPlan;
-use super::scanner::Scanner;
+use super::regressor::Regressor;
+use super::scanner::{Probe, Scanner};
 use super::slot::Slot;
 use super::suppress::Suppression;
-use super::template::{Regressor, Template, Weights};
+use super::template::{Template, Weights};
 use super::train::Trainer;
 use crate::features::mirrored;
 use crate::pyramid::Grid;
@@ -169,9 +170,8 @@ impl<'a> Scenes<'a> {
         let smallest = self.trainer.set.shots[mined.shot].smallest[self.pupils[0].class];
         for (scanner, level) in scanner.into_iter().flat_map(|scanner| levels.iter().map(move |level| (scanner, level)))
         {
-            for (probe, map) in scanner
-                .scan(level, |probe| self.trainer.plan.ladder.covers(&level.grid, &probe.template.shape, smallest))
-            {
+            let wanted = |probe: &Probe| self.trainer.plan.ladder.covers(&level.grid, &probe.template.shape, smallest);
+            for (probe, map) in scanner.scan(level, wanted, |_| Some(-1.0)) {
                 for (corner, score) in map.above(-1.0) {
                     if let Some((choice, loss)) = self.judge(mined, probe.component, &level.grid, corner, score) {
                         choices.push(choice);

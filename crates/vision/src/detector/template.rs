@@ -1,11 +1,12 @@
 //! A template: a window's shape, the weights that score it, and the regression that refines its box.
 
+use super::regressor::Regressor;
 use crate::Rect;
 use crate::features::{UNIT, mirrored};
 use crate::pyramid::{Grid, Level};
 use crate::scan::Filter;
 use polycone_learn::lift::Additive;
-use polycone_learn::{kernels, tensor};
+use polycone_learn::tensor;
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
@@ -100,39 +101,6 @@ impl Weights {
     }
 }
 
-/// Predicts, from a window's cells, how its box should move: the centre's shift as shares of the sides, and the
-/// logarithms of the sides' growth. Empty if the box stays as it is.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Regressor {
-    /// For each of the four, the weights of the raw bytes and then a constant.
-    #[serde(with = "tensor")]
-    pub weights: Vec<f32>,
-}
-
-impl Regressor {
-    /// The four numbers that take `from` to `to`.
-    pub fn target(from: Rect, to: Rect) -> [f32; 4] {
-        let ([x, y], [to_x, to_y]) = (from.centre(), to.centre());
-        [(to_x - x) / from.w, (to_y - y) / from.h, (to.w / from.w).ln(), (to.h / from.h).ln()].map(|value| value as f32)
-    }
-
-    pub fn apply(&self, cells: &[u8], flipped: bool, rect: Rect) -> Rect {
-        let x: Vec<f32> = cells.iter().map(|&byte| f32::from(byte)).collect();
-        let [dx, dy, dw, dh] = [0, 1, 2, 3].map(|k| {
-            let weights = &self.weights[k * (x.len() + 1)..];
-            Some(f64::from(kernels::dot(&x, weights) + weights[x.len()]))
-                .filter(|step| step.is_finite())
-                .map_or(0.0, |step| step.clamp(-0.5, 0.5))
-        });
-        let [x, y] = rect.centre();
-        Rect::around(
-            [x + if flipped { -dx } else { dx } * rect.w, y + dy * rect.h],
-            rect.w * dw.exp(),
-            rect.h * dh.exp(),
-        )
-    }
-}
-
 /// One component of a class.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Template {
@@ -158,6 +126,6 @@ impl Template {
         }
         let (values, Weights { vertex, tilt, slope, .. }) = (self.shape.area() * channels, &self.weights);
         let bent = vertex.len() == slope.len() && (slope.is_empty() || terms == 1 && slope.len() == values);
-        bent && tilt.len() == values * terms && [0, 4 * (values + 1)].contains(&self.regressor.weights.len())
+        bent && tilt.len() == values * terms && (self.regressor.is_empty() || self.regressor.fits(values, 4))
     }
 }

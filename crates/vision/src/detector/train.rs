@@ -5,8 +5,9 @@ use super::fit::{Fitter, negative_margin};
 use super::mine::{Finds, Miner};
 use super::params::{DetectorParams, Mirror};
 use super::plan::Plan;
+use super::regressor::Regressor;
 use super::scanner::Scanner;
-use super::template::{Regressor, Template, Weights};
+use super::template::{Template, Weights};
 use super::training_set::TrainingSet;
 use super::validate::Calibration;
 use super::{DetectorClass, sides};
@@ -202,7 +203,7 @@ impl<'a> Trainer<'a> {
         }
         let usual = self.calibrations[0].c;
         let cs = if self.params.c.is_some() || hurry() { vec![usual] } else { vec![usual, usual / 4.0, usual * 4.0] };
-        if self.params.trainer() == super::params::Trainer::Structured {
+        if self.params.is_structured() {
             let calibrations = self.validate(&cs[..cs.len().min(2)])?.unwrap_or_else(|| self.calibrations.clone());
             return self.train_on_whole_images(calibrations);
         }

@@ -17,6 +17,9 @@ const FOLDS: usize = 3;
 /// Held-out photos stop being added once every class has this many boxes in them.
 const ENOUGH_BOXES: usize = 300;
 
+/// The score down to which held-out photos are searched.
+const LEAST: f32 = -0.9;
+
 /// What held-out photos say of one class.
 #[derive(Clone, Copy)]
 pub struct Calibration {
@@ -97,7 +100,7 @@ impl Trainer<'_> {
         let jobs: Vec<(usize, &[Pupil])> =
             (0..FOLDS).flat_map(|held| classes.iter().map(move |&pupils| (held, pupils))).collect();
         // A structured solve keeps its constraints and is parallel itself, so those take turns.
-        let together = if self.params.trainer() == super::params::Trainer::Structured { jobs.len() } else { 1 };
+        let together = if self.params.is_structured() { jobs.len() } else { 1 };
         let trained = jobs
             .into_par_iter()
             .with_min_len(together)
@@ -147,8 +150,7 @@ impl Trainer<'_> {
         keep: &(dyn Fn(usize) -> bool + Sync),
         cs: &[f64],
     ) -> Result<Vec<Vec<Option<Template>>>> {
-        let structured = self.params.trainer() == super::params::Trainer::Structured;
-        let joint = if structured { self.structured(pupils, keep, cs, false)? } else { None };
+        let joint = if self.params.is_structured() { self.structured(pupils, keep, cs, false)? } else { None };
         let each = |(k, pupil): (usize, &Pupil)| {
             let keep = |example: &Example| keep(example.place.shot);
             let regressor = self.fitter().regressor(pupil, keep)?;
@@ -172,10 +174,10 @@ impl Trainer<'_> {
             self.monitor.check()?;
             let wanted =
                 |probe: &Probe| self.plan.ladder.covers(&level.grid, &probe.template.shape, shot.smallest[probe.class]);
-            for (probe, map) in first.scan(level, wanted) {
+            for (probe, map) in first.scan(level, wanted, |_| Some(first.unfold(LEAST))) {
                 let place = first.probes.iter().take_while(|other| !std::ptr::eq(*other, probe)).count();
                 let frame = |rect| classes[probe.class].extent.framed(rect, shot.photo.size);
-                for (corner, hit) in first.hits(probe, map, level, -0.9, frame) {
+                for (corner, hit) in first.hits(probe, map, level, LEAST, frame) {
                     hits[probe.class][0].push(hit);
                     for (hits, other) in hits[probe.class].iter_mut().zip(candidates).skip(1) {
                         hits.push(Hit { score: other.score(&other.probes[place], level, corner), ..hit });

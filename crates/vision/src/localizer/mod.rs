@@ -28,7 +28,7 @@ const ROOM: usize = 12;
 #[non_exhaustive]
 pub struct LocalizerParams {
     /// `Structured` by default. `Binary` is the baseline: an SVM on the true boxes against random ones.
-    pub training: Training,
+    pub trainer: Training,
     /// The cost of the sum of slacks; chosen on held-out photos unless set.
     pub c: Option<f64>,
     /// The number of visual words.
@@ -43,7 +43,7 @@ pub struct LocalizerParams {
 
 impl Default for LocalizerParams {
     fn default() -> Self {
-        Self { training: Training::Structured, c: None, words: 512, tolerance: 0.03, max_passes: 40, seed: 0 }
+        Self { trainer: Training::Structured, c: None, words: 512, tolerance: 0.03, max_passes: 40, seed: 0 }
     }
 }
 
@@ -189,7 +189,7 @@ impl LocalizerParams {
             && boxes.samples[..first].iter().any(|sample| !sample.1.is_empty());
         let effort =
             Effort { tolerance: self.tolerance, max_passes: self.max_passes, sweeps: 30, batch: 4, room: ROOM };
-        let chosen = match self.training {
+        let chosen = match self.trainer {
             _ if !choose => None,
             Training::Structured => {
                 let quick =
@@ -207,7 +207,7 @@ impl LocalizerParams {
             }
         };
         let c = chosen.map_or(self.c.unwrap_or(0.1), |chosen| chosen.0);
-        let (weights, report) = match self.training {
+        let (weights, report) = match self.trainer {
             Training::Structured => solver
                 .solve(|_| c, effort, &format!("training {name:?}"), monitor)
                 .map(|outcome| (outcome.weights, outcome.report)),

@@ -65,7 +65,7 @@ impl Crop {
         let sheet = Sheet::new(&self.level, [first; 2], [cols + WINDOW, rows + WINDOW], None);
         let map = |filter| {
             let mut map = vec![0.0; cols * rows];
-            (first..).zip(map.chunks_mut(cols)).for_each(|(y, row)| sheet.score_row(filter, [first, y], row));
+            (first..).zip(map.chunks_mut(cols)).for_each(|(y, row)| sheet.score_row(filter, [first, y], None, row));
             map
         };
         filters.map(map).collect()

@@ -4,7 +4,7 @@ use super::PoseParams;
 use super::crop::{Crop, SHAPE};
 use super::tree::{self, Spot, Spring};
 use crate::Result;
-use crate::detector::examples::{Example, Place, Windows};
+use crate::detector::examples::{Example, Windows};
 use crate::detector::slot::{self, Slot};
 use crate::detector::template::Weights;
 use crate::scan::Filter;
@@ -39,7 +39,7 @@ fn nearest(point: [f32; 2]) -> Spot {
     point.map(|at| at.round() as usize)
 }
 
-fn distance(a: [f32; 2], b: [f32; 2]) -> f32 {
+pub fn distance(a: [f32; 2], b: [f32; 2]) -> f32 {
     ((a[0] - b[0]).powi(2) + (a[1] - b[1]).powi(2)).sqrt()
 }
 
@@ -51,7 +51,7 @@ fn loss(spot: Spot, point: [f32; 2]) -> f32 {
 }
 
 fn example(crop: &Crop, spot: Spot) -> Example {
-    Example::new(Place { shot: 0, level: 0, corner: [0; 2], flipped: false }, crop.window(spot), 0.0)
+    Example::alone(crop.window(spot))
 }
 
 fn positives(samples: &[Sample], part: usize) -> Vec<Example> {

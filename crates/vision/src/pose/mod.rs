@@ -2,25 +2,24 @@
 
 mod crop;
 mod fit;
+mod nudge;
+mod train;
 mod tree;
 
 use crate::boxes::Training;
 use crate::detector::template::Weights;
 use crate::detector::{DetectOptions, Detector, DetectorParams, slot};
 use crate::scan::Filter;
-use crate::{Detection, Image, ImageSource, Object, Photo, Rect, Result};
+use crate::{Detection, Image, Rect, Result};
 use crop::Crop;
-use fit::Sample;
+use nudge::{Nudge, Patches};
 use polycone_learn::classifier::Method;
 use polycone_learn::error::positive;
 use polycone_learn::solver::Report;
-use polycone_learn::{Monitor, require, stats};
+use polycone_learn::{Monitor, require};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use tree::Spring;
-
-/// The crops trained on: objects are jittered several times each to reach the first number, and sampled to stay under the second.
-const CROPS: [usize; 2] = [400, 4000];
 
 /// How to train a [`PoseModel`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,7 +29,7 @@ pub struct PoseParams {
     /// How the objects themselves are found.
     pub detector: DetectorParams,
     /// `Structured` by default. `Binary` is the baseline: a classifier for each part, and no springs.
-    pub training: Training,
+    pub trainer: Training,
     /// The parts' templates: `epcc` (the default), `pcc` or `svm`.
     pub method: Method,
     /// The cost of the sum of slacks; chosen on held-out objects unless set.
@@ -47,7 +46,7 @@ impl Default for PoseParams {
     fn default() -> Self {
         Self {
             detector: DetectorParams::default(),
-            training: Training::Structured,
+            trainer: Training::Structured,
             method: Method::Epcc,
             c: None,
             tolerance: 0.05,
@@ -80,6 +79,7 @@ pub struct PoseClass {
     span: [usize; 2],
     templates: Vec<Weights>,
     springs: Vec<Spring>,
+    nudges: Vec<Nudge>,
 }
 
 /// Each part's place on the crop's grid.
@@ -93,10 +93,6 @@ fn locate(crop: &Crop, filters: &[Filter], springs: &[Spring]) -> Vec<[f32; 2]> 
     )
 }
 
-fn has_parts(object: &Object) -> bool {
-    !object.ignore && !object.parts.is_empty() && object.rect.shorter() >= 5.0
-}
-
 impl PoseParams {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
@@ -104,131 +100,17 @@ impl PoseParams {
         require!(self.max_passes > 0, Setting, "the number of passes must be at least 1");
         positive("C", self.c).and(positive("the tolerance", self.tolerance)).and(self.detector.check())
     }
+}
 
-    /// Trains a detector, and parts for each of its classes whose boxes have any.
-    pub fn fit(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<PoseModel> {
-        self.check()?;
-        require!(
-            photos.iter().flat_map(|photo| &photo.objects).any(has_parts),
-            Data,
-            "no box has parts; imglab's parts and COCO's keypoints are read"
-        );
-        self.fit_parts(self.detector.fit(photos, images, monitor)?, photos, images, monitor)
+impl PoseClass {
+    fn filters(&self) -> Vec<Filter> {
+        self.templates.iter().map(|weights| weights.filter(&crop::SHAPE)).collect()
     }
 
-    /// Trains only the parts, for a detector that is already trained.
-    pub fn fit_parts(
-        &self,
-        detector: Detector,
-        photos: &[Photo],
-        images: &dyn ImageSource,
-        monitor: Monitor<'_>,
-    ) -> Result<PoseModel> {
-        self.check()?;
-        let mut classes = Vec::new();
-        for name in detector.classes().iter().map(|class| class.name()) {
-            let sole = detector.classes().len() == 1 && crate::boxes::classes(photos).len() == 1;
-            let own = |(k, photo): (usize, &'_ Photo)| {
-                photo
-                    .objects
-                    .iter()
-                    .filter(|object| has_parts(object) && (sole || object.class() == name))
-                    .map(|object| (k, object.clone()))
-                    .collect::<Vec<_>>()
-            };
-            let mut objects: Vec<Vec<(usize, Object)>> =
-                photos.iter().enumerate().map(own).filter(|own| !own.is_empty()).collect();
-            fastrand::Rng::with_seed(self.seed).shuffle(&mut objects);
-            if !objects.is_empty() {
-                classes.push(self.fit_class(name, &objects.concat(), images, monitor)?);
-            }
-        }
-        require!(!classes.is_empty(), Data, "no box of the detector's classes has parts");
-        Ok(PoseModel { params: Self { detector: detector.params().clone(), ..self.clone() }, detector, classes })
-    }
-
-    fn fit_class(
-        &self,
-        name: &str,
-        objects: &[(usize, Object)],
-        images: &dyn ImageSource,
-        monitor: Monitor<'_>,
-    ) -> Result<PoseClass> {
-        let objects = &objects[..objects.len().min(CROPS[1])];
-        let names: polycone_learn::Labels =
-            objects.iter().flat_map(|(_, object)| &object.parts).map(|part| &part.0).collect();
-        require!(
-            names.classes().len() <= 500,
-            Data,
-            "class {name:?} has {} differently named parts; the limit is 500",
-            names.classes().len()
-        );
-        let span = crop::span(
-            stats::plain_quantile(objects.iter().map(|(_, object)| (object.rect.w / object.rect.h) as f32), 0.5).into(),
-        );
-        let (task, copies) =
-            (monitor.task("cutting out the objects", objects.len()), CROPS[0].div_ceil(objects.len()).min(20));
-        let cut = |same: &[(usize, Object)]| {
-            let (image, mut rng, mut samples) =
-                (images.image(same[0].0)?, fastrand::Rng::with_seed(self.seed ^ same[0].0 as u64), Vec::new());
-            for (_, Object { rect, parts, .. }) in same {
-                for _ in 0..copies {
-                    // The parts will be looked for in a detector's box, which is about this far off.
-                    let ([x, y], [dx, dy, grow]) = (rect.centre(), [(); 3].map(|()| rng.f64() - rng.f64()));
-                    let crop = Crop::new(
-                        &image,
-                        Rect::around(
-                            [x + 0.1 * dx * rect.w, y + 0.1 * dy * rect.h],
-                            rect.w * 1.2f64.powf(grow),
-                            rect.h * 1.2f64.powf(grow),
-                        ),
-                        span,
-                    )?;
-                    let point = |name: &String| {
-                        parts
-                            .iter()
-                            .find(|part| part.0 == *name && part.1.iter().all(|at| at.is_finite()))
-                            .map(|part| crop.to_grid(part.1))
-                    };
-                    samples.push(Sample { points: names.classes().iter().map(point).collect(), crop });
-                }
-                task.step()?;
-            }
-            Ok(samples)
-        };
-        let mut samples: Vec<Sample> = objects
-            .par_chunk_by(|a, b| a.0 == b.0)
-            .map(cut)
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect();
-        let lost = (0..names.classes().len()).find(|&part| samples.iter().all(|sample| sample.points[part].is_none()));
-        require!(
-            lost.is_none(),
-            Data,
-            "the part {:?} is never at a finite position",
-            names.classes()[lost.unwrap_or(0)]
-        );
-        let (order, parents): (Vec<usize>, Vec<_>) =
-            tree::spanning(names.classes().len(), |part, from| fit::offsets(&samples, part, from).1)
-                .into_iter()
-                .unzip();
-        samples.iter_mut().for_each(|sample| sample.points = polycone_learn::rows::gather(&sample.points, &order));
-        let fit::Fitted { templates, springs, c, report } = match self.training {
-            Training::Structured => fit::jointly(&samples, &parents, self, monitor),
-            Training::Binary => fit::independently(&samples, self, monitor),
-        }?;
-        report.warn(monitor);
-        Ok(PoseClass {
-            name: name.into(),
-            parts: polycone_learn::rows::gather(names.classes(), &order),
-            c,
-            report,
-            span,
-            templates,
-            springs,
-        })
+    /// Where the templates and springs put each part of the object in `rect`.
+    fn place(&self, image: &Image, rect: Rect, filters: &[Filter]) -> Result<Vec<[f64; 2]>> {
+        let crop = Crop::new(image, rect, self.span)?;
+        Ok(locate(&crop, filters, &self.springs).into_iter().map(|at| crop.to_image(at)).collect())
     }
 }
 
@@ -257,12 +139,11 @@ impl PoseModel {
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         let mut found = self.detector.detect(image, options, monitor)?;
         for class in &self.classes {
-            let filters: Vec<Filter> = class.templates.iter().map(|weights| weights.filter(&crop::SHAPE)).collect();
+            let filters = class.filters();
             found.par_iter_mut().filter(|found| found.label == class.name).try_for_each(|found| {
-                let crop = Crop::new(image, found.rect, class.span)?;
-                let points = locate(&crop, &filters, &class.springs)
-                    .into_iter()
-                    .map(|at| crop.to_image(at).map(|at| (at * 100.0).round() / 100.0));
+                let patches = Patches::new(image, found.rect, class.place(image, found.rect, &filters)?)?;
+                let points =
+                    class.nudges.iter().map(|nudge| nudge.apply(&patches).map(|at| (at * 100.0).round() / 100.0));
                 found.parts = class.parts.iter().cloned().zip(points).collect();
                 polycone_learn::labels::sort_classes(&mut found.parts, |part| &part.0);
                 monitor.check()
@@ -273,16 +154,18 @@ impl PoseModel {
 
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
     pub fn validate(&self) -> Result<()> {
-        for PoseClass { name, parts, span, templates, springs, .. } in &self.classes {
+        for PoseClass { name, parts, span, templates, springs, nudges, .. } in &self.classes {
             let tied = springs
                 .iter()
                 .enumerate()
                 .all(|(part, spring)| spring.parent < Some(part) && spring.stiffness.iter().all(|k| *k > 0.0));
-            let counted = templates.len() == parts.len()
+            let counted = [templates.len(), nudges.len()] == [parts.len(); 2]
                 && [0, parts.len()].contains(&springs.len())
                 && span.iter().all(|side| (8..=64).contains(side));
             require!(
-                tied && counted && templates.iter().all(crop::fits),
+                tied && counted
+                    && templates.iter().all(crop::fits)
+                    && nudges.iter().all(|nudge| nudge.fits(parts.len())),
                 Model,
                 "the parts of class {name:?} have the wrong shape"
             );

@@ -66,7 +66,7 @@ impl Job<'_> {
         if let Some(method) = self.flags.method {
             let mut params = ClassifierParams::default();
             (params.method, params.c, params.scale, params.accept, params.loss) =
-                (method, Some(c), Scale::None, None, Some(self.loss()));
+                (Some(method), Some(c), Scale::None, None, Some(self.loss()));
             params.tolerance = (self.flags.epsilon / 10.0).min(0.01);
             params.class_weights =
                 ClassWeights::Given(labels.classes().iter().map(|class| (class.clone(), self.weight(class))).collect());

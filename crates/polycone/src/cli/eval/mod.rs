@@ -3,8 +3,9 @@
 mod classes;
 mod ordered;
 
+use super::batches::in_order;
 use super::console::{Console, say};
-use super::detect::{SearchFlags, in_order};
+use super::detect::SearchFlags;
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, TableFlags, check_output, classify};
 use super::score::{self, Protocol};
 use super::usage;

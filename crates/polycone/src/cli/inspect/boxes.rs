@@ -1,7 +1,7 @@
 //! Describing labelled photos.
 
+use crate::cli::batches::in_order;
 use crate::cli::console::{plain, say, table};
-use crate::cli::detect::in_order;
 use crate::cli::inputs::drawing_paths;
 use crate::io::Dataset;
 use crate::vision::{Object, Photo};

@@ -2,9 +2,11 @@
 
 mod boxes;
 mod model;
+mod model_json;
 mod rows;
 
-pub use model::{model_json, show_model};
+pub use model::show_model;
+pub use model_json::model_json;
 
 use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag, TableFlags};

@@ -1,7 +1,7 @@
 //! `polycone train classifier`.
 
 use super::classifier_settings::Settings;
-use super::photos::{Examples, ImageFlags, Origin};
+use super::photos::{Examples, ImageFlags};
 use crate::cli::console::{percent, say};
 use crate::cli::inputs::{FormatFlag, TableFlags, check_output};
 use crate::cli::{inspect, usage};
@@ -82,15 +82,6 @@ impl Command {
         let existing = self.add_to.as_ref().map(crate::io::open_model).transpose()?;
         let Examples { rows: all, picks, labels, weights, origin } =
             self.examples(existing.as_ref(), params.seed, monitor)?;
-        if let Origin::Photos(embedder) = &origin
-            && self.settings.leave_the_method_open()
-        {
-            params.method = embedder.suited_method(if let AlbumLabels::Single(labels) = &labels {
-                labels.classes().len()
-            } else {
-                2
-            });
-        }
         let (rows, mut folds) = (Subset::new(&*all, &picks), None);
         let classifier = match labels {
             AlbumLabels::Several(..) if self.cv.is_some() || self.costs.is_some() || existing.is_some() => {

@@ -7,7 +7,8 @@ use clap::Args;
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
 pub struct Settings {
-    /// cone (the default), epcc, pcc, ellipsoid, oc-epcc, svm, additive, ksvm, svdd, gepsvm, bfhc or 1-vs-set
+    /// cone, epcc, pcc, ellipsoid, oc-epcc, svm, additive, ksvm, svdd, gepsvm, bfhc or 1-vs-set [default: cone, or a compact
+    /// ellipsoid where features outnumber rows and it does better]
     #[arg(long)]
     method: Option<Method>,
     /// The share of known-class rows to accept [default: 0.95]
@@ -96,15 +97,9 @@ fn class_weights(text: &str) -> Result<ClassWeights, String> {
 }
 
 impl Settings {
-    /// Whether nothing that was given speaks for one method.
-    pub fn leave_the_method_open(&self) -> bool {
-        self.method.is_none() && self.cones.is_none() && self.nu.is_none()
-    }
-
     pub fn params(&self) -> ClassifierParams {
         let mut p = ClassifierParams::default();
-        (p.method, p.scale, p.vertex) =
-            (self.method.unwrap_or(p.method), self.scale.unwrap_or(p.scale), self.vertex.unwrap_or(p.vertex));
+        (p.method, p.scale, p.vertex) = (self.method, self.scale.unwrap_or(p.scale), self.vertex.unwrap_or(p.vertex));
         (p.accept, p.probabilities) = (self.accept.or(p.accept).filter(|_| !self.closed_set), self.probabilities);
         (p.c, p.c_positive, p.c_negative, p.loss) = (self.c, self.c_positive, self.c_negative, self.loss);
         (p.cones, p.compact, p.kernel, p.gamma) = (self.cones, self.compact, self.kernel, self.gamma);

@@ -27,7 +27,7 @@ pub struct Command {
 impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> anyhow::Result<()> {
         let mut p = LocalizerParams::default();
-        (p.training, p.words) = (self.trainer.unwrap_or(p.training), self.words.unwrap_or(p.words));
+        (p.trainer, p.words) = (self.trainer.unwrap_or(p.trainer), self.words.unwrap_or(p.words));
         self.solver.apply(&mut p.c, &mut p.tolerance, &mut p.max_passes, &mut p.seed);
         p.check()?;
         self.photos

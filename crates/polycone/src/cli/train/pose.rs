@@ -33,8 +33,8 @@ impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> anyhow::Result<()> {
         let mut p = PoseParams::default();
         self.solver.apply(&mut p.c, &mut p.tolerance, &mut p.max_passes, &mut p.seed);
-        (p.training, p.method, p.detector.seed) =
-            (self.trainer.unwrap_or(p.training), self.method.unwrap_or(p.method), p.seed);
+        (p.trainer, p.method, p.detector.seed) =
+            (self.trainer.unwrap_or(p.trainer), self.method.unwrap_or(p.method), p.seed);
         p.check()?;
         let open = |name: &PathBuf| {
             crate::io::open_model(name)?

@@ -4,6 +4,9 @@
 //! `a·x + g·max(x, c)` plus a constant: one maximum and two multiply-adds a value. Cells and vertices are integers, and the
 //! weights are rounded to 16 bits, so the sums are exact and the same on every processor.
 
+#[cfg(target_arch = "x86_64")]
+mod rough;
+
 use crate::pyramid::Level;
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x16, i32x8, u8x16};
@@ -21,6 +24,8 @@ pub struct Filter {
     vertex: Vec<i16>,
     step: f64,
     constant: f64,
+    #[cfg(target_arch = "x86_64")]
+    rough: std::sync::OnceLock<rough::Rough>,
 }
 
 impl Filter {
@@ -38,6 +43,8 @@ impl Filter {
             vertex: vertex.iter().map(|&c| c.into()).collect(),
             step,
             constant,
+            #[cfg(target_arch = "x86_64")]
+            rough: Default::default(),
         }
     }
 }
@@ -48,29 +55,66 @@ pub struct Sheet {
     corner: [isize; 2],
     cols: usize,
     channels: usize,
+    /// Whether the values came through a table, and so are not bytes.
+    #[cfg(target_arch = "x86_64")]
+    mapped: bool,
+    #[cfg(target_arch = "x86_64")]
+    coarse: std::cell::OnceCell<Vec<u8>>,
 }
 
 impl Sheet {
     /// The `size` cells whose top left is `corner`. With a `table`, each byte becomes the values listed for it.
     pub fn new(level: &Level, corner: [isize; 2], size: [usize; 2], table: Option<&[[i16; 3]; 256]>) -> Self {
         let channels = level.outside.len() * if table.is_some() { 3 } else { 1 };
-        // The last block of a row may run past its end.
-        let length = (size[0] * size[1] + BLOCK) * channels;
-        let mut values = Vec::with_capacity(length);
+        let mut values = Vec::with_capacity(size[0] * size[1] * channels);
         match table {
             None => widen(level, corner, size, &mut values),
             Some(table) => {
                 level.read(corner, size, |run| values.extend(run.iter().flat_map(|&byte| table[usize::from(byte)])))
             }
         }
-        values.resize(length, 0);
-        Self { values, corner, cols: size[0], channels }
+
+        Self {
+            values,
+            corner,
+            cols: size[0],
+            channels,
+            #[cfg(target_arch = "x86_64")]
+            mapped: table.is_some(),
+            #[cfg(target_arch = "x86_64")]
+            coarse: Default::default(),
+        }
     }
 
-    /// Scores the windows whose top-left cells run rightwards from `corner`, in the level's coordinates.
-    pub fn score_row(&self, filter: &Filter, corner: [isize; 2], scores: &mut [f32]) {
-        let start = (corner[1] - self.corner[1]) as usize * self.cols + (corner[0] - self.corner[0]) as usize;
-        score_row(&self.values[start * self.channels..], self.cols, self.channels, filter, scores);
+    /// Scores the windows whose top-left cells run rightwards from `corner`, in the level's coordinates. Scores below `least`
+    /// may be rough.
+    pub fn score_row(&self, filter: &Filter, corner: [isize; 2], least: Option<f32>, scores: &mut [f32]) {
+        let first = (corner[1] - self.corner[1]) as usize * self.cols + (corner[0] - self.corner[0]) as usize;
+        let exact = |windows: &[usize], scores: &mut [f32]| {
+            score_windows(&self.values[first * self.channels..], self.cols, self.channels, filter, windows, scores)
+        };
+        let Some(doubt) = least.and_then(|least| Some(least - self.score_roughly(filter, first, scores)?)) else {
+            return exact(&Vec::from_iter(0..scores.len()), scores);
+        };
+        let promising: Vec<usize> = (0..scores.len()).filter(|&x| scores[x] > doubt).collect();
+        let mut values = vec![0.0; promising.len()];
+        exact(&promising, &mut values);
+        promising.into_iter().zip(values).for_each(|(x, value)| scores[x] = value);
+    }
+
+    /// Scores the windows from cell number `first` on, and gives the margin of error; `None` if there is no fast way to.
+    #[cfg(target_arch = "x86_64")]
+    fn score_roughly(&self, filter: &Filter, first: usize, scores: &mut [f32]) -> Option<f32> {
+        let avx2 = polycone_learn::simd::level().as_avx2().filter(|_| !self.mapped)?;
+        let bytes = self.coarse.get_or_init(|| rough::coarsen(avx2, &self.values, (BLOCK + 2) * self.channels));
+        let rough = filter.rough.get_or_init(|| rough::Rough::new(filter));
+        rough::score_row(avx2, &bytes[first * self.channels..], self.cols, self.channels, rough, scores);
+        Some(rough.margin)
+    }
+
+    #[cfg(not(target_arch = "x86_64"))]
+    fn score_roughly(&self, _: &Filter, _: usize, _: &mut [f32]) -> Option<f32> {
+        None
     }
 }
 
@@ -86,16 +130,20 @@ kernel! {
 }
 
 kernel! {
-    fn score_row(values: &[i16], cols: usize, channels: usize, filter: &Filter, scores: &mut [f32]) = |simd| {
+    fn score_windows(values: &[i16], cols: usize, channels: usize, filter: &Filter, lefts: &[usize], scores: &mut [f32]) = |simd| {
         let (values, depth) = (values.as_chunks::<16>().0, channels / 16);
         let length = filter.size[0] * depth;
         let [linear, bend, vertex] = [&filter.linear, &filter.bend, &filter.vertex].map(|weights| weights.as_chunks::<16>().0);
-        for (block, scores) in scores.chunks_mut(BLOCK).enumerate() {
+        for (lefts, scores) in lefts.chunks(BLOCK).zip(scores.chunks_mut(BLOCK)) {
+            let mut starts = [0; BLOCK];
+            for (start, &left) in starts.iter_mut().zip(lefts) {
+                *start = left;
+            }
             let mut sums = [i32x8::splat(simd, 0); BLOCK];
             for y in 0..filter.size[1] {
                 let (linear, mut windows) = (&linear[y * length..][..length], [&values[..0]; BLOCK]);
                 for (k, window) in windows.iter_mut().enumerate() {
-                    *window = &values[(y * cols + block * BLOCK + k) * depth..][..length];
+                    *window = &values[(y * cols + starts[k]) * depth..][..length];
                 }
                 if bend.is_empty() {
                     for j in 0..length {
@@ -149,7 +197,8 @@ mod tests {
                 [Instructions::new(), Instructions::baseline(), Instructions::fallback()].into_iter().zip([0, 3, 7])
             {
                 let mut scores = [0.0; 13];
-                score_row::at(instructions, &sheet.values[y * 17 * 48..], 17, 48, &filter, &mut scores);
+                let lefts = Vec::from_iter(y * 17..y * 17 + 13);
+                score_windows::at(instructions, &sheet.values, 17, 48, &filter, &lefts, &mut scores);
                 for (x, score) in scores.into_iter().enumerate() {
                     let window = level.window([x as isize - 2, y as isize - 2], [5, 4]);
                     let straight = window.iter().zip(&linear).map(|(&x, a)| f32::from(x) * a);
