@@ -14,28 +14,23 @@ from paper_classifiers import METHODS, estimator
 from polycone import FisherFeatures, HogFeatures, OneClassCone
 from sklearn.metrics import average_precision_score
 
+#: The number of classes in each set.
+SETS = {"raccoon": 1, "penn-fudan": 1, "bccd": 3, "road-signs": 10}
+
 
 def detectors(arguments: Namespace) -> None:
     def row(name: str, count: int | None) -> list[object]:
         data = arguments.data / "images" / name
         files = [photo["file"] for photo in labelled(data, "--split", "train")]
         with tempfile.TemporaryDirectory() as folder:
-            Path(folder, "some.txt").write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
-            train = [
-                "train",
-                "detector",
-                data,
-                "--split",
-                f"{folder}/some.txt" if count else "train",
-                "-o",
-                f"{folder}/model",
-            ]
+            some, model = Path(folder, "some.txt"), Path(folder, "model")
+            some.write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
             cells: list[object] = [name, count or len(files)]
             for flags in ([], ["--features", "resnet18"]):
-                run = polycone(*train, *flags)
-                cells.append(
-                    100 * polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json()["mean_ap"]
-                )
+                run = polycone("train", "detector", data, "--split", some if count else "train", "-o", model, *flags)
+                tested = polycone("eval", model, data, "--split", "test", "--json").json()["classes"]
+                # A class that the chosen photos lack counts as 0.
+                cells.append(100 * sum(entry["ap"] for entry in tested) / SETS[name])
         return [*cells, round(run.cpu_seconds), round(run.peak_mb)]
 
     rows = (row(name, count or None) for name in arguments.sets for count in arguments.counts)
@@ -227,7 +222,7 @@ if __name__ == "__main__":
     main(
         __doc__,
         {part.__name__: part for part in (detectors, forward, classifiers, table4, table5, table6)},
-        sets={"nargs": "+", "default": ["raccoon", "penn-fudan", "bccd", "road-signs"]},
+        sets={"nargs": "+", "default": list(SETS)},
         counts={"nargs": "+", "type": int, "default": [5, 10, 30, 0], "help": "numbers of training photos; 0 is all"},
         features={"nargs": "+", "default": ["hog+lbp+colour", "fisher", "resnet18", "resnet50", "dinov2"]},
         voc2007={"type": Path, "help": "a VOC 2007 folder with its trainval and test lists, for Table 4"},

@@ -53,7 +53,7 @@ pub struct Ladder {
 impl Ladder {
     /// The least side, in the image's pixels, of a cell: images are never enlarged further than this takes.
     pub fn finest(&self) -> f64 {
-        if self.deep { self.cell as f64 / 2.0 } else { 1.5 }
+        if self.deep { self.cell as f64 / 3.0 } else { 1.5 }
     }
 
     /// How far below an object's size the search goes. A network's finest levels are dear, and its cells forgive more.

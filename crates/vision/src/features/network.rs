@@ -1,6 +1,6 @@
 //! A frozen neural network as a feature map. The network itself comes from outside this crate.
 
-use super::{FeatureMap, UNIT};
+use super::{FeatureMap, Features, Handcrafted, UNIT};
 use crate::image::View;
 use crate::{Error, Image, Result};
 use polycone_learn::pca::Axes;
@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The bytes in a cell. The last one marks cells beyond the image's edge.
-const CHANNELS: usize = 128;
-/// A projected cell is shorter than 1 and its leading coordinates reach about ½; this makes that fill a byte.
+const CHANNELS: usize = 160;
+/// A projected cell's leading coordinates reach about ½; this makes that fill a byte.
 const GAIN: f32 = 0.6;
+/// The weight of the hand-made features beside the network's.
+const DETAIL: f32 = 1.4;
 
 /// Runs a network.
 pub trait Network: Send + Sync {
@@ -72,14 +74,16 @@ impl Backbone {
     }
 }
 
-/// A network's cells, each brought to unit length, projected on principal axes and rounded to bytes.
+/// A network's cells with their detail, projected on principal axes and rounded to bytes.
 pub struct NetworkMap<'a> {
     network: &'a dyn Network,
     cell: usize,
     axes: &'a Axes,
 }
 
-fn unit_cells(network: &dyn Network, image: View<'_>, cell: usize) -> Result<(Vec<f32>, usize)> {
+/// The cells and their length. Each is the network's at unit length, and then the HOG and colour of its four quarters, or of
+/// the whole where it cannot be quartered. A network is vague about small objects and exact outlines, and those are not.
+fn detailed_cells(network: &dyn Network, image: View<'_>, cell: usize) -> Result<(Vec<f32>, usize)> {
     let (mut values, count) = (network.cells(image)?, image.size[0] / cell * (image.size[1] / cell));
     require!(
         !values.is_empty() && values.len().is_multiple_of(count),
@@ -88,7 +92,23 @@ fn unit_cells(network: &dyn Network, image: View<'_>, cell: usize) -> Result<(Ve
     );
     let channels = values.len() / count;
     values.chunks_mut(channels).for_each(super::unit_length);
-    Ok((values, channels))
+
+    let Some(fine) =
+        [cell / 2, cell].into_iter().find(|&side| side >= 4 && side.is_multiple_of(2) && cell.is_multiple_of(side))
+    else {
+        return Ok((values, channels));
+    };
+    let (map, split, cols) = (Handcrafted::new(Features::HogColour, fine), cell / fine, image.size[0] / cell);
+    let (run, gain) = (split * map.channels(), DETAIL / (split as f32 * UNIT));
+    let (mut bytes, mut all) = (vec![0; count * split * run], Vec::with_capacity(count * (channels + split * run)));
+    map.compute(image, &mut bytes)?;
+    for (k, deep) in values.chunks(channels).enumerate() {
+        all.extend_from_slice(deep);
+        for line in k / cols * split..(k / cols + 1) * split {
+            all.extend(bytes[(line * cols + k % cols) * run..][..run].iter().map(|&byte| gain * f32::from(byte)));
+        }
+    }
+    Ok((all, channels + split * run))
 }
 
 impl<'a> NetworkMap<'a> {
@@ -102,7 +122,7 @@ impl<'a> NetworkMap<'a> {
         let network = backbone.network(monitor)?;
         let cell = network.stride()?;
         let cells = |image: &Image| {
-            monitor.check().and_then(|()| unit_cells(network, image.resized([14 * cell; 2]).view(), cell))
+            monitor.check().and_then(|()| detailed_cells(network, image.resized([14 * cell; 2]).view(), cell))
         };
         let (values, widths): (Vec<Vec<f32>>, Vec<usize>) = images.par_iter().map(cells).collect::<Result<_>>()?;
         let rows = Matrix::dense(values.concat(), widths.first().copied().unwrap_or(0))?;
@@ -131,12 +151,13 @@ impl FeatureMap for NetworkMap<'_> {
     }
 
     fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()> {
-        let ((values, channels), stride) = (unit_cells(self.network, image, self.cell)?, self.axes.stride());
+        let ((values, channels), stride) = (detailed_cells(self.network, image, self.cell)?, self.axes.stride());
         require!(
             self.axes.centre().len() == channels,
             Model,
             "it was not trained on this network's {channels} channels"
         );
+
         let (rows, mut scratch, mut along): (Vec<Row<'_>>, _, _) =
             (values.chunks(channels).map(Row::Dense).collect(), Vec::new(), vec![0.0; 24 * stride]);
         for (rows, cells) in rows.chunks(24).zip(cells.chunks_mut(24 * CHANNELS)) {
