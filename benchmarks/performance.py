@@ -126,8 +126,10 @@ def dense(arguments: Namespace) -> None:
 
 def sparse(_: Namespace) -> None:
     def ours(method: str, X: object, y: np.ndarray) -> tuple[float, str]:
-        model = ConicClassifier(method, C=1, loss="squared-hinge", scale="none", accept=None, background=[0])
-        return fastest(partial(model.fit, X, y), 1), f"objective {objective(model.summary_):.0f}"
+        model = ConicClassifier(
+            method, C=500_000 / len(y), loss="squared-hinge", scale="none", accept=None, background=[0]
+        )
+        return fastest(partial(model.fit, X, y), 2), f"objective {objective(model.summary_):.0f}"
 
     X, y = sparse_rows()
     (linear, linear_note), (cone, cone_note) = ours("svm", X, y), ours("epcc", X, y)
@@ -141,7 +143,9 @@ def sparse(_: Namespace) -> None:
             f"{reached:.0f}",
         ),
         compared("Our linear SVM; our EPCC", linear, cone, "", cone_note),
-        compared("Growth: a tenth of the rows; all of them", ours("svm", X[:50_000], y[:50_000])[0], linear),
+        compared(
+            "Growth: these rows; ten times as many, at a tenth of C", linear, ours("svm", *sparse_rows(5_000_000))[0]
+        ),
     ]
     table("500,000 × 1,000,000 sparse rows, squared hinge, C = 1, one thread", HEADER, rows)
 
@@ -151,8 +155,9 @@ def scanning(arguments: Namespace) -> None:
     photo = Image.open(faces / "2008_002470.jpg").convert("RGB")
     small, large, huge = (np.array(photo.resize(size)) for size in ((640, 480), (1920, 1080), (6000, 4000)))
 
-    def timed(model: Detector, frame: np.ndarray, threads: int = 1) -> float:
-        return fastest(partial(model.set_params(n_jobs=threads).detect, frame, min_size=80), 3 if frame is huge else 20)
+    def timed(model: Detector, frame: np.ndarray, threads: int = 1, exact: bool = False) -> float:
+        detect = partial(model.set_params(n_jobs=threads).detect, frame, min_size=80, exact=exact)
+        return fastest(detect, 3 if frame is huge else 40)
 
     def rows(folder: str) -> Rows:
         cone, linear = (
@@ -198,6 +203,10 @@ def scanning(arguments: Namespace) -> None:
             fastest(partial(peer, small, 0), 8),
             *notes,
         )
+        predict = partial(ours.predict, [each["file"] for each in photos], threshold=None, min_size=80)
+        differing = sum(a != b for a, b in zip(predict(), predict(exact=True), strict=True))
+        note = f"other boxes in {differing} of {len(photos)} photos"
+        yield compared("The same; with `--exact`", timed(ours, small), timed(ours, small, exact=True), "", note)
 
     with tempfile.TemporaryDirectory() as folder:
         table(f"Scanning, one thread unless stated; dlib has AVX: {dlib.USE_AVX_INSTRUCTIONS}", HEADER, rows(folder))

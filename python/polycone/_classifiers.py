@@ -11,10 +11,10 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, OutlierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
 
 from . import _native
-from ._common import to_json
+from ._common import Path, to_json
 from ._tables import ROWS, TableEstimator, as_table, as_targets, label_name, restored_labels
 
 
@@ -236,6 +236,19 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         alike = len(kinds) == 1 or kinds <= set("iuf")
         answers = np.append(self.classes_ if alike else self.classes_.astype(object), [self.unknown_label])
         return answers[np.where(scores.max(axis=1) >= 0, best, -1)]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that `predict` answers as `y` does, which may hold `unknown_label` too."""
+        answers, truth = self.predict(X), np.asarray(y, dtype=object).ravel()
+        check_consistent_length(answers, truth, sample_weight)
+        return float(np.average(answers == truth, weights=None if sample_weight is None else np.asarray(sample_weight)))
+
+    @classmethod
+    def load(cls, path: Path, *, backbone: Path | None = None, unknown_label: Any = None) -> ConicClassifier:
+        """Open a model file. It holds the thresholds but not `unknown_label`, so give that again to reject rows."""
+        model = super().load(path, backbone=backbone)
+        model.unknown_label = unknown_label
+        return model
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The calibrated chance of each class, given that the row is of a known one."""

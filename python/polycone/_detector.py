@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _native
 from ._common import Estimator, Path, to_json
-from ._images import as_picture
+from ._images import as_picture, as_pictures
 
 
 class Detection(NamedTuple):
@@ -102,7 +102,7 @@ class _BoxEstimator(Estimator):
                 images, None if split is None else os.fspath(split), names, folders, params, threads
             )
         else:
-            pictures = [as_picture(image) for image in images]
+            pictures = as_pictures(images)
             if split is not None or classes or negatives:
                 raise ValueError("split, classes and negatives are for a data set's path")
             if boxes is None or any(
@@ -136,6 +136,10 @@ class _BoxEstimator(Estimator):
         """
         found = self._find(image, threshold, min_size=min_size, overlap=overlap, exact=exact)
         return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _ in found]
+
+    def predict(self, images: Iterable[Any], **options: Any) -> list[list[Detection]]:
+        """`detect` for each of several images, with the same options."""
+        return [self.detect(image, **options) for image in as_pictures(images)]
 
     def _find(self, image: Any, threshold: float | None, **options: Any) -> list[Any]:
         check_is_fitted(self)

@@ -1,6 +1,7 @@
 """Images as the native module takes them."""
 
 import os
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -32,3 +33,10 @@ def as_picture(image: Any) -> Path | NDArray[np.uint8]:
             raise ValueError(f"an image of {pixels.dtype} must hold numbers from 0 to {top}; or give uint8")
         pixels = np.rint(pixels * (255 / top))
     return np.ascontiguousarray(np.atleast_3d(pixels), dtype=np.uint8)
+
+
+def as_pictures(images: Iterable[Any]) -> list[Any]:
+    """`as_picture` of each."""
+    if isinstance(images, str | os.PathLike):
+        raise ValueError("give a list of images, not one path")
+    return [as_picture(image) for image in images]

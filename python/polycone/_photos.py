@@ -15,15 +15,9 @@ from sklearn.utils.validation import check_is_fitted
 from . import _native
 from ._classifiers import ConicClassifier
 from ._common import Estimator, Path
-from ._images import as_picture
+from ._images import as_pictures
 
 Transformer = TypeVar("Transformer", bound="_Features")
-
-
-def _pictures(images: Iterable[Any]) -> list[Any]:
-    if isinstance(images, str | os.PathLike):
-        raise ValueError("give a list of images, not one path")
-    return [as_picture(image) for image in images]
 
 
 class _Features(TransformerMixin, Estimator):  # type: ignore[misc]
@@ -41,14 +35,14 @@ class _Features(TransformerMixin, Estimator):  # type: ignore[misc]
 
     def fit(self: Transformer, X: Iterable[Any], y: object = None) -> Transformer:
         """Get ready; only Fisher vectors learn anything from the images."""
-        images = _pictures(X) if self.features == "fisher" else []
+        images = as_pictures(X) if self.features == "fisher" else []
         self._adopt(*_native.fit_embedder(os.fspath(self.features), images, self._seed(), self._threads()))
         return self
 
     def transform(self, X: Iterable[Any]) -> NDArray[np.float32]:
         """A row for each image."""
         check_is_fitted(self)
-        if not (images := _pictures(X)):
+        if not (images := as_pictures(X)):
             raise ValueError("there are no images")
         return _native.embed(self._model, images, self._threads()).reshape(len(images), -1)
 
@@ -100,7 +94,7 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Iterable[Any], y: ArrayLike) -> PhotoClassifier:
         """Train on paths, RGB arrays or Pillow images."""
         self.features_ = CnnFeatures(self.features, n_jobs=self.n_jobs)
-        rows = self.features_.fit_transform(_pictures(X))
+        rows = self.features_.fit_transform(as_pictures(X))
         given = self.classifier
         self.classifier_ = ConicClassifier(n_jobs=self.n_jobs) if given is None else clone(given)
         if self.classifier_.scale == "auto":
@@ -121,6 +115,11 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """One column for each of `classes_`. Higher is better; 0 is the threshold."""
         rows = self._rows(X)
         return self.classifier_.class_scores(rows)
+
+    def score(self, X: Iterable[Any], y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of photos that `predict` answers as `y` does."""
+        rows = self._rows(X)
+        return self.classifier_.score(rows, y, sample_weight)
 
     def save(self, path: Path) -> None:
         """Write the model atomically, in the format that the command line reads."""

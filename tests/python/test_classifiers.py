@@ -119,3 +119,12 @@ def test_bad_settings_and_shortfalls_are_explained(digits):
         OneClassCone("oc-epcc", ridge=False, reward=0.1).fit(X)
     with pytest.warns(PolyconeWarning, match="too few rows"):
         OneClassCone().fit(X[:5])
+
+
+def test_an_unknown_label_of_another_type_is_scored_and_can_be_given_on_loading(digits, tmp_path):
+    X, y, new, truth = digits
+    names = np.array(list("abcdefghij"))
+    model = ConicClassifier(unknown_label=-1).fit(X[y < 5], names[y[y < 5]])
+    assert model.score(new, [str(names[k]) if k < 5 else -1 for k in truth]) > 0.7
+    model.save(tmp_path / "m")
+    assert np.array_equal(ConicClassifier.load(tmp_path / "m", unknown_label=-1).predict(new), model.predict(new))

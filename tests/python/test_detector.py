@@ -29,7 +29,7 @@ def test_every_kind_of_image_gives_the_same_box(detector, tmp_path, scene):
     others = [np.asfortranarray(pixels), pixels / 255, pixels.astype(np.uint16) * 257, image.convert("RGBA")]
     for same in [*others, *tmp_path.iterdir(), Image.open(tmp_path / "turned.png")]:
         assert detector.detect(same) == [found]
-    assert detector.detect(np.zeros((2, 3), np.uint8)) == []
+    assert detector.predict([image, np.zeros((2, 3), np.uint8)], exact=True) == [[found], []]
 
 
 def test_models_are_saved_pickled_and_shared_with_the_command_line(detector, cli, tmp_path, scene):

@@ -76,7 +76,13 @@ fn failure(at: At<'_>, error: ImageError) -> crate::Error {
 }
 
 fn open<'a>(bytes: &'a [u8], at: At<'_>) -> Result<(impl ImageDecoder + use<'a>, Header)> {
+    let is_video = ["y4m", "mp4", "mov", "avi", "mkv", "webm"].contains(&extension(at.0).as_str());
     let format = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
+    ensure!(
+        format.is_some() || !is_video,
+        at,
+        "it is a video; `detect` reads frames from `ffmpeg -i FILE -f yuv4mpegpipe -`"
+    );
     let format = format.ok_or_else(|| at.error("it is not a JPEG, PNG, PGM, PPM, BMP, TIFF or WebP image"))?;
     let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), image::Limits::default());
     limits.max_alloc = Some(8 * MAX_PIXELS as u64);

@@ -60,6 +60,8 @@ pub fn decode(bytes: Vec<u8>, path: &Path, monitor: Monitor<'_>) -> Result<Strin
                 at,
                 "it is a zip archive or a spreadsheet; unpack it, or save it as CSV"
             );
+            let is_image = bytes.starts_with(b"\xff\xd8\xff") || bytes.starts_with(b"\x89PNG");
+            ensure!(!is_image, at, "it is an image, where a table or other text is needed");
             ensure!(memchr::memchr(0, &bytes).is_none(), at, "it is not text; if it is UTF-16, save it as UTF-8");
             String::from_utf8(bytes).unwrap_or_else(|error| {
                 at.note(monitor, "it is not UTF-8, so it was read as Windows-1252");

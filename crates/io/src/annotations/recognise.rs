@@ -57,9 +57,9 @@ fn format_of(path: &Path) -> Option<BoxFormat> {
 }
 
 impl BoxFormat {
-    /// The format of a file that looks like an annotation.
+    /// The format of a file that looks like an annotation, or of a folder that holds some.
     pub fn of(path: impl AsRef<Path>) -> Option<BoxFormat> {
-        format_of(path.as_ref())
+        recognise(path.as_ref(), None, Monitor::default()).ok().map(|found| found.0)
     }
 }
 

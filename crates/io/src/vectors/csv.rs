@@ -34,7 +34,7 @@ impl Piece {
             }),
             None if cell(column).is_empty() => Err(format!("column {} is empty", layout.name(column))),
             None => Err(format!(
-                "column {} is {}, which is not a number; --ignore leaves a column out",
+                "column {} is {}, which is not a number; mend the cell, or leave the column out with --ignore",
                 layout.name(column),
                 quoted(cell(column))
             )),
@@ -117,6 +117,18 @@ pub fn table(text: &str, path: &Path, options: &TableOptions, monitor: Monitor<'
         .count();
     if blank > 0 {
         At::file(path).note(monitor, format!("{blank} empty row(s) were skipped"));
+    }
+    let width = layout.features.len();
+    for (j, &column) in layout.features.iter().enumerate().filter(|_| options.schema.is_none() && n >= 10 && width > 1)
+    {
+        let values = || pieces.iter().flat_map(|piece| piece.values.iter().skip(j).step_by(width));
+        if values().is_sorted_by(|a, b| a < b) && values().all(|value| value.fract() == 0.0) {
+            let name = layout.name(column);
+            At::file(path).note(
+                monitor,
+                format!("column {name} only counts upwards; if it is an id, leave it out with --ignore"),
+            );
+        }
     }
     Ok(Table {
         labels: (labels.clone().count() == n).then(|| labels.collect()),

@@ -230,7 +230,8 @@ impl Layout {
                 .or_else(|| self.end_with_classes(data).filter(|_| texts.is_empty() && matched.is_none()));
             self.label = known.or(guess);
             self.features.retain(|&column| Some(column) != self.label);
-            if let (None, Some(column), None) = (known, guess, placed) {
+            let is_query = |column: &usize| schema.is_some() && cell(&self.header, *column).eq_ignore_ascii_case("qid");
+            if let (None, Some(column), None) = (known, guess.filter(|column| !is_query(column)), placed) {
                 At::file(at.0).note(
                     monitor,
                     format!("column {} was taken for the label; --label chooses another", self.name(column)),

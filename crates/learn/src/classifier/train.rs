@@ -212,6 +212,9 @@ impl Classifier {
             params.c = None;
         }
         let added = params.fit_new(rows, labels, weights, Wanted::New(self), monitor)?;
+        if labels.classes().len() == 1 {
+            monitor.note("the new class saw no other, and may take over one that is like it; include some rows of the old classes");
+        }
         let mut model = Classifier { held_out_accuracy: None, ..self.clone() };
         model.classes.extend(added.classes);
         if self.classes.len() == 1 {

@@ -18,6 +18,11 @@ pub struct FormatFlag {
 }
 
 impl FormatFlag {
+    /// Whether `path` is a folder with no boxes to read.
+    pub fn means_album(&self, path: &Path) -> bool {
+        self.format.is_none() && path.is_dir() && BoxFormat::of(path).is_none()
+    }
+
     /// Whether `path` is to be read as boxes, not as a table.
     pub fn means_boxes(&self, path: &Path) -> bool {
         let by_name = || {
@@ -103,7 +108,11 @@ pub struct ModelFlags {
 
 impl ModelFlags {
     pub fn open(&self) -> Result<Model> {
-        let model = crate::io::open_model(&self.model)?;
+        let misplaced = self.model.is_file() && !polycone_io::model::looks_like_model(&self.model);
+        let model = match crate::io::open_model(&self.model) {
+            Err(error) if misplaced => bail!("{error}; the model comes first, before the data"),
+            opened => opened?,
+        };
         match &self.backbone {
             #[cfg(feature = "networks")]
             Some(file) => Ok(model.with_backbone(file)),
@@ -142,6 +151,13 @@ impl BoxFlags {
         options.format = format.format.as_deref().map(str::parse).transpose()?;
         (options.split, options.skip_bad, options.frame) = (self.split.clone(), self.skip_bad, self.exif);
         Ok(options.open(path, monitor)?)
+    }
+
+    /// Says that every split is in use, if the data set has several and none was chosen.
+    pub fn note_all_splits(&self, dataset: &Dataset, doing: &str, usual: &str, monitor: Monitor<'_>) {
+        if self.split.is_none() && dataset.splits().len() > 1 {
+            monitor.note(format!("{doing} every split ({}); --split {usual} chooses one", dataset.splits().join(", ")));
+        }
     }
 
     /// Refuses a split where there is only a table to read.

@@ -56,6 +56,7 @@ impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
         let monitor = console.monitor();
         let mut truth = self.boxes.open(&self.truth, &self.format, monitor)?;
+        self.boxes.note_all_splits(&truth, "scoring against", "test", monitor);
         let found = polycone_io::results::read(&self.results, &truth, monitor)?;
         let labels: crate::Labels = found.iter().flatten().map(|detection| &detection.label).collect();
         // COCO's results name their classes by the truth's own ids, so there is nothing to reconcile.
@@ -67,6 +68,10 @@ impl Command {
             found.iter().flatten().map(|found| &found.label).filter(|label| !known.contains(label)).collect();
         if !unscored.is_empty() && !self.protocol.ignores_labels() {
             monitor.note(format!("results of classes without any true box are left out: {unscored:?}"));
+        }
+        let absent: Vec<&String> = known.iter().filter(|class| !labels.classes().contains(class)).collect();
+        if !absent.is_empty() && !self.protocol.ignores_labels() {
+            monitor.note(format!("classes without any result score 0, and count in the mean: {absent:?}"));
         }
         report(&truth, &found, self.protocol, self.json).with_context(|| self.truth.display().to_string())
     }

@@ -28,6 +28,7 @@ fn several_classes_are_found_at_the_default_threshold_and_mirror_images_kept_apa
     // A threshold gives the start of the whole list, with the same boxes.
     let [some, all] = ["", "--all"].map(|flag| folder.run(&format!("detect m test/0.png --json {flag}")).json());
     assert!(list(&all["boxes"]).len() > 3 && list(&some["boxes"]) == &list(&all["boxes"])[..3]);
+    assert_eq!(folder.run("detect m test --json --all").ok(), folder.run("detect m test --json --all --exact").ok());
 }
 
 #[test]

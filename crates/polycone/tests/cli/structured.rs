@@ -115,6 +115,16 @@ fn a_localiser_gives_a_box_or_no_object() {
 }
 
 #[test]
+fn a_localiser_does_not_learn_to_say_nothing_of_a_rare_object() {
+    let folder = Folder::new();
+    write_scenes(&folder, "train", &["ring"], 10, 1);
+    (0..40).for_each(|k| folder.write_image(&format!("empty/{k}.png"), &scene([160, 130], &[], k)));
+    folder.run("train localizer train.xml --negatives empty --words 16 -o m").ok();
+    assert!(number(&folder.run("eval m train.xml --json").json()["classes"][0]["at_threshold"]["hits"]) >= 8.0);
+    folder.run("train localizer train.xml --negatives empty --words 16 -C 0.0001 -o m").says(0, &["not found even"]);
+}
+
+#[test]
 fn a_pose_model_places_parts_even_if_some_labels_are_missing() {
     let folder = Folder::new();
     let mut xml = String::from("<dataset><images>");

@@ -1,4 +1,4 @@
-//! Help, completions, explanations, and streams of frames.
+//! Help, hints, completions, explanations, and streams of frames.
 
 use crate::support::{Folder, blobs_csv, close, list, number, scene, write_scenes};
 use serde_json::{Value, json};
@@ -80,4 +80,32 @@ fn each_frame_of_a_stream_is_answered_before_the_next_arrives() {
     let output = child.wait_with_output().unwrap();
     assert!(output.status.code() == Some(1) && String::from_utf8_lossy(&output.stderr).contains("frame 2 ends early"));
     folder.run("detect m -").says(1, &["YUV4MPEG2"]);
+}
+
+#[test]
+fn a_newcomers_slips_get_hints() {
+    let folder = Folder::new();
+    let rows: String =
+        (0..40).map(|i| format!("{},{},{}\n", 100 + i, i % 7 + i / 20 * 9, ["ant", "bee"][i / 20])).collect();
+    folder.write("d.csv", format!("ID,size,kind\n{rows}"));
+    folder.write("upper.csv", "size,kind\n3,Ant\n12,bee\n");
+    folder.write("film.mp4", "not a picture");
+    write_scenes(&folder, "train", &["left", "ring"], 2, 1);
+    folder
+        .write("few.json", r#"{"file": "train/0.png", "boxes": [{"label": "ring", "box": [1, 1, 9, 9], "score": 1}]}"#);
+    ["pets/cat/0.png", "pets/cat/1.png", "pets/dog/0.png"]
+        .iter()
+        .for_each(|name| folder.write(name, folder.read("train/0.png")));
+
+    folder.run("inspect d.csv").says(0, &["\"ID\" only counts upwards"]);
+    folder.run("train classifier d.csv --ignore ID --classes ant -o m").ok();
+    folder.run("train classifier d.csv --ignore ID --classes bee --add-to m -o m").says(0, &["saw no other"]);
+    folder.run("eval m upper.csv").says(0, &["\"Ant\" and \"ant\""]);
+    folder.run("predict d.csv m").says(1, &["the model comes first"]);
+    folder.run("predict m train/0.png").says(1, &["it is an image"]);
+    folder.run("detect builtin:face film.mp4").says(1, &["yuv4mpegpipe"]);
+    folder.run("score train.xml few.json").says(0, &["without any result", "left"]);
+    folder.run("convert train.xml --to yolo -o yolo").ok();
+    folder.run("train classifier yolo -o x").says(0, &["train detector"]);
+    assert_eq!(folder.run("inspect pets --json").json()["classes"], json!({ "cat": 2, "dog": 1 }));
 }

@@ -63,7 +63,7 @@ pub struct LocalizerClass {
     pub name: String,
     /// The C that it was trained with.
     pub c: f64,
-    /// The mean loss on the photos that chose C, if any did.
+    /// The loss on the photos that chose C, if any did: the mean of those with the object and those without.
     pub held_out_loss: Option<f64>,
     /// How the solver ended.
     pub report: Report,
@@ -99,14 +99,19 @@ impl Oracle for Boxes<'_> {
 }
 
 impl Boxes<'_> {
-    /// The mean loss on the samples from `first` on. A photo with an object is judged by its best box, whatever the score.
+    /// The mean loss on the samples from `first` on. Photos with and without the object count alike as groups, or never
+    /// finding a rare one would look good. If all have it, the best box is judged whatever its score.
     fn error(&self, first: usize, w: &[f32]) -> f64 {
-        let loss = |(bag, truths): &(&Bag, Vec<Edges>)| {
+        let always = self.samples.iter().all(|sample| !sample.1.is_empty());
+        let loss = |(bag, truths): &&(&Bag, Vec<Edges>)| {
             let (edges, score) = bag.best(w, None);
-            f64::from(if truths.is_empty() { f32::from(score >= 0.0) } else { search::loss(edges, truths) })
+            f64::from(if always || score >= 0.0 { search::loss(edges, truths) } else { f32::from(!truths.is_empty()) })
         };
-        self.samples[first..].par_iter().map(loss).collect::<Vec<_>>().iter().sum::<f64>()
-            / (self.samples.len() - first) as f64
+        let (bare, rest): (Vec<_>, Vec<_>) = self.samples[first..].iter().partition(|sample| sample.1.is_empty());
+        let mean =
+            |group: &Vec<_>| group.par_iter().map(loss).collect::<Vec<_>>().iter().sum::<f64>() / group.len() as f64;
+        let means: Vec<f64> = [bare, rest].iter().filter(|group| !group.is_empty()).map(mean).collect();
+        means.iter().sum::<f64>() / means.len() as f64
     }
 
     /// A binary SVM on the first `count` samples: true boxes against random ones that overlap them little.
@@ -186,7 +191,9 @@ impl LocalizerParams {
         let first = runs.members(held).start;
         let choose = self.c.is_none()
             && boxes.samples.len() >= 8
-            && boxes.samples[..first].iter().any(|sample| !sample.1.is_empty());
+            && [&boxes.samples[..first], &boxes.samples[first..]]
+                .iter()
+                .all(|part| part.iter().any(|sample| !sample.1.is_empty()));
         let effort =
             Effort { tolerance: self.tolerance, max_passes: self.max_passes, sweeps: 30, batch: 4, room: ROOM };
         let chosen = match self.trainer {
@@ -194,7 +201,13 @@ impl LocalizerParams {
             Training::Structured => {
                 let quick =
                     Effort { tolerance: self.tolerance.max(0.1), max_passes: self.max_passes.min(10), ..effort };
-                Some(solver.choose(&[0.01, 0.03, 0.1, 0.3, 1.0], held, quick, |w| boxes.error(first, w), monitor)?)
+                Some(solver.choose(
+                    &[0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0],
+                    held,
+                    quick,
+                    |w| boxes.error(first, w),
+                    monitor,
+                )?)
             }
             Training::Binary => {
                 let tried = |c: f64| Ok((c, boxes.error(first, &boxes.binary(first, c, self, monitor)?.0)));
@@ -214,6 +227,10 @@ impl LocalizerParams {
             Training::Binary => boxes.binary(boxes.samples.len(), c, self, monitor),
         }?;
         report.warn(monitor);
+        let finds = |(bag, truths): &(&Bag, Vec<Edges>)| !truths.is_empty() && bag.best(&weights, None).1 >= 0.0;
+        if !boxes.samples.iter().any(finds) {
+            monitor.note(format!("class {name:?} is not found even in its training photos; raise C, or train a detector, which suits small objects"));
+        }
         Ok(LocalizerClass { name, c, held_out_loss: chosen.map(|chosen| chosen.1), report, weights })
     }
 }

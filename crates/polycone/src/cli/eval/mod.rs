@@ -64,7 +64,7 @@ impl Command {
             options.no_cache = self.no_cache;
             let predictions = classifier.predict(&options.embed(embedder, &album.files, monitor)?, monitor)?;
             return match &album.labels {
-                AlbumLabels::Single(labels) => self.classes(predictions, labels, &album.files),
+                AlbumLabels::Single(labels) => self.classes(predictions, labels, &album.files, monitor),
                 AlbumLabels::Several(names, truth) => {
                     self.refuse_report().and_then(|()| classes::print_several(&predictions, names, truth, self.json))
                 }
@@ -81,7 +81,7 @@ impl Command {
             Model::Tagger { tagger, .. } => ordered::tagger(tagger, &grouped()?, self.json, monitor).with_context(name),
             _ => {
                 let (table, predictions) = classify(&model, &self.model.model, &self.data, options, monitor)?;
-                self.classes(predictions, &table.labels.context("the table has no labels")?, &[])
+                self.classes(predictions, &table.labels.context("the table has no labels")?, &[], monitor)
             }
         }
     }
@@ -99,7 +99,17 @@ impl Command {
         Ok(polycone_io::atomic::write(path, page(&format!("{model} on {data}"))?.as_bytes())?)
     }
 
-    fn classes(&self, predictions: Predictions, labels: &Labels, files: &[PathBuf]) -> Result<()> {
+    fn classes(
+        &self,
+        predictions: Predictions,
+        labels: &Labels,
+        files: &[PathBuf],
+        monitor: Monitor<'_>,
+    ) -> Result<()> {
+        let truth = predictions.truth(labels);
+        let strangers = (0..truth.len()).filter(|&i| truth[i].is_none()).map(|i| labels.get(i));
+        let all: Labels = predictions.classes().iter().map(String::as_str).chain(strangers).collect();
+        all.lookalikes().iter().for_each(|text| monitor.note(text));
         let predictions = if self.closed_set { predictions.closed_set() } else { predictions };
         let figures = predictions.evaluate(labels)?;
         self.write_report(|title| report::classifier(title, &predictions, labels, files))?;
@@ -112,12 +122,7 @@ impl Command {
 
     fn boxes(&self, detector: &Model, classes: &[String], monitor: Monitor<'_>) -> Result<()> {
         let (options, mut dataset) = (self.search.options(None)?, self.boxes.open(&self.data, &self.format, monitor)?);
-        if self.boxes.split.is_none() && dataset.splits().len() > 1 {
-            monitor.note(format!(
-                "measuring on every split ({}); --split test leaves out the training photos",
-                dataset.splits().join(", ")
-            ));
-        }
+        self.boxes.note_all_splits(&dataset, "measuring on", "test", monitor);
         let mut found = Vec::new();
         let work = |k: usize| -> Result<_> {
             monitor.check()?;

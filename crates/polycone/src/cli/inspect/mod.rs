@@ -1,5 +1,6 @@
 //! `polycone inspect`.
 
+mod album;
 mod boxes;
 mod model;
 mod model_json;
@@ -19,7 +20,7 @@ use std::path::PathBuf;
 #[derive(Args)]
 #[command(after_help = "Example:\n  polycone inspect raccoons/ --draw check/")]
 pub struct Command {
-    /// A model, a table, an annotation file or a data set's folder
+    /// A model, a table, an annotation file, a data set's folder, or a folder with a folder of photos for each class
     #[arg(value_name = "DATA|MODEL")]
     path: PathBuf,
     /// Write each photo with its labelled boxes to this folder
@@ -41,6 +42,13 @@ impl Command {
         let monitor = console.monitor();
         let is_model =
             self.path.to_string_lossy().starts_with("builtin:") || polycone_io::model::looks_like_model(&self.path);
+        if self.draw.is_none() && self.format.means_album(&self.path) {
+            let album = crate::io::Album::open(&self.path, self.boxes.split.as_deref(), monitor);
+            // One folder of photos is more likely a set of boxes whose labels were not recognised, which says so below.
+            if let Some(classes) = album.ok().map(album::classes).filter(|classes| classes.len() > 1) {
+                return Ok(album::inspect(classes, self.json)?);
+            }
+        }
         if !is_model && self.format.means_boxes(&self.path) {
             return boxes::inspect(
                 &self.boxes.open(&self.path, &self.format, monitor)?,

@@ -120,12 +120,16 @@ pub fn show_model(model: &Model, as_json: bool) -> std::io::Result<()> {
         Model::Localizer(localizer) => {
             say!("localizer: {} training on {} visual words", localizer.params().trainer, localizer.params().words)?;
             let rows = localizer.classes().iter().map(|class| {
-                [class.name.clone(), class.c.to_string(), percent(class.held_out_loss.map(|loss| 1.0 - loss))]
-                    .into_iter()
-                    .chain(ending(class.report))
-                    .collect()
+                [
+                    class.name.clone(),
+                    class.c.to_string(),
+                    class.held_out_loss.map_or("-".into(), |loss| format!("{loss:.2}")),
+                ]
+                .into_iter()
+                .chain(ending(class.report))
+                .collect()
             });
-            table(&["class", "C", "held-out IoU", "objective", "gap"], rows)
+            table(&["class", "C", "held-out loss", "objective", "gap"], rows)
         }
         Model::Pose(pose) => {
             print_detector(pose.detector())?;

@@ -137,12 +137,7 @@ impl LabelledPhotos {
         let mut dataset = self.boxes.open(&self.data, &self.format, monitor)?;
         let images = dataset.photos().iter().map(|photo| Path::new(&photo.name));
         check_output(&output.output, images.chain(dataset.annotation_files().iter().map(PathBuf::as_path)))?;
-        if self.boxes.split.is_none() && dataset.splits().len() > 1 {
-            monitor.note(format!(
-                "training on every split ({}); --split train keeps the others for testing",
-                dataset.splits().join(", ")
-            ));
-        }
+        self.boxes.note_all_splits(&dataset, "training on", "train", monitor);
         dataset.select_classes(&self.classes, monitor)?;
         if let Some(name) = &self.name {
             dataset

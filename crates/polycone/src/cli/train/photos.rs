@@ -1,7 +1,7 @@
 //! The rows that `train classifier` learns from: a table's, or those made of a folder of photos.
 
 use crate::cli::usage;
-use crate::io::{Album, AlbumLabels, EmbedOptions, Model, Schema, Table};
+use crate::io::{Album, AlbumLabels, BoxFormat, EmbedOptions, Model, Schema, Table};
 use crate::vision::{Embedder, Transforms};
 use crate::{Classifier, Monitor, Rows};
 use anyhow::{Context, Result};
@@ -93,6 +93,14 @@ impl ImageFlags {
         seed: u64,
         monitor: Monitor<'_>,
     ) -> Result<Examples> {
+        if let Some(format) =
+            BoxFormat::of(folder).filter(|&format| format != BoxFormat::Crops && !folder.join("ImageSets").is_dir())
+        {
+            monitor.note(format!(
+                "{}: it has {format} boxes, which a classifier does not use; `train detector` does",
+                folder.display()
+            ));
+        }
         let mut album = Album::open(folder, self.split.as_deref(), monitor)?;
         album.select_classes(classes)?;
         let embedder = match (existing, self.features.as_deref()) {
