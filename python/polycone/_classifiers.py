@@ -57,7 +57,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     Parameters
     ----------
     method : "cone", "epcc", "pcc", "ellipsoid", "oc-epcc", or a baseline: "svm", "additive", "ksvm", "svdd", "gepsvm",
-        "bfhc", "1-vs-set". By default "cone", or a compact "ellipsoid" where features outnumber rows and it does better.
+        "bfhc", "1-vs-set". By default "cone"; where features outnumber rows, a compact "ellipsoid" is tried too.
     unknown_label : what `predict` answers for a rejected row. Without it, every row gets its best class.
     accept : the share of known-class rows to accept. `None` sets no threshold and keeps the raw decision values.
     C, C_positive, C_negative : the cost of a margin error; the last two replace it for a class's own and other rows.

@@ -87,6 +87,11 @@ impl Plan {
         Ok(Self { classes, ladder: params.ladder(cell), exclusive: clashes * 100 <= all })
     }
 
+    /// Whether a tenth of some class's boxes are under two and a half cells across, at the photos' own size.
+    pub fn has_small_objects(&self) -> bool {
+        self.classes.iter().any(|class| class.usual_smallest < 2.5 * self.ladder.cell as f64)
+    }
+
     /// The levels on which training searches a shot.
     pub fn grids(&self, shot: &Shot) -> Vec<Grid> {
         let classes = self.classes.iter().zip(&shot.smallest);

@@ -35,7 +35,9 @@ impl DetectorParams {
         let axes = self
             .backbone
             .as_ref()
-            .map(|backbone| NetworkMap::axes(backbone, &surroundings(photos, images)?, monitor))
+            .map(|backbone| {
+                NetworkMap::axes(backbone, &surroundings(photos, images)?, plan.has_small_objects(), monitor)
+            })
             .transpose()?;
         let map = super::feature_map(self, features, plan.ladder.cell, axes.as_ref(), monitor)?;
         let bytes = self.cache_mb << 20;

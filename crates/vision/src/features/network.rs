@@ -74,16 +74,15 @@ impl Backbone {
     }
 }
 
-/// A network's cells with their detail, projected on principal axes and rounded to bytes.
+/// A network's cells with any detail, projected on principal axes and rounded to bytes.
 pub struct NetworkMap<'a> {
     network: &'a dyn Network,
     cell: usize,
     axes: &'a Axes,
 }
 
-/// The cells and their length. Each is the network's at unit length, and then the HOG and colour of its four quarters, or of
-/// the whole where it cannot be quartered. A network is vague about small objects and exact outlines, and those are not.
-fn detailed_cells(network: &dyn Network, image: View<'_>, cell: usize) -> Result<(Vec<f32>, usize)> {
+/// The network's cells at unit length, and their channels.
+fn unit_cells(network: &dyn Network, image: View<'_>, cell: usize) -> Result<(Vec<f32>, usize)> {
     let (mut values, count) = (network.cells(image)?, image.size[0] / cell * (image.size[1] / cell));
     require!(
         !values.is_empty() && values.len().is_multiple_of(count),
@@ -93,6 +92,13 @@ fn detailed_cells(network: &dyn Network, image: View<'_>, cell: usize) -> Result
     let channels = values.len() / count;
     values.chunks_mut(channels).for_each(super::unit_length);
 
+    Ok((values, channels))
+}
+
+/// Adds to each cell the HOG and colour of its four quarters, or of the whole where it cannot be quartered. A network is
+/// vague about small objects, and those are not; on large ones that vary they only distract.
+fn with_detail((values, channels): (Vec<f32>, usize), image: View<'_>, cell: usize) -> Result<(Vec<f32>, usize)> {
+    let count = values.len() / channels;
     let Some(fine) =
         [cell / 2, cell].into_iter().find(|&side| side >= 4 && side.is_multiple_of(2) && cell.is_multiple_of(side))
     else {
@@ -117,12 +123,15 @@ impl<'a> NetworkMap<'a> {
         Ok(Self { network, cell: network.stride()?, axes })
     }
 
-    /// The axes of the cells of these images.
-    pub fn axes(backbone: &Backbone, images: &[Image], monitor: Monitor<'_>) -> Result<Axes> {
+    /// The axes of the cells of these images, `detailed` or not.
+    pub fn axes(backbone: &Backbone, images: &[Image], detailed: bool, monitor: Monitor<'_>) -> Result<Axes> {
         let network = backbone.network(monitor)?;
         let cell = network.stride()?;
         let cells = |image: &Image| {
-            monitor.check().and_then(|()| detailed_cells(network, image.resized([14 * cell; 2]).view(), cell))
+            monitor.check()?;
+            let image = image.resized([14 * cell; 2]);
+            let cells = unit_cells(network, image.view(), cell)?;
+            if detailed { with_detail(cells, image.view(), cell) } else { Ok(cells) }
         };
         let (values, widths): (Vec<Vec<f32>>, Vec<usize>) = images.par_iter().map(cells).collect::<Result<_>>()?;
         let rows = Matrix::dense(values.concat(), widths.first().copied().unwrap_or(0))?;
@@ -151,7 +160,10 @@ impl FeatureMap for NetworkMap<'_> {
     }
 
     fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()> {
-        let ((values, channels), stride) = (detailed_cells(self.network, image, self.cell)?, self.axes.stride());
+        let (plain, stride) = (unit_cells(self.network, image, self.cell)?, self.axes.stride());
+        // The axes' width tells whether they were learned with detail.
+        let (values, channels) =
+            if self.axes.centre().len() > plain.1 { with_detail(plain, image, self.cell)? } else { plain };
         require!(
             self.axes.centre().len() == channels,
             Model,
