@@ -223,5 +223,5 @@ fn few_wide_rows_get_a_bounded_ellipsoid_unless_the_method_is_given() {
     assert!(chosen.classes().iter().all(|class| class.is_bounded()));
     assert!(measure(&chosen, &new, &truth).accuracy > measure(&given, &new, &truth).accuracy);
     let (rows, labels) = blobs(3, 40, 6, 3.0, 1);
-    assert_eq!(fit(&ClassifierParams::default(), &rows, &labels).params().method, Some(Method::Cone));
+    assert_eq!(fit(&ClassifierParams::default(), &matrix(&rows, false), &labels).params().method, Some(Method::Cone));
 }

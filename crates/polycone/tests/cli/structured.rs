@@ -121,7 +121,11 @@ fn a_localiser_does_not_learn_to_say_nothing_of_a_rare_object() {
     (0..40).for_each(|k| folder.write_image(&format!("empty/{k}.png"), &scene([160, 130], &[], k)));
     folder.run("train localizer train.xml --negatives empty --words 16 -o m").ok();
     assert!(number(&folder.run("eval m train.xml --json").json()["classes"][0]["at_threshold"]["hits"]) >= 8.0);
-    folder.run("train localizer train.xml --negatives empty --words 16 -C 0.0001 -o m").says(0, &["not found even"]);
+
+    // Labels that contradict each other leave nothing to find.
+    write_scenes(&folder, "one", &["ring"], 1, 1);
+    (0..6).for_each(|k| folder.write(&format!("same/{k}.png"), folder.read("one/0.png")));
+    folder.run("train localizer one.xml --negatives same --words 16 -C 1 -o m").says(0, &["not found even"]);
 }
 
 #[test]
