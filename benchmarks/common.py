@@ -73,6 +73,11 @@ def fastest(work: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
+def in_turns(*works: Callable[[], object], repeats: int = 20) -> list[float]:
+    """Each one's least time. They take turns, so that a slow spell of the machine falls on all alike."""
+    return np.min([[fastest(work, 1) for work in works] for _ in range(repeats)], axis=0).tolist()
+
+
 def table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
     """Print a Markdown table, each row as soon as it is ready."""
     print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)

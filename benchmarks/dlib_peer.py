@@ -75,9 +75,10 @@ def train(
                 )
             except RuntimeError as error:
                 refused = {int(k) for k in re.findall(r"(\d+)\.bmp", str(error))}
-                if not refused:
+                more = {least_usual(boxes, k, ignored, settings.area) for k in refused} or named(boxes, str(error))
+                if more <= ignored:
                     raise
-                ignored |= {least_usual(boxes, k, ignored, settings.area) for k in refused}
+                ignored |= more
 
 
 def imglab(boxes: list[list[np.ndarray]], ignored: set[tuple[int, int]]) -> str:
@@ -89,6 +90,14 @@ def imglab(boxes: list[list[np.ndarray]], ignored: set[tuple[int, int]]) -> str:
         f"<image file='{k}.bmp'>{''.join(box(k, j) for j in range(len(own)))}</image>" for k, own in enumerate(boxes)
     )
     return f"<dataset><images>{''.join(images)}</images></dataset>"
+
+
+def named(boxes: list[list[np.ndarray]], error: str) -> set[tuple[int, int]]:
+    """The boxes like the one that dlib's solver says no window matches. It may be mirrored, so x is not compared."""
+    found = re.search(r"truth rect: *\[\((-?\d+), (-?\d+)\) \((-?\d+), (-?\d+)\)", error)
+    left, top, right, bottom = map(int, found.groups()) if found else [0, 0, -1, -1]
+    shape = [top, right - left + 1, bottom - top + 1]
+    return {(k, j) for k, own in enumerate(boxes) for j, box in enumerate(own) if box[1:].tolist() == shape}
 
 
 def least_usual(boxes: list[list[np.ndarray]], k: int, ignored: set[tuple[int, int]], area: int) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Speed beside the peers, as ratios within one run. With `--write`, the tables replace those in docs/performance.md."""
 
 import contextlib
+import copy
 import io
 import json
 import os
@@ -17,7 +18,7 @@ import dlib
 import dlib_peer
 import liblinear_peer
 import numpy as np
-from common import fastest, main, polycone, quick_split, table, usps
+from common import fastest, in_turns, main, polycone, quick_split, table, usps
 from detection import face_to_head, labelled, reshaped, score
 from PIL import Image
 from polycone import ConicClassifier, Detector
@@ -155,9 +156,8 @@ def scanning(arguments: Namespace) -> None:
     photo = Image.open(faces / "2008_002470.jpg").convert("RGB")
     small, large, huge = (np.array(photo.resize(size)) for size in ((640, 480), (1920, 1080), (6000, 4000)))
 
-    def timed(model: Detector, frame: np.ndarray, threads: int = 1, exact: bool = False) -> float:
-        detect = partial(model.set_params(n_jobs=threads).detect, frame, min_size=80, exact=exact)
-        return fastest(detect, 3 if frame is huge else 40)
+    def scan(model: Detector, frame: np.ndarray, threads: int = 1, exact: bool = False) -> Callable[[], object]:
+        return partial(copy.copy(model).set_params(n_jobs=threads).detect, frame, min_size=80, exact=exact)
 
     def rows(folder: str) -> Rows:
         cone, linear = (
@@ -171,13 +171,15 @@ def scanning(arguments: Namespace) -> None:
         for name, frame in (("640×480", small), ("1920×1080", large)):
             yield compared(
                 f"One 80×80 EPCC template on {name}, scale step 1.2; dlib",
-                timed(cone, frame),
-                fastest(partial(theirs, frame, 0), 8),
+                *in_turns(scan(cone, frame), partial(theirs, frame, 0)),
             )
-        yield compared("Our linear scan of 1920×1080; our EPCC scan", timed(linear, large), timed(cone, large))
-        yield compared("1920×1080 on two threads; on one", timed(cone, large, 2), timed(cone, large))
+        yield compared("Our linear scan of 1920×1080; our EPCC scan", *in_turns(scan(linear, large), scan(cone, large)))
         yield compared(
-            "Growth: 1920×1080; 6000×4000, with 11.6 times the pixels", timed(cone, large), timed(cone, huge)
+            "1920×1080 on two threads; on one", *in_turns(scan(cone, large, 2), scan(cone, large), repeats=100)
+        )
+        yield compared(
+            "Growth: 1920×1080; 6000×4000, with 11.6 times the pixels",
+            *in_turns(scan(cone, large), scan(cone, huge), repeats=5),
         )
 
         ours, peer = Detector.load("builtin:face"), dlib.get_frontal_face_detector()
@@ -199,14 +201,15 @@ def scanning(arguments: Namespace) -> None:
         )
         yield compared(
             "`builtin:face` on 640×480, faces from 80 pixels; dlib's face detector",
-            timed(ours, small),
-            fastest(partial(peer, small, 0), 8),
+            *in_turns(scan(ours, small), partial(peer, small, 0)),
             *notes,
         )
         predict = partial(ours.predict, [each["file"] for each in photos], threshold=None, min_size=80)
         differing = sum(a != b for a, b in zip(predict(), predict(exact=True), strict=True))
         note = f"other boxes in {differing} of {len(photos)} photos"
-        yield compared("The same; with `--exact`", timed(ours, small), timed(ours, small, exact=True), "", note)
+        yield compared(
+            "The same; with `--exact`", *in_turns(scan(ours, small), scan(ours, small, exact=True)), "", note
+        )
 
     with tempfile.TemporaryDirectory() as folder:
         table(f"Scanning, one thread unless stated; dlib has AVX: {dlib.USE_AVX_INSTRUCTIONS}", HEADER, rows(folder))
