@@ -230,7 +230,7 @@ def training(arguments: Namespace) -> None:
             if name == "penn-fudan":
                 yield compared(
                     "The same on two threads; on one",
-                    *(min(ours("train", "--threads", k).seconds for _ in range(2)) for k in (2, 1)),
+                    *in_turns(*(partial(ours, "train", "--threads", k) for k in (2, 1)), repeats=3),
                 )
         photos = labelled(arguments.data / "images/fddb", "--split", "train")
 

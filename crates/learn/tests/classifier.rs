@@ -215,13 +215,16 @@ fn few_wide_rows_get_a_bounded_ellipsoid_unless_the_method_is_given() {
         };
         (matrix(&(0..80).map(&mut row).collect::<Vec<_>>(), false), labels)
     };
-    let ((rows, labels), (new, truth), mut params) = (draw(1), draw(2), ClassifierParams::default());
-    let chosen = fit(&params, &rows, &labels);
-    params.method = Some(Method::Cone);
-    let given = fit(&params, &rows, &labels);
-    assert_eq!([chosen.params().method, given.params().method], [Some(Method::Ellipsoid), Some(Method::Cone)]);
-    assert!(chosen.classes().iter().all(|class| class.is_bounded()));
-    assert!(measure(&chosen, &new, &truth).accuracy > measure(&given, &new, &truth).accuracy);
+    let ((new, truth), mut cone, mut lead) = (draw(0), ClassifierParams::default(), 0.0);
+    cone.method = Some(Method::Cone);
+    for (rows, labels) in (1..=5).map(draw) {
+        let [chosen, given] = [&ClassifierParams::default(), &cone].map(|params| fit(params, &rows, &labels));
+        assert_eq!([chosen.params().method, given.params().method], [Some(Method::Ellipsoid), Some(Method::Cone)]);
+        assert!(chosen.classes().iter().all(|class| class.is_bounded()));
+        let [ours, cones] = [&chosen, &given].map(|model| measure(model, &new, &truth).accuracy.unwrap());
+        lead += (ours - cones) / 5.0;
+    }
+    assert!(lead > 0.1, "{lead}");
     let (rows, labels) = blobs(3, 40, 6, 3.0, 1);
     assert_eq!(fit(&ClassifierParams::default(), &matrix(&rows, false), &labels).params().method, Some(Method::Cone));
 }
