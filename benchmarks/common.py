@@ -73,9 +73,12 @@ def fastest(work: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
-def in_turns(*works: Callable[[], object], repeats: int = 20) -> list[float]:
-    """Each one's least time. They take turns, so that a slow spell of the machine falls on all alike."""
-    return np.min([[fastest(work, 1) for work in works] for _ in range(repeats)], axis=0).tolist()
+def in_turns(*works: Callable[[], object], repeats: int = 10) -> list[float]:
+    """Each one's least time. They take turns, so that a slow spell of the machine falls on all alike.
+
+    A turn is two runs, so that none is always timed just after another has had the caches and the allocator.
+    """
+    return np.min([[fastest(work, 2) for work in works] for _ in range(repeats)], axis=0).tolist()
 
 
 def table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:

@@ -175,11 +175,11 @@ def scanning(arguments: Namespace) -> None:
             )
         yield compared("Our linear scan of 1920×1080; our EPCC scan", *in_turns(scan(linear, large), scan(cone, large)))
         yield compared(
-            "1920×1080 on two threads; on one", *in_turns(scan(cone, large, 2), scan(cone, large), repeats=100)
+            "1920×1080 on two threads; on one", *in_turns(scan(cone, large, 2), scan(cone, large), repeats=50)
         )
         yield compared(
             "Growth: 1920×1080; 6000×4000, with 11.6 times the pixels",
-            *in_turns(scan(cone, large), scan(cone, huge), repeats=5),
+            *in_turns(scan(cone, large), scan(cone, huge), repeats=3),
         )
 
         ours, peer = Detector.load("builtin:face"), dlib.get_frontal_face_detector()
