@@ -1,6 +1,7 @@
 //! Photos' vectors, kept between runs under the hashes of what they were computed from.
 
 use crate::{Result, atomic, images, text};
+use polycone_learn::Stage;
 use polycone_learn::orbits::Orbits;
 use polycone_learn::{Matrix, Monitor, require};
 use polycone_vision::embedder::Embedder;
@@ -76,7 +77,7 @@ impl EmbedOptions {
             }
             Ok(values)
         };
-        let (first, task) = (row(&files[0])?, monitor.task("describing photos", files.len() - 1));
+        let (first, task) = (row(&files[0])?, monitor.begin(Stage::DescribingPhotos, files.len() - 1));
         let mut all = vec![0.0; files.len() * first.len()];
         all[..first.len()].copy_from_slice(&first);
         all.par_chunks_mut(first.len()).zip(files).skip(1).try_for_each(|(out, file)| -> Result<()> {

@@ -1,5 +1,6 @@
 //! Errors that name the file, the place and the cause.
 
+use polycone_learn::Remedy;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -29,10 +30,23 @@ pub enum Error {
         line: Option<usize>,
         /// What is wrong.
         cause: String,
+        /// The setting that would let the file be read, if there is one.
+        remedy: Option<Remedy>,
     },
     /// Work on what was read failed or was cancelled.
     #[error(transparent)]
     Learn(#[from] polycone_learn::Error),
+}
+
+impl Error {
+    /// The setting that would avoid the error, if there is one.
+    pub fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Error::Content { remedy, .. } => *remedy,
+            Error::Learn(polycone_learn::Error::External(inner)) => inner.downcast_ref::<Error>()?.remedy(),
+            _ => None,
+        }
+    }
 }
 
 impl From<Error> for polycone_learn::Error {
@@ -58,7 +72,12 @@ impl<'a> At<'a> {
     }
 
     pub fn error(self, cause: impl Display) -> Error {
-        Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string() }
+        Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string(), remedy: None }
+    }
+
+    /// An error that a setting would avoid.
+    pub fn error_with_remedy(self, cause: impl Display, remedy: Remedy) -> Error {
+        Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string(), remedy: Some(remedy) }
     }
 
     pub fn io(self, cause: std::io::Error) -> Error {

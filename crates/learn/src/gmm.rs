@@ -1,5 +1,6 @@
 //! Mixtures of Gaussians with diagonal covariances, fitted by expectation maximisation.
 
+use crate::Stage;
 use crate::{Matrix, Monitor, Result, kernels, require, stats};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -44,7 +45,7 @@ impl Mixture {
         let means = order[..k].iter().flat_map(|&i| rows.get(i).values()).copied().collect();
         let mut mixture = Self { weights: vec![1.0 / k as f32; k], means, variances: vec![1e-3 * round; k * width] };
         let rounds = if hard { 8 } else { 16 };
-        let task = monitor.task("learning the visual words", rounds);
+        let task = monitor.begin(Stage::LearningVisualWords, rounds);
         for done in 0..rounds {
             let densities = mixture.densities();
             let parts: Vec<Vec<f32>> =

@@ -26,5 +26,5 @@ pub mod tensor;
 
 pub use error::{Error, Result};
 pub use labels::Labels;
-pub use progress::{Event, Monitor};
+pub use progress::{Event, Monitor, Notice, Remedy, Stage};
 pub use rows::{Matrix, Row, Rows};

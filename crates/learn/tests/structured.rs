@@ -3,6 +3,7 @@
 mod common;
 
 use common::{Program, blobs, matrix, normal};
+use polycone_learn::Stage;
 use polycone_learn::classifier::{ClassifierParams, Method, Scale};
 use polycone_learn::orbits::Orbits;
 use polycone_learn::ranking::{Preferences, RankerParams};
@@ -148,8 +149,10 @@ fn grouping_samples_merging_constraints_and_warm_starts_keep_the_optimum() {
     let runs = Grouped::new(&oracle, 2, 0);
     let (mut solver, effort) = (Solver::new(&runs, 0), Effort { room: 2, ..Effort::new(8, 2e-3, 5000) });
     for c in [0.05, 0.2, 0.02] {
-        let (found, best) =
-            (solver.solve(|_| c, effort, "", Monitor::default()).unwrap(), optimum(&oracle.0, c, false, &[]));
+        let (found, best) = (
+            solver.solve(|_| c, effort, Stage::training("a test"), Monitor::default()).unwrap(),
+            optimum(&oracle.0, c, false, &[]),
+        );
         assert!(
             (found.report.objective / best - 1.001).abs() < 0.0011 && found.constraints <= 16,
             "{:?} against {best}",

@@ -33,7 +33,7 @@ pub use polycone_learn::classifier::{
 pub use polycone_learn::orbits::Orbits;
 
 pub use polycone_learn::structured::Costs;
-pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Result, Row, Rows};
+pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Notice, Remedy, Result, Row, Rows, Stage};
 
 /// The max-margin program behind every method, for lifts of your own. See `examples/custom_lift.rs`.
 pub mod solver {

@@ -5,6 +5,7 @@ use crate::atomic::{self, folder_of};
 use crate::error::At;
 use crate::{Result, images};
 use polycone_learn::Monitor;
+use polycone_learn::Stage;
 use std::collections::HashSet;
 use std::path::Path;
 
@@ -79,7 +80,7 @@ impl Dataset {
         let (stems, classes) =
             (distinct_stems(self.pixels.iter().map(|pixels| pixels.path.as_path())), all_classes(&self.photos));
         atomic::write_folder(path, |folder| {
-            let (task, mut files, mut cut) = (monitor.task("writing photos", stems.len()), Vec::new(), 0);
+            let (task, mut files, mut cut) = (monitor.begin(Stage::WritingPhotos, stems.len()), Vec::new(), 0);
             for ((photo, pixels), stem) in self.photos.iter().zip(&self.pixels).zip(&stems) {
                 let file = format!(
                     "{stem}.{}",

@@ -4,6 +4,7 @@ use super::sha256;
 use crate::error::At;
 use crate::{Result, atomic};
 use polycone_learn::Monitor;
+use polycone_learn::Stage;
 use std::path::PathBuf;
 
 const FILE: &str = "model.safetensors";
@@ -136,7 +137,7 @@ impl Published {
         }
         .map_err(|error| error.to_string())?;
         let (mut body, mut bytes) = (response.into_body().into_reader(), Vec::new());
-        let task = monitor.task(format!("downloading {}, in MB", self.repository), self.megabytes);
+        let task = monitor.begin(Stage::downloading(self.repository), self.megabytes);
         for _ in 0..self.megabytes {
             body.by_ref().take(1_000_000).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
             task.step().map_err(|error| error.to_string())?;

@@ -177,8 +177,10 @@ pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor
     let zero_at = pieces.iter().zip(&parts).find_map(|(piece, part)| Some(part.0 + piece.zero_at?));
     let given = options.zero_based.or(options.schema.as_ref().and_then(|schema| schema.zero_based));
     if let (Some(offset), Some(false)) = (zero_at, given) {
-        return Err(line(offset)
-            .error("it has index 0, but indices start at 1 here; if this file counts from 0, give --index-base 0"));
+        return Err(line(offset).error_with_remedy(
+            "it has index 0, but indices start at 1 here",
+            polycone_learn::Remedy::ZeroBasedIndices,
+        ));
     }
     if let (Some(offset), None) = (zero_at, given) {
         line(offset).note(monitor, "it has index 0, so indices are taken to start there");

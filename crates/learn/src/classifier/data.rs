@@ -2,7 +2,7 @@
 
 use super::binary::{Binary, Path, additive_map};
 use super::params::{ClassWeights, ClassifierParams, Method};
-use crate::progress::Task;
+use crate::progress::Progress;
 use crate::rows::{Subset, gather, map_rows};
 use crate::{Labels, Monitor, Result, Rows, require, stats};
 use rayon::prelude::*;
@@ -124,7 +124,7 @@ impl Data<'_> {
         &self,
         params: &ClassifierParams,
         cs: &[f64],
-        task: &Task<'_>,
+        task: &Progress<'_>,
         monitor: Monitor<'_>,
         then: impl Fn(Path) -> Result<T> + Sync,
     ) -> Result<(Vec<T>, Option<usize>)> {

@@ -1,6 +1,7 @@
 //! Measuring a classifier on labelled rows, or its settings by cross-validation.
 
 use super::{ClassifierParams, Predictions};
+use crate::Stage;
 use crate::labels::stratified_folds;
 use crate::rows::{Subset, gather};
 use crate::{Labels, Monitor, Result, Rows, metrics, require, stats};
@@ -140,7 +141,7 @@ impl ClassifierParams {
             "each of the {n} rows needs one label and weight"
         );
         require!((2..=n).contains(&k), Setting, "cross-validation takes from 2 to {n} folds here, not {k}");
-        let (folds, task) = (stratified_folds(labels.ids(), k, self.seed), monitor.task("cross-validating", k));
+        let (folds, task) = (stratified_folds(labels.ids(), k, self.seed), monitor.begin(Stage::CrossValidating, k));
         let run = |fold: usize| {
             let (test, train): (Vec<usize>, Vec<usize>) = (0..n).partition(|&i| folds[i] == fold);
             let weights = weights.map(|weights| gather(weights, &train));

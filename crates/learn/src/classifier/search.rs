@@ -9,6 +9,7 @@ use super::cones::ROWS_A_CONE;
 use super::data::Data;
 use super::params::{ClassifierParams, Method, Scale};
 use super::scorer::score_rows;
+use crate::Stage;
 use crate::baselines::Kernel;
 use crate::labels::stratified_folds;
 use crate::orbits::Copies;
@@ -196,7 +197,7 @@ impl Search<'_> {
             max_passes: params.max_passes.min(if data.costs.is_some() { 50 } else { 300 }),
             ..params.clone()
         };
-        let task = self.monitor.task(format!("trying {}", params.describe()), folds * data.classes.len());
+        let task = self.monitor.begin(Stage::trying(params.describe()), folds * data.classes.len());
         let run = |fold: usize| {
             // A class's only row has to stay in training.
             let (test, mut train): (Vec<usize>, Vec<usize>) =

@@ -5,6 +5,7 @@ use super::data::{Data, Selection};
 use super::params::{ClassWeights, ClassifierParams, Method, Scale};
 use super::search::{self, Search};
 use super::{Class, Classifier, scaling};
+use crate::Stage;
 use crate::labels::sort_classes;
 use crate::rows::{Subset, gather};
 use crate::{Labels, Monitor, Result, Rows, require};
@@ -148,7 +149,7 @@ impl ClassifierParams {
         }
 
         let rows = views.iter().find(|view| view.0 == params.scale).map_or(data.rows, |view| view.1);
-        let task = monitor.task(format!("training {}", params.describe()), classes.len());
+        let task = monitor.begin(Stage::training(params.describe()), classes.len());
         let (paths, constraints) =
             Data { rows, ..data }.fit(&params, &[params.c.unwrap_or(1.0)], &task, monitor, Ok)?;
         let threshold = params.accept.map_or(0.0, |accept| threshold(&held_out, accept, monitor));

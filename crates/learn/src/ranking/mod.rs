@@ -10,6 +10,7 @@ mod pairs;
 
 pub use pairs::{Preferences, RankingScores};
 
+use crate::Stage;
 use crate::classifier::data::Data;
 use crate::classifier::scaling::Scaling;
 use crate::classifier::scorer::{Scorer, score_rows};
@@ -166,7 +167,7 @@ impl RankerParams {
             let cost = |i: usize| {
                 c / queries.len() as f64 * if self.normalise { queries[i].pairs.min(1.0) } else { queries[i].pairs }
             };
-            let outcome = solver.solve(cost, effort, "training the ranker", monitor)?;
+            let outcome = solver.solve(cost, effort, Stage::training("the ranker"), monitor)?;
             Ok((oracle.emissions.scorers(&outcome.weights).swap_remove(0).without_bias(), outcome.report))
         };
         cs.iter().map(fit).collect()
@@ -194,7 +195,7 @@ impl RankerParams {
             if folds.is_empty() {
                 return Ok((params, None));
             }
-            let task = monitor.task(format!("trying {method}"), folds.len());
+            let task = monitor.begin(Stage::trying(method.to_string()), folds.len());
             let quick =
                 Self { tolerance: self.tolerance.max(0.02), max_passes: self.max_passes.min(100), ..params.clone() };
             let run = |[train, test]: &[Preferences; 2]| {

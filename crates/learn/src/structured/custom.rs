@@ -2,6 +2,7 @@
 
 use super::cut::Psi;
 use super::solver::{Effort, Oracle, Solver};
+use crate::Stage;
 use crate::error::positive;
 use crate::solver::Report;
 use crate::{Error, Monitor, Result, named_enum, require};
@@ -195,7 +196,8 @@ impl StructuredParams {
         }
         let oracle = Samples { structure, orbits, floors: floors.unwrap_or_default(), rescaling: self.rescaling };
         let effort = Effort { sweeps: 20, ..Effort::new(oracle.samples(), self.tolerance, self.max_passes) };
-        let outcome = Solver::new(&oracle, self.seed).solve(|_| self.c, effort, "training", monitor)?;
+        let outcome =
+            Solver::new(&oracle, self.seed).solve(|_| self.c, effort, Stage::training("the weights"), monitor)?;
         outcome.report.warn(monitor);
         if !structure.is_exact() {
             monitor.note("the maximisation is not exact, so the duality gap is approximate");

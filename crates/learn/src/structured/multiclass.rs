@@ -5,6 +5,7 @@ use super::Rescaling;
 use super::cut::Psi;
 use super::emissions::Emissions;
 use super::solver::{Effort, Oracle, Solver};
+use crate::Stage;
 use crate::classifier::ClassifierParams;
 use crate::classifier::binary::Path;
 use crate::classifier::data::Data;
@@ -126,7 +127,12 @@ pub(crate) fn fit(
         (Solver::new(&oracle, params.seed), vec![Path::new(); data.classes.len()], 0);
     for c in cs {
         let effort = Effort { sweeps: 10, ..Effort::new(samples, params.tolerance, params.max_passes) };
-        let outcome = solver.solve(|i| c * f64::from(data.weights[i]), effort, "", monitor.muted())?;
+        let outcome = solver.solve(
+            |i| c * f64::from(data.weights[i]),
+            effort,
+            Stage::training("the classes"),
+            monitor.muted(),
+        )?;
         paths
             .iter_mut()
             .zip(emissions.scorers(&outcome.weights))

@@ -12,6 +12,7 @@
 
 use super::block::{Block, Candidate};
 use super::cut::Psi;
+use crate::Stage;
 use crate::solver::Report;
 use crate::{Error, Monitor, Result, kernels, require};
 use rayon::prelude::*;
@@ -148,17 +149,17 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// Solves with these `Cᵢ`; a sample that costs 0 is left out. `task` names the progress that is reported.
+    /// Solves with these `Cᵢ`; a sample that costs 0 is left out. `stage` names the progress that is reported.
     pub fn solve(
         &mut self,
         cost: impl Fn(usize) -> f64,
         effort: Effort,
-        task: &str,
+        stage: Stage,
         monitor: Monitor<'_>,
     ) -> Result<Outcome> {
         self.blocks.iter_mut().enumerate().for_each(|(i, block)| block.set_cost(cost(i)));
         let mut order: Vec<usize> = (0..self.blocks.len()).filter(|&i| self.blocks[i].cost() > 0.0).collect();
-        let (task, mut passes) = (monitor.task(task, effort.max_passes), 0);
+        let (task, mut passes) = (monitor.begin(stage, effort.max_passes), 0);
         let least = 1e-9 * order.iter().map(|&i| self.blocks[i].cost()).sum::<f64>();
         self.rebuild();
         loop {
@@ -217,7 +218,8 @@ impl<'a> Solver<'a> {
     ) -> Result<(f64, f64)> {
         let mut best = (cs[0], f64::INFINITY);
         for &c in cs {
-            let outcome = self.solve(|i| if i < held { c } else { 0.0 }, effort, &format!("trying C {c}"), monitor)?;
+            let outcome =
+                self.solve(|i| if i < held { c } else { 0.0 }, effort, Stage::trying(format!("C {c}")), monitor)?;
             let error = error(&outcome.weights);
             if error > 1.03 * best.1 {
                 break;

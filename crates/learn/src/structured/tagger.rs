@@ -3,6 +3,7 @@
 use super::chain::{self, Chain};
 use super::emissions::{Emissions, LIFTS, affordable_cones};
 use super::solver::{Effort, Solver};
+use crate::Stage;
 use crate::classifier::data::Data;
 use crate::classifier::scaling::Scaling;
 use crate::classifier::scorer::{Scorer, score_rows};
@@ -121,7 +122,7 @@ impl<'a> Corpus<'a> {
         let (mut solver, effort) =
             (Solver::new(&chain, params.seed), Effort::new(self.sequences.len(), params.tolerance, params.max_passes));
         let fit = |&c: &f64| {
-            let outcome = solver.solve(|_| c, effort, "training the chain", monitor)?;
+            let outcome = solver.solve(|_| c, effort, Stage::training("the chain"), monitor)?;
             Ok((
                 emissions.scorers(&outcome.weights),
                 outcome.weights[emissions.prior().len()..].to_vec(),
@@ -232,7 +233,7 @@ impl TaggerParams {
         const FOLDS: usize = 5;
         let fold_of = stratified_folds(&vec![0; all.sequences.len()], FOLDS, self.seed);
         let folds = (FOLDS * 2000).div_ceil(all.ids.len()).min(FOLDS).min(all.sequences.len());
-        let task = monitor.task(format!("trying {}", self.emissions().describe()), folds);
+        let task = monitor.begin(Stage::trying(self.emissions().describe()), folds);
         let quick = Self { tolerance: self.tolerance.max(0.1), max_passes: self.max_passes.min(50), ..self.clone() };
         let run = |fold: usize| {
             let side = |held: bool| {

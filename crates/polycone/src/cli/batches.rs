@@ -1,6 +1,7 @@
 //! Working through many photos in parallel, with the results in order.
 
 use crate::Monitor;
+use crate::Stage;
 use anyhow::Result;
 use rayon::prelude::*;
 
@@ -11,7 +12,7 @@ pub fn in_order<T: Send>(
     work: impl Fn(usize) -> T + Sync,
     mut take: impl FnMut(usize, T) -> Result<()>,
 ) -> Result<()> {
-    let task = monitor.task("photos", count);
+    let task = monitor.begin(Stage::Detecting, count);
     for batch in (0..count).collect::<Vec<_>>().chunks(8 * rayon::current_num_threads()) {
         // One strand a thread, so that a thread that waits inside one large photo never starts many more.
         let next = std::sync::atomic::AtomicUsize::new(0);

@@ -1,6 +1,7 @@
 //! Standard error and Ctrl-C: progress bars on a terminal, plain lines otherwise. Also the helpers for results.
 
-use crate::{Event, Monitor};
+use super::hints::with_hint;
+use crate::{Event, Monitor, Stage};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
@@ -42,7 +43,7 @@ impl Screen {
         }
     }
 
-    fn progress(&self, task: &str, done: usize, total: usize) {
+    fn progress(&self, stage: &Stage, task: &str, done: usize, total: usize) {
         let mut current = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if done == 0 {
             current.take().and_then(|running| running.bar).inspect(|bar| bar.finish_and_clear());
@@ -62,7 +63,7 @@ impl Screen {
                 let _ = writeln!(std::io::stderr(), "{}: {done}/{total}, about {left:.0} s left", plain(task));
                 running.next_line = elapsed + NEXT_LINE;
             }
-            None if done == total && task.starts_with("training") => {
+            None if done == total && matches!(stage, Stage::Training { .. } | Stage::TrainingOnFolds) => {
                 _ = writeln!(std::io::stderr(), "{}: done", plain(task))
             }
             None => {}
@@ -85,7 +86,8 @@ impl Console {
         let shown = Arc::clone(&screen);
         let callback = move |event: Event<'_>| {
             match event {
-                Event::Progress { task, done, total, .. } if !quiet => shown.progress(task, done, total),
+                Event::Progress { stage, task, done, total, .. } if !quiet => shown.progress(stage, task, done, total),
+                Event::Notice(notice) if !quiet => shown.line(&format!("note: {}", with_hint(notice, notice.remedy()))),
                 Event::Note(text) | Event::StoppedShort(text) if !quiet => shown.line(&format!("note: {text}")),
                 _ => {}
             }
@@ -95,7 +97,7 @@ impl Console {
     }
 
     pub fn monitor(&self) -> Monitor<'_> {
-        Monitor::new(&*self.callback)
+        Monitor::new(&*self.callback).with_notices()
     }
 
     /// Reports a failure, quiet or not.

@@ -9,6 +9,7 @@ mod detect;
 mod embed;
 mod eval;
 mod export;
+mod hints;
 mod inputs;
 mod inspect;
 mod predict;
@@ -116,6 +117,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Some(crate::Error::Setting(_)) => (format!("{error:#}"), 2),
         _ => (format!("{error:#}"), 1),
     };
-    console.error(&message);
+    let remedy = error.downcast_ref::<crate::io::Error>().and_then(crate::io::Error::remedy);
+    console.error(&hints::with_hint(message, remedy));
     status
 }

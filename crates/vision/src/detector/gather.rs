@@ -5,6 +5,7 @@ use super::plan::flaw;
 use super::sides;
 use super::train::{BATCH, Trainer};
 use crate::Result;
+use polycone_learn::Stage;
 use polycone_learn::require;
 use std::collections::HashSet;
 
@@ -15,7 +16,7 @@ impl Trainer<'_> {
     /// Reads the photos for the first positives and some negatives at random, then settles mirroring and components.
     pub fn gather(&mut self, hurry: impl Fn() -> bool) -> Result<()> {
         let wanted = self.intake.iter().copied().max().unwrap_or(0);
-        let (task, seed) = (self.monitor.task("reading photos", wanted), self.params.seed);
+        let (task, seed) = (self.monitor.begin(Stage::ReadingPhotos, wanted), self.params.seed);
         let quota = RANDOM_NEGATIVES.div_ceil(wanted);
         for batch in (0..wanted).collect::<Vec<_>>().chunks(BATCH) {
             let finds = self.visit(batch, quota, |miner| task.step().map(|()| miner.first(seed)))?;

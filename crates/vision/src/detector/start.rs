@@ -56,7 +56,7 @@ impl DetectorParams {
             let cancelled = monitor.send(event).is_err();
             if cancelled || spent(0.9) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        trainer.monitor = Monitor::new(&limited);
+        trainer.monitor = Monitor::new(&limited).with_notices();
         let improved = trainer.improve(|| spent(0.45));
         trainer.monitor = monitor;
         match improved {

@@ -18,6 +18,7 @@ use super::train::Trainer;
 use crate::features::mirrored;
 use crate::pyramid::Grid;
 use crate::{Rect, Result};
+use polycone_learn::Stage;
 use polycone_learn::structured::Psi;
 use polycone_learn::structured::solver::{Effort, Grouped, Oracle, Solver};
 use std::borrow::Cow;
@@ -262,7 +263,7 @@ impl Trainer<'_> {
                     .iter()
                     .filter(|shot| self.params.transforms.is_none() || shot.is_original())
                     .count() as f64;
-            let mut outcome = solver.solve(|_| c, effort, "", self.monitor.muted())?;
+            let mut outcome = solver.solve(|_| c, effort, Stage::FittingTemplates, self.monitor.muted())?;
             if scan {
                 scenes.scanning.store(true, Ordering::Relaxed);
                 let effort = Effort {

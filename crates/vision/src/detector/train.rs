@@ -14,6 +14,7 @@ use super::{DetectorClass, sides};
 use crate::features::FeatureMap;
 use crate::{Photo, Result};
 use polycone_learn::Monitor;
+use polycone_learn::Stage;
 use rayon::prelude::*;
 use std::collections::HashSet;
 
@@ -141,7 +142,7 @@ impl<'a> Trainer<'a> {
     /// Fits every template to its examples. Returns whether all the solves converged.
     pub fn solve(&mut self, tolerance: f64) -> Result<bool> {
         let (task, tolerance) =
-            (self.monitor.task("fitting templates", self.pupils.len()), tolerance.max(self.params.tolerance));
+            (self.monitor.begin(Stage::FittingTemplates, self.pupils.len()), tolerance.max(self.params.tolerance));
         let fit = |pupil: &Pupil| {
             let fit = self.fitter().weights(pupil, |_| true, self.calibrations[pupil.class].c, tolerance)?;
             task.step().map(|()| fit)
@@ -169,7 +170,7 @@ impl<'a> Trainer<'a> {
             .iter()
             .map(|pupil| (pupil.class, pupil.component, pupil.template(pupil.weights.clone(), Regressor::default())));
         let (scanner, count) = (Scanner::new(templates, self.params.method, self.mirror.clone()), self.set.shots.len());
-        let task = self.monitor.task(format!("mining hard negatives, round {round}"), count);
+        let task = self.monitor.begin(Stage::mining(round), count);
         let least = negative_margin(self.params.method);
         // Early models are poor, and a few thousand of their mistakes teach as much as all of them.
         let enough = 2000usize << round.min(4);

@@ -11,6 +11,7 @@ use super::template::Template;
 use super::train::{ROUGH, Trainer};
 use crate::metrics::{Curve, voc};
 use crate::{Detection, Photo, Result};
+use polycone_learn::Stage;
 use rayon::prelude::*;
 
 const FOLDS: usize = 3;
@@ -92,7 +93,7 @@ impl Trainer<'_> {
         }
 
         let classes: Vec<&[Pupil]> = self.pupils.chunk_by(|a, b| a.class == b.class).collect();
-        let task = self.monitor.task("training on held-out folds", FOLDS * classes.len());
+        let task = self.monitor.begin(Stage::TrainingOnFolds, FOLDS * classes.len());
         let train = |(held, pupils): (usize, &[Pupil])| {
             let templates = self.templates_without(pupils, &|shot| fold(shot) != held, cs)?;
             task.step().map(|()| templates)
@@ -118,7 +119,7 @@ impl Trainer<'_> {
         let scanners: Vec<Vec<Scanner>> = trained.chunks(self.pupils.len()).map(for_fold).collect();
         drop((task, trained));
 
-        let task = self.monitor.task("detecting in held-out photos", tested.len());
+        let task = self.monitor.begin(Stage::DetectingInHeldOutPhotos, tested.len());
         let found = self.set.each(&tested, |shot| {
             let found = self.detect(shot, &scanners[fold(shot)])?;
             task.step().map(|()| found)

@@ -2,6 +2,7 @@
 
 use super::sift::{self, Descriptors};
 use crate::{Image, Result};
+use polycone_learn::Stage;
 use polycone_learn::gmm::Mixture;
 use polycone_learn::pca::Axes;
 use polycone_learn::{Matrix, Monitor, Row, kernels, require, stats};
@@ -66,7 +67,7 @@ impl Vocabulary {
     ) -> Result<Self> {
         require!(count > 0, Data, "there are no photos to learn visual words from");
         let picks: Vec<usize> = (0..count).step_by(count.div_ceil(PHOTOS)).collect();
-        let task = monitor.task("sampling descriptors", picks.len());
+        let task = monitor.begin(Stage::SamplingDescriptors, picks.len());
         let sample = |&k: &usize| {
             let all = recipe.describe(&image(k)?);
             let mut rows: Vec<&[f32]> = all.values.chunks(sift::WIDTH).collect();

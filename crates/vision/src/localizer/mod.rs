@@ -10,6 +10,7 @@ use crate::detector::DetectOptions;
 use crate::features::vocabulary::{Recipe, Vocabulary};
 use crate::{Detection, Image, ImageSource, Photo, Result};
 use bag::Bag;
+use polycone_learn::Stage;
 use polycone_learn::error::positive;
 use polycone_learn::lift::Linear;
 use polycone_learn::solver::{Problem, Report};
@@ -165,7 +166,7 @@ impl LocalizerParams {
         fastrand::Rng::with_seed(self.seed).shuffle(&mut order);
         let recipe = Recipe { pixels: 60_000, scales: 3, rank: 48, words: self.words };
         let words = Vocabulary::fit(recipe, true, order.len(), |k| images.image(order[k]), self.seed, monitor)?;
-        let task = monitor.task("reading photos", photos.len());
+        let task = monitor.begin(Stage::ReadingPhotos, photos.len());
         let bags = order
             .par_iter()
             .map(|&k| task.step().and_then(|()| Ok(Bag::new(&images.image(k)?, &words))))
@@ -222,7 +223,7 @@ impl LocalizerParams {
         let c = chosen.map_or(self.c.unwrap_or(0.1), |chosen| chosen.0);
         let (weights, report) = match self.trainer {
             Training::Structured => solver
-                .solve(|_| c, effort, &format!("training {name:?}"), monitor)
+                .solve(|_| c, effort, Stage::training(format!("{name:?}")), monitor)
                 .map(|outcome| (outcome.weights, outcome.report)),
             Training::Binary => boxes.binary(boxes.samples.len(), c, self, monitor),
         }?;

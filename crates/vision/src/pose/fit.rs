@@ -8,6 +8,7 @@ use crate::detector::examples::{Example, Windows};
 use crate::detector::slot::{self, Slot};
 use crate::detector::template::Weights;
 use crate::scan::Filter;
+use polycone_learn::Stage;
 use polycone_learn::solver::{Problem, Report};
 use polycone_learn::structured::Psi;
 use polycone_learn::structured::solver::{Effort, Grouped, Oracle, Solver};
@@ -212,7 +213,7 @@ pub fn jointly(
     let quick = Effort { tolerance: params.tolerance.max(0.1), max_passes: params.max_passes.min(4), ..effort };
     let error = |w: &[f32]| error(&samples[runs.members(held).start..], &layouts.templates(w), &layouts.springs(w));
     let c = if cs.len() > 1 { solver.choose(&cs, held, quick, error, monitor)?.0 } else { cs[0] };
-    let outcome = solver.solve(|_| c, effort, "training the parts", monitor)?;
+    let outcome = solver.solve(|_| c, effort, Stage::training("the parts"), monitor)?;
     Ok(Fitted {
         templates: layouts.templates(&outcome.weights),
         springs: layouts.springs(&outcome.weights),

@@ -7,6 +7,7 @@ use super::{PoseClass, PoseModel, PoseParams, tree};
 use crate::boxes::Training;
 use crate::detector::Detector;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result};
+use polycone_learn::Stage;
 use polycone_learn::rows::gather;
 use polycone_learn::{Labels, Monitor, require, stats};
 use rayon::prelude::*;
@@ -47,12 +48,12 @@ impl Objects<'_> {
     /// What `look` makes of each object in boxes that are about as far off as a detector's.
     fn each<T: Send>(
         self,
-        task: &str,
+        stage: Stage,
         seed: u64,
         monitor: Monitor<'_>,
         look: impl Fn(&Image, &Object, Rect, &mut fastrand::Rng) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let task = monitor.task(task, self.all.len());
+        let task = monitor.begin(stage, self.all.len());
         let photo = |same: &[(usize, Object)]| {
             let (image, mut rng, mut seen) =
                 (self.images.image(same[0].0)?, fastrand::Rng::with_seed(seed ^ same[0].0 as u64), Vec::new());
@@ -133,7 +134,7 @@ impl PoseParams {
         require!(count <= 500, Data, "class {name:?} has {count} differently named parts; the limit is 500");
         let aspects = all.iter().map(|(_, object)| (object.rect.w / object.rect.h) as f32);
         let span = crop::span(stats::plain_quantile(aspects, 0.5).into());
-        let mut samples = objects.each("cutting out the objects", self.seed, monitor, |image, object, rect, _| {
+        let mut samples = objects.each(Stage::CroppingObjects, self.seed, monitor, |image, object, rect, _| {
             let crop = Crop::new(image, rect, span)?;
             Ok(Sample {
                 points: points(object, names).into_iter().map(|point| Some(crop.to_grid(point?))).collect(),
@@ -168,7 +169,7 @@ impl PoseParams {
         let (objects, filters) =
             (Objects { all: &objects.all[..objects.all.len().min(most)], ..objects }, class.filters());
         let lessons: Vec<Lesson> =
-            objects.each("placing their parts", !self.seed, monitor, |image, object, rect, rng| {
+            objects.each(Stage::PlacingParts, !self.seed, monitor, |image, object, rect, rng| {
                 // The templates have seen these objects, and will be further off on others.
                 let shaken = |point: [f64; 2]| point.map(|at| at + 0.03 * rect.area().sqrt() * jitter(rng));
                 let placed = class.place(image, rect, &filters)?.into_iter().map(shaken).collect();

@@ -1,0 +1,145 @@
+//! The one callback through which long work reports progress and learns that it should stop.
+
+mod notice;
+mod stage;
+
+pub use notice::{Notice, Remedy};
+pub use stage::Stage;
+
+use crate::{Error, Result};
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+/// Something that long work has to tell.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// `done` of the `total` steps of a stage are finished. A stage starts with `done` 0.
+    #[non_exhaustive]
+    Progress {
+        /// What is being done.
+        stage: &'a Stage,
+        /// The stage in a few words.
+        task: &'a str,
+        /// Steps finished.
+        done: usize,
+        /// Steps in all.
+        total: usize,
+    },
+    /// Something that the user should know, such as a row that was skipped.
+    Note(&'a str),
+    /// A note that a solver ran out of work before it met its tolerance.
+    StoppedShort(&'a str),
+    /// Nothing new; only a chance to cancel.
+    Working,
+    /// A note with its facts. Only a monitor made [`with_notices`](Monitor::with_notices) gets these, in place of the
+    /// text of [`Note`](Event::Note) and [`StoppedShort`](Event::StoppedShort).
+    Notice(&'a dyn Notice),
+}
+
+type Callback<'a> = dyn Fn(Event<'_>) -> ControlFlow<()> + Sync + 'a;
+
+/// A handle on the callback, which is called from any thread and cancels by returning `Break`.
+///
+/// Once it has returned `Break` it should keep doing so. The default is silent and never cancels.
+#[derive(Clone, Copy, Default)]
+pub struct Monitor<'a> {
+    callback: Option<&'a Callback<'a>>,
+    muted: bool,
+    wants_notices: bool,
+}
+
+impl<'a> Monitor<'a> {
+    /// Sends every event to `callback`.
+    pub fn new(callback: &'a Callback<'a>) -> Self {
+        Self { callback: Some(callback), ..Self::default() }
+    }
+
+    /// The same monitor, getting the library's notes as [`Event::Notice`] and not as text.
+    pub fn with_notices(self) -> Self {
+        Self { wants_notices: true, ..self }
+    }
+
+    /// For work nested inside a stage: it can still be cancelled, but reports nothing of its own.
+    #[doc(hidden)]
+    pub fn muted(self) -> Self {
+        Self { muted: true, ..self }
+    }
+
+    /// Fails with [`Error::Cancelled`] if the callback wants to stop.
+    pub fn check(self) -> Result<()> {
+        self.send(Event::Working)
+    }
+
+    /// Tells the user something of the caller's own. A wish to cancel is noticed at the next check.
+    pub fn note(self, text: impl AsRef<str>) {
+        let _ = self.send(Event::Note(text.as_ref()));
+    }
+
+    /// Tells the user one of the library's notes. A wish to cancel is noticed at the next check.
+    #[doc(hidden)]
+    pub fn notify(self, notice: impl Notice) {
+        let _ = self.send(Event::Notice(&notice));
+    }
+
+    /// Tells the user that a solver did not meet its tolerance.
+    #[doc(hidden)]
+    pub fn stopped_short(self, text: impl AsRef<str>) {
+        let _ = self.send(Event::StoppedShort(text.as_ref()));
+    }
+
+    /// Starts a stage of `total` steps.
+    #[doc(hidden)]
+    pub fn begin(self, stage: Stage, total: usize) -> Progress<'a> {
+        let words = stage.to_string();
+        let progress = Progress { monitor: self, stage, words, total, done: AtomicUsize::new(0) };
+        let _ = progress.report(0);
+        progress
+    }
+
+    /// Passes an event on, for a callback that wraps this monitor.
+    #[doc(hidden)]
+    pub fn send(self, event: Event<'_>) -> Result<()> {
+        let Some(callback) = self.callback else {
+            return Ok(());
+        };
+        let answer = match event {
+            _ if self.muted => callback(Event::Working),
+            Event::Notice(notice) if !self.wants_notices => {
+                let text = notice.to_string();
+                callback(if notice.solver_stopped_short() { Event::StoppedShort(&text) } else { Event::Note(&text) })
+            }
+            _ => callback(event),
+        };
+        if answer.is_break() { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
+
+/// A count of a stage's finished steps that threads can share. Dropping it reports the stage as over.
+pub struct Progress<'a> {
+    monitor: Monitor<'a>,
+    stage: Stage,
+    words: String,
+    total: usize,
+    done: AtomicUsize,
+}
+
+impl Progress<'_> {
+    /// Counts one step, and fails if the callback wants to stop.
+    pub fn step(&self) -> Result<()> {
+        let done = self.done.fetch_add(1, Ordering::Relaxed) + 1;
+        self.report(done.min(self.total))
+    }
+
+    fn report(&self, done: usize) -> Result<()> {
+        self.monitor.send(Event::Progress { stage: &self.stage, task: &self.words, done, total: self.total })
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        if *self.done.get_mut() < self.total {
+            let _ = self.report(self.total);
+        }
+    }
+}

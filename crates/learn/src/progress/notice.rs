@@ -1,0 +1,59 @@
+//! Notes as values: what happened, and which setting would change it.
+
+use std::any::Any;
+use std::fmt::{Debug, Display};
+
+/// Something that the user should know. `Display` words it, without naming any front end's flags or arguments.
+///
+/// Each part of the library has an enumeration of its own notes, which [`downcast_ref`](trait.Notice.html#method.downcast_ref)
+/// recovers.
+pub trait Notice: Any + Debug + Display + Send + Sync {
+    /// The setting that would change what the note reports, if there is one.
+    fn remedy(&self) -> Option<Remedy> {
+        None
+    }
+
+    /// Whether it says that a solver ran out of work before it met its tolerance.
+    fn solver_stopped_short(&self) -> bool {
+        false
+    }
+}
+
+impl dyn Notice {
+    /// The note itself, if it has this type.
+    pub fn downcast_ref<N: Notice>(&self) -> Option<&N> {
+        (self as &dyn Any).downcast_ref()
+    }
+}
+
+/// A setting that answers an error or a note. Each front end names it in its own way: a flag, an argument or a button.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Remedy {
+    /// Say that a table has no header row.
+    NoHeader,
+    /// Name a table's label column.
+    NameLabelColumn,
+    /// Leave a table's column out.
+    IgnoreColumn,
+    /// Give the labels in a file of their own.
+    GiveLabelFile,
+    /// Say that a LIBSVM file counts its features from 0.
+    ZeroBasedIndices,
+    /// Name the annotations' format.
+    NameFormat,
+    /// Choose one split of a data set.
+    ChooseSplit,
+    /// Choose classes by name.
+    ChooseClasses,
+    /// Skip the boxes that cannot be used.
+    SkipBadBoxes,
+    /// Give the data set whose ids the results refer to.
+    GiveDataset,
+    /// Give the file of the network that a model was trained with.
+    GiveBackboneFile,
+    /// Allow the feature cache more memory.
+    LargerCache,
+    /// Train on a network's features.
+    NetworkFeatures,
+}

@@ -1,0 +1,31 @@
+//! The flags that answer the library's errors and notes.
+
+use crate::Remedy;
+use std::fmt::Display;
+
+fn hint(remedy: Remedy) -> Option<&'static str> {
+    Some(match remedy {
+        Remedy::NoHeader => "--header no makes it data",
+        Remedy::NameLabelColumn => "name the label's column with --label",
+        Remedy::IgnoreColumn => "leave the column out with --ignore",
+        Remedy::GiveLabelFile => "give a file of them with --labels",
+        Remedy::ZeroBasedIndices => "if this file counts from 0, give --index-base 0",
+        Remedy::NameFormat => "--format chooses the format",
+        Remedy::ChooseSplit => "choose a split with --split",
+        Remedy::ChooseClasses => "--classes keeps them apart",
+        Remedy::SkipBadBoxes => "mend it, or give --skip-bad",
+        Remedy::GiveDataset => "give it with --dataset",
+        Remedy::GiveBackboneFile => "or give its path with --backbone",
+        Remedy::LargerCache => "a larger --cache would use them",
+        Remedy::NetworkFeatures => "try --features resnet18",
+        _ => return None,
+    })
+}
+
+/// The message, followed by the flag that answers it.
+pub fn with_hint(message: impl Display, remedy: Option<Remedy>) -> String {
+    match remedy.and_then(hint) {
+        Some(hint) => format!("{message}; {hint}"),
+        None => message.to_string(),
+    }
+}
