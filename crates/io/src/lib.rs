@@ -25,6 +25,7 @@ mod onnx;
 pub mod report;
 #[cfg(feature = "images")]
 pub mod results;
+pub mod stored;
 mod text;
 pub mod vectors;
 #[cfg(feature = "images")]

@@ -32,17 +32,17 @@ named_enum! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     /// The number of features in the file.
-    width: usize,
+    pub(crate) width: usize,
     /// Their names, if the file had a header.
-    names: Vec<String>,
-    label_name: Option<String>,
+    pub(crate) names: Vec<String>,
+    pub(crate) label_name: Option<String>,
     /// Where the label stood among the features, from 0.
-    label_position: Option<usize>,
+    pub(crate) label_position: Option<usize>,
     /// Whether LIBSVM indices start at 0; unknown for a model trained on another format.
-    zero_based: Option<bool>,
+    pub(crate) zero_based: Option<bool>,
     /// For very wide sparse data, the only columns that training saw. Rows then have these and one more, the norm of the rest.
     #[serde(with = "polycone_learn::tensor")]
-    used: Vec<u32>,
+    pub(crate) used: Vec<u32>,
 }
 
 impl Schema {

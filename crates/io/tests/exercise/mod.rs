@@ -2,7 +2,8 @@
 #![allow(dead_code)]
 
 use polycone_io::annotations::{BoxFormat, DatasetOptions};
-use polycone_io::model::{Model, seal};
+use polycone_io::model::Model;
+use polycone_io::stored::seal;
 use polycone_io::vectors::{TableFormat, TableOptions};
 use polycone_learn::{Matrix, Monitor, Rows};
 use polycone_vision::detector::DetectOptions;
