@@ -50,6 +50,13 @@ pub enum Stage {
         /// The round, from 1.
         round: usize,
     },
+    /// Training a class's templates against every window of every photo.
+    #[strum(to_string = "searching every window for {class:?}")]
+    #[non_exhaustive]
+    SearchingWindows {
+        /// The class.
+        class: String,
+    },
     /// Fitting a detector without each fold of its photos.
     #[strum(to_string = "training on held-out folds")]
     TrainingOnFolds,
@@ -84,6 +91,11 @@ impl Stage {
     #[doc(hidden)]
     pub fn training(subject: impl Into<String>) -> Self {
         Stage::Training { subject: subject.into() }
+    }
+
+    #[doc(hidden)]
+    pub fn searching_windows(class: impl Into<String>) -> Self {
+        Stage::SearchingWindows { class: class.into() }
     }
 
     #[doc(hidden)]

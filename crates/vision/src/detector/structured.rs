@@ -272,12 +272,7 @@ impl Trainer<'_> {
                     sweeps: 20,
                     ..effort
                 };
-                outcome = solver.solve(
-                    |_| c,
-                    effort,
-                    &format!("searching every window for {:?}", scenes.class.name),
-                    self.monitor,
-                )?;
+                outcome = solver.solve(|_| c, effort, Stage::searching_windows(&scenes.class.name), self.monitor)?;
             }
             path.push(scenes.weights(&outcome.weights));
             gap = outcome.report.gap.unwrap_or(0.0);
