@@ -1,6 +1,11 @@
 //! Class names, and which of them each row has.
 
+use crate::select::Folds;
+use crate::{Monitor, Note};
 use std::collections::HashMap;
+
+/// Beyond this size, different whole numbers can parse to the same `f64`.
+const LARGEST_EXACT_NUMBER: f64 = 1e15;
 
 /// One text label a row. Classes are in sorted order: as numbers when all are, otherwise as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -12,25 +17,33 @@ pub struct Labels {
 /// Puts class names in their order: as numbers when all are, otherwise as text.
 pub fn sort_classes<T>(items: &mut [T], name: impl Fn(&T) -> &str) {
     let number = |item: &T| name(item).parse::<f64>().ok().filter(|value| value.is_finite());
-    let numeric = items.iter().all(|item| number(item).is_some());
-    let key = |item: &T| if numeric { number(item).unwrap_or(0.0) } else { 0.0 };
+    let all_numbers = items.iter().all(|item| number(item).is_some());
+    let key = |item: &T| if all_numbers { number(item).unwrap_or(0.0) } else { 0.0 };
     items.sort_by(|a, b| key(a).total_cmp(&key(b)).then_with(|| name(a).cmp(name(b))));
 }
 
 impl<S: AsRef<str>> FromIterator<S> for Labels {
     fn from_iter<I: IntoIterator<Item = S>>(labels: I) -> Self {
-        let mut seen = HashMap::<String, usize>::new();
-        let mut arrival = |label: S| {
-            let next = seen.len();
-            seen.get(label.as_ref()).copied().unwrap_or_else(|| *seen.entry(label.as_ref().into()).or_insert(next))
-        };
-        let mut ids: Vec<usize> = labels.into_iter().map(&mut arrival).collect();
-        let mut classes: Vec<(String, usize)> = seen.into_iter().collect();
-        sort_classes(&mut classes, |class| &class.0);
-        let mut place = vec![0; classes.len()];
-        classes.iter().enumerate().for_each(|(sorted, class)| place[class.1] = sorted);
-        ids.iter_mut().for_each(|id| *id = place[*id]);
-        Self { classes: classes.into_iter().map(|class| class.0).collect(), ids }
+        // Classes are first numbered as they arrive, and then renumbered in sorted order.
+        let mut arrival_of = HashMap::<String, usize>::new();
+        let mut arrivals = Vec::new();
+        for label in labels {
+            let next = arrival_of.len();
+            let arrival = arrival_of.get(label.as_ref()).copied().unwrap_or(next);
+            if arrival == next {
+                arrival_of.insert(label.as_ref().into(), next);
+            }
+            arrivals.push(arrival);
+        }
+
+        let mut classes: Vec<String> = arrival_of.keys().cloned().collect();
+        sort_classes(&mut classes, String::as_str);
+        let mut id_of_arrival = vec![0; classes.len()];
+        for (id, class) in classes.iter().enumerate() {
+            id_of_arrival[arrival_of[class]] = id;
+        }
+        let ids = arrivals.into_iter().map(|arrival| id_of_arrival[arrival]).collect();
+        Self { classes, ids }
     }
 }
 
@@ -53,20 +66,37 @@ impl Labels {
     /// The number of rows in each class.
     pub fn counts(&self) -> Vec<usize> {
         let mut counts = vec![0; self.classes.len()];
-        self.ids.iter().for_each(|&id| counts[id] += 1);
+        for &id in &self.ids {
+            counts[id] += 1;
+        }
         counts
     }
 
-    /// A sentence for each pair of classes that differ only in letter case, spacing or the spelling of a number.
+    /// A note for each pair of classes that differ only in letter case, spacing or the spelling of a number.
+    #[doc(hidden)]
+    pub fn lookalike_notes(&self) -> Vec<Note> {
+        let mut seen = HashMap::new();
+        let mut notes = Vec::new();
+        for class in &self.classes {
+            if let Some(earlier) = seen.insert(plain_spelling(class), class) {
+                notes.push(Note::LookalikeLabels { first: earlier.clone(), second: class.clone() });
+            }
+        }
+        notes
+    }
+
+    /// The words of [`Labels::lookalike_notes`].
     #[doc(hidden)]
     pub fn lookalikes(&self) -> Vec<String> {
-        let mut seen = HashMap::new();
-        let key = |class: &str| match class.parse::<f64>() {
-            Ok(number) if number.abs() < 1e15 => number.to_string(),
-            _ => class.to_lowercase().split_whitespace().collect(),
-        };
-        let twins = self.classes.iter().filter_map(|class| Some((seen.insert(key(class), class)?, class)));
-        twins.map(|(first, second)| format!("{first:?} and {second:?} are different classes")).collect()
+        self.lookalike_notes().iter().map(Note::to_string).collect()
+    }
+
+    /// Sends [`Labels::lookalike_notes`] to `monitor`.
+    #[doc(hidden)]
+    pub fn warn_of_lookalikes(&self, monitor: Monitor<'_>) {
+        for note in self.lookalike_notes() {
+            monitor.notify(note);
+        }
     }
 
     /// The labels of the chosen rows.
@@ -76,12 +106,16 @@ impl Labels {
     }
 }
 
-/// Deals rows to `k` folds at random so that each class is spread evenly. Returns each row's fold.
-pub fn stratified_folds(ids: &[usize], k: usize, seed: u64) -> Vec<usize> {
-    let mut order: Vec<usize> = (0..ids.len()).collect();
-    fastrand::Rng::with_seed(seed).shuffle(&mut order);
-    order.sort_by_key(|&i| ids[i]);
-    let mut folds = vec![0; ids.len()];
-    order.iter().enumerate().for_each(|(turn, &i)| folds[i] = turn % k);
-    folds
+/// One spelling for all the labels that a reader would take for the same.
+fn plain_spelling(label: &str) -> String {
+    match label.parse::<f64>() {
+        Ok(number) if number.abs() < LARGEST_EXACT_NUMBER => number.to_string(),
+        _ => label.to_lowercase().split_whitespace().collect(),
+    }
+}
+
+/// Each row's fold under [`Folds::stratified`].
+pub fn stratified_folds(ids: &[usize], count: usize, seed: u64) -> Vec<usize> {
+    let folds = Folds::stratified(ids, count, seed);
+    (0..ids.len()).map(|row| folds.of(row)).collect()
 }

@@ -12,12 +12,15 @@ pub mod labels;
 pub mod lift;
 mod linalg;
 pub mod metrics;
-mod names;
+#[doc(hidden)]
+pub mod names;
+mod note;
 pub mod orbits;
 pub mod pca;
 pub mod progress;
 pub mod ranking;
 pub mod rows;
+pub mod select;
 pub mod simd;
 pub mod solver;
 pub mod stats;
@@ -26,5 +29,15 @@ pub mod tensor;
 
 pub use error::{Error, Result};
 pub use labels::Labels;
+pub use note::Note;
 pub use progress::{Event, Monitor, Notice, Remedy, Stage};
 pub use rows::{Matrix, Row, Rows};
+
+#[doc(hidden)]
+pub mod methods {
+    pub use crate::classifier::scorer::Scorer;
+}
+#[doc(hidden)]
+pub mod scorer {
+    pub use crate::classifier::scorer::{Lifted, OrientedCone, StoredLift as AnyLift};
+}

@@ -8,17 +8,18 @@ use serde::{Deserialize, Serialize};
 
 /// A centre and orthonormal axes through it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
 pub struct Axes {
-    rank: usize,
+    pub rank: usize,
     #[serde(with = "crate::tensor")]
-    centre: Vec<f32>,
+    pub centre: Vec<f32>,
     /// One row a feature, one column an axis, padded with zeros to whole vectors.
     #[serde(with = "crate::tensor")]
-    table: Vec<f32>,
+    pub table: Vec<f32>,
     /// The centre's own coordinates, which sparse rows subtract after projecting.
     #[serde(with = "crate::tensor")]
-    shift: Vec<f32>,
-    centre_norm: f32,
+    pub shift: Vec<f32>,
+    pub centre_norm: f32,
 }
 
 impl Axes {

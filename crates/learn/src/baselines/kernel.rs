@@ -6,17 +6,21 @@ use crate::solver::{Problem, Report};
 use crate::{Monitor, Result, Row, Rows, kernels};
 use serde::{Deserialize, Serialize};
 
-crate::named_enum! {
-    /// The similarity of two rows.
-    Kernel("kernel") {
-        /// `x·y`.
-        Linear = "linear",
-        /// `(γ·x·y + 1)²`.
-        Quadratic = "poly2",
-        /// `exp(−γ‖x − y‖²)`.
-        Gaussian = "rbf",
-    }
+/// The similarity of two rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Kernel {
+    /// `x·y`.
+    Linear,
+    /// `(γ·x·y + 1)²`.
+    #[strum(serialize = "poly2")]
+    Quadratic,
+    /// `exp(−γ‖x − y‖²)`.
+    #[strum(serialize = "rbf")]
+    Gaussian,
 }
+crate::impl_names!(Kernel, "kernel");
 
 impl Kernel {
     /// The kernel of `x` and the dense `y`, whose squared norm is `y_norm`.
@@ -36,21 +40,22 @@ impl Kernel {
 
 /// Scores `Σ aᵢ·k(xᵢ, x) + b`; a sphere also subtracts `½k(x, x)`, which makes it half of `R² − distance²`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
 pub struct Machine {
-    kernel: Kernel,
-    gamma: f32,
-    sphere: bool,
-    width: usize,
+    pub kernel: Kernel,
+    pub gamma: f32,
+    pub sphere: bool,
+    pub width: usize,
     /// The support vectors: dense rows if `starts` is empty, and compressed sparse rows otherwise.
     #[serde(with = "crate::tensor")]
-    values: Vec<f32>,
+    pub values: Vec<f32>,
     #[serde(with = "crate::tensor")]
-    columns: Vec<u32>,
+    pub columns: Vec<u32>,
     #[serde(with = "crate::tensor")]
-    starts: Vec<u32>,
+    pub starts: Vec<u32>,
     #[serde(with = "crate::tensor")]
-    coefficients: Vec<f32>,
-    bias: f32,
+    pub coefficients: Vec<f32>,
+    pub bias: f32,
 }
 
 impl Machine {

@@ -4,6 +4,6 @@ pub(crate) mod kernel;
 mod slab;
 mod smo;
 
-pub use kernel::Kernel;
+pub use kernel::{Kernel, Machine};
 pub use slab::{Slab, best_fitting_hyperplane};
 pub(crate) use slab::{gepsvm, one_vs_set};

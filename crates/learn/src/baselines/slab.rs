@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 /// The values of a linear function that count as inside.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[allow(missing_docs)]
 pub struct Slab {
-    low: f32,
-    high: f32,
+    pub low: f32,
+    pub high: f32,
 }
 
 impl Slab {

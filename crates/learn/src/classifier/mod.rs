@@ -44,6 +44,32 @@ pub struct Classifier {
     multilabel: bool,
 }
 
+#[doc(hidden)]
+pub struct ClassifierParts {
+    pub params: ClassifierParams,
+    pub width: usize,
+    pub factors: Vec<f32>,
+    pub classes: Vec<Class>,
+    pub sharpness: Option<f64>,
+    pub held_out_accuracy: Option<f64>,
+    pub constraints: Option<usize>,
+    pub multilabel: bool,
+}
+
+#[doc(hidden)]
+impl Classifier {
+    pub fn from_parts(parts: ClassifierParts) -> Self {
+        let ClassifierParts { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel } =
+            parts;
+        Self { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel }
+    }
+
+    pub fn into_parts(self) -> ClassifierParts {
+        let Self { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel } = self;
+        ClassifierParts { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel }
+    }
+}
+
 /// One class of a [`Classifier`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Class {
@@ -53,6 +79,28 @@ pub struct Class {
     threshold: f32,
     report: Report,
     scorer: Scorer,
+}
+
+#[doc(hidden)]
+pub struct ClassParts {
+    pub name: String,
+    pub rows: f64,
+    pub threshold: f32,
+    pub report: Report,
+    pub scorer: Scorer,
+}
+
+#[doc(hidden)]
+impl Class {
+    pub fn from_parts(parts: ClassParts) -> Self {
+        let ClassParts { name, rows, threshold, report, scorer } = parts;
+        Self { name, rows, threshold, report, scorer }
+    }
+
+    pub fn into_parts(self) -> ClassParts {
+        let Self { name, rows, threshold, report, scorer } = self;
+        ClassParts { name, rows, threshold, report, scorer }
+    }
 }
 
 impl Class {

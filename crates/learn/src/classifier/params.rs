@@ -5,65 +5,72 @@ use crate::error::positive;
 use crate::solver::Loss;
 use crate::structured::emissions::LIFTS;
 use crate::structured::{Costs, Rescaling};
-use crate::{Result, named_enum, require};
+use crate::{Result, require};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
-named_enum! {
-    /// The shape fitted to each class. `docs/methods.md` states each one's program.
-    Method("method") {
-        /// A union of compact cones along the class's own axes: the default.
-        Cone = "cone",
-        /// The extended polyhedral conic classifier.
-        Epcc = "epcc",
-        /// The polyhedral conic classifier.
-        Pcc = "pcc",
-        /// The cone of the Euclidean norm.
-        Ellipsoid = "ellipsoid",
-        /// One-class EPCC, which needs no negatives.
-        OcEpcc = "oc-epcc",
-        /// The linear SVM.
-        Svm = "svm",
-        /// A linear SVM on the explicit map of the χ² kernel.
-        Additive = "additive",
-        /// The kernel SVM.
-        Ksvm = "ksvm",
-        /// Support vector data description: a sphere round the positives.
-        Svdd = "svdd",
-        /// The generalised eigenvalue proximal SVM.
-        Gepsvm = "gepsvm",
-        /// The one-sided best-fitting hyperplane classifier.
-        Bfhc = "bfhc",
-        /// The 1-vs-Set machine: a linear SVM with two thresholds.
-        OneVsSet = "1-vs-set",
-    }
+/// The shape fitted to each class. `docs/methods.md` states each one's program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Method {
+    /// A union of compact cones along the class's own axes: the default.
+    Cone,
+    /// The extended polyhedral conic classifier.
+    Epcc,
+    /// The polyhedral conic classifier.
+    Pcc,
+    /// The cone of the Euclidean norm.
+    Ellipsoid,
+    /// One-class EPCC, which needs no negatives.
+    OcEpcc,
+    /// The linear SVM.
+    Svm,
+    /// A linear SVM on the explicit map of the χ² kernel.
+    Additive,
+    /// The kernel SVM.
+    Ksvm,
+    /// Support vector data description: a sphere round the positives.
+    Svdd,
+    /// The generalised eigenvalue proximal SVM.
+    Gepsvm,
+    /// The one-sided best-fitting hyperplane classifier.
+    Bfhc,
+    /// The 1-vs-Set machine: a linear SVM with two thresholds.
+    #[strum(serialize = "1-vs-set")]
+    OneVsSet,
 }
+crate::impl_names!(Method, "method");
 
-named_enum! {
-    /// How columns are brought to one scale.
-    Scale("scale") {
-        /// Chosen from the training data.
-        Auto = "auto",
-        /// Used as they are.
-        None = "none",
-        /// Each divided by its standard deviation.
-        Standard = "standard",
-    }
+/// How columns are brought to one scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Scale {
+    /// Chosen from the training data.
+    Auto,
+    /// Used as they are.
+    None,
+    /// Each divided by its standard deviation.
+    Standard,
 }
+crate::impl_names!(Scale, "scale");
 
-named_enum! {
-    /// Where a cone's vertex goes among its positives.
-    Vertex("vertex") {
-        /// Their mean, as in the paper.
-        Mean = "mean",
-        /// The median of each column.
-        Median = "median",
-        /// The row nearest to all the others.
-        Medoid = "medoid",
-        /// The mean, then moved for as long as the objective falls.
-        Refined = "refined",
-    }
+/// Where a cone's vertex goes among its positives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Vertex {
+    /// Their mean, as in the paper.
+    Mean,
+    /// The median of each column.
+    Median,
+    /// The row nearest to all the others.
+    Medoid,
+    /// The mean, then moved for as long as the objective falls.
+    Refined,
 }
+crate::impl_names!(Vertex, "vertex");
 
 /// Weights that multiply those of each class's rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

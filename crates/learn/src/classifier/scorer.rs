@@ -31,13 +31,14 @@ impl StoredLift {
 
 /// `w·φ(x) + b`, or its distance inside a slab.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
 pub struct Lifted {
     pub lift: StoredLift,
     #[serde(with = "crate::tensor")]
     pub weights: Vec<f32>,
     pub bias: f32,
     /// What sparse rows add to the bias.
-    sparse_shift: f32,
+    pub sparse_shift: f32,
     pub slab: Option<Slab>,
 }
 

@@ -9,9 +9,10 @@ use std::f32::consts::PI;
 /// Samples the spectrum `κ(ω) = sech(πω)` of `k(x, y) = 2xy / (x + y)` at multiples of a step `L`. A value `x > 0` becomes
 /// `√(xLκ(0))` and, for `j = 1…order`, `√(2xLκ(jL))·[cos, sin](jL·ln x)`. The map is odd, so zero stays zero.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
 pub struct Additive {
-    width: usize,
-    order: usize,
+    pub width: usize,
+    pub order: usize,
 }
 
 impl Additive {

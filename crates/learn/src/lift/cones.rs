@@ -26,6 +26,11 @@ impl ExtendedCone {
         &self.vertex
     }
 
+    #[doc(hidden)]
+    pub fn floor(&self) -> Option<f32> {
+        self.floor
+    }
+
     /// Whether these weights accept a bounded region, whatever the threshold.
     pub fn is_bounded(&self, weights: &[f32]) -> bool {
         let (tilt, slope) = weights.split_at(self.vertex.len());
@@ -103,15 +108,17 @@ fn above(tilt: f32, floor: f32) -> f32 {
     tilt + floor.max(floor.min(f32::MIN_POSITIVE) / f32::MIN_POSITIVE * tilt * f32::EPSILON)
 }
 
-crate::named_enum! {
-    /// The norm of a [`NormCone`].
-    Norm("norm") {
-        /// The paper's PCC.
-        L1 = "l1",
-        /// The ellipsoid of the paper's conclusion.
-        L2 = "l2",
-    }
+/// The norm of a [`NormCone`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Norm {
+    /// The paper's PCC.
+    L1,
+    /// The ellipsoid of the paper's conclusion.
+    L2,
 }
+crate::impl_names!(Norm, "norm");
 
 /// `φ(x) = −[u, ‖u‖]`, with weights `[w, γ]`. Bounded exactly when the dual norm of `w` is below `γ`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -136,9 +143,19 @@ impl NormCone {
         &self.vertex
     }
 
+    #[doc(hidden)]
+    pub fn vertex_size(&self) -> f64 {
+        self.vertex_size
+    }
+
     /// The norm.
     pub fn norm(&self) -> Norm {
         self.norm
+    }
+
+    #[doc(hidden)]
+    pub fn floor(&self) -> Option<f32> {
+        self.floor
     }
 
     /// Whether these weights accept a bounded region, whatever the threshold.

@@ -31,6 +31,17 @@ impl Linear {
         Self { width: floors.len(), centre: Vec::new(), floors }
     }
 
+    #[doc(hidden)]
+    pub fn from_parts(width: usize, centre: Vec<f32>) -> Self {
+        Self { width, centre, floors: Vec::new() }
+    }
+
+    /// Empty if the rows are not centred.
+    #[doc(hidden)]
+    pub fn centre(&self) -> &[f32] {
+        &self.centre
+    }
+
     pub(crate) fn fits(&self, width: usize) -> bool {
         self.width == width && [0, width].contains(&self.centre.len())
     }

@@ -11,6 +11,7 @@ pub(crate) mod oriented;
 pub use additive::Additive;
 pub use cones::{ExtendedCone, Norm, NormCone};
 pub use linear::Linear;
+pub use oriented::Frame;
 
 use crate::{Row, kernels};
 

@@ -19,12 +19,13 @@ use serde::{Deserialize, Serialize};
 
 /// Where a cone sits and which way it points.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs)]
 pub struct Frame {
     /// For a cone fitted to sparse rows, the only columns that its vertex and axes use; otherwise empty.
     #[serde(with = "crate::tensor")]
-    columns: Vec<u32>,
-    axes: Axes,
-    radius: f32,
+    pub columns: Vec<u32>,
+    pub axes: Axes,
+    pub radius: f32,
 }
 
 /// Buffers that lifting reuses from row to row.

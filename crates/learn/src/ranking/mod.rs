@@ -64,6 +64,29 @@ pub struct Ranker {
     held_out_swapped: Option<f64>,
 }
 
+#[doc(hidden)]
+pub struct RankerParts {
+    pub params: RankerParams,
+    pub width: usize,
+    pub factors: Vec<f32>,
+    pub scorer: Scorer,
+    pub report: Report,
+    pub held_out_swapped: Option<f64>,
+}
+
+#[doc(hidden)]
+impl Ranker {
+    pub fn from_parts(parts: RankerParts) -> Self {
+        let RankerParts { params, width, factors, scorer, report, held_out_swapped } = parts;
+        Self { params, width, factors, scorer, report, held_out_swapped }
+    }
+
+    pub fn into_parts(self) -> RankerParts {
+        let Self { params, width, factors, scorer, report, held_out_swapped } = self;
+        RankerParts { params, width, factors, scorer, report, held_out_swapped }
+    }
+}
+
 /// A query's cut is the mean over all its pairs, so that its loss is at most 1 however long it is.
 struct Queries<'a> {
     emissions: Emissions<'a>,

@@ -21,15 +21,17 @@ use crate::lift::Lift;
 use crate::{Result, Rows, error::positive, require};
 use serde::{Deserialize, Serialize};
 
-crate::named_enum! {
-    /// What a margin missed by `ξ` costs.
-    Loss("loss") {
-        /// `max(0, ξ)`.
-        Hinge = "hinge",
-        /// `max(0, ξ)²`.
-        SquaredHinge = "squared-hinge",
-    }
+/// What a margin missed by `ξ` costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Loss {
+    /// `max(0, ξ)`.
+    Hinge,
+    /// `max(0, ξ)²`.
+    SquaredHinge,
 }
+crate::impl_names!(Loss, "loss");
 
 impl Loss {
     pub(crate) fn of(self, slack: f64) -> f64 {
@@ -99,6 +101,11 @@ pub struct Report {
 }
 
 impl Report {
+    #[doc(hidden)]
+    pub fn from_parts(objective: f64, gap: Option<f64>, passes: f64, converged: bool) -> Self {
+        Self { objective, gap, passes, converged }
+    }
+
     /// Tells `monitor` if the solver stopped short.
     #[doc(hidden)]
     pub fn warn(&self, monitor: crate::Monitor<'_>) {

@@ -5,7 +5,7 @@ use super::solver::{Effort, Oracle, Solver};
 use crate::Stage;
 use crate::error::positive;
 use crate::solver::Report;
-use crate::{Error, Monitor, Result, named_enum, require};
+use crate::{Error, Monitor, Result, require};
 use serde::{Deserialize, Serialize};
 
 /// A prediction problem whose answer is the `y` with the highest `w·Ψ(x, y)`. See `examples/custom_structure.rs`.
@@ -46,15 +46,17 @@ pub trait Structure: Sync {
     }
 }
 
-named_enum! {
-    /// How the loss enters a constraint.
-    Rescaling("rescaling") {
-        /// An output must trail the truth by its loss.
-        Margin = "margin",
-        /// An output must trail the truth by 1, and a shortfall costs its loss times as much.
-        Slack = "slack",
-    }
+/// How the loss enters a constraint.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Rescaling {
+    /// An output must trail the truth by its loss.
+    Margin,
+    /// An output must trail the truth by 1, and a shortfall costs its loss times as much.
+    Slack,
 }
+crate::impl_names!(Rescaling, "rescaling");
 
 /// How to solve `½‖w‖² + C·Σ max_y [Δ(yₙ, y) + w·(Ψ(xₙ, y) − Ψ(xₙ, yₙ))]`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,6 +90,28 @@ pub struct StructuredModel {
     report: Report,
     exact: bool,
     constraints: usize,
+}
+
+#[doc(hidden)]
+pub struct StructuredModelParts {
+    pub params: StructuredParams,
+    pub weights: Vec<f32>,
+    pub report: Report,
+    pub exact: bool,
+    pub constraints: usize,
+}
+
+#[doc(hidden)]
+impl StructuredModel {
+    pub fn from_parts(parts: StructuredModelParts) -> Self {
+        let StructuredModelParts { params, weights, report, exact, constraints } = parts;
+        Self { params, weights, report, exact, constraints }
+    }
+
+    pub fn into_parts(self) -> StructuredModelParts {
+        let Self { params, weights, report, exact, constraints } = self;
+        StructuredModelParts { params, weights, report, exact, constraints }
+    }
 }
 
 struct Samples<'a, S: Structure> {

@@ -9,7 +9,7 @@ pub(crate) mod multiclass;
 pub mod solver;
 mod tagger;
 
-pub use custom::{Rescaling, Structure, StructuredModel, StructuredParams};
+pub use custom::{Rescaling, Structure, StructuredModel, StructuredModelParts, StructuredParams};
 pub use cut::Psi;
 pub use multiclass::Costs;
-pub use tagger::{Tagger, TaggerParams};
+pub use tagger::{Tagger, TaggerParams, TaggerParts};

@@ -31,6 +31,16 @@ impl Costs {
         self.0.get(truth).and_then(|row| row.get(answer)).copied().unwrap_or(f64::from(truth != answer))
     }
 
+    #[doc(hidden)]
+    pub fn from_table(table: BTreeMap<String, BTreeMap<String, f64>>) -> Self {
+        Self(table)
+    }
+
+    #[doc(hidden)]
+    pub fn into_table(self) -> BTreeMap<String, BTreeMap<String, f64>> {
+        self.0
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         for (truth, answer, &cost) in
             self.0.iter().flat_map(|(truth, row)| row.iter().map(move |(answer, cost)| (truth, answer, cost)))

@@ -13,10 +13,14 @@
 use super::block::{Block, Candidate};
 use super::cut::Psi;
 use crate::Stage;
+use crate::select::{self, Stop, Trial};
 use crate::solver::Report;
 use crate::{Error, Monitor, Result, kernels, require};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
+
+/// A search for C ends once the held-out error has risen by more than its noise.
+const PAST_THE_BEST: Stop = Stop::AboveBestTimes(1.03);
 
 /// A structured problem as the solver sees it.
 pub trait Oracle: Sync {
@@ -206,8 +210,24 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// The one of the rising `cs` with the least `error` on the samples from `held` on, when trained on those before, and that
-    /// error. The solver is left warm for training on all.
+    /// The one of the rising `cs` with the least `error` on the samples from `first_held_out` on, when trained on
+    /// those before. The solver is left warm for training on all.
+    pub fn choose_c(
+        &mut self,
+        cs: &[f64],
+        first_held_out: usize,
+        effort: Effort,
+        error: impl Fn(&[f32]) -> f64,
+        monitor: Monitor<'_>,
+    ) -> Result<Trial<f64>> {
+        select::walk(cs, PAST_THE_BEST, |c| {
+            let cost = |i: usize| if i < first_held_out { c } else { 0.0 };
+            let outcome = self.solve(cost, effort, Stage::trying(format!("C {c}")), monitor)?;
+            Ok(error(&outcome.weights))
+        })
+    }
+
+    /// [`Solver::choose_c`], as the C and its error.
     pub fn choose(
         &mut self,
         cs: &[f64],
@@ -216,19 +236,7 @@ impl<'a> Solver<'a> {
         error: impl Fn(&[f32]) -> f64,
         monitor: Monitor<'_>,
     ) -> Result<(f64, f64)> {
-        let mut best = (cs[0], f64::INFINITY);
-        for &c in cs {
-            let outcome =
-                self.solve(|i| if i < held { c } else { 0.0 }, effort, Stage::trying(format!("C {c}")), monitor)?;
-            let error = error(&outcome.weights);
-            if error > 1.03 * best.1 {
-                break;
-            }
-            if error < best.1 {
-                best = (c, error);
-            }
-        }
-        Ok(best)
+        self.choose_c(cs, held, effort, error, monitor).map(|best| (best.candidate, best.error))
     }
 
     fn with_psi<T>(spare: &Mutex<Vec<Psi>>, dim: usize, work: impl FnOnce(&mut Psi) -> T) -> T {

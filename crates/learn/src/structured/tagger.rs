@@ -61,6 +61,31 @@ pub struct Tagger {
     held_out_accuracy: Option<f64>,
 }
 
+#[doc(hidden)]
+pub struct TaggerParts {
+    pub params: TaggerParams,
+    pub width: usize,
+    pub factors: Vec<f32>,
+    pub tags: Vec<String>,
+    pub scorers: Vec<Scorer>,
+    pub links: Vec<f32>,
+    pub report: Report,
+    pub held_out_accuracy: Option<f64>,
+}
+
+#[doc(hidden)]
+impl Tagger {
+    pub fn from_parts(parts: TaggerParts) -> Self {
+        let TaggerParts { params, width, factors, tags, scorers, links, report, held_out_accuracy } = parts;
+        Self { params, width, factors, tags, scorers, links, report, held_out_accuracy }
+    }
+
+    pub fn into_parts(self) -> TaggerParts {
+        let Self { params, width, factors, tags, scorers, links, report, held_out_accuracy } = self;
+        TaggerParts { params, width, factors, tags, scorers, links, report, held_out_accuracy }
+    }
+}
+
 /// The rows of each sequence.
 fn spans(lengths: &[usize], rows: usize) -> Result<Vec<Range<usize>>> {
     let total = lengths.iter().fold(0usize, |sum, &length| sum.saturating_add(length));

@@ -1,0 +1,10 @@
+//! Format 1 of the models that work on rows, and of the parts that the models of photos share with them.
+
+mod models;
+mod params;
+mod scorers;
+mod shared;
+
+pub use models::{Classifier, Ranker, StructuredModel, Tagger};
+#[cfg(feature = "images")]
+pub use shared::{Axes, Mixture, Report};

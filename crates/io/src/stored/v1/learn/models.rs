@@ -1,0 +1,196 @@
+//! Classifiers, rankers, taggers, and the weights of a user's own structured problem.
+
+use super::params::{ClassifierParams, RankerParams, StructuredParams, TaggerParams};
+use super::scorers::Scorer;
+use super::shared::Report;
+use polycone_learn::{classifier, ranking, structured, tensor};
+use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct Classifier {
+    params: ClassifierParams,
+    width: usize,
+    #[serde(with = "tensor")]
+    factors: Vec<f32>,
+    classes: Vec<Class>,
+    sharpness: Option<f64>,
+    held_out_accuracy: Option<f64>,
+    #[serde(default)]
+    constraints: Option<usize>,
+    #[serde(default)]
+    multilabel: bool,
+}
+
+impl From<classifier::Classifier> for Classifier {
+    fn from(classifier: classifier::Classifier) -> Self {
+        let classifier::ClassifierParts {
+            params,
+            width,
+            factors,
+            classes,
+            sharpness,
+            held_out_accuracy,
+            constraints,
+            multilabel,
+        } = classifier.into_parts();
+        Self {
+            params: params.into(),
+            width,
+            factors,
+            classes: classes.into_iter().map(Into::into).collect(),
+            sharpness,
+            held_out_accuracy,
+            constraints,
+            multilabel,
+        }
+    }
+}
+
+impl From<Classifier> for classifier::Classifier {
+    fn from(stored: Classifier) -> Self {
+        let Classifier { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel } =
+            stored;
+        Self::from_parts(classifier::ClassifierParts {
+            params: params.into(),
+            width,
+            factors,
+            classes: classes.into_iter().map(Into::into).collect(),
+            sharpness,
+            held_out_accuracy,
+            constraints,
+            multilabel,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Class {
+    name: String,
+    rows: f64,
+    threshold: f32,
+    report: Report,
+    scorer: Scorer,
+}
+
+impl From<classifier::Class> for Class {
+    fn from(class: classifier::Class) -> Self {
+        let classifier::ClassParts { name, rows, threshold, report, scorer } = class.into_parts();
+        Self { name, rows, threshold, report: report.into(), scorer: scorer.into() }
+    }
+}
+
+impl From<Class> for classifier::Class {
+    fn from(stored: Class) -> Self {
+        let Class { name, rows, threshold, report, scorer } = stored;
+        Self::from_parts(classifier::ClassParts { name, rows, threshold, report: report.into(), scorer: scorer.into() })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Ranker {
+    params: RankerParams,
+    width: usize,
+    #[serde(with = "tensor")]
+    factors: Vec<f32>,
+    scorer: Scorer,
+    report: Report,
+    held_out_swapped: Option<f64>,
+}
+
+impl From<ranking::Ranker> for Ranker {
+    fn from(ranker: ranking::Ranker) -> Self {
+        let ranking::RankerParts { params, width, factors, scorer, report, held_out_swapped } = ranker.into_parts();
+        Self { params: params.into(), width, factors, scorer: scorer.into(), report: report.into(), held_out_swapped }
+    }
+}
+
+impl From<Ranker> for ranking::Ranker {
+    fn from(stored: Ranker) -> Self {
+        let Ranker { params, width, factors, scorer, report, held_out_swapped } = stored;
+        Self::from_parts(ranking::RankerParts {
+            params: params.into(),
+            width,
+            factors,
+            scorer: scorer.into(),
+            report: report.into(),
+            held_out_swapped,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Tagger {
+    params: TaggerParams,
+    width: usize,
+    #[serde(with = "tensor")]
+    factors: Vec<f32>,
+    tags: Vec<String>,
+    scorers: Vec<Scorer>,
+    #[serde(with = "tensor")]
+    links: Vec<f32>,
+    report: Report,
+    held_out_accuracy: Option<f64>,
+}
+
+impl From<structured::Tagger> for Tagger {
+    fn from(tagger: structured::Tagger) -> Self {
+        let structured::TaggerParts { params, width, factors, tags, scorers, links, report, held_out_accuracy } =
+            tagger.into_parts();
+        Self {
+            params: params.into(),
+            width,
+            factors,
+            tags,
+            scorers: scorers.into_iter().map(Into::into).collect(),
+            links,
+            report: report.into(),
+            held_out_accuracy,
+        }
+    }
+}
+
+impl From<Tagger> for structured::Tagger {
+    fn from(stored: Tagger) -> Self {
+        let Tagger { params, width, factors, tags, scorers, links, report, held_out_accuracy } = stored;
+        Self::from_parts(structured::TaggerParts {
+            params: params.into(),
+            width,
+            factors,
+            tags,
+            scorers: scorers.into_iter().map(Into::into).collect(),
+            links,
+            report: report.into(),
+            held_out_accuracy,
+        })
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct StructuredModel {
+    params: StructuredParams,
+    #[serde(with = "tensor")]
+    weights: Vec<f32>,
+    report: Report,
+    exact: bool,
+    constraints: usize,
+}
+
+impl From<structured::StructuredModel> for StructuredModel {
+    fn from(model: structured::StructuredModel) -> Self {
+        let structured::StructuredModelParts { params, weights, report, exact, constraints } = model.into_parts();
+        Self { params: params.into(), weights, report: report.into(), exact, constraints }
+    }
+}
+
+impl From<StructuredModel> for structured::StructuredModel {
+    fn from(stored: StructuredModel) -> Self {
+        let StructuredModel { params, weights, report, exact, constraints } = stored;
+        Self::from_parts(structured::StructuredModelParts {
+            params: params.into(),
+            weights,
+            report: report.into(),
+            exact,
+            constraints,
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! What training has to tell the user, short of failing.
+
+use crate::progress::Notice;
+
+/// A note from training a model on rows.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Note {
+    /// Two labels differ only in letter case, spacing or the spelling of a number.
+    #[error("{first:?} and {second:?} are different classes")]
+    #[non_exhaustive]
+    LookalikeLabels {
+        /// The one that sorts first.
+        first: String,
+        /// The other.
+        second: String,
+    },
+    /// A solver ran out of work before it met its tolerance.
+    #[error(
+        "{}the solver stopped short{}; scale the features, lower C or allow more passes",
+        class.as_ref().map_or(String::new(), |class| format!("class {class:?}: ")),
+        gap.map_or(String::new(), |gap| format!(" with a gap of {gap:.3}"))
+    )]
+    #[non_exhaustive]
+    SolverStoppedShort {
+        /// The class that it was fitting, where each has its own solver.
+        class: Option<String>,
+        /// The relative duality gap that it reached, if it has one.
+        gap: Option<f64>,
+    },
+    /// Too few rows could be held out to promise the share of known rows that is accepted.
+    #[error(
+        "too few rows to set a threshold that accepts {accept} of known rows: {held_out} could be held out and it \
+         takes {needed}; the threshold is a rough guess"
+    )]
+    #[non_exhaustive]
+    RoughThreshold {
+        /// The share that was asked for.
+        accept: f64,
+        /// The rows that were held out.
+        held_out: usize,
+        /// The rows that it takes.
+        needed: u64,
+    },
+    /// A class was added to a model without rows of any other class.
+    #[error("the new class saw no other, and may take over one that is like it; include some rows of the old classes")]
+    NewClassWithoutNegatives,
+    /// A structured problem says that its maximisation is not exact.
+    #[error("the maximisation is not exact, so the duality gap is approximate")]
+    InexactMaximisation,
+}
+
+impl Notice for Note {
+    fn solver_stopped_short(&self) -> bool {
+        matches!(self, Note::SolverStoppedShort { .. })
+    }
+}
