@@ -42,6 +42,15 @@ impl Error {
     }
 }
 
+/// Returns the given [`Error`] variant with a formatted message.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! refuse {
+    ($variant:ident, $($message:tt)+) => {
+        return Err($crate::Error::$variant(format!($($message)+)).into())
+    };
+}
+
 /// Returns the given [`Error`] variant with a formatted message unless the condition holds.
 #[doc(hidden)]
 #[macro_export]
@@ -49,7 +58,7 @@ macro_rules! require {
     ($condition:expr, $variant:ident, $($message:tt)+) => {
         let holds: bool = $condition;
         if !holds {
-            return Err($crate::Error::$variant(format!($($message)+)).into());
+            $crate::refuse!($variant, $($message)+);
         }
     };
 }

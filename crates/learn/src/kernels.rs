@@ -8,6 +8,10 @@ use fearless_simd::{f32x8, f32x16};
 
 /// Floats handled at a time.
 pub const LANES: usize = 16;
+/// The rows that [`multiply`] works on together. Their sums fill AVX2's registers, with room for one column.
+pub const ROWS_TOGETHER: usize = 6;
+/// Independent sums that a loop keeps, so that one multiply-add need not wait for the last.
+const UNROLL: usize = 4;
 
 /// Runs `$vector` on each whole block of the named slices and `$scalar` on each value left over. Inside, the names
 /// stand for the loaded values; those after `mut` are written back.
@@ -40,10 +44,29 @@ kernel! {
     /// `x·w`.
     pub fn dot(x: &[f32], w: &[f32]) -> f32 = |simd| {
         // Two sums take turns, which hides the latency of the multiply-add.
-        let (mut sum, mut other, mut rest) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0), 0.0);
-        blocks!(simd, x, w => { (sum, other) = (other, x.mul_add(w, sum)) } else { rest += x * w });
+        let mut sum = f32x16::splat(simd, 0.0);
+        let mut other = sum;
+        let mut rest = 0.0;
+        blocks!(simd, x, w => {
+            sum = x.mul_add(w, sum);
+            std::mem::swap(&mut sum, &mut other);
+        } else {
+            rest += x * w;
+        });
         (sum + other).reduce_sum() + rest
     }
+}
+
+/// `x·x`.
+#[inline]
+pub fn squared_norm(x: &[f32]) -> f32 {
+    dot(x, x)
+}
+
+/// `‖x‖`.
+#[inline]
+pub fn norm(x: &[f32]) -> f32 {
+    squared_norm(x).sqrt()
 }
 
 kernel! {
@@ -56,8 +79,15 @@ kernel! {
 kernel! {
     /// `u·w`.
     pub fn centred_dot(x: &[f32], c: &[f32], w: &[f32]) -> f32 = |simd| {
-        let (mut sum, mut other, mut rest) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0), 0.0);
-        blocks!(simd, x, c, w => { (sum, other) = (other, (x - c).mul_add(w, sum)) } else { rest += (x - c) * w });
+        let mut sum = f32x16::splat(simd, 0.0);
+        let mut other = sum;
+        let mut rest = 0.0;
+        blocks!(simd, x, c, w => {
+            sum = (x - c).mul_add(w, sum);
+            std::mem::swap(&mut sum, &mut other);
+        } else {
+            rest += (x - c) * w;
+        });
         (sum + other).reduce_sum() + rest
     }
 }
@@ -72,8 +102,15 @@ kernel! {
 kernel! {
     /// `u·u`.
     pub fn squared_distance(x: &[f32], c: &[f32]) -> f32 = |simd| {
-        let (mut sum, mut other, mut rest) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0), 0.0);
-        blocks!(simd, x, c => { (sum, other) = (other, (x - c).mul_add(x - c, sum)) } else { rest += (x - c) * (x - c) });
+        let mut sum = f32x16::splat(simd, 0.0);
+        let mut other = sum;
+        let mut rest = 0.0;
+        blocks!(simd, x, c => {
+            sum = (x - c).mul_add(x - c, sum);
+            std::mem::swap(&mut sum, &mut other);
+        } else {
+            rest += (x - c) * (x - c);
+        });
         (sum + other).reduce_sum() + rest
     }
 }
@@ -81,7 +118,8 @@ kernel! {
 kernel! {
     /// `‖u‖₁`.
     pub fn l1_distance(x: &[f32], c: &[f32]) -> f32 = |simd| {
-        let (mut sum, mut rest) = (f32x16::splat(simd, 0.0), 0.0);
+        let mut sum = f32x16::splat(simd, 0.0);
+        let mut rest = 0.0;
         blocks!(simd, x, c => { sum += (x - c).abs() } else { rest += (x - c).abs() });
         sum.reduce_sum() + rest
     }
@@ -90,7 +128,9 @@ kernel! {
 kernel! {
     /// `tilt·u + slope·|u|`.
     pub fn cone_dot(x: &[f32], c: &[f32], tilt: &[f32], slope: &[f32]) -> f32 = |simd| {
-        let (mut signed, mut absolute, mut rest) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0), 0.0);
+        let mut signed = f32x16::splat(simd, 0.0);
+        let mut absolute = signed;
+        let mut rest = 0.0;
         blocks!(simd, x, c, tilt, slope => {
             signed = (x - c).mul_add(tilt, signed);
             absolute = (x - c).abs().mul_add(slope, absolute);
@@ -114,35 +154,44 @@ kernel! {
     }
 }
 
+/// Sets `u` and returns `u·u`.
+#[inline(always)]
+pub(crate) fn centre<S: Simd>(simd: S, x: &[f32], c: &[f32], u: &mut [f32]) -> f32 {
+    let mut sum = f32x16::splat(simd, 0.0);
+    let mut rest = 0.0;
+    blocks!(simd, x, c; mut u => {
+        *u = x - c;
+        sum = u.mul_add(*u, sum);
+    } else {
+        *u = x - c;
+        rest += *u * *u;
+    });
+    sum.reduce_sum() + rest
+}
+
 kernel! {
     /// Sets `u` and `out = Σⱼ uⱼ·table[j]`, for a table of `x.len()` rows as long as `out`, a multiple of [`LANES`].
     /// Returns `u·u`.
     pub fn project(x: &[f32], c: &[f32], table: &[f32], u: &mut [f32], out: &mut [f32]) -> f32 = |simd| {
-        let (mut norm, mut rest) = (f32x16::splat(simd, 0.0), 0.0);
-        blocks!(simd, x, c; mut u => {
-            *u = x - c;
-            norm = u.mul_add(*u, norm);
-        } else {
-            *u = x - c;
-            rest += *u * *u;
-        });
-        let (table, stride) = (table.as_chunks::<LANES>().0, out.len() / LANES);
-        let (fours, last) = u[..x.len()].as_chunks::<4>();
+        let squared_norm = centre(simd, x, c, u);
+        let table = table.as_chunks::<LANES>().0;
+        let stride = out.len() / LANES;
+        let (groups, rest) = u[..x.len()].as_chunks::<UNROLL>();
         for (block, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-            let mut sums = [f32x16::splat(simd, 0.0); 4];
-            for (j, u) in fours.iter().enumerate() {
-                let rows = &table[4 * j * stride + block..][..3 * stride + 1];
-                for k in 0..4 {
+            let mut sums = [f32x16::splat(simd, 0.0); UNROLL];
+            for (j, u) in groups.iter().enumerate() {
+                let rows = &table[UNROLL * j * stride + block..][..(UNROLL - 1) * stride + 1];
+                for k in 0..UNROLL {
                     sums[k] = f32x16::load_array_ref(simd, &rows[k * stride]).mul_add(u[k], sums[k]);
                 }
             }
-            for (j, &u) in last.iter().enumerate() {
-                let row = &table[(4 * fours.len() + j) * stride + block];
+            for (j, &u) in rest.iter().enumerate() {
+                let row = &table[(UNROLL * groups.len() + j) * stride + block];
                 sums[0] = f32x16::load_array_ref(simd, row).mul_add(u, sums[0]);
             }
             ((sums[0] + sums[1]) + (sums[2] + sums[3])).store_array(out);
         }
-        norm.reduce_sum() + rest
+        squared_norm
     }
 }
 
@@ -150,31 +199,30 @@ kernel! {
     /// `out = a·b` for row-major matrices: `a` has rows of `depth` values, and `b` has `depth` rows, each a multiple of
     /// [`LANES`] long. A row's result does not depend on the other rows.
     pub fn multiply(a: &[f32], b: &[f32], depth: usize, out: &mut [f32]) = |simd| {
-        const ROWS: usize = 6;
-        let (b, out) = (b.as_chunks::<LANES>().0, out.as_chunks_mut::<LANES>().0);
-        let (count, stride) = (a.len() / depth, b.len() / depth);
-        for (block, first) in (0..stride).flat_map(|block| (0..count).step_by(ROWS).map(move |first| (block, first))) {
-            let mut rows = [&a[..depth]; ROWS];
-            for (k, row) in rows.iter_mut().enumerate() { *row = &a[(first + k).min(count - 1) * depth..][..depth]; }
-            let mut sums = [f32x16::splat(simd, 0.0); ROWS];
-            for j in 0..depth {
-                let column = f32x16::load_array_ref(simd, &b[j * stride + block]);
-                for k in 0..ROWS { sums[k] = column.mul_add(rows[k][j], sums[k]); }
+        let b = b.as_chunks::<LANES>().0;
+        let out = out.as_chunks_mut::<LANES>().0;
+        let count = a.len() / depth;
+        let stride = b.len() / depth;
+        for block in 0..stride {
+            for first in (0..count).step_by(ROWS_TOGETHER) {
+                // A short last group repeats its last row, so that the loop below has one shape.
+                let mut rows = [&a[..depth]; ROWS_TOGETHER];
+                for (k, row) in rows.iter_mut().enumerate() {
+                    *row = &a[(first + k).min(count - 1) * depth..][..depth];
+                }
+                let mut sums = [f32x16::splat(simd, 0.0); ROWS_TOGETHER];
+                for j in 0..depth {
+                    let column = f32x16::load_array_ref(simd, &b[j * stride + block]);
+                    for k in 0..ROWS_TOGETHER {
+                        sums[k] = column.mul_add(rows[k][j], sums[k]);
+                    }
+                }
+                for k in 0..ROWS_TOGETHER {
+                    if first + k < count {
+                        sums[k].store_array(&mut out[(first + k) * stride + block]);
+                    }
+                }
             }
-            for k in 0..ROWS {
-                if first + k < count { sums[k].store_array(&mut out[(first + k) * stride + block]); }
-            }
-        }
-    }
-}
-
-kernel! {
-    /// Sets `u` to each of the dense rows minus `c`, one after another, and `norms` to each one's `u·u`.
-    pub fn centre_rows(rows: &[crate::Row<'_>], c: &[f32], u: &mut [f32], norms: &mut [f32]) = |simd| {
-        for ((x, u), out) in rows.iter().zip(u.chunks_exact_mut(c.len())).zip(norms) {
-            let (x, mut norm, mut rest) = (x.values(), f32x16::splat(simd, 0.0), 0.0);
-            blocks!(simd, x, c; mut u => { *u = x - c; norm = u.mul_add(*u, norm); } else { *u = x - c; rest += *u * *u; });
-            *out = norm.reduce_sum() + rest;
         }
     }
 }
@@ -190,13 +238,14 @@ kernel! {
     }
 }
 
-/// `Σₖ xₖ·w[columnsₖ]`. Gathers gain nothing from vector instructions, but four sums let the loads overlap.
+/// `Σₖ xₖ·w[columnsₖ]`. Gathers gain nothing from vector instructions, but several sums let the loads overlap.
 #[inline]
 pub fn sparse_dot(columns: &[u32], x: &[f32], w: &[f32]) -> f32 {
-    let ((columns, last_columns), (x, last_x)) = (columns.as_chunks::<4>(), x.as_chunks::<4>());
-    let mut sums = [0.0; 4];
+    let (columns, last_columns) = columns.as_chunks::<UNROLL>();
+    let (x, last_x) = x.as_chunks::<UNROLL>();
+    let mut sums = [0.0; UNROLL];
     for (columns, x) in columns.iter().zip(x) {
-        for k in 0..4 {
+        for k in 0..UNROLL {
             sums[k] += x[k] * w[columns[k] as usize];
         }
     }
@@ -209,10 +258,14 @@ pub fn sparse_dot(columns: &[u32], x: &[f32], w: &[f32]) -> f32 {
 #[allow(unsafe_code)]
 pub fn prefetch<T>(values: &[T]) {
     #[cfg(target_arch = "x86_64")]
-    for line in values.chunks(64 / size_of::<T>()).take(64) {
+    {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: SSE is part of every x86-64 processor, and a prefetch neither reads nor writes observably.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
+        const LINE_BYTES: usize = 64;
+        const PAGE_BYTES: usize = 4096;
+        for line in values.chunks(LINE_BYTES / size_of::<T>()).take(PAGE_BYTES / LINE_BYTES) {
+            // SAFETY: SSE is part of every x86-64 processor, and a prefetch neither reads nor writes observably.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
+        }
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = values;
@@ -223,45 +276,86 @@ mod tests {
     use super::*;
     use fearless_simd::Level;
 
+    const COLUMNS: usize = 2 * LANES;
+
+    fn draw(rng: &mut fastrand::Rng, count: usize) -> Vec<f32> {
+        (0..count).map(|_| rng.f32() * 2.0 - 1.0).collect()
+    }
+
+    #[track_caller]
     fn assert_close(fast: &[f32], plain: impl IntoIterator<Item = f32>) {
         let plain: Vec<f32> = plain.into_iter().collect();
         assert_eq!(fast.len(), plain.len());
         assert!(fast.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 1e-4 * (1.0 + b.abs())), "{fast:?} {plain:?}");
     }
 
-    #[test]
-    fn every_instruction_set_matches_the_plain_formulas() {
+    /// Runs `check` with every instruction set, on lengths that leave every kind of remainder.
+    fn for_each_level_and_length(mut check: impl FnMut(Level, usize, &mut fastrand::Rng)) {
         let mut rng = fastrand::Rng::with_seed(1);
         for level in [Level::new(), Level::baseline(), Level::fallback()] {
             for n in (1..70).chain([256, 621]) {
-                let mut draw = |n: usize| (0..n).map(|_| rng.f32() * 2.0 - 1.0).collect::<Vec<_>>();
-                let (x, c, w, g, table, y) = (draw(n), draw(n), draw(n), draw(n), draw(32 * n), draw(32));
-                let u = |j: usize| x[j] - c[j];
-                let sum = |f: &dyn Fn(usize) -> f32| [(0..n).map(f).sum::<f32>()];
-                assert_close(&[dot::at(level, &x, &w)], sum(&|j| x[j] * w[j]));
-                assert_close(&[centred_dot::at(level, &x, &c, &w)], sum(&|j| u(j) * w[j]));
-                assert_close(&[squared_distance::at(level, &x, &c)], sum(&|j| u(j) * u(j)));
-                assert_close(&[l1_distance::at(level, &x, &c)], sum(&|j| u(j).abs()));
-                assert_close(&[cone_dot::at(level, &x, &c, &w, &g)], sum(&|j| u(j) * w[j] + u(j).abs() * g[j]));
-                let columns: Vec<u32> = (0..n as u32).map(|j| 3 * j).collect();
-                assert_close(&[sparse_dot(&columns, &x, &table)], sum(&|j| x[j] * table[3 * j]));
-
-                let (mut a, mut b, mut tilt, mut slope) = (w.clone(), w.clone(), w.clone(), g.clone());
-                add::at(level, &x, 0.5, &mut a);
-                centred_add::at(level, &x, &c, 0.5, &mut b);
-                cone_add::at(level, &x, &c, 0.5, &mut tilt, &mut slope);
-                assert_close(&a, (0..n).map(|j| w[j] + 0.5 * x[j]));
-                assert_close(&b, (0..n).map(|j| w[j] + 0.5 * u(j)));
-                assert_close(&tilt, b);
-                assert_close(&slope, (0..n).map(|j| g[j] + 0.5 * u(j).abs()));
-
-                let (mut out, mut outer) = ([9.0; 32], table.clone());
-                assert_close(&[project::at(level, &x, &c, &table, &mut a, &mut out)], sum(&|j| u(j) * u(j)));
-                add_outer::at(level, &x, &y, &mut outer);
-                assert_close(&out, (0..32).map(|k| sum(&|j| u(j) * table[32 * j + k])[0]));
-                assert_close(&outer, (0..32 * n).map(|k| table[k] + x[k / 32] * y[k % 32]));
+                check(level, n, &mut rng);
             }
         }
+    }
+
+    #[test]
+    fn sums_match_the_plain_formulas() {
+        for_each_level_and_length(|level, n, rng| {
+            let [x, c, w, slope] = [(); 4].map(|()| draw(rng, n));
+            let u = |j: usize| x[j] - c[j];
+            let sum = |term: &dyn Fn(usize) -> f32| [(0..n).map(term).sum::<f32>()];
+            assert_close(&[dot::at(level, &x, &w)], sum(&|j| x[j] * w[j]));
+            assert_close(&[centred_dot::at(level, &x, &c, &w)], sum(&|j| u(j) * w[j]));
+            assert_close(&[squared_distance::at(level, &x, &c)], sum(&|j| u(j) * u(j)));
+            assert_close(&[l1_distance::at(level, &x, &c)], sum(&|j| u(j).abs()));
+            assert_close(&[cone_dot::at(level, &x, &c, &w, &slope)], sum(&|j| u(j) * w[j] + u(j).abs() * slope[j]));
+
+            let columns: Vec<u32> = (0..n as u32).map(|j| 3 * j).collect();
+            let wide = draw(rng, 3 * n);
+            assert_close(&[sparse_dot(&columns, &x, &wide)], sum(&|j| x[j] * wide[3 * j]));
+        });
+    }
+
+    #[test]
+    fn updates_match_the_plain_formulas() {
+        for_each_level_and_length(|level, n, rng| {
+            let [x, c, w, first_slope] = [(); 4].map(|()| draw(rng, n));
+            let u = |j: usize| x[j] - c[j];
+
+            let mut plain = w.clone();
+            add::at(level, &x, 0.5, &mut plain);
+            assert_close(&plain, (0..n).map(|j| w[j] + 0.5 * x[j]));
+
+            let mut centred = w.clone();
+            centred_add::at(level, &x, &c, 0.5, &mut centred);
+            assert_close(&centred, (0..n).map(|j| w[j] + 0.5 * u(j)));
+
+            let mut tilt = w.clone();
+            let mut slope = first_slope.clone();
+            cone_add::at(level, &x, &c, 0.5, &mut tilt, &mut slope);
+            assert_close(&tilt, centred);
+            assert_close(&slope, (0..n).map(|j| first_slope[j] + 0.5 * u(j).abs()));
+        });
+    }
+
+    #[test]
+    fn projections_and_outer_products_match_the_plain_formulas() {
+        for_each_level_and_length(|level, n, rng| {
+            let [x, c] = [(); 2].map(|()| draw(rng, n));
+            let table = draw(rng, COLUMNS * n);
+            let u = |j: usize| x[j] - c[j];
+
+            let mut out = [9.0; COLUMNS];
+            let squared_norm = project::at(level, &x, &c, &table, &mut vec![0.0; n], &mut out);
+            assert_close(&[squared_norm], [(0..n).map(|j| u(j) * u(j)).sum()]);
+            assert_close(&out, (0..COLUMNS).map(|k| (0..n).map(|j| u(j) * table[COLUMNS * j + k]).sum()));
+
+            let y = draw(rng, COLUMNS);
+            let mut outer = table.clone();
+            add_outer::at(level, &x, &y, &mut outer);
+            assert_close(&outer, (0..COLUMNS * n).map(|k| table[k] + x[k / COLUMNS] * y[k % COLUMNS]));
+        });
     }
 
     #[test]
@@ -269,12 +363,13 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(4);
         for (count, depth, width) in [(1, 1, 16), (7, 33, 16), (12, 5, 48)] {
             let [a, b] = [count * depth, depth * width].map(|n| (0..n).map(|_| rng.f32() - 0.5).collect::<Vec<_>>());
-            for level in [crate::simd::level(), fearless_simd::Level::baseline()] {
+            let plain = |row: usize, column: usize| -> f32 {
+                (0..depth).map(|j| a[row * depth + j] * b[j * width + column]).sum()
+            };
+            for level in [Level::new(), Level::baseline()] {
                 let mut out = vec![9.0; count * width];
                 multiply::at(level, &a, &b, depth, &mut out);
-                let plain =
-                    |at: usize| (0..depth).map(|j| a[at / width * depth + j] * b[j * width + at % width]).sum::<f32>();
-                assert!(out.iter().enumerate().all(|(at, value)| (value - plain(at)).abs() < 1e-5));
+                assert!(out.iter().enumerate().all(|(at, value)| (value - plain(at / width, at % width)).abs() < 1e-5));
             }
         }
     }

@@ -11,6 +11,7 @@ pub mod kernels;
 pub mod labels;
 pub mod lift;
 mod linalg;
+mod matrix;
 pub mod metrics;
 #[doc(hidden)]
 pub mod names;
@@ -23,15 +24,17 @@ pub mod rows;
 pub mod select;
 pub mod simd;
 pub mod solver;
+mod span;
 pub mod stats;
 pub mod structured;
 pub mod tensor;
 
 pub use error::{Error, Result};
 pub use labels::Labels;
+pub use matrix::{Matrix, MatrixBuilder};
 pub use note::Note;
 pub use progress::{Event, Monitor, Notice, Remedy, Stage};
-pub use rows::{Matrix, Row, Rows};
+pub use rows::{Row, Rows};
 
 #[doc(hidden)]
 pub mod methods {

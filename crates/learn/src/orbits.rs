@@ -12,12 +12,8 @@ pub struct Orbits<'a> {
 impl<'a> Orbits<'a> {
     /// Each run of `copies` rows is one sample, the untransformed row first.
     pub fn new(all: Matrix<'a>, copies: usize) -> Result<Self> {
-        require!(
-            copies > 0 && all.len().is_multiple_of(copies),
-            Data,
-            "{} rows do not make runs of {copies}",
-            all.len()
-        );
+        let rows = all.len();
+        require!(copies > 0 && rows.is_multiple_of(copies), Data, "{rows} rows do not make runs of {copies}");
         Ok(Self { all, copies })
     }
 }
@@ -51,6 +47,7 @@ impl Rows for Orbits<'_> {
 /// Rows' transformed copies as plain rows.
 pub(crate) struct Copies<'a> {
     rows: &'a dyn Rows,
+    /// How many copies of each row there are here.
     each: usize,
 }
 

@@ -1,14 +1,18 @@
 //! Feature vectors, dense or sparse, and views on them that copy nothing.
 
-use crate::{Result, kernels, require};
+use crate::kernels;
 use rayon::prelude::*;
 use std::borrow::Cow;
 
 /// Values beyond this size are refused: their squares, summed, would overflow single precision.
 pub const MAX_VALUE: f32 = 1e15;
+/// The most features that a model can have.
+pub const MAX_WIDTH: usize = 1 << 26;
 
 /// A pass over the rows asks for the one this far ahead, which about covers the latency of memory.
-const AHEAD: usize = 3;
+const PREFETCH_DISTANCE: usize = 3;
+/// Fewer rows than this are not worth handing to another thread.
+const ROWS_A_THREAD: usize = 512;
 
 /// One feature vector.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,6 +39,15 @@ impl<'a> Row<'a> {
         })
     }
 
+    /// The `(column, value)` pairs whose value is not zero, which are the same for a dense row and its sparse twin.
+    pub(crate) fn nonzero_entries(self) -> impl Iterator<Item = (usize, f32)> + 'a {
+        self.entries().filter(|&(_, value)| value != 0.0)
+    }
+
+    pub(crate) fn is_sparse(self) -> bool {
+        matches!(self, Row::Sparse(..))
+    }
+
     /// The inner product with a dense vector.
     #[inline]
     pub fn dot(self, w: &[f32]) -> f32 {
@@ -49,13 +62,17 @@ impl<'a> Row<'a> {
     pub fn add_to(self, scale: f32, w: &mut [f32]) {
         match self {
             Row::Dense(x) => kernels::add(x, scale, w),
-            Row::Sparse(columns, x) => columns.iter().zip(x).for_each(|(&j, x)| w[j as usize] += scale * x),
+            Row::Sparse(columns, x) => {
+                for (&j, x) in columns.iter().zip(x) {
+                    w[j as usize] += scale * x;
+                }
+            }
         }
     }
 
     /// The sum of squares.
     pub fn squared_norm(self) -> f32 {
-        kernels::dot(self.values(), self.values())
+        kernels::squared_norm(self.values())
     }
 
     /// The squared distance to `point`, whose own squared norm is `point_norm`.
@@ -69,7 +86,9 @@ impl<'a> Row<'a> {
     /// All `width` values.
     pub fn to_dense(self, width: usize) -> Vec<f32> {
         let mut values = vec![0.0; width];
-        self.entries().for_each(|(j, value)| values[j] = value);
+        for (j, value) in self.entries() {
+            values[j] = value;
+        }
         values
     }
 }
@@ -78,10 +97,13 @@ impl<'a> Row<'a> {
 pub trait Rows: Sync {
     /// The number of rows.
     fn len(&self) -> usize;
+
     /// The number of columns.
     fn width(&self) -> usize;
+
     /// Row `i`. An implementation that has to compute the values puts them in `scratch`.
     fn row<'a>(&'a self, i: usize, scratch: &'a mut Vec<f32>) -> Row<'a>;
+
     /// How many transformed copies each row has, itself included. See [`Orbits`](crate::orbits::Orbits).
     fn copies(&self) -> usize {
         1
@@ -94,172 +116,15 @@ pub trait Rows: Sync {
 
     /// A hint that row `i` will be read soon.
     fn prefetch(&self, _i: usize) {}
+
     /// Whether there are no rows.
     fn is_empty(&self) -> bool {
         self.len() == 0
     }
+
     /// Whether the rows are sparse.
     fn is_sparse(&self) -> bool {
-        !self.is_empty() && matches!(self.row(0, &mut Vec::new()), Row::Sparse(..))
-    }
-}
-
-#[derive(Clone)]
-enum Values<'a> {
-    Plain(Cow<'a, [f32]>),
-    Shared(std::sync::Arc<dyn AsRef<[f32]> + Send + Sync>),
-}
-
-impl std::ops::Deref for Values<'_> {
-    type Target = [f32];
-
-    #[inline]
-    fn deref(&self) -> &[f32] {
-        match self {
-            Values::Plain(values) => values,
-            Values::Shared(owner) => (**owner).as_ref(),
-        }
-    }
-}
-
-impl std::fmt::Debug for Values<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        (**self).fmt(f)
-    }
-}
-
-impl PartialEq for Values<'_> {
-    fn eq(&self, other: &Self) -> bool {
-        **self == **other
-    }
-}
-
-/// Rows in memory, owned or borrowed, whose values are known to be finite.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Matrix<'a> {
-    len: usize,
-    width: usize,
-    values: Values<'a>,
-    index: Option<SparseIndex<'a>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-struct SparseIndex<'a> {
-    starts: Vec<usize>,
-    columns: Cow<'a, [u32]>,
-}
-
-impl<'a> Matrix<'a> {
-    /// Dense rows of `width` values each, one after another.
-    pub fn dense(values: impl Into<Cow<'a, [f32]>>, width: usize) -> Result<Self> {
-        Self::of(Values::Plain(values.into()), width)
-    }
-
-    /// Dense rows whose values stay with their `owner`, such as a file mapped into memory.
-    #[doc(hidden)]
-    pub fn shared(owner: impl AsRef<[f32]> + Send + Sync + 'static, width: usize) -> Result<Self> {
-        Self::of(Values::Shared(std::sync::Arc::new(owner)), width)
-    }
-
-    fn of(values: Values<'a>, width: usize) -> Result<Self> {
-        require!(width > 0, Data, "the rows have no features");
-        require!(values.len().is_multiple_of(width), Data, "{} values do not make rows of {width}", values.len());
-        Self { len: values.len() / width, width, values, index: None }.checked()
-    }
-
-    /// Compressed sparse rows: row `i` is entries `starts[i]..starts[i + 1]`, with ascending columns.
-    pub fn sparse(
-        starts: Vec<usize>,
-        columns: impl Into<Cow<'a, [u32]>>,
-        values: impl Into<Cow<'a, [f32]>>,
-        width: usize,
-    ) -> Result<Self> {
-        let (columns, values) = (columns.into(), Values::Plain(values.into()));
-        require!(width > 0, Data, "the rows have no features");
-        let spans = starts.first() == Some(&0) && starts.last() == Some(&values.len()) && starts.is_sorted();
-        require!(spans && columns.len() == values.len(), Data, "the row starts do not match the entries");
-        let ordered = |row: &[u32]| row.is_sorted_by(|a, b| a < b) && row.last().is_none_or(|&j| (j as usize) < width);
-        let bad = starts.par_windows(2).position_first(|span| !ordered(&columns[span[0]..span[1]]));
-        require!(bad.is_none(), Data, "row {}: columns must ascend and stay below {width}", bad.unwrap_or(0) + 1);
-        Self { len: starts.len() - 1, width, values, index: Some(SparseIndex { starts, columns }) }.checked()
-    }
-
-    /// Dense rows that this crate computed itself from checked ones.
-    pub(crate) fn computed(values: Vec<f32>, width: usize) -> Self {
-        Self { len: values.len() / width, width, values: Values::Plain(values.into()), index: None }
-    }
-
-    fn checked(self) -> Result<Self> {
-        let usable = |value: &f32| value.abs() <= MAX_VALUE;
-        if self.values.par_chunks(1 << 16).all(|chunk| chunk.iter().fold(true, |all, value| all & usable(value))) {
-            return Ok(self);
-        }
-        for i in 0..self.len {
-            for (j, value) in self.get(i).entries() {
-                let (row, column) = (i + 1, j + 1);
-                require!(value.is_finite(), Data, "row {row}, column {column} is {value}; features must be finite");
-                require!(usable(&value), Data, "row {row}, column {column} is {value:e}; the limit is {MAX_VALUE:e}");
-            }
-        }
-        Ok(self)
-    }
-
-    /// Row `i`.
-    #[inline]
-    pub fn get(&self, i: usize) -> Row<'_> {
-        match &self.index {
-            None => Row::Dense(&self.values[i * self.width..][..self.width]),
-            Some(SparseIndex { starts, columns }) => {
-                Row::Sparse(&columns[starts[i]..starts[i + 1]], &self.values[starts[i]..starts[i + 1]])
-            }
-        }
-    }
-}
-
-impl Rows for Matrix<'_> {
-    fn len(&self) -> usize {
-        self.len
-    }
-    fn width(&self) -> usize {
-        self.width
-    }
-    fn row<'a>(&'a self, i: usize, _: &'a mut Vec<f32>) -> Row<'a> {
-        self.get(i)
-    }
-    fn prefetch(&self, i: usize) {
-        let row = self.get(i);
-        kernels::prefetch(row.values());
-        if let Row::Sparse(columns, _) = row {
-            kernels::prefetch(columns);
-        }
-    }
-}
-
-/// Collects rows of one kind, dense or sparse, into a [`Matrix`].
-#[derive(Default)]
-pub struct MatrixBuilder {
-    ends: Vec<usize>,
-    columns: Vec<u32>,
-    values: Vec<f32>,
-}
-
-impl MatrixBuilder {
-    /// Appends a copy of `row`.
-    pub fn push(&mut self, row: Row<'_>) {
-        self.values.extend_from_slice(row.values());
-        if let Row::Sparse(columns, _) = row {
-            self.columns.extend_from_slice(columns);
-            self.ends.push(self.values.len());
-        }
-    }
-
-    /// Checks the rows, and gives the matrix.
-    pub fn finish(mut self, width: usize) -> Result<Matrix<'static>> {
-        if self.ends.is_empty() {
-            return Matrix::dense(self.values, width);
-        }
-        self.ends.insert(0, 0);
-        Matrix::sparse(self.ends, self.columns, self.values, width)
+        !self.is_empty() && self.row(0, &mut Vec::new()).is_sparse()
     }
 }
 
@@ -280,12 +145,15 @@ impl Rows for Subset<'_> {
     fn len(&self) -> usize {
         self.picks.len()
     }
+
     fn width(&self) -> usize {
         self.rows.width()
     }
+
     fn row<'a>(&'a self, i: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
         self.rows.row(self.picks[i], scratch)
     }
+
     fn copies(&self) -> usize {
         self.rows.copies()
     }
@@ -299,13 +167,18 @@ impl Rows for Subset<'_> {
     }
 }
 
+#[inline]
+fn prefetch_beyond(rows: &dyn Rows, i: usize) {
+    if i + PREFETCH_DISTANCE < rows.len() {
+        rows.prefetch(i + PREFETCH_DISTANCE);
+    }
+}
+
 /// Calls `visit` with each row and its number.
 pub fn for_each_row(rows: &dyn Rows, mut visit: impl FnMut(usize, Row<'_>)) {
     let mut scratch = Vec::new();
     for i in 0..rows.len() {
-        if i + AHEAD < rows.len() {
-            rows.prefetch(i + AHEAD);
-        }
+        prefetch_beyond(rows, i);
         visit(i, rows.row(i, &mut scratch));
     }
 }
@@ -313,15 +186,29 @@ pub fn for_each_row(rows: &dyn Rows, mut visit: impl FnMut(usize, Row<'_>)) {
 /// `f` of each row and its number, computed in parallel.
 pub fn map_rows<T: Send>(rows: &dyn Rows, f: impl Fn(usize, Row<'_>) -> T + Sync) -> Vec<T> {
     let each = |scratch: &mut Vec<f32>, i| {
-        if i + AHEAD < rows.len() {
-            rows.prefetch(i + AHEAD);
-        }
+        prefetch_beyond(rows, i);
         f(i, rows.row(i, scratch))
     };
-    (0..rows.len()).into_par_iter().with_min_len(512).map_init(Vec::new, each).collect()
+    (0..rows.len()).into_par_iter().with_min_len(ROWS_A_THREAD).map_init(Vec::new, each).collect()
+}
+
+/// A copy of row `i` with every column.
+pub fn dense_row(rows: &dyn Rows, i: usize) -> Vec<f32> {
+    rows.row(i, &mut Vec::new()).to_dense(rows.width())
+}
+
+/// Each row's squared distance to `point`.
+pub fn squared_distances(rows: &dyn Rows, point: &[f32]) -> Vec<f32> {
+    let point_norm = kernels::squared_norm(point);
+    map_rows(rows, |_, x| x.squared_distance(point, point_norm))
 }
 
 /// The entries of `values` at `picks`.
 pub fn gather<T: Clone>(values: &[T], picks: &[usize]) -> Vec<T> {
     picks.iter().map(|&i| values[i].clone()).collect()
+}
+
+/// At most `most` of the `items`, evenly spaced from the first.
+pub fn thin<T>(items: &[T], most: usize) -> impl ExactSizeIterator<Item = &T> + Clone {
+    items.iter().step_by(items.len().div_ceil(most).max(1))
 }

@@ -38,7 +38,9 @@ element!(u8, "U8");
 /// Writes `values` as one typed block of bytes.
 pub fn serialize<T: Element, S: Serializer>(values: &[T], serializer: S) -> Result<S::Ok, S::Error> {
     let mut bytes = Vec::with_capacity(size_of_val(values));
-    values.iter().for_each(|value| value.write(&mut bytes));
+    for value in values {
+        value.write(&mut bytes);
+    }
     serializer.collect_map([(T::DTYPE, ByteBuf::from(bytes))])
 }
 

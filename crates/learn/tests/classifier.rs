@@ -3,8 +3,8 @@
 mod common;
 
 use common::{blobs, matrix, normal};
+use polycone_learn::MatrixBuilder;
 use polycone_learn::classifier::{ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Scale, Vertex};
-use polycone_learn::rows::MatrixBuilder;
 use polycone_learn::{Error, Labels, Matrix, Monitor, Row, Rows, cluster, pca::Axes, stats};
 
 fn fit(params: &ClassifierParams, rows: &Matrix<'_>, labels: &Labels) -> Classifier {
@@ -184,7 +184,7 @@ fn centres_axes_and_clusters_are_the_known_ones() {
                 .collect()
         })
         .collect();
-    let axes = Axes::fit(&matrix(&stretched, false), &[1.0; 300], vec![0.0; 40], 2, 4, Monitor::default()).unwrap();
+    let axes = Axes::fit(&matrix(&stretched, false), &[1.0; 300], vec![0.0; 40], 2, Monitor::default()).unwrap();
     for (axis, column) in [7, 30].into_iter().enumerate() {
         let mut along = [0.0; 16];
         axes.project(Row::Sparse(&[column], &[1.0]), &mut Vec::new(), &mut along);

@@ -1,8 +1,9 @@
 //! Sets of geometric transformations, for equivariant training.
 
 use crate::{Error, Image, Result};
+use polycone_learn::MatrixBuilder;
 use polycone_learn::orbits::Orbits;
-use polycone_learn::rows::{MatrixBuilder, for_each_row};
+use polycone_learn::rows::for_each_row;
 use polycone_learn::{Row, Rows, require};
 use serde::{Deserialize, Serialize};
 

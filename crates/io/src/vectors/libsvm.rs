@@ -3,8 +3,9 @@
 use super::{Schema, Table, TableFormat, TableOptions, unusable};
 use crate::error::{At, ensure, quoted};
 use crate::{Result, text};
+use polycone_learn::MatrixBuilder;
 use polycone_learn::classifier::MAX_WIDTH;
-use polycone_learn::rows::{MatrixBuilder, for_each_row};
+use polycone_learn::rows::for_each_row;
 use polycone_learn::{Matrix, Monitor, Row, Rows};
 use rayon::prelude::*;
 use std::borrow::Cow;

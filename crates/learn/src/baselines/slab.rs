@@ -111,7 +111,7 @@ pub fn gepsvm(
     factor.L().solve_lower_triangular_in_place(&mut far);
     factor.L().solve_lower_triangular_in_place(far.transpose_mut());
     let flat: Vec<f64> = (0..m * m).map(|at| far[(at / m, at % m)]).collect();
-    let (ratio, leading) = linalg::symmetric_eigen(&flat, m)?.swap_remove(0);
+    let linalg::Eigenpair { value: ratio, vector: leading } = linalg::symmetric_eigen(&flat, m)?.swap_remove(0);
     let mut z = faer::Mat::from_fn(m, 1, |j, _| leading[j]);
     factor.L().transpose().solve_upper_triangular_in_place(&mut z);
     let length = z.subrows(0, d).norm_l2().max(1e-30);

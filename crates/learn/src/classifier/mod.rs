@@ -23,8 +23,7 @@ use crate::{Error, Monitor, Result, Rows, require, stats};
 use scorer::Scorer;
 use serde::{Deserialize, Serialize};
 
-/// The most features that a model can have.
-pub const MAX_WIDTH: usize = 1 << 26;
+pub use crate::rows::MAX_WIDTH;
 
 /// A trained classifier. [`ClassifierParams::fit`] makes one.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 //! Bringing columns to one scale. They are never shifted: every method has a bias or a vertex, and sparse rows stay sparse.
 
 use super::Scale;
+use crate::MatrixBuilder;
 use crate::orbits::{Copies, Orbits};
-use crate::rows::{MAX_VALUE, MatrixBuilder, Subset, for_each_row};
+use crate::rows::{MAX_VALUE, Subset, for_each_row};
 use crate::{Result, Row, Rows, stats};
 
 /// One over each column's standard deviation; 1 for a constant column.

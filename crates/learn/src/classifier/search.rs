@@ -160,7 +160,7 @@ impl Search<'_> {
             }
             _ => (&[0.01, 0.1, 1.0, 10.0, 100.0], 1.0 / (spread * weight), 2),
         };
-        (steps.iter().map(|step| stats::rounded(step * unit)).collect(), preferred)
+        (steps.iter().map(|step| crate::select::two_digits(step * unit)).collect(), preferred)
     }
 
     /// The best C for otherwise settled `params`.

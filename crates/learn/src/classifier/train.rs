@@ -134,7 +134,7 @@ impl ClassifierParams {
             && self.sees_only_distances();
         let spans = views
             .iter()
-            .map(|view| if few { crate::pca::in_own_span(view.1, monitor) } else { Ok(None) })
+            .map(|view| if few { crate::span::in_own_span(view.1, monitor) } else { Ok(None) })
             .collect::<Result<Vec<_>>>()?;
         let narrow: Vec<(Scale, &dyn Rows)> =
             views.iter().zip(&spans).map(|(view, span)| (view.0, span.as_ref().map_or(view.1, |span| span))).collect();

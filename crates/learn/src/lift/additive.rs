@@ -1,7 +1,8 @@
 //! Vedaldi and Zisserman's explicit map for the additive χ² kernel.
 
 use super::Lift;
-use crate::rows::{MatrixBuilder, for_each_row};
+use crate::MatrixBuilder;
+use crate::rows::for_each_row;
 use crate::{Matrix, Result, Row, Rows};
 use serde::{Deserialize, Serialize};
 use std::f32::consts::PI;

@@ -88,7 +88,7 @@ impl Frame {
         radius: f32,
         monitor: Monitor<'_>,
     ) -> Result<Self> {
-        let fit = |rows: &dyn Rows| Axes::fit(rows, weights, vertex(rows, weights), rank, 4, monitor);
+        let fit = |rows: &dyn Rows| Axes::fit(rows, weights, vertex(rows, weights), rank, monitor);
         if !members.is_sparse() {
             return Ok(Self { columns: Vec::new(), axes: fit(members)?, radius });
         }
@@ -107,12 +107,12 @@ impl Frame {
 
     /// The length of φ, padded with zeros to a multiple of 8.
     pub fn dim(&self) -> usize {
-        (2 * self.axes.rank() + 2).next_multiple_of(8)
+        (2 * self.axes.rank + 2).next_multiple_of(8)
     }
 
     /// The position of `‖u‖` in φ. The residual comes just before it and only padding after.
     pub fn distance_at(&self) -> usize {
-        2 * self.axes.rank() + 1
+        2 * self.axes.rank + 1
     }
 
     /// Leaves each row's `p` and `‖u‖²` in `scratch`.
@@ -120,7 +120,7 @@ impl Frame {
         let Scratch { columns, values, offset, along, norms } = scratch;
         along.resize(rows.len() * RANK, 0.0);
         norms.resize(rows.len(), 0.0);
-        if self.axes.rank() == 0 {
+        if self.axes.rank == 0 {
             along.fill(0.0);
         }
         if self.columns.is_empty() {
@@ -146,7 +146,7 @@ impl Frame {
     /// `w·φ(x)` for each of a block of rows.
     pub fn scores<'a>(&self, rows: &[Row<'_>], w: &[f32], scratch: &'a mut Scratch) -> &'a [f32] {
         self.project(rows, scratch);
-        weigh(&scratch.along, &mut scratch.norms, self.axes.rank(), -1.0 / self.radius, w);
+        weigh(&scratch.along, &mut scratch.norms, self.axes.rank, -1.0 / self.radius, w);
         &scratch.norms
     }
 
@@ -158,7 +158,7 @@ impl Frame {
             let some: Vec<Row<'_>> =
                 buffers.iter_mut().zip(k * block..rows.len()).map(|(buffer, i)| rows.row(i, buffer)).collect();
             self.project(&some, &mut scratch);
-            expand(&scratch.along, &scratch.norms, self.axes.rank(), -1.0 / self.radius, dim, out);
+            expand(&scratch.along, &scratch.norms, self.axes.rank, -1.0 / self.radius, dim, out);
         }
         Matrix::computed(values, dim)
     }
@@ -168,14 +168,14 @@ impl Frame {
         let whole = |values: &[f32]| {
             if self.columns.is_empty() { values.to_vec() } else { Row::Sparse(&self.columns, values).to_dense(width) }
         };
-        (whole(self.axes.centre()), self.axes.directions().iter().map(|axis| whole(axis)).collect(), self.radius)
+        (whole(&self.axes.centre), self.axes.directions().iter().map(|axis| whole(axis)).collect(), self.radius)
     }
 
     /// The same frame with its vertex moved by `step`, a whole row; along the frame's own columns only, if it has any.
     pub fn moved(&self, step: &[f32]) -> Self {
         let along = |j: usize| step[self.columns.get(j).map_or(j, |&column| column as usize)];
         Self {
-            axes: self.axes.through(self.axes.centre().iter().enumerate().map(|(j, c)| c + along(j)).collect()),
+            axes: self.axes.through(self.axes.centre.iter().enumerate().map(|(j, c)| c + along(j)).collect()),
             ..self.clone()
         }
     }
@@ -183,8 +183,8 @@ impl Frame {
     /// Whether a stored frame is whole and takes rows of this width.
     pub fn fits(&self, width: usize) -> bool {
         self.radius > 0.0
-            && self.axes.stride() == self.axes.rank().next_multiple_of(RANK)
-            && self.axes.rank() <= RANK
+            && self.axes.stride() == self.axes.rank.next_multiple_of(RANK)
+            && self.axes.rank <= RANK
             && self.columns.iter().all(|&j| (j as usize) < width)
             && self.axes.fits(if self.columns.is_empty() { width } else { self.columns.len() })
     }

@@ -211,7 +211,7 @@ impl RankerParams {
         for method in self.method.map_or(vec![Method::Svm, Method::Epcc], |method| vec![method]) {
             let unit = 1.0 / pairs / if method == Method::Cone { 1.0 } else { spread };
             let cs = self.c.map_or_else(
-                || [10.0, 30.0, 100.0, 300.0, 1e3, 3e3].map(|step| stats::rounded(step * unit)).to_vec(),
+                || [10.0, 30.0, 100.0, 300.0, 1e3, 3e3].map(|step| crate::select::two_digits(step * unit)).to_vec(),
                 |c| vec![c],
             );
             let params = Self { method: Some(method), c: Some(cs[cs.len() / 2]), ..self.clone() };

@@ -5,13 +5,14 @@
 //! tied to the cone that k-means gave it, which keeps the program convex.
 
 use super::cut::Psi;
+use crate::MatrixBuilder;
 use crate::classifier::binary::{Binary, additive_map};
 use crate::classifier::data::Data;
 use crate::classifier::scorer::{OrientedCone, Scorer, StoredLift};
 use crate::classifier::{ClassifierParams, Method, cones};
 use crate::lift::Linear;
 use crate::lift::oriented::Frame;
-use crate::rows::{MatrixBuilder, Subset, for_each_row};
+use crate::rows::{Subset, for_each_row};
 use crate::{Matrix, Monitor, Result, Row, Rows, kernels};
 use rayon::prelude::*;
 use std::ops::Range;

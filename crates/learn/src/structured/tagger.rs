@@ -230,7 +230,7 @@ impl TaggerParams {
         let path = |params: &Self| {
             let unit = if params.method == Some(Method::Cone) { 0.3 } else { 1.0 / all.spread() };
             self.c.map_or_else(
-                || [0.3, 1.0, 3.0, 10.0].map(|step| crate::stats::rounded(step * unit)).to_vec(),
+                || [0.3, 1.0, 3.0, 10.0].map(|step| crate::select::two_digits(step * unit)).to_vec(),
                 |c| vec![c],
             )
         };

@@ -3,7 +3,7 @@
 
 use clarabel::algebra::CscMatrix;
 use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, SolverStatus, SupportedConeT};
-use polycone_learn::rows::MatrixBuilder;
+use polycone_learn::MatrixBuilder;
 use polycone_learn::{Labels, Matrix, Row};
 
 pub fn normal(rng: &mut fastrand::Rng) -> f32 {

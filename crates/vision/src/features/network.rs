@@ -136,12 +136,12 @@ impl<'a> NetworkMap<'a> {
         let (values, widths): (Vec<Vec<f32>>, Vec<usize>) = images.par_iter().map(cells).collect::<Result<_>>()?;
         let rows = Matrix::dense(values.concat(), widths.first().copied().unwrap_or(0))?;
         let ones = vec![1.0; polycone_learn::Rows::len(&rows)];
-        Axes::fit(&rows, &ones, stats::mean(&rows, &ones), CHANNELS - 1, 4, monitor)
+        Axes::fit(&rows, &ones, stats::mean(&rows, &ones), CHANNELS - 1, monitor)
     }
 
     /// The bytes in a cell, if stored axes are whole.
     pub fn channels_of(axes: &Axes) -> Option<usize> {
-        (axes.fits(axes.centre().len()) && axes.rank() < CHANNELS).then_some(CHANNELS)
+        (axes.fits(axes.centre.len()) && axes.rank < CHANNELS).then_some(CHANNELS)
     }
 }
 
@@ -163,12 +163,8 @@ impl FeatureMap for NetworkMap<'_> {
         let (plain, stride) = (unit_cells(self.network, image, self.cell)?, self.axes.stride());
         // The axes' width tells whether they were learned with detail.
         let (values, channels) =
-            if self.axes.centre().len() > plain.1 { with_detail(plain, image, self.cell)? } else { plain };
-        require!(
-            self.axes.centre().len() == channels,
-            Model,
-            "it was not trained on this network's {channels} channels"
-        );
+            if self.axes.centre.len() > plain.1 { with_detail(plain, image, self.cell)? } else { plain };
+        require!(self.axes.centre.len() == channels, Model, "it was not trained on this network's {channels} channels");
 
         let (rows, mut scratch, mut along): (Vec<Row<'_>>, _, _) =
             (values.chunks(channels).map(Row::Dense).collect(), Vec::new(), vec![0.0; 24 * stride]);
@@ -176,7 +172,7 @@ impl FeatureMap for NetworkMap<'_> {
             self.axes.project_block(rows, &mut scratch, &mut along, &mut [0.0; 24]);
             for (k, cell) in cells.chunks_mut(CHANNELS).enumerate() {
                 cell.iter_mut()
-                    .zip(&along[k * stride..][..self.axes.rank()])
+                    .zip(&along[k * stride..][..self.axes.rank])
                     .for_each(|(byte, p)| *byte = (128.5 + GAIN * UNIT * p) as u8);
             }
         }
@@ -184,9 +180,7 @@ impl FeatureMap for NetworkMap<'_> {
     }
 
     fn outside(&self) -> Vec<u8> {
-        (0..CHANNELS)
-            .map(|channel| if channel < self.axes.rank() || channel == CHANNELS - 1 { 128 } else { 0 })
-            .collect()
+        (0..CHANNELS).map(|channel| if channel < self.axes.rank || channel == CHANNELS - 1 { 128 } else { 0 }).collect()
     }
 
     /// No permutation mirrors these cells, so training mirrors the photos and never uses this one.

@@ -3,7 +3,7 @@
 use super::sift::{self, Descriptors};
 use crate::{Image, Result};
 use polycone_learn::Stage;
-use polycone_learn::gmm::Mixture;
+use polycone_learn::gmm::{Components, Mixture};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Matrix, Monitor, Row, kernels, require, stats};
 use rayon::prelude::*;
@@ -76,9 +76,16 @@ impl Vocabulary {
         };
         let values = picks.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
         let (rows, ones) = (Matrix::dense(&values[..], sift::WIDTH)?, vec![1.0; values.len() / sift::WIDTH]);
-        let axes = Axes::fit(&rows, &ones, stats::mean(&rows, &ones), recipe.rank, 4, monitor)?;
-        require!(axes.rank() > 0, Data, "the photos are blank, so they have no visual words");
-        let mixture = Mixture::fit(&project(&axes, &values), axes.stride(), recipe.words, hard, seed, monitor)?;
+        let axes = Axes::fit(&rows, &ones, stats::mean(&rows, &ones), recipe.rank, monitor)?;
+        require!(axes.rank > 0, Data, "the photos are blank, so they have no visual words");
+        let mixture = Mixture::fit(
+            &project(&axes, &values),
+            axes.stride(),
+            recipe.words,
+            if hard { Components::Hard } else { Components::Gaussian },
+            seed,
+            monitor,
+        )?;
         Ok(Self { recipe, axes, mixture })
     }
 
@@ -88,11 +95,9 @@ impl Vocabulary {
 
     /// Each descriptor's centre, as shares of the sides, and its nearest word.
     pub fn nearest(&self, image: &Image) -> Vec<([f32; 2], usize)> {
-        let (all, mut found) = (self.recipe.describe(image), Vec::new());
-        self.mixture
-            .densities()
-            .each(&project(&self.axes, &all.values), |i, _, logs| found.push((all.centres[i], stats::argmax(logs))));
-        found
+        let all = self.recipe.describe(image);
+        let words = self.mixture.densities().most_likely(&project(&self.axes, &all.values));
+        all.centres.into_iter().zip(words).collect()
     }
 
     pub fn fisher_width(&self) -> usize {
@@ -152,7 +157,7 @@ mod tests {
         for (descriptor, centre) in all.values.chunks(128).zip(&all.centres) {
             let x: Vec<f64> = axes
                 .iter()
-                .map(|axis| (0..128).map(|j| f64::from(axis[j] * (descriptor[j] - words.axes.centre()[j]))).sum())
+                .map(|axis| (0..128).map(|j| f64::from(axis[j] * (descriptor[j] - words.axes.centre[j]))).sum())
                 .collect();
             let deviation = |c: usize, j: usize| f64::from(mixture.variances[c * 16 + j]).sqrt();
             let z = |c: usize, j: usize| (x[j] - f64::from(mixture.means[c * 16 + j])) / deviation(c, j);

@@ -177,7 +177,7 @@ impl Oracle for Layouts<'_> {
 /// The values of C to try: the fewer the samples, the more each counts.
 fn path(params: &PoseParams, samples: usize) -> Vec<f64> {
     params.c.map_or_else(
-        || [3.0, 10.0, 30.0, 100.0].map(|step| polycone_learn::stats::rounded(step / samples as f64)).to_vec(),
+        || [3.0, 10.0, 30.0, 100.0].map(|step| polycone_learn::select::two_digits(step / samples as f64)).to_vec(),
         |c| vec![c],
     )
 }

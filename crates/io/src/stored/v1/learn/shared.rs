@@ -38,7 +38,7 @@ pub struct Axes {
 
 impl From<pca::Axes> for Axes {
     fn from(axes: pca::Axes) -> Self {
-        let pca::Axes { rank, centre, table, shift, centre_norm } = axes;
+        let pca::Axes { rank, centre, table, centre_coordinates: shift, centre_norm } = axes;
         Self { rank, centre, table, shift, centre_norm }
     }
 }
@@ -46,7 +46,7 @@ impl From<pca::Axes> for Axes {
 impl From<Axes> for pca::Axes {
     fn from(stored: Axes) -> Self {
         let Axes { rank, centre, table, shift, centre_norm } = stored;
-        Self { rank, centre, table, shift, centre_norm }
+        Self { rank, centre, table, centre_coordinates: shift, centre_norm }
     }
 }
 
