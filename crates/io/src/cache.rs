@@ -55,7 +55,7 @@ impl EmbedOptions {
     pub fn embed(&self, embedder: &Embedder, files: &[PathBuf], monitor: Monitor<'_>) -> Result<Orbits<'static>> {
         require!(!files.is_empty(), Data, "there are no photos");
         let mut recipe = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.transforms).into_bytes();
-        recipe.extend(crate::model::Model::Embedder(embedder.clone()).to_bytes()?);
+        recipe.extend(crate::stored::write(&crate::stored::newest::Model::Embedder(embedder.clone().into()))?);
         let folder = variable("POLYCONE_CACHE")
             .unwrap_or_else(|| user_folder().join("polycone"))
             .join("features")

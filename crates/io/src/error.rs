@@ -60,17 +60,20 @@ impl From<Error> for polycone_learn::Error {
 
 /// A file, and perhaps a line of it, that an error or a note can point at.
 #[derive(Clone, Copy)]
-pub(crate) struct At<'a>(pub &'a Path, pub Option<usize>);
+pub struct At<'a>(pub(crate) &'a Path, pub(crate) Option<usize>);
 
 impl<'a> At<'a> {
+    /// The file as a whole.
     pub fn file(path: &'a Path) -> Self {
         At(path, None)
     }
 
+    /// A line, counted from 1.
     pub fn line(path: &'a Path, line: usize) -> Self {
         At(path, Some(line))
     }
 
+    /// An error in the content here.
     pub fn error(self, cause: impl Display) -> Error {
         Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string(), remedy: None }
     }
@@ -80,11 +83,12 @@ impl<'a> At<'a> {
         Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string(), remedy: Some(remedy) }
     }
 
+    /// A refusal by the operating system.
     pub fn io(self, cause: std::io::Error) -> Error {
         Error::Io { path: self.0.into(), cause }
     }
 
-    pub fn note(self, monitor: polycone_learn::Monitor<'_>, text: impl Display) {
+    pub(crate) fn note(self, monitor: polycone_learn::Monitor<'_>, text: impl Display) {
         monitor.note(self.error(text).to_string());
     }
 }

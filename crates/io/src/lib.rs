@@ -20,15 +20,15 @@ pub mod liblinear;
 pub mod model;
 #[cfg(feature = "networks")]
 pub mod networks;
-mod onnx;
+pub mod onnx;
 #[cfg(feature = "images")]
 pub mod report;
 #[cfg(feature = "images")]
 pub mod results;
 pub mod stored;
-mod text;
-pub mod vectors;
+pub mod tables;
+pub mod text;
 #[cfg(feature = "images")]
 pub mod video;
 
-pub use error::{Error, Result};
+pub use error::{At, Error, Result};

@@ -32,7 +32,8 @@ pub struct Model {
     weights: Vec<f64>,
 }
 
-pub(crate) fn recognises(bytes: &[u8]) -> bool {
+/// Whether a file that starts with these bytes is a LIBLINEAR model.
+pub fn recognises(bytes: &[u8]) -> bool {
     bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start().starts_with(b"solver_type")
 }
 
@@ -107,7 +108,9 @@ impl Model {
         Ok(Predictions::from_scores(order.iter().map(|class| class.0.clone()).collect(), scores.concat())?)
     }
 
-    pub(crate) fn to_text(&self) -> String {
+    /// The content of its file.
+    #[doc(hidden)]
+    pub fn to_text(&self) -> String {
         let (solver, classes, labels) = (self.solver(), self.labels.len(), self.labels.join(" "));
         let mut text = format!(
             "solver_type {solver}\nnr_class {classes}\nlabel {labels}\nnr_feature {}\nbias {}\nw\n",
@@ -122,7 +125,9 @@ impl Model {
         text
     }
 
-    pub(crate) fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
+    /// Reads the content of a file; errors call it `path`.
+    #[doc(hidden)]
+    pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let content = text::decode(bytes.to_vec(), path, Monitor::default())?;
         let (mut lines, mut classes, mut width) = (text::lines(&content), None, None);
         let mut model = Self { solver: 0, labels: Vec::new(), width: 0, bias: -1.0, weights: Vec::new() };

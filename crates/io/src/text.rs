@@ -22,7 +22,7 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     unpack(bytes, path)
 }
 
-pub fn unpack(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn unpack(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
     if !bytes.starts_with(&[0x1f, 0x8b]) {
         return Ok(bytes);
     }
@@ -47,7 +47,7 @@ pub fn unpack(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
 }
 
 /// UTF-8 or, with a byte-order mark, UTF-16; anything else is taken for Windows-1252, with a note. Lines end in `\n`.
-pub fn decode(bytes: Vec<u8>, path: &Path, monitor: Monitor<'_>) -> Result<String> {
+pub(crate) fn decode(bytes: Vec<u8>, path: &Path, monitor: Monitor<'_>) -> Result<String> {
     let at = At::file(path);
     let text = match encoding_rs::Encoding::for_bom(&bytes) {
         Some((encoding, mark)) => {
@@ -76,22 +76,22 @@ pub fn decode(bytes: Vec<u8>, path: &Path, monitor: Monitor<'_>) -> Result<Strin
 }
 
 #[cfg(feature = "images")]
-pub fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
+pub(crate) fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
     decode(read_bytes(path)?, path, monitor)
 }
 
 /// The trimmed lines that are not blank, each with its number.
-pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+pub(crate) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty())
 }
 
 /// The number of the line that holds byte `offset`.
-pub fn line_of(text: &str, offset: usize) -> usize {
+pub(crate) fn line_of(text: &str, offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
 }
 
 /// A finite number, or an error that calls it `what`.
-pub fn number(text: &str, what: &str, at: At<'_>) -> Result<f64> {
+pub(crate) fn number(text: &str, what: &str, at: At<'_>) -> Result<f64> {
     let value = text.trim().parse::<f64>().ok().filter(|value| value.is_finite());
     value.ok_or_else(|| {
         at.error(format!("{what} is {}, which is not a finite number", crate::error::quoted(text.trim())))
@@ -99,7 +99,7 @@ pub fn number(text: &str, what: &str, at: At<'_>) -> Result<f64> {
 }
 
 /// Splits `text` after line ends into pieces of about a megabyte, each with its offset. With `quotes`, never inside them.
-pub fn pieces(text: &str, quotes: bool) -> Vec<(usize, &str)> {
+pub(crate) fn pieces(text: &str, quotes: bool) -> Vec<(usize, &str)> {
     let (bytes, mut pieces, mut start) = (text.as_bytes(), Vec::new(), 0);
     while start < bytes.len() {
         let (mut end, mut counted, mut open) = ((start + (1 << 20)).min(bytes.len()), start, true);

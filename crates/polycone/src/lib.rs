@@ -78,7 +78,7 @@ pub mod io {
     pub use polycone_io::images::{decode as decode_image, read as read_image, write as write_image};
     pub use polycone_io::liblinear::Model as LiblinearModel;
     pub use polycone_io::model::Model;
-    pub use polycone_io::vectors::{Schema, Table, TableFormat, TableOptions, read_costs, read_pairs};
+    pub use polycone_io::tables::{Schema, Table, TableFormat, TableOptions, read_costs, read_pairs};
     pub use polycone_io::{Error, Result};
     #[cfg(feature = "images")]
     pub use {

@@ -3,7 +3,7 @@
 use super::entry::{Context, Entry};
 use super::voc;
 use crate::error::{At, ensure};
-use crate::vectors::csv_layout::each_record;
+use crate::tables::csv_layout::each_record;
 use crate::{Result, text};
 use polycone_vision::Object;
 use std::collections::HashMap;

@@ -1,7 +1,7 @@
 //! What can be asked of a model whatever its kind.
 
 use super::Model;
-use crate::vectors::Schema;
+use crate::tables::Schema;
 use polycone_learn::classifier::Classifier;
 use polycone_learn::ranking::Ranker;
 use polycone_learn::structured::Tagger;

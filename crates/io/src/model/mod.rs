@@ -4,7 +4,7 @@ mod kinds;
 
 use crate::error::At;
 use crate::stored::{self, newest};
-use crate::vectors::Schema;
+use crate::tables::Schema;
 use crate::{Result, atomic, liblinear};
 use polycone_learn::classifier::Classifier;
 use polycone_learn::ranking::Ranker;
@@ -151,6 +151,16 @@ impl Model {
             Model::Liblinear(model) => Ok(model.to_text().into_bytes()),
             _ => stored::write(&self.to_stored()?),
         }
+    }
+
+    /// A linear or cone classifier as an ONNX file. Its input `X` is rows of floats. Its outputs are `scores`, a column
+    /// a class, and `label`, the best class's position or −1 for a rejected row. The metadata entry `classes` lists the
+    /// names.
+    pub fn to_onnx(&self) -> Result<Vec<u8>> {
+        let Some(classifier) = self.as_classifier() else {
+            polycone_learn::refuse!(Data, "only a classifier can be exported, and this is a {}", self.kind());
+        };
+        crate::onnx::classifier(classifier, self.schema())
     }
 
     /// Reads the content of a model file; errors call it `name`.

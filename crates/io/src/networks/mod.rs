@@ -51,7 +51,7 @@ pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
 
 /// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published, or are
 /// where they were for training, or are beside the `model`.
-pub(crate) fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone {
+pub fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone {
     let (recorded, published) =
         (Path::new(stored.name()), PUBLISHED.iter().any(|published| published.name == stored.name()));
     let places = [recorded.into(), model.with_file_name(recorded.file_name().unwrap_or_default())]

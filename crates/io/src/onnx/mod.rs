@@ -3,10 +3,10 @@
 pub(crate) mod graph;
 
 use crate::Result;
-use crate::model::Model;
+use crate::tables::Schema;
 use graph::{Attribute, FLOAT, Graph, INT64};
-use polycone_learn::classifier::Formula;
-use polycone_learn::{Error, require};
+use polycone_learn::classifier::{Classifier, Formula};
+use polycone_learn::require;
 
 fn sum_of_squares(graph: &mut Graph, rows: &str) -> String {
     graph.with("ReduceSumSquare", &[rows], &[("axes", Attribute::Ints(&[1]))])
@@ -42,50 +42,37 @@ fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String 
     total
 }
 
-impl Model {
-    /// A linear or cone classifier as an ONNX file. Its input `X` is rows of floats. Its outputs are `scores`, a column a
-    /// class, and `label`, the best class's position or −1 for a rejected row. The metadata entry `classes` lists the names.
-    pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        let classifier = self
-            .as_classifier()
-            .ok_or_else(|| Error::Data(format!("only a classifier can be exported, and this is a {}", self.kind())))?;
-        let (form, width, mut graph) = (classifier.form()?, classifier.width(), Graph::default());
-        require!(
-            self.schema().is_none_or(|schema| schema.width() == width),
-            Data,
-            "it was trained on very wide sparse rows, which ONNX cannot take"
-        );
-        let mut x = graph.input("X", &[Err("rows"), Ok(width)]);
-        if !form.factors.is_empty() {
-            x = graph.by("Mul", &x, &[width], form.factors);
-        }
-        let mut class = |formulas: &Vec<Formula>| {
-            let scores: Vec<String> = formulas.iter().map(|formula| score(&mut graph, &x, width, formula)).collect();
-            graph.op("Max", &scores.iter().map(String::as_str).collect::<Vec<_>>())
-        };
-        let columns: Vec<String> = form.classes.iter().map(&mut class).collect();
-        let scores = graph.with(
-            "Concat",
-            &columns.iter().map(String::as_str).collect::<Vec<_>>(),
-            &[("axis", Attribute::Int(1))],
-        );
-        let mut label =
-            graph.with("ArgMax", &[&scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
-        if classifier.params().accept.is_some() {
-            let best = graph.with(
-                "ReduceMax",
-                &[&scores],
-                &[("axes", Attribute::Ints(&[1])), ("keepdims", Attribute::Int(0))],
-            );
-            let (accepted, rejected) = (graph.by("GreaterOrEqual", &best, &[], &[0.0]), graph.ints(&[-1]));
-            label = graph.op("Where", &[&accepted, &label, &rejected]);
-        }
-        graph.output(&scores, "scores", FLOAT, &[Err("rows"), Ok(columns.len())]);
-        graph.output(&label, "label", INT64, &[Err("rows")]);
-        let names: serde_json::Value = classifier.classes().iter().map(|class| class.name()).collect();
-        let columns: serde_json::Value = self.schema().map_or(&[][..], |schema| schema.names()).into();
-        let bytes = graph.finish(&[("classes", names.to_string()), ("columns", columns.to_string())]);
-        require!(bytes.len() < i32::MAX as usize, Data, "the graph would pass ONNX's limit of 2 GB");
-        Ok(bytes)
+/// A linear or cone classifier as an ONNX file.
+pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Vec<u8>> {
+    let (form, width, mut graph) = (classifier.form()?, classifier.width(), Graph::default());
+    require!(
+        schema.is_none_or(|schema| schema.width() == width),
+        Data,
+        "it was trained on very wide sparse rows, which ONNX cannot take"
+    );
+    let mut x = graph.input("X", &[Err("rows"), Ok(width)]);
+    if !form.factors.is_empty() {
+        x = graph.by("Mul", &x, &[width], form.factors);
     }
+    let mut class = |formulas: &Vec<Formula>| {
+        let scores: Vec<String> = formulas.iter().map(|formula| score(&mut graph, &x, width, formula)).collect();
+        graph.op("Max", &scores.iter().map(String::as_str).collect::<Vec<_>>())
+    };
+    let columns: Vec<String> = form.classes.iter().map(&mut class).collect();
+    let scores =
+        graph.with("Concat", &columns.iter().map(String::as_str).collect::<Vec<_>>(), &[("axis", Attribute::Int(1))]);
+    let mut label = graph.with("ArgMax", &[&scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
+    if classifier.params().accept.is_some() {
+        let best =
+            graph.with("ReduceMax", &[&scores], &[("axes", Attribute::Ints(&[1])), ("keepdims", Attribute::Int(0))]);
+        let (accepted, rejected) = (graph.by("GreaterOrEqual", &best, &[], &[0.0]), graph.ints(&[-1]));
+        label = graph.op("Where", &[&accepted, &label, &rejected]);
+    }
+    graph.output(&scores, "scores", FLOAT, &[Err("rows"), Ok(columns.len())]);
+    graph.output(&label, "label", INT64, &[Err("rows")]);
+    let names: serde_json::Value = classifier.classes().iter().map(|class| class.name()).collect();
+    let columns: serde_json::Value = schema.map_or(&[][..], |schema| schema.names()).into();
+    let bytes = graph.finish(&[("classes", names.to_string()), ("columns", columns.to_string())]);
+    require!(bytes.len() < i32::MAX as usize, Data, "the graph would pass ONNX's limit of 2 GB");
+    Ok(bytes)
 }

@@ -47,7 +47,7 @@ impl Command {
         let mut options = EmbedOptions::default();
         options.no_cache = self.no_cache;
         let rows = options.embed(&embedder, &files, monitor)?;
-        polycone_io::vectors::write_npy(&rows, &self.output)?;
+        polycone_io::tables::write_npy(&rows, &self.output)?;
         polycone_io::atomic::write(
             &list,
             files.iter().map(|file| plain(&file.to_string_lossy()) + "\n").collect::<String>().as_bytes(),

@@ -1,6 +1,6 @@
 //! Format 1 of how a table's columns became features.
 
-use crate::vectors;
+use crate::tables;
 use polycone_learn::tensor;
 use serde::{Deserialize, Serialize};
 
@@ -15,14 +15,14 @@ pub struct Schema {
     used: Vec<u32>,
 }
 
-impl From<vectors::Schema> for Schema {
-    fn from(schema: vectors::Schema) -> Self {
-        let vectors::Schema { width, names, label_name, label_position, zero_based, used } = schema;
+impl From<tables::Schema> for Schema {
+    fn from(schema: tables::Schema) -> Self {
+        let tables::Schema { width, names, label_name, label_position, zero_based, used } = schema;
         Self { width, names, label_name, label_position, zero_based, used }
     }
 }
 
-impl From<Schema> for vectors::Schema {
+impl From<Schema> for tables::Schema {
     fn from(stored: Schema) -> Self {
         let Schema { width, names, label_name, label_position, zero_based, used } = stored;
         Self { width, names, label_name, label_position, zero_based, used }

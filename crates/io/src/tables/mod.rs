@@ -77,7 +77,9 @@ impl Schema {
         })
     }
 
-    pub(crate) fn fits(&self, width: usize) -> bool {
+    /// Whether it belongs with a model of this many features.
+    #[doc(hidden)]
+    pub fn fits(&self, width: usize) -> bool {
         let own = if self.used.is_empty() { self.width } else { self.used.len() + 1 };
         own == width && [0, self.width].contains(&self.names.len())
     }
