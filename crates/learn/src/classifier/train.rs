@@ -164,9 +164,7 @@ impl ClassifierParams {
         let classes: Vec<Class> = fitted.map(class).collect();
         match constraints {
             Some(_) => classes[0].report.warn(monitor),
-            None => {
-                classes.iter().for_each(|class| class.report.warn_of(&format!("class {:?}: ", class.name), monitor))
-            }
+            None => classes.iter().for_each(|class| class.report.warn_of(Some(&class.name), monitor)),
         }
         let (sharpness, held_out_accuracy) = (held_out.sharpness(), held_out.accuracy().filter(|_| classes.len() > 1));
         Ok(Classifier {

@@ -7,10 +7,32 @@
 //! The paper has `ρ = 0`, which overfits and can be unbounded; the default is `ρ = λ`. Then the program is
 //! [`Problem`] with a fixed bias, `C = 1/λ` and the prior `s/λ`. For `ρ = 0`, proximal steps on `γ` repeat that solve.
 
-use super::{Bias, Problem, Report, Solution};
-use crate::lift::Lift;
-use crate::rows::map_rows;
-use crate::{Error, Monitor, Result, Rows, kernels};
+use super::problem::{Bias, Problem, Solution};
+use super::report::Report;
+use crate::error::positive;
+use crate::rows::{for_each_row, map_rows};
+use crate::{Monitor, Result, kernels, refuse, require};
+
+/// Proximal steps are solved to this share of the tolerance, so that their errors do not add up past it,
+const STEP_TOLERANCE_SHARE: f64 = 0.01;
+/// but no closer than single precision allows.
+const LEAST_STEP_TOLERANCE: f64 = 1e-5;
+/// They leave at most about what the second half of them gained. That must be under this share of the tolerance,
+const GAIN_TOLERANCE_SHARE: f64 = 0.25;
+/// over at least this many steps.
+const LEAST_PROXIMAL_STEPS: usize = 8;
+/// All the steps together get this many times the passes of one solve.
+const PROXIMAL_PASS_FACTOR: f64 = 10.0;
+/// A reward may exceed its mean by this factor through rounding alone,
+const REWARD_ROUNDING: f32 = 1.000_01;
+/// and a level ray may seem to fall by this share of its reward.
+const SLOPE_ROUNDING: f64 = 1e-4;
+
+/// Algorithm 1's first step size, times the rows' mean squared norm. The paper gives none.
+const FIRST_RATE: f32 = 30.0;
+const LEAST_SQUARED_NORM: f32 = 1e-20;
+/// It stops when a pass moves the weights by this share of the tolerance: its steps shrink long before its error does.
+const MOVEMENT_TOLERANCE_SHARE: f64 = 0.01;
 
 /// One instance of the one-class program.
 #[derive(Clone, Copy)]
@@ -26,31 +48,40 @@ pub struct OneClass<'a> {
     pub ridge: bool,
 }
 
-/// `ν` times the positives' mean of the last `slopes` entries of `−φ`: rewards that keep the program bounded for `ν < 1`.
+/// `ν` times the positives' mean of the last `slopes` entries of `−φ`: rewards that keep the program bounded for
+/// `ν < 1`.
 pub fn rewards(problem: &Problem<'_>, slopes: usize, nu: f64) -> Vec<f32> {
-    let Problem { rows, lift, .. } = *problem;
-    let mut mean = whole_start(rows, lift, -nu as f32);
+    let scale = -nu as f32;
     let shares = side_shares(problem);
-    crate::rows::for_each_row(rows, |i, x| {
+    let mut mean = scaled_omitted(problem, scale);
+    for_each_row(problem.rows, |i, x| {
         if problem.positive[i] {
-            lift.add(x, -nu as f32 * shares[i], &mut mean);
+            problem.lift.add(x, scale * shares[i], &mut mean);
         }
     });
-    mean[lift.dim() - slopes..].iter().map(|value| value.max(0.0)).collect()
+    mean[mean.len() - slopes..].iter().map(|value| value.max(0.0)).collect()
 }
 
 /// `scale` times the part of φ that these rows leave out.
-fn whole_start(rows: &dyn Rows, lift: &dyn Lift, scale: f32) -> Vec<f32> {
-    let omitted = rows.is_sparse().then(|| lift.omitted()).flatten();
-    omitted.map_or_else(|| vec![0.0; lift.dim()], |omitted| omitted.iter().map(|value| scale * value).collect())
+fn scaled_omitted(problem: &Problem<'_>, scale: f32) -> Vec<f32> {
+    match problem.omitted() {
+        Some(omitted) => omitted.iter().map(|value| scale * value).collect(),
+        None => vec![0.0; problem.lift.dim()],
+    }
 }
 
 /// Each row's share of its side's weight.
 fn side_shares(problem: &Problem<'_>) -> Vec<f32> {
+    let rows = || problem.positive.iter().map(|&y| usize::from(y)).zip(problem.costs);
     let mut totals = [0.0; 2];
-    problem.positive.iter().zip(problem.costs).for_each(|(&y, &cost)| totals[usize::from(y)] += f64::from(cost));
-    let share = |(&y, &cost): (&bool, &f32)| (f64::from(cost) / totals[usize::from(y)].max(1e-300)) as f32;
-    problem.positive.iter().zip(problem.costs).map(share).collect()
+    for (side, &cost) in rows() {
+        totals[side] += f64::from(cost);
+    }
+    rows().map(|(side, &cost)| (f64::from(cost) / totals[side].max(f64::MIN_POSITIVE)) as f32).collect()
+}
+
+fn wide_squared_norm(values: &[f32]) -> f64 {
+    values.iter().map(|&value| f64::from(value).powi(2)).sum()
 }
 
 impl<'a> OneClass<'a> {
@@ -63,141 +94,186 @@ impl<'a> OneClass<'a> {
         self.base.lift.dim() - self.rewards.len()
     }
 
+    /// The number of leading weights that the regulariser covers.
+    fn penalised(&self) -> usize {
+        if self.ridge { self.base.lift.dim() } else { self.first_slope() }
+    }
+
     fn check(&self) -> Result<()> {
-        crate::error::positive("lambda", self.lambda)?;
-        crate::require!(self.rewards.len() <= self.base.lift.dim(), Setting, "there are more rewards than weights");
+        positive("lambda", self.lambda)?;
+        require!(self.rewards.len() <= self.base.lift.dim(), Setting, "there are more rewards than weights");
         Problem { bias: Bias::Fixed(1.0), ..self.base }.check()
     }
 
-    /// The mean losses minus the reward, with the bias and the negatives' margin scaled by `unit`. With `unit` 0 this is
-    /// the objective's slope far out along `w`.
+    /// The mean losses minus the reward, with the bias and the negatives' margin scaled by `unit`. With `unit` 0 this
+    /// is the objective's slope far out along `w`.
     fn risk(&self, w: &[f32], unit: f64) -> f64 {
         let Problem { rows, lift, positive, .. } = self.base;
-        let shift = if rows.is_sparse() { lift.sparse_shift(w) } else { 0.0 };
+        let omitted = self.base.omitted_score(w);
         let shares = side_shares(&self.base);
         let losses = map_rows(rows, |i, x| {
-            let f = unit + f64::from(lift.dot(x, w) + shift);
-            f64::from(shares[i]) * if positive[i] { -f } else { unit + f }.max(0.0)
+            let f = unit + f64::from(lift.dot(x, w) + omitted);
+            let shortfall = if positive[i] { -f } else { unit + f };
+            f64::from(shares[i]) * shortfall.max(0.0)
         });
         losses.iter().sum::<f64>() - f64::from(kernels::dot(self.rewards, &w[self.first_slope()..]))
     }
 
     fn objective(&self, w: &[f32]) -> f64 {
-        let penalised = if self.ridge { w } else { &w[..self.first_slope()] };
-        0.5 * self.lambda * f64::from(kernels::dot(penalised, penalised)) + self.risk(w, 1.0)
+        0.5 * self.lambda * f64::from(kernels::squared_norm(&w[..self.penalised()])) + self.risk(w, 1.0)
     }
 
-    /// Solves by dual coordinate descent. Fails with [`Error::Unbounded`] if the program has no minimum.
+    /// Solves by dual coordinate descent. Fails with [`Error::Unbounded`](crate::Error::Unbounded) if the program has
+    /// no minimum.
     pub fn solve(&self, monitor: Monitor<'_>) -> Result<Solution> {
         self.check()?;
-        let first = self.first_slope();
-        let costs: Vec<f32> = side_shares(&self.base).iter().map(|share| share / self.lambda as f32).collect();
-        let margins: Vec<f32> = self.base.positive.iter().map(|&y| f32::from(!y)).collect();
-        let step = |anchor: &[f32], start: Option<&[f32]>, tolerance: f64| {
-            let mut prior = vec![0.0; first];
-            prior.extend(self.rewards.iter().zip(anchor).map(|(s, gamma)| gamma + s / self.lambda as f32));
-            let square = |values: &[f32]| values.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>();
-            let (costs, margins, constant) = (&costs[..], Some(&margins[..]), 0.5 * (square(anchor) - square(&prior)));
-            let bias = Bias::Fixed(1.0);
-            Problem { costs, margins, prior: Some(&prior), constant, bias, start, tolerance, ..self.base }
-                .solve(monitor)
-        };
-        let mut anchor = vec![0.0; self.rewards.len()];
-        if self.ridge {
-            let mut solution = step(&anchor, self.base.start, self.base.tolerance)?;
-            solution.report.objective *= self.lambda;
-            return Ok(solution);
+        if !self.ridge {
+            return self.solve_by_proximal_steps(monitor);
         }
+        let origin = vec![0.0; self.rewards.len()];
+        let mut solution = self.solve_near(&origin, self.base.start, self.base.tolerance, monitor)?;
+        solution.report.objective *= self.lambda;
+        Ok(solution)
+    }
 
+    /// Solves the program, divided by `λ`, with a ridge that draws `γ` towards `anchor`.
+    fn solve_near(
+        &self,
+        anchor: &[f32],
+        start: Option<&[f32]>,
+        tolerance: f64,
+        monitor: Monitor<'_>,
+    ) -> Result<Solution> {
+        let lambda = self.lambda as f32;
+        let costs: Vec<f32> = side_shares(&self.base).iter().map(|share| share / lambda).collect();
+        let margins: Vec<f32> = self.base.positive.iter().map(|&is_positive| f32::from(!is_positive)).collect();
+        // Completing the square turns the reward into a prior, and leaves a constant.
+        let mut prior = vec![0.0; self.first_slope()];
+        prior.extend(self.rewards.iter().zip(anchor).map(|(s, gamma)| gamma + s / lambda));
+        let problem = Problem {
+            costs: &costs,
+            margins: Some(&margins),
+            prior: Some(&prior),
+            constant: 0.5 * (wide_squared_norm(anchor) - wide_squared_norm(&prior)),
+            bias: Bias::Fixed(1.0),
+            start,
+            tolerance,
+            ..self.base
+        };
+        problem.solve(monitor)
+    }
+
+    fn solve_by_proximal_steps(&self, monitor: Monitor<'_>) -> Result<Solution> {
         self.refuse_large_rewards()?;
-        let (mut dual, mut passes, mut history) = (self.base.start.map(<[f32]>::to_vec), 0.0, Vec::new());
+        let first_slope = self.first_slope();
+        let step_tolerance = (STEP_TOLERANCE_SHARE * self.base.tolerance).max(LEAST_STEP_TOLERANCE);
+        let mut anchor = vec![0.0; self.rewards.len()];
+        let mut dual = self.base.start.map(<[f32]>::to_vec);
+        let mut passes = 0.0;
+        let mut history = Vec::new();
         loop {
-            let mut solution = step(&anchor, dual.as_deref(), (0.01 * self.base.tolerance).max(1e-5))?;
-            let mut direction = vec![0.0; first];
-            direction.extend(solution.weights[first..].iter().zip(&anchor).map(|(new, old)| new - old));
-            self.refuse_direction(direction)?;
+            let mut solution = self.solve_near(&anchor, dual.as_deref(), step_tolerance, monitor)?;
+            let mut step = vec![0.0; first_slope];
+            step.extend(solution.weights[first_slope..].iter().zip(&anchor).map(|(new, old)| new - old));
+            self.refuse_falling_ray(step)?;
+
             let objective = self.objective(&solution.weights);
             history.push(objective);
             passes += solution.report.passes;
-            // Proximal steps leave at most about what the second half of them gained.
-            let gained = history[history.len() / 2] - objective;
-            let converged = history.len() >= 8 && gained <= 0.25 * self.base.tolerance * objective.abs();
-            if converged || passes >= 10.0 * self.base.max_passes as f64 {
+            let gain_of_second_half = history[history.len() / 2] - objective;
+            let converged = history.len() >= LEAST_PROXIMAL_STEPS
+                && gain_of_second_half <= GAIN_TOLERANCE_SHARE * self.base.tolerance * objective.abs();
+            if converged || passes >= PROXIMAL_PASS_FACTOR * self.base.max_passes as f64 {
                 solution.report = Report { objective, gap: None, passes, converged };
                 return Ok(solution);
             }
-            anchor = solution.weights.split_off(first);
+            anchor = solution.weights.split_off(first_slope);
             dual = Some(solution.dual);
         }
     }
 
     fn refuse_large_rewards(&self) -> Result<()> {
         let means = rewards(&self.base, self.rewards.len(), 1.0);
-        match self.rewards.iter().zip(&means).position(|(s, mean)| *s > mean * 1.000_01) {
-            None => Ok(()),
-            Some(j) => Err(Error::Unbounded(format!(
-                "the reward {} for feature {} exceeds the positives' mean distance from the vertex, {}; \
-                 lower it, or keep the ridge on the slopes",
-                self.rewards[j],
-                j + 1,
-                means[j]
-            ))),
+        for (feature, (reward, mean)) in (1..).zip(self.rewards.iter().zip(means)) {
+            if *reward > mean * REWARD_ROUNDING {
+                refuse!(
+                    Unbounded,
+                    "the reward {reward} for feature {feature} exceeds the positives' mean distance from the vertex, \
+                     {mean}; lower it, or keep the ridge on the slopes"
+                );
+            }
         }
+        Ok(())
     }
 
     /// Proximal steps on an unbounded program line up with a ray along which it falls for ever.
-    fn refuse_direction(&self, mut direction: Vec<f32>) -> Result<()> {
+    fn refuse_falling_ray(&self, mut ray: Vec<f32>) -> Result<()> {
         if self.base.lift.is_constrained() {
-            direction.iter_mut().for_each(|step| *step = step.max(0.0));
+            ray.iter_mut().for_each(|step| *step = step.max(0.0));
         }
-        let size: f32 = self.rewards.iter().zip(&direction[self.first_slope()..]).map(|(s, step)| s * step.abs()).sum();
-        let reason =
-            "some slopes can grow for ever at no cost to the positives; lower the reward, or keep the ridge on them";
-        crate::require!(self.risk(&direction, 0.0) >= -1e-4 * f64::from(size), Unbounded, "{reason}");
+        let reward: f32 = self.rewards.iter().zip(&ray[self.first_slope()..]).map(|(s, step)| s * step.abs()).sum();
+        require!(
+            self.risk(&ray, 0.0) >= -SLOPE_ROUNDING * f64::from(reward),
+            Unbounded,
+            "some slopes can grow for ever at no cost to the positives; lower the reward, or keep the ridge on them"
+        );
         Ok(())
     }
 
     /// The paper's Algorithm 1: stochastic subgradients with steps `α₀/t`, for at most `epochs` passes.
     ///
-    /// Its gradients are taken from (4), since the printed ones have `x` where `x − c` and `|x − c|` belong and an undefined
-    /// margin. It gives no bound on the optimum, and without the ridge it runs [`OneClass::solve`] first to refuse an
-    /// unbounded program.
+    /// Its gradients are taken from (4), since the printed ones have `x` where `x − c` and `|x − c|` belong, and an
+    /// undefined margin. It gives no bound on the optimum, and without the ridge it runs [`OneClass::solve`] first to
+    /// refuse an unbounded program.
     pub fn solve_stochastic(&self, epochs: usize, monitor: Monitor<'_>) -> Result<Solution> {
         self.check()?;
         if !self.ridge {
             self.solve(monitor)?;
         }
-        let Problem { rows, lift, positive, .. } = self.base;
-        let (n, first, shares) = (rows.len(), self.first_slope(), side_shares(&self.base));
-        let omitted = whole_start(rows, lift, 1.0);
-        let size = map_rows(rows, |i, x| shares[i] * lift.squared_norm(x)).iter().sum::<f32>()
-            + kernels::dot(&omitted, &omitted);
-        let first_rate = (30.0 / size.max(1e-20)).min(2.0 / self.lambda as f32);
-        let (mut w, mut order, mut scratch) = (vec![0.0; lift.dim()], (0..n).collect::<Vec<_>>(), Vec::new());
+        let Problem { rows, lift, .. } = self.base;
+        let shares = side_shares(&self.base);
+        let omitted = scaled_omitted(&self.base, 1.0);
+        let norms = map_rows(rows, |i, x| shares[i] * lift.squared_norm(x));
+        let squared_norm = norms.iter().sum::<f32>() + kernels::squared_norm(&omitted);
+        // Beyond 2/λ, the regulariser's own step would diverge.
+        let first_rate = (FIRST_RATE / squared_norm.max(LEAST_SQUARED_NORM)).min(2.0 / self.lambda as f32);
+
+        let mut w = vec![0.0; lift.dim()];
+        let mut order: Vec<usize> = (0..rows.len()).collect();
         let mut rng = fastrand::Rng::with_seed(self.base.seed);
-        let (mut passes, mut converged) = (0, false);
+        let mut passes = 0;
+        let mut converged = false;
         while passes < epochs && !converged {
             monitor.check()?;
             passes += 1;
-            let (rate, before) = (first_rate / passes as f32, w.clone());
+            let before = w.clone();
             rng.shuffle(&mut order);
-            for &i in &order {
-                let x = rows.row(i, &mut scratch);
-                let f = 1.0 + lift.dot(x, &w) + kernels::dot(&omitted, &w);
-                let penalised = if self.ridge { w.len() } else { first };
-                w[..penalised].iter_mut().for_each(|w| *w *= 1.0 - rate * self.lambda as f32 / n as f32);
-                kernels::add(self.rewards, rate / n as f32, &mut w[first..]);
-                if positive[i] && f <= 0.0 || !positive[i] && f >= -1.0 {
-                    let scale = rate * shares[i] * self.base.sign(i) as f32;
-                    lift.add(x, scale, &mut w);
-                    kernels::add(&omitted, scale, &mut w);
-                }
-                lift.project(&mut w);
-            }
-            let moved = f64::from(kernels::squared_distance(&w, &before)).sqrt();
-            converged = moved <= 0.01 * self.base.tolerance * f64::from(kernels::dot(&w, &w)).sqrt();
+            self.stochastic_pass(&order, &shares, &omitted, first_rate / passes as f32, &mut w);
+            let movement = f64::from(kernels::squared_distance(&w, &before)).sqrt();
+            let length = f64::from(kernels::squared_norm(&w)).sqrt();
+            converged = movement <= MOVEMENT_TOLERANCE_SHARE * self.base.tolerance * length;
         }
         let report = Report { objective: self.objective(&w), gap: None, passes: passes as f64, converged };
-        Ok(Solution { weights: w, bias: 1.0, dual: vec![0.0; n], report })
+        Ok(Solution { weights: w, bias: 1.0, dual: vec![0.0; rows.len()], report })
+    }
+
+    fn stochastic_pass(&self, order: &[usize], shares: &[f32], omitted: &[f32], rate: f32, w: &mut [f32]) {
+        let Problem { rows, lift, positive, .. } = self.base;
+        let n = rows.len() as f32;
+        let decay = 1.0 - rate * self.lambda as f32 / n;
+        let mut scratch = Vec::new();
+        for &i in order {
+            let x = rows.row(i, &mut scratch);
+            let f = 1.0 + lift.dot(x, w) + kernels::dot(omitted, w);
+            w[..self.penalised()].iter_mut().for_each(|w| *w *= decay);
+            kernels::add(self.rewards, rate / n, &mut w[self.first_slope()..]);
+            let has_loss = if positive[i] { f <= 0.0 } else { f >= -1.0 };
+            if has_loss {
+                let scale = rate * shares[i] * self.base.sign(i) as f32;
+                lift.add(x, scale, w);
+                kernels::add(omitted, scale, w);
+            }
+            lift.project(w);
+        }
     }
 }

@@ -20,7 +20,7 @@ impl From<solver::Report> for Report {
 
 impl From<Report> for solver::Report {
     fn from(stored: Report) -> Self {
-        Self::from_parts(stored.objective, stored.gap, stored.passes, stored.converged)
+        Self::new(stored.objective, stored.gap, stored.passes, stored.converged)
     }
 }
 
