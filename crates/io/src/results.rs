@@ -3,7 +3,7 @@
 use crate::annotations::{Dataset, PhotoIndex, fddb_blocks, uiuc_locations, voc_corners, voc_rect};
 use crate::error::{At, ensure, quoted};
 use crate::{Result, atomic, images, json, text};
-use polycone_learn::{Monitor, named_enum};
+use polycone_learn::Monitor;
 use polycone_vision::boxes::{self, UNLABELLED};
 use polycone_vision::{Detection, Rect};
 use serde::Deserialize;
@@ -13,17 +13,19 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::path::Path;
 
-named_enum! {
-    /// A format that detections can be written in.
-    ResultFormat("result format") {
-        /// One JSON array, with the data set's ids.
-        Coco = "coco",
-        /// A folder with a text file a class.
-        Voc = "voc",
-        /// One text file, in the data set's order.
-        Fddb = "fddb",
-    }
+/// A format that detections can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ResultFormat {
+    /// One JSON array, with the data set's ids.
+    Coco,
+    /// A folder with a text file a class.
+    Voc,
+    /// One text file, in the data set's order.
+    Fddb,
 }
+polycone_learn::impl_names!(ResultFormat, "result format");
 
 #[derive(Deserialize)]
 struct Line {

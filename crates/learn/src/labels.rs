@@ -1,6 +1,5 @@
 //! Class names, and which of them each row has.
 
-use crate::select::Folds;
 use crate::{Monitor, Note};
 use std::collections::HashMap;
 
@@ -85,12 +84,6 @@ impl Labels {
         notes
     }
 
-    /// The words of [`Labels::lookalike_notes`].
-    #[doc(hidden)]
-    pub fn lookalikes(&self) -> Vec<String> {
-        self.lookalike_notes().iter().map(Note::to_string).collect()
-    }
-
     /// Sends [`Labels::lookalike_notes`] to `monitor`.
     #[doc(hidden)]
     pub fn warn_of_lookalikes(&self, monitor: Monitor<'_>) {
@@ -112,10 +105,4 @@ fn plain_spelling(label: &str) -> String {
         Ok(number) if number.abs() < LARGEST_EXACT_NUMBER => number.to_string(),
         _ => label.to_lowercase().split_whitespace().collect(),
     }
-}
-
-/// Each row's fold under [`Folds::stratified`].
-pub fn stratified_folds(ids: &[usize], count: usize, seed: u64) -> Vec<usize> {
-    let folds = Folds::stratified(ids, count, seed);
-    (0..ids.len()).map(|row| folds.of(row)).collect()
 }

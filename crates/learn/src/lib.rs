@@ -5,6 +5,7 @@
 pub mod baselines;
 pub mod classifier;
 pub mod cluster;
+mod costs;
 pub mod error;
 pub mod gmm;
 pub mod kernels;
@@ -12,6 +13,7 @@ pub mod labels;
 pub mod lift;
 mod linalg;
 mod matrix;
+pub mod methods;
 pub mod metrics;
 #[doc(hidden)]
 pub mod names;
@@ -21,6 +23,7 @@ pub mod pca;
 pub mod progress;
 pub mod ranking;
 pub mod rows;
+mod scaling;
 pub mod select;
 pub mod simd;
 pub mod solver;
@@ -35,12 +38,3 @@ pub use matrix::{Matrix, MatrixBuilder};
 pub use note::Note;
 pub use progress::{Event, Monitor, Notice, Remedy, Stage};
 pub use rows::{Row, Rows};
-
-#[doc(hidden)]
-pub mod methods {
-    pub use crate::classifier::scorer::Scorer;
-}
-#[doc(hidden)]
-pub mod scorer {
-    pub use crate::classifier::scorer::{Lifted, OrientedCone, StoredLift as AnyLift};
-}

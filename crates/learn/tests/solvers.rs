@@ -241,7 +241,7 @@ fn the_best_fitting_hyperplane_solves_its_program() {
     let (data, lift) = (matrix(&rows, true), Linear::new(D));
     let mut problem = Problem::new(&data, &lift, &positive, &costs);
     problem.tolerance = 1e-4;
-    let found = best_fitting_hyperplane(&problem, Monitor::default()).unwrap().0;
+    let found = best_fitting_hyperplane(&problem, Monitor::default()).unwrap();
     assert_near(found.report.objective, program.minimum().unwrap().0, 2e-4, "1S-BFHC");
 }
 

@@ -5,7 +5,7 @@ use crate::work::{Failure, Outcome, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1};
 use polycone::io::Model as Inner;
-use polycone_learn::classifier::sharded::{Sharded, Standing};
+use polycone_learn::classifier::sharded::{ClassOutcome, Sharded};
 use pyo3::prelude::*;
 
 /// The settings, each class's mean row one after another, and the width.
@@ -37,6 +37,15 @@ pub fn shard_sums<'py>(
 }
 
 #[pyfunction]
-pub fn shard_model(program: Program<'_>, weights: Vec<f32>, classes: Vec<Standing>, passes: f64) -> Outcome<Model> {
+pub fn shard_model(
+    program: Program<'_>,
+    weights: Vec<f32>,
+    classes: Vec<(String, f64, f64, f64)>,
+    passes: f64,
+) -> Outcome<Model> {
+    let classes = classes
+        .into_iter()
+        .map(|(name, rows, objective, lower_bound)| ClassOutcome { name, rows, objective, lower_bound })
+        .collect();
     Ok(Model(Inner::from(program.build()?.classifier(&weights, classes, passes)?)))
 }

@@ -193,15 +193,17 @@ fn as_map<S: serde::Serializer>(parts: &[(String, [f64; 2])], serializer: S) -> 
     serializer.collect_map(parts.iter().map(|(name, point)| (name, point)))
 }
 
-polycone_learn::named_enum! {
-    /// How a localiser or a pose model learns from boxes.
-    Training("trainer") {
-        /// Every possible answer is in the objective, with its loss.
-        Structured = "structured",
-        /// The baseline: a binary SVM on right answers against a sample of wrong ones.
-        Binary = "binary",
-    }
+/// How a localiser or a pose model learns from boxes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Training {
+    /// Every possible answer is in the objective, with its loss.
+    Structured,
+    /// The baseline: a binary SVM on right answers against a sample of wrong ones.
+    Binary,
 }
+polycone_learn::impl_names!(Training, "trainer");
 
 impl Detection {
     /// A detection, as read from a file of results.

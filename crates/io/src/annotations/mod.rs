@@ -26,49 +26,53 @@ pub(crate) use voc::{corners as voc_corners, rect as voc_rect};
 use crate::error::{At, ensure};
 use crate::{Result, images};
 use entry::{Context, Entry, Pixels};
-use polycone_learn::{Monitor, named_enum, require};
+use polycone_learn::{Monitor, require};
 use polycone_vision::{Image, ImageSource, Photo, boxes};
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
-named_enum! {
-    /// A format for boxes. A folder that holds several is read as the first of them in this list.
-    BoxFormat("annotation format") {
-        /// `data.yaml` or `classes.txt`, and a text file an image.
-        Yolo = "yolo",
-        /// PASCAL VOC XML, a file an image.
-        Voc = "voc",
-        /// COCO JSON.
-        Coco = "coco",
-        /// dlib's imglab XML.
-        Imglab = "imglab",
-        /// LabelMe JSON, a file an image.
-        Labelme = "labelme",
-        /// FDDB's lists of ellipses.
-        Fddb = "fddb",
-        /// PASCAL 1.00 text, as INRIA and Penn-Fudan have.
-        PascalText = "pascal-text",
-        /// The UIUC car set's lists of locations and its crops.
-        Uiuc = "uiuc",
-        /// CSV with `filename`, `class`, `xmin`, `ymin`, `xmax` and `ymax`.
-        TfCsv = "tf-csv",
-        /// Images in `pos` and `neg` folders; each positive is one box.
-        Crops = "crops",
-    }
+/// A format for boxes. A folder that holds several is read as the first of them in this list.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum BoxFormat {
+    /// `data.yaml` or `classes.txt`, and a text file an image.
+    Yolo,
+    /// PASCAL VOC XML, a file an image.
+    Voc,
+    /// COCO JSON.
+    Coco,
+    /// dlib's imglab XML.
+    Imglab,
+    /// LabelMe JSON, a file an image.
+    Labelme,
+    /// FDDB's lists of ellipses.
+    Fddb,
+    /// PASCAL 1.00 text, as INRIA and Penn-Fudan have.
+    PascalText,
+    /// The UIUC car set's lists of locations and its crops.
+    Uiuc,
+    /// CSV with `filename`, `class`, `xmin`, `ymin`, `xmax` and `ymax`.
+    TfCsv,
+    /// Images in `pos` and `neg` folders; each positive is one box.
+    Crops,
 }
+polycone_learn::impl_names!(BoxFormat, "annotation format");
 
-named_enum! {
-    /// Which way up an image with an EXIF orientation was when it was labelled.
-    BoxFrame("frame") {
-        /// Upright, unless the annotation's size matches only the stored shape.
-        Auto = "auto",
-        /// As viewers show it.
-        Upright = "upright",
-        /// As the pixels are stored.
-        Stored = "stored",
-    }
+/// Which way up an image with an EXIF orientation was when it was labelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum BoxFrame {
+    /// Upright, unless the annotation's size matches only the stored shape.
+    Auto,
+    /// As viewers show it.
+    Upright,
+    /// As the pixels are stored.
+    Stored,
 }
+polycone_learn::impl_names!(BoxFrame, "frame");
 
 /// How to open a data set. The default recognises the format and takes every photo.
 #[derive(Clone, Debug, Default)]

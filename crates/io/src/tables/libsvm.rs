@@ -4,7 +4,7 @@ use super::{Schema, Table, TableFormat, TableOptions, unusable};
 use crate::error::{At, ensure, quoted};
 use crate::{Result, text};
 use polycone_learn::MatrixBuilder;
-use polycone_learn::classifier::MAX_WIDTH;
+use polycone_learn::rows::MAX_WIDTH;
 use polycone_learn::rows::for_each_row;
 use polycone_learn::{Matrix, Monitor, Row, Rows};
 use rayon::prelude::*;

@@ -12,21 +12,23 @@ pub use structure::{read_costs, read_pairs};
 
 use crate::error::{At, ensure};
 use crate::{Result, text};
-use polycone_learn::{Labels, Matrix, Monitor, Rows, named_enum};
+use polycone_learn::{Labels, Matrix, Monitor, Rows};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-named_enum! {
-    /// A format for tables.
-    TableFormat("table format") {
-        /// `label index:value …`, as LIBSVM, LIBLINEAR and SVMlight have it.
-        Libsvm = "libsvm",
-        /// Cells separated by commas, semicolons, tabs, bars or spaces.
-        Csv = "csv",
-        /// A NumPy array.
-        Npy = "npy",
-    }
+/// A format for tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum TableFormat {
+    /// `label index:value …`, as LIBSVM, LIBLINEAR and SVMlight have it.
+    Libsvm,
+    /// Cells separated by commas, semicolons, tabs, bars or spaces.
+    Csv,
+    /// A NumPy array.
+    Npy,
 }
+polycone_learn::impl_names!(TableFormat, "table format");
 
 /// How a table's columns became features. A model keeps it, so that later files are read the same way.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

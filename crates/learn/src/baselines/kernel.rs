@@ -1,7 +1,7 @@
 //! Kernel SVM and support vector data description.
 
-use super::smo::Smo;
-use crate::rows::{Subset, for_each_row, map_rows};
+use super::smo::{Bounds, Smo};
+use crate::rows::{Subset, dense_row, for_each_row, map_rows};
 use crate::solver::{Problem, Report};
 use crate::{Monitor, Result, Row, Rows, kernels};
 use serde::{Deserialize, Serialize};
@@ -40,77 +40,114 @@ impl Kernel {
 
 /// Scores `Σ aᵢ·k(xᵢ, x) + b`; a sphere also subtracts `½k(x, x)`, which makes it half of `R² − distance²`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct Machine {
+    /// `k`.
     pub kernel: Kernel,
+    /// The kernel's `γ`.
     pub gamma: f32,
+    /// Whether it is a sphere.
     pub sphere: bool,
+    /// The number of features.
     pub width: usize,
     /// The support vectors: dense rows if `starts` is empty, and compressed sparse rows otherwise.
     #[serde(with = "crate::tensor")]
     pub values: Vec<f32>,
+    /// The column of each of the values of sparse rows.
     #[serde(with = "crate::tensor")]
     pub columns: Vec<u32>,
+    /// Where each sparse row starts among the values, and where the last ends.
     #[serde(with = "crate::tensor")]
     pub starts: Vec<u32>,
+    /// `aᵢ`.
     #[serde(with = "crate::tensor")]
     pub coefficients: Vec<f32>,
+    /// `b`.
     pub bias: f32,
+}
+
+/// Which machine to fit.
+#[derive(Clone, Copy)]
+pub(crate) struct Design {
+    pub kernel: Kernel,
+    pub gamma: f32,
+    pub sphere: bool,
+}
+
+/// Raises a sphere's coefficients, within their bounds, until they sum to 1.
+fn fill_to_one(coefficients: &mut [f64], bounds: &[Bounds]) {
+    let mut missing = 1.0 - coefficients.iter().sum::<f64>();
+    for (coefficient, bounds) in coefficients.iter_mut().zip(bounds) {
+        let added = missing.clamp(0.0, (bounds.high - *coefficient).max(0.0));
+        *coefficient += added;
+        missing -= added;
+    }
 }
 
 impl Machine {
     /// One machine for each of the rising `costs`, each started from the last; the problem's lift is not used.
     ///
-    /// A sphere (SVDD) ignores the negatives, and raises costs that sum to less than 1, which would leave it no radius.
-    pub fn fit(
+    /// A sphere (SVDD) ignores the negatives. It raises costs that sum to less than 1, which would leave it no radius.
+    pub(crate) fn fit(
         problem: &Problem<'_>,
         costs: &[Vec<f32>],
-        (kernel, gamma): (Kernel, f32),
-        sphere: bool,
+        design: Design,
         monitor: Monitor<'_>,
     ) -> Result<Vec<(Machine, Report)>> {
+        let Design { kernel, gamma, sphere } = design;
         let picks: Vec<usize> = (0..problem.rows.len()).filter(|&i| problem.positive[i] || !sphere).collect();
-        let (rows, width) = (Subset::new(problem.rows, &picks), problem.rows.width());
+        let rows = Subset::new(problem.rows, &picks);
         let kernel_row = |i: usize| {
-            let y = rows.row(i, &mut Vec::new()).to_dense(width);
-            let (norm, mut row) = (kernels::dot(&y, &y), Vec::with_capacity(picks.len()));
+            let y = dense_row(&rows, i);
+            let norm = kernels::squared_norm(&y);
+            let mut row = Vec::with_capacity(picks.len());
             for_each_row(&rows, |_, x| row.push(kernel.of(gamma, x, &y, norm)));
             row
         };
         let diagonal = map_rows(&rows, |_, x| kernel.of_itself(gamma, x));
-        let sign = |k: usize| if problem.positive[picks[k]] { 1.0 } else { -1.0 };
-        let targets: Vec<f64> =
-            (0..picks.len()).map(|k| if sphere { 0.5 * f64::from(diagonal[k]) } else { sign(k) }).collect();
-        let (mut smo, mut a) = (Smo::new(&kernel_row, diagonal), vec![0.0; picks.len()]);
-        let fit = |costs: &Vec<f32>| {
-            let total: f64 = picks.iter().map(|&i| f64::from(costs[i])).sum();
-            let limit = |k: usize| sign(k) * f64::from(costs[picks[k]]) / if sphere { total.min(1.0) } else { 1.0 };
-            let bounds: Vec<(f64, f64)> = (0..picks.len()).map(|k| (limit(k).min(0.0), limit(k).max(0.0))).collect();
-            let mut missing = f64::from(sphere) - a.iter().sum::<f64>();
-            for (a, bounds) in a.iter_mut().zip(&bounds).filter(|_| sphere) {
-                let added = missing.clamp(0.0, (bounds.1 - *a).max(0.0));
-                (*a, missing) = (*a + added, missing - added);
-            }
-            let (bias, mut report) =
-                smo.solve(&targets, &bounds, &mut a, (problem.tolerance, problem.max_passes), monitor)?;
-            report.objective *= if sphere { 2.0 } else { 1.0 };
-            let support: Vec<usize> = (0..a.len()).filter(|&k| a[k] != 0.0).collect();
-            let coefficients = support.iter().map(|&k| a[k] as f32).collect();
-            let (mut values, mut columns, mut starts) =
-                (Vec::new(), Vec::new(), vec![0; usize::from(rows.is_sparse())]);
-            for_each_row(&Subset::new(&rows, support), |_, x| {
-                values.extend(x.values());
-                if let Row::Sparse(stored, _) = x {
-                    columns.extend(stored);
-                    starts.push(values.len() as u32);
-                }
-            });
-            Ok((
-                Machine { kernel, gamma, sphere, width, values, columns, starts, coefficients, bias: bias as f32 },
-                report,
-            ))
+        let sign = |i: usize| if problem.positive[i] { 1.0 } else { -1.0 };
+        let targets: Vec<f64> = if sphere {
+            diagonal.iter().map(|&own| 0.5 * f64::from(own)).collect()
+        } else {
+            picks.iter().map(|&i| sign(i)).collect()
         };
-        costs.iter().map(fit).collect()
+
+        let mut smo = Smo::new(&kernel_row, diagonal, problem.tolerance, problem.max_passes);
+        let mut coefficients = vec![0.0; picks.len()];
+        let mut machines = Vec::new();
+        for costs in costs {
+            let total: f64 = picks.iter().map(|&i| f64::from(costs[i])).sum();
+            let divisor = if sphere { total.min(1.0) } else { 1.0 };
+            let bounds_of = |&i: &usize| Bounds::from_zero_to(sign(i) * f64::from(costs[i]) / divisor);
+            let bounds: Vec<Bounds> = picks.iter().map(bounds_of).collect();
+            if sphere {
+                fill_to_one(&mut coefficients, &bounds);
+            }
+            let (bias, mut report) = smo.solve(&targets, &bounds, &mut coefficients, monitor)?;
+            if sphere {
+                // The solver's program is half of SVDD's.
+                report.objective *= 2.0;
+            }
+            machines.push((Machine::new(design, &rows, &coefficients, bias as f32), report));
+        }
+        Ok(machines)
+    }
+
+    /// Keeps the rows whose coefficients are not zero.
+    fn new(design: Design, rows: &dyn Rows, coefficients: &[f64], bias: f32) -> Self {
+        let support: Vec<usize> = (0..rows.len()).filter(|&i| coefficients[i] != 0.0).collect();
+        let coefficients = support.iter().map(|&i| coefficients[i] as f32).collect();
+        let mut values = Vec::new();
+        let mut columns = Vec::new();
+        let mut starts = if rows.is_sparse() { vec![0] } else { Vec::new() };
+        for_each_row(&Subset::new(rows, support), |_, x| {
+            values.extend(x.values());
+            if let Row::Sparse(stored, _) = x {
+                columns.extend(stored);
+                starts.push(values.len() as u32);
+            }
+        });
+        let Design { kernel, gamma, sphere } = design;
+        Self { kernel, gamma, sphere, width: rows.width(), values, columns, starts, coefficients, bias }
     }
 
     fn support_vector(&self, k: usize) -> Row<'_> {
@@ -122,7 +159,7 @@ impl Machine {
         }
     }
 
-    pub fn score(&self, x: Row<'_>) -> f32 {
+    pub(crate) fn score(&self, x: Row<'_>) -> f32 {
         let (y, norm) = (x.to_dense(self.width), x.squared_norm());
         let term = |(k, &a): (usize, &f32)| f64::from(a * self.kernel.of(self.gamma, self.support_vector(k), &y, norm));
         let own = if self.sphere { 0.5 * self.kernel.of_itself(self.gamma, x) } else { 0.0 };
@@ -130,14 +167,14 @@ impl Machine {
     }
 
     /// Whether the accepted region `score ≥ threshold` is provably bounded.
-    pub fn is_bounded(&self, threshold: f32) -> bool {
+    pub(crate) fn is_bounded(&self, threshold: f32) -> bool {
         match self.kernel {
             Kernel::Gaussian => self.bias - if self.sphere { 0.5 } else { 0.0 } < threshold,
             _ => self.sphere,
         }
     }
 
-    pub fn fits(&self, width: usize) -> bool {
+    pub(crate) fn fits(&self, width: usize) -> bool {
         let n = self.coefficients.len();
         let stored = if self.starts.is_empty() {
             n.checked_mul(width) == Some(self.values.len())

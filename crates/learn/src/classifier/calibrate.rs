@@ -2,6 +2,16 @@
 
 use crate::{metrics, stats};
 
+/// Keeps a product that should be a whole number from falling just short of it.
+const ROUNDING: f64 = 1e-9;
+/// A threshold is lowered by this share, so that the row which set it passes whichever kernel scores it.
+const THRESHOLD_SLACK: f32 = 1e-5;
+/// With too few rows to show the tail, the threshold lies under the lowest by this share of its way to the median.
+const UNSEEN_TAIL: f32 = 0.5;
+/// The logarithm of the softmax's factor is sought within this much of zero, by this many bisections.
+const LOG_SHARPNESS_REACH: f64 = 20.0;
+const BISECTIONS: usize = 16;
+
 /// Held-out scores, one row of `classes` scores a sample.
 #[derive(Clone, Default)]
 pub struct HeldOut {
@@ -15,89 +25,143 @@ pub struct HeldOut {
     pub weights: Vec<f32>,
 }
 
+/// A held-out row of a class that was fitted.
+struct KnownRow<'a> {
+    scores: &'a [f32],
+    truth: usize,
+    count: f32,
+    weight: f32,
+}
+
+impl KnownRow<'_> {
+    fn answer(&self) -> usize {
+        stats::argmax(self.scores)
+    }
+
+    /// The best score among the wrong classes; its own where there are none.
+    fn rival_score(&self) -> f32 {
+        let others = (0..self.scores.len()).filter(|&class| class != self.truth);
+        others.map(|class| self.scores[class]).reduce(f32::max).unwrap_or(self.scores[self.truth])
+    }
+}
+
 /// The softmax of `sharpness·scores`.
 pub fn softmax(scores: &[f32], sharpness: f64) -> Vec<f64> {
     let best = f64::from(scores[stats::argmax(scores)]);
-    let mut odds: Vec<f64> = scores.iter().map(|&score| (sharpness * (f64::from(score) - best)).exp()).collect();
+    let odds: Vec<f64> = scores.iter().map(|&score| (sharpness * (f64::from(score) - best)).exp()).collect();
     let total: f64 = odds.iter().sum();
-    odds.iter_mut().for_each(|odds| *odds /= total);
-    odds
+    odds.into_iter().map(|odds| odds / total).collect()
+}
+
+/// How many held-out rows it takes to promise that the share `accept` of new ones passes.
+pub fn rows_needed(accept: f64) -> u64 {
+    (accept / (1.0 - accept) - ROUNDING).ceil() as u64
+}
+
+/// A threshold on a row's best score.
+pub struct Threshold {
+    pub score: f32,
+    /// Whether there were too few rows to promise the share that it accepts.
+    pub is_rough: bool,
 }
 
 impl HeldOut {
-    /// The scores, the true column and the position of each row of a fitted class.
-    fn known(&self) -> impl Iterator<Item = (&[f32], usize, usize)> {
-        let rows = self.scores.chunks(self.classes.max(1)).zip(&self.truth).enumerate();
-        rows.filter_map(|(i, (scores, truth))| truth.map(|truth| (scores, truth, i)))
+    fn known(&self) -> impl Iterator<Item = KnownRow<'_>> {
+        self.scores.chunks(self.classes.max(1)).enumerate().filter_map(|(i, scores)| {
+            Some(KnownRow { scores, truth: self.truth[i]?, count: self.counts[i], weight: self.weights[i] })
+        })
+    }
+
+    pub fn known_rows(&self) -> usize {
+        self.known().count()
     }
 
     /// The weighted share of rows whose best class is the right one.
     pub fn accuracy(&self) -> Option<f64> {
-        let (right, all) = self.known().fold((0.0, 0.0), |(right, all), (scores, truth, i)| {
-            let weight = f64::from(self.weights[i]);
-            (right + weight * f64::from(stats::argmax(scores) == truth), all + weight)
-        });
+        let mut right = 0.0;
+        let mut all = 0.0;
+        for row in self.known() {
+            all += f64::from(row.weight);
+            if row.answer() == row.truth {
+                right += f64::from(row.weight);
+            }
+        }
         (all > 0.0).then(|| right / all)
     }
 
-    /// What the search minimises: the mean of the error rate and of one minus the mean AP. The first judges the choice among
-    /// classes, the second how well each class is enclosed.
-    /// With `costs`, it is the mean cost as a share of the largest.
+    /// What the search minimises: the mean of the error rate and of one minus the mean AP. The first judges the choice
+    /// among classes, the second how well each class is enclosed. With `costs`, it is the mean cost as a share of the
+    /// largest.
     pub fn error(&self, costs: Option<&[f32]>) -> f64 {
-        if let Some(costs) = costs {
-            let paid = |(scores, truth, i): (&[f32], usize, usize)| {
-                f64::from(self.weights[i] * costs[truth * self.classes + stats::argmax(scores)])
-            };
-            let most = f64::from(costs.iter().copied().fold(f32::MIN_POSITIVE, f32::max));
-            return self.known().map(paid).sum::<f64>() / (most * stats::total(&self.weights)).max(f64::MIN_POSITIVE);
+        match costs {
+            Some(costs) => self.relative_cost(costs),
+            None => 1.0 - 0.5 * (self.mean_average_precision() + self.accuracy().unwrap_or(0.0)),
         }
+    }
+
+    fn relative_cost(&self, costs: &[f32]) -> f64 {
+        let cost = |row: KnownRow<'_>| f64::from(row.weight * costs[row.truth * self.classes + row.answer()]);
+        let paid: f64 = self.known().map(cost).sum();
+        let largest = f64::from(costs.iter().copied().fold(f32::MIN_POSITIVE, f32::max));
+        paid / (largest * stats::total(&self.weights)).max(f64::MIN_POSITIVE)
+    }
+
+    fn mean_average_precision(&self) -> f64 {
         let precision = |class: usize| {
             let column = self.scores.iter().skip(class).step_by(self.classes);
             metrics::average_precision(column.zip(&self.truth).map(|(&score, truth)| (score, *truth == Some(class))))
         };
-        let precisions: Vec<f64> = (0..self.classes).filter_map(precision).collect();
-        let mean = precisions.iter().sum::<f64>() / precisions.len().max(1) as f64;
-        1.0 - 0.5 * (mean + self.accuracy().unwrap_or(0.0))
+        stats::average((0..self.classes).filter_map(precision)).unwrap_or(0.0)
     }
 
-    /// The threshold on the best score that a new known-class row passes with probability `accept`, and whether there were
-    /// rows enough to promise that. With `n` rows, the `⌊(n + 1)(1 − accept)⌋`-th lowest does it.
-    pub fn threshold(&self, accept: f64) -> Option<(f32, bool)> {
-        let mut best: Vec<(f32, f32)> =
-            self.known().map(|(scores, _, i)| (scores[stats::argmax(scores)], self.counts[i])).collect();
+    /// The threshold that a new row of a known class passes with probability `accept`. With `n` rows, the
+    /// `⌊(n + 1)(1 − accept)⌋`-th lowest best score does it.
+    pub fn threshold(&self, accept: f64) -> Threshold {
+        let mut best: Vec<(f32, f32)> = self.known().map(|row| (row.scores[row.answer()], row.count)).collect();
+        if best.is_empty() {
+            return Threshold { score: 0.0, is_rough: true };
+        }
         let n = best.len() as f64;
-        let rank = ((n + 1.0) * (1.0 - accept) + 1e-9).floor();
-        let (lowest, middle) = (stats::quantile(&mut best, 0.0), stats::quantile(&mut best, 0.5));
-        // Too few rows have not shown the tail yet: allow for some of it.
-        let threshold =
-            if rank >= 1.0 { stats::quantile(&mut best, (rank - 0.5) / n) } else { lowest - 0.5 * (middle - lowest) };
-        (n > 0.0).then_some((threshold - 1e-5 * threshold.abs().max(1.0), rank >= 1.0))
+        let rank = ((n + 1.0) * (1.0 - accept) + ROUNDING).floor();
+        let is_rough = rank < 1.0;
+        let score = if is_rough {
+            let lowest = stats::quantile(&mut best, 0.0);
+            let median = stats::quantile(&mut best, 0.5);
+            lowest - UNSEEN_TAIL * (median - lowest)
+        } else {
+            stats::quantile(&mut best, (rank - 0.5) / n)
+        };
+        Threshold { score: score - THRESHOLD_SLACK * score.abs().max(1.0), is_rough }
     }
 
-    /// The factor that makes the softmax of the scores most likely. As in Platt's method the targets are softened by one
-    /// row's worth, so that a faultless fold does not give certainty.
+    /// The factor that makes the softmax of the scores most likely.
     pub fn sharpness(&self) -> Option<f64> {
-        let doubt = 1.0 / (self.known().count() as f64 + 2.0);
-        let slope = |sharpness: f64| -> f64 {
-            let row = |(scores, truth, i): (&[f32], usize, usize)| {
-                let expected: f64 =
-                    softmax(scores, sharpness).iter().zip(scores).map(|(p, &score)| p * f64::from(score)).sum();
-                let rival = (0..scores.len())
-                    .filter(|&k| k != truth)
-                    .map(|k| scores[k])
-                    .reduce(f32::max)
-                    .unwrap_or(scores[truth]);
-                f64::from(self.weights[i])
-                    * (expected - (1.0 - doubt) * f64::from(scores[truth]) - doubt * f64::from(rival))
-            };
-            self.known().map(row).sum()
-        };
-        self.known().next()?;
-        let (mut low, mut high) = (-20.0f64, 20.0);
-        for _ in 0..16 {
+        if self.known_rows() == 0 {
+            return None;
+        }
+        let mut low = -LOG_SHARPNESS_REACH;
+        let mut high = LOG_SHARPNESS_REACH;
+        for _ in 0..BISECTIONS {
             let middle = 0.5 * (low + high);
-            *(if slope(middle.exp()) < 0.0 { &mut low } else { &mut high }) = middle;
+            if self.slope_of_log_loss(middle.exp()) < 0.0 {
+                low = middle;
+            } else {
+                high = middle;
+            }
         }
         Some(low.exp())
+    }
+
+    /// As in Platt's method the targets are softened by one row's worth, so that a faultless fold does not give
+    /// certainty.
+    fn slope_of_log_loss(&self, sharpness: f64) -> f64 {
+        let doubt = 1.0 / (self.known_rows() as f64 + 2.0);
+        let slope = |row: KnownRow<'_>| {
+            let chances = softmax(row.scores, sharpness);
+            let expected: f64 = chances.iter().zip(row.scores).map(|(chance, &score)| chance * f64::from(score)).sum();
+            let own = f64::from(row.scores[row.truth]);
+            f64::from(row.weight) * (expected - (1.0 - doubt) * own - doubt * f64::from(row.rival_score()))
+        };
+        self.known().map(slope).sum()
     }
 }

@@ -1,10 +1,10 @@
 //! Measuring a classifier on labelled rows, or its settings by cross-validation.
 
-use super::{ClassifierParams, Predictions};
-use crate::Stage;
-use crate::labels::stratified_folds;
+use super::predictions::Predictions;
+use crate::methods::ClassifierParams;
 use crate::rows::{Subset, gather};
-use crate::{Labels, Monitor, Result, Rows, metrics, require, stats};
+use crate::select::{Folds, Split};
+use crate::{Labels, Monitor, Result, Rows, Stage, metrics, require};
 use serde::Serialize;
 
 /// How predictions compare with the true labels. *Known* rows are those of a class that the model has.
@@ -69,58 +69,76 @@ impl Predictions {
     /// The position among the classes of each of `labels`, if it is one of them.
     #[doc(hidden)]
     pub fn truth(&self, labels: &Labels) -> Vec<Option<usize>> {
-        gather(&labels.classes().iter().map(|label| find(self.classes(), label)).collect::<Vec<_>>(), labels.ids())
+        let positions: Vec<_> = labels.classes().iter().map(|label| find(self.classes(), label)).collect();
+        gather(&positions, labels.ids())
     }
 
     /// The average precision of `class` where rows may have several classes, over the rows for which `has` is stated.
     pub fn average_precision(&self, class: &str, has: &[Option<bool>]) -> Option<f64> {
         let class = find(self.classes(), class)?;
-        metrics::average_precision(
-            has.iter().take(self.len()).enumerate().filter_map(|(i, has)| Some((self.scores(i)[class], (*has)?))),
-        )
+        let stated = (0..self.len()).zip(has).filter_map(|(i, has)| Some((self.scores(i)[class], (*has)?)));
+        metrics::average_precision(stated)
     }
 
     /// Compares with the true `labels`, one a row.
     pub fn evaluate(&self, labels: &Labels) -> Result<Evaluation> {
-        let (n, k) = (self.len(), self.classes().len());
-        require!(n > 0 && labels.ids().len() == n, Data, "there are {n} rows and {} labels", labels.ids().len());
+        let rows = self.len();
+        let label_count = labels.ids().len();
+        require!(rows > 0 && label_count == rows, Data, "there are {rows} rows and {label_count} labels");
         let truth = self.truth(labels);
-        let (mut confusion, mut known, mut unknown) = (vec![vec![0; k + 1]; k + 1], Vec::new(), Vec::new());
+
+        // The last row of the confusion matrix is for unknown classes, and the last column for rejections.
+        let other = self.classes().len();
+        let mut confusion = vec![vec![0; other + 1]; other + 1];
+        // Each row's best score; for a known row, with whether its best class is right.
+        let mut known = Vec::new();
+        let mut unknown = Vec::new();
         for (i, truth) in truth.iter().enumerate() {
-            confusion[truth.unwrap_or(k)][self.class(i).unwrap_or(k)] += 1;
-            let best = stats::argmax(self.scores(i));
-            match truth {
-                Some(class) => known.push((self.scores(i)[best], best == *class)),
+            confusion[truth.unwrap_or(other)][self.class(i).unwrap_or(other)] += 1;
+            let best = self.best_class(i);
+            match *truth {
+                Some(class) => known.push((self.scores(i)[best], best == class)),
                 None => unknown.push(self.scores(i)[best]),
             }
         }
-        let share = |part: usize, whole: usize| (whole > 0).then(|| part as f64 / whole as f64);
-        let accepted = |rows: &[Vec<usize>]| rows.iter().flat_map(|row| &row[..k]).sum();
+
+        let accepted = |rows: &[Vec<usize>]| rows.iter().flat_map(|row| &row[..other]).sum();
+        let answered_rightly: usize = (0..=other).map(|class| confusion[class][class]).sum();
         let precision =
-            |class| metrics::average_precision((0..n).map(|i| (self.scores(i)[class], truth[i] == Some(class))));
-        let ap: Vec<Option<f64>> = (0..k).map(precision).collect();
-        let sides = known.iter().map(|row| (row.0, true)).chain(unknown.iter().map(|&score| (score, false)));
-        let paid = |costs: &crate::structured::Costs| {
-            let cost =
-                |i: usize| Some(costs.get(&self.classes()[truth[i]?], &self.classes()[stats::argmax(self.scores(i))]));
-            Some((0..n).filter_map(cost).sum::<f64>() * share(1, known.len())?)
-        };
+            |class| metrics::average_precision((0..rows).map(|i| (self.scores(i)[class], truth[i] == Some(class))));
+        let ap: Vec<Option<f64>> = (0..other).map(precision).collect();
+        let as_positives = known.iter().map(|&(score, _)| (score, true));
+        let as_negatives = unknown.iter().map(|&score| (score, false));
         Ok(Evaluation {
-            rows: n,
-            mean_cost: self.costs.as_ref().and_then(paid),
+            rows,
             unknown_rows: unknown.len(),
-            accuracy: share(known.iter().filter(|row| row.1).count(), known.len()),
-            open_set_accuracy: (0..=k).map(|class| confusion[class][class]).sum::<usize>() as f64 / n as f64,
-            known_accepted: share(accepted(&confusion[..k]), known.len()),
-            unknown_accepted: share(accepted(&confusion[k..]), unknown.len()),
+            accuracy: share(known.iter().filter(|(_, is_right)| *is_right).count(), known.len()),
+            mean_cost: self.mean_cost(&truth),
+            open_set_accuracy: answered_rightly as f64 / rows as f64,
+            known_accepted: share(accepted(&confusion[..other]), known.len()),
+            unknown_accepted: share(accepted(&confusion[other..]), unknown.len()),
             classes: self.classes().to_vec(),
-            mean_ap: share(1, ap.iter().flatten().count()).map(|each| each * ap.iter().flatten().sum::<f64>()),
+            mean_ap: mean(ap.iter().flatten().copied().collect()),
             ap,
-            auroc: metrics::auroc(sides),
+            auroc: metrics::auroc(as_positives.chain(as_negatives)),
             oscr: metrics::oscr(&known, &unknown),
             confusion,
         })
     }
+
+    fn mean_cost(&self, truth: &[Option<usize>]) -> Option<f64> {
+        let costs = self.costs.as_ref()?;
+        let cost = |i: usize| Some(costs.get(&self.classes()[truth[i]?], &self.classes()[self.best_class(i)]));
+        mean((0..self.len()).filter_map(cost).collect())
+    }
+}
+
+fn share(part: usize, whole: usize) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+fn mean(values: Vec<f64>) -> Option<f64> {
+    Some(share(1, values.len())? * values.iter().sum::<f64>())
 }
 
 impl ClassifierParams {
@@ -141,13 +159,14 @@ impl ClassifierParams {
             "each of the {n} rows needs one label and weight"
         );
         require!((2..=n).contains(&k), Setting, "cross-validation takes from 2 to {n} folds here, not {k}");
-        let (folds, task) = (stratified_folds(labels.ids(), k, self.seed), monitor.begin(Stage::CrossValidating, k));
+        let folds = Folds::stratified(labels.ids(), k, self.seed);
+        let progress = monitor.begin(Stage::CrossValidating, k);
         let run = |fold: usize| {
-            let (test, train): (Vec<usize>, Vec<usize>) = (0..n).partition(|&i| folds[i] == fold);
+            let Split { train, test } = folds.split(fold);
             let weights = weights.map(|weights| gather(weights, &train));
             let model =
                 self.fit(&Subset::new(rows, &train), &labels.select(&train), weights.as_deref(), monitor.muted())?;
-            task.step()?;
+            progress.step()?;
             model.predict(&Subset::new(rows, &test), monitor.muted())?.evaluate(&labels.select(&test))
         };
         (0..k).map(run).collect()

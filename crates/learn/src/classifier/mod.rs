@@ -1,105 +1,67 @@
 //! Open-set classification: one scorer a class, and a threshold below which the answer is "unknown".
 
-pub(crate) mod binary;
 mod calibrate;
-pub(crate) mod cones;
-pub(crate) mod data;
 mod evaluate;
-mod form;
-mod params;
-pub(crate) mod scaling;
-pub(crate) mod scorer;
+mod explain;
+mod fit;
+mod predictions;
 mod search;
+mod selection;
 pub mod sharded;
 mod train;
 
+pub use crate::methods::{ClassWeights, ClassifierParams, Direction, Formula, Method, Vertex};
+pub use crate::scaling::Scale;
 pub use evaluate::Evaluation;
-pub use form::{Direction, Form, Formula, Reason};
-pub use params::{ClassWeights, ClassifierParams, Method, Scale, Vertex};
+pub use explain::{Form, Reason};
+pub use predictions::Predictions;
 
+use crate::methods::{Scorer, score_rows};
+use crate::rows::MAX_WIDTH;
 use crate::solver::Report;
-use crate::{Error, Monitor, Result, Rows, require, stats};
-
-use scorer::Scorer;
+use crate::{Error, Monitor, Result, Rows, require, scaling};
 use serde::{Deserialize, Serialize};
-
-pub use crate::rows::MAX_WIDTH;
 
 /// A trained classifier. [`ClassifierParams::fit`] makes one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Classifier {
-    params: ClassifierParams,
-    width: usize,
+    #[doc(hidden)]
+    pub params: ClassifierParams,
+    #[doc(hidden)]
+    pub width: usize,
     /// What each column is multiplied by; empty without scaling.
     #[serde(with = "crate::tensor")]
-    factors: Vec<f32>,
-    classes: Vec<Class>,
-    /// The factor on the scores inside the softmax, if calibrated.
-    sharpness: Option<f64>,
-    held_out_accuracy: Option<f64>,
-    #[serde(default)]
-    constraints: Option<usize>,
-    #[serde(default)]
-    multilabel: bool,
-}
-
-#[doc(hidden)]
-pub struct ClassifierParts {
-    pub params: ClassifierParams,
-    pub width: usize,
+    #[doc(hidden)]
     pub factors: Vec<f32>,
+    #[doc(hidden)]
     pub classes: Vec<Class>,
+    /// The factor on the scores inside the softmax, if calibrated.
+    #[doc(hidden)]
     pub sharpness: Option<f64>,
+    #[doc(hidden)]
     pub held_out_accuracy: Option<f64>,
+    #[serde(default)]
+    #[doc(hidden)]
     pub constraints: Option<usize>,
+    #[serde(default)]
+    #[doc(hidden)]
     pub multilabel: bool,
-}
-
-#[doc(hidden)]
-impl Classifier {
-    pub fn from_parts(parts: ClassifierParts) -> Self {
-        let ClassifierParts { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel } =
-            parts;
-        Self { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel }
-    }
-
-    pub fn into_parts(self) -> ClassifierParts {
-        let Self { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel } = self;
-        ClassifierParts { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel }
-    }
 }
 
 /// One class of a [`Classifier`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Class {
-    name: String,
-    rows: f64,
-    /// Subtracted from the raw decision value.
-    threshold: f32,
-    report: Report,
-    scorer: Scorer,
-}
-
-#[doc(hidden)]
-pub struct ClassParts {
+    #[doc(hidden)]
     pub name: String,
+    #[doc(hidden)]
     pub rows: f64,
+    /// Subtracted from the raw decision value.
+    #[doc(hidden)]
     pub threshold: f32,
+    #[doc(hidden)]
     pub report: Report,
+    #[doc(hidden)]
     pub scorer: Scorer,
-}
-
-#[doc(hidden)]
-impl Class {
-    pub fn from_parts(parts: ClassParts) -> Self {
-        let ClassParts { name, rows, threshold, report, scorer } = parts;
-        Self { name, rows, threshold, report, scorer }
-    }
-
-    pub fn into_parts(self) -> ClassParts {
-        let Self { name, rows, threshold, report, scorer } = self;
-        ClassParts { name, rows, threshold, report, scorer }
-    }
 }
 
 impl Class {
@@ -143,7 +105,8 @@ impl Classifier {
             constraints: None,
             multilabel: false,
         };
-        model.validate().map(|()| model)
+        model.validate()?;
+        Ok(model)
     }
 
     /// The settings it was trained with, including those that were chosen.
@@ -179,8 +142,8 @@ impl Classifier {
     /// Scores every row for every class, in parallel.
     pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Predictions> {
         Error::check_width(self.width, rows.width())?;
-        let scorers: Vec<&Scorer> = self.classes.iter().map(|class| &class.scorer).collect();
-        let mut scores = scorer::score_rows(&scorers, rows, &self.factors, monitor)?;
+        let scorers = self.classes.iter().map(|class| &class.scorer);
+        let mut scores = score_rows(scorers, rows, &self.factors, monitor)?;
         for (score, class) in scores.iter_mut().zip(self.classes.iter().cycle()) {
             *score = (*score - class.threshold).max(f32::MIN);
         }
@@ -201,7 +164,7 @@ impl Classifier {
             Model,
             "it has no classes or no usable width"
         );
-        require!([0, self.width].contains(&self.factors.len()), Model, "its scaling has the wrong length");
+        require!(scaling::factors_fit(&self.factors, self.width), Model, "its scaling has the wrong length");
         for class in &self.classes {
             require!(
                 class.scorer.fits(self.width),
@@ -211,73 +174,5 @@ impl Classifier {
             );
         }
         Ok(())
-    }
-}
-
-/// Every row's score for every class. Higher is a better fit, and 0 is the threshold of rejection.
-#[derive(Clone, Debug)]
-pub struct Predictions {
-    classes: Vec<String>,
-    scores: Vec<f32>,
-    rejects: bool,
-    sharpness: Option<f64>,
-    costs: Option<crate::structured::Costs>,
-}
-
-impl Predictions {
-    /// Closed-set predictions from the decision values of some other model, one row after another.
-    #[doc(hidden)]
-    pub fn from_scores(classes: Vec<String>, scores: Vec<f32>) -> Result<Self> {
-        require!(
-            !classes.is_empty() && scores.len().is_multiple_of(classes.len()),
-            Data,
-            "each row needs one score a class"
-        );
-        Ok(Self { classes, scores, rejects: false, sharpness: None, costs: None })
-    }
-
-    /// The same scores, but every row gets its best class.
-    pub fn closed_set(self) -> Self {
-        Self { rejects: false, ..self }
-    }
-
-    /// Whether rows can be rejected.
-    pub fn rejects(&self) -> bool {
-        self.rejects
-    }
-
-    /// The number of rows.
-    pub fn len(&self) -> usize {
-        self.scores.len() / self.classes.len()
-    }
-
-    /// Whether there are no rows.
-    pub fn is_empty(&self) -> bool {
-        self.scores.is_empty()
-    }
-
-    /// The class names, in the order of the scores.
-    pub fn classes(&self) -> &[String] {
-        &self.classes
-    }
-
-    /// Row `i`'s scores.
-    pub fn scores(&self, i: usize) -> &[f32] {
-        &self.scores[i * self.classes.len()..][..self.classes.len()]
-    }
-
-    /// The position of row `i`'s best class, or `None` if the row is rejected.
-    pub fn class(&self, i: usize) -> Option<usize> {
-        Some(stats::argmax(self.scores(i))).filter(|&best| !self.rejects || self.scores(i)[best] >= 0.0)
-    }
-
-    /// The name of row `i`'s best class, or `None` if the row is rejected.
-    pub fn label(&self, i: usize) -> Option<&str> {
-        self.class(i).map(|class| self.classes[class].as_str())
-    }
-
-    /// The chance of each class, *given* that row `i` is of a known class. `None` if the model had no held-out folds.
-    pub fn probabilities(&self, i: usize) -> Option<Vec<f64>> {
-        self.sharpness.map(|sharpness| calibrate::softmax(self.scores(i), sharpness))
     }
 }

@@ -7,19 +7,25 @@ use crate::{Matrix, Result, Row, Rows};
 use serde::{Deserialize, Serialize};
 use std::f32::consts::PI;
 
+/// The step `L` that approximates the kernel best at orders 1 and 2.
+const STEPS: [f32; 2] = [0.5, 0.4];
+
 /// Samples the spectrum `κ(ω) = sech(πω)` of `k(x, y) = 2xy / (x + y)` at multiples of a step `L`. A value `x > 0` becomes
 /// `√(xLκ(0))` and, for `j = 1…order`, `√(2xLκ(jL))·[cos, sin](jL·ln x)`. The map is odd, so zero stays zero.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct Additive {
+    /// The number of features.
     pub width: usize,
+    /// The number of frequencies above zero.
     pub order: usize,
 }
 
 impl Additive {
+    pub(crate) const ORDERS: std::ops::RangeInclusive<usize> = 1..=STEPS.len();
+
     /// The map with `2·order + 1` values a feature; `order` is held to 1 or 2.
     pub fn new(width: usize, order: usize) -> Self {
-        Self { width, order: order.clamp(1, 2) }
+        Self { width, order: order.clamp(1, STEPS.len()) }
     }
 
     /// The number of values that one feature becomes.
@@ -29,9 +35,9 @@ impl Additive {
 
     /// The values that `x` becomes.
     pub fn expand(&self, x: f32) -> impl Iterator<Item = f32> + use<> {
-        let mut out = [0.0; 5];
+        let mut out = [0.0; 2 * STEPS.len() + 1];
         if x != 0.0 {
-            let step = [0.5, 0.4][self.order - 1];
+            let step = STEPS[self.order - 1];
             let (root, angle) = ((x.abs() * step).sqrt().copysign(x), step * x.abs().ln());
             out[0] = root;
             for j in 1..=self.order {
@@ -48,13 +54,9 @@ impl Additive {
         let mut stored = MatrixBuilder::default();
         for_each_row(rows, |_, x| {
             let (columns, values): (Vec<u32>, Vec<f32>) = self.entries(x).map(|(k, value)| (k as u32, value)).unzip();
-            stored.push(if matches!(x, Row::Dense(_)) { Row::Dense(&values) } else { Row::Sparse(&columns, &values) });
+            stored.push(if x.is_sparse() { Row::Sparse(&columns, &values) } else { Row::Dense(&values) });
         });
         stored.finish(self.dim())
-    }
-
-    pub(crate) fn fits(&self, width: usize) -> bool {
-        self.width == width && (1..=2).contains(&self.order)
     }
 
     fn entries<'a>(&'a self, x: Row<'a>) -> impl Iterator<Item = (usize, f32)> + 'a {

@@ -105,7 +105,9 @@ impl Lift for ExtendedCone {
 /// `tilt + floor`, strictly above `tilt` for a positive floor even where the sum rounds down to it.
 #[inline]
 fn above(tilt: f32, floor: f32) -> f32 {
-    tilt + floor.max(floor.min(f32::MIN_POSITIVE) / f32::MIN_POSITIVE * tilt * f32::EPSILON)
+    // 1 for a positive floor and 0 for none, without a branch that would keep the loops from being vectorised.
+    let has_floor = floor.min(f32::MIN_POSITIVE) / f32::MIN_POSITIVE;
+    tilt + floor.max(has_floor * tilt * f32::EPSILON)
 }
 
 /// The norm of a [`NormCone`].
@@ -253,8 +255,12 @@ impl Lift for NormCone {
 fn clipping_level(tilt: &[f32], height: f32) -> f32 {
     let mut level = height;
     loop {
-        let over = tilt.iter().map(|w| w.abs()).filter(|&w| w > level);
-        let (sum, count) = over.fold((f64::from(height), 1.0), |(sum, count), w| (sum + f64::from(w), count + 1.0));
+        let mut sum = f64::from(height);
+        let mut count = 1.0;
+        for size in tilt.iter().map(|w| w.abs()).filter(|&size| size > level) {
+            sum += f64::from(size);
+            count += 1.0;
+        }
         let next = (sum / count) as f32;
         if next <= level || next.is_nan() {
             return level;

@@ -41,10 +41,6 @@ impl Linear {
     pub fn centre(&self) -> &[f32] {
         &self.centre
     }
-
-    pub(crate) fn fits(&self, width: usize) -> bool {
-        self.width == width && [0, width].contains(&self.centre.len())
-    }
 }
 
 impl Lift for Linear {

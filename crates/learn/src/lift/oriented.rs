@@ -10,6 +10,7 @@
 //! has a few dozen values whatever the width of `x`. The residual rejects what no training negative showed, and weights that
 //! are not negative, with a positive one on `‖u‖`, prove the accepted region bounded.
 
+use crate::kernels::ROWS_TOGETHER;
 use crate::pca::Axes;
 use crate::rows::for_each_row;
 use crate::{Matrix, Monitor, Result, Row, Rows, kernel};
@@ -19,12 +20,13 @@ use serde::{Deserialize, Serialize};
 
 /// Where a cone sits and which way it points.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[allow(missing_docs)]
 pub struct Frame {
     /// For a cone fitted to sparse rows, the only columns that its vertex and axes use; otherwise empty.
     #[serde(with = "crate::tensor")]
     pub columns: Vec<u32>,
+    /// The vertex, and the axes through it.
     pub axes: Axes,
+    /// The unit in which distances are measured.
     pub radius: f32,
 }
 
@@ -41,16 +43,25 @@ pub struct Scratch {
 /// The most axes that a frame has: one vector's worth.
 pub const RANK: usize = 16;
 
+/// φ is padded with zeros to a multiple of this, which is what the solver's kernels take at a time.
+const PADDING: usize = 8;
+/// The longest φ.
+pub const MAX_DIM: usize = (2 * RANK + 2).next_multiple_of(PADDING);
+/// This share of `‖u‖²` is rounding noise.
+const NOISE: f32 = 1e-5;
+
 /// How many rows of this width are lifted at a time, so that they stay in the cache.
 pub fn block_rows(width: usize) -> usize {
-    (8192 / width / 6).clamp(1, 16) * 6
+    const VALUES_IN_CACHE: usize = 8192;
+    const MOST_GROUPS: usize = 16;
+    (VALUES_IN_CACHE / width / ROWS_TOGETHER).clamp(1, MOST_GROUPS) * ROWS_TOGETHER
 }
 
 /// What is left of `‖u‖² = squared` off the axes. The rest of a norm that was nearly all subtracted is rounding noise, which
 /// the root would magnify.
 #[inline(always)]
 fn residual<S: Simd>(p: f32x16<S>, squared: f32) -> f32 {
-    (squared * (1.0 - 1e-5) - (p * p).reduce_sum()).max(0.0).sqrt()
+    (squared * (1.0 - NOISE) - (p * p).reduce_sum()).max(0.0).sqrt()
 }
 
 kernel! {
@@ -59,7 +70,11 @@ kernel! {
         for ((p, &squared), out) in along.as_chunks::<RANK>().0.iter().zip(norms).zip(out.chunks_exact_mut(dim)) {
             let p = f32x16::load_array_ref(simd, p);
             for (side, values) in [p.max(0.0) * scale, (-p).max(0.0) * scale].into_iter().enumerate() {
-                if rank == RANK { values.store_slice(&mut out[side * RANK..][..RANK]) } else { out[side * rank..][..rank].copy_from_slice(&values.as_slice()[..rank]) }
+                if rank == RANK {
+                    values.store_slice(&mut out[side * RANK..][..RANK]);
+                } else {
+                    out[side * rank..][..rank].copy_from_slice(&values.as_slice()[..rank]);
+                }
             }
             (out[2 * rank], out[2 * rank + 1]) = (scale * residual(p, squared), scale * squared.sqrt());
         }
@@ -105,12 +120,25 @@ impl Frame {
         Ok(Self { axes: fit(&Matrix::sparse(starts, stored, values, columns.len())?)?, columns, radius })
     }
 
-    /// The length of φ, padded with zeros to a multiple of 8.
+    /// The length of φ, with its padding.
     pub fn dim(&self) -> usize {
-        (2 * self.axes.rank + 2).next_multiple_of(8)
+        (2 * self.axes.rank + 2).next_multiple_of(PADDING)
     }
 
-    /// The position of `‖u‖` in φ. The residual comes just before it and only padding after.
+    /// The position of the residual in φ.
+    pub fn residual_at(&self) -> usize {
+        2 * self.axes.rank
+    }
+
+    /// Weights on the residual and on the whole distance, and none on the axes.
+    pub fn ball(&self, residual: f32, distance: f32) -> Vec<f32> {
+        let mut weights = vec![0.0; self.dim()];
+        weights[self.residual_at()] = residual;
+        weights[self.distance_at()] = distance;
+        weights
+    }
+
+    /// The position of `‖u‖` in φ. Only padding comes after it.
     pub fn distance_at(&self) -> usize {
         2 * self.axes.rank + 1
     }
@@ -130,7 +158,7 @@ impl Frame {
             let mut elsewhere = 0.0;
             columns.clear();
             values.clear();
-            for (j, value) in x.entries().filter(|entry| entry.1 != 0.0) {
+            for (j, value) in x.nonzero_entries() {
                 match self.columns.binary_search(&(j as u32)) {
                     Ok(place) => {
                         columns.push(place as u32);
@@ -163,12 +191,19 @@ impl Frame {
         Matrix::computed(values, dim)
     }
 
-    /// The vertex and the axes as whole rows of `width` columns, and the radius.
-    pub fn geometry(&self, width: usize) -> (Vec<f32>, Vec<Vec<f32>>, f32) {
-        let whole = |values: &[f32]| {
-            if self.columns.is_empty() { values.to_vec() } else { Row::Sparse(&self.columns, values).to_dense(width) }
-        };
-        (whole(&self.axes.centre), self.axes.directions().iter().map(|axis| whole(axis)).collect(), self.radius)
+    /// Values over the frame's own columns, as a whole row.
+    fn widened(&self, values: &[f32], width: usize) -> Vec<f32> {
+        if self.columns.is_empty() { values.to_vec() } else { Row::Sparse(&self.columns, values).to_dense(width) }
+    }
+
+    /// The vertex, as a row of `width` columns.
+    pub fn vertex(&self, width: usize) -> Vec<f32> {
+        self.widened(&self.axes.centre, width)
+    }
+
+    /// The axes, as rows of `width` columns.
+    pub fn directions(&self, width: usize) -> Vec<Vec<f32>> {
+        self.axes.directions().iter().map(|axis| self.widened(axis, width)).collect()
     }
 
     /// The same frame with its vertex moved by `step`, a whole row; along the frame's own columns only, if it has any.

@@ -82,12 +82,6 @@ impl<'a> Monitor<'a> {
         let _ = self.send(Event::Notice(&notice));
     }
 
-    /// Tells the user that a solver did not meet its tolerance.
-    #[doc(hidden)]
-    pub fn stopped_short(self, text: impl AsRef<str>) {
-        let _ = self.send(Event::StoppedShort(text.as_ref()));
-    }
-
     /// Starts a stage of `total` steps.
     #[doc(hidden)]
     pub fn begin(self, stage: Stage, total: usize) -> Progress<'a> {

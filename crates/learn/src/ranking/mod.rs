@@ -10,20 +10,33 @@ mod pairs;
 
 pub use pairs::{Preferences, RankingScores};
 
-use crate::Stage;
-use crate::classifier::data::Data;
-use crate::classifier::scaling::Scaling;
-use crate::classifier::scorer::{Scorer, score_rows};
-use crate::classifier::{ClassifierParams, MAX_WIDTH, Method, Scale};
-use crate::labels::stratified_folds;
+use crate::methods::{ClassifierParams, Data, Fitted, Method, Path, Scorer, score_rows, spread_of_classes};
+use crate::rows::MAX_WIDTH;
+use crate::scaling::{self, Scale, Scaling};
+use crate::select::{self, Folds, Margin, Trial};
 use crate::solver::Report;
 use crate::structured::Psi;
-use crate::structured::emissions::{Emissions, LIFTS};
+use crate::structured::emissions::{Emissions, OwnClass};
 use crate::structured::solver::{Effort, Oracle, Solver};
-use crate::{Error, Monitor, Result, Rows, require, stats};
-use pairs::Query;
+use crate::{Error, Monitor, Result, Rows, Stage, require};
+use pairs::{Query, Shortfalls};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+
+const FOLDS: usize = 5;
+/// Folds stop being added once this many rows are held out.
+const ENOUGH_HELD_OUT: usize = 10_000;
+/// Values of C, in units of one over the rows' spread. They are high because C weighs a mean, and not a sum.
+const C_STEPS: [f64; 6] = [10.0, 30.0, 100.0, 300.0, 1e3, 3e3];
+/// How many fewer swapped pairs justify a higher C, or a cone.
+const CLEARLY_FEWER: Margin = Margin::share(0.005);
+/// Candidates are told apart long before their solvers converge.
+const QUICK_TOLERANCE: f64 = 0.02;
+const QUICK_PASSES: usize = 100;
+/// An oracle sorts a whole query, which is worth this many sweeps over the cached constraints.
+const SWEEPS: usize = 10;
+/// A query is scored in parallel in runs of this many rows.
+const ROWS_A_THREAD: usize = 4096;
 
 /// How to train a [`Ranker`]. What is left as `None` or `Auto` is chosen from the training queries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,36 +68,19 @@ impl Default for RankerParams {
 /// A trained ranker. [`RankerParams::fit`] makes one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ranker {
-    params: RankerParams,
-    width: usize,
-    #[serde(with = "crate::tensor")]
-    factors: Vec<f32>,
-    scorer: Scorer,
-    report: Report,
-    held_out_swapped: Option<f64>,
-}
-
-#[doc(hidden)]
-pub struct RankerParts {
+    #[doc(hidden)]
     pub params: RankerParams,
+    #[doc(hidden)]
     pub width: usize,
+    #[serde(with = "crate::tensor")]
+    #[doc(hidden)]
     pub factors: Vec<f32>,
+    #[doc(hidden)]
     pub scorer: Scorer,
+    #[doc(hidden)]
     pub report: Report,
+    #[doc(hidden)]
     pub held_out_swapped: Option<f64>,
-}
-
-#[doc(hidden)]
-impl Ranker {
-    pub fn from_parts(parts: RankerParts) -> Self {
-        let RankerParts { params, width, factors, scorer, report, held_out_swapped } = parts;
-        Self { params, width, factors, scorer, report, held_out_swapped }
-    }
-
-    pub fn into_parts(self) -> RankerParts {
-        let Self { params, width, factors, scorer, report, held_out_swapped } = self;
-        RankerParts { params, width, factors, scorer, report, held_out_swapped }
-    }
 }
 
 /// A query's cut is the mean over all its pairs, so that its loss is at most 1 however long it is.
@@ -104,10 +100,12 @@ impl Oracle for Queries<'_> {
 
     fn cut(&self, i: usize, w: &[f32], psi: &mut Psi) -> Result<f64> {
         let query = &self.queries[i];
-        let score =
-            |rows: &[usize]| self.emissions.scores(rows.iter().copied(), w, false).into_iter().map(|score| score.0);
-        let (counts, total) =
-            query.shortfalls(&query.rows.par_chunks(4096).flat_map_iter(score).collect::<Vec<_>>(), 1.0);
+        let score = |rows: &[usize]| {
+            let emissions = self.emissions.scores(rows.iter().copied(), w, OwnClass::Free);
+            emissions.into_iter().map(|emission| emission.score)
+        };
+        let scores: Vec<f32> = query.rows.par_chunks(ROWS_A_THREAD).flat_map_iter(score).collect();
+        let Shortfalls { counts, total } = query.shortfalls(&scores, 1.0);
         for (&row, count) in query.rows.iter().zip(counts).filter(|(_, count)| *count != 0.0) {
             self.emissions.add(row, 0, (count / query.pairs) as f32, psi);
         }
@@ -129,31 +127,38 @@ fn sides(rows: usize, queries: &[Query]) -> Vec<usize> {
     for query in queries.iter().filter(|query| query.pairs > 0.0) {
         let top = query.grades.iter().copied().fold(f64::MIN, f64::max);
         let mean = (query.grades.iter().sum::<f64>() / query.rows.len() as f64).min(top);
-        query.rows.iter().zip(&query.grades).filter(|(_, grade)| **grade >= mean).for_each(|(&row, _)| ids[row] = 1);
+        for (&row, &grade) in query.rows.iter().zip(&query.grades) {
+            if grade >= mean {
+                ids[row] = 1;
+            }
+        }
     }
     ids
 }
 
+/// The preferences to train on, and those to test on.
+struct Fold {
+    train: Preferences,
+    test: Preferences,
+}
+
 /// Folds of whole queries; where there are too few, each query is dealt out row by row.
-fn folds(preferences: &Preferences, seed: u64) -> Vec<[Preferences; 2]> {
-    const FOLDS: usize = 5;
+fn folds(preferences: &Preferences, seed: u64) -> Vec<Fold> {
     let Preferences { queries, graded } = preferences;
     let rows: usize = queries.iter().map(|query| query.rows.len()).sum();
     let by_query = queries.len() >= 2 * FOLDS || !graded;
-    let fold_of = stratified_folds(&vec![0; if by_query { queries.len() } else { rows }], FOLDS, seed);
-    let side = |fold: usize, held: bool| {
-        let own = |k: usize| (fold_of[k] == fold) == held;
-        let queries = match by_query {
-            true => queries.iter().enumerate().filter(|(k, _)| own(*k)).map(|(_, query)| query.clone()).collect(),
-            false => queries.iter().map(|query| query.only(own)).collect(),
+    let folds = Folds::random(if by_query { queries.len() } else { rows }, FOLDS, seed);
+    let side = |is_in: &dyn Fn(usize) -> bool| {
+        let queries = if by_query {
+            (0..queries.len()).filter(|&k| is_in(k)).map(|k| queries[k].clone()).collect()
+        } else {
+            queries.iter().map(|query| query.only(is_in)).collect()
         };
         Preferences { queries, graded: false }
     };
-    let able = |sides: &[Preferences; 2]| sides.iter().all(|side| side.queries.iter().any(|query| query.pairs > 0.0));
-    (0..(FOLDS * 10_000).div_ceil(rows).min(FOLDS))
-        .map(|fold| [side(fold, false), side(fold, true)])
-        .filter(able)
-        .collect()
+    let fold = |fold: usize| Fold { train: side(&|k| folds.of(k) != fold), test: side(&|k| folds.of(k) == fold) };
+    let all = (0..select::folds_to_run(FOLDS, rows, ENOUGH_HELD_OUT)).map(fold);
+    all.filter(|fold| fold.train.has_pairs() && fold.test.has_pairs()).collect()
 }
 
 impl RankerParams {
@@ -170,92 +175,104 @@ impl RankerParams {
 
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        self.lift().method().require_among(&LIFTS, "a ranker")?;
+        self.lift().method().require_among(&Method::joint(), "a ranker")?;
         self.lift().check()
     }
 
-    fn path(
-        &self,
-        rows: &dyn Rows,
-        queries: &[Query],
-        cs: &[f64],
-        monitor: Monitor<'_>,
-    ) -> Result<Vec<(Scorer, Report)>> {
-        let (ids, weights) = (sides(rows.len(), queries), vec![1.0; rows.len()]);
+    /// What a query's loss, which is a mean over its pairs, is multiplied by.
+    fn weight_of(&self, query: &Query) -> f64 {
+        if self.normalise { query.pairs.min(1.0) } else { query.pairs }
+    }
+
+    fn path(&self, rows: &dyn Rows, queries: &[Query], cs: &[f64], monitor: Monitor<'_>) -> Result<Path> {
+        let ids = sides(rows.len(), queries);
+        let weights = vec![1.0; rows.len()];
         let data = Data { rows, ids: &ids, weights: &weights, classes: &[1], costs: None };
         let oracle = Queries { emissions: Emissions::new(data, &self.lift(), monitor)?, queries };
-        let effort = Effort { sweeps: 10, ..Effort::new(queries.len(), self.tolerance, self.max_passes) };
+        let effort = Effort { sweeps: SWEEPS, ..Effort::new(queries.len(), self.tolerance, self.max_passes) };
         let mut solver = Solver::new(&oracle, self.seed);
         let fit = |&c: &f64| {
-            let cost = |i: usize| {
-                c / queries.len() as f64 * if self.normalise { queries[i].pairs.min(1.0) } else { queries[i].pairs }
-            };
+            let cost = |i: usize| c / queries.len() as f64 * self.weight_of(&queries[i]);
             let outcome = solver.solve(cost, effort, Stage::training("the ranker"), monitor)?;
-            Ok((oracle.emissions.scorers(&outcome.weights).swap_remove(0).without_bias(), outcome.report))
+            let scorer = oracle.emissions.scorers(&outcome.weights).swap_remove(0).without_bias();
+            Ok(Fitted { scorer, report: outcome.report })
         };
         cs.iter().map(fit).collect()
     }
 
+    fn c_path(&self, rows: &dyn Rows, queries: &[Query]) -> Vec<f64> {
+        let mean_pairs = queries.iter().map(|query| query.pairs).sum::<f64>() / queries.len() as f64;
+        let weight = if self.normalise { 1.0 } else { mean_pairs };
+        // An oriented cone's lift has a fixed scale.
+        let is_oriented = self.method == Some(Method::Cone);
+        let spread = if is_oriented { 1.0 } else { spread_of_classes(rows, &vec![0; rows.len()]) };
+        let unit = 1.0 / weight / spread;
+        select::c_path(self.c, C_STEPS.map(|step| step * unit))
+    }
+
     /// The method and C with the fewest swapped pairs on held-out queries, and that share.
     fn settle(&self, rows: &dyn Rows, preferences: &Preferences, monitor: Monitor<'_>) -> Result<(Self, Option<f64>)> {
-        let queries = &preferences.queries;
-        let folds = if self.method.is_some() && self.c.is_some() { Vec::new() } else { folds(preferences, self.seed) };
-        let (ids, weights) = (vec![0; rows.len()], vec![1.0; rows.len()]);
-        let spread = Data { rows, ids: &ids, weights: &weights, classes: &[], costs: None }.spread();
-        let pairs = if self.normalise {
-            1.0
-        } else {
-            queries.iter().map(|query| query.pairs).sum::<f64>() / queries.len() as f64
-        };
-        let mut best: Option<(Self, f64)> = None;
-        for method in self.method.map_or(vec![Method::Svm, Method::Epcc], |method| vec![method]) {
-            let unit = 1.0 / pairs / if method == Method::Cone { 1.0 } else { spread };
-            let cs = self.c.map_or_else(
-                || [10.0, 30.0, 100.0, 300.0, 1e3, 3e3].map(|step| crate::select::two_digits(step * unit)).to_vec(),
-                |c| vec![c],
-            );
-            let params = Self { method: Some(method), c: Some(cs[cs.len() / 2]), ..self.clone() };
-            if folds.is_empty() {
-                return Ok((params, None));
-            }
-            let task = monitor.begin(Stage::trying(method.to_string()), folds.len());
-            let quick =
-                Self { tolerance: self.tolerance.max(0.02), max_passes: self.max_passes.min(100), ..params.clone() };
-            let run = |[train, test]: &[Preferences; 2]| {
-                let swapped = |(scorer, _): &(Scorer, Report)| {
-                    Ok(test.evaluate(&score_rows(&[scorer], rows, &[], monitor)?)?.swapped_share.unwrap_or(0.0))
-                };
-                let shares = quick
-                    .path(rows, &train.queries, &cs, monitor.muted())?
-                    .iter()
-                    .map(swapped)
-                    .collect::<Result<Vec<f64>>>()?;
-                task.step().map(|()| shares)
-            };
-            let shares = folds.par_iter().map(run).collect::<Result<Vec<_>>>()?;
-            for (step, &c) in cs.iter().enumerate() {
-                let share = shares.iter().map(|fold| fold[step]).sum::<f64>() / folds.len() as f64;
-                if best.as_ref().is_none_or(|best| share < 0.995 * best.1) {
-                    best = Some((Self { c: Some(c), ..params.clone() }, share));
-                }
+        let methods = self.method.map_or(vec![Method::Svm, Method::Epcc], |method| vec![method]);
+        let candidates: Vec<Self> = methods.into_iter().map(|m| Self { method: Some(m), ..self.clone() }).collect();
+        let is_settled = self.method.is_some() && self.c.is_some();
+        let folds = if is_settled { Vec::new() } else { folds(preferences, self.seed) };
+        let mut trials = Vec::new();
+        if !folds.is_empty() {
+            for candidate in &candidates {
+                trials.extend(candidate.try_path(
+                    rows,
+                    &candidate.c_path(rows, &preferences.queries),
+                    &folds,
+                    monitor,
+                )?);
             }
         }
-        Ok(best.map_or_else(|| (self.clone(), None), |(params, share)| (params, Some(share))))
+        if let Some(best) = select::best_of(trials, CLEARLY_FEWER) {
+            return Ok((best.candidate, Some(best.error)));
+        }
+        let cs = candidates[0].c_path(rows, &preferences.queries);
+        Ok((Self { c: Some(cs[cs.len() / 2]), ..candidates[0].clone() }, None))
+    }
+
+    /// These settings with each of `cs`, and the mean share of held-out pairs that they swap.
+    fn try_path(&self, rows: &dyn Rows, cs: &[f64], folds: &[Fold], monitor: Monitor<'_>) -> Result<Vec<Trial<Self>>> {
+        let progress = monitor.begin(Stage::trying(self.lift().method().to_string()), folds.len());
+        let quick = Self {
+            tolerance: self.tolerance.max(QUICK_TOLERANCE),
+            max_passes: self.max_passes.min(QUICK_PASSES),
+            ..self.clone()
+        };
+        let run = |fold: &Fold| {
+            let mut shares = Vec::new();
+            for fitted in quick.path(rows, &fold.train.queries, cs, monitor.muted())? {
+                let scores = score_rows([&fitted.scorer], rows, &[], monitor)?;
+                shares.push(fold.test.evaluate(&scores)?.swapped_share.unwrap_or(0.0));
+            }
+            progress.step()?;
+            Ok(shares)
+        };
+        let by_fold: Vec<Vec<f64>> = folds.par_iter().map(run).collect::<Result<_>>()?;
+        let trial = |step: usize| Trial {
+            candidate: Self { c: Some(cs[step]), ..self.clone() },
+            error: by_fold.iter().map(|shares| shares[step]).sum::<f64>() / folds.len() as f64,
+        };
+        Ok((0..cs.len()).map(trial).collect())
     }
 
     /// Trains a score that follows the `preferences` among the `rows`.
     pub fn fit(&self, rows: &dyn Rows, preferences: &Preferences, monitor: Monitor<'_>) -> Result<Ranker> {
-        self.check().and(preferences.check(rows.len()))?;
+        self.check()?;
+        preferences.check(rows.len())?;
         require!(
-            preferences.queries.iter().any(|query| query.pairs > 0.0),
+            preferences.has_pairs(),
             Data,
             "no query has two rows of different grades, so there is no order to learn"
         );
         let Scaling { scale, factors, rows } = Scaling::by_rule(rows, self.scale)?;
         let rows = &*rows;
         let (params, held_out_swapped) = Self { scale, ..self.clone() }.settle(rows, preferences, monitor)?;
-        let (scorer, report) =
-            params.path(rows, &preferences.queries, &[params.c.unwrap_or(1.0)], monitor)?.swap_remove(0);
+        let cs = [params.lift().settled_c()];
+        let Fitted { scorer, report } = params.path(rows, &preferences.queries, &cs, monitor)?.swap_remove(0);
         report.warn(monitor);
         Ok(Ranker { params, width: rows.width(), factors, scorer, report, held_out_swapped })
     }
@@ -285,12 +302,12 @@ impl Ranker {
     /// Each row's score. Higher comes first; scores are comparable only within a query.
     pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Vec<f32>> {
         Error::check_width(self.width, rows.width())?;
-        score_rows(&[&self.scorer], rows, &self.factors, monitor)
+        score_rows([&self.scorer], rows, &self.factors, monitor)
     }
 
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
     pub fn validate(&self) -> Result<()> {
-        let whole = (1..=MAX_WIDTH).contains(&self.width) && [0, self.width].contains(&self.factors.len());
+        let whole = (1..=MAX_WIDTH).contains(&self.width) && scaling::factors_fit(&self.factors, self.width);
         require!(whole && self.scorer.fits(self.width), Model, "its weights have the wrong shape");
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Which rows should come before which, and counting the pairs that scores get wrong without listing them.
 
-use crate::{Result, require};
+use crate::rows::gather;
+use crate::{Result, refuse, require, stats};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -40,14 +41,24 @@ pub struct RankingScores {
     pub map: Option<f64>,
 }
 
-/// Counts of levels, with sums over the lowest ones (Fenwick, 1994).
-struct Tally(Vec<u32>);
+/// The pairs of a query in which the better row does not lead by more than a margin.
+#[derive(Debug, PartialEq)]
+pub(super) struct Shortfalls {
+    /// For each row, how many of them it should lead, minus how many it should trail.
+    pub counts: Vec<f64>,
+    pub total: f64,
+}
 
-impl Tally {
+/// Counts of levels, with sums over the lowest ones (Fenwick, 1994).
+struct FenwickTree {
+    sums: Vec<u32>,
+}
+
+impl FenwickTree {
     fn add(&mut self, level: usize) {
         let mut at = level + 1;
-        while at < self.0.len() {
-            self.0[at] += 1;
+        while at < self.sums.len() {
+            self.sums[at] += 1;
             at += at & at.wrapping_neg();
         }
     }
@@ -55,7 +66,7 @@ impl Tally {
     fn below(&self, mut level: usize) -> u32 {
         let mut sum = 0;
         while level > 0 {
-            sum += self.0[level];
+            sum += self.sums[level];
             level &= level - 1;
         }
         sum
@@ -77,30 +88,33 @@ impl Query {
         Self::new(rows, grades)
     }
 
-    /// For each row, the pairs that it should lead and does not lead by more than `margin`, minus those that it should trail
-    /// likewise; and the number of such pairs. Two sweeps in order of score, in O(n log n).
-    pub fn shortfalls(&self, scores: &[f32], margin: f64) -> (Vec<f64>, f64) {
+    /// Counts the short pairs by two sweeps in order of score, in O(n log n): down for the pairs that each row should
+    /// lead, and up for those that it should trail.
+    pub fn shortfalls(&self, scores: &[f32], margin: f64) -> Shortfalls {
         let n = scores.len();
         let mut order: Vec<(f32, u32)> = scores.iter().copied().zip(0..).collect();
-        order.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut counts, mut total) = (vec![0.0; n], 0.0);
+        order.sort_unstable_by(|(a, _), (b, _)| b.total_cmp(a));
+        let mut counts = vec![0.0; n];
+        let mut total = 0.0;
         for sign in [1.0, -1.0] {
-            let level = |k: u32| {
-                if sign > 0.0 { self.levels[k as usize] as usize } else { n - 1 - self.levels[k as usize] as usize }
+            let level = |row: u32| {
+                let level = self.levels[row as usize] as usize;
+                if sign > 0.0 { level } else { n - 1 - level }
             };
-            let (mut tally, mut rivals) = (Tally(vec![0; n + 1]), order.iter().peekable());
-            for &(score, k) in &order {
-                while let Some(rival) = rivals.next_if(|rival| sign * (f64::from(score) - f64::from(rival.0)) <= margin)
-                {
-                    tally.add(level(rival.1));
+            let mut within_margin = FenwickTree { sums: vec![0; n + 1] };
+            let mut rivals = order.iter().peekable();
+            for &(score, row) in &order {
+                let is_close = |&&(rival, _): &&(f32, u32)| sign * (f64::from(score) - f64::from(rival)) <= margin;
+                while let Some(&(_, rival)) = rivals.next_if(is_close) {
+                    within_margin.add(level(rival));
                 }
-                let count = f64::from(tally.below(level(k)));
-                counts[k as usize] += sign * count;
+                let count = f64::from(within_margin.below(level(row)));
+                counts[row as usize] += sign * count;
                 total += 0.5 * count;
             }
             order.reverse();
         }
-        (counts, total)
+        Shortfalls { counts, total }
     }
 
     /// The grades from the highest score down. Among equal scores the worst come first, so that a constant earns nothing.
@@ -126,11 +140,6 @@ fn average_precision(ranked: &[f64]) -> f64 {
     places.iter().zip(1..).map(|(&place, hits)| f64::from(hits) / place as f64).sum::<f64>() / places.len() as f64
 }
 
-fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    (count > 0.0).then(|| sum / count)
-}
-
 impl Preferences {
     /// Within each query, a row with a higher grade should score higher. A query's rows may lie anywhere.
     pub fn graded(grades: &[f64], queries: &[u64]) -> Result<Self> {
@@ -151,6 +160,7 @@ impl Preferences {
             members[place].push(i);
         }
         let query = |rows: Vec<usize>| {
+            // Adding zero turns −0 into 0, which would otherwise sort apart.
             let grades = rows.iter().map(|&i| grades[i] + 0.0).collect();
             Query::new(rows, grades)
         };
@@ -160,11 +170,18 @@ impl Preferences {
     /// In each pair of row numbers, from 0, the first should score higher. A row is then any `Ψ(x, y)` of your own.
     pub fn pairs(pairs: &[[usize; 2]]) -> Result<Self> {
         let twin = pairs.iter().position(|pair| pair[0] == pair[1]);
-        require!(twin.is_none(), Data, "pair {} compares a row with itself", twin.unwrap_or(0) + 1);
+        if let Some(position) = twin {
+            refuse!(Data, "pair {} compares a row with itself", position + 1);
+        }
         Ok(Self {
             queries: pairs.iter().map(|pair| Query::new(pair.to_vec(), vec![1.0, 0.0])).collect(),
             graded: false,
         })
+    }
+
+    /// Whether there is anything to order.
+    pub(super) fn has_pairs(&self) -> bool {
+        self.queries.iter().any(|query| query.pairs > 0.0)
     }
 
     pub(super) fn check(&self, rows: usize) -> Result<()> {
@@ -180,19 +197,33 @@ impl Preferences {
     /// Measures one score a row.
     pub fn evaluate(&self, scores: &[f32]) -> Result<RankingScores> {
         self.check(scores.len())?;
-        let own = |query: &Query| crate::rows::gather(scores, &query.rows);
-        let swaps: Vec<(f64, f64)> =
-            self.queries.iter().map(|query| (query.shortfalls(&own(query), 0.0).1, query.pairs)).collect();
-        let relevant = self.queries.iter().filter(|query| self.graded && query.grades.iter().any(|grade| *grade > 0.0));
-        let rankings: Vec<Vec<f64>> = relevant.map(|query| query.ranked(&own(query))).collect();
-        let gains: Vec<[f64; 3]> = rankings.iter().map(|ranked| ndcg(ranked)).collect();
+        let mut pairs = 0;
+        let mut swapped_pairs = 0;
+        let mut swapped_shares = Vec::new();
+        let mut ndcgs = Vec::new();
+        let mut precisions = Vec::new();
+        for query in &self.queries {
+            let scores = gather(scores, &query.rows);
+            let swapped = query.shortfalls(&scores, 0.0).total;
+            pairs += query.pairs as u64;
+            swapped_pairs += swapped as u64;
+            if query.pairs > 0.0 {
+                swapped_shares.push(swapped / query.pairs);
+            }
+            if self.graded && query.grades.iter().any(|&grade| grade > 0.0) {
+                let ranked = query.ranked(&scores);
+                ndcgs.push(ndcg(&ranked));
+                precisions.push(average_precision(&ranked));
+            }
+        }
+        let mean_ndcg = |depth: usize| stats::average(ndcgs.iter().map(|ndcg| ndcg[depth])).unwrap_or(0.0);
         Ok(RankingScores {
             queries: self.queries.len(),
-            pairs: swaps.iter().map(|swap| swap.1 as u64).sum(),
-            swapped_pairs: swaps.iter().map(|swap| swap.0 as u64).sum(),
-            swapped_share: mean(swaps.iter().filter(|swap| swap.1 > 0.0).map(|swap| swap.0 / swap.1)),
-            ndcg: (!gains.is_empty()).then(|| [0, 1, 2].map(|k| mean(gains.iter().map(|gain| gain[k])).unwrap_or(0.0))),
-            map: mean(rankings.iter().map(|ranked| average_precision(ranked))),
+            pairs,
+            swapped_pairs,
+            swapped_share: stats::average(swapped_shares),
+            ndcg: (!ndcgs.is_empty()).then(|| std::array::from_fn(mean_ndcg)),
+            map: stats::average(precisions),
         })
     }
 }
@@ -213,7 +244,8 @@ mod tests {
                 (counts[i], counts[j], total, pairs) =
                     (counts[i] + short, counts[j] - short, total + short, pairs + 1.0);
             }
-            assert_eq!((query.shortfalls(&scores, margin), query.pairs), ((counts, total), pairs));
+            assert_eq!(query.shortfalls(&scores, margin), Shortfalls { counts, total });
+            assert_eq!(query.pairs, pairs);
         }
     }
 }

@@ -8,4 +8,4 @@ mod folds;
 mod search;
 
 pub use folds::{Folds, Split, folds_to_run};
-pub use search::{Best, Margin, Stop, Trial, best_of, c_path, outwards_from, two_digits, walk};
+pub use search::{Best, Margin, Stop, Trial, best_of, c_path, outwards_from, walk};

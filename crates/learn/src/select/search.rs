@@ -119,7 +119,7 @@ pub fn c_path(given: Option<f64>, usual: impl IntoIterator<Item = f64>) -> Vec<f
 }
 
 /// Also holds the value inside the range that settings allow.
-pub fn two_digits(value: f64) -> f64 {
+fn two_digits(value: f64) -> f64 {
     format!("{:.1e}", value.clamp(1e-29, 1e29)).parse().unwrap_or(1.0)
 }
 

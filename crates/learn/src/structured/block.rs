@@ -5,6 +5,17 @@ use super::cut::{Psi, Vector};
 /// A constraint that has had no weight for this many visits is forgotten.
 const PATIENCE: u32 = 40;
 
+/// A visit takes at most this many steps for each constraint.
+const STEPS_A_CUT: usize = 8;
+/// It stops once this share of the block's gap is left: the other blocks will move the weights anyway.
+const SHARE_OF_GAP_LEFT: f64 = 0.02;
+/// A curvature under this share of a cut's squared norm is rounding noise.
+const ROUNDING: f64 = 1e-7;
+/// Stands for a curvature of zero.
+const LEAST_CURVATURE: f64 = 1e-30;
+/// What writing a cut to the weights costs besides its values, counted in values.
+const WORK_A_CUT: usize = 8;
+
 /// The constraint `w·δψ ≥ loss − ξ`.
 struct Cut {
     difference: Vector,
@@ -120,45 +131,68 @@ impl Block {
 
     /// Raises the dual over this block and moves `w` to match. Returns the block's gap beforehand, and the values written.
     pub fn improve(&mut self, w: &mut [f32]) -> (f64, usize) {
-        let mut state: Vec<[f64; 2]> =
-            self.cuts.iter().map(|cut| [cut.loss - cut.difference.dot(w), cut.alpha]).collect();
-        let top = |state: &[[f64; 2]]| {
-            (0..state.len()).fold(0, |best, k| if state[k][0] > state[best][0] { k } else { best })
-        };
-        let gap = |state: &[[f64; 2]], up: usize| {
-            state.iter().map(|[violation, alpha]| alpha * (state[up][0] - violation)).sum::<f64>()
-        };
-        let before = gap(&state, top(&state));
-        for _ in 0..8 * state.len() {
-            let up = top(&state);
-            if gap(&state, up) <= 0.02 * before {
+        let mut violations: Vec<f64> = self.cuts.iter().map(|cut| cut.loss - cut.difference.dot(w)).collect();
+        let mut alphas: Vec<f64> = self.cuts.iter().map(|cut| cut.alpha).collect();
+        let first_gap = gap(&violations, &alphas);
+        for _ in 0..STEPS_A_CUT * self.cuts.len() {
+            if gap(&violations, &alphas) <= SHARE_OF_GAP_LEFT * first_gap {
                 break;
             }
-            let products = &self.cuts[up].products;
-            let step = |down: usize| {
-                let curvature = (products[up] + self.cuts[down].products[down] - 2.0 * products[down])
-                    .max(1e-7 * products[up])
-                    .max(1e-30);
-                let slope = state[up][0] - state[down][0];
-                let size = (slope / curvature).min(state[down][1]);
-                (size * (slope - 0.5 * size * curvature), size, down)
+            let Some(Step { up, down, size, .. }) = self.best_step(&violations, &alphas) else {
+                break;
             };
-            let steps = (0..state.len()).filter(|&down| down != up && state[down][1] > 0.0).map(step);
-            let Some((_, size, down)) = steps.max_by(|a, b| a.0.total_cmp(&b.0)) else { break };
-            (state[up][1], state[down][1]) = (state[up][1] + size, state[down][1] - size);
-            (0..state.len()).for_each(|k| state[k][0] -= size * (products[k] - self.cuts[down].products[k]));
+            alphas[up] += size;
+            alphas[down] -= size;
+            for (k, violation) in violations.iter_mut().enumerate() {
+                *violation -= size * (self.cuts[up].products[k] - self.cuts[down].products[k]);
+            }
         }
+
         let mut work = 0;
-        for (cut, [_, alpha]) in self.cuts.iter_mut().zip(state) {
+        for (cut, alpha) in self.cuts.iter_mut().zip(alphas) {
             if alpha != cut.alpha {
                 cut.difference.add_to((alpha - cut.alpha) as f32, w);
-                work += cut.difference.len() + 8;
+                work += cut.difference.len() + WORK_A_CUT;
             }
-            (cut.alpha, cut.idle) = (alpha, if alpha > 0.0 { 0 } else { cut.idle + 1 });
+            cut.alpha = alpha;
+            cut.idle = if alpha > 0.0 { 0 } else { cut.idle + 1 };
         }
         if let Some(stale) = (1..self.cuts.len()).find(|&k| self.cuts[k].idle > PATIENCE) {
             self.remove(stale);
         }
-        (before, work)
+        (first_gap, work)
     }
+
+    /// The move of weight to the most violated cut that raises the dual most.
+    fn best_step(&self, violations: &[f64], alphas: &[f64]) -> Option<Step> {
+        let up = most_violated(violations);
+        let products = &self.cuts[up].products;
+        let step_from = |down: usize| {
+            let distance = products[up] + self.cuts[down].products[down] - 2.0 * products[down];
+            let curvature = distance.max(ROUNDING * products[up]).max(LEAST_CURVATURE);
+            let slope = violations[up] - violations[down];
+            let size = (slope / curvature).min(alphas[down]);
+            Step { up, down, size, gain: size * (slope - 0.5 * size * curvature) }
+        };
+        let sources = (0..alphas.len()).filter(|&down| down != up && alphas[down] > 0.0);
+        sources.map(step_from).max_by(|a, b| a.gain.total_cmp(&b.gain))
+    }
+}
+
+/// A move of weight from one cut to another.
+struct Step {
+    up: usize,
+    down: usize,
+    size: f64,
+    gain: f64,
+}
+
+fn most_violated(violations: &[f64]) -> usize {
+    (0..violations.len()).fold(0, |best, k| if violations[k] > violations[best] { k } else { best })
+}
+
+/// A block's part of the duality gap.
+fn gap(violations: &[f64], alphas: &[f64]) -> f64 {
+    let largest = violations[most_violated(violations)];
+    violations.iter().zip(alphas).map(|(violation, alpha)| alpha * (largest - violation)).sum()
 }

@@ -2,11 +2,16 @@
 
 use super::cut::Psi;
 use super::solver::{Effort, Oracle, Solver};
-use crate::Stage;
+use crate::costs::Rescaling;
 use crate::error::positive;
 use crate::solver::Report;
-use crate::{Error, Monitor, Result, require};
+use crate::{Error, Monitor, Note, Result, Stage, require};
 use serde::{Deserialize, Serialize};
+
+/// The longest Ψ.
+const MAX_DIM: usize = 1 << 30;
+/// A user's oracle may be slow, so each call is followed by many sweeps over the cached constraints.
+const SWEEPS: usize = 20;
 
 /// A prediction problem whose answer is the `y` with the highest `w·Ψ(x, y)`. See `examples/custom_structure.rs`.
 pub trait Structure: Sync {
@@ -46,18 +51,6 @@ pub trait Structure: Sync {
     }
 }
 
-/// How the loss enters a constraint.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Rescaling {
-    /// An output must trail the truth by its loss.
-    Margin,
-    /// An output must trail the truth by 1, and a shortfall costs its loss times as much.
-    Slack,
-}
-crate::impl_names!(Rescaling, "rescaling");
-
 /// How to solve `½‖w‖² + C·Σ max_y [Δ(yₙ, y) + w·(Ψ(xₙ, y) − Ψ(xₙ, yₙ))]`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -84,34 +77,17 @@ impl Default for StructuredParams {
 /// The weights of a [`Structure`]. Predicting takes the structure again: a model file holds no code.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StructuredModel {
-    params: StructuredParams,
-    #[serde(with = "crate::tensor")]
-    weights: Vec<f32>,
-    report: Report,
-    exact: bool,
-    constraints: usize,
-}
-
-#[doc(hidden)]
-pub struct StructuredModelParts {
+    #[doc(hidden)]
     pub params: StructuredParams,
+    #[serde(with = "crate::tensor")]
+    #[doc(hidden)]
     pub weights: Vec<f32>,
+    #[doc(hidden)]
     pub report: Report,
+    #[doc(hidden)]
     pub exact: bool,
+    #[doc(hidden)]
     pub constraints: usize,
-}
-
-#[doc(hidden)]
-impl StructuredModel {
-    pub fn from_parts(parts: StructuredModelParts) -> Self {
-        let StructuredModelParts { params, weights, report, exact, constraints } = parts;
-        Self { params, weights, report, exact, constraints }
-    }
-
-    pub fn into_parts(self) -> StructuredModelParts {
-        let Self { params, weights, report, exact, constraints } = self;
-        StructuredModelParts { params, weights, report, exact, constraints }
-    }
 }
 
 struct Samples<'a, S: Structure> {
@@ -150,7 +126,9 @@ impl<S: Structure> Oracle for Samples<'_, S> {
                 Rescaling::Slack => self.structure.most_violated_slack(x, truth, w),
             }?;
             let loss = self.cut_of(pair, &y, psi)?;
-            if self.orbits[i].len() == 1 || psi.fault().is_some() || !(0.0..f64::INFINITY).contains(&loss) {
+            // The solver is the one to report a cut that cannot be used.
+            let is_faulty = || psi.fault().is_some() || !(0.0..f64::INFINITY).contains(&loss);
+            if self.orbits[i].len() == 1 || is_faulty() {
                 return Ok(loss);
             }
             let violation = loss - psi.compact().dot(w);
@@ -199,10 +177,11 @@ impl StructuredParams {
         orbits: Vec<&[(S::Input, S::Output)]>,
         monitor: Monitor<'_>,
     ) -> Result<StructuredModel> {
-        positive("C", self.c).and(positive("the tolerance", self.tolerance))?;
+        positive("C", self.c)?;
+        positive("the tolerance", self.tolerance)?;
         let (dim, floors) = (structure.dim(), structure.lower_bounds());
         require!(self.max_passes > 0, Setting, "the number of passes must be at least 1");
-        require!((1..=1 << 30).contains(&dim), Setting, "Ψ must have from 1 to 2³⁰ entries, not {dim}");
+        require!((1..=MAX_DIM).contains(&dim), Setting, "Ψ must have from 1 to 2³⁰ entries, not {dim}");
         require!(
             !orbits.is_empty() && orbits.iter().all(|orbit| !orbit.is_empty()),
             Data,
@@ -212,19 +191,19 @@ impl StructuredParams {
             .as_ref()
             .is_none_or(|floors| floors.len() == dim && floors.iter().all(|floor| *floor < f32::INFINITY));
         require!(bounded, Setting, "the lower bounds must be {dim} numbers, each finite or minus infinity");
-        for (i, (_, truth)) in
-            orbits.iter().enumerate().flat_map(|(i, orbit)| orbit.iter().map(move |pair| (i + 1, pair)))
-        {
-            let loss = structure.loss(truth, truth)?;
-            require!(loss == 0.0, Data, "sample {i}: the loss of the truth itself is {loss}; it must be 0");
+        for (number, orbit) in (1..).zip(&orbits) {
+            for (_, truth) in *orbit {
+                let loss = structure.loss(truth, truth)?;
+                require!(loss == 0.0, Data, "sample {number}: the loss of the truth itself is {loss}; it must be 0");
+            }
         }
         let oracle = Samples { structure, orbits, floors: floors.unwrap_or_default(), rescaling: self.rescaling };
-        let effort = Effort { sweeps: 20, ..Effort::new(oracle.samples(), self.tolerance, self.max_passes) };
+        let effort = Effort { sweeps: SWEEPS, ..Effort::new(oracle.samples(), self.tolerance, self.max_passes) };
         let outcome =
             Solver::new(&oracle, self.seed).solve(|_| self.c, effort, Stage::training("the weights"), monitor)?;
         outcome.report.warn(monitor);
         if !structure.is_exact() {
-            monitor.note("the maximisation is not exact, so the duality gap is approximate");
+            monitor.notify(Note::InexactMaximisation);
         }
         Ok(StructuredModel {
             params: self.clone(),

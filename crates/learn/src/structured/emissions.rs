@@ -5,45 +5,67 @@
 //! tied to the cone that k-means gave it, which keeps the program convex.
 
 use super::cut::Psi;
-use crate::MatrixBuilder;
-use crate::classifier::binary::{Binary, additive_map};
-use crate::classifier::data::Data;
-use crate::classifier::scorer::{OrientedCone, Scorer, StoredLift};
-use crate::classifier::{ClassifierParams, Method, cones};
-use crate::lift::Linear;
-use crate::lift::oriented::Frame;
-use crate::rows::{Subset, for_each_row};
-use crate::{Matrix, Monitor, Result, Row, Rows, kernels};
+use crate::lift::Frame;
+use crate::methods::{AnyLift, Binary, ClassifierParams, Data, JointPart, OrientedCone, Scorer};
+use crate::rows::{Subset, for_each_row, thin};
+use crate::{Matrix, MatrixBuilder, Monitor, Result, Row, Rows, kernels};
 use rayon::prelude::*;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The methods whose scores are linear in their weights.
-pub const LIFTS: [Method; 6] =
-    [Method::Cone, Method::Epcc, Method::Pcc, Method::Ellipsoid, Method::Svm, Method::Additive];
+/// Sparse rows that store at least one value in this many are faster dense.
+const DENSE_FROM_ONE_IN: usize = 10;
+/// This many rows are enough to set a part's `m` and `B`.
+const ROWS_FOR_SCALE: usize = 500;
+/// `B` as a share of the lifted rows' RMS distance from `m`. An oriented cone's lift has a fixed scale, and `B` = 1.
+const BIAS_UNIT_SHARE: f32 = 0.5;
+/// A squared distance under this share of the squared norm is rounding noise.
+const ROUNDING: f32 = 1e-4;
+/// Stands for a squared distance of zero.
+const LEAST_SPREAD: f32 = 1e-20;
 
-/// The most oriented cones a class to try unasked. Each keeps every row's lift, and together they may take 512 MB.
-pub fn affordable_cones(rows: usize, classes: usize) -> usize {
-    (512 << 20) / (size_of::<[f32; 40]>() * rows * classes).max(1)
+/// An oriented cone's frame, and every row as it lifts them.
+struct Oriented {
+    frame: Arc<Frame>,
+    rows: Matrix<'static>,
 }
 
 struct Part {
     class: usize,
+    /// The position of its first weight.
     start: usize,
-    lift: StoredLift,
-    /// An oriented cone's frame and its lifted rows, on which `lift` is linear.
-    oriented: Option<(Arc<Frame>, Matrix<'static>)>,
+    /// For an oriented cone, this is linear in the rows that its frame has lifted.
+    lift: AnyLift,
+    oriented: Option<Oriented>,
     /// `m`; empty for sparse rows, which it would make dense.
     centre: Vec<f32>,
     /// `B`.
-    unit: f32,
+    bias_unit: f32,
+    /// `w₀`, the bias last.
+    prior: Vec<f32>,
+    members: Vec<usize>,
+}
+
+/// A class's score for a row, and the part that gave it.
+#[derive(Clone, Copy)]
+pub struct Emission {
+    pub score: f32,
+    pub part: usize,
+}
+
+/// Whether a row's own class is scored by its home alone, as in training, or by its best part.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OwnClass {
+    TiedToHome,
+    Free,
 }
 
 pub struct Emissions<'a> {
     given: &'a dyn Rows,
-    /// The rows as the lifts read them, where that is not as given: dense, or through the additive map.
+    /// The rows as the lifts read them, where that is not as given: dense, or through the method's map.
     prepared: Option<Matrix<'static>>,
-    additive: bool,
+    /// That map, which the scorers have to apply for themselves.
+    map: Option<AnyLift>,
     parts: Vec<Part>,
     /// Each row's own part.
     homes: Vec<usize>,
@@ -55,7 +77,7 @@ pub struct Emissions<'a> {
 fn densified(rows: &dyn Rows) -> Result<Option<Matrix<'static>>> {
     let mut stored = 0;
     for_each_row(rows, |_, x| stored += x.values().len());
-    if !rows.is_sparse() || 10 * stored < rows.len() * rows.width() {
+    if !rows.is_sparse() || DENSE_FROM_ONE_IN * stored < rows.len() * rows.width() {
         return Ok(None);
     }
     let mut copy = MatrixBuilder::default();
@@ -64,25 +86,26 @@ fn densified(rows: &dyn Rows) -> Result<Option<Matrix<'static>>> {
 }
 
 impl Part {
-    fn new(
-        class: usize,
-        lift: StoredLift,
-        oriented: Option<(Arc<Frame>, Matrix<'static>)>,
-        rows: &dyn Rows,
-        near: &[usize],
-    ) -> Self {
-        let rows = oriented.as_ref().map_or(rows, |(_, lifted)| lifted);
-        let some = Subset::new(rows, near.iter().copied().step_by(near.len().div_ceil(500)).collect::<Vec<_>>());
-        let (mut centre, mut norm, share) =
-            (vec![0.0; if rows.is_sparse() { 0 } else { lift.get().dim() }], 0.0, 1.0 / some.len() as f32);
-        for_each_row(&some, |_, x| {
-            norm += share * lift.get().squared_norm(x);
+    fn new(class: usize, part: JointPart, rows: &dyn Rows) -> Self {
+        let JointPart { lift, frame, mut prior, members, nearby } = part;
+        let oriented = frame.map(|frame| Oriented { rows: frame.store(rows), frame: Arc::new(frame) });
+        let rows = oriented.as_ref().map_or(rows, |oriented| &oriented.rows);
+
+        let sample = Subset::new(rows, Vec::from_iter(thin(&nearby, ROWS_FOR_SCALE).copied()));
+        let share = 1.0 / sample.len() as f32;
+        let mut centre = if rows.is_sparse() { Vec::new() } else { vec![0.0; lift.get().dim()] };
+        let mut squared_norm = 0.0;
+        for_each_row(&sample, |_, x| {
+            squared_norm += share * lift.get().squared_norm(x);
             if !centre.is_empty() {
                 lift.get().add(x, share, &mut centre);
             }
         });
-        let spread = (norm - kernels::dot(&centre, &centre)).max(1e-4 * norm).max(1e-20).sqrt();
-        Self { class, start: 0, unit: if oriented.is_some() { 1.0 } else { 0.5 * spread }, lift, oriented, centre }
+        let spread = (squared_norm - kernels::squared_norm(&centre)).max(ROUNDING * squared_norm).max(LEAST_SPREAD);
+        let bias_unit = if oriented.is_some() { 1.0 } else { BIAS_UNIT_SHARE * spread.sqrt() };
+
+        prior.push(kernels::dot(&centre, &prior) / bias_unit);
+        Self { class, start: 0, lift, oriented, centre, bias_unit, prior, members }
     }
 
     /// Its weights; the bias follows them.
@@ -91,51 +114,49 @@ impl Part {
     }
 
     fn constant(&self, w: &[f32]) -> f32 {
-        self.unit * w[self.span().end] - kernels::dot(&self.centre, &w[self.start..])
+        self.bias_unit * w[self.span().end] - kernels::dot(&self.centre, &w[self.start..])
     }
 
+    /// Row `i`, which is `x`, as its lift reads it.
     fn row<'a>(&'a self, i: usize, x: Row<'a>) -> Row<'a> {
-        self.oriented.as_ref().map_or(x, |(_, lifted)| lifted.get(i))
+        self.oriented.as_ref().map_or(x, |oriented| oriented.rows.get(i))
+    }
+
+    fn cone(&self, w: &[f32]) -> Option<OrientedCone> {
+        let frame = Arc::clone(&self.oriented.as_ref()?.frame);
+        Some(OrientedCone { frame, weights: w[self.span()].to_vec(), bias: self.constant(w) })
     }
 }
 
 impl<'a> Emissions<'a> {
-    /// Lifts for `data.classes` by `params.method`, which must be one of [`LIFTS`].
+    /// Lifts for `data.classes` by the method of `params`.
     pub fn new(data: Data<'a>, params: &ClassifierParams, monitor: Monitor<'_>) -> Result<Self> {
-        let additive = params.method() == Method::Additive;
-        let prepared =
-            if additive { Some(additive_map(data.rows.width()).store(data.rows)?) } else { densified(data.rows)? };
-        let rows = prepared.as_ref().map_or(data.rows, |rows| rows);
-        let (spread, all) = (data.spread(), (0..rows.len()).collect::<Vec<_>>());
-        let parts_of = |(class, &id): (usize, &usize)| {
-            let positive: Vec<bool> = data.ids.iter().map(|&other| other == id).collect();
-            let binary = Binary { rows, positive: &positive, weights: data.weights, params, spread, monitor };
-            if params.method() != Method::Cone {
-                return Ok(vec![(Part::new(class, binary.lift(), None, rows, &all), binary.members())]);
-            }
-            let cone = |(own, widened): (Vec<usize>, Vec<usize>)| {
-                let frame = binary.frame(&widened)?;
-                let (lift, lifted) =
-                    (StoredLift::Linear(Linear::bounded(cones::prior_and_floors(&frame).1)), frame.store(rows));
-                Ok((Part::new(class, lift, Some((Arc::new(frame), lifted)), rows, &widened), own))
-            };
-            binary.groups()?.into_iter().map(cone).collect()
+        let method = params.method().definition();
+        let (prepared, map) = match method.map_rows(data.rows)? {
+            Some(mapped) => (Some(mapped.rows), Some(mapped.lift)),
+            None => (densified(data.rows)?, None),
         };
-        let found: Vec<Vec<(Part, Vec<usize>)>> =
-            data.classes.par_iter().enumerate().map(parts_of).collect::<Result<_>>()?;
-        let (mut parts, mut homes, mut prior) = (Vec::new(), vec![0; rows.len()], Vec::new());
-        for (mut part, own) in found.into_iter().flatten() {
-            own.into_iter().for_each(|i| homes[i] = parts.len());
+        let rows = prepared.as_ref().map_or(data.rows, |rows| rows);
+        let features = data.rows.width();
+        let spread = data.spread();
+        let parts_of = |(class, &id): (usize, &usize)| {
+            let positive = data.positives(id);
+            let binary = Binary { rows, features, positive: &positive, weights: data.weights, params, spread, monitor };
+            Ok(method.joint_parts(&binary)?.into_iter().map(|part| Part::new(class, part, rows)).collect())
+        };
+        let by_class: Vec<Vec<Part>> = data.classes.par_iter().enumerate().map(parts_of).collect::<Result<_>>()?;
+
+        let mut parts: Vec<Part> = by_class.into_iter().flatten().collect();
+        let mut homes = vec![0; rows.len()];
+        let mut prior = Vec::new();
+        for (position, part) in parts.iter_mut().enumerate() {
+            for &i in &part.members {
+                homes[i] = position;
+            }
             part.start = prior.len();
-            prior.extend(
-                part.oriented
-                    .as_ref()
-                    .map_or_else(|| vec![0.0; part.span().len()], |(frame, _)| cones::prior_and_floors(frame).0),
-            );
-            prior.push(kernels::dot(&part.centre, &prior[part.start..]) / part.unit);
-            parts.push(part);
+            prior.extend(&part.prior);
         }
-        Ok(Self { given: data.rows, prepared, additive, parts, homes, classes: data.classes.len(), prior })
+        Ok(Self { given: data.rows, prepared, map, parts, homes, classes: data.classes.len(), prior })
     }
 
     fn rows(&self) -> &dyn Rows {
@@ -151,23 +172,33 @@ impl<'a> Emissions<'a> {
         &self.prior
     }
 
-    /// Row `i`'s own part, and its class.
-    pub fn home(&self, i: usize) -> (usize, usize) {
-        (self.homes[i], self.parts[self.homes[i]].class)
+    /// Row `i`'s own part.
+    pub fn home(&self, i: usize) -> usize {
+        self.homes[i]
     }
 
-    /// For each of these rows and each class, its score and the part that gave it. Unless `tied`, rows belong to no class.
-    pub fn scores(&self, picks: impl Iterator<Item = usize>, w: &[f32], tied: bool) -> Vec<(f32, usize)> {
+    /// Row `i`'s class.
+    pub fn class_of(&self, i: usize) -> usize {
+        self.parts[self.homes[i]].class
+    }
+
+    /// An emission for each class, for each of these rows in turn.
+    pub fn scores(&self, picks: impl Iterator<Item = usize>, w: &[f32], own_class: OwnClass) -> Vec<Emission> {
         let constants: Vec<f32> = self.parts.iter().map(|part| part.constant(w)).collect();
-        let (mut all, mut scratch) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut scratch = Vec::new();
         for i in picks {
-            let (x, (home, own), at) = (self.rows().row(i, &mut scratch), self.home(i), all.len());
-            all.resize(at + self.classes, (f32::MIN, 0));
-            for (k, part) in self.parts.iter().enumerate().filter(|(k, part)| !tied || part.class != own || *k == home)
-            {
-                let score = part.lift.get().dot(part.row(i, x), &w[part.start..]) + constants[k];
-                if score > all[at + part.class].0 {
-                    all[at + part.class] = (score, k);
+            let x = self.rows().row(i, &mut scratch);
+            let first = all.len();
+            all.resize(first + self.classes, Emission { score: f32::MIN, part: 0 });
+            for (position, part) in self.parts.iter().enumerate() {
+                if own_class == OwnClass::TiedToHome && part.class == self.class_of(i) && position != self.home(i) {
+                    continue;
+                }
+                let score = part.lift.get().dot(part.row(i, x), &w[part.start..]) + constants[position];
+                let best = &mut all[first + part.class];
+                if score > best.score {
+                    *best = Emission { score, part: position };
                 }
             }
         }
@@ -176,23 +207,23 @@ impl<'a> Emissions<'a> {
 
     /// Adds `scale` times the features that `part` has for row `i`.
     pub fn add(&self, i: usize, part: usize, scale: f32, psi: &mut Psi) {
-        let (part, mut scratch) = (&self.parts[part], Vec::new());
-        let (x, span, width) = (part.row(i, self.rows().row(i, &mut scratch)), part.span(), self.rows().width());
+        let part = &self.parts[part];
+        let span = part.span();
+        let mut scratch = Vec::new();
+        let x = part.row(i, self.rows().row(i, &mut scratch));
         let out = match x {
             Row::Dense(_) => psi.span(span.clone()),
-            // After the tilt come either a slope a column or a single one.
             Row::Sparse(columns, _) => {
-                let columns = || columns.iter().map(|&j| j as usize);
-                let slopes = columns()
-                    .map(|j| width + j)
-                    .filter(|_| span.len() == 2 * width)
-                    .chain((span.len() > width).then_some(width));
-                psi.scattered(span.start, columns().chain(slopes))
+                // A lift has whole blocks of one weight a column, and then a few weights of its own.
+                let width = self.rows().width();
+                let blocks = span.len() / width;
+                let in_blocks = (0..blocks).flat_map(|block| columns.iter().map(move |&j| block * width + j as usize));
+                psi.scattered(span.start, in_blocks.chain(blocks * width..span.len()))
             }
         };
         part.lift.get().add(x, scale, out);
         kernels::add(&part.centre, -scale, out);
-        psi.add(span.end, scale * part.unit);
+        psi.add(span.end, scale * part.bias_unit);
     }
 
     pub fn is_constrained(&self) -> bool {
@@ -200,33 +231,24 @@ impl<'a> Emissions<'a> {
     }
 
     pub fn project(&self, w: &mut [f32]) {
-        self.parts.iter().for_each(|part| part.lift.get().project(&mut w[part.span()]));
+        for part in &self.parts {
+            part.lift.get().project(&mut w[part.span()]);
+        }
     }
 
     /// Each class's scorer under `w`.
     pub fn scorers(&self, w: &[f32]) -> Vec<Scorer> {
-        let scorer = |parts: &[Part]| {
-            let cone = |part: &Part| {
-                Some(OrientedCone {
-                    frame: Arc::clone(&part.oriented.as_ref()?.0),
-                    weights: w[part.span()].to_vec(),
-                    bias: part.constant(w),
-                })
-            };
-            parts.iter().map(cone).collect::<Option<_>>().map_or_else(
-                || {
-                    let (part, weights) = (&parts[0], &w[parts[0].span()]);
-                    let omitted = if self.rows().is_sparse() { part.lift.get().sparse_shift(weights) } else { 0.0 };
-                    let lift = if self.additive {
-                        StoredLift::Additive(additive_map(self.given.width()))
-                    } else {
-                        part.lift.clone()
-                    };
-                    Scorer::lifted(lift, weights.to_vec(), part.constant(w) - omitted, None)
-                },
-                Scorer::Cones,
-            )
-        };
-        self.parts.chunk_by(|a, b| a.class == b.class).map(scorer).collect()
+        self.parts.chunk_by(|a, b| a.class == b.class).map(|parts| self.scorer(parts, w)).collect()
+    }
+
+    fn scorer(&self, parts: &[Part], w: &[f32]) -> Scorer {
+        if let Some(cones) = parts.iter().map(|part| part.cone(w)).collect() {
+            return Scorer::Cones(cones);
+        }
+        let part = &parts[0];
+        let weights = &w[part.span()];
+        let omitted = if self.rows().is_sparse() { part.lift.get().sparse_shift(weights) } else { 0.0 };
+        let lift = self.map.as_ref().unwrap_or(&part.lift);
+        Scorer::lifted(lift.clone(), weights.to_vec(), part.constant(w) - omitted)
     }
 }

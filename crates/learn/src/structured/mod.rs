@@ -1,15 +1,17 @@
 //! Structured SVMs: any input, any output, one solver.
 
 mod block;
-pub(crate) mod chain;
+mod chain;
 mod custom;
 mod cut;
 pub(crate) mod emissions;
 pub(crate) mod multiclass;
 pub mod solver;
 mod tagger;
+#[cfg(test)]
+mod tests;
 
-pub use custom::{Rescaling, Structure, StructuredModel, StructuredModelParts, StructuredParams};
+pub use crate::costs::{Costs, Rescaling};
+pub use custom::{Structure, StructuredModel, StructuredParams};
 pub use cut::Psi;
-pub use multiclass::Costs;
-pub use tagger::{Tagger, TaggerParams, TaggerParts};
+pub use tagger::{Tagger, TaggerParams};

@@ -12,15 +12,25 @@
 
 use super::block::{Block, Candidate};
 use super::cut::Psi;
-use crate::Stage;
 use crate::select::{self, Stop, Trial};
-use crate::solver::Report;
-use crate::{Error, Monitor, Result, kernels, require};
+use crate::solver::{Report, relative_gap};
+use crate::{Monitor, Result, Stage, kernels, refuse, require};
 use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
 /// A search for C ends once the held-out error has risen by more than its noise.
 const PAST_THE_BEST: Stop = Stop::AboveBestTimes(1.03);
+
+/// Sweeps over the cache stop once they leave this share of the oracles' gap, over the root of the sweeps allowed.
+const SHARE_LEFT_BY_SWEEPS: f64 = 0.3;
+/// The gap seen on the way lags behind, so the true one is measured from this many times the tolerance.
+const AUDIT_FROM: f64 = 1.5;
+/// The weights stand still in an audit, so its batches can be at least this large.
+const LEAST_AUDIT_BATCH: usize = 16;
+/// An objective under this share of the total cost counts as zero.
+const NEGLIGIBLE: f64 = 1e-9;
+/// A larger loss would overflow in single precision.
+const MAX_LOSS: f64 = 1e30;
 
 /// A structured problem as the solver sees it.
 pub trait Oracle: Sync {
@@ -51,7 +61,10 @@ pub struct Grouped<'a> {
 impl<'a> Grouped<'a> {
     /// Runs long enough that `room` dense constraints for each fit in `bytes`.
     pub fn new(oracle: &'a dyn Oracle, room: usize, bytes: usize) -> Self {
-        Self { oracle, size: oracle.samples().div_ceil((bytes / (4 * room * oracle.dim())).max(8)).max(1) }
+        /// With fewer, the solver has too few blocks to make headway.
+        const LEAST_RUNS: usize = 8;
+        let runs = (bytes / (size_of::<f32>() * room * oracle.dim())).max(LEAST_RUNS);
+        Self { oracle, size: oracle.samples().div_ceil(runs).max(1) }
     }
 
     /// The samples in run `i`.
@@ -104,12 +117,20 @@ pub struct Effort {
 impl Effort {
     /// What suits cheap oracles over so many samples.
     pub fn new(samples: usize, tolerance: f64, max_passes: usize) -> Self {
+        const SWEEPS: usize = 5;
+        /// Oracles in one batch do not see each other's steps, so a pass has at least this many batches.
+        const LEAST_BATCHES: usize = 16;
+        const LARGEST_BATCH: usize = 64;
+        /// The constraints are shared out among the samples, with a floor and a ceiling for each.
+        const CONSTRAINTS: usize = 4000;
+        const LEAST_ROOM: usize = 12;
+        const MOST_ROOM: usize = 100;
         Self {
             tolerance,
             max_passes,
-            sweeps: 5,
-            batch: (samples / 16).clamp(1, 64),
-            room: (4000 / samples.max(1)).clamp(12, 100),
+            sweeps: SWEEPS,
+            batch: (samples / LEAST_BATCHES).clamp(1, LARGEST_BATCH),
+            room: (CONSTRAINTS / samples.max(1)).clamp(LEAST_ROOM, MOST_ROOM),
         }
     }
 }
@@ -161,53 +182,68 @@ impl<'a> Solver<'a> {
         stage: Stage,
         monitor: Monitor<'_>,
     ) -> Result<Outcome> {
-        self.blocks.iter_mut().enumerate().for_each(|(i, block)| block.set_cost(cost(i)));
+        for (i, block) in self.blocks.iter_mut().enumerate() {
+            block.set_cost(cost(i));
+        }
         let mut order: Vec<usize> = (0..self.blocks.len()).filter(|&i| self.blocks[i].cost() > 0.0).collect();
-        let (task, mut passes) = (monitor.begin(stage, effort.max_passes), 0);
-        let least = 1e-9 * order.iter().map(|&i| self.blocks[i].cost()).sum::<f64>();
+        let negligible = NEGLIGIBLE * order.iter().map(|&i| self.blocks[i].cost()).sum::<f64>();
+        let progress = monitor.begin(stage, effort.max_passes);
+        let mut passes = 0;
         self.rebuild();
         loop {
-            self.rng.shuffle(&mut order);
-            let mut gap = 0.0;
-            for batch in order.chunks(effort.batch) {
-                self.ask(batch, effort.room, monitor)?;
-                gap += batch.iter().map(|&i| self.improve(i)).sum::<f64>();
-            }
-            for _ in 0..effort.sweeps {
-                monitor.check()?;
-                self.rng.shuffle(&mut order);
-                let left: f64 =
-                    order.iter().map(|&i| if self.blocks[i].is_empty() { 0.0 } else { self.improve(i) }).sum();
-                if left <= 0.3 * gap / (effort.sweeps as f64).sqrt() {
-                    break;
-                }
-            }
+            let gap_seen = self.pass(&mut order, effort, monitor)?;
             passes += 1;
-            task.step()?;
+            progress.step()?;
             self.project();
-            let spent = passes >= effort.max_passes;
-            // The gap seen on the way lags behind, so the true one is measured a little before that would justify it.
-            if gap > 1.5 * effort.tolerance * (self.bound() + gap) + least && !spent {
+            let is_spent = passes >= effort.max_passes;
+            let is_far = gap_seen > AUDIT_FROM * effort.tolerance * (self.bound() + gap_seen) + negligible;
+            if is_far && !is_spent {
                 continue;
             }
-            self.rebuild();
-            for batch in order.chunks(effort.batch.max(16)) {
-                self.ask(batch, effort.room, monitor)?;
-            }
-            let risks: Vec<f64> = order.par_iter().with_min_len(64).map(|&i| self.blocks[i].risk(&self.w)).collect();
-            let objective = self.regulariser() + risks.iter().sum::<f64>();
-            require!(objective.is_finite(), Data, "the objective overflowed; scale the features or lower C");
-            let gap = ((objective - self.bound()) / objective.max(least).max(1e-30)).max(0.0);
-            if gap <= effort.tolerance || spent {
-                let report =
-                    Report { objective, gap: Some(gap), passes: passes as f64, converged: gap <= effort.tolerance };
+
+            let objective = self.audit(&order, effort, monitor)?;
+            let gap = relative_gap(objective, self.bound(), objective.max(negligible));
+            if gap <= effort.tolerance || is_spent {
                 return Ok(Outcome {
                     weights: self.w.clone(),
-                    report,
+                    report: Report::with_gap(objective, gap, passes as f64, effort.tolerance),
                     constraints: self.blocks.iter().map(Block::held).sum(),
                 });
             }
         }
+    }
+
+    /// Asks every oracle once, and then sweeps over the cache. Gives the gap that the blocks had when they were asked.
+    fn pass(&mut self, order: &mut [usize], effort: Effort, monitor: Monitor<'_>) -> Result<f64> {
+        self.rng.shuffle(order);
+        let mut gap = 0.0;
+        for batch in order.chunks(effort.batch) {
+            self.ask(batch, effort.room, monitor)?;
+            gap += batch.iter().map(|&i| self.improve(i)).sum::<f64>();
+        }
+        for _ in 0..effort.sweeps {
+            monitor.check()?;
+            self.rng.shuffle(order);
+            let left: f64 = order.iter().map(|&i| if self.blocks[i].is_empty() { 0.0 } else { self.improve(i) }).sum();
+            if left <= SHARE_LEFT_BY_SWEEPS * gap / (effort.sweeps as f64).sqrt() {
+                break;
+            }
+        }
+        Ok(gap)
+    }
+
+    /// The true objective, from asking every oracle at the same weights.
+    fn audit(&mut self, order: &[usize], effort: Effort, monitor: Monitor<'_>) -> Result<f64> {
+        const BLOCKS_A_THREAD: usize = 64;
+        self.rebuild();
+        for batch in order.chunks(effort.batch.max(LEAST_AUDIT_BATCH)) {
+            self.ask(batch, effort.room, monitor)?;
+        }
+        let risk = |&i: &usize| self.blocks[i].risk(&self.w);
+        let risks: Vec<f64> = order.par_iter().with_min_len(BLOCKS_A_THREAD).map(risk).collect();
+        let objective = self.regulariser() + risks.iter().sum::<f64>();
+        require!(objective.is_finite(), Data, "the objective overflowed; scale the features or lower C");
+        Ok(objective)
     }
 
     /// The one of the rising `cs` with the least `error` on the samples from `first_held_out` on, when trained on
@@ -227,18 +263,6 @@ impl<'a> Solver<'a> {
         })
     }
 
-    /// [`Solver::choose_c`], as the C and its error.
-    pub fn choose(
-        &mut self,
-        cs: &[f64],
-        held: usize,
-        effort: Effort,
-        error: impl Fn(&[f32]) -> f64,
-        monitor: Monitor<'_>,
-    ) -> Result<(f64, f64)> {
-        self.choose_c(cs, held, effort, error, monitor).map(|best| (best.candidate, best.error))
-    }
-
     fn with_psi<T>(spare: &Mutex<Vec<Psi>>, dim: usize, work: impl FnOnce(&mut Psi) -> T) -> T {
         let taken = spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
         let mut psi = taken.unwrap_or_else(|| Psi::new(dim));
@@ -254,14 +278,12 @@ impl<'a> Solver<'a> {
         let ask = |&i: &usize| {
             Self::with_psi(&self.spare, self.w.len(), |psi| {
                 let loss = self.oracle.cut(i, &self.w, psi)?;
-                let fault = psi.fault().or_else(|| {
-                    (!(0.0..1e30).contains(&loss))
-                        .then(|| format!("the loss is {loss}; it must be finite and not negative"))
-                });
-                fault.map_or_else(
-                    || Ok(self.blocks[i].prepare(loss, psi)),
-                    |fault| Err(Error::Data(format!("sample {}: {fault}", i + 1))),
-                )
+                if let Some(fault) = psi.fault() {
+                    refuse!(Data, "sample {}: {fault}", i + 1);
+                }
+                let is_usable = (0.0..MAX_LOSS).contains(&loss);
+                require!(is_usable, Data, "sample {}: the loss is {loss}; it must be finite and not negative", i + 1);
+                Ok(self.blocks[i].prepare(loss, psi))
             })
         };
         let found: Vec<Result<Option<Candidate>>> = batch.par_iter().map(ask).collect();

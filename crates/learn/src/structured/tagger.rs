@@ -1,23 +1,40 @@
 //! Tagging sequences: each row gets a tag, and neighbouring tags score too.
 
 use super::chain::{self, Chain};
-use super::emissions::{Emissions, LIFTS, affordable_cones};
+use super::emissions::Emissions;
 use super::solver::{Effort, Solver};
-use crate::Stage;
-use crate::classifier::data::Data;
-use crate::classifier::scaling::Scaling;
-use crate::classifier::scorer::{Scorer, score_rows};
-use crate::classifier::{ClassifierParams, MAX_WIDTH, Method, Scale};
-use crate::labels::stratified_folds;
-use crate::rows::{Subset, gather};
+use crate::methods::{ClassifierParams, Data, Method, Scorer, affordable_cones, score_rows, spread_of_classes};
+use crate::rows::{MAX_WIDTH, Subset, gather};
+use crate::scaling::{self, Scale, Scaling};
+use crate::select::{self, Best, Folds, Margin, Split, Trial};
 use crate::solver::Report;
-use crate::{Error, Labels, Monitor, Result, Rows, require};
+use crate::{Error, Labels, Monitor, Result, Rows, Stage, require};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// The most tags: the links grow with their square.
 const MAX_TAGS: usize = 2000;
+/// Scores are held above this, so that a sum along a sequence cannot overflow.
+const LOWEST_SCORE: f32 = -1e20;
+
+const FOLDS: usize = 5;
+/// Folds stop being added once this many rows are held out.
+const ENOUGH_HELD_OUT: usize = 2000;
+/// Values of C, in units of one over the rows' spread.
+const C_STEPS: [f64; 4] = [0.3, 1.0, 3.0, 10.0];
+/// The unit for cones, whose lift has a fixed scale.
+const C_UNIT_OF_CONES: f64 = 0.3;
+const CONE_COUNTS: [usize; 4] = [1, 2, 4, 8];
+/// Sparse rows that are wider hold words, which linear emissions serve as well and far faster.
+const WIDEST_SPARSE_ROWS_FOR_CONES: usize = 5000;
+/// The gain in accuracy that justifies a higher C, and slower emissions.
+const GAIN_FOR_C: Margin = Margin::amount(0.001);
+const GAIN_FOR_EMISSIONS: Margin = Margin::amount(0.002);
+/// Candidates are told apart long before their solvers converge.
+const QUICK_TOLERANCE: f64 = 0.1;
+const QUICK_PASSES: usize = 50;
 
 /// How to train a [`Tagger`]. What is left as `None` or `Auto` is chosen from the training sequences.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,41 +66,24 @@ impl Default for TaggerParams {
 /// A trained chain. [`TaggerParams::fit`] makes one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Tagger {
-    params: TaggerParams,
-    width: usize,
-    #[serde(with = "crate::tensor")]
-    factors: Vec<f32>,
-    tags: Vec<String>,
-    scorers: Vec<Scorer>,
-    #[serde(with = "crate::tensor")]
-    links: Vec<f32>,
-    report: Report,
-    held_out_accuracy: Option<f64>,
-}
-
-#[doc(hidden)]
-pub struct TaggerParts {
+    #[doc(hidden)]
     pub params: TaggerParams,
+    #[doc(hidden)]
     pub width: usize,
+    #[serde(with = "crate::tensor")]
+    #[doc(hidden)]
     pub factors: Vec<f32>,
+    #[doc(hidden)]
     pub tags: Vec<String>,
+    #[doc(hidden)]
     pub scorers: Vec<Scorer>,
+    #[serde(with = "crate::tensor")]
+    #[doc(hidden)]
     pub links: Vec<f32>,
+    #[doc(hidden)]
     pub report: Report,
+    #[doc(hidden)]
     pub held_out_accuracy: Option<f64>,
-}
-
-#[doc(hidden)]
-impl Tagger {
-    pub fn from_parts(parts: TaggerParts) -> Self {
-        let TaggerParts { params, width, factors, tags, scorers, links, report, held_out_accuracy } = parts;
-        Self { params, width, factors, tags, scorers, links, report, held_out_accuracy }
-    }
-
-    pub fn into_parts(self) -> TaggerParts {
-        let Self { params, width, factors, tags, scorers, links, report, held_out_accuracy } = self;
-        TaggerParts { params, width, factors, tags, scorers, links, report, held_out_accuracy }
-    }
 }
 
 /// The rows of each sequence.
@@ -94,26 +94,29 @@ fn spans(lengths: &[usize], rows: usize) -> Result<Vec<Range<usize>>> {
         Data,
         "the sequences' lengths must be positive and add up to the {rows} rows, not to {total}"
     );
-    Ok(lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect())
+    let mut spans = Vec::with_capacity(lengths.len());
+    let mut start = 0;
+    for length in lengths {
+        spans.push(start..start + length);
+        start += length;
+    }
+    Ok(spans)
 }
 
-/// A chain for each C: its scorers, its links and its report.
-type Path = Vec<(Vec<Scorer>, Vec<f32>, Report)>;
+/// The best tag for each row, given each row's score for each of `k` tags.
+fn decode(mut scores: Vec<f32>, links: &[f32], k: usize, sequences: &[Range<usize>]) -> Vec<usize> {
+    for score in &mut scores {
+        *score = score.max(LOWEST_SCORE);
+    }
+    let best_tags = |span: &Range<usize>| chain::viterbi(&scores[span.start * k..span.end * k], links, k);
+    sequences.par_iter().flat_map_iter(best_tags).collect()
+}
 
-fn decode(
-    scorers: &[Scorer],
-    links: &[f32],
-    rows: &dyn Rows,
-    factors: &[f32],
-    sequences: &[Range<usize>],
-    monitor: Monitor<'_>,
-) -> Result<Vec<usize>> {
-    let (k, scores) = (scorers.len(), score_rows(&scorers.iter().collect::<Vec<_>>(), rows, factors, monitor)?);
-    let scores: Vec<f32> = scores.into_iter().map(|score| score.max(-1e20)).collect();
-    Ok(sequences
-        .par_iter()
-        .flat_map_iter(|span| chain::viterbi(&scores[span.start * k..span.end * k], links, k))
-        .collect())
+/// What a fit with one value of C leaves.
+struct FittedChain {
+    scorers: Vec<Scorer>,
+    links: Vec<f32>,
+    report: Report,
 }
 
 /// Some whole sequences of a table.
@@ -125,36 +128,41 @@ struct Corpus<'a> {
 
 impl<'a> Corpus<'a> {
     fn new(rows: &'a dyn Rows, ids: &[usize], chosen: Vec<Range<usize>>) -> Result<Self> {
-        let (lengths, picks): (Vec<usize>, Vec<usize>) =
-            (chosen.iter().map(Range::len).collect(), chosen.into_iter().flatten().collect());
+        let lengths: Vec<usize> = chosen.iter().map(Range::len).collect();
+        let picks: Vec<usize> = chosen.into_iter().flatten().collect();
         Ok(Self { sequences: spans(&lengths, picks.len())?, ids: gather(ids, &picks), rows: Subset::new(rows, picks) })
     }
 
+    /// The sequences with these numbers.
+    fn only(&self, picks: &[usize]) -> Result<Corpus<'_>> {
+        Corpus::new(&self.rows, &self.ids, gather(&self.sequences, picks))
+    }
+
     fn classes(&self) -> Vec<usize> {
-        self.ids.iter().copied().collect::<std::collections::BTreeSet<_>>().into_iter().collect()
+        BTreeSet::from_iter(self.ids.iter().copied()).into_iter().collect()
     }
 
-    fn spread(&self) -> f64 {
-        Data { rows: &self.rows, ids: &self.ids, weights: &vec![1.0; self.ids.len()], classes: &[], costs: None }
-            .spread()
-    }
-
-    fn fit(&self, params: &TaggerParams, cs: &[f64], monitor: Monitor<'_>) -> Result<Path> {
-        let (weights, classes) = (vec![1.0; self.ids.len()], self.classes());
+    fn fit(&self, params: &TaggerParams, cs: &[f64], monitor: Monitor<'_>) -> Result<Vec<FittedChain>> {
+        let weights = vec![1.0; self.ids.len()];
+        let classes = self.classes();
         let data = Data { rows: &self.rows, ids: &self.ids, weights: &weights, classes: &classes, costs: None };
         let emissions = Emissions::new(data, &params.emissions(), monitor)?;
         let chain = Chain::new(&emissions, &self.sequences);
-        let (mut solver, effort) =
-            (Solver::new(&chain, params.seed), Effort::new(self.sequences.len(), params.tolerance, params.max_passes));
+        let effort = Effort::new(self.sequences.len(), params.tolerance, params.max_passes);
+        let mut solver = Solver::new(&chain, params.seed);
         let fit = |&c: &f64| {
             let outcome = solver.solve(|_| c, effort, Stage::training("the chain"), monitor)?;
-            Ok((
-                emissions.scorers(&outcome.weights),
-                outcome.weights[emissions.prior().len()..].to_vec(),
-                outcome.report,
-            ))
+            let links = outcome.weights[emissions.prior().len()..].to_vec();
+            Ok(FittedChain { scorers: emissions.scorers(&outcome.weights), links, report: outcome.report })
         };
         cs.iter().map(fit).collect()
+    }
+
+    /// How many rows `chain`, which was fitted to these `classes`, tags rightly.
+    fn rows_right(&self, chain: &FittedChain, classes: &[usize], monitor: Monitor<'_>) -> Result<usize> {
+        let scores = score_rows(&chain.scorers, &self.rows, &[], monitor)?;
+        let tags = decode(scores, &chain.links, classes.len(), &self.sequences);
+        Ok(tags.into_iter().zip(&self.ids).filter(|&(tag, &id)| classes[tag] == id).count())
     }
 }
 
@@ -173,7 +181,7 @@ impl TaggerParams {
 
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        self.emissions().method().require_among(&LIFTS, "a tagger")?;
+        self.emissions().method().require_among(&Method::joint(), "a tagger")?;
         self.emissions().check()
     }
 
@@ -189,11 +197,12 @@ impl TaggerParams {
             labels.ids().len()
         );
         require!((2..=MAX_TAGS).contains(&k), Data, "a tagger takes from 2 to {MAX_TAGS} different tags, not {k}");
-        labels.lookalikes().iter().for_each(|text| monitor.note(text));
+        labels.warn_of_lookalikes(monitor);
         let Scaling { scale, factors, rows } = Scaling::by_rule(rows, self.scale)?;
         let all = Corpus::new(&*rows, labels.ids(), sequences)?;
         let (params, held_out_accuracy) = Self { scale, ..self.clone() }.settle(&all, monitor)?;
-        let (scorers, links, report) = all.fit(&params, &[params.c.unwrap_or(1.0)], monitor)?.swap_remove(0);
+        let cs = [params.emissions().settled_c()];
+        let FittedChain { scorers, links, report } = all.fit(&params, &cs, monitor)?.swap_remove(0);
         report.warn(monitor);
         Ok(Tagger {
             params,
@@ -207,78 +216,86 @@ impl TaggerParams {
         })
     }
 
-    /// Tries linear emissions and then ever more cones, for as long as that helps on held-out sequences.
-    fn settle(&self, all: &Corpus<'_>, monitor: Monitor<'_>) -> Result<(Self, Option<f64>)> {
+    /// Linear emissions and then ever more cones, as far as the settings and the memory allow.
+    fn candidates(&self, all: &Corpus<'_>) -> Vec<Self> {
         let with = |method, cones| Self { method: Some(method), cones, ..self.clone() };
-        let affordable = |cones: &usize| {
-            *cones <= affordable_cones(all.ids.len(), all.classes().len())
-                && !(all.rows.is_sparse() && all.rows.width() > 5000)
+        let holds_words = all.rows.is_sparse() && all.rows.width() > WIDEST_SPARSE_ROWS_FOR_CONES;
+        let affordable = if holds_words { 0 } else { affordable_cones(all.ids.len(), all.classes().len()) };
+        let cones_up_to = |most: usize| {
+            let counts = CONE_COUNTS.into_iter().filter(move |&count| count <= most);
+            counts.map(|count| with(Method::Cone, Some(count)))
         };
-        let mut candidates: Vec<Self> = match (self.method, self.cones) {
-            (_, Some(_)) => vec![with(Method::Cone, self.cones)],
-            (Some(Method::Cone), _) => [1]
-                .into_iter()
-                .chain([2, 4, 8].into_iter().filter(affordable))
-                .map(|k| with(Method::Cone, Some(k)))
-                .collect(),
-            (Some(method), _) => vec![with(method, None)],
-            (None, _) => [with(Method::Svm, None)]
-                .into_iter()
-                .chain([1, 2, 4, 8].into_iter().filter(affordable).map(|k| with(Method::Cone, Some(k))))
-                .collect(),
-        };
-        let path = |params: &Self| {
-            let unit = if params.method == Some(Method::Cone) { 0.3 } else { 1.0 / all.spread() };
-            self.c.map_or_else(
-                || [0.3, 1.0, 3.0, 10.0].map(|step| crate::select::two_digits(step * unit)).to_vec(),
-                |c| vec![c],
-            )
-        };
-        if all.sequences.len() < 2 || candidates.len() == 1 && self.c.is_some() {
-            let first = candidates.swap_remove(0);
-            return Ok((Self { c: path(&first).iter().take(2).next_back().copied(), ..first }, None));
+        if self.cones.is_some() {
+            return vec![with(Method::Cone, self.cones)];
         }
-        let mut best: Option<(Self, f64)> = None;
-        for params in candidates {
-            let cs = path(&params);
-            let accuracies = params.hold_out(all, &cs, monitor)?;
-            let step = (0..cs.len())
-                .fold(0, |best, step| if accuracies[step] > accuracies[best] + 0.001 { step } else { best });
-            if best.as_ref().is_none_or(|best| accuracies[step] > best.1 + 0.002) {
-                best = Some((Self { c: Some(cs[step]), ..params }, accuracies[step]));
-            } else if params.cones > Some(1) {
+        match self.method {
+            Some(Method::Cone) => cones_up_to(affordable.max(1)).collect(),
+            Some(method) => vec![with(method, None)],
+            None => [with(Method::Svm, None)].into_iter().chain(cones_up_to(affordable)).collect(),
+        }
+    }
+
+    fn c_path(&self, all: &Corpus<'_>) -> Vec<f64> {
+        let has_cones = self.cones.is_some();
+        let unit = if has_cones { C_UNIT_OF_CONES } else { 1.0 / spread_of_classes(&all.rows, &all.ids) };
+        select::c_path(self.c, C_STEPS.map(|step| step * unit))
+    }
+
+    /// Tries the candidates for as long as that helps on held-out sequences. Also gives the winner's accuracy there.
+    fn settle(&self, all: &Corpus<'_>, monitor: Monitor<'_>) -> Result<(Self, Option<f64>)> {
+        let mut others = self.candidates(all);
+        let first = others.remove(0);
+        let is_settled = others.is_empty() && self.c.is_some();
+        if is_settled || all.sequences.len() < 2 {
+            let c = self.c.unwrap_or_else(|| first.c_path(all)[1]);
+            return Ok((Self { c: Some(c), ..first }, None));
+        }
+
+        let mut best = Best::new(first.try_path(all, monitor)?);
+        for candidate in others {
+            let wins = best.challenge(candidate.try_path(all, monitor)?, GAIN_FOR_EMISSIONS);
+            if !wins && candidate.cones > Some(1) {
                 break;
             }
         }
-        Ok(best.map_or_else(|| (self.clone(), None), |(params, accuracy)| (params, Some(accuracy))))
+        let best = best.into_trial();
+        Ok((best.candidate, Some(-best.error)))
     }
 
-    /// The share of held-out rows that each of `cs` tags rightly.
-    fn hold_out(&self, all: &Corpus<'_>, cs: &[f64], monitor: Monitor<'_>) -> Result<Vec<f64>> {
-        const FOLDS: usize = 5;
-        let fold_of = stratified_folds(&vec![0; all.sequences.len()], FOLDS, self.seed);
-        let folds = (FOLDS * 2000).div_ceil(all.ids.len()).min(FOLDS).min(all.sequences.len());
-        let task = monitor.begin(Stage::trying(self.emissions().describe()), folds);
-        let quick = Self { tolerance: self.tolerance.max(0.1), max_passes: self.max_passes.min(50), ..self.clone() };
-        let run = |fold: usize| {
-            let side = |held: bool| {
-                let chosen = all.sequences.iter().zip(&fold_of).filter(|(_, of)| (**of == fold) == held);
-                Corpus::new(&all.rows, &all.ids, chosen.map(|(span, _)| span.clone()).collect())
-            };
-            let (train, test) = (side(false)?, side(true)?);
-            let classes = train.classes();
-            let right = |(scorers, links, _): &(Vec<Scorer>, Vec<f32>, Report)| {
-                let tags = decode(scorers, links, &test.rows, &[], &test.sequences, monitor)?;
-                Ok(tags.iter().zip(&test.ids).filter(|(tag, id)| classes[**tag] == **id).count())
-            };
-            let counts = train.fit(&quick, cs, monitor.muted())?.iter().map(right).collect::<Result<Vec<_>>>()?;
-            task.step().map(|()| (counts, test.ids.len()))
+    /// These settings with their best C. The error is the negated share of held-out rows that are tagged rightly.
+    fn try_path(&self, all: &Corpus<'_>, monitor: Monitor<'_>) -> Result<Trial<Self>> {
+        let cs = self.c_path(all);
+        let folds = Folds::random(all.sequences.len(), FOLDS, self.seed);
+        let fold_count = select::folds_to_run(FOLDS, all.ids.len(), ENOUGH_HELD_OUT).min(all.sequences.len());
+        let progress = monitor.begin(Stage::trying(self.emissions().describe()), fold_count);
+        let quick = Self {
+            tolerance: self.tolerance.max(QUICK_TOLERANCE),
+            max_passes: self.max_passes.min(QUICK_PASSES),
+            ..self.clone()
         };
-        let results = (0..folds).into_par_iter().map(run).collect::<Result<Vec<_>>>()?;
-        let tested: usize = results.iter().map(|fold| fold.1).sum();
-        Ok((0..cs.len())
-            .map(|step| results.iter().map(|fold| fold.0[step]).sum::<usize>() as f64 / tested as f64)
-            .collect())
+        // The rows tagged rightly under each C, and the rows tested.
+        let run = |fold: usize| {
+            let Split { train, test } = folds.split(fold);
+            let train = all.only(&train)?;
+            let test = all.only(&test)?;
+            let classes = train.classes();
+            let chains = train.fit(&quick, &cs, monitor.muted())?;
+            let right = chains.iter().map(|chain| test.rows_right(chain, &classes, monitor)).collect::<Result<_>>()?;
+            progress.step()?;
+            Ok((right, test.ids.len()))
+        };
+        let by_fold: Vec<(Vec<usize>, usize)> = (0..fold_count).into_par_iter().map(run).collect::<Result<_>>()?;
+
+        let tested: usize = by_fold.iter().map(|(_, tested)| tested).sum();
+        let trial = |step: usize| {
+            let right: usize = by_fold.iter().map(|(right, _)| right[step]).sum();
+            Trial { candidate: Self { c: Some(cs[step]), ..self.clone() }, error: -(right as f64 / tested as f64) }
+        };
+        let mut best = Best::new(trial(0));
+        for step in 1..cs.len() {
+            best.challenge(trial(step), GAIN_FOR_C);
+        }
+        Ok(best.into_trial())
     }
 }
 
@@ -311,7 +328,9 @@ impl Tagger {
     /// Each row's position in [`Tagger::tags`], for sequences of these `lengths`.
     pub fn predict(&self, rows: &dyn Rows, lengths: &[usize], monitor: Monitor<'_>) -> Result<Vec<usize>> {
         Error::check_width(self.width, rows.width())?;
-        decode(&self.scorers, &self.links, rows, &self.factors, &spans(lengths, rows.len())?, monitor)
+        let sequences = spans(lengths, rows.len())?;
+        let scores = score_rows(&self.scorers, rows, &self.factors, monitor)?;
+        Ok(decode(scores, &self.links, self.tags.len(), &sequences))
     }
 
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
@@ -320,7 +339,7 @@ impl Tagger {
         let counted = k > 0
             && self.scorers.len() == k
             && self.links.len() == chain::links(k)
-            && [0, self.width].contains(&self.factors.len());
+            && scaling::factors_fit(&self.factors, self.width);
         require!(
             counted
                 && (1..=MAX_WIDTH).contains(&self.width)

@@ -70,7 +70,7 @@ impl Fitter<'_> {
         }
         problem.start = Some(&start);
         let solution = match method {
-            Method::Bfhc => best_fitting_hyperplane(&problem, self.monitor)?.0,
+            Method::Bfhc => best_fitting_hyperplane(&problem, self.monitor)?,
             // Program (4) averages each side's losses; this λ gives the positives the weight that C does elsewhere.
             Method::OcEpcc => {
                 OneClass::new(problem, 1.0 / stats::total(&costs[..own.len()]), &rewards(&problem, rows.width(), NU))

@@ -6,47 +6,53 @@ use crate::features::{Backbone, Features};
 use crate::transforms::Transforms;
 use polycone_learn::classifier::Method;
 use polycone_learn::error::positive;
+use polycone_learn::require;
 use polycone_learn::solver::Loss;
-use polycone_learn::{named_enum, require};
 use serde::{Deserialize, Serialize};
 
 /// The methods that a detector can use.
 pub const METHODS: [Method; 6] =
     [Method::Epcc, Method::Pcc, Method::OcEpcc, Method::Svm, Method::Additive, Method::Bfhc];
 
-named_enum! {
-    /// What is made of left–right symmetry.
-    Mirror("mirroring") {
-        /// `Symmetric`; `Pair` for examples that all face one way; `None` if the mirror image looks like another class.
-        Auto = "auto",
-        /// Nothing: the class's mirror image is not the class.
-        None = "none",
-        /// One symmetric template, trained on every example and its mirror image.
-        Symmetric = "symmetric",
-        /// A template and its mirror image; each example trains whichever fits it better.
-        Pair = "pair",
-    }
+/// What is made of left–right symmetry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Mirror {
+    /// `Symmetric`; `Pair` for examples that all face one way; `None` if the mirror image looks like another class.
+    Auto,
+    /// Nothing: the class's mirror image is not the class.
+    None,
+    /// One symmetric template, trained on every example and its mirror image.
+    Symmetric,
+    /// A template and its mirror image; each example trains whichever fits it better.
+    Pair,
 }
+polycone_learn::impl_names!(Mirror, "mirroring");
 
-named_enum! {
-    /// How a class's examples are split among its components.
-    Grouping("grouping") {
-        /// By the boxes' aspect ratios; each component has a window of its own shape.
-        Aspect = "aspect",
-        /// By spectral clustering of their features; the components share one shape.
-        Appearance = "appearance",
-    }
+/// How a class's examples are split among its components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Grouping {
+    /// By the boxes' aspect ratios; each component has a window of its own shape.
+    Aspect,
+    /// By spectral clustering of their features; the components share one shape.
+    Appearance,
 }
+polycone_learn::impl_names!(Grouping, "grouping");
 
-named_enum! {
-    /// How the templates learn what is not an object.
-    Trainer("trainer") {
-        /// A binary SVM, on hard negatives that are mined in rounds.
-        Mining = "mining",
-        /// Every window of every photo is in the objective, with losses for misses and false alarms.
-        Structured = "structured",
-    }
+/// How the templates learn what is not an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Trainer {
+    /// A binary SVM, on hard negatives that are mined in rounds.
+    Mining,
+    /// Every window of every photo is in the objective, with losses for misses and false alarms.
+    Structured,
 }
+polycone_learn::impl_names!(Trainer, "trainer");
 
 /// How to train a [`Detector`](super::Detector). What is left as `None` or `Auto` is chosen from the training photos.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

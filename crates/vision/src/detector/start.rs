@@ -30,7 +30,7 @@ impl DetectorParams {
             Plan::new(&shots.iter().map(|shot| &shot.photo).collect::<Vec<_>>(), are_crops(photos), stride, self)?;
         plan.ration(&mut shots);
         let names: Labels = plan.classes.iter().map(|class| &class.name).collect();
-        names.lookalikes().iter().for_each(|text| monitor.note(text));
+        names.warn_of_lookalikes(monitor);
         let features = self.features.map_or_else(|| default_features(&shots, images), Ok)?;
         let axes = self
             .backbone

@@ -214,7 +214,7 @@ impl<'a> Trainer<'a> {
             self.solve(ROUGH).inspect_err(|_| self.calibrations = before)?;
         }
         if !self.solve(self.params.tolerance)? {
-            self.monitor.stopped_short("the solver stopped short of its tolerance; a lower C would help");
+            polycone_learn::solver::Report::new(0.0, None, 0.0, false).warn(self.monitor);
         }
         Ok(())
     }

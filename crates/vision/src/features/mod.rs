@@ -37,19 +37,24 @@ pub trait FeatureMap: Sync {
     fn mirror(&self) -> Vec<usize>;
 }
 
-polycone_learn::named_enum! {
-    /// What a cell describes.
-    Features("feature set") {
-        /// Felzenszwalb's 31 gradient channels.
-        Hog = "hog",
-        /// HOG and a histogram of uniform local binary patterns.
-        HogLbp = "hog+lbp",
-        /// HOG and the cell's hue and brightness.
-        HogColour = "hog+colour",
-        /// All three.
-        HogLbpColour = "hog+lbp+colour",
-    }
+/// What a cell describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Features {
+    /// Felzenszwalb's 31 gradient channels.
+    Hog,
+    /// HOG and a histogram of uniform local binary patterns.
+    #[strum(serialize = "hog+lbp")]
+    HogLbp,
+    /// HOG and the cell's hue and brightness.
+    #[strum(serialize = "hog+colour")]
+    HogColour,
+    /// All three.
+    #[strum(serialize = "hog+lbp+colour")]
+    HogLbpColour,
 }
+polycone_learn::impl_names!(Features, "feature set");
 
 /// The hand-made features at one cell size: HOG first, then LBP, then colour.
 #[derive(Clone, Copy, Debug)]

@@ -202,13 +202,14 @@ impl LocalizerParams {
             Training::Structured => {
                 let quick =
                     Effort { tolerance: self.tolerance.max(0.1), max_passes: self.max_passes.min(10), ..effort };
-                Some(solver.choose(
+                Some(solver.choose_c(
                     &[0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0],
                     held,
                     quick,
                     |w| boxes.error(first, w),
                     monitor,
                 )?)
+                .map(|best| (best.candidate, best.error))
             }
             Training::Binary => {
                 let tried = |c: f64| Ok((c, boxes.error(first, &boxes.binary(first, c, self, monitor)?.0)));

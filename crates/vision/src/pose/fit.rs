@@ -176,10 +176,7 @@ impl Oracle for Layouts<'_> {
 
 /// The values of C to try: the fewer the samples, the more each counts.
 fn path(params: &PoseParams, samples: usize) -> Vec<f64> {
-    params.c.map_or_else(
-        || [3.0, 10.0, 30.0, 100.0].map(|step| polycone_learn::select::two_digits(step / samples as f64)).to_vec(),
-        |c| vec![c],
-    )
+    polycone_learn::select::c_path(params.c, [3.0, 10.0, 30.0, 100.0].map(|step| step / samples as f64))
 }
 
 /// `parents` has each part's parent, which comes before it.
@@ -212,7 +209,7 @@ pub fn jointly(
         Effort { tolerance: params.tolerance, max_passes: params.max_passes, sweeps: 10, batch: 4, room: ROOM };
     let quick = Effort { tolerance: params.tolerance.max(0.1), max_passes: params.max_passes.min(4), ..effort };
     let error = |w: &[f32]| error(&samples[runs.members(held).start..], &layouts.templates(w), &layouts.springs(w));
-    let c = if cs.len() > 1 { solver.choose(&cs, held, quick, error, monitor)?.0 } else { cs[0] };
+    let c = if cs.len() > 1 { solver.choose_c(&cs, held, quick, error, monitor)?.candidate } else { cs[0] };
     let outcome = solver.solve(|_| c, effort, Stage::training("the parts"), monitor)?;
     Ok(Fitted {
         templates: layouts.templates(&outcome.weights),

@@ -8,8 +8,8 @@ use crate::io::{LiblinearModel, Model, Schema, TableFormat, TableOptions};
 use crate::solver::{Bias, Linear, Loss, Problem};
 use crate::{ClassWeights, ClassifierParams, Labels, Monitor, Rows, Scale};
 use anyhow::{Context, Result};
-use polycone_learn::labels::stratified_folds;
 use polycone_learn::rows::{Subset, map_rows};
+use polycone_learn::select::Folds;
 use polycone_learn::solver::{Smooth, SmoothLoss};
 use rayon::prelude::*;
 
@@ -165,9 +165,9 @@ impl Job<'_> {
 
     fn cross_validate(&self, rows: &dyn Rows, labels: &Labels, c: f64, folds: usize, verbose: bool) -> Result<f64> {
         anyhow::ensure!(rows.len() >= 2, "cross-validation needs at least two rows");
-        let (fold_of, mut right) = (stratified_folds(labels.ids(), folds.min(rows.len()), 0), 0);
+        let (fold_of, mut right) = (Folds::stratified(labels.ids(), folds.min(rows.len()), 0), 0);
         for fold in 0..folds.min(rows.len()) {
-            let (test, train): (Vec<usize>, Vec<usize>) = (0..rows.len()).partition(|&i| fold_of[i] == fold);
+            let (test, train): (Vec<usize>, Vec<usize>) = (0..rows.len()).partition(|&i| fold_of.of(i) == fold);
             let (model, log) = self.train(&Subset::new(rows, &train), &labels.select(&train), c)?;
             log.iter().filter(|_| verbose).try_for_each(|text| say!("{text}"))?;
             let answers = match &model {

@@ -109,7 +109,7 @@ impl Command {
         let truth = predictions.truth(labels);
         let strangers = (0..truth.len()).filter(|&i| truth[i].is_none()).map(|i| labels.get(i));
         let all: Labels = predictions.classes().iter().map(String::as_str).chain(strangers).collect();
-        all.lookalikes().iter().for_each(|text| monitor.note(text));
+        all.warn_of_lookalikes(monitor);
         let predictions = if self.closed_set { predictions.closed_set() } else { predictions };
         let figures = predictions.evaluate(labels)?;
         self.write_report(|title| report::classifier(title, &predictions, labels, files))?;

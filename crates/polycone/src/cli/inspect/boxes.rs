@@ -50,7 +50,7 @@ fn suspects(photos: &[Photo], labels: &Labels) -> Vec<String> {
         let names: Vec<&str> = hits.iter().take(3).map(|photo| photo.name.as_str()).collect();
         (!hits.is_empty()).then(|| format!("{} box(es) {what}, as in {}", hits.len(), names.join(", ")))
     };
-    tests.into_iter().filter_map(sentence).chain(labels.lookalikes()).collect()
+    tests.into_iter().filter_map(sentence).chain(labels.lookalike_notes().iter().map(ToString::to_string)).collect()
 }
 
 pub fn inspect(dataset: &Dataset, draw: Option<&Path>, as_json: bool, monitor: Monitor<'_>) -> Result<()> {

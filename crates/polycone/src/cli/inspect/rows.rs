@@ -17,7 +17,7 @@ fn suspects(data: &Table, classes: &[(String, usize)]) -> Vec<String> {
         let name = data.schema.names().get(first).map_or((first + 1).to_string(), |name| format!("{name:?}"));
         found.push(format!("{} feature(s) never change, such as {name}", constant.len()));
     }
-    found.extend(data.labels.iter().flat_map(|labels| labels.lookalikes()));
+    found.extend(data.labels.iter().flat_map(|labels| labels.lookalike_notes()).map(|note| note.to_string()));
     let few: Vec<&String> = classes.iter().filter(|class| class.1 < 3).map(|class| &class.0).collect();
     found.extend(few.first().map(|first| format!("{} class(es) have fewer than 3 rows, such as {first:?}", few.len())));
     found.extend(

@@ -23,7 +23,7 @@ pub struct Classifier {
 
 impl From<classifier::Classifier> for Classifier {
     fn from(classifier: classifier::Classifier) -> Self {
-        let classifier::ClassifierParts {
+        let classifier::Classifier {
             params,
             width,
             factors,
@@ -32,7 +32,7 @@ impl From<classifier::Classifier> for Classifier {
             held_out_accuracy,
             constraints,
             multilabel,
-        } = classifier.into_parts();
+        } = classifier;
         Self {
             params: params.into(),
             width,
@@ -50,7 +50,7 @@ impl From<Classifier> for classifier::Classifier {
     fn from(stored: Classifier) -> Self {
         let Classifier { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel } =
             stored;
-        Self::from_parts(classifier::ClassifierParts {
+        Self {
             params: params.into(),
             width,
             factors,
@@ -59,7 +59,7 @@ impl From<Classifier> for classifier::Classifier {
             held_out_accuracy,
             constraints,
             multilabel,
-        })
+        }
     }
 }
 
@@ -74,7 +74,7 @@ pub struct Class {
 
 impl From<classifier::Class> for Class {
     fn from(class: classifier::Class) -> Self {
-        let classifier::ClassParts { name, rows, threshold, report, scorer } = class.into_parts();
+        let classifier::Class { name, rows, threshold, report, scorer } = class;
         Self { name, rows, threshold, report: report.into(), scorer: scorer.into() }
     }
 }
@@ -82,7 +82,7 @@ impl From<classifier::Class> for Class {
 impl From<Class> for classifier::Class {
     fn from(stored: Class) -> Self {
         let Class { name, rows, threshold, report, scorer } = stored;
-        Self::from_parts(classifier::ClassParts { name, rows, threshold, report: report.into(), scorer: scorer.into() })
+        Self { name, rows, threshold, report: report.into(), scorer: scorer.into() }
     }
 }
 
@@ -99,7 +99,7 @@ pub struct Ranker {
 
 impl From<ranking::Ranker> for Ranker {
     fn from(ranker: ranking::Ranker) -> Self {
-        let ranking::RankerParts { params, width, factors, scorer, report, held_out_swapped } = ranker.into_parts();
+        let ranking::Ranker { params, width, factors, scorer, report, held_out_swapped } = ranker;
         Self { params: params.into(), width, factors, scorer: scorer.into(), report: report.into(), held_out_swapped }
     }
 }
@@ -107,14 +107,7 @@ impl From<ranking::Ranker> for Ranker {
 impl From<Ranker> for ranking::Ranker {
     fn from(stored: Ranker) -> Self {
         let Ranker { params, width, factors, scorer, report, held_out_swapped } = stored;
-        Self::from_parts(ranking::RankerParts {
-            params: params.into(),
-            width,
-            factors,
-            scorer: scorer.into(),
-            report: report.into(),
-            held_out_swapped,
-        })
+        Self { params: params.into(), width, factors, scorer: scorer.into(), report: report.into(), held_out_swapped }
     }
 }
 
@@ -134,8 +127,7 @@ pub struct Tagger {
 
 impl From<structured::Tagger> for Tagger {
     fn from(tagger: structured::Tagger) -> Self {
-        let structured::TaggerParts { params, width, factors, tags, scorers, links, report, held_out_accuracy } =
-            tagger.into_parts();
+        let structured::Tagger { params, width, factors, tags, scorers, links, report, held_out_accuracy } = tagger;
         Self {
             params: params.into(),
             width,
@@ -152,7 +144,7 @@ impl From<structured::Tagger> for Tagger {
 impl From<Tagger> for structured::Tagger {
     fn from(stored: Tagger) -> Self {
         let Tagger { params, width, factors, tags, scorers, links, report, held_out_accuracy } = stored;
-        Self::from_parts(structured::TaggerParts {
+        Self {
             params: params.into(),
             width,
             factors,
@@ -161,7 +153,7 @@ impl From<Tagger> for structured::Tagger {
             links,
             report: report.into(),
             held_out_accuracy,
-        })
+        }
     }
 }
 
@@ -177,7 +169,7 @@ pub struct StructuredModel {
 
 impl From<structured::StructuredModel> for StructuredModel {
     fn from(model: structured::StructuredModel) -> Self {
-        let structured::StructuredModelParts { params, weights, report, exact, constraints } = model.into_parts();
+        let structured::StructuredModel { params, weights, report, exact, constraints } = model;
         Self { params: params.into(), weights, report: report.into(), exact, constraints }
     }
 }
@@ -185,12 +177,6 @@ impl From<structured::StructuredModel> for StructuredModel {
 impl From<StructuredModel> for structured::StructuredModel {
     fn from(stored: StructuredModel) -> Self {
         let StructuredModel { params, weights, report, exact, constraints } = stored;
-        Self::from_parts(structured::StructuredModelParts {
-            params: params.into(),
-            weights,
-            report: report.into(),
-            exact,
-            constraints,
-        })
+        Self { params: params.into(), weights, report: report.into(), exact, constraints }
     }
 }

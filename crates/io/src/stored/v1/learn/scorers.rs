@@ -3,7 +3,7 @@
 use super::shared::Axes;
 use polycone_learn::baselines::{self, Kernel};
 use polycone_learn::lift::{self, Lift as _, Norm};
-use polycone_learn::{methods, scorer, tensor};
+use polycone_learn::{methods, tensor};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -51,15 +51,15 @@ struct Slab {
     high: f32,
 }
 
-impl From<scorer::Lifted> for Lifted {
-    fn from(lifted: scorer::Lifted) -> Self {
-        let scorer::Lifted { lift, weights, bias, sparse_shift, slab } = lifted;
+impl From<methods::Lifted> for Lifted {
+    fn from(lifted: methods::Lifted) -> Self {
+        let methods::Lifted { lift, weights, bias, sparse_shift, slab } = lifted;
         let slab = slab.map(|baselines::Slab { low, high }| Slab { low, high });
         Self { lift: lift.into(), weights, bias, sparse_shift, slab }
     }
 }
 
-impl From<Lifted> for scorer::Lifted {
+impl From<Lifted> for methods::Lifted {
     fn from(stored: Lifted) -> Self {
         let Lifted { lift, weights, bias, sparse_shift, slab } = stored;
         let slab = slab.map(|Slab { low, high }| baselines::Slab { low, high });
@@ -94,25 +94,25 @@ enum Lift {
     },
 }
 
-impl From<scorer::AnyLift> for Lift {
-    fn from(lift: scorer::AnyLift) -> Self {
+impl From<methods::AnyLift> for Lift {
+    fn from(lift: methods::AnyLift) -> Self {
         match lift {
-            scorer::AnyLift::Linear(linear) => Self::Linear { width: linear.dim(), centre: linear.centre().to_vec() },
-            scorer::AnyLift::NormCone(cone) => Self::NormCone {
+            methods::AnyLift::Linear(linear) => Self::Linear { width: linear.dim(), centre: linear.centre().to_vec() },
+            methods::AnyLift::NormCone(cone) => Self::NormCone {
                 norm: cone.norm(),
                 vertex: cone.vertex().to_vec(),
                 vertex_size: cone.vertex_size(),
                 floor: cone.floor(),
             },
-            scorer::AnyLift::ExtendedCone(cone) => {
+            methods::AnyLift::ExtendedCone(cone) => {
                 Self::ExtendedCone { vertex: cone.vertex().to_vec(), floor: cone.floor() }
             }
-            scorer::AnyLift::Additive(lift::Additive { width, order }) => Self::Additive { width, order },
+            methods::AnyLift::Additive(lift::Additive { width, order }) => Self::Additive { width, order },
         }
     }
 }
 
-impl From<Lift> for scorer::AnyLift {
+impl From<Lift> for methods::AnyLift {
     fn from(stored: Lift) -> Self {
         match stored {
             Lift::Linear { width, centre } => Self::Linear(lift::Linear::from_parts(width, centre)),
@@ -139,14 +139,14 @@ struct Frame {
     radius: f32,
 }
 
-impl From<scorer::OrientedCone> for OrientedCone {
-    fn from(cone: scorer::OrientedCone) -> Self {
+impl From<methods::OrientedCone> for OrientedCone {
+    fn from(cone: methods::OrientedCone) -> Self {
         let lift::Frame { columns, axes, radius } = Arc::unwrap_or_clone(cone.frame);
         Self { frame: Frame { columns, axes: axes.into(), radius }, weights: cone.weights, bias: cone.bias }
     }
 }
 
-impl From<OrientedCone> for scorer::OrientedCone {
+impl From<OrientedCone> for methods::OrientedCone {
     fn from(stored: OrientedCone) -> Self {
         let Frame { columns, axes, radius } = stored.frame;
         let frame = Arc::new(lift::Frame { columns, axes: axes.into(), radius });

@@ -1,0 +1,78 @@
+//! A classifier's scores as formulas, and the features that pushed a row outside.
+
+use super::{Class, Classifier};
+use crate::methods::Formula;
+use crate::rows::Subset;
+use crate::scaling::scale_row;
+use crate::{Monitor, Result, Rows, refuse, require, stats};
+use serde::Serialize;
+
+/// A whole classifier: a class scores the best of its formulas, on the columns times the factors.
+pub struct Form<'a> {
+    /// Empty without scaling.
+    pub factors: &'a [f32],
+    /// The formulas of each class.
+    pub classes: Vec<Vec<Formula>>,
+}
+
+/// Something that lowered a row's score.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reason {
+    /// The feature's position, from 0.
+    pub feature: usize,
+    /// Its value in the row.
+    pub value: f32,
+    /// Its value at the cone's vertex; 0 for a linear score.
+    pub usual: f32,
+    /// Its part of what the score lost. The parts of all features add up to the score at the vertex minus the row's.
+    pub cost: f32,
+}
+
+impl Classifier {
+    /// A class's formulas, with its threshold taken off.
+    fn formulas(&self, class: &Class) -> Result<Vec<Formula>> {
+        let Some(mut formulas) = class.scorer.formulas(self.width) else {
+            refuse!(Data, "this takes a linear or cone classifier, and the method is {}", self.params.method());
+        };
+        for formula in &mut formulas {
+            formula.bias -= class.threshold;
+        }
+        Ok(formulas)
+    }
+
+    /// The scores as formulas. Kernel machines, slabs and the additive map have none.
+    #[doc(hidden)]
+    pub fn form(&self) -> Result<Form<'_>> {
+        Ok(Form {
+            factors: &self.factors,
+            classes: self.classes.iter().map(|class| self.formulas(class)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// Row `i`'s nearest class, and the `most` features that lower its score for that class most, the costliest first.
+    pub fn explain(&self, rows: &dyn Rows, i: usize, most: usize) -> Result<(usize, Vec<Reason>)> {
+        require!(i < rows.len(), Data, "there is no row {}", i + 1);
+        let class = self.predict(&Subset::new(rows, vec![i]), Monitor::default())?.best_class(0);
+        let mut read = Vec::new();
+        let row = rows.row(i, &mut read);
+        let values = row.to_dense(self.width);
+        let scaled = scale_row(row, &self.factors, &mut Vec::new()).to_dense(self.width);
+
+        let formulas = self.formulas(&self.classes[class])?;
+        let costs: Vec<Vec<f32>> = formulas.iter().map(|formula| formula.costs(&scaled)).collect();
+        let score = |(formula, costs): (&Formula, &Vec<f32>)| formula.bias - costs.iter().sum::<f32>();
+        let scores: Vec<f32> = formulas.iter().zip(&costs).map(score).collect();
+        let nearest = stats::argmax(&scores);
+
+        let vertex = &formulas[nearest].vertex;
+        let reason = |(feature, &cost): (usize, &f32)| {
+            let usual = vertex.get(feature).unwrap_or(&0.0) / self.factors.get(feature).unwrap_or(&1.0);
+            Reason { feature, value: values[feature], usual, cost }
+        };
+        let mut reasons: Vec<Reason> = costs[nearest].iter().enumerate().map(reason).collect();
+        reasons.sort_by(|a, b| b.cost.total_cmp(&a.cost));
+        reasons.truncate(most);
+        Ok((class, reasons))
+    }
+}

@@ -1,0 +1,81 @@
+//! A classifier's answers.
+
+use super::calibrate;
+use crate::costs::Costs;
+use crate::{Result, require, stats};
+
+/// Every row's score for every class. Higher is a better fit, and 0 is the threshold of rejection.
+#[derive(Clone, Debug)]
+pub struct Predictions {
+    pub(super) classes: Vec<String>,
+    pub(super) scores: Vec<f32>,
+    pub(super) rejects: bool,
+    pub(super) sharpness: Option<f64>,
+    pub(super) costs: Option<Costs>,
+}
+
+impl Predictions {
+    /// Closed-set predictions from the decision values of some other model, one row after another.
+    #[doc(hidden)]
+    pub fn from_scores(classes: Vec<String>, scores: Vec<f32>) -> Result<Self> {
+        require!(
+            !classes.is_empty() && scores.len().is_multiple_of(classes.len()),
+            Data,
+            "each row needs one score a class"
+        );
+        Ok(Self { classes, scores, rejects: false, sharpness: None, costs: None })
+    }
+
+    /// The same scores, but every row gets its best class.
+    pub fn closed_set(self) -> Self {
+        Self { rejects: false, ..self }
+    }
+
+    /// Whether rows can be rejected.
+    pub fn rejects(&self) -> bool {
+        self.rejects
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.scores.len() / self.classes.len()
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.scores.is_empty()
+    }
+
+    /// The class names, in the order of the scores.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// Row `i`'s scores.
+    pub fn scores(&self, i: usize) -> &[f32] {
+        &self.scores[i * self.classes.len()..][..self.classes.len()]
+    }
+
+    /// The position of row `i`'s best class, or `None` if the row is rejected.
+    pub fn class(&self, i: usize) -> Option<usize> {
+        let best = self.best_class(i);
+        let is_rejected = self.rejects && self.scores(i)[best] < 0.0;
+        (!is_rejected).then_some(best)
+    }
+
+    /// The position of row `i`'s best class, whether or not the row is rejected.
+    #[doc(hidden)]
+    pub fn best_class(&self, i: usize) -> usize {
+        stats::argmax(self.scores(i))
+    }
+
+    /// The name of row `i`'s best class, or `None` if the row is rejected.
+    pub fn label(&self, i: usize) -> Option<&str> {
+        self.class(i).map(|class| self.classes[class].as_str())
+    }
+
+    /// The chance of each class, *given* that row `i` is of a known class. `None` if the model had no held-out folds.
+    pub fn probabilities(&self, i: usize) -> Option<Vec<f64>> {
+        self.sharpness.map(|sharpness| calibrate::softmax(self.scores(i), sharpness))
+    }
+}

@@ -1,0 +1,85 @@
+//! Which rows take part in training, and what each weighs.
+
+use crate::methods::ClassWeights;
+use crate::rows::{MAX_VALUE, gather, map_rows};
+use crate::{Labels, Result, Row, Rows, refuse, require, stats};
+use std::hash::{DefaultHasher, Hasher};
+
+/// The rows that take part in training.
+pub struct Selection {
+    pub picks: Vec<usize>,
+    /// The sample weights, summed over merged rows: how many rows each pick stands for.
+    pub counts: Vec<f32>,
+}
+
+fn hash_of(x: Row<'_>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    for (column, value) in x.nonzero_entries() {
+        hasher.write_u64((column as u64) << 32 | u64::from(value.to_bits()));
+    }
+    hasher.finish()
+}
+
+impl Selection {
+    /// The rows that have any weight.
+    pub fn new(rows: &dyn Rows, labels: &Labels, sample_weights: Option<&[f32]>) -> Result<Self> {
+        let n = rows.len();
+        require!(n > 0, Data, "there are no rows to train on");
+        require!(labels.ids().len() == n, Data, "there are {n} rows but {} labels", labels.ids().len());
+        let weights = sample_weights.map_or_else(|| vec![1.0; n], <[f32]>::to_vec);
+        require!(weights.len() == n, Data, "there are {n} rows but {} sample weights", weights.len());
+        if let Some(i) = weights.iter().position(|weight| !(0.0..MAX_VALUE).contains(weight)) {
+            refuse!(Data, "row {}: the weight {} is negative or not finite", i + 1, weights[i]);
+        }
+        let picks: Vec<usize> = (0..n).filter(|&i| weights[i] > 0.0).collect();
+        require!(!picks.is_empty(), Data, "every sample weight is zero");
+        Ok(Self { counts: gather(&weights, &picks), picks })
+    }
+
+    /// Makes equal rows of a class one, and orders the rows by content. Then copies cannot leak between folds, and
+    /// neither the order of rows nor repeating in place of weighting matters.
+    pub fn merged(self, rows: &dyn Rows, labels: &Labels) -> Self {
+        let keys = map_rows(rows, |i, x| (hash_of(x), labels.ids()[i]));
+        let key_at = |k: usize| keys[self.picks[k]];
+        let mut order: Vec<usize> = (0..self.picks.len()).collect();
+        order.sort_by_key(|&k| key_at(k));
+        let mut merged = Self { picks: Vec::new(), counts: Vec::new() };
+        for copies in order.chunk_by(|&a, &b| key_at(a) == key_at(b)) {
+            merged.picks.push(self.picks[copies[0]]);
+            merged.counts.push(copies.iter().map(|&k| self.counts[k]).sum());
+        }
+        merged
+    }
+
+    /// How many rows each class has.
+    pub fn class_sizes(&self, labels: &Labels) -> Vec<f64> {
+        let mut sizes = vec![0.0; labels.classes().len()];
+        for (&i, &count) in self.picks.iter().zip(&self.counts) {
+            sizes[labels.ids()[i]] += f64::from(count);
+        }
+        sizes
+    }
+
+    /// Each pick's count times the weight of its class.
+    pub fn weights(&self, labels: &Labels, by_class: &ClassWeights) -> Result<Vec<f32>> {
+        let mut factors = vec![1.0; labels.classes().len()];
+        match by_class {
+            ClassWeights::Equal => {}
+            ClassWeights::Balanced => {
+                let sizes = self.class_sizes(labels);
+                let classes_with_rows = sizes.iter().filter(|&&size| size > 0.0).count();
+                let even_size = stats::total(&self.counts) / classes_with_rows as f64;
+                factors = sizes.iter().map(|size| even_size / size).collect();
+            }
+            ClassWeights::Given(weights) => {
+                for (name, &weight) in weights {
+                    let Some(class) = labels.classes().iter().position(|class| class == name) else {
+                        refuse!(Setting, "a weight is given for class {name:?}, which the data does not have");
+                    };
+                    factors[class] = weight;
+                }
+            }
+        }
+        Ok(self.picks.iter().zip(&self.counts).map(|(&i, count)| count * factors[labels.ids()[i]] as f32).collect())
+    }
+}

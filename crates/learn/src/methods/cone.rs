@@ -1,0 +1,235 @@
+//! The default method: a class as a union of oriented, compact cones.
+//!
+//! k-means splits the class. Each group gets a cone along its own axes, trained against every row of the other
+//! classes. The weights are drawn towards, and kept above part of, those of a plain ball: where the negatives say
+//! nothing, the cone stays closed.
+
+use super::AnyLift;
+use super::binary::{Binary, DEFAULT_NU, Fitted, Path};
+use super::data::Data;
+use super::definition::{CRange, Definition, JointPart, Setting};
+use super::params::{ClassifierParams, Vertex};
+use super::refine::{Placed, Slopes};
+use super::scorer::{OrientedCone, Scorer};
+use crate::lift::Linear;
+use crate::lift::oriented::{Frame, MAX_DIM, RANK};
+use crate::rows::{Subset, gather, squared_distances};
+use crate::solver::one_class::{self, OneClass};
+use crate::solver::{Loss, Problem, Report, Solution, solve_bounded};
+use crate::{Result, Rows, cluster, stats};
+use rayon::prelude::*;
+use std::sync::Arc;
+
+/// A class is not split into groups smaller than this, on average.
+const ROWS_A_CONE: usize = 12;
+/// The most cones a class that the search tries.
+const MOST_CONES: usize = 32;
+/// The same in joint training, where every cone slows every step.
+const MOST_JOINT_CONES: usize = 8;
+/// In joint training each cone keeps every row's lift. Together they may take this much memory.
+const JOINT_BYTES: usize = 512 << 20;
+/// A row joins every group whose mean is within this factor, in squared distance, of its nearest.
+const OVERLAP: f32 = 1.5;
+/// An axis is fitted for each this many rows.
+const ROWS_AN_AXIS: usize = 2;
+/// A few rows say little about their own radius, so that of all classes counts as this many rows more.
+const SHARED_RADIUS_ROWS: f64 = 3.0;
+
+// The plain ball. Most of its weight is on the residual, and has to stay there, since no negative may show that it is
+// needed. The weights on the axes have a prior and a floor of zero.
+const RESIDUAL_PRIOR: f32 = 1.5;
+const RESIDUAL_FLOOR: f32 = 1.5;
+const DISTANCE_PRIOR: f32 = 0.5;
+const DISTANCE_FLOOR: f32 = 0.1;
+
+pub(super) struct Cone;
+
+/// The most cones a class that joint training can hold in memory.
+pub(crate) fn affordable_cones(rows: usize, classes: usize) -> usize {
+    JOINT_BYTES / (size_of::<[f32; MAX_DIM]>() * rows * classes).max(1)
+}
+
+impl Definition for Cone {
+    fn fit(&self, binary: &Binary<'_>, cs: &[f64]) -> Result<Path> {
+        let groups = groups(binary)?;
+        let paths = groups.par_iter().map(|group| fit_cone(binary, &group.nearby, cs)).collect::<Result<Vec<_>>>()?;
+        let union = |step: usize| {
+            let (cones, reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
+            Some(Fitted { scorer: Scorer::Cones(cones), report: Report::sum(reports)? })
+        };
+        Ok((0..cs.len()).filter_map(union).collect())
+    }
+
+    fn settings(&self) -> &'static [Setting] {
+        use Setting::*;
+        &[Cones, Compact, Vertex, Costs, Nu, SquaredHinge, CForEachSide]
+    }
+
+    fn default_loss(&self) -> Loss {
+        Loss::SquaredHinge
+    }
+
+    fn learns_from_one_class(&self) -> bool {
+        true
+    }
+
+    fn sees_only_distances(&self, params: &ClassifierParams) -> bool {
+        params.vertex != Vertex::Median
+    }
+
+    fn uses_spread(&self, _: &ClassifierParams) -> bool {
+        true
+    }
+
+    fn clusters_rows(&self) -> bool {
+        true
+    }
+
+    /// The lift is divided by the cone's radius, so the data's scale does not enter.
+    fn c_range(&self, data: &Data<'_>) -> CRange {
+        let unit = 1.0 / data.weight_of_a_row();
+        if !data.has_negatives() {
+            CRange { steps: &[10.0], unit: 1.0, preferred: 0 }
+        } else if data.costs.is_some() {
+            CRange { steps: &[0.3, 1.0, 3.0], unit, preferred: 1 }
+        } else {
+            CRange { steps: &[0.1, 1.0, 10.0, 100.0], unit, preferred: 1 }
+        }
+    }
+
+    fn c_depends_on_negatives(&self) -> bool {
+        true
+    }
+
+    fn has_open_setting(&self, params: &ClassifierParams) -> bool {
+        params.cones.is_none()
+    }
+
+    fn candidates(&self, params: &ClassifierParams, data: &Data<'_>) -> Vec<ClassifierParams> {
+        let rows_of = |&class: &usize| data.ids.iter().filter(|&&id| id == class).count();
+        let largest_class = data.classes.iter().map(rows_of).max().unwrap_or(0);
+        let allowed = if data.costs.is_some() {
+            affordable_cones(data.ids.len() * data.rows.copies(), data.classes.len()).clamp(1, MOST_JOINT_CONES)
+        } else {
+            MOST_CONES
+        };
+        let most = (largest_class / ROWS_A_CONE).clamp(1, allowed);
+        (0..=most.ilog2()).map(|step| ClassifierParams { cones: Some(1 << step), ..params.clone() }).collect()
+    }
+
+    fn patience(&self) -> usize {
+        2
+    }
+
+    fn joint_parts(&self, binary: &Binary<'_>) -> Result<Vec<JointPart>> {
+        let part = |Group { members, nearby }| {
+            let frame = frame(binary, &nearby)?;
+            let lift = AnyLift::Linear(Linear::bounded(floors(&frame)));
+            Ok(JointPart { lift, prior: prior(&frame), frame: Some(frame), members, nearby })
+        };
+        groups(binary)?.into_iter().map(part).collect()
+    }
+}
+
+/// The rows of one cone.
+struct Group {
+    /// Those that k-means gives it.
+    members: Vec<usize>,
+    /// Those, and the ones nearly as close to its mean as to the nearest. Cones that overlap leave no seam between
+    /// them, and each learns its axes from more rows.
+    nearby: Vec<usize>,
+}
+
+fn groups(binary: &Binary<'_>) -> Result<Vec<Group>> {
+    let members = binary.members();
+    let rows = Subset::new(binary.rows, &members);
+    let weights = gather(binary.weights, &members);
+    let count = binary.params.cones.unwrap_or(1).min(members.len() / ROWS_A_CONE);
+    let clusters = cluster::k_means(&rows, &weights, count, binary.params.seed, binary.monitor)?;
+
+    let distances_to = |cluster: &Vec<usize>| {
+        let mean = stats::mean(&Subset::new(&rows, cluster), &gather(&weights, cluster));
+        squared_distances(&rows, &mean)
+    };
+    let distances: Vec<Vec<f32>> = clusters.iter().map(distances_to).collect();
+    let nearest_of = |i: usize| distances.iter().map(|to_cluster| to_cluster[i]).fold(f32::INFINITY, f32::min);
+    let nearest: Vec<f32> = (0..rows.len()).map(nearest_of).collect();
+    let group = |(cluster, distances): (&Vec<usize>, &Vec<f32>)| {
+        let is_near = |&i: &usize| distances[i] <= OVERLAP * nearest[i] || cluster.binary_search(&i).is_ok();
+        let nearby = (0..rows.len()).filter(is_near).map(|i| members[i]).collect();
+        Group { members: gather(&members, cluster), nearby }
+    };
+    Ok(clusters.iter().zip(&distances).map(group).collect())
+}
+
+fn frame(binary: &Binary<'_>, group: &[usize]) -> Result<Frame> {
+    let rows = Subset::new(binary.rows, group);
+    let weights = gather(binary.weights, group);
+    let rank = (group.len() / ROWS_AN_AXIS).min(RANK);
+    let count = group.len() as f64;
+    let own_spread = stats::spread(&rows, &weights, &stats::mean(&rows, &weights));
+    let spread = (count * own_spread + SHARED_RADIUS_ROWS * binary.spread) / (count - 1.0 + SHARED_RADIUS_ROWS);
+    let vertex = |rows: &dyn Rows, weights: &[f32]| binary.vertex_of(rows, weights);
+    Frame::fit(&rows, &weights, vertex, rank, spread.sqrt() as f32, binary.monitor)
+}
+
+/// The weights that a cone's are drawn towards.
+fn prior(frame: &Frame) -> Vec<f32> {
+    frame.ball(RESIDUAL_PRIOR, DISTANCE_PRIOR)
+}
+
+/// The weights that a cone's stay above.
+fn floors(frame: &Frame) -> Vec<f32> {
+    frame.ball(RESIDUAL_FLOOR, DISTANCE_FLOOR)
+}
+
+/// One cone round `group` for each of `cs`. The class's other rows count on neither side.
+fn fit_cone(whole_class: &Binary<'_>, group: &[usize], cs: &[f64]) -> Result<Vec<(OrientedCone, Report)>> {
+    let frame = Arc::new(frame(whole_class, group)?);
+    let negatives = (0..whole_class.rows.len()).filter(|&i| !whole_class.positive[i]);
+    let picks: Vec<usize> = group.iter().copied().chain(negatives).collect();
+    let rows = Subset::new(whole_class.rows, &picks);
+    let positive = gather(whole_class.positive, &picks);
+    let weights = gather(whole_class.weights, &picks);
+    let binary = Binary { rows: &rows, positive: &positive, weights: &weights, ..*whole_class };
+    let lifted = frame.store(&rows);
+
+    let mut path = Vec::new();
+    let mut last: Option<Solution> = None;
+    for &c in cs {
+        let moved = |from: &Placed<Arc<Frame>>, reach: f32| {
+            let vertex = from.place.vertex(rows.width());
+            let step = binary.vertex_step(&vertex, &from.solution.dual, Slopes::Round(1.0), reach);
+            let frame = from.place.moved(&step);
+            let solution = solve(&Binary { rows: &frame.store(&rows), ..binary }, &frame, c, Some(&from.solution))?;
+            Ok(Placed { place: Arc::new(frame), solution })
+        };
+        let solution = solve(&Binary { rows: &lifted, ..binary }, &frame, c, last.as_ref())?;
+        let Placed { place, solution } = binary.refine(Placed { place: Arc::clone(&frame), solution }, moved)?;
+        let cone = OrientedCone { frame: place, weights: solution.weights.clone(), bias: solution.bias };
+        path.push((cone, solution.report));
+        last = Some(solution);
+    }
+    Ok(path)
+}
+
+/// A cone's weights, from rows that `frame` has `lifted`.
+fn solve(lifted: &Binary<'_>, frame: &Frame, c: f64, last: Option<&Solution>) -> Result<Solution> {
+    let prior = prior(frame);
+    let floors = floors(frame);
+    let lift = Linear::bounded(floors.clone());
+    if !lifted.positive.contains(&false) {
+        let base = Problem { loss: Loss::Hinge, ..lifted.problem(&lift, lifted.weights) };
+        let rewards = one_class::rewards(&base, prior.len(), lifted.params.nu.unwrap_or(DEFAULT_NU));
+        return OneClass::new(base, 1.0 / c, &rewards).solve(lifted.monitor);
+    }
+
+    let costs = lifted.costs(c);
+    let problem = Problem { prior: Some(&prior), ..lifted.problem(&lift, &costs) };
+    if problem.loss == Loss::SquaredHinge {
+        let start = last.map_or((&prior[..], 1.0), |last| (&last.weights, last.bias));
+        solve_bounded(&problem, &floors, start, lifted.monitor)
+    } else {
+        Problem { start: last.map(|last| &last.dual[..]), ..problem }.solve(lifted.monitor)
+    }
+}

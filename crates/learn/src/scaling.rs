@@ -1,0 +1,149 @@
+//! Bringing columns to one scale. They are never shifted: every method has a bias or a vertex, and sparse rows stay
+//! sparse.
+
+use crate::orbits::{Copies, Orbits};
+use crate::rows::{MAX_VALUE, Subset, for_each_row};
+use crate::{MatrixBuilder, Result, Row, Rows, stats};
+
+/// A column whose deviation is under this share of its mean varies only by rounding.
+const ROUNDING: f32 = 1e-6;
+/// The reciprocal of a smaller deviation could overflow.
+const LEAST_DEVIATION: f32 = 1e-30;
+/// Dense rows with more values than this (64 MB) are scaled as they are read, and not copied.
+const MOST_VALUES_TO_COPY: usize = 1 << 24;
+
+/// How columns are brought to one scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Scale {
+    /// Chosen from the training data.
+    Auto,
+    /// Used as they are.
+    None,
+    /// Each divided by its standard deviation.
+    Standard,
+}
+crate::impl_names!(Scale, "scale");
+
+/// One over each column's standard deviation; 1 for a constant column.
+pub fn standard_factors(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
+    let mean = stats::mean(rows, weights);
+    let factor = |(variance, mean): (f64, &f32)| {
+        let deviation = variance.sqrt() as f32;
+        let varies = deviation > ROUNDING * mean.abs() && deviation > LEAST_DEVIATION;
+        if varies { 1.0 / deviation } else { 1.0 }
+    };
+    stats::variances(rows, weights, &mean).into_iter().zip(&mean).map(factor).collect()
+}
+
+/// The distance from the lowest value to the highest, for each column that is not constant.
+fn column_ranges(rows: &dyn Rows) -> Vec<f32> {
+    // A sparse column holds zeros that are not stored.
+    let mut lowest = vec![if rows.is_sparse() { 0.0 } else { f32::INFINITY }; rows.width()];
+    let mut highest = vec![if rows.is_sparse() { 0.0 } else { f32::NEG_INFINITY }; rows.width()];
+    for_each_row(rows, |_, x| {
+        for (j, value) in x.entries() {
+            lowest[j] = lowest[j].min(value);
+            highest[j] = highest[j].max(value);
+        }
+    });
+    highest.iter().zip(lowest).map(|(high, low)| high - low).filter(|&range| range > 0.0).collect()
+}
+
+/// Whether the columns look measured in one unit, as pixels, counts and embeddings do: no column's range is far from
+/// the middle one's. Standardising those would only magnify their quietest columns.
+pub fn share_a_unit(rows: &dyn Rows) -> bool {
+    const LEAST_ALLOWANCE: f32 = 1.25;
+    /// The more columns, the further the widest strays by chance alone. The allowance is the root of their number
+    /// over this.
+    const ALLOWANCE_DIVISOR: f32 = 4.0;
+    let ranges = column_ranges(rows);
+    let allowance = LEAST_ALLOWANCE.max((ranges.len() as f32).sqrt() / ALLOWANCE_DIVISOR);
+    let [narrow, middle, widest] = [0.25, 0.5, 1.0].map(|q| stats::plain_quantile(ranges.iter().copied(), q));
+    widest <= allowance * middle && middle <= 2.0 * allowance * narrow
+}
+
+/// Whether stored `factors` suit rows of this width.
+pub fn factors_fit(factors: &[f32], width: usize) -> bool {
+    factors.is_empty() || factors.len() == width
+}
+
+/// Rows under a scaling that was settled without held-out folds.
+pub struct Scaling<'a> {
+    pub scale: Scale,
+    /// Empty without scaling.
+    pub factors: Vec<f32>,
+    pub rows: Box<dyn Rows + 'a>,
+}
+
+impl<'a> Scaling<'a> {
+    /// Settles `Auto` by [`share_a_unit`] alone.
+    pub fn by_rule(rows: &'a dyn Rows, scale: Scale) -> Result<Self> {
+        if scale == Scale::None || (scale == Scale::Auto && share_a_unit(rows)) {
+            let rows = Box::new(Subset::new(rows, Vec::from_iter(0..rows.len())));
+            return Ok(Self { scale: Scale::None, factors: Vec::new(), rows });
+        }
+        let factors = standard_factors(rows, &vec![1.0; rows.len()]);
+        Ok(Self { scale: Scale::Standard, rows: scale_rows(rows, &factors)?, factors })
+    }
+}
+
+/// `x` with each column multiplied by its factor; without factors, `x` itself.
+pub fn scale_row<'a>(x: Row<'a>, factors: &[f32], scratch: &'a mut Vec<f32>) -> Row<'a> {
+    if factors.is_empty() {
+        return x;
+    }
+    scratch.clear();
+    scratch.extend(x.entries().map(|(j, value)| (value * factors[j]).clamp(-MAX_VALUE, MAX_VALUE)));
+    match x {
+        Row::Dense(_) => Row::Dense(scratch),
+        Row::Sparse(columns, _) => Row::Sparse(columns, scratch),
+    }
+}
+
+/// Dense rows that are scaled as they are read.
+struct Scaled<'a> {
+    rows: &'a dyn Rows,
+    factors: Vec<f32>,
+}
+
+impl Rows for Scaled<'_> {
+    fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn width(&self) -> usize {
+        self.rows.width()
+    }
+
+    fn row<'a>(&'a self, i: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
+        self.copy(i, 0, scratch)
+    }
+
+    fn copies(&self) -> usize {
+        self.rows.copies()
+    }
+
+    fn copy<'a>(&'a self, i: usize, t: usize, scratch: &'a mut Vec<f32>) -> Row<'a> {
+        scratch.clear();
+        let mut unscaled = Vec::new();
+        let values = self.rows.copy(i, t, &mut unscaled).values();
+        scratch.extend(values.iter().zip(&self.factors).map(|(x, factor)| (x * factor).clamp(-MAX_VALUE, MAX_VALUE)));
+        Row::Dense(scratch)
+    }
+
+    fn prefetch(&self, i: usize) {
+        self.rows.prefetch(i);
+    }
+}
+
+/// `rows` scaled. Solvers read each row many times, so they get a copy, unless that would be large.
+pub fn scale_rows<'a>(rows: &'a dyn Rows, factors: &[f32]) -> Result<Box<dyn Rows + 'a>> {
+    if !rows.is_sparse() && rows.len() * rows.copies() * rows.width() > MOST_VALUES_TO_COPY {
+        return Ok(Box::new(Scaled { rows, factors: factors.to_vec() }));
+    }
+    let (mut copy, mut scratch) = (MatrixBuilder::default(), Vec::new());
+    for_each_row(&Copies::all(rows), |_, x| copy.push(scale_row(x, factors, &mut scratch)));
+    Ok(Box::new(Orbits::new(copy.finish(rows.width())?, rows.copies())?))
+}
