@@ -33,7 +33,7 @@ pub use polycone_learn::classifier::{
 pub use polycone_learn::orbits::Orbits;
 
 pub use polycone_learn::structured::Costs;
-pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Notice, Remedy, Result, Row, Rows, Stage};
+pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Note, Notice, Remedy, Result, Row, Rows, Stage};
 
 /// The max-margin program behind every method, for lifts of your own. See `examples/custom_lift.rs`.
 pub mod solver {
@@ -57,17 +57,18 @@ pub mod ranking {
 #[cfg(feature = "images")]
 pub mod vision {
     pub use polycone_vision::boxes::{Ellipse, Training};
-    pub use polycone_vision::detector::{
-        DetectOptions, Detector, DetectorClass, DetectorParams, Grouping, Mirror, Trainer,
+    pub use polycone_vision::detect::{
+        DetectOptions, Detector, DetectorClass, DetectorParams, Grouping, MapDetector, Mirror, Trainer,
     };
     pub use polycone_vision::embedder::Embedder;
-    pub use polycone_vision::features::{Backbone, Features};
+    pub use polycone_vision::features::{Backbone, Cost, FeatureMap, Features};
+    pub use polycone_vision::image::View;
     pub use polycone_vision::localizer::{Localizer, LocalizerClass, LocalizerParams};
     pub use polycone_vision::metrics::Counts;
     pub use polycone_vision::metrics::voc::{ClassScore, score as voc_score};
     pub use polycone_vision::pose::{PoseClass, PoseModel, PoseParams};
     pub use polycone_vision::transforms::Transforms;
-    pub use polycone_vision::{Detection, Image, ImageSource, Object, Photo, Rect};
+    pub use polycone_vision::{BoxFlaw, Detection, Image, ImageSource, Note, Object, Photo, Rect};
 }
 
 /// Reading and writing files.

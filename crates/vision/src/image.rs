@@ -12,6 +12,10 @@ pub const MAX_PIXELS: usize = 250_000_000;
 
 /// The pixels that are worth a thread of their own.
 const STRIP: usize = 1 << 17;
+/// A thinner strip would spend most of its time on the rows that it shares with its neighbours.
+const LEAST_STRIP_ROWS: usize = 16;
+/// A region is sampled at most this many times as finely as its result.
+const MOST_OVERSAMPLING: usize = 6;
 
 /// An 8-bit RGB image.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,14 +31,19 @@ pub struct Image {
 pub struct View<'a> {
     pixels: &'a [[u8; 4]],
     stride: usize,
-    /// The width and the height.
-    pub size: [usize; 2],
+    pub(crate) size: [usize; 2],
     /// Whether the three colours are known to be equal everywhere.
-    pub grey: bool,
+    pub(crate) grey: bool,
 }
 
 impl<'a> View<'a> {
+    /// The width and the height.
+    pub fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
     /// The rectangle of `size` whose top left is `(x, y)`.
+    #[doc(hidden)]
     pub fn part(&self, [x, y]: [usize; 2], size: [usize; 2]) -> View<'a> {
         View { pixels: &self.pixels[y * self.stride + x..], size, ..*self }
     }
@@ -112,7 +121,7 @@ impl Image {
         if size[0] * size[1] <= STRIP {
             return self.resized_rows(size, 0..size[1]);
         }
-        let (rows, mut pixels) = ((STRIP / 4 / size[0]).max(16), vec![[0; 4]; size[0] * size[1]]);
+        let (rows, mut pixels) = ((STRIP / 4 / size[0]).max(LEAST_STRIP_ROWS), vec![[0; 4]; size[0] * size[1]]);
         pixels.par_chunks_mut(rows * size[0]).enumerate().for_each(|(k, out)| {
             out.copy_from_slice(&self.resized_rows(size, k * rows..k * rows + out.len() / size[0]).pixels)
         });
@@ -140,7 +149,7 @@ impl Image {
         self.grey
     }
 
-    #[doc(hidden)]
+    /// All of it, as a feature map takes it.
     pub fn view(&self) -> View<'_> {
         self.crop([0, 0], self.size)
     }
@@ -166,7 +175,9 @@ impl Image {
         let [width, height] = self.size.map(|side| side as f64);
         let [top, bottom] = [rows.start, rows.end].map(|y| (y as f64 * height / size[1] as f64).min(height));
         let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)).use_alpha(false);
-        let options = options.crop(0.0, top, width, (bottom - top) * (1.0 - f64::EPSILON * f64::from(top > 0.0) * 1e3));
+        // Rounding could otherwise put the end of a lower band just past the image's.
+        let shortening = if top > 0.0 { 1.0 - 1e3 * f64::EPSILON } else { 1.0 };
+        let options = options.crop(0.0, top, width, (bottom - top) * shortening);
         let mut pixels = vec![[0; 4]; size[0] * rows.len()];
         let source =
             ImageRef::new(self.size[0] as u32, self.size[1] as u32, self.pixels.as_flattened(), PixelType::U8x4);
@@ -204,7 +215,7 @@ impl Image {
     #[doc(hidden)]
     pub fn region(&self, rect: crate::Rect, size: [usize; 2]) -> Image {
         // Sampling finely and then shrinking keeps a large region from aliasing.
-        let fine = ((rect.w / size[0] as f64).round() as usize).clamp(1, 6);
+        let fine = ((rect.w / size[0] as f64).round() as usize).clamp(1, MOST_OVERSAMPLING);
         let large = size.map(|side| side * fine);
         let source = |[x, y]: [usize; 2]| {
             [rect.x + (x as f64 + 0.5) / large[0] as f64 * rect.w, rect.y + (y as f64 + 0.5) / large[1] as f64 * rect.h]

@@ -3,17 +3,23 @@
 //! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
 
 pub mod boxes;
-pub mod detector;
+pub mod detect;
 pub mod embedder;
 pub mod features;
 pub mod image;
+mod joint_template;
 pub mod localizer;
 pub mod metrics;
+mod note;
 pub mod pose;
 pub mod pyramid;
+pub mod ridge;
 pub mod scan;
+pub mod template;
 pub mod transforms;
+pub mod windows;
 
 pub use boxes::{Detection, Object, Photo, Rect};
 pub use image::{Image, ImageSource};
+pub use note::{BoxFlaw, Note};
 pub use polycone_learn::{Error, Result};

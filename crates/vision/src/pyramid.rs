@@ -10,6 +10,10 @@ use rayon::prelude::*;
 
 /// About how many pixels a band has.
 const BAND_PIXELS: usize = 1 << 18;
+/// A band is at least this many times as high as the margin that is computed twice.
+const LEAST_BAND_REACHES: usize = 16;
+/// An image with a shorter side is not halved.
+const LEAST_SIDE_TO_HALVE: usize = 64;
 
 /// The geometry of one level.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -131,9 +135,11 @@ impl<'a> Octaves<'a> {
     /// Halves the image down to a few dozen pixels.
     pub fn new(image: &'a Image) -> Self {
         let mut halves: Vec<Image> = Vec::new();
-        while let Some(last) =
-            Some(halves.last().unwrap_or(image)).filter(|last| last.size().iter().all(|&side| side >= 64))
-        {
+        loop {
+            let last = halves.last().unwrap_or(image);
+            if last.size().iter().any(|&side| side < LEAST_SIDE_TO_HALVE) {
+                break;
+            }
             halves.push(last.halved());
         }
         Self { image, halves }
@@ -145,7 +151,9 @@ impl<'a> Octaves<'a> {
         let (size, line) = (grid.span.map(|count| count * cell), cols * map.channels());
         let large_enough = |half: &&Image| half.size()[0] >= size[0] && half.size()[1] >= size[1];
         let source = self.halves.iter().rfind(large_enough).unwrap_or(self.image);
-        let band = rows.div_ceil(rows.div_ceil((BAND_PIXELS / (size[0] * cell)).max(16 * map.reach())));
+        let highest_band = (BAND_PIXELS / (size[0] * cell)).max(LEAST_BAND_REACHES * map.reach()).max(1);
+        let band_count = rows.div_ceil(highest_band);
+        let band = rows.div_ceil(band_count);
         let mut cells = vec![0; rows * line];
         cells.par_chunks_mut(band * line).enumerate().try_for_each(|(k, out)| {
             let (top, bottom) = ((k * band).saturating_sub(map.reach()), ((k + 1) * band + map.reach()).min(rows));

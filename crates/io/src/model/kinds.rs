@@ -98,7 +98,7 @@ impl Model {
 mod with_images {
     use super::{Classifier, Model, Result};
     use polycone_learn::{Error, Monitor};
-    use polycone_vision::detector::{DetectOptions, Detector};
+    use polycone_vision::detect::{DetectOptions, Detector};
     use polycone_vision::embedder::Embedder;
     use polycone_vision::{Detection, Image};
 

@@ -10,7 +10,7 @@ use polycone_learn::classifier::Classifier;
 use polycone_learn::ranking::Ranker;
 use polycone_learn::structured::{StructuredModel, Tagger};
 #[cfg(feature = "images")]
-use polycone_vision::{detector::Detector, embedder::Embedder, localizer::Localizer, pose::PoseModel};
+use polycone_vision::{detect::Detector, embedder::Embedder, localizer::Localizer, pose::PoseModel};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use std::io::Read;
 use std::path::Path;

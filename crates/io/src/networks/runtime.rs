@@ -73,7 +73,7 @@ impl Runtime {
     /// Each pass has one thread to itself. Callers are parallel already, and the result never depends on their number.
     fn run(&self, image: View<'_>, output: NodeId) -> Ran<(Vec<usize>, Vec<f32>)> {
         let ([width, height], text) =
-            (image.size, |error: &dyn std::fmt::Display| format!("the network failed: {error}"));
+            (image.size(), |error: &dyn std::fmt::Display| format!("the network failed: {error}"));
         let mut planes = Vec::with_capacity(3 * width * height);
         for (c, y) in (0..3).flat_map(|c| (0..height).map(move |y| (c, y))) {
             planes.extend(
@@ -85,7 +85,7 @@ impl Runtime {
         }
         let mut values = vec![Value::from_shape(&[1, 3, height, width][..], planes)];
         if let (Some(positions), Ok(stride)) = (&self.positions, &self.stride) {
-            let table = positions.resized(image.size.map(|side| side / stride));
+            let table = positions.resized(image.size().map(|side| side / stride));
             values.push(Value::from_shape(&[1, table.len() / positions.width, positions.width][..], table));
         }
         let inputs = self
@@ -135,7 +135,7 @@ impl Runtime {
     pub fn cells(&self, image: View<'_>) -> Ran<Vec<f32>> {
         // Attention takes time and memory quadratic in the cells.
         let (stride, most) = (self.stride.clone()?, if self.positions.is_some() { 28 } else { 80 });
-        let ([cols, rows], mut out) = (image.size.map(|side| side / stride), Vec::new());
+        let ([cols, rows], mut out) = (image.size().map(|side| side / stride), Vec::new());
         let spans = |count: usize| {
             let tiles = count.div_ceil(most);
             (0..tiles)

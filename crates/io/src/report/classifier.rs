@@ -1,111 +1,173 @@
 //! A classifier's page.
 
-use super::page::{Chart, Page, percent};
-use super::{GALLERY, THUMBNAIL, file_name};
+use super::chart::{Axis, Chart, DIVISIONS, Line};
+use super::page::{Cell, GALLERY, THUMBNAIL, document, file_name, percent, picture, table};
 use crate::{Result, images};
+use maud::{Markup, html};
 use polycone_learn::Labels;
-use polycone_learn::classifier::Predictions;
+use polycone_learn::classifier::{Evaluation, Predictions};
 use polycone_learn::stats::{argmax, plain_quantile};
 use polycone_vision::Rect;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A matrix of more classes than this fits no screen.
 const MOST_CLASSES: usize = 60;
+/// The histogram of scores has this many bins, and leaves its range to the rows between these quantiles.
+const BINS: usize = 40;
+const SHOWN_QUANTILES: [f64; 2] = [0.01, 0.995];
+const REJECTED: &str = "(rejected)";
 
 /// The page for these predictions. `files` has each row's photo, or is empty for a table.
 pub fn classifier(title: &str, predictions: &Predictions, labels: &Labels, files: &[PathBuf]) -> Result<String> {
-    let (figures, truth, mut page) = (predictions.evaluate(labels)?, predictions.truth(labels), Page::new(title));
-    let (classes, k) = (predictions.classes(), predictions.classes().len());
-    page.text(
-        "p",
-        &format!("{} rows, {} of them of classes that the model never saw.", figures.rows, figures.unknown_rows),
-    );
-    page.table(
-        &["Measure", ""],
-        figures.summary(predictions.rejects()).into_iter().map(|(name, share)| vec![name.into(), percent(share)]),
-        |_, _| 0.0,
-    );
-
-    page.text("h2", "Confusion matrix");
-    let answers: Vec<usize> =
-        (0..if k <= MOST_CLASSES { k } else { 0 }).chain(predictions.rejects().then_some(k)).collect();
-    let name = |class: usize, other: &'static str| classes.get(class).map_or(other, |name| name);
-    let header: Vec<&str> =
-        ["true \\ answer", "AP"].into_iter().chain(answers.iter().map(|&class| name(class, "(rejected)"))).collect();
-    let row = |class: usize| {
-        let counts = answers.iter().map(|&answer| {
-            Some(figures.confusion[class][answer])
-                .filter(|count| *count > 0)
-                .map_or(String::new(), |count| count.to_string())
-        });
-        [name(class, "(never seen)").into(), percent(figures.ap.get(class).copied().flatten())]
-            .into_iter()
-            .chain(counts)
-            .collect()
+    let figures = predictions.evaluate(labels)?;
+    let best_score = |row| predictions.scores(row)[argmax(predictions.scores(row))];
+    let rows = ScoredRows {
+        predictions,
+        labels,
+        files,
+        truth: predictions.truth(labels),
+        best: (0..predictions.len()).map(best_score).collect(),
     };
-    let shade = |class: usize, column: usize| {
-        column.checked_sub(2).map_or(0.0, |column| {
-            let share = figures.confusion[class][answers[column]] as f64
-                / figures.confusion[class].iter().sum::<usize>().max(1) as f64;
-            if answers[column] == class { share } else { -share }
-        })
-    };
-    page.table(&header, (0..k + usize::from(figures.unknown_rows > 0)).map(row), shade);
-
-    page.text("h2", "Known against unknown");
-    let best: Vec<f32> = (0..predictions.len()).map(|i| predictions.scores(i)[argmax(predictions.scores(i))]).collect();
-    let [low, high] = [0.01, 0.995].map(|q| f64::from(plain_quantile(best.iter().copied(), q)));
-    let range = [(2.0 * low).floor().min(-1.0) / 2.0, (2.0 * high).ceil().max(1.0) / 2.0];
-    let width = (range[1] - range[0]) / 40.0;
-    let histogram = |known: bool| {
-        let (own, mut bins): (Vec<usize>, _) =
-            ((0..best.len()).filter(|&i| truth[i].is_some() == known).collect(), [0.0; 40]);
-        own.iter().for_each(|&i| {
-            bins[(((f64::from(best[i]) - range[0]) / width) as usize).min(39)] += 100.0 / own.len() as f64
-        });
-        let steps =
-            (0..80).map(|at: usize| [range[0] + width * at.div_ceil(2) as f64, bins[at / 2]]).collect::<Vec<_>>();
-        (!own.is_empty()).then_some((if known { "known classes" } else { "classes never seen" }, steps))
-    };
-    let lines: Vec<_> = [true, false].into_iter().filter_map(histogram).collect();
-    let top = lines.iter().flat_map(|line| &line.1).map(|point| point[1]).fold(0.0, f64::max);
-    page.chart(Chart {
-        axes: ["best score", "% of rows"],
-        ranges: [range, [0.0, 4.0 * (top / 4.0).ceil()]],
-        lines,
-        threshold: predictions.rejects(),
-    });
-
-    page.text("h2", "The worst mistakes");
-    // A wrong class is the worse the more it leads the right one, or the threshold; a wrong rejection, the lower it scores.
-    let badness = |i: usize| match (predictions.class(i), truth[i]) {
-        (None, _) => -best[i],
-        (_, None) => best[i],
-        (_, Some(class)) => best[i] - predictions.scores(i)[class].max(0.0),
-    };
-    let mut wrong: Vec<usize> = (0..best.len()).filter(|&i| predictions.class(i) != truth[i]).collect();
-    wrong.sort_by(|&a, &b| badness(b).total_cmp(&badness(a)));
+    let measures = figures.summary(predictions.rejects()).into_iter();
+    let measures = measures.map(|(name, share)| vec![Cell::plain(name), Cell::plain(percent(share))]);
     let (answered, rejected): (Vec<usize>, Vec<usize>) =
-        wrong.into_iter().partition(|&i| predictions.class(i).is_some());
-    for (heading, rows) in [("Given a wrong class", answered), ("Rejected, though known", rejected)] {
-        page.text("h3", &format!("{heading}: {}", rows.len()));
-        let (some, answer) =
-            (&rows[..rows.len().min(GALLERY)], |i: usize| predictions.label(i).unwrap_or("(rejected)"));
-        if files.is_empty() && !some.is_empty() {
-            let row = |&i: &usize| {
-                vec![(i + 1).to_string(), labels.get(i).into(), answer(i).into(), format!("{:.2}", best[i])]
-            };
-            page.table(&["Row", "True class", "Answer", "Score"], some.iter().map(row), |_, _| 0.0);
+        rows.mistakes().into_iter().partition(|&row| predictions.class(row).is_some());
+    let body = html! {
+        p { (figures.rows) " rows, " (figures.unknown_rows) " of them of classes that the model never saw." }
+        (table(&["Measure", ""], measures))
+        h2 { "Confusion matrix" }
+        (confusion_matrix(predictions, &figures))
+        h2 { "Known against unknown" }
+        (rows.histograms().figure())
+        h2 { "The worst mistakes" }
+        h3 { "Given a wrong class: " (answered.len()) }
+        (rows.gallery(&answered)?)
+        h3 { "Rejected, though known: " (rejected.len()) }
+        (rows.gallery(&rejected)?)
+    };
+    Ok(document(title, body))
+}
+
+/// The position after the last class stands for "never seen" among the rows, and for "rejected" among the columns.
+fn confusion_matrix(predictions: &Predictions, figures: &Evaluation) -> Markup {
+    let classes = predictions.classes();
+    let mut answers: Vec<usize> = if classes.len() <= MOST_CLASSES { (0..classes.len()).collect() } else { vec![] };
+    if predictions.rejects() {
+        answers.push(classes.len());
+    }
+    let name = |class: usize, otherwise: &'static str| classes.get(class).map_or(otherwise, |name| name);
+    let mut header = vec!["true \\ answer", "AP"];
+    header.extend(answers.iter().map(|&class| name(class, REJECTED)));
+
+    let row = |class: usize| {
+        let ap = figures.ap.get(class).copied().flatten();
+        let total = figures.confusion[class].iter().sum::<usize>().max(1);
+        let mut cells = vec![Cell::plain(name(class, "(never seen)")), Cell::plain(percent(ap))];
+        for &answer in &answers {
+            let count = figures.confusion[class][answer];
+            let share = count as f64 / total as f64;
+            cells.push(Cell {
+                text: if count > 0 { count.to_string() } else { String::new() },
+                shade: if answer == class { share } else { -share },
+            });
         }
-        for (&i, file) in some.iter().filter_map(|i| Some((i, files.get(*i)?))) {
-            let image = images::read(file)?;
-            let [w, h] = image.size().map(|side| side as f64);
-            let thumbnail = image.region(Rect::around([w / 2.0, h / 2.0], w.min(h), w.min(h)), [THUMBNAIL; 2]);
-            page.picture(
-                &thumbnail,
-                &format!("{} as {} ({:.2}), {}", labels.get(i), answer(i), best[i], file_name(file)),
-            )?;
+        cells
+    };
+    let row_count = classes.len() + usize::from(figures.unknown_rows > 0);
+    table(&header, (0..row_count).map(row))
+}
+
+struct ScoredRows<'a> {
+    predictions: &'a Predictions,
+    labels: &'a Labels,
+    files: &'a [PathBuf],
+    /// Each row's class, if the model knows it.
+    truth: Vec<Option<usize>>,
+    /// Each row's best score.
+    best: Vec<f32>,
+}
+
+impl ScoredRows<'_> {
+    fn histograms(&self) -> Chart {
+        let [low, high] = SHOWN_QUANTILES.map(|q| f64::from(plain_quantile(self.best.iter().copied(), q)));
+        // The axis ends on halves, and always shows the threshold.
+        let across = Axis {
+            name: "best score",
+            low: (2.0 * low).floor().min(-1.0) / 2.0,
+            high: (2.0 * high).ceil().max(1.0) / 2.0,
+        };
+        let mut lines = Vec::new();
+        for (name, known) in [("known classes", true), ("classes never seen", false)] {
+            let rows = (0..self.best.len()).filter(|&row| self.truth[row].is_some() == known);
+            let scores: Vec<f32> = rows.map(|row| self.best[row]).collect();
+            if !scores.is_empty() {
+                lines.push(Line { name, points: histogram(&scores, &across) });
+            }
+        }
+        let tallest = lines.iter().flat_map(|line| &line.points).map(|&[_, height]| height).fold(0.0, f64::max);
+        let high = (tallest.ceil() as usize).next_multiple_of(DIVISIONS) as f64;
+        let up = Axis { name: "% of rows", low: 0.0, high };
+        Chart { across, up, lines, marks_threshold: self.predictions.rejects() }
+    }
+
+    /// A wrong class is the worse the more it leads the right one, or the threshold. A wrong rejection is the worse
+    /// the lower it scores.
+    fn badness(&self, row: usize) -> f32 {
+        match (self.predictions.class(row), self.truth[row]) {
+            (None, _) => -self.best[row],
+            (_, None) => self.best[row],
+            (_, Some(class)) => self.best[row] - self.predictions.scores(row)[class].max(0.0),
         }
     }
-    Ok(page.finish())
+
+    /// The rows that are answered wrongly, worst first.
+    fn mistakes(&self) -> Vec<usize> {
+        let is_wrong = |&row: &usize| self.predictions.class(row) != self.truth[row];
+        let mut wrong: Vec<usize> = (0..self.best.len()).filter(is_wrong).collect();
+        wrong.sort_by(|&a, &b| self.badness(b).total_cmp(&self.badness(a)));
+        wrong
+    }
+
+    fn gallery(&self, rows: &[usize]) -> Result<Markup> {
+        let shown = &rows[..rows.len().min(GALLERY)];
+        let answer = |row: usize| self.predictions.label(row).unwrap_or(REJECTED);
+        if self.files.is_empty() && !shown.is_empty() {
+            let cells = |&row: &usize| {
+                let score = format!("{:.2}", self.best[row]);
+                vec![
+                    Cell::plain(row + 1),
+                    Cell::plain(self.labels.get(row)),
+                    Cell::plain(answer(row)),
+                    Cell::plain(score),
+                ]
+            };
+            return Ok(table(&["Row", "True class", "Answer", "Score"], shown.iter().map(cells)));
+        }
+        let caption = |row: usize| {
+            let file = file_name(&self.files[row]);
+            format!("{} as {} ({:.2}), {file}", self.labels.get(row), answer(row), self.best[row])
+        };
+        Ok(html! { @for &row in shown { (thumbnail(&self.files[row], &caption(row))?) } })
+    }
+}
+
+/// The outline of the bars, in percent. Scores beyond the axis count in the bins at its ends.
+fn histogram(scores: &[f32], axis: &Axis) -> Vec<[f64; 2]> {
+    let width = (axis.high - axis.low) / BINS as f64;
+    let mut heights = [0.0; BINS];
+    for &score in scores {
+        let bin = ((f64::from(score) - axis.low) / width) as usize;
+        heights[bin.min(BINS - 1)] += 100.0 / scores.len() as f64;
+    }
+    let top_of_bar = |bin: usize| [bin, bin + 1].map(|edge| [axis.low + width * edge as f64, heights[bin]]);
+    (0..BINS).flat_map(top_of_bar).collect()
+}
+
+/// The largest square in the photo's middle.
+fn thumbnail(file: &Path, caption: &str) -> Result<Markup> {
+    let image = images::read(file)?;
+    let [width, height] = image.size().map(|side| side as f64);
+    let side = width.min(height);
+    let square = Rect::around([width / 2.0, height / 2.0], side, side);
+    picture(&image.region(square, [THUMBNAIL; 2]), caption)
 }

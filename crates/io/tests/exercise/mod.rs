@@ -6,7 +6,7 @@ use polycone_io::model::Model;
 use polycone_io::stored::seal;
 use polycone_io::tables::{TableFormat, TableOptions};
 use polycone_learn::{Matrix, Monitor, Rows};
-use polycone_vision::detector::DetectOptions;
+use polycone_vision::detect::DetectOptions;
 use polycone_vision::metrics::{coco, fddb, uiuc, voc};
 use std::path::Path;
 

@@ -15,6 +15,8 @@ pub struct Slab {
 }
 
 impl Slab {
+    /// What [`best_fitting_hyperplane`] trains its positives into. Negatives are pushed 1 below it.
+    pub const OF_POSITIVES: Self = Self::about_zero(HALF_WIDTH);
     /// What [`best_fitting_hyperplane`] accepts: it reaches halfway to the negatives' margin.
     pub const BEST_FITTING: Self = Self::about_zero(HALF_WIDTH + 0.5);
 

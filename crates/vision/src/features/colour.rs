@@ -12,7 +12,18 @@ use polycone_learn::kernel;
 pub const CHANNELS: usize = 16;
 const HUES: usize = 10;
 /// The largest value of a hue channel, and of a brightness channel.
-const PEAKS: [f32; 2] = [0.5, 0.25];
+const HUE_PEAK: f32 = 0.5;
+const BRIGHTNESS_PEAK: f32 = 0.25;
+/// The chroma at which a hue channel reaches half its peak is this share of the brightness, and this many levels more.
+const HALF_CHROMA_SHARE: f32 = 0.3;
+const HALF_CHROMA_FLOOR: f32 = 10.0;
+/// The brightness bands run from black at 0 to white at this position.
+const LAST_BAND: f32 = 5.0;
+/// A band falls by this much for each band's distance, so that neighbours overlap.
+const BAND_SLOPE: f32 = 0.67;
+/// The position of the hue channels among the bands: too far off to respond.
+const NO_BAND: f32 = -9.0;
+const SIN_60: f32 = 0.866;
 
 kernel! {
     /// Writes each cell's channels at the start of its `stride` bytes.
@@ -21,7 +32,7 @@ kernel! {
         let angle = |k: usize| k as f32 * std::f32::consts::TAU / HUES as f32;
         let cosines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).cos() } else { 0.0 });
         let sines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).sin() } else { 0.0 });
-        let bands = f32x16::from_fn(simd, |k| if k < HUES { -9.0 } else { (k - HUES) as f32 });
+        let bands = f32x16::from_fn(simd, |k| if k < HUES { NO_BAND } else { (k - HUES) as f32 });
         let mut columns = vec![0u16; 4 * width];
         for row in 0..height / cell {
             columns.fill(0);
@@ -34,12 +45,13 @@ kernel! {
                     (0..4).for_each(|c| sums[c] += u32::from(column[c]));
                 }
                 let [r, g, b, _] = sums.map(|sum| sum as f32 / (cell * cell) as f32);
-                let (brightness, red, green) = ((r + g + b) / 3.0, r - 0.5 * (g + b), 0.866 * (g - b));
+                let (brightness, red, green) = ((r + g + b) / 3.0, r - 0.5 * (g + b), SIN_60 * (g - b));
                 // Dividing by the chroma too compresses strong colours, and keeps the value below its peak.
-                let scale = PEAKS[0] * UNIT / ((red * red + green * green).sqrt() + 0.3 * brightness + 10.0);
+                let chroma = (red * red + green * green).sqrt();
+                let scale = HUE_PEAK * UNIT / (chroma + HALF_CHROMA_SHARE * brightness + HALF_CHROMA_FLOOR);
                 let hue = (cosines * (red * scale) + sines * (green * scale)).max(0.0);
-                let band = (1.0 - (bands - brightness * (5.0 / 255.0)).abs() * 0.67).max(0.0);
-                let values: u32x16<S> = band.mul_add(PEAKS[1] * UNIT, hue + 0.5).to_int::<i32x16<S>>().bitcast();
+                let band = (1.0 - (bands - brightness * (LAST_BAND / 255.0)).abs() * BAND_SLOPE).max(0.0);
+                let values: u32x16<S> = band.mul_add(BRIGHTNESS_PEAK * UNIT, hue + 0.5).to_int::<i32x16<S>>().bitcast();
                 let (low, high) = values.split();
                 let (low, high) = low.relaxed_narrow(high).split();
                 low.relaxed_narrow(high).store_slice(&mut out[..CHANNELS]);

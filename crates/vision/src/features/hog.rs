@@ -13,7 +13,10 @@ use fearless_simd::{f32x4, f32x8, f32x16, i32x8, i32x16, u8x32, u32x16};
 use polycone_learn::kernel;
 
 pub const CHANNELS: usize = 32;
-const BINS: usize = 18;
+/// The directions of gradient, without their sign and with it.
+pub const DIRECTIONS: usize = 9;
+const BINS: usize = 2 * DIRECTIONS;
+/// The most that one direction counts for, once normalised.
 const CLIP: f32 = 0.2;
 /// `1/√18`.
 const ENERGY_WEIGHT: f32 = 0.235_702_26;
@@ -87,11 +90,15 @@ fn gradients<S: Simd, const COLOURS: usize>(simd: S, rows: &[Planes; 3], sizes: 
             let y = f32x8::load_array_ref(simd, &below[k]) - f32x8::load_array_ref(simd, &above[k]);
             let size = x.mul_add(x, y * y);
             let stronger = size.simd_gt(most);
-            (dx, dy, most) = if colour == 0 {
-                (x, y, size)
+            if colour == 0 {
+                dx = x;
+                dy = y;
+                most = size;
             } else {
-                (stronger.select(x, dx), stronger.select(y, dy), size.max(most))
-            };
+                dx = stronger.select(x, dx);
+                dy = stronger.select(y, dy);
+                most = size.max(most);
+            }
         }
         let mut bin = i32x8::splat(simd, 0);
         for border in BORDERS {
@@ -140,7 +147,7 @@ kernel! {
             }
             if (y + half + 1) % cell == 0 || y + 1 == height {
                 let below = (y + half) / cell;
-                for (row, corner) in [(below.wrapping_sub(1), 0), (below, 2)].into_iter().filter(|side| side.0 < rows) {
+                for (row, corner) in [(below.wrapping_sub(1), 0), (below, 2)].into_iter().filter(|&(row, _)| row < rows) {
                     for (cell, pair) in cells[row * cols..][..cols].iter_mut().zip(tiles.windows(2)) {
                         for bin in 0..BINS {
                             cell[bin] += pair[0][bin][corner + 1] + pair[1][bin][corner];
@@ -151,8 +158,8 @@ kernel! {
             }
         }
         for cell in &mut cells {
-            for bin in 0..9 {
-                cell[BINS + bin] = cell[bin] + cell[bin + 9];
+            for bin in 0..DIRECTIONS {
+                cell[BINS + bin] = cell[bin] + cell[bin + DIRECTIONS];
             }
         }
         cells

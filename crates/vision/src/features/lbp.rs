@@ -14,9 +14,12 @@ const NORM: f32 = 0.5;
 /// Where each bit's neighbour is in the 3×3 square, clockwise from the top.
 const NEIGHBOURS: [(usize, usize); 8] = [(1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1), (0, 0)];
 
+/// The channel of all patterns with more than one run.
+const NOT_UNIFORM: u8 = 58;
+
 /// Each pattern's channel.
 const BINS: [u8; 256] = {
-    let (mut bins, mut next, mut pattern) = ([58; 256], 0, 0);
+    let (mut bins, mut next, mut pattern) = ([NOT_UNIFORM; 256], 0, 0);
     while pattern < 256 {
         if (pattern as u8 ^ (pattern as u8).rotate_left(1)).count_ones() <= 2 {
             bins[pattern] = next;

@@ -1,22 +1,44 @@
 //! Feature maps: from an image to a grid of cells, each a run of 8-bit channels.
 
 mod colour;
+mod handcrafted;
 mod hog;
 mod lbp;
 mod network;
 mod sift;
-pub(crate) mod vocabulary;
+pub mod vocabulary;
 
+pub use handcrafted::{Features, Handcrafted};
+pub(crate) use hog::{CHANNELS as HOG_CHANNELS, DIRECTIONS as HOG_DIRECTIONS};
 pub(crate) use network::NetworkMap;
 pub use network::{Backbone, Network};
 
 use crate::Result;
 use crate::image::View;
+use polycone_learn::{kernels, require};
 
 /// The byte that stands for a feature value of 1.
 pub const UNIT: f32 = 500.0;
+/// The byte in the spare channel that marks a cell beyond the image's edge.
+const OUTSIDE_MARK: u8 = 128;
+/// The scanner takes this many channels at a time.
+const CHANNELS_TOGETHER: usize = 16;
+
+/// What a feature map's cells cost, which sets how finely a detector searches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cost {
+    /// A few operations a pixel, as for HOG. A cell sees little beyond itself.
+    Low,
+    /// Thousands of operations a pixel, as for a neural network. A cell sees far beyond itself.
+    High,
+}
 
 /// Turns images into cells. One pyramid and one scanner serve every such map.
+///
+/// Implement it for features of your own, and train on them with
+/// [`DetectorParams::fit_on`](crate::detect::DetectorParams::fit_on). A byte of 250 stands for a value of ½, and the
+/// default C suits cells whose values have a length of about 1.
 pub trait FeatureMap: Sync {
     /// The side of a cell in pixels; even.
     fn cell(&self) -> usize;
@@ -30,95 +52,45 @@ pub trait FeatureMap: Sync {
     /// Writes the cells of `image`, whose sides are whole numbers of cells, row by row.
     fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()>;
 
-    /// The cell that stands for anything beyond the image's edge.
-    fn outside(&self) -> Vec<u8>;
-
-    /// For each channel, the one that takes its value when the image is mirrored left to right.
-    fn mirror(&self) -> Vec<usize>;
-}
-
-/// What a cell describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
-#[strum(serialize_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Features {
-    /// Felzenszwalb's 31 gradient channels.
-    Hog,
-    /// HOG and a histogram of uniform local binary patterns.
-    #[strum(serialize = "hog+lbp")]
-    HogLbp,
-    /// HOG and the cell's hue and brightness.
-    #[strum(serialize = "hog+colour")]
-    HogColour,
-    /// All three.
-    #[strum(serialize = "hog+lbp+colour")]
-    HogLbpColour,
-}
-polycone_learn::impl_names!(Features, "feature set");
-
-/// The hand-made features at one cell size: HOG first, then LBP, then colour.
-#[derive(Clone, Copy, Debug)]
-pub struct Handcrafted {
-    features: Features,
-    cell: usize,
-}
-
-impl Handcrafted {
-    /// The map with square cells of `cell` pixels, an even number.
-    pub fn new(features: Features, cell: usize) -> Self {
-        Self { features, cell }
-    }
-
-    fn has_lbp(&self) -> bool {
-        matches!(self.features, Features::HogLbp | Features::HogLbpColour)
-    }
-
-    fn has_colour(&self) -> bool {
-        matches!(self.features, Features::HogColour | Features::HogLbpColour)
-    }
-}
-
-impl FeatureMap for Handcrafted {
-    fn cell(&self) -> usize {
-        self.cell
-    }
-
-    fn channels(&self) -> usize {
-        hog::CHANNELS + usize::from(self.has_lbp()) * lbp::CHANNELS + usize::from(self.has_colour()) * colour::CHANNELS
-    }
-
-    fn reach(&self) -> usize {
-        2
-    }
-
-    fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()> {
-        let stride = self.channels();
-        hog::compute(image, self.cell, stride, cells);
-        if self.has_lbp() {
-            lbp::compute(image, self.cell, stride, &mut cells[hog::CHANNELS..]);
-        }
-        if self.has_colour() {
-            colour::compute(image, self.cell, stride, &mut cells[stride - colour::CHANNELS..]);
-        }
-        Ok(())
-    }
-
-    /// HOG's spare channel marks it, so that a template learns what being cut by the border costs.
+    /// The cell that stands for anything beyond the image's edge; zeros by default.
     fn outside(&self) -> Vec<u8> {
-        (0..self.channels()).map(|channel| if channel == hog::CHANNELS - 1 { 128 } else { 0 }).collect()
+        vec![0; self.channels()]
     }
 
-    fn mirror(&self) -> Vec<usize> {
-        let patterns = lbp::mirror().into_iter().filter(|_| self.has_lbp()).map(|bin| hog::CHANNELS + bin);
-        let mut channels: Vec<usize> = (0..hog::CHANNELS).map(hog::mirror).chain(patterns).collect();
-        channels.extend(channels.len()..self.channels());
-        channels
+    /// For each channel, the one that takes its value when the image is mirrored left to right. By default there is
+    /// no such permutation, and training mirrors the photos where it wants to.
+    fn mirror(&self) -> Option<Vec<usize>> {
+        None
     }
+
+    /// What its cells cost; little by default.
+    fn cost(&self) -> Cost {
+        Cost::Low
+    }
+}
+
+/// Refuses a map from outside that breaks the trait's rules.
+pub(crate) fn check_map(map: &dyn FeatureMap) -> Result<()> {
+    let cell = map.cell();
+    require!(cell > 0 && cell.is_multiple_of(2), Setting, "a feature map's cell must be even, not {cell}");
+    let channels = map.channels();
+    let is_aligned = channels > 0 && channels.is_multiple_of(CHANNELS_TOGETHER);
+    require!(is_aligned, Setting, "a feature map's channels must be a multiple of {CHANNELS_TOGETHER}, not {channels}");
+    require!(map.outside().len() == channels, Setting, "a feature map's outside cell must have {channels} channels");
+    let mut mirror = mirror_or_identity(map);
+    mirror.sort_unstable();
+    require!(mirror.into_iter().eq(0..channels), Setting, "a feature map's mirror must list each channel once");
+    Ok(())
+}
+
+/// A map's permutation under mirroring. The identity stands in where it has none, and no template is then mirrored.
+pub(crate) fn mirror_or_identity(map: &dyn FeatureMap) -> Vec<usize> {
+    map.mirror().unwrap_or_else(|| (0..map.channels()).collect())
 }
 
 /// Scales to unit length; zeros stay as they are.
 pub(crate) fn unit_length(values: &mut [f32]) {
-    let scale = 1.0 / polycone_learn::kernels::dot(values, values).sqrt().max(1e-20);
+    let scale = 1.0 / kernels::norm(values).max(1e-20);
     values.iter_mut().for_each(|value| *value *= scale);
 }
 
@@ -156,7 +128,7 @@ pub(crate) mod tests {
             map.compute(image.view(), &mut cells).unwrap();
             cells
         });
-        assert!(mirrored(&a, 7, &map.mirror()).iter().zip(&b).all(|(a, b)| a.abs_diff(*b) <= 1));
+        assert!(mirrored(&a, 7, &map.mirror().unwrap()).iter().zip(&b).all(|(a, b)| a.abs_diff(*b) <= 1));
         assert_ne!(a, b);
     }
 }

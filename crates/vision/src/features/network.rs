@@ -1,20 +1,29 @@
 //! A frozen neural network as a feature map. The network itself comes from outside this crate.
 
-use super::{FeatureMap, Features, Handcrafted, UNIT};
+use super::handcrafted::{Features, Handcrafted};
+use super::{Cost, FeatureMap, UNIT, unit_length};
 use crate::image::View;
-use crate::{Error, Image, Result};
+use crate::{Image, Result};
 use polycone_learn::pca::Axes;
-use polycone_learn::{Matrix, Monitor, Row, require, stats};
+use polycone_learn::{Matrix, Monitor, Row, refuse, require};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The bytes in a cell. The last one marks cells beyond the image's edge.
 const CHANNELS: usize = 160;
+/// The byte for a coordinate of zero.
+const ZERO: u8 = 128;
 /// A projected cell's leading coordinates reach about ½; this makes that fill a byte.
 const GAIN: f32 = 0.6;
 /// The weight of the hand-made features beside the network's.
 const DETAIL: f32 = 1.4;
+/// The smallest cell of those features, in pixels.
+const LEAST_DETAIL_CELL: usize = 4;
+/// The side, in cells, of the images that the axes are learned from.
+const SAMPLE_CELLS: usize = 14;
+/// The cells that are projected at a time.
+const BLOCK: usize = 24;
 
 /// Runs a network.
 pub trait Network: Send + Sync {
@@ -55,6 +64,12 @@ impl Backbone {
         Self { name, sha256, network: Some(network) }
     }
 
+    /// As a model file has it: named, but not yet found.
+    #[doc(hidden)]
+    pub fn named(name: String, sha256: String) -> Self {
+        Self { name, sha256, network: None }
+    }
+
     /// `resnet18`, `resnet50`, `dinov2`, or the name of the weights' file.
     pub fn name(&self) -> &str {
         &self.name
@@ -65,12 +80,59 @@ impl Backbone {
         &self.sha256
     }
 
-    pub(crate) fn network(&self, monitor: Monitor<'_>) -> Result<&dyn Network> {
-        let missing = || {
-            Error::Data(format!("the model needs the network {:?}, and this build of polycone runs none", self.name))
+    /// The network, ready to run.
+    #[doc(hidden)]
+    pub fn network(&self, monitor: Monitor<'_>) -> Result<&dyn Network> {
+        let Some(network) = self.network.as_deref() else {
+            refuse!(Data, "the model needs the network {:?}, and this build of polycone runs none", self.name);
         };
-        let network = self.network.as_deref().ok_or_else(missing)?;
-        network.prepare(monitor).map(|()| network)
+        network.prepare(monitor)?;
+        Ok(network)
+    }
+}
+
+/// An image's cells before they are projected, row by row.
+struct WideCells {
+    values: Vec<f32>,
+    channels: usize,
+}
+
+impl WideCells {
+    /// The network's cells, each at unit length.
+    fn new(network: &dyn Network, image: View<'_>, cell: usize) -> Result<Self> {
+        let mut values = network.cells(image)?;
+        let count = (image.size[0] / cell) * (image.size[1] / cell);
+        let is_a_grid = !values.is_empty() && values.len().is_multiple_of(count);
+        require!(is_a_grid, Data, "the network did not give one cell for each {cell} pixels");
+        let channels = values.len() / count;
+        values.chunks_mut(channels).for_each(unit_length);
+        Ok(Self { values, channels })
+    }
+
+    /// Adds to each cell the HOG and colour of its four quarters, or of the whole where it cannot be quartered. A
+    /// network is vague about small objects, and those are not; on large ones that vary they only distract.
+    fn with_detail(self, image: View<'_>, cell: usize) -> Result<Self> {
+        let suits = |&side: &usize| side >= LEAST_DETAIL_CELL && side.is_multiple_of(2) && cell.is_multiple_of(side);
+        let Some(fine_cell) = [cell / 2, cell].into_iter().find(suits) else {
+            return Ok(self);
+        };
+        let map = Handcrafted::new(Features::HogColour, fine_cell);
+        let fine = map.cells_of(image)?;
+        let fine_a_side = cell / fine_cell;
+        let bytes_a_line = fine_a_side * map.channels();
+        let gain = DETAIL / (fine_a_side as f32 * UNIT);
+        let cols = image.size[0] / cell;
+
+        let mut values = Vec::with_capacity(self.values.len() + fine.len());
+        for (k, own) in self.values.chunks(self.channels).enumerate() {
+            values.extend_from_slice(own);
+            let first_line = k / cols * fine_a_side;
+            for line in first_line..first_line + fine_a_side {
+                let bytes = &fine[(line * cols + k % cols) * bytes_a_line..][..bytes_a_line];
+                values.extend(bytes.iter().map(|&byte| gain * f32::from(byte)));
+            }
+        }
+        Ok(Self { values, channels: self.channels + fine_a_side * bytes_a_line })
     }
 }
 
@@ -81,43 +143,9 @@ pub struct NetworkMap<'a> {
     axes: &'a Axes,
 }
 
-/// The network's cells at unit length, and their channels.
-fn unit_cells(network: &dyn Network, image: View<'_>, cell: usize) -> Result<(Vec<f32>, usize)> {
-    let (mut values, count) = (network.cells(image)?, image.size[0] / cell * (image.size[1] / cell));
-    require!(
-        !values.is_empty() && values.len().is_multiple_of(count),
-        Data,
-        "the network did not give one cell for each {cell} pixels"
-    );
-    let channels = values.len() / count;
-    values.chunks_mut(channels).for_each(super::unit_length);
-
-    Ok((values, channels))
-}
-
-/// Adds to each cell the HOG and colour of its four quarters, or of the whole where it cannot be quartered. A network is
-/// vague about small objects, and those are not; on large ones that vary they only distract.
-fn with_detail((values, channels): (Vec<f32>, usize), image: View<'_>, cell: usize) -> Result<(Vec<f32>, usize)> {
-    let count = values.len() / channels;
-    let Some(fine) =
-        [cell / 2, cell].into_iter().find(|&side| side >= 4 && side.is_multiple_of(2) && cell.is_multiple_of(side))
-    else {
-        return Ok((values, channels));
-    };
-    let (map, split, cols) = (Handcrafted::new(Features::HogColour, fine), cell / fine, image.size[0] / cell);
-    let (run, gain) = (split * map.channels(), DETAIL / (split as f32 * UNIT));
-    let (mut bytes, mut all) = (vec![0; count * split * run], Vec::with_capacity(count * (channels + split * run)));
-    map.compute(image, &mut bytes)?;
-    for (k, deep) in values.chunks(channels).enumerate() {
-        all.extend_from_slice(deep);
-        for line in k / cols * split..(k / cols + 1) * split {
-            all.extend(bytes[(line * cols + k % cols) * run..][..run].iter().map(|&byte| gain * f32::from(byte)));
-        }
-    }
-    Ok((all, channels + split * run))
-}
-
 impl<'a> NetworkMap<'a> {
+    pub const COST: Cost = Cost::High;
+
     pub fn new(backbone: &'a Backbone, axes: &'a Axes, monitor: Monitor<'_>) -> Result<Self> {
         let network = backbone.network(monitor)?;
         Ok(Self { network, cell: network.stride()?, axes })
@@ -127,16 +155,16 @@ impl<'a> NetworkMap<'a> {
     pub fn axes(backbone: &Backbone, images: &[Image], detailed: bool, monitor: Monitor<'_>) -> Result<Axes> {
         let network = backbone.network(monitor)?;
         let cell = network.stride()?;
-        let cells = |image: &Image| {
+        let cells_of = |image: &Image| {
             monitor.check()?;
-            let image = image.resized([14 * cell; 2]);
-            let cells = unit_cells(network, image.view(), cell)?;
-            if detailed { with_detail(cells, image.view(), cell) } else { Ok(cells) }
+            let image = image.resized([SAMPLE_CELLS * cell; 2]);
+            let cells = WideCells::new(network, image.view(), cell)?;
+            if detailed { cells.with_detail(image.view(), cell) } else { Ok(cells) }
         };
-        let (values, widths): (Vec<Vec<f32>>, Vec<usize>) = images.par_iter().map(cells).collect::<Result<_>>()?;
-        let rows = Matrix::dense(values.concat(), widths.first().copied().unwrap_or(0))?;
-        let ones = vec![1.0; polycone_learn::Rows::len(&rows)];
-        Axes::fit(&rows, &ones, stats::mean(&rows, &ones), CHANNELS - 1, monitor)
+        let samples: Vec<WideCells> = images.par_iter().map(cells_of).collect::<Result<_>>()?;
+        let channels = samples.first().map_or(0, |cells| cells.channels);
+        let values: Vec<f32> = samples.into_iter().flat_map(|cells| cells.values).collect();
+        Axes::fit_plain(&Matrix::dense(values, channels)?, CHANNELS - 1, monitor)
     }
 
     /// The bytes in a cell, if stored axes are whole.
@@ -160,31 +188,37 @@ impl FeatureMap for NetworkMap<'_> {
     }
 
     fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()> {
-        let (plain, stride) = (unit_cells(self.network, image, self.cell)?, self.axes.stride());
+        let mut wide = WideCells::new(self.network, image, self.cell)?;
         // The axes' width tells whether they were learned with detail.
-        let (values, channels) =
-            if self.axes.centre.len() > plain.1 { with_detail(plain, image, self.cell)? } else { plain };
+        if self.axes.centre.len() > wide.channels {
+            wide = wide.with_detail(image, self.cell)?;
+        }
+        let channels = wide.channels;
         require!(self.axes.centre.len() == channels, Model, "it was not trained on this network's {channels} channels");
 
-        let (rows, mut scratch, mut along): (Vec<Row<'_>>, _, _) =
-            (values.chunks(channels).map(Row::Dense).collect(), Vec::new(), vec![0.0; 24 * stride]);
-        for (rows, cells) in rows.chunks(24).zip(cells.chunks_mut(24 * CHANNELS)) {
-            self.axes.project_block(rows, &mut scratch, &mut along, &mut [0.0; 24]);
+        let rows: Vec<Row<'_>> = wide.values.chunks(channels).map(Row::Dense).collect();
+        let stride = self.axes.stride();
+        let mut scratch = Vec::new();
+        let mut coordinates = vec![0.0; BLOCK * stride];
+        for (rows, cells) in rows.chunks(BLOCK).zip(cells.chunks_mut(BLOCK * CHANNELS)) {
+            self.axes.project_block(rows, &mut scratch, &mut coordinates, &mut [0.0; BLOCK]);
             for (k, cell) in cells.chunks_mut(CHANNELS).enumerate() {
-                cell.iter_mut()
-                    .zip(&along[k * stride..][..self.axes.rank])
-                    .for_each(|(byte, p)| *byte = (128.5 + GAIN * UNIT * p) as u8);
+                for (byte, coordinate) in cell.iter_mut().zip(&coordinates[k * stride..][..self.axes.rank]) {
+                    *byte = (f32::from(ZERO) + 0.5 + GAIN * UNIT * coordinate) as u8;
+                }
             }
         }
         Ok(())
     }
 
     fn outside(&self) -> Vec<u8> {
-        (0..CHANNELS).map(|channel| if channel < self.axes.rank || channel == CHANNELS - 1 { 128 } else { 0 }).collect()
+        let mut cell = vec![0; CHANNELS];
+        cell[..self.axes.rank].fill(ZERO);
+        cell[CHANNELS - 1] = super::OUTSIDE_MARK;
+        cell
     }
 
-    /// No permutation mirrors these cells, so training mirrors the photos and never uses this one.
-    fn mirror(&self) -> Vec<usize> {
-        (0..CHANNELS).collect()
+    fn cost(&self) -> Cost {
+        Self::COST
     }
 }

@@ -8,9 +8,17 @@ use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
 use polycone_learn::{kernel, kernels};
 
+/// The values in a descriptor.
 pub const WIDTH: usize = 128;
+/// The side of a bin, and of a patch of 4×4 bins, in pixels.
 const BIN: usize = 6;
+pub const PATCH: usize = 4 * BIN;
+/// The pixels between neighbouring patches.
 const STEP: usize = 4;
+/// The most that one value counts for, as a share of the descriptor's length.
+const CLIP: f32 = 0.2;
+/// What red, green and blue count for in brightness (ITU-R BT.601).
+const LUMA: [f32; 3] = [0.299, 0.587, 0.114];
 /// A patch whose gradients are typically below half a grey level is flat.
 const FLAT: f32 = 0.5 * (4 * BIN * BIN) as f32;
 
@@ -26,7 +34,7 @@ fn votes(image: &Image) -> Vec<[f32; 8]> {
     let [width, height] = image.size();
     let grey: Vec<f32> = (0..height)
         .flat_map(|y| image.view().row(y))
-        .map(|p| 0.299 * f32::from(p[0]) + 0.587 * f32::from(p[1]) + 0.114 * f32::from(p[2]))
+        .map(|p| LUMA[0] * f32::from(p[0]) + LUMA[1] * f32::from(p[1]) + LUMA[2] * f32::from(p[2]))
         .collect();
     let vote = |(x, y): (usize, usize)| {
         let dx = 0.5 * (grey[y * width + (x + 1).min(width - 1)] - grey[y * width + x.saturating_sub(1)]);
@@ -61,7 +69,7 @@ kernel! {
 
 fn normalise(descriptor: &mut [f32]) {
     let norm = kernels::dot(descriptor, descriptor).sqrt();
-    descriptor.iter_mut().for_each(|value| *value = if norm < FLAT { 0.0 } else { value.min(0.2 * norm) });
+    descriptor.iter_mut().for_each(|value| *value = if norm < FLAT { 0.0 } else { value.min(CLIP * norm) });
     let scale = 1.0 / kernels::dot(descriptor, &[1.0; WIDTH]).max(1e-20);
     descriptor.iter_mut().for_each(|value| *value = (*value * scale).sqrt());
 }
@@ -71,20 +79,19 @@ pub fn dense(image: &Image, scales: usize) -> Descriptors {
     let mut all = Descriptors::default();
     let sizes =
         (0..scales).map(|k| image.size().map(|side| (side as f64 * 0.5f64.powf(k as f64 / 2.0)).round() as usize));
-    for size @ [width, height] in sizes.filter(|size| size.iter().all(|&side| side >= 4 * BIN)) {
+    for size @ [width, height] in sizes.filter(|size| size.iter().all(|&side| side >= PATCH)) {
         let bins = pool(&pool(&votes(&image.resized(size)), width), height);
-        for (left, top) in (0..=height - 4 * BIN)
-            .step_by(STEP)
-            .flat_map(|top| (0..=width - 4 * BIN).step_by(STEP).map(move |left| (left, top)))
-        {
-            let start = all.values.len();
-            for k in 0..16 {
-                all.values.extend_from_slice(
-                    &bins[(top + k / 4 * BIN + BIN / 2) / 2 * (width / 2) + (left + k % 4 * BIN + BIN / 2) / 2],
-                );
+        // Bins are pooled at every other pixel.
+        let bin_at = |left: usize, top: usize| &bins[(top + BIN / 2) / 2 * (width / 2) + (left + BIN / 2) / 2];
+        for top in (0..=height - PATCH).step_by(STEP) {
+            for left in (0..=width - PATCH).step_by(STEP) {
+                let start = all.values.len();
+                for k in 0..16 {
+                    all.values.extend_from_slice(bin_at(left + k % 4 * BIN, top + k / 4 * BIN));
+                }
+                normalise(&mut all.values[start..]);
+                all.centres.push([(left + PATCH / 2) as f32 / width as f32, (top + PATCH / 2) as f32 / height as f32]);
             }
-            normalise(&mut all.values[start..]);
-            all.centres.push([(left + 2 * BIN) as f32 / width as f32, (top + 2 * BIN) as f32 / height as f32]);
         }
     }
     all

@@ -5,7 +5,7 @@ use crate::{Image, Result};
 use polycone_learn::Stage;
 use polycone_learn::gmm::{Components, Mixture};
 use polycone_learn::pca::Axes;
-use polycone_learn::{Matrix, Monitor, Row, kernels, require, stats};
+use polycone_learn::{Matrix, Monitor, kernels, require};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -14,14 +14,22 @@ const PHOTOS: usize = 150;
 const SAMPLES: usize = 60_000;
 /// A Fisher vector's regions: the whole image, and this many horizontal stripes.
 const STRIPES: usize = 3;
+/// However thin a photo is, it is not stretched beyond this.
+const LONGEST_SIDE: usize = 2000;
+/// A stored recipe that asks for more is damaged.
+const MOST_PIXELS: usize = 1 << 22;
+const MOST_SCALES: usize = 16;
 
 /// The sizes of a vocabulary.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Recipe {
     /// Photos are brought to this many pixels first.
     pub pixels: usize,
+    /// Descriptors are taken at this many scales.
     pub scales: usize,
+    /// They are projected on this many axes.
     pub rank: usize,
+    /// The number of visual words.
     pub words: usize,
 }
 
@@ -33,33 +41,29 @@ impl Recipe {
         let [width, height] = image.size().map(|side| side as f64);
         let zoom = (self.pixels as f64 / (width * height)).sqrt();
         sift::dense(
-            &image.resized([width, height].map(|side| ((side * zoom).round() as usize).clamp(24, 2000))),
+            &image
+                .resized([width, height].map(|side| ((side * zoom).round() as usize).clamp(sift::PATCH, LONGEST_SIDE))),
             self.scales,
         )
     }
 }
 
+/// Visual words.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Vocabulary {
-    recipe: Recipe,
-    axes: Axes,
-    mixture: Mixture,
-}
-
-fn project(axes: &Axes, values: &[f32]) -> Vec<f32> {
-    let (rows, mut scratch): (Vec<Row<'_>>, _) = (values.chunks(sift::WIDTH).map(Row::Dense).collect(), Vec::new());
-    let mut out = vec![0.0; rows.len() * axes.stride()];
-    for (rows, out) in rows.chunks(48).zip(out.chunks_mut(48 * axes.stride())) {
-        axes.project_block(rows, &mut scratch, out, &mut [0.0; 48]);
-    }
-    out
+    /// Its sizes.
+    pub recipe: Recipe,
+    /// What descriptors are projected on.
+    pub axes: Axes,
+    /// One component a word.
+    pub mixture: Mixture,
 }
 
 impl Vocabulary {
-    /// Learns from some of `count` images; with `hard`, by k-means.
+    /// Learns from some of `count` images.
     pub fn fit(
         recipe: Recipe,
-        hard: bool,
+        components: Components,
         count: usize,
         image: impl Fn(usize) -> Result<Image> + Sync,
         seed: u64,
@@ -75,20 +79,13 @@ impl Vocabulary {
             task.step().map(|()| rows[..rows.len().min(SAMPLES / picks.len())].concat())
         };
         let values = picks.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
-        let (rows, ones) = (Matrix::dense(&values[..], sift::WIDTH)?, vec![1.0; values.len() / sift::WIDTH]);
-        let axes = Axes::fit(&rows, &ones, stats::mean(&rows, &ones), recipe.rank, monitor)?;
+        let axes = Axes::fit_plain(&Matrix::dense(&values[..], sift::WIDTH)?, recipe.rank, monitor)?;
         require!(axes.rank > 0, Data, "the photos are blank, so they have no visual words");
-        let mixture = Mixture::fit(
-            &project(&axes, &values),
-            axes.stride(),
-            recipe.words,
-            if hard { Components::Hard } else { Components::Gaussian },
-            seed,
-            monitor,
-        )?;
+        let mixture = Mixture::fit(&axes.project_all(&values), axes.stride(), recipe.words, components, seed, monitor)?;
         Ok(Self { recipe, axes, mixture })
     }
 
+    /// The number of words.
     pub fn words(&self) -> usize {
         self.mixture.weights.len()
     }
@@ -96,11 +93,11 @@ impl Vocabulary {
     /// Each descriptor's centre, as shares of the sides, and its nearest word.
     pub fn nearest(&self, image: &Image) -> Vec<([f32; 2], usize)> {
         let all = self.recipe.describe(image);
-        let words = self.mixture.densities().most_likely(&project(&self.axes, &all.values));
+        let words = self.mixture.densities().most_likely(&self.axes.project_all(&all.values));
         all.centres.into_iter().zip(words).collect()
     }
 
-    pub fn fisher_width(&self) -> usize {
+    fn fisher_width(&self) -> usize {
         2 * self.mixture.means.len() * (STRIPES + 1)
     }
 
@@ -108,16 +105,17 @@ impl Vocabulary {
     pub fn fisher(&self, image: &Image) -> Vec<f32> {
         let (all, d, densities) = (self.recipe.describe(image), self.axes.stride(), self.mixture.densities());
         let mut stripes = vec![Vec::new(); STRIPES];
-        for (x, centre) in project(&self.axes, &all.values).chunks(d).zip(&all.centres) {
+        for (x, centre) in self.axes.project_all(&all.values).chunks(d).zip(&all.centres) {
             stripes[((centre[1] * STRIPES as f32) as usize).min(STRIPES - 1)].extend_from_slice(x);
         }
-        let mut regions: Vec<Vec<f32>> =
-            [&Vec::new()].into_iter().chain(&stripes).map(|values| densities.moments(values)).collect();
-        let (whole, stripes) = regions.split_at_mut(1);
-        stripes.iter().for_each(|stripe| kernels::add(stripe, 1.0, &mut whole[0]));
+        let stripes: Vec<Vec<f32>> = stripes.iter().map(|values| densities.moments(values)).collect();
+        let mut whole = densities.moments(&[]);
+        for stripe in &stripes {
+            kernels::add(stripe, 1.0, &mut whole);
+        }
         let Mixture { weights, means, variances } = &self.mixture;
         let mut out = Vec::with_capacity(self.fisher_width());
-        for moments in regions {
+        for moments in [whole].into_iter().chain(stripes) {
             let start = out.len();
             for (c, sums) in moments.chunks(2 * d + 1).enumerate() {
                 let (count, mean, variance, scale) =
@@ -136,8 +134,8 @@ impl Vocabulary {
 
     /// Whether a stored vocabulary is whole.
     pub fn is_whole(&self) -> bool {
-        self.recipe.pixels <= 1 << 22
-            && self.recipe.scales <= 16
+        self.recipe.pixels <= MOST_PIXELS
+            && self.recipe.scales <= MOST_SCALES
             && self.axes.fits(sift::WIDTH)
             && self.mixture.fits(self.axes.stride())
     }
@@ -151,7 +149,8 @@ mod tests {
     fn fisher_vectors_equal_a_naive_encoder() {
         let (image, recipe) =
             (crate::features::tests::noisy(90, 70, 3), Recipe { pixels: 6300, scales: 2, rank: 16, words: 5 });
-        let words = Vocabulary::fit(recipe, false, 1, |_| Ok(image.clone()), 0, Monitor::default()).unwrap();
+        let words =
+            Vocabulary::fit(recipe, Components::Gaussian, 1, |_| Ok(image.clone()), 0, Monitor::default()).unwrap();
         let (all, axes, mixture) = (recipe.describe(&image), words.axes.directions(), &words.mixture);
         let mut naive = vec![vec![0.0f64; 5 * 32]; 4];
         for (descriptor, centre) in all.values.chunks(128).zip(&all.centres) {

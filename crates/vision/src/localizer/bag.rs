@@ -9,11 +9,16 @@ use crate::{Image, Rect};
 
 /// About how many cells a side the grid has; boxes lie on it.
 const SIDE: f64 = 20.0;
+/// The limits on a side, however thin the photo is. The search counts cells in bytes.
+const LEAST_SIDE: usize = 4;
+const MOST_SIDE: usize = 100;
 /// Levels of each of red, green and blue, and places along each side.
 const SHADES: usize = 4;
 const PLACES: usize = 8;
 /// What all the words of one kind in a photo add up to.
 const MASS: f32 = 20.0;
+/// Visual words are many and rare, so they need more to have the same say.
+const VISUAL_MASS: f32 = 3.0 * MASS;
 
 /// The number of weights: each word in each bin, and a bias.
 pub fn dim(words: &Vocabulary) -> usize {
@@ -29,11 +34,11 @@ pub struct Bag {
 impl Bag {
     pub fn new(image: &Image, words: &Vocabulary) -> Self {
         let [width, height] = image.size().map(|side| side as f64);
-        let size = [width / height, height / width].map(|ratio| ((SIDE * ratio.sqrt()).round() as usize).clamp(4, 100));
+        let size = [width / height, height / width]
+            .map(|ratio| ((SIDE * ratio.sqrt()).round() as usize).clamp(LEAST_SIDE, MOST_SIDE));
         let (visual, small, mut cells) =
             (words.nearest(image), image.resized(size), vec![Vec::new(); size[0] * size[1]]);
-        // Visual words are many and rare, so they need more mass to have the same say.
-        let (each, own) = (3.0 * MASS / visual.len().max(1) as f32, MASS / cells.len() as f32);
+        let (each, own) = (VISUAL_MASS / visual.len().max(1) as f32, MASS / cells.len() as f32);
         for (centre, word) in visual {
             let [x, y] = [0, 1].map(|axis| ((centre[axis] * size[axis] as f32) as usize).min(size[axis] - 1));
             cells[y * size[0] + x].push((word as u32, each));

@@ -58,35 +58,36 @@ pub fn loss(edges: Edges, truths: &[Edges]) -> f32 {
 /// Integral images of the cells' positive and negative scores, for each bin.
 pub struct Sums {
     size: [usize; 2],
-    tables: [Vec<[f32; BINS]>; 2],
+    gains: Vec<[f32; BINS]>,
+    losses: Vec<[f32; BINS]>,
 }
 
 /// The boxes whose edges lie between `low` and `high`.
-struct Set {
+struct BoxSet {
     bound: f32,
     low: [u8; 4],
     high: [u8; 4],
 }
 
-impl Ord for Set {
+impl Ord for BoxSet {
     fn cmp(&self, other: &Self) -> Ordering {
         self.bound.total_cmp(&other.bound)
     }
 }
 
-impl PartialOrd for Set {
+impl PartialOrd for BoxSet {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }
 
-impl PartialEq for Set {
+impl PartialEq for BoxSet {
     fn eq(&self, other: &Self) -> bool {
         self.cmp(other).is_eq()
     }
 }
 
-impl Eq for Set {}
+impl Eq for BoxSet {}
 
 impl Sums {
     /// `cells` has what each cell scores in each bin, row by row. A side has at most 255 cells.
@@ -104,12 +105,12 @@ impl Sums {
             }
             table
         };
-        Self { size, tables: [table(f32::max), table(f32::min)] }
+        Self { size, gains: table(f32::max), losses: table(f32::min) }
     }
 
     #[inline(always)]
-    fn sum(&self, table: usize, bin: usize, [left, top, right, bottom]: Edges) -> f32 {
-        let at = |x: usize, y: usize| self.tables[table][y * (self.size[0] + 1) + x][bin];
+    fn sum(&self, table: &[[f32; BINS]], bin: usize, [left, top, right, bottom]: Edges) -> f32 {
+        let at = |x: usize, y: usize| table[y * (self.size[0] + 1) + x][bin];
         if left < right && top < bottom {
             (at(right, bottom) - at(left, bottom)) - (at(right, top) - at(left, top))
         } else {
@@ -117,17 +118,17 @@ impl Sums {
         }
     }
 
-    fn set(&self, low: [u8; 4], high: [u8; 4], truths: Option<&[Edges]>) -> Set {
+    fn set(&self, low: [u8; 4], high: [u8; 4], truths: Option<&[Edges]>) -> BoxSet {
         let (mut lows, mut bound) = ([[0; 4]; BINS], 0.0);
         let extents =
             |low: Edges, high: Edges| ([high[0], high[1], low[2], low[3]], [low[0], low[1], high[2], high[3]]);
         bins(low.map(usize::from), |bin, edges| lows[bin] = edges);
         bins(high.map(usize::from), |bin, edges| {
             let (inner, outer) = extents(lows[bin], edges);
-            bound += self.sum(0, bin, outer) + self.sum(1, bin, inner);
+            bound += self.sum(&self.gains, bin, outer) + self.sum(&self.losses, bin, inner);
         });
         let (inner, outer) = extents(low.map(usize::from), high.map(usize::from));
-        Set { bound: bound + truths.map_or(0.0, |truths| loss_between(inner, outer, truths)), low, high }
+        BoxSet { bound: bound + truths.map_or(0.0, |truths| loss_between(inner, outer, truths)), low, high }
     }
 
     /// The box with the highest score, and that score; given `truths`, with the loss added.

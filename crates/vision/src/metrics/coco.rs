@@ -1,86 +1,152 @@
 //! COCO's twelve figures for boxes. Ignored boxes are its crowds; ties in score go to the earlier photo.
 
-use super::Curve;
+use super::{Curve, Outcome};
 use crate::{Detection, Object, Photo, boxes};
+use polycone_learn::stats;
 use rayon::prelude::*;
 
-const BANDS: [(f64, f64); 4] = [(0.0, 1e10), (0.0, 1024.0), (1024.0, 9216.0), (9216.0, 1e10)];
+/// The IoUs are 0.5, 0.55, … 0.95.
+const IOU_STEPS: u32 = 10;
+const STEP_OF_IOU_50: u32 = 0;
+const STEP_OF_IOU_75: u32 = 5;
+/// AP is a mean over the recalls 0, 0.01, … 1.
+const RECALL_POINTS: u32 = 101;
+/// Recall is measured with so many detections a photo. No more than the last are judged.
+const DETECTION_LIMITS: [usize; 3] = [1, 10, 100];
 
-/// A detection's score, its rank in its photo, and whether it is a hit; `None` if it counts for nothing.
-type Outcome = (f64, usize, Option<bool>);
-
-/// Matches one photo's ranked detections, each to the best free box, preferring those that count.
-fn judge(truth: &[&Object], found: &[&Detection], band: (f64, f64), least: f64, outcomes: &mut Vec<Outcome>) -> usize {
-    let outside = |area: f64| area < band.0 || area > band.1;
-    let skipped = |object: &Object| object.ignore || outside(object.area.unwrap_or(object.rect.area()));
-    let mut taken = vec![false; truth.len()];
-    for (rank, detection) in found.iter().enumerate() {
-        let overlap = |object: &Object| match object.ignore {
-            true => object.rect.shared(detection.rect) / detection.rect.area(),
-            false => object.rect.iou(detection.rect),
-        };
-        let free = (0..truth.len()).filter(|&k| !taken[k] || truth[k].ignore);
-        let candidates =
-            free.map(|k| (!skipped(truth[k]), overlap(truth[k]), k)).filter(|candidate| candidate.1 >= least);
-        let best = candidates.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        best.inspect(|best| taken[best.2] = true);
-        let hit = best.map_or((!outside(detection.rect.area())).then_some(false), |best| best.0.then_some(true));
-        outcomes.push((detection.score, rank, hit));
-    }
-    truth.iter().filter(|object| !skipped(object)).count()
+/// The objects that a figure is about, by their area.
+#[derive(Clone, Copy, PartialEq)]
+enum Size {
+    Any,
+    Small,
+    Medium,
+    Large,
 }
 
-/// For each band that has boxes and each IoU: `(band, IoU step, [AP, recall at 1, 10 and 100 detections])`.
-fn class_figures(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Vec<(usize, u32, [f64; 4])> {
-    let mut pairs = Vec::new();
-    for (photo, found) in photos.iter().zip(found) {
+impl Size {
+    fn includes(self, area: f64) -> bool {
+        let [least, most] = match self {
+            Size::Any => [0.0, 1e10],
+            Size::Small => [0.0, 32.0 * 32.0],
+            Size::Medium => [32.0 * 32.0, 96.0 * 96.0],
+            Size::Large => [96.0 * 96.0, 1e10],
+        };
+        (least..=most).contains(&area)
+    }
+
+    /// Whether missing `object` counts.
+    fn counts(self, object: &Object) -> bool {
+        !object.ignore && self.includes(object.area.unwrap_or(object.rect.area()))
+    }
+}
+
+/// Computed as NumPy's `linspace` does, so that exact ties fall the same way.
+fn iou_at(step: u32) -> f64 {
+    if step == IOU_STEPS - 1 { 0.95 } else { f64::from(step) * ((0.95 - 0.5) / f64::from(IOU_STEPS - 1)) + 0.5 }
+}
+
+/// A detection that counts, with its rank in its photo.
+struct Judged {
+    outcome: Outcome,
+    rank: usize,
+}
+
+/// One photo's boxes of one class, and its detections by falling score.
+struct Scene<'a> {
+    truth: Vec<&'a Object>,
+    found: Vec<&'a Detection>,
+}
+
+impl<'a> Scene<'a> {
+    fn new(photo: &'a Photo, found: &'a [Detection], class: &str) -> Self {
         let mut found: Vec<&Detection> = found.iter().filter(|detection| detection.label == class).collect();
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        found.truncate(100);
-        pairs.push((photo.objects.iter().filter(|object| object.concerns(class)).collect::<Vec<_>>(), found));
+        found.truncate(DETECTION_LIMITS[2]);
+        Self { truth: photo.objects.iter().filter(|object| object.concerns(class)).collect(), found }
     }
-    let figures = |(band, step): (usize, u32)| {
-        // Thresholds and recalls are computed as NumPy's linspace does, so that exact ties fall the same way.
-        let least = if step == 9 { 0.95 } else { f64::from(step) * ((0.95 - 0.5) / 9.0) + 0.5 };
-        let mut all = Vec::new();
-        let positives: usize =
-            pairs.iter().map(|(truth, found)| judge(truth, found, BANDS[band], least, &mut all)).sum();
-        all.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let curve =
-            Curve { outcomes: all.iter().filter_map(|outcome| Some((outcome.0, outcome.2?))).collect(), positives };
-        let recall = |most| {
-            all.iter().filter(|outcome| outcome.1 < most && outcome.2 == Some(true)).count() as f64 / positives as f64
-        };
-        let ap = curve.ap_at((0..101).map(|k| f64::from(k) * 0.01));
-        (positives > 0).then(|| (band, step, [ap, recall(1), recall(10), recall(100)]))
-    };
-    (0..BANDS.len()).flat_map(|band| (0..10).map(move |step| (band, step))).filter_map(figures).collect()
+
+    /// Matches each detection to the best free box, preferring those that count.
+    fn judge(&self, size: Size, least_iou: f64) -> Vec<Judged> {
+        let mut taken = vec![false; self.truth.len()];
+        let mut judged = Vec::new();
+        for (rank, detection) in self.found.iter().enumerate() {
+            let overlap = |k: usize| {
+                let Object { rect, ignore: is_crowd, .. } = *self.truth[k];
+                if is_crowd { rect.shared(detection.rect) / detection.rect.area() } else { rect.iou(detection.rect) }
+            };
+            let counts = |k: usize| size.counts(self.truth[k]);
+            let free = (0..self.truth.len()).filter(|&k| !taken[k] || self.truth[k].ignore);
+            let candidates = free.filter(|&k| overlap(k) >= least_iou);
+            let best = candidates.max_by(|&a, &b| counts(a).cmp(&counts(b)).then(overlap(a).total_cmp(&overlap(b))));
+            if let Some(best) = best {
+                taken[best] = true;
+            }
+            if best.map_or(size.includes(detection.rect.area()), counts) {
+                judged.push(Judged { outcome: Outcome { score: detection.score, is_hit: best.is_some() }, rank });
+            }
+        }
+        judged
+    }
 }
 
-/// The named figures in pycocotools' order. A size band without boxes gives −1.
-pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<(&'static str, f64)> {
-    let all: Vec<_> =
-        boxes::classes(photos).par_iter().flat_map_iter(|class| class_figures(photos, found, class)).collect();
-    let mean = |band: usize, step: Option<u32>, figure: usize| {
-        let values: Vec<f64> = all
-            .iter()
-            .filter(|row| row.0 == band && step.is_none_or(|step| step == row.1))
-            .map(|row| row.2[figure])
-            .collect();
-        if values.is_empty() { -1.0 } else { values.iter().sum::<f64>() / values.len() as f64 }
+/// One class's figures for one size and one IoU.
+struct Figures {
+    size: Size,
+    iou_step: u32,
+    ap: f64,
+    /// For each of [`DETECTION_LIMITS`].
+    recalls: [f64; 3],
+}
+
+/// `None` if there is no object of this size.
+fn figures(scenes: &[Scene<'_>], size: Size, iou_step: u32) -> Option<Figures> {
+    let positives = scenes.iter().flat_map(|scene| &scene.truth).filter(|object| size.counts(object)).count();
+    if positives == 0 {
+        return None;
+    }
+    let mut judged: Vec<Judged> = scenes.iter().flat_map(|scene| scene.judge(size, iou_at(iou_step))).collect();
+    judged.sort_by(|a, b| b.outcome.score.total_cmp(&a.outcome.score));
+    let curve = Curve { outcomes: judged.iter().map(|judged| judged.outcome).collect(), positives };
+    let ap = curve.ap_at((0..RECALL_POINTS).map(|point| f64::from(point) * 0.01));
+    let recall = |limit: usize| {
+        let hits = judged.iter().filter(|judged| judged.rank < limit && judged.outcome.is_hit).count();
+        hits as f64 / positives as f64
     };
-    vec![
-        ("AP", mean(0, None, 0)),
-        ("AP50", mean(0, Some(0), 0)),
-        ("AP75", mean(0, Some(5), 0)),
-        ("AP_small", mean(1, None, 0)),
-        ("AP_medium", mean(2, None, 0)),
-        ("AP_large", mean(3, None, 0)),
-        ("AR1", mean(0, None, 1)),
-        ("AR10", mean(0, None, 2)),
-        ("AR100", mean(0, None, 3)),
-        ("AR_small", mean(1, None, 3)),
-        ("AR_medium", mean(2, None, 3)),
-        ("AR_large", mean(3, None, 3)),
-    ]
+    Some(Figures { size, iou_step, ap, recalls: DETECTION_LIMITS.map(recall) })
+}
+
+fn class_figures(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Vec<Figures> {
+    let scenes: Vec<Scene<'_>> =
+        photos.iter().zip(found).map(|(photo, found)| Scene::new(photo, found, class)).collect();
+    let mut all = Vec::new();
+    for size in [Size::Any, Size::Small, Size::Medium, Size::Large] {
+        all.extend((0..IOU_STEPS).filter_map(|step| figures(&scenes, size, step)));
+    }
+    all
+}
+
+/// The named figures in pycocotools' order. A size without boxes gives −1.
+pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<(&'static str, f64)> {
+    let classes = boxes::classes(photos);
+    let all: Vec<Figures> = classes.par_iter().flat_map_iter(|class| class_figures(photos, found, class)).collect();
+    let of_size = |size: Size| all.iter().filter(move |figures| figures.size == size);
+    let ap = |size| stats::average(of_size(size).map(|figures| figures.ap));
+    let ap_at =
+        |step| stats::average(of_size(Size::Any).filter(|figures| figures.iou_step == step).map(|figures| figures.ap));
+    let recall = |size, limit: usize| stats::average(of_size(size).map(|figures| figures.recalls[limit]));
+    let named = [
+        ("AP", ap(Size::Any)),
+        ("AP50", ap_at(STEP_OF_IOU_50)),
+        ("AP75", ap_at(STEP_OF_IOU_75)),
+        ("AP_small", ap(Size::Small)),
+        ("AP_medium", ap(Size::Medium)),
+        ("AP_large", ap(Size::Large)),
+        ("AR1", recall(Size::Any, 0)),
+        ("AR10", recall(Size::Any, 1)),
+        ("AR100", recall(Size::Any, 2)),
+        ("AR_small", recall(Size::Small, 2)),
+        ("AR_medium", recall(Size::Medium, 2)),
+        ("AR_large", recall(Size::Large, 2)),
+    ];
+    named.map(|(name, value)| (name, value.unwrap_or(-1.0))).to_vec()
 }

@@ -1,9 +1,14 @@
 //! FDDB's discrete ROC: at each threshold, faces and detections are paired one to one for the greatest total overlap, and a
 //! pair that overlaps by more than half is a hit. Overlap is counted in pixels of the filled ellipse inside the image.
 
+use super::FINDING_IOU;
 use crate::{Detection, Object, Photo, Rect};
 use rayon::prelude::*;
 use serde::Serialize;
+use std::ops::Range;
+
+/// A smaller gain in total overlap is rounding noise.
+const LEAST_GAIN: f64 = 1e-12;
 
 /// One point of the curve.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -18,31 +23,38 @@ pub struct Point {
 }
 
 /// The pixels whose centres lie in `rect` and in the image, as ranges of columns and rows.
-fn pixels(rect: Rect, size: [usize; 2]) -> [std::ops::Range<usize>; 2] {
+fn pixels(rect: Rect, size: [usize; 2]) -> [Range<usize>; 2] {
     let range = |from: f64, length: f64, side: usize| {
         ((from - 0.5).ceil() as usize).min(side)..((from + length - 0.5).ceil() as usize).min(side)
     };
     [range(rect.x, rect.w, size[0]), range(rect.y, rect.h, size[1])]
 }
 
-/// A face as `(row, first column, column after the last)`; its box if it has no ellipse.
-fn runs(face: &Object, size: [usize; 2]) -> Vec<(usize, usize, usize)> {
+/// The pixels of a face in one row.
+struct Run {
+    row: usize,
+    columns: Range<usize>,
+}
+
+/// A face's pixels; its box's if it has no ellipse.
+fn runs(face: &Object, size: [usize; 2]) -> Vec<Run> {
     let [cols, rows] = pixels(face.rect, size);
-    let run = |y: usize| {
-        let inside = |x: &usize| face.ellipse.is_none_or(|ellipse| ellipse.contains([*x as f64 + 0.5, y as f64 + 0.5]));
-        Some((y, cols.clone().find(inside)?, cols.clone().rfind(inside)? + 1))
+    let run = |row: usize| {
+        let is_inside =
+            |&x: &usize| face.ellipse.is_none_or(|ellipse| ellipse.contains([x as f64 + 0.5, row as f64 + 0.5]));
+        let first = cols.clone().find(is_inside)?;
+        let last = cols.clone().rfind(is_inside)?;
+        Some(Run { row, columns: first..last + 1 })
     };
     rows.filter_map(run).collect()
 }
 
-fn overlap(runs: &[(usize, usize, usize)], rect: Rect, size: [usize; 2]) -> f64 {
+fn overlap(face: &[Run], rect: Rect, size: [usize; 2]) -> f64 {
     let [cols, rows] = pixels(rect, size);
-    let shared: usize = runs
-        .iter()
-        .filter(|run| rows.contains(&run.0))
-        .map(|run| run.2.min(cols.end).saturating_sub(run.1.max(cols.start)))
-        .sum();
-    let union = runs.iter().map(|run| run.2 - run.1).sum::<usize>() + cols.len() * rows.len() - shared;
+    let shared_with = |run: &Run| run.columns.end.min(cols.end).saturating_sub(run.columns.start.max(cols.start));
+    let shared: usize = face.iter().filter(|run| rows.contains(&run.row)).map(shared_with).sum();
+    let face_area: usize = face.iter().map(|run| run.columns.len()).sum();
+    let union = face_area + cols.len() * rows.len() - shared;
     shared as f64 / union.max(1) as f64
 }
 
@@ -58,48 +70,62 @@ fn add_to_pairing(overlaps: &[Vec<f64>], holder: &mut [Option<usize>]) {
         for (left, moved) in (0..faces).filter_map(|face| Some((face, holder[face]?))) {
             for face in (0..faces).filter(|&face| face != left && overlaps[moved][face] > 0.0) {
                 let further = gain[left] + overlaps[moved][face] - held(face);
-                if further > gain[face] + 1e-12 {
+                if further > gain[face] + LEAST_GAIN {
                     (gain[face], from[face], changed) = (further, Some(left), true);
                 }
             }
         }
     }
-    let mut at = (0..faces).filter(|&face| gain[face] > 1e-12).max_by(|&a, &b| gain[a].total_cmp(&gain[b]));
+    let mut at = (0..faces).filter(|&face| gain[face] > LEAST_GAIN).max_by(|&a, &b| gain[a].total_cmp(&gain[b]));
     while let Some(face) = at {
         at = from[face];
         holder[face] = at.map_or(Some(new), |left| holder[left]);
     }
 }
 
+/// What lowering the threshold to a detection's score does to the number of faces found.
+struct Change {
+    score: f64,
+    hits: isize,
+}
+
+fn changes(photo: &Photo, found: &Vec<Detection>) -> Vec<Change> {
+    let faces: Vec<_> = photo.objects.iter().filter(|face| !face.ignore).map(|face| runs(face, photo.size)).collect();
+    let mut overlaps: Vec<Vec<f64>> = Vec::new();
+    let mut holder = vec![None; faces.len()];
+    let mut hits_before = 0;
+    let mut changes = Vec::new();
+    for (_, detection) in super::ranked(std::slice::from_ref(found), |_| true) {
+        overlaps.push(faces.iter().map(|face| overlap(face, detection.rect, photo.size)).collect());
+        add_to_pairing(&overlaps, &mut holder);
+        let is_found = |&face: &usize| holder[face].is_some_and(|held| overlaps[held][face] > FINDING_IOU);
+        let hits = (0..faces.len()).filter(is_found).count() as isize;
+        changes.push(Change { score: detection.score, hits: hits - hits_before });
+        hits_before = hits;
+    }
+    changes
+}
+
 /// The curve, with one point for each distinct score, from the highest down.
 pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<Point> {
-    let changes = |(photo, found): (&Photo, &Vec<Detection>)| {
-        let faces: Vec<_> =
-            photo.objects.iter().filter(|face| !face.ignore).map(|face| runs(face, photo.size)).collect();
-        let (mut overlaps, mut holder, mut hits) = (Vec::new(), vec![None; faces.len()], 0);
-        let change = |(_, detection): (usize, &Detection)| {
-            overlaps.push(faces.iter().map(|face| overlap(face, detection.rect, photo.size)).collect::<Vec<_>>());
-            add_to_pairing(&overlaps, &mut holder);
-            let now = (0..faces.len())
-                .filter(|&face| holder[face].is_some_and(|held| overlaps[held][face] > 0.5))
-                .count() as isize;
-            (detection.score, now - std::mem::replace(&mut hits, now))
-        };
-        super::ranked(std::slice::from_ref(found), |_| true).into_iter().map(change).collect::<Vec<_>>()
-    };
-    let mut all: Vec<(f64, isize)> = photos.par_iter().zip(found).flat_map_iter(changes).collect();
-    all.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut all: Vec<Change> =
+        photos.par_iter().zip(found).flat_map_iter(|(photo, found)| changes(photo, found)).collect();
+    all.sort_by(|a, b| b.score.total_cmp(&a.score));
     let faces = photos.iter().flat_map(|photo| &photo.objects).filter(|face| !face.ignore).count().max(1);
-    let (mut hits, mut seen) = (0, 0);
-    let point = |ties: &[(f64, isize)]| {
-        (hits, seen) = (hits + ties.iter().map(|change| change.1).sum::<isize>(), seen + ties.len());
-        Point {
-            threshold: ties[0].0,
-            true_positive_rate: hits as f64 / faces as f64,
-            false_positives: seen - hits as usize,
-        }
-    };
-    all.chunk_by(|a, b| a.0 == b.0).map(point).collect()
+    let mut points = Vec::new();
+    let mut hits = 0;
+    let mut detections = 0;
+    for ties in all.chunk_by(|a, b| a.score == b.score) {
+        hits += ties.iter().map(|change| change.hits).sum::<isize>();
+        detections += ties.len();
+        let true_positive_rate = hits as f64 / faces as f64;
+        points.push(Point {
+            threshold: ties[0].score,
+            true_positive_rate,
+            false_positives: detections - hits as usize,
+        });
+    }
+    points
 }
 
 #[cfg(test)]

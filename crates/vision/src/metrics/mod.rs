@@ -8,14 +8,19 @@ pub mod parts;
 pub mod uiuc;
 pub mod voc;
 
+pub use crate::boxes::calibration::Outcome;
+
 use crate::Detection;
 use serde::Serialize;
+
+/// The IoU from which a detection finds an object, where a benchmark uses only one.
+const FINDING_IOU: f64 = 0.5;
 
 /// The detections that `keep` admits with their photo's position, by falling score; ties stay in input order.
 fn ranked(found: &[Vec<Detection>], keep: impl Fn(&Detection) -> bool) -> Vec<(usize, &Detection)> {
     let all = found.iter().enumerate().flat_map(|(photo, found)| found.iter().map(move |detection| (photo, detection)));
     let mut all: Vec<_> = all.filter(|(_, detection)| keep(detection)).collect();
-    all.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
+    all.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
     all
 }
 
@@ -23,8 +28,8 @@ fn ranked(found: &[Vec<Detection>], keep: impl Fn(&Detection) -> bool) -> Vec<(u
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Curve {
-    /// `(score, is it a hit)`.
-    pub outcomes: Vec<(f64, bool)>,
+    /// The detections.
+    pub outcomes: Vec<Outcome>,
     /// The number of objects to find.
     pub positives: usize,
 }
@@ -41,36 +46,60 @@ pub struct Counts {
     pub false_alarms: usize,
 }
 
+/// A point of a precision–recall curve.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Point {
+    /// The share of objects found.
+    pub recall: f64,
+    /// The share of detections that are right.
+    pub precision: f64,
+}
+
+fn hits(outcomes: &[Outcome]) -> usize {
+    outcomes.iter().filter(|outcome| outcome.is_hit).count()
+}
+
 impl Curve {
-    /// `(recall, precision)` after each detection, where precision is the best at that recall or any higher one.
-    pub fn envelope(&self) -> Vec<(f64, f64)> {
+    /// The point after each detection, where precision is the best at that recall or any higher one.
+    pub fn envelope(&self) -> Vec<Point> {
+        let mut points = Vec::with_capacity(self.outcomes.len());
         let mut hits = 0.0;
-        let point = |(k, &(_, hit)): (usize, &(f64, bool))| {
-            hits += f64::from(hit);
-            (hits / self.positives.max(1) as f64, hits / (k + 1) as f64)
-        };
-        let mut points: Vec<(f64, f64)> = self.outcomes.iter().enumerate().map(point).collect();
-        (1..points.len()).rev().for_each(|k| points[k - 1].1 = points[k - 1].1.max(points[k].1));
+        for (k, outcome) in self.outcomes.iter().enumerate() {
+            hits += f64::from(outcome.is_hit);
+            points.push(Point { recall: hits / self.positives.max(1) as f64, precision: hits / (k + 1) as f64 });
+        }
+        for k in (1..points.len()).rev() {
+            points[k - 1].precision = points[k - 1].precision.max(points[k].precision);
+        }
         points
     }
 
     /// The exact area under the envelope: VOC's AP from 2010 on.
     pub fn ap(&self) -> f64 {
-        let precisions = self.envelope().into_iter().zip(&self.outcomes).filter(|(_, outcome)| outcome.1);
-        precisions.fold(0.0, |sum, (point, _)| sum + point.1) / self.positives.max(1) as f64
+        let mut sum = 0.0;
+        for (point, outcome) in self.envelope().iter().zip(&self.outcomes) {
+            if outcome.is_hit {
+                sum += point.precision;
+            }
+        }
+        sum / self.positives.max(1) as f64
     }
 
     /// The envelope's mean at these recalls.
     pub fn ap_at(&self, recalls: impl ExactSizeIterator<Item = f64>) -> f64 {
-        let (points, count) = (self.envelope(), recalls.len() as f64);
-        recalls.map(|recall| points.get(points.partition_point(|p| p.0 < recall)).map_or(0.0, |p| p.1)).sum::<f64>()
-            / count
+        let points = self.envelope();
+        let precision_at = |recall: f64| {
+            let first_to_reach = points.partition_point(|point| point.recall < recall);
+            points.get(first_to_reach).map_or(0.0, |point| point.precision)
+        };
+        let count = recalls.len() as f64;
+        recalls.map(precision_at).sum::<f64>() / count
     }
 
     /// The counts for scores of at least `threshold`.
     pub fn at(&self, threshold: f64) -> Counts {
-        let passed = &self.outcomes[..self.outcomes.partition_point(|outcome| outcome.0 >= threshold)];
-        let hits = passed.iter().filter(|outcome| outcome.1).count();
+        let passed = &self.outcomes[..self.outcomes.partition_point(|outcome| outcome.score >= threshold)];
+        let hits = hits(passed);
         Counts { hits, misses: self.positives - hits, false_alarms: passed.len() - hits }
     }
 }

@@ -1,8 +1,11 @@
 //! The UIUC car benchmark's rule (Agarwal, Awan and Roth, 2004): a detection is right if its centre and width lie within an
 //! ellipsoid round the true ones, whose axes are a quarter of the true box's size. Each car is found once.
 
-use super::{Curve, ranked};
+use super::{Curve, Outcome, hits, ranked};
 use crate::{Detection, Photo, Rect};
+
+/// The ellipsoid's axes, as a share of the true box's size.
+const TOLERANCE: f64 = 0.25;
 
 /// The hits and false alarms. Where every true box has one size, the set is single-scale and width is not judged.
 pub fn curve(photos: &[Photo], found: &[Vec<Detection>]) -> Curve {
@@ -14,16 +17,16 @@ pub fn curve(photos: &[Photo], found: &[Vec<Detection>]) -> Curve {
         let near = |truth: &Rect| {
             let ([x, y], [cx, cy]) = (detection.rect.centre(), truth.centre());
             let errors = [(x - cx) / truth.w, (y - cy) / truth.h, scaled * (detection.rect.w - truth.w) / truth.w];
-            errors.iter().map(|error| (4.0 * error).powi(2)).sum::<f64>() <= 1.0
+            errors.iter().map(|error| (error / TOLERANCE).powi(2)).sum::<f64>() <= 1.0
         };
         let hit = free[photo].iter().position(near).map(|k| free[photo].remove(k));
-        (detection.score, hit.is_some())
+        Outcome { score: detection.score, is_hit: hit.is_some() }
     };
     Curve { outcomes: ranked(found, |_| true).into_iter().map(judge).collect(), positives: widths.len() }
 }
 
 /// The recall where it equals the precision, the figure usually quoted: that of as many detections as there are cars.
 pub fn equal_error_recall(curve: &Curve) -> f64 {
-    curve.outcomes.iter().take(curve.positives).filter(|outcome| outcome.1).count() as f64
-        / curve.positives.max(1) as f64
+    let surest = &curve.outcomes[..curve.positives.min(curve.outcomes.len())];
+    hits(surest) as f64 / curve.positives.max(1) as f64
 }

@@ -1,6 +1,6 @@
 //! PASCAL VOC: each detection takes the box that it overlaps most, even if that box is already taken.
 
-use super::{Counts, Curve, ranked};
+use super::{Counts, Curve, FINDING_IOU, Outcome, ranked};
 use crate::{Detection, Object, Photo, boxes};
 use serde::Serialize;
 
@@ -20,31 +20,42 @@ pub struct ClassScore {
     pub at_threshold: Counts,
 }
 
-/// One class's detections by falling score, each with its photo and the position of the object that it finds at an IoU of 0.5.
-/// Those on ignored boxes are left out.
-pub fn matches<'a>(
-    photos: &[Photo],
-    found: &'a [Vec<Detection>],
-    class: &str,
-) -> Vec<(usize, &'a Detection, Option<usize>)> {
+/// A detection, and what it finds.
+pub struct Match<'a> {
+    /// The position of its photo.
+    pub photo: usize,
+    /// The detection.
+    pub detection: &'a Detection,
+    /// The position of its object in that photo; `None` for a false alarm.
+    pub object: Option<usize>,
+}
+
+/// The position of the first object of `class` that a detection overlaps most, if that is enough to find it.
+fn nearest(photo: &Photo, detection: &Detection, class: &str) -> Option<usize> {
+    let overlap = |k: usize| photo.objects[k].rect.iou(detection.rect);
+    let own = (0..photo.objects.len()).filter(|&k| photo.objects[k].concerns(class));
+    let best = own.reduce(|best, k| if overlap(k) > overlap(best) { k } else { best });
+    best.filter(|&k| overlap(k) >= FINDING_IOU)
+}
+
+/// One class's detections by falling score. Those on ignored boxes are left out.
+pub fn matches<'a>(photos: &[Photo], found: &'a [Vec<Detection>], class: &str) -> Vec<Match<'a>> {
     let mut taken = std::collections::HashSet::new();
-    let judge = |(photo, detection): (usize, &'a Detection)| {
-        let objects = photos[photo].objects.iter().enumerate().filter(|(_, object)| object.concerns(class));
-        let overlaps = objects.map(|(k, object)| (k, object.rect.iou(detection.rect)));
-        match overlaps.reduce(|a, b| if b.1 > a.1 { b } else { a }).filter(|best| best.1 >= 0.5) {
-            Some((k, _)) if photos[photo].objects[k].ignore => None,
-            best => Some((photo, detection, best.map(|best| best.0).filter(|&k| taken.insert((photo, k))))),
+    let mut matches = Vec::new();
+    for (photo, detection) in ranked(found, |detection| detection.label == class) {
+        let nearest = nearest(&photos[photo], detection, class);
+        if nearest.is_some_and(|k| photos[photo].objects[k].ignore) {
+            continue;
         }
-    };
-    ranked(found, |detection| detection.label == class).into_iter().filter_map(judge).collect()
+        matches.push(Match { photo, detection, object: nearest.filter(|&k| taken.insert((photo, k))) });
+    }
+    matches
 }
 
 /// The hits and false alarms of one class.
 pub fn curve(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Curve {
-    let outcomes = matches(photos, found, class)
-        .into_iter()
-        .map(|(_, detection, object)| (detection.score, object.is_some()))
-        .collect();
+    let outcome = |matched: Match<'_>| Outcome { score: matched.detection.score, is_hit: matched.object.is_some() };
+    let outcomes = matches(photos, found, class).into_iter().map(outcome).collect();
     let wanted = |object: &&Object| object.concerns(class) && !object.ignore;
     Curve { outcomes, positives: photos.iter().flat_map(|photo| &photo.objects).filter(wanted).count() }
 }

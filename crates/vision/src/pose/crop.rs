@@ -1,12 +1,13 @@
 //! The surroundings of a box at a fixed size, as HOG cells, and a part's score at each of their corners.
 
-use super::tree::Spot;
-use crate::detector::template::{Shape, Weights};
-use crate::features::{FeatureMap, Features, Handcrafted};
+use super::tree::{self, Spot, Spring};
+use crate::features::{FeatureMap, Features, HOG_CHANNELS, Handcrafted};
 use crate::pyramid::{Grid, Level};
-use crate::scan::Sheet;
+use crate::scan::{Filter, Sheet};
+use crate::template::Shape;
 use crate::{Image, Rect, Result};
 
+/// The side of a cell in pixels.
 const CELL: usize = 4;
 /// The box's mean side in cells, and how much wider the crop is.
 const BOX: f64 = 16.0;
@@ -15,11 +16,14 @@ const MARGIN: f64 = 1.5;
 const WINDOW: usize = 8;
 pub const SHAPE: Shape = Shape { window: [WINDOW; 2], object: [WINDOW as f64; 2] };
 /// The values in a part's window.
-pub const VALUES: usize = WINDOW * WINDOW * 32;
+pub const VALUES: usize = WINDOW * WINDOW * HOG_CHANNELS;
+/// The limits on a side of the crop, in cells, however thin the boxes are.
+pub const LEAST_SIDE: usize = 8;
+pub const MOST_SIDE: usize = 64;
 
 /// The cells of a crop of boxes with this ratio of width to height.
 pub fn span(aspect: f64) -> [usize; 2] {
-    [aspect, 1.0 / aspect].map(|ratio| ((BOX * MARGIN * ratio.sqrt()).round() as usize).clamp(8, 64))
+    [aspect, 1.0 / aspect].map(|ratio| ((BOX * MARGIN * ratio.sqrt()).round() as usize).clamp(LEAST_SIDE, MOST_SIDE))
 }
 
 pub struct Crop {
@@ -31,8 +35,7 @@ impl Crop {
     pub fn new(image: &Image, rect: Rect, span: [usize; 2]) -> Result<Self> {
         let (region, map) =
             (Rect::around(rect.centre(), MARGIN * rect.w, MARGIN * rect.h), Handcrafted::new(Features::Hog, CELL));
-        let mut cells = vec![0; span[0] * span[1] * map.channels()];
-        map.compute(image.region(region, span.map(|count| count * CELL)).view(), &mut cells)?;
+        let cells = map.cells_of(image.region(region, span.map(|count| count * CELL)).view())?;
         Ok(Self { level: Level { grid: Grid::plain(span), cells, outside: map.outside() }, region })
     }
 
@@ -60,7 +63,7 @@ impl Crop {
     }
 
     /// Each template's score at every spot.
-    pub fn maps<'a>(&self, filters: impl Iterator<Item = &'a crate::scan::Filter>) -> Vec<Vec<f32>> {
+    pub fn maps<'a>(&self, filters: impl Iterator<Item = &'a Filter>) -> Vec<Vec<f32>> {
         let ([cols, rows], first) = (self.size(), -(WINDOW as isize) / 2);
         let sheet = Sheet::new(&self.level, [first; 2], [cols + WINDOW, rows + WINDOW], None);
         let map = |filter| {
@@ -71,19 +74,20 @@ impl Crop {
         filters.map(map).collect()
     }
 
+    /// Each part's place on the grid.
+    pub fn locate(&self, filters: &[Filter], springs: &[Spring]) -> Vec<[f32; 2]> {
+        let maps = self.maps(filters.iter());
+        let spots = tree::place(springs, maps.clone(), self.size());
+        let parabolas: Vec<_> = spots.iter().zip(&maps).map(|(&spot, map)| self.parabolas(spot, map)).collect();
+        tree::refine(springs, &spots, &parabolas)
+    }
+
     /// Along each axis, the slope and the downward curvature of the parabola through a spot's score and its neighbours'.
-    pub fn parabolas(&self, spot: Spot, map: &[f32]) -> [[f32; 2]; 2] {
+    fn parabolas(&self, spot: Spot, map: &[f32]) -> [[f32; 2]; 2] {
         let (size, at) = (self.size(), spot[1] * self.size()[0] + spot[0]);
         [0, 1].map(|axis| {
             let step = if spot[axis] == 0 || spot[axis] + 1 == size[axis] { 0 } else { [1, size[0]][axis] };
             [0.5 * (map[at + step] - map[at - step]), (2.0 * map[at] - map[at + step] - map[at - step]).max(0.0)]
         })
     }
-}
-
-/// Whether a stored part's weights are whole.
-pub fn fits(weights: &Weights) -> bool {
-    weights.tilt.len() == VALUES
-        && weights.vertex.len() == weights.slope.len()
-        && [0, VALUES].contains(&weights.slope.len())
 }

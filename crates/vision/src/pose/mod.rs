@@ -1,25 +1,29 @@
 //! Pose: a detector finds each object, and a tree of parts with learned springs is placed in and round its box.
 
+mod baseline;
 mod crop;
+mod fine;
 mod fit;
-mod nudge;
+mod sample;
 mod train;
 mod tree;
 
-use crate::boxes::Training;
-use crate::detector::template::Weights;
-use crate::detector::{DetectOptions, Detector, DetectorParams, slot};
+pub use fine::PartRegressor;
+pub use tree::Spring;
+
+use crate::boxes::{Training, rounded_coordinate};
+use crate::detect::{DetectOptions, Detector, DetectorParams};
 use crate::scan::Filter;
-use crate::{Detection, Image, Rect, Result};
+use crate::template::Weights;
+use crate::{Detection, Image, Rect, Result, joint_template};
 use crop::Crop;
-use nudge::{Nudge, Patches};
+use fine::Patches;
 use polycone_learn::classifier::Method;
 use polycone_learn::error::positive;
 use polycone_learn::solver::Report;
 use polycone_learn::{Monitor, require};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use tree::Spring;
 
 /// How to train a [`PoseModel`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,9 +63,12 @@ impl Default for PoseParams {
 /// A trained detector with parts. [`PoseParams::fit`] makes one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PoseModel {
-    params: PoseParams,
-    detector: Detector,
-    classes: Vec<PoseClass>,
+    #[doc(hidden)]
+    pub params: PoseParams,
+    #[doc(hidden)]
+    pub detector: Detector,
+    #[doc(hidden)]
+    pub classes: Vec<PoseClass>,
 }
 
 /// The parts of one class.
@@ -76,41 +83,58 @@ pub struct PoseClass {
     pub c: f64,
     /// How the solver ended.
     pub report: Report,
-    span: [usize; 2],
-    templates: Vec<Weights>,
-    springs: Vec<Spring>,
-    nudges: Vec<Nudge>,
-}
-
-/// Each part's place on the crop's grid.
-fn locate(crop: &Crop, filters: &[Filter], springs: &[Spring]) -> Vec<[f32; 2]> {
-    let maps = crop.maps(filters.iter());
-    let spots = tree::place(springs, maps.clone(), crop.size());
-    tree::refine(
-        springs,
-        &spots,
-        &spots.iter().zip(&maps).map(|(&spot, map)| crop.parabolas(spot, map)).collect::<Vec<_>>(),
-    )
+    #[doc(hidden)]
+    pub span: [usize; 2],
+    #[doc(hidden)]
+    pub templates: Vec<Weights>,
+    #[doc(hidden)]
+    pub springs: Vec<Spring>,
+    #[serde(rename = "nudges")]
+    #[doc(hidden)]
+    pub regressors: Vec<PartRegressor>,
 }
 
 impl PoseParams {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        self.method.require_among(&slot::METHODS, "a part")?;
+        self.method.require_among(&joint_template::METHODS, "a part")?;
         require!(self.max_passes > 0, Setting, "the number of passes must be at least 1");
-        positive("C", self.c).and(positive("the tolerance", self.tolerance)).and(self.detector.check())
+        positive("C", self.c)?;
+        positive("the tolerance", self.tolerance)?;
+        self.detector.check()
     }
 }
 
 impl PoseClass {
+    /// One whose templates are still to be filled in.
+    #[doc(hidden)]
+    pub fn new(name: String, parts: Vec<String>, c: f64, report: Report, span: [usize; 2]) -> Self {
+        Self { name, parts, c, report, span, templates: Vec::new(), springs: Vec::new(), regressors: Vec::new() }
+    }
+
+    fn is_whole(&self) -> bool {
+        let count = self.parts.len();
+        let is_sound = |(part, spring): (usize, &Spring)| {
+            spring.parent < Some(part) && spring.stiffness.iter().all(|&stiffness| stiffness > 0.0)
+        };
+        let is_counted = self.templates.len() == count
+            && self.regressors.len() == count
+            && (self.springs.is_empty() || self.springs.len() == count);
+        is_counted
+            && self.span.iter().all(|side| (crop::LEAST_SIDE..=crop::MOST_SIDE).contains(side))
+            && self.springs.iter().enumerate().all(is_sound)
+            && self.templates.iter().all(|weights| weights.fits(crop::VALUES, 1))
+            && self.regressors.iter().all(|regressor| regressor.fits(count))
+    }
+
     fn filters(&self) -> Vec<Filter> {
-        self.templates.iter().map(|weights| weights.filter(&crop::SHAPE)).collect()
+        sample::filters(&self.templates)
     }
 
     /// Where the templates and springs put each part of the object in `rect`.
     fn place(&self, image: &Image, rect: Rect, filters: &[Filter]) -> Result<Vec<[f64; 2]>> {
         let crop = Crop::new(image, rect, self.span)?;
-        Ok(locate(&crop, filters, &self.springs).into_iter().map(|at| crop.to_image(at)).collect())
+        Ok(crop.locate(filters, &self.springs).into_iter().map(|at| crop.to_image(at)).collect())
     }
 }
 
@@ -142,10 +166,9 @@ impl PoseModel {
             let filters = class.filters();
             found.par_iter_mut().filter(|found| found.label == class.name).try_for_each(|found| {
                 let patches = Patches::new(image, found.rect, class.place(image, found.rect, &filters)?)?;
-                let points =
-                    class.nudges.iter().map(|nudge| nudge.apply(&patches).map(|at| (at * 100.0).round() / 100.0));
+                let points = class.regressors.iter().map(|regressor| regressor.apply(&patches).map(rounded_coordinate));
                 found.parts = class.parts.iter().cloned().zip(points).collect();
-                polycone_learn::labels::sort_classes(&mut found.parts, |part| &part.0);
+                polycone_learn::labels::sort_classes(&mut found.parts, |(name, _)| name);
                 monitor.check()
             })?;
         }
@@ -154,21 +177,8 @@ impl PoseModel {
 
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
     pub fn validate(&self) -> Result<()> {
-        for PoseClass { name, parts, span, templates, springs, nudges, .. } in &self.classes {
-            let tied = springs
-                .iter()
-                .enumerate()
-                .all(|(part, spring)| spring.parent < Some(part) && spring.stiffness.iter().all(|k| *k > 0.0));
-            let counted = [templates.len(), nudges.len()] == [parts.len(); 2]
-                && [0, parts.len()].contains(&springs.len())
-                && span.iter().all(|side| (8..=64).contains(side));
-            require!(
-                tied && counted
-                    && templates.iter().all(crop::fits)
-                    && nudges.iter().all(|nudge| nudge.fits(parts.len())),
-                Model,
-                "the parts of class {name:?} have the wrong shape"
-            );
+        for class in &self.classes {
+            require!(class.is_whole(), Model, "the parts of class {:?} have the wrong shape", class.name);
         }
         self.detector.validate()
     }

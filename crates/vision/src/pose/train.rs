@@ -1,33 +1,42 @@
 //! From labelled photos to a [`PoseModel`]: cutting out the objects, choosing the tree, and training each stage.
 
 use super::crop::{self, Crop};
-use super::fit::{self, Fitted, Sample};
-use super::nudge::{self, Lesson, Nudge, Patches};
-use super::{PoseClass, PoseModel, PoseParams, tree};
-use crate::boxes::Training;
-use crate::detector::Detector;
+use super::fine::{PATCH_BYTES, PartRegressor, Patches, PlacedObject};
+use super::sample::{self, FittedParts, Sample};
+use super::{PoseClass, PoseModel, PoseParams, baseline, fit, tree};
+use crate::boxes::{self, LEAST_SIDE, Training};
+use crate::detect::Detector;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result};
-use polycone_learn::Stage;
 use polycone_learn::rows::gather;
-use polycone_learn::{Labels, Monitor, require, stats};
+use polycone_learn::{Labels, Monitor, Stage, refuse, require, stats};
 use rayon::prelude::*;
 
-/// The crops trained on: objects are jittered several times each to reach the first number, and sampled to stay under the second.
-const CROPS: [usize; 2] = [400, 4000];
-/// The most memory for the patches that nudges learn from.
-const PATCH_BYTES: usize = 128 << 20;
-/// The other parts that a nudge looks at.
+/// Objects are jittered several times each, up to a limit, to give about this many crops.
+const ENOUGH_CROPS: usize = 400;
+const MOST_COPIES: usize = 20;
+const MOST_OBJECTS: usize = 4000;
+const MOST_PARTS: usize = 500;
+/// How far off a detector's box can be: its centre as a share of its side, and its size as a factor.
+const SHIFT: f64 = 0.1;
+const GROWTH: f64 = 1.2;
+/// The templates have seen the training objects, and will be further off on others: by up to this share of the box.
+const EXTRA_ERROR: f64 = 0.03;
+/// The most memory for the patches that fine placing learns from.
+const ALL_PATCHES_BYTES: usize = 128 << 20;
+/// The other parts whose patches it looks at.
 const NEIGHBOURS: usize = 3;
 
 fn has_parts(object: &Object) -> bool {
-    !object.ignore && !object.parts.is_empty() && object.rect.shorter() >= 5.0
+    !object.ignore && !object.parts.is_empty() && object.rect.shorter() >= LEAST_SIDE
 }
 
 /// Where the object has each of these parts, if it does.
 fn points(object: &Object, names: &[String]) -> Vec<Option<[f64; 2]>> {
-    let point =
-        |name: &String| object.parts.iter().find(|part| part.0 == *name && part.1.iter().all(|at| at.is_finite()));
-    names.iter().map(|name| point(name).map(|part| part.1)).collect()
+    let point = |name: &String| {
+        let named = object.parts.iter().filter(|(own, _)| own == name);
+        named.map(|&(_, point)| point).find(|point| point.iter().all(|at| at.is_finite()))
+    };
+    names.iter().map(point).collect()
 }
 
 /// A number from −1 to 1, most likely near 0.
@@ -35,17 +44,31 @@ fn jitter(rng: &mut fastrand::Rng) -> f64 {
     rng.f64() - rng.f64()
 }
 
-/// One class's objects, each with its photo's position. Those of a photo lie together.
+/// A box that is about as far off as a detector's.
+fn jittered(rect: Rect, rng: &mut fastrand::Rng) -> Rect {
+    let [x, y] = rect.centre();
+    let centre = [x + SHIFT * jitter(rng) * rect.w, y + SHIFT * jitter(rng) * rect.h];
+    let growth = GROWTH.powf(jitter(rng));
+    Rect::around(centre, rect.w * growth, rect.h * growth)
+}
+
+#[derive(Clone, Copy)]
+struct Located<'a> {
+    photo: usize,
+    object: &'a Object,
+}
+
+/// One class's objects. Those of a photo lie together.
 #[derive(Clone, Copy)]
 struct Objects<'a> {
-    all: &'a [(usize, Object)],
+    all: &'a [Located<'a>],
     images: &'a dyn ImageSource,
     /// How many boxes each is seen in.
     copies: usize,
 }
 
 impl Objects<'_> {
-    /// What `look` makes of each object in boxes that are about as far off as a detector's.
+    /// What `look` makes of each object in each of its jittered boxes.
     fn each<T: Send>(
         self,
         stage: Stage,
@@ -53,27 +76,23 @@ impl Objects<'_> {
         monitor: Monitor<'_>,
         look: impl Fn(&Image, &Object, Rect, &mut fastrand::Rng) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let task = monitor.begin(stage, self.all.len());
-        let photo = |same: &[(usize, Object)]| {
-            let (image, mut rng, mut seen) =
-                (self.images.image(same[0].0)?, fastrand::Rng::with_seed(seed ^ same[0].0 as u64), Vec::new());
-            for (_, object) in same {
-                let ([x, y], Rect { w, h, .. }) = (object.rect.centre(), object.rect);
+        let progress = monitor.begin(stage, self.all.len());
+        let in_photo = |objects: &[Located<'_>]| {
+            let photo = objects[0].photo;
+            let image = self.images.image(photo)?;
+            let mut rng = fastrand::Rng::with_seed(seed ^ photo as u64);
+            let mut seen = Vec::new();
+            for Located { object, .. } in objects {
                 for _ in 0..self.copies {
-                    let [dx, dy, grow] = [(); 3].map(|()| jitter(&mut rng));
-                    let rect = Rect::around(
-                        [x + 0.1 * dx * w, y + 0.1 * dy * h],
-                        w * 1.2f64.powf(grow),
-                        h * 1.2f64.powf(grow),
-                    );
-                    seen.push(look(&image, object, rect, &mut rng)?);
+                    seen.push(look(&image, object, jittered(object.rect, &mut rng), &mut rng)?);
                 }
-                task.step()?;
+                progress.step()?;
             }
             Ok(seen)
         };
-        let all: Vec<Vec<T>> = self.all.par_chunk_by(|a, b| a.0 == b.0).map(photo).collect::<Result<_>>()?;
-        Ok(all.into_iter().flatten().collect())
+        let by_photo: Vec<Vec<T>> =
+            self.all.par_chunk_by(|a, b| a.photo == b.photo).map(in_photo).collect::<Result<_>>()?;
+        Ok(by_photo.into_iter().flatten().collect())
     }
 }
 
@@ -98,22 +117,20 @@ impl PoseParams {
         monitor: Monitor<'_>,
     ) -> Result<PoseModel> {
         self.check()?;
+        // With one class on each side, their names need not agree.
+        let has_one_class = detector.classes().len() == 1 && boxes::classes(photos).len() == 1;
         let mut classes = Vec::new();
         for name in detector.classes().iter().map(|class| class.name()) {
-            let sole = detector.classes().len() == 1 && crate::boxes::classes(photos).len() == 1;
-            let own = |(k, photo): (usize, &'_ Photo)| {
-                photo
-                    .objects
-                    .iter()
-                    .filter(|object| has_parts(object) && (sole || object.class() == name))
-                    .map(|object| (k, object.clone()))
-                    .collect::<Vec<_>>()
-            };
-            let mut objects: Vec<Vec<(usize, Object)>> =
-                photos.iter().enumerate().map(own).filter(|own| !own.is_empty()).collect();
-            fastrand::Rng::with_seed(self.seed).shuffle(&mut objects);
-            if !objects.is_empty() {
-                classes.push(self.fit_class(name, &objects.concat(), images, monitor)?);
+            let mut by_photo: Vec<Vec<Located<'_>>> = Vec::new();
+            for (photo, Photo { objects, .. }) in photos.iter().enumerate() {
+                let own =
+                    objects.iter().filter(|object| has_parts(object) && (has_one_class || object.class() == name));
+                by_photo.push(own.map(|object| Located { photo, object }).collect());
+            }
+            by_photo.retain(|objects| !objects.is_empty());
+            fastrand::Rng::with_seed(self.seed).shuffle(&mut by_photo);
+            if !by_photo.is_empty() {
+                classes.push(self.fit_class(name, &by_photo.concat(), images, monitor)?);
             }
         }
         require!(!classes.is_empty(), Data, "no box of the detector's classes has parts");
@@ -123,66 +140,76 @@ impl PoseParams {
     fn fit_class(
         &self,
         name: &str,
-        all: &[(usize, Object)],
+        all: &[Located<'_>],
         images: &dyn ImageSource,
         monitor: Monitor<'_>,
     ) -> Result<PoseClass> {
-        let all = &all[..all.len().min(CROPS[1])];
-        let objects = Objects { all, images, copies: CROPS[0].div_ceil(all.len()).min(20) };
-        let names: Labels = all.iter().flat_map(|(_, object)| &object.parts).map(|part| &part.0).collect();
-        let (names, count) = (names.classes(), names.classes().len());
-        require!(count <= 500, Data, "class {name:?} has {count} differently named parts; the limit is 500");
-        let aspects = all.iter().map(|(_, object)| (object.rect.w / object.rect.h) as f32);
+        let all = &all[..all.len().min(MOST_OBJECTS)];
+        let objects = Objects { all, images, copies: ENOUGH_CROPS.div_ceil(all.len()).min(MOST_COPIES) };
+        let names: Labels = all.iter().flat_map(|located| &located.object.parts).map(|(name, _)| name).collect();
+        let names = names.classes();
+        let count = names.len();
+        require!(
+            count <= MOST_PARTS,
+            Data,
+            "class {name:?} has {count} differently named parts; the limit is {MOST_PARTS}"
+        );
+
+        let aspects = all.iter().map(|located| (located.object.rect.w / located.object.rect.h) as f32);
         let span = crop::span(stats::plain_quantile(aspects, 0.5).into());
         let mut samples = objects.each(Stage::CroppingObjects, self.seed, monitor, |image, object, rect, _| {
             let crop = Crop::new(image, rect, span)?;
-            Ok(Sample {
-                points: points(object, names).into_iter().map(|point| Some(crop.to_grid(point?))).collect(),
-                crop,
-            })
+            let points = points(object, names).into_iter().map(|point| Some(crop.to_grid(point?))).collect();
+            Ok(Sample { crop, points })
         })?;
-        let lost = (0..count).find(|&part| samples.iter().all(|sample| sample.points[part].is_none()));
-        require!(lost.is_none(), Data, "the part {:?} is never at a finite position", names[lost.unwrap_or(0)]);
-        let (order, parents): (Vec<usize>, Vec<_>) =
-            tree::spanning(count, |part, from| fit::offsets(&samples, part, from).1).into_iter().unzip();
-        samples.iter_mut().for_each(|sample| sample.points = gather(&sample.points, &order));
-        let Fitted { templates, springs, c, report } = match self.trainer {
-            Training::Structured => fit::jointly(&samples, &parents, self, monitor),
-            Training::Binary => fit::independently(&samples, self, monitor),
-        }?;
+        if let Some(lost) = (0..count).find(|&part| samples.iter().all(|sample| sample.points[part].is_none())) {
+            refuse!(Data, "the part {:?} is never at a finite position", names[lost]);
+        }
+
+        let tree = tree::spanning(count, |part, from| sample::offset(&samples, part, from).variance);
+        for sample in &mut samples {
+            sample.points = gather(&sample.points, &tree.order);
+        }
+        let FittedParts { templates, springs, c, report } = match self.trainer {
+            Training::Structured => fit::fit(&samples, &tree.parents, self, monitor)?,
+            Training::Binary => baseline::fit(&samples, self, monitor)?,
+        };
         report.warn(monitor);
-        let parts = gather(names, &order);
-        let class = PoseClass { name: name.into(), parts, c, report, span, templates, springs, nudges: Vec::new() };
-        let places: Vec<[f32; 2]> = (0..count).map(|part| fit::offsets(&samples, part, None).0).collect();
-        Ok(PoseClass { nudges: self.fit_nudges(&class, &places, objects, monitor)?, ..class })
+
+        let class = PoseClass {
+            templates,
+            springs,
+            ..PoseClass::new(name.into(), gather(names, &tree.order), c, report, span)
+        };
+        let places: Vec<[f32; 2]> = (0..count).map(|part| sample::offset(&samples, part, None).mean).collect();
+        Ok(PoseClass { regressors: self.fit_regressors(&class, &places, objects, monitor)?, ..class })
     }
 
     /// Learns from the mistakes that `class` makes in fresh boxes. `places` has each part's mean position.
-    fn fit_nudges(
+    fn fit_regressors(
         &self,
         class: &PoseClass,
         places: &[[f32; 2]],
         objects: Objects<'_>,
         monitor: Monitor<'_>,
-    ) -> Result<Vec<Nudge>> {
-        let most = (PATCH_BYTES / (places.len() * nudge::VALUES * objects.copies)).max(1);
-        let (objects, filters) =
-            (Objects { all: &objects.all[..objects.all.len().min(most)], ..objects }, class.filters());
-        let lessons: Vec<Lesson> =
-            objects.each(Stage::PlacingParts, !self.seed, monitor, |image, object, rect, rng| {
-                // The templates have seen these objects, and will be further off on others.
-                let shaken = |point: [f64; 2]| point.map(|at| at + 0.03 * rect.area().sqrt() * jitter(rng));
-                let placed = class.place(image, rect, &filters)?.into_iter().map(shaken).collect();
-                Ok((Patches::new(image, rect, placed)?, points(object, &class.parts)))
-            })?;
-        let nudge = |part: usize| {
-            let distance =
-                |&other: &usize| if other == part { -1.0 } else { fit::distance(places[part], places[other]) };
-            let mut parts = Vec::from_iter(0..places.len());
-            parts.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
-            parts.truncate(if self.trainer == Training::Binary { 1 } else { 1 + NEIGHBOURS });
-            Nudge::fit(parts, &lessons, objects.copies, self.seed, monitor)
+    ) -> Result<Vec<PartRegressor>> {
+        let most = (ALL_PATCHES_BYTES / (places.len() * PATCH_BYTES * objects.copies)).max(1);
+        let objects = Objects { all: &objects.all[..objects.all.len().min(most)], ..objects };
+        let filters = class.filters();
+        let placed = objects.each(Stage::PlacingParts, !self.seed, monitor, |image, object, rect, rng| {
+            let shaken = |point: [f64; 2]| point.map(|at| at + EXTRA_ERROR * rect.area().sqrt() * jitter(rng));
+            let placed = class.place(image, rect, &filters)?.into_iter().map(shaken).collect();
+            Ok(PlacedObject { patches: Patches::new(image, rect, placed)?, truth: points(object, &class.parts) })
+        })?;
+
+        let neighbours = if self.trainer == Training::Binary { 0 } else { NEIGHBOURS };
+        let regressor = |part: usize| {
+            let distance = |&other: &usize| sample::distance(places[part], places[other]);
+            let mut others: Vec<usize> = (0..places.len()).filter(|&other| other != part).collect();
+            others.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+            let parts = [part].into_iter().chain(others.into_iter().take(neighbours)).collect();
+            PartRegressor::fit(parts, &placed, objects.copies, self.seed, monitor)
         };
-        (0..places.len()).into_par_iter().map(nudge).collect()
+        (0..places.len()).into_par_iter().map(regressor).collect()
     }
 }

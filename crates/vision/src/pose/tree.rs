@@ -3,6 +3,9 @@
 use polycone_learn::stats::argmax;
 use serde::{Deserialize, Serialize};
 
+/// Moving each part in turn settles within this many rounds.
+const REFINING_ROUNDS: usize = 4;
+
 /// A place on the grid, across and down.
 pub type Spot = [usize; 2];
 
@@ -10,15 +13,19 @@ pub type Spot = [usize; 2];
 /// scores `−stiffness·d² − lean·d`.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Spring {
+    /// The earlier part.
     pub parent: Option<usize>,
+    /// The usual offset from it.
     pub rest: [f32; 2],
+    /// Above zero.
     pub stiffness: [f32; 2],
+    /// What makes a stretch one way cheaper than the other.
     pub lean: [f32; 2],
 }
 
 impl Spring {
     /// Its stretch along each axis, with its part at `spots[part]`.
-    pub fn stretch(&self, part: usize, spots: &[Spot]) -> [f32; 2] {
+    pub(super) fn stretch(&self, part: usize, spots: &[Spot]) -> [f32; 2] {
         [0, 1].map(|axis| {
             spots[part][axis] as f32 - self.parent.map_or(0, |parent| spots[parent][axis]) as f32 - self.rest[axis]
         })
@@ -47,10 +54,10 @@ impl Spring {
             }
             let mut k = 0;
             for p in 0..width {
-                while hull.get(k + 1).is_some_and(|next| next.1 < p as f32) {
+                while hull.get(k + 1).is_some_and(|&(_, start)| start < p as f32) {
                     k += 1;
                 }
-                let q = hull[k].0;
+                let (q, _) = hull[k];
                 (best[p * height + y], from[p * height + y]) = (row[q] + self.score(axis, q as f32 - p as f32), q);
             }
         }
@@ -68,7 +75,11 @@ pub fn place(springs: &[Spring], mut maps: Vec<Vec<f32>>, [cols, rows]: [usize; 
     for (part, spring) in springs.iter().enumerate().rev() {
         let (across, xs) = spring.transform(0, &maps[part], cols);
         let (both, ys) = spring.transform(1, &across, rows);
-        spring.parent.inspect(|&parent| maps[parent].iter_mut().zip(both).for_each(|(score, best)| *score += best));
+        if let Some(parent) = spring.parent {
+            for (score, best) in maps[parent].iter_mut().zip(both) {
+                *score += best;
+            }
+        }
         choices[part] = (xs, ys);
     }
     let mut spots: Vec<Spot> = Vec::new();
@@ -83,7 +94,7 @@ pub fn place(springs: &[Spring], mut maps: Vec<Vec<f32>>, [cols, rows]: [usize; 
 /// The spots moved by up to half a cell, to the top of their scores' `parabolas` and the springs together.
 pub fn refine(springs: &[Spring], spots: &[Spot], parabolas: &[[[f32; 2]; 2]]) -> Vec<[f32; 2]> {
     let mut points: Vec<[f32; 2]> = spots.iter().map(|spot| spot.map(|at| at as f32)).collect();
-    for (part, axis) in (0..4).flat_map(|_| 0..spots.len()).flat_map(|part| [(part, 0), (part, 1)]) {
+    for (part, axis) in (0..REFINING_ROUNDS).flat_map(|_| 0..spots.len()).flat_map(|part| [(part, 0), (part, 1)]) {
         let (start, [mut slope, mut bend]) = (spots[part][axis] as f32, parabolas[part][axis]);
         slope -= bend * (points[part][axis] - start);
         for (child, spring) in
@@ -102,23 +113,37 @@ pub fn refine(springs: &[Spring], spots: &[Spot], parabolas: &[[[f32; 2]; 2]]) -
     points
 }
 
-/// The parts in an order with parents first, each with its parent's place in that order: the spanning tree (Prim) whose
-/// offsets vary least. `variation(a, None)` is that of a part's own position.
-pub fn spanning(count: usize, variation: impl Fn(usize, Option<usize>) -> f64) -> Vec<(usize, Option<usize>)> {
-    let mut left: Vec<(f64, usize, Option<usize>)> =
-        (0..count).map(|part| (variation(part, None), part, None)).collect();
-    let mut order = Vec::new();
-    while let Some(next) = (0..left.len()).min_by(|&a, &b| left[a].0.total_cmp(&left[b].0)) {
-        let (_, part, parent) = left.remove(next);
-        for other in &mut left {
-            let through = variation(other.1, Some(part));
-            if other.2.is_none() || through < other.0 {
-                *other = (through, other.1, Some(order.len()));
+/// The parts in an order with parents first.
+pub struct Tree {
+    pub order: Vec<usize>,
+    /// For each place in that order, the place of its parent.
+    pub parents: Vec<Option<usize>>,
+}
+
+/// The spanning tree (Prim) whose offsets vary least. `variance(part, None)` is that of a part's own position.
+pub fn spanning(count: usize, variance: impl Fn(usize, Option<usize>) -> f64) -> Tree {
+    /// A part that is not in the tree yet, and its best way in.
+    struct Loose {
+        part: usize,
+        parent: Option<usize>,
+        variance: f64,
+    }
+    let mut loose: Vec<Loose> =
+        (0..count).map(|part| Loose { part, parent: None, variance: variance(part, None) }).collect();
+    let mut tree = Tree { order: Vec::new(), parents: Vec::new() };
+    while let Some(next) = (0..loose.len()).min_by(|&a, &b| loose[a].variance.total_cmp(&loose[b].variance)) {
+        let joined = loose.remove(next);
+        for other in &mut loose {
+            let through_joined = variance(other.part, Some(joined.part));
+            if other.parent.is_none() || through_joined < other.variance {
+                other.parent = Some(tree.order.len());
+                other.variance = through_joined;
             }
         }
-        order.push((part, parent));
+        tree.order.push(joined.part);
+        tree.parents.push(joined.parent);
     }
-    order
+    tree
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@
 mod rough;
 
 use crate::pyramid::Level;
+use crate::windows::ADDITIVE_TERMS;
 use fearless_simd::prelude::*;
 use fearless_simd::{i16x16, i32x8, u8x16};
 use polycone_learn::kernel;
@@ -34,7 +35,7 @@ impl Filter {
         let sizes = || linear.iter().chain(bend).map(|&weight| f64::from(weight.abs()));
         // The step keeps each weight within 16 bits and, with room for rounding, any window's sum within 32.
         let room = (f64::from(i32::MAX) / 255.0 - sizes().count() as f64).max(1.0);
-        let step = (sizes().fold(1e-30, f64::max) / 32767.0).max(sizes().sum::<f64>() / room);
+        let step = (sizes().fold(1e-30, f64::max) / f64::from(i16::MAX)).max(sizes().sum::<f64>() / room);
         let round = |weights: &[f32]| weights.iter().map(|&weight| (f64::from(weight) / step).round() as i16).collect();
         Self {
             size,
@@ -64,8 +65,13 @@ pub struct Sheet {
 
 impl Sheet {
     /// The `size` cells whose top left is `corner`. With a `table`, each byte becomes the values listed for it.
-    pub fn new(level: &Level, corner: [isize; 2], size: [usize; 2], table: Option<&[[i16; 3]; 256]>) -> Self {
-        let channels = level.outside.len() * if table.is_some() { 3 } else { 1 };
+    pub fn new(
+        level: &Level,
+        corner: [isize; 2],
+        size: [usize; 2],
+        table: Option<&[[i16; ADDITIVE_TERMS]; 256]>,
+    ) -> Self {
+        let channels = level.outside.len() * if table.is_some() { ADDITIVE_TERMS } else { 1 };
         let mut values = Vec::with_capacity(size[0] * size[1] * channels);
         match table {
             None => widen(level, corner, size, &mut values),
@@ -130,7 +136,9 @@ kernel! {
 }
 
 kernel! {
-    fn score_windows(values: &[i16], cols: usize, channels: usize, filter: &Filter, lefts: &[usize], scores: &mut [f32]) = |simd| {
+    fn score_windows(
+        values: &[i16], cols: usize, channels: usize, filter: &Filter, lefts: &[usize], scores: &mut [f32]
+    ) = |simd| {
         let (values, depth) = (values.as_chunks::<16>().0, channels / 16);
         let length = filter.size[0] * depth;
         let [linear, bend, vertex] = [&filter.linear, &filter.bend, &filter.vertex].map(|weights| weights.as_chunks::<16>().0);

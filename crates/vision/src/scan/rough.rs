@@ -13,11 +13,19 @@ const LANES: usize = 32;
 const RUN: usize = 16;
 /// What stands for the vertex of a linear template: the window that the first stage gets exactly right.
 const USUAL: i16 = 64;
+/// A cell's value lies about this far from the vertex,
+const USUAL_OFFSET: f64 = 60.0;
+/// and a coarse one has about this mean squared error.
+const COARSE_VARIANCE: f64 = 1.5;
+/// The margin, in standard deviations of the rough score's error.
+const DEVIATIONS: f64 = 5.0;
+/// The largest coarse value.
+const MOST_COARSE: i16 = 63;
 
 /// A value in units of 4.
 #[inline(always)]
 fn coarse(value: i16) -> u8 {
-    ((value + 2) >> 2).min(63) as u8
+    ((value + 2) >> 2).min(MOST_COARSE) as u8
 }
 
 /// A [`Filter`] for coarse cells. Each row of the window is padded with zeros to whole vectors.
@@ -52,7 +60,8 @@ impl Rough {
         let lanes = runs.flat_map(|(from, to)| (0..LANES).step_by(2).map(move |lane| (from + lane..to).step_by(LANES)));
         let heaviest = lanes.map(|lane| lane.map(|j| size(j) + size(j + 1)).sum::<f64>()).fold(1.0, f64::max);
         let largest = linear.iter().chain(bend).map(|&w| f64::from(w).abs()).fold(0.0, f64::max);
-        let unit = (heaviest / (f64::from(i16::MAX / 63) - 2.0 * RUN as f64)).max(largest / 127.0);
+        let unit =
+            (heaviest / (f64::from(i16::MAX / MOST_COARSE) - 2.0 * RUN as f64)).max(largest / f64::from(i8::MAX));
         let round = |w: i16| (f64::from(w) / unit).round();
 
         let (mut shift, mut errors, mut sizes) = (0.0, 0.0, 0.0);
@@ -61,6 +70,7 @@ impl Rough {
             shift += f64::from(w) * f64::from(c) - rough * 4.0 * f64::from(coarse(c));
             (errors, sizes) = (errors + (rough - f64::from(w)).powi(2), sizes + rough * rough);
         }
+        let variance = USUAL_OFFSET * USUAL_OFFSET * errors + COARSE_VARIANCE * sizes;
         Self {
             length: row.div_ceil(LANES),
             linear: padded(linear, row, |w| round(w) as i8),
@@ -68,8 +78,7 @@ impl Rough {
             vertex: padded(vertex, row, coarse),
             step: (4.0 * unit * filter.step) as f32,
             constant: (filter.constant + shift * filter.step) as f32,
-            // Cells lie about 60 from the vertex, and coarse ones a little over 1 from their own values.
-            margin: (5.0 * (60.0 * 60.0 * errors + 1.5 * sizes).sqrt() * filter.step) as f32,
+            margin: (DEVIATIONS * variance.sqrt() * filter.step) as f32,
         }
     }
 }

@@ -1,0 +1,12 @@
+//! Format 1 of the models that work on photos.
+
+mod detector;
+mod features;
+mod localizer;
+mod pose;
+mod template;
+
+pub use detector::Detector;
+pub use features::Embedder;
+pub use localizer::Localizer;
+pub use pose::PoseModel;

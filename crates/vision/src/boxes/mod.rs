@@ -1,0 +1,162 @@
+//! Boxes, and what is labelled or found in them.
+
+pub mod calibration;
+mod geometry;
+pub mod regression;
+pub mod suppression;
+
+pub use geometry::{Ellipse, Rect};
+
+use crate::BoxFlaw;
+use serde::Serialize;
+
+/// A box with a side below this many pixels holds too little to learn from.
+pub(crate) const LEAST_SIDE: f64 = 5.0;
+/// So does one with less than this share inside its photo.
+const LEAST_SHARE_INSIDE: f64 = 0.4;
+/// Detections are reported to a hundredth of a pixel, and their scores to five places.
+const STEPS_A_PIXEL: f64 = 100.0;
+const STEPS_OF_SCORE: f64 = 1e5;
+
+/// The class of boxes that have no label.
+pub const UNLABELLED: &str = "object";
+
+/// A labelled box.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Object {
+    /// Its class, if the format has one.
+    pub label: Option<String>,
+    /// Where it is.
+    pub rect: Rect,
+    /// An ignored box is neither a positive nor a source of negatives.
+    pub ignore: bool,
+    /// Named landmarks.
+    pub parts: Vec<(String, [f64; 2])>,
+    /// The ellipse that the box was computed from.
+    pub ellipse: Option<Ellipse>,
+    /// The area of its mask, where that differs from the box's.
+    pub area: Option<f64>,
+}
+
+impl Object {
+    /// An ordinary box.
+    pub fn new(label: Option<String>, rect: impl Into<Rect>) -> Self {
+        Self { label, rect: rect.into(), ignore: false, parts: Vec::new(), ellipse: None, area: None }
+    }
+
+    /// The same box, ignored or not.
+    pub fn ignored(self, ignore: bool) -> Self {
+        Self { ignore, ..self }
+    }
+
+    /// Its label, or [`UNLABELLED`].
+    pub fn class(&self) -> &str {
+        self.label.as_deref().unwrap_or(UNLABELLED)
+    }
+
+    /// Whether it bears on `class`: it has that label, or is an ignored region without one.
+    pub fn concerns(&self, class: &str) -> bool {
+        self.class() == class || (self.ignore && self.label.is_none())
+    }
+
+    /// Whether it is ignored, and covers more than half of `rect`.
+    pub(crate) fn hides(&self, rect: Rect) -> bool {
+        self.ignore && rect.shared(self.rect) > 0.5 * rect.area()
+    }
+
+    /// Why it cannot be trained on in a photo of this size, whatever the model.
+    pub(crate) fn flaw(&self, size: [usize; 2]) -> Option<BoxFlaw> {
+        let is_finite = <[f64; 4]>::from(self.rect).iter().all(|value| value.is_finite());
+        if !is_finite || self.rect.shorter() < LEAST_SIDE {
+            Some(BoxFlaw::TooSmall)
+        } else if self.rect.clipped(size).area() < LEAST_SHARE_INSIDE * self.rect.area() {
+            Some(BoxFlaw::MostlyOutside)
+        } else {
+            None
+        }
+    }
+}
+
+/// What is known of a photo without decoding it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Photo {
+    /// What messages call it.
+    pub name: String,
+    /// Its upright width and height.
+    pub size: [usize; 2],
+    /// Its boxes. A photo without any is all background.
+    pub objects: Vec<Object>,
+}
+
+impl Photo {
+    /// A photo with these boxes.
+    pub fn new(name: impl Into<String>, size: [usize; 2], objects: Vec<Object>) -> Self {
+        Self { name: name.into(), size, objects }
+    }
+
+    /// The objects of `class` that can be trained on, with their positions.
+    pub(crate) fn usable<'a>(&'a self, class: &'a str) -> impl Iterator<Item = (usize, &'a Object)> {
+        let is_usable =
+            move |object: &Object| !object.ignore && object.class() == class && object.flaw(self.size).is_none();
+        self.objects.iter().enumerate().filter(move |(_, object)| is_usable(object))
+    }
+}
+
+/// The classes that have a box which is not ignored, in sorted order.
+pub fn classes<'a>(photos: impl IntoIterator<Item = &'a Photo>) -> Vec<String> {
+    let used = photos.into_iter().flat_map(|photo| &photo.objects).filter(|object| !object.ignore);
+    used.map(Object::class).collect::<polycone_learn::Labels>().classes().to_vec()
+}
+
+/// Something found in an image.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Detection {
+    /// Its class.
+    pub label: String,
+    /// Where it is.
+    #[serde(rename = "box")]
+    pub rect: Rect,
+    /// Higher is surer; a detector's default threshold is 0.
+    pub score: f64,
+    /// Named landmarks, from a pose model.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]
+    pub parts: Vec<(String, [f64; 2])>,
+}
+
+fn as_map<S: serde::Serializer>(parts: &[(String, [f64; 2])], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(parts.iter().map(|(name, point)| (name, point)))
+}
+
+/// How a localiser or a pose model learns from boxes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Training {
+    /// Every possible answer is in the objective, with its loss.
+    Structured,
+    /// The baseline: a binary SVM on right answers against a sample of wrong ones.
+    Binary,
+}
+polycone_learn::impl_names!(Training, "trainer");
+
+impl Detection {
+    /// A detection, as read from a file of results.
+    pub fn new(label: impl Into<String>, rect: impl Into<Rect>, score: f64) -> Self {
+        // Adding zero turns −0 into 0, so that the two sort as the tie that they are.
+        Self { label: label.into(), rect: rect.into(), score: score + 0.0, parts: Vec::new() }
+    }
+
+    /// A detection with no more digits than mean anything.
+    pub(crate) fn rounded(label: &str, rect: Rect, score: f32) -> Self {
+        let score = (f64::from(score) * STEPS_OF_SCORE).round() / STEPS_OF_SCORE;
+        Self::new(label, <[f64; 4]>::from(rect).map(rounded_coordinate), score)
+    }
+}
+
+/// A coordinate with no more digits than mean anything.
+pub(crate) fn rounded_coordinate(value: f64) -> f64 {
+    (value * STEPS_A_PIXEL).round() / STEPS_A_PIXEL
+}

@@ -1,0 +1,223 @@
+//! The settings of detector training, their defaults and their checks.
+
+use super::options::check_overlap;
+use crate::features::{Backbone, Features};
+use crate::transforms::Transforms;
+use crate::{Result, joint_template};
+use polycone_learn::classifier::Method;
+use polycone_learn::error::positive;
+use polycone_learn::require;
+use polycone_learn::solver::Loss;
+use serde::{Deserialize, Serialize};
+use std::ops::RangeInclusive;
+
+/// The methods that a detector can use.
+pub const METHODS: [Method; 6] =
+    [Method::Epcc, Method::Pcc, Method::OcEpcc, Method::Svm, Method::Additive, Method::Bfhc];
+
+// The ranges of the settings. Beyond them training would take hours, or have nothing to learn from.
+const CELL_PIXELS: RangeInclusive<usize> = 4..=16;
+const WINDOW_CELLS: RangeInclusive<usize> = 2..=40;
+const COMPONENTS: RangeInclusive<usize> = 1..=16;
+const ROTATION: RangeInclusive<f64> = 0.0..=180.0;
+const SCALE_STEP: RangeInclusive<f64> = 1.02..=2.0;
+const STEPS: RangeInclusive<usize> = 1..=4;
+const MOST_ROUNDS: usize = 100;
+const CACHE_MB: RangeInclusive<usize> = 16..=1 << 24;
+const C: RangeInclusive<f64> = 1e-12..=1e12;
+/// The cells against which a window is checked before the real ones are known.
+const USUAL_CELL: usize = 8;
+const USUAL_STRIDE: usize = 16;
+
+/// What is made of left–right symmetry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Mirror {
+    /// `Symmetric`; `Pair` for examples that all face one way; `None` if the mirror image looks like another class.
+    Auto,
+    /// Nothing: the class's mirror image is not the class.
+    None,
+    /// One symmetric template, trained on every example and its mirror image.
+    Symmetric,
+    /// A template and its mirror image; each example trains whichever fits it better.
+    Pair,
+}
+polycone_learn::impl_names!(Mirror, "mirroring");
+
+/// How a class's examples are split among its components.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Grouping {
+    /// By the boxes' aspect ratios; each component has a window of its own shape.
+    Aspect,
+    /// By spectral clustering of their features; the components share one shape.
+    Appearance,
+}
+polycone_learn::impl_names!(Grouping, "grouping");
+
+/// How the templates learn what is not an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Trainer {
+    /// A binary SVM, on hard negatives that are mined in rounds.
+    Mining,
+    /// Every window of every photo is in the objective, with losses for misses and false alarms.
+    Structured,
+}
+polycone_learn::impl_names!(Trainer, "trainer");
+
+/// How to train a [`Detector`](super::Detector). What is left as `None` or `Auto` is chosen from the training photos.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DetectorParams {
+    /// The classifier in each window: `epcc`, `pcc`, `oc-epcc`, `svm`, `additive` or `bfhc`.
+    pub method: Method,
+    /// What a cell describes.
+    pub features: Option<Features>,
+    /// A network whose cells are used in place of `features`.
+    pub backbone: Option<Backbone>,
+    /// Mining unless set, or unless there are `transforms`.
+    pub trainer: Option<Trainer>,
+    /// Equivariant training: a photo's turned and mirrored copies share one slack of the structured trainer.
+    pub transforms: Option<Transforms>,
+    /// The window's width and height in pixels, rounded to whole cells. The object fills it.
+    pub window: Option<[usize; 2]>,
+    /// The side of a cell in pixels: an even number from 4 to 16.
+    pub cell: Option<usize>,
+    /// Templates a class.
+    pub components: Option<usize>,
+    /// How examples are split among the components.
+    pub grouping: Grouping,
+    /// What is made of left–right symmetry.
+    pub mirror: Mirror,
+    /// Also train on the photos turned by up to this many degrees either way.
+    pub rotation: f64,
+    /// The ratio between neighbouring scales: 1.15 unless set, or 1.26 with a backbone.
+    pub scale_step: Option<f64>,
+    /// Window positions a cell, across and down. 2 halves the step and takes four times as long.
+    pub steps: usize,
+    /// The cost of a margin error.
+    pub c: Option<f64>,
+    /// What a margin error costs.
+    pub loss: Loss,
+    /// The most rounds of mining for hard negatives.
+    pub rounds: usize,
+    /// The IoU above which the weaker of two detections is dropped.
+    pub overlap: Option<f64>,
+    /// Refine each box by regression on its window.
+    pub regression: bool,
+    /// Megabytes for training windows and feature pyramids.
+    pub cache_mb: usize,
+    /// Seconds after which to return the best model so far.
+    pub time_limit: Option<f64>,
+    /// The relative duality gap at which the solver stops.
+    pub tolerance: f64,
+    /// Seeds the order of photos, the first negatives and the solver.
+    pub seed: u64,
+}
+
+impl Default for DetectorParams {
+    fn default() -> Self {
+        Self {
+            method: Method::Epcc,
+            features: None,
+            backbone: None,
+            trainer: None,
+            transforms: None,
+            window: None,
+            cell: None,
+            components: None,
+            grouping: Grouping::Aspect,
+            mirror: Mirror::Auto,
+            rotation: 0.0,
+            scale_step: None,
+            steps: 1,
+            c: None,
+            loss: Loss::Hinge,
+            rounds: 4,
+            overlap: None,
+            regression: true,
+            cache_mb: 512,
+            time_limit: None,
+            tolerance: 0.01,
+            seed: 0,
+        }
+    }
+}
+
+impl DetectorParams {
+    pub(super) fn trainer(&self) -> Trainer {
+        self.trainer.unwrap_or(if self.transforms.is_some() { Trainer::Structured } else { Trainer::Mining })
+    }
+
+    pub(super) fn is_structured(&self) -> bool {
+        self.trainer() == Trainer::Structured
+    }
+
+    /// Refuses settings that are out of range.
+    pub fn check(&self) -> Result<()> {
+        self.check_trainer()?;
+        self.check_features()?;
+        let components = self.components.unwrap_or(1);
+        require!(COMPONENTS.contains(&components), Setting, "a class can have from 1 to 16 components");
+        require!(ROTATION.contains(&self.rotation), Setting, "the rotation must be from 0 to 180 degrees");
+        if let Some(step) = self.scale_step {
+            require!(SCALE_STEP.contains(&step), Setting, "the scale step must be from 1.02 to 2, not {step}");
+        }
+        require!(STEPS.contains(&self.steps), Setting, "a cell can have from 1 to 4 steps, not {}", self.steps);
+        require!(self.rounds <= MOST_ROUNDS, Setting, "there can be at most {MOST_ROUNDS} rounds of mining");
+        require!(CACHE_MB.contains(&self.cache_mb), Setting, "the cache must be at least 16 MB");
+        require!(self.c.is_none_or(|c| C.contains(&c)), Setting, "C must lie between 1e-12 and 1e12");
+        positive("the time limit", self.time_limit)?;
+        positive("the tolerance", self.tolerance)?;
+        check_overlap(self.overlap)
+    }
+
+    fn check_trainer(&self) -> Result<()> {
+        self.method.require_among(&METHODS, "a detector")?;
+        if self.is_structured() {
+            self.method.require_among(&joint_template::METHODS, "the structured trainer")?;
+            require!(self.loss == Loss::Hinge, Setting, "the structured trainer has only the hinge loss");
+        }
+        if self.method == Method::OcEpcc {
+            require!(self.loss == Loss::Hinge, Setting, "oc-epcc has only the hinge loss");
+        }
+        if let Some(transforms) = self.transforms {
+            require!(
+                self.is_structured() && self.rotation == 0.0,
+                Setting,
+                "transformations need the structured trainer, and replace the rotation"
+            );
+            require!(
+                transforms.turns_and_flips().is_some(),
+                Setting,
+                "a detector takes rotate and flip; it already searches every shift and scale"
+            );
+        }
+        Ok(())
+    }
+
+    fn check_features(&self) -> Result<()> {
+        let mut cell = self.cell.unwrap_or(USUAL_CELL);
+        if self.backbone.is_some() {
+            let names_features = self.features.is_some() || self.cell.is_some();
+            require!(
+                !names_features && self.mirror != Mirror::Pair && self.method != Method::Additive,
+                Setting,
+                "a network sets the features and the cell, and has no mirror pairs and no additive map"
+            );
+            cell = USUAL_STRIDE;
+        }
+        let is_a_cell = CELL_PIXELS.contains(&cell) && cell.is_multiple_of(2);
+        require!(is_a_cell, Setting, "a cell must be 4, 6, … or 16 pixels, not {cell}");
+        let least = WINDOW_CELLS.start() * cell;
+        let most = WINDOW_CELLS.end() * cell;
+        let window_fits = self.window.iter().flatten().all(|side| (least..=most).contains(side));
+        require!(window_fits, Setting, "a window's sides must be from {least} to {most} pixels");
+        Ok(())
+    }
+}

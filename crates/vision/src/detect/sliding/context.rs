@@ -1,0 +1,18 @@
+//! What every step of training reads and none changes.
+
+use super::plan::Plan;
+use super::pyramids::Pyramids;
+use crate::detect::DetectorParams;
+use polycone_learn::Monitor;
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub params: &'a DetectorParams,
+    pub plan: &'a Plan,
+    pub pyramids: &'a Pyramids<'a>,
+    /// The feature map's permutation of channels under mirroring.
+    pub mirror: &'a [usize],
+    /// For each class, the number of training images whose objects it has room for.
+    pub intake: &'a [usize],
+    pub monitor: Monitor<'a>,
+}

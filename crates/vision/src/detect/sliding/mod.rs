@@ -1,0 +1,171 @@
+//! The sliding-window detector: templates that are scanned over a pyramid of cells.
+//!
+//! Training starts in `start`, is laid out by `plan`, and takes its course in `train`. Detection is in `search`.
+
+mod class;
+mod component;
+mod context;
+mod examples;
+mod fit;
+mod gather;
+mod images;
+mod mine;
+mod plan;
+mod pyramids;
+mod scales;
+mod scanner;
+mod search;
+mod sides;
+mod sketch;
+mod start;
+#[cfg(test)]
+mod tests;
+mod train;
+mod tuning;
+mod validate;
+mod whole_image;
+
+pub use class::DetectorClass;
+pub use component::Template;
+pub use scales::Extent;
+pub use sketch::Sketch;
+
+use crate::detect::{DetectOptions, DetectorParams};
+use crate::features::{Backbone, FeatureMap, Features, Handcrafted, NetworkMap};
+use crate::windows::ADDITIVE_TERMS;
+use crate::{Detection, Image, Result};
+use polycone_learn::classifier::Method;
+use polycone_learn::pca::Axes;
+use polycone_learn::{Monitor, refuse, require};
+use scanner::Scanner;
+use search::Search;
+use serde::{Deserialize, Serialize};
+use std::sync::{Arc, OnceLock};
+
+/// A trained detector. [`DetectorParams::fit`] makes one.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Detector {
+    #[doc(hidden)]
+    pub params: DetectorParams,
+    /// Not used with a backbone.
+    #[doc(hidden)]
+    pub features: Features,
+    #[doc(hidden)]
+    pub cell: usize,
+    /// With a backbone: what its cells are projected on.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub axes: Option<Axes>,
+    #[doc(hidden)]
+    pub classes: Vec<DetectorClass>,
+    /// Whether the labels showed that one place never holds objects of two classes.
+    #[doc(hidden)]
+    pub exclusive: bool,
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub scanner: LazyScanner,
+}
+
+/// A detector's templates, compiled when they are first used.
+#[derive(Clone, Default)]
+pub struct LazyScanner(OnceLock<Arc<Scanner>>);
+
+impl std::fmt::Debug for Detector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let classes: Vec<&str> = self.classes.iter().map(DetectorClass::name).collect();
+        f.debug_struct("Detector").field("params", &self.params).field("classes", &classes).finish_non_exhaustive()
+    }
+}
+
+impl Detector {
+    /// The settings it was trained with, including the features and cell size that were chosen.
+    pub fn params(&self) -> &DetectorParams {
+        &self.params
+    }
+
+    /// The classes, in sorted order.
+    pub fn classes(&self) -> &[DetectorClass] {
+        &self.classes
+    }
+
+    #[doc(hidden)]
+    pub fn backbone_mut(&mut self) -> Option<&mut Backbone> {
+        self.params.backbone.as_mut()
+    }
+
+    /// What turns its images into cells. This loads its network, if it has one.
+    pub fn feature_map(&self, monitor: Monitor<'_>) -> Result<Box<dyn FeatureMap + '_>> {
+        Ok(match self.params.backbone.as_ref().zip(self.axes.as_ref()) {
+            Some((backbone, axes)) => Box::new(NetworkMap::new(backbone, axes, monitor)?),
+            None => Box::new(Handcrafted::new(self.features, self.cell)),
+        })
+    }
+
+    /// Loads its network, if it has one, which would otherwise happen on the first detection.
+    pub fn prepare(&self, monitor: Monitor<'_>) -> Result<()> {
+        self.feature_map(monitor).map(drop)
+    }
+
+    /// Finds objects, surest first. An image too small for any window gives none.
+    pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
+        let map = &*self.feature_map(monitor)?;
+        let LazyScanner(scanner) = &self.scanner;
+        let scanner = scanner.get_or_init(|| Arc::new(search::compile(&self.classes, &self.params, map)));
+        let search = Search { params: &self.params, classes: &self.classes, exclusive: self.exclusive, map, scanner };
+        search.run(image, options, monitor)
+    }
+
+    /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
+    pub fn validate(&self) -> Result<()> {
+        let channels = self.checked_channels()?;
+        let terms = if self.params.method == Method::Additive { ADDITIVE_TERMS } else { 1 };
+        require!(!self.classes.is_empty(), Model, "it has no classes");
+        for class in &self.classes {
+            let templates_fit = class.templates.iter().all(|template| template.fits(channels, terms));
+            let is_whole = !class.templates.is_empty() && templates_fit && class.gain > 0.0;
+            require!(is_whole, Model, "the templates of class {:?} have the wrong shape", class.name);
+        }
+        Ok(())
+    }
+
+    /// The bytes in a cell, if the settings and the feature map are whole. It loads no network.
+    fn checked_channels(&self) -> Result<usize> {
+        match (&self.params.backbone, &self.axes) {
+            (None, None) => {
+                DetectorParams { cell: Some(self.cell), ..self.params.clone() }.check()?;
+                Ok(Handcrafted::new(self.features, self.cell).channels())
+            }
+            (Some(_), Some(axes)) => {
+                DetectorParams { cell: None, ..self.params.clone() }.check()?;
+                let Some(channels) = NetworkMap::channels_of(axes) else {
+                    refuse!(Model, "its projection has the wrong shape");
+                };
+                Ok(channels)
+            }
+            _ => refuse!(Model, "its network and its projection do not go together"),
+        }
+    }
+}
+
+/// A detector on a [`FeatureMap`] of your own. [`DetectorParams::fit_on`] makes one. It cannot be saved, since a model
+/// file holds no code.
+pub struct MapDetector<M> {
+    params: DetectorParams,
+    map: M,
+    classes: Vec<DetectorClass>,
+    exclusive: bool,
+    scanner: Scanner,
+}
+
+impl<M: FeatureMap> MapDetector<M> {
+    /// The classes, in sorted order.
+    pub fn classes(&self) -> &[DetectorClass] {
+        &self.classes
+    }
+
+    /// Finds objects, surest first.
+    pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
+        let Self { params, map, classes, exclusive, scanner } = self;
+        Search { params, classes, exclusive: *exclusive, map, scanner }.run(image, options, monitor)
+    }
+}

@@ -1,0 +1,125 @@
+//! What training on photos has to tell the user, short of failing.
+
+use crate::Rect;
+use polycone_learn::{Notice, Remedy};
+
+/// Why a labelled box gave no training example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[non_exhaustive]
+pub enum BoxFlaw {
+    /// A side is only a few pixels long.
+    #[strum(to_string = "it is too small")]
+    TooSmall,
+    /// Most of it is beyond the photo's edge.
+    #[strum(to_string = "it lies mostly outside the image")]
+    MostlyOutside,
+    /// The search does not go down to its size.
+    #[strum(to_string = "it is much smaller than the others")]
+    SmallerThanTheOthers,
+    /// No window overlaps it enough.
+    #[strum(to_string = "its shape is far from every window's")]
+    OddShape,
+}
+
+/// A note from training a model on photos.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Note {
+    /// A labelled box gave no training example.
+    #[error("{photo}: the {class:?} box {} is not used: {reason}", in_tenths(*rect))]
+    #[non_exhaustive]
+    BoxUnused {
+        /// The photo's name.
+        photo: String,
+        /// The box's class.
+        class: String,
+        /// The box.
+        rect: Rect,
+        /// Why.
+        reason: BoxFlaw,
+    },
+    /// A class's boxes cover its photos, so it was trained against its own examples scrambled.
+    #[error("class {class:?}: the photos have no background; add some without the object")]
+    #[non_exhaustive]
+    NoBackground {
+        /// The class.
+        class: String,
+    },
+    /// A class has more boxes than the cache has room for.
+    #[error("class {class:?}: the cache holds only some of its {boxes} boxes")]
+    #[non_exhaustive]
+    BoxesLeftOut {
+        /// The class.
+        class: String,
+        /// How many it has.
+        boxes: usize,
+    },
+    /// The features are too costly to compute twice, and the cache cannot hold those of every photo.
+    #[error("the cache holds the features of only {kept} photos, so the others are left out")]
+    #[non_exhaustive]
+    PhotosLeftOut {
+        /// How many were used.
+        kept: usize,
+    },
+    /// Training was cut short.
+    #[error("the time limit was reached; this is the best model so far")]
+    TimeLimitReached,
+    /// How much work a network did, which is most of the training time.
+    #[error("the network saw {megapixels:.1} megapixels")]
+    #[non_exhaustive]
+    NetworkWork {
+        /// Summed over every scale of every photo.
+        megapixels: f64,
+    },
+    /// Hand-made features did poorly on held-out photos.
+    #[error("the held-out AP is only {:.0}%; a network's features often do far better, in minutes", 100.0 * ap)]
+    #[non_exhaustive]
+    WeakFeatures {
+        /// The mean over the classes.
+        ap: f64,
+    },
+    /// A class has too few photos to hold any out.
+    #[error("class {class:?}: no photos could be held out, so its threshold is a guess")]
+    #[non_exhaustive]
+    ThresholdGuessed {
+        /// The class.
+        class: String,
+    },
+    /// How training on whole images ended.
+    #[error(
+        "class {class:?}: the duality gap is {gap:.2}, and approximate, since each photo's worst set of windows is \
+         found greedily"
+    )]
+    #[non_exhaustive]
+    ApproximateGap {
+        /// The class.
+        class: String,
+        /// The relative duality gap.
+        gap: f64,
+    },
+    /// A localiser answers "no object" for every photo that it was trained on.
+    #[error(
+        "class {class:?} is not found even in its training photos; raise C, or train a detector, which suits small \
+         objects"
+    )]
+    #[non_exhaustive]
+    NeverFound {
+        /// The class.
+        class: String,
+    },
+}
+
+fn in_tenths(rect: Rect) -> String {
+    let [x, y, w, h] = <[f64; 4]>::from(rect).map(|value| (value * 10.0).round() / 10.0);
+    format!("[{x}, {y}, {w}, {h}]")
+}
+
+impl Notice for Note {
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Note::BoxesLeftOut { .. } | Note::PhotosLeftOut { .. } => Some(Remedy::LargerCache),
+            Note::WeakFeatures { .. } => Some(Remedy::NetworkFeatures),
+            _ => None,
+        }
+    }
+}
