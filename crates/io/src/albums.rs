@@ -2,7 +2,7 @@
 
 use crate::error::{At, ensure, quoted};
 use crate::{Result, images, text};
-use polycone_learn::{Labels, Monitor};
+use polycone_learn::{Labels, Monitor, Remedy};
 use polycone_vision::{Image, ImageSource};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -44,12 +44,8 @@ impl Album {
         let at = At::file(&folder);
         ensure!(folder.is_dir(), at, "there is no such folder");
         let class = |file: &PathBuf| {
-            file.strip_prefix(&folder)
-                .ok()
-                .filter(|rest| rest.iter().count() > 1)?
-                .iter()
-                .next()
-                .map(|name| name.to_string_lossy().to_string())
+            let top_folder = file.strip_prefix(&folder).ok()?.parent()?.iter().next()?;
+            Some(top_folder.to_string_lossy().to_string())
         };
         let (files, loose): (Vec<PathBuf>, Vec<PathBuf>) =
             images::list(&folder)?.into_iter().partition(|file| class(file).is_some());
@@ -66,7 +62,10 @@ impl Album {
         );
         let labels: Labels = files.iter().filter_map(class).collect();
         let are_splits = labels.classes().iter().all(|name| SPLITS.contains(&&name.to_lowercase()[..]));
-        ensure!(!are_splits, at, "its folders {:?} are splits, not classes; choose one with --split", labels.classes());
+        if are_splits {
+            let cause = format!("its folders {:?} are splits, not classes", labels.classes());
+            return Err(at.error_with_remedy(cause, Remedy::ChooseSplit));
+        }
         Ok(Self { files, labels: AlbumLabels::Single(labels) })
     }
 
@@ -106,11 +105,10 @@ impl Album {
             classes.push(class);
             truth.push(column);
         }
-        ensure!(
-            !files.is_empty(),
-            At::file(lists),
-            "it has no class lists named CLASS_{split}.txt; choose a split with --split"
-        );
+        if files.is_empty() {
+            let cause = format!("it has no class lists named CLASS_{split}.txt");
+            return Err(At::file(lists).error_with_remedy(cause, Remedy::ChooseSplit));
+        }
         let truth =
             truth.iter().map(|column| (0..files.len()).map(|k| column.get(&k).copied().flatten()).collect()).collect();
         Ok(Self { files, labels: AlbumLabels::Several(classes, truth) })

@@ -1,5 +1,7 @@
 //! Photos' vectors, kept between runs under the hashes of what they were computed from.
 
+use crate::error::At;
+use crate::note::Finding;
 use crate::{Result, atomic, images, text};
 use polycone_learn::Stage;
 use polycone_learn::orbits::Orbits;
@@ -73,7 +75,7 @@ impl EmbedOptions {
                 values.extend(embedder.embed(&member.apply(&image), monitor)?);
             }
             if let Some(Err(error)) = path.map(|path| remember(&path, &values)) {
-                warned.call_once(|| monitor.note(format!("features could not be cached: {error}")));
+                warned.call_once(|| At::file(file).note(monitor, Finding::NotCached { cause: error.to_string() }));
             }
             Ok(values)
         };

@@ -1,8 +1,12 @@
 //! Errors that name the file, the place and the cause.
 
-use polycone_learn::Remedy;
+use crate::note::{Finding, Note, place};
+use polycone_learn::{Monitor, Remedy};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+
+/// A message shows at most this much of a user's text.
+const QUOTED_CHARACTERS: usize = 60;
 
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -21,7 +25,7 @@ pub enum Error {
         cause: std::io::Error,
     },
     /// The file's content cannot be used.
-    #[error("{}{}: {cause}", path.display(), line.map_or(String::new(), |line| format!(", line {line}")))]
+    #[error("{}: {cause}", place(path, *line))]
     #[non_exhaustive]
     Content {
         /// The file.
@@ -60,36 +64,39 @@ impl From<Error> for polycone_learn::Error {
 
 /// A file, and perhaps a line of it, that an error or a note can point at.
 #[derive(Clone, Copy)]
-pub struct At<'a>(pub(crate) &'a Path, pub(crate) Option<usize>);
+pub struct At<'a> {
+    pub(crate) path: &'a Path,
+    pub(crate) line: Option<usize>,
+}
 
 impl<'a> At<'a> {
     /// The file as a whole.
     pub fn file(path: &'a Path) -> Self {
-        At(path, None)
+        At { path, line: None }
     }
 
     /// A line, counted from 1.
     pub fn line(path: &'a Path, line: usize) -> Self {
-        At(path, Some(line))
+        At { path, line: Some(line) }
     }
 
     /// An error in the content here.
     pub fn error(self, cause: impl Display) -> Error {
-        Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string(), remedy: None }
+        self.error_with_remedy(cause, None)
     }
 
     /// An error that a setting would avoid.
-    pub fn error_with_remedy(self, cause: impl Display, remedy: Remedy) -> Error {
-        Error::Content { path: self.0.into(), line: self.1, cause: cause.to_string(), remedy: Some(remedy) }
+    pub fn error_with_remedy(self, cause: impl Display, remedy: impl Into<Option<Remedy>>) -> Error {
+        Error::Content { path: self.path.into(), line: self.line, cause: cause.to_string(), remedy: remedy.into() }
     }
 
     /// A refusal by the operating system.
     pub fn io(self, cause: std::io::Error) -> Error {
-        Error::Io { path: self.0.into(), cause }
+        Error::Io { path: self.path.into(), cause }
     }
 
-    pub(crate) fn note(self, monitor: polycone_learn::Monitor<'_>, text: impl Display) {
-        monitor.note(self.error(text).to_string());
+    pub(crate) fn note(self, monitor: Monitor<'_>, finding: Finding) {
+        monitor.notify(Note { path: self.path.into(), line: self.line, finding });
     }
 }
 
@@ -106,7 +113,7 @@ pub(crate) use ensure;
 
 /// Users' text as a message shows it: quoted, with control characters escaped, and cut short if it is long.
 pub(crate) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
+    match text.char_indices().nth(QUOTED_CHARACTERS) {
         Some((end, _)) => format!("{:?}…", &text[..end]),
         None => format!("{text:?}"),
     }

@@ -61,6 +61,27 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    pub fn is_upright(self) -> bool {
+        self.orientation == 1
+    }
+
+    /// Where a point of the stored image is in the upright one.
+    pub fn upright_point(self, [x, y]: [f64; 2]) -> [f64; 2] {
+        let from_right = self.stored[0] as f64 - x;
+        let from_bottom = self.stored[1] as f64 - y;
+        match self.orientation {
+            2 => [from_right, y],
+            3 => [from_right, from_bottom],
+            4 => [x, from_bottom],
+            5 => [y, x],
+            6 => [from_bottom, x],
+            7 => [from_bottom, from_right],
+            8 => [y, from_right],
+            _ => [x, y],
+        }
+    }
+
+    /// The size. Orientations from 5 on swap the sides.
     pub fn upright(self) -> [usize; 2] {
         if self.orientation >= 5 { [self.stored[1], self.stored[0]] } else { self.stored }
     }
@@ -76,12 +97,12 @@ fn failure(at: At<'_>, error: ImageError) -> crate::Error {
 }
 
 fn open<'a>(bytes: &'a [u8], at: At<'_>) -> Result<(impl ImageDecoder + use<'a>, Header)> {
-    let is_video = ["y4m", "mp4", "mov", "avi", "mkv", "webm"].contains(&extension(at.0).as_str());
+    let is_video = ["y4m", "mp4", "mov", "avi", "mkv", "webm"].contains(&extension(at.path).as_str());
     let format = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
     ensure!(
         format.is_some() || !is_video,
         at,
-        "it is a video; `detect` reads frames from `ffmpeg -i FILE -f yuv4mpegpipe -`"
+        "it is a video; a detector reads frames from `ffmpeg -i FILE -f yuv4mpegpipe -`"
     );
     let format = format.ok_or_else(|| at.error("it is not a JPEG, PNG, PGM, PPM, BMP, TIFF or WebP image"))?;
     let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), image::Limits::default());
@@ -128,8 +149,9 @@ pub fn decode(bytes: &[u8], name: impl AsRef<Path>) -> Result<Image> {
     ensure!(!bytes.starts_with(&[0xff, 0xd8]) || jpeg_is_whole(bytes), at, "the image data ends early");
     let (decoder, header) = open(bytes, at)?;
     let mut image = DynamicImage::from_decoder(decoder).map_err(|error| failure(at, error))?;
-    image::metadata::Orientation::from_exif(header.orientation)
-        .inspect(|&orientation| image.apply_orientation(orientation));
+    if let Some(orientation) = image::metadata::Orientation::from_exif(header.orientation) {
+        image.apply_orientation(orientation);
+    }
     let (width, height) = (image.width() as usize, image.height() as usize);
     Ok(if image.color().has_color() {
         Image::new(width, height, 3, &image.into_rgb8())

@@ -9,6 +9,7 @@ pub mod annotations;
 pub mod atomic;
 #[cfg(feature = "images")]
 pub mod cache;
+mod delimited;
 #[cfg(feature = "images")]
 pub mod draw;
 mod error;
@@ -20,6 +21,8 @@ pub mod liblinear;
 pub mod model;
 #[cfg(feature = "networks")]
 pub mod networks;
+mod note;
+mod numerals;
 pub mod onnx;
 #[cfg(feature = "images")]
 pub mod report;
@@ -32,3 +35,4 @@ pub mod text;
 pub mod video;
 
 pub use error::{At, Error, Result};
+pub use note::{Finding, Note};

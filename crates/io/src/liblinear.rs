@@ -20,6 +20,10 @@ pub const SOLVERS: [&str; 8] = [
     "L2R_LR_DUAL",
 ];
 
+/// The solver that keeps two columns for two classes, and those that give probabilities.
+const CRAMMER_SINGER: usize = 4;
+const LOGISTIC: [usize; 3] = [0, 6, 7];
+
 /// A linear classifier as LIBLINEAR stores it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
@@ -62,13 +66,13 @@ impl Model {
     }
 
     fn columns(&self) -> usize {
-        if self.labels.len() == 2 && self.solver != 4 { 1 } else { self.labels.len() }
+        if self.labels.len() == 2 && self.solver != CRAMMER_SINGER { 1 } else { self.labels.len() }
     }
 
     /// One decision value for each of [`Model::labels`]. Features beyond the model's are ignored.
     pub fn decision_values(&self, x: Row<'_>) -> Vec<f64> {
         let mut values = vec![0.0; self.columns()];
-        let features = x.entries().filter(|entry| entry.0 < self.width).map(|(j, x)| (j, f64::from(x)));
+        let features = x.entries().filter(|&(j, _)| j < self.width).map(|(j, x)| (j, f64::from(x)));
         for (j, x) in features.chain((self.bias >= 0.0).then_some((self.width, self.bias))) {
             values.iter_mut().zip(&self.weights[j * self.columns()..]).for_each(|(value, w)| *value += w * x);
         }
@@ -88,13 +92,13 @@ impl Model {
     pub fn probabilities(&self, values: &[f64]) -> Option<Vec<f64>> {
         let chances: Vec<f64> = values.iter().map(|value| 1.0 / (1.0 + (-value).exp())).collect();
         let total: f64 = chances.iter().sum();
-        [0, 6, 7].contains(&self.solver).then(|| chances.iter().map(|chance| chance / total).collect())
+        LOGISTIC.contains(&self.solver).then(|| chances.iter().map(|chance| chance / total).collect())
     }
 
     /// Closed-set predictions, with the classes in polycone's sorted order.
     pub fn predict(&self, rows: &dyn Rows) -> Result<Predictions> {
         let mut order: Vec<(&String, usize)> = self.labels.iter().zip(0..).collect();
-        sort_classes(&mut order, |class| class.0);
+        sort_classes(&mut order, |&(label, _)| label);
         let scores = map_rows(rows, |_, x| {
             let values = self.decision_values(x);
             let mut scores: Vec<f32> = values.iter().map(|&value| value as f32).collect();
@@ -103,9 +107,9 @@ impl Model {
             if scores.iter().filter(|&&score| score == scores[best]).count() > 1 {
                 scores[best] = scores[best].next_up();
             }
-            order.iter().map(|class| scores[class.1]).collect::<Vec<_>>()
+            order.iter().map(|&(_, column)| scores[column]).collect::<Vec<_>>()
         });
-        Ok(Predictions::from_scores(order.iter().map(|class| class.0.clone()).collect(), scores.concat())?)
+        Ok(Predictions::from_scores(order.iter().map(|&(label, _)| label.clone()).collect(), scores.concat())?)
     }
 
     /// The content of its file.
@@ -128,7 +132,7 @@ impl Model {
     /// Reads the content of a file; errors call it `path`.
     #[doc(hidden)]
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        let content = text::decode(bytes.to_vec(), path, Monitor::default())?;
+        let content = text::decode(bytes, None, At::file(path), Monitor::default())?;
         let (mut lines, mut classes, mut width) = (text::lines(&content), None, None);
         let mut model = Self { solver: 0, labels: Vec::new(), width: 0, bias: -1.0, weights: Vec::new() };
         for (number, line) in lines.by_ref().take_while(|(_, line)| *line != "w") {

@@ -3,14 +3,13 @@
 use crate::annotations::{Dataset, PhotoIndex, fddb_blocks, uiuc_locations, voc_corners, voc_rect};
 use crate::error::{At, ensure, quoted};
 use crate::{Result, atomic, images, json, text};
-use polycone_learn::Monitor;
+use polycone_learn::{Monitor, Remedy};
 use polycone_vision::boxes::{self, UNLABELLED};
 use polycone_vision::{Detection, Rect};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use std::collections::HashMap;
-use std::fmt::Write;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 /// A format that detections can be written in.
@@ -107,7 +106,7 @@ impl Reader<'_> {
         for (number, line) in text::lines(content) {
             let at = At::line(path, number);
             let line: Line = serde_json::from_str(line)
-                .map_err(|cause| at.error(format!("it is not a line of `detect --json`: {cause}")))?;
+                .map_err(|cause| at.error(format!("it is not a line of polycone's detections: {cause}")))?;
             let photo = self.photo(&line.file, at)?;
             line.boxes.into_iter().try_for_each(|found| {
                 self.add(photo, found.label.as_deref().unwrap_or(UNLABELLED), found.rect.into(), found.score, at)
@@ -122,7 +121,7 @@ impl Reader<'_> {
         ensure!(
             photos.len() == ids.len(),
             at,
-            "the truth joins several files whose image ids collide; give one file, or --split"
+            "the truth joins several files whose image ids collide; give one file, or choose a split"
         );
         let labels: HashMap<String, &String> = categories.iter().map(|(id, name)| (id.to_string(), name)).collect();
         for (number, result) in
@@ -206,64 +205,63 @@ pub fn write(
     found: &[Vec<Detection>],
     dataset: Option<&Dataset>,
 ) -> Result<()> {
-    let (path, at) = (path.as_ref(), At::file(path.as_ref()));
-    let all =
-        || found.iter().enumerate().flat_map(|(photo, found)| found.iter().map(move |detection| (photo, detection)));
-    let bare = |photo: usize| Path::new(&names[photo]).with_extension("");
+    let path = path.as_ref();
     match format {
-        ResultFormat::Coco => {
-            let (ids, categories) = dataset
-                .ok_or_else(|| at.error("COCO results carry the ids of a data set; give it with --dataset"))?
-                .ids();
-            let entry = |(photo, detection): (usize, &Detection)| {
-                let category =
-                    categories.iter().find(|category| category.1 == detection.label || categories.len() == 1);
-                let category = category
-                    .ok_or_else(|| at.error(format!("the data set has no category {}", quoted(&detection.label))))?;
-                Ok(
-                    json!({ "image_id": ids[photo], "category_id": category.0, "bbox": detection.rect, "score": detection.score }),
-                )
-            };
-            atomic::write(path, all().map(entry).collect::<Result<Value>>()?.to_string().as_bytes())
-        }
-        ResultFormat::Fddb => {
-            let mut text = String::new();
-            for (photo, found) in found.iter().enumerate() {
-                let _ = writeln!(
-                    text,
-                    "{}\n{}",
-                    dataset.and_then(|dataset| dataset.key(photo)).unwrap_or(&bare(photo).to_string_lossy()),
-                    found.len()
-                );
-                found.iter().for_each(|Detection { rect: Rect { x, y, w, h }, score, .. }| {
-                    _ = writeln!(text, "{x} {y} {w} {h} {score}")
-                });
-            }
-            atomic::write(path, text.as_bytes())
-        }
-        ResultFormat::Voc => {
-            let stems: Vec<String> = (0..names.len())
-                .map(|photo| bare(photo).file_name().unwrap_or_default().to_string_lossy().into())
-                .collect();
-            let distinct = stems.iter().collect::<std::collections::HashSet<_>>().len() == stems.len();
-            let mut texts = HashMap::<&str, String>::new();
-            for (photo, detection) in all() {
-                let ([xmin, ymin, xmax, ymax], name) =
-                    (voc_corners(detection.rect), if distinct { &stems[photo] } else { &names[photo] });
-                let _ = writeln!(
-                    texts.entry(&detection.label).or_default(),
-                    "{name} {} {xmin} {ymin} {xmax} {ymax}",
-                    detection.score
-                );
-            }
-            if texts.is_empty() {
-                texts.insert(UNLABELLED, String::new());
-            }
-            atomic::write_folder(path, |folder| {
-                texts.iter().try_for_each(|(label, text)| {
-                    atomic::write(&folder.join(format!("det_{}.txt", file_safe(label))), text.as_bytes())
-                })
-            })
+        ResultFormat::Coco => write_coco(path, found, dataset),
+        ResultFormat::Fddb => write_fddb(path, names, found, dataset),
+        ResultFormat::Voc => write_voc(path, names, found),
+    }
+}
+
+fn write_coco(path: &Path, found: &[Vec<Detection>], dataset: Option<&Dataset>) -> Result<()> {
+    let at = At::file(path);
+    let lacking = || at.error_with_remedy("COCO results carry the ids of a data set", Remedy::GiveDataset);
+    let (ids, categories) = dataset.ok_or_else(lacking)?.ids();
+    let mut entries = Vec::new();
+    for (image_id, found) in ids.iter().zip(found) {
+        for Detection { label, rect, score, .. } in found {
+            let category = categories.iter().find(|(_, name)| name == label || categories.len() == 1);
+            let (id, _) =
+                category.ok_or_else(|| at.error(format!("the data set has no category {}", quoted(label))))?;
+            entries.push(json!({ "image_id": image_id, "category_id": id, "bbox": rect, "score": score }));
         }
     }
+    atomic::write(path, Value::from(entries).to_string().as_bytes())
+}
+
+fn write_fddb(path: &Path, names: &[String], found: &[Vec<Detection>], dataset: Option<&Dataset>) -> Result<()> {
+    let mut text = String::new();
+    for (photo, found) in found.iter().enumerate() {
+        let bare_name = Path::new(&names[photo]).with_extension("").to_string_lossy().into_owned();
+        let key = dataset.and_then(|dataset| dataset.key(photo)).unwrap_or(&bare_name);
+        text += &format!("{key}\n{}\n", found.len());
+        for Detection { rect: Rect { x, y, w, h }, score, .. } in found {
+            text += &format!("{x} {y} {w} {h} {score}\n");
+        }
+    }
+    atomic::write(path, text.as_bytes())
+}
+
+/// Photos go by their stems, as in VOC's own files, unless two share one.
+fn write_voc(path: &Path, names: &[String], found: &[Vec<Detection>]) -> Result<()> {
+    let stem = |name: &String| Path::new(name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let stems: Vec<String> = names.iter().map(stem).collect();
+    let are_distinct = stems.iter().collect::<HashSet<_>>().len() == stems.len();
+    let names = if are_distinct { &stems } else { names };
+    let mut texts = HashMap::<&str, String>::new();
+    for (name, found) in names.iter().zip(found) {
+        for Detection { label, rect, score, .. } in found {
+            let [xmin, ymin, xmax, ymax] = voc_corners(*rect);
+            *texts.entry(label).or_default() += &format!("{name} {score} {xmin} {ymin} {xmax} {ymax}\n");
+        }
+    }
+    if texts.is_empty() {
+        texts.insert(UNLABELLED, String::new());
+    }
+    atomic::write_folder(path, |folder| {
+        for (label, text) in &texts {
+            atomic::write(&folder.join(format!("det_{}.txt", file_safe(label))), text.as_bytes())?;
+        }
+        Ok(())
+    })
 }

@@ -1,14 +1,21 @@
 //! From a path to bytes or text: standard input, gzip and encodings.
 
 use crate::Result;
-use crate::error::{At, ensure};
+use crate::error::{At, ensure, quoted};
+use crate::note::Finding;
+use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 use polycone_learn::Monitor;
 use std::io::Read;
 use std::path::Path;
 
+const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
 /// A gzip file may unpack to this many times its own size, or to [`UNPACKED_FLOOR`] bytes if that is more.
 const UNPACKED_RATIO: u64 = 200;
 const UNPACKED_FLOOR: u64 = 256 << 20;
+/// Large text is parsed in parallel, in pieces of about this many bytes.
+const PIECE_BYTES: usize = 1 << 20;
+/// Old Windows programs end a file with Ctrl-Z.
+const END_OF_FILE: char = '\x1a';
 
 /// The content of a file, or of standard input for `-`, unpacked if it is gzipped.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -19,65 +26,83 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
         std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes))
     };
     read.map_err(|cause| At::file(path).io(cause))?;
-    unpack(bytes, path)
+    if bytes.starts_with(&GZIP_SIGNATURE) { unpack(&bytes, At::file(path)) } else { Ok(bytes) }
 }
 
-pub(crate) fn unpack(bytes: Vec<u8>, path: &Path) -> Result<Vec<u8>> {
-    if !bytes.starts_with(&[0x1f, 0x8b]) {
-        return Ok(bytes);
-    }
-    let (at, limit) = (At::file(path), (bytes.len() as u64 * UNPACKED_RATIO).max(UNPACKED_FLOOR));
+fn unpack(packed: &[u8], at: At<'_>) -> Result<Vec<u8>> {
+    let limit = (packed.len() as u64 * UNPACKED_RATIO).max(UNPACKED_FLOOR);
     let too_large = format!(
         "it unpacks to more than {} MB, over {UNPACKED_RATIO} times its size; unpack it first if that is right",
         limit >> 20
     );
-    // The last four bytes state the size, modulo 4 GB, which is usually enough to refuse before any work is done.
-    let stated = bytes.last_chunk().map_or(0, |size| u32::from_le_bytes(*size).into());
-    let open = || flate2::bufread::MultiGzDecoder::new(&bytes[..]).take(limit + 1);
+    let open = || flate2::bufread::MultiGzDecoder::new(packed).take(limit + 1);
     let damaged = |cause| at.error(format!("the gzip data is damaged or ends early ({cause})"));
-    ensure!(
-        stated <= limit || std::io::copy(&mut open(), &mut std::io::sink()).map_err(damaged)? <= limit,
-        at,
-        "{too_large}"
-    );
+    // The last four bytes state the size, modulo 4 GB. One that is too large is checked without spending the memory.
+    let stated = packed.last_chunk().map_or(0, |size| u32::from_le_bytes(*size).into());
+    if stated > limit {
+        let size = std::io::copy(&mut open(), &mut std::io::sink()).map_err(damaged)?;
+        ensure!(size <= limit, at, "{too_large}");
+    }
     let mut unpacked = Vec::with_capacity(stated.min(limit) as usize);
     open().read_to_end(&mut unpacked).map_err(damaged)?;
     ensure!(unpacked.len() as u64 <= limit, at, "{too_large}");
     Ok(unpacked)
 }
 
-/// UTF-8 or, with a byte-order mark, UTF-16; anything else is taken for Windows-1252, with a note. Lines end in `\n`.
-pub(crate) fn decode(bytes: Vec<u8>, path: &Path, monitor: Monitor<'_>) -> Result<String> {
-    let at = At::file(path);
-    let text = match encoding_rs::Encoding::for_bom(&bytes) {
-        Some((encoding, mark)) => {
-            let text = encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]);
-            text.ok_or_else(|| at.error(format!("it is marked as {} but is not", encoding.name())))?.into_owned()
-        }
-        None => {
-            ensure!(
-                !bytes.starts_with(b"PK\x03\x04"),
-                at,
-                "it is a zip archive or a spreadsheet; unpack it, or save it as CSV"
-            );
-            let is_image = bytes.starts_with(b"\xff\xd8\xff") || bytes.starts_with(b"\x89PNG");
-            ensure!(!is_image, at, "it is an image, where a table or other text is needed");
-            ensure!(memchr::memchr(0, &bytes).is_none(), at, "it is not text; if it is UTF-16, save it as UTF-8");
-            String::from_utf8(bytes).unwrap_or_else(|error| {
-                at.note(monitor, "it is not UTF-8, so it was read as Windows-1252");
-                encoding_rs::WINDOWS_1252.decode(error.as_bytes()).0.into_owned()
-            })
-        }
-    };
-    let lone_return = memchr::memchr_iter(b'\r', text.as_bytes()).any(|at| text.as_bytes().get(at + 1) != Some(&b'\n'));
-    let text = if lone_return { text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n") } else { text };
-    // Old Windows programs end a file with Ctrl-Z.
-    Ok(text.strip_suffix('\x1a').map(String::from).unwrap_or(text))
+pub(crate) fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
+    decode(&read_bytes(path)?, None, At::file(path), monitor)
 }
 
+/// The one place where a file's bytes become text, with lines that end in `\n`.
+///
+/// A byte-order mark decides the encoding. Without one it is UTF-8 if it can be, and otherwise the one that the file
+/// has `declared`, or Windows-1252.
+pub(crate) fn decode(
+    bytes: &[u8],
+    declared: Option<&'static Encoding>,
+    at: At<'_>,
+    monitor: Monitor<'_>,
+) -> Result<String> {
+    ensure!(
+        !bytes.starts_with(b"PK\x03\x04"),
+        at,
+        "it is a zip archive or a spreadsheet; unpack it, or save it as CSV"
+    );
+    let is_image = bytes.starts_with(b"\xff\xd8\xff") || bytes.starts_with(b"\x89PNG");
+    ensure!(!is_image, at, "it is an image, where a table or other text is needed");
+
+    let unmarked = if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { declared.unwrap_or(WINDOWS_1252) };
+    let (text, encoding, is_malformed) = unmarked.decode(bytes);
+    ensure!(!is_malformed, at, "it is marked as {} but is not", encoding.name());
+    ensure!(!text.contains('\0'), at, "it is not text; if it is UTF-16, save it as UTF-8");
+    if encoding == WINDOWS_1252 && declared.is_none() {
+        at.note(monitor, Finding::NotUtf8);
+    }
+    Ok(with_newlines(text.strip_suffix(END_OF_FILE).unwrap_or(&text)))
+}
+
+/// Readers take `\r\n` as it is, so only a file with a lone `\r` is rewritten.
+fn with_newlines(text: &str) -> String {
+    let is_lone = |at: usize| text.as_bytes().get(at + 1) != Some(&b'\n');
+    if memchr::memchr_iter(b'\r', text.as_bytes()).any(is_lone) {
+        text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into()
+    }
+}
+
+/// The ASCII characters among a file's first `length` bytes, in lower case: enough to look for a format's keywords,
+/// whatever the encoding. It is empty if the file cannot be read.
 #[cfg(feature = "images")]
-pub(crate) fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
-    decode(read_bytes(path)?, path, monitor)
+pub(crate) fn keywords(path: &Path, length: u64) -> String {
+    let mut bytes = Vec::new();
+    let _ = std::fs::File::open(path).and_then(|file| file.take(length).read_to_end(&mut bytes));
+    if bytes.starts_with(&GZIP_SIGNATURE) {
+        let packed = std::mem::take(&mut bytes);
+        let _ = flate2::read::GzDecoder::new(&packed[..]).take(length).read_to_end(&mut bytes);
+    }
+    let ascii = bytes.into_iter().filter(|byte| byte.is_ascii() && *byte != 0);
+    ascii.map(|byte| char::from(byte.to_ascii_lowercase())).collect()
 }
 
 /// The trimmed lines that are not blank, each with its number.
@@ -90,25 +115,49 @@ pub(crate) fn line_of(text: &str, offset: usize) -> usize {
     1 + memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count()
 }
 
-/// A finite number, or an error that calls it `what`.
+/// A finite number as programs write one, or an error that calls it `what`.
 pub(crate) fn number(text: &str, what: &str, at: At<'_>) -> Result<f64> {
-    let value = text.trim().parse::<f64>().ok().filter(|value| value.is_finite());
-    value.ok_or_else(|| {
-        at.error(format!("{what} is {}, which is not a finite number", crate::error::quoted(text.trim())))
-    })
+    finite(text.trim().parse().ok(), text, what, at)
 }
 
-/// Splits `text` after line ends into pieces of about a megabyte, each with its offset. With `quotes`, never inside them.
-pub(crate) fn pieces(text: &str, quotes: bool) -> Vec<(usize, &str)> {
-    let (bytes, mut pieces, mut start) = (text.as_bytes(), Vec::new(), 0);
+/// The `value` that `text` was parsed to, if it is finite.
+pub(crate) fn finite(value: Option<f64>, text: &str, what: &str, at: At<'_>) -> Result<f64> {
+    let refusal = || at.error(format!("{what} is {}, which is not a finite number", quoted(text.trim())));
+    value.filter(|value| value.is_finite()).ok_or_else(refusal)
+}
+
+/// A flag written as 0 or 1, or as a word; absent means no.
+#[cfg(feature = "images")]
+pub(crate) fn flag(value: Option<&str>, what: &str, at: At<'_>) -> Result<bool> {
+    match value.unwrap_or("").trim().to_lowercase().as_str() {
+        "" | "0" | "0.0" | "false" | "no" | "unspecified" => Ok(false),
+        "1" | "1.0" | "true" | "yes" => Ok(true),
+        other => Err(at.error(format!("{what} is {}, and must be 0 or 1", quoted(other)))),
+    }
+}
+
+/// Whole lines of a longer text.
+pub(crate) struct Piece<'a> {
+    pub offset: usize,
+    pub text: &'a str,
+}
+
+/// Splits `text` after line ends. With `keep_quotes_whole`, never between a pair of double quotes.
+pub(crate) fn pieces(text: &str, keep_quotes_whole: bool) -> Vec<Piece<'_>> {
+    let bytes = text.as_bytes();
+    let next_line = |from: usize| memchr::memchr(b'\n', &bytes[from..]).map_or(bytes.len(), |at| from + at + 1);
+    let has_odd_quotes = |part: &[u8]| keep_quotes_whole && memchr::memchr_iter(b'"', part).count() % 2 == 1;
+    let mut pieces = Vec::new();
+    let mut start = 0;
     while start < bytes.len() {
-        let (mut end, mut counted, mut open) = ((start + (1 << 20)).min(bytes.len()), start, true);
-        while open && end < bytes.len() {
-            end = memchr::memchr(b'\n', &bytes[end..]).map_or(bytes.len(), |at| end + at + 1);
-            let odd = quotes && memchr::memchr_iter(b'"', &bytes[counted..end]).count() % 2 == 1;
-            (open, counted) = (odd ^ (counted > start), end);
+        let mut end = next_line((start + PIECE_BYTES).min(bytes.len()));
+        let mut is_in_quotes = has_odd_quotes(&bytes[start..end]);
+        while is_in_quotes && end < bytes.len() {
+            let line = end..next_line(end);
+            end = line.end;
+            is_in_quotes ^= has_odd_quotes(&bytes[line]);
         }
-        pieces.push((start, &text[start..end]));
+        pieces.push(Piece { offset: start, text: &text[start..end] });
         start = end;
     }
     pieces

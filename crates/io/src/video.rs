@@ -1,96 +1,137 @@
 //! Streams of frames in the YUV4MPEG2 format, as `ffmpeg -f yuv4mpegpipe` writes them.
 
 use crate::Result;
-use crate::error::{At, ensure, quoted};
+use crate::error::{At, ensure};
 use polycone_vision::Image;
 use polycone_vision::image::MAX_PIXELS;
 use rayon::prelude::*;
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
+use y4m::{Colorspace, Decoder};
+
+const MAX_HEADER: u64 = 1024;
+/// BT.601, which is what the format means by YUV: what each colour difference adds to red, green and blue.
+const RED_FROM_V: f32 = 1.402;
+const GREEN_FROM_U: f32 = -0.344;
+const GREEN_FROM_V: f32 = -0.714;
+const BLUE_FROM_U: f32 = 1.772;
+/// The colour difference of grey.
+const NEUTRAL: u8 = 128;
+
+/// The values that a stream's samples span.
+#[derive(Clone, Copy)]
+struct Levels {
+    black: f32,
+    luma_gain: f32,
+    chroma_gain: f32,
+}
+
+const FULL_RANGE: Levels = Levels { black: 0.0, luma_gain: 1.0, chroma_gain: 1.0 };
+const STUDIO_RANGE: Levels = Levels { black: 16.0, luma_gain: 255.0 / 219.0, chroma_gain: 255.0 / 224.0 };
 
 /// The frames of a stream, each read only when it is asked for.
 pub struct Frames<R> {
     reader: R,
     name: PathBuf,
+    /// The header that the decoder is given.
+    header: Vec<u8>,
     size: [usize; 2],
     /// The pixels that share a colour sample, across and down; `None` for grey.
     chroma: Option<[usize; 2]>,
-    full_range: bool,
+    levels: Levels,
     count: usize,
 }
 
-fn line(reader: &mut impl BufRead, at: At<'_>) -> Result<String> {
-    let mut bytes = Vec::new();
-    reader.take(1024).read_until(b'\n', &mut bytes).map_err(|cause| at.io(cause))?;
-    Ok(String::from_utf8_lossy(&bytes).into())
+fn decoder<R: Read>(stream: R) -> Result<Decoder<R>, y4m::Error> {
+    Decoder::new_with_limits(stream, y4m::Limits { bytes: 3 * MAX_PIXELS })
 }
 
 impl<R: BufRead> Frames<R> {
     /// Reads the header; errors call the stream `name`.
     pub fn new(mut reader: R, name: &Path) -> Result<Self> {
         let at = At::file(name);
-        let header = line(&mut reader, at)?;
+        let mut header = Vec::new();
+        reader.by_ref().take(MAX_HEADER).read_until(b'\n', &mut header).map_err(|cause| at.io(cause))?;
         ensure!(
-            header.starts_with("YUV4MPEG2 ") && header.ends_with('\n'),
+            header.starts_with(b"YUV4MPEG2 ") && header.ends_with(b"\n"),
             at,
             "it is not a YUV4MPEG2 stream; make one with `ffmpeg -i FILE -f yuv4mpegpipe -`"
         );
-        let field = |key: &str| header.split_whitespace().skip(1).find_map(|word| word.strip_prefix(key));
-        let size = ["W", "H"].map(|key| field(key).and_then(|side| side.parse::<usize>().ok()).unwrap_or(0));
-        ensure!(
-            (1..=MAX_PIXELS).contains(&size[0].saturating_mul(size[1])),
-            at,
-            "its header gives no usable width and height"
-        );
-        let chroma = match field("C").unwrap_or("420") {
-            "420" | "420jpeg" | "420mpeg2" | "420paldv" => Some([2, 2]),
-            "422" => Some([2, 1]),
-            "411" => Some([4, 1]),
-            "444" => Some([1, 1]),
-            "mono" => None,
-            other => {
-                return Err(at.error(format!(
-                    "its colour format {} is not read; give ffmpeg `-pix_fmt yuv420p`",
-                    quoted(other)
-                )));
-            }
+        let has = |word: &[u8]| header.split(u8::is_ascii_whitespace).any(|found| found == word);
+        let is_411 = has(b"C411");
+        let stated_levels = [(&b"XCOLORRANGE=FULL"[..], FULL_RANGE), (b"XCOLORRANGE=LIMITED", STUDIO_RANGE)]
+            .into_iter()
+            .find_map(|(word, levels)| has(word).then_some(levels));
+        let unread_colours = || at.error("its colour format is not read; give ffmpeg `-pix_fmt yuv420p`");
+        let unusable_size = || at.error("its header gives no usable width and height");
+
+        // The decoder does not know 4:1:1, which DV cameras write. It reads such a stream as grey, wide enough to hold
+        // the colour planes too.
+        if let Some(place) = memchr::memmem::find(&header, b" C411").filter(|_| is_411) {
+            header.splice(place..place + " C411".len(), *b" Cmono");
+        }
+        let layout = decoder(&header[..]).map_err(|error| match error {
+            y4m::Error::UnknownColorspace => unread_colours(),
+            _ => unusable_size(),
+        })?;
+        let size @ [width, height] = [layout.get_width(), layout.get_height()];
+        let chroma = match layout.get_colorspace() {
+            _ if is_411 => Some([4, 1]),
+            Colorspace::C420 | Colorspace::C420jpeg | Colorspace::C420mpeg2 | Colorspace::C420paldv => Some([2, 2]),
+            Colorspace::C422 => Some([2, 1]),
+            Colorspace::C444 => Some([1, 1]),
+            Colorspace::Cmono => None,
+            _ => return Err(unread_colours()),
         };
-        let full_range = field("XCOLORRANGE=").map_or(chroma.is_none(), |range| range == "FULL");
-        Ok(Self { reader, name: name.into(), size, chroma, full_range, count: 0 })
+        if width.saturating_mul(height) > MAX_PIXELS {
+            return Err(unusable_size());
+        }
+        if is_411 {
+            header = format!("YUV4MPEG2 W{} H{height} Cmono\n", width + 2 * width.div_ceil(4)).into_bytes();
+        }
+        let levels = stated_levels.unwrap_or(if chroma.is_none() { FULL_RANGE } else { STUDIO_RANGE });
+        Ok(Self { reader, name: name.into(), header, size, chroma, levels, count: 0 })
     }
 
     /// The next frame, or `None` at the end.
     pub fn read(&mut self) -> Result<Option<Image>> {
-        let (at, [width, height]) = (At::file(&self.name), self.size);
-        let marker = line(&mut self.reader, at)?;
-        if marker.is_empty() {
+        let at = At::file(&self.name);
+        if self.reader.fill_buf().map_err(|cause| at.io(cause))?.is_empty() {
             return Ok(None);
         }
-        ensure!(
-            marker.starts_with("FRAME") && marker.ends_with('\n'),
-            at,
-            "frame {} does not start with FRAME",
-            self.count
-        );
-        let [cols, rows] = self.chroma.map_or([0; 2], |[across, down]| [width.div_ceil(across), height.div_ceil(down)]);
-        let (length, mut planes) = (width * height + 2 * cols * rows, Vec::new());
-        self.reader.by_ref().take(length as u64).read_to_end(&mut planes).map_err(|cause| at.io(cause))?;
-        ensure!(planes.len() == length, at, "frame {} ends early", self.count);
+        let failure = |error| match error {
+            y4m::Error::EOF => at.error(format!("frame {} ends early", self.count)),
+            y4m::Error::IoError(cause) => at.io(cause),
+            _ => at.error(format!("frame {} does not start with FRAME", self.count)),
+        };
+        // A decoder a frame: one that kept the stream could not tell its end from a frame that is cut short.
+        let mut decoder = decoder(self.header.chain(&mut self.reader)).map_err(failure)?;
+        let frame = decoder.read_frame().map_err(failure)?;
+        let planes = [frame.get_y_plane(), frame.get_u_plane(), frame.get_v_plane()].concat();
         self.count += 1;
-        // BT.601, which is what the format means by YUV.
-        let (black, luma, colour) =
-            if self.full_range { (0.0, 1.0, 1.0) } else { (16.0, 255.0 / 219.0, 255.0 / 224.0) };
-        let (grey, chroma) = planes.split_at(width * height);
-        let [across, down] = self.chroma.map_or([0; 2], |shared| shared.map(usize::ilog2));
-        let mut pixels = vec![[0; 3]; grey.len()];
-        pixels.par_chunks_mut(width).zip(grey.par_chunks(width)).enumerate().for_each(|(y, (pixels, grey))| {
-            let lines = [0, rows].map(|plane| chroma.get((plane + (y >> down)) * cols..).unwrap_or_default());
-            for (x, (pixel, &grey)) in pixels.iter_mut().zip(grey).enumerate() {
-                let [u, v] = lines.map(|line| colour * (f32::from(*line.get(x >> across).unwrap_or(&128)) - 128.0));
-                let grey = luma * (f32::from(grey) - black) + 0.5;
-                *pixel = [grey + 1.402 * v, grey - 0.344 * u - 0.714 * v, grey + 1.772 * u].map(|value| value as u8);
+        let [width, height] = self.size;
+        Ok(Some(Image::new(width, height, 3, self.to_rgb(&planes).as_flattened())?))
+    }
+
+    fn to_rgb(&self, planes: &[u8]) -> Vec<[u8; 3]> {
+        let [width, height] = self.size;
+        let Levels { black, luma_gain, chroma_gain } = self.levels;
+        let (luma, chroma) = planes.split_at(width * height);
+        let (u_plane, v_plane) = chroma.split_at(chroma.len() / 2);
+        let [across, down] = self.chroma.unwrap_or([1, 1]);
+        let shift = across.ilog2();
+        let mut pixels = vec![[0; 3]; luma.len()];
+        pixels.par_chunks_mut(width).zip(luma.par_chunks(width)).enumerate().for_each(|(y, (pixels, luma))| {
+            let lines = [u_plane, v_plane].map(|plane| plane.get(y / down * width.div_ceil(across)..).unwrap_or(&[]));
+            for (x, (pixel, &luma)) in pixels.iter_mut().zip(luma).enumerate() {
+                let sample = |line: &[u8]| f32::from(*line.get(x >> shift).unwrap_or(&NEUTRAL));
+                let [u, v] = lines.map(|line| chroma_gain * (sample(line) - f32::from(NEUTRAL)));
+                // The half makes the cast round to the nearest.
+                let grey = luma_gain * (f32::from(luma) - black) + 0.5;
+                let rgb = [grey + RED_FROM_V * v, grey + GREEN_FROM_U * u + GREEN_FROM_V * v, grey + BLUE_FROM_U * u];
+                *pixel = rgb.map(|value| value as u8);
             }
         });
-        Ok(Some(Image::new(width, height, 3, pixels.as_flattened())?))
+        pixels
     }
 }

@@ -8,9 +8,12 @@ use polycone_vision::Object;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::sync::Arc;
+
+/// The flag of a keypoint that is labelled and can be seen.
+const VISIBLE: f64 = 2.0;
 
 #[derive(Deserialize)]
 struct File<'a> {
@@ -81,8 +84,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         };
         let (image, class) =
             (find(&places, "image", &annotation.image_id)?, find(&classes, "category", &annotation.category_id)?);
-        let crowd =
-            super::xml::flag(Some(&json::text(&annotation.iscrowd)), &format!("annotation {number}: iscrowd"), at)?;
+        let crowd = text::flag(Some(&json::text(&annotation.iscrowd)), &format!("annotation {number}: iscrowd"), at)?;
         let mut object = Object::new(Some(names[class].1.clone()), annotation.bbox.map(|value| value.0)).ignored(crowd);
         object.area = annotation.area.map(|area| area.0);
         let points = categories[class]
@@ -99,58 +101,86 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
+/// A category as it is written.
+struct WrittenCategory<'a> {
+    id: i64,
+    name: &'a str,
+    keypoints: Vec<&'a str>,
+}
+
+impl WrittenCategory<'_> {
+    fn to_json(&self) -> Value {
+        let mut category = json!({ "id": self.id, "name": self.name });
+        if !self.keypoints.is_empty() {
+            category["keypoints"] = json!(self.keypoints);
+        }
+        category
+    }
+
+    fn annotation(&self, id: usize, image_id: &Value, object: &Object) -> Value {
+        let mut annotation = json!({
+            "id": id,
+            "image_id": image_id,
+            "category_id": self.id,
+            "bbox": object.rect,
+            "area": object.area.unwrap_or(object.rect.area()),
+            "iscrowd": u8::from(object.ignore),
+        });
+        if !self.keypoints.is_empty() {
+            let keypoint = |wanted: &&str| match object.parts.iter().find(|(name, _)| name == wanted) {
+                Some(&(_, [x, y])) => [x, y, VISIBLE],
+                None => [0.0; 3],
+            };
+            annotation["keypoints"] = self.keypoints.iter().flat_map(keypoint).collect();
+            annotation["num_keypoints"] = object.parts.len().into();
+        }
+        annotation
+    }
+}
+
+/// Those that the data set came with, then any others that its boxes have.
+fn categories(dataset: &Dataset) -> Vec<WrittenCategory<'_>> {
+    let known = dataset.categories.iter().map(|(id, name)| WrittenCategory { id: *id, name, keypoints: Vec::new() });
+    let mut categories: Vec<_> = known.collect();
+    for object in dataset.photos().iter().flat_map(|photo| &photo.objects) {
+        let position = categories.iter().position(|category| category.name == object.class()).unwrap_or_else(|| {
+            let last_id = categories.iter().map(|category| category.id).max().unwrap_or(0);
+            categories.push(WrittenCategory {
+                id: last_id.saturating_add(1),
+                name: object.class(),
+                keypoints: Vec::new(),
+            });
+            categories.len() - 1
+        });
+        let keypoints = &mut categories[position].keypoints;
+        for (name, _) in &object.parts {
+            if !keypoints.contains(&name.as_str()) {
+                keypoints.push(name);
+            }
+        }
+    }
+    categories
+}
+
 /// The data set as COCO, with these names for its images. Ids are kept unless several files' ids collide.
 pub fn to_json(dataset: &Dataset, files: &[String]) -> Value {
-    let (ids, known) = dataset.ids();
-    let distinct = ids.iter().map(json::text).collect::<std::collections::HashSet<_>>().len() == ids.len();
-    let id = |k: usize| if distinct { ids[k].clone() } else { json!(k + 1) };
-    let mut categories: Vec<(i64, &str, Vec<&str>)> =
-        known.iter().map(|(id, name)| (*id, name.as_str(), Vec::new())).collect();
-    let objects = || {
-        dataset.photos().iter().enumerate().flat_map(|(k, photo)| photo.objects.iter().map(move |object| (k, object)))
-    };
-    let mut places = Vec::new();
-    for (_, object) in objects() {
-        let place = categories.iter().position(|category| category.1 == object.class()).unwrap_or(categories.len());
-        if place == categories.len() {
-            categories.push((
-                categories.iter().map(|category| category.0).max().unwrap_or(0).saturating_add(1),
-                object.class(),
-                Vec::new(),
-            ));
+    let distinct_ids: HashSet<String> = dataset.ids.iter().map(json::text).collect();
+    let categories = categories(dataset);
+    let mut images = Vec::new();
+    let mut annotations = Vec::new();
+    for (k, photo) in dataset.photos().iter().enumerate() {
+        let id = if distinct_ids.len() == dataset.ids.len() { dataset.ids[k].clone() } else { json!(k + 1) };
+        images.push(json!({ "id": id, "file_name": files[k], "width": photo.size[0], "height": photo.size[1] }));
+        for object in &photo.objects {
+            let category = categories.iter().find(|category| category.name == object.class());
+            let category = category.expect("every box's class was given a category");
+            annotations.push(category.annotation(annotations.len() + 1, &id, object));
         }
-        let parts = &mut categories[place].2;
-        object
-            .parts
-            .iter()
-            .for_each(|(name, _)| parts.extend((!parts.contains(&name.as_str())).then_some(name.as_str())));
-        places.push(place);
     }
-    let annotation = |(number, ((k, object), place)): (usize, ((usize, &Object), usize))| {
-        let (category, _, parts) = &categories[place];
-        let area = object.area.unwrap_or(object.rect.area());
-        let mut entry = json!({ "id": number, "image_id": id(k), "category_id": category, "bbox": object.rect, "area": area, "iscrowd": u8::from(object.ignore) });
-        if !parts.is_empty() {
-            let point = |name: &&str| {
-                object.parts.iter().find(|part| part.0 == *name).map_or([0.0; 3], |(_, [x, y])| [*x, *y, 2.0])
-            };
-            (entry["keypoints"], entry["num_keypoints"]) =
-                (parts.iter().flat_map(point).collect(), object.parts.len().into());
-        }
-        entry
-    };
-    let image = |(k, photo): (usize, &polycone_vision::Photo)| json!({ "id": id(k), "file_name": files[k], "width": photo.size[0], "height": photo.size[1] });
-    let category = |(id, name, parts): &(i64, &str, Vec<&str>)| {
-        if parts.is_empty() {
-            json!({ "id": id, "name": name })
-        } else {
-            json!({ "id": id, "name": name, "keypoints": parts })
-        }
-    };
     json!({
         "info": { "description": "converted by polycone" },
-        "images": dataset.photos().iter().enumerate().map(image).collect::<Value>(),
-        "annotations": (1..).zip(objects().zip(places)).map(annotation).collect::<Value>(),
-        "categories": categories.iter().map(category).collect::<Value>(),
+        "images": images,
+        "annotations": annotations,
+        "categories": categories.iter().map(WrittenCategory::to_json).collect::<Value>(),
     })
 }

@@ -1,13 +1,18 @@
 //! What a format's reader says of one image, and the checks that turn it into a photo.
 
 use super::finder::Finder;
-use super::{BoxFrame, DatasetOptions, labelme};
-use crate::error::At;
+use super::{BoxFrame, DatasetOptions};
+use crate::error::{At, ensure};
+use crate::images::Header;
+use crate::note::Finding;
 use crate::{Result, images, text};
-use polycone_learn::Monitor;
+use polycone_learn::{Monitor, Remedy};
 use polycone_vision::{Object, Photo, Rect};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// No image is this many pixels wide.
+const FARTHEST: f64 = 1e9;
 
 /// What every reader needs.
 pub struct Context<'a> {
@@ -33,8 +38,15 @@ impl<'a> Context<'a> {
 #[derive(Clone, Debug)]
 pub struct Pixels {
     pub path: PathBuf,
-    /// The LabelMe file that holds them, if they are not at `path`.
-    pub inside: Option<PathBuf>,
+    /// What holds them, if they are not at `path`.
+    pub inside: Option<Holder>,
+}
+
+/// An annotation file with an image inside it.
+#[derive(Clone, Debug)]
+pub struct Holder {
+    pub file: PathBuf,
+    pub extract: fn(&Path) -> Result<Vec<u8>>,
 }
 
 impl Pixels {
@@ -43,7 +55,7 @@ impl Pixels {
     }
 
     pub fn bytes(&self) -> Result<Vec<u8>> {
-        self.inside.as_ref().map_or_else(|| text::read_bytes(&self.path), |file| labelme::embedded_image(file))
+        self.inside.as_ref().map_or_else(|| text::read_bytes(&self.path), |holder| (holder.extract)(&holder.file))
     }
 }
 
@@ -81,16 +93,15 @@ impl Entry {
     /// The entry for the image that `at` calls `name`, which is at `image` if it was found.
     pub fn new(at: At<'_>, name: &str, image: Option<PathBuf>) -> Self {
         let (found, pixels) = (image.is_some(), Pixels::file(image.unwrap_or_else(|| name.replace('\\', "/").into())));
-        let (objects, bad) = Default::default();
         Self {
-            file: at.0.into(),
+            file: at.path.into(),
             pixels,
             found,
-            line: at.1,
+            line: at.line,
             size: None,
             units: Units::Pixels,
-            objects,
-            bad,
+            objects: Vec::new(),
+            bad: Vec::new(),
             split: None,
             id: None,
             categories: None,
@@ -101,18 +112,13 @@ impl Entry {
     /// Adds a box, which messages call `what` and find at `line`.
     pub fn add(&mut self, object: Object, line: Option<usize>, what: &str) {
         let Rect { w, h, .. } = object.rect;
-        match w.min(h) {
-            _ if <[f64; 4]>::from(object.rect).iter().any(|value| value.abs() > 1e9) => {
-                self.refuse(line, format!("{what} lies beyond any image"))
-            }
-            side if side > 0.0 => self.objects.push(object),
-            side => self.refuse(
-                line,
-                format!(
-                    "{what} is {}: its width is {w} and its height {h}",
-                    if side < 0.0 { "inverted" } else { "empty" }
-                ),
-            ),
+        if <[f64; 4]>::from(object.rect).iter().any(|value| value.abs() > FARTHEST) {
+            self.refuse(line, format!("{what} lies beyond any image"));
+        } else if w.min(h) > 0.0 {
+            self.objects.push(object);
+        } else {
+            let flaw = if w.min(h) < 0.0 { "inverted" } else { "empty" };
+            self.refuse(line, format!("{what} is {flaw}: its width is {w} and its height {h}"));
         }
     }
 
@@ -121,63 +127,59 @@ impl Entry {
         self.bad.push((line, cause));
     }
 
+    fn at(&self, line: Option<usize>) -> At<'_> {
+        At { path: &self.file, line }
+    }
+
     /// Reads the image's header, and brings the boxes to the upright image's pixels.
     pub fn photo(&self, context: &Context<'_>) -> Result<Photo> {
-        let (at, monitor) = (At(&self.file, self.line), context.monitor);
-        monitor.check()?;
+        let at = self.at(self.line);
+        context.monitor.check()?;
         for (line, cause) in &self.bad {
-            crate::error::ensure!(
-                context.options.skip_bad,
-                At(&self.file, *line),
-                "{cause}; mend it, or give --skip-bad"
-            );
-            At(&self.file, *line).note(monitor, format!("{cause}; it was skipped"));
+            if !context.options.skip_bad {
+                return Err(self.at(*line).error_with_remedy(cause, Remedy::SkipBadBoxes));
+            }
+            self.at(*line).note(context.monitor, Finding::BoxSkipped { cause: cause.clone() });
         }
-        crate::error::ensure!(self.found, at, "its image, {:?}, was not found", self.pixels.path);
+        ensure!(self.found, at, "its image, {:?}, was not found", self.pixels.path);
         let header = images::header(&self.pixels.bytes()?, &self.pixels.path)?;
         let [stored, upright] = [header.stored, header.upright()].map(|size| size.map(|side| side as f64));
         let stated = self.size.filter(|size| size[0] > 0.0 && size[1] > 0.0);
-        let as_stored = match context.options.frame.unwrap_or(BoxFrame::Auto) {
+        let labelled_as_stored = match context.options.frame.unwrap_or(BoxFrame::Auto) {
             BoxFrame::Auto if stated == Some(stored) && stored != upright => {
-                at.note(
-                    monitor,
-                    "it was labelled without the image's EXIF orientation, so its boxes were turned with the image",
-                );
+                at.note(context.monitor, Finding::BoxesTurned);
                 true
             }
             frame => frame == BoxFrame::Stored,
         };
-        let frame = if as_stored { stored } else { upright };
-        if let Some([w, h]) = stated.filter(|&size| size != frame) {
-            at.note(
-                monitor,
-                format!(
-                    "it gives the size {w}×{h}, but the image is {}×{}; the boxes were not rescaled",
-                    frame[0], frame[1]
-                ),
-            );
+        let actual = if labelled_as_stored { stored } else { upright };
+        if let Some(stated) = stated.filter(|&size| size != actual) {
+            at.note(context.monitor, Finding::SizeDiffers { stated, actual });
         }
-        let turn = |[x, y]: [f64; 2]| {
-            let (across, down) = (stored[0] - x, stored[1] - y);
-            [[x, y], [across, y], [across, down], [x, down], [y, x], [down, x], [down, across], [y, across]]
-                [usize::from(header.orientation - 1)]
-        };
         let mut objects = self.objects.clone();
         for object in &mut objects {
-            let Rect { x, y, w, h } = object.rect;
             if self.units == Units::Fractions {
-                // Rounding to a millionth of a pixel only removes the noise of the multiplication.
-                object.rect = [x * frame[0], y * frame[1], w * frame[0], h * frame[1]]
-                    .map(|value| (value * 1e6).round() / 1e6)
-                    .into();
+                object.rect = in_pixels(object.rect, actual);
             }
-            if as_stored && header.orientation > 1 {
-                let Rect { x, y, w, h } = object.rect;
-                (object.rect, object.ellipse) =
-                    (Rect::bounding([[x, y], [x + w, y + h]].map(turn)).unwrap_or(object.rect), None);
-                object.parts.iter_mut().for_each(|part| part.1 = turn(part.1));
+            if labelled_as_stored && !header.is_upright() {
+                turn_upright(object, header);
             }
         }
         Ok(Photo::new(self.pixels.path.to_string_lossy(), header.upright(), objects))
+    }
+}
+
+/// Rounding to a millionth of a pixel only removes the noise of the multiplication.
+fn in_pixels(Rect { x, y, w, h }: Rect, [width, height]: [f64; 2]) -> Rect {
+    [x * width, y * height, w * width, h * height].map(|value| (value * 1e6).round() / 1e6).into()
+}
+
+fn turn_upright(object: &mut Object, header: Header) {
+    let Rect { x, y, w, h } = object.rect;
+    let corners = [[x, y], [x + w, y + h]].map(|corner| header.upright_point(corner));
+    object.rect = Rect::bounding(corners).unwrap_or(object.rect);
+    object.ellipse = None;
+    for (_, point) in &mut object.parts {
+        *point = header.upright_point(*point);
     }
 }

@@ -1,8 +1,9 @@
 //! Writing a data set as COCO, VOC or YOLO.
 
-use super::{BoxFormat, Dataset, all_classes, coco, voc, yolo};
+use super::{BoxFormat, Dataset, Pixels, all_classes, coco, voc, yolo};
 use crate::atomic::{self, folder_of};
-use crate::error::At;
+use crate::error::{At, ensure};
+use crate::note::Finding;
 use crate::{Result, images};
 use polycone_learn::Monitor;
 use polycone_learn::Stage;
@@ -36,79 +37,99 @@ impl Dataset {
     /// Writes the data set atomically. VOC and YOLO make a new folder with copies of the images. So does COCO, unless `path`
     /// ends in `.json`: then that one file refers to the images where they are. What a format cannot hold is told to `monitor`.
     pub fn write(&self, format: BoxFormat, path: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<()> {
-        let (path, at) = (path.as_ref(), At::file(path.as_ref()));
-        let objects = || self.photos.iter().flat_map(|photo| &photo.objects);
-        let lose = |count: usize, what: &str| {
-            (count > 0).then(|| at.note(monitor, format!("{format} {what}: {count} box(es)")))
-        };
-        let image_folder = match format {
-            BoxFormat::Voc => "JPEGImages",
-            BoxFormat::Yolo | BoxFormat::Coco => "images",
-            _ => return Err(at.error(format!("{format} cannot be written; choose coco, voc or yolo"))),
-        };
-        lose(
-            objects().filter(|object| object.ellipse.is_some()).count(),
-            "has no ellipses, so their bounds were written",
-        );
-        lose(
-            objects().filter(|object| format != BoxFormat::Coco && !object.parts.is_empty()).count(),
-            "has no landmarks, so they were left out",
-        );
-        lose(
-            objects().filter(|object| format == BoxFormat::Yolo && object.ignore).count(),
-            "cannot mark a box as ignored, so ordinary ones were written",
-        );
-        if format == BoxFormat::Coco && images::extension(path) == "json" {
-            atomic::check_writable(path)?;
-            let whole = |path: &Path| std::fs::canonicalize(path).map_err(|cause| At::file(path).io(cause));
-            let relative = |pixels: &super::Pixels| {
-                crate::error::ensure!(
-                    images::is_image(&pixels.path) || pixels.inside.is_none(),
-                    At::file(&pixels.path),
-                    "its image is inside it; write COCO to a folder"
-                );
-                let image = whole(folder_of(&pixels.path))?.join(pixels.path.file_name().unwrap_or_default());
-                Ok(pathdiff::diff_paths(&image, whole(folder_of(path))?)
-                    .unwrap_or(image)
-                    .to_string_lossy()
-                    .replace('\\', "/"))
-            };
-            let files: Vec<String> = self.pixels.iter().map(relative).collect::<Result<_>>()?;
-            return atomic::write(path, coco::to_json(self, &files).to_string().as_bytes());
+        let path = path.as_ref();
+        let at = At::file(path);
+        let is_writable = matches!(format, BoxFormat::Coco | BoxFormat::Voc | BoxFormat::Yolo);
+        ensure!(is_writable, at, "{format} cannot be written; choose coco, voc or yolo");
+        for loss in self.losses(format) {
+            at.note(monitor, loss);
         }
-
-        let (stems, classes) =
-            (distinct_stems(self.pixels.iter().map(|pixels| pixels.path.as_path())), all_classes(&self.photos));
+        if format == BoxFormat::Coco && images::extension(path) == "json" {
+            return self.write_coco_file(path);
+        }
         atomic::write_folder(path, |folder| {
-            let (task, mut files, mut cut) = (monitor.begin(Stage::WritingPhotos, stems.len()), Vec::new(), 0);
-            for ((photo, pixels), stem) in self.photos.iter().zip(&self.pixels).zip(&stems) {
-                let file = format!(
-                    "{stem}.{}",
-                    if images::is_image(&pixels.path) { images::extension(&pixels.path) } else { "jpg".into() }
-                );
-                put(&folder.join(image_folder).join(&file), &pixels.bytes()?)?;
-                if format == BoxFormat::Voc {
-                    put(&folder.join(format!("Annotations/{stem}.xml")), voc::to_xml(photo, &file).as_bytes())?;
-                } else if format == BoxFormat::Yolo {
-                    let (text, count) = yolo::to_text(photo, &classes);
-                    put(&folder.join(format!("labels/{stem}.txt")), text.as_bytes())?;
-                    cut += count;
-                }
-                files.push(format!("{image_folder}/{file}"));
-                task.step()?;
-            }
-            lose(cut, "cannot hold a box that lies far beyond its image, so such were cut to it");
+            let stems = distinct_stems(self.pixels.iter().map(|pixels| pixels.path.as_path()));
+            let images = folder.join(if format == BoxFormat::Voc { "JPEGImages" } else { "images" });
+            let files = self.copy_images(&stems, &images, monitor)?;
             match format {
-                BoxFormat::Coco => {
+                BoxFormat::Voc => self.write_voc(&stems, &files, folder),
+                BoxFormat::Yolo => self.write_yolo(&stems, folder, at, monitor),
+                _ => {
+                    let files: Vec<String> = files.iter().map(|file| format!("images/{file}")).collect();
                     put(&folder.join("annotations.json"), coco::to_json(self, &files).to_string().as_bytes())
                 }
-                // A JSON list is YAML too, and its quotes keep every name text.
-                BoxFormat::Yolo => put(
-                    &folder.join("data.yaml"),
-                    format!("train: images\nnc: {}\nnames: {}\n", classes.len(), serde_json::json!(classes)).as_bytes(),
-                ),
-                _ => Ok(()),
             }
         })
+    }
+
+    fn losses(&self, format: BoxFormat) -> Vec<Finding> {
+        let objects = || self.photos.iter().flat_map(|photo| &photo.objects);
+        let ellipses = objects().filter(|object| object.ellipse.is_some()).count();
+        let with_parts = objects().filter(|object| !object.parts.is_empty()).count();
+        let ignored = objects().filter(|object| object.ignore).count();
+        let mut losses = Vec::new();
+        if ellipses > 0 {
+            losses.push(Finding::EllipsesLost { format: format.to_string(), boxes: ellipses });
+        }
+        if with_parts > 0 && format != BoxFormat::Coco {
+            losses.push(Finding::LandmarksLost { format: format.to_string(), boxes: with_parts });
+        }
+        if ignored > 0 && format == BoxFormat::Yolo {
+            losses.push(Finding::IgnoredMarksLost { format: format.to_string(), boxes: ignored });
+        }
+        losses
+    }
+
+    /// One file, which refers to the images where they are.
+    fn write_coco_file(&self, path: &Path) -> Result<()> {
+        atomic::check_writable(path)?;
+        let absolute = |path: &Path| std::fs::canonicalize(path).map_err(|cause| At::file(path).io(cause));
+        let home = absolute(folder_of(path))?;
+        let relative = |pixels: &Pixels| {
+            let is_a_file = images::is_image(&pixels.path) || pixels.inside.is_none();
+            ensure!(is_a_file, At::file(&pixels.path), "its image is inside it; write COCO to a folder");
+            let image = absolute(folder_of(&pixels.path))?.join(pixels.path.file_name().unwrap_or_default());
+            let image = pathdiff::diff_paths(&image, &home).unwrap_or(image);
+            Ok(image.to_string_lossy().replace('\\', "/"))
+        };
+        let files: Vec<String> = self.pixels.iter().map(relative).collect::<Result<_>>()?;
+        atomic::write(path, coco::to_json(self, &files).to_string().as_bytes())
+    }
+
+    /// Returns the copies' names.
+    fn copy_images(&self, stems: &[String], folder: &Path, monitor: Monitor<'_>) -> Result<Vec<String>> {
+        let progress = monitor.begin(Stage::WritingPhotos, stems.len());
+        let mut files = Vec::new();
+        for (pixels, stem) in self.pixels.iter().zip(stems) {
+            let extension = if images::is_image(&pixels.path) { images::extension(&pixels.path) } else { "jpg".into() };
+            let file = format!("{stem}.{extension}");
+            put(&folder.join(&file), &pixels.bytes()?)?;
+            files.push(file);
+            progress.step()?;
+        }
+        Ok(files)
+    }
+
+    fn write_voc(&self, stems: &[String], files: &[String], folder: &Path) -> Result<()> {
+        for ((photo, stem), file) in self.photos.iter().zip(stems).zip(files) {
+            put(&folder.join(format!("Annotations/{stem}.xml")), voc::to_xml(photo, file).as_bytes())?;
+        }
+        Ok(())
+    }
+
+    fn write_yolo(&self, stems: &[String], folder: &Path, at: At<'_>, monitor: Monitor<'_>) -> Result<()> {
+        let classes = all_classes(&self.photos);
+        let mut boxes_cut = 0;
+        for (photo, stem) in self.photos.iter().zip(stems) {
+            let (text, cut) = yolo::to_text(photo, &classes);
+            put(&folder.join(format!("labels/{stem}.txt")), text.as_bytes())?;
+            boxes_cut += cut;
+        }
+        if boxes_cut > 0 {
+            at.note(monitor, Finding::BoxesCut { format: BoxFormat::Yolo.to_string(), boxes: boxes_cut });
+        }
+        // A JSON list is YAML too, and its quotes keep every name text.
+        let yaml = format!("train: images\nnc: {}\nnames: {}\n", classes.len(), serde_json::json!(classes));
+        put(&folder.join("data.yaml"), yaml.as_bytes())
     }
 }

@@ -21,11 +21,11 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         entry.size = number(node, "width").ok().zip(number(node, "height").ok()).map(Into::into);
         for node in children(node, "box") {
             let rect = [number(node, "left")?, number(node, "top")?, number(node, "width")?, number(node, "height")?];
-            let ignore = xml::flag(node.attribute("ignore"), "ignore", xml.at(node))?;
+            let ignore = text::flag(node.attribute("ignore"), "ignore", xml.at(node))?;
             let mut object = Object::new(child_text(node, "label").map(String::from), rect).ignored(ignore);
             let part = |part| Ok((attribute(part, "name")?, [number(part, "x")?, number(part, "y")?]));
             object.parts = children(node, "part").map(part).collect::<Result<_>>()?;
-            entry.add(object, xml.at(node).1, "the box");
+            entry.add(object, xml.at(node).line, "the box");
         }
         Ok(entry)
     };

@@ -1,7 +1,8 @@
 //! LabelMe JSON: a file an image, which it may hold. Each shape with an area becomes its bounds.
 
-use super::entry::{Context, Entry};
+use super::entry::{Context, Entry, Holder};
 use crate::error::At;
+use crate::note::Finding;
 use crate::{Result, json, text};
 use base64::Engine;
 use polycone_learn::Monitor;
@@ -39,17 +40,20 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         .filter(|image| !embedded || image.file_stem() == path.file_stem())
         .or_else(|| context.finder.beside(path));
     let mut entry = Entry::new(at, &name, image.or_else(|| embedded.then(|| path.into())));
-    (entry.pixels.inside, entry.size) =
-        (embedded.then(|| path.into()), file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]));
+    (entry.pixels.inside, entry.size) = (
+        embedded.then(|| Holder { file: path.into(), extract: embedded_image }),
+        file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]),
+    );
     for (number, shape) in (1..).zip(json::entries::<Shape>(&file.shapes, "shape", at)?) {
         let points: Vec<[f64; 2]> = shape.points.iter().map(|point| point.map(|value| value.0)).collect();
         let rect = match (shape.shape_type.unwrap_or_default().to_lowercase().as_str(), &points[..]) {
             (kind @ ("point" | "points" | "line" | "linestrip"), _) => {
-                at.note(context.monitor, format!("shape {number} is a {kind}, which has no area, and was skipped"));
+                at.note(context.monitor, Finding::ShapeWithoutArea { number, kind: kind.into() });
                 continue;
             }
             ("circle", &[centre, rim]) => {
-                Some(2.0 * (rim[0] - centre[0]).hypot(rim[1] - centre[1])).map(|side| Rect::around(centre, side, side))
+                let diameter = 2.0 * (rim[0] - centre[0]).hypot(rim[1] - centre[1]);
+                Some(Rect::around(centre, diameter, diameter))
             }
             ("circle", _) => {
                 return Err(at.error(format!("shape {number}: a circle needs its centre and one point of its rim")));
@@ -63,7 +67,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
 }
 
 /// The image that a file holds.
-pub fn embedded_image(path: &Path) -> Result<Vec<u8>> {
+fn embedded_image(path: &Path) -> Result<Vec<u8>> {
     let data = json::parse::<File<'_>>(&text::read(path, Monitor::default())?, path)?.image_data.unwrap_or_default();
     let decoded = base64::engine::general_purpose::STANDARD.decode(data.split_ascii_whitespace().collect::<String>());
     decoded.map_err(|cause| At::file(path).error(format!("imageData is not base64: {cause}")))

@@ -15,6 +15,7 @@ mod tf_csv;
 mod uiuc;
 mod voc;
 mod xml;
+mod yaml;
 mod yolo;
 
 pub use export::distinct_stems;
@@ -24,6 +25,7 @@ pub(crate) use uiuc::locations as uiuc_locations;
 pub(crate) use voc::{corners as voc_corners, rect as voc_rect};
 
 use crate::error::{At, ensure};
+use crate::note::Finding;
 use crate::{Result, images};
 use entry::{Context, Entry, Pixels};
 use polycone_learn::{Monitor, require};
@@ -31,6 +33,9 @@ use polycone_vision::{Image, ImageSource, Photo, boxes};
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
+
+/// What the classes of PASCAL 1.00 text start with.
+const PASCAL_PREFIX: &str = "PAS";
 
 /// A format for boxes. A folder that holds several is read as the first of them in this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -91,6 +96,8 @@ pub struct DatasetOptions {
 /// Labelled photos, whose pixels stay on disk until they are asked for.
 #[derive(Clone, Debug)]
 pub struct Dataset {
+    /// The file or folder that was opened.
+    path: PathBuf,
     format: BoxFormat,
     photos: Vec<Photo>,
     pixels: Vec<Pixels>,
@@ -109,25 +116,7 @@ impl DatasetOptions {
         let (path, at) = (path.as_ref(), At::file(path.as_ref()));
         let (format, files) = recognise::recognise(path, self.format, monitor)?;
         let context = Context::new(path, self, monitor);
-        let each = |read: fn(&Path, &Context<'_>) -> Result<Vec<Entry>>| {
-            let all: Vec<_> = files
-                .par_iter()
-                .map(|file| monitor.check().map_err(Into::into).and_then(|()| read(file, &context)))
-                .collect();
-            all.into_iter().collect::<Result<Vec<_>>>().map(|all| all.into_iter().flatten().collect::<Vec<_>>())
-        };
-        let mut entries = match format {
-            BoxFormat::Yolo => yolo::read(&files, &context),
-            BoxFormat::Voc => each(voc::read),
-            BoxFormat::Coco => each(coco::read),
-            BoxFormat::Imglab => each(imglab::read),
-            BoxFormat::Labelme => each(labelme::read),
-            BoxFormat::Fddb => each(fddb::read),
-            BoxFormat::PascalText => each(pascal::read),
-            BoxFormat::Uiuc => each(uiuc::read).and_then(|scenes| uiuc::with_crops(scenes, &context)),
-            BoxFormat::TfCsv => each(tf_csv::read),
-            BoxFormat::Crops => Ok(crops::read(&files, &context, None)),
-        }?;
+        let mut entries = read_entries(format, &files, &context)?;
         let splits = split::names(&entries, &context);
         match &self.split {
             Some(split) => entries = split::select(entries, split, &splits, &context)?,
@@ -136,16 +125,7 @@ impl DatasetOptions {
         }
         ensure!(!entries.is_empty(), at, "it lists no images");
 
-        let (mut first, mut repeats) = (HashMap::new(), HashSet::new());
-        entries.retain(|entry| {
-            let earlier = first.entry(entry.pixels.path.clone()).or_insert_with(|| entry.file.clone());
-            let repeated = *earlier != entry.file;
-            if repeated && repeats.insert(entry.file.clone()) {
-                At::file(&entry.file)
-                    .note(monitor, format!("its photos that {} also labels were taken from there", earlier.display()));
-            }
-            !repeated
-        });
+        drop_repeats(&mut entries, monitor);
         let photos: Vec<_> = entries.par_iter().map(|entry| entry.photo(&context)).collect();
         let photos: Vec<Photo> = photos.into_iter().collect::<Result<_>>()?;
         let categories = match entries.iter().find_map(|entry| entry.categories.as_deref()) {
@@ -158,8 +138,47 @@ impl DatasetOptions {
             .map(|(entry, position)| entry.id.clone().unwrap_or(serde_json::json!(position)))
             .collect();
         let (pixels, keys) = entries.into_iter().map(|entry| (entry.pixels, entry.key)).unzip();
-        Ok(Dataset { format, photos, pixels, ids, categories, keys, splits, files })
+        Ok(Dataset { path: path.into(), format, photos, pixels, ids, categories, keys, splits, files })
     }
+}
+
+fn read_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
+    let each_file = |read: fn(&Path, &Context<'_>) -> Result<Vec<Entry>>| {
+        let read_one = |file: &PathBuf| {
+            context.monitor.check()?;
+            read(file, context)
+        };
+        // All are read before any error is taken, so that it is always the first file's.
+        let results: Vec<Result<Vec<Entry>>> = files.par_iter().map(read_one).collect();
+        let entries: Vec<Vec<Entry>> = results.into_iter().collect::<Result<_>>()?;
+        Ok(entries.into_iter().flatten().collect())
+    };
+    match format {
+        BoxFormat::Yolo => yolo::read(files, context),
+        BoxFormat::Voc => each_file(voc::read),
+        BoxFormat::Coco => each_file(coco::read),
+        BoxFormat::Imglab => each_file(imglab::read),
+        BoxFormat::Labelme => each_file(labelme::read),
+        BoxFormat::Fddb => each_file(fddb::read),
+        BoxFormat::PascalText => each_file(pascal::read),
+        BoxFormat::Uiuc => uiuc::with_crops(each_file(uiuc::read)?, context),
+        BoxFormat::TfCsv => each_file(tf_csv::read),
+        BoxFormat::Crops => Ok(crops::read(files, context, None)),
+    }
+}
+
+/// Where several files label one photo, the first counts.
+fn drop_repeats(entries: &mut Vec<Entry>, monitor: Monitor<'_>) {
+    let mut first_files = HashMap::new();
+    let mut noted_files = HashSet::new();
+    entries.retain(|entry| {
+        let earlier = first_files.entry(entry.pixels.path.clone()).or_insert_with(|| entry.file.clone());
+        let is_repeat = *earlier != entry.file;
+        if is_repeat && noted_files.insert(entry.file.clone()) {
+            At::file(&entry.file).note(monitor, Finding::LabelledTwice { earlier: earlier.clone() });
+        }
+        !is_repeat
+    });
 }
 
 /// Every label in sorted order, those of ignored boxes too.
@@ -178,10 +197,8 @@ fn note_unlisted(entries: &[Entry], context: &Context<'_>) -> Result<()> {
     let others: Vec<PathBuf> =
         images::list(context.input)?.into_iter().filter(|image| !listed.contains(&finder::tidy(image))).collect();
     if let Some(first) = others.first() {
-        At::file(context.input).note(
-            context.monitor,
-            format!("{} image(s) that no annotation names were left out, such as {}", others.len(), first.display()),
-        );
+        At::file(context.input)
+            .note(context.monitor, Finding::UnlistedImages { count: others.len(), first: first.clone() });
     }
     Ok(())
 }
@@ -267,17 +284,16 @@ impl Dataset {
         let mut merged = std::collections::BTreeSet::new();
         let labels =
             self.photos.iter_mut().flat_map(|photo| &mut photo.objects).filter_map(|object| object.label.as_mut());
-        for label in labels.filter(|label| self.format == BoxFormat::PascalText && label.starts_with("PAS")) {
-            if let Some(pose) = label[3..].find(|letter: char| letter.is_uppercase()).filter(|&pose| pose > 0) {
-                merged.insert(format!("{label:?} as {:?}", &label[..3 + pose]));
-                label.truncate(3 + pose);
+        for label in labels.filter(|label| self.format == BoxFormat::PascalText && label.starts_with(PASCAL_PREFIX)) {
+            if let Some(pose) =
+                label[PASCAL_PREFIX.len()..].find(|letter: char| letter.is_uppercase()).filter(|&pose| pose > 0)
+            {
+                merged.insert(format!("{label:?} as {:?}", &label[..PASCAL_PREFIX.len() + pose]));
+                label.truncate(PASCAL_PREFIX.len() + pose);
             }
         }
         if !merged.is_empty() {
-            monitor.note(format!(
-                "poses were merged, taking {}; --classes keeps them apart",
-                Vec::from_iter(merged).join(" and ")
-            ));
+            At::file(&self.path).note(monitor, Finding::PosesMerged { merged: Vec::from_iter(merged) });
             self.categories = (1..).zip(all_classes(&self.photos)).collect();
         }
     }

@@ -2,22 +2,16 @@
 
 use super::{BoxFormat, crops};
 use crate::error::{At, ensure};
-use crate::{Result, images};
-use polycone_learn::Monitor;
+use crate::note::Finding;
+use crate::{Result, images, text};
+use polycone_learn::{Monitor, Remedy};
 use rayon::prelude::*;
-use std::io::Read;
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use strum::VariantArray;
 
-/// The start of a file as text, however it is packed or encoded; empty if it cannot be read.
-fn start_of(path: &Path) -> String {
-    let mut bytes = Vec::new();
-    let _ = std::fs::File::open(path).and_then(|file| file.take(1 << 14).read_to_end(&mut bytes));
-    if bytes.starts_with(&[0x1f, 0x8b]) {
-        let packed = std::mem::take(&mut bytes);
-        let _ = flate2::read::GzDecoder::new(&packed[..]).take(1 << 14).read_to_end(&mut bytes);
-    }
-    encoding_rs::UTF_8.decode(&bytes).0.to_lowercase()
-}
+/// A format's keywords are looked for in this many bytes at the start of a file.
+const SNIFFED_BYTES: u64 = 16 << 10;
 
 /// The extension that says what a file holds, under any `.gz`.
 fn kind(path: &Path) -> String {
@@ -32,7 +26,9 @@ fn format_of(path: &Path) -> Option<BoxFormat> {
     if ["classes.txt", "obj.names"].contains(&name.as_str()) {
         return Some(BoxFormat::Yolo);
     }
-    let text = ["xml", "json", "yaml", "yml", "txt", "csv", "tsv"].contains(&kind.as_str()).then(|| start_of(path))?;
+    let text = ["xml", "json", "yaml", "yml", "txt", "csv", "tsv"]
+        .contains(&kind.as_str())
+        .then(|| text::keywords(path, SNIFFED_BYTES))?;
     let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
     let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
     let is_fddb = |block: &[&str]| {
@@ -59,68 +55,86 @@ fn format_of(path: &Path) -> Option<BoxFormat> {
 impl BoxFormat {
     /// The format of a file that looks like an annotation, or of a folder that holds some.
     pub fn of(path: impl AsRef<Path>) -> Option<BoxFormat> {
-        recognise(path.as_ref(), None, Monitor::default()).ok().map(|found| found.0)
+        recognise(path.as_ref(), None, Monitor::default()).ok().map(|(format, _)| format)
     }
+}
+
+/// A file in a data set's folder, with the format that it looks like.
+struct Candidate {
+    file: PathBuf,
+    format: Option<BoxFormat>,
 }
 
 /// The format of a file or folder, and the files to read it from.
 pub fn recognise(path: &Path, given: Option<BoxFormat>, monitor: Monitor<'_>) -> Result<(BoxFormat, Vec<PathBuf>)> {
     let at = At::file(path);
     let unknown = || {
-        at.error(format!(
-            "no annotations were recognised; to see why, give the annotation file itself and its --format: {}",
-            BoxFormat::NAMES.join(", ")
-        ))
+        let names = BoxFormat::NAMES.join(", ");
+        let cause = format!(
+            "no annotations were recognised; to see why, give the annotation file itself and its format: {names}"
+        );
+        at.error_with_remedy(cause, Remedy::NameFormat)
     };
     if !std::fs::metadata(path).map_err(|cause| at.io(cause))?.is_dir() {
-        return Ok((given.or_else(|| format_of(path)).ok_or_else(unknown)?, vec![path.into()]));
+        let format = given.or_else(|| format_of(path)).ok_or_else(unknown)?;
+        return Ok((format, vec![path.into()]));
     }
-    let files = images::files_under(path)?;
-    let formats: Vec<Option<BoxFormat>> = files.par_iter().map(|file| format_of(file)).collect();
-    let mut present: Vec<BoxFormat> = BoxFormat::NAMES
-        .iter()
-        .filter_map(|name| name.parse().ok())
-        .filter(|&format| formats.contains(&Some(format)))
-        .collect();
+    let candidate = |file: PathBuf| Candidate { format: format_of(&file), file };
+    let candidates: Vec<Candidate> = images::files_under(path)?.into_par_iter().map(candidate).collect();
+    let present = formats_present(&candidates);
+    let format =
+        given.or(present.first().copied()).or_else(|| format_by_layout(&candidates, path)).ok_or_else(unknown)?;
+    if let (None, Some(other)) = (given, present.get(1)) {
+        at.note(monitor, Finding::SeveralFormats { format: format.to_string(), other: other.to_string() });
+    }
+    if format == BoxFormat::Crops {
+        return Ok((format, candidates.into_iter().map(|candidate| candidate.file).collect()));
+    }
+    let files = files_of(format, &candidates);
+    ensure!(!files.is_empty() || format == BoxFormat::Yolo, at, "it has no {format} annotations");
+    Ok((format, files))
+}
+
+/// In order of preference.
+fn formats_present(candidates: &[Candidate]) -> Vec<BoxFormat> {
+    let files_in = |format| candidates.iter().filter(move |candidate| candidate.format == Some(format));
+    let mut present = BoxFormat::VARIANTS.to_vec();
+    present.retain(|&format| files_in(format).next().is_some());
     // labelImg leaves a `classes.txt` behind whichever format it saves, so that file alone is the weakest of signs.
-    let has_yaml = files
-        .iter()
-        .zip(&formats)
-        .any(|(file, format)| *format == Some(BoxFormat::Yolo) && kind(file).starts_with('y'));
+    let has_yaml = files_in(BoxFormat::Yolo).any(|candidate| kind(&candidate.file).starts_with('y'));
     if !has_yaml && present.first() == Some(&BoxFormat::Yolo) {
         present.rotate_left(1);
     }
-    let has_labels = || files.iter().any(|file| kind(file) == "txt" && file.iter().any(|part| part == "labels"));
-    let fallback = || {
-        files
-            .iter()
-            .any(|file| crops::side(file, path) == Some(true))
-            .then_some(BoxFormat::Crops)
-            .or(has_labels().then_some(BoxFormat::Yolo))
-    };
-    let format = given.or(present.first().copied()).or_else(fallback).ok_or_else(unknown)?;
-    if let (None, Some(other)) = (given, present.get(1)) {
-        at.note(monitor, format!("it was read as {format}; it also has {other}, which --format chooses"));
+    present
+}
+
+/// What the folders' names say, when no file says anything.
+fn format_by_layout(candidates: &[Candidate], root: &Path) -> Option<BoxFormat> {
+    let files = || candidates.iter().map(|candidate| &candidate.file);
+    if files().any(|file| crops::side(file, root) == Some(true)) {
+        return Some(BoxFormat::Crops);
     }
-    if format == BoxFormat::Crops {
-        return Ok((format, files));
-    }
-    // A broken file among a format's own must be refused, not passed over, so its unrecognised siblings are read too.
-    let own: Vec<&PathBuf> =
-        files.iter().zip(&formats).filter(|(_, found)| **found == Some(format)).map(|(file, _)| file).collect();
-    let homes: std::collections::HashSet<_> = own.iter().map(|file| (file.parent(), kind(file))).collect();
-    let stems: std::collections::HashSet<_> =
-        files.iter().filter(|file| images::is_image(file)).filter_map(|file| file.file_stem()).collect();
-    let is_sibling = |file: &PathBuf| {
-        format != BoxFormat::Yolo
-            && homes.contains(&(file.parent(), kind(file)))
-            && (format == BoxFormat::Voc || file.file_stem().is_some_and(|stem| stems.contains(stem)))
+    let has_labels = files().any(|file| kind(file) == "txt" && file.iter().any(|part| part == "labels"));
+    has_labels.then_some(BoxFormat::Yolo)
+}
+
+/// A broken file among a format's own must be refused, not passed over, so its unrecognised siblings are read too.
+fn files_of(format: BoxFormat, candidates: &[Candidate]) -> Vec<PathBuf> {
+    let recognised = candidates.iter().filter(|candidate| candidate.format == Some(format));
+    let homes: HashSet<_> = recognised.map(|candidate| (candidate.file.parent(), kind(&candidate.file))).collect();
+    let images = candidates.iter().filter(|candidate| images::is_image(&candidate.file));
+    let image_stems: HashSet<_> = images.map(|image| image.file.file_stem()).collect();
+    let is_sibling = |file: &Path| {
+        let may_be_annotation = match format {
+            BoxFormat::Yolo => false,
+            BoxFormat::Voc => true,
+            _ => image_stems.contains(&file.file_stem()),
+        };
+        may_be_annotation && homes.contains(&(file.parent(), kind(file)))
     };
-    let chosen = files
-        .iter()
-        .zip(&formats)
-        .filter(|(file, found)| found.map_or_else(|| is_sibling(file), |found| found == format));
-    let chosen: Vec<PathBuf> = chosen.map(|(file, _)| file.clone()).collect();
-    ensure!(!chosen.is_empty() || format == BoxFormat::Yolo, at, "it has no {format} annotations");
-    Ok((format, chosen))
+    let belongs = |candidate: &&Candidate| match candidate.format {
+        Some(found) => found == format,
+        None => is_sibling(&candidate.file),
+    };
+    candidates.iter().filter(belongs).map(|candidate| candidate.file.clone()).collect()
 }

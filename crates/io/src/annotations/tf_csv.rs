@@ -1,87 +1,90 @@
-//! The CSV of TensorFlow's detection tutorials: a row a box. Its corners are copied from VOC files, and count as theirs do.
+//! The CSV of TensorFlow's detection tutorials: a row a box. Its corners count as VOC's do, whose files they come from.
 
 use super::entry::{Context, Entry};
 use super::voc;
+use crate::delimited::{self, Record};
 use crate::error::{At, ensure};
-use crate::tables::csv_layout::each_record;
+use crate::note::Finding;
+use crate::numerals::{LoneComma, Mark};
 use crate::{Result, text};
 use polycone_vision::Object;
 use std::collections::HashMap;
 use std::path::Path;
 
-/// The columns, each with the other names that it goes by. The first five are required.
-const COLUMNS: [&[&str]; 8] = [
-    &["filename", "file", "image", "file_name", "path"],
-    &["xmin"],
-    &["ymin"],
-    &["xmax"],
-    &["ymax"],
-    &["class", "label", "name"],
-    &["width"],
-    &["height"],
-];
+const CORNERS: [&str; 4] = ["xmin", "ymin", "xmax", "ymax"];
+
+/// Where each column is.
+struct Columns {
+    file: usize,
+    corners: [usize; 4],
+    class: Option<usize>,
+    size: [Option<usize>; 2],
+    /// The number of cells in the header.
+    count: usize,
+}
+
+impl Columns {
+    /// `None` unless this row is the header.
+    fn named_by(row: &Record) -> Option<Self> {
+        let find = |name: &str| row.cells.iter().position(|cell| cell.eq_ignore_ascii_case(name));
+        let [xmin, ymin, xmax, ymax] = CORNERS.map(find);
+        Some(Self {
+            file: ["filename", "file", "image", "file_name", "path"].into_iter().find_map(find)?,
+            corners: [xmin?, ymin?, xmax?, ymax?],
+            class: ["class", "label", "name"].into_iter().find_map(find),
+            size: ["width", "height"].map(find),
+            count: row.cells.len(),
+        })
+    }
+
+    fn fit(&self, row: &Record) -> bool {
+        let optional = self.size.into_iter().chain([self.class]).flatten();
+        let has_all = optional.chain(self.corners).chain([self.file]).all(|column| column < row.cells.len());
+        has_all && row.cells.iter().skip(self.count).all(String::is_empty)
+    }
+
+    /// `None` for a row without corners, which lists an image without objects.
+    fn object(&self, row: &Record, mark: Mark, at: At<'_>) -> Result<Option<Object>> {
+        if self.corners.iter().all(|&column| row.cell(column).is_empty()) {
+            return Ok(None);
+        }
+        let corner = |k: usize| mark.number(row.cell(self.corners[k]), CORNERS[k], at);
+        let corners @ [_, _, xmax, _] = [corner(0)?, corner(1)?, corner(2)?, corner(3)?];
+        let are_pixels = xmax > 1.0 || xmax.fract() == 0.0;
+        ensure!(are_pixels, at, "its corners look like fractions of the image, and must be pixels");
+        let label = self.class.map(|column| row.cell(column).to_string()).filter(|label| !label.is_empty());
+        Ok(Some(Object::new(label, voc::rect(corners))))
+    }
+}
 
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
-    let content = text::read(path, context.monitor)?;
-    let header = content.lines().find(|line| line.to_lowercase().contains("xmin")).unwrap_or("");
-    let separator = b",;\t|"
-        .iter()
-        .copied()
-        .max_by_key(|&mark| header.bytes().filter(|&byte| byte == mark).count())
-        .unwrap_or(b',');
-    let (mut rows, mut line, mut counted) = (Vec::new(), 1, 0);
-    each_record(&content, separator, |offset, cells| {
-        (line, counted) = (line + text::line_of(&content[counted..], offset - counted) - 1, offset);
-        rows.push((line, cells.iter().map(|cell| cell.to_string()).collect::<Vec<_>>()));
-        true
-    });
-    let find = |cells: &[String]| {
-        COLUMNS.map(|names| names.iter().find_map(|name| cells.iter().position(|cell| cell.eq_ignore_ascii_case(name))))
+    let records = delimited::records(&text::read(path, context.monitor)?);
+    let header = records.iter().enumerate().find_map(|(k, row)| Some((k, Columns::named_by(row)?)));
+    let Some((lines_above, columns)) = header else {
+        return Err(At::file(path).error("no row names the columns filename, xmin, ymin, xmax and ymax"));
     };
-    let start = rows.iter().position(|row| find(&row.1)[..5].iter().all(Option::is_some));
-    let start =
-        start.ok_or_else(|| At::file(path).error("no row names the columns filename, xmin, ymin, xmax and ymax"))?;
-    if start > 0 {
-        At::file(path).note(context.monitor, format!("{start} line(s) above the header were skipped"));
+    if lines_above > 0 {
+        At::file(path).note(context.monitor, Finding::LinesAboveHeader { count: lines_above });
     }
-    let (columns, width) = (find(&rows[start].1), rows[start].1.len());
-    let (mut entries, mut places) = (Vec::<Entry>::new(), HashMap::new());
-    for (line, cells) in &rows[start + 1..] {
-        let at = At::line(path, *line);
-        let ragged = columns.iter().flatten().any(|&column| column >= cells.len())
-            || cells.iter().skip(width).any(|cell| !cell.is_empty());
-        ensure!(!ragged, at, "the row has {} cells, and the header has {width}", cells.len());
-        let cell = |k: usize| columns[k].map_or("", |column| cells[column].as_str());
-        // A comma is a decimal mark unless three digits follow it; that could be thousands, and is refused.
-        let number = |k: usize| {
-            text::number(
-                &if cell(k).rsplit_once(',').is_some_and(|(_, end)| end.len() != 3) {
-                    cell(k).replace(',', ".")
-                } else {
-                    cell(k).into()
-                },
-                COLUMNS[k][0],
-                at,
-            )
-        };
-        let place = *places.entry(cell(0)).or_insert(entries.len());
-        if place == entries.len() {
-            entries.push(Entry::new(at, cell(0), context.finder.named(path, cell(0))));
-            entries[place].size = number(6).ok().zip(number(7).ok()).map(Into::into);
-        }
-        // A row without corners lists an image without objects.
-        if (1..5).any(|k| !cell(k).is_empty()) {
-            let corners = [number(1)?, number(2)?, number(3)?, number(4)?];
-            ensure!(
-                corners[2] > 1.0 || corners[2].fract() == 0.0,
-                at,
-                "its corners look like fractions of the image, and must be pixels"
-            );
-            entries[place].add(
-                Object::new(Some(cell(5).to_string()).filter(|label| !label.is_empty()), voc::rect(corners)),
-                at.1,
-                "the box",
-            );
+    let rows = &records[lines_above + 1..];
+    let corners = rows.iter().flat_map(|row| columns.corners.map(|column| (row.line, row.cell(column))));
+    let mark = Mark::of(corners, LoneComma::IsRefused, path)?;
+
+    let mut entries = Vec::new();
+    let mut positions = HashMap::new();
+    for row in rows {
+        let at = At::line(path, row.line);
+        ensure!(columns.fit(row), at, "the row has {} cells, and the header has {}", row.cells.len(), columns.count);
+        let name = row.cell(columns.file);
+        let position = *positions.entry(name).or_insert_with(|| {
+            let mut entry = Entry::new(at, name, context.finder.named(path, name));
+            let [width, height] = columns.size.map(|column| mark.number(row.cell(column?), "a side", at).ok());
+            entry.size = width.zip(height).map(Into::into);
+            entries.push(entry);
+            entries.len() - 1
+        });
+        if let Some(object) = columns.object(row, mark, at)? {
+            entries[position].add(object, at.line, "the box");
         }
     }
     Ok(entries)

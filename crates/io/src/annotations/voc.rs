@@ -3,6 +3,7 @@
 use super::entry::{Context, Entry};
 use super::xml::{self, Xml, child_text, children, escaped};
 use crate::error::At;
+use crate::numerals::{LoneComma, Mark};
 use crate::{Result, text};
 use polycone_vision::{Object, Photo, Rect};
 use std::fmt::Write;
@@ -18,6 +19,13 @@ pub fn corners(Rect { x, y, w, h }: Rect) -> [f64; 4] {
     [x + 1.0, y + 1.0, x + w, y + h].map(|value| (value * 1e9).round() / 1e9)
 }
 
+/// Some tools write corners with the decimal comma of their locale; none groups thousands.
+fn decimal_mark(xml: &Xml<'_>, path: &Path) -> Result<Mark> {
+    let boxes = children(xml.root(), "object").flat_map(|object| children(object, "bndbox"));
+    let corners = boxes.flat_map(|bounds| bounds.children().filter(|child| child.is_element()));
+    Mark::of(corners.filter_map(|corner| Some((xml.at(corner).line?, corner.text()?))), LoneComma::IsDecimal, path)
+}
+
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let content = xml::read(path, context.monitor)?;
     let xml = Xml::parse(&content, path, "annotation")?;
@@ -29,27 +37,21 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         Entry::new(At::file(path), name.unwrap_or(&path.file_stem().unwrap_or_default().to_string_lossy()), image);
     let side = |name| child_text(children(xml.root(), "size").next()?, name)?.parse().ok();
     entry.size = side("width").zip(side("height")).map(Into::into);
+    let mark = decimal_mark(&xml, path)?;
     for (number, node) in (1..).zip(children(xml.root(), "object")) {
         let lacks = |what: &str| xml.at(node).error(format!("object {number} has no <{what}>"));
         let (label, bounds) = (
             child_text(node, "name").ok_or_else(|| lacks("name"))?,
             children(node, "bndbox").next().ok_or_else(|| lacks("bndbox"))?,
         );
-        // Some tools write corners with the decimal comma of their locale; none groups thousands.
         let corner = |name| {
-            text::number(
-                &child_text(bounds, name).ok_or_else(|| lacks(name))?.replace(',', "."),
-                name,
-                xml.at(children(bounds, name).next().unwrap_or(bounds)),
-            )
+            let value = child_text(bounds, name).ok_or_else(|| lacks(name))?;
+            mark.number(value, name, xml.at(children(bounds, name).next().unwrap_or(bounds)))
         };
         let rect = rect([corner("xmin")?, corner("ymin")?, corner("xmax")?, corner("ymax")?]);
-        let object = Object::new(Some(label.into()), rect).ignored(xml::flag(
-            child_text(node, "difficult"),
-            "difficult",
-            xml.at(node),
-        )?);
-        entry.add(object, xml.at(bounds).1, &format!("the box of object {number}"));
+        let is_difficult = text::flag(child_text(node, "difficult"), "difficult", xml.at(node))?;
+        let object = Object::new(Some(label.into()), rect).ignored(is_difficult);
+        entry.add(object, xml.at(bounds).line, &format!("the box of object {number}"));
     }
     Ok(vec![entry])
 }

@@ -2,26 +2,26 @@
 
 use crate::error::{At, ensure};
 use crate::{Result, text};
+use encoding_rs::Encoding;
+use memchr::memmem;
 use polycone_learn::Monitor;
 use roxmltree::{Document, Node};
 use std::path::Path;
 
 const MAX_DEPTH: usize = 100;
 
-/// The file's text, in the encoding that it declares. Valid UTF-8 wins: dlib declares Latin-1 whatever it writes.
+/// The file's text. What it declares counts only if it is not UTF-8: dlib declares Latin-1 whatever it writes.
 pub fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
     let bytes = text::read_bytes(path)?;
-    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]).into_owned();
-    let label = start
-        .split_once("?>")
-        .and_then(|(declaration, _)| declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1));
-    let declared = label
-        .and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()))
-        .filter(|encoding| encoding.output_encoding() != encoding_rs::UTF_8);
-    match declared.filter(|_| std::str::from_utf8(&bytes).is_err()) {
-        Some(encoding) => Ok(encoding.decode(&bytes).0.into_owned()),
-        None => text::decode(bytes, path, monitor),
-    }
+    text::decode(&bytes, declared_encoding(&bytes), At::file(path), monitor)
+}
+
+/// The one in `<?xml … encoding="…"?>`, unless that is a form of Unicode.
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let declaration = &bytes[..memmem::find(bytes, b"?>")?];
+    let attribute = &declaration[memmem::find(declaration, b"encoding")?..];
+    let label = attribute.split(|byte| b"\"'".contains(byte)).nth(1)?;
+    Encoding::for_label(label).filter(|encoding| encoding.output_encoding() != encoding_rs::UTF_8)
 }
 
 pub struct Xml<'a> {
@@ -85,15 +85,6 @@ pub fn child_text<'a>(node: Node<'a, '_>, name: &'static str) -> Option<&'a str>
         .children()
         .filter(Node::is_text)
         .find_map(|part| part.text().map(str::trim).filter(|text| !text.is_empty()))
-}
-
-/// A flag written as 0 or 1, or as a word; absent means no.
-pub fn flag(value: Option<&str>, what: &str, at: At<'_>) -> Result<bool> {
-    match value.unwrap_or("").trim().to_lowercase().as_str() {
-        "" | "0" | "0.0" | "false" | "no" | "unspecified" => Ok(false),
-        "1" | "1.0" | "true" | "yes" => Ok(true),
-        other => Err(at.error(format!("{what} is {}, and must be 0 or 1", crate::error::quoted(other)))),
-    }
 }
 
 /// `text` as it has to be written inside an element.

@@ -2,144 +2,132 @@
 
 use super::entry::{Context, Entry, Units};
 use super::finder::{tidy, upwards};
+use super::yaml;
 use crate::atomic::folder_of;
 use crate::error::{At, ensure, quoted};
+use crate::note::Finding;
+use crate::numerals::{LoneComma, Mark};
 use crate::{Result, images, text};
+use polycone_learn::Monitor;
 use polycone_vision::{Object, Photo, Rect};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
-use yaml_rust2::parser::{Event, Parser};
 
 /// The range that values may have: a little beyond the image, for rounding.
 const RANGE: std::ops::RangeInclusive<f64> = -0.01..=1.01;
 
-/// The top-level keys of a YAML file, each with the scalars under it as text, and whether they alternate as keys and values.
-///
-/// Working on events keeps a class called `no` or `007` as it is written, and never expands an alias.
-fn yaml(content: &str, path: &Path) -> Result<HashMap<String, (Vec<String>, bool)>> {
-    let (mut parser, mut fields) = (Parser::new_from_str(content), HashMap::<String, (Vec<String>, bool)>::new());
-    let (mut depth, mut key) = (0, None::<String>);
-    loop {
-        let (event, mark) = parser.next_token().map_err(|error| {
-            At::line(path, error.marker().line()).error(format!("it is not valid YAML: {}", error.info()))
-        })?;
-        let field = key.clone().map(|key| fields.entry(key).or_default());
-        match (event, field) {
-            (Event::StreamEnd, _) => return Ok(fields),
-            (Event::Scalar(text, ..), None) => {
-                key = Some(text.to_lowercase());
-                continue;
-            }
-            (Event::Scalar(text, ..), Some(field)) => field.0.push(text),
-            (Event::MappingStart(..), Some(field)) => (field.1, depth) = (true, depth + 1),
-            (Event::MappingStart(..) | Event::SequenceStart(..), _) => depth += 1,
-            (Event::MappingEnd | Event::SequenceEnd, _) => depth -= 1,
-            (Event::Alias(_), _) => {
-                return Err(At::line(path, mark.line()).error("YAML aliases are not read; write the value out"));
-            }
-            _ => {}
+type Names = BTreeMap<usize, String>;
+
+/// An image, with the splits that list it.
+struct Listed {
+    image: PathBuf,
+    splits: Vec<&'static str>,
+}
+
+/// A `data.yaml`.
+struct Description<'a> {
+    path: &'a Path,
+    fields: yaml::Fields,
+}
+
+impl<'a> Description<'a> {
+    fn read(path: &'a Path, monitor: Monitor<'_>) -> Result<Self> {
+        Ok(Self { path, fields: yaml::top_level(&text::read(path, monitor)?, path)? })
+    }
+
+    fn paths(&self, key: &str) -> impl Iterator<Item = String> {
+        let values = self.fields.get(key).into_iter().flat_map(|field| &field.scalars);
+        values.filter(|value| !["", "~", "null"].contains(&value.as_str())).map(|value| value.replace('\\', "/"))
+    }
+
+    fn names(&self) -> Result<Names> {
+        let at = At::file(self.path);
+        let field = self.fields.get("names").ok_or_else(|| at.error("it has no names"))?;
+        if !field.is_mapping {
+            return Ok(field.scalars.iter().cloned().enumerate().collect());
         }
-        ensure!(depth <= 100, At::line(path, mark.line()), "it is nested more than 100 deep");
-        key = key.filter(|_| depth > 1);
+        let numbered = |[class, name]: &[String; 2]| {
+            let number = class.parse().map_err(|_| at.error(format!("{} is not a class's number", quoted(class))))?;
+            Ok((number, name.clone()))
+        };
+        let (pairs, _) = field.scalars.as_chunks();
+        pairs.iter().map(numbered).collect()
+    }
+
+    /// The folders that its paths may be relative to.
+    fn bases(&self) -> Vec<PathBuf> {
+        let home = folder_of(self.path);
+        self.paths("path").map(|base| home.join(base)).chain([home.into()]).collect()
+    }
+
+    fn images(&self, context: &Context<'_>) -> Result<Vec<Listed>> {
+        let mut listed = Vec::new();
+        let mut positions = HashMap::new();
+        for split in ["train", "val", "valid", "test"] {
+            for place in self.paths(split) {
+                for image in self.images_at(&place, split, context)?.iter().map(|image| tidy(image)) {
+                    let position = *positions.entry(image.clone()).or_insert_with(|| {
+                        listed.push(Listed { image, splits: Vec::new() });
+                        listed.len() - 1
+                    });
+                    listed[position].splits.push(split);
+                }
+            }
+        }
+        Ok(listed)
+    }
+
+    /// Those in the folder or the list at `place`.
+    fn images_at(&self, place: &str, split: &str, context: &Context<'_>) -> Result<Vec<PathBuf>> {
+        let bases = self.bases();
+        // Roboflow writes `../train/images` for a folder that is beside the file.
+        let spellings = [place, place.trim_start_matches("../")];
+        let mut candidates = spellings.iter().flat_map(|place| bases.iter().map(move |base| base.join(place)));
+        let Some(found) = candidates.find(|candidate| candidate.exists()) else {
+            let missing = Finding::SplitMissing { split: split.into(), place: quoted(place) };
+            ensure!(context.options.split.as_deref() != Some(split), At::file(self.path), "{missing}");
+            At::file(self.path).note(context.monitor, missing);
+            return Ok(Vec::new());
+        };
+        if found.is_dir() {
+            return images::list(&found);
+        }
+        let image = |(line, name): (usize, &str)| {
+            let under_a_base = || bases.iter().find_map(|base| context.finder.at(&base.join(name)));
+            let missing = || At::line(&found, line).error(format!("the image {} was not found", quoted(name)));
+            context.finder.named(&found, name).or_else(under_a_base).ok_or_else(missing)
+        };
+        text::lines(&text::read(&found, context.monitor)?).map(image).collect()
     }
 }
 
-type Names = BTreeMap<usize, String>;
-
-/// The names and each image with its splits, from a `data.yaml`.
-fn from_yaml(path: &Path, context: &Context<'_>) -> Result<(Names, Vec<(PathBuf, String)>)> {
-    let (fields, at, home) = (yaml(&text::read(path, context.monitor)?, path)?, At::file(path), folder_of(path));
-    let values = |key: &str| {
-        fields
-            .get(key)
-            .into_iter()
-            .flat_map(|field| &field.0)
-            .filter(|value| !["", "~", "null"].contains(&value.as_str()))
-    };
-    let names = match fields.get("names") {
-        Some((pairs, true)) => {
-            let pair = |[class, name]: &[String; 2]| {
-                Ok((
-                    class.parse().map_err(|_| at.error(format!("{} is not a class's number", quoted(class))))?,
-                    name.clone(),
-                ))
-            };
-            pairs.as_chunks().0.iter().map(pair).collect::<Result<_>>()?
-        }
-        Some((names, false)) => names.iter().cloned().enumerate().collect(),
-        None => return Err(at.error("it has no names")),
-    };
-    let bases: Vec<PathBuf> =
-        values("path").map(|base| home.join(base.replace('\\', "/"))).chain([home.into()]).collect();
-    let (mut images, mut places) = (Vec::<(PathBuf, String)>::new(), HashMap::new());
-    for (split, place) in ["train", "val", "valid", "test"]
-        .into_iter()
-        .flat_map(|split| values(split).map(move |place| (split, place.replace('\\', "/"))))
-    {
-        // Roboflow writes `../train/images` for a folder that is beside the file.
-        let mut candidates = [&place[..], place.trim_start_matches("../")]
-            .into_iter()
-            .flat_map(|place| bases.iter().map(move |base| base.join(place)));
-        let Some(found) = candidates.find(|candidate| candidate.exists()) else {
-            ensure!(
-                context.options.split.as_deref() != Some(split),
-                at,
-                "its {split} split, {}, was not found",
-                quoted(&place)
-            );
-            at.note(context.monitor, format!("its {split} split, {}, was not found", quoted(&place)));
-            continue;
-        };
-        let listed = |(line, name): (usize, &str)| {
-            let missing = || At::line(&found, line).error(format!("the image {} was not found", quoted(name)));
-            context
-                .finder
-                .named(&found, name)
-                .or_else(|| bases.iter().find_map(|base| context.finder.at(&base.join(name))))
-                .ok_or_else(missing)
-        };
-        for image in if found.is_dir() {
-            images::list(&found)?
-        } else {
-            text::lines(&text::read(&found, context.monitor)?).map(listed).collect::<Result<_>>()?
-        } {
-            match *places.entry(tidy(&image)).or_insert(images.len()) {
-                new if new == images.len() => images.push((tidy(&image), split.into())),
-                known => images[known].1 += &format!(" {split}"),
-            }
-        }
+/// From a list of names or, without one, from a `data.yaml` above the folder.
+fn names_without_description(list: Option<&PathBuf>, context: &Context<'_>) -> Result<Names> {
+    if let Some(list) = list {
+        let content = text::read(list, context.monitor)?;
+        return Ok(text::lines(&content).map(|(_, name)| name.to_string()).enumerate().collect());
     }
-    Ok((names, images))
+    let above = upwards(context.root()).into_iter().map(|folder| folder.join("data.yaml")).find(|file| file.is_file());
+    let nameless =
+        || At::file(context.input).error("its classes have no names; add data.yaml, classes.txt or obj.names");
+    Description::read(&above.ok_or_else(nameless)?, context.monitor.muted())?.names()
 }
 
 pub fn read(files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
-    let is_yaml = |file: &&PathBuf| images::extension(file).starts_with('y');
-    let above = upwards(context.root()).into_iter().map(|folder| folder.join("data.yaml")).find(|file| file.is_file());
-    let (names, images) = match (
-        files.iter().filter(is_yaml).min_by_key(|file| (file.components().count(), !file.ends_with("data.yaml"))),
-        files.first(),
-        above,
-    ) {
-        (Some(file), ..) => from_yaml(file, context)?,
-        (None, list, above) => {
-            let names = match (list, above) {
-                (Some(list), _) => text::lines(&text::read(list, context.monitor)?)
-                    .map(|(_, name)| name.to_string())
-                    .enumerate()
-                    .collect(),
-                (None, Some(file)) => {
-                    from_yaml(&file, &Context::new(context.input, context.options, context.monitor.muted()))?.0
-                }
-                (None, None) => {
-                    return Err(At::file(context.input)
-                        .error("its classes have no names; add data.yaml, classes.txt or obj.names"));
-                }
-            };
-            (names, images::list(context.root())?.into_iter().map(|image| (tidy(&image), String::new())).collect())
-        }
+    let descriptions = files.iter().filter(|file| images::extension(file).starts_with('y'));
+    let outermost = descriptions.min_by_key(|file| (file.components().count(), !file.ends_with("data.yaml")));
+    let description = outermost.map(|file| Description::read(file, context.monitor)).transpose()?;
+    let names = match &description {
+        Some(description) => description.names()?,
+        None => names_without_description(files.first(), context)?,
     };
-    let entries: Vec<_> = images.into_par_iter().map(|(image, split)| entry(image, split, &names, context)).collect();
+    let in_no_split = |image: &PathBuf| Listed { image: tidy(image), splits: Vec::new() };
+    let listed = match &description {
+        Some(description) => description.images(context)?,
+        None => images::list(context.root())?.iter().map(in_no_split).collect(),
+    };
+    let entries: Vec<_> = listed.into_par_iter().map(|listed| entry(listed, &names, context)).collect();
     entries.into_iter().collect()
 }
 
@@ -158,37 +146,46 @@ fn label_file(image: &Path) -> Option<PathBuf> {
         .find(|file| file.is_file())
 }
 
-fn entry(image: PathBuf, split: String, names: &Names, context: &Context<'_>) -> Result<Entry> {
+fn entry(Listed { image, splits }: Listed, names: &Names, context: &Context<'_>) -> Result<Entry> {
     context.monitor.check()?;
     let file = label_file(&image);
     let content = file.as_ref().map(|file| text::read(file, context.monitor)).transpose()?.unwrap_or_default();
     let path = file.unwrap_or_else(|| image.clone());
     let mut entry = Entry::new(At::file(&path), "", Some(image));
-    (entry.units, entry.split) = (Units::Fractions, Some(split).filter(|split| !split.is_empty()));
-    for (number, line) in text::lines(&content).filter(|(_, line)| !line.starts_with('#')) {
+    entry.units = Units::Fractions;
+    entry.split = (!splits.is_empty()).then(|| splits.join(" "));
+
+    let lines = || text::lines(&content).filter(|(_, line)| !line.starts_with('#'));
+    let words = lines().flat_map(|(number, line)| line.split_whitespace().map(move |word| (number, word)));
+    let mark = Mark::of(words, LoneComma::IsDecimal, &path)?;
+    for (number, line) in lines() {
         let at = At::line(&path, number);
-        let values = line
-            .split_whitespace()
-            .map(|word| text::number(&word.replace(',', "."), "a value", at))
-            .collect::<Result<Vec<_>>>()?;
-        let name = names.get(&(values[0] as usize)).filter(|_| values[0] >= 0.0 && values[0].fract() == 0.0);
-        let name = name.ok_or_else(|| at.error(format!("class {} has no name", values[0])))?;
-        if let Some(value) = values[1..].iter().find(|value| !RANGE.contains(value)) {
-            return Err(
-                at.error(format!("{value} is not between 0 and 1; values must be fractions of the image, not pixels"))
-            );
-        }
-        let rect = match (&values[1..], values[1..].as_chunks()) {
-            (&[x, y, w, h], _) => Some(Rect::around([x, y], w, h)),
-            (_, (points, [])) if points.len() >= 3 => Rect::bounding(points.iter().copied()),
-            _ => None,
-        };
-        let rect = rect.ok_or_else(|| {
-            at.error(format!("the row has {} values; it needs a class and four, or a polygon's pairs", values.len()))
-        })?;
-        entry.add(Object::new(Some(name.clone()), rect), at.1, "the box");
+        let values: Vec<f64> =
+            line.split_whitespace().map(|word| mark.number(word, "a value", at)).collect::<Result<_>>()?;
+        entry.add(object(values[0], &values[1..], names, at)?, at.line, "the box");
     }
     Ok(entry)
+}
+
+fn object(class: f64, values: &[f64], names: &Names, at: At<'_>) -> Result<Object> {
+    let name = names.get(&(class as usize)).filter(|_| class >= 0.0 && class.fract() == 0.0);
+    let name = name.ok_or_else(|| at.error(format!("class {class} has no name")))?;
+    for value in values {
+        ensure!(
+            RANGE.contains(value),
+            at,
+            "{value} is not between 0 and 1; values must be fractions of the image, not pixels"
+        );
+    }
+    let rect = match values.as_chunks() {
+        (&[centre, [w, h]], []) => Some(Rect::around(centre, w, h)),
+        (polygon, []) if polygon.len() >= 3 => Rect::bounding(polygon.iter().copied()),
+        _ => None,
+    };
+    let count = 1 + values.len();
+    let miscounted =
+        || at.error(format!("the row has {count} values; it needs a class and four, or a polygon's pairs"));
+    Ok(Object::new(Some(name.clone()), rect.ok_or_else(miscounted)?))
 }
 
 /// A photo's label file, and how many of its boxes had to be cut to the image to stay in range.

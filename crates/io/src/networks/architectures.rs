@@ -2,7 +2,7 @@
 //!
 //! Each graph takes `pixels`, and gives `cells` with the channels first, and `embedding`.
 
-use crate::onnx::graph::{Attribute, FLOAT, Graph};
+use crate::onnx::graph::{Attribute, DataType, Graph, Side};
 use safetensors::{Dtype, SafeTensors};
 
 type Built<T> = Result<T, String>;
@@ -26,7 +26,7 @@ pub fn build(bytes: &[u8]) -> Built<Blueprint> {
     let tensors = SafeTensors::deserialize(bytes)
         .map_err(|cause| format!("it is not a safetensors file, or is damaged: {cause}"))?;
     let mut builder = Builder { tensors, graph: Graph::default() };
-    let x = builder.graph.input("pixels", &[Ok(1), Ok(3), Err("height"), Err("width")]);
+    let x = builder.graph.input("pixels", &[Side::Fixed(1), Side::Fixed(3), Side::Free("height"), Side::Free("width")]);
     let (resize, stride, positions, [cells, embedding]) = if builder.has("layer3.0.conv1.weight") {
         (235, 16, None, builder.resnet(&x)?)
     } else if builder.has("embeddings.cls_token") {
@@ -35,8 +35,18 @@ pub fn build(bytes: &[u8]) -> Built<Blueprint> {
     } else {
         return Err("it holds neither a ResNet as timm and torchvision name it, nor DINOv2 as transformers does".into());
     };
-    builder.graph.output(&cells, "cells", FLOAT, &[Ok(1), Err("channels"), Err("rows"), Err("cols")]);
-    builder.graph.output(&embedding, "embedding", FLOAT, &[Ok(1), Err("length"), Ok(1), Ok(1)]);
+    builder.graph.output(
+        &cells,
+        "cells",
+        DataType::Float,
+        &[Side::Fixed(1), Side::Free("channels"), Side::Free("rows"), Side::Free("cols")],
+    );
+    builder.graph.output(
+        &embedding,
+        "embedding",
+        DataType::Float,
+        &[Side::Fixed(1), Side::Free("length"), Side::Fixed(1), Side::Fixed(1)],
+    );
     Ok(Blueprint { onnx: builder.graph.finish(&[]), resize, stride, positions })
 }
 
@@ -83,7 +93,7 @@ impl Builder<'_> {
             ("strides", Attribute::Ints(&[stride; 2])),
             ("pads", Attribute::Ints(&[side / 2; 4])),
         ];
-        Ok(self.graph.with("Conv", &[x, &weights, &bias], &settings))
+        Ok(self.graph.op_with("Conv", &[x, &weights, &bias], &settings))
     }
 
     /// The cells are the third stage's.
@@ -95,7 +105,7 @@ impl Builder<'_> {
             ("strides", Attribute::Ints(&[2; 2])),
             ("pads", Attribute::Ints(&[1; 4])),
         ];
-        let (mut x, mut cells) = (self.graph.with("MaxPool", &[&x], &settings), String::new());
+        let (mut x, mut cells) = (self.graph.op_with("MaxPool", &[&x], &settings), String::new());
         for (stage, block) in (1..=4).flat_map(|stage| (0..64).map(move |block| (stage, block))) {
             let name = format!("layer{stage}.{block}");
             let depth = (1..=3).take_while(|k| self.has(&format!("{name}.conv{k}.weight"))).count();
@@ -130,13 +140,13 @@ impl Builder<'_> {
         let (([outputs, inputs], weights), bias) =
             (self.tensor(&format!("{name}.weight"))?, self.vector(&format!("{name}.bias"))?);
         let transposed: Vec<f32> = (0..weights.len()).map(|at| weights[at % outputs * inputs + at / outputs]).collect();
-        let product = self.graph.by("MatMul", x, &[inputs, outputs], &transposed);
+        let product = self.graph.op_by("MatMul", x, &[inputs, outputs], &transposed);
         Ok(self.graph.op("Add", &[&product, &bias]))
     }
 
     fn normalise(&mut self, x: &str, name: &str) -> Built<String> {
         let (gain, bias) = (self.vector(&format!("{name}.weight"))?, self.vector(&format!("{name}.bias"))?);
-        Ok(self.graph.with("LayerNormalization", &[x, &gain, &bias], &[("epsilon", Attribute::Float(1e-6))]))
+        Ok(self.graph.op_with("LayerNormalization", &[x, &gain, &bias], &[("epsilon", Attribute::Float(1e-6))]))
     }
 
     fn reshape(&mut self, x: &str, shape: &[i64]) -> String {
@@ -145,7 +155,7 @@ impl Builder<'_> {
     }
 
     fn transpose(&mut self, x: &str, order: &[i64]) -> String {
-        self.graph.with("Transpose", &[x], &[("perm", Attribute::Ints(order))])
+        self.graph.op_with("Transpose", &[x], &[("perm", Attribute::Ints(order))])
     }
 
     /// `x` plus `change`, scaled by the named factors.
@@ -165,8 +175,8 @@ impl Builder<'_> {
         let (query, key, value) =
             (heads("query", &[0, 2, 1, 3])?, heads("key", &[0, 2, 3, 1])?, heads("value", &[0, 2, 1, 3])?);
         let y = self.graph.op("MatMul", &[&query, &key]);
-        let y = self.graph.by("Mul", &y, &[], &[0.125]);
-        let y = self.graph.with("Softmax", &[&y], &[("axis", Attribute::Int(-1))]);
+        let y = self.graph.op_by("Mul", &y, &[], &[0.125]);
+        let y = self.graph.op_with("Softmax", &[&y], &[("axis", Attribute::Int(-1))]);
         let y = self.graph.op("MatMul", &[&y, &value]);
         let y = self.transpose(&y, &[0, 2, 1, 3]);
         let y = self.reshape(&y, &[1, -1, width]);
@@ -174,11 +184,11 @@ impl Builder<'_> {
     }
 
     fn gelu(&mut self, x: &str) -> String {
-        let y = self.graph.by("Div", x, &[], &[std::f32::consts::SQRT_2]);
+        let y = self.graph.op_by("Div", x, &[], &[std::f32::consts::SQRT_2]);
         let y = self.graph.op("Erf", &[&y]);
-        let y = self.graph.by("Add", &y, &[], &[1.0]);
+        let y = self.graph.op_by("Add", &y, &[], &[1.0]);
         let y = self.graph.op("Mul", &[x, &y]);
-        self.graph.by("Mul", &y, &[], &[0.5])
+        self.graph.op_by("Mul", &y, &[], &[0.5])
     }
 
     /// The cells are the last layer's patch tokens, in one row, and the embedding is its class token.
@@ -193,7 +203,7 @@ impl Builder<'_> {
         let (weights, bias) =
             (self.graph.floats(&shape, &weights), self.vector("embeddings.patch_embeddings.projection.bias")?);
         let square = [patch as i64; 2];
-        let x = self.graph.with(
+        let x = self.graph.op_with(
             "Conv",
             &[x, &weights, &bias],
             &[("kernel_shape", Attribute::Ints(&square)), ("strides", Attribute::Ints(&square))],
@@ -201,8 +211,8 @@ impl Builder<'_> {
         let x = self.reshape(&x, &[1, width as i64, -1]);
         let (x, token) = (self.transpose(&x, &[0, 2, 1]), self.graph.floats(&[1, 1, width], &token));
         let (x, places) = (
-            self.graph.with("Concat", &[&token, &x], &[("axis", Attribute::Int(1))]),
-            self.graph.input("positions", &[Ok(1), Err("tokens"), Ok(width)]),
+            self.graph.op_with("Concat", &[&token, &x], &[("axis", Attribute::Int(1))]),
+            self.graph.input("positions", &[Side::Fixed(1), Side::Free("tokens"), Side::Fixed(width)]),
         );
         let mut x = self.graph.op("Add", &[&x, &places]);
         for name in (0..).map(|layer| format!("encoder.layer.{layer}")) {

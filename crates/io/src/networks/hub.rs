@@ -2,6 +2,7 @@
 
 use super::sha256;
 use crate::error::At;
+use crate::note::Finding;
 use crate::{Result, atomic};
 use polycone_learn::Monitor;
 use polycone_learn::Stage;
@@ -74,8 +75,10 @@ impl Published {
         let bytes = self.download(monitor).map_err(|cause| match monitor.check() {
             Err(cancelled) => cancelled.into(),
             Ok(()) => At::file(&snapshot).error(format!(
-                "{} could not be downloaded ({cause}); save https://huggingface.co/{}/resolve/{}/{FILE} as this file, or give its path in place of the name",
-                self.name, self.repository, self.commit)),
+                "{} could not be downloaded ({cause}); save https://huggingface.co/{}/resolve/{}/{FILE} as this file, \
+                 or give its path in place of the name",
+                self.name, self.repository, self.commit
+            )),
         })?;
         // Only a whole file with the right hash gets this far, and it takes its place in one step.
         let store = || {
@@ -86,8 +89,9 @@ impl Published {
             let _ = std::fs::remove_file(&snapshot);
             std::fs::hard_link(&blob, &snapshot).or_else(|_| atomic::write(&snapshot, &bytes))
         };
-        store()
-            .unwrap_or_else(|error: crate::Error| monitor.note(format!("the download could not be cached: {error}")));
+        if let Err(error) = store() {
+            At::file(&snapshot).note(monitor, Finding::NotCached { cause: error.to_string() });
+        }
         Ok(bytes)
     }
 
@@ -117,12 +121,11 @@ impl Published {
             .root_certs(RootCerts::PlatformVerifier)
             .unversioned_rustls_crypto_provider(provider)
             .build();
-        let [short, long, whole] = [20, 300, 7200].map(|seconds| Some(Duration::from_secs(seconds)));
         let agent = ureq::Agent::config_builder()
             .tls_config(tls)
-            .timeout_connect(short)
-            .timeout_recv_response(long)
-            .timeout_recv_body(whole)
+            .timeout_connect(Some(Duration::from_secs(20)))
+            .timeout_recv_response(Some(Duration::from_secs(5 * 60)))
+            .timeout_recv_body(Some(Duration::from_secs(2 * 60 * 60)))
             .build()
             .new_agent();
         let get = |revision: &str| {

@@ -8,7 +8,7 @@ use crate::cache::sha256;
 use crate::error::{At, ensure};
 use crate::{Result, text};
 use hub::PUBLISHED;
-use polycone_learn::{Error, Monitor, require};
+use polycone_learn::{Error, Monitor, Remedy, require};
 use polycone_vision::Image;
 use polycone_vision::features::{Backbone, Network};
 use polycone_vision::image::View;
@@ -75,9 +75,8 @@ impl Lazy {
             (Some(file), _) => text::read_bytes(file)?,
             (None, Some(published)) => published.fetch(monitor)?,
             (None, None) => {
-                return Err(at.error(
-                    "the model's network is not there; put it beside the model, or give its path with --backbone",
-                ));
+                let cause = "the model's network is not there; put it beside the model";
+                return Err(at.error_with_remedy(cause, Remedy::GiveBackboneFile));
             }
         };
         let found = sha256(&bytes);

@@ -1,29 +1,34 @@
 //! Classifiers as ONNX, with their scaling and rejection inside.
 
 pub(crate) mod graph;
+mod proto;
 
 use crate::Result;
 use crate::tables::Schema;
-use graph::{Attribute, FLOAT, Graph, INT64};
+use graph::{Attribute, DataType, Graph, Side};
 use polycone_learn::classifier::{Classifier, Formula};
 use polycone_learn::require;
 
+/// The squared length is shrunk by this share before the axes' part is taken from it, as the library does, so that
+/// rounding leaves no residual for a row that lies along them.
+const ROUNDING_ALLOWANCE: f32 = 1e-5;
+
 fn sum_of_squares(graph: &mut Graph, rows: &str) -> String {
-    graph.with("ReduceSumSquare", &[rows], &[("axes", Attribute::Ints(&[1]))])
+    graph.op_with("ReduceSumSquare", &[rows], &[("axes", Attribute::Ints(&[1]))])
 }
 
 /// A column of one formula's scores.
 fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String {
-    let u = if formula.vertex.is_empty() { x.into() } else { graph.by("Sub", x, &[width], &formula.vertex) };
+    let u = if formula.vertex.is_empty() { x.into() } else { graph.op_by("Sub", x, &[width], &formula.vertex) };
     let (squared, rank) = (sum_of_squares(graph, &u), formula.directions.len());
     let mut terms: Vec<(String, Vec<f32>)> =
         vec![(u.clone(), formula.tilt.clone()), (graph.op("Abs", &[&u]), formula.slopes.clone())];
-    let mut off = graph.by("Mul", &squared, &[], &[1.0 - 1e-5]);
+    let mut off_axes = graph.op_by("Mul", &squared, &[], &[1.0 - ROUNDING_ALLOWANCE]);
     if rank > 0 {
         let table: Vec<f32> = (0..width * rank).map(|at| formula.directions[at % rank].axis[at / rank]).collect();
-        let ahead = graph.by("MatMul", &u, &[width, rank], &table);
+        let ahead = graph.op_by("MatMul", &u, &[width, rank], &table);
         let (behind, along) = (graph.op("Neg", &[&ahead]), sum_of_squares(graph, &ahead));
-        off = graph.op("Sub", &[&off, &along]);
+        off_axes = graph.op("Sub", &[&off_axes, &along]);
         for (side, value) in [ahead, behind].iter().enumerate() {
             terms.push((
                 graph.op("Relu", &[value]),
@@ -31,12 +36,12 @@ fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String 
             ));
         }
     }
-    for (value, weight) in [(graph.op("Relu", &[&off]), formula.residual), (squared, formula.distance)] {
+    for (value, weight) in [(graph.op("Relu", &[&off_axes]), formula.residual), (squared, formula.distance)] {
         terms.extend((weight != 0.0).then(|| (graph.op("Sqrt", &[&value]), vec![weight])));
     }
     let mut total = graph.floats(&[], &[formula.bias]);
-    for (value, weights) in terms.iter().filter(|term| !term.1.is_empty()) {
-        let cost = graph.by("MatMul", value, &[weights.len(), 1], weights);
+    for (value, weights) in terms.iter().filter(|(_, weights)| !weights.is_empty()) {
+        let cost = graph.op_by("MatMul", value, &[weights.len(), 1], weights);
         total = graph.op("Sub", &[&total, &cost]);
     }
     total
@@ -50,26 +55,30 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
         Data,
         "it was trained on very wide sparse rows, which ONNX cannot take"
     );
-    let mut x = graph.input("X", &[Err("rows"), Ok(width)]);
+    let mut x = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
     if !form.factors.is_empty() {
-        x = graph.by("Mul", &x, &[width], form.factors);
+        x = graph.op_by("Mul", &x, &[width], form.factors);
     }
     let mut class = |formulas: &Vec<Formula>| {
         let scores: Vec<String> = formulas.iter().map(|formula| score(&mut graph, &x, width, formula)).collect();
         graph.op("Max", &scores.iter().map(String::as_str).collect::<Vec<_>>())
     };
     let columns: Vec<String> = form.classes.iter().map(&mut class).collect();
-    let scores =
-        graph.with("Concat", &columns.iter().map(String::as_str).collect::<Vec<_>>(), &[("axis", Attribute::Int(1))]);
-    let mut label = graph.with("ArgMax", &[&scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
+    let scores = graph.op_with(
+        "Concat",
+        &columns.iter().map(String::as_str).collect::<Vec<_>>(),
+        &[("axis", Attribute::Int(1))],
+    );
+    let mut label =
+        graph.op_with("ArgMax", &[&scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
     if classifier.params().accept.is_some() {
         let best =
-            graph.with("ReduceMax", &[&scores], &[("axes", Attribute::Ints(&[1])), ("keepdims", Attribute::Int(0))]);
-        let (accepted, rejected) = (graph.by("GreaterOrEqual", &best, &[], &[0.0]), graph.ints(&[-1]));
+            graph.op_with("ReduceMax", &[&scores], &[("axes", Attribute::Ints(&[1])), ("keepdims", Attribute::Int(0))]);
+        let (accepted, rejected) = (graph.op_by("GreaterOrEqual", &best, &[], &[0.0]), graph.ints(&[-1]));
         label = graph.op("Where", &[&accepted, &label, &rejected]);
     }
-    graph.output(&scores, "scores", FLOAT, &[Err("rows"), Ok(columns.len())]);
-    graph.output(&label, "label", INT64, &[Err("rows")]);
+    graph.output(&scores, "scores", DataType::Float, &[Side::Free("rows"), Side::Fixed(columns.len())]);
+    graph.output(&label, "label", DataType::Int64, &[Side::Free("rows")]);
     let names: serde_json::Value = classifier.classes().iter().map(|class| class.name()).collect();
     let columns: serde_json::Value = schema.map_or(&[][..], |schema| schema.names()).into();
     let bytes = graph.finish(&[("classes", names.to_string()), ("columns", columns.to_string())]);

@@ -2,6 +2,7 @@
 
 use super::{Schema, Table, TableFormat, TableOptions, unusable};
 use crate::error::{At, ensure, quoted};
+use crate::note::Finding;
 use crate::{Result, text};
 use polycone_learn::MatrixBuilder;
 use polycone_learn::rows::MAX_WIDTH;
@@ -16,6 +17,9 @@ const MAX_INDEX: u64 = i32::MAX as u64;
 /// Beyond this width, columns that no row uses are dropped, so that memory follows the data and not its largest index.
 const WIDE: usize = 1 << 18;
 
+/// The format is recognised from this many lines.
+const VOTING_LINES: usize = 50;
+
 pub fn recognises(text: &str, path: &Path) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     let is_row = |line: &str| {
@@ -27,7 +31,7 @@ pub fn recognises(text: &str, path: &Path) -> bool {
         })
     };
     // A title with a time of day in it must not decide, so most lines have to agree.
-    let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(50);
+    let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(VOTING_LINES);
     let votes = lines.map(|line| if is_row(line) { 1 } else { -i32::from(line.contains([',', ';', '\t', ' '])) });
     votes.sum::<i32>() > 0
         || [".svm", ".libsvm", ".svmlight"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
@@ -80,12 +84,11 @@ fn first_word(text: &str) -> (&str, &str) {
 
 impl<'a> Piece<'a> {
     fn add(&mut self, line: &'a str, needs_label: bool, limit: u64) -> Result<(), String> {
-        let (label, mut rest) = Some(first_word(line)).filter(|(word, _)| !word.contains(':')).unwrap_or(("", line));
-        match Some(label)
-            .filter(|label| !label.is_empty())
-            .ok_or_else(|| "the row has no label".into())
-            .and_then(canonical)
-        {
+        let (first, after_first) = first_word(line);
+        let has_label = !first.contains(':');
+        let label = if has_label { canonical(first) } else { Err("the row has no label".into()) };
+        let mut rest = if has_label { after_first } else { line };
+        match label {
             Ok(label) => self.labels.push(label),
             Err(cause) if needs_label => return Err(cause),
             Err(_) => {}
@@ -113,16 +116,24 @@ impl<'a> Piece<'a> {
             rest = rest[length..].trim_ascii_start();
         }
         if !ascending {
-            let mut entries: Vec<(u32, f32)> = self.indices.drain(start..).zip(self.values.drain(start..)).collect();
-            entries.sort_by_key(|entry| entry.0);
-            if let Some(twice) = entries.windows(2).find(|pair| pair[0].0 == pair[1].0) {
-                return Err(format!("feature {} is repeated", twice[0].0));
-            }
-            self.indices.extend(entries.iter().map(|entry| entry.0));
-            self.values.extend(entries.iter().map(|entry| entry.1));
+            self.sort_from(start)?;
         }
         self.largest = self.indices[start..].last().map_or(self.largest, |&last| last.max(self.largest));
         self.ends.push(self.indices.len());
+        Ok(())
+    }
+
+    /// Puts the entries from `start` on in order.
+    fn sort_from(&mut self, start: usize) -> Result<(), String> {
+        let mut entries: Vec<(u32, f32)> = self.indices.drain(start..).zip(self.values.drain(start..)).collect();
+        entries.sort_by_key(|&(index, _)| index);
+        for (index, value) in entries {
+            if self.indices[start..].last() == Some(&index) {
+                return Err(format!("feature {index} is repeated"));
+            }
+            self.indices.push(index);
+            self.values.push(value);
+        }
         Ok(())
     }
 
@@ -165,17 +176,17 @@ pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor
     );
     let parsed: Vec<_> = parts
         .par_iter()
-        .map(|(_, part)| monitor.check().map(|()| Piece::parse(part, needs_label, limit)))
+        .map(|part| monitor.check().map(|()| Piece::parse(part.text, needs_label, limit)))
         .collect::<Result<_, _>>()?;
     let located = parsed
         .into_iter()
         .zip(&parts)
-        .map(|(piece, part)| piece.map_err(|(offset, cause)| line(part.0 + offset).error(cause)));
+        .map(|(piece, part)| piece.map_err(|(offset, cause)| line(part.offset + offset).error(cause)));
     let pieces: Vec<Piece<'_>> = located.collect::<Result<_>>()?;
     let n: usize = pieces.iter().map(|piece| piece.ends.len()).sum();
     ensure!(n > 0, at, "it has no rows");
 
-    let zero_at = pieces.iter().zip(&parts).find_map(|(piece, part)| Some(part.0 + piece.zero_at?));
+    let zero_at = pieces.iter().zip(&parts).find_map(|(piece, part)| Some(part.offset + piece.zero_at?));
     let given = options.zero_based.or(options.schema.as_ref().and_then(|schema| schema.zero_based));
     if let (Some(offset), Some(false)) = (zero_at, given) {
         return Err(line(offset).error_with_remedy(
@@ -184,14 +195,14 @@ pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor
         ));
     }
     if let (Some(offset), None) = (zero_at, given) {
-        line(offset).note(monitor, "it has index 0, so indices are taken to start there");
+        line(offset).note(monitor, Finding::ZeroBased);
     }
     let base = usize::from(!given.unwrap_or(zero_at.is_some()));
     let found = (pieces.iter().map(|piece| piece.largest).max().unwrap_or(0) as usize + 1).saturating_sub(base);
     let width = options.schema.as_ref().map_or(found, Schema::width);
     ensure!(width > 0, at, "no row has a feature");
     if found > width {
-        at.note(monitor, format!("features beyond the model's last, index {}, were dropped", width + base - 1));
+        at.note(monitor, Finding::FeaturesDropped { last: width + base - 1 });
     }
 
     let labels = pieces.iter().flat_map(|piece| &piece.labels);
@@ -201,18 +212,25 @@ pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor
     let mut rows = assemble(pieces, n, width, base)?;
     let mut schema = Schema { width, zero_based: Some(base == 0), ..Schema::default() };
     if width > WIDE && options.schema.is_none() && !options.keep_empty_columns {
-        let mut seen = vec![0u64; width.div_ceil(64)];
-        for_each_row(&rows, |_, x| x.entries().for_each(|(j, _)| seen[j / 64] |= 1 << (j % 64)));
-        let words = seen.iter().zip((0..).step_by(64)).filter(|(word, _)| **word != 0);
-        let used: Vec<u32> = words
-            .flat_map(|(word, first)| (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit))
-            .collect();
+        let used = used_columns(&rows);
         if 2 * used.len() < width {
             (rows, schema.used) = (keep_columns(&rows, &used)?, used);
         }
         ensure!(rows.width() <= MAX_WIDTH, at, "it uses more than {MAX_WIDTH} features");
     }
     Ok(Table { rows, labels, weights: None, queries, schema, format: TableFormat::Libsvm })
+}
+
+/// The columns that some row has an entry in. One bit a column keeps this small even at the largest width.
+fn used_columns(rows: &Matrix<'_>) -> Vec<u32> {
+    const BITS: usize = u64::BITS as usize;
+    let mut seen = vec![0u64; rows.width().div_ceil(BITS)];
+    for_each_row(rows, |_, x| x.entries().for_each(|(j, _)| seen[j / BITS] |= 1 << (j % BITS)));
+    let mut used = Vec::new();
+    for (k, word) in seen.iter().enumerate().filter(|(_, word)| **word != 0) {
+        used.extend((0..BITS).filter(|bit| word >> bit & 1 == 1).map(|bit| (k * BITS + bit) as u32));
+    }
+    used
 }
 
 /// Joins the pieces: as dense rows where those take about as little memory, since they are faster.
@@ -231,9 +249,9 @@ fn assemble(pieces: Vec<Piece<'_>>, n: usize, width: usize, base: usize) -> Resu
     }
     let (mut starts, mut columns, mut values) = (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
     for piece in pieces {
-        for row in piece.rows(width + base) {
-            columns.extend(row.0.iter().map(|index| index - base as u32));
-            values.extend_from_slice(row.1);
+        for (row_indices, row_values) in piece.rows(width + base) {
+            columns.extend(row_indices.iter().map(|index| index - base as u32));
+            values.extend_from_slice(row_values);
             starts.push(values.len());
         }
     }

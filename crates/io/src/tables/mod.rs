@@ -1,10 +1,10 @@
 //! Tables of feature vectors: LIBSVM, CSV and `.npy`, told apart by their content.
 
 mod csv;
-pub(crate) mod csv_layout;
+mod csv_header;
+mod csv_layout;
 mod libsvm;
 mod npy;
-mod numerals;
 mod structure;
 
 pub use npy::write as write_npy;
@@ -12,7 +12,7 @@ pub use structure::{read_costs, read_pairs};
 
 use crate::error::{At, ensure};
 use crate::{Result, text};
-use polycone_learn::{Labels, Matrix, Monitor, Rows};
+use polycone_learn::{Labels, Matrix, Monitor, Remedy, Rows};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -159,7 +159,8 @@ impl TableOptions {
         let table = if self.format.map_or(npy::recognises(&bytes), |format| format == TableFormat::Npy) {
             npy::table(&bytes, path, self)?
         } else {
-            let text = text::decode(bytes, path, monitor)?;
+            let text = text::decode(&bytes, None, at, monitor)?;
+            drop(bytes);
             ensure!(!text.trim().is_empty(), at, "it is empty");
             match self.format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
                 true => libsvm::table(text, path, self, monitor)?,
@@ -171,21 +172,14 @@ impl TableOptions {
 
     fn csv(&self, text: &str, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
         let Some(query) = &self.query else { return csv::table(text, path, self, monitor) };
-        let mut table = csv::table(
-            text,
-            path,
-            &Self { ignore: [&self.ignore[..], std::slice::from_ref(query)].concat(), ..self.clone() },
-            monitor,
-        )?;
+        let mut without_query = self.clone();
+        without_query.ignore.push(query.clone());
+        let mut table = csv::table(text, path, &without_query, monitor)?;
         // Query ids may be any text, so a second reading takes them as its labels.
         let schema = Some(Schema { label_name: Some(query.clone()), label_position: None, ..table.schema.clone() });
-        let ids = csv::table(
-            text,
-            path,
-            &Self { label: Some(query.clone()), labels: None, schema, unlabelled: false, ..self.clone() },
-            monitor.muted(),
-        )?
-        .labels;
+        let query_as_label =
+            Self { label: Some(query.clone()), labels: None, schema, unlabelled: false, ..self.clone() };
+        let ids = csv::table(text, path, &query_as_label, monitor.muted())?.labels;
         table.queries = ids.map(|ids| ids.ids().iter().map(|&id| id as u64).collect());
         Ok(table)
     }
@@ -210,7 +204,9 @@ impl TableOptions {
             };
             table.weights = Some(read_column(file, n, monitor)?.iter().enumerate().map(weight).collect::<Result<_>>()?);
         }
-        ensure!(self.unlabelled || table.labels.is_some(), at, "it has no labels; give a file of them with --labels");
+        if table.labels.is_none() && !self.unlabelled {
+            return Err(at.error_with_remedy("it has no labels", Remedy::GiveLabelFile));
+        }
         if let Some(schema) = &self.schema {
             table.rows = schema.narrow(table.rows)?;
             table.schema = schema.clone();
@@ -224,7 +220,9 @@ fn read_column(path: &Path, rows: usize, monitor: Monitor<'_>) -> Result<Vec<Str
     let bytes = text::read_bytes(path)?;
     let values = match npy::recognises(&bytes) {
         true => npy::column(&bytes, path)?,
-        false => text::lines(&text::decode(bytes, path, monitor)?).map(|(_, line)| line.to_string()).collect(),
+        false => text::lines(&text::decode(&bytes, None, At::file(path), monitor)?)
+            .map(|(_, line)| line.to_string())
+            .collect(),
     };
     ensure!(values.len() == rows, At::file(path), "it has {} values, and the table has {rows} rows", values.len());
     Ok(values)
@@ -232,9 +230,11 @@ fn read_column(path: &Path, rows: usize, monitor: Monitor<'_>) -> Result<Vec<Str
 
 /// Why `value` cannot be a feature, if it cannot.
 fn unusable(value: f32) -> Option<&'static str> {
-    match value.abs() <= polycone_learn::rows::MAX_VALUE {
-        true => None,
-        false if value.is_finite() => Some("is beyond the limit of ±1e15"),
-        false => Some("is not a finite number"),
+    if value.abs() <= polycone_learn::rows::MAX_VALUE {
+        None
+    } else if value.is_finite() {
+        Some("is beyond the limit of ±1e15")
+    } else {
+        Some("is not a finite number")
     }
 }

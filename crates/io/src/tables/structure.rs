@@ -1,7 +1,9 @@
 //! What structured training reads besides the rows: queries, sequences, preference pairs and cost matrices.
 
 use super::Table;
+use crate::delimited::{self, Record};
 use crate::error::{At, ensure, quoted};
+use crate::numerals::{LoneComma, Mark, is_number};
 use crate::{Result, text};
 use polycone_learn::ranking::Preferences;
 use polycone_learn::structured::Costs;
@@ -17,13 +19,14 @@ impl Table {
     /// The order that the labels, as grades, give within each `qid`.
     pub fn preferences(&self) -> Result<Preferences> {
         let labels = self.labels.as_ref().ok_or_else(|| Error::Data("the rows have no grades".into()))?;
-        let grade = |i: usize| {
-            labels
-                .get(i)
+        let grade = |row: usize| {
+            let label = labels.get(row);
+            label
                 .parse()
-                .map_err(|_| Error::Data(format!("row {}: the grade {} is not a number", i + 1, quoted(labels.get(i)))))
+                .map_err(|_| Error::Data(format!("row {}: the grade {} is not a number", row + 1, quoted(label))))
         };
-        Ok(Preferences::graded(&(0..self.rows.len()).map(grade).collect::<Result<Vec<f64>, _>>()?, self.query_ids()?)?)
+        let grades: Vec<f64> = (0..self.rows.len()).map(grade).collect::<Result<_, _>>()?;
+        Ok(Preferences::graded(&grades, self.query_ids()?)?)
     }
 
     /// The lengths of the sequences: the runs of rows with one `qid`.
@@ -42,91 +45,75 @@ impl Table {
     }
 }
 
-/// A small file's lines as cells, split at tabs, semicolons, commas or else spaces.
-fn cells(path: &Path, monitor: Monitor<'_>) -> Result<Vec<(usize, Vec<String>)>> {
-    let content = text::decode(text::read_bytes(path)?, path, monitor)?;
-    let lines: Vec<(usize, &str)> = (1..)
-        .zip(content.lines())
-        .filter(|(_, line)| !line.trim_matches([' ', '\t', ',', ';']).is_empty() && !line.starts_with("sep="))
-        .collect();
-    ensure!(!lines.is_empty(), At::file(path), "it is empty");
-    let separator = [b'\t', b';', b',']
-        .into_iter()
-        .find(|byte| lines.iter().all(|(_, line)| line.trim_end().as_bytes().contains(byte)));
-    let split = |(number, line): (usize, &str)| {
-        let Some(separator) = separator else {
-            return Ok((number, line.split_whitespace().map(String::from).collect()));
-        };
-        let mut reader =
-            csv::ReaderBuilder::new().has_headers(false).delimiter(separator).from_reader(line.trim_end().as_bytes());
-        let record = reader.records().next().transpose().map_err(|cause| At::line(path, number).error(cause))?;
-        Ok((number, {
-            let mut cells: Vec<String> = record.iter().flatten().map(|cell| cell.trim().to_string()).collect();
-            while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-            cells
-        }))
-    };
-    lines.into_iter().map(split).collect()
+/// A small file's rows, without the empty cells at their ends.
+fn read_records(path: &Path, monitor: Monitor<'_>) -> Result<Vec<Record>> {
+    let mut records = delimited::records(&text::read(path, monitor)?);
+    // Excel takes such a line as the name of the separator.
+    records.retain(|record| !record.cell(0).starts_with("sep="));
+    ensure!(!records.is_empty(), At::file(path), "it is empty");
+    for record in &mut records {
+        while record.cells.pop_if(|cell| cell.is_empty()).is_some() {}
+    }
+    Ok(records)
 }
 
-/// Reads a cost matrix with a row for each true class and a column for each answer. The first row and column name them; a
-/// matrix of bare numbers follows the order of `classes`.
-pub fn read_costs(path: impl AsRef<Path>, classes: &[String], monitor: Monitor<'_>) -> Result<Costs> {
-    let (path, k, mut costs) = (path.as_ref(), classes.len(), Costs::default());
-    let lines = cells(path, monitor)?;
-    let named = lines.len() != k || lines[0].1.iter().any(|cell| cell.replace(',', ".").parse::<f64>().is_err());
-    ensure!(
-        lines.len() == k + usize::from(named),
-        At::file(path),
-        "the data has {k} classes, so it needs {k} rows of costs, and may have a row of names; it has {} lines",
-        lines.len()
-    );
-    let place = |name: &String, seen: &mut Vec<usize>, at: At<'_>| {
-        let same = |class: &String| class.parse::<f64>().is_ok_and(|number| name.parse() == Ok(number));
-        let class = classes.iter().position(|class| class == name).or_else(|| classes.iter().position(same));
+/// The classes that a cost matrix's rows or columns have named so far, by their positions.
+struct NamedClasses<'a> {
+    classes: &'a [String],
+    named: Vec<usize>,
+}
+
+impl NamedClasses<'_> {
+    fn add(&mut self, name: &str, at: At<'_>) -> Result<usize> {
+        let is_same_number = |class: &String| class.parse::<f64>().is_ok_and(|number| name.parse() == Ok(number));
+        let exact = self.classes.iter().position(|class| class == name);
+        let class = exact.or_else(|| self.classes.iter().position(is_same_number));
         let class = class.ok_or_else(|| at.error(format!("the data has no class {}", quoted(name))))?;
-        ensure!(!seen.contains(&class), at, "the class {} comes twice", quoted(name));
-        seen.push(class);
+        ensure!(!self.named.contains(&class), at, "the class {} comes twice", quoted(name));
+        self.named.push(class);
         Ok(class)
-    };
-    let commas = lines
-        .iter()
-        .skip(usize::from(named))
-        .flat_map(|line| line.1.iter().skip(usize::from(named)))
-        .any(|cell| cell.contains(','));
-    let (mut answers, mut truths) = (Vec::from_iter((0..k).filter(|_| !named)), Vec::new());
-    if let Some((number, names)) = lines.first().filter(|_| named) {
-        ensure!([k, k + 1].contains(&names.len()), At::line(path, *number), "it must name the {k} classes");
-        names[names.len() - k..]
-            .iter()
-            .try_for_each(|name| place(name, &mut answers, At::line(path, *number)).map(drop))?;
     }
-    for (row, (number, cells)) in lines[usize::from(named)..].iter().enumerate() {
-        let at = At::line(path, *number);
-        ensure!(
-            cells.len() == k + usize::from(named),
-            at,
-            "it has {} cells, and needs {}",
-            cells.len(),
-            k + usize::from(named)
-        );
-        let truth = if named { place(&cells[0], &mut truths, at)? } else { row };
-        for (cell, &answer) in cells[usize::from(named)..].iter().zip(&answers) {
-            let grouped =
-                |mark: char| cell.split_once(mark).is_some_and(|(whole, rest)| whole != "0" && rest.len() == 3);
-            ensure!(
-                !(grouped(',') || grouped('.') && commas),
-                at,
-                "{} could be thousands or a decimal; write it without grouping, and with a point",
-                quoted(cell)
-            );
-            let cost = text::number(&cell.replace(',', "."), &format!("the cost of {}", quoted(&classes[answer])), at)?;
-            ensure!(
-                cost >= 0.0 && (truth != answer || cost == 0.0),
-                at,
-                "the cost of {} is {cost}; costs are not negative, and the right answer's is 0",
-                quoted(&classes[answer])
-            );
+}
+
+/// The classes of a cost matrix's columns. The header's corner may be empty, filled or left out.
+fn answers_in(header: &Record, classes: &[String], path: &Path) -> Result<Vec<usize>> {
+    let at = At::line(path, header.line);
+    let count = classes.len();
+    ensure!([count, count + 1].contains(&header.cells.len()), at, "it must name the {count} classes");
+    let mut answers = NamedClasses { classes, named: Vec::new() };
+    header.cells[header.cells.len() - count..].iter().map(|name| answers.add(name, at)).collect()
+}
+
+/// Reads a cost matrix with a row for each true class and a column for each answer. The first row and column name
+/// them; a matrix of bare numbers follows the order of `classes`.
+pub fn read_costs(path: impl AsRef<Path>, classes: &[String], monitor: Monitor<'_>) -> Result<Costs> {
+    let path = path.as_ref();
+    let count = classes.len();
+    let records = read_records(path, monitor)?;
+    let has_names = records.len() != count || !records[0].cells.iter().all(|cell| is_number(cell));
+    let first = usize::from(has_names);
+    ensure!(
+        records.len() == first + count,
+        At::file(path),
+        "the data has {count} classes, so it needs {count} rows of costs, and may have a row of names; it has {} lines",
+        records.len()
+    );
+    let answers = if has_names { answers_in(&records[0], classes, path)? } else { (0..count).collect() };
+    let rows = &records[first..];
+    let cells = rows.iter().flat_map(|row| row.cells.iter().skip(first).map(|cell| (row.line, cell.as_str())));
+    let mark = Mark::of(cells, LoneComma::IsRefused, path)?;
+
+    let mut truths = NamedClasses { classes, named: Vec::new() };
+    let mut costs = Costs::default();
+    for (position, row) in rows.iter().enumerate() {
+        let at = At::line(path, row.line);
+        ensure!(row.cells.len() == first + count, at, "it has {} cells, and needs {}", row.cells.len(), first + count);
+        let truth = if has_names { truths.add(row.cell(0), at)? } else { position };
+        for (cell, &answer) in row.cells[first..].iter().zip(&answers) {
+            let what = format!("the cost of {}", quoted(&classes[answer]));
+            let cost = mark.number(cell, &what, at)?;
+            let is_valid = if truth == answer { cost == 0.0 } else { cost >= 0.0 };
+            ensure!(is_valid, at, "{what} is {cost}; costs are not negative, and the right answer's is 0");
             costs.set(&classes[truth], &classes[answer], cost);
         }
     }
@@ -135,23 +122,17 @@ pub fn read_costs(path: impl AsRef<Path>, classes: &[String], monitor: Monitor<'
 
 /// Reads preference pairs among `rows` rows: on each line the better row's number and the worse one's, from 1.
 pub fn read_pairs(path: impl AsRef<Path>, rows: usize, monitor: Monitor<'_>) -> Result<Preferences> {
-    let pair = |(number, cells): &(usize, Vec<String>)| {
-        let places = cells
-            .iter()
-            .map(|cell| {
-                cell.parse::<f64>()
-                    .ok()
-                    .filter(|row| (1.0..=rows as f64).contains(row) && row.fract() == 0.0)
-                    .map(|row| row as usize - 1)
-            })
-            .collect::<Vec<_>>();
-        match places[..] {
-            [Some(better), Some(worse)] if better != worse => Ok([better, worse]),
-            _ => Err(At::line(path.as_ref(), *number)
-                .error(format!("it must be two different row numbers from 1 to {rows}"))),
-        }
+    let path = path.as_ref();
+    let position = |cell: &String| {
+        let number: f64 = cell.parse().ok()?;
+        ((1.0..=rows as f64).contains(&number) && number.fract() == 0.0).then(|| number as usize - 1)
     };
-    let lines = cells(path.as_ref(), monitor)?;
-    let header = lines[0].1.iter().all(|cell| cell.starts_with(char::is_alphabetic));
-    Ok(Preferences::pairs(&lines[usize::from(header)..].iter().map(pair).collect::<Result<Vec<_>>>()?)?)
+    let pair = |record: &Record| match record.cells.iter().map(position).collect::<Vec<_>>()[..] {
+        [Some(better), Some(worse)] if better != worse => Ok([better, worse]),
+        _ => Err(At::line(path, record.line).error(format!("it must be two different row numbers from 1 to {rows}"))),
+    };
+    let records = read_records(path, monitor)?;
+    let has_header = records[0].cells.iter().all(|cell| cell.starts_with(char::is_alphabetic));
+    let pairs: Vec<_> = records[usize::from(has_header)..].iter().map(pair).collect::<Result<_>>()?;
+    Ok(Preferences::pairs(&pairs)?)
 }

@@ -7,7 +7,7 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
     Some(match remedy {
         Remedy::NoHeader => "--header no makes it data",
         Remedy::NameLabelColumn => "name the label's column with --label",
-        Remedy::IgnoreColumn => "leave the column out with --ignore",
+        Remedy::IgnoreColumn => "--ignore leaves the column out",
         Remedy::GiveLabelFile => "give a file of them with --labels",
         Remedy::ZeroBasedIndices => "if this file counts from 0, give --index-base 0",
         Remedy::NameFormat => "--format chooses the format",

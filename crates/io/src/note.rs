@@ -1,0 +1,108 @@
+//! What reading or writing a file has to tell the user, short of failing.
+
+use polycone_learn::{Notice, Remedy};
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// Something that was skipped or assumed in a file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Note {
+    /// The file.
+    pub path: PathBuf,
+    /// The physical line, from 1, where the format has lines.
+    pub line: Option<usize>,
+    /// What was found there.
+    pub finding: Finding,
+}
+
+/// What a [`Note`] says. Columns and cells are given as messages show them: quoted, or by their number.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it means")]
+pub enum Finding {
+    #[error("it is not UTF-8, so it was read as Windows-1252")]
+    NotUtf8,
+    #[error("{count} line(s) above the header were skipped")]
+    LinesAboveHeader { count: usize },
+    #[error("this row was taken for the header although it has numbers")]
+    HeaderWithNumbers,
+    #[error("{count} empty row(s) were skipped")]
+    EmptyRows { count: usize },
+    #[error("{count} empty column(s) were skipped: {}", first.join(", "))]
+    EmptyColumns { count: usize, first: Vec<String> },
+    #[error("{count} column(s) that the model does not use were skipped, starting with {first}")]
+    UnusedColumns { count: usize, first: String },
+    #[error("the unnamed first column was taken for row numbers, and dropped")]
+    RowNumbers,
+    #[error("column {column} was taken for the label")]
+    LabelGuessed { column: String },
+    #[error("column {column} only counts upwards, as an id does")]
+    ColumnLikeId { column: String },
+    #[error("some columns have no name or share one, so later files are matched by position")]
+    ColumnsByPosition,
+    #[error("{cell} was read as thousands, going by the file's other numbers")]
+    Thousands { cell: String },
+    #[error("it has index 0, so indices are taken to start there")]
+    ZeroBased,
+    #[error("features beyond the model's last, index {last}, were dropped")]
+    FeaturesDropped { last: usize },
+    #[error("it was read as {format}, and also has {other}")]
+    SeveralFormats { format: String, other: String },
+    #[error("its {split} split, {place}, was not found")]
+    SplitMissing { split: String, place: String },
+    #[error("its photos that {} also labels were taken from there", earlier.display())]
+    LabelledTwice { earlier: PathBuf },
+    #[error("{count} image(s) that no annotation names were left out, such as {}", first.display())]
+    UnlistedImages { count: usize, first: PathBuf },
+    #[error("{cause}; it was skipped")]
+    BoxSkipped { cause: String },
+    #[error("shape {number} is a {kind}, which has no area, and was skipped")]
+    ShapeWithoutArea { number: usize, kind: String },
+    #[error("it was labelled without the image's EXIF orientation, so its boxes were turned with the image")]
+    BoxesTurned,
+    #[error(
+        "it gives the size {}×{}, but the image is {}×{}; the boxes were not rescaled",
+        stated[0], stated[1], actual[0], actual[1]
+    )]
+    SizeDiffers { stated: [f64; 2], actual: [f64; 2] },
+    #[error("poses were merged, taking {}", merged.join(" and "))]
+    PosesMerged { merged: Vec<String> },
+    #[error("{format} has no ellipses, so their bounds were written: {boxes} box(es)")]
+    EllipsesLost { format: String, boxes: usize },
+    #[error("{format} has no landmarks, so they were left out: {boxes} box(es)")]
+    LandmarksLost { format: String, boxes: usize },
+    #[error("{format} cannot mark a box as ignored, so ordinary ones were written: {boxes} box(es)")]
+    IgnoredMarksLost { format: String, boxes: usize },
+    #[error("{format} cannot hold a box that lies far beyond its image, so such were cut to it: {boxes} box(es)")]
+    BoxesCut { format: String, boxes: usize },
+    #[error("it could not be cached: {cause}")]
+    NotCached { cause: String },
+}
+
+/// A file, with its line if there is one, as every message starts.
+pub(crate) fn place(path: &Path, line: Option<usize>) -> String {
+    match line {
+        Some(line) => format!("{}, line {line}", path.display()),
+        None => path.display().to_string(),
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", place(&self.path, self.line), self.finding)
+    }
+}
+
+impl Notice for Note {
+    fn remedy(&self) -> Option<Remedy> {
+        match self.finding {
+            Finding::HeaderWithNumbers => Some(Remedy::NoHeader),
+            Finding::LabelGuessed { .. } => Some(Remedy::NameLabelColumn),
+            Finding::ColumnLikeId { .. } => Some(Remedy::IgnoreColumn),
+            Finding::SeveralFormats { .. } => Some(Remedy::NameFormat),
+            Finding::PosesMerged { .. } => Some(Remedy::ChooseClasses),
+            _ => None,
+        }
+    }
+}
