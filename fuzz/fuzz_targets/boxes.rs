@@ -1,7 +1,7 @@
 //! Every format of annotation and of results, and lists of images.
 #![no_main]
 
-#[path = "../../crates/io/tests/exercise/mod.rs"]
+#[path = "../../crates/polycone/tests/exercise/mod.rs"]
 mod exercise;
 
 static FOLDER: std::sync::LazyLock<tempfile::TempDir> = std::sync::LazyLock::new(exercise::scratch);

@@ -1,7 +1,7 @@
 //! The model file, past its checksum, and LIBLINEAR models.
 #![no_main]
 
-#[path = "../../crates/io/tests/exercise/mod.rs"]
+#[path = "../../crates/polycone/tests/exercise/mod.rs"]
 mod exercise;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| exercise::model(bytes));

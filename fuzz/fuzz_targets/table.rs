@@ -1,7 +1,7 @@
 //! LIBSVM, CSV and `.npy`.
 #![no_main]
 
-#[path = "../../crates/io/tests/exercise/mod.rs"]
+#[path = "../../crates/polycone/tests/exercise/mod.rs"]
 mod exercise;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| exercise::table(bytes));

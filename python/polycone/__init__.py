@@ -23,9 +23,11 @@ __all__ = [
     "StructuredSVM",
     "Tagger",
     "__version__",
+    "tasks",
 ]
 
 if TYPE_CHECKING:
+    from . import tasks
     from ._classifiers import ConicClassifier, OneClassCone
     from ._common import PolyconeWarning
     from ._detector import Detection, Detector, Localizer, Pose, PoseEstimator
@@ -45,6 +47,8 @@ else:
     _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
     def __getattr__(name: str) -> object:
+        if name == "tasks":
+            return import_module(".tasks", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_HOMES[name], __name__), name)

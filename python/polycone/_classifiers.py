@@ -11,11 +11,11 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, OutlierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 from . import _native
-from ._common import Path, to_json
-from ._tables import ROWS, TableEstimator, as_table, as_targets, label_name, restored_labels
+from ._common import Path, class_weights, label_name, to_json, warn
+from ._tables import ROWS, TableEstimator, as_table, as_targets, restored_labels
 
 
 class _ConeEstimator(TableEstimator):
@@ -145,13 +145,10 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def _settings(self) -> dict[str, Any]:
-        weights: Any = self.class_weight
-        if isinstance(weights, dict):
-            weights = {"given": {label_name(label): weight for label, weight in weights.items()}}
         background = [label_name(label) for label in np.ravel(np.asarray(self.background, dtype=object))]
         return {
             **super()._settings(),
-            "class_weights": "equal" if weights is None else weights,
+            "class_weights": class_weights(self.class_weight),
             "background": background,
         }
 
@@ -242,6 +239,22 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         answers, truth = self.predict(X), np.asarray(y, dtype=object).ravel()
         check_consistent_length(answers, truth, sample_weight)
         return float(np.average(answers == truth, weights=None if sample_weight is None else np.asarray(sample_weight)))
+
+    def evaluate(
+        self, X: ArrayLike, y: ArrayLike, *, closed_set: bool = False, report: Path | None = None
+    ) -> dict[str, Any]:
+        """The figures that `polycone eval --json` prints. `y` may hold classes that the model never saw.
+
+        `report` is an HTML file to write, with charts and the worst mistakes.
+        """
+        rows = self._new_rows(X)
+        labels = column_or_1d(y)
+        check_consistent_length(rows, labels)
+        _, targets = as_targets(labels, None)
+        job = to_json({"data": "the rows given", "closed_set": closed_set})
+        measures, notes = _native.evaluate_rows(self._model, as_table(rows), targets, report, job, self._threads())
+        warn(notes)
+        return dict(json.loads(measures))
 
     @classmethod
     def load(cls, path: Path, *, backbone: Path | None = None, unknown_label: Any = None) -> ConicClassifier:

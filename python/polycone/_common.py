@@ -35,8 +35,56 @@ _RENAMED = {
 }
 
 
+#: The options that say how data is read, as against what is trained on it.
+READING = {"format", "label", "labels", "ignore", "header", "zero_based", "split", "skip_bad", "exif", "no_cache"}
+
+
 class PolyconeWarning(UserWarning):
-    """Something was skipped or assumed while training."""
+    """Something was skipped or assumed."""
+
+
+def warn(notes: list[tuple[str, bool]], stacklevel: int = 3) -> None:
+    """Pass the library's notes on. By default they point at whatever called the caller."""
+    for note, stopped_short in notes:
+        warnings.warn(note, ConvergenceWarning if stopped_short else PolyconeWarning, stacklevel=stacklevel)
+
+
+def as_list(given: Any) -> list[Any]:
+    """One name or path, or several."""
+    return [given] if isinstance(given, str | os.PathLike) else list(given)
+
+
+def library_names(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Arguments by their Rust names. `None` leaves a setting to the library, except where it has a meaning."""
+    given = {name: value for name, value in arguments.items() if value is not None or name == "accept"}
+    if (weights := given.pop("class_weight", None)) is not None:
+        given["class_weights"] = class_weights(weights)
+    return {_RENAMED.get(name, name): value for name, value in given.items()}
+
+
+def label_name(label: Any) -> str:
+    """A label as model files spell it: 3.0 and 3 are both "3"."""
+    return str(int(label)) if isinstance(label, float | np.floating) and float(label).is_integer() else str(label)
+
+
+def class_weights(weights: str | dict[Any, float] | None) -> Any:
+    """scikit-learn's `class_weight` as the library takes it."""
+    if isinstance(weights, dict):
+        return {"given": {label_name(label): weight for label, weight in weights.items()}}
+    return "equal" if weights is None else weights
+
+
+def search_options(
+    threshold: float | None, min_size: float | None, overlap: float | None, exact: bool
+) -> dict[str, Any]:
+    """What a detector looks for, as the library takes it."""
+    return {
+        "threshold": threshold or 0.0,
+        "all": threshold is None,
+        "min_size": min_size,
+        "overlap": overlap,
+        "exact": exact,
+    }
 
 
 def to_json(settings: dict[str, Any]) -> str:
@@ -45,6 +93,8 @@ def to_json(settings: dict[str, Any]) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, np.generic | np.ndarray):
             return value.tolist()
+        if isinstance(value, os.PathLike):
+            return os.fspath(value)
         raise ValueError(f"{value!r} is not a valid setting")
 
     return json.dumps(settings, default=plain, allow_nan=False)
@@ -59,20 +109,23 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     n_jobs: int | None
 
     def _settings(self) -> dict[str, Any]:
-        """The arguments by their Rust names. `None` leaves a setting to the library, except where it has a meaning."""
-        given = {_RENAMED.get(n, n): value for n, value in self.get_params(deep=False).items() if n not in self._local}
-        if not isinstance(given["seed"], numbers.Integral):
-            given["seed"] = check_random_state(given["seed"]).randint(2**31 - 1)
-        return {name: value for name, value in given.items() if value is not None or name == "accept"}
+        """The arguments that the library takes."""
+        given = {name: value for name, value in self.get_params(deep=False).items() if name not in self._local}
+        if not isinstance(given["random_state"], numbers.Integral):
+            given["random_state"] = check_random_state(given["random_state"]).randint(2**31 - 1)
+        return library_names(given)
 
     def _threads(self) -> int:
         return int(effective_n_jobs(self.n_jobs))
 
     def _adopt(self, model: _native.Model, notes: list[tuple[str, bool]]) -> None:
-        for note, stopped_short in notes:
-            warnings.warn(note, ConvergenceWarning if stopped_short else PolyconeWarning, stacklevel=4)
+        warn(notes, stacklevel=5)
         self._model = model
         self.summary_: dict[str, Any] = json.loads(model.describe())
+
+    def _native_model(self) -> _native.Model:
+        check_is_fitted(self)
+        return self._model
 
     def _restore(self) -> None:
         """Set the attributes that fitting would have, after loading."""

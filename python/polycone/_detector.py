@@ -7,11 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
+from numpy.typing import ArrayLike, NDArray
 
-from . import _native
-from ._common import Estimator, Path, to_json
+from . import _native, tasks
+from ._common import Estimator, Path, as_list, search_options, to_json
 from ._images import as_picture, as_pictures
 
 
@@ -59,16 +58,23 @@ def _objects(index: int, boxes: ArrayLike, labels: Any, ignore: Any, parts: Any)
     ]
 
 
+def _objects_of_each(count: int, boxes: Sequence[ArrayLike] | None, *details: Sequence[Any] | None) -> list[list[Any]]:
+    """`_objects` for each of `count` images. The `details` are their labels, ignore marks and parts."""
+    if boxes is None or any(given is not None and len(given) != count for given in (boxes, *details)):
+        raise ValueError(f"boxes, and any labels, ignore or parts, need an entry for each of the {count} images")
+    return [_objects(k, boxes[k], *(None if given is None else given[k] for given in details)) for k in range(count)]
+
+
 class _BoxEstimator(Estimator):
     _local: ClassVar[set[str]] = {"n_jobs", "features", "detector"}
 
-    def _recipe(self) -> tuple[str, str, str | None, _native.Model | None]:
-        """The kind of model, its settings, the name of its features, and a detector to build on."""
-        features, detector = getattr(self, "features", None), getattr(self, "detector", None)
-        if detector is not None:
-            check_is_fitted(detector)
-        name = None if features is None else os.fspath(features)
-        return self._kind, to_json(self._settings()), name, None if detector is None else detector._model
+    def _recipe(self) -> tuple[str, str, _native.Model | None]:
+        """The kind of model, its settings, and a detector to build on."""
+        settings = self._settings()
+        if (features := getattr(self, "features", None)) is not None:
+            settings["features"] = features
+        detector = getattr(self, "detector", None)
+        return self._kind, to_json(settings), None if detector is None else detector._native_model()
 
     def _adopt(self, model: _native.Model, notes: list[tuple[str, bool]]) -> None:
         super()._adopt(model, notes)
@@ -85,38 +91,29 @@ class _BoxEstimator(Estimator):
         split: Path | None = None,
         classes: Sequence[str] = (),
         negatives: Path | Sequence[Path] = (),
+        format: str | None = None,
+        skip_bad: bool = False,
+        exif: str | None = None,
     ) -> Finder:
         """Train on a data set, or on images with their boxes.
 
-        Given one path, `images` is a data set in any format that the command line reads; `split`, `classes` and the
-        `negatives` folders are then as its flags. Otherwise it is paths, RGB arrays or Pillow images, and `boxes` has
+        Given one path, `images` is a data set in any format that the command line reads; `split` and the
+        arguments after it are then as its flags. Otherwise it is paths, RGB arrays or Pillow images, and `boxes` has
         each one's rows of `(x, y, width, height)`; `labels`, `ignore` and `parts` have an entry for each box.
         """
-        params, threads = self._recipe(), self._threads()
         if isinstance(images, str | os.PathLike):
             if any(given is not None for given in (boxes, labels, ignore, parts)):
                 raise ValueError("a data set has its own boxes; to give yours, put the image in a list")
-            folders = [negatives] if isinstance(negatives, str | os.PathLike) else negatives
-            names = [classes] if isinstance(classes, str) else list(classes)
-            fitted = _native.fit_dataset(
-                images, None if split is None else os.fspath(split), names, folders, params, threads
-            )
+            reading = {"split": split, "format": format, "skip_bad": skip_bad, "exif": exif}
+            job = to_json({"reading": reading, "classes": as_list(classes)})
+            (model, _), notes = _native.train(self._recipe(), images, None, as_list(negatives), job, self._threads())
         else:
             pictures = as_pictures(images)
-            if split is not None or classes or negatives:
-                raise ValueError("split, classes and negatives are for a data set's path")
-            if boxes is None or any(
-                given is not None and len(given) != len(pictures) for given in (boxes, labels, ignore, parts)
-            ):
-                raise ValueError(
-                    f"boxes, and any labels, ignore or parts, need an entry for each of the {len(pictures)} images"
-                )
-            objects = [
-                _objects(k, boxes[k], *(None if given is None else given[k] for given in (labels, ignore, parts)))
-                for k in range(len(pictures))
-            ]
-            fitted = _native.fit_images(pictures, objects, params, threads)
-        self._adopt(*fitted)
+            if split is not None or classes or negatives or format or skip_bad or exif:
+                raise ValueError("split, classes and negatives are for a data set's path, as are the reading options")
+            objects = _objects_of_each(len(pictures), boxes, labels, ignore, parts)
+            model, notes = _native.fit_images(pictures, objects, self._recipe(), self._threads())
+        self._adopt(model, notes)
         return self
 
     def detect(
@@ -134,17 +131,23 @@ class _BoxEstimator(Estimator):
         `min_size` is the shorter side of the smallest box to look for. `exact` scores every window in full, without
         the rough first stage.
         """
-        found = self._find(image, threshold, min_size=min_size, overlap=overlap, exact=exact)
+        found = self._find(image, search_options(threshold, min_size, overlap, exact))
         return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _ in found]
 
     def predict(self, images: Iterable[Any], **options: Any) -> list[list[Detection]]:
         """`detect` for each of several images, with the same options."""
         return [self.detect(image, **options) for image in as_pictures(images)]
 
-    def _find(self, image: Any, threshold: float | None, **options: Any) -> list[Any]:
-        check_is_fitted(self)
-        options |= {"threshold": threshold or 0.0, "all": threshold is None}
-        return _native.detect(self._model, as_picture(image), to_json(options), self._threads())
+    def draw(self, image: Any, **options: Any) -> NDArray[np.uint8]:
+        """An RGB copy of the image, with what `detect` finds drawn on it."""
+        return tasks.draw(image, self.detect(image, **options), self.classes_)
+
+    def evaluate(self, data: Path, **options: Any) -> dict[str, Any]:
+        """Measure on a data set, and write a `report` if one is named. See `polycone.tasks.evaluate`."""
+        return tasks.evaluate(self, data, n_jobs=self.n_jobs, **options)
+
+    def _find(self, image: Any, search: dict[str, Any]) -> list[Any]:
+        return _native.detect(self._native_model(), as_picture(image), to_json(search), self._threads())
 
 
 class Detector(_BoxEstimator):
@@ -301,8 +304,12 @@ class PoseEstimator(_BoxEstimator):
         exact: bool = False,
     ) -> list[Pose]:
         """Like `detect`, with each object's parts."""
-        found = self._find(image, threshold, min_size=min_size, overlap=overlap, exact=exact)
+        found = self._find(image, search_options(threshold, min_size, overlap, exact))
         return [
             Pose(label, (x, y, w, h), score, {name: (u, v) for name, (u, v) in parts})
             for label, (x, y, w, h), score, parts in found
         ]
+
+    def draw(self, image: Any, **options: Any) -> NDArray[np.uint8]:
+        """An RGB copy of the image, with what `poses` finds drawn on it."""
+        return tasks.draw(image, self.poses(image, **options), self.classes_)

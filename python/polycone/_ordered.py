@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import validate_data
 
 from . import _native
-from ._common import to_json
-from ._tables import ROWS, TableEstimator, as_table, as_targets, label_name, restored_labels
+from ._common import label_name, to_json
+from ._tables import ROWS, TableEstimator, as_table, as_targets, restored_labels
 
 
 def _order(y: ArrayLike | None, qid: ArrayLike | None, pairs: ArrayLike | None) -> Any:

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from . import _native
+from . import _native, tasks
 from ._classifiers import ConicClassifier
 from ._common import Estimator, Path
 from ._images import as_pictures
@@ -121,10 +121,17 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows = self._rows(X)
         return self.classifier_.score(rows, y, sample_weight)
 
+    def evaluate(self, folder: Path, **options: Any) -> dict[str, Any]:
+        """Measure on a folder with a folder of photos for each class. See `polycone.tasks.evaluate`."""
+        return tasks.evaluate(self, folder, n_jobs=self.n_jobs, **options)
+
+    def _native_model(self) -> _native.Model:
+        check_is_fitted(self)
+        return _native.join_photo_classifier(self.features_._model, self.classifier_._model)
+
     def save(self, path: Path) -> None:
         """Write the model atomically, in the format that the command line reads."""
-        check_is_fitted(self)
-        _native.join_photo_classifier(self.features_._model, self.classifier_._model).save(path)
+        self._native_model().save(path)
 
     @classmethod
     def load(cls, path: Path, *, backbone: Path | None = None, unknown_label: Any = None) -> PhotoClassifier:

@@ -9,7 +9,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from ._common import Estimator
+from ._common import Estimator, label_name
 
 ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32, "order": "C"}
 
@@ -23,11 +23,6 @@ def as_table(X: Any) -> Any:
         X.sum_duplicates()
     columns = X.indices.view(np.uint32) if X.indices.dtype == np.int32 else X.indices.astype(np.uint32)
     return X.indptr.astype(np.uintp), np.ascontiguousarray(columns), np.ascontiguousarray(X.data), X.shape[1]
-
-
-def label_name(label: Any) -> str:
-    """A label as model files spell it: 3.0 and 3 are both "3"."""
-    return str(int(label)) if isinstance(label, float | np.floating) and float(label).is_integer() else str(label)
 
 
 def as_targets(y: NDArray[Any], sample_weight: ArrayLike | None) -> tuple[NDArray[Any], Any]:

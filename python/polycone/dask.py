@@ -22,9 +22,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from . import _native
 from ._classifiers import ConicClassifier
-from ._common import to_json
+from ._common import label_name, to_json
 from ._detector import Detection, Detector
-from ._tables import label_name
 
 __all__ = ["FalseAlarm", "detect", "fit", "mine", "predict"]
 

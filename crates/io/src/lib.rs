@@ -18,7 +18,6 @@ pub mod images;
 #[cfg(feature = "images")]
 mod json;
 pub mod liblinear;
-pub mod model;
 #[cfg(feature = "networks")]
 pub mod networks;
 mod note;

@@ -12,6 +12,8 @@
 //! # Ok::<(), polycone::Error>(())
 //! ```
 //!
+//! [`tasks`] does whole jobs on files, as the command does.
+//!
 //! The Cargo features are all on by default: `images` (photos and boxes), `networks` (pretrained backbones), `hub`
 //! (downloading those) and `cli` (the command).
 
@@ -19,8 +21,7 @@
 #[doc(hidden)]
 pub mod cli;
 
-#[cfg(feature = "images")]
-mod features;
+pub mod tasks;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
@@ -73,31 +74,20 @@ pub mod vision {
 
 /// Reading and writing files.
 pub mod io {
+    pub use crate::tasks::model::Model;
+    pub use crate::tasks::model::file::open_model;
     #[cfg(feature = "images")]
     pub use polycone_io::annotations::{BoxFormat, BoxFrame, Dataset, DatasetOptions};
     #[cfg(feature = "images")]
     pub use polycone_io::images::{decode as decode_image, read as read_image, write as write_image};
     pub use polycone_io::liblinear::Model as LiblinearModel;
-    pub use polycone_io::model::Model;
     pub use polycone_io::tables::{Schema, Table, TableFormat, TableOptions, read_costs, read_pairs};
-    pub use polycone_io::{Error, Result};
+    pub use polycone_io::{Error, Finding, Note, Result};
     #[cfg(feature = "images")]
     pub use {
-        crate::features::{open_backbone, open_embedder, set_features},
+        crate::tasks::model::detector::set_features,
+        crate::tasks::model::embedder::{open_backbone, open_embedder},
         polycone_io::albums::{Album, AlbumLabels},
         polycone_io::cache::EmbedOptions,
     };
-
-    /// Like [`Model::load`], but also opens the embedded models by name: `builtin:face`.
-    pub fn open_model(name: impl AsRef<std::path::Path>) -> Result<Model> {
-        match name.as_ref().to_str().and_then(|name| name.strip_prefix("builtin:")) {
-            #[cfg(feature = "images")]
-            Some("face") => Model::from_bytes(include_bytes!("../assets/face.polycone"), name),
-            Some(other) => {
-                Err(crate::Error::Setting(format!("there is no built-in model {other:?}; there is builtin:face"))
-                    .into())
-            }
-            None => Model::load(name),
-        }
-    }
 }

@@ -1,6 +1,7 @@
 //! Classifiers over NumPy's and SciPy's own memory.
 
-use crate::work::{Failure, Fitted, Outcome, run};
+use crate::failure::{Failure, Outcome};
+use crate::work::{Fitted, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use polycone::io::{Model as Inner, Schema};
@@ -53,11 +54,10 @@ pub struct Targets<'py>(Vec<String>, PyReadonlyArray1<'py, usize>, Option<PyRead
 
 impl Targets<'_> {
     pub fn borrowed(&self) -> Outcome<(Labels, Option<&[f32]>)> {
-        let labels = slice(&self.1)?.iter().map(|&id| self.0.get(id)).collect::<Option<_>>();
-        Ok((
-            labels.ok_or_else(|| Failure::value("a row's class has no name"))?,
-            self.2.as_ref().map(slice).transpose()?,
-        ))
+        let Targets(classes, ids, weights) = self;
+        let labels = slice(ids)?.iter().map(|&id| classes.get(id)).collect::<Option<_>>();
+        let labels = labels.ok_or_else(|| Failure::value("a row's class has no name"))?;
+        Ok((labels, weights.as_ref().map(slice).transpose()?))
     }
 }
 
@@ -66,7 +66,7 @@ pub fn schema(columns: Vec<String>, width: usize) -> Schema {
 }
 
 fn parts(model: &Model) -> Outcome<(&Classifier, &Schema)> {
-    match &model.0 {
+    match model.inner() {
         Inner::Classifier { classifier, schema, .. } => Ok((classifier, schema)),
         _ => Err(Failure::value("the model is not a polycone classifier")),
     }
@@ -87,7 +87,7 @@ pub fn fit_classifier(
         (settings::<ClassifierParams>(params)?, rows.borrowed()?, targets.borrowed()?);
     run(py, threads, |monitor| {
         let rows = Orbits::new(rows.matrix()?, copies)?;
-        Ok(Model(Inner::classifier(schema(columns, rows.width()), params.fit(&rows, &labels, weights, monitor)?)))
+        Ok(Model::from(Inner::classifier(schema(columns, rows.width()), params.fit(&rows, &labels, weights, monitor)?)))
     })
 }
 
@@ -96,7 +96,7 @@ pub fn add_classes(py: Python<'_>, model: &Model, rows: Table<'_>, targets: Targ
     let ((classifier, schema), rows, (labels, weights)) = (parts(model)?, rows.borrowed()?, targets.borrowed()?);
     run(py, threads, |monitor| {
         let grown = classifier.with_classes(&schema.narrow(rows.matrix()?)?, &labels, weights, monitor)?;
-        Ok(Model(Inner::classifier(schema.clone(), grown)))
+        Ok(Model::from(Inner::classifier(schema.clone(), grown)))
     })
 }
 
@@ -133,5 +133,5 @@ pub fn explain(py: Python<'_>, model: &Model, rows: Table<'_>, most: usize) -> O
             .map(|i| monitor.check().and_then(|()| classifier.explain(&rows, i, most)))
             .collect::<Result<Vec<_>, _>>()?)
     })?;
-    serde_json::to_string(&all).map_err(Failure::value)
+    crate::to_json(&all)
 }

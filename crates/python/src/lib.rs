@@ -1,52 +1,63 @@
 //! The native module of the Python package. It only translates: settings arrive as JSON, and the libraries check them.
 
 mod classifier;
+mod failure;
 mod sharded;
 mod structured;
+mod tasks;
 mod vision;
 mod work;
 
-use polycone::io::{self, Model as Inner};
+use failure::{Failure, Outcome};
+use polycone::io::Model as Inner;
+use polycone::tasks::NamedModel;
 use pyo3::prelude::*;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use work::{Failure, Outcome};
 
 /// A trained model of any kind.
 #[pyclass(frozen, module = "polycone._native")]
-struct Model(Inner);
+struct Model(NamedModel);
+
+impl From<Inner> for Model {
+    fn from(model: Inner) -> Self {
+        Self(model.into())
+    }
+}
+
+impl Model {
+    fn inner(&self) -> &Inner {
+        self.0.model()
+    }
+}
 
 #[pymethods]
 impl Model {
     #[new]
     fn new(bytes: &[u8]) -> Outcome<Self> {
-        Ok(Self(Inner::from_bytes(bytes, "the pickled model")?))
+        Ok(Inner::from_bytes(bytes, "the pickled model")?.into())
     }
 
     fn __getnewargs__(&self) -> Outcome<(Vec<u8>,)> {
-        Ok((self.0.to_bytes()?,))
+        Ok((self.inner().to_bytes()?,))
     }
 
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf, backbone: Option<PathBuf>) -> Outcome<Self> {
-        let model = py.detach(|| io::open_model(path))?;
-        Ok(Self(match backbone {
-            Some(file) => model.with_backbone(file),
-            None => model,
-        }))
+        Ok(Self(py.detach(|| NamedModel::open(path, backbone.as_deref()))?))
     }
 
     fn to_onnx(&self) -> Outcome<Vec<u8>> {
-        Ok(self.0.to_onnx()?)
+        Ok(self.inner().to_onnx()?)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> Outcome<()> {
-        Ok(py.detach(|| self.0.save(path))?)
+        Ok(py.detach(|| self.inner().save(path))?)
     }
 
     /// What `polycone inspect --json` prints.
-    fn describe(&self) -> String {
-        polycone::cli::model_json(&self.0).to_string()
+    fn describe(&self) -> Outcome<String> {
+        to_json(&self.inner().summary())
     }
 }
 
@@ -54,6 +65,10 @@ fn settings<T: serde::de::DeserializeOwned>(json: &str) -> Outcome<T> {
     // Going through a value keeps the position in the JSON, which means nothing to the caller, out of the message.
     let parsed = serde_json::from_str::<serde_json::Value>(json).and_then(serde_json::from_value);
     parsed.map_err(|error| Failure::value(format!("a setting is not valid: {error}")))
+}
+
+fn to_json(result: &impl serde::Serialize) -> Outcome<String> {
+    serde_json::to_string(result).map_err(Failure::value)
 }
 
 /// Runs the command line, and returns its exit status.
@@ -75,9 +90,12 @@ mod _native {
         fit_ranker, fit_structure, fit_tagger, predict_structure, rank, ranking_scores, tag, weights,
     };
     #[pymodule_export]
-    use crate::vision::{
-        detect, embed, fit_dataset, fit_embedder, fit_images, join_photo_classifier, split_photo_classifier,
+    use crate::tasks::{
+        convert, detect_files, detect_stream, embed_files, evaluate, evaluate_rows, export, inspect, predict, score,
+        train, write_samples,
     };
+    #[pymodule_export]
+    use crate::vision::{detect, draw, embed, fit_embedder, fit_images, join_photo_classifier, split_photo_classifier};
 
     #[pymodule_export]
     #[allow(non_upper_case_globals, reason = "Python's own name")]

@@ -1,11 +1,12 @@
 //! The two ends of training on rows that stay on other machines.
 
 use crate::classifier::Table;
-use crate::work::{Failure, Outcome, run};
+use crate::failure::{Failure, Outcome};
+use crate::work::run;
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1};
 use polycone::io::Model as Inner;
-use polycone_learn::classifier::sharded::{ClassOutcome, Sharded};
+use polycone::tasks::{ClassOutcome, Sharded};
 use pyo3::prelude::*;
 
 /// The settings, each class's mean row one after another, and the width.
@@ -14,7 +15,8 @@ pub struct Program<'py>(String, PyReadonlyArray1<'py, f32>, usize);
 
 impl Program<'_> {
     fn build(&self) -> Outcome<Sharded> {
-        Ok(Sharded::new(&settings(&self.0)?, self.1.as_slice().map_err(Failure::value)?, self.2)?)
+        let Program(params, means, width) = self;
+        Ok(Sharded::new(&settings(params)?, means.as_slice().map_err(Failure::value)?, *width)?)
     }
 }
 
@@ -33,7 +35,8 @@ pub fn shard_sums<'py>(
     rounding: f64,
 ) -> Outcome<Bound<'py, PyArray1<f64>>> {
     let (program, rows, ids) = (program.build()?, rows.borrowed()?, ids.as_slice().map_err(Failure::value)?);
-    Ok(PyArray1::from_vec(py, run(py, 1, |_| Ok(program.sums(&rows.matrix()?, ids, &weights, rounding)?))?.0))
+    let (sums, _) = run(py, 1, |_| Ok(program.sums(&rows.matrix()?, ids, &weights, rounding)?))?;
+    Ok(PyArray1::from_vec(py, sums))
 }
 
 #[pyfunction]
@@ -45,7 +48,7 @@ pub fn shard_model(
 ) -> Outcome<Model> {
     let classes = classes
         .into_iter()
-        .map(|(name, rows, objective, lower_bound)| ClassOutcome { name, rows, objective, lower_bound })
+        .map(|(name, rows, objective, lower_bound)| ClassOutcome::new(name, rows, objective, lower_bound))
         .collect();
-    Ok(Model(Inner::from(program.build()?.classifier(&weights, classes, passes)?)))
+    Ok(Inner::from(program.build()?.classifier(&weights, classes, passes)?).into())
 }

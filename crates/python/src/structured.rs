@@ -1,7 +1,8 @@
 //! Rankers, taggers, and structured problems written in Python.
 
 use crate::classifier::{Table, Targets, schema};
-use crate::work::{Failure, Fitted, Outcome, run};
+use crate::failure::{Failure, Outcome};
+use crate::work::{Fitted, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1};
 use polycone::Error;
@@ -38,22 +39,24 @@ pub fn fit_ranker(
     let (params, rows) = (settings::<RankerParams>(params)?, rows.borrowed()?);
     run(py, threads, |monitor| {
         let ranker = params.fit(&rows.matrix()?, &order.preferences()?, monitor)?;
-        Ok(Model(Inner::ranker(schema(columns, ranker.width()), ranker)))
+        Ok(Model::from(Inner::ranker(schema(columns, ranker.width()), ranker)))
     })
 }
 
 #[pyfunction]
 pub fn rank(py: Python<'_>, model: &Model, rows: Table<'_>, threads: usize) -> Outcome<Vec<f32>> {
-    let (Inner::Ranker { ranker, schema, .. }, rows) = (&model.0, rows.borrowed()?) else {
+    let rows = rows.borrowed()?;
+    let Inner::Ranker { ranker, schema, .. } = model.inner() else {
         return Err(Failure::value("the model is not a ranker"));
     };
-    Ok(run(py, threads, |monitor| Ok(ranker.predict(&schema.narrow(rows.matrix()?)?, monitor)?))?.0)
+    let (scores, _) = run(py, threads, |monitor| Ok(ranker.predict(&schema.narrow(rows.matrix()?)?, monitor)?))?;
+    Ok(scores)
 }
 
 /// The figures of these scores, as JSON.
 #[pyfunction]
 pub fn ranking_scores(order: Order, scores: Vec<f32>) -> Outcome<String> {
-    serde_json::to_string(&order.preferences()?.evaluate(&scores)?).map_err(Failure::value)
+    crate::to_json(&order.preferences()?.evaluate(&scores)?)
 }
 
 #[pyfunction]
@@ -69,16 +72,19 @@ pub fn fit_tagger(
     let (params, rows, (labels, _)) = (settings::<TaggerParams>(params)?, rows.borrowed()?, targets.borrowed()?);
     run(py, threads, |monitor| {
         let tagger = params.fit(&rows.matrix()?, &labels, &lengths, monitor)?;
-        Ok(Model(Inner::tagger(schema(columns, tagger.width()), tagger)))
+        Ok(Model::from(Inner::tagger(schema(columns, tagger.width()), tagger)))
     })
 }
 
 #[pyfunction]
 pub fn tag(py: Python<'_>, model: &Model, rows: Table<'_>, lengths: Vec<usize>, threads: usize) -> Outcome<Vec<usize>> {
-    let (Inner::Tagger { tagger, schema, .. }, rows) = (&model.0, rows.borrowed()?) else {
+    let rows = rows.borrowed()?;
+    let Inner::Tagger { tagger, schema, .. } = model.inner() else {
         return Err(Failure::value("the model is not a tagger"));
     };
-    Ok(run(py, threads, |monitor| Ok(tagger.predict(&schema.narrow(rows.matrix()?)?, &lengths, monitor)?))?.0)
+    let (tags, _) =
+        run(py, threads, |monitor| Ok(tagger.predict(&schema.narrow(rows.matrix()?)?, &lengths, monitor)?))?;
+    Ok(tags)
 }
 
 /// The package's adapter round the user's problem, with what it says of itself.
@@ -160,18 +166,20 @@ pub fn fit_structure(
     threads: usize,
 ) -> Fitted {
     let params = settings::<StructuredParams>(params)?;
-    run(py, threads, |monitor| Ok(Model(Inner::Structured(params.fit_equivariant(&problem, &orbits, monitor)?))))
+    run(py, threads, |monitor| Ok(Model::from(Inner::Structured(params.fit_equivariant(&problem, &orbits, monitor)?))))
 }
 
 #[pyfunction]
 pub fn predict_structure(model: &Model, problem: Problem, inputs: Vec<Object>) -> Outcome<Vec<Object>> {
-    let Inner::Structured(model) = &model.0 else { return Err(Failure::value("the model is not a structured SVM")) };
+    let Inner::Structured(model) = model.inner() else {
+        return Err(Failure::value("the model is not a structured SVM"));
+    };
     inputs.iter().map(|x| Ok(model.predict(&problem, x)?)).collect()
 }
 
 #[pyfunction]
 pub fn weights(model: &Model) -> Outcome<Vec<f32>> {
-    if let Inner::Structured(model) = &model.0 {
+    if let Inner::Structured(model) = model.inner() {
         Ok(model.weights().to_vec())
     } else {
         Err(Failure::value("the model is not a structured SVM"))

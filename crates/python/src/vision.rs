@@ -1,14 +1,18 @@
 //! Models of photos, over files and arrays.
 
-use crate::work::{Failure, Fitted, Outcome, run};
+use crate::failure::{Failure, Outcome};
+use crate::tasks::Recipe;
+use crate::work::{Fitted, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray3, PyUntypedArrayMethods};
-use polycone::Monitor;
-use polycone::io::{self, DatasetOptions, Model as Inner};
-use polycone::vision::{DetectOptions, DetectorParams, Image, ImageSource, LocalizerParams, Object, Photo, PoseParams};
+use polycone::io::{self, Model as Inner};
+use polycone::vision::{DetectOptions, Detection, Image, ImageSource, Object, Photo};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 use std::path::PathBuf;
+
+/// Enough to keep the threads busy, and few enough that their rows cost little memory before they are joined.
+const IMAGES_AT_ONCE: usize = 32;
 
 #[derive(FromPyObject)]
 pub enum Picture<'py> {
@@ -52,56 +56,10 @@ impl ImageSource for Pictures<'_> {
     }
 }
 
-/// The kind of model, its settings, the name of its features, and for a pose model a detector to build on.
-#[derive(FromPyObject)]
-pub struct Recipe(String, String, Option<String>, Option<Py<Model>>);
-
-impl Recipe {
-    fn fit(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Outcome<Model> {
-        let Recipe(kind, json, features, detector) = self;
-        Ok(Model(match &kind[..] {
-            "localizer" => Inner::Localizer(settings::<LocalizerParams>(json)?.fit(photos, images, monitor)?),
-            "pose" => {
-                let mut params = settings::<PoseParams>(json)?;
-                params.detector.seed = params.seed;
-                Inner::Pose(match detector.as_ref().and_then(|model| model.get().0.as_detector()) {
-                    Some(detector) => params.fit_parts(detector.clone(), photos, images, monitor)?,
-                    None => params.fit(photos, images, monitor)?,
-                })
-            }
-            _ => {
-                let mut params = settings::<DetectorParams>(json)?;
-                features.iter().try_for_each(|name| io::set_features(&mut params, name))?;
-                params.fit(photos, images, monitor)?.into()
-            }
-        }))
-    }
-}
-
 impl<'a> Pictures<'a> {
     fn of(images: &'a [Picture<'_>]) -> Outcome<Self> {
         images.iter().map(Picture::borrowed).collect::<Outcome<_>>().map(Self)
     }
-}
-
-#[pyfunction]
-pub fn fit_dataset(
-    py: Python<'_>,
-    path: PathBuf,
-    split: Option<String>,
-    classes: Vec<String>,
-    negatives: Vec<PathBuf>,
-    recipe: Recipe,
-    threads: usize,
-) -> Fitted {
-    let mut options = DatasetOptions::default();
-    options.split = split;
-    run(py, threads, |monitor| {
-        let mut dataset = options.open(path, monitor)?;
-        dataset.select_classes(&classes, monitor)?;
-        negatives.iter().try_for_each(|folder| dataset.add_backgrounds(folder))?;
-        recipe.fit(dataset.photos(), &dataset, monitor)
-    })
 }
 
 type Parts = Vec<(String, [f64; 2])>;
@@ -119,6 +77,7 @@ pub fn fit_images(
     threads: usize,
 ) -> Fitted {
     let pictures = Pictures::of(&images)?;
+    let recipe = recipe.build()?;
     run(py, threads, |monitor| {
         let photo = |(k, (picture, boxes)): (usize, (&Borrowed<'_>, Vec<Labelled>))| {
             monitor.check()?;
@@ -132,18 +91,31 @@ pub fn fit_images(
             Ok(Photo::new(name, picture.image()?.size(), objects.collect()))
         };
         let photos = pictures.0.par_iter().zip(boxes).enumerate().map(photo).collect::<polycone::Result<Vec<_>>>()?;
-        recipe.fit(&photos, &pictures, monitor)
+        Ok(recipe.fit_photos(&photos, &pictures, monitor)?.into())
     })
 }
 
 #[pyfunction]
 pub fn detect(py: Python<'_>, model: &Model, image: Picture<'_>, options: &str, threads: usize) -> Outcome<Vec<Found>> {
     let (options, image) = (settings::<DetectOptions>(options)?, image.borrowed()?);
-    let (found, _) = run(py, threads, |monitor| Ok(model.0.detect(&image.image()?, &options, monitor)?))?;
+    let (found, _) = run(py, threads, |monitor| Ok(model.inner().detect(&image.image()?, &options, monitor)?))?;
     Ok(found
         .into_iter()
         .map(|detection| (detection.label, detection.rect.into(), detection.score, detection.parts))
         .collect())
+}
+
+/// The image with the boxes on it, as RGB bytes, and its width and height.
+#[pyfunction]
+pub fn draw(image: Picture<'_>, boxes: Vec<Found>, classes: Vec<String>) -> Outcome<(Vec<u8>, [usize; 2])> {
+    let detection = |(label, rect, score, parts): Found| {
+        let mut detection = Detection::new(label, rect, score);
+        detection.parts = parts;
+        detection
+    };
+    let boxes: Vec<Detection> = boxes.into_iter().map(detection).collect();
+    let drawing = polycone::tasks::draw(&image.borrowed()?.image()?, &boxes, &classes);
+    Ok((drawing.to_rgb(), drawing.size()))
 }
 
 /// The features of this name; Fisher vectors learn their words from the `images`.
@@ -151,7 +123,7 @@ pub fn detect(py: Python<'_>, model: &Model, image: Picture<'_>, options: &str, 
 pub fn fit_embedder(py: Python<'_>, name: &str, images: Vec<Picture<'_>>, seed: u64, threads: usize) -> Fitted {
     let pictures = Pictures::of(&images)?;
     run(py, threads, |monitor| {
-        Ok(Model(Inner::Embedder(io::open_embedder(name, &pictures, pictures.0.len(), seed, monitor)?)))
+        Ok(Model::from(Inner::Embedder(io::open_embedder(name, &pictures, pictures.0.len(), seed, monitor)?)))
     })
 }
 
@@ -164,12 +136,12 @@ pub fn embed<'py>(
     threads: usize,
 ) -> Outcome<Bound<'py, PyArray1<f32>>> {
     let (embedder, pictures) = (
-        model.0.embedder().ok_or_else(|| Failure::value("the model does not describe photos"))?,
+        model.inner().embedder().ok_or_else(|| Failure::value("the model does not describe photos"))?,
         Pictures::of(&images)?,
     );
     let (values, _) = run(py, threads, |monitor| {
         let mut values = Vec::new();
-        for batch in pictures.0.chunks(32) {
+        for batch in pictures.0.chunks(IMAGES_AT_ONCE) {
             let rows = batch
                 .par_iter()
                 .map(|picture| monitor.check().and_then(|()| embedder.embed(&picture.image()?, monitor)));
@@ -183,19 +155,17 @@ pub fn embed<'py>(
 /// A classifier of photos as its embedder and a classifier of rows.
 #[pyfunction]
 pub fn split_photo_classifier(model: &Model) -> Outcome<(Model, Model)> {
-    let Inner::PhotoClassifier { classifier, embedder, .. } = &model.0 else {
+    let Inner::PhotoClassifier { classifier, embedder, .. } = model.inner() else {
         return Err(Failure::value("the model is not a classifier of photos"));
     };
-    Ok((Model(Inner::Embedder(embedder.clone())), Model(classifier.clone().into())))
+    Ok((Model::from(Inner::Embedder(embedder.clone())), Inner::from(classifier.clone()).into()))
 }
 
 /// The reverse of [`split_photo_classifier`].
 #[pyfunction]
 pub fn join_photo_classifier(embedder: &Model, classifier: &Model) -> Outcome<Model> {
-    let parts = embedder
-        .0
-        .embedder()
-        .zip(classifier.0.as_classifier())
-        .ok_or_else(|| Failure::value("these are not features and a classifier"))?;
-    Ok(Model(Inner::photo_classifier(parts.0.clone(), parts.1.clone())))
+    let (Some(embedder), Some(classifier)) = (embedder.inner().embedder(), classifier.inner().as_classifier()) else {
+        return Err(Failure::value("these are not features and a classifier"));
+    };
+    Ok(Inner::photo_classifier(embedder.clone(), classifier.clone()).into())
 }

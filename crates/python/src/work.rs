@@ -1,57 +1,27 @@
-//! Running long work without the GIL, stoppably, and turning its errors into Python's.
+//! Running long work without the GIL, so that Ctrl-C stops it.
 
+use crate::failure::{Failure, Outcome, with_hint};
 use polycone::{Event, Monitor};
-use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-/// A Python exception that the libraries' errors convert to.
-pub struct Failure(PyErr);
-
-pub type Outcome<T> = Result<T, Failure>;
+/// Often enough that Ctrl-C feels immediate.
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// Each note, and whether it says that a solver stopped short.
 pub type Notes = Vec<(String, bool)>;
 pub type Fitted = Outcome<(crate::Model, Notes)>;
 
-impl Failure {
-    pub fn value(message: impl ToString) -> Self {
-        Self(PyValueError::new_err(message.to_string()))
-    }
-}
-
-impl From<Failure> for PyErr {
-    fn from(failure: Failure) -> Self {
-        failure.0
-    }
-}
-
-impl From<polycone::io::Error> for Failure {
-    fn from(error: polycone::io::Error) -> Self {
-        match error {
-            // With its number, Python picks the subclass, such as FileNotFoundError.
-            polycone::io::Error::Io { path, cause, .. } => {
-                Self(PyOSError::new_err((cause.raw_os_error(), cause.to_string(), path.into_os_string())))
-            }
-            polycone::io::Error::Learn(inner) => inner.into(),
-            other => Self::value(other),
-        }
-    }
-}
-
-impl From<polycone::Error> for Failure {
-    fn from(error: polycone::Error) -> Self {
-        match error {
-            polycone::Error::External(inner) => match inner.downcast::<PyErr>() {
-                Ok(error) => Self(*error),
-                Err(inner) => inner.downcast::<polycone::io::Error>().map_or_else(Self::value, |error| (*error).into()),
-            },
-            other => Self::value(other),
-        }
+fn note_of(event: Event<'_>) -> Option<(String, bool)> {
+    match event {
+        Event::Notice(notice) => Some((with_hint(notice, notice.remedy()), notice.solver_stopped_short())),
+        Event::Note(text) => Some((text.into(), false)),
+        Event::StoppedShort(text) => Some((text.into(), true)),
+        _ => None,
     }
 }
 
@@ -63,35 +33,36 @@ pub fn run<T: Send>(
     threads: usize,
     work: impl FnOnce(Monitor<'_>) -> Outcome<T> + Send,
 ) -> Outcome<(T, Notes)> {
-    let (stop, notes) = (AtomicBool::new(false), Mutex::new(Vec::new()));
+    let stop = AtomicBool::new(false);
+    let notes = Mutex::new(Vec::new());
     let callback = |event: Event<'_>| {
-        if let Event::Note(text) | Event::StoppedShort(text) = event {
-            notes
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push((text.to_string(), matches!(event, Event::StoppedShort(_))));
+        if let Some(note) = note_of(event) {
+            notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);
         }
         if stop.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(Failure::value)?;
     let result = py.detach(|| {
         pool.in_place_scope(|scope| {
-            let ((sender, receiver), monitor) = (channel(), Monitor::new(&callback));
+            let (sender, receiver) = channel();
+            let monitor = Monitor::new(&callback).with_notices();
             scope.spawn(move |_| _ = sender.send(work(monitor)));
-            loop {
-                match receiver.recv_timeout(Duration::from_millis(50)) {
-                    Ok(result) => return result,
-                    Err(RecvTimeoutError::Disconnected) => {
-                        return Err(Failure::value("the work ended without a result"));
-                    }
-                    Err(RecvTimeoutError::Timeout) => {
-                        Python::attach(|py| py.check_signals())
-                            .inspect_err(|_| stop.store(true, Ordering::Relaxed))
-                            .map_err(Failure)?;
-                    }
-                }
-            }
+            wait_for(&receiver, &stop)
         })
     })?;
     Ok((result, notes.into_inner().unwrap_or_else(PoisonError::into_inner)))
+}
+
+fn wait_for<T>(receiver: &Receiver<Outcome<T>>, stop: &AtomicBool) -> Outcome<T> {
+    loop {
+        match receiver.recv_timeout(SIGNAL_CHECK_INTERVAL) {
+            Ok(result) => return result,
+            Err(RecvTimeoutError::Disconnected) => return Err(Failure::value("the work ended without a result")),
+            Err(RecvTimeoutError::Timeout) => {}
+        }
+        if let Err(interrupt) = Python::attach(|py| py.check_signals()) {
+            stop.store(true, Ordering::Relaxed);
+            return Err(Failure(interrupt));
+        }
+    }
 }

@@ -19,6 +19,7 @@ const ROWS_A_RUN: usize = 64;
 const SCALAR_SUMS: usize = 4;
 
 /// How the minimisation for one class ended.
+#[non_exhaustive]
 pub struct ClassOutcome {
     /// The class.
     pub name: String,
@@ -28,6 +29,13 @@ pub struct ClassOutcome {
     pub objective: f64,
     /// What the optimum cannot be under.
     pub lower_bound: f64,
+}
+
+impl ClassOutcome {
+    /// From its fields.
+    pub fn new(name: String, rows: f64, objective: f64, lower_bound: f64) -> Self {
+        Self { name, rows, objective, lower_bound }
+    }
 }
 
 /// One class against the rest, for each of some classes.

@@ -56,4 +56,16 @@ pub enum Remedy {
     LargerCache,
     /// Train on a network's features.
     NetworkFeatures,
+    /// Give the model before the data.
+    GiveModelFirst,
+    /// Train with calibrated probabilities.
+    CalibrateProbabilities,
+    /// Report boxes with lower scores, or smaller ones.
+    LowerThreshold,
+    /// Train a detector in place of a classifier.
+    TrainDetector,
+    /// Run the model on photos to find boxes.
+    UseDetect,
+    /// Run the model to answer for each row or photo.
+    UsePredict,
 }

@@ -1,7 +1,9 @@
 //! `polycone convert`.
 
-use super::console::{Console, plain, say};
-use super::inputs::{BoxFlags, FormatFlag, check_output};
+use super::console::Console;
+use super::inputs::{BoxFlags, FormatFlag};
+use super::output::{say, shown};
+use crate::tasks::{Convert, Converted};
 use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
@@ -26,16 +28,10 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
-        let dataset = self.boxes.open(&self.data, &self.format, console.monitor())?;
-        if self.output.is_file() {
-            check_output(&self.output, dataset.annotation_files().iter().map(PathBuf::as_path))?;
-        }
-        dataset.write(self.to.parse()?, &self.output, console.monitor())?;
-        let boxes: usize = dataset.photos().iter().map(|photo| photo.objects.len()).sum();
-        Ok(say!(
-            "wrote {} photos and {boxes} boxes to {}",
-            dataset.photos().len(),
-            plain(&self.output.to_string_lossy())
-        )?)
+        let mut job = Convert::new(self.data, self.to.parse()?, self.output);
+        job.reading = self.format.reading();
+        self.boxes.apply(&mut job.reading);
+        let Converted { photos, boxes } = job.run(console.monitor())?;
+        Ok(say!("wrote {photos} photos and {boxes} boxes to {}", shown(&job.output))?)
     }
 }

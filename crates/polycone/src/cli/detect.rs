@@ -1,16 +1,13 @@
 //! `polycone detect`.
 
-use super::batches::in_order;
-use super::console::{Console, plain, say};
-use super::inputs::{BoxFlags, FormatFlag, ModelFlags, check_output, drawing_paths, image_files};
-use super::usage;
-use crate::Monitor;
-use crate::io::Model;
-use crate::vision::{DetectOptions, Detection, Image, Rect};
-use anyhow::{Context, Result, ensure};
+use super::console::Console;
+use super::hints::with_hint;
+use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags};
+use super::output::{print_json, say};
+use crate::tasks::{Detect, Found, ResultFormat, one_line};
+use crate::vision::{Detection, Rect};
+use anyhow::Result;
 use clap::Args;
-use polycone_io::results::{self, ResultFormat};
-use polycone_io::{draw, images};
 use std::path::{Path, PathBuf};
 
 /// Find objects in photos
@@ -56,142 +53,52 @@ pub struct Command {
     boxes: BoxFlags,
 }
 
-#[derive(Args)]
-pub struct SearchFlags {
-    /// The shorter side of the smallest box to look for [default: a little under the training boxes']
-    #[arg(long, value_name = "PX")]
-    min_size: Option<f64>,
-    /// The IoU above which the weaker of two boxes is dropped [default: learned]
-    #[arg(long, value_name = "IOU")]
-    overlap: Option<f64>,
-    /// Score every window in full, without the rough first stage
-    #[arg(long)]
-    exact: bool,
-}
-
-impl SearchFlags {
-    /// The options for this threshold or, without one, for a whole curve.
-    pub fn options(&self, threshold: Option<f64>) -> crate::Result<DetectOptions> {
-        let mut options = DetectOptions::default();
-        (options.threshold, options.all, options.min_size, options.overlap) =
-            (threshold.unwrap_or(0.0), threshold.is_none(), self.min_size, self.overlap);
-        options.exact = self.exact;
-        options.check().map(|()| options)
-    }
-}
-
-/// A detection's fields, separated by tabs.
-fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, .. }: &Detection) -> String {
-    let parts: String = parts.iter().map(|(name, [x, y])| format!("\t{}={x:.0},{y:.0}", plain(name))).collect();
-    format!("{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}", plain(label))
-}
-
 impl Command {
-    /// Answers each frame of standard input before reading the next.
-    fn stream(&self, model: &Model, classes: &[String], options: &DetectOptions, monitor: Monitor<'_>) -> Result<()> {
-        if self.images.len() > 1 || self.to.is_some() {
-            return Err(usage("a stream goes with neither other images nor --to"));
-        }
-        self.draw.iter().try_for_each(|folder| drawing_paths(folder, &[]).map(drop))?;
-        let (mut frames, mut frame) =
-            (polycone_io::video::Frames::new(std::io::stdin().lock(), Path::new("standard input"))?, 0);
-        while let Some(image) = frames.read()? {
-            let found = model.detect(&image, options, monitor)?;
-            if let Some(folder) = &self.draw {
-                images::write(
-                    &draw::detections(&image, &found, classes),
-                    folder.join(format!("frame-{frame:06}.png")),
-                )?;
-            }
-            match self.json {
-                true => {
-                    say!("{}", serde_json::json!({ "file": "-", "frame": frame, "size": image.size(), "boxes": found }))
-                }
-                false => {
-                    say!("{frame}{}", found.iter().map(|found| format!("\t{}", fields(found))).collect::<String>())
-                }
-            }?;
-            frame += 1;
-        }
-        Ok(())
-    }
-
     pub fn run(self, console: &Console) -> Result<()> {
-        let (monitor, options) =
-            (console.monitor(), self.search.options((!self.all).then(|| self.threshold.unwrap_or(0.0)))?);
-        if self.dataset.is_none() && (self.boxes.split.is_some() || self.to == Some(ResultFormat::Coco)) {
-            return Err(usage(
-                "--split and --to coco need the data set that the photos belong to; give it with --dataset",
-            ));
-        }
-        let detector = self.model.open()?;
-        let classes = detector.box_classes().with_context(|| {
-            format!(
-                "{}: it is a {}, not a detector; use `polycone predict`",
-                self.model.model.display(),
-                detector.kind()
-            )
-        })?;
-        if self.images.iter().any(|path| path == Path::new("-")) {
-            return self.stream(&detector, &classes, &options, monitor);
-        }
-        // A network that cannot be had fails now, and not once for each photo.
-        detector.as_detector().map(|detector| detector.prepare(monitor)).transpose()?;
-        let (mut dataset, files) = (
-            self.dataset.as_ref().map(|path| self.boxes.open(path, &self.format, monitor)).transpose()?,
-            image_files(&self.images)?,
-        );
-        dataset.iter_mut().for_each(|dataset| dataset.merge_poses(&classes, monitor));
-        let names: Vec<String> = match &dataset {
-            Some(dataset) => dataset.photos().iter().map(|photo| photo.name.clone()).collect(),
-            None => files.iter().map(|file| file.to_string_lossy().into()).collect(),
-        };
-        if let Some(output) = self.output.as_ref().filter(|_| self.to != Some(ResultFormat::Voc)) {
-            check_output(
-                output,
-                names
-                    .iter()
-                    .map(Path::new)
-                    .chain([self.model.model.as_path()])
-                    .chain(dataset.iter().flat_map(|dataset| dataset.annotation_files()).map(PathBuf::as_path)),
-            )?;
-        }
-        let drawings = self.draw.as_ref().map(|folder| drawing_paths(folder, &names)).transpose()?;
-        let work = |k: usize| -> Result<([usize; 2], Vec<Detection>)> {
-            monitor.check()?;
-            let image: Image =
-                dataset.as_ref().map_or_else(|| images::read(&files[k]), |dataset| dataset.read_image(k))?;
-            let found = detector.detect(&image, &options, monitor)?;
-            if let Some(paths) = &drawings {
-                images::write(&draw::detections(&image, &found, &classes), &paths[k])?;
-            }
-            Ok((image.size(), found))
-        };
+        let mut job = Detect::default();
+        job.images = self.images;
+        job.dataset = self.dataset;
+        job.reading = self.format.reading();
+        self.boxes.apply(&mut job.reading);
+        job.search = self.search.options();
+        job.search.threshold = self.threshold.unwrap_or(0.0);
+        job.search.all = self.all;
+        job.draw = self.draw;
+        job.to = self.to;
+        job.output = self.output;
+        job.check()?;
+        let model = self.model.open()?;
 
-        let (mut all, mut failures, mut boxes) = (vec![Vec::new(); names.len()], 0, 0);
-        in_order(names.len(), monitor, work, |k, result| {
-            let Ok((size, found)) = result.inspect_err(|error| console.error(&format!("{error:#}"))) else {
-                failures += 1;
-                return Ok(());
-            };
-            boxes += found.len();
-            if self.json {
-                say!("{}", serde_json::json!({ "file": names[k], "size": size, "boxes": found }))?;
-            }
-            if self.to.is_some() {
-                all[k] = found;
-            } else if !self.json {
-                found.iter().try_for_each(|found| say!("{}\t{}", plain(&names[k]), fields(found)))?;
-            }
-            Ok(())
-        })?;
-        if let Some((format, output)) = self.to.zip(self.output) {
-            results::write(output, format, &names, &all, dataset.as_ref())?;
+        if let Some(dash) = job.images.iter().position(|path| path == Path::new("-")) {
+            job.images.remove(dash);
+            let print = |found: &Found| if self.json { print_json(found) } else { print_frame(found) };
+            let name = Path::new("standard input");
+            return Ok(model.detect_in_stream(&job, std::io::stdin().lock(), name, console.monitor(), print)?);
         }
-        ensure!(failures == 0, "{failures} of {} images could not be done", names.len());
-        if boxes == 0 && !self.json {
-            monitor.note("nothing was found; a lower --threshold or --min-size may find more");
-        }
-        Ok(())
+        Ok(model.detect(&job, console.monitor(), |result| match result {
+            Ok(found) if self.json => print_json(found),
+            Ok(_) if job.to.is_some() => Ok(()),
+            Ok(found) => print_photo(found),
+            Err(error) => {
+                console.error(&with_hint(&error, error.remedy()));
+                Ok(())
+            }
+        })?)
     }
+}
+
+/// A line a box.
+fn print_photo(found: &Found) -> std::io::Result<()> {
+    found.boxes.iter().try_for_each(|detection| say!("{}{}", one_line(&found.file), fields(detection)))
+}
+
+/// One line.
+fn print_frame(found: &Found) -> std::io::Result<()> {
+    say!("{}{}", found.frame.unwrap_or_default(), found.boxes.iter().map(fields).collect::<String>())
+}
+
+/// A detection's fields, each after a tab.
+fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, .. }: &Detection) -> String {
+    let parts: String = parts.iter().map(|(name, [x, y])| format!("\t{}={x:.0},{y:.0}", one_line(name))).collect();
+    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}", one_line(label))
 }

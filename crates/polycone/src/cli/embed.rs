@@ -1,10 +1,9 @@
 //! `polycone embed`.
 
-use super::console::{Console, plain, say};
-use super::inputs::{check_output, image_files};
-use crate::Rows;
-use crate::io::{EmbedOptions, Model};
-use anyhow::{Result, ensure};
+use super::console::Console;
+use super::output::{say, shown};
+use crate::tasks::{Embed, Embedded};
+use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -31,35 +30,14 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
-        let (monitor, files, list) = (console.monitor(), image_files(&self.images)?, self.output.with_extension("txt"));
-        ensure!(list != self.output, "{}: the names go to that file; call the array something.npy", list.display());
-        let words = (self.features == "fisher").then(|| self.output.with_extension("words.polycone"));
-        for output in [&self.output, &list].into_iter().chain(&words) {
-            check_output(output, files.iter().map(PathBuf::as_path).chain([self.features.as_ref()]))?;
-        }
-        let embedder = crate::io::open_embedder(
-            &self.features,
-            &polycone_io::albums::Files(&files),
-            files.len(),
-            self.seed,
-            monitor,
-        )?;
-        let mut options = EmbedOptions::default();
-        options.no_cache = self.no_cache;
-        let rows = options.embed(&embedder, &files, monitor)?;
-        polycone_io::tables::write_npy(&rows, &self.output)?;
-        polycone_io::atomic::write(
-            &list,
-            files.iter().map(|file| plain(&file.to_string_lossy()) + "\n").collect::<String>().as_bytes(),
-        )?;
-        if let Some(words) = words {
-            Model::Embedder(embedder).save(&words)?;
-            monitor.note(format!(
-                "the visual words were learned from these photos; describe others alike with --features {}",
-                words.display()
-            ));
-        }
-        let [array, list] = [&self.output, &list].map(|path| plain(&path.to_string_lossy()));
-        Ok(say!("wrote {} rows of {} features to {array}, and their files to {list}", rows.len(), rows.width())?)
+        let mut job = Embed::default();
+        job.images = self.images;
+        job.features = self.features;
+        job.output = self.output;
+        job.no_cache = self.no_cache;
+        job.seed = self.seed;
+        let Embedded { rows, features, names } = job.run(console.monitor())?;
+        let array = shown(&job.output);
+        Ok(say!("wrote {rows} rows of {features} features to {array}, and their files to {}", shown(&names))?)
     }
 }

@@ -1,8 +1,9 @@
 //! `polycone export`.
 
-use super::console::{plain, say};
-use super::inputs::check_output;
-use anyhow::{Context, Result};
+use super::console::Console;
+use super::output::{say, shown};
+use crate::tasks::NamedModel;
+use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -18,16 +19,8 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, monitor: crate::Monitor<'_>) -> Result<()> {
-        check_output(&self.output, [self.model.as_path()])?;
-        let model = crate::io::open_model(&self.model)?;
-        polycone_io::atomic::write(&self.output, &model.to_onnx().with_context(|| self.model.display().to_string())?)?;
-        if model.embedder().is_some() {
-            monitor.note("its input is the photos' features, as `polycone embed --features MODEL` writes them");
-        }
-        Ok(say!(
-            "wrote {}: input X; outputs scores and label, which is -1 for a rejected row",
-            plain(&self.output.to_string_lossy())
-        )?)
+    pub fn run(self, console: &Console) -> Result<()> {
+        NamedModel::open(&self.model, None)?.export(&self.output, console.monitor())?;
+        Ok(say!("wrote {}: input X; outputs scores and label, which is -1 for a rejected row", shown(&self.output))?)
     }
 }

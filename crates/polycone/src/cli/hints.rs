@@ -18,6 +18,12 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::GiveBackboneFile => "or give its path with --backbone",
         Remedy::LargerCache => "a larger --cache would use them",
         Remedy::NetworkFeatures => "try --features resnet18",
+        Remedy::GiveModelFirst => "the model comes first, before the data",
+        Remedy::CalibrateProbabilities => "train it with --probabilities",
+        Remedy::LowerThreshold => "a lower --threshold or --min-size may find more",
+        Remedy::TrainDetector => "`train detector` does",
+        Remedy::UseDetect => "use `polycone detect`",
+        Remedy::UsePredict => "use `polycone predict`",
         _ => return None,
     })
 }

@@ -1,6 +1,5 @@
 //! The command line: one file a command. It only translates; defaults and checks live in the libraries.
 
-mod batches;
 mod compat;
 mod console;
 mod convert;
@@ -12,15 +11,22 @@ mod export;
 mod hints;
 mod inputs;
 mod inspect;
+mod output;
 mod predict;
 mod score;
 mod train;
 
-pub use inspect::model_json;
-
+use crate::tasks;
 use clap::{CommandFactory, Parser, Subcommand};
 use console::Console;
 use std::ffi::OsString;
+
+const MOST_THREADS: i64 = 1024;
+
+/// Exit statuses.
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+const MISUSE: u8 = 2;
 
 /// Open-set classifiers and fast object detectors, on an ordinary CPU.
 #[derive(Parser)]
@@ -29,7 +35,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// Threads to use [default: all cores]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), display_order = 900)]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS), display_order = 900)]
     threads: Option<u16>,
     /// Print no progress and no notes
     #[arg(long, global = true, display_order = 900)]
@@ -68,7 +74,7 @@ impl Command {
         match self {
             Command::Train(command) => command.run(console),
             Command::Embed(command) => command.run(console),
-            Command::Export(command) => command.run(console.monitor()),
+            Command::Export(command) => command.run(console),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Arguments::command(), "polycone", &mut script);
@@ -97,27 +103,44 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
-            return if error.use_stderr() { 2 } else { 0 };
+            return if error.use_stderr() { MISUSE } else { SUCCESS };
         }
     };
     let console = Console::new(arguments.quiet);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(arguments.threads.map_or(0, usize::from)).build();
-    let Err(error) = pool.map_err(Into::into).and_then(|pool| pool.install(|| arguments.command.run(&console))) else {
-        return 0;
-    };
-    if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
-        return 0;
+    let threads = arguments.threads.map_or(0, usize::from);
+    match on_threads(threads, || arguments.command.run(&console)) {
+        Ok(()) => SUCCESS,
+        Err(error) => report_failure(error, &console),
     }
-    let inner = match error.downcast_ref() {
-        Some(crate::io::Error::Learn(inner)) => Some(inner),
-        _ => error.downcast_ref(),
+}
+
+/// With 0, on every core.
+fn on_threads(threads: usize, work: impl FnOnce() -> anyhow::Result<()> + Send) -> anyhow::Result<()> {
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
+}
+
+/// Returns the exit status.
+fn report_failure(error: anyhow::Error, console: &Console) -> u8 {
+    let message = format!("{error:#}");
+    let Ok(error) = as_task_error(error) else {
+        console.error(&message);
+        return FAILURE;
     };
-    let (message, status) = match inner {
-        Some(crate::Error::Cancelled) => ("interrupted".into(), console::INTERRUPTED),
-        Some(crate::Error::Setting(_)) => (format!("{error:#}"), 2),
-        _ => (format!("{error:#}"), 1),
-    };
-    let remedy = error.downcast_ref::<crate::io::Error>().and_then(crate::io::Error::remedy);
-    console.error(&hints::with_hint(message, remedy));
-    status
+    if matches!(&error, tasks::Error::Output(cause) if cause.kind() == std::io::ErrorKind::BrokenPipe) {
+        return SUCCESS;
+    }
+    if error.is_cancelled() {
+        console.error("interrupted");
+        return console::INTERRUPTED;
+    }
+    console.error(&hints::with_hint(message, error.remedy()));
+    if error.is_misuse() { MISUSE } else { FAILURE }
+}
+
+fn as_task_error(error: anyhow::Error) -> anyhow::Result<tasks::Error> {
+    error
+        .downcast::<tasks::Error>()
+        .or_else(|error| error.downcast::<crate::io::Error>().map(Into::into))
+        .or_else(|error| error.downcast::<crate::Error>().map(Into::into))
+        .or_else(|error| error.downcast::<std::io::Error>().map(Into::into))
 }

@@ -10,10 +10,13 @@ mod vision;
 
 use serde::{Deserialize, Serialize};
 
+/// A model of any kind.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[allow(clippy::large_enum_variant, reason = "there is one at a time, on its way to or from a file")]
-pub(crate) enum Model {
+#[allow(missing_docs, reason = "each is the stored form of the kind of model of the same name")]
+#[non_exhaustive]
+pub enum Model {
     Classifier {
         classifier: learn::Classifier,
         schema: schema::Schema,

@@ -1,11 +1,11 @@
 //! LIBLINEAR's `predict`, for its models and for ours.
 
-use super::general;
-use crate::Monitor;
-use crate::cli::console::say;
-use crate::cli::inputs::{check_output, classify};
+use super::c_numbers::general;
+use crate::cli::output::say;
 use crate::cli::usage;
-use crate::io::{Model, TableFormat, TableOptions};
+use crate::io::{Model, Table};
+use crate::tasks::{NamedModel, Reading, check_output, write_file};
+use crate::{Monitor, Predictions};
 use anyhow::{Context, Result};
 use std::path::Path;
 
@@ -16,48 +16,74 @@ pub const HELP: &str = "polycone compat liblinear-predict [options] test_file mo
 Example:
   polycone compat liblinear-predict heart_scale heart_scale.model out";
 
-pub fn run(words: &[String], monitor: Monitor<'_>) -> Result<()> {
-    let (mut words, mut files, mut chances, mut quiet) = (words.iter().map(String::as_str), Vec::new(), false, false);
-    while let Some(word) = words.next() {
-        match word {
-            "-b" => {
-                chances =
-                    words.next().and_then(|value| value.parse::<u8>().ok()).ok_or_else(|| usage("-b needs 0 or 1"))? > 0
+#[derive(Default)]
+struct Flags<'a> {
+    probabilities: bool,
+    quiet: bool,
+    files: Vec<&'a Path>,
+}
+
+impl<'a> Flags<'a> {
+    fn parse(words: &'a [String]) -> Result<Self> {
+        let mut flags = Self::default();
+        let mut words = words.iter().map(String::as_str);
+        while let Some(word) = words.next() {
+            match word {
+                "-b" => {
+                    let value = words.next().and_then(|value| value.parse::<u8>().ok());
+                    flags.probabilities = value.ok_or_else(|| usage("-b needs 0 or 1"))? > 0;
+                }
+                "-q" => flags.quiet = true,
+                _ if word.starts_with('-') && word != "-" => {
+                    return Err(usage(format!("unknown option {word}; --help lists them")));
+                }
+                _ => flags.files.push(Path::new(word)),
             }
-            "-q" => quiet = true,
-            _ if word.starts_with('-') && word != "-" => {
-                return Err(usage(format!("unknown option {word}; --help lists them")));
-            }
-            _ => files.push(Path::new(word)),
         }
+        Ok(flags)
     }
-    let [data, name, output] = files[..] else {
+}
+
+pub fn run(words: &[String], monitor: Monitor<'_>) -> Result<()> {
+    let flags = Flags::parse(words)?;
+    let [data, model_file, output] = flags.files[..] else {
         return Err(usage("give a test file, a model file and an output file"));
     };
-    check_output(output, [data, name])?;
-    let (model, mut options) = (crate::io::open_model(name)?, TableOptions::default());
-    options.format = Some(TableFormat::Libsvm);
-    let (table, predictions) = classify(&model, name, data, options, monitor)?;
-    let (predictions, truth) = (predictions.closed_set(), table.labels.context("the rows have no labels")?);
+    check_output(output, [data, model_file])?;
+    let model = NamedModel::open(model_file, None)?;
+    let mut reading = Reading::default();
+    reading.format = Some("libsvm".into());
+    let (table, predictions) = model.classify(data, &reading, monitor)?;
+    let predictions = predictions.closed_set();
+    let rows = predictions.len();
 
-    let order = if let Model::Liblinear(model) = &model { model.labels() } else { predictions.classes() };
-    let mut text = if chances { format!("labels {}\n", order.join(" ")) } else { String::new() };
-    for i in 0..predictions.len() {
-        text += predictions.label(i).unwrap_or_default();
-        if chances {
-            let row = match &model {
-                Model::Liblinear(model) => model.probabilities(&model.decision_values(table.rows.get(i))),
-                _ => predictions.probabilities(i),
-            };
-            let row = row.with_context(|| {
-                format!("{}: probability output is only supported for logistic regression", name.display())
-            })?;
-            text.extend(row.into_iter().map(|chance| format!(" {}", general(chance))));
-        }
-        text.push('\n');
+    let text = if flags.probabilities {
+        let refusal =
+            || format!("{}: probability output is only supported for logistic regression", model_file.display());
+        with_probabilities(model.model(), &table, &predictions).with_context(refusal)?
+    } else {
+        (0..rows).map(|row| format!("{}\n", predictions.label(row).unwrap_or_default())).collect()
+    };
+    write_file(output, text.as_bytes())?;
+    if !flags.quiet {
+        let truth = table.labels.context("the rows have no labels")?;
+        let right = (0..rows).filter(|&row| predictions.label(row) == Some(truth.get(row))).count();
+        say!("Accuracy = {}% ({right}/{rows})", general(100.0 * right as f64 / rows as f64))?;
     }
-    polycone_io::atomic::write(output, text.as_bytes())?;
-    let (right, n) =
-        ((0..predictions.len()).filter(|&i| predictions.label(i) == Some(truth.get(i))).count(), predictions.len());
-    Ok(if quiet { Ok(()) } else { say!("Accuracy = {}% ({right}/{n})", general(100.0 * right as f64 / n as f64)) }?)
+    Ok(())
+}
+
+/// The output file, whose columns are in the model's own order. `None` if the model has no probabilities.
+fn with_probabilities(model: &Model, table: &Table, predictions: &Predictions) -> Option<String> {
+    let classes = if let Model::Liblinear(model) = model { model.labels() } else { predictions.classes() };
+    let mut text = format!("labels {}\n", classes.join(" "));
+    for row in 0..predictions.len() {
+        let probabilities = match model {
+            Model::Liblinear(model) => model.probabilities(&model.decision_values(table.rows.get(row)))?,
+            _ => predictions.probabilities(row)?,
+        };
+        let fields: Vec<String> = probabilities.into_iter().map(general).collect();
+        text += &format!("{} {}\n", predictions.label(row).unwrap_or_default(), fields.join(" "));
+    }
+    Some(text)
 }

@@ -1,11 +1,15 @@
 //! `polycone compat`: other programs' command lines, for scripts that were written for them.
 
+mod c_numbers;
 mod liblinear_flags;
 mod liblinear_predict;
 mod liblinear_train;
 mod svm_rank;
 
 use super::console::Console;
+use super::{MOST_THREADS, on_threads, usage};
+use crate::Monitor;
+use anyhow::Result;
 use clap::{Args, Subcommand};
 
 #[derive(Subcommand)]
@@ -28,73 +32,40 @@ pub struct Words {
 }
 
 impl Command {
-    pub fn run(self, console: &Console) -> anyhow::Result<()> {
-        let (mut words, trains) = match self {
-            Command::SvmRankLearn(command) => return command.run(console.monitor()),
-            Command::SvmRankClassify(command) => return command.run(console.monitor()),
-            Command::LiblinearTrain(Words { words }) => (words, true),
-            Command::LiblinearPredict(Words { words }) => (words, false),
-        };
-        let mut quiet = false;
-        // Our own flags may stand anywhere among the other program's.
-        words.retain(|word| {
-            quiet |= word == "--quiet";
-            word != "--quiet"
-        });
-        let threads = words
-            .iter()
-            .position(|word| word == "--threads")
-            .map(|at| words.drain(at..(at + 2).min(words.len())).nth(1).unwrap_or_default());
-        let threads = threads.map(|count| {
-            count
-                .parse()
-                .ok()
-                .filter(|count| (1..=1024).contains(count))
-                .ok_or_else(|| super::usage("--threads needs a number from 1 to 1024"))
-        });
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.transpose()?.unwrap_or_else(rayon::current_num_threads))
-            .build()?;
-        let monitor =
-            if quiet || words.iter().any(|word| word == "-q") { console.monitor().muted() } else { console.monitor() };
-        pool.install(|| match trains {
-            true => liblinear_train::run(liblinear_flags::Flags::parse(&words)?, monitor),
-            false => liblinear_predict::run(&words, monitor),
-        })
-    }
-}
-
-/// A number as C's `%g` prints it.
-fn general(value: f64) -> String {
-    let trim = |digits: &str| {
-        if digits.contains('.') {
-            digits.trim_end_matches('0').trim_end_matches('.').to_string()
-        } else {
-            digits.into()
+    pub fn run(self, console: &Console) -> Result<()> {
+        let monitor = console.monitor();
+        match self {
+            Command::LiblinearTrain(words) => words.run(liblinear_train::run, monitor),
+            Command::LiblinearPredict(words) => words.run(liblinear_predict::run, monitor),
+            Command::SvmRankLearn(command) => command.run(monitor),
+            Command::SvmRankClassify(command) => command.run(monitor),
         }
-    };
-    let long = scientific(value, 5);
-    match long.split_once('e').and_then(|(digits, power)| Some((digits, power, power.parse::<i32>().ok()?))) {
-        Some((_, _, power @ -4..6)) => trim(&format!("{value:.*}", (5 - power) as usize)),
-        Some((digits, power, _)) => format!("{}e{power}", trim(digits)),
-        None => long,
     }
 }
 
-/// A number as C's `%.Ne` prints it.
-fn scientific(value: f64, digits: usize) -> String {
-    let text = format!("{value:.digits$e}");
-    text.split_once('e')
-        .and_then(|(digits, power)| Some(format!("{digits}e{:+03}", power.parse::<i32>().ok()?)))
-        .unwrap_or(text)
+impl Words {
+    /// Takes out our own flags, which may stand anywhere among the other program's, and gives it the rest.
+    fn run(self, program: fn(&[String], Monitor<'_>) -> Result<()>, mut monitor: Monitor<'_>) -> Result<()> {
+        let mut threads = rayon::current_num_threads();
+        let mut rest = Vec::new();
+        let mut words = self.words.into_iter();
+        while let Some(word) = words.next() {
+            if word == "--quiet" || word == "-q" {
+                monitor = monitor.muted();
+            }
+            match &word[..] {
+                "--quiet" => {}
+                "--threads" => threads = thread_count(&words.next().unwrap_or_default())?,
+                _ => rest.push(word),
+            }
+        }
+        on_threads(threads, || program(&rest, monitor))
+    }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn numbers_print_as_in_c() {
-        let printed = [75.0, 200.0 / 3.0, 0.0, 0.000_123_456_78, 1.5e-7, 1_048_576.0, 99.999_999].map(super::general);
-        assert_eq!(printed, ["75", "66.6667", "0", "0.000123457", "1.5e-07", "1.04858e+06", "100"]);
-        assert_eq!(super::scientific(270.0, 3), "2.700e+02");
+fn thread_count(word: &str) -> Result<usize> {
+    match word.parse() {
+        Ok(count @ 1..=MOST_THREADS) => Ok(count as usize),
+        _ => Err(usage(format!("--threads needs a number from 1 to {MOST_THREADS}"))),
     }
 }

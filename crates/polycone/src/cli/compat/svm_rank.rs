@@ -1,12 +1,11 @@
 //! SVM-rank's `svm_rank_learn` and `svm_rank_classify`. The model file is polycone's own.
 
-use crate::cli::console::say;
-use crate::cli::inputs::check_output;
+use crate::cli::output::say;
 use crate::cli::usage;
 use crate::io::{Model, TableFormat, TableOptions};
-use crate::ranking::RankerParams;
+use crate::tasks::{NamedModel, RankerRecipe, Train, check_output, write_file};
 use crate::{Method, Monitor, Rows, Scale};
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use std::path::PathBuf;
 
@@ -66,57 +65,52 @@ pub struct Classify {
     predictions: PathBuf,
 }
 
-fn options() -> TableOptions {
-    let mut options = TableOptions::default();
-    options.format = Some(TableFormat::Libsvm);
-    options
-}
-
 impl Learn {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
-        if (self.p, self.o, self.t) != (1, 2, 0) {
+        if self.p != 1 || self.o != 2 || self.t != 0 {
             return Err(usage(
                 "only -p 1, -o 2 and -t 0 are supported; for a score that is not linear, try --method epcc",
             ));
         }
-        let (mut p, monitor) = (RankerParams::default(), if self.v == 0 { monitor.muted() } else { monitor });
-        (p.method, p.c, p.normalise, p.scale, p.tolerance) =
-            (self.method.or(Some(Method::Svm)), Some(self.c), self.l == 2, Scale::None, self.e);
-        p.check()?;
-        check_output(&self.model, [self.data.as_path()])?;
-        let (table, name) = (options().read(&self.data, monitor)?, || self.data.display().to_string());
-        let ranker = p.fit(&table.rows, &table.preferences().with_context(name)?, monitor).with_context(name)?;
-        let report = ranker.report();
-        Model::ranker(table.schema, ranker).save(&self.model)?;
-        Ok(if self.v == 0 {
-            Ok(())
-        } else {
-            say!("Primal objective value: pval={:.5}\nNumber of iterations: {}", report.objective, report.passes)
-        }?)
+        let mut recipe = RankerRecipe::default();
+        recipe.params.method = self.method.or(Some(Method::Svm));
+        recipe.params.c = Some(self.c);
+        recipe.params.normalise = self.l == 2;
+        recipe.params.scale = Scale::None;
+        recipe.params.tolerance = self.e;
+        let mut job = Train::new(self.data);
+        job.reading.format = Some("libsvm".into());
+        job.output = Some(self.model);
+        let trained = job.run(&recipe, if self.v == 0 { monitor.muted() } else { monitor })?;
+        if self.v > 0
+            && let Some(Model::Ranker { ranker, .. }) = trained.model
+        {
+            say!("Primal objective value: pval={:.5}", ranker.report().objective)?;
+            say!("Number of iterations: {}", ranker.report().passes)?;
+        }
+        Ok(())
     }
 }
 
 impl Classify {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
         check_output(&self.predictions, [self.data.as_path(), &self.model])?;
-        let Model::Ranker { ranker, schema, .. } = crate::io::open_model(&self.model)? else {
+        let model = NamedModel::open(&self.model, None)?;
+        let Model::Ranker { ranker, schema, .. } = model.model() else {
             bail!("{}: it is not a ranker", self.model.display())
         };
-        let mut options = options();
-        options.schema = Some(schema);
+        // The scores and the figures come from one reading, since the data may be standard input.
+        let mut options = TableOptions::default();
+        options.format = Some(TableFormat::Libsvm);
+        options.schema = Some(schema.clone());
         let table = options.read(&self.data, monitor)?;
         let scores = ranker.predict(&table.rows, monitor)?;
-        polycone_io::atomic::write(
-            &self.predictions,
-            scores.iter().map(|score| format!("{score:.8}\n")).collect::<String>().as_bytes(),
-        )?;
+        let lines: String = scores.iter().map(|score| format!("{score:.8}\n")).collect();
+        write_file(&self.predictions, lines.as_bytes())?;
         if self.v > 0 && table.queries.is_some() && !table.rows.is_empty() {
             let figures = table.preferences()?.evaluate(&scores)?;
-            say!(
-                "Total Num Swappedpairs  : {:6}\nAvg Swappedpairs Percent: {:6.2}",
-                figures.swapped_pairs,
-                100.0 * figures.swapped_share.unwrap_or(0.0)
-            )?;
+            say!("Total Num Swappedpairs  : {:6}", figures.swapped_pairs)?;
+            say!("Avg Swappedpairs Percent: {:6.2}", 100.0 * figures.swapped_share.unwrap_or(0.0))?;
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! The settings of `polycone train classifier`.
 
+use super::set;
 use crate::solver::Loss;
 use crate::{ClassWeights, ClassifierParams, Kernel, Method, Scale, Vertex};
 use clap::Args;
@@ -82,31 +83,44 @@ pub struct Settings {
     seed: Option<u64>,
 }
 
-fn class_weights(text: &str) -> Result<ClassWeights, String> {
-    let pair =
-        |pair: &str| pair.rsplit_once('=').and_then(|(class, weight)| Some((class.to_string(), weight.parse().ok()?)));
-    match text {
-        "balanced" => Ok(ClassWeights::Balanced),
-        _ => text
-            .split(',')
-            .map(pair)
-            .collect::<Option<_>>()
-            .map(ClassWeights::Given)
-            .ok_or("give `balanced` or CLASS=WEIGHT,…".into()),
+fn class_weights(text: &str) -> Result<ClassWeights, &'static str> {
+    if text == "balanced" {
+        return Ok(ClassWeights::Balanced);
     }
+    let class_and_weight = |pair: &str| {
+        let (class, weight) = pair.rsplit_once('=')?;
+        Some((class.to_string(), weight.parse().ok()?))
+    };
+    let weights: Option<_> = text.split(',').map(class_and_weight).collect();
+    weights.map(ClassWeights::Given).ok_or("give `balanced` or CLASS=WEIGHT,…")
 }
 
 impl Settings {
-    pub fn params(&self) -> ClassifierParams {
-        let mut p = ClassifierParams::default();
-        (p.method, p.scale, p.vertex) = (self.method, self.scale.unwrap_or(p.scale), self.vertex.unwrap_or(p.vertex));
-        (p.accept, p.probabilities) = (self.accept.or(p.accept).filter(|_| !self.closed_set), self.probabilities);
-        (p.c, p.c_positive, p.c_negative, p.loss) = (self.c, self.c_positive, self.c_negative, self.loss);
-        (p.cones, p.compact, p.kernel, p.gamma) = (self.cones, self.compact, self.kernel, self.gamma);
-        (p.nu, p.reward, p.ridge, p.stochastic) = (self.nu, self.reward, !self.no_ridge, self.stochastic);
-        (p.tolerance, p.max_passes) = (self.tol.unwrap_or(p.tolerance), self.max_passes.unwrap_or(p.max_passes));
-        (p.background, p.rescaling) = (self.background.clone(), self.rescaling.unwrap_or(p.rescaling));
-        (p.class_weights, p.seed) = (self.class_weights.clone().unwrap_or_default(), self.seed.unwrap_or(p.seed));
-        p
+    pub fn params(self) -> ClassifierParams {
+        let mut params = ClassifierParams::default();
+        params.method = self.method;
+        params.c = self.c;
+        params.c_positive = self.c_positive;
+        params.c_negative = self.c_negative;
+        params.loss = self.loss;
+        params.background = self.background;
+        params.probabilities = self.probabilities;
+        params.cones = self.cones;
+        params.compact = self.compact;
+        params.nu = self.nu;
+        params.reward = self.reward;
+        params.stochastic = self.stochastic;
+        params.kernel = self.kernel;
+        params.gamma = self.gamma;
+        set(&mut params.scale, self.scale);
+        set(&mut params.class_weights, self.class_weights);
+        set(&mut params.rescaling, self.rescaling);
+        set(&mut params.vertex, self.vertex);
+        set(&mut params.tolerance, self.tol);
+        set(&mut params.max_passes, self.max_passes);
+        set(&mut params.seed, self.seed);
+        params.ridge = !self.no_ridge;
+        params.accept = if self.closed_set { None } else { self.accept.or(params.accept) };
+        params
     }
 }

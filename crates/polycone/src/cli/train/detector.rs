@@ -1,9 +1,9 @@
 //! `polycone train detector`.
 
-use super::{LabelledPhotos, Output};
-use crate::io::Model;
+use super::{LabelledPhotos, Output, set};
 use crate::solver::Loss;
-use crate::vision::{DetectorParams, Grouping, Mirror, Trainer, Transforms};
+use crate::tasks::DetectorRecipe;
+use crate::vision::{Grouping, Mirror, Trainer, Transforms};
 use crate::{Method, Monitor};
 use anyhow::Result;
 use clap::Args;
@@ -92,27 +92,36 @@ struct Settings {
 }
 
 impl Settings {
-    fn params(self) -> Result<DetectorParams> {
-        let mut p = DetectorParams::default();
-        self.features.iter().try_for_each(|name| crate::io::set_features(&mut p, name))?;
-        p.transforms = self.transforms;
-        (p.trainer, p.window, p.cell, p.components) = (self.trainer, self.window, self.cell, self.components);
-        (p.c, p.overlap, p.time_limit, p.regression) = (self.c, self.overlap, self.time_limit, !self.no_regression);
-        (p.method, p.loss) = (self.method.unwrap_or(p.method), self.loss.unwrap_or(p.loss));
-        (p.grouping, p.mirror) = (self.grouping.unwrap_or(p.grouping), self.mirror.unwrap_or(p.mirror));
-        (p.rotation, p.scale_step) = (self.rotation.unwrap_or(p.rotation), self.scale_step);
-        (p.steps, p.rounds) = (self.steps.unwrap_or(p.steps), self.rounds.unwrap_or(p.rounds));
-        (p.cache_mb, p.tolerance, p.seed) =
-            (self.cache.unwrap_or(p.cache_mb), self.tol.unwrap_or(p.tolerance), self.seed.unwrap_or(p.seed));
-        p.check()?;
-        Ok(p)
+    fn recipe(self) -> DetectorRecipe {
+        let mut recipe = DetectorRecipe::default();
+        recipe.features = self.features;
+        let params = &mut recipe.params;
+        params.trainer = self.trainer;
+        params.transforms = self.transforms;
+        params.window = self.window;
+        params.cell = self.cell;
+        params.components = self.components;
+        params.scale_step = self.scale_step;
+        params.c = self.c;
+        params.overlap = self.overlap;
+        params.time_limit = self.time_limit;
+        set(&mut params.method, self.method);
+        set(&mut params.grouping, self.grouping);
+        set(&mut params.mirror, self.mirror);
+        set(&mut params.rotation, self.rotation);
+        set(&mut params.steps, self.steps);
+        set(&mut params.loss, self.loss);
+        set(&mut params.rounds, self.rounds);
+        set(&mut params.cache_mb, self.cache);
+        set(&mut params.tolerance, self.tol);
+        set(&mut params.seed, self.seed);
+        params.regression = !self.no_regression;
+        recipe
     }
 }
 
 impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
-        let params = self.settings.params()?;
-        self.photos
-            .train(&self.output, monitor, |dataset| params.fit(dataset.photos(), dataset, monitor).map(Model::Detector))
+        self.output.train(self.photos.job(), &self.settings.recipe(), monitor)
     }
 }

@@ -1,9 +1,9 @@
 //! `polycone train localizer`.
 
-use super::{LabelledPhotos, Output, SolverFlags};
+use super::{LabelledPhotos, Output, SolverFlags, set};
 use crate::Monitor;
-use crate::io::Model;
 use crate::vision::{LocalizerParams, Training};
+use anyhow::Result;
 use clap::Args;
 
 /// Train a localiser, which gives each photo one box a class, or none
@@ -25,12 +25,11 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, monitor: Monitor<'_>) -> anyhow::Result<()> {
-        let mut p = LocalizerParams::default();
-        (p.trainer, p.words) = (self.trainer.unwrap_or(p.trainer), self.words.unwrap_or(p.words));
-        self.solver.apply(&mut p.c, &mut p.tolerance, &mut p.max_passes, &mut p.seed);
-        p.check()?;
-        self.photos
-            .train(&self.output, monitor, |dataset| p.fit(dataset.photos(), dataset, monitor).map(Model::Localizer))
+    pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
+        let mut params = LocalizerParams::default();
+        set(&mut params.trainer, self.trainer);
+        set(&mut params.words, self.words);
+        self.solver.apply(&mut params.c, &mut params.tolerance, &mut params.max_passes, &mut params.seed);
+        self.output.train(self.photos.job(), &params, monitor)
     }
 }

@@ -4,22 +4,30 @@ mod classifier;
 mod classifier_settings;
 mod detector;
 mod localizer;
-mod photos;
+mod other_kinds;
 mod pose;
 mod ranker;
 mod tagger;
 
 use super::console::Console;
-use super::inputs::{BoxFlags, FormatFlag, TableFlags, check_output};
-use super::inspect;
+use super::inputs::{BoxFlags, FormatFlag, TableFlags};
+use super::output::print_result;
 use crate::Monitor;
-use crate::io::{Dataset, Model, Table};
+use crate::tasks::{Recipe, Train};
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 #[derive(Subcommand)]
 pub enum Command {
+    #[command(flatten)]
+    WithFlags(KindWithFlags),
+    #[command(flatten)]
+    Other(other_kinds::Command),
+}
+
+#[derive(Subcommand)]
+pub enum KindWithFlags {
     Classifier(Box<classifier::Command>),
     Detector(Box<detector::Command>),
     Ranker(Box<ranker::Command>),
@@ -30,14 +38,22 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
-        let monitor = console.monitor();
         match self {
-            Command::Classifier(command) => command.run(monitor),
-            Command::Detector(command) => command.run(monitor),
-            Command::Ranker(command) => command.run(monitor),
-            Command::Tagger(command) => command.run(monitor),
-            Command::Localizer(command) => command.run(monitor),
-            Command::Pose(command) => command.run(monitor),
+            Command::WithFlags(command) => command.run(console.monitor()),
+            Command::Other(command) => command.run(console.monitor()),
+        }
+    }
+}
+
+impl KindWithFlags {
+    fn run(self, monitor: Monitor<'_>) -> Result<()> {
+        match self {
+            KindWithFlags::Classifier(command) => command.run(monitor),
+            KindWithFlags::Detector(command) => command.run(monitor),
+            KindWithFlags::Ranker(command) => command.run(monitor),
+            KindWithFlags::Tagger(command) => command.run(monitor),
+            KindWithFlags::Localizer(command) => command.run(monitor),
+            KindWithFlags::Pose(command) => command.run(monitor),
         }
     }
 }
@@ -53,10 +69,17 @@ struct Output {
 }
 
 impl Output {
-    fn save(&self, model: &Model, monitor: Monitor<'_>) -> Result<()> {
-        monitor.check()?;
-        model.save(&self.output)?;
-        Ok(inspect::show_model(model, self.json)?)
+    fn train(self, mut job: Train, recipe: &dyn Recipe, monitor: Monitor<'_>) -> Result<()> {
+        job.output = Some(self.output);
+        let summary = job.run(recipe, monitor)?.summary();
+        Ok(print_result(&summary, summary.outline(), self.json)?)
+    }
+}
+
+/// A flag that was given replaces the library's default.
+fn set<T>(setting: &mut T, flag: Option<T>) {
+    if let Some(value) = flag {
+        *setting = value;
     }
 }
 
@@ -80,8 +103,10 @@ struct SolverFlags {
 
 impl SolverFlags {
     fn apply(&self, c: &mut Option<f64>, tolerance: &mut f64, max_passes: &mut usize, seed: &mut u64) {
-        (*c, *tolerance) = (self.c, self.tol.unwrap_or(*tolerance));
-        (*max_passes, *seed) = (self.max_passes.unwrap_or(*max_passes), self.seed.unwrap_or(*seed));
+        *c = self.c;
+        set(tolerance, self.tol);
+        set(max_passes, self.max_passes);
+        set(seed, self.seed);
     }
 }
 
@@ -97,12 +122,11 @@ struct GroupedRows {
 }
 
 impl GroupedRows {
-    /// Without `grouped`, neither groups nor labels are needed.
-    fn read(&self, output: &Output, grouped: bool, monitor: Monitor<'_>) -> Result<Table> {
-        let mut options = self.table.options(&self.format)?;
-        check_output(&output.output, [self.data.as_path()].into_iter().chain(options.labels.as_deref()))?;
-        (options.query, options.unlabelled) = (grouped.then(|| "qid".into()), !grouped);
-        Ok(options.read(&self.data, monitor)?)
+    fn job(self) -> Train {
+        let mut job = Train::new(self.data);
+        job.reading = self.format.reading();
+        self.table.apply(&mut job.reading);
+        job
     }
 }
 
@@ -127,27 +151,14 @@ struct LabelledPhotos {
 }
 
 impl LabelledPhotos {
-    /// Opens the photos, has `fit` train on them, and saves the model.
-    fn train(
-        &self,
-        output: &Output,
-        monitor: Monitor<'_>,
-        fit: impl FnOnce(&Dataset) -> crate::Result<Model>,
-    ) -> Result<()> {
-        let mut dataset = self.boxes.open(&self.data, &self.format, monitor)?;
-        let images = dataset.photos().iter().map(|photo| Path::new(&photo.name));
-        check_output(&output.output, images.chain(dataset.annotation_files().iter().map(PathBuf::as_path)))?;
-        self.boxes.note_all_splits(&dataset, "training on", "train", monitor);
-        dataset.select_classes(&self.classes, monitor)?;
-        if let Some(name) = &self.name {
-            dataset
-                .photos_mut()
-                .iter_mut()
-                .flat_map(|photo| &mut photo.objects)
-                .for_each(|object| object.label = Some(name.clone()));
-        }
-        self.negatives.iter().try_for_each(|folder| dataset.add_backgrounds(folder))?;
-        output.save(&anyhow::Context::with_context(fit(&dataset), || self.data.display().to_string())?, monitor)
+    fn job(self) -> Train {
+        let mut job = Train::new(self.data);
+        job.reading = self.format.reading();
+        self.boxes.apply(&mut job.reading);
+        job.classes = self.classes;
+        job.name = self.name;
+        job.negatives = self.negatives;
+        job
     }
 }
 

@@ -1,10 +1,10 @@
 //! `polycone train pose`.
 
-use super::{LabelledPhotos, Output, SolverFlags};
-use crate::io::Model;
-use crate::vision::{PoseParams, Training};
+use super::{LabelledPhotos, Output, SolverFlags, set};
+use crate::tasks::{NamedModel, PoseRecipe, Recipe};
+use crate::vision::Training;
 use crate::{Method, Monitor};
-use anyhow::Context;
+use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -30,24 +30,15 @@ pub struct Command {
 }
 
 impl Command {
-    pub fn run(self, monitor: Monitor<'_>) -> anyhow::Result<()> {
-        let mut p = PoseParams::default();
-        self.solver.apply(&mut p.c, &mut p.tolerance, &mut p.max_passes, &mut p.seed);
-        (p.trainer, p.method, p.detector.seed) =
-            (self.trainer.unwrap_or(p.trainer), self.method.unwrap_or(p.method), p.seed);
-        p.check()?;
-        let open = |name: &PathBuf| {
-            crate::io::open_model(name)?
-                .as_detector()
-                .cloned()
-                .with_context(|| format!("{}: it is not a detector", name.display()))
-        };
-        let detector = self.detector.as_ref().map(open).transpose()?;
-        self.photos.train(&self.output, monitor, |dataset| {
-            Ok(Model::Pose(match detector {
-                Some(detector) => p.fit_parts(detector, dataset.photos(), dataset, monitor)?,
-                None => p.fit(dataset.photos(), dataset, monitor)?,
-            }))
-        })
+    pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
+        let mut recipe = PoseRecipe::default();
+        let params = &mut recipe.params;
+        set(&mut params.trainer, self.trainer);
+        set(&mut params.method, self.method);
+        self.solver.apply(&mut params.c, &mut params.tolerance, &mut params.max_passes, &mut params.seed);
+        if let Some(detector) = self.detector {
+            recipe.build_on(NamedModel::open(detector, None)?)?;
+        }
+        self.output.train(self.photos.job(), &recipe, monitor)
     }
 }

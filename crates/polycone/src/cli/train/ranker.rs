@@ -1,10 +1,9 @@
 //! `polycone train ranker`.
 
-use super::{GroupedRows, Output, SolverFlags};
-use crate::io::Model;
-use crate::ranking::RankerParams;
-use crate::{Method, Monitor, Rows, Scale};
-use anyhow::{Context, Result};
+use super::{GroupedRows, Output, SolverFlags, set};
+use crate::tasks::RankerRecipe;
+use crate::{Method, Monitor, Scale};
+use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
@@ -34,17 +33,13 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
-        let (mut p, name) = (RankerParams::default(), || self.rows.data.display().to_string());
-        (p.method, p.scale, p.normalise) = (self.method, self.scale.unwrap_or(p.scale), !self.no_normalise);
-        self.solver.apply(&mut p.c, &mut p.tolerance, &mut p.max_passes, &mut p.seed);
-        p.check()?;
-        crate::cli::inputs::check_output(&self.output.output, self.pairs.as_deref())?;
-        let table = self.rows.read(&self.output, self.pairs.is_none(), monitor)?;
-        let preferences = match &self.pairs {
-            Some(file) => crate::io::read_pairs(file, table.rows.len(), monitor)?,
-            None => table.preferences().with_context(name)?,
-        };
-        let ranker = p.fit(&table.rows, &preferences, monitor).with_context(name)?;
-        self.output.save(&Model::ranker(table.schema, ranker), monitor)
+        let mut recipe = RankerRecipe::default();
+        recipe.pairs = self.pairs;
+        let params = &mut recipe.params;
+        params.method = self.method;
+        params.normalise = !self.no_normalise;
+        set(&mut params.scale, self.scale);
+        self.solver.apply(&mut params.c, &mut params.tolerance, &mut params.max_passes, &mut params.seed);
+        self.output.train(self.rows.job(), &recipe, monitor)
     }
 }

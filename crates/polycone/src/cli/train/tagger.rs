@@ -1,10 +1,9 @@
 //! `polycone train tagger`.
 
-use super::{GroupedRows, Output, SolverFlags};
-use crate::io::Model;
+use super::{GroupedRows, Output, SolverFlags, set};
 use crate::structured::TaggerParams;
 use crate::{Method, Monitor, Scale};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 
 /// Train a chain that tags sequences; the rows with one qid are a sequence
@@ -30,13 +29,11 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
-        let (mut p, name) = (TaggerParams::default(), || self.rows.data.display().to_string());
-        (p.method, p.cones, p.scale) = (self.method, self.cones, self.scale.unwrap_or(p.scale));
-        self.solver.apply(&mut p.c, &mut p.tolerance, &mut p.max_passes, &mut p.seed);
-        p.check()?;
-        let table = self.rows.read(&self.output, true, monitor)?;
-        let (lengths, tags) = (table.sequences().with_context(name)?, table.labels.context("the rows have no tags")?);
-        let tagger = p.fit(&table.rows, &tags, &lengths, monitor).with_context(name)?;
-        self.output.save(&Model::tagger(table.schema, tagger), monitor)
+        let mut params = TaggerParams::default();
+        params.method = self.method;
+        params.cones = self.cones;
+        set(&mut params.scale, self.scale);
+        self.solver.apply(&mut params.c, &mut params.tolerance, &mut params.max_passes, &mut params.seed);
+        self.output.train(self.rows.job(), &params, monitor)
     }
 }

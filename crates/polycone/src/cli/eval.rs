@@ -1,0 +1,60 @@
+//! `polycone eval`.
+
+use super::console::Console;
+use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags, TableFlags, protocols};
+use super::output::print_result;
+use crate::tasks::{Evaluate, Protocol};
+use anyhow::Result;
+use clap::Args;
+use std::path::PathBuf;
+
+/// Measure a model on labelled data
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  polycone eval flowers.polycone test.csv\n  polycone eval raccoon.polycone raccoons/ --split test --report report.html"
+)]
+pub struct Command {
+    #[command(flatten)]
+    model: ModelFlags,
+    /// A labelled table, a folder of photos for each class, or photos with boxes
+    data: PathBuf,
+    /// Also write a page with charts and the worst mistakes
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Photos: neither read nor write cached features
+    #[arg(long)]
+    no_cache: bool,
+    /// Classifier: give every row its best class
+    #[arg(long)]
+    closed_set: bool,
+    /// Detector: the rules to score by
+    #[arg(long, value_parser = protocols(), default_value_t = Protocol::Voc)]
+    protocol: Protocol,
+    #[command(flatten)]
+    search: SearchFlags,
+    /// Print the figures as JSON, as shares of 1
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    format: FormatFlag,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    boxes: BoxFlags,
+}
+
+impl Command {
+    pub fn run(self, console: &Console) -> Result<()> {
+        let mut job = Evaluate::new(self.data);
+        job.reading = self.format.reading();
+        self.table.apply(&mut job.reading);
+        self.boxes.apply(&mut job.reading);
+        job.reading.no_cache = self.no_cache;
+        job.report = self.report;
+        job.closed_set = self.closed_set;
+        job.protocol = self.protocol;
+        job.search = self.search.options();
+        let measures = self.model.open()?.evaluate(&job, console.monitor())?;
+        Ok(print_result(&measures, &measures.outline(), self.json)?)
+    }
+}

@@ -1,0 +1,53 @@
+//! Writing labelled photos in another format.
+
+use super::error::Result;
+use super::paths::check_output;
+use super::reading::Reading;
+use crate::Monitor;
+use crate::io::BoxFormat;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// Writing labelled photos as COCO, VOC or YOLO.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Convert {
+    /// A data set's folder, or an annotation file.
+    pub data: PathBuf,
+    /// How to read it.
+    #[serde(default)]
+    pub reading: Reading,
+    /// The format to write.
+    pub to: BoxFormat,
+    /// A new folder, which gets copies of the images; for COCO, a `.json` file refers to them where they are.
+    pub output: PathBuf,
+}
+
+/// What was written.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Converted {
+    /// The number of photos.
+    pub photos: usize,
+    /// The number of boxes.
+    pub boxes: usize,
+}
+
+impl Convert {
+    /// From `data` to `output`.
+    pub fn new(data: impl Into<PathBuf>, to: BoxFormat, output: impl Into<PathBuf>) -> Self {
+        Self { data: data.into(), reading: Reading::default(), to, output: output.into() }
+    }
+
+    /// Does it.
+    pub fn run(&self, monitor: Monitor<'_>) -> Result<Converted> {
+        let dataset = self.reading.dataset(&self.data, monitor)?;
+        if self.output.is_file() {
+            check_output(&self.output, dataset.annotation_files().iter().map(PathBuf::as_path))?;
+        }
+        dataset.write(self.to, &self.output, monitor)?;
+        let boxes = dataset.photos().iter().map(|photo| photo.objects.len()).sum();
+        Ok(Converted { photos: dataset.photos().len(), boxes })
+    }
+}

@@ -1,0 +1,126 @@
+//! Measuring a model on labelled data, and writing its report.
+
+use super::error::Result;
+use super::measures::{ClassMeasures, Measures};
+use super::reading::Reading;
+use crate::{Labels, Monitor, Predictions};
+use polycone_learn::require;
+use serde::Deserialize;
+use std::path::{Path, PathBuf};
+#[cfg(feature = "images")]
+use {
+    super::batches::in_order,
+    super::box_measures::{BoxMeasures, Protocol, match_classes},
+    super::detect::BoxFinder,
+    super::error::InFile,
+    super::measures::LabelMeasures,
+    super::note::Note,
+    crate::vision::DetectOptions,
+    polycone_io::report,
+};
+
+/// Measuring a model on labelled data.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Evaluate {
+    /// A labelled table, a folder of photos for each class, or photos with boxes.
+    pub data: PathBuf,
+    /// How to read it.
+    pub reading: Reading,
+    /// Also write an HTML page here, with charts and the worst mistakes.
+    pub report: Option<PathBuf>,
+    /// Classifier: give every row its best class.
+    pub closed_set: bool,
+    /// Boxes: the rules to score by.
+    #[cfg(feature = "images")]
+    pub protocol: Protocol,
+    /// Boxes: what to look for. The threshold is always low enough for a whole curve.
+    #[cfg(feature = "images")]
+    pub search: DetectOptions,
+}
+
+impl Evaluate {
+    /// On this data.
+    pub fn new(data: impl Into<PathBuf>) -> Self {
+        Self { data: data.into(), ..Self::default() }
+    }
+
+    pub(super) fn refuse_report(&self) -> Result<()> {
+        require!(self.report.is_none(), Setting, "a report is for detectors, and for classifiers with one class a row");
+        Ok(())
+    }
+
+    /// `files` has each row's photo, or is empty for a table.
+    #[cfg_attr(not(feature = "images"), allow(unused_variables))]
+    pub(super) fn classes(
+        &self,
+        predictions: Predictions,
+        labels: &Labels,
+        files: &[PathBuf],
+        model: &Path,
+        monitor: Monitor<'_>,
+    ) -> Result<Measures> {
+        let truth = predictions.truth(labels);
+        let never_seen = (0..truth.len()).filter(|&row| truth[row].is_none()).map(|row| labels.get(row));
+        let every_label: Labels = predictions.classes().iter().map(String::as_str).chain(never_seen).collect();
+        every_label.warn_of_lookalikes(monitor);
+        let predictions = if self.closed_set { predictions.closed_set() } else { predictions };
+        let figures = predictions.evaluate(labels)?;
+        #[cfg(feature = "images")]
+        self.write_report(model, |title| report::classifier(title, &predictions, labels, files))?;
+        #[cfg(not(feature = "images"))]
+        require!(self.report.is_none(), Setting, "this build writes no reports");
+        Ok(Measures::Classes(ClassMeasures { figures, rejects: predictions.rejects() }))
+    }
+}
+
+#[cfg(feature = "images")]
+impl Evaluate {
+    fn write_report(&self, model: &Path, page: impl FnOnce(&str) -> crate::io::Result<String>) -> Result<()> {
+        let Some(path) = &self.report else { return Ok(()) };
+        let [model, data] = [model, &self.data].map(|path| path.file_name().unwrap_or(path.as_os_str()).display());
+        Ok(polycone_io::atomic::write(path, page(&format!("{model} on {data}"))?.as_bytes())?)
+    }
+
+    /// `truth` says, for each class, whether each photo has it.
+    pub(super) fn labels(
+        &self,
+        predictions: &Predictions,
+        classes: &[String],
+        truth: &[Vec<Option<bool>>],
+    ) -> Result<Measures> {
+        self.refuse_report()?;
+        let scored =
+            |(class, has): (&String, &Vec<_>)| Some((class.clone(), predictions.average_precision(class, has)?));
+        let (classes, ap): (Vec<String>, Vec<f64>) = classes.iter().zip(truth).filter_map(scored).unzip();
+        require!(!ap.is_empty(), Data, "no photo has any of the model's classes");
+        let mean_ap = ap.iter().sum::<f64>() / ap.len() as f64;
+        Ok(Measures::Labels(LabelMeasures { rows: predictions.len(), classes, ap, mean_ap }))
+    }
+
+    pub(super) fn boxes(&self, finder: &dyn BoxFinder, model: &Path, monitor: Monitor<'_>) -> Result<Measures> {
+        let mut search = self.search;
+        search.all = true;
+        search.check()?;
+        let mut dataset = self.reading.dataset(&self.data, monitor)?;
+        self.reading.note_every_split(&dataset, monitor);
+        let work = |photo: usize| -> Result<_> {
+            monitor.check()?;
+            Ok(finder.find(&dataset.read_image(photo)?, &search, monitor)?)
+        };
+        let mut found = Vec::new();
+        in_order(dataset.photos().len(), monitor, work, |result| result.map(|boxes| found.push(boxes)))?;
+
+        let classes = finder.box_classes();
+        match_classes(&mut dataset, &classes, monitor);
+        let mut others = polycone_vision::boxes::classes(dataset.photos());
+        others.retain(|class| !classes.contains(class));
+        if !others.is_empty() && !self.protocol.ignores_labels() {
+            monitor.notify(Note::ClassesNotInModel { classes: others });
+            dataset.retain_classes(&classes);
+        }
+        self.write_report(model, |title| report::detector(title, finder.detector(), &dataset, &found, monitor))?;
+        BoxMeasures::new(&dataset, &found, self.protocol).map(Measures::Boxes).in_file(&self.data)
+    }
+}

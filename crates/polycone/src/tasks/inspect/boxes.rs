@@ -1,0 +1,147 @@
+//! Describing and drawing photos with boxes.
+
+use super::suspect::{BoxOddity, Suspect};
+use crate::io::{self, BoxFormat, Dataset};
+use crate::tasks::batches::in_order;
+use crate::tasks::error::Result;
+use crate::tasks::outline::{Outline, decimals, row};
+use crate::tasks::paths::drawing_paths;
+use crate::vision::{Object, Photo};
+use crate::{Labels, Monitor};
+use polycone_learn::stats::plain_quantile;
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+use std::path::Path;
+use strum::VariantArray;
+
+/// The limits that [`BoxOddity`]'s messages state.
+const SHORTEST_SIDE: f64 = 5.0;
+const MOST_ELONGATION: f64 = 10.0;
+/// Two boxes that overlap more than this were drawn round the same thing.
+const REPEAT_IOU: f64 = 0.95;
+/// A box is compared with no more of its photo's others than these, which keeps a crowded photo quick.
+const COMPARED_FOR_REPEATS: usize = 1000;
+const COMPARED_FOR_LABELS: usize = 100;
+/// The photos that a message names.
+const EXAMPLES_SHOWN: usize = 3;
+
+/// What a set of photos with boxes holds. It serialises as a list of the photos.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct BoxSummary {
+    /// The annotations' format.
+    pub format: BoxFormat,
+    /// The names of its splits.
+    pub splits: Vec<String>,
+    /// The photos, with their boxes.
+    pub photos: Vec<Photo>,
+    /// What looks wrong.
+    pub suspects: Vec<Suspect>,
+}
+
+fn objects(photos: &[Photo]) -> impl Iterator<Item = &Object> {
+    photos.iter().flat_map(|photo| &photo.objects)
+}
+
+fn labels(photos: &[Photo]) -> Labels {
+    objects(photos).map(Object::class).collect()
+}
+
+impl BoxSummary {
+    pub(super) fn new(dataset: &Dataset) -> Self {
+        let photos = dataset.photos();
+        let mut suspects: Vec<Suspect> = BoxOddity::VARIANTS.iter().filter_map(|oddity| oddity.among(photos)).collect();
+        suspects.extend(labels(photos).lookalike_notes().into_iter().map(Suspect::LookalikeLabels));
+        Self { format: dataset.format(), splits: dataset.splits().to_vec(), photos: photos.to_vec(), suspects }
+    }
+
+    pub(super) fn outline(&self) -> Outline {
+        let Self { format, splits, photos, .. } = self;
+        let bare = photos.iter().filter(|photo| photo.objects.is_empty()).count();
+        let boxes = objects(photos).count();
+        let mut outline = Outline::default();
+        outline.line(format!("{format}: {} photos ({bare} without boxes), {boxes} boxes", photos.len()));
+        if !splits.is_empty() {
+            outline.line(format!("splits: {}", splits.join(", ")));
+        }
+        let header = ["class", "boxes", "ignored", "width min / median / max", "height", "width ÷ height"];
+        outline.table(&header, labels(photos).classes().iter().map(|class| self.class_cells(class)));
+        outline
+    }
+
+    fn class_cells(&self, class: &str) -> Vec<String> {
+        let own: Vec<&Object> = objects(&self.photos).filter(|object| object.class() == class).collect();
+        let spread = |measure: fn(&Object) -> f64, digits: usize| {
+            let quantile = |share| plain_quantile(own.iter().map(|object| measure(object) as f32), share);
+            [0.0, 0.5, 1.0].map(|share| decimals(f64::from(quantile(share)), digits)).join(" / ")
+        };
+        row![
+            class,
+            own.len(),
+            own.iter().filter(|object| object.ignore).count(),
+            spread(|object| object.rect.w, 0),
+            spread(|object| object.rect.h, 0),
+            spread(|object| object.rect.w / object.rect.h, 2),
+        ]
+    }
+}
+
+impl Serialize for BoxSummary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.photos.iter().map(photo_facts))
+    }
+}
+
+fn photo_facts(photo: &Photo) -> Value {
+    let object_facts = |object: &Object| {
+        let mut facts = json!({ "label": object.label, "box": object.rect, "ignore": object.ignore });
+        if !object.parts.is_empty() {
+            facts["parts"] = object.parts.iter().map(|(name, point)| (name, json!(point))).collect();
+        }
+        facts
+    };
+    json!({ "file": photo.name, "size": photo.size, "boxes": photo.objects.iter().map(object_facts).collect::<Value>() })
+}
+
+impl BoxOddity {
+    fn holds_for(self, photo: &Photo, index: usize) -> bool {
+        let object = &photo.objects[index];
+        let rect = object.rect;
+        match self {
+            BoxOddity::Tiny => rect.shorter() < SHORTEST_SIDE,
+            BoxOddity::Outside => rect.clipped(photo.size).area() < 0.5 * rect.area(),
+            BoxOddity::Thin => rect.area() > MOST_ELONGATION * rect.shorter().powi(2),
+            BoxOddity::Repeated => {
+                let earlier = &photo.objects[index.saturating_sub(COMPARED_FOR_REPEATS)..index];
+                earlier.iter().any(|other| other.rect.iou(rect) > REPEAT_IOU)
+            }
+            BoxOddity::Unlabelled => {
+                let mut others = photo.objects.iter().take(COMPARED_FOR_LABELS);
+                object.label.is_none() && !object.ignore && others.any(|other| other.label.is_some())
+            }
+        }
+    }
+
+    fn among(self, photos: &[Photo]) -> Option<Suspect> {
+        let mut names = Vec::new();
+        for photo in photos {
+            let odd = (0..photo.objects.len()).filter(|&index| self.holds_for(photo, index));
+            names.extend(odd.map(|_| &photo.name));
+        }
+        let examples = names.iter().take(EXAMPLES_SHOWN).map(|&name| name.clone()).collect();
+        (!names.is_empty()).then_some(Suspect::OddBoxes { oddity: self, count: names.len(), photos: examples })
+    }
+}
+
+/// Writes each photo, with its labelled boxes, to `folder`.
+pub(super) fn draw(dataset: &Dataset, folder: &Path, monitor: Monitor<'_>) -> Result<()> {
+    let photos = dataset.photos();
+    let labels = labels(photos);
+    let names: Vec<String> = photos.iter().map(|photo| photo.name.clone()).collect();
+    let paths = drawing_paths(folder, &names)?;
+    let work = |photo: usize| {
+        let drawing = polycone_io::draw::objects(&dataset.read_image(photo)?, &photos[photo].objects, labels.classes());
+        io::write_image(&drawing, &paths[photo])
+    };
+    in_order(photos.len(), monitor, work, |result| Ok(result?))
+}

@@ -1,0 +1,132 @@
+//! Saying what a model, a table or a set of labelled photos holds, and what looks wrong.
+
+#[cfg(feature = "images")]
+mod album;
+#[cfg(feature = "images")]
+mod boxes;
+mod suspect;
+mod table;
+
+pub use suspect::Suspect;
+pub use table::TableSummary;
+#[cfg(feature = "images")]
+pub use {album::AlbumSummary, boxes::BoxSummary, suspect::BoxOddity};
+
+use super::error::Result;
+use super::model::file::{BUILT_IN, open_model};
+use super::outline::Outline;
+use super::reading::Reading;
+use super::summary::Summary;
+use crate::Monitor;
+#[cfg(feature = "images")]
+use crate::io::{BoxFormat, TableFormat};
+use polycone_learn::require;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// Saying what a file or a folder holds.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Inspect {
+    /// A model, a table, an annotation file, a data set's folder, or a folder with a folder of photos for each class.
+    pub path: PathBuf,
+    /// How to read it.
+    pub reading: Reading,
+    /// A folder to write each photo to, with its labelled boxes.
+    pub draw: Option<PathBuf>,
+}
+
+/// What a file or a folder holds.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Inspection {
+    /// A model.
+    Model(Summary),
+    /// A table.
+    Table(TableSummary),
+    /// Photos that are labelled as wholes.
+    #[cfg(feature = "images")]
+    Album(AlbumSummary),
+    /// Photos with boxes.
+    #[cfg(feature = "images")]
+    Boxes(BoxSummary),
+}
+
+impl Inspection {
+    /// The main facts, in words and tables, without the [`suspects`](Self::suspects).
+    pub fn outline(&self) -> Outline {
+        match self {
+            Inspection::Model(summary) => summary.outline().clone(),
+            Inspection::Table(summary) => summary.outline(),
+            #[cfg(feature = "images")]
+            Inspection::Album(summary) => summary.outline(),
+            #[cfg(feature = "images")]
+            Inspection::Boxes(summary) => summary.outline(),
+        }
+    }
+
+    /// What looks wrong.
+    pub fn suspects(&self) -> &[Suspect] {
+        match self {
+            Inspection::Table(summary) => &summary.suspects,
+            #[cfg(feature = "images")]
+            Inspection::Boxes(summary) => &summary.suspects,
+            _ => &[],
+        }
+    }
+}
+
+impl Inspect {
+    /// For this file or folder.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), ..Self::default() }
+    }
+
+    /// Does it.
+    pub fn run(&self, monitor: Monitor<'_>) -> Result<Inspection> {
+        let is_model =
+            self.path.to_string_lossy().starts_with(BUILT_IN) || polycone_io::stored::looks_like_model(&self.path);
+        #[cfg(feature = "images")]
+        if let Some(album) = self.as_album(monitor) {
+            return Ok(Inspection::Album(album));
+        }
+        #[cfg(feature = "images")]
+        if !is_model && self.means_boxes() {
+            let dataset = self.reading.dataset(&self.path, monitor)?;
+            if let Some(folder) = &self.draw {
+                boxes::draw(&dataset, folder, monitor)?;
+            }
+            return Ok(Inspection::Boxes(BoxSummary::new(&dataset)));
+        }
+        let has_photo_settings = self.draw.is_some() || self.reading.split.is_some();
+        require!(!has_photo_settings, Setting, "{}: drawings and splits are for labelled photos", self.path.display());
+        if is_model {
+            return Ok(Inspection::Model(open_model(&self.path)?.summary()));
+        }
+        Ok(Inspection::Table(TableSummary::new(&self.reading.unlabelled_table(&self.path, None, monitor)?)))
+    }
+}
+
+#[cfg(feature = "images")]
+impl Inspect {
+    fn as_album(&self, monitor: Monitor<'_>) -> Option<AlbumSummary> {
+        let expects_boxes = self.draw.is_some() || self.reading.format.is_some();
+        if expects_boxes || !self.path.is_dir() || BoxFormat::of(&self.path).is_some() {
+            return None;
+        }
+        // One folder of photos is more likely a set of boxes whose labels were not recognised. Reading it so says why.
+        let album = AlbumSummary::new(self.reading.album(&self.path, monitor).ok()?);
+        (album.classes.len() > 1).then_some(album)
+    }
+
+    fn means_boxes(&self) -> bool {
+        if let Some(format) = &self.reading.format {
+            return format.parse::<TableFormat>().is_err();
+        }
+        let ending = self.path.extension().unwrap_or_default();
+        let is_named_so = ["xml", "json", "yaml", "yml"].iter().any(|known| ending.eq_ignore_ascii_case(known));
+        self.path.is_dir() || is_named_so || self.path.is_file() && BoxFormat::of(&self.path).is_some()
+    }
+}

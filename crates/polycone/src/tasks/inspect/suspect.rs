@@ -1,0 +1,55 @@
+//! What looks wrong in a table or among boxes.
+
+use crate::{Notice, Remedy};
+use serde::{Serialize, Serializer};
+
+/// A class needs this many rows for one to be held out while two are fitted.
+pub(super) const FEWEST_ROWS: usize = 3;
+
+/// Something in the data that is more likely a slip than meant. It serialises as its message.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it means")]
+pub enum Suspect {
+    #[error("{count} feature(s) never change, such as {first}")]
+    ConstantFeatures { count: usize, first: String },
+    #[error("{0}")]
+    LookalikeLabels(crate::Note),
+    #[error("{count} class(es) have fewer than {FEWEST_ROWS} rows, such as {first:?}")]
+    RareClasses { count: usize, first: String },
+    #[error("not every row has a label")]
+    MissingLabels,
+    #[cfg(feature = "images")]
+    #[error("{count} box(es) {oddity}, as in {}", photos.join(", "))]
+    OddBoxes { oddity: BoxOddity, count: usize, photos: Vec<String> },
+}
+
+/// A way in which a box is odd.
+#[cfg(feature = "images")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it means")]
+pub enum BoxOddity {
+    #[strum(to_string = "have a side under 5 pixels")]
+    Tiny,
+    #[strum(to_string = "lie mostly outside their image")]
+    Outside,
+    #[strum(to_string = "are over ten times as long as they are wide")]
+    Thin,
+    #[strum(to_string = "repeat another box")]
+    Repeated,
+    #[strum(to_string = "have no label although others do")]
+    Unlabelled,
+}
+
+impl Notice for Suspect {
+    fn remedy(&self) -> Option<Remedy> {
+        matches!(self, Suspect::MissingLabels).then_some(Remedy::NameLabelColumn)
+    }
+}
+
+impl Serialize for Suspect {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

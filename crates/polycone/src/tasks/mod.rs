@@ -1,0 +1,73 @@
+//! Every job that a user does, typed in and typed out. The command and the Python package only translate to these.
+//!
+//! ```no_run
+//! use polycone::Monitor;
+//! use polycone::tasks::{ClassifierRecipe, Evaluate, NamedModel, Train};
+//!
+//! let mut training = Train::new("flowers.csv");
+//! training.output = Some("flowers.polycone".into());
+//! training.run(&ClassifierRecipe::default(), Monitor::default())?;
+//!
+//! let model = NamedModel::open("flowers.polycone", None)?;
+//! let measures = model.evaluate(&Evaluate::new("test.csv"), Monitor::default())?;
+//! println!("{measures:?}");
+//! # Ok::<(), polycone::tasks::Error>(())
+//! ```
+
+#[cfg(feature = "images")]
+mod batches;
+#[cfg(feature = "images")]
+mod box_measures;
+#[cfg(feature = "images")]
+mod convert;
+#[cfg(feature = "images")]
+mod detect;
+#[cfg(feature = "images")]
+mod embed;
+mod error;
+mod evaluate;
+mod inspect;
+mod measures;
+pub(crate) mod model;
+mod note;
+mod outline;
+mod paths;
+mod predict;
+mod reading;
+#[cfg(feature = "images")]
+mod samples;
+#[cfg(feature = "images")]
+mod score;
+mod summary;
+mod train;
+
+pub use error::{Error, Result};
+pub use evaluate::Evaluate;
+pub use inspect::{Inspect, Inspection, Suspect, TableSummary};
+pub use measures::{ClassMeasures, LabelMeasures, Measures, RankMeasures, TagMeasures};
+pub use model::classifier_training::ClassifierRecipe;
+pub use model::liblinear_training::{LiblinearFold, LiblinearRecipe, LiblinearSolve, LiblinearSolver, NewtonStep};
+pub use model::named::NamedModel;
+pub use model::ranker::RankerRecipe;
+pub use model::recipe::{Recipe, RecipeKind, Trained};
+pub use model::recipe_kinds;
+pub use note::Note;
+pub use outline::{Block, Outline};
+pub use paths::{check_output, one_line, write_file};
+pub use polycone_learn::classifier::sharded::{ClassOutcome, Sharded};
+pub use predict::{Answer, ByClass, ClassAnswer, Explanation, OddFeature, Predict};
+pub use reading::Reading;
+pub use summary::Summary;
+pub use train::{CrossValidation, Train};
+#[cfg(feature = "images")]
+pub use {
+    box_measures::{BoxFigures, BoxMeasures, PartMeasures, Protocol, RocPoint},
+    convert::{Convert, Converted},
+    detect::{Detect, Found, ResultFormat, draw},
+    embed::{Embed, Embedded},
+    inspect::{AlbumSummary, BoxOddity, BoxSummary},
+    model::detector::DetectorRecipe,
+    model::pose::PoseRecipe,
+    samples::write_samples,
+    score::Score,
+};

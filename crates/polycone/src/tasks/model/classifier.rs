@@ -1,0 +1,105 @@
+//! A classifier of tables.
+
+use super::kind::{Kind, TableToClassify, check_columns};
+use crate::io::{self, Schema, Table};
+use crate::tasks::error::Result;
+use crate::tasks::evaluate::Evaluate;
+use crate::tasks::measures::Measures;
+use crate::tasks::outline::{percent, row};
+use crate::tasks::predict::{Predict, Scored, TakeAnswer};
+use crate::tasks::reading::labels_of;
+use crate::tasks::summary::{Summary, ending_cells, with_ending};
+use crate::{Class, Classifier, Monitor, Predictions};
+use polycone_io::stored::newest::Model as Stored;
+use serde_json::{Value, json};
+use std::path::Path;
+
+pub(super) struct TableClassifier<'a> {
+    pub classifier: &'a Classifier,
+    pub schema: &'a Schema,
+}
+
+impl Kind for TableClassifier<'_> {
+    fn name(&self) -> &'static str {
+        "classifier"
+    }
+
+    fn validate(&self) -> crate::Result<()> {
+        check_columns(self.schema, self.classifier.width())?;
+        self.classifier.validate()
+    }
+
+    fn to_stored(&self) -> crate::Result<Stored> {
+        Ok(Stored::Classifier { classifier: self.classifier.clone().into(), schema: self.schema.clone().into() })
+    }
+
+    fn to_onnx(&self) -> io::Result<Vec<u8>> {
+        polycone_io::onnx::classifier(self.classifier, Some(self.schema))
+    }
+
+    fn summarise(&self, summary: &mut Summary) {
+        summarise(self.classifier, &format!("{} features", self.schema.width()), summary);
+        summary.add_columns(self.schema);
+    }
+
+    fn classify(&self, table: &TableToClassify<'_>, _: &Path, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {
+        let mut options = table.reading.table_options(Some(self.schema))?;
+        options.unlabelled = !table.needs_labels;
+        let table = options.read(table.path, monitor)?;
+        let predictions = self.classifier.predict(&table.rows, monitor)?;
+        Ok((table, predictions))
+    }
+
+    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
+        let table = TableToClassify { path: job.only_table()?, reading: &job.reading, needs_labels: false };
+        let (table, predictions) = self.classify(&table, name, monitor)?;
+        let classifier = Some(self.classifier);
+        let scored = Scored { rows: &table.rows, predictions, files: &[], classifier, schema: Some(self.schema) };
+        job.answer_classes(scored, name, monitor, take)
+    }
+
+    fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
+        evaluate_table(self, job, name, monitor)
+    }
+}
+
+/// For any kind of model that can classify a table.
+pub(super) fn evaluate_table(model: &dyn Kind, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
+    let table = TableToClassify { path: &job.data, reading: &job.reading, needs_labels: true };
+    let (table, predictions) = model.classify(&table, name, monitor)?;
+    job.classes(predictions, labels_of(&table)?, &[], name, monitor)
+}
+
+/// `input` says what it classifies.
+pub(super) fn summarise(classifier: &Classifier, input: &str, summary: &mut Summary) {
+    let class_facts = |class: &Class| {
+        let facts = json!({
+            "label": class.name(),
+            "rows": class.rows(),
+            "cones": class.cones(),
+            "bounded": class.is_bounded(),
+        });
+        with_ending(facts, class.report())
+    };
+    summary.set("settings", classifier.params());
+    summary.set("features", classifier.width());
+    summary.set("held_out_accuracy", classifier.held_out_accuracy());
+    summary.set("constraints", classifier.constraints());
+    summary.set("classes", classifier.classes().iter().map(class_facts).collect::<Value>());
+
+    let mut remarks = vec![match classifier.params().accept {
+        Some(share) => format!("accepts about {} of known rows", percent(share)),
+        None => "closed set".into(),
+    }];
+    remarks.extend(classifier.held_out_accuracy().map(|share| format!("held-out accuracy {}", percent(share))));
+    remarks.extend(classifier.constraints().map(|count| format!("trained jointly, with {count} constraints held")));
+    let class_cells = |class: &Class| {
+        let bounded = if class.is_bounded() { "yes" } else { "no" };
+        let [objective, gap] = ending_cells(class.report());
+        row![class.name(), class.rows() as f32, class.cones(), bounded, objective, gap]
+    };
+    let header = ["class", "rows", "cones", "provably bounded", "objective", "gap"];
+    summary.outline.line(format!("classifier of {input}: {}", classifier.params().describe()));
+    summary.outline.line(remarks.join("; "));
+    summary.outline.table(&header, classifier.classes().iter().map(class_cells));
+}

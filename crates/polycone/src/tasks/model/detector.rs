@@ -1,0 +1,145 @@
+//! An object detector.
+
+use super::Model;
+use super::embedder::open_backbone;
+use super::kind::Kind;
+use super::recipe::{Recipe, RecipeKind, Trained};
+use crate::tasks::detect::BoxFinder;
+use crate::tasks::error::Result;
+use crate::tasks::outline::{decimals, percent, row};
+use crate::tasks::summary::Summary;
+use crate::tasks::train::Train;
+use crate::vision::{DetectOptions, Detection, Detector, DetectorClass, DetectorParams, Image, ImageSource, Photo};
+use crate::{Monitor, io};
+use polycone_io::stored::newest::Model as Stored;
+use polycone_learn::require;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub(super) const RECIPE: RecipeKind = RecipeKind::new::<DetectorRecipe>("detector", "Finds objects in photos");
+
+/// Training a detector on photos with boxes.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DetectorRecipe {
+    /// Its settings.
+    #[serde(flatten)]
+    pub params: DetectorParams,
+    /// The name of hand-made features or of a network, or a file of weights.
+    pub features: Option<String>,
+}
+
+/// Gives a detector the hand-made features or the backbone of this name.
+#[doc(hidden)]
+pub fn set_features(params: &mut DetectorParams, name: &str) -> io::Result<()> {
+    require!(
+        name != "fisher",
+        Setting,
+        "Fisher vectors describe whole photos; a detector takes hog, hog+lbp, hog+colour or a network"
+    );
+    match name.parse() {
+        Ok(features) => params.features = Some(features),
+        Err(_) => params.backbone = Some(open_backbone(name)?),
+    }
+    Ok(())
+}
+
+impl DetectorRecipe {
+    fn params_with_features(&self) -> Result<DetectorParams> {
+        let mut params = self.params.clone();
+        if let Some(name) = &self.features {
+            set_features(&mut params, name)?;
+        }
+        Ok(params)
+    }
+}
+
+impl Recipe for DetectorRecipe {
+    fn check(&self) -> Result<()> {
+        Ok(self.params_with_features()?.check()?)
+    }
+
+    fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
+        job.on_boxes(self, monitor)
+    }
+
+    fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
+        Ok(self.params_with_features()?.fit(photos, images, monitor)?.into())
+    }
+}
+
+impl BoxFinder for Detector {
+    fn box_classes(&self) -> Vec<String> {
+        self.classes().iter().map(|class| class.name().into()).collect()
+    }
+
+    fn find(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Vec<Detection>> {
+        self.detect(image, options, monitor)
+    }
+
+    fn detector(&self) -> Option<&Detector> {
+        Some(self)
+    }
+}
+
+impl Kind for &Detector {
+    fn name(&self) -> &'static str {
+        "detector"
+    }
+
+    fn validate(&self) -> crate::Result<()> {
+        Detector::validate(self)
+    }
+
+    fn to_stored(&self) -> crate::Result<Stored> {
+        Ok(Stored::Detector(Detector::clone(self).into()))
+    }
+
+    fn summarise(&self, summary: &mut Summary) {
+        let params = self.params();
+        summary.set("settings", params);
+        summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
+        let features = match (&params.backbone, params.features, params.cell) {
+            (Some(backbone), ..) => backbone.name().into(),
+            (None, Some(features), Some(cell)) => format!("{features}, cells of {cell} pixels"),
+            _ => String::new(),
+        };
+        let header = ["class", "boxes", "windows in cells", "smallest", "overlap", "C", "held-out AP"];
+        summary.outline.line(format!("detector: {} on {features}", params.method));
+        summary.outline.table(&header, self.classes().iter().map(class_cells));
+    }
+
+    fn box_finder(&self) -> Option<&dyn BoxFinder> {
+        Some(*self)
+    }
+}
+
+fn class_facts(class: &DetectorClass) -> Value {
+    let windows = class.windows().into_iter().map(|(cells, paired)| json!({ "cells": cells, "mirror_pair": paired }));
+    json!({
+        "label": class.name(),
+        "boxes": class.boxes(),
+        "windows": windows.collect::<Value>(),
+        "min_size": class.min_size(),
+        "overlap": class.overlap(),
+        "c": class.c(),
+        "held_out_ap": class.held_out_ap(),
+    })
+}
+
+fn class_cells(class: &DetectorClass) -> Vec<String> {
+    let window = |([columns, rows], paired): ([usize; 2], bool)| {
+        format!("{columns}x{rows}{}", if paired { " pair" } else { "" })
+    };
+    let windows: Vec<String> = class.windows().into_iter().map(window).collect();
+    row![
+        class.name(),
+        class.boxes(),
+        windows.join(", "),
+        format!("{:.0} px", class.min_size()),
+        decimals(class.overlap(), 2),
+        class.c(),
+        percent(class.held_out_ap()),
+    ]
+}

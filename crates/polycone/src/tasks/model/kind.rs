@@ -1,0 +1,85 @@
+//! What every kind of model answers for.
+
+use crate::io::{self, Schema, Table};
+#[cfg(feature = "images")]
+use crate::tasks::detect::BoxFinder;
+use crate::tasks::error::{Error, Result};
+use crate::tasks::evaluate::Evaluate;
+use crate::tasks::measures::Measures;
+use crate::tasks::predict::{Predict, TakeAnswer};
+use crate::tasks::reading::Reading;
+use crate::tasks::summary::Summary;
+use crate::{Monitor, Predictions, Remedy};
+use polycone_io::stored::newest::Model as Stored;
+use polycone_learn::{refuse, require};
+use std::path::Path;
+
+/// One kind of model. By default it refuses each job. `name` is what errors call the model: usually its file.
+pub(super) trait Kind: Sync {
+    /// The `kind` in its summary.
+    fn name(&self) -> &'static str;
+
+    /// Refuses a model that came from a file and could not have come from training.
+    fn validate(&self) -> crate::Result<()> {
+        Ok(())
+    }
+
+    fn to_stored(&self) -> crate::Result<Stored>;
+
+    /// The content of its file.
+    fn to_bytes(&self) -> io::Result<Vec<u8>> {
+        polycone_io::stored::write(&self.to_stored()?)
+    }
+
+    fn to_onnx(&self) -> io::Result<Vec<u8>> {
+        refuse!(Data, "only a classifier can be exported, and this is a {}", self.name())
+    }
+
+    fn summarise(&self, summary: &mut Summary);
+
+    #[cfg(feature = "images")]
+    fn box_finder(&self) -> Option<&dyn BoxFinder> {
+        None
+    }
+
+    /// Reads a table as the model needs it, and scores each row for each class.
+    fn classify(&self, _: &TableToClassify<'_>, name: &Path, _: Monitor<'_>) -> Result<(Table, Predictions)> {
+        Err(self.not_for_rows(name))
+    }
+
+    fn predict(&self, _: &Predict, name: &Path, _: Monitor<'_>, _: TakeAnswer<'_>) -> Result<()> {
+        Err(self.not_for_rows(name))
+    }
+
+    #[cfg_attr(not(feature = "images"), allow(unused_variables))]
+    fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
+        #[cfg(feature = "images")]
+        if let Some(finder) = self.box_finder() {
+            return job.boxes(finder, name, monitor);
+        }
+        Err(self.not_for_rows(name))
+    }
+
+    fn not_for_rows(&self, name: &Path) -> Error {
+        #[cfg(feature = "images")]
+        if self.box_finder().is_some() {
+            return self.wrong_kind(name, "a classifier", Some(Remedy::UseDetect));
+        }
+        self.wrong_kind(name, "a classifier of tables", None)
+    }
+
+    fn wrong_kind(&self, name: &Path, wanted: &'static str, remedy: Option<Remedy>) -> Error {
+        Error::WrongKind { path: name.into(), kind: self.name(), wanted, remedy }
+    }
+}
+
+pub(super) struct TableToClassify<'a> {
+    pub path: &'a Path,
+    pub reading: &'a Reading,
+    pub needs_labels: bool,
+}
+
+pub(super) fn check_columns(schema: &Schema, width: usize) -> crate::Result<()> {
+    require!(schema.fits(width), Model, "its columns do not match its weights");
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! A model in LIBLINEAR's own text format.
+
+use super::classifier::evaluate_table;
+use super::kind::{Kind, TableToClassify};
+use crate::io::{self, LiblinearModel, Schema, Table};
+use crate::tasks::error::Result;
+use crate::tasks::evaluate::Evaluate;
+use crate::tasks::measures::Measures;
+use crate::tasks::predict::{Predict, Scored, TakeAnswer};
+use crate::tasks::summary::Summary;
+use crate::{Monitor, Predictions};
+use polycone_io::stored::newest::Model as Stored;
+use polycone_learn::refuse;
+use std::path::Path;
+
+impl Kind for &LiblinearModel {
+    fn name(&self) -> &'static str {
+        "liblinear"
+    }
+
+    fn to_stored(&self) -> crate::Result<Stored> {
+        refuse!(Data, "a LIBLINEAR model has only its own text format")
+    }
+
+    fn to_bytes(&self) -> io::Result<Vec<u8>> {
+        Ok(self.to_text().into_bytes())
+    }
+
+    fn summarise(&self, summary: &mut Summary) {
+        summary.set("solver", self.solver());
+        summary.set("features", self.width());
+        summary.set("labels", self.labels());
+        let line = format!("LIBLINEAR model: {}, {} features, labels {:?}", self.solver(), self.width(), self.labels());
+        summary.outline.line(line);
+    }
+
+    fn classify(&self, table: &TableToClassify<'_>, _: &Path, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {
+        let mut options = table.reading.table_options(Some(&Schema::positional(self.width())))?;
+        options.unlabelled = !table.needs_labels;
+        options.zero_based.get_or_insert(false);
+        let table = options.read(table.path, monitor)?;
+        let predictions = LiblinearModel::predict(self, &table.rows)?;
+        Ok((table, predictions))
+    }
+
+    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
+        let table = TableToClassify { path: job.only_table()?, reading: &job.reading, needs_labels: false };
+        let (table, predictions) = self.classify(&table, name, monitor)?;
+        let scored = Scored { rows: &table.rows, predictions, files: &[], classifier: None, schema: None };
+        job.answer_classes(scored, name, monitor, take)
+    }
+
+    fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
+        evaluate_table(self, job, name, monitor)
+    }
+}

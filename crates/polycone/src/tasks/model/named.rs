@@ -1,0 +1,155 @@
+//! The jobs that a trained model does.
+
+use super::Model;
+use super::file::open_model;
+use super::kind::TableToClassify;
+use crate::io::Table;
+use crate::tasks::error::{Error, InFile, Result};
+use crate::tasks::evaluate::Evaluate;
+use crate::tasks::measures::Measures;
+use crate::tasks::paths::{check_output, write_file};
+use crate::tasks::predict::{Answer, Predict};
+use crate::tasks::reading::Reading;
+use crate::{Labels, Monitor, Predictions, Remedy, Rows};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+#[cfg(feature = "images")]
+use {
+    crate::tasks::detect::{BoxFinder, Detect, Found},
+    crate::tasks::note::Note,
+    std::io::BufRead,
+};
+
+/// A model, and what messages and reports call it: its file, if it has one. It is cheap to clone.
+#[derive(Clone, Debug)]
+pub struct NamedModel {
+    model: Arc<Model>,
+    name: PathBuf,
+}
+
+impl From<Model> for NamedModel {
+    fn from(model: Model) -> Self {
+        Self { model: model.into(), name: "the model".into() }
+    }
+}
+
+impl NamedModel {
+    /// Opens a model file, or `builtin:face`. `backbone` is the file of its network's weights, if they have moved.
+    pub fn open(path: impl AsRef<Path>, backbone: Option<&Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let model = match open_model(path) {
+            Err(error) if path.is_file() && !polycone_io::stored::looks_like_model(path) => {
+                return Err(Error::NotAModel(error));
+            }
+            opened => opened?,
+        };
+        let model = match backbone {
+            #[cfg(feature = "networks")]
+            Some(file) => model.with_backbone(file),
+            _ => model,
+        };
+        Ok(Self { model: model.into(), name: path.into() })
+    }
+
+    /// The model itself.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &Path {
+        &self.name
+    }
+
+    pub(super) fn wrong_kind(&self, wanted: &'static str, remedy: Option<Remedy>) -> Error {
+        self.model.as_kind().wrong_kind(&self.name, wanted, remedy)
+    }
+
+    /// Hands `take` the answer for each row or photo, in order.
+    pub fn predict(
+        &self,
+        job: &Predict,
+        monitor: Monitor<'_>,
+        mut take: impl FnMut(Answer) -> std::io::Result<()>,
+    ) -> Result<()> {
+        self.model.as_kind().predict(job, &self.name, monitor, &mut take)
+    }
+
+    /// Reads a labelled table as this classifier needs it, and scores each row for each class.
+    pub fn classify(&self, table: &Path, reading: &Reading, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {
+        let table = TableToClassify { path: table, reading, needs_labels: true };
+        self.model.as_kind().classify(&table, &self.name, monitor)
+    }
+
+    /// Measures the model on labelled data, and writes the report if one is asked for.
+    pub fn evaluate(&self, job: &Evaluate, monitor: Monitor<'_>) -> Result<Measures> {
+        self.check_report(job)?;
+        self.model.as_kind().evaluate(job, &self.name, monitor)
+    }
+
+    /// Measures a classifier on rows in memory. The job's `data` only names them in the report.
+    pub fn evaluate_rows(
+        &self,
+        job: &Evaluate,
+        rows: &dyn Rows,
+        labels: &Labels,
+        monitor: Monitor<'_>,
+    ) -> Result<Measures> {
+        self.check_report(job)?;
+        let classifier = self.model.as_classifier().ok_or_else(|| self.wrong_kind("a classifier", None))?;
+        job.classes(classifier.predict(rows, monitor)?, labels, &[], &self.name, monitor)
+    }
+
+    fn check_report(&self, job: &Evaluate) -> Result<()> {
+        match &job.report {
+            Some(report) => check_output(report, [job.data.as_path(), &self.name]),
+            None => Ok(()),
+        }
+    }
+
+    /// Writes the model as an ONNX file: see [`Model::to_onnx`].
+    #[cfg_attr(not(feature = "images"), allow(unused_variables))]
+    pub fn export(&self, output: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<()> {
+        check_output(output.as_ref(), [self.name()])?;
+        write_file(output, &self.model.to_onnx().in_file(&self.name)?)?;
+        #[cfg(feature = "images")]
+        if self.model.embedder().is_some() {
+            monitor.notify(Note::ExportTakesFeatures);
+        }
+        Ok(())
+    }
+}
+
+#[cfg(feature = "images")]
+impl NamedModel {
+    /// Hands `take` what was found in each photo, in order, or why that photo could not be done. A photo that fails
+    /// does not stop the others, and the task then ends with [`Error::PhotosFailed`].
+    pub fn detect(
+        &self,
+        job: &Detect,
+        monitor: Monitor<'_>,
+        take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
+    ) -> Result<()> {
+        self.with_box_finder(|finder| job.run(finder, &self.name, monitor, take))
+    }
+
+    /// Like [`detect`](Self::detect), for the frames of a YUV4MPEG2 stream, which errors call `name`. Each frame is
+    /// answered before the next is read.
+    pub fn detect_in_stream(
+        &self,
+        job: &Detect,
+        stream: impl BufRead,
+        name: &Path,
+        monitor: Monitor<'_>,
+        take: impl FnMut(&Found) -> std::io::Result<()>,
+    ) -> Result<()> {
+        self.with_box_finder(|finder| job.run_on_stream(finder, stream, name, monitor, take))
+    }
+
+    fn with_box_finder(&self, work: impl FnOnce(&dyn BoxFinder) -> Result<()>) -> Result<()> {
+        match self.model.as_kind().box_finder() {
+            Some(finder) => work(finder),
+            None => Err(self.wrong_kind("a detector", Some(Remedy::UsePredict))),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! A classifier of photos: an embedder, and a classifier of its rows.
+
+use super::kind::Kind;
+use super::{classifier, embedder};
+use crate::io::{self, AlbumLabels};
+use crate::tasks::error::Result;
+use crate::tasks::evaluate::Evaluate;
+use crate::tasks::measures::Measures;
+use crate::tasks::paths::image_files;
+use crate::tasks::predict::{Predict, Scored, TakeAnswer};
+use crate::tasks::summary::Summary;
+use crate::vision::Embedder;
+use crate::{Classifier, Monitor};
+use polycone_io::stored::newest::Model as Stored;
+use std::path::Path;
+
+/// Photos are answered in batches, so that a large folder's features are never all in memory.
+const PHOTOS_AT_ONCE: usize = 256;
+
+pub(super) struct PhotoClassifier<'a> {
+    pub classifier: &'a Classifier,
+    pub embedder: &'a Embedder,
+}
+
+impl Kind for PhotoClassifier<'_> {
+    fn name(&self) -> &'static str {
+        "photo-classifier"
+    }
+
+    fn validate(&self) -> crate::Result<()> {
+        self.classifier.validate()?;
+        self.embedder.validate()
+    }
+
+    fn to_stored(&self) -> crate::Result<Stored> {
+        let classifier = self.classifier.clone().into();
+        Ok(Stored::PhotoClassifier { classifier, embedder: self.embedder.clone().into() })
+    }
+
+    fn to_onnx(&self) -> io::Result<Vec<u8>> {
+        polycone_io::onnx::classifier(self.classifier, None)
+    }
+
+    fn summarise(&self, summary: &mut Summary) {
+        classifier::summarise(self.classifier, &format!("photos, by {}", self.embedder.name()), summary);
+        embedder::add_facts(self.embedder, summary);
+    }
+
+    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
+        for files in image_files(&job.data)?.chunks(PHOTOS_AT_ONCE) {
+            let rows = job.reading.embedded(self.embedder, files, None, monitor)?;
+            let predictions = self.classifier.predict(&rows, monitor)?;
+            let scored = Scored { rows: &rows, predictions, files, classifier: Some(self.classifier), schema: None };
+            job.answer_classes(scored, name, monitor, take)?;
+        }
+        Ok(())
+    }
+
+    fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
+        let album = job.reading.album(&job.data, monitor)?;
+        let rows = job.reading.embedded(self.embedder, &album.files, None, monitor)?;
+        let predictions = self.classifier.predict(&rows, monitor)?;
+        match &album.labels {
+            AlbumLabels::Single(labels) => job.classes(predictions, labels, &album.files, name, monitor),
+            AlbumLabels::Several(classes, truth) => job.labels(&predictions, classes, truth),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A pose model: a detector that also places named parts.
+
+use super::Model;
+use super::kind::Kind;
+use super::named::NamedModel;
+use super::recipe::{Recipe, RecipeKind, Trained};
+use crate::Monitor;
+use crate::tasks::detect::BoxFinder;
+use crate::tasks::error::Result;
+use crate::tasks::outline::row;
+use crate::tasks::summary::{Summary, ending_cells, with_ending};
+use crate::tasks::train::Train;
+use crate::vision::{DetectOptions, Detection, Detector, Image, ImageSource, Photo, PoseClass, PoseModel, PoseParams};
+use polycone_io::stored::newest::Model as Stored;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub(super) const RECIPE: RecipeKind = RecipeKind::new::<PoseRecipe>("pose", "A detector that also places named parts");
+
+/// Training a pose model. Unless it is [built on](Recipe::build_on) a detector, one is trained too.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct PoseRecipe {
+    /// Its settings. Their seed serves the detector too.
+    #[serde(flatten)]
+    pub params: PoseParams,
+    #[serde(skip)]
+    given_detector: Option<Detector>,
+}
+
+impl Recipe for PoseRecipe {
+    fn check(&self) -> Result<()> {
+        Ok(self.params.check()?)
+    }
+
+    fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
+        job.on_boxes(self, monitor)
+    }
+
+    fn build_on(&mut self, model: NamedModel) -> Result<()> {
+        let detector = model.model().as_detector().ok_or_else(|| model.wrong_kind("a detector", None))?;
+        self.given_detector = Some(detector.clone());
+        Ok(())
+    }
+
+    fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
+        let mut params = self.params.clone();
+        params.detector.seed = params.seed;
+        Ok(Model::Pose(match &self.given_detector {
+            Some(detector) => params.fit_parts(detector.clone(), photos, images, monitor)?,
+            None => params.fit(photos, images, monitor)?,
+        }))
+    }
+}
+
+impl BoxFinder for PoseModel {
+    fn box_classes(&self) -> Vec<String> {
+        PoseModel::detector(self).box_classes()
+    }
+
+    fn find(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Vec<Detection>> {
+        self.detect(image, options, monitor)
+    }
+
+    fn detector(&self) -> Option<&Detector> {
+        Some(PoseModel::detector(self))
+    }
+}
+
+impl Kind for &PoseModel {
+    fn name(&self) -> &'static str {
+        "pose"
+    }
+
+    fn validate(&self) -> crate::Result<()> {
+        PoseModel::validate(self)
+    }
+
+    fn to_stored(&self) -> crate::Result<Stored> {
+        Ok(Stored::Pose(PoseModel::clone(self).into()))
+    }
+
+    fn summarise(&self, summary: &mut Summary) {
+        let mut of_detector = Summary::default();
+        PoseModel::detector(self).summarise(&mut of_detector);
+        let class_facts = |class: &PoseClass| {
+            with_ending(json!({ "label": class.name, "parts": class.parts, "c": class.c }), class.report)
+        };
+        let params = self.params();
+        summary.set("settings", params);
+        summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
+        summary.set("detector", &of_detector);
+
+        let class_cells = |class: &PoseClass| {
+            let [objective, gap] = ending_cells(class.report);
+            row![class.name, class.parts.len(), class.c, objective, gap]
+        };
+        summary.outline = of_detector.outline;
+        summary.outline.line(format!("parts: {} training of {}", params.trainer, params.method));
+        summary.outline.table(&["class", "parts", "C", "objective", "gap"], self.classes().iter().map(class_cells));
+    }
+
+    fn box_finder(&self) -> Option<&dyn BoxFinder> {
+        Some(*self)
+    }
+}

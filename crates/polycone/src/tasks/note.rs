@@ -1,0 +1,45 @@
+//! What a task has to tell the user, short of failing.
+
+use crate::{Notice, Remedy};
+use std::path::PathBuf;
+
+/// A note from a task itself, rather than from reading a file or from training.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it means")]
+pub enum Note {
+    #[error("every split is in use ({})", splits.join(", "))]
+    EverySplit { splits: Vec<String> },
+    #[error("{}: it has {format} boxes, which a classifier does not use", folder.display())]
+    BoxesUnused { folder: PathBuf, format: String },
+    #[error("using hand-made features; a network's are a download of 47 MB, and usually far better")]
+    HandMadeFeatures,
+    #[error("the visual words were learned from these photos; to describe others alike, give {} as the features", words.display())]
+    WordsSaved { words: PathBuf },
+    #[error("its input is the photos' features, as embedding them with this model writes them")]
+    ExportTakesFeatures,
+    #[error("the model rejects no rows, so there is nothing to explain")]
+    NothingToExplain,
+    #[error("nothing was found")]
+    NothingFound,
+    #[error("detections of {label:?} are scored against the only class, {class:?}")]
+    ClassesEquated { label: String, class: String },
+    #[error("classes that the model does not have are left out: {classes:?}")]
+    ClassesNotInModel { classes: Vec<String> },
+    #[error("results of classes without any true box are left out: {classes:?}")]
+    ClassesNotInTruth { classes: Vec<String> },
+    #[error("classes without any result score 0, and count in the mean: {classes:?}")]
+    ClassesNotInResults { classes: Vec<String> },
+}
+
+impl Notice for Note {
+    fn remedy(&self) -> Option<Remedy> {
+        match self {
+            Note::EverySplit { .. } => Some(Remedy::ChooseSplit),
+            Note::BoxesUnused { .. } => Some(Remedy::TrainDetector),
+            Note::HandMadeFeatures => Some(Remedy::NetworkFeatures),
+            Note::NothingFound => Some(Remedy::LowerThreshold),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! How a task reads its data.
+
+use super::error::Result;
+use crate::io::{Schema, Table, TableOptions};
+use crate::{Labels, Monitor};
+use polycone_learn::require;
+use serde::Deserialize;
+use std::path::{Path, PathBuf};
+#[cfg(feature = "images")]
+use {
+    super::note::Note,
+    crate::Orbits,
+    crate::io::{Album, BoxFrame, Dataset, DatasetOptions, EmbedOptions},
+    crate::vision::{Embedder, Transforms},
+};
+
+/// The column of a CSV file that holds each row's query or sequence.
+const QUERY_COLUMN: &str = "qid";
+
+/// How to read a table or labelled photos. The default recognises everything that it can.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Reading {
+    /// The name of a table's or an annotation's format, in place of recognising it.
+    pub format: Option<String>,
+    /// CSV: the label column's name, its position from 1, `first` or `last`.
+    pub label: Option<String>,
+    /// A file of labels: `.npy`, or text with one a line.
+    pub labels: Option<PathBuf>,
+    /// CSV: columns to leave out.
+    pub ignore: Vec<String>,
+    /// CSV: whether the first row is a header.
+    pub header: Option<bool>,
+    /// LIBSVM: whether indices start at 0.
+    pub zero_based: Option<bool>,
+    /// Photos: a split's name, such as `train`, or the path of a list of images.
+    pub split: Option<String>,
+    /// Boxes: skip inverted and empty ones with a note, in place of refusing them.
+    pub skip_bad: bool,
+    /// Boxes: which way up photos with an EXIF orientation were labelled.
+    #[cfg(feature = "images")]
+    pub exif: Option<BoxFrame>,
+    /// Photos: neither read nor write cached features.
+    pub no_cache: bool,
+}
+
+impl Reading {
+    /// With the `schema` of a model, the columns are those that it was trained on.
+    pub(super) fn table_options(&self, schema: Option<&Schema>) -> Result<TableOptions> {
+        require!(self.split.is_none(), Setting, "a split chooses photos, and this is a table");
+        let mut options = TableOptions::default();
+        options.format = self.format.as_deref().map(str::parse).transpose()?;
+        options.label = self.label.clone();
+        options.labels = self.labels.clone();
+        options.ignore = self.ignore.clone();
+        options.header = self.header;
+        options.zero_based = self.zero_based;
+        options.schema = schema.cloned();
+        Ok(options)
+    }
+
+    /// For a table whose rows come in queries or sequences.
+    pub(super) fn grouped_options(&self, schema: Option<&Schema>) -> Result<TableOptions> {
+        let mut options = self.table_options(schema)?;
+        options.query = Some(QUERY_COLUMN.into());
+        Ok(options)
+    }
+
+    pub(super) fn unlabelled_table(&self, path: &Path, schema: Option<&Schema>, monitor: Monitor<'_>) -> Result<Table> {
+        let mut options = self.table_options(schema)?;
+        options.unlabelled = true;
+        Ok(options.read(path, monitor)?)
+    }
+}
+
+#[cfg(feature = "images")]
+impl Reading {
+    pub(super) fn dataset(&self, path: &Path, monitor: Monitor<'_>) -> Result<Dataset> {
+        let mut options = DatasetOptions::default();
+        options.format = self.format.as_deref().map(str::parse).transpose()?;
+        options.split = self.split.clone();
+        options.skip_bad = self.skip_bad;
+        options.frame = self.exif;
+        Ok(options.open(path, monitor)?)
+    }
+
+    /// Training or measuring on every split at once is usually a slip.
+    pub(super) fn note_every_split(&self, dataset: &Dataset, monitor: Monitor<'_>) {
+        if self.split.is_none() && dataset.splits().len() > 1 {
+            monitor.notify(Note::EverySplit { splits: dataset.splits().to_vec() });
+        }
+    }
+
+    pub(super) fn album(&self, folder: &Path, monitor: Monitor<'_>) -> Result<Album> {
+        Ok(Album::open(folder, self.split.as_deref(), monitor)?)
+    }
+
+    pub(super) fn embedded(
+        &self,
+        embedder: &Embedder,
+        files: &[PathBuf],
+        transforms: Option<Transforms>,
+        monitor: Monitor<'_>,
+    ) -> Result<Orbits<'static>> {
+        let mut options = EmbedOptions::default();
+        options.transforms = transforms;
+        options.no_cache = self.no_cache;
+        Ok(options.embed(embedder, files, monitor)?)
+    }
+}
+
+/// The labels of a table that was read with them required.
+pub(super) fn labels_of(table: &Table) -> Result<&Labels> {
+    Ok(table.labels.as_ref().ok_or_else(|| crate::Error::Data("the table has no labels".into()))?)
+}

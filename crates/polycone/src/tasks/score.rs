@@ -1,0 +1,63 @@
+//! Scoring any detector's results against labelled photos.
+
+use super::box_measures::{BoxMeasures, Protocol, match_classes};
+use super::error::{InFile, Result};
+use super::measures::Measures;
+use super::note::Note;
+use super::reading::Reading;
+use crate::io::BoxFormat;
+use crate::{Labels, Monitor};
+use serde::Deserialize;
+use std::path::PathBuf;
+
+/// Scoring a file of any detector's results against labelled photos.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Score {
+    /// A data set's folder, or an annotation file.
+    pub truth: PathBuf,
+    /// polycone's detections as JSON lines, or COCO, VOC, FDDB or UIUC results.
+    pub results: PathBuf,
+    /// How to read the truth.
+    pub reading: Reading,
+    /// The rules to score by.
+    pub protocol: Protocol,
+}
+
+impl Score {
+    /// By VOC's rules.
+    pub fn new(truth: impl Into<PathBuf>, results: impl Into<PathBuf>) -> Self {
+        Self { truth: truth.into(), results: results.into(), ..Self::default() }
+    }
+
+    /// Does it.
+    pub fn run(&self, monitor: Monitor<'_>) -> Result<Measures> {
+        let mut truth = self.reading.dataset(&self.truth, monitor)?;
+        self.reading.note_every_split(&truth, monitor);
+        let found = polycone_io::results::read(&self.results, &truth, monitor)?;
+        let labels: Labels = found.iter().flatten().map(|detection| &detection.label).collect();
+        // COCO's results name their classes by the truth's own ids, so there is nothing to reconcile.
+        if self.protocol != Protocol::Coco || truth.format() != BoxFormat::Coco {
+            match_classes(&mut truth, labels.classes(), monitor);
+        }
+        if !self.protocol.ignores_labels() {
+            note_unmatched(&polycone_vision::boxes::classes(truth.photos()), labels.classes(), monitor);
+        }
+        BoxMeasures::new(&truth, &found, self.protocol).map(Measures::Boxes).in_file(&self.truth)
+    }
+}
+
+fn note_unmatched(in_truth: &[String], in_results: &[String], monitor: Monitor<'_>) {
+    let without = |some: &[String], others: &[String]| -> Vec<String> {
+        some.iter().filter(|class| !others.contains(class)).cloned().collect()
+    };
+    let unscored = without(in_results, in_truth);
+    if !unscored.is_empty() {
+        monitor.notify(Note::ClassesNotInTruth { classes: unscored });
+    }
+    let absent = without(in_truth, in_results);
+    if !absent.is_empty() {
+        monitor.notify(Note::ClassesNotInResults { classes: absent });
+    }
+}

@@ -1,0 +1,105 @@
+//! What to train on, whatever the kind of model.
+
+use super::error::Result;
+use super::outline::{Outline, percent};
+use super::paths::check_output;
+use super::reading::Reading;
+use crate::Evaluation;
+use polycone_learn::require;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+#[cfg(feature = "images")]
+use {crate::Monitor, crate::io::Dataset};
+
+/// What to train on, and where to save the model. A [`Recipe`](super::Recipe) says what to train.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Train {
+    /// A table, a folder of photos for each class, or photos with boxes.
+    pub data: PathBuf,
+    /// How to read it.
+    pub reading: Reading,
+    /// Where to save the model; without it, the model is only returned.
+    pub output: Option<PathBuf>,
+    /// Train these classes only.
+    pub classes: Vec<String>,
+    /// Boxes: give every one this label, making one class.
+    pub name: Option<String>,
+    /// Boxes: folders of extra photos without the objects.
+    pub negatives: Vec<PathBuf>,
+}
+
+impl Train {
+    /// On this data.
+    pub fn new(data: impl Into<PathBuf>) -> Self {
+        Self { data: data.into(), ..Self::default() }
+    }
+
+    /// For a model of rows, which also reads the files in `others`.
+    pub(super) fn check_for_rows(&self, others: &[Option<&Path>]) -> Result<()> {
+        require!(self.name.is_none() && self.negatives.is_empty(), Setting, "a name and negatives are for boxes");
+        let Some(output) = &self.output else { return Ok(()) };
+        let own = [Some(self.data.as_path()), self.reading.labels.as_deref()];
+        check_output(output, own.iter().chain(others).flatten().copied())
+    }
+
+    pub(super) fn refuse_classes(&self) -> Result<()> {
+        require!(self.classes.is_empty(), Setting, "this kind of model trains on every row, and takes no classes");
+        Ok(())
+    }
+
+    #[cfg(feature = "images")]
+    pub(super) fn labelled_photos(&self, monitor: Monitor<'_>) -> Result<Dataset> {
+        let mut dataset = self.reading.dataset(&self.data, monitor)?;
+        if let Some(output) = &self.output {
+            let images = dataset.photos().iter().map(|photo| Path::new(&photo.name));
+            check_output(output, images.chain(dataset.annotation_files().iter().map(PathBuf::as_path)))?;
+        }
+        self.reading.note_every_split(&dataset, monitor);
+        dataset.select_classes(&self.classes, monitor)?;
+        if let Some(name) = &self.name {
+            for object in dataset.photos_mut().iter_mut().flat_map(|photo| &mut photo.objects) {
+                object.label = Some(name.clone());
+            }
+        }
+        for folder in &self.negatives {
+            dataset.add_backgrounds(folder)?;
+        }
+        Ok(dataset)
+    }
+}
+
+/// How a classifier did on folds that it was not trained on.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct CrossValidation {
+    /// The number of folds.
+    pub folds: usize,
+    /// The mean accuracy.
+    pub accuracy: f64,
+    /// Its standard deviation among the folds.
+    pub accuracy_sd: f64,
+    /// The mean of the classes' average precisions.
+    pub mean_ap: f64,
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len().max(1) as f64
+}
+
+impl CrossValidation {
+    pub(super) fn new(folds: &[Evaluation]) -> Self {
+        let accuracies: Vec<f64> = folds.iter().filter_map(|fold| fold.accuracy).collect();
+        let aps: Vec<f64> = folds.iter().filter_map(|fold| fold.mean_ap).collect();
+        let accuracy = mean(&accuracies);
+        let squares: f64 = accuracies.iter().map(|value| (value - accuracy).powi(2)).sum();
+        let accuracy_sd = (squares / (accuracies.len().max(2) - 1) as f64).sqrt();
+        Self { folds: folds.len(), accuracy, accuracy_sd, mean_ap: mean(&aps) }
+    }
+
+    pub(super) fn write(&self, outline: &mut Outline) {
+        let [accuracy, deviation, ap] = [self.accuracy, self.accuracy_sd, self.mean_ap].map(percent);
+        outline.line(format!("{}-fold cross-validation: accuracy {accuracy} ± {deviation}, mean AP {ap}", self.folds));
+    }
+}

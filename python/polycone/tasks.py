@@ -1,0 +1,258 @@
+"""Everything that the command line does, on files and folders.
+
+Each function is the command of the same name, and returns what that prints with `--json`. Its notes become warnings.
+A `model` is a model file, `"builtin:face"`, or a fitted estimator.
+
+Functions that read data take the command's reading options as keywords:
+
+- `format`: the name of a table's or an annotation's format, in place of recognising it;
+- for tables, `label` (a column), `labels` (a file), `ignore` (columns), `header` and `zero_based`;
+- for photos, `split`, `skip_bad`, `exif` and `no_cache`.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+from joblib import effective_n_jobs
+from numpy.typing import NDArray
+
+from . import _native
+from ._common import READING, Path, PolyconeWarning, as_list, library_names, search_options, to_json, warn
+from ._images import as_picture
+
+__all__ = [
+    "convert",
+    "detect",
+    "detect_stream",
+    "draw",
+    "embed",
+    "evaluate",
+    "export",
+    "inspect",
+    "predict",
+    "score",
+    "train",
+    "write_samples",
+]
+
+
+class _Fitted(Protocol):
+    def _native_model(self) -> _native.Model: ...
+
+
+def _open(model: Path | _Fitted, backbone: Path | None = None) -> _native.Model:
+    if isinstance(model, str | os.PathLike):
+        return _native.Model.load(model, backbone)
+    if backbone is not None:
+        raise ValueError("backbone goes with a model's file; give it to the estimator's `load`")
+    return model._native_model()
+
+
+def _reading(options: dict[str, Any]) -> dict[str, Any]:
+    reading = {name: value for name, value in options.items() if value is not None}
+    if "ignore" in reading:
+        reading["ignore"] = as_list(reading["ignore"])
+    if "label" in reading:
+        reading["label"] = str(reading["label"])
+    return reading
+
+
+def train(
+    kind: str,
+    data: Path,
+    output: Path | None = None,
+    *,
+    base: Path | _Fitted | None = None,
+    classes: str | Sequence[str] = (),
+    name: str | None = None,
+    negatives: Path | Sequence[Path] = (),
+    n_jobs: int | None = -1,
+    **options: Any,
+) -> dict[str, Any]:
+    """Train a model, save it to `output`, and return its summary.
+
+    `kind` is "classifier", "detector", "ranker", "tagger", "localizer", "pose" or "liblinear". `base` is a classifier
+    to add classes to, or the detector under a pose model. `options` are the reading options, and the settings, named as
+    the estimators name them. A classifier also takes `cv`, `weights`, `costs` (a file), `features`, `transforms` and
+    `image_size`, and a ranker takes `pairs` (a file), as their commands do.
+    """
+    if output is None and options.get("cv") is None:
+        raise ValueError("give an output to save the model to, or `cv` to cross-validate only")
+    reading = _reading({option: value for option, value in options.items() if option in READING})
+    settings = library_names({option: value for option, value in options.items() if option not in READING})
+    recipe = (kind, to_json(settings), None if base is None else _open(base))
+    job = to_json({"reading": reading, "classes": [str(label) for label in as_list(classes)], "name": name})
+    (_, summary), notes = _native.train(recipe, data, output, as_list(negatives), job, effective_n_jobs(n_jobs))
+    warn(notes)
+    return dict(json.loads(summary))
+
+
+def predict(
+    model: Path | _Fitted,
+    data: Path | Sequence[Path],
+    *,
+    closed_set: bool = False,
+    probabilities: bool = False,
+    explain: bool = False,
+    backbone: Path | None = None,
+    n_jobs: int | None = -1,
+    **reading: Any,
+) -> list[dict[str, Any]]:
+    """Classify, rank or tag the rows of a table, or classify photos: one answer each, in order."""
+    job = {"reading": _reading(reading), "closed_set": closed_set, "probabilities": probabilities, "explain": explain}
+    answers, notes = _native.predict(_open(model, backbone), as_list(data), to_json(job), effective_n_jobs(n_jobs))
+    warn(notes)
+    return [json.loads(answer) for answer in answers]
+
+
+def detect(
+    model: Path | _Fitted,
+    images: Path | Sequence[Path] = (),
+    *,
+    dataset: Path | None = None,
+    threshold: float | None = 0.0,
+    min_size: float | None = None,
+    overlap: float | None = None,
+    exact: bool = False,
+    draw: Path | None = None,
+    to: str | None = None,
+    output: Path | None = None,
+    skip_unreadable: bool = False,
+    backbone: Path | None = None,
+    n_jobs: int | None = -1,
+    **reading: Any,
+) -> list[dict[str, Any]]:
+    """Find objects in images and folders, or in the photos of a `dataset`.
+
+    A `threshold` of `None` gives a whole precision–recall curve. `draw` is a folder to write each photo to, with its
+    boxes. `to` is "coco", "voc" or "fddb", to write the results to `output` too. A photo that cannot be read raises an
+    error once the others are done; with `skip_unreadable`, it only gives a warning.
+    """
+    search = search_options(threshold, min_size, overlap, exact)
+    job = to_json({"reading": _reading(reading), "search": search, "to": to})
+    (found, failures), notes = _native.detect_files(
+        _open(model, backbone), as_list(images), (dataset, draw, output), job, effective_n_jobs(n_jobs)
+    )
+    warn(notes)
+    if failures and not skip_unreadable:
+        raise ValueError(f"{len(failures)} of {len(failures) + len(found)} images could not be done: {failures[0]}")
+    for failure in failures:
+        warnings.warn(failure, PolyconeWarning, stacklevel=2)
+    return [json.loads(photo) for photo in found]
+
+
+def detect_stream(
+    model: Path | _Fitted,
+    stream: Path,
+    *,
+    threshold: float | None = 0.0,
+    min_size: float | None = None,
+    overlap: float | None = None,
+    exact: bool = False,
+    draw: Path | None = None,
+    backbone: Path | None = None,
+    n_jobs: int | None = -1,
+) -> list[dict[str, Any]]:
+    """Like `detect`, for each frame of a YUV4MPEG2 file or named pipe."""
+    job = to_json({"search": search_options(threshold, min_size, overlap, exact)})
+    frames, notes = _native.detect_stream(_open(model, backbone), stream, draw, job, effective_n_jobs(n_jobs))
+    warn(notes)
+    return [json.loads(frame) for frame in frames]
+
+
+def evaluate(
+    model: Path | _Fitted,
+    data: Path,
+    *,
+    report: Path | None = None,
+    closed_set: bool = False,
+    protocol: str = "voc",
+    min_size: float | None = None,
+    overlap: float | None = None,
+    exact: bool = False,
+    backbone: Path | None = None,
+    n_jobs: int | None = -1,
+    **reading: Any,
+) -> dict[str, Any]:
+    """Measure a model on labelled data. `report` is an HTML file to write, with charts and the worst mistakes.
+
+    Boxes are scored by the `protocol`: "voc", "voc07", "coco", "fddb" or "uiuc".
+    """
+    search = search_options(None, min_size, overlap, exact)
+    job = to_json({"reading": _reading(reading), "closed_set": closed_set, "protocol": protocol, "search": search})
+    measures, notes = _native.evaluate(_open(model, backbone), data, report, job, effective_n_jobs(n_jobs))
+    warn(notes)
+    return dict(json.loads(measures))
+
+
+def score(
+    truth: Path, results: Path, *, protocol: str = "voc", n_jobs: int | None = -1, **reading: Any
+) -> dict[str, Any]:
+    """Score a file of any detector's results against labelled photos."""
+    job = to_json({"reading": _reading(reading), "protocol": protocol})
+    measures, notes = _native.score(truth, results, job, effective_n_jobs(n_jobs))
+    warn(notes)
+    return dict(json.loads(measures))
+
+
+def inspect(path: Path, *, draw: Path | None = None, n_jobs: int | None = -1, **reading: Any) -> Any:
+    """Say what a model, a table or a folder of photos holds. For photos with boxes, that is a list of the photos.
+
+    `draw` is a folder to write each photo to, with its labelled boxes.
+    """
+    inspection, notes = _native.inspect(path, draw, to_json(_reading(reading)), effective_n_jobs(n_jobs))
+    warn(notes)
+    return json.loads(inspection)
+
+
+def convert(data: Path, to: str, output: Path, *, n_jobs: int | None = -1, **reading: Any) -> dict[str, Any]:
+    """Write labelled photos as "coco", "voc" or "yolo". Returns the numbers of `photos` and `boxes`."""
+    written, notes = _native.convert(data, to, output, to_json(_reading(reading)), effective_n_jobs(n_jobs))
+    warn(notes)
+    return dict(json.loads(written))
+
+
+def embed(
+    images: Path | Sequence[Path],
+    features: Path,
+    output: Path,
+    *,
+    no_cache: bool = False,
+    random_state: int = 0,
+    n_jobs: int | None = -1,
+) -> dict[str, Any]:
+    """Write photos' features to a `.npy` file. Returns its `rows` and `features`, and the file of the `names`."""
+    job = to_json({"features": features, "no_cache": no_cache, "seed": random_state})
+    written, notes = _native.embed_files(as_list(images), output, job, effective_n_jobs(n_jobs))
+    warn(notes)
+    return dict(json.loads(written))
+
+
+def export(model: Path | _Fitted, output: Path) -> None:
+    """Write a model as an ONNX file."""
+    _, notes = _native.export(_open(model), output)
+    warn(notes)
+
+
+def draw(image: Any, boxes: Iterable[Any], classes: Sequence[str] = ()) -> NDArray[np.uint8]:
+    """An RGB copy of a path, an array or a Pillow image, with `boxes` on it.
+
+    Each box is a `Detection`, a `Pose`, or one of the "boxes" that `detect` returns. A label's place among `classes`
+    gives it its colour; by default they are the labels that are drawn.
+    """
+    fields = [box if isinstance(box, dict) else box._asdict() for box in boxes]
+    found = [(box["label"], box["box"], box["score"], list(box.get("parts", {}).items())) for box in fields]
+    labels = list(classes) or sorted({box["label"] for box in fields})
+    pixels, (width, height) = _native.draw(as_picture(image), found, labels)
+    return np.frombuffer(pixels, np.uint8).reshape(height, width, 3).copy()
+
+
+def write_samples(folder: Path) -> None:
+    """Write the data that `polycone demo` uses into an existing folder: digits, drawn scenes and a portrait."""
+    _native.write_samples(folder)
