@@ -291,7 +291,7 @@ fn copies_that_share_a_slack_teach_invariance_with_fewer_constraints() {
             )
         });
     assert!(
-        plain.0 < 0.7 && equivariant.0 > augmented.0 - 0.02 && equivariant.1 < augmented.1,
+        plain.0 < 0.6 && equivariant.0 > augmented.0 - 0.02 && equivariant.1 < augmented.1,
         "{plain:?} {augmented:?} {equivariant:?}"
     );
 }

@@ -173,7 +173,7 @@ impl ClassifierParams {
         let method = self.method();
         if !data.has_negatives() && !method.definition().learns_from_one_class() {
             let able = Method::list(&Method::all_that(|method| method.definition().learns_from_one_class()));
-            refuse!(Data, "the data has only one class, and {method} needs two; {able} learn from one class");
+            refuse!(Data, "the data has only one class, and {method} needs two; these learn from one: {able}");
         }
         Ok(())
     }

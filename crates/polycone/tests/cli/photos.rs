@@ -35,6 +35,9 @@ fn folders_are_classes_and_other_photos_are_unknown() {
 
     folder.run("train classifier set/train/ring --features hog -o one").ok();
     assert_eq!(folder.run("predict one set/test").ok(), "unknown\nunknown\nring\n");
+    write_album(&folder, "alone", &["right"], 20);
+    folder.run("train classifier alone --add-to m -o grown").ok();
+    assert_eq!(folder.run("predict grown set/test").ok(), "left\nright\nring\n");
     write_album(&folder, "more", &["left", "right", "ring"], 20);
     folder.run("train classifier more --add-to m -o grown").ok();
     assert_eq!(folder.run("predict grown set/test").ok(), "left\nright\nring\n");

@@ -42,7 +42,7 @@ fn every_set_of_boxes_opens_as_it_lies() {
 #[test]
 fn default_detectors_meet_their_floors() {
     let Some(folder) = real_data() else { return };
-    for (set, floor) in [("dlib-faces", 0.95), ("raccoon", 0.60), ("penn-fudan", 0.78), ("uiuc-cars", 0.97)] {
+    for (set, floor) in [("dlib-faces", 0.97), ("raccoon", 0.66), ("penn-fudan", 0.88), ("uiuc-cars", 0.98)] {
         folder.run(&format!("train detector $DATA/images/{set} --split train -o m")).ok();
         let ap = number(&folder.run(&format!("eval m $DATA/images/{set} --split test --json")).json()["mean_ap"]);
         assert!(ap >= floor, "{set}: {ap}");
@@ -60,7 +60,7 @@ fn the_default_classifier_meets_its_floors_on_letter() {
         folder.run(&format!("train classifier train.csv -o m {flags}")).ok();
         folder.run("eval m test.csv --json").json()
     };
-    assert!(number(&measure("")["accuracy"]) >= 0.965);
+    assert!(number(&measure("")["accuracy"]) >= 0.97);
     assert!(number(&measure("--method epcc")["accuracy"]) >= 0.76);
     let open = measure("--classes A,B,C,D,E,F,G,H,I,J,K,L,M");
     assert!(

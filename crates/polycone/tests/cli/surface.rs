@@ -47,9 +47,13 @@ fn an_explanation_names_the_odd_feature() {
             "{method}: {lines:?}"
         );
     }
+    // Far out along one column, the class with the gentlest slope there scores best. Standardising makes that "bee".
+    folder.run("train classifier d.csv --scale none -o m").ok();
+    assert!(folder.run("predict m new.csv --explain").ok().starts_with("ant\nunknown\tnearest ant: d is 9 against"));
     folder.run("train classifier d.csv -o m").ok();
-    let text = folder.run("predict m new.csv --explain").ok();
-    assert!(text.starts_with("ant\nunknown\tnearest ") && text.contains(": d is 9 against"), "{text}");
+    folder.write("near.csv", "a,b,c,d\n6,1,1,1\n6,1,1,5\n");
+    assert!(folder.run("predict m near.csv --explain").ok().starts_with("ant\nunknown\tnearest ant: d is 5 against"));
+    assert!(folder.run("predict m new.csv --explain").ok().contains(": d is 9 against"));
 }
 
 #[test]
