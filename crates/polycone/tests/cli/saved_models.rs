@@ -21,9 +21,12 @@ fn covers(found: &Value, expected: &Value) -> bool {
 #[test]
 fn every_saved_model_gives_its_recorded_output() {
     let folder = Folder::copy_of(&cases().join("../models"));
-    let (records, mut kinds) =
-        (serde_json::from_slice(&folder.read("expected.json")).unwrap(), std::collections::BTreeSet::new());
-    for record in list(&records) {
+    let mut kinds = std::collections::BTreeSet::new();
+    let mut records: Vec<Value> = Vec::new();
+    for file in ["expected.json", "expected-methods.json"] {
+        records.extend(serde_json::from_slice::<Vec<Value>>(&folder.read(file)).unwrap());
+    }
+    for record in &records {
         let (command, name) = (record["command"].as_str().unwrap(), record["model"].as_str().unwrap());
         let model = Model::load(folder.path(name)).unwrap();
         kinds.insert(model.kind());
@@ -54,6 +57,7 @@ fn every_saved_model_gives_its_recorded_output() {
             "classifier",
             "detector",
             "embedder",
+            "liblinear",
             "localizer",
             "photo-classifier",
             "pose",
