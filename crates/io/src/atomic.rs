@@ -16,7 +16,7 @@ fn builder() -> tempfile::Builder<'static, 'static> {
     builder
 }
 
-/// Fails now if [`write`] would fail later for want of a folder or of permission, so that no training is wasted.
+/// Fails now if [`write()`] would fail later for want of a folder or of permission, so that no training is wasted.
 pub fn check_writable(path: &Path) -> Result<()> {
     let at = At::file(path);
     ensure!(!path.is_dir(), at, "it is a folder; give a file's name");
