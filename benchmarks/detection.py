@@ -33,7 +33,9 @@ def reshaped(found: Photos, change: Callable[[list[float]], list[float]]) -> Pho
 def face_to_head(box: list[float]) -> list[float]:
     """From a square face box to FDDB's taller box round the head. The factors are medians on its folds 1 and 2."""
     x, y, w, h = box
-    across, down, rise = 0.99, 1.5, 0.12
+    across = 0.99
+    down = 1.5
+    rise = 0.12
     return [x + w * (1 - across) / 2, y + h * ((1 - down) / 2 - rise), w * across, h * down]
 
 

@@ -75,7 +75,8 @@ def memory(arguments: Namespace) -> None:
     photos = labelled(arguments.data / "images/fddb", "--split", "train")
 
     def rows(folder: Path) -> Iterator[list[object]]:
-        images, boxes = [], []
+        images = []
+        boxes = []
         for k, photo in enumerate(photos * 10):
             (folder / f"{k}.jpg").symlink_to(Path(photo["file"]).resolve())
             images.append({"id": k, "file_name": f"{k}.jpg"})

@@ -46,13 +46,14 @@ def train(
 ) -> tuple[dlib.fhog_object_detector, float, float]:
     """The detector, its seconds and its CPU seconds. Boxes that dlib refuses are ignored, and it starts again."""
     options = dlib.simple_object_detector_training_options()
-    options.detection_window_size, options.C, options.add_left_right_image_flips = (
-        settings.area,
-        settings.C,
-        settings.flips,
-    )
-    options.epsilon, options.upsample_limit, options.num_threads = 0.05, 0, threads
-    images, boxes = [], []
+    options.detection_window_size = settings.area
+    options.C = settings.C
+    options.add_left_right_image_flips = settings.flips
+    options.epsilon = 0.05
+    options.upsample_limit = 0
+    options.num_threads = threads
+    images = []
+    boxes = []
     for photo in photos:
         pixels, factor = load(photo["file"], settings, settings.padding)
         own = [np.multiply(box["box"], factor) for box in photo["boxes"] if label in (None, box["label"])]
@@ -65,7 +66,8 @@ def train(
             Image.fromarray(pixels).save(folder / f"{k}.bmp")
         while True:
             (folder / "set.xml").write_text(imglab(boxes, ignored))
-            start, cpu = time.perf_counter(), time.process_time()
+            start = time.perf_counter()
+            cpu = time.process_time()
             try:
                 dlib.train_simple_object_detector(str(folder / "set.xml"), str(folder / "svm"), options)
                 return (
@@ -120,7 +122,8 @@ def detect(detector: dlib.fhog_object_detector, file: str, label: str, settings:
 
 def run(data: Path, splits: list[str], threads: int) -> tuple[list[dict[str, float]], float, float]:
     """Each split's AP a class, and the seconds and CPU seconds of training."""
-    settings, photos = BEST[data.name], labelled(data, "--split", "train")
+    settings = BEST[data.name]
+    photos = labelled(data, "--split", "train")
     trained = {label: train(photos, label, best, threads) for label, best in settings.items()}
 
     def found(file: str) -> dict[str, object]:

@@ -35,7 +35,8 @@ METHODS: dict[str, tuple[dict[str, Any], list[float | None]]] = {
     "gepsvm": ({}, [44.25, 30.5, 53.8, 40.5]),
     "svdd": ({}, [71.14, 37.5, 80.1, 11.3]),
 }
-CENTRE, DEVIATION = np.array([3, 3]), np.array([0.1, 0.9])
+CENTRE = np.array([3, 3])
+DEVIATION = np.array([0.1, 0.9])
 #: The paper omits the negatives' means. These eight lie three deviations from the centre, all round it.
 MEANS = CENTRE + 3 * DEVIATION * np.array([[np.cos(turn), np.sin(turn)] for turn in np.arange(8) * np.pi / 4])
 

@@ -103,7 +103,8 @@ def dense(arguments: Namespace) -> None:
         flags = [*PLAIN, "--method", "epcc", "--background", 0, "-C", 0.03, "--loss", "squared-hinge", "--threads"]
         ours = partial(polycone, *saved(folder, X, y), *flags)
         for threads, path, more in [(1, None, ""), (2, arguments.multicore, " -m 2")][: 1 + bool(arguments.multicore)]:
-            run, runs = ours(threads), peer(folder, path, *(f"-s {solver} -c 0.03{more}" for solver in (1, 2)))
+            run = ours(threads)
+            runs = peer(folder, path, *(f"-s {solver} -c 0.03{more}" for solver in (1, 2)))
             note = f"objective {objective(run.json()):.1f}, {run.peak_mb * 2**20 / X.nbytes:.2f}× the data's memory"
             name = f"{threads} thread(s), our whole process; LIBLINEAR's faster solver{', multicore' if path else ''}"
             yield compared(name, fastest(partial(ours, threads), 3), min(runs)[0], note, f"{min(runs)[1]:.1f}")
@@ -133,7 +134,8 @@ def sparse(_: Namespace) -> None:
         return fastest(partial(model.fit, X, y), 2), f"objective {objective(model.summary_):.0f}"
 
     X, y = sparse_rows()
-    (linear, linear_note), (cone, cone_note) = ours("svm", X, y), ours("epcc", X, y)
+    (linear, linear_note) = ours("svm", X, y)
+    (cone, cone_note) = ours("epcc", X, y)
     theirs, reached = min(liblinear_peer.solve(X.astype(float), y == 1, "-s 1 -c 1", "-s 2 -c 1"))
     rows = [
         compared(
@@ -152,7 +154,8 @@ def sparse(_: Namespace) -> None:
 
 
 def scanning(arguments: Namespace) -> None:
-    faces, fddb = arguments.data / "images/dlib-faces", arguments.data / "images/fddb"
+    faces = arguments.data / "images/dlib-faces"
+    fddb = arguments.data / "images/fddb"
     photo = Image.open(faces / "2008_002470.jpg").convert("RGB")
     small, large, huge = (np.array(photo.resize(size)) for size in ((640, 480), (1920, 1080), (6000, 4000)))
 
@@ -165,7 +168,9 @@ def scanning(arguments: Namespace) -> None:
             for method in ("epcc", "svm")
         )
         options = dlib.simple_object_detector_training_options()
-        options.detection_window_size, options.C, options.upsample_limit = 80 * 80, 5, 1
+        options.detection_window_size = 80 * 80
+        options.C = 5
+        options.upsample_limit = 1
         dlib.train_simple_object_detector(str(faces / "training.xml"), f"{folder}/svm", options)
         theirs = dlib.fhog_object_detector(f"{folder}/svm")
         for name, frame in (("640×480", small), ("1920×1080", large)):
@@ -182,8 +187,10 @@ def scanning(arguments: Namespace) -> None:
             *in_turns(scan(cone, large), scan(cone, huge), repeats=3),
         )
 
-        ours, peer = Detector.load("builtin:face"), dlib.get_frontal_face_detector()
-        photos, found = labelled(fddb, "--split", "test")[::4], ([], [])
+        ours = Detector.load("builtin:face")
+        peer = dlib.get_frontal_face_detector()
+        photos = labelled(fddb, "--split", "test")[::4]
+        found = ([], [])
         for each in photos:
             pixels = np.array(Image.open(each["file"]).convert("RGB"))
             rects, scores, _ = peer.run(pixels, 0, -1)
@@ -220,10 +227,8 @@ def training(arguments: Namespace) -> None:
         for name in ("raccoon", "penn-fudan", "bccd"):
             data = arguments.data / "images" / name
             ours = partial(polycone, "train", "detector", data, "-o", f"{folder}/model", "--split")
-            run, tested = (
-                ours("train", "--threads", 2),
-                polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json(),
-            )
+            run = ours("train", "--threads", 2)
+            tested = polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json()
             aps, seconds, _ = dlib_peer.run(data, ["test"], threads=2)
             notes = f"AP {100 * tested['mean_ap']:.1f}", f"AP {np.mean(list(aps[0].values())):.1f}"
             yield compared(f"`{name}`, no flags; one run of dlib at its best settings", run.seconds, seconds, *notes)
@@ -259,7 +264,8 @@ def reading(_: Namespace) -> None:
         read = partial(polycone, "inspect", file, "--threads", 1)
         tenth = fastest(read, 3)
         file.write_bytes(file.read_bytes() * 10)
-        whole, theirs = fastest(read, 3), fastest(partial(load_svmlight_file, str(file)), 1)
+        whole = fastest(read, 3)
+        theirs = fastest(partial(load_svmlight_file, str(file)), 1)
     rows = [
         compared("All of `inspect`; scikit-learn's loader", whole, theirs),
         compared("Growth: a tenth of the rows; all of them", tenth, whole),
@@ -299,7 +305,8 @@ def recorded(part: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
             part(arguments)
         print(printed.getvalue(), flush=True)
         if arguments.write:
-            page, marks = ROOT / "docs/performance.md", f"(<!-- {part.__name__} -->).*?(<!-- end -->)"
+            page = ROOT / "docs/performance.md"
+            marks = f"(<!-- {part.__name__} -->).*?(<!-- end -->)"
             page.write_text(
                 re.sub(marks, lambda m: f"{m[1]}{printed.getvalue()}\n{m[2]}", page.read_text(), flags=re.S)
             )

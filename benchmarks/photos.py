@@ -23,7 +23,8 @@ def detectors(arguments: Namespace) -> None:
         data = arguments.data / "images" / name
         files = [photo["file"] for photo in labelled(data, "--split", "train")]
         with tempfile.TemporaryDirectory() as folder:
-            some, model = Path(folder, "some.txt"), Path(folder, "model")
+            some = Path(folder, "some.txt")
+            model = Path(folder, "model")
             some.write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
             cells: list[object] = [name, count or len(files)]
             for flags in ([], ["--features", "resnet18"]):
@@ -45,7 +46,8 @@ def forward(arguments: Namespace) -> None:
     import onnxruntime
     from onnx import helper, numpy_helper
 
-    nodes, weights = [], []
+    nodes = []
+    weights = []
 
     def node(kind: str, *inputs: str, **settings: object) -> str:
         nodes.append(helper.make_node(kind, inputs, [f"v{len(nodes)}"], **settings))
@@ -56,13 +58,12 @@ def forward(arguments: Namespace) -> None:
         weights.append(numpy_helper.from_array(values.astype("f"), f"w{len(weights)}"))
         return node("Conv", x, weights[-1].name, strides=[stride] * 2, pads=[side // 2] * 4)
 
-    x, width = (
-        node("MaxPool", node("Relu", conv("x", 3, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4),
-        64,
-    )
+    x = node("MaxPool", node("Relu", conv("x", 3, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    width = 64
     for wider in (64, 64, 128, 128, 256, 256):
         y = conv(node("Relu", conv(x, width, wider, 3, wider // width)), wider, wider, 3, 1)
-        x, width = node("Relu", node("Add", y, x if wider == width else conv(x, width, wider, 1, 2))), wider
+        x = node("Relu", node("Add", y, x if wider == width else conv(x, width, wider, 1, 2)))
+        width = wider
     ends = (
         [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
         for name, shape in (("x", [1, 3, "h", "w"]), (x, None))
@@ -72,7 +73,8 @@ def forward(arguments: Namespace) -> None:
     )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session, pixels = onnxruntime.InferenceSession(model.SerializeToString(), options), np.ones((1, 3, 384, 512), "f")
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    pixels = np.ones((1, 3, 384, 512), "f")
     rate = fastest(lambda: session.run(None, {"x": pixels})) / pixels[0, 0].size
     with tempfile.TemporaryDirectory() as folder:
         command = [
@@ -89,7 +91,8 @@ def forward(arguments: Namespace) -> None:
         said = subprocess.run(
             [*command, "--threads", "1", "-o", f"{folder}/m"], capture_output=True, text=True, check=True
         ).stderr
-        ours, count = time.perf_counter() - start, float(said.split("the network saw ")[1].split()[0])
+        ours = time.perf_counter() - start
+        count = float(said.split("the network saw ")[1].split()[0])
     theirs = rate * count * 1e6
     table(
         "Training on raccoon, one thread",
@@ -169,7 +172,8 @@ def table5(arguments: Namespace) -> None:
     else:
         (train, y), (test, truth) = (album(arguments.data / "images/caltech101" / split) for split in ("train", "test"))
     fisher = FisherFeatures().fit(train)
-    X, new = fisher.transform(train), fisher.transform(test)
+    X = fisher.transform(train)
+    new = fisher.transform(test)
     values, vectors = np.linalg.eigh((X @ X.T).astype(float))
     basis = vectors[:, values > 1e-6] / np.sqrt(values[values > 1e-6])
     narrow, new_narrow = (rows @ X.T @ basis for rows in (X, new))
@@ -190,14 +194,14 @@ def table5(arguments: Namespace) -> None:
 
 def table6(arguments: Namespace) -> None:
     """Four classes are known, and every other class of the test split, with any `--imagenet` photos, is unknown."""
-    known, hog = ["Faces", "Leopards", "airplanes", "chandelier"], HogFeatures("hog+lbp").fit([])
+    known = ["Faces", "Leopards", "airplanes", "chandelier"]
+    hog = HogFeatures("hog+lbp").fit([])
     (train, y), (test, truth) = (album(arguments.data / "images/caltech101" / split) for split in ("train", "test"))
     extra = sorted(arguments.imagenet.rglob("*.JPEG")) if arguments.imagenet else []
-    X, new = (
-        hog.transform([file for file, label in zip(train, y, strict=True) if label in known]),
-        hog.transform(test + extra),
-    )
-    y, truth = y[np.isin(y, known)], np.r_[truth, [""] * len(extra)]
+    X = hog.transform([file for file, label in zip(train, y, strict=True) if label in known])
+    new = hog.transform(test + extra)
+    y = y[np.isin(y, known)]
+    truth = np.r_[truth, [""] * len(extra)]
 
     def rows() -> Iterator[list[object]]:
         values, vectors = np.linalg.eigh(X @ X.T)

@@ -36,10 +36,8 @@ def ocr(arguments: Namespace) -> None:
             yield pycrfsuite.ItemSequence([["b", *map(str, np.flatnonzero(X[i]))] for i in own]), list(map(str, y[own]))
 
     def crf(file: str, c2: float, iterations: int) -> tuple[float, float]:
-        trainer, tagger = (
-            pycrfsuite.Trainer("lbfgs", {"c2": c2, "max_iterations": iterations}, verbose=False),
-            pycrfsuite.Tagger(),
-        )
+        trainer = pycrfsuite.Trainer("lbfgs", {"c2": c2, "max_iterations": iterations}, verbose=False)
+        tagger = pycrfsuite.Tagger()
         for word in words(*train):
             trainer.append(*word)
         seconds = fastest(partial(trainer.train, file), 3)
@@ -203,7 +201,8 @@ def pose(arguments: Namespace) -> None:
     def pixels(file: str) -> np.ndarray:
         return np.array(Image.open(file).convert("L"))
 
-    train, test = faces("builtin:face", "train"), faces("builtin:face", "test")
+    train = faces("builtin:face", "train")
+    test = faces("builtin:face", "test")
     shape = np.mean([(points(face) - box["box"][:2]) / box["box"][2:] for _, face, box in train], axis=0)
     found = {"mean shape": [shape * box["box"][2:] + box["box"][:2] for *_, box in test]}
     with tempfile.TemporaryDirectory() as folder:
@@ -286,14 +285,16 @@ def digits(arguments: Namespace) -> None:
 
 def objects(arguments: Namespace) -> None:
     """Penn-Fudan's test photos are turned; a box becomes the bounds of the ellipse inside it, as in training."""
-    data, rng = arguments.data / "images/penn-fudan", np.random.default_rng(0)
+    data = arguments.data / "images/penn-fudan"
+    rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         xml = ""
         for k, photo in enumerate(labelled(data, "--split", "test")):
             angle = rng.uniform(-30, 30)
             image = Image.open(photo["file"]).rotate(-angle, Image.BILINEAR, expand=True, fillcolor="gray")
             image.save(f"{folder}/{k}.png")
-            sin, cos = np.sin(np.radians(angle)), np.cos(np.radians(angle))
+            sin = np.sin(np.radians(angle))
+            cos = np.cos(np.radians(angle))
             turn = np.array([[cos, -sin], [sin, cos]])
             xml += f"<image file='{k}.png'>"
             for corner, size in (np.reshape(box["box"], (2, 2)) for box in photo["boxes"]):

@@ -11,7 +11,8 @@ from polycone import ConicClassifier, HogFeatures
 
 def mined_windows(data: Path, count: int = 200_000) -> tuple[np.ndarray, np.ndarray]:
     """The paper's face problem, 4×5 HOG cells: a tenth are faces, and the rest the hardest third of the background."""
-    rng, hog = np.random.default_rng(0), HogFeatures().fit([])
+    rng = np.random.default_rng(0)
+    hog = HogFeatures().fit([])
 
     def cells(image: Image.Image, centres: np.ndarray, sides: np.ndarray) -> np.ndarray:
         boxes = np.c_[centres - sides[:, None] / 2, centres + sides[:, None] / 2].round().astype(int)
@@ -23,10 +24,8 @@ def mined_windows(data: Path, count: int = 200_000) -> tuple[np.ndarray, np.ndar
         for x, y, w, h in (box["box"] for box in photo["boxes"]):
             centres = [x + w / 2, y + h / 2 + w / 8] + rng.normal(size=(8, 2)) * w / 30
             faces.append(cells(image, centres, 2 * w * rng.uniform(0.9, 1.1, 8))[:, 1:6, 2:6].reshape(8, -1))
-    positives, files = (
-        rng.permutation(np.concatenate(faces))[: count // 10],
-        sorted(data.glob("images/backgrounds/*/*.jpg")),
-    )
+    positives = rng.permutation(np.concatenate(faces))[: count // 10]
+    files = sorted(data.glob("images/backgrounds/*/*.jpg"))
 
     def background(file: Path, crops: int) -> np.ndarray:
         image = Image.open(file).convert("L")

@@ -1,4 +1,5 @@
-//! `cargo bench --workspace --bench kernels`. Each group counts one kind of operation, and its `limit` does nothing else.
+//! `cargo bench --workspace --bench kernels`. Each group counts one kind of operation, and its `limit` does nothing
+//! else.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use fearless_simd::prelude::*;
@@ -27,7 +28,8 @@ kernel! {
 kernel! {
     /// 160 multiply-adds of 16-bit integers a round, in registers.
     fn integer_limit(factor: i16) -> i32 = |simd| {
-        let (mut sums, weights) = ([i32x8::splat(simd, 0); 10], i16x16::splat(simd, factor));
+let mut sums = [i32x8::splat(simd, 0); 10];
+let weights = i16x16::splat(simd, factor);
         for (k, sum) in (0..).zip(&mut sums) { *sum += k; }
         for _ in 0..ROUNDS { for sum in &mut sums { *sum += sum.bitcast::<i16x16<S>>().pairwise_dot_product(weights); } }
         sums.iter().fold(0, |all, sum| all ^ sum.reduce_sum())
@@ -48,8 +50,11 @@ fn group(criterion: &mut Criterion, name: &str, works: &mut [(&str, usize, &mut 
 }
 
 fn floats(criterion: &mut Criterion) {
-    let (a, b, [x, c, tilt, slope]) = (noise(30 * 256), noise(256 * 16), [(); 4].map(|()| noise(624)));
-    let (mut out, mut sums) = (vec![0.0; 30 * 16], [noise(624), noise(624)]);
+    let a = noise(30 * 256);
+    let b = noise(256 * 16);
+    let [x, c, tilt, slope] = [(); 4].map(|()| noise(624));
+    let mut out = vec![0.0; 30 * 16];
+    let mut sums = [noise(624), noise(624)];
     let [first, second] = &mut sums;
     group(
         criterion,
@@ -64,17 +69,15 @@ fn floats(criterion: &mut Criterion) {
 }
 
 fn integers(criterion: &mut Criterion) {
-    let (weights, bytes): (_, Vec<u8>) =
-        (noise(3200), noise(89 * 69 * 32).iter().map(|value| (200.0 * value) as u8).collect());
+    let weights: _ = noise(3200);
+    let bytes: Vec<u8> = noise(89 * 69 * 32).iter().map(|value| (200.0 * value) as u8).collect();
     let level = Level { grid: Grid::plain([89, 69]), cells: bytes.clone(), outside: vec![0; 32] };
     let sheet = Sheet::new(&level, [0, 0], [89, 69], None);
     let scan = |filter: &Filter, least| {
         (0..60).for_each(|y| sheet.score_row(filter, [0, y], least, black_box(&mut [0.0; 80])))
     };
-    let (linear, cone) = (
-        Filter::new([10, 10], &weights, &[], &[], 0.0),
-        Filter::new([10, 10], &weights, &weights, &bytes[..3200], 0.0),
-    );
+    let linear = Filter::new([10, 10], &weights, &[], &[], 0.0);
+    let cone = Filter::new([10, 10], &weights, &weights, &bytes[..3200], 0.0);
     group(
         criterion,
         "16-bit multiply-adds",
@@ -97,7 +100,8 @@ fn integers(criterion: &mut Criterion) {
 }
 
 fn memory(criterion: &mut Criterion) {
-    let (rows, w) = (noise(100_000 * 624), noise(624));
+    let rows = noise(100_000 * 624);
+    let w = noise(624);
     let table = Matrix::dense(&rows[..], 624).unwrap();
     let pass = || for_each_row(&table, |_, x| _ = black_box(kernels::cone_dot(x.values(), &w, &w, &w)));
     group(
@@ -112,7 +116,8 @@ fn memory(criterion: &mut Criterion) {
 
 fn features(criterion: &mut Criterion) {
     let bytes: Vec<u8> = noise(640 * 480 * 3).iter().map(|value| (255.0 * value) as u8).collect();
-    let (image, mut cells) = (Image::new(640, 480, 3, &bytes).unwrap(), vec![0; 80 * 60 * 32]);
+    let image = Image::new(640, 480, 3, &bytes).unwrap();
+    let mut cells = vec![0; 80 * 60 * 32];
     group(
         criterion,
         "pixels",

@@ -236,7 +236,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that `predict` answers as `y` does, which may hold `unknown_label` too."""
-        answers, truth = self.predict(X), np.asarray(y, dtype=object).ravel()
+        answers = self.predict(X)
+        truth = np.asarray(y, dtype=object).ravel()
         check_consistent_length(answers, truth, sample_weight)
         return float(np.average(answers == truth, weights=None if sample_weight is None else np.asarray(sample_weight)))
 

@@ -72,7 +72,8 @@ class Ranker(TableEstimator):
         self, X: ArrayLike, y: ArrayLike | None = None, qid: ArrayLike | None = None, *, pairs: ArrayLike | None = None
     ) -> Ranker:
         """Learn from the grades `y` within each `qid` (by default one), or from `pairs` of rows, better first."""
-        rows, order = as_table(validate_data(self, X, **ROWS)), _order(y, qid, pairs)
+        rows = as_table(validate_data(self, X, **ROWS))
+        order = _order(y, qid, pairs)
         self._adopt(*_native.fit_ranker(rows, order, self._columns(), to_json(self._settings()), self._threads()))
         return self
 

@@ -140,6 +140,7 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self = cls()
         self.features_ = CnnFeatures._wrap(features, os.fspath(path))
         self.classifier_ = ConicClassifier._wrap(classifier, os.fspath(path)).set_params(unknown_label=unknown_label)
-        self.features, self.classifier = self.features_.features, clone(self.classifier_)
+        self.features = self.features_.features
+        self.classifier = clone(self.classifier_)
         self.classes_ = self.classifier_.classes_
         return self

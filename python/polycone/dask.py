@@ -43,7 +43,8 @@ def _call(rows: Any, model: Any, method: str) -> Any:
 def predict(model: Any, X: Any, method: str = "predict") -> Any:
     """A lazy Dask array of a fitted estimator's `predict`, `class_scores` or other `method`, block by block."""
     probe = _call(np.zeros((1, X.shape[1]), np.float32), model, method)
-    X, shared = X.rechunk({1: -1}), _shared(model)
+    X = X.rechunk({1: -1})
+    shared = _shared(model)
 
     def block(rows: Any, count: float) -> Any:
         if count == 0:
@@ -80,7 +81,8 @@ def _false_alarms(item: tuple[int, Any, ArrayLike], detector: Detector, threshol
     truth = np.asarray(boxes, float).reshape(-1, 4)
 
     def is_background(found: Detection) -> bool:
-        corner, size = np.array(found.box[:2]), np.array(found.box[2:])
+        corner = np.array(found.box[:2])
+        size = np.array(found.box[2:])
         sides = np.minimum(truth[:, :2] + truth[:, 2:], corner + size) - np.maximum(truth[:, :2], corner)
         shared = sides.clip(0).prod(axis=1)
         return bool((shared < 0.3 * (truth[:, 2:].prod(axis=1) + size.prod() - shared)).all())
@@ -136,30 +138,40 @@ class _Descent:
     """L-BFGS on all classes' rounded objectives at once, keeping each class's best weights and best lower bound."""
 
     def __init__(self, shards: list[Any], program: Any, count: int, squared_c: float | None) -> None:
-        self.shards, self.program, self.squared_c = shards, program, squared_c
+        self.shards = shards
+        self.program = program
+        self.squared_c = squared_c
         self.best = np.zeros((count, _native.shard_dim(program)), np.float32)
-        self.objective, self.bound, self.rounds = np.full(count, np.inf), np.zeros(count), 0
-        self.centre, self.unit = np.zeros((count, self.best.shape[1] - 1)), 1.0
+        self.objective = np.full(count, np.inf)
+        self.bound = np.zeros(count)
+        self.rounds = 0
+        self.centre = np.zeros((count, self.best.shape[1] - 1))
+        self.unit = 1.0
 
     def gap(self) -> float:
         return float((1 - self.bound / self.objective).max())
 
     def sums(self, weights: NDArray[np.float32], rounding: float) -> NDArray[np.float64]:
-        program, sent = delayed(self.program, traverse=False), delayed(weights.ravel())
+        program = delayed(self.program, traverse=False)
+        sent = delayed(weights.ravel())
         self.rounds += 1
         total = _total([delayed(_sums)(shard, program, sent, rounding) for shard in self.shards])
         return np.reshape(total, (len(weights), 2, -1))
 
     def condition(self, spread: float) -> None:
         """Measure the bias from midway between the two sides' mean lifts, and on the scale of the features."""
-        sums, dim = self.sums(self.best, 1.0), self.centre.shape[1]
-        self.centre, self.unit = (sums[..., :dim] / sums[..., dim : dim + 1]).mean(axis=1), 0.3 * np.sqrt(spread)
+        sums = self.sums(self.best, 1.0)
+        dim = self.centre.shape[1]
+        self.centre = (sums[..., :dim] / sums[..., dim : dim + 1]).mean(axis=1)
+        self.unit = 0.3 * np.sqrt(spread)
 
     def evaluate(self, point: NDArray[np.float64], rounding: float) -> tuple[float, NDArray[np.float64]]:
         w, offset = np.split(point.reshape(self.best.shape), [-1], axis=1)
         weights = np.c_[w, self.unit * offset[:, 0] - (w * self.centre).sum(axis=1)].astype(np.float32)
-        sums, dim = self.sums(weights, rounding), w.shape[1]
-        pulls, (alphas, losses, rounded, squares) = sums[..., :dim], np.moveaxis(sums[..., dim:], -1, 0)
+        sums = self.sums(weights, rounding)
+        dim = w.shape[1]
+        pulls = sums[..., :dim]
+        (alphas, losses, rounded, squares) = np.moveaxis(sums[..., dim:], -1, 0)
         norms = 0.5 * np.square(w).sum(axis=1)
         better = norms + losses.sum(axis=1) < self.objective
         self.best[better], self.objective[better] = weights[better], (norms + losses.sum(axis=1))[better]
@@ -214,7 +226,8 @@ def fit(
     blocks = zip(X.to_delayed().ravel(), y.to_delayed(), strict=True)
     shards = list(persist(*(delayed(_shard)(rows, labels, classes) for rows, labels in blocks)))
     moments = _total([delayed(_moments)(shard, len(classes)) for shard in shards])
-    counts, means = moments[:, -1], moments[:, :-2] / moments[:, -1:]
+    counts = moments[:, -1]
+    means = moments[:, :-2] / moments[:, -1:]
     spread = moments[:, -2].sum() / counts.sum() - np.square(counts @ means / counts.sum()).sum()
     settings = to_json({"method": method, "c": C, "loss": loss, "tolerance": tol})
     program = (settings, means.astype(np.float32).ravel(), X.shape[1])

@@ -42,7 +42,8 @@ def test_gaussian_svdd_matches_the_one_class_svm():
 
 
 def test_linear_svdd_reaches_the_smallest_sphere():
-    own, n = X[Y], Y.sum()
+    own = X[Y]
+    n = Y.sum()
     inside = {"type": "ineq", "fun": lambda z: z[4] + z[5:] - ((own - z[:4]) ** 2).sum(axis=1)}
     bounds = [(None, None)] * 5 + [(0, None)] * n
     best = minimize(lambda z: z[4] + 0.15 * z[5:].sum(), np.ones(5 + n), constraints=inside, bounds=bounds, tol=1e-10)
@@ -57,7 +58,8 @@ def test_gepsvm_matches_the_generalised_eigenvector():
     def rows(x):
         return np.c_[x - X[Y].mean(axis=0), np.ones(len(x))]
 
-    near, far = rows(X[Y]), rows(X[~Y])
+    near = rows(X[Y])
+    far = rows(X[~Y])
     plane = scipy.linalg.eigh(near.T @ near + np.eye(5) / 10, far.T @ far)[1][:, 0]
     plane /= np.linalg.norm(plane[:4])
     expected = 2 * np.sqrt(np.mean((near @ plane) ** 2)) - np.abs(rows(NEW) @ plane)
@@ -84,6 +86,7 @@ def test_eval_matches_scikit_learns_metrics(digits, cli, tmp_path):
     model.save(tmp_path / "m")
     np.save(tmp_path / "X.npy", new)
     np.save(tmp_path / "y.npy", truth)
-    figures, found = json.loads(cli("eval", "m", "X.npy", "--labels", "y.npy", "--json")), model.class_scores(new)
+    figures = json.loads(cli("eval", "m", "X.npy", "--labels", "y.npy", "--json"))
+    found = model.class_scores(new)
     assert figures["ap"] == pytest.approx([average_precision_score(truth == k, found[:, k]) for k in range(4)])
     assert figures["auroc"] == pytest.approx(roc_auc_score(truth < 4, found.max(axis=1)))

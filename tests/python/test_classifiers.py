@@ -97,7 +97,8 @@ def test_float32_rows_are_not_copied():
 
 def test_another_thread_can_interrupt_an_endless_fit():
     rng = np.random.default_rng(0)
-    X, y = rng.normal(size=(3000, 20)), rng.integers(2, size=3000)
+    X = rng.normal(size=(3000, 20))
+    y = rng.integers(2, size=3000)
     # A shell starts background jobs with Ctrl-C ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer's thread can only run if the GIL is released.

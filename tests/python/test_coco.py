@@ -11,13 +11,17 @@ from pycocotools.cocoeval import COCOeval
 
 @pytest.mark.parametrize("seed", range(5))
 def test_figures_agree(seed, cli, tmp_path):
-    rng, images, truth, found = np.random.default_rng(seed), [], [], []
+    rng = np.random.default_rng(seed)
+    images = []
+    truth = []
+    found = []
     for image in rng.permutation(40)[:8].tolist():
         Image.new("L", (400, 400)).save(tmp_path / f"{image}.png")
         images.append({"id": image, "file_name": f"{image}.png"})
         for _ in range(rng.integers(25)):
             # Whole pixels and coarse scores make ties, which have to fall the same way.
-            box, place = np.r_[rng.integers(200, size=2), rng.integers(1, 18, size=2) * 8], {"image_id": image}
+            box = np.r_[rng.integers(200, size=2), rng.integers(1, 18, size=2) * 8]
+            place = {"image_id": image}
             place["category_id"] = int(rng.choice([3, 9]))
             area = float(box[2] * box[3] * rng.choice([0.6, 1]))
             truth.append(

@@ -37,15 +37,19 @@ def alone(rows, method, loss):
 
 @pytest.mark.parametrize(("method", "loss"), [("epcc", "squared-hinge"), ("svm", "hinge")])
 def test_training_reaches_the_single_machine_objective_and_predicts_by_blocks(client, rows, method, loss):
-    X, y = da.from_array(rows[0], chunks=(200, 3)), da.from_array(rows[1], chunks=250)
-    model, peer = spread.fit(X, y, method, C=0.1, loss=loss), alone(rows, method, loss)
+    X = da.from_array(rows[0], chunks=(200, 3))
+    y = da.from_array(rows[1], chunks=250)
+    model = spread.fit(X, y, method, C=0.1, loss=loss)
+    peer = alone(rows, method, loss)
     np.testing.assert_allclose(objectives(model), objectives(peer), rtol=1e-3)
     assert (spread.predict(model, X).compute() == peer.predict(rows[0])).mean() > 0.99
     assert (spread.predict(model, X, "class_scores").compute() == model.class_scores(rows[0])).all()
 
 
 def test_training_survives_the_loss_of_a_worker(client, rows, monkeypatch):
-    total, rounds, before = spread._total, [], set(client.scheduler_info()["workers"])
+    total = spread._total
+    rounds = []
+    before = set(client.scheduler_info()["workers"])
 
     def lose_a_worker_midway(parts):
         rounds.append(None)
@@ -62,7 +66,8 @@ def test_training_survives_the_loss_of_a_worker(client, rows, monkeypatch):
 
 def test_detection_and_mining_over_a_collection(client, scene, tmp_path):
     images, boxes = zip(*map(scene, range(8)), strict=True)
-    detector, files = Detector().fit(images, [[box] for box in boxes]), [tmp_path / f"{k}.png" for k in range(8)]
+    detector = Detector().fit(images, [[box] for box in boxes])
+    files = [tmp_path / f"{k}.png" for k in range(8)]
     for image, file in zip(images, files, strict=True):
         image.save(file)
     assert spread.detect(detector, files).compute() == [detector.detect(file) for file in files]

@@ -21,7 +21,8 @@ def test_every_kind_of_image_gives_the_same_box(detector, tmp_path, scene):
     (found,) = detector.detect(image)
     assert found.label == "ring" and np.abs(np.subtract(found.box, box)).max() < 5
 
-    pixels, exif = np.asarray(image), Image.Exif()
+    pixels = np.asarray(image)
+    exif = Image.Exif()
     exif[0x0112] = 6
     image.transpose(Image.ROTATE_90).save(tmp_path / "turned.png", exif=exif)
     for ending in ("bmp", "tiff", "ppm", "webp"):
@@ -69,7 +70,8 @@ def test_bad_input_is_explained(detector, scene):
 def test_localisers_and_pose_models_are_trained_saved_and_loaded(detector, scene, tmp_path):
     images, boxes = zip(*map(scene, range(12)), strict=True)
     parts = [[{"top": (x + w / 2, y), "left": (x, y + h / 2)}] for x, y, w, h in boxes]
-    boxes, (image, (x, y, w, h)) = [[box] for box in boxes], scene(99)
+    boxes = [[box] for box in boxes]
+    (image, (x, y, w, h)) = scene(99)
     PoseEstimator(detector=detector, C=0.05).fit(images, boxes, parts=parts).save(tmp_path / "pose")
     (pose,) = PoseEstimator.load(tmp_path / "pose").poses(image)
     assert np.abs(np.subtract([pose.parts["top"], pose.parts["left"]], [(x + w / 2, y), (x, y + h / 2)])).max() < 5

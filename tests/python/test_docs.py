@@ -25,7 +25,8 @@ def blocks(page, kind):
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory, scene):
-    folder, rng = tmp_path_factory.mktemp("manual"), np.random.default_rng(0)
+    folder = tmp_path_factory.mktemp("manual")
+    rng = np.random.default_rng(0)
     y = np.arange(120) % 3
     X = rng.normal(size=(120, 4)) + 4 * np.eye(4)[y]
     rows = [
@@ -66,7 +67,8 @@ def files(tmp_path_factory, scene):
     "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=lambda page: page.name
 )
 def test_the_examples_run(page, files, tmp_path):
-    work, names = shutil.copytree(files, tmp_path / "work"), {}
+    work = shutil.copytree(files, tmp_path / "work")
+    names = {}
     lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line]
     assert all(line.startswith("polycone ") for line in lines)
     script = "\n".join(["set -e", 'polycone() { "$PYTHON" -m polycone "$@"; }', *lines])

@@ -12,7 +12,8 @@ FLAGS = ["-s 0", "-s 1 -B 1", "-s 2 -B 2 -c 0.3", "-s 3 -c 0.5", "-s 7 -B 1 -w1 
 
 @pytest.fixture(params=[[-1, 1], [7, -1, 1]], ids=["two", "three"])
 def data(request, tmp_path):
-    rng, labels = np.random.default_rng(0), np.array(request.param)
+    rng = np.random.default_rng(0)
+    labels = np.array(request.param)
     ids = np.arange(150) % len(labels)
     X = (rng.normal(size=(150, 6)) + 1.2 * np.eye(6)[ids] + 0.5).round(2) * (rng.uniform(size=(150, 6)) < 0.8)
     dump_svmlight_file(X, labels[ids], str(tmp_path / "data"), zero_based=False)
@@ -39,7 +40,8 @@ def test_liblinear_opens_our_model_and_finds_its_own_weights(flags, data, cli, t
 
 @pytest.mark.parametrize("flags", ["-s 0 -B 1", "-s 1", "-s 4", "-s 6"])
 def test_we_predict_as_liblinear_does_with_its_model(flags, data, cli, tmp_path):
-    model, chances = real.train(*data, f"{flags} -q"), int(flags[3] in "06")
+    model = real.train(*data, f"{flags} -q")
+    chances = int(flags[3] in "06")
     real.save_model(str(tmp_path / "model"), model)
     labels, (accuracy, *_), values = real.predict(*data, model, f"-b {chances} -q")
     printed = cli("compat", "liblinear-predict", "-b", chances, "data", "model", "out")

@@ -23,7 +23,9 @@ def show(browser, tmp_path):
     """Opens report.html, and checks that it loads nothing else and that nothing in it ran or broke."""
 
     def open_report():
-        page, requests, complaints = browser.new_page(offline=True), [], []
+        page = browser.new_page(offline=True)
+        requests = []
+        complaints = []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.goto((tmp_path / "report.html").as_uri())
@@ -55,7 +57,8 @@ def test_a_classifiers_page(digits, cli, show, tmp_path):
 
 def test_a_detectors_page(scene, cli, show, tmp_path):
     for name, seeds in (("train", range(8)), ("test", range(20, 24))):
-        images, boxes = [], []
+        images = []
+        boxes = []
         for seed in seeds:
             image, box = scene(seed)
             images.append({"id": seed, "file_name": f"{seed}<b>&'.png"})

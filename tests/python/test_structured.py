@@ -77,10 +77,12 @@ def test_a_broken_oracle_gives_a_clear_error(rows, methods, error, words):
 
 def test_ranking_figures_equal_scikit_learns():
     rng = np.random.default_rng(0)
-    X, qid = rng.normal(size=(300, 4)), np.repeat(list("abcdefghij"), 30)
+    X = rng.normal(size=(300, 4))
+    qid = np.repeat(list("abcdefghij"), 30)
     y = (X[:, 0] + rng.normal(size=300) + 1).round().clip(0, 3)
     model = pickle.loads(pickle.dumps(Ranker().fit(X, y, qid)))
-    scores, figures = model.predict(X).reshape(10, 30), model.evaluate(X, y, qid)
+    scores = model.predict(X).reshape(10, 30)
+    figures = model.evaluate(X, y, qid)
     assert figures["ndcg"] == pytest.approx([ndcg_score(2 ** y.reshape(10, 30) - 1, scores, k=k) for k in (1, 5, 10)])
     assert figures["map"] == pytest.approx(np.mean(list(map(average_precision_score, y.reshape(10, 30) > 0, scores))))
     assert model.score(X, y, qid) > 0.75
@@ -89,7 +91,9 @@ def test_ranking_figures_equal_scikit_learns():
 
 
 def test_a_tagger_keeps_its_labels_type_through_a_file(rows, tmp_path):
-    X, y, lengths = rows[0], rows[1] * 5, [6] * 10
+    X = rows[0]
+    y = rows[1] * 5
+    lengths = [6] * 10
     Tagger().fit(X, y, lengths).save(tmp_path / "m")
     assert Tagger.load(tmp_path / "m").score(X, y, lengths) > 0.95
     with pytest.raises(ValueError, match="add up"):

@@ -10,7 +10,7 @@ from pathlib import Path
 CRATES = ["polycone", "polycone_learn", "polycone_vision", "polycone_io"]
 #: Traits that stable Rust cannot name.
 UNSTABLE_TRAITS = {"Freeze", "StructuralPartialEq", "UnsafeUnpin", "TrivialClone"}
-HEADER = """//! Uses every public item of the last release, so it compiles only while each is still there with its types.
+HEADER = """//! Uses every public item of the last release, so it compiles only while each is there with its types.
 //! `tests/released/rust_api.py` writes it. Never edit it to make a change pass.
 #![cfg(feature = "hub")]
 #![allow(warnings, clippy::all)]
@@ -138,7 +138,9 @@ class Writer:
 
     def generics(self, *scopes):
         """The parameters of an implementation and of its function, and their `where` clause."""
-        lifetimes, types, clauses = [], [], []
+        lifetimes = []
+        types = []
+        clauses = []
         for scope in scopes:
             for parameter in scope["params"]:
                 kind, content = only(parameter["kind"])

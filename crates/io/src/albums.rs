@@ -14,7 +14,8 @@ const SPLITS: [&str; 6] = ["train", "trainval", "val", "valid", "validation", "t
 pub enum AlbumLabels {
     /// One class a photo.
     Single(Labels),
-    /// The classes, and for each of them whether each photo has it; `None` where that is marked as difficult or not stated.
+    /// The classes, and for each of them whether each photo has it; `None` where that is marked as difficult or not
+    /// stated.
     Several(Vec<String>, Vec<Vec<Option<bool>>>),
 }
 
@@ -33,10 +34,11 @@ fn last_name(path: &Path) -> String {
 }
 
 impl Album {
-    /// Opens a folder with a folder for each class, a folder of one class's photos, or a VOC folder. `split` names a folder
-    /// inside it, or VOC's lists.
+    /// Opens a folder with a folder for each class, a folder of one class's photos, or a VOC folder. `split` names a
+    /// folder inside it, or VOC's lists.
     pub fn open(folder: impl AsRef<Path>, split: Option<&str>, monitor: Monitor<'_>) -> Result<Self> {
-        let (given, lists) = (folder.as_ref(), folder.as_ref().join("ImageSets/Main"));
+        let given = folder.as_ref();
+        let lists = folder.as_ref().join("ImageSets/Main");
         if lists.is_dir() {
             return Self::voc(given, &lists, split.unwrap_or("trainval"), monitor);
         }
@@ -74,14 +76,18 @@ impl Album {
         let stem = |file: &PathBuf| file.file_stem().unwrap_or_default().to_string_lossy().to_string();
         let pictures: HashMap<String, PathBuf> =
             images::list(folder.join("JPEGImages"))?.into_iter().map(|file| (stem(&file), file)).collect();
-        let (mut files, mut places, mut classes, mut truth) = (Vec::new(), HashMap::new(), Vec::new(), Vec::new());
+        let mut files = Vec::new();
+        let mut places = HashMap::new();
+        let mut classes = Vec::new();
+        let mut truth = Vec::new();
         for list in images::files_under(lists)? {
             let Some(class) = last_name(&list).strip_suffix(&format!("_{split}.txt")).map(String::from) else {
                 continue;
             };
             let mut column = HashMap::new();
             for (number, line) in text::lines(&text::read(&list, monitor)?) {
-                let (at, (name, mark)) = (At::line(&list, number), line.rsplit_once([' ', '\t']).unwrap_or((line, "")));
+                let at = At::line(&list, number);
+                let (name, mark) = line.rsplit_once([' ', '\t']).unwrap_or((line, ""));
                 let has = match mark {
                     "1" | "+1" => Some(true),
                     "-1" => Some(false),
@@ -131,7 +137,8 @@ impl Album {
         match &mut self.labels {
             AlbumLabels::Single(labels) => {
                 let picks: Vec<usize> = (0..self.files.len()).filter(|&k| keep(labels.get(k))).collect();
-                (self.files, *labels) = (polycone_learn::rows::gather(&self.files, &picks), labels.select(&picks));
+                self.files = polycone_learn::rows::gather(&self.files, &picks);
+                *labels = labels.select(&picks);
             }
             AlbumLabels::Several(classes, truth) => {
                 (*classes, *truth) = classes.drain(..).zip(truth.drain(..)).filter(|(class, _)| keep(class)).unzip()

@@ -62,7 +62,8 @@ impl EmbedOptions {
             .unwrap_or_else(|| user_folder().join("polycone"))
             .join("features")
             .join(&sha256(&recipe)[..32]);
-        let (members, warned) = (self.transforms.unwrap_or_default().members(), std::sync::Once::new());
+        let members = self.transforms.unwrap_or_default().members();
+        let warned = std::sync::Once::new();
         let row = |file: &PathBuf| -> Result<Vec<f32>> {
             let bytes = text::read_bytes(file)?;
             let path = (!self.no_cache).then(|| folder.join(&sha256(&bytes)[..32]));
@@ -79,7 +80,8 @@ impl EmbedOptions {
             }
             Ok(values)
         };
-        let (first, task) = (row(&files[0])?, monitor.begin(Stage::DescribingPhotos, files.len() - 1));
+        let first = row(&files[0])?;
+        let task = monitor.begin(Stage::DescribingPhotos, files.len() - 1);
         let mut all = vec![0.0; files.len() * first.len()];
         all[..first.len()].copy_from_slice(&first);
         all.par_chunks_mut(first.len()).zip(files).skip(1).try_for_each(|(out, file)| -> Result<()> {

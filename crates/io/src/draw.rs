@@ -37,7 +37,8 @@ impl Canvas {
     }
 
     fn outline(&mut self, rect: Rect, colour: [u8; 3]) {
-        let (Rect { x, y, w, h }, line) = (rect.clipped(self.size), 2.0 * self.pen);
+        let Rect { x, y, w, h } = rect.clipped(self.size);
+        let line = 2.0 * self.pen;
         for side in [[x, y, w, line], [x, y + h - line, w, line], [x, y, line, h], [x + w - line, y, line, h]] {
             self.fill(side, colour);
         }
@@ -50,10 +51,12 @@ impl Canvas {
     }
 
     fn frame(&mut self, rect: Rect, caption: &str, colour: [u8; 3]) {
-        let (Rect { x, y, .. }, pen) = (rect.clipped(self.size), self.pen);
+        let Rect { x, y, .. } = rect.clipped(self.size);
+        let pen = self.pen;
         self.outline(rect, colour);
         let width = (8 * caption.chars().count() + 2) as f64 * pen;
-        let (left, top) = (x.min(self.size[0] as f64 - width).max(0.0).round(), (y - 10.0 * pen).max(0.0).round());
+        let left = x.min(self.size[0] as f64 - width).max(0.0).round();
+        let top = (y - 10.0 * pen).max(0.0).round();
         self.fill([left, top, width, 10.0 * pen], colour);
         for (place, letter) in caption.chars().enumerate() {
             let glyph = font8x8::BASIC_FONTS
@@ -76,9 +79,11 @@ fn colour(classes: &[String], label: &str) -> [u8; 3] {
     COLOURS[classes.iter().position(|class| class == label).unwrap_or(0) % COLOURS.len()]
 }
 
-/// A crop with one box and no caption. What lies outside `photo`, the place of the photo that it was cut from, turns grey.
+/// A crop with one box and no caption. What lies outside `photo`, the place of the photo that it was cut from, turns
+/// grey.
 pub(crate) fn outlined(crop: &Image, rect: Rect, photo: Rect) -> Image {
-    let (mut canvas, far) = (Canvas::new(crop), 1e4);
+    let mut canvas = Canvas::new(crop);
+    let far = 1e4;
     for side in [
         [photo.x - far, 0.0, far, far],
         [0.0, photo.y - far, far, far],

@@ -1,4 +1,5 @@
-//! Reading images, by their content: JPEG, PNG, PGM and PPM, BMP, TIFF and WebP, turned upright and brought to 8-bit RGB.
+//! Reading images, by their content: JPEG, PNG, PGM and PPM, BMP, TIFF and WebP, turned upright and brought to 8-bit
+//! RGB.
 
 use crate::error::{At, ensure};
 use crate::{Result, atomic};
@@ -105,7 +106,8 @@ fn open<'a>(bytes: &'a [u8], at: At<'_>) -> Result<(impl ImageDecoder + use<'a>,
         "it is a video; a detector reads frames from `ffmpeg -i FILE -f yuv4mpegpipe -`"
     );
     let format = format.ok_or_else(|| at.error("it is not a JPEG, PNG, PGM, PPM, BMP, TIFF or WebP image"))?;
-    let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), image::Limits::default());
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut limits = image::Limits::default();
     limits.max_alloc = Some(8 * MAX_PIXELS as u64);
     reader.limits(limits);
     let mut decoder = reader.into_decoder().map_err(|error| failure(at, error))?;
@@ -152,7 +154,8 @@ pub fn decode(bytes: &[u8], name: impl AsRef<Path>) -> Result<Image> {
     if let Some(orientation) = image::metadata::Orientation::from_exif(header.orientation) {
         image.apply_orientation(orientation);
     }
-    let (width, height) = (image.width() as usize, image.height() as usize);
+    let width = image.width() as usize;
+    let height = image.height() as usize;
     Ok(if image.color().has_color() {
         Image::new(width, height, 3, &image.into_rgb8())
     } else {
@@ -172,7 +175,8 @@ pub fn write(image: &Image, path: impl AsRef<Path>) -> Result<()> {
 
 /// The content of the file that [`write`] would make.
 pub(crate) fn encode(image: &Image, path: &Path) -> Result<Vec<u8>> {
-    let ([width, height], mut bytes) = (image.size().map(|side| side as u32), Cursor::new(Vec::new()));
+    let [width, height] = image.size().map(|side| side as u32);
+    let mut bytes = Cursor::new(Vec::new());
     let format = if ["jpg", "jpeg"].contains(&extension(path).as_str()) { ImageFormat::Jpeg } else { ImageFormat::Png };
     image::write_buffer_with_format(&mut bytes, &image.to_rgb(), width, height, image::ColorType::Rgb8, format)
         .map_err(|cause| At::file(path).error(cause))?;

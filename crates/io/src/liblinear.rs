@@ -115,7 +115,9 @@ impl Model {
     /// The content of its file.
     #[doc(hidden)]
     pub fn to_text(&self) -> String {
-        let (solver, classes, labels) = (self.solver(), self.labels.len(), self.labels.join(" "));
+        let solver = self.solver();
+        let classes = self.labels.len();
+        let labels = self.labels.join(" ");
         let mut text = format!(
             "solver_type {solver}\nnr_class {classes}\nlabel {labels}\nnr_feature {}\nbias {}\nw\n",
             self.width, self.bias
@@ -133,7 +135,9 @@ impl Model {
     #[doc(hidden)]
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let content = text::decode(bytes, None, At::file(path), Monitor::default())?;
-        let (mut lines, mut classes, mut width) = (text::lines(&content), None, None);
+        let mut lines = text::lines(&content);
+        let mut classes = None;
+        let mut width = None;
         let mut model = Self { solver: 0, labels: Vec::new(), width: 0, bias: -1.0, weights: Vec::new() };
         for (number, line) in lines.by_ref().take_while(|(_, line)| *line != "w") {
             let at = At::line(path, number);
@@ -171,8 +175,8 @@ impl Model {
                 model.weights.push(text::number(word, "a weight", At::line(path, number))?);
             }
         }
-        let (found, wanted) =
-            (model.weights.len(), (model.width + usize::from(model.bias >= 0.0)).saturating_mul(model.columns()));
+        let found = model.weights.len();
+        let wanted = (model.width + usize::from(model.bias >= 0.0)).saturating_mul(model.columns());
         ensure!(
             found == wanted,
             at,

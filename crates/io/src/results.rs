@@ -56,7 +56,8 @@ struct Reader<'a> {
 
 /// Each photo's detections, from a file in any of the formats or a folder of VOC files.
 pub fn read(path: impl AsRef<Path>, truth: &Dataset, monitor: Monitor<'_>) -> Result<Vec<Vec<Detection>>> {
-    let (path, photos) = (path.as_ref(), truth.photos());
+    let path = path.as_ref();
+    let photos = truth.photos();
     let files = if path.is_dir() {
         images::files_under(path)?.into_iter().filter(|file| images::extension(file) == "txt").collect()
     } else {
@@ -116,7 +117,8 @@ impl Reader<'_> {
     }
 
     fn coco(&mut self, content: &str, path: &Path) -> Result<()> {
-        let (at, (ids, categories)) = (At::file(path), self.truth.ids());
+        let at = At::file(path);
+        let (ids, categories) = self.truth.ids();
         let photos: HashMap<String, usize> = ids.iter().map(json::text).zip(0..).collect();
         ensure!(
             photos.len() == ids.len(),
@@ -169,12 +171,15 @@ impl Reader<'_> {
             .filter(|class| stem == file_safe(class) || stem.ends_with(&format!("_{}", file_safe(class))));
         let label = named.max_by_key(String::len).unwrap_or_else(|| stem.rsplit('_').next().unwrap_or_default().into());
         for (number, line) in text::lines(content) {
-            let (at, mut name, mut values) = (At::line(path, number), line, [0.0; 5]);
+            let at = At::line(path, number);
+            let mut name = line;
+            let mut values = [0.0; 5];
             for value in values.iter_mut().rev() {
                 let (rest, word) = name
                     .rsplit_once([' ', '\t'])
                     .ok_or_else(|| at.error(format!("{} is not `image score xmin ymin xmax ymax`", quoted(line))))?;
-                (name, *value) = (rest.trim_end(), text::number(word, "a value", at)?);
+                name = rest.trim_end();
+                *value = text::number(word, "a value", at)?;
             }
             let [score, corners @ ..] = values;
             self.add(self.photo(name, at)?, &label, voc_rect(corners), score, at)?;
@@ -197,7 +202,8 @@ fn file_safe(label: &str) -> String {
         .collect()
 }
 
-/// Writes the detections of the images called `names`, atomically. COCO needs the `dataset` that they are the photos of.
+/// Writes the detections of the images called `names`, atomically. COCO needs the `dataset` that they are the photos
+/// of.
 pub fn write(
     path: impl AsRef<Path>,
     format: ResultFormat,

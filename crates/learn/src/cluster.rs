@@ -135,7 +135,8 @@ pub fn spectral(rows: &dyn Rows, k: usize, seed: u64, monitor: Monitor<'_>) -> R
     Ok(members(&group_of, groups.len()))
 }
 
-/// For points with these squared `distances`: each one's entries in the graph's `k` leading eigenvectors, at unit length.
+/// For points with these squared `distances`: each one's entries in the graph's `k` leading eigenvectors, at unit
+/// length.
 fn spectral_embedding(distances: &[Vec<f32>], k: usize) -> Result<Matrix<'static>> {
     let n = distances.len();
     let local_scale = |row: &Vec<f32>| {

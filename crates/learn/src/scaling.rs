@@ -143,7 +143,8 @@ pub fn scale_rows<'a>(rows: &'a dyn Rows, factors: &[f32]) -> Result<Box<dyn Row
     if !rows.is_sparse() && rows.len() * rows.copies() * rows.width() > MOST_VALUES_TO_COPY {
         return Ok(Box::new(Scaled { rows, factors: factors.to_vec() }));
     }
-    let (mut copy, mut scratch) = (MatrixBuilder::default(), Vec::new());
+    let mut copy = MatrixBuilder::default();
+    let mut scratch = Vec::new();
     for_each_row(&Copies::all(rows), |_, x| copy.push(scale_row(x, factors, &mut scratch)));
     Ok(Box::new(Orbits::new(copy.finish(rows.width())?, rows.copies())?))
 }

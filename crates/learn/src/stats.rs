@@ -74,7 +74,8 @@ pub fn plain_spread(rows: &dyn Rows, centre: &[f32]) -> f64 {
     spread(rows, &vec![1.0; rows.len()], centre)
 }
 
-/// The lowest value at or below which lies the share `q` of the weight; 0 without values. Sorts `(value, weight)` pairs.
+/// The lowest value at or below which lies the share `q` of the weight; 0 without values. Sorts `(value, weight)`
+/// pairs.
 pub fn quantile(values: &mut [(f32, f32)], q: f64) -> f32 {
     values.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
     let mut weight_left = q * values.iter().map(|&(_, weight)| f64::from(weight)).sum::<f64>();

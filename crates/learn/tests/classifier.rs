@@ -17,17 +17,22 @@ fn measure(model: &Classifier, rows: &Matrix<'_>, labels: &Labels) -> Evaluation
 
 fn fixed(method: Method) -> ClassifierParams {
     let mut params = ClassifierParams::default();
-    (params.method, params.c, params.scale, params.accept, params.tolerance) =
-        (Some(method), Some(1.0), Scale::None, None, 1e-5);
+    params.method = Some(method);
+    params.c = Some(1.0);
+    params.scale = Scale::None;
+    params.accept = None;
+    params.tolerance = 1e-5;
     params
 }
 
 #[test]
 fn the_threshold_keeps_the_share_asked_for() {
-    let ((rows, labels), (new, truth)) = (blobs(3, 400, 6, 3.0, 1), blobs(3, 1000, 6, 3.0, 2));
+    let (rows, labels) = blobs(3, 400, 6, 3.0, 1);
+    let (new, truth) = blobs(3, 1000, 6, 3.0, 2);
     for (accept, method) in [(0.95, Method::Cone), (0.8, Method::Cone), (0.9, Method::Epcc)] {
         let mut params = ClassifierParams::default();
-        (params.accept, params.method) = (Some(accept), Some(method));
+        params.accept = Some(accept);
+        params.method = Some(method);
         let kept = measure(&fit(&params, &matrix(&rows, false), &labels), &matrix(&new, false), &truth)
             .known_accepted
             .unwrap();
@@ -37,7 +42,8 @@ fn the_threshold_keeps_the_share_asked_for() {
 
 #[test]
 fn probabilities_match_how_often_answers_are_right() {
-    let ((rows, labels), (new, truth)) = (blobs(3, 300, 3, 1.5, 1), blobs(3, 1000, 3, 1.5, 2));
+    let (rows, labels) = blobs(3, 300, 3, 1.5, 1);
+    let (new, truth) = blobs(3, 1000, 3, 1.5, 2);
     let answers = fit(&ClassifierParams::default(), &matrix(&rows, false), &labels)
         .predict(&matrix(&new, false), Monitor::default())
         .unwrap();
@@ -90,14 +96,16 @@ fn the_default_learns_a_hundred_thousand_sparse_features() {
         }
         (builder.finish(100_000).unwrap(), (0..n).map(|i| (i % 3).to_string()).collect::<Labels>())
     };
-    let ((rows, labels), (new, truth)) = (documents(240), documents(300));
+    let (rows, labels) = documents(240);
+    let (new, truth) = documents(300);
     assert!(measure(&fit(&ClassifierParams::default(), &rows, &labels), &new, &truth).accuracy.unwrap() > 0.97);
 }
 
 #[test]
 fn dense_and_sparse_rows_score_alike_under_every_method() {
     let (rows, labels) = blobs(3, 40, 20, 1.0, 3);
-    let (dense, sparse) = (matrix(&rows, false), matrix(&rows, true));
+    let dense = matrix(&rows, false);
+    let sparse = matrix(&rows, true);
     for method in Method::NAMES.iter().map(|name| name.parse().unwrap()) {
         let scores = |model: &Classifier, rows| {
             model
@@ -124,14 +132,16 @@ fn dense_and_sparse_rows_score_alike_under_every_method() {
 fn compact_cones_are_bounded_and_a_refined_vertex_never_raises_the_objective() {
     let (rows, labels) = blobs(3, 60, 4, 1.5, 4);
     for method in [Method::Epcc, Method::Pcc, Method::Ellipsoid, Method::OcEpcc] {
-        let (rows, mut params) = (matrix(&rows, false), fixed(method));
+        let rows = matrix(&rows, false);
+        let mut params = fixed(method);
         let plain = fit(&params, &rows, &labels);
         params.compact = true;
         assert!(fit(&params, &rows, &labels).classes().iter().all(|class| class.is_bounded()), "{method}");
         assert!(method == Method::OcEpcc || !plain.classes().iter().all(|class| class.is_bounded()), "{method}");
     }
     for method in [Method::Cone, Method::Epcc, Method::Pcc, Method::Ellipsoid, Method::OcEpcc] {
-        let (rows, mut params) = (matrix(&rows, false), fixed(method));
+        let rows = matrix(&rows, false);
+        let mut params = fixed(method);
         let plain = fit(&params, &rows, &labels);
         params.vertex = Vertex::Refined;
         let refined = fit(&params, &rows, &labels);
@@ -150,7 +160,8 @@ fn compact_cones_are_bounded_and_a_refined_vertex_never_raises_the_objective() {
 #[test]
 fn class_weights_move_the_border() {
     let (rows, labels) = blobs(2, 200, 2, 1.0, 5);
-    let (rows, mut params) = (matrix(&rows, false), fixed(Method::Epcc));
+    let rows = matrix(&rows, false);
+    let mut params = fixed(Method::Epcc);
     let missed = |params: &ClassifierParams| measure(&fit(params, &rows, &labels), &rows, &labels).confusion[0][1];
     let before = missed(&params);
     params.class_weights = ClassWeights::Given([("0".into(), 10.0)].into());
@@ -207,15 +218,17 @@ fn centres_axes_and_clusters_are_the_known_ones() {
 fn few_wide_rows_get_a_bounded_ellipsoid_unless_the_method_is_given() {
     // Each row has its own level of noise, which misleads any score that is mostly a distance.
     let draw = |seed: u64| {
-        let (mut rng, labels): (_, Labels) =
-            (fastrand::Rng::with_seed(seed), (0..80).map(|i| (i % 4).to_string()).collect());
+        let mut rng: _ = fastrand::Rng::with_seed(seed);
+        let labels: Labels = (0..80).map(|i| (i % 4).to_string()).collect();
         let mut row = |i: usize| {
             let noise = 0.6 + 0.8 * rng.f32();
             (0..900).map(|j| noise * normal(&mut rng) + if j % 4 == i % 4 { 0.35 } else { 0.0 }).collect()
         };
         (matrix(&(0..80).map(&mut row).collect::<Vec<_>>(), false), labels)
     };
-    let ((new, truth), mut cone, mut lead) = (draw(0), ClassifierParams::default(), 0.0);
+    let (new, truth) = draw(0);
+    let mut cone = ClassifierParams::default();
+    let mut lead = 0.0;
     cone.method = Some(Method::Cone);
     for (rows, labels) in (1..=5).map(draw) {
         let [chosen, given] = [&ClassifierParams::default(), &cone].map(|params| fit(params, &rows, &labels));

@@ -76,7 +76,8 @@ fn svm(features: &[Vec<f64>], positive: &[bool], costs: &[f32], loss: Loss, bias
         _ => (1.0, 0.0),
     };
     for i in (0..features.len()).filter(|&i| costs[i] > 0.0) {
-        let (y, cost) = (if positive[i] { 1.0 } else { -1.0 }, f64::from(costs[i]));
+        let y = if positive[i] { 1.0 } else { -1.0 };
+        let cost = f64::from(costs[i]);
         let terms = features[i].iter().map(|x| y * x).enumerate().chain([(b, y * size)]);
         let (square, linear) = if loss == Loss::Hinge { (0.0, cost) } else { (2.0 * cost, 0.0) };
         program.softly(terms, 1.0 - y * fixed, square, linear);
@@ -107,9 +108,12 @@ fn coordinate_descent_reaches_the_optimum_for_every_lift_loss_and_bias() {
             }
             let optimum = program.minimum().unwrap().0;
             for sparse in [false, true] {
-                let (data, lift) = (matrix(&rows, sparse), shape.lift(compact));
+                let data = matrix(&rows, sparse);
+                let lift = shape.lift(compact);
                 let mut problem = Problem::new(&data, &*lift, &positive, &costs);
-                (problem.loss, problem.bias, problem.tolerance) = (loss, bias, 1e-4);
+                problem.loss = loss;
+                problem.bias = bias;
+                problem.tolerance = 1e-4;
                 let found = problem.solve(Monitor::default()).unwrap();
                 let what = format!("{shape:?} compact {compact} {loss} {bias:?} sparse {sparse} {:?}", found.report);
                 assert!(found.report.converged, "{what}");
@@ -133,8 +137,10 @@ fn coordinate_descent_reaches_the_optimum_for_every_lift_loss_and_bias() {
 #[test]
 fn stopping_short_is_reported_with_a_gap_that_still_holds() {
     let (rows, positive, _) = sample(2);
-    let (costs, features) = (vec![1e3; rows.len()], rows.iter().map(|x| Shape::Epcc.phi(x)).collect::<Vec<_>>());
-    let (data, lift) = (matrix(&rows, false), Shape::Epcc.lift(false));
+    let costs = vec![1e3; rows.len()];
+    let features = rows.iter().map(|x| Shape::Epcc.phi(x)).collect::<Vec<_>>();
+    let data = matrix(&rows, false);
+    let lift = Shape::Epcc.lift(false);
     let mut problem = Problem::new(&data, &*lift, &positive, &costs);
     problem.max_passes = 1;
     let report = problem.solve(Monitor::default()).unwrap().report;
@@ -150,7 +156,8 @@ fn newton_solvers_reach_the_optimum() {
     let wide: Vec<Vec<f32>> =
         rows.iter().map(|x| x.iter().copied().chain([x[0].abs(), x[1].abs(), 0.0]).collect()).collect();
     let features: Vec<Vec<f64>> = wide.iter().map(|x| x.iter().map(|&x| x.into()).collect()).collect();
-    let (data, floors) = (matrix(&wide, false), vec![0.1; 8]);
+    let data = matrix(&wide, false);
+    let floors = vec![0.1; 8];
     for scale in [0.01, 1.0, 1000.0] {
         let costs: Vec<f32> = costs.iter().map(|cost| cost * scale).collect();
         let mut program = svm(&features, &positive, &costs, Loss::SquaredHinge, Bias::Free);
@@ -191,7 +198,9 @@ fn the_one_class_program_reaches_the_optimum_with_and_without_negatives() {
     let alone: Vec<Vec<f32>> = all.iter().step_by(3).cloned().collect();
     for (rows, positive) in [(&all, signs), (&alone, vec![true; alone.len()])] {
         for (sparse, ridge, compact) in (0..8).map(|bits| (bits & 1 > 0, bits & 2 > 0, bits & 4 > 0)) {
-            let (data, lift, weights) = (matrix(rows, sparse), Shape::Epcc.lift(compact), vec![1.0; rows.len()]);
+            let data = matrix(rows, sparse);
+            let lift = Shape::Epcc.lift(compact);
+            let weights = vec![1.0; rows.len()];
             let mut base = Problem::new(&data, &*lift, &positive, &weights);
             base.tolerance = 1e-3;
             let s = rewards(&base, D, 0.5);
@@ -216,7 +225,9 @@ fn an_unbounded_one_class_program_is_an_error() {
     // Two features that move together: each reward is below its mean, but opposed slopes cost the positives nothing.
     let twins: Vec<Vec<f32>> = (0..20).map(|i| (0..D).map(|j| VERTEX[j] + (i as f32 - 9.5) / 5.0).collect()).collect();
     for (rows, s) in [(&twins, [0.9, 0.1, 0.1, 0.1, 0.1]), (&sample(5).0, [5.0; D])] {
-        let (data, lift, positive) = (matrix(rows, false), Shape::Epcc.lift(false), vec![true; rows.len()]);
+        let data = matrix(rows, false);
+        let lift = Shape::Epcc.lift(false);
+        let positive = vec![true; rows.len()];
         assert_eq!(one_class(rows, &positive, 0.3, 0.0, &s, false), None);
         let weights = vec![1.0; rows.len()];
         let mut program = OneClass::new(Problem::new(&data, &*lift, &positive, &weights), 0.3, &s);
@@ -238,7 +249,8 @@ fn the_best_fitting_hyperplane_solves_its_program() {
         }
         program.softly(f(-1.0), if positive[i] { -0.5 } else { 1.5 }, 0.0, costs[i].into());
     }
-    let (data, lift) = (matrix(&rows, true), Linear::new(D));
+    let data = matrix(&rows, true);
+    let lift = Linear::new(D);
     let mut problem = Problem::new(&data, &lift, &positive, &costs);
     problem.tolerance = 1e-4;
     let found = best_fitting_hyperplane(&problem, Monitor::default()).unwrap();
@@ -247,7 +259,8 @@ fn the_best_fitting_hyperplane_solves_its_program() {
 
 #[test]
 fn the_additive_map_approximates_the_chi_squared_kernel() {
-    let (map, mut w) = (Additive::new(1, 2), [0.0; 5]);
+    let map = Additive::new(1, 2);
+    let mut w = [0.0; 5];
     map.add(Row::Dense(&[0.6]), 1.0, &mut w);
     for x in [0.1, 0.3, 0.6, 1.0] {
         assert!((map.dot(Row::Dense(&[x]), &w) - 1.2 * x / (0.6 + x)).abs() < 0.03);
@@ -259,9 +272,12 @@ proptest! {
 
     #[test]
     fn the_gap_brackets_the_optimum_at_any_c(seed: u64, power in -4.0f32..1.5, squared: bool, sparse: bool) {
-        let ((rows, positive, _), loss) = (sample(seed), if squared { Loss::SquaredHinge } else { Loss::Hinge });
-        let (costs, features) = (vec![10f32.powf(power); rows.len()], rows.iter().map(|x| Shape::Epcc.phi(x)).collect::<Vec<_>>());
-        let (data, lift) = (matrix(&rows, sparse), Shape::Epcc.lift(false));
+let (rows, positive, _) = sample(seed);
+let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
+let costs = vec![10f32.powf(power); rows.len()];
+let features = rows.iter().map(|x| Shape::Epcc.phi(x)).collect::<Vec<_>>();
+let data = matrix(&rows, sparse);
+let lift = Shape::Epcc.lift(false);
         let mut problem = Problem::new(&data, &*lift, &positive, &costs);
         problem.loss = loss;
         let report = problem.solve(Monitor::default()).unwrap().report;
@@ -274,7 +290,8 @@ proptest! {
     fn projections_are_the_nearest_compact_weights(start in prop::collection::vec(-3.0f32..3.0, 2 * D)) {
         for shape in [Shape::Pcc, Shape::Ellipsoid, Shape::Epcc] {
             let lift = shape.lift(true);
-            let (mut w, mut program) = (start[..lift.dim()].to_vec(), Program::default());
+let mut w = start[..lift.dim()].to_vec();
+let mut program = Program::default();
             w.iter().for_each(|&w| _ = program.variable(1.0, -f64::from(w)));
             shape.constrain(&mut program);
             lift.project(&mut w);
@@ -288,20 +305,26 @@ proptest! {
 fn many_rows_reach_the_optimum_from_a_sample_of_them_or_from_a_warm_start() {
     let (rows, labels) = blobs(3, 900, D, 2.5, 4);
     let positive: Vec<bool> = labels.ids().iter().map(|&id| id == 0).collect();
-    let (features, costs): (Vec<_>, _) = (rows.iter().map(|x| Shape::Epcc.phi(x)).collect(), vec![0.1; rows.len()]);
+    let features: Vec<_> = rows.iter().map(|x| Shape::Epcc.phi(x)).collect();
+    let costs: _ = vec![0.1; rows.len()];
     for (loss, compact, sparse) in [(Loss::Hinge, true, false), (Loss::SquaredHinge, false, true)] {
         let mut program = svm(&features, &positive, &costs, loss, Bias::Free);
         if compact {
             Shape::Epcc.constrain(&mut program);
         }
-        let (optimum, data, lift) = (program.minimum().unwrap().0, matrix(&rows, sparse), Shape::Epcc.lift(compact));
+        let optimum = program.minimum().unwrap().0;
+        let data = matrix(&rows, sparse);
+        let lift = Shape::Epcc.lift(compact);
         let mut problem = Problem::new(&data, &*lift, &positive, &costs);
-        (problem.loss, problem.tolerance) = (loss, 0.3);
+        problem.loss = loss;
+        problem.tolerance = 0.3;
         let rough = problem.solve(Monitor::default()).unwrap();
         for start in [None, Some(&rough.dual[..])] {
-            (problem.start, problem.tolerance) = (start, 2e-3);
+            problem.start = start;
+            problem.tolerance = 2e-3;
             let found = problem.solve(Monitor::default()).unwrap();
-            let (w, b) = (found.weights.iter().map(|&w| f64::from(w)), f64::from(found.bias));
+            let w = found.weights.iter().map(|&w| f64::from(w));
+            let b = f64::from(found.bias);
             let cost = |(phi, &y): (&Vec<f64>, &bool)| {
                 let score = b + w.clone().zip(phi).map(|(w, x)| w * x).sum::<f64>();
                 0.1 * (1.0 - if y { score } else { -score }).max(0.0).powi(if loss == Loss::Hinge { 1 } else { 2 })

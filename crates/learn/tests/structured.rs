@@ -114,10 +114,14 @@ proptest! {
     #[test]
     fn the_objective_is_the_qps_and_the_gap_is_true(seed: u64, slack: bool, bounded: bool, copies in 1..3usize, c in 0.02..3.0f64) {
         let floors: Vec<f32> = (0..D * usize::from(bounded)).map(|j| [f32::NEG_INFINITY, 0.1, 0.0][j % 3]).collect();
-        let (samples, mut params) = (orbits(20, copies, seed), StructuredParams::default());
-        (params.c, params.tolerance, params.rescaling) = (c, 1e-3, if slack { Rescaling::Slack } else { Rescaling::Margin });
+let samples = orbits(20, copies, seed);
+let mut params = StructuredParams::default();
+params.c = c;
+params.tolerance = 1e-3;
+params.rescaling = if slack { Rescaling::Slack } else { Rescaling::Margin };
         let model = params.fit_equivariant(&Listed { floors: bounded.then(|| floors.clone()), fault: "" }, &samples, Monitor::default()).unwrap();
-        let (report, best) = (model.report(), optimum(&samples, c, slack, &floors));
+let report = model.report();
+let best = optimum(&samples, c, slack, &floors);
         prop_assert!(report.converged && report.objective >= best * (1.0 - 1e-5), "{report:?} against {best}");
         prop_assert!(report.objective * (1.0 - report.gap.unwrap()) <= best * (1.0 + 1e-5), "{report:?} against {best}");
         prop_assert!(model.weights().iter().zip(&floors).all(|(w, floor)| w >= floor));
@@ -147,12 +151,11 @@ impl Oracle for Plain {
 fn grouping_samples_merging_constraints_and_warm_starts_keep_the_optimum() {
     let oracle = Plain(orbits(40, 1, 3));
     let runs = Grouped::new(&oracle, 2, 0);
-    let (mut solver, effort) = (Solver::new(&runs, 0), Effort { room: 2, ..Effort::new(8, 2e-3, 5000) });
+    let mut solver = Solver::new(&runs, 0);
+    let effort = Effort { room: 2, ..Effort::new(8, 2e-3, 5000) };
     for c in [0.05, 0.2, 0.02] {
-        let (found, best) = (
-            solver.solve(|_| c, effort, Stage::training("a test"), Monitor::default()).unwrap(),
-            optimum(&oracle.0, c, false, &[]),
-        );
+        let found = solver.solve(|_| c, effort, Stage::training("a test"), Monitor::default()).unwrap();
+        let best = optimum(&oracle.0, c, false, &[]);
         assert!(
             (found.report.objective / best - 1.001).abs() < 0.0011 && found.constraints <= 16,
             "{:?} against {best}",
@@ -194,7 +197,8 @@ fn a_broken_oracle_is_named() {
 
 #[test]
 fn the_ranker_solves_the_qp_over_listed_pairs() {
-    let (rows, mut rng) = (blobs(1, 45, 4, 0.0, 2).0, fastrand::Rng::with_seed(0));
+    let rows = blobs(1, 45, 4, 0.0, 2).0;
+    let mut rng = fastrand::Rng::with_seed(0);
     let grades: Vec<f64> = rows.iter().map(|x| f64::from(x[0] + x[1] + normal(&mut rng)).round()).collect();
     let queries: Vec<u64> = (0..45).map(|i| i % 7 / 2).collect();
     let pairs: Vec<[usize; 2]> = (0..45 * 45)
@@ -219,10 +223,13 @@ fn the_ranker_solves_the_qp_over_listed_pairs() {
             );
         }
         let mut params = RankerParams::default();
-        (params.method, params.c, params.normalise, params.scale, params.tolerance) =
-            (Some(Method::Svm), Some(5.0), normalise, Scale::None, 1e-5);
-        let (ranker, (best, w)) =
-            (params.fit(&matrix(&rows, sparse), preferences, Monitor::default()).unwrap(), program.minimum().unwrap());
+        params.method = Some(Method::Svm);
+        params.c = Some(5.0);
+        params.normalise = normalise;
+        params.scale = Scale::None;
+        params.tolerance = 1e-5;
+        let ranker = params.fit(&matrix(&rows, sparse), preferences, Monitor::default()).unwrap();
+        let (best, w) = program.minimum().unwrap();
         assert!((ranker.report().objective / best - 1.0).abs() < 1e-4, "{:?} against {best}", ranker.report());
         let score =
             ranker.predict(&Matrix::dense(vec![1.0, 0.0, 0.0, 0.0], 4).unwrap(), Monitor::default()).unwrap()[0];
@@ -234,7 +241,8 @@ fn the_ranker_solves_the_qp_over_listed_pairs() {
 fn a_cone_ranks_by_nearness_which_no_line_can() {
     let rows = blobs(1, 300, 3, 0.0, 1).0;
     let grades: Vec<f64> = rows.iter().map(|x| -f64::from(dot(x, x))).collect();
-    let (rows, preferences) = (matrix(&rows, false), Preferences::graded(&grades, &[0; 300]).unwrap());
+    let rows = matrix(&rows, false);
+    let preferences = Preferences::graded(&grades, &[0; 300]).unwrap();
     let swapped = |method| {
         let mut params = RankerParams::default();
         params.method = method;
@@ -250,13 +258,18 @@ fn a_costly_mistake_becomes_rare_under_every_lift() {
     let (rows, labels) = blobs(3, 80, 3, 1.2, 5);
     for method in [Method::Svm, Method::Epcc, Method::Pcc, Method::Ellipsoid, Method::Additive, Method::Cone] {
         let [plain, careful] = [1.0, 8.0].map(|cost| {
-            let (mut params, mut costs, rows) = (ClassifierParams::default(), Costs::default(), matrix(&rows, false));
+            let mut params = ClassifierParams::default();
+            let mut costs = Costs::default();
+            let rows = matrix(&rows, false);
             costs.set(&labels.classes()[0], &labels.classes()[1], cost).set(
                 &labels.classes()[0],
                 &labels.classes()[2],
                 cost,
             );
-            (params.method, params.costs, params.accept, params.c) = (Some(method), Some(costs), None, Some(0.5));
+            params.method = Some(method);
+            params.costs = Some(costs);
+            params.accept = None;
+            params.c = Some(0.5);
             let model = params.fit(&rows, &labels, None, Monitor::default()).unwrap();
             model.predict(&rows, Monitor::default()).unwrap().evaluate(&labels).unwrap()
         });
@@ -270,16 +283,21 @@ fn a_costly_mistake_becomes_rare_under_every_lift() {
 #[test]
 fn copies_that_share_a_slack_teach_invariance_with_fewer_constraints() {
     // The class is in column 0. Column 1 gives it away too, but only until the transformation negates it.
-    let (mut rng, mut params) = (fastrand::Rng::with_seed(0), ClassifierParams::default());
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut params = ClassifierParams::default();
     let mut orbit = |i: usize| {
-        let (a, b) = ((i % 2) as f32 + 0.3 * normal(&mut rng), (i % 2) as f32 * 6.0 - 3.0);
+        let a = (i % 2) as f32 + 0.3 * normal(&mut rng);
+        let b = (i % 2) as f32 * 6.0 - 3.0;
         [a, b, a, -b, a, b / 2.0, a, -b / 2.0]
     };
     let all = Matrix::dense((0..200).flat_map(&mut orbit).collect::<Vec<_>>(), 2).unwrap();
     let [each, every]: [Labels; 2] =
         [1, 4].map(|copies| (0..200 * copies).map(|i| ["a", "b"][i / copies % 2]).collect());
-    (params.method, params.costs, params.accept, params.c, params.scale) =
-        (Some(Method::Svm), Some(Costs::default()), None, Some(1.0), Scale::None);
+    params.method = Some(Method::Svm);
+    params.costs = Some(Costs::default());
+    params.accept = None;
+    params.c = Some(1.0);
+    params.scale = Scale::None;
     let orbits = Orbits::new(all.clone(), 4).unwrap();
     let upright = polycone_learn::rows::Subset::new(&all, (0..800).step_by(4).collect::<Vec<_>>());
     let [plain, augmented, equivariant] =
@@ -299,11 +317,13 @@ fn copies_that_share_a_slack_teach_invariance_with_fewer_constraints() {
 #[test]
 fn a_chain_uses_its_neighbours() {
     // Tags go round in order, and each row alone says little.
-    let (mut rng, lengths) = (fastrand::Rng::with_seed(0), [12; 60]);
+    let mut rng = fastrand::Rng::with_seed(0);
+    let lengths = [12; 60];
     let tags: Vec<usize> = (0..720).map(|i| (i + i / 12) % 3).collect();
     let rows: Vec<Vec<f32>> =
         tags.iter().map(|&tag| (0..3).map(|j| f32::from(j == tag) + normal(&mut rng)).collect()).collect();
-    let (rows, labels): (_, Labels) = (matrix(&rows, true), tags.iter().map(usize::to_string).collect());
+    let rows: _ = matrix(&rows, true);
+    let labels: Labels = tags.iter().map(usize::to_string).collect();
     for method in [None, Some(Method::Cone), Some(Method::Epcc)] {
         let mut params = TaggerParams::default();
         params.method = method;

@@ -1,6 +1,7 @@
 //! A structured problem of your own: finding where a noisy signal steps up.
 //!
-//! The output is the position of the step, Ψ sums the signal and counts the samples after it, and the loss is the distance.
+//! The output is the position of the step, Ψ sums the signal and counts the samples after it, and the loss is the
+//! distance.
 
 use polycone::structured::{Psi, Structure, StructuredParams};
 use polycone::{Monitor, Result};

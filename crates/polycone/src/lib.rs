@@ -1,4 +1,5 @@
-//! Open-set classifiers and fast object detectors from polyhedral cones (Cevikalp and Triggs, CVPR 2017), on an ordinary CPU.
+//! Open-set classifiers and fast object detectors from polyhedral cones (Cevikalp and Triggs, CVPR 2017), on an
+//! ordinary CPU.
 //!
 //! ```
 //! use polycone::{ClassifierParams, Labels, Matrix, Monitor};

@@ -1,4 +1,4 @@
-//! Uses every public item of the last release, so it compiles only while each is still there with its types.
+//! Uses every public item of the last release, so it compiles only while each is there with its types.
 //! `tests/released/rust_api.py` writes it. Never edit it to make a change pass.
 #![cfg(feature = "hub")]
 #![allow(warnings, clippy::all)]

@@ -83,8 +83,9 @@ pub fn fit_classifier(
     params: &str,
     threads: usize,
 ) -> Fitted {
-    let (params, rows, (labels, weights)) =
-        (settings::<ClassifierParams>(params)?, rows.borrowed()?, targets.borrowed()?);
+    let params = settings::<ClassifierParams>(params)?;
+    let rows = rows.borrowed()?;
+    let (labels, weights) = targets.borrowed()?;
     run(py, threads, |monitor| {
         let rows = Orbits::new(rows.matrix()?, copies)?;
         Ok(Model::from(Inner::classifier(schema(columns, rows.width()), params.fit(&rows, &labels, weights, monitor)?)))
@@ -93,7 +94,9 @@ pub fn fit_classifier(
 
 #[pyfunction]
 pub fn add_classes(py: Python<'_>, model: &Model, rows: Table<'_>, targets: Targets<'_>, threads: usize) -> Fitted {
-    let ((classifier, schema), rows, (labels, weights)) = (parts(model)?, rows.borrowed()?, targets.borrowed()?);
+    let (classifier, schema) = parts(model)?;
+    let rows = rows.borrowed()?;
+    let (labels, weights) = targets.borrowed()?;
     run(py, threads, |monitor| {
         let grown = classifier.with_classes(&schema.narrow(rows.matrix()?)?, &labels, weights, monitor)?;
         Ok(Model::from(Inner::classifier(schema.clone(), grown)))
@@ -109,7 +112,8 @@ pub fn scores<'py>(
     probabilities: bool,
     threads: usize,
 ) -> Outcome<Bound<'py, PyArray1<f64>>> {
-    let ((classifier, schema), rows) = (parts(model)?, rows.borrowed()?);
+    let (classifier, schema) = parts(model)?;
+    let rows = rows.borrowed()?;
     let (values, _) = run(py, threads, |monitor| {
         let predictions = classifier.predict(&schema.narrow(rows.matrix()?)?, monitor)?;
         if !probabilities {
@@ -126,7 +130,8 @@ pub fn scores<'py>(
 /// Each row's nearest class, and its costliest features with their values, usual values and costs.
 #[pyfunction]
 pub fn explain(py: Python<'_>, model: &Model, rows: Table<'_>, most: usize) -> Outcome<String> {
-    let ((classifier, schema), rows) = (parts(model)?, rows.borrowed()?);
+    let (classifier, schema) = parts(model)?;
+    let rows = rows.borrowed()?;
     let (all, _) = run(py, 1, |monitor| {
         let rows = schema.narrow(rows.matrix()?)?;
         Ok((0..rows.len())

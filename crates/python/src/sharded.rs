@@ -34,7 +34,9 @@ pub fn shard_sums<'py>(
     weights: Vec<f32>,
     rounding: f64,
 ) -> Outcome<Bound<'py, PyArray1<f64>>> {
-    let (program, rows, ids) = (program.build()?, rows.borrowed()?, ids.as_slice().map_err(Failure::value)?);
+    let program = program.build()?;
+    let rows = rows.borrowed()?;
+    let ids = ids.as_slice().map_err(Failure::value)?;
     let (sums, _) = run(py, 1, |_| Ok(program.sums(&rows.matrix()?, ids, &weights, rounding)?))?;
     Ok(PyArray1::from_vec(py, sums))
 }

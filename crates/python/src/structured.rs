@@ -36,7 +36,8 @@ pub fn fit_ranker(
     params: &str,
     threads: usize,
 ) -> Fitted {
-    let (params, rows) = (settings::<RankerParams>(params)?, rows.borrowed()?);
+    let params = settings::<RankerParams>(params)?;
+    let rows = rows.borrowed()?;
     run(py, threads, |monitor| {
         let ranker = params.fit(&rows.matrix()?, &order.preferences()?, monitor)?;
         Ok(Model::from(Inner::ranker(schema(columns, ranker.width()), ranker)))
@@ -69,7 +70,9 @@ pub fn fit_tagger(
     params: &str,
     threads: usize,
 ) -> Fitted {
-    let (params, rows, (labels, _)) = (settings::<TaggerParams>(params)?, rows.borrowed()?, targets.borrowed()?);
+    let params = settings::<TaggerParams>(params)?;
+    let rows = rows.borrowed()?;
+    let (labels, _) = targets.borrowed()?;
     run(py, threads, |monitor| {
         let tagger = params.fit(&rows.matrix()?, &labels, &lengths, monitor)?;
         Ok(Model::from(Inner::tagger(schema(columns, tagger.width()), tagger)))

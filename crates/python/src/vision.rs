@@ -97,7 +97,8 @@ pub fn fit_images(
 
 #[pyfunction]
 pub fn detect(py: Python<'_>, model: &Model, image: Picture<'_>, options: &str, threads: usize) -> Outcome<Vec<Found>> {
-    let (options, image) = (settings::<DetectOptions>(options)?, image.borrowed()?);
+    let options = settings::<DetectOptions>(options)?;
+    let image = image.borrowed()?;
     let (found, _) = run(py, threads, |monitor| Ok(model.inner().detect(&image.image()?, &options, monitor)?))?;
     Ok(found
         .into_iter()
@@ -135,10 +136,8 @@ pub fn embed<'py>(
     images: Vec<Picture<'_>>,
     threads: usize,
 ) -> Outcome<Bound<'py, PyArray1<f32>>> {
-    let (embedder, pictures) = (
-        model.inner().embedder().ok_or_else(|| Failure::value("the model does not describe photos"))?,
-        Pictures::of(&images)?,
-    );
+    let embedder = model.inner().embedder().ok_or_else(|| Failure::value("the model does not describe photos"))?;
+    let pictures = Pictures::of(&images)?;
     let (values, _) = run(py, threads, |monitor| {
         let mut values = Vec::new();
         for batch in pictures.0.chunks(IMAGES_AT_ONCE) {

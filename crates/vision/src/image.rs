@@ -67,7 +67,8 @@ impl ImageSource for Vec<Image> {
     }
 }
 
-/// The bilinear blend at `point` of an image of `size`, whose pixel number `at` is `value(at)`. Edges are continued outwards.
+/// The bilinear blend at `point` of an image of `size`, whose pixel number `at` is `value(at)`. Edges are continued
+/// outwards.
 #[inline]
 pub(crate) fn blend<const N: usize>(size: [usize; 2], point: [f64; 2], value: impl Fn(usize) -> [f32; N]) -> [f32; N] {
     let [x, y] = [0, 1].map(|axis| (point[axis] - 0.5).clamp(0.0, (size[axis] - 1) as f64));
@@ -104,13 +105,14 @@ impl Image {
             channels == 1 || out.iter().all(|p| p[0] == p[1] && p[1] == p[2])
         };
         // Only large images are split, so that making a small one never starts a thread pool.
-        let grey = match count > 2 * STRIP {
-            true => pixels
+        let grey = if count > 2 * STRIP {
+            pixels
                 .par_chunks_mut(STRIP)
                 .zip(bytes.par_chunks(STRIP * channels))
                 .map(convert)
-                .reduce(|| true, |a, b| a && b),
-            false => convert((&mut pixels, bytes)),
+                .reduce(|| true, |a, b| a && b)
+        } else {
+            convert((&mut pixels, bytes))
         };
         Ok(Self { size: [width, height], pixels, grey })
     }
@@ -121,7 +123,8 @@ impl Image {
         if size[0] * size[1] <= STRIP {
             return self.resized_rows(size, 0..size[1]);
         }
-        let (rows, mut pixels) = ((STRIP / 4 / size[0]).max(LEAST_STRIP_ROWS), vec![[0; 4]; size[0] * size[1]]);
+        let rows = (STRIP / 4 / size[0]).max(LEAST_STRIP_ROWS);
+        let mut pixels = vec![[0; 4]; size[0] * size[1]];
         pixels.par_chunks_mut(rows * size[0]).enumerate().for_each(|(k, out)| {
             out.copy_from_slice(&self.resized_rows(size, k * rows..k * rows + out.len() / size[0]).pixels)
         });
@@ -204,7 +207,8 @@ impl Image {
 
     /// Mirrored if `flip`, then turned about its middle by `angle` radians, from +x towards +y, on a canvas of `size`.
     pub(crate) fn turned(&self, angle: f64, flip: bool, size: [usize; 2]) -> Image {
-        let ((sin, cos), sign) = (angle.sin_cos(), if flip { -1.0 } else { 1.0 });
+        let (sin, cos) = angle.sin_cos();
+        let sign = if flip { -1.0 } else { 1.0 };
         self.warped(size, |pixel| {
             let [dx, dy] = [0, 1].map(|axis| pixel[axis] as f64 + 0.5 - size[axis] as f64 / 2.0);
             [sign * (dx * cos + dy * sin) + self.size[0] as f64 / 2.0, dy * cos - dx * sin + self.size[1] as f64 / 2.0]

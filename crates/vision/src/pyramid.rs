@@ -1,8 +1,8 @@
 //! An image's cells at many scales.
 //!
-//! Each level resizes the image to a whole number of cells, so cells line up with all four edges. Large levels are made in
-//! bands, which bounds the memory and spreads one frame over the cores. Padding is not stored: whoever reads past a level's
-//! edge gets the feature map's outside cell.
+//! Each level resizes the image to a whole number of cells, so cells line up with all four edges. Large levels are made
+//! in bands, which bounds the memory and spreads one frame over the cores. Padding is not stored: whoever reads past a
+//! level's edge gets the feature map's outside cell.
 
 use crate::features::FeatureMap;
 use crate::{Image, Rect, Result};
@@ -31,8 +31,8 @@ pub struct Grid {
 }
 
 impl Grid {
-    /// The levels of an image of `size`, from cells of about `finest` image pixels up by the factor `step`, for as long as
-    /// `fits` says that a level of that span is of use. Each comes at `shifts` positions a cell in both directions.
+    /// The levels of an image of `size`, from cells of about `finest` image pixels up by the factor `step`, for as long
+    /// as `fits` says that a level of that span is of use. Each comes at `shifts` positions a cell in both directions.
     pub fn levels(
         size: [usize; 2],
         cell: usize,
@@ -104,8 +104,10 @@ impl Level {
     /// Hands `write` the `size` cells whose top left is `corner`, in runs, row by row. They may lie beyond the edges.
     #[inline]
     pub fn read(&self, corner: [isize; 2], size: [usize; 2], mut write: impl FnMut(&[u8])) {
-        let ([cols, rows], channels) = (self.grid.cells().map(|count| count as isize), self.outside.len());
-        let (from, to) = (corner[0].clamp(0, cols), (corner[0] + size[0] as isize).clamp(0, cols));
+        let [cols, rows] = self.grid.cells().map(|count| count as isize);
+        let channels = self.outside.len();
+        let from = corner[0].clamp(0, cols);
+        let to = (corner[0] + size[0] as isize).clamp(0, cols);
         let before = ((from - corner[0]).max(0) as usize).min(size[0]);
         for y in corner[1]..corner[1] + size[1] as isize {
             let inside = if (0..rows).contains(&y) { (to - from) as usize } else { 0 };
@@ -147,8 +149,10 @@ impl<'a> Octaves<'a> {
 
     /// The cells of one level.
     pub fn level(&self, map: &dyn FeatureMap, grid: Grid) -> Result<Level> {
-        let (cell, [cols, rows]) = (map.cell(), grid.cells());
-        let (size, line) = (grid.span.map(|count| count * cell), cols * map.channels());
+        let cell = map.cell();
+        let [cols, rows] = grid.cells();
+        let size = grid.span.map(|count| count * cell);
+        let line = cols * map.channels();
         let large_enough = |half: &&Image| half.size()[0] >= size[0] && half.size()[1] >= size[1];
         let source = self.halves.iter().rfind(large_enough).unwrap_or(self.image);
         let highest_band = (BAND_PIXELS / (size[0] * cell)).max(LEAST_BAND_REACHES * map.reach()).max(1);
@@ -156,8 +160,10 @@ impl<'a> Octaves<'a> {
         let band = rows.div_ceil(band_count);
         let mut cells = vec![0; rows * line];
         cells.par_chunks_mut(band * line).enumerate().try_for_each(|(k, out)| {
-            let (top, bottom) = ((k * band).saturating_sub(map.reach()), ((k + 1) * band + map.reach()).min(rows));
-            let (first, extent) = (top * cell + grid.shift[1], [cols * cell, (bottom - top) * cell]);
+            let top = (k * band).saturating_sub(map.reach());
+            let bottom = ((k + 1) * band + map.reach()).min(rows);
+            let first = top * cell + grid.shift[1];
+            let extent = [cols * cell, (bottom - top) * cell];
             let resized = (source.size() != size).then(|| source.resized_rows(size, first..first + extent[1]));
             let view = resized.as_ref().map_or_else(
                 || source.crop([grid.shift[0], first], extent),
@@ -182,10 +188,12 @@ mod tests {
 
     #[test]
     fn bands_join_without_seams_and_reads_are_padded() {
-        let (image, map) = (noisy(800, 720, 1), Handcrafted::new(Features::Hog, 8));
+        let image = noisy(800, 720, 1);
+        let map = Handcrafted::new(Features::Hog, 8);
         let grid = Grid::levels(image.size(), 8, 8.0, 1.2, 2, |span| span[0] == 100)[3];
         assert_eq!((grid.cells(), grid.to_cells([12.0, 4.0])), ([99, 89], [1.0, 0.0]));
-        let (level, mut whole) = (Octaves::new(&image).level(&map, grid).unwrap(), vec![0; 99 * 89 * 32]);
+        let level = Octaves::new(&image).level(&map, grid).unwrap();
+        let mut whole = vec![0; 99 * 89 * 32];
         map.compute(image.crop([4, 4], [792, 712]), &mut whole).unwrap();
         assert!(level.cells == whole);
         assert_eq!(

@@ -107,9 +107,11 @@ impl Weights {
 
     /// The weights that score the mirror image of a window as these score the window.
     pub fn mirrored(&self, shape: &Shape, mirror: &[usize]) -> Self {
-        let (cols, terms) = (shape.window[0], self.tilt.len() / (shape.area() * mirror.len()));
+        let cols = shape.window[0];
+        let terms = self.tilt.len() / (shape.area() * mirror.len());
         let spread: Vec<usize> = mirror.iter().flat_map(|channel| channel * terms..(channel + 1) * terms).collect();
-        let (vertex, slope) = (mirrored(&self.vertex, cols, mirror), mirrored(&self.slope, cols, mirror));
+        let vertex = mirrored(&self.vertex, cols, mirror);
+        let slope = mirrored(&self.slope, cols, mirror);
         Self { vertex, tilt: mirrored(&self.tilt, cols, &spread), slope, bias: self.bias }
     }
 

@@ -12,8 +12,8 @@ const TURN: f64 = 15.0;
 
 /// A set of transformations, written as a list such as `rotate=60,flip,shift=0.1,scale=1.2`.
 ///
-/// It holds the identity; turns by steps of at most 15° up to `rotate` either way; shifts by the share `shift` of the side,
-/// in four directions; and zooms by `scale` and its inverse. `flip` adds the mirror image of each.
+/// It holds the identity; turns by steps of at most 15° up to `rotate` either way; shifts by the share `shift` of the
+/// side, in four directions; and zooms by `scale` and its inverse. `flip` adds the mirror image of each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Transforms {
@@ -106,7 +106,8 @@ impl Transforms {
 
     /// Every copy of each row, read as a grey image of `size` (width and height), or as a square one.
     pub fn orbits(&self, rows: &dyn Rows, size: Option<[usize; 2]>) -> Result<Orbits<'static>> {
-        let (width, members) = (rows.width(), self.members());
+        let width = rows.width();
+        let members = self.members();
         let size = size.unwrap_or([width.isqrt(); 2]);
         require!(
             size[0].checked_mul(size[1]) == Some(width),
@@ -134,7 +135,8 @@ impl Transform {
     fn source(&self, size: [usize; 2], pixel: [usize; 2]) -> [f64; 2] {
         let [dx, dy] =
             [0, 1].map(|axis| (pixel[axis] as f64 + 0.5 - size[axis] as f64 * (0.5 + self.shift[axis])) / self.scale);
-        let ((sin, cos), dx) = (self.angle.sin_cos(), if self.flip { -dx } else { dx });
+        let (sin, cos) = self.angle.sin_cos();
+        let dx = if self.flip { -dx } else { dx };
         [dx * cos + dy * sin + size[0] as f64 / 2.0, dy * cos - dx * sin + size[1] as f64 / 2.0]
     }
 

@@ -52,12 +52,15 @@ struct Category {
 }
 
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
-    let (content, at) = (text::read(path, context.monitor)?, At::file(path));
+    let content = text::read(path, context.monitor)?;
+    let at = At::file(path);
     let file: File<'_> = json::parse(&content, path)?;
     let categories: Vec<Category> = json::entries(&file.categories, "category", at)?;
     let names: Arc<[(i64, String)]> =
         categories.iter().map(|category| (category.id.0 as i64, json::text(&category.name))).collect();
-    let (mut entries, mut places, mut classes) = (Vec::new(), HashMap::new(), HashMap::new());
+    let mut entries = Vec::new();
+    let mut places = HashMap::new();
+    let mut classes = HashMap::new();
     for (k, (id, name)) in names.iter().enumerate() {
         ensure!(!name.is_empty(), at, "category {} has no name", k + 1);
         ensure!(classes.insert(id.to_string(), k).is_none(), at, "category {}: the id {id} is used twice", k + 1);
@@ -71,8 +74,9 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
             image.id
         );
         let mut entry = Entry::new(at, &image.file_name, context.finder.named(path, &image.file_name));
-        (entry.size, entry.id, entry.categories) =
-            (image.width.zip(image.height).map(|(w, h)| [w.0, h.0]), Some(image.id), Some(names.clone()));
+        entry.size = image.width.zip(image.height).map(|(w, h)| [w.0, h.0]);
+        entry.id = Some(image.id);
+        entry.categories = Some(names.clone());
         entries.push(entry);
     }
     for (number, annotation) in (1..).zip(json::entries::<Annotation>(&file.annotations, "annotation", at)?) {
@@ -82,8 +86,8 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
                 .copied()
                 .ok_or_else(|| at.error(format!("annotation {number}: no {what} has the id {id}")))
         };
-        let (image, class) =
-            (find(&places, "image", &annotation.image_id)?, find(&classes, "category", &annotation.category_id)?);
+        let image = find(&places, "image", &annotation.image_id)?;
+        let class = find(&classes, "category", &annotation.category_id)?;
         let crowd = text::flag(Some(&json::text(&annotation.iscrowd)), &format!("annotation {number}: iscrowd"), at)?;
         let mut object = Object::new(Some(names[class].1.clone()), annotation.bbox.map(|value| value.0)).ignored(crowd);
         object.area = annotation.area.map(|area| area.0);

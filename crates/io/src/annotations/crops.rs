@@ -1,4 +1,5 @@
-//! Positive crops, each of which is one box, and negative images: in `pos` and `neg` folders, or named `pos-1`, `neg-1`.
+//! Positive crops, each of which is one box, and negative images: in `pos` and `neg` folders, or named `pos-1`,
+//! `neg-1`.
 
 use super::entry::{Context, Entry, Units};
 use crate::error::At;

@@ -92,7 +92,8 @@ pub struct Entry {
 impl Entry {
     /// The entry for the image that `at` calls `name`, which is at `image` if it was found.
     pub fn new(at: At<'_>, name: &str, image: Option<PathBuf>) -> Self {
-        let (found, pixels) = (image.is_some(), Pixels::file(image.unwrap_or_else(|| name.replace('\\', "/").into())));
+        let found = image.is_some();
+        let pixels = Pixels::file(image.unwrap_or_else(|| name.replace('\\', "/").into()));
         Self {
             file: at.path.into(),
             pixels,

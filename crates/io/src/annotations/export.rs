@@ -12,7 +12,8 @@ use std::path::Path;
 
 /// A distinct stem for each path: its own or, where that is taken, with a number after it.
 pub fn distinct_stems<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
-    let (mut taken, mut counts) = (HashSet::new(), std::collections::HashMap::<String, usize>::new());
+    let mut taken = HashSet::new();
+    let mut counts = std::collections::HashMap::<String, usize>::new();
     let stem = |path: &Path| {
         let own = path.file_stem().unwrap_or_default().to_string_lossy();
         let count = counts.entry(own.to_lowercase()).or_default();
@@ -34,8 +35,9 @@ fn put(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 impl Dataset {
-    /// Writes the data set atomically. VOC and YOLO make a new folder with copies of the images. So does COCO, unless `path`
-    /// ends in `.json`: then that one file refers to the images where they are. What a format cannot hold is told to `monitor`.
+    /// Writes the data set atomically. VOC and YOLO make a new folder with copies of the images. So does COCO, unless
+    /// `path` ends in `.json`: then that one file refers to the images where they are. What a format cannot hold is
+    /// told to `monitor`.
     pub fn write(&self, format: BoxFormat, path: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<()> {
         let path = path.as_ref();
         let at = At::file(path);

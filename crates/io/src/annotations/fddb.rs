@@ -11,7 +11,8 @@ use std::path::Path;
 pub type Block<'a> = ((usize, &'a str), Vec<(usize, Vec<f64>)>);
 
 pub fn blocks<'a>(content: &'a str, path: &Path) -> Result<Vec<Block<'a>>> {
-    let (mut lines, mut blocks) = (text::lines(content), Vec::new());
+    let mut lines = text::lines(content);
+    let mut blocks = Vec::new();
     while let Some(name) = lines.next() {
         let mut next = || {
             lines.next().ok_or_else(|| {
@@ -53,9 +54,10 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
             let ellipse = Ellipse { radii: [row[0], row[1]], angle: row[2], centre: [row[3], row[4]] };
             let mut object = Object::new(None, ellipse.bounds());
             object.ellipse = Some(ellipse);
-            match row[0].min(row[1]) > 0.0 {
-                true => entry.add(object, Some(line), "the ellipse"),
-                false => entry.refuse(Some(line), "the ellipse is empty: its radii must be positive".into()),
+            if row[0].min(row[1]) > 0.0 {
+                entry.add(object, Some(line), "the ellipse")
+            } else {
+                entry.refuse(Some(line), "the ellipse is empty: its radii must be positive".into())
             }
         }
         Ok(entry)

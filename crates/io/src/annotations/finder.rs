@@ -58,11 +58,12 @@ impl Finder {
         listings.entry(folder_of(path).into()).or_insert_with(list).get(&stem(path)).cloned()
     }
 
-    /// The image that the annotation `file` calls `name`: relative to the file or a folder above it, perhaps in a folder of
-    /// images there, and failing that by its last part alone.
+    /// The image that the annotation `file` calls `name`: relative to the file or a folder above it, perhaps in a
+    /// folder of images there, and failing that by its last part alone.
     pub fn named(&self, file: &Path, name: &str) -> Option<PathBuf> {
         let name = PathBuf::from(name.trim().replace('\\', "/"));
-        let (own, bases) = (folder_of(file), upwards(folder_of(file)));
+        let own = folder_of(file);
+        let bases = upwards(folder_of(file));
         // COCO's `instances_val2017.json` goes with `val2017`, and YOLO-like `labels/val` with `images/val`.
         let hint = file.file_stem().unwrap_or_default().to_string_lossy();
         let hints = [
@@ -86,7 +87,8 @@ impl Finder {
     /// The image with the annotation's own stem, beside it or in a folder of images next to its own.
     pub fn beside(&self, file: &Path) -> Option<PathBuf> {
         let file = if crate::images::extension(file) == "gz" { file.with_extension("") } else { file.into() };
-        let (name, [own, above, _]) = (file.with_extension("jpg"), upwards(folder_of(&file)));
+        let name = file.with_extension("jpg");
+        let [own, above, _] = upwards(folder_of(&file));
         let mut folders = [own].into_iter().chain(IMAGE_FOLDERS.map(|images| above.join(images)));
         folders.find_map(|folder| self.at(&folder.join(name.file_name()?)))
     }

@@ -31,19 +31,19 @@ struct Shape {
 }
 
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
-    let (content, at) = (text::read(path, context.monitor)?, At::file(path));
+    let content = text::read(path, context.monitor)?;
+    let at = At::file(path);
     let file: File<'_> = json::parse(&content, path)?;
-    let (name, embedded) = (file.image_path.unwrap_or_default(), file.image_data.is_some_and(|data| !data.is_empty()));
+    let name = file.image_path.unwrap_or_default();
+    let embedded = file.image_data.is_some_and(|data| !data.is_empty());
     let image = context
         .finder
         .named(path, &name)
         .filter(|image| !embedded || image.file_stem() == path.file_stem())
         .or_else(|| context.finder.beside(path));
     let mut entry = Entry::new(at, &name, image.or_else(|| embedded.then(|| path.into())));
-    (entry.pixels.inside, entry.size) = (
-        embedded.then(|| Holder { file: path.into(), extract: embedded_image }),
-        file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]),
-    );
+    entry.pixels.inside = embedded.then(|| Holder { file: path.into(), extract: embedded_image });
+    entry.size = file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]);
     for (number, shape) in (1..).zip(json::entries::<Shape>(&file.shapes, "shape", at)?) {
         let points: Vec<[f64; 2]> = shape.points.iter().map(|point| point.map(|value| value.0)).collect();
         let rect = match (shape.shape_type.unwrap_or_default().to_lowercase().as_str(), &points[..]) {

@@ -254,7 +254,8 @@ impl Dataset {
         Ok(())
     }
 
-    /// Keeps only the boxes of these classes, or all if there are none; poses are merged as by [`Dataset::merge_poses`].
+    /// Keeps only the boxes of these classes, or all if there are none; poses are merged as by
+    /// [`Dataset::merge_poses`].
     pub fn select_classes(&mut self, classes: &[String], monitor: Monitor<'_>) -> Result<()> {
         self.merge_poses(classes, monitor);
         let known = boxes::classes(&self.photos);

@@ -22,7 +22,8 @@ fn kind(path: &Path) -> String {
 
 /// The format that a file belongs to, if it looks like an annotation.
 fn format_of(path: &Path) -> Option<BoxFormat> {
-    let (kind, name) = (kind(path), path.file_name()?.to_string_lossy().to_lowercase());
+    let kind = kind(path);
+    let name = path.file_name()?.to_string_lossy().to_lowercase();
     if ["classes.txt", "obj.names"].contains(&name.as_str()) {
         return Some(BoxFormat::Yolo);
     }

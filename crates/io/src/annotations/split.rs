@@ -75,8 +75,8 @@ pub struct PhotoIndex {
 
 impl PhotoIndex {
     pub fn new<'a>(paths: impl Iterator<Item = &'a Path>) -> Self {
-        let (paths, mut by_stem): (Vec<PathBuf>, HashMap<String, Vec<usize>>) =
-            (paths.map(tidy).collect(), HashMap::new());
+        let paths: Vec<PathBuf> = paths.map(tidy).collect();
+        let mut by_stem: HashMap<String, Vec<usize>> = HashMap::new();
         paths.iter().enumerate().for_each(|(k, path)| by_stem.entry(stem(path)).or_default().push(k));
         Self { by_stem, paths }
     }
@@ -119,8 +119,8 @@ pub fn select(entries: Vec<Entry>, split: &str, known: &[String], context: &Cont
         );
         return Ok(entries.into_iter().filter(tagged).collect());
     };
-    let (index, mut chosen) =
-        (PhotoIndex::new(entries.iter().map(|entry| entry.pixels.path.as_path())), vec![false; entries.len()]);
+    let index = PhotoIndex::new(entries.iter().map(|entry| entry.pixels.path.as_path()));
+    let mut chosen = vec![false; entries.len()];
     for (number, line) in text::lines(&text::read(&file, context.monitor)?).filter(|(_, line)| !line.starts_with('#')) {
         // VOC's lists for one class put 1, 0 or −1 after each name.
         let short = line

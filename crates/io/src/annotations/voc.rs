@@ -40,10 +40,8 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let mark = decimal_mark(&xml, path)?;
     for (number, node) in (1..).zip(children(xml.root(), "object")) {
         let lacks = |what: &str| xml.at(node).error(format!("object {number} has no <{what}>"));
-        let (label, bounds) = (
-            child_text(node, "name").ok_or_else(|| lacks("name"))?,
-            children(node, "bndbox").next().ok_or_else(|| lacks("bndbox"))?,
-        );
+        let label = child_text(node, "name").ok_or_else(|| lacks("name"))?;
+        let bounds = children(node, "bndbox").next().ok_or_else(|| lacks("bndbox"))?;
         let corner = |name| {
             let value = child_text(bounds, name).ok_or_else(|| lacks(name))?;
             mark.number(value, name, xml.at(children(bounds, name).next().unwrap_or(bounds)))
@@ -62,8 +60,9 @@ pub fn to_xml(photo: &Photo, file: &str) -> String {
     let mut xml = format!("<annotation>\n  <filename>{}</filename>\n", escaped(file));
     let _ = writeln!(xml, "  <size><width>{width}</width><height>{height}</height><depth>3</depth></size>");
     for object in &photo.objects {
-        let ([xmin, ymin, xmax, ymax], name, difficult) =
-            (corners(object.rect), escaped(object.class()), u8::from(object.ignore));
+        let [xmin, ymin, xmax, ymax] = corners(object.rect);
+        let name = escaped(object.class());
+        let difficult = u8::from(object.ignore);
         let _ = writeln!(xml, "  <object>\n    <name>{name}</name>\n    <difficult>{difficult}</difficult>");
         let _ = writeln!(
             xml,

@@ -190,7 +190,8 @@ fn object(class: f64, values: &[f64], names: &Names, at: At<'_>) -> Result<Objec
 
 /// A photo's label file, and how many of its boxes had to be cut to the image to stay in range.
 pub fn to_text(photo: &Photo, classes: &[String]) -> (String, usize) {
-    let ([width, height], mut cut) = (photo.size.map(|side| side as f64), 0);
+    let [width, height] = photo.size.map(|side| side as f64);
+    let mut cut = 0;
     let fractions = |rect: Rect| [rect.centre()[0] / width, rect.centre()[1] / height, rect.w / width, rect.h / height];
     let row = |object: &Object| {
         let fits = fractions(object.rect).iter().all(|value| RANGE.contains(value));

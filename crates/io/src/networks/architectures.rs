@@ -86,8 +86,9 @@ impl Builder<'_> {
             filter.iter_mut().for_each(|weight| *weight *= scale);
             bias[k] -= scale * mean[k];
         }
-        let (weights, bias, side) =
-            (self.graph.floats(&shape, &weights), self.graph.floats(&shape[..1], &bias), shape[2] as i64);
+        let weights = self.graph.floats(&shape, &weights);
+        let bias = self.graph.floats(&shape[..1], &bias);
+        let side = shape[2] as i64;
         let settings = [
             ("kernel_shape", Attribute::Ints(&[side; 2])),
             ("strides", Attribute::Ints(&[stride; 2])),
@@ -105,14 +106,16 @@ impl Builder<'_> {
             ("strides", Attribute::Ints(&[2; 2])),
             ("pads", Attribute::Ints(&[1; 4])),
         ];
-        let (mut x, mut cells) = (self.graph.op_with("MaxPool", &[&x], &settings), String::new());
+        let mut x = self.graph.op_with("MaxPool", &[&x], &settings);
+        let mut cells = String::new();
         for (stage, block) in (1..=4).flat_map(|stage| (0..64).map(move |block| (stage, block))) {
             let name = format!("layer{stage}.{block}");
             let depth = (1..=3).take_while(|k| self.has(&format!("{name}.conv{k}.weight"))).count();
             if depth == 0 {
                 continue;
             }
-            let (stride, mut y) = (if stage > 1 && block == 0 { 2 } else { 1 }, x.clone());
+            let stride = if stage > 1 && block == 0 { 2 } else { 1 };
+            let mut y = x.clone();
             for k in 1..=depth {
                 y = self.convolve(
                     &y,
@@ -137,15 +140,16 @@ impl Builder<'_> {
     }
 
     fn linear(&mut self, x: &str, name: &str) -> Built<String> {
-        let (([outputs, inputs], weights), bias) =
-            (self.tensor(&format!("{name}.weight"))?, self.vector(&format!("{name}.bias"))?);
+        let ([outputs, inputs], weights) = self.tensor(&format!("{name}.weight"))?;
+        let bias = self.vector(&format!("{name}.bias"))?;
         let transposed: Vec<f32> = (0..weights.len()).map(|at| weights[at % outputs * inputs + at / outputs]).collect();
         let product = self.graph.op_by("MatMul", x, &[inputs, outputs], &transposed);
         Ok(self.graph.op("Add", &[&product, &bias]))
     }
 
     fn normalise(&mut self, x: &str, name: &str) -> Built<String> {
-        let (gain, bias) = (self.vector(&format!("{name}.weight"))?, self.vector(&format!("{name}.bias"))?);
+        let gain = self.vector(&format!("{name}.weight"))?;
+        let bias = self.vector(&format!("{name}.bias"))?;
         Ok(self.graph.op_with("LayerNormalization", &[x, &gain, &bias], &[("epsilon", Attribute::Float(1e-6))]))
     }
 
@@ -172,8 +176,9 @@ impl Builder<'_> {
             let split = self.reshape(&all, &[1, -1, width / 64, 64]);
             Ok(self.transpose(&split, order))
         };
-        let (query, key, value) =
-            (heads("query", &[0, 2, 1, 3])?, heads("key", &[0, 2, 3, 1])?, heads("value", &[0, 2, 1, 3])?);
+        let query = heads("query", &[0, 2, 1, 3])?;
+        let key = heads("key", &[0, 2, 3, 1])?;
+        let value = heads("value", &[0, 2, 1, 3])?;
         let y = self.graph.op("MatMul", &[&query, &key]);
         let y = self.graph.op_by("Mul", &y, &[], &[0.125]);
         let y = self.graph.op_with("Softmax", &[&y], &[("axis", Attribute::Int(-1))]);
@@ -194,14 +199,14 @@ impl Builder<'_> {
     /// The cells are the last layer's patch tokens, in one row, and the embedding is its class token.
     fn dinov2(&mut self, x: &str) -> Built<(Positions, usize, [String; 2])> {
         let (shape @ [width, _, patch, _], weights) = self.tensor("embeddings.patch_embeddings.projection.weight")?;
-        let (([_, count, _], table), (_, token)) =
-            (self.tensor("embeddings.position_embeddings")?, self.tensor::<3>("embeddings.cls_token")?);
+        let ([_, count, _], table) = self.tensor("embeddings.position_embeddings")?;
+        let (_, token) = self.tensor::<3>("embeddings.cls_token")?;
         let side = (count - 1).isqrt();
         if side == 0 || table.len() != (side * side + 1) * width || token.len() != width {
             return Err("its embeddings do not fit each other".into());
         }
-        let (weights, bias) =
-            (self.graph.floats(&shape, &weights), self.vector("embeddings.patch_embeddings.projection.bias")?);
+        let weights = self.graph.floats(&shape, &weights);
+        let bias = self.vector("embeddings.patch_embeddings.projection.bias")?;
         let square = [patch as i64; 2];
         let x = self.graph.op_with(
             "Conv",
@@ -209,11 +214,10 @@ impl Builder<'_> {
             &[("kernel_shape", Attribute::Ints(&square)), ("strides", Attribute::Ints(&square))],
         );
         let x = self.reshape(&x, &[1, width as i64, -1]);
-        let (x, token) = (self.transpose(&x, &[0, 2, 1]), self.graph.floats(&[1, 1, width], &token));
-        let (x, places) = (
-            self.graph.op_with("Concat", &[&token, &x], &[("axis", Attribute::Int(1))]),
-            self.graph.input("positions", &[Side::Fixed(1), Side::Free("tokens"), Side::Fixed(width)]),
-        );
+        let x = self.transpose(&x, &[0, 2, 1]);
+        let token = self.graph.floats(&[1, 1, width], &token);
+        let x = self.graph.op_with("Concat", &[&token, &x], &[("axis", Attribute::Int(1))]);
+        let places = self.graph.input("positions", &[Side::Fixed(1), Side::Free("tokens"), Side::Fixed(width)]);
         let mut x = self.graph.op("Add", &[&x, &places]);
         for name in (0..).map(|layer| format!("encoder.layer.{layer}")) {
             if !self.has(&format!("{name}.norm1.weight")) {
@@ -252,7 +256,8 @@ impl Positions {
         let taps = |at: usize, count: usize| {
             let source = (at as f32 + 0.5) * self.side as f32 / count as f32 - 0.5;
             [-1.0, 0.0, 1.0, 2.0].map(|step| {
-                let (place, a) = (source.floor() + step, -0.75);
+                let place = source.floor() + step;
+                let a = -0.75;
                 let d = (place - source).abs();
                 (
                     (place.max(0.0) as usize).min(self.side - 1),

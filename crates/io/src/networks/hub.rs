@@ -61,7 +61,8 @@ impl Published {
 
     /// The weights, from the cache or else from the hub. A file with another hash is never used.
     pub fn fetch(&self, monitor: Monitor<'_>) -> Result<Vec<u8>> {
-        let (blob, snapshot) = (self.folder().join("blobs").join(self.sha256), self.snapshot());
+        let blob = self.folder().join("blobs").join(self.sha256);
+        let snapshot = self.snapshot();
         let others = std::fs::read_dir(self.folder().join("snapshots"))
             .into_iter()
             .flatten()
@@ -139,7 +140,8 @@ impl Published {
             other => other,
         }
         .map_err(|error| error.to_string())?;
-        let (mut body, mut bytes) = (response.into_body().into_reader(), Vec::new());
+        let mut body = response.into_body().into_reader();
+        let mut bytes = Vec::new();
         let task = monitor.begin(Stage::downloading(self.repository), self.megabytes);
         for _ in 0..self.megabytes {
             body.by_ref().take(1_000_000).read_to_end(&mut bytes).map_err(|error| error.to_string())?;

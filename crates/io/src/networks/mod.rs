@@ -34,8 +34,8 @@ fn backbone(name: String, sha256: String, files: Vec<PathBuf>) -> Backbone {
     )
 }
 
-/// The backbone called `resnet18`, `resnet50` or `dinov2`, or the one in a safetensors or ONNX file. Nothing is downloaded
-/// until it is used.
+/// The backbone called `resnet18`, `resnet50` or `dinov2`, or the one in a safetensors or ONNX file. Nothing is
+/// downloaded until it is used.
 pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
     let path = name.as_ref();
     if let Some(published) = PUBLISHED.iter().find(|published| path == Path::new(published.name)) {
@@ -49,11 +49,11 @@ pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
     Ok(backbone(path.to_string_lossy().into(), sha256(&text::read_bytes(path)?), vec![path.into()]))
 }
 
-/// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published, or are
-/// where they were for training, or are beside the `model`.
+/// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published,
+/// or are where they were for training, or are beside the `model`.
 pub fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone {
-    let (recorded, published) =
-        (Path::new(stored.name()), PUBLISHED.iter().any(|published| published.name == stored.name()));
+    let recorded = Path::new(stored.name());
+    let published = PUBLISHED.iter().any(|published| published.name == stored.name());
     let places = [recorded.into(), model.with_file_name(recorded.file_name().unwrap_or_default())]
         .into_iter()
         .filter(|_| !published);
@@ -66,10 +66,8 @@ pub fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone 
 
 impl Lazy {
     fn load(&self, monitor: Monitor<'_>) -> Result<Runtime> {
-        let (file, published) = (
-            self.files.iter().find(|file| file.is_file()),
-            PUBLISHED.iter().find(|published| published.name == self.name),
-        );
+        let file = self.files.iter().find(|file| file.is_file());
+        let published = PUBLISHED.iter().find(|published| published.name == self.name);
         let at = At::file(file.or(self.files.first()).map_or(Path::new(&self.name), |file| file));
         let bytes = match (file, published.filter(|_| self.files.is_empty())) {
             (Some(file), _) => text::read_bytes(file)?,

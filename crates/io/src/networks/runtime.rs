@@ -48,7 +48,8 @@ impl Runtime {
             Some([_, _, _, _]) | None => None,
             Some(_) => return Err("its input must be shaped (1, 3, height, width)".into()),
         };
-        let (crop, output) = (fixed.unwrap_or([224; 2]), *output);
+        let crop = fixed.unwrap_or([224; 2]);
+        let output = *output;
         let refusal = Err("to detect, a network must take any size and give (1, channels, rows, columns)".into());
         let mut runtime = Self {
             model,
@@ -72,8 +73,8 @@ impl Runtime {
 
     /// Each pass has one thread to itself. Callers are parallel already, and the result never depends on their number.
     fn run(&self, image: View<'_>, output: NodeId) -> Ran<(Vec<usize>, Vec<f32>)> {
-        let ([width, height], text) =
-            (image.size(), |error: &dyn std::fmt::Display| format!("the network failed: {error}"));
+        let [width, height] = image.size();
+        let text = |error: &dyn std::fmt::Display| format!("the network failed: {error}");
         let mut planes = Vec::with_capacity(3 * width * height);
         for (c, y) in (0..3).flat_map(|c| (0..height).map(move |y| (c, y))) {
             planes.extend(
@@ -114,7 +115,8 @@ impl Runtime {
     }
 
     pub fn embed(&self, image: &Image) -> Ran<Vec<f32>> {
-        let (shorter, mut size) = (image.size()[0].min(image.size()[1]), image.size());
+        let shorter = image.size()[0].min(image.size()[1]);
+        let mut size = image.size();
         // A long, thin photo is trimmed first, or resizing it could take any amount of memory.
         size = size.map(|side| side.min(8 * shorter));
         let corner = [0, 1].map(|axis| ((image.size()[axis] - size[axis]) / 2) as f64);
@@ -134,8 +136,10 @@ impl Runtime {
 
     pub fn cells(&self, image: View<'_>) -> Ran<Vec<f32>> {
         // Attention takes time and memory quadratic in the cells.
-        let (stride, most) = (self.stride.clone()?, if self.positions.is_some() { 28 } else { 80 });
-        let ([cols, rows], mut out) = (image.size().map(|side| side / stride), Vec::new());
+        let stride = self.stride.clone()?;
+        let most = if self.positions.is_some() { 28 } else { 80 };
+        let [cols, rows] = image.size().map(|side| side / stride);
+        let mut out = Vec::new();
         let spans = |count: usize| {
             let tiles = count.div_ceil(most);
             (0..tiles)
@@ -146,7 +150,8 @@ impl Runtime {
         {
             let tile =
                 image.part([across.start * stride, down.start * stride], [across.len() * stride, down.len() * stride]);
-            let ((shape, values), plane) = (self.run(tile, self.cells)?, across.len() * down.len());
+            let (shape, values) = self.run(tile, self.cells)?;
+            let plane = across.len() * down.len();
             if values.len() != shape[1] * plane || ![0, cols * rows * shape[1]].contains(&out.len()) {
                 return Err(format!("the network did not give one cell for each {stride} pixels"));
             }

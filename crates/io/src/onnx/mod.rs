@@ -20,14 +20,16 @@ fn sum_of_squares(graph: &mut Graph, rows: &str) -> String {
 /// A column of one formula's scores.
 fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String {
     let u = if formula.vertex.is_empty() { x.into() } else { graph.op_by("Sub", x, &[width], &formula.vertex) };
-    let (squared, rank) = (sum_of_squares(graph, &u), formula.directions.len());
+    let squared = sum_of_squares(graph, &u);
+    let rank = formula.directions.len();
     let mut terms: Vec<(String, Vec<f32>)> =
         vec![(u.clone(), formula.tilt.clone()), (graph.op("Abs", &[&u]), formula.slopes.clone())];
     let mut off_axes = graph.op_by("Mul", &squared, &[], &[1.0 - ROUNDING_ALLOWANCE]);
     if rank > 0 {
         let table: Vec<f32> = (0..width * rank).map(|at| formula.directions[at % rank].axis[at / rank]).collect();
         let ahead = graph.op_by("MatMul", &u, &[width, rank], &table);
-        let (behind, along) = (graph.op("Neg", &[&ahead]), sum_of_squares(graph, &ahead));
+        let behind = graph.op("Neg", &[&ahead]);
+        let along = sum_of_squares(graph, &ahead);
         off_axes = graph.op("Sub", &[&off_axes, &along]);
         for (side, value) in [ahead, behind].iter().enumerate() {
             terms.push((
@@ -49,7 +51,9 @@ fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String 
 
 /// A linear or cone classifier as an ONNX file.
 pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Vec<u8>> {
-    let (form, width, mut graph) = (classifier.form()?, classifier.width(), Graph::default());
+    let form = classifier.form()?;
+    let width = classifier.width();
+    let mut graph = Graph::default();
     require!(
         schema.is_none_or(|schema| schema.width() == width),
         Data,
@@ -74,7 +78,8 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     if classifier.params().accept.is_some() {
         let best =
             graph.op_with("ReduceMax", &[&scores], &[("axes", Attribute::Ints(&[1])), ("keepdims", Attribute::Int(0))]);
-        let (accepted, rejected) = (graph.op_by("GreaterOrEqual", &best, &[], &[0.0]), graph.ints(&[-1]));
+        let accepted = graph.op_by("GreaterOrEqual", &best, &[], &[0.0]);
+        let rejected = graph.ints(&[-1]);
         label = graph.op("Where", &[&accepted, &label, &rejected]);
     }
     graph.output(&scores, "scores", DataType::Float, &[Side::Free("rows"), Side::Fixed(columns.len())]);

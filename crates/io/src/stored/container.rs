@@ -1,7 +1,8 @@
 //! The model file's envelope, which every format shares: safetensors, with one metadata entry, `polycone`.
 //!
 //! That entry is the JSON `{"checksum", "format", "version", "model"}`. Each large array of the model is a tensor, and
-//! stands in the JSON as `{"$tensor": name}`. The checksum is the CRC-32 of the whole file with its own digits as zeros.
+//! stands in the JSON as `{"$tensor": name}`. The checksum is the CRC-32 of the whole file with its own digits as
+//! zeros.
 
 use ciborium::Value as Tree;
 use safetensors::tensor::{Dtype, SafeTensors, TensorView};

@@ -1,7 +1,7 @@
 //! The model file: an envelope, and one module of plain types for each released format.
 //!
-//! The library's own structures are never written. They are converted to and from the newest format's types, so they can
-//! be renamed or rearranged without touching a file. An older file is read as its own format's types, and migrated.
+//! The library's own structures are never written. They are converted to and from the newest format's types, so they
+//! can be renamed or rearranged without touching a file. An older file is read as its own format's types, and migrated.
 
 mod container;
 pub mod v1;
@@ -29,7 +29,8 @@ pub fn write(model: &newest::Model) -> Result<Vec<u8>> {
 /// Reads a file of any released format.
 pub fn read(bytes: &[u8], at: At<'_>) -> Result<newest::Model> {
     let container = Container::open(bytes).map_err(|damage| at.error(damage))?;
-    // Migrations go here. With a format 2, the first arm becomes `parse::<v1::Model>(container, at).map(v2::Model::from)`.
+    // Migrations go here. With a format 2, the first arm becomes
+    // `parse::<v1::Model>(container, at).map(v2::Model::from)`.
     match container.format() {
         1 => parse::<v1::Model>(container, at),
         format => Err(

@@ -69,9 +69,11 @@ fn canonical(label: &str) -> Result<Cow<'_, str>, String> {
 /// `index:value` at the start of `bytes`, and its length.
 #[inline]
 fn pair(bytes: &[u8]) -> Option<(u64, f32, usize)> {
-    let (mut index, mut digits) = (0u64, 0);
+    let mut index = 0u64;
+    let mut digits = 0;
     while let Some(digit) = bytes.get(digits).map(|byte| byte.wrapping_sub(b'0')).filter(|&digit| digit < 10) {
-        (index, digits) = (index.saturating_mul(10).saturating_add(digit.into()), digits + 1);
+        index = index.saturating_mul(10).saturating_add(digit.into());
+        digits = digits + 1;
     }
     let rest = bytes[digits..].strip_prefix(b":").filter(|_| digits > 0)?;
     let (value, length) = fast_float2::parse_partial(rest).ok()?;
@@ -100,7 +102,8 @@ impl<'a> Piece<'a> {
             self.queries
                 .push(number.map_err(|_| format!("{} is not a whole number of at most 64 bits", quoted(query)))?);
         }
-        let (start, mut ascending) = (self.indices.len(), true);
+        let start = self.indices.len();
+        let mut ascending = true;
         while !rest.is_empty() {
             let (index, value, length) =
                 pair(rest.as_bytes()).ok_or_else(|| format!("{} is not index:value", quoted(first_word(rest).0)))?;
@@ -140,11 +143,12 @@ impl<'a> Piece<'a> {
     /// Fails with the offset of the bad line and the cause.
     fn parse(text: &'a str, needs_label: bool, limit: u64) -> Result<Self, (usize, String)> {
         let entries = memchr::memchr_iter(b':', text.as_bytes()).count();
-        let (mut piece, mut offset) =
-            (Self { indices: Vec::with_capacity(entries), values: Vec::with_capacity(entries), ..Self::default() }, 0);
+        let mut piece =
+            Self { indices: Vec::with_capacity(entries), values: Vec::with_capacity(entries), ..Self::default() };
+        let mut offset = 0;
         for line in text.split_inclusive('\n') {
-            let (content, start) =
-                (line[..memchr::memchr(b'#', line.as_bytes()).unwrap_or(line.len())].trim(), piece.indices.len());
+            let content = line[..memchr::memchr(b'#', line.as_bytes()).unwrap_or(line.len())].trim();
+            let start = piece.indices.len();
             if !content.is_empty() {
                 piece.add(content, needs_label, limit).map_err(|cause| (offset, cause))?;
                 piece.zero_at = piece.zero_at.or((piece.indices.get(start) == Some(&0)).then_some(offset));
@@ -168,12 +172,11 @@ impl<'a> Piece<'a> {
 }
 
 pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Table> {
-    let (at, parts) = (At::file(path), text::pieces(&text, false));
+    let at = At::file(path);
+    let parts = text::pieces(&text, false);
     let line = |offset: usize| At::line(path, text::line_of(&text, offset));
-    let (needs_label, limit) = (
-        !options.unlabelled && options.labels.is_none(),
-        if options.keep_empty_columns { MAX_WIDTH as u64 } else { MAX_INDEX },
-    );
+    let needs_label = !options.unlabelled && options.labels.is_none();
+    let limit = if options.keep_empty_columns { MAX_WIDTH as u64 } else { MAX_INDEX };
     let parsed: Vec<_> = parts
         .par_iter()
         .map(|part| monitor.check().map(|()| Piece::parse(part.text, needs_label, limit)))
@@ -214,7 +217,8 @@ pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor
     if width > WIDE && options.schema.is_none() && !options.keep_empty_columns {
         let used = used_columns(&rows);
         if 2 * used.len() < width {
-            (rows, schema.used) = (keep_columns(&rows, &used)?, used);
+            rows = keep_columns(&rows, &used)?;
+            schema.used = used;
         }
         ensure!(rows.width() <= MAX_WIDTH, at, "it uses more than {MAX_WIDTH} features");
     }
@@ -247,7 +251,9 @@ fn assemble(pieces: Vec<Piece<'_>>, n: usize, width: usize, base: usize) -> Resu
         });
         return Ok(Matrix::dense(values, width)?);
     }
-    let (mut starts, mut columns, mut values) = (vec![0], Vec::with_capacity(entries), Vec::with_capacity(entries));
+    let mut starts = vec![0];
+    let mut columns = Vec::with_capacity(entries);
+    let mut values = Vec::with_capacity(entries);
     for piece in pieces {
         for (row_indices, row_values) in piece.rows(width + base) {
             columns.extend(row_indices.iter().map(|index| index - base as u32));
@@ -262,7 +268,9 @@ fn assemble(pieces: Vec<Piece<'_>>, n: usize, width: usize, base: usize) -> Resu
 pub fn keep_columns(rows: &Matrix<'_>, used: &[u32]) -> Result<Matrix<'static>> {
     let mut kept = MatrixBuilder::default();
     for_each_row(rows, |_, x| {
-        let (mut columns, mut values, mut elsewhere) = (Vec::new(), Vec::new(), 0.0f32);
+        let mut columns = Vec::new();
+        let mut values = Vec::new();
+        let mut elsewhere = 0.0f32;
         for (j, value) in x.entries() {
             match used.binary_search(&(j as u32)) {
                 Ok(place) => {

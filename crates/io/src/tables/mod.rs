@@ -42,7 +42,8 @@ pub struct Schema {
     pub(crate) label_position: Option<usize>,
     /// Whether LIBSVM indices start at 0; unknown for a model trained on another format.
     pub(crate) zero_based: Option<bool>,
-    /// For very wide sparse data, the only columns that training saw. Rows then have these and one more, the norm of the rest.
+    /// For very wide sparse data, the only columns that training saw. Rows then have these and one more, the norm of
+    /// the rest.
     #[serde(with = "polycone_learn::tensor")]
     pub(crate) used: Vec<u32>,
 }
@@ -155,16 +156,18 @@ impl TableOptions {
 
     /// Reads the unpacked content of a file; errors call it `name`.
     pub fn parse(&self, bytes: Vec<u8>, name: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
-        let (path, at) = (name.as_ref(), At::file(name.as_ref()));
+        let path = name.as_ref();
+        let at = At::file(name.as_ref());
         let table = if self.format.map_or(npy::recognises(&bytes), |format| format == TableFormat::Npy) {
             npy::table(&bytes, path, self)?
         } else {
             let text = text::decode(&bytes, None, at, monitor)?;
             drop(bytes);
             ensure!(!text.trim().is_empty(), at, "it is empty");
-            match self.format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
-                true => libsvm::table(text, path, self, monitor)?,
-                false => self.csv(&text, path, monitor)?,
+            if self.format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
+                libsvm::table(text, path, self, monitor)?
+            } else {
+                self.csv(&text, path, monitor)?
             }
         };
         self.complete(table, path, monitor)
@@ -218,11 +221,10 @@ impl TableOptions {
 /// One value for each of `rows` rows, from a `.npy` or a text file.
 fn read_column(path: &Path, rows: usize, monitor: Monitor<'_>) -> Result<Vec<String>> {
     let bytes = text::read_bytes(path)?;
-    let values = match npy::recognises(&bytes) {
-        true => npy::column(&bytes, path)?,
-        false => text::lines(&text::decode(&bytes, None, At::file(path), monitor)?)
-            .map(|(_, line)| line.to_string())
-            .collect(),
+    let values = if npy::recognises(&bytes) {
+        npy::column(&bytes, path)?
+    } else {
+        text::lines(&text::decode(&bytes, None, At::file(path), monitor)?).map(|(_, line)| line.to_string()).collect()
     };
     ensure!(values.len() == rows, At::file(path), "it has {} values, and the table has {rows} rows", values.len());
     Ok(values)

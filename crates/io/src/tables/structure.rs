@@ -31,7 +31,8 @@ impl Table {
 
     /// The lengths of the sequences: the runs of rows with one `qid`.
     pub fn sequences(&self) -> Result<Vec<usize>> {
-        let (mut seen, mut lengths) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut lengths = Vec::new();
         for run in self.query_ids()?.chunk_by(|a, b| a == b) {
             require!(
                 seen.insert(run[0]),

@@ -160,7 +160,8 @@ impl Machine {
     }
 
     pub(crate) fn score(&self, x: Row<'_>) -> f32 {
-        let (y, norm) = (x.to_dense(self.width), x.squared_norm());
+        let y = x.to_dense(self.width);
+        let norm = x.squared_norm();
         let term = |(k, &a): (usize, &f32)| f64::from(a * self.kernel.of(self.gamma, self.support_vector(k), &y, norm));
         let own = if self.sphere { 0.5 * self.kernel.of_itself(self.gamma, x) } else { 0.0 };
         (self.coefficients.iter().enumerate().map(term).sum::<f64>() + f64::from(self.bias - own)) as f32

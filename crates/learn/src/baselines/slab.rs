@@ -35,7 +35,8 @@ impl Slab {
 /// Half the width of the slab that 1S-BFHC keeps the positives in.
 const HALF_WIDTH: f32 = 0.5;
 
-/// The one-sided best-fitting hyperplane: with `f = w·φ(x) + b`, positives pay for `|f| > ½` and negatives for `f > −3/2`.
+/// The one-sided best-fitting hyperplane: with `f = w·φ(x) + b`, positives pay for `|f| > ½` and negatives for
+/// `f > −3/2`.
 ///
 /// Each positive enters the SVM solver twice, once for each side of the slab. The returned dual belongs to that longer
 /// problem, and `problem.start` is taken to be one of those.
@@ -45,7 +46,8 @@ pub fn best_fitting_hyperplane(problem: &Problem<'_>, monitor: Monitor<'_>) -> R
     let positive: Vec<bool> = (0..picks.len()).map(|k| k < n && problem.positive[k]).collect();
     let margins: Vec<f32> =
         picks.iter().map(|&i| if problem.positive[i] { -HALF_WIDTH } else { HALF_WIDTH + 1.0 }).collect();
-    let (rows, costs) = (Subset::new(problem.rows, &picks), gather(problem.costs, &picks));
+    let rows = Subset::new(problem.rows, &picks);
+    let costs = gather(problem.costs, &picks);
     let doubled = Problem { rows: &rows, positive: &positive, costs: &costs, margins: Some(&margins), ..*problem };
     doubled.solve(monitor)
 }

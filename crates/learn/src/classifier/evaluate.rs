@@ -35,7 +35,8 @@ pub struct Evaluation {
     pub auroc: Option<f64>,
     /// Like `auroc`, but a known row counts only if its best class is right.
     pub oscr: Option<f64>,
-    /// Counts by true class (rows) and answer (columns). The last row is the unknown rows, the last column the rejections.
+    /// Counts by true class (rows) and answer (columns). The last row is the unknown rows, the last column the
+    /// rejections.
     pub confusion: Vec<Vec<usize>>,
 }
 
@@ -142,8 +143,8 @@ fn mean(values: Vec<f64>) -> Option<f64> {
 }
 
 impl ClassifierParams {
-    /// Trains on all but one of `k` stratified folds and measures on that one, for each fold. Whatever is left open is chosen
-    /// afresh inside each, so the figures are not flattered by the search.
+    /// Trains on all but one of `k` stratified folds and measures on that one, for each fold. Whatever is left open is
+    /// chosen afresh inside each, so the figures are not flattered by the search.
     pub fn cross_validate(
         &self,
         rows: &dyn Rows,

@@ -1,8 +1,9 @@
-//! Program (3) over rows that are split among machines. Each shard sums its losses and their gradient at the weights that it
-//! is sent; whoever adds those up can minimise with any smooth method, and bound the optimum from the same sums.
+//! Program (3) over rows that are split among machines. Each shard sums its losses and their gradient at the weights
+//! that it is sent; whoever adds those up can minimise with any smooth method, and bound the optimum from the same
+//! sums.
 //!
-//! The hinge is rounded over a `width`, which the caller shrinks. The slopes of the rounded loss are feasible multipliers of
-//! the true one, so the bound always holds for the true objective.
+//! The hinge is rounded over a `width`, which the caller shrinks. The slopes of the rounded loss are feasible
+//! multipliers of the true one, so the bound always holds for the true objective.
 
 use super::{Class, Classifier};
 use crate::lift::Lift;
@@ -67,8 +68,8 @@ impl Sharded {
         Error::check_width(self.lifts.len() * self.dim(), weights.len())
     }
 
-    /// For each class, and for its negatives and then its positives, these sums over the rows: `α·[φ, 1]`, the true loss, the
-    /// rounded loss, and `α²`. Here `α` is the rounded loss's slope. All include C.
+    /// For each class, and for its negatives and then its positives, these sums over the rows: `α·[φ, 1]`, the true
+    /// loss, the rounded loss, and `α²`. Here `α` is the rounded loss's slope. All include C.
     pub fn sums(&self, rows: &dyn Rows, ids: &[usize], weights: &[f32], rounding: f64) -> Result<Vec<f64>> {
         self.check(weights)?;
         Error::check_width(self.width, rows.width())?;

@@ -10,8 +10,8 @@ use std::f32::consts::PI;
 /// The step `L` that approximates the kernel best at orders 1 and 2.
 const STEPS: [f32; 2] = [0.5, 0.4];
 
-/// Samples the spectrum `κ(ω) = sech(πω)` of `k(x, y) = 2xy / (x + y)` at multiples of a step `L`. A value `x > 0` becomes
-/// `√(xLκ(0))` and, for `j = 1…order`, `√(2xLκ(jL))·[cos, sin](jL·ln x)`. The map is odd, so zero stays zero.
+/// Samples the spectrum `κ(ω) = sech(πω)` of `k(x, y) = 2xy / (x + y)` at multiples of a step `L`. A value `x > 0`
+/// becomes `√(xLκ(0))` and, for `j = 1…order`, `√(2xLκ(jL))·[cos, sin](jL·ln x)`. The map is odd, so zero stays zero.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Additive {
     /// The number of features.
@@ -38,12 +38,14 @@ impl Additive {
         let mut out = [0.0; 2 * STEPS.len() + 1];
         if x != 0.0 {
             let step = STEPS[self.order - 1];
-            let (root, angle) = ((x.abs() * step).sqrt().copysign(x), step * x.abs().ln());
+            let root = (x.abs() * step).sqrt().copysign(x);
+            let angle = step * x.abs().ln();
             out[0] = root;
             for j in 1..=self.order {
                 let size = root * (2.0 / (PI * j as f32 * step).cosh()).sqrt();
                 let (sin, cos) = (j as f32 * angle).sin_cos();
-                (out[2 * j - 1], out[2 * j]) = (size * cos, size * sin);
+                out[2 * j - 1] = size * cos;
+                out[2 * j] = size * sin;
             }
         }
         out.into_iter().take(self.terms())

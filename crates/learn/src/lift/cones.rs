@@ -95,7 +95,8 @@ impl Lift for ExtendedCone {
         let Some(floor) = self.floor else { return };
         let (tilt, slope) = w.split_at_mut(self.vertex.len());
         for (w, gamma) in tilt.iter_mut().zip(slope) {
-            let (right, left) = ((*gamma + *w).max(floor), (*gamma - *w).max(floor));
+            let right = (*gamma + *w).max(floor);
+            let left = (*gamma - *w).max(floor);
             *w = 0.5 * (right - left);
             *gamma = (0.5 * (right + left)).max(above(w.abs(), floor));
         }
@@ -234,7 +235,8 @@ impl Lift for NormCone {
     fn project(&self, w: &mut [f32]) {
         let Some(floor) = self.floor else { return };
         let (tilt, slope) = w.split_at_mut(self.vertex.len());
-        let (size, height) = (self.dual_norm(tilt), slope[0] - floor);
+        let size = self.dual_norm(tilt);
+        let height = slope[0] - floor;
         if size > height {
             match self.norm {
                 Norm::L1 => {

@@ -7,8 +7,8 @@
 //! φ(x) = −[p₊, p₋, ‖u − Pp‖, ‖u‖] / radius
 //! ```
 //!
-//! has a few dozen values whatever the width of `x`. The residual rejects what no training negative showed, and weights that
-//! are not negative, with a positive one on `‖u‖`, prove the accepted region bounded.
+//! has a few dozen values whatever the width of `x`. The residual rejects what no training negative showed, and weights
+//! that are not negative, with a positive one on `‖u‖`, prove the accepted region bounded.
 
 use crate::kernels::ROWS_TOGETHER;
 use crate::pca::Axes;
@@ -57,8 +57,8 @@ pub fn block_rows(width: usize) -> usize {
     (VALUES_IN_CACHE / width / ROWS_TOGETHER).clamp(1, MOST_GROUPS) * ROWS_TOGETHER
 }
 
-/// What is left of `‖u‖² = squared` off the axes. The rest of a norm that was nearly all subtracted is rounding noise, which
-/// the root would magnify.
+/// What is left of `‖u‖² = squared` off the axes. The rest of a norm that was nearly all subtracted is rounding noise,
+/// which the root would magnify.
 #[inline(always)]
 fn residual<S: Simd>(p: f32x16<S>, squared: f32) -> f32 {
     (squared * (1.0 - NOISE) - (p * p).reduce_sum()).max(0.0).sqrt()
@@ -76,7 +76,8 @@ kernel! {
                     out[side * rank..][..rank].copy_from_slice(&values.as_slice()[..rank]);
                 }
             }
-            (out[2 * rank], out[2 * rank + 1]) = (scale * residual(p, squared), scale * squared.sqrt());
+out[2 * rank] = scale * residual(p, squared);
+out[2 * rank + 1] = scale * squared.sqrt();
         }
     }
 }
@@ -107,7 +108,9 @@ impl Frame {
         if !members.is_sparse() {
             return Ok(Self { columns: Vec::new(), axes: fit(members)?, radius });
         }
-        let (mut starts, mut stored, mut values) = (vec![0], Vec::new(), Vec::new());
+        let mut starts = vec![0];
+        let mut stored = Vec::new();
+        let mut values = Vec::new();
         for_each_row(members, |_, x| {
             stored.extend(x.entries().map(|(j, _)| j as u32));
             values.extend(x.values());
@@ -180,8 +183,11 @@ impl Frame {
 
     /// Every φ(x), stored: it is much narrower than `x`, and costs a projection to compute.
     pub fn store(&self, rows: &dyn Rows) -> Matrix<'static> {
-        let (dim, block, mut scratch) = (self.dim(), block_rows(rows.width()), Scratch::default());
-        let (mut values, mut buffers) = (vec![0.0; rows.len() * dim], vec![Vec::new(); block]);
+        let dim = self.dim();
+        let block = block_rows(rows.width());
+        let mut scratch = Scratch::default();
+        let mut values = vec![0.0; rows.len() * dim];
+        let mut buffers = vec![Vec::new(); block];
         for (k, out) in values.chunks_mut(block * dim).enumerate() {
             let some: Vec<Row<'_>> =
                 buffers.iter_mut().zip(k * block..rows.len()).map(|(buffer, i)| rows.row(i, buffer)).collect();

@@ -38,13 +38,14 @@ pub enum ClassWeights {
     Given(BTreeMap<String, f64>),
 }
 
-/// How to train a [`Classifier`](crate::classifier::Classifier). What is left as `None` or `Auto` is chosen on held-out folds.
+/// How to train a [`Classifier`](crate::classifier::Classifier). What is left as `None` or `Auto` is chosen on held-out
+/// folds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ClassifierParams {
-    /// The shape fitted to each class. Unless set it is `cone`; but where features outnumber rows, and neither `c`, `cones`
-    /// nor `nu` is given, a compact `ellipsoid` is tried too.
+    /// The shape fitted to each class. Unless set it is `cone`; but where features outnumber rows, and neither `c`,
+    /// `cones` nor `nu` is given, a compact `ellipsoid` is tried too.
     pub method: Option<Method>,
     /// The cost of a margin error. For the one-class program it is `1/λ`, and for GEPSVM `1/δ`.
     pub c: Option<f64>,
@@ -80,8 +81,8 @@ pub struct ClassifierParams {
     pub gamma: Option<f64>,
     /// Train all classes together by Crammer and Singer's program, with these costs for mistakes.
     pub costs: Option<Costs>,
-    /// How `costs` enter. Slack rescaling, the default, weighs each mistake by its cost. Margin rescaling only widens its
-    /// margin, which moves the borders much less.
+    /// How `costs` enter. Slack rescaling, the default, weighs each mistake by its cost. Margin rescaling only widens
+    /// its margin, which moves the borders much less.
     pub rescaling: Rescaling,
     /// Labels whose rows serve only as negatives: they get no class, and should come out as unknown.
     pub background: Vec<String>,

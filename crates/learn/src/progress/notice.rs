@@ -6,8 +6,8 @@ use std::panic::RefUnwindSafe;
 
 /// Something that the user should know. `Display` words it, without naming any front end's flags or arguments.
 ///
-/// Each part of the library has an enumeration of its own notes, which [`downcast_ref`](trait.Notice.html#method.downcast_ref)
-/// recovers.
+/// Each part of the library has an enumeration of its own notes, which
+/// [`downcast_ref`](trait.Notice.html#method.downcast_ref) recovers.
 pub trait Notice: Any + Debug + Display + Send + Sync + RefUnwindSafe {
     /// The setting that would change what the note reports, if there is one.
     fn remedy(&self) -> Option<Remedy> {

@@ -117,7 +117,8 @@ impl Query {
         Shortfalls { counts, total }
     }
 
-    /// The grades from the highest score down. Among equal scores the worst come first, so that a constant earns nothing.
+    /// The grades from the highest score down. Among equal scores the worst come first, so that a constant earns
+    /// nothing.
     fn ranked(&self, scores: &[f32]) -> Vec<f64> {
         let mut order: Vec<usize> = (0..scores.len()).collect();
         order.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]).then(self.levels[a].cmp(&self.levels[b])));
@@ -150,7 +151,8 @@ impl Preferences {
             grades.len(),
             queries.len()
         );
-        let (mut places, mut members) = (HashMap::new(), Vec::<Vec<usize>>::new());
+        let mut places = HashMap::new();
+        let mut members = Vec::<Vec<usize>>::new();
         for (i, (id, grade)) in queries.iter().zip(grades).enumerate() {
             require!(grade.is_finite(), Data, "row {}: the grade is {grade}", i + 1);
             let place = *places.entry(id).or_insert_with(|| {
@@ -238,7 +240,9 @@ mod tests {
         for (n, margin) in (1..40).flat_map(|n| [(n, 0.0), (n, 1.0)]) {
             let query = Query::new((0..n).collect(), (0..n).map(|_| f64::from(rng.i8(-2..4))).collect());
             let scores: Vec<f32> = (0..n).map(|_| f32::from(rng.u8(..8)) / 2.0).collect();
-            let (mut counts, mut total, mut pairs) = (vec![0.0; n], 0.0, 0.0);
+            let mut counts = vec![0.0; n];
+            let mut total = 0.0;
+            let mut pairs = 0.0;
             for (i, j) in (0..n * n).map(|at| (at / n, at % n)).filter(|&(i, j)| query.grades[i] > query.grades[j]) {
                 let short = f64::from(f64::from(scores[i] - scores[j]) <= margin);
                 (counts[i], counts[j], total, pairs) =

@@ -4,8 +4,8 @@
 //! minimise  ½‖w − w₀‖² + Σᵢ Cᵢ · loss(tᵢ − yᵢ(w·φ(xᵢ) + b))   over allowed w, and b
 //! ```
 //!
-//! With `w₀ = 0`, margins `tᵢ = 1` and a free bias this is program (3) of Cevikalp and Triggs. `Cᵢ` multiplies the *sum* of
-//! losses, as in LIBLINEAR, and carries class and sample weights. A score above 0 means positive.
+//! With `w₀ = 0`, margins `tᵢ = 1` and a free bias this is program (3) of Cevikalp and Triggs. `Cᵢ` multiplies the
+//! *sum* of losses, as in LIBLINEAR, and carries class and sample weights. A score above 0 means positive.
 
 mod bounded_newton;
 mod certificate;

@@ -1,4 +1,5 @@
-//! One sample's block of the dual: its cached constraints, their multipliers, and pairwise Frank–Wolfe steps among them.
+//! One sample's block of the dual: its cached constraints, their multipliers, and pairwise Frank–Wolfe steps among
+//! them.
 
 use super::cut::{Psi, Vector};
 
@@ -116,10 +117,13 @@ impl Block {
             loss += cut.alpha / total * cut.loss;
         }
         let merged = &mut self.cuts[into];
-        (merged.difference, merged.loss, merged.alpha) = (psi.compact(), loss, total);
+        merged.difference = psi.compact();
+        merged.loss = loss;
+        merged.alpha = total;
         for k in 0..self.cuts.len() {
             let product = self.cuts[k].difference.dot(psi.values());
-            (self.cuts[k].products[into], self.cuts[into].products[k]) = (product, product);
+            self.cuts[k].products[into] = product;
+            self.cuts[into].products[k] = product;
         }
         psi.clear();
     }
@@ -129,7 +133,8 @@ impl Block {
         self.cuts.iter_mut().for_each(|cut| _ = cut.products.swap_remove(k));
     }
 
-    /// Raises the dual over this block and moves `w` to match. Returns the block's gap beforehand, and the values written.
+    /// Raises the dual over this block and moves `w` to match. Returns the block's gap beforehand, and the values
+    /// written.
     pub fn improve(&mut self, w: &mut [f32]) -> (f64, usize) {
         let mut violations: Vec<f64> = self.cuts.iter().map(|cut| cut.loss - cut.difference.dot(w)).collect();
         let mut alphas: Vec<f64> = self.cuts.iter().map(|cut| cut.alpha).collect();

@@ -160,8 +160,8 @@ impl StructuredParams {
         self.solve(structure, samples.chunks(1).collect(), monitor)
     }
 
-    /// Equivariant training (Vedaldi, Blaschko and Zisserman, 2011). Each orbit is one sample under every transformation of
-    /// its input and output, and has a single slack: only its worst member counts.
+    /// Equivariant training (Vedaldi, Blaschko and Zisserman, 2011). Each orbit is one sample under every
+    /// transformation of its input and output, and has a single slack: only its worst member counts.
     pub fn fit_equivariant<S: Structure>(
         &self,
         structure: &S,
@@ -179,7 +179,8 @@ impl StructuredParams {
     ) -> Result<StructuredModel> {
         positive("C", self.c)?;
         positive("the tolerance", self.tolerance)?;
-        let (dim, floors) = (structure.dim(), structure.lower_bounds());
+        let dim = structure.dim();
+        let floors = structure.lower_bounds();
         require!(self.max_passes > 0, Setting, "the number of passes must be at least 1");
         require!((1..=MAX_DIM).contains(&dim), Setting, "Ψ must have from 1 to 2³⁰ entries, not {dim}");
         require!(

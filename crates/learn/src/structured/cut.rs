@@ -99,7 +99,8 @@ impl Psi {
 
     pub(crate) fn clear(&mut self) {
         self.touched.drain(..).for_each(|range| self.values[range].fill(0.0));
-        (self.scale, self.stray) = (1.0, None);
+        self.scale = 1.0;
+        self.stray = None;
     }
 }
 

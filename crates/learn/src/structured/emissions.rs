@@ -1,8 +1,8 @@
 //! Every class's lift side by side in one weight vector, for the problems that train the classes jointly.
 //!
-//! A *part* scores `w·(φ(x) − m) + B·b`. The mean `m` only improves the conditioning, and `B` makes the bias cheap. A class
-//! has one part, or one for each of its oriented cones. Its score is their best, except that a row of the class itself is
-//! tied to the cone that k-means gave it, which keeps the program convex.
+//! A *part* scores `w·(φ(x) − m) + B·b`. The mean `m` only improves the conditioning, and `B` makes the bias cheap. A
+//! class has one part, or one for each of its oriented cones. Its score is their best, except that a row of the class
+//! itself is tied to the cone that k-means gave it, which keeps the program convex.
 
 use super::cut::Psi;
 use crate::lift::Frame;

@@ -1,5 +1,5 @@
-//! Crammer and Singer's multiclass SVM with a cost matrix, and its equivariant form, in which a row's transformed copies
-//! share one slack.
+//! Crammer and Singer's multiclass SVM with a cost matrix, and its equivariant form, in which a row's transformed
+//! copies share one slack.
 
 use super::cut::Psi;
 use super::emissions::{Emissions, OwnClass};
@@ -77,7 +77,8 @@ pub(crate) fn fit(
     cs: &[f64],
     monitor: Monitor<'_>,
 ) -> Result<(Vec<Path>, usize)> {
-    let (samples, copies) = (data.rows.len(), data.rows.copies());
+    let samples = data.rows.len();
+    let copies = data.rows.copies();
     let ids: Vec<usize> = (0..samples * copies).map(|i| data.ids[i / copies]).collect();
     let weights: Vec<f32> = (0..samples * copies).map(|i| data.weights[i / copies]).collect();
     let rows = Copies::all(data.rows);

@@ -1,14 +1,16 @@
-//! Block-coordinate Frank–Wolfe (Lacoste-Julien et al., 2013), with pairwise steps among each sample's cached constraints.
+//! Block-coordinate Frank–Wolfe (Lacoste-Julien et al., 2013), with pairwise steps among each sample's cached
+//! constraints.
 //!
 //! ```text
 //! minimise  ½‖w − w₀‖² + Σᵢ Cᵢ max_y [Δᵢ(y) − w·δψᵢ(y)]   over allowed w
 //! ```
 //!
-//! With `v = w₀ + Σ αᵢ(y)·δψᵢ(y)` and `w = Π(v)`, the dual is `Σ αΔ + ½‖w − w₀‖² − w·(v − w₀)`. As in the binary solver,
-//! the constraint's multiplier `Π(v) − v` is one more block, brought up to date when the steps have paid for it.
+//! With `v = w₀ + Σ αᵢ(y)·δψᵢ(y)` and `w = Π(v)`, the dual is `Σ αΔ + ½‖w − w₀‖² − w·(v − w₀)`. As in the binary
+//! solver, the constraint's multiplier `Π(v) − v` is one more block, brought up to date when the steps have paid for
+//! it.
 //!
-//! Oracles run in parallel on batches of a fixed size, all at the same weights, so threads do not change the result. The
-//! gap that ends the solve comes from asking every oracle at the final weights, never from the cache alone.
+//! Oracles run in parallel on batches of a fixed size, all at the same weights, so threads do not change the result.
+//! The gap that ends the solve comes from asking every oracle at the final weights, never from the cache alone.
 
 use super::block::{Block, Candidate};
 use super::cut::Psi;

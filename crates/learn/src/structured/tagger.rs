@@ -41,7 +41,8 @@ const QUICK_PASSES: usize = 50;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TaggerParams {
-    /// The emissions: `svm` (linear), `cone`, `epcc`, `pcc`, `ellipsoid` or `additive`. The choice is between the first two.
+    /// The emissions: `svm` (linear), `cone`, `epcc`, `pcc`, `ellipsoid` or `additive`. The choice is between the first
+    /// two.
     pub method: Option<Method>,
     /// The cost of the sum of the sequences' slacks.
     pub c: Option<f64>,
@@ -188,7 +189,8 @@ impl TaggerParams {
     /// Trains on sequences whose rows lie one after another, and have these `lengths`.
     pub fn fit(&self, rows: &dyn Rows, labels: &Labels, lengths: &[usize], monitor: Monitor<'_>) -> Result<Tagger> {
         self.check()?;
-        let (sequences, k) = (spans(lengths, rows.len())?, labels.classes().len());
+        let sequences = spans(lengths, rows.len())?;
+        let k = labels.classes().len();
         require!(
             labels.ids().len() == rows.len(),
             Data,

@@ -72,8 +72,9 @@ impl Program {
         let p = CscMatrix::new_from_triplets(n, n, (0..n).collect(), (0..n).collect(), self.square.clone());
         let entries =
             || self.rows.iter().enumerate().flat_map(|(i, row)| row.0.iter().map(move |&(j, value)| (i, j, -value)));
-        let (i, j, values) =
-            (entries().map(|e| e.0).collect(), entries().map(|e| e.1).collect(), entries().map(|e| e.2).collect());
+        let i = entries().map(|e| e.0).collect();
+        let j = entries().map(|e| e.1).collect();
+        let values = entries().map(|e| e.2).collect();
         let a = CscMatrix::new_from_triplets(self.rows.len(), n, i, j, values);
         let b: Vec<f64> = self.rows.iter().map(|row| -row.1).collect();
         let settings = DefaultSettings {

@@ -12,8 +12,9 @@ use std::path::{Path, PathBuf};
 
 /// Find objects in photos
 ///
-/// Takes a detector, a localiser or a pose model. Prints a line a box: file, label, score, x, y, width and height, and any
-/// parts, separated by tabs. For a stream it prints a line a frame: its number, and those fields for each of its boxes.
+/// Takes a detector, a localiser or a pose model. Prints a line a box: file, label, score, x, y, width and height, and
+/// any parts, separated by tabs. For a stream it prints a line a frame: its number, and those fields for each of its
+/// boxes.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json\n  ffmpeg -i film.mp4 -f yuv4mpegpipe - | polycone detect builtin:face - --json"

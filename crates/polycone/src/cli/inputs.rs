@@ -10,8 +10,8 @@ use std::path::PathBuf;
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct FormatFlag {
-    /// The input's format, in place of recognising it: libsvm, csv or npy for a table; yolo, voc, coco, imglab, labelme, fddb,
-    /// pascal-text, uiuc, tf-csv or crops for boxes
+    /// The input's format, in place of recognising it: libsvm, csv or npy for a table; yolo, voc, coco, imglab,
+    /// labelme, fddb, pascal-text, uiuc, tf-csv or crops for boxes
     #[arg(long)]
     format: Option<String>,
 }

@@ -41,7 +41,8 @@ fn vectors() {
             folder.run(&train("twin")).ok();
             continue;
         }
-        let (input, mut options) = (files("input"), TableOptions::default());
+        let input = files("input");
+        let mut options = TableOptions::default();
         options.labels = input.split(' ').nth(2).map(|file| folder.path(file));
         let table = options.read(folder.path(input.split(' ').next().unwrap()), Monitor::default()).unwrap();
         let rows: Vec<Vec<f32>> =

@@ -5,7 +5,8 @@ use serde_json::{Value, json};
 
 /// Three photos, two of them with one name, under random boxes with awkward labels.
 fn awkward(seed: u64) -> Folder {
-    let (folder, mut rng) = (Folder::new(), fastrand::Rng::with_seed(seed));
+    let folder = Folder::new();
+    let mut rng = fastrand::Rng::with_seed(seed);
     let labels = ["no", "007", "a<b> & \"c\"", "café: [x], #1", "../up"];
     let files = ["set/a/p.png", "set/b/p.png", "set/b/q r.1.png"];
     files.iter().for_each(|file| folder.write_image(file, &scene([90, 70], &[], 0)));
@@ -25,7 +26,8 @@ fn awkward(seed: u64) -> Folder {
 #[test]
 fn round_trips_keep_every_box() {
     for seed in 0..4 {
-        let (folder, mut from) = (awkward(seed), "set".to_string());
+        let folder = awkward(seed);
+        let mut from = "set".to_string();
         let boxes = |path: &str| {
             let mut photos = folder.run(&format!("inspect {path} --json")).json_lines();
             photos.sort_by_key(|photo| photo["boxes"][0]["label"].to_string());

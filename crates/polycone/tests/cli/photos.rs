@@ -61,7 +61,8 @@ fn embed_writes_rows_and_names_and_fisher_words_can_be_used_again() {
 
 #[test]
 fn voc_class_lists_give_several_labels_a_photo() {
-    let (folder, mut lists) = (Folder::new(), [String::new(), String::new()]);
+    let folder = Folder::new();
+    let mut lists = [String::new(), String::new()];
     for k in 0..48 {
         let shown = [("ring", [4, 8, 56 + k % 7]), ("left", [80, 8, 56 + k % 5])]
             .into_iter()
@@ -90,7 +91,8 @@ fn voc_class_lists_give_several_labels_a_photo() {
 
 #[test]
 fn a_failed_download_says_what_to_put_where_and_leaves_nothing_behind() {
-    let (folder, server) = (Folder::new(), std::net::TcpListener::bind("127.0.0.1:0").unwrap());
+    let folder = Folder::new();
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     write_album(&folder, "set", &["ring"], 1);
     let endpoint = format!("http://{}", server.local_addr().unwrap());
     // The first answer breaks off, and the second is whole but is some other file.

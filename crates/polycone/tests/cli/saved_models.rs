@@ -27,7 +27,8 @@ fn every_saved_model_gives_its_recorded_output() {
         records.extend(serde_json::from_slice::<Vec<Value>>(&folder.read(file)).unwrap());
     }
     for record in &records {
-        let (command, name) = (record["command"].as_str().unwrap(), record["model"].as_str().unwrap());
+        let command = record["command"].as_str().unwrap();
+        let name = record["model"].as_str().unwrap();
         let model = Model::load(folder.path(name)).unwrap();
         kinds.insert(model.kind());
         // It must also survive being saved again by this version.

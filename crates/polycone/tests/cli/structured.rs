@@ -133,7 +133,9 @@ fn a_pose_model_places_parts_even_if_some_labels_are_missing() {
     let folder = Folder::new();
     let mut xml = String::from("<dataset><images>");
     for k in 0..12 {
-        let [x, y, side] = [10 + 5 * k, 40 - 2 * k, 48 + k % 5 * 4];
+        let x = 10 + 5 * k;
+        let y = 40 - 2 * k;
+        let side = 48 + k % 5 * 4;
         folder.write_image(&format!("{k}.png"), &scene([170, 130], &[("left", [x, y, side])], k as u64));
         let parts = [("tip", x, y + side / 2), ("top", x + side, y), ("bottom", x + side, y + side)];
         let parts: String = parts

@@ -54,7 +54,8 @@ impl Folder {
 
     /// A folder with a copy of another's content.
     pub fn copy_of(source: &Path) -> Self {
-        let (folder, mut pending) = (Self::new(), vec![source.to_path_buf()]);
+        let folder = Self::new();
+        let mut pending = vec![source.to_path_buf()];
         while let Some(path) = pending.pop() {
             match std::fs::read_dir(&path) {
                 Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
@@ -86,8 +87,8 @@ impl Folder {
 
     /// `line` is split at spaces. `$DATA` in it stands for the folder of real data.
     pub fn command(&self, line: &str) -> Command {
-        let (mut command, data) =
-            (Command::new(env!("CARGO_BIN_EXE_polycone")), std::env::var("POLYCONE_DATA").unwrap_or_default());
+        let mut command = Command::new(env!("CARGO_BIN_EXE_polycone"));
+        let data = std::env::var("POLYCONE_DATA").unwrap_or_default();
         command
             .args(line.split_whitespace().map(|word| word.replace("$DATA", &data)))
             .current_dir(self.0.path())
@@ -118,7 +119,8 @@ pub fn scene(size: [usize; 2], boxes: &[(&str, [i32; 3])], seed: u64) -> Image {
     let mut rng = fastrand::Rng::with_seed(seed);
     let tiles: Vec<u8> = (0..97).map(|_| rng.u8(60..140)).collect();
     let pixel = |at: usize| {
-        let (x, y) = (at % size[0], at / size[0]);
+        let x = at % size[0];
+        let y = at / size[0];
         let painted = boxes.iter().any(|&(label, [left, top, side])| {
             let [u, v] = [(x, left), (y, top)]
                 .map(|(at, from)| 2.0 * (at as f64 + 0.5 - f64::from(from)) / f64::from(side) - 1.0);
@@ -135,7 +137,8 @@ pub fn scene(size: [usize; 2], boxes: &[(&str, [i32; 3])], seed: u64) -> Image {
 
 /// Writes `count` scenes with one box of each label, and an imglab file `NAME.xml` for them.
 pub fn write_scenes(folder: &Folder, name: &str, labels: &[&str], count: u64, seed: u64) {
-    let (mut rng, mut xml) = (fastrand::Rng::with_seed(seed), String::from("<dataset><images>\n"));
+    let mut rng = fastrand::Rng::with_seed(seed);
+    let mut xml = String::from("<dataset><images>\n");
     for k in 0..count {
         let mut place = |slot: usize| [slot as i32 * 100 + rng.i32(5..30), rng.i32(5..50), rng.i32(44..66)];
         let boxes: Vec<(&str, [i32; 3])> =

@@ -7,7 +7,9 @@ use std::process::Stdio;
 
 #[test]
 fn every_command_shows_an_example_and_is_completed() {
-    let (folder, mut pending, mut seen) = (Folder::new(), vec![String::new()], 0);
+    let folder = Folder::new();
+    let mut pending = vec![String::new()];
+    let mut seen = 0;
     let script = folder.run("completions bash").ok();
     while let Some(command) = pending.pop() {
         let help = folder.run(&format!("{command} --help")).ok();
@@ -68,7 +70,8 @@ fn each_frame_of_a_stream_is_answered_before_the_next_arrives() {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    let (mut input, mut lines) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines();
     input.write_all(b"YUV4MPEG2 W161 H131 F25:1 Ip A1:1 C420jpeg XCOLORRANGE=FULL\n").unwrap();
     for (frame, x) in [20, 70].into_iter().enumerate() {
         let luma: Vec<u8> = scene([161, 131], &[("ring", [x, 30, 56])], 9).to_rgb().into_iter().step_by(3).collect();

@@ -13,7 +13,8 @@ use std::path::Path;
 pub fn table(bytes: &[u8]) {
     for format in [None, Some(TableFormat::Csv), Some(TableFormat::Libsvm)] {
         let mut options = TableOptions::default();
-        (options.format, options.unlabelled) = (format, format.is_none());
+        options.format = format;
+        options.unlabelled = format.is_none();
         if let Ok(table) = options.parse(bytes.to_vec(), "input", Monitor::default()) {
             assert!(table.labels.is_none_or(|labels| labels.ids().len() == table.rows.len()));
             options.schema = Some(table.schema);
@@ -28,7 +29,8 @@ pub fn table(bytes: &[u8]) {
 }
 
 pub fn model(bytes: &[u8]) {
-    let (mut bytes, one) = (bytes.to_vec(), |width| Matrix::sparse(vec![0, 1], vec![0], vec![1.0], width).unwrap());
+    let mut bytes = bytes.to_vec();
+    let one = |width| Matrix::sparse(vec![0, 1], vec![0], vec![1.0], width).unwrap();
     seal(&mut bytes);
     match Model::from_bytes(&bytes, "input") {
         Ok(Model::Classifier { classifier, .. }) if classifier.width() < 1 << 16 => {
@@ -74,7 +76,8 @@ pub fn scratch() -> tempfile::TempDir {
 
 /// Reads the bytes as every format of annotation, as a split's list, and as results.
 pub fn boxes(bytes: &[u8], folder: &Path) {
-    let (file, mut options) = (folder.join("one.txt"), DatasetOptions::default());
+    let file = folder.join("one.txt");
+    let mut options = DatasetOptions::default();
     std::fs::write(&file, bytes).unwrap();
     let truth = options.open(folder.join("one.xml"), Monitor::default()).unwrap();
     if let Ok(found) = polycone_io::results::read(&file, &truth, Monitor::default()) {
@@ -101,6 +104,7 @@ pub fn boxes(bytes: &[u8], folder: &Path) {
         options.format = Some(BoxFormat::Yolo);
         let _ = options.open(folder.join("set.yaml"), Monitor::default());
     }
-    (options.format, options.split) = (None, file.to_str().map(String::from));
+    options.format = None;
+    options.split = file.to_str().map(String::from);
     let _ = options.open(folder.join("one.xml"), Monitor::default());
 }

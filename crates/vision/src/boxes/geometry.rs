@@ -80,8 +80,10 @@ impl Rect {
 
     /// The part inside an image of this size.
     pub fn clipped(self, [width, height]: [usize; 2]) -> Rect {
-        let (x, y) = (self.x.max(0.0), self.y.max(0.0));
-        let (right, bottom) = ((self.x + self.w).min(width as f64), (self.y + self.h).min(height as f64));
+        let x = self.x.max(0.0);
+        let y = self.y.max(0.0);
+        let right = (self.x + self.w).min(width as f64);
+        let bottom = (self.y + self.h).min(height as f64);
         Rect { x, y, w: (right - x).max(0.0), h: (bottom - y).max(0.0) }
     }
 }
@@ -107,7 +109,9 @@ impl Ellipse {
 
     /// Whether the point is inside.
     pub fn contains(self, [x, y]: [f64; 2]) -> bool {
-        let ((sin, cos), dx, dy) = (self.angle.sin_cos(), x - self.centre[0], y - self.centre[1]);
+        let (sin, cos) = self.angle.sin_cos();
+        let dx = x - self.centre[0];
+        let dy = y - self.centre[1];
         ((dx * cos + dy * sin) / self.radii[0]).powi(2) + ((dy * cos - dx * sin) / self.radii[1]).powi(2) <= 1.0
     }
 }

@@ -1,7 +1,7 @@
 //! A cell's mean colour, spread over channels so that a template can prefer a hue or a brightness.
 //!
-//! Ten channels measure how far the chroma, relative to the brightness, points towards each of ten hues. Six are overlapping
-//! bands of brightness.
+//! Ten channels measure how far the chroma, relative to the brightness, points towards each of ten hues. Six are
+//! overlapping bands of brightness.
 
 use super::UNIT;
 use crate::image::View;
@@ -28,7 +28,8 @@ const SIN_60: f32 = 0.866;
 kernel! {
     /// Writes each cell's channels at the start of its `stride` bytes.
     pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) = |simd| {
-        let ([width, height], cols) = (image.size, image.size[0] / cell);
+let [width, height] = image.size;
+let cols = image.size[0] / cell;
         let angle = |k: usize| k as f32 * std::f32::consts::TAU / HUES as f32;
         let cosines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).cos() } else { 0.0 });
         let sines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).sin() } else { 0.0 });
@@ -45,7 +46,9 @@ kernel! {
                     (0..4).for_each(|c| sums[c] += u32::from(column[c]));
                 }
                 let [r, g, b, _] = sums.map(|sum| sum as f32 / (cell * cell) as f32);
-                let (brightness, red, green) = ((r + g + b) / 3.0, r - 0.5 * (g + b), SIN_60 * (g - b));
+let brightness = (r + g + b) / 3.0;
+let red = r - 0.5 * (g + b);
+let green = SIN_60 * (g - b);
                 // Dividing by the chroma too compresses strong colours, and keeps the value below its peak.
                 let chroma = (red * red + green * green).sqrt();
                 let scale = HUE_PEAK * UNIT / (chroma + HALF_CHROMA_SHARE * brightness + HALF_CHROMA_FLOOR);

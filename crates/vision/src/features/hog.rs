@@ -1,10 +1,11 @@
 //! The histograms of oriented gradients of Felzenszwalb, Girshick, McAllester and Ramanan (PAMI 2010).
 //!
-//! Each pixel votes the gradient of its strongest colour into the nearest of 18 directions, shared bilinearly among four
-//! cells. A cell is normalised by each of the four 2×2 blocks that hold it and clipped at 0.2, which gives 18 signed
-//! directions, 9 unsigned ones and 4 energies; a 32nd channel stays zero. Three things differ from the original: border cells
-//! are kept, by repeating their neighbours; the normalisation has a floor, so that the noise of flat areas is not blown up;
-//! and an exactly vertical gradient, which lies between two directions, alternates between them to keep mirror symmetry.
+//! Each pixel votes the gradient of its strongest colour into the nearest of 18 directions, shared bilinearly among
+//! four cells. A cell is normalised by each of the four 2×2 blocks that hold it and clipped at 0.2, which gives 18
+//! signed directions, 9 unsigned ones and 4 energies; a 32nd channel stays zero. Three things differ from the original:
+//! border cells are kept, by repeating their neighbours; the normalisation has a floor, so that the noise of flat areas
+//! is not blown up; and an exactly vertical gradient, which lies between two directions, alternates between them to
+//! keep mirror symmetry.
 
 use super::UNIT;
 use crate::image::View;
@@ -56,7 +57,8 @@ impl Planes {
         let mut last = [0; 32];
         last[..rest.len()].copy_from_slice(rest);
         for (colour, plane) in self.values.chunks_exact_mut(self.length).take(colours).enumerate() {
-            let (out, shift) = (plane[1..].as_chunks_mut::<8>().0, 8 * colour as u32);
+            let out = plane[1..].as_chunks_mut::<8>().0;
+            let shift = 8 * colour as u32;
             for (k, out) in out[..=whole.len()].iter_mut().enumerate() {
                 let pixels: i32x8<S> = u8x32::load_array_ref(simd, whole.get(k).unwrap_or(&last)).bitcast();
                 ((pixels >> shift) & 255).to_float::<f32x8<S>>().store_array(out);
@@ -75,16 +77,22 @@ impl Planes {
 /// The size and the direction of the gradient at each pixel of the middle row.
 #[inline(always)]
 fn gradients<S: Simd, const COLOURS: usize>(simd: S, rows: &[Planes; 3], sizes: &mut [f32], bins: &mut [i32]) {
-    let (sizes, bins) = (sizes.as_chunks_mut::<8>().0, bins.as_chunks_mut::<8>().0);
+    let sizes = sizes.as_chunks_mut::<8>().0;
+    let bins = bins.as_chunks_mut::<8>().0;
     let count = sizes.len().min(bins.len());
     let mut planes = [[&[][..]; 4]; COLOURS];
     for (colour, sides) in planes.iter_mut().enumerate() {
-        let (middle, above, below) = (&rows[1], rows[0].vectors(colour, 1, count), rows[2].vectors(colour, 1, count));
+        let middle = &rows[1];
+        let above = rows[0].vectors(colour, 1, count);
+        let below = rows[2].vectors(colour, 1, count);
         *sides = [middle.vectors(colour, 0, count), middle.vectors(colour, 2, count), above, below];
     }
-    let (zero, tie) = (f32x8::splat(simd, 0.0), f32x8::load_array(simd, [0.5, -0.5, 0.5, -0.5, 0.5, -0.5, 0.5, -0.5]));
+    let zero = f32x8::splat(simd, 0.0);
+    let tie = f32x8::load_array(simd, [0.5, -0.5, 0.5, -0.5, 0.5, -0.5, 0.5, -0.5]);
     for k in 0..count {
-        let (mut dx, mut dy, mut most) = (zero, zero, zero);
+        let mut dx = zero;
+        let mut dy = zero;
+        let mut most = zero;
         for (colour, [left, right, above, below]) in planes.iter().enumerate() {
             let x = f32x8::load_array_ref(simd, &right[k]) - f32x8::load_array_ref(simd, &left[k]);
             let y = f32x8::load_array_ref(simd, &below[k]) - f32x8::load_array_ref(simd, &above[k]);
@@ -114,15 +122,21 @@ fn gradients<S: Simd, const COLOURS: usize>(simd: S, rows: &[Planes; 3], sizes: 
 kernel! {
     /// Each cell's 18 raw directions, at the start of 32 floats.
     fn histograms(image: View<'_>, cell: usize) -> Vec<[f32; CHANNELS]> = |simd| {
-        let ([width, height], half, colours) = (image.size, cell / 2, if image.grey { 1 } else { 3 });
-        let (cols, rows, length) = (width / cell, height / cell, width + 17);
+let [width, height] = image.size;
+let half = cell / 2;
+let colours = if image.grey { 1 } else { 3 };
+let cols = width / cell;
+let rows = height / cell;
+let length = width + 17;
         let mut cells = vec![[0.0; CHANNELS]; cols * rows];
         let mut ring: [Planes; 3] = std::array::from_fn(|_| Planes { values: vec![0.0; colours * length], length });
         ring[1].load(simd, image.row(0), colours);
         ring[2].load(simd, image.row(0), colours);
-        // Pixels are grouped in tiles that lie between four cell centres, so that one vector holds a pixel's four votes.
+        // Pixels are grouped in tiles that lie between four cell centres, so that one vector holds a pixel's four
+        // votes.
         let mut tiles = vec![[[0.0; 4]; BINS]; cols + 1];
-        let (mut sizes, mut bins) = (vec![0.0; width + cell + 8], vec![0; width + cell + 8]);
+let mut sizes = vec![0.0; width + cell + 8];
+let mut bins = vec![0; width + cell + 8];
         let span = half..half + width.next_multiple_of(8);
         for y in 0..height {
             ring.rotate_left(1);
@@ -187,13 +201,19 @@ kernel! {
         }
         let signed = f32x16::from_fn(simd, |lane| f32::from(lane < 2));
         for y in 0..rows {
-            let (above, below) = (&blocks[y * (cols + 1)..][..cols + 1], &blocks[(y + 1) * (cols + 1)..][..cols + 1]);
+let above = &blocks[y * (cols + 1)..][..cols + 1];
+let below = &blocks[(y + 1) * (cols + 1)..][..cols + 1];
             for (x, cell) in cells[y * cols..][..cols].iter().enumerate() {
-                let (first, second) = (f32x16::from_slice(simd, &cell[..16]), f32x16::from_slice(simd, &cell[16..]));
-                let (mut low, mut high, mut energies) = (f32x16::splat(simd, 0.0), f32x16::splat(simd, 0.0), [0; 4]);
+let first = f32x16::from_slice(simd, &cell[..16]);
+let second = f32x16::from_slice(simd, &cell[16..]);
+let mut low = f32x16::splat(simd, 0.0);
+let mut high = f32x16::splat(simd, 0.0);
+let mut energies = [0; 4];
                 for (energy, scale) in energies.iter_mut().zip([above[x], above[x + 1], below[x], below[x + 1]]) {
-                    let (a, b) = ((first * scale).min(CLIP), (second * scale).min(CLIP));
-                    (low, high) = (low + a, high + b);
+let a = (first * scale).min(CLIP);
+let b = (second * scale).min(CLIP);
+low = low + a;
+high = high + b;
                     *energy = (b.mul_add(signed, a).reduce_sum() * (ENERGY_WEIGHT * UNIT) + 0.5) as u8;
                 }
                 let low: u32x16<S> = low.mul_add(0.5 * UNIT, 0.5).to_int::<i32x16<S>>().bitcast();
@@ -215,8 +235,10 @@ mod tests {
     use fearless_simd::Level;
 
     fn plain(image: &Image, cell: usize) -> Vec<f64> {
-        let ([width, height], side) = (image.size(), cell as f64);
-        let (cols, rows) = (width / cell, height / cell);
+        let [width, height] = image.size();
+        let side = cell as f64;
+        let cols = width / cell;
+        let rows = height / cell;
         let mut votes = vec![[0.0; 18]; cols * rows];
         for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
             let at = |x: usize, y: usize, c: usize| f64::from(image.pixel(x.min(width - 1), y.min(height - 1))[c]);
@@ -237,7 +259,8 @@ mod tests {
         let mut out = vec![0.0; cols * rows * 32];
         for (k, (cell, out)) in votes.iter().zip(out.chunks_mut(32)).enumerate() {
             for block in 0..4 {
-                let (x, y) = ((k % cols + block % 2) as isize, (k / cols + block / 2) as isize);
+                let x = (k % cols + block % 2) as isize;
+                let y = (k / cols + block / 2) as isize;
                 let norm =
                     (energy(x - 1, y - 1) + energy(x, y - 1) + energy(x - 1, y) + energy(x, y) + side.powi(4)).sqrt();
                 for bin in 0..18 {

@@ -1,7 +1,7 @@
 //! Histograms of uniform local binary patterns (Ojala, Pietikäinen and Mäenpää, 2002), square-rooted.
 //!
-//! A pixel's pattern has a bit for each of its eight neighbours that is clearly brighter. The 58 patterns with at most one run
-//! of set bits each have a channel, and all others share one.
+//! A pixel's pattern has a bit for each of its eight neighbours that is clearly brighter. The 58 patterns with at most
+//! one run of set bits each have a channel, and all others share one.
 
 use super::UNIT;
 use crate::image::View;
@@ -19,7 +19,9 @@ const NOT_UNIFORM: u8 = 58;
 
 /// Each pattern's channel.
 const BINS: [u8; 256] = {
-    let (mut bins, mut next, mut pattern) = ([NOT_UNIFORM; 256], 0, 0);
+    let mut bins = [NOT_UNIFORM; 256];
+    let mut next = 0;
+    let mut pattern = 0;
     while pattern < 256 {
         if (pattern as u8 ^ (pattern as u8).rotate_left(1)).count_ones() <= 2 {
             bins[pattern] = next;
@@ -42,7 +44,8 @@ pub fn mirror() -> [usize; CHANNELS] {
 
 /// Writes each cell's channels at the start of its `stride` bytes.
 pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) {
-    let ([width, height], cols) = (image.size, image.size[0] / cell);
+    let [width, height] = image.size;
+    let cols = image.size[0] / cell;
     let mut grey = vec![0; (width + 2) * height];
     for (y, line) in grey.chunks_exact_mut(width + 2).enumerate() {
         for (grey, &[r, g, b, _]) in line[1..].iter_mut().zip(image.row(y)) {
@@ -52,7 +55,8 @@ pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) {
     }
     let roots: Vec<u8> =
         (0..=cell * cell).map(|count| (NORM * UNIT * (count as f32).sqrt() / cell as f32).round() as u8).collect();
-    let (mut patterns, mut counts) = (vec![0u8; width], vec![[0u16; CHANNELS]; cols]);
+    let mut patterns = vec![0u8; width];
+    let mut counts = vec![[0u16; CHANNELS]; cols];
     for y in 0..height {
         let lines = [y.saturating_sub(1), y, (y + 1).min(height - 1)].map(|y| &grey[y * (width + 2)..][..width + 2]);
         patterns.fill(0);
@@ -79,9 +83,11 @@ mod tests {
     #[test]
     fn a_step_gives_one_column_of_edge_patterns() {
         let image = crate::Image::new(4, 4, 1, &[10, 10, 90, 90].repeat(4)).unwrap();
-        let (mut found, mut expected) = ([0; CHANNELS], [0; CHANNELS]);
+        let mut found = [0; CHANNELS];
+        let mut expected = [0; CHANNELS];
         compute(image.view(), 4, CHANNELS, &mut found);
-        (expected[0], expected[usize::from(BINS[0b1110])]) = ((250.0 * 0.75f32.sqrt()).round() as u8, 125);
+        expected[0] = (250.0 * 0.75f32.sqrt()).round() as u8;
+        expected[usize::from(BINS[0b1110])] = 125;
         assert_eq!(found, expected);
     }
 }

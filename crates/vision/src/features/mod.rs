@@ -112,7 +112,8 @@ pub(crate) mod tests {
     pub fn noisy(width: usize, height: usize, channels: usize) -> Image {
         let mut rng = fastrand::Rng::with_seed(3);
         let mut value = |at: usize| {
-            let (x, y) = (at / channels % width, at / channels / width);
+            let x = at / channels % width;
+            let y = at / channels / width;
             (y / 5 * 37 % 120 + if x > width / 3 { x * y % 50 + rng.usize(..80) } else { 0 }) as u8
         };
         Image::new(width, height, channels, &(0..width * height * channels).map(&mut value).collect::<Vec<_>>())
@@ -121,7 +122,8 @@ pub(crate) mod tests {
 
     #[test]
     fn mirroring_the_cells_equals_mirroring_the_image() {
-        let (image, map) = (noisy(42, 30, 3), Handcrafted::new(Features::HogLbpColour, 6));
+        let image = noisy(42, 30, 3);
+        let map = Handcrafted::new(Features::HogLbpColour, 6);
         let flipped = Image::new(42, 30, 3, &mirrored(&image.to_rgb(), 42, &[0, 1, 2])).unwrap();
         let [a, b] = [image, flipped].map(|image| {
             let mut cells = vec![0; 7 * 5 * map.channels()];

@@ -1,7 +1,8 @@
 //! Dense SIFT (Lowe, 2004): 4×4 bins of 8 directions over 24×24 patches, every 4 pixels, at several scales.
 //!
-//! Votes are shared linearly between directions and between bins, and the window is flat. A descriptor is normalised, clipped
-//! at 0.2, and square-rooted after L1 normalisation (Arandjelović and Zisserman, 2012). A flat patch gives zeros.
+//! Votes are shared linearly between directions and between bins, and the window is flat. A descriptor is normalised,
+//! clipped at 0.2, and square-rooted after L1 normalisation (Arandjelović and Zisserman, 2012). A flat patch gives
+//! zeros.
 
 use crate::Image;
 use fearless_simd::f32x8;
@@ -39,10 +40,13 @@ fn votes(image: &Image) -> Vec<[f32; 8]> {
     let vote = |(x, y): (usize, usize)| {
         let dx = 0.5 * (grey[y * width + (x + 1).min(width - 1)] - grey[y * width + x.saturating_sub(1)]);
         let dy = 0.5 * (grey[(y + 1).min(height - 1) * width + x] - grey[y.saturating_sub(1) * width + x]);
-        let (size, direction, mut votes) =
-            ((dx * dx + dy * dy).sqrt(), dy.atan2(dx) * (4.0 / std::f32::consts::PI) + 8.0, [0.0; 8]);
-        let (low, share) = (direction as usize, direction - (direction as usize) as f32);
-        (votes[low % 8], votes[(low + 1) % 8]) = (size * (1.0 - share), size * share);
+        let size = (dx * dx + dy * dy).sqrt();
+        let direction = dy.atan2(dx) * (4.0 / std::f32::consts::PI) + 8.0;
+        let mut votes = [0.0; 8];
+        let low = direction as usize;
+        let share = direction - (direction as usize) as f32;
+        votes[low % 8] = size * (1.0 - share);
+        votes[(low + 1) % 8] = size * share;
         votes
     };
     (0..height).flat_map(|y| (0..width).map(move |x| (x, y))).map(vote).collect()
@@ -55,7 +59,8 @@ kernel! {
         let mut out = vec![[0.0; 8]; width / 2 * height];
         for (y, row) in votes.chunks_exact(width).enumerate() {
             for centre in (1..width).step_by(2) {
-                let (mut sum, first) = (f32x8::splat(simd, 0.0), centre.saturating_sub(BIN));
+let mut sum = f32x8::splat(simd, 0.0);
+let first = centre.saturating_sub(BIN);
                 for (x, votes) in (first..).zip(&row[first..(centre + BIN).min(width)]) {
                     let weight = 1.0 - (x as f32 + 0.5 - centre as f32).abs() * (1.0 / BIN as f32);
                     sum = f32x8::load_array_ref(simd, votes).mul_add(weight, sum);
@@ -104,7 +109,8 @@ mod tests {
     #[test]
     fn pooled_descriptors_equal_voting_pixel_by_pixel() {
         let image = crate::features::tests::noisy(37, 31, 3);
-        let (found, votes) = (dense(&image, 1), votes(&image));
+        let found = dense(&image, 1);
+        let votes = votes(&image);
         assert_eq!(found.centres.len(), 4 * 2);
         for (descriptor, centre) in found.values.chunks(WIDTH).zip(found.centres) {
             let mut plain = [0.0; WIDTH];

@@ -101,9 +101,12 @@ impl Vocabulary {
         2 * self.mixture.means.len() * (STRIPES + 1)
     }
 
-    /// The improved Fisher vector (Perronnin, Sánchez and Mensink, 2010) of each region, with power and L2 normalisation.
+    /// The improved Fisher vector (Perronnin, Sánchez and Mensink, 2010) of each region, with power and L2
+    /// normalisation.
     pub fn fisher(&self, image: &Image) -> Vec<f32> {
-        let (all, d, densities) = (self.recipe.describe(image), self.axes.stride(), self.mixture.densities());
+        let all = self.recipe.describe(image);
+        let d = self.axes.stride();
+        let densities = self.mixture.densities();
         let mut stripes = vec![Vec::new(); STRIPES];
         for (x, centre) in self.axes.project_all(&all.values).chunks(d).zip(&all.centres) {
             stripes[((centre[1] * STRIPES as f32) as usize).min(STRIPES - 1)].extend_from_slice(x);
@@ -118,8 +121,10 @@ impl Vocabulary {
         for moments in [whole].into_iter().chain(stripes) {
             let start = out.len();
             for (c, sums) in moments.chunks(2 * d + 1).enumerate() {
-                let (count, mean, variance, scale) =
-                    (sums[2 * d], &means[c * d..], &variances[c * d..], 1.0 / weights[c].sqrt());
+                let count = sums[2 * d];
+                let mean = &means[c * d..];
+                let variance = &variances[c * d..];
+                let scale = 1.0 / weights[c].sqrt();
                 out.extend((0..d).map(|j| scale * (sums[j] - count * mean[j]) / variance[j].sqrt()));
                 let scatter =
                     |j: usize| (sums[d + j] - 2.0 * mean[j] * sums[j] + count * mean[j] * mean[j]) / variance[j];
@@ -147,11 +152,13 @@ mod tests {
 
     #[test]
     fn fisher_vectors_equal_a_naive_encoder() {
-        let (image, recipe) =
-            (crate::features::tests::noisy(90, 70, 3), Recipe { pixels: 6300, scales: 2, rank: 16, words: 5 });
+        let image = crate::features::tests::noisy(90, 70, 3);
+        let recipe = Recipe { pixels: 6300, scales: 2, rank: 16, words: 5 };
         let words =
             Vocabulary::fit(recipe, Components::Gaussian, 1, |_| Ok(image.clone()), 0, Monitor::default()).unwrap();
-        let (all, axes, mixture) = (recipe.describe(&image), words.axes.directions(), &words.mixture);
+        let all = recipe.describe(&image);
+        let axes = words.axes.directions();
+        let mixture = &words.mixture;
         let mut naive = vec![vec![0.0f64; 5 * 32]; 4];
         for (descriptor, centre) in all.values.chunks(128).zip(&all.centres) {
             let x: Vec<f64> = axes
@@ -168,7 +175,8 @@ mod tests {
             for (region, at) in
                 [0, 1 + (centre[1] * 3.0) as usize].into_iter().flat_map(|region| (0..80).map(move |at| (region, at)))
             {
-                let (c, j) = (at / 16, at % 16);
+                let c = at / 16;
+                let j = at % 16;
                 let share = density(c) / total / f64::from(mixture.weights[c]).sqrt();
                 naive[region][c * 32 + j] += share * z(c, j);
                 naive[region][c * 32 + 16 + j] += share * (z(c, j).powi(2) - 1.0) / 2f64.sqrt();

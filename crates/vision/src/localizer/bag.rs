@@ -1,7 +1,7 @@
 //! A photo as words on a coarse grid, and a box as their histogram in a spatial pyramid.
 //!
-//! Besides the visual words, each cell has a word for its colour and one for its place in the photo. The histogram is not
-//! normalised, so a box's score is a sum over its cells, which is what the search needs.
+//! Besides the visual words, each cell has a word for its colour and one for its place in the photo. The histogram is
+//! not normalised, so a box's score is a sum over its cells, which is what the search needs.
 
 use super::search::{BINS, Edges, Sums, bins};
 use crate::features::vocabulary::Vocabulary;
@@ -36,15 +36,18 @@ impl Bag {
         let [width, height] = image.size().map(|side| side as f64);
         let size = [width / height, height / width]
             .map(|ratio| ((SIDE * ratio.sqrt()).round() as usize).clamp(LEAST_SIDE, MOST_SIDE));
-        let (visual, small, mut cells) =
-            (words.nearest(image), image.resized(size), vec![Vec::new(); size[0] * size[1]]);
-        let (each, own) = (VISUAL_MASS / visual.len().max(1) as f32, MASS / cells.len() as f32);
+        let visual = words.nearest(image);
+        let small = image.resized(size);
+        let mut cells = vec![Vec::new(); size[0] * size[1]];
+        let each = VISUAL_MASS / visual.len().max(1) as f32;
+        let own = MASS / cells.len() as f32;
         for (centre, word) in visual {
             let [x, y] = [0, 1].map(|axis| ((centre[axis] * size[axis] as f32) as usize).min(size[axis] - 1));
             cells[y * size[0] + x].push((word as u32, each));
         }
         for (at, cell) in cells.iter_mut().enumerate() {
-            let (x, y) = (at % size[0], at / size[0]);
+            let x = at % size[0];
+            let y = at / size[0];
             let colour =
                 small.pixel(x, y).iter().fold(0, |word, &value| word * SHADES + usize::from(value) * SHADES / 256);
             let place = (2 * y + 1) * PLACES / (2 * size[1]) * PLACES + (2 * x + 1) * PLACES / (2 * size[0]);
@@ -58,7 +61,8 @@ impl Bag {
         let cell = |at: f64, axis: usize| {
             ((at * self.size[axis] as f64 / pixels[axis] as f64).round() as usize).min(self.size[axis])
         };
-        let [left, top] = [cell(rect.x, 0).min(self.size[0] - 1), cell(rect.y, 1).min(self.size[1] - 1)];
+        let left = cell(rect.x, 0).min(self.size[0] - 1);
+        let top = cell(rect.y, 1).min(self.size[1] - 1);
         [left, top, cell(rect.x + rect.w, 0).max(left + 1), cell(rect.y + rect.h, 1).max(top + 1)]
     }
 

@@ -1,7 +1,8 @@
 //! Efficient subwindow search (Lampert, Blaschko and Hofmann, 2008): the best box by branch and bound.
 //!
-//! A set of boxes is an interval for each of the four edges. Each bin of the spatial pyramid can gain at most the positive
-//! cells of its largest extent and must take the negative cells of its smallest. The loss `1 − IoU` is bounded likewise.
+//! A set of boxes is an interval for each of the four edges. Each bin of the spatial pyramid can gain at most the
+//! positive cells of its largest extent and must take the negative cells of its smallest. The loss `1 − IoU` is bounded
+//! likewise.
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
@@ -119,7 +120,8 @@ impl Sums {
     }
 
     fn set(&self, low: [u8; 4], high: [u8; 4], truths: Option<&[Edges]>) -> BoxSet {
-        let (mut lows, mut bound) = ([[0; 4]; BINS], 0.0);
+        let mut lows = [[0; 4]; BINS];
+        let mut bound = 0.0;
         let extents =
             |low: Edges, high: Edges| ([high[0], high[1], low[2], low[3]], [low[0], low[1], high[2], high[3]]);
         bins(low.map(usize::from), |bin, edges| lows[bin] = edges);
@@ -134,9 +136,11 @@ impl Sums {
     /// The box with the highest score, and that score; given `truths`, with the loss added.
     pub fn best(&self, truths: Option<&[Edges]>) -> (Edges, f32) {
         let [cols, rows] = self.size.map(|side| side as u8);
-        let (mut heap, mut set) = (BinaryHeap::new(), self.set([0, 0, 1, 1], [cols - 1, rows - 1, cols, rows], truths));
+        let mut heap = BinaryHeap::new();
+        let mut set = self.set([0, 0, 1, 1], [cols - 1, rows - 1, cols, rows], truths);
         while let Some(edge) = (0..4).filter(|&k| set.high[k] > set.low[k]).max_by_key(|&k| set.high[k] - set.low[k]) {
-            let (mut lower, mut upper) = (set.high, set.low);
+            let mut lower = set.high;
+            let mut upper = set.low;
             lower[edge] = set.low[edge].midpoint(set.high[edge]);
             upper[edge] = lower[edge] + 1;
             let halves = [(set.low, lower), (upper, set.high)]
@@ -157,7 +161,9 @@ mod tests {
     fn branch_and_bound_equals_exhaustive_search_with_and_without_the_loss() {
         let mut rng = fastrand::Rng::with_seed(0);
         for trial in 0..60 {
-            let ([cols, rows], lean) = ([rng.usize(1..11), rng.usize(1..9)], 0.3 + 0.4 * rng.f32());
+            let cols = rng.usize(1..11);
+            let rows = rng.usize(1..9);
+            let lean = 0.3 + 0.4 * rng.f32();
             let cells: Vec<[f32; BINS]> =
                 (0..cols * rows).map(|_| std::array::from_fn(|_| 0.1 * (rng.f32() - lean))).collect();
             let spans = |side: usize| (0..side).flat_map(move |low| (low + 1..=side).map(move |high| (low, high)));

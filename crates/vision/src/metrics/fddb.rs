@@ -1,5 +1,6 @@
-//! FDDB's discrete ROC: at each threshold, faces and detections are paired one to one for the greatest total overlap, and a
-//! pair that overlaps by more than half is a hit. Overlap is counted in pixels of the filled ellipse inside the image.
+//! FDDB's discrete ROC: at each threshold, faces and detections are paired one to one for the greatest total overlap,
+//! and a pair that overlaps by more than half is a hit. Overlap is counted in pixels of the filled ellipse inside the
+//! image.
 
 use super::FINDING_IOU;
 use crate::{Detection, Object, Photo, Rect};
@@ -60,18 +61,22 @@ fn overlap(face: &[Run], rect: Rect, size: [usize; 2]) -> f64 {
 
 /// Adds the last detection in `overlaps` to an optimal pairing, along the alternating path that gains most.
 fn add_to_pairing(overlaps: &[Vec<f64>], holder: &mut [Option<usize>]) {
-    let (new, faces) = (overlaps.len() - 1, holder.len());
+    let new = overlaps.len() - 1;
+    let faces = holder.len();
     let held = |face: usize| holder[face].map_or(0.0, |detection| overlaps[detection][face]);
-    // `gain[face]`: the best gain of a path that ends by handing this face to a new holder and leaving its old one idle.
-    let (mut gain, mut from): (Vec<f64>, _) =
-        ((0..faces).map(|face| overlaps[new][face] - held(face)).collect(), vec![None; faces]);
+    // `gain[face]`: the best gain of a path that ends by handing this face to a new holder and leaving its old one
+    // idle.
+    let mut gain: Vec<f64> = (0..faces).map(|face| overlaps[new][face] - held(face)).collect();
+    let mut from: _ = vec![None; faces];
     let mut changed = overlaps[new].iter().any(|&overlap| overlap > 0.0);
     while std::mem::take(&mut changed) {
         for (left, moved) in (0..faces).filter_map(|face| Some((face, holder[face]?))) {
             for face in (0..faces).filter(|&face| face != left && overlaps[moved][face] > 0.0) {
                 let further = gain[left] + overlaps[moved][face] - held(face);
                 if further > gain[face] + LEAST_GAIN {
-                    (gain[face], from[face], changed) = (further, Some(left), true);
+                    gain[face] = further;
+                    from[face] = Some(left);
+                    changed = true;
                 }
             }
         }
@@ -147,7 +152,8 @@ mod tests {
     fn pairings_stay_optimal_as_detections_arrive() {
         let mut rng = fastrand::Rng::with_seed(2);
         for _ in 0..300 {
-            let (mut overlaps, mut holder) = (Vec::new(), [None; 4]);
+            let mut overlaps = Vec::new();
+            let mut holder = [None; 4];
             for _ in 0..6 {
                 overlaps.push((0..4).map(|_| (rng.f64() * 1.5 - 0.5).max(0.0)).collect::<Vec<_>>());
                 add_to_pairing(&overlaps, &mut holder);

@@ -3,8 +3,8 @@
 use super::FINDING_IOU;
 use crate::{Detection, Photo};
 
-/// For each labelled part of each object that a detection at or above the threshold overlaps by half, its distance from the
-/// part of the surest such detection, as a share of the box's mean side.
+/// For each labelled part of each object that a detection at or above the threshold overlaps by half, its distance from
+/// the part of the surest such detection, as a share of the box's mean side.
 pub fn errors(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<f64> {
     let mut errors = Vec::new();
     for (photo, found) in photos.iter().zip(found) {

@@ -1,5 +1,5 @@
-//! The UIUC car benchmark's rule (Agarwal, Awan and Roth, 2004): a detection is right if its centre and width lie within an
-//! ellipsoid round the true ones, whose axes are a quarter of the true box's size. Each car is found once.
+//! The UIUC car benchmark's rule (Agarwal, Awan and Roth, 2004): a detection is right if its centre and width lie
+//! within an ellipsoid round the true ones, whose axes are a quarter of the true box's size. Each car is found once.
 
 use super::{Curve, Outcome, hits, ranked};
 use crate::{Detection, Photo, Rect};
@@ -15,7 +15,8 @@ pub fn curve(photos: &[Photo], found: &[Vec<Detection>]) -> Curve {
     let scaled = f64::from(widths.iter().any(|&width| width != widths[0]));
     let judge = |(photo, detection): (usize, &Detection)| {
         let near = |truth: &Rect| {
-            let ([x, y], [cx, cy]) = (detection.rect.centre(), truth.centre());
+            let [x, y] = detection.rect.centre();
+            let [cx, cy] = truth.centre();
             let errors = [(x - cx) / truth.w, (y - cy) / truth.h, scaled * (detection.rect.w - truth.w) / truth.w];
             errors.iter().map(|error| (error / TOLERANCE).powi(2)).sum::<f64>() <= 1.0
         };

@@ -33,8 +33,8 @@ pub struct Crop {
 
 impl Crop {
     pub fn new(image: &Image, rect: Rect, span: [usize; 2]) -> Result<Self> {
-        let (region, map) =
-            (Rect::around(rect.centre(), MARGIN * rect.w, MARGIN * rect.h), Handcrafted::new(Features::Hog, CELL));
+        let region = Rect::around(rect.centre(), MARGIN * rect.w, MARGIN * rect.h);
+        let map = Handcrafted::new(Features::Hog, CELL);
         let cells = map.cells_of(image.region(region, span.map(|count| count * CELL)).view())?;
         Ok(Self { level: Level { grid: Grid::plain(span), cells, outside: map.outside() }, region })
     }
@@ -64,7 +64,8 @@ impl Crop {
 
     /// Each template's score at every spot.
     pub fn maps<'a>(&self, filters: impl Iterator<Item = &'a Filter>) -> Vec<Vec<f32>> {
-        let ([cols, rows], first) = (self.size(), -(WINDOW as isize) / 2);
+        let [cols, rows] = self.size();
+        let first = -(WINDOW as isize) / 2;
         let sheet = Sheet::new(&self.level, [first; 2], [cols + WINDOW, rows + WINDOW], None);
         let map = |filter| {
             let mut map = vec![0.0; cols * rows];
@@ -82,9 +83,11 @@ impl Crop {
         tree::refine(springs, &spots, &parabolas)
     }
 
-    /// Along each axis, the slope and the downward curvature of the parabola through a spot's score and its neighbours'.
+    /// Along each axis, the slope and the downward curvature of the parabola through a spot's score and its
+    /// neighbours'.
     fn parabolas(&self, spot: Spot, map: &[f32]) -> [[f32; 2]; 2] {
-        let (size, at) = (self.size(), spot[1] * self.size()[0] + spot[0]);
+        let size = self.size();
+        let at = spot[1] * self.size()[0] + spot[0];
         [0, 1].map(|axis| {
             let step = if spot[axis] == 0 || spot[axis] + 1 == size[axis] { 0 } else { [1, size[0]][axis] };
             [0.5 * (map[at + step] - map[at - step]), (2.0 * map[at] - map[at + step] - map[at - step]).max(0.0)]

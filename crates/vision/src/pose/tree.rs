@@ -36,11 +36,13 @@ impl Spring {
         -(self.stiffness[axis] * d + self.lean[axis]) * d
     }
 
-    /// For each row of `width` scores and each place `p` of the parent, the best `score(q) + spring(q − p)` and its `q`,
-    /// transposed. The upper envelope of the parabolas is built in one sweep, so this is linear in the width.
+    /// For each row of `width` scores and each place `p` of the parent, the best `score(q) + spring(q − p)` and its
+    /// `q`, transposed. The upper envelope of the parabolas is built in one sweep, so this is linear in the width.
     fn transform(&self, axis: usize, scores: &[f32], width: usize) -> (Vec<f32>, Vec<usize>) {
-        let (height, mut hull) = (scores.len() / width, Vec::<(usize, f32)>::with_capacity(width));
-        let (mut best, mut from) = (vec![0.0; scores.len()], vec![0; scores.len()]);
+        let height = scores.len() / width;
+        let mut hull = Vec::<(usize, f32)>::with_capacity(width);
+        let mut best = vec![0.0; scores.len()];
+        let mut from = vec![0; scores.len()];
         for (y, row) in scores.chunks(width).enumerate() {
             hull.clear();
             for q in 0..width {
@@ -58,15 +60,16 @@ impl Spring {
                     k += 1;
                 }
                 let (q, _) = hull[k];
-                (best[p * height + y], from[p * height + y]) = (row[q] + self.score(axis, q as f32 - p as f32), q);
+                best[p * height + y] = row[q] + self.score(axis, q as f32 - p as f32);
+                from[p * height + y] = q;
             }
         }
         (best, from)
     }
 }
 
-/// The spots with the highest total, given each part's score at every spot of a grid of `size`. A part's parent comes before
-/// it. Without springs, each part takes its own best spot.
+/// The spots with the highest total, given each part's score at every spot of a grid of `size`. A part's parent comes
+/// before it. Without springs, each part takes its own best spot.
 pub fn place(springs: &[Spring], mut maps: Vec<Vec<f32>>, [cols, rows]: [usize; 2]) -> Vec<Spot> {
     if springs.is_empty() {
         return maps.iter().map(|map| argmax(map)).map(|at| [at % cols, at / cols]).collect();
@@ -95,7 +98,8 @@ pub fn place(springs: &[Spring], mut maps: Vec<Vec<f32>>, [cols, rows]: [usize; 
 pub fn refine(springs: &[Spring], spots: &[Spot], parabolas: &[[[f32; 2]; 2]]) -> Vec<[f32; 2]> {
     let mut points: Vec<[f32; 2]> = spots.iter().map(|spot| spot.map(|at| at as f32)).collect();
     for (part, axis) in (0..REFINING_ROUNDS).flat_map(|_| 0..spots.len()).flat_map(|part| [(part, 0), (part, 1)]) {
-        let (start, [mut slope, mut bend]) = (spots[part][axis] as f32, parabolas[part][axis]);
+        let start = spots[part][axis] as f32;
+        let [mut slope, mut bend] = parabolas[part][axis];
         slope -= bend * (points[part][axis] - start);
         for (child, spring) in
             springs.iter().enumerate().filter(|(child, spring)| *child == part || spring.parent == Some(part))
@@ -152,7 +156,9 @@ mod tests {
 
     #[test]
     fn distance_transforms_equal_brute_force() {
-        let (mut rng, [cols, rows]) = (fastrand::Rng::with_seed(0), [4, 3]);
+        let mut rng = fastrand::Rng::with_seed(0);
+        let cols = 4;
+        let rows = 3;
         for _ in 0..20 {
             let mut spring = |part: usize| Spring {
                 parent: (part > 0).then(|| rng.usize(..part)),

@@ -1,8 +1,8 @@
 //! Scoring every window of a level with a linear or conic template.
 //!
-//! A cone is no convolution, because each value has its own vertex. But `|x − c| = 2·max(x, c) − x − c`, so its score is
-//! `a·x + g·max(x, c)` plus a constant: one maximum and two multiply-adds a value. Cells and vertices are integers, and the
-//! weights are rounded to 16 bits, so the sums are exact and the same on every processor.
+//! A cone is no convolution, because each value has its own vertex. But `|x − c| = 2·max(x, c) − x − c`, so its score
+//! is `a·x + g·max(x, c)` plus a constant: one maximum and two multiply-adds a value. Cells and vertices are integers,
+//! and the weights are rounded to 16 bits, so the sums are exact and the same on every processor.
 
 #[cfg(target_arch = "x86_64")]
 mod rough;
@@ -92,8 +92,8 @@ impl Sheet {
         }
     }
 
-    /// Scores the windows whose top-left cells run rightwards from `corner`, in the level's coordinates. Scores below `least`
-    /// may be rough.
+    /// Scores the windows whose top-left cells run rightwards from `corner`, in the level's coordinates. Scores below
+    /// `least` may be rough.
     pub fn score_row(&self, filter: &Filter, corner: [isize; 2], least: Option<f32>, scores: &mut [f32]) {
         let first = (corner[1] - self.corner[1]) as usize * self.cols + (corner[0] - self.corner[0]) as usize;
         let exact = |windows: &[usize], scores: &mut [f32]| {
@@ -108,7 +108,8 @@ impl Sheet {
         promising.into_iter().zip(values).for_each(|(x, value)| scores[x] = value);
     }
 
-    /// Scores the windows from cell number `first` on, and gives the margin of error; `None` if there is no fast way to.
+    /// Scores the windows from cell number `first` on, and gives the margin of error; `None` if there is no fast way
+    /// to.
     #[cfg(target_arch = "x86_64")]
     fn score_roughly(&self, filter: &Filter, first: usize, scores: &mut [f32]) -> Option<f32> {
         let avx2 = polycone_learn::simd::level().as_avx2().filter(|_| !self.mapped)?;
@@ -139,7 +140,8 @@ kernel! {
     fn score_windows(
         values: &[i16], cols: usize, channels: usize, filter: &Filter, lefts: &[usize], scores: &mut [f32]
     ) = |simd| {
-        let (values, depth) = (values.as_chunks::<16>().0, channels / 16);
+let values = values.as_chunks::<16>().0;
+let depth = channels / 16;
         let length = filter.size[0] * depth;
         let [linear, bend, vertex] = [&filter.linear, &filter.bend, &filter.vertex].map(|weights| weights.as_chunks::<16>().0);
         for (lefts, scores) in lefts.chunks(BLOCK).zip(scores.chunks_mut(BLOCK)) {
@@ -149,7 +151,8 @@ kernel! {
             }
             let mut sums = [i32x8::splat(simd, 0); BLOCK];
             for y in 0..filter.size[1] {
-                let (linear, mut windows) = (&linear[y * length..][..length], [&values[..0]; BLOCK]);
+let linear = &linear[y * length..][..length];
+let mut windows = [&values[..0]; BLOCK];
                 for (k, window) in windows.iter_mut().enumerate() {
                     *window = &values[(y * cols + starts[k]) * depth..][..length];
                 }
@@ -162,9 +165,11 @@ kernel! {
                     }
                     continue;
                 }
-                let (bend, vertex) = (&bend[y * length..][..length], &vertex[y * length..][..length]);
+let bend = &bend[y * length..][..length];
+let vertex = &vertex[y * length..][..length];
                 for j in 0..length {
-                    let (a, g) = (i16x16::load_array_ref(simd, &linear[j]), i16x16::load_array_ref(simd, &bend[j]));
+let a = i16x16::load_array_ref(simd, &linear[j]);
+let g = i16x16::load_array_ref(simd, &bend[j]);
                     let c = i16x16::load_array_ref(simd, &vertex[j]);
                     for k in 0..BLOCK {
                         let x = i16x16::load_array_ref(simd, &windows[k][j]);
@@ -198,7 +203,8 @@ mod tests {
         // Weights of one sign and size, on the saturated cells outside, are the worst case for overflow.
         for (conic, offset) in [(false, -0.5), (true, -0.5), (true, 50.0)] {
             let mut draw = |n: usize| (0..n).map(|_| rng.f32() + offset).collect::<Vec<_>>();
-            let (linear, bend) = (draw(5 * 4 * 48), draw(usize::from(conic) * 5 * 4 * 48));
+            let linear = draw(5 * 4 * 48);
+            let bend = draw(usize::from(conic) * 5 * 4 * 48);
             let vertex: Vec<u8> = bend.iter().map(|_| rng.u8(..)).collect();
             let filter = Filter::new([5, 4], &linear, &bend, &vertex, 3.0);
             for (instructions, y) in

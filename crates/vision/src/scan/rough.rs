@@ -1,7 +1,8 @@
-//! The scan's first stage: the same sum over 6-bit cells and 8-bit weights, of which AVX2 takes twice as many at a time.
+//! The scan's first stage: the same sum over 6-bit cells and 8-bit weights, of which AVX2 takes twice as many at a
+//! time.
 //!
-//! It only picks the windows to score exactly. Rounding errors are nearly independent, so theirs grows with the root of the
-//! sum of squares, and the margin is about five times that.
+//! It only picks the windows to score exactly. Rounding errors are nearly independent, so theirs grows with the root of
+//! the sum of squares, and the margin is about five times that.
 
 use super::{BLOCK, Filter};
 use fearless_simd::prelude::*;
@@ -52,8 +53,8 @@ impl Rough {
         let Filter { linear, bend, vertex, .. } = filter;
         let row = linear.len() / filter.size[1];
         let size = |j: usize| f64::from(linear[j]).abs() + bend.get(j).map_or(0.0, |&g| f64::from(g).abs());
-        // A lane of the sum takes two neighbouring values of each vector in a run. Even with each weight rounded up, and
-        // each cell at its largest, it must stay within 16 bits.
+        // A lane of the sum takes two neighbouring values of each vector in a run. Even with each weight rounded up,
+        // and each cell at its largest, it must stay within 16 bits.
         let runs = (0..linear.len()).step_by(row).flat_map(|start| {
             (start..start + row).step_by(RUN * LANES).map(move |from| (from, (from + RUN * LANES).min(start + row)))
         });
@@ -64,11 +65,15 @@ impl Rough {
             (heaviest / (f64::from(i16::MAX / MOST_COARSE) - 2.0 * RUN as f64)).max(largest / f64::from(i8::MAX));
         let round = |w: i16| (f64::from(w) / unit).round();
 
-        let (mut shift, mut errors, mut sizes) = (0.0, 0.0, 0.0);
+        let mut shift = 0.0;
+        let mut errors = 0.0;
+        let mut sizes = 0.0;
         for (j, &w) in linear.iter().enumerate().chain(bend.iter().enumerate()) {
-            let (c, rough) = (vertex.get(j).copied().unwrap_or(USUAL), unit * round(w));
+            let c = vertex.get(j).copied().unwrap_or(USUAL);
+            let rough = unit * round(w);
             shift += f64::from(w) * f64::from(c) - rough * 4.0 * f64::from(coarse(c));
-            (errors, sizes) = (errors + (rough - f64::from(w)).powi(2), sizes + rough * rough);
+            errors = errors + (rough - f64::from(w)).powi(2);
+            sizes = sizes + rough * rough;
         }
         let variance = USUAL_OFFSET * USUAL_OFFSET * errors + COARSE_VARIANCE * sizes;
         Self {
@@ -101,8 +106,10 @@ fearless_simd::kernel!(
             let mut totals = [_mm256_setzero_si256(); BLOCK];
             for (y, row) in rough.linear.chunks_exact(rough.length).enumerate() {
                 for (run, linear) in row.chunks(RUN).enumerate() {
-                    let (count, at) = (linear.len(), y * rough.length + run * RUN);
-                    let (mut sums, mut windows) = ([_mm256_setzero_si256(); BLOCK], [&[][..]; BLOCK]);
+                    let count = linear.len();
+                    let at = y * rough.length + run * RUN;
+                    let mut sums = [_mm256_setzero_si256(); BLOCK];
+                    let mut windows = [&[][..]; BLOCK];
                     for (k, window) in windows.iter_mut().enumerate() {
                         let start = (y * cols + block * BLOCK + k) * channels + run * RUN * LANES;
                         *window = &bytes[start..].as_chunks().0[..count];
@@ -115,9 +122,12 @@ fearless_simd::kernel!(
                             }
                         }
                     } else {
-                        let (bend, vertex) = (&rough.bend[at..][..count], &rough.vertex[at..][..count]);
+                        let bend = &rough.bend[at..][..count];
+                        let vertex = &rough.vertex[at..][..count];
                         for j in 0..count {
-                            let (a, g, c) = (weights(&linear[j]), weights(&bend[j]), cells(&vertex[j]));
+                            let a = weights(&linear[j]);
+                            let g = weights(&bend[j]);
+                            let c = cells(&vertex[j]);
                             for k in 0..BLOCK {
                                 let x = cells(&windows[k][j]);
                                 let bent = _mm256_maddubs_epi16(_mm256_max_epu8(x, c), g);
@@ -146,7 +156,8 @@ mod tests {
     #[test]
     fn rough_scores_stay_within_the_margin_and_promising_windows_are_exact() {
         let mut rng = fastrand::Rng::with_seed(7);
-        // Rows of half a vector over, and of more than a run. Weights of one sign on full cells are the worst for overflow.
+        // Rows of half a vector over, and of more than a run. Weights of one sign on full cells are the worst for
+        // overflow.
         for (size, channels, conic, offset) in
             [([5, 4], 48, true, -0.5), ([5, 4], 48, false, -0.5), ([7, 2], 112, true, 9.0)]
         {
@@ -155,11 +166,12 @@ mod tests {
             let level = Level { grid: Grid::plain([24, 9]), cells, outside: vec![0; channels] };
             let mut draw = |n: usize| (0..n).map(|_| rng.f32() + offset).collect::<Vec<_>>();
             let count = size[0] * size[1] * channels;
-            let (linear, bend) = (draw(count), draw(usize::from(conic) * count));
+            let linear = draw(count);
+            let bend = draw(usize::from(conic) * count);
             let vertex: Vec<u8> =
                 bend.iter().map(|_| if offset > 0.0 { rng.u8(240..) } else { rng.u8(40..120) }).collect();
-            let (filter, sheet) =
-                (Filter::new(size, &linear, &bend, &vertex, 3.0), Sheet::new(&level, [0, 0], [24, 9], None));
+            let filter = Filter::new(size, &linear, &bend, &vertex, 3.0);
+            let sheet = Sheet::new(&level, [0, 0], [24, 9], None);
             for y in 0..=9 - size[1] {
                 let [mut exact, mut rough, mut mixed] = [(); 3].map(|()| vec![0.0; 25 - size[0]]);
                 sheet.score_row(&filter, [0, y as isize], None, &mut exact);

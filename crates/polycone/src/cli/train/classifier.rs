@@ -54,8 +54,8 @@ pub struct Command {
 #[derive(Args)]
 #[command(next_help_heading = "Images")]
 struct ImageFlags {
-    /// Photos: resnet18, resnet50, dinov2, fisher, hog, hog+lbp, hog+colour, a file of weights, or a model to take them from
-    /// [default: hog+lbp+colour]
+    /// Photos: resnet18, resnet50, dinov2, fisher, hog, hog+lbp, hog+colour, a file of weights, or a model to take them
+    /// from [default: hog+lbp+colour]
     #[arg(long)]
     features: Option<String>,
     /// Photos: the folder inside DATA to use, or VOC's split

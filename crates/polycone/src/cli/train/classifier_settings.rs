@@ -8,8 +8,8 @@ use clap::Args;
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
 pub struct Settings {
-    /// cone, epcc, pcc, ellipsoid, oc-epcc, svm, additive, ksvm, svdd, gepsvm, bfhc or 1-vs-set [default: cone, or a compact
-    /// ellipsoid where features outnumber rows and it does better]
+    /// cone, epcc, pcc, ellipsoid, oc-epcc, svm, additive, ksvm, svdd, gepsvm, bfhc or 1-vs-set [default: cone, or a
+    /// compact ellipsoid where features outnumber rows and it does better]
     #[arg(long)]
     method: Option<Method>,
     /// The share of known-class rows to accept [default: 0.95]

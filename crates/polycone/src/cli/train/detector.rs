@@ -28,8 +28,8 @@ struct Settings {
     /// epcc (the default), pcc, oc-epcc, svm, additive or bfhc
     #[arg(long)]
     method: Option<Method>,
-    /// hog, hog+lbp, hog+colour, hog+lbp+colour, resnet18, resnet50, dinov2, or a file of weights [default: hog+colour, or hog
-    /// for grey photos]
+    /// hog, hog+lbp, hog+colour, hog+lbp+colour, resnet18, resnet50, dinov2, or a file of weights [default: hog+colour,
+    /// or hog for grey photos]
     #[arg(long)]
     features: Option<String>,
     /// mining (the default), or structured, which has every window of every photo in its objective

@@ -32,7 +32,8 @@ impl Scene {
 
     /// Paints `shape`, which maps a point of the box, from −1 to 1 both ways, to its colour if it has one.
     fn paint(&mut self, rect: Rect, shape: impl Fn(f64, f64) -> Option<[f64; 3]>) {
-        let (inside, [cx, cy]) = (rect.clipped(SIZE), rect.centre());
+        let inside = rect.clipped(SIZE);
+        let [cx, cy] = rect.centre();
         for y in inside.y as usize..(inside.y + inside.h) as usize {
             for x in inside.x as usize..(inside.x + inside.w) as usize {
                 let across = 2.0 * (x as f64 + 0.5 - cx) / rect.w;
@@ -51,7 +52,8 @@ impl Scene {
             self.between(10.0, 90.0),
             self.between(10.0, 90.0),
         );
-        let (colour, kind) = (self.colour(), self.rng.u8(..4));
+        let colour = self.colour();
+        let kind = self.rng.u8(..4);
         self.paint(rect, |x, y| match kind {
             0 => (x * x + y * y < 1.0).then_some(colour),
             1 => Some(colour),
@@ -61,8 +63,8 @@ impl Scene {
     }
 
     fn add_cone(&mut self, rect: Rect) {
-        let (body, lean) =
-            ([self.between(190.0, 255.0), self.between(60.0, 140.0), self.between(0.0, 50.0)], self.between(-0.1, 0.1));
+        let body = [self.between(190.0, 255.0), self.between(60.0, 140.0), self.between(0.0, 50.0)];
+        let lean = self.between(-0.1, 0.1);
         self.paint(rect, |x, y| {
             let across = (x - lean * (1.0 - y)) / (0.42 + 0.33 * y);
             let colour = if (-0.45..-0.15).contains(&y) || (0.15..0.45).contains(&y) { [245.0; 3] } else { body };
@@ -77,7 +79,8 @@ impl Scene {
 
 fn draw(seed: u64) -> Result<(Image, Vec<Rect>)> {
     let mut scene = Scene { pixels: Vec::new(), rng: Rng::with_seed(seed) };
-    let (top, bottom) = (scene.colour(), scene.colour());
+    let top = scene.colour();
+    let bottom = scene.colour();
     let blend = |at: usize| [0, 1, 2].map(|c| top[c] + (bottom[c] - top[c]) * (at / SIZE[0]) as f64 / SIZE[1] as f64);
     scene.pixels = (0..SIZE[0] * SIZE[1]).map(blend).collect();
     for _ in 0..CLUTTER {

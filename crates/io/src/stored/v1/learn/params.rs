@@ -1,6 +1,7 @@
 //! The settings that a model was trained with.
 //!
-//! Each `Default` here is what a file means by leaving a key out, and stays as it is when the library's defaults change.
+//! Each `Default` here is what a file means by leaving a key out, and stays as it is when the library's defaults
+//! change.
 
 use polycone_learn::baselines::Kernel;
 use polycone_learn::classifier::{self, Method, Scale, Vertex};
