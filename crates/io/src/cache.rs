@@ -12,6 +12,9 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
+/// A cached file's name is this many digits of a hash: 128 bits, so that no two ever meet.
+const NAME_DIGITS: usize = 32;
+
 pub(crate) fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
@@ -61,12 +64,12 @@ impl EmbedOptions {
         let folder = variable("POLYCONE_CACHE")
             .unwrap_or_else(|| user_folder().join("polycone"))
             .join("features")
-            .join(&sha256(&recipe)[..32]);
+            .join(&sha256(&recipe)[..NAME_DIGITS]);
         let members = self.transforms.unwrap_or_default().members();
         let warned = std::sync::Once::new();
         let row = |file: &PathBuf| -> Result<Vec<f32>> {
             let bytes = text::read_bytes(file)?;
-            let path = (!self.no_cache).then(|| folder.join(&sha256(&bytes)[..32]));
+            let path = (!self.no_cache).then(|| folder.join(&sha256(&bytes)[..NAME_DIGITS]));
             if let Some(values) = path.as_deref().and_then(recall) {
                 return Ok(values);
             }
@@ -81,7 +84,7 @@ impl EmbedOptions {
             Ok(values)
         };
         let first = row(&files[0])?;
-        let task = monitor.begin(Stage::DescribingPhotos, files.len() - 1);
+        let progress = monitor.begin(Stage::DescribingPhotos, files.len() - 1);
         let mut all = vec![0.0; files.len() * first.len()];
         all[..first.len()].copy_from_slice(&first);
         all.par_chunks_mut(first.len()).zip(files).skip(1).try_for_each(|(out, file)| -> Result<()> {
@@ -93,7 +96,7 @@ impl EmbedOptions {
                 file.display()
             );
             out.copy_from_slice(&values);
-            Ok(task.step()?)
+            Ok(progress.step()?)
         })?;
         Ok(Orbits::new(Matrix::dense(all, first.len() / members.len())?, members.len())?)
     }

@@ -1,6 +1,6 @@
 //! Drawing captioned boxes on an image.
 
-use font8x8::UnicodeFonts;
+use font8x8::{BASIC_FONTS, GREEK_FONTS, LATIN_FONTS, UnicodeFonts};
 use polycone_vision::{Detection, Image, Object, Rect};
 
 const COLOURS: [[u8; 3]; 8] = [
@@ -14,6 +14,14 @@ const COLOURS: [[u8; 3]; 8] = [
     [255, 255, 255],
 ];
 const IGNORED: [u8; 3] = [160; 3];
+const BLACK: [u8; 3] = [0; 3];
+const BEYOND_THE_PHOTO: [u8; 3] = [225; 3];
+
+/// The pen is a pixel wider for each this many of the image's longer side, so that captions stay legible on screen.
+const PIXELS_PER_PEN: f64 = 700.0;
+/// A glyph's side, and a caption's margin round its glyphs, in widths of the pen.
+const GLYPH: usize = 8;
+const MARGIN: usize = 1;
 
 struct Canvas {
     size: [usize; 2],
@@ -25,7 +33,7 @@ struct Canvas {
 impl Canvas {
     fn new(image: &Image) -> Self {
         let size = image.size();
-        Self { size, pixels: image.to_rgb(), pen: (size[0].max(size[1]) as f64 / 700.0).round().max(1.0) }
+        Self { size, pixels: image.to_rgb(), pen: (size[0].max(size[1]) as f64 / PIXELS_PER_PEN).round().max(1.0) }
     }
 
     fn fill(&mut self, rect: [f64; 4], colour: [u8; 3]) {
@@ -45,27 +53,31 @@ impl Canvas {
     }
 
     fn dots(&mut self, parts: &[(String, [f64; 2])], colour: [u8; 3]) {
-        for (side, colour) in [(5.0 * self.pen, [0; 3]), (3.0 * self.pen, colour)] {
+        for (side, colour) in [(5.0 * self.pen, BLACK), (3.0 * self.pen, colour)] {
             parts.iter().for_each(|(_, point)| self.fill(Rect::around(*point, side, side).into(), colour));
         }
     }
 
     fn frame(&mut self, rect: Rect, caption: &str, colour: [u8; 3]) {
-        let Rect { x, y, .. } = rect.clipped(self.size);
-        let pen = self.pen;
         self.outline(rect, colour);
-        let width = (8 * caption.chars().count() + 2) as f64 * pen;
+        let Rect { x, y, .. } = rect.clipped(self.size);
+        let width = (GLYPH * caption.chars().count() + 2 * MARGIN) as f64 * self.pen;
+        let height = (GLYPH + 2 * MARGIN) as f64 * self.pen;
         let left = x.min(self.size[0] as f64 - width).max(0.0).round();
-        let top = (y - 10.0 * pen).max(0.0).round();
-        self.fill([left, top, width, 10.0 * pen], colour);
+        let top = (y - height).max(0.0).round();
+        self.fill([left, top, width, height], colour);
         for (place, letter) in caption.chars().enumerate() {
-            let glyph = font8x8::BASIC_FONTS
-                .get(letter)
-                .or(font8x8::LATIN_FONTS.get(letter))
-                .or(font8x8::GREEK_FONTS.get(letter));
-            let glyph = glyph.or(font8x8::BASIC_FONTS.get('?')).unwrap_or_default();
-            for (row, col) in (0..64).map(|bit| (bit / 8, bit % 8)).filter(|&(row, col)| glyph[row] >> col & 1 == 1) {
-                self.fill([left + (8 * place + col + 1) as f64 * pen, top + (row + 1) as f64 * pen, pen, pen], [0; 3]);
+            self.letter(letter, left + (GLYPH * place + MARGIN) as f64 * self.pen, top + MARGIN as f64 * self.pen);
+        }
+    }
+
+    fn letter(&mut self, letter: char, left: f64, top: f64) {
+        let glyph = BASIC_FONTS.get(letter).or(LATIN_FONTS.get(letter)).or(GREEK_FONTS.get(letter));
+        let glyph = glyph.or(BASIC_FONTS.get('?')).unwrap_or_default();
+        let pen = self.pen;
+        for (row, bits) in glyph.into_iter().enumerate() {
+            for col in (0..GLYPH).filter(|col| bits >> col & 1 == 1) {
+                self.fill([left + col as f64 * pen, top + row as f64 * pen, pen, pen], BLACK);
             }
         }
     }
@@ -83,14 +95,14 @@ fn colour(classes: &[String], label: &str) -> [u8; 3] {
 /// grey.
 pub(crate) fn outlined(crop: &Image, rect: Rect, photo: Rect) -> Image {
     let mut canvas = Canvas::new(crop);
-    let far = 1e4;
+    let far = 1e4; // Beyond any crop.
     for side in [
         [photo.x - far, 0.0, far, far],
         [0.0, photo.y - far, far, far],
         [photo.x + photo.w, 0.0, far, far],
         [0.0, photo.y + photo.h, far, far],
     ] {
-        canvas.fill(side, [225; 3]);
+        canvas.fill(side, BEYOND_THE_PHOTO);
     }
     canvas.outline(rect, COLOURS[1]);
     canvas.finish()

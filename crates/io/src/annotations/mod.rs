@@ -113,7 +113,8 @@ pub struct Dataset {
 impl DatasetOptions {
     /// Opens an annotation file or a data set's folder. Anything skipped or assumed is told to `monitor`.
     pub fn open(&self, path: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Dataset> {
-        let (path, at) = (path.as_ref(), At::file(path.as_ref()));
+        let path = path.as_ref();
+        let at = At::file(path);
         let (format, files) = recognise::recognise(path, self.format, monitor)?;
         let context = Context::new(path, self, monitor);
         let mut entries = read_entries(format, &files, &context)?;

@@ -107,6 +107,12 @@ impl Published {
         use std::time::Duration;
         use ureq::tls::{RootCerts, TlsConfig};
 
+        const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+        /// A mirror may fetch the whole file itself before it answers.
+        const RESPONSE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+        /// Enough for the largest network at 15 kB a second.
+        const BODY_TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
+
         if std::env::var("HF_HUB_OFFLINE")
             .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&value.to_lowercase()[..]))
         {
@@ -124,9 +130,9 @@ impl Published {
             .build();
         let agent = ureq::Agent::config_builder()
             .tls_config(tls)
-            .timeout_connect(Some(Duration::from_secs(20)))
-            .timeout_recv_response(Some(Duration::from_secs(5 * 60)))
-            .timeout_recv_body(Some(Duration::from_secs(2 * 60 * 60)))
+            .timeout_connect(Some(CONNECT_TIMEOUT))
+            .timeout_recv_response(Some(RESPONSE_TIMEOUT))
+            .timeout_recv_body(Some(BODY_TIMEOUT))
             .build()
             .new_agent();
         let get = |revision: &str| {
@@ -142,10 +148,10 @@ impl Published {
         .map_err(|error| error.to_string())?;
         let mut body = response.into_body().into_reader();
         let mut bytes = Vec::new();
-        let task = monitor.begin(Stage::downloading(self.repository), self.megabytes);
+        let progress = monitor.begin(Stage::downloading(self.repository), self.megabytes);
         for _ in 0..self.megabytes {
             body.by_ref().take(1_000_000).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-            task.step().map_err(|error| error.to_string())?;
+            progress.step().map_err(|error| error.to_string())?;
         }
         if sha256(&bytes) == self.sha256 {
             Ok(bytes)

@@ -1,15 +1,33 @@
 //! Running a network with rten: preprocessing, tiles, and outputs.
 
-use super::architectures::{self, Positions};
+use super::architectures::{self, Blueprint, Positions};
 use polycone_vision::Image;
 use polycone_vision::image::View;
 use rten::{Dimension, Model, NodeId, RunOptions, ThreadPool, Value};
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::ops::Range;
 use std::sync::Arc;
 
-/// ImageNet's statistics, which every backbone here was trained with.
+/// ImageNet's statistics and its crop's side, which every backbone here was trained with.
 const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
 const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
-/// Large images go through in tiles, which overlap by this many cells.
+const CROP: usize = 224;
+/// A longer photo is trimmed before it is resized, or resizing it could take any amount of memory.
+const MOST_ELONGATION: usize = 8;
+/// An input that is fixed at more pixels a side than this is taken to be of any size.
+const LARGEST_FIXED_SIDE: usize = 4096;
+/// A user's network shows its stride on a blank image of this side, which the usual strides divide.
+const TRIAL_SIDE: usize = 448;
+const STRIDES: std::ops::RangeInclusive<usize> = 4..=64;
+/// A larger output would overflow when it is squared and summed.
+const LARGEST_OUTPUT: f32 = 1e15;
+
+/// Large images go through in tiles of at most this many cells a side,
+const TILE: usize = 80;
+/// or this many for a transformer, whose attention takes time and memory quadratic in the cells.
+const TRANSFORMER_TILE: usize = 28;
+/// The cells of context round a tile.
 const OVERLAP: usize = 3;
 
 type Ran<T> = Result<T, String>;
@@ -25,32 +43,59 @@ pub struct Runtime {
     pub stride: Ran<usize>,
 }
 
+/// One of a network's outputs, a channel after another.
+struct Output {
+    shape: Vec<usize>,
+    values: Vec<f32>,
+}
+
+/// A tile's cells along one axis.
+#[derive(Clone)]
+struct Span {
+    own: Range<usize>,
+    with_context: Range<usize>,
+}
+
+fn load(onnx: Vec<u8>) -> Ran<Model> {
+    Model::load(onnx).map_err(|cause| format!("it is not a network that can be run: {cause}"))
+}
+
+fn failure(cause: impl Display) -> String {
+    format!("the network failed: {cause}")
+}
+
 impl Runtime {
     /// From the content of a safetensors or an ONNX file.
     pub fn new(bytes: Vec<u8>) -> Ran<Self> {
-        let load = |onnx| Model::load(onnx).map_err(|cause| format!("it is not a network that can be run: {cause}"));
-        if bytes.get(5..9) == Some(b"\0\0\0{") {
-            let architectures::Blueprint { onnx, resize, stride, positions } = architectures::build(&bytes)?;
-            let model = load(onnx)?;
-            let [Some(cells), Some(embedding)] = ["cells", "embedding"].map(|name| model.find_node(name)) else {
-                return Err("the graph lost its outputs".into());
-            };
-            return Ok(Self { model, cells, embedding, positions, resize, crop: [224; 2], stride: Ok(stride) });
-        }
+        if crate::stored::is_safetensors(&bytes) { Self::of_weights(&bytes) } else { Self::of_onnx(bytes) }
+    }
+
+    fn of_weights(bytes: &[u8]) -> Ran<Self> {
+        let Blueprint { onnx, resize, stride, positions } = architectures::build(bytes)?;
+        let model = load(onnx)?;
+        let cells = model.find_node("cells").ok_or("the graph lost its cells")?;
+        let embedding = model.find_node("embedding").ok_or("the graph lost its embedding")?;
+        Ok(Self { model, cells, embedding, positions, resize, crop: [CROP; 2], stride: Ok(stride) })
+    }
+
+    fn of_onnx(bytes: Vec<u8>) -> Ran<Self> {
         let model = load(bytes)?;
-        let ([_], [output, ..]) = (model.input_ids(), model.output_ids()) else {
+        let (&[_], &[output, ..]) = (model.input_ids(), model.output_ids()) else {
             return Err("a network must have one input, and an output".into());
         };
-        let fixed = match model.input_shape(0).as_deref() {
-            Some([_, _, Dimension::Fixed(height @ 1..=4096), Dimension::Fixed(width @ 1..=4096)]) => {
-                Some([*width, *height])
-            }
+        let fixed_size = match model.input_shape(0).as_deref() {
+            Some(
+                &[
+                    _,
+                    _,
+                    Dimension::Fixed(height @ 1..=LARGEST_FIXED_SIDE),
+                    Dimension::Fixed(width @ 1..=LARGEST_FIXED_SIDE),
+                ],
+            ) => Some([width, height]),
             Some([_, _, _, _]) | None => None,
             Some(_) => return Err("its input must be shaped (1, 3, height, width)".into()),
         };
-        let crop = fixed.unwrap_or([224; 2]);
-        let output = *output;
-        let refusal = Err("to detect, a network must take any size and give (1, channels, rows, columns)".into());
+        let crop = fixed_size.unwrap_or([CROP; 2]);
         let mut runtime = Self {
             model,
             cells: output,
@@ -58,109 +103,125 @@ impl Runtime {
             positions: None,
             resize: crop[0].max(crop[1]),
             crop,
-            stride: refusal,
+            stride: Err("to detect, a network must take any size and give (1, channels, rows, columns)".into()),
         };
-        let blank = Image::new(448, 448, 1, &vec![0; 448 * 448]).map_err(|error| error.to_string())?;
-        if let Some(Ok((shape, _))) = fixed.is_none().then(|| runtime.run(blank.view(), output))
-            && let [1, _, rows @ 7..=112, cols] = shape[..]
-            && rows == cols
-            && 448 % rows == 0
+        if fixed_size.is_none()
+            && let Some(stride) = runtime.measure_stride()
         {
-            runtime.stride = Ok(448 / rows);
+            runtime.stride = Ok(stride);
         }
         Ok(runtime)
     }
 
-    /// Each pass has one thread to itself. Callers are parallel already, and the result never depends on their number.
-    fn run(&self, image: View<'_>, output: NodeId) -> Ran<(Vec<usize>, Vec<f32>)> {
+    fn measure_stride(&self) -> Option<usize> {
+        let blank = Image::new(TRIAL_SIDE, TRIAL_SIDE, 1, &vec![0; TRIAL_SIDE * TRIAL_SIDE]).ok()?;
+        let [1, _, rows, cols] = self.run(blank.view(), self.cells).ok()?.shape[..] else { return None };
+        let stride = TRIAL_SIDE / rows;
+        (rows == cols && rows * stride == TRIAL_SIDE && STRIDES.contains(&stride)).then_some(stride)
+    }
+
+    fn inputs(&self, image: View<'_>) -> Ran<Vec<Value>> {
         let [width, height] = image.size();
-        let text = |error: &dyn std::fmt::Display| format!("the network failed: {error}");
         let mut planes = Vec::with_capacity(3 * width * height);
-        for (c, y) in (0..3).flat_map(|c| (0..height).map(move |y| (c, y))) {
-            planes.extend(
-                image
-                    .row(y)
-                    .iter()
-                    .map(|pixel| (f32::from(pixel[c]) - 255.0 * MEAN[c]) * (1.0 / (255.0 * DEVIATION[c]))),
-            );
+        for channel in 0..3 {
+            let mean = 255.0 * MEAN[channel];
+            let factor = 1.0 / (255.0 * DEVIATION[channel]);
+            for y in 0..height {
+                planes.extend(image.row(y).iter().map(|pixel| (f32::from(pixel[channel]) - mean) * factor));
+            }
         }
-        let mut values = vec![Value::from_shape(&[1, 3, height, width][..], planes)];
+        let mut inputs = vec![Value::from_shape(&[1, 3, height, width][..], planes).map_err(failure)?];
         if let (Some(positions), Ok(stride)) = (&self.positions, &self.stride) {
             let table = positions.resized(image.size().map(|side| side / stride));
-            values.push(Value::from_shape(&[1, table.len() / positions.width, positions.width][..], table));
+            let shape = [1, table.len() / positions.width, positions.width];
+            inputs.push(Value::from_shape(&shape[..], table).map_err(failure)?);
         }
-        let inputs = self
-            .model
-            .input_ids()
-            .iter()
-            .zip(values)
-            .map(|(&id, value)| Ok((id, value.map_err(|error| text(&error))?.into())))
-            .collect::<Ran<Vec<_>>>()?;
+        Ok(inputs)
+    }
+
+    /// Each pass has one thread to itself. Callers are parallel already, and the result never depends on their number.
+    fn run(&self, image: View<'_>, output: NodeId) -> Ran<Output> {
+        let ids = self.model.input_ids().iter().copied();
+        let inputs = ids.zip(self.inputs(image)?.into_iter().map(Into::into)).collect();
         let options = RunOptions::default().with_thread_pool(Some(Arc::new(ThreadPool::with_num_threads(1))));
         // Waiting on a plain thread keeps this one from taking on further images meanwhile.
         let done = std::thread::scope(|scope| scope.spawn(|| self.model.run_n(inputs, [output], Some(options))).join());
-        let [value] = done.map_err(|_| text(&"an operator gave up"))?.map_err(|error| text(&error))?;
-        let flat = |value: Value| {
-            value
-                .clone()
-                .into_shape_vec::<f32, 4>()
-                .map(|(shape, values)| (shape.to_vec(), values))
-                .or_else(|_| value.into_shape_vec::<f32, 2>().map(|(shape, values)| (shape.to_vec(), values)))
-        };
-        let usable = |(_, values): &(_, Vec<f32>)| !values.is_empty() && values.iter().all(|value| value.abs() < 1e15);
-        flat(value)
-            .ok()
-            .filter(usable)
-            .ok_or_else(|| text(&"its output is not finite floats in two or four dimensions"))
+        let [value] = done.map_err(|_| failure("an operator gave up"))?.map_err(failure)?;
+        Output::new(value).ok_or_else(|| failure("its output is not finite floats in two or four dimensions"))
     }
 
     pub fn embed(&self, image: &Image) -> Ran<Vec<f32>> {
-        let shorter = image.size()[0].min(image.size()[1]);
-        let mut size = image.size();
-        // A long, thin photo is trimmed first, or resizing it could take any amount of memory.
-        size = size.map(|side| side.min(8 * shorter));
-        let corner = [0, 1].map(|axis| ((image.size()[axis] - size[axis]) / 2) as f64);
-        let trimmed = (size != image.size())
-            .then(|| image.region([corner[0], corner[1], size[0] as f64, size[1] as f64].into(), size));
-        let resized = trimmed.as_ref().unwrap_or(image).resized(size.map(|side| side * self.resize / shorter));
+        let image = trimmed(image);
+        let [width, height] = image.size();
+        let resized = image.resized(image.size().map(|side| side * self.resize / width.min(height)));
         // torchvision rounds the margin to even, and transformers rounds it down.
-        let margin = |spare: usize| {
+        let margin = |axis: usize| {
+            let spare = resized.size()[axis] - self.crop[axis];
             if self.positions.is_some() { spare / 2 } else { (spare as f64 / 2.0).round_ties_even() as usize }
         };
-        let (shape, values) = self.run(
-            resized.crop([0, 1].map(|axis| margin(resized.size()[axis] - self.crop[axis])), self.crop),
-            self.embedding,
-        )?;
-        Ok(values.chunks(values.len() / shape[1]).map(|plane| plane.iter().sum::<f32>() / plane.len() as f32).collect())
+        let Output { shape, values } = self.run(resized.crop([margin(0), margin(1)], self.crop), self.embedding)?;
+        let planes = values.chunks(values.len() / shape[1]);
+        Ok(planes.map(|plane| plane.iter().sum::<f32>() / plane.len() as f32).collect())
     }
 
+    /// A cell after another, by rows.
     pub fn cells(&self, image: View<'_>) -> Ran<Vec<f32>> {
-        // Attention takes time and memory quadratic in the cells.
         let stride = self.stride.clone()?;
-        let most = if self.positions.is_some() { 28 } else { 80 };
         let [cols, rows] = image.size().map(|side| side / stride);
-        let mut out = Vec::new();
-        let spans = |count: usize| {
-            let tiles = count.div_ceil(most);
-            (0..tiles)
-                .map(move |k| k * count / tiles..(k + 1) * count / tiles)
-                .map(move |own| (own.start.saturating_sub(OVERLAP)..(own.end + OVERLAP).min(count), own))
-        };
-        for ((down, own_rows), (across, own_cols)) in spans(rows).flat_map(|y| spans(cols).map(move |x| (y.clone(), x)))
-        {
-            let tile =
-                image.part([across.start * stride, down.start * stride], [across.len() * stride, down.len() * stride]);
-            let (shape, values) = self.run(tile, self.cells)?;
-            let plane = across.len() * down.len();
-            if values.len() != shape[1] * plane || ![0, cols * rows * shape[1]].contains(&out.len()) {
-                return Err(format!("the network did not give one cell for each {stride} pixels"));
-            }
-            out.resize(cols * rows * shape[1], 0.0);
-            for (y, x) in own_rows.flat_map(|y| own_cols.clone().map(move |x| (y, x))) {
-                let own = values[(y - down.start) * across.len() + x - across.start..].iter().step_by(plane);
-                out[(y * cols + x) * shape[1]..].iter_mut().zip(own).for_each(|(out, value)| *out = *value);
+        let mut cells = Vec::new();
+        for down in self.spans(rows) {
+            for across in self.spans(cols) {
+                let [left, top] = [across.with_context.start, down.with_context.start];
+                let [tile_cols, tile_rows] = [across.with_context.len(), down.with_context.len()];
+                let tile = image.part([left * stride, top * stride], [tile_cols * stride, tile_rows * stride]);
+                let Output { shape, values } = self.run(tile, self.cells)?;
+                let channels = shape[1];
+                let is_like_earlier_tiles = cells.is_empty() || cells.len() == cols * rows * channels;
+                if values.len() != channels * tile_cols * tile_rows || !is_like_earlier_tiles {
+                    return Err(format!("the network did not give one cell for each {stride} pixels"));
+                }
+                cells.resize(cols * rows * channels, 0.0);
+                for y in down.own.clone() {
+                    for x in across.own.clone() {
+                        let source = values[(y - top) * tile_cols + x - left..].iter().step_by(tile_cols * tile_rows);
+                        let cell = &mut cells[(y * cols + x) * channels..][..channels];
+                        cell.iter_mut().zip(source).for_each(|(cell, value)| *cell = *value);
+                    }
+                }
             }
         }
-        Ok(out)
+        Ok(cells)
     }
+
+    fn spans(&self, cells: usize) -> impl Iterator<Item = Span> {
+        let tiles = cells.div_ceil(if self.positions.is_some() { TRANSFORMER_TILE } else { TILE });
+        (0..tiles).map(move |tile| {
+            let own = tile * cells / tiles..(tile + 1) * cells / tiles;
+            Span { with_context: own.start.saturating_sub(OVERLAP)..(own.end + OVERLAP).min(cells), own }
+        })
+    }
+}
+
+impl Output {
+    fn new(value: Value) -> Option<Self> {
+        let output = match value.clone().into_shape_vec::<f32, 4>() {
+            Ok((shape, values)) => Self { shape: shape.to_vec(), values },
+            Err(_) => {
+                let (shape, values) = value.into_shape_vec::<f32, 2>().ok()?;
+                Self { shape: shape.to_vec(), values }
+            }
+        };
+        let is_usable = !output.values.is_empty() && output.values.iter().all(|value| value.abs() < LARGEST_OUTPUT);
+        is_usable.then_some(output)
+    }
+}
+
+fn trimmed(image: &Image) -> Cow<'_, Image> {
+    let [width, height] = image.size();
+    let size = image.size().map(|side| side.min(MOST_ELONGATION * width.min(height)));
+    if size == image.size() {
+        return Cow::Borrowed(image);
+    }
+    let middle = [(width - size[0]) / 2, (height - size[1]) / 2, size[0], size[1]];
+    Cow::Owned(image.region(middle.map(|pixels| pixels as f64).into(), size))
 }

@@ -63,7 +63,8 @@ impl Planes {
                 let pixels: i32x8<S> = u8x32::load_array_ref(simd, whole.get(k).unwrap_or(&last)).bitcast();
                 ((pixels >> shift) & 255).to_float::<f32x8<S>>().store_array(out);
             }
-            (plane[0], plane[row.len() + 1]) = (plane[1], plane[row.len()]);
+            plane[0] = plane[1];
+            plane[row.len() + 1] = plane[row.len()];
         }
     }
 
@@ -189,7 +190,8 @@ kernel! {
                 let unsigned = f32x8::from_slice(simd, &cell[BINS..BINS + 8]);
                 *energy = (unsigned * unsigned).reduce_sum() + cell[26] * cell[26];
             }
-            (line[0], line[cols + 1]) = (line[1], line[cols]);
+            line[0] = line[1];
+            line[cols + 1] = line[cols];
         }
         // Block (x, y) has the cell (x, y) at its bottom right.
         let mut blocks = vec![0.0; (cols + 1) * (rows + 1)];

@@ -51,7 +51,8 @@ pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) {
         for (grey, &[r, g, b, _]) in line[1..].iter_mut().zip(image.row(y)) {
             *grey = ((u16::from(r) + 2 * u16::from(g) + u16::from(b)) / 4) as u8;
         }
-        (line[0], line[width + 1]) = (line[1], line[width]);
+        line[0] = line[1];
+        line[width + 1] = line[width];
     }
     let roots: Vec<u8> =
         (0..=cell * cell).map(|count| (NORM * UNIT * (count as f32).sqrt() / cell as f32).round() as u8).collect();

@@ -71,12 +71,12 @@ impl Vocabulary {
     ) -> Result<Self> {
         require!(count > 0, Data, "there are no photos to learn visual words from");
         let picks: Vec<usize> = (0..count).step_by(count.div_ceil(PHOTOS)).collect();
-        let task = monitor.begin(Stage::SamplingDescriptors, picks.len());
+        let progress = monitor.begin(Stage::SamplingDescriptors, picks.len());
         let sample = |&k: &usize| {
             let all = recipe.describe(&image(k)?);
             let mut rows: Vec<&[f32]> = all.values.chunks(sift::WIDTH).collect();
             fastrand::Rng::with_seed(seed ^ k as u64).shuffle(&mut rows);
-            task.step().map(|()| rows[..rows.len().min(SAMPLES / picks.len())].concat())
+            progress.step().map(|()| rows[..rows.len().min(SAMPLES / picks.len())].concat())
         };
         let values = picks.par_iter().map(sample).collect::<Result<Vec<_>>>()?.concat();
         let axes = Axes::fit_plain(&Matrix::dense(&values[..], sift::WIDTH)?, recipe.rank, monitor)?;

@@ -1,0 +1,71 @@
+//! A graph that takes its weights from a safetensors file.
+
+use super::positions::Positions;
+use crate::onnx::graph::{Attribute, DataType, Graph, Side};
+use safetensors::{Dtype, SafeTensors};
+
+pub type Built<T> = Result<T, String>;
+
+/// A graph, and what running it takes.
+pub struct Blueprint {
+    pub onnx: Vec<u8>,
+    /// The shorter side that a photo is resized to, before its middle is cut out.
+    pub resize: usize,
+    pub stride: usize,
+    /// A transformer's position embeddings, which are an input because they depend on the image's size.
+    pub positions: Option<Positions>,
+}
+
+pub struct Builder<'a> {
+    tensors: SafeTensors<'a>,
+    pub graph: Graph,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(bytes: &'a [u8]) -> Built<Self> {
+        let tensors = SafeTensors::deserialize(bytes)
+            .map_err(|cause| format!("it is not a safetensors file, or is damaged: {cause}"))?;
+        Ok(Self { tensors, graph: Graph::default() })
+    }
+
+    pub fn pixels(&mut self) -> String {
+        self.graph.input("pixels", &[Side::Fixed(1), Side::Fixed(3), Side::Free("height"), Side::Free("width")])
+    }
+
+    /// The ONNX file.
+    pub fn finish(mut self, cells: &str, embedding: &str) -> Vec<u8> {
+        let grid = [Side::Fixed(1), Side::Free("channels"), Side::Free("rows"), Side::Free("cols")];
+        let vector = [Side::Fixed(1), Side::Free("length"), Side::Fixed(1), Side::Fixed(1)];
+        self.graph.output(cells, "cells", DataType::Float, &grid);
+        self.graph.output(embedding, "embedding", DataType::Float, &vector);
+        self.graph.finish(&[])
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.tensors.tensor(name).is_ok()
+    }
+
+    pub fn tensor<const RANK: usize>(&self, name: &str) -> Built<([usize; RANK], Vec<f32>)> {
+        let tensor = self.tensors.tensor(name).map_err(|_| format!("the tensor {name} is missing"))?;
+        let shape = tensor
+            .shape()
+            .try_into()
+            .ok()
+            .filter(|shape: &[usize; RANK]| tensor.dtype() == Dtype::F32 && !shape.contains(&0));
+        let values = tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
+        Ok((shape.ok_or(format!("the tensor {name} is not float32 in {RANK} dimensions"))?, values))
+    }
+
+    pub fn vector(&mut self, name: &str) -> Built<String> {
+        self.tensor::<1>(name).map(|(shape, values)| self.graph.floats(&shape, &values))
+    }
+
+    pub fn reshape(&mut self, x: &str, shape: &[i64]) -> String {
+        let shape = self.graph.ints(shape);
+        self.graph.op("Reshape", &[x, &shape])
+    }
+
+    pub fn transpose(&mut self, x: &str, order: &[i64]) -> String {
+        self.graph.op_with("Transpose", &[x], &[("perm", Attribute::Ints(order))])
+    }
+}
