@@ -1,7 +1,7 @@
 """The manual's examples run as they are written, on small stand-ins for the files that they name.
 
 Every `sh` and `python` block runs. A block marked `console` does not: it needs a download,
-a program or data that the tests do not have.
+a program or data that the tests do not have. A `text` block straight after an example is what that prints.
 """
 
 import os
@@ -14,13 +14,33 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from polycone import tasks
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
-def blocks(page, kind):
-    return re.findall(rf"^```{kind}\n(.*?)^```", page.read_text(), re.S | re.M)
+def examples(page):
+    """Each example's language, its code, and what the page says that it prints."""
+    return re.findall(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", page.read_text(), re.S | re.M)
+
+
+def agrees(printed, shown):
+    """Whether the words are the same and the numbers close, since processors round differently."""
+    if NUMBER.sub("#", printed).split() != NUMBER.sub("#", shown).split():
+        return False
+    pairs = zip(NUMBER.findall(printed), NUMBER.findall(shown), strict=True)
+    return all(float(a) == pytest.approx(float(b), rel=0.05, abs=0.1 if "." in b else 0) for a, b in pairs)
+
+
+def run_shell(code, cache):
+    assert all(line.startswith("polycone ") for line in code.splitlines() if line)
+    script = 'set -eo pipefail\npolycone() { "$PYTHON" -m polycone "$@"; }\n' + code
+    env = {**os.environ, "PYTHON": sys.executable, "POLYCONE_CACHE": str(cache)}
+    done = subprocess.run(["bash", "-c", script], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 @pytest.fixture(scope="module")
@@ -40,6 +60,7 @@ def files(tmp_path_factory, scene):
         **dict.fromkeys(["flowers.csv", "new.csv", "test.csv"], "a,b,c,d,species\n" + "".join(rows)),
         **dict.fromkeys(["train.svm", "test.svm"], "".join(sparse)),
         "costs.csv": ",iris,lily,rose\niris,0,1,5\nlily,1,0,1\nrose,1,1,0\n",
+        "odd.csv": "a,b,c,d\n4,0,0,0\n4,0,0,6\n",
         "pairs.txt": "3 1\n2 1\n",
     }
     for name in ("photos", "pets/ring", "pets/tiles"):
@@ -59,26 +80,34 @@ def files(tmp_path_factory, scene):
     for name, text in texts.items():
         (folder / name).write_text(text)
     shutil.copytree(folder / "pets/ring", folder / "new")
+    (folder / "polycone-demo").mkdir()
+    tasks.write_samples(folder / "polycone-demo")
     return folder
 
 
 @pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=lambda page: page.name
-)
-def test_the_examples_run(page, files, tmp_path):
-    work = shutil.copytree(files, tmp_path / "work")
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_the_examples_run_and_print_what_is_shown(page, files, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
     names = {}
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line]
-    assert all(line.startswith("polycone ") for line in lines)
-    script = "\n".join(["set -e", 'polycone() { "$PYTHON" -m polycone "$@"; }', *lines])
-    env = {**os.environ, "PYTHON": sys.executable, "POLYCONE_CACHE": str(tmp_path / "cache")}
-    done = subprocess.run(["bash", "-c", script], cwd=work, env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(work)
-        for block in blocks(page, "python"):
-            exec(block, names)
+    checked = 0
+    for language, code, shown in examples(page):
+        if language == "sh":
+            printed = run_shell(code, tmp_path / "cache")
+        else:
+            exec(code, names)
+            printed = capsys.readouterr().out
+        if shown:
+            assert agrees(printed, shown), f"{code}\nprints\n{printed}"
+            checked += 1
+    assert checked == page.read_text().count("```text")
+
+
+def test_other_words_or_numbers_do_not_agree():
+    assert agrees("AP 97.1%\n", "AP  96.9%")
+    assert not agrees("AP 80.1%", "AP 96.9%")
+    assert not agrees("unknown", "3")
+    assert not agrees("2", "3")
 
 
 def test_the_python_example_runs(capsys):
