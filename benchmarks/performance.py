@@ -219,7 +219,7 @@ def scanning(arguments: Namespace) -> None:
         )
 
     with tempfile.TemporaryDirectory() as folder:
-        table(f"Scanning, one thread unless stated; dlib has AVX: {dlib.USE_AVX_INSTRUCTIONS}", HEADER, rows(folder))
+        table(f"Scanning, one thread unless stated; dlib {dlib.__version__}", HEADER, rows(folder))
 
 
 def training(arguments: Namespace) -> None:
