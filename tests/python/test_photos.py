@@ -75,8 +75,9 @@ def test_photo_classifiers_are_shared_with_the_command_line(album, cli, tmp_path
         assert each.class_scores([tmp_path / "new.png"])[0] == pytest.approx(list(printed.values()))
 
 
-@pytest.mark.skipif(not os.environ.get("POLYCONE_DATA"), reason="downloads resnet18; set POLYCONE_DATA to run it")
-def test_resnet18_gives_what_timm_does():
+@pytest.mark.skipif(not os.environ.get("POLYCONE_DATA"), reason="downloads a network; set POLYCONE_DATA to run it")
+@pytest.mark.parametrize("network", ["resnet18", "dinov2"])
+def test_a_network_gives_what_its_publishers_code_does(network):
     image = Image.open(ROOT / "crates/polycone/assets/astronaut.jpg")
-    published = np.loadtxt(ROOT / "tests/models/astronaut-resnet18.txt").ravel()
-    assert CnnFeatures("resnet18").fit_transform([image])[0] @ published > 0.999 * np.linalg.norm(published)
+    published = np.loadtxt(ROOT / f"tests/models/astronaut-{network}.txt").ravel()
+    assert CnnFeatures(network).fit_transform([image])[0] @ published > 0.999 * np.linalg.norm(published)
