@@ -20,7 +20,11 @@ kernel! {
     fn float_limit(factor: f32) -> f32 = |simd| {
         let mut sums = [f32x16::splat(simd, 0.0); 6];
         (0..6).for_each(|k| sums[k] += k as f32);
-        for _ in 0..ROUNDS { for sum in &mut sums { *sum = sum.mul_add(factor, 1.0); } }
+        for _ in 0..ROUNDS {
+            for sum in &mut sums {
+                *sum = sum.mul_add(factor, 1.0);
+            }
+        }
         (sums[0] + sums[1] + sums[2] + sums[3] + sums[4] + sums[5]).reduce_sum()
     }
 }
@@ -28,10 +32,16 @@ kernel! {
 kernel! {
     /// 160 multiply-adds of 16-bit integers a round, in registers.
     fn integer_limit(factor: i16) -> i32 = |simd| {
-let mut sums = [i32x8::splat(simd, 0); 10];
-let weights = i16x16::splat(simd, factor);
-        for (k, sum) in (0..).zip(&mut sums) { *sum += k; }
-        for _ in 0..ROUNDS { for sum in &mut sums { *sum += sum.bitcast::<i16x16<S>>().pairwise_dot_product(weights); } }
+        let mut sums = [i32x8::splat(simd, 0); 10];
+        let weights = i16x16::splat(simd, factor);
+        for (k, sum) in (0..).zip(&mut sums) {
+            *sum += k;
+        }
+        for _ in 0..ROUNDS {
+            for sum in &mut sums {
+                *sum += sum.bitcast::<i16x16<S>>().pairwise_dot_product(weights);
+            }
+        }
         sums.iter().fold(0, |all, sum| all ^ sum.reduce_sum())
     }
 }
@@ -69,7 +79,7 @@ fn floats(criterion: &mut Criterion) {
 }
 
 fn integers(criterion: &mut Criterion) {
-    let weights: _ = noise(3200);
+    let weights = noise(3200);
     let bytes: Vec<u8> = noise(89 * 69 * 32).iter().map(|value| (200.0 * value) as u8).collect();
     let level = Level { grid: Grid::plain([89, 69]), cells: bytes.clone(), outside: vec![0; 32] };
     let sheet = Sheet::new(&level, [0, 0], [89, 69], None);

@@ -218,7 +218,7 @@ fn centres_axes_and_clusters_are_the_known_ones() {
 fn few_wide_rows_get_a_bounded_ellipsoid_unless_the_method_is_given() {
     // Each row has its own level of noise, which misleads any score that is mostly a distance.
     let draw = |seed: u64| {
-        let mut rng: _ = fastrand::Rng::with_seed(seed);
+        let mut rng = fastrand::Rng::with_seed(seed);
         let labels: Labels = (0..80).map(|i| (i % 4).to_string()).collect();
         let mut row = |i: usize| {
             let noise = 0.6 + 0.8 * rng.f32();

@@ -272,31 +272,36 @@ proptest! {
 
     #[test]
     fn the_gap_brackets_the_optimum_at_any_c(seed: u64, power in -4.0f32..1.5, squared: bool, sparse: bool) {
-let (rows, positive, _) = sample(seed);
-let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
-let costs = vec![10f32.powf(power); rows.len()];
-let features = rows.iter().map(|x| Shape::Epcc.phi(x)).collect::<Vec<_>>();
-let data = matrix(&rows, sparse);
-let lift = Shape::Epcc.lift(false);
+        let (rows, positive, _) = sample(seed);
+        let loss = if squared { Loss::SquaredHinge } else { Loss::Hinge };
+        let costs = vec![10f32.powf(power); rows.len()];
+        let features = rows.iter().map(|x| Shape::Epcc.phi(x)).collect::<Vec<_>>();
+        let data = matrix(&rows, sparse);
+        let lift = Shape::Epcc.lift(false);
         let mut problem = Problem::new(&data, &*lift, &positive, &costs);
         problem.loss = loss;
         let report = problem.solve(Monitor::default()).unwrap().report;
         let optimum = svm(&features, &positive, &costs, loss, Bias::Free).minimum().unwrap().0;
         prop_assert!(report.converged, "{report:?}");
-        prop_assert!(report.objective * (1.0 - report.gap.unwrap()) <= optimum * 1.0001 && optimum <= report.objective * 1.0001);
+        prop_assert!(
+            report.objective * (1.0 - report.gap.unwrap()) <= optimum * 1.0001 && optimum <= report.objective * 1.0001
+        );
     }
 
     #[test]
     fn projections_are_the_nearest_compact_weights(start in prop::collection::vec(-3.0f32..3.0, 2 * D)) {
         for shape in [Shape::Pcc, Shape::Ellipsoid, Shape::Epcc] {
             let lift = shape.lift(true);
-let mut w = start[..lift.dim()].to_vec();
-let mut program = Program::default();
+            let mut w = start[..lift.dim()].to_vec();
+            let mut program = Program::default();
             w.iter().for_each(|&w| _ = program.variable(1.0, -f64::from(w)));
             shape.constrain(&mut program);
             lift.project(&mut w);
             let nearest = program.minimum().unwrap().1;
-            prop_assert!(w.iter().zip(&nearest).all(|(&w, z)| (f64::from(w) - z).abs() < 2e-3), "{shape:?} {w:?} {nearest:?}");
+            prop_assert!(
+                w.iter().zip(&nearest).all(|(&w, z)| (f64::from(w) - z).abs() < 2e-3),
+                "{shape:?} {w:?} {nearest:?}"
+            );
         }
     }
 }
@@ -306,7 +311,7 @@ fn many_rows_reach_the_optimum_from_a_sample_of_them_or_from_a_warm_start() {
     let (rows, labels) = blobs(3, 900, D, 2.5, 4);
     let positive: Vec<bool> = labels.ids().iter().map(|&id| id == 0).collect();
     let features: Vec<_> = rows.iter().map(|x| Shape::Epcc.phi(x)).collect();
-    let costs: _ = vec![0.1; rows.len()];
+    let costs = vec![0.1; rows.len()];
     for (loss, compact, sparse) in [(Loss::Hinge, true, false), (Loss::SquaredHinge, false, true)] {
         let mut program = svm(&features, &positive, &costs, loss, Bias::Free);
         if compact {

@@ -114,16 +114,25 @@ proptest! {
     #[test]
     fn the_objective_is_the_qps_and_the_gap_is_true(seed: u64, slack: bool, bounded: bool, copies in 1..3usize, c in 0.02..3.0f64) {
         let floors: Vec<f32> = (0..D * usize::from(bounded)).map(|j| [f32::NEG_INFINITY, 0.1, 0.0][j % 3]).collect();
-let samples = orbits(20, copies, seed);
-let mut params = StructuredParams::default();
-params.c = c;
-params.tolerance = 1e-3;
-params.rescaling = if slack { Rescaling::Slack } else { Rescaling::Margin };
-        let model = params.fit_equivariant(&Listed { floors: bounded.then(|| floors.clone()), fault: "" }, &samples, Monitor::default()).unwrap();
-let report = model.report();
-let best = optimum(&samples, c, slack, &floors);
+        let samples = orbits(20, copies, seed);
+        let mut params = StructuredParams::default();
+        params.c = c;
+        params.tolerance = 1e-3;
+        params.rescaling = if slack { Rescaling::Slack } else { Rescaling::Margin };
+        let model = params
+            .fit_equivariant(
+                &Listed { floors: bounded.then(|| floors.clone()), fault: "" },
+                &samples,
+                Monitor::default(),
+            )
+            .unwrap();
+        let report = model.report();
+        let best = optimum(&samples, c, slack, &floors);
         prop_assert!(report.converged && report.objective >= best * (1.0 - 1e-5), "{report:?} against {best}");
-        prop_assert!(report.objective * (1.0 - report.gap.unwrap()) <= best * (1.0 + 1e-5), "{report:?} against {best}");
+        prop_assert!(
+            report.objective * (1.0 - report.gap.unwrap()) <= best * (1.0 + 1e-5),
+            "{report:?} against {best}"
+        );
         prop_assert!(model.weights().iter().zip(&floors).all(|(w, floor)| w >= floor));
     }
 }
@@ -322,7 +331,7 @@ fn a_chain_uses_its_neighbours() {
     let tags: Vec<usize> = (0..720).map(|i| (i + i / 12) % 3).collect();
     let rows: Vec<Vec<f32>> =
         tags.iter().map(|&tag| (0..3).map(|j| f32::from(j == tag) + normal(&mut rng)).collect()).collect();
-    let rows: _ = matrix(&rows, true);
+    let rows = matrix(&rows, true);
     let labels: Labels = tags.iter().map(usize::to_string).collect();
     for method in [None, Some(Method::Cone), Some(Method::Epcc)] {
         let mut params = TaggerParams::default();

@@ -116,9 +116,9 @@ mod tests {
 
         let penalty = 4.0 * stats::plain_spread(&rows, &stats::plain_mean(&rows));
         let miss = |i: usize| f64::from(targets[i][0]) - fitted.predict(&windows[i], 9.0)[0];
-        for j in 0..32 {
+        for (j, weight) in fitted.weights[..32].iter().enumerate() {
             let pull: f64 = (0..60).map(|i| miss(i) * f64::from(windows[i][j]) / f64::from(UNIT)).sum();
-            assert!((pull - penalty * f64::from(fitted.weights[j] * UNIT)).abs() < 1e-3, "weight {j}");
+            assert!((pull - penalty * f64::from(weight * UNIT)).abs() < 1e-3, "weight {j}");
         }
         assert!(fitted.weights[0] * UNIT > 0.2);
     }

@@ -73,7 +73,7 @@ fn pair(bytes: &[u8]) -> Option<(u64, f32, usize)> {
     let mut digits = 0;
     while let Some(digit) = bytes.get(digits).map(|byte| byte.wrapping_sub(b'0')).filter(|&digit| digit < 10) {
         index = index.saturating_mul(10).saturating_add(digit.into());
-        digits = digits + 1;
+        digits += 1;
     }
     let rest = bytes[digits..].strip_prefix(b":").filter(|_| digits > 0)?;
     let (value, length) = fast_float2::parse_partial(rest).ok()?;

@@ -76,8 +76,8 @@ kernel! {
                     out[side * rank..][..rank].copy_from_slice(&values.as_slice()[..rank]);
                 }
             }
-out[2 * rank] = scale * residual(p, squared);
-out[2 * rank + 1] = scale * squared.sqrt();
+            out[2 * rank] = scale * residual(p, squared);
+            out[2 * rank + 1] = scale * squared.sqrt();
         }
     }
 }

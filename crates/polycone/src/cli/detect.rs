@@ -56,10 +56,8 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut job = Detect::default();
-        job.images = self.images;
-        job.dataset = self.dataset;
-        job.reading = self.format.reading();
+        let mut job =
+            Detect { images: self.images, dataset: self.dataset, reading: self.format.reading(), ..Detect::default() };
         self.boxes.apply(&mut job.reading);
         job.search = self.search.options();
         job.search.threshold = self.threshold.unwrap_or(0.0);

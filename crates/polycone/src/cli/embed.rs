@@ -30,12 +30,8 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
-        let mut job = Embed::default();
-        job.images = self.images;
-        job.features = self.features;
-        job.output = self.output;
-        job.no_cache = self.no_cache;
-        job.seed = self.seed;
+        let Self { images, features, output, no_cache, seed } = self;
+        let job = Embed { images, features, output, no_cache, seed };
         let Embedded { rows, features, names } = job.run(console.monitor())?;
         let array = shown(&job.output);
         Ok(say!("wrote {rows} rows of {features} features to {array}, and their files to {}", shown(&names))?)

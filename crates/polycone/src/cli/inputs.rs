@@ -18,9 +18,7 @@ pub struct FormatFlag {
 
 impl FormatFlag {
     pub fn reading(self) -> Reading {
-        let mut reading = Reading::default();
-        reading.format = self.format;
-        reading
+        Reading { format: self.format, ..Reading::default() }
     }
 }
 

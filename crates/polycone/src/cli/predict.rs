@@ -52,14 +52,11 @@ impl Command {
         if !self.json && !self.closed_set {
             check_unknown_label(model.model(), unknown)?;
         }
-        let mut job = Predict::default();
-        job.data = self.data;
-        job.reading = self.format.reading();
-        self.table.apply(&mut job.reading);
-        job.reading.no_cache = self.no_cache;
-        job.closed_set = self.closed_set;
-        job.probabilities = self.probabilities;
-        job.explain = self.explain;
+        let mut reading = self.format.reading();
+        self.table.apply(&mut reading);
+        reading.no_cache = self.no_cache;
+        let Self { data, closed_set, probabilities, explain, .. } = self;
+        let job = Predict { data, reading, closed_set, probabilities, explain };
 
         let mut output = BufWriter::new(std::io::stdout());
         model.predict(&job, console.monitor(), |answer| {

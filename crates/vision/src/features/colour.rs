@@ -28,8 +28,8 @@ const SIN_60: f32 = 0.866;
 kernel! {
     /// Writes each cell's channels at the start of its `stride` bytes.
     pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) = |simd| {
-let [width, height] = image.size;
-let cols = image.size[0] / cell;
+        let [width, height] = image.size;
+        let cols = image.size[0] / cell;
         let angle = |k: usize| k as f32 * std::f32::consts::TAU / HUES as f32;
         let cosines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).cos() } else { 0.0 });
         let sines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).sin() } else { 0.0 });
@@ -46,9 +46,9 @@ let cols = image.size[0] / cell;
                     (0..4).for_each(|c| sums[c] += u32::from(column[c]));
                 }
                 let [r, g, b, _] = sums.map(|sum| sum as f32 / (cell * cell) as f32);
-let brightness = (r + g + b) / 3.0;
-let red = r - 0.5 * (g + b);
-let green = SIN_60 * (g - b);
+                let brightness = (r + g + b) / 3.0;
+                let red = r - 0.5 * (g + b);
+                let green = SIN_60 * (g - b);
                 // Dividing by the chroma too compresses strong colours, and keeps the value below its peak.
                 let chroma = (red * red + green * green).sqrt();
                 let scale = HUE_PEAK * UNIT / (chroma + HALF_CHROMA_SHARE * brightness + HALF_CHROMA_FLOOR);

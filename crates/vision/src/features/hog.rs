@@ -123,12 +123,12 @@ fn gradients<S: Simd, const COLOURS: usize>(simd: S, rows: &[Planes; 3], sizes: 
 kernel! {
     /// Each cell's 18 raw directions, at the start of 32 floats.
     fn histograms(image: View<'_>, cell: usize) -> Vec<[f32; CHANNELS]> = |simd| {
-let [width, height] = image.size;
-let half = cell / 2;
-let colours = if image.grey { 1 } else { 3 };
-let cols = width / cell;
-let rows = height / cell;
-let length = width + 17;
+        let [width, height] = image.size;
+        let half = cell / 2;
+        let colours = if image.grey { 1 } else { 3 };
+        let cols = width / cell;
+        let rows = height / cell;
+        let length = width + 17;
         let mut cells = vec![[0.0; CHANNELS]; cols * rows];
         let mut ring: [Planes; 3] = std::array::from_fn(|_| Planes { values: vec![0.0; colours * length], length });
         ring[1].load(simd, image.row(0), colours);
@@ -136,8 +136,8 @@ let length = width + 17;
         // Pixels are grouped in tiles that lie between four cell centres, so that one vector holds a pixel's four
         // votes.
         let mut tiles = vec![[[0.0; 4]; BINS]; cols + 1];
-let mut sizes = vec![0.0; width + cell + 8];
-let mut bins = vec![0; width + cell + 8];
+        let mut sizes = vec![0.0; width + cell + 8];
+        let mut bins = vec![0; width + cell + 8];
         let span = half..half + width.next_multiple_of(8);
         for y in 0..height {
             ring.rotate_left(1);
@@ -160,9 +160,10 @@ let mut bins = vec![0; width + cell + 8];
                     shares.mul_add(size[0], f32x4::load_array_ref(simd, votes)).store_array(votes);
                 }
             }
-            if (y + half + 1) % cell == 0 || y + 1 == height {
+            if (y + half + 1).is_multiple_of(cell) || y + 1 == height {
                 let below = (y + half) / cell;
-                for (row, corner) in [(below.wrapping_sub(1), 0), (below, 2)].into_iter().filter(|&(row, _)| row < rows) {
+                for (row, corner) in [(below.wrapping_sub(1), 0), (below, 2)].into_iter().filter(|&(row, _)| row < rows)
+                {
                     for (cell, pair) in cells[row * cols..][..cols].iter_mut().zip(tiles.windows(2)) {
                         for bin in 0..BINS {
                             cell[bin] += pair[0][bin][corner + 1] + pair[1][bin][corner];
@@ -196,26 +197,27 @@ kernel! {
         // Block (x, y) has the cell (x, y) at its bottom right.
         let mut blocks = vec![0.0; (cols + 1) * (rows + 1)];
         for (y, line) in blocks.chunks_exact_mut(cols + 1).enumerate() {
-            let [above, below] = [y.saturating_sub(1), y.min(rows - 1)].map(|y| &energies[y * (cols + 2)..][..cols + 2]);
+            let [above, below] =
+                [y.saturating_sub(1), y.min(rows - 1)].map(|y| &energies[y * (cols + 2)..][..cols + 2]);
             for x in 0..=cols {
                 line[x] = 1.0 / ((above[x] + above[x + 1]) + (below[x] + below[x + 1]) + floor(cell)).sqrt();
             }
         }
         let signed = f32x16::from_fn(simd, |lane| f32::from(lane < 2));
         for y in 0..rows {
-let above = &blocks[y * (cols + 1)..][..cols + 1];
-let below = &blocks[(y + 1) * (cols + 1)..][..cols + 1];
+            let above = &blocks[y * (cols + 1)..][..cols + 1];
+            let below = &blocks[(y + 1) * (cols + 1)..][..cols + 1];
             for (x, cell) in cells[y * cols..][..cols].iter().enumerate() {
-let first = f32x16::from_slice(simd, &cell[..16]);
-let second = f32x16::from_slice(simd, &cell[16..]);
-let mut low = f32x16::splat(simd, 0.0);
-let mut high = f32x16::splat(simd, 0.0);
-let mut energies = [0; 4];
+                let first = f32x16::from_slice(simd, &cell[..16]);
+                let second = f32x16::from_slice(simd, &cell[16..]);
+                let mut low = f32x16::splat(simd, 0.0);
+                let mut high = f32x16::splat(simd, 0.0);
+                let mut energies = [0; 4];
                 for (energy, scale) in energies.iter_mut().zip([above[x], above[x + 1], below[x], below[x + 1]]) {
-let a = (first * scale).min(CLIP);
-let b = (second * scale).min(CLIP);
-low = low + a;
-high = high + b;
+                    let a = (first * scale).min(CLIP);
+                    let b = (second * scale).min(CLIP);
+                    low += a;
+                    high += b;
                     *energy = (b.mul_add(signed, a).reduce_sum() * (ENERGY_WEIGHT * UNIT) + 0.5) as u8;
                 }
                 let low: u32x16<S> = low.mul_add(0.5 * UNIT, 0.5).to_int::<i32x16<S>>().bitcast();

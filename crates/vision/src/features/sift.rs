@@ -59,8 +59,8 @@ kernel! {
         let mut out = vec![[0.0; 8]; width / 2 * height];
         for (y, row) in votes.chunks_exact(width).enumerate() {
             for centre in (1..width).step_by(2) {
-let mut sum = f32x8::splat(simd, 0.0);
-let first = centre.saturating_sub(BIN);
+                let mut sum = f32x8::splat(simd, 0.0);
+                let first = centre.saturating_sub(BIN);
                 for (x, votes) in (first..).zip(&row[first..(centre + BIN).min(width)]) {
                     let weight = 1.0 - (x as f32 + 0.5 - centre as f32).abs() * (1.0 / BIN as f32);
                     sum = f32x8::load_array_ref(simd, votes).mul_add(weight, sum);

@@ -67,7 +67,7 @@ fn add_to_pairing(overlaps: &[Vec<f64>], holder: &mut [Option<usize>]) {
     // `gain[face]`: the best gain of a path that ends by handing this face to a new holder and leaving its old one
     // idle.
     let mut gain: Vec<f64> = (0..faces).map(|face| overlaps[new][face] - held(face)).collect();
-    let mut from: _ = vec![None; faces];
+    let mut from = vec![None; faces];
     let mut changed = overlaps[new].iter().any(|&overlap| overlap > 0.0);
     while std::mem::take(&mut changed) {
         for (left, moved) in (0..faces).filter_map(|face| Some((face, holder[face]?))) {

@@ -127,12 +127,17 @@ impl Sheet {
 
 kernel! {
     fn widen(level: &Level, corner: [isize; 2], size: [usize; 2], values: &mut Vec<i16>) = |simd| {
-        level.read(corner, size, #[inline(always)] |run| {
-            for bytes in run.as_chunks::<16>().0 {
-                let (low, high) = u8x16::load_array_ref(simd, bytes).widen();
-                values.extend_from_slice(low.combine(high).bitcast::<i16x16<S>>().as_slice());
-            }
-        });
+        level.read(
+            corner,
+            size,
+            #[inline(always)]
+            |run| {
+                for bytes in run.as_chunks::<16>().0 {
+                    let (low, high) = u8x16::load_array_ref(simd, bytes).widen();
+                    values.extend_from_slice(low.combine(high).bitcast::<i16x16<S>>().as_slice());
+                }
+            },
+        );
     }
 }
 
@@ -140,10 +145,11 @@ kernel! {
     fn score_windows(
         values: &[i16], cols: usize, channels: usize, filter: &Filter, lefts: &[usize], scores: &mut [f32]
     ) = |simd| {
-let values = values.as_chunks::<16>().0;
-let depth = channels / 16;
+        let values = values.as_chunks::<16>().0;
+        let depth = channels / 16;
         let length = filter.size[0] * depth;
-        let [linear, bend, vertex] = [&filter.linear, &filter.bend, &filter.vertex].map(|weights| weights.as_chunks::<16>().0);
+        let [linear, bend, vertex] =
+            [&filter.linear, &filter.bend, &filter.vertex].map(|weights| weights.as_chunks::<16>().0);
         for (lefts, scores) in lefts.chunks(BLOCK).zip(scores.chunks_mut(BLOCK)) {
             let mut starts = [0; BLOCK];
             for (start, &left) in starts.iter_mut().zip(lefts) {
@@ -151,8 +157,8 @@ let depth = channels / 16;
             }
             let mut sums = [i32x8::splat(simd, 0); BLOCK];
             for y in 0..filter.size[1] {
-let linear = &linear[y * length..][..length];
-let mut windows = [&values[..0]; BLOCK];
+                let linear = &linear[y * length..][..length];
+                let mut windows = [&values[..0]; BLOCK];
                 for (k, window) in windows.iter_mut().enumerate() {
                     *window = &values[(y * cols + starts[k]) * depth..][..length];
                 }
@@ -165,11 +171,11 @@ let mut windows = [&values[..0]; BLOCK];
                     }
                     continue;
                 }
-let bend = &bend[y * length..][..length];
-let vertex = &vertex[y * length..][..length];
+                let bend = &bend[y * length..][..length];
+                let vertex = &vertex[y * length..][..length];
                 for j in 0..length {
-let a = i16x16::load_array_ref(simd, &linear[j]);
-let g = i16x16::load_array_ref(simd, &bend[j]);
+                    let a = i16x16::load_array_ref(simd, &linear[j]);
+                    let g = i16x16::load_array_ref(simd, &bend[j]);
                     let c = i16x16::load_array_ref(simd, &vertex[j]);
                     for k in 0..BLOCK {
                         let x = i16x16::load_array_ref(simd, &windows[k][j]);

@@ -72,8 +72,8 @@ impl Rough {
             let c = vertex.get(j).copied().unwrap_or(USUAL);
             let rough = unit * round(w);
             shift += f64::from(w) * f64::from(c) - rough * 4.0 * f64::from(coarse(c));
-            errors = errors + (rough - f64::from(w)).powi(2);
-            sizes = sizes + rough * rough;
+            errors += (rough - f64::from(w)).powi(2);
+            sizes += rough * rough;
         }
         let variance = USUAL_OFFSET * USUAL_OFFSET * errors + COARSE_VARIANCE * sizes;
         Self {

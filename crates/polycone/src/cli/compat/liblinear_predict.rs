@@ -51,8 +51,7 @@ pub fn run(words: &[String], monitor: Monitor<'_>) -> Result<()> {
     };
     check_output(output, [data, model_file])?;
     let model = NamedModel::open(model_file, None)?;
-    let mut reading = Reading::default();
-    reading.format = Some("libsvm".into());
+    let reading = Reading { format: Some("libsvm".into()), ..Reading::default() };
     let (table, predictions) = model.classify(data, &reading, monitor)?;
     let predictions = predictions.closed_set();
     let rows = predictions.len();

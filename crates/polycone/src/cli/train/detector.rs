@@ -93,8 +93,7 @@ struct Settings {
 
 impl Settings {
     fn recipe(self) -> DetectorRecipe {
-        let mut recipe = DetectorRecipe::default();
-        recipe.features = self.features;
+        let mut recipe = DetectorRecipe { features: self.features, ..DetectorRecipe::default() };
         let params = &mut recipe.params;
         params.trainer = self.trainer;
         params.transforms = self.transforms;

@@ -33,8 +33,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
-        let mut recipe = RankerRecipe::default();
-        recipe.pairs = self.pairs;
+        let mut recipe = RankerRecipe { pairs: self.pairs, ..RankerRecipe::default() };
         let params = &mut recipe.params;
         params.method = self.method;
         params.normalise = !self.no_normalise;
