@@ -78,6 +78,7 @@ def test_photo_classifiers_are_shared_with_the_command_line(album, cli, tmp_path
 @pytest.mark.skipif(not os.environ.get("POLYCONE_DATA"), reason="downloads a network; set POLYCONE_DATA to run it")
 @pytest.mark.parametrize("network", ["resnet18", "dinov2"])
 def test_a_network_gives_what_its_publishers_code_does(network):
+    """The references are the outputs of timm and of transformers, each after its own preprocessing."""
     image = Image.open(ROOT / "crates/polycone/assets/astronaut.jpg")
     published = np.loadtxt(ROOT / f"tests/models/astronaut-{network}.txt").ravel()
     assert CnnFeatures(network).fit_transform([image])[0] @ published > 0.999 * np.linalg.norm(published)
