@@ -22,6 +22,7 @@ pub mod orbits;
 pub mod pca;
 pub mod progress;
 pub mod ranking;
+pub mod regression;
 pub mod rows;
 mod scaling;
 pub mod select;

@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 use faer::linalg::solvers::Solve;
-use faer::{Mat, MatRef, Side};
+use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 /// An eigenvalue with its eigenvector.
 pub struct Eigenpair {
@@ -19,6 +19,18 @@ pub fn add(x: &[f64], scale: f64, y: &mut [f64]) {
     for (y, x) in y.iter_mut().zip(x) {
         *y += scale * x;
     }
+}
+
+/// `a·b`, where the rows of `a` have `depth` values and `b` has `depth` rows.
+pub fn product(a: &[f32], b: &[f32], depth: usize) -> Vec<f32> {
+    let rows = a.len() / depth;
+    let columns = b.len() / depth;
+    let mut product = vec![0.0; rows * columns];
+    let out = MatMut::from_row_major_slice_mut(&mut product, rows, columns);
+    let a = MatRef::from_row_major_slice(a, rows, depth);
+    let b = MatRef::from_row_major_slice(b, depth, columns);
+    faer::linalg::matmul::matmul(out, Accum::Replace, a, b, 1.0, Par::Seq);
+    product
 }
 
 /// The `n × n` matrix with these entries.
