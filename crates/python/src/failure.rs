@@ -25,6 +25,8 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::GiveDataset => "give it as `dataset`",
         Remedy::GiveBackboneFile => "or give its path as `backbone`",
         Remedy::LargerCache => "a larger `cache_mb` would use them",
+        Remedy::MoreEffort => "effort=\"best\" uses more",
+        Remedy::LabelledOnly => "if they are not labelled yet, labelled_only=True leaves them out",
         Remedy::NetworkFeatures => "try features=\"resnet18\"",
         Remedy::CalibrateProbabilities => "train it with `probability=True`",
         Remedy::LowerThreshold => "a lower `threshold` or `min_size` may find more",

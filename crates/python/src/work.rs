@@ -18,6 +18,7 @@ pub type Fitted = Outcome<(crate::Model, Notes)>;
 
 fn note_of(event: Event<'_>) -> Option<(String, bool)> {
     match event {
+        Event::Notice(notice) if notice.is_routine() => None,
         Event::Notice(notice) => Some((with_hint(notice, notice.remedy()), notice.solver_stopped_short())),
         Event::Note(text) => Some((text.into(), false)),
         Event::StoppedShort(text) => Some((text.into(), true)),

@@ -7,7 +7,7 @@ pub use notice::{Notice, Remedy};
 pub use stage::Stage;
 
 use crate::{Error, Result};
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Something that long work has to tell.
@@ -25,6 +25,8 @@ pub enum Event<'a> {
         done: usize,
         /// Steps in all.
         total: usize,
+        /// The share of the whole run that is finished, from 0 to 1, if the work can tell. It is an estimate.
+        whole: Option<f64>,
     },
     /// Something that the user should know, such as a row that was skipped.
     Note(&'a str),
@@ -47,6 +49,8 @@ pub struct Monitor<'a> {
     callback: Option<&'a Callback<'a>>,
     muted: bool,
     wants_notices: bool,
+    /// Where in the whole run the work that has this monitor starts and ends, if that is known.
+    part: Option<[f64; 2]>,
 }
 
 impl<'a> Monitor<'a> {
@@ -64,6 +68,35 @@ impl<'a> Monitor<'a> {
     #[doc(hidden)]
     pub fn muted(self) -> Self {
         Self { muted: true, ..self }
+    }
+
+    /// For work that divides itself into [parts](Monitor::part). Inside a larger run it stays a part of that.
+    #[doc(hidden)]
+    pub fn whole_run(self) -> Self {
+        Self { part: self.part.or(Some([0.0, 1.0])), ..self }
+    }
+
+    /// For the piece of the work that lies between these shares of it.
+    #[doc(hidden)]
+    pub fn part(self, shares: Range<f64>) -> Self {
+        Self { part: self.whole(shares.start).zip(self.whole(shares.end)).map(Into::into), ..self }
+    }
+
+    /// Says that nothing is left of the run, whichever of its parts were needed.
+    #[doc(hidden)]
+    pub fn end_run(self) -> Result<()> {
+        self.part(1.0..1.0).begin(Stage::Finishing, 1).step()
+    }
+
+    fn whole(self, share: f64) -> Option<f64> {
+        self.part.map(|[start, end]| start + share * (end - start))
+    }
+
+    /// For the same piece of the work, with a callback that sees each event first and passes it on with
+    /// [`Monitor::send`].
+    #[doc(hidden)]
+    pub fn redirected<'b>(self, callback: &'b Callback<'b>) -> Monitor<'b> {
+        Monitor { part: self.part, ..Monitor::new(callback).with_notices() }
     }
 
     /// Fails with [`Error::Cancelled`] if the callback wants to stop.
@@ -126,7 +159,8 @@ impl Progress<'_> {
     }
 
     fn report(&self, done: usize) -> Result<()> {
-        self.monitor.send(Event::Progress { stage: &self.stage, task: &self.words, done, total: self.total })
+        let whole = self.monitor.whole(done as f64 / self.total.max(1) as f64);
+        self.monitor.send(Event::Progress { stage: &self.stage, task: &self.words, done, total: self.total, whole })
     }
 }
 

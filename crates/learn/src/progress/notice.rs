@@ -18,6 +18,11 @@ pub trait Notice: Any + Debug + Display + Send + Sync + RefUnwindSafe {
     fn solver_stopped_short(&self) -> bool {
         false
     }
+
+    /// Whether it only says what is going on, and warns of nothing.
+    fn is_routine(&self) -> bool {
+        false
+    }
 }
 
 impl dyn Notice {
@@ -69,4 +74,8 @@ pub enum Remedy {
     UseDetect,
     /// Run the model to answer for each row or photo.
     UsePredict,
+    /// Let training take longer.
+    MoreEffort,
+    /// Leave out the photos that have no label file.
+    LabelledOnly,
 }

@@ -75,6 +75,15 @@ pub enum Stage {
     /// Copying photos into a converted data set.
     #[strum(to_string = "writing photos")]
     WritingPhotos,
+    /// Running a network over the training photos and their copies.
+    #[strum(to_string = "running the network")]
+    RunningNetwork,
+    /// Fitting the steps of a one-pass detector.
+    #[strum(to_string = "learning to find the boxes")]
+    FittingOnNetwork,
+    /// The last stage of a run that has several.
+    #[strum(to_string = "finishing")]
+    Finishing,
 }
 
 impl Stage {
