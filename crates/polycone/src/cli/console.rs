@@ -1,6 +1,7 @@
 //! Standard error and Ctrl-C: progress bars on a terminal, and plain lines otherwise.
 
 use super::hints::with_hint;
+use super::pace::Pace;
 use crate::tasks::one_line;
 use crate::{Event, Monitor, Stage};
 use indicatif::{ProgressBar, ProgressStyle};
@@ -21,12 +22,25 @@ const FIRST_LINE: Duration = Duration::from_millis(500);
 /// and another each time that it has run this much longer.
 const NEXT_LINE: Duration = Duration::from_secs(10);
 
-/// The stage that is under way.
+/// The steps of a bar that shows a whole run.
+const RUN_STEPS: f64 = 1000.0;
+
+/// What is under way: one stage or, if the work can tell how far it has come, a whole run of them.
 struct Running {
     stage: Stage,
+    pace: Option<Pace>,
     started: Instant,
     next_line: Duration,
     bar: Option<ProgressBar>,
+}
+
+/// How far a stage has come.
+#[derive(Clone, Copy)]
+struct Steps {
+    done: usize,
+    total: usize,
+    /// The share of the whole run, if that is known.
+    whole: Option<f64>,
 }
 
 #[derive(Default)]
@@ -44,17 +58,23 @@ fn write_line(text: &str) {
     let _ = writeln!(std::io::stderr(), "{}", one_line(text));
 }
 
+fn new_bar(template: &str, length: u64) -> Option<ProgressBar> {
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    std::io::stderr().is_terminal().then(|| ProgressBar::new(length).with_style(style))
+}
+
 impl Running {
-    fn new(stage: &Stage, total: usize) -> Self {
-        let bar = std::io::stderr().is_terminal().then(|| {
-            let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left");
-            let style = style.expect("the template is valid");
-            ProgressBar::new(total as u64).with_style(style).with_message(one_line(&stage.to_string()))
-        });
-        Self { stage: stage.clone(), started: Instant::now(), next_line: FIRST_LINE, bar }
+    fn new(stage: &Stage, steps: Steps) -> Self {
+        let bar = match steps.whole {
+            Some(_) => new_bar("{msg:44!} {wide_bar} {percent:>3}%{prefix:20}", RUN_STEPS as u64),
+            None => new_bar("{msg} {wide_bar} {pos}/{len}, {eta} left", steps.total as u64),
+        };
+        let bar = bar.map(|bar| bar.with_message(one_line(&stage.to_string())));
+        let pace = steps.whole.map(|_| Pace::default());
+        Self { stage: stage.clone(), pace, started: Instant::now(), next_line: FIRST_LINE, bar }
     }
 
-    fn advance(&mut self, done: usize, total: usize) {
+    fn advance(&mut self, Steps { done, total, .. }: Steps) {
         let elapsed = self.started.elapsed();
         if let Some(bar) = &self.bar {
             bar.set_position(bar.position().max(done as u64));
@@ -64,6 +84,26 @@ impl Running {
             self.next_line = elapsed + NEXT_LINE;
         } else if done == total && matches!(self.stage, Stage::Training { .. } | Stage::TrainingOnFolds) {
             write_line(&format!("{}: done", self.stage));
+        }
+    }
+
+    fn advance_run(&mut self, stage: &Stage, Steps { done, total, .. }: Steps, whole: f64) {
+        let pace = self.pace.get_or_insert_default();
+        if done == 0 {
+            pace.skip_to(whole);
+        } else {
+            pace.work_to(whole);
+        }
+        let elapsed = self.started.elapsed();
+        let left = pace.time_left(elapsed).map(|left| format!(", about {} s left", left.as_secs()));
+        let doing = format!("{stage}: {done}/{total}");
+        if let Some(bar) = &self.bar {
+            bar.set_message(one_line(&doing));
+            bar.set_prefix(left.unwrap_or_default());
+            bar.set_position((pace.finished * RUN_STEPS) as u64);
+        } else if let Some(left) = left.filter(|_| done < total && elapsed >= self.next_line) {
+            write_line(&format!("{doing}; {:.0}% of the whole run{left}", 100.0 * pace.finished));
+            self.next_line = elapsed + NEXT_LINE;
         }
     }
 }
@@ -88,23 +128,34 @@ impl Screen {
         }
     }
 
-    fn progress(&self, stage: &Stage, done: usize, total: usize) {
+    fn progress(&self, stage: &Stage, steps: Steps) {
         let mut current = self.running();
-        if done == 0 {
+        let continues_run = steps.whole.is_some() && current.as_ref().is_some_and(|running| running.pace.is_some());
+        if steps.done == 0 && !continues_run {
             // The old bar is cleared before the new one is drawn.
             *current = None;
-            *current = Some(Running::new(stage, total));
+            *current = Some(Running::new(stage, steps));
         }
-        let Some(running) = current.as_mut().filter(|running| running.stage == *stage) else { return };
-        running.advance(done, total);
-        if done == total {
+        let Some(running) = current.as_mut() else { return };
+        let has_ended = match steps.whole {
+            Some(whole) if running.pace.is_some() => {
+                running.advance_run(stage, steps, whole);
+                whole >= 1.0
+            }
+            None if running.stage == *stage => {
+                running.advance(steps);
+                steps.done == steps.total
+            }
+            _ => false,
+        };
+        if has_ended {
             *current = None;
         }
     }
 
     fn show(&self, event: Event<'_>) {
         match event {
-            Event::Progress { stage, done, total, .. } => self.progress(stage, done, total),
+            Event::Progress { stage, done, total, whole, .. } => self.progress(stage, Steps { done, total, whole }),
             Event::Notice(notice) => self.line(&format!("note: {}", with_hint(notice, notice.remedy()))),
             Event::Note(text) | Event::StoppedShort(text) => self.line(&format!("note: {text}")),
             _ => {}

@@ -12,6 +12,7 @@ mod hints;
 mod inputs;
 mod inspect;
 mod output;
+mod pace;
 mod predict;
 mod score;
 mod train;
