@@ -36,7 +36,10 @@ _RENAMED = {
 
 
 #: The options that say how data is read, as against what is trained on it.
-READING = {"format", "label", "labels", "ignore", "header", "zero_based", "split", "skip_bad", "exif", "no_cache"}
+READING = {
+    *("format", "label", "labels", "ignore", "header", "zero_based"),
+    *("split", "skip_bad", "labelled_only", "exif", "no_cache"),
+}
 
 
 class PolyconeWarning(UserWarning):

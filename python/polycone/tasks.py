@@ -7,7 +7,7 @@ Functions that read data take the command's reading options as keywords:
 
 - `format`: the name of a table's or an annotation's format, in place of recognising it;
 - for tables, `label` (a column), `labels` (a file), `ignore` (columns), `header` and `zero_based`;
-- for photos, `split`, `skip_bad`, `exif` and `no_cache`.
+- for photos, `split`, `skip_bad`, `labelled_only`, `exif` and `no_cache`.
 """
 
 from __future__ import annotations

@@ -78,6 +78,12 @@ pub enum Finding {
     BoxesCut { format: String, boxes: usize },
     #[error("it could not be cached: {cause}")]
     NotCached { cause: String },
+    #[error("fetching the network {name} ({megabytes} MB) into this folder, which happens only once")]
+    Fetching { name: String, megabytes: usize },
+    #[error("{count} of its {photos} photos have no label file, so everything in them counts as background")]
+    NoLabelFiles { count: usize, photos: usize },
+    #[error("{count} photo(s) without a label file were left out")]
+    UnlabelledLeftOut { count: usize },
 }
 
 /// A file, with its line if there is one, as every message starts.
@@ -102,7 +108,12 @@ impl Notice for Note {
             Finding::ColumnLikeId { .. } => Some(Remedy::IgnoreColumn),
             Finding::SeveralFormats { .. } => Some(Remedy::NameFormat),
             Finding::PosesMerged { .. } => Some(Remedy::ChooseClasses),
+            Finding::NoLabelFiles { .. } => Some(Remedy::LabelledOnly),
             _ => None,
         }
+    }
+
+    fn is_routine(&self) -> bool {
+        matches!(self.finding, Finding::Fetching { .. } | Finding::UnlabelledLeftOut { .. })
     }
 }

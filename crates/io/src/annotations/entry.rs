@@ -74,6 +74,8 @@ pub struct Entry {
     pub pixels: Pixels,
     /// Whether the image was found; if not, `pixels` has the name that was looked for.
     found: bool,
+    /// Whether anything says what is in the image. In YOLO's format, one without a label file is background.
+    pub is_labelled: bool,
     /// The line that names the image.
     line: Option<usize>,
     /// The size that the annotation states.
@@ -98,6 +100,7 @@ impl Entry {
             file: at.path.into(),
             pixels,
             found,
+            is_labelled: true,
             line: at.line,
             size: None,
             units: Units::Pixels,

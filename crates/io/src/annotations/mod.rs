@@ -36,6 +36,8 @@ use std::path::{Path, PathBuf};
 
 /// What the classes of PASCAL 1.00 text start with.
 const PASCAL_PREFIX: &str = "PAS";
+/// Sets that have background photos on purpose seldom have more than this share of them.
+const USUAL_BACKGROUND_SHARE: f64 = 0.1;
 
 /// A format for boxes. A folder that holds several is read as the first of them in this list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -91,6 +93,8 @@ pub struct DatasetOptions {
     pub skip_bad: bool,
     /// Which way up the images were labelled.
     pub frame: Option<BoxFrame>,
+    /// Leave out the photos that have no label file, in place of taking them for background.
+    pub labelled_only: bool,
 }
 
 /// Labelled photos, whose pixels stay on disk until they are asked for.
@@ -125,6 +129,7 @@ impl DatasetOptions {
             None => {}
         }
         ensure!(!entries.is_empty(), at, "it lists no images");
+        settle_unlabelled(&mut entries, &context)?;
 
         drop_repeats(&mut entries, monitor);
         let photos: Vec<_> = entries.par_iter().map(|entry| entry.photo(&context)).collect();
@@ -166,6 +171,21 @@ fn read_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> 
         BoxFormat::TfCsv => each_file(tf_csv::read),
         BoxFormat::Crops => Ok(crops::read(files, context, None)),
     }
+}
+
+/// Leaves out the photos without a label file if that was asked for, and otherwise says when there are many.
+fn settle_unlabelled(entries: &mut Vec<Entry>, context: &Context<'_>) -> Result<()> {
+    let at = At::file(context.input);
+    let photos = entries.len();
+    let count = entries.iter().filter(|entry| !entry.is_labelled).count();
+    if context.options.labelled_only && count > 0 {
+        ensure!(count < photos, at, "none of its {photos} photos has a label file");
+        entries.retain(|entry| entry.is_labelled);
+        at.note(context.monitor, Finding::UnlabelledLeftOut { count });
+    } else if count as f64 > USUAL_BACKGROUND_SHARE * photos as f64 {
+        at.note(context.monitor, Finding::NoLabelFiles { count, photos });
+    }
+    Ok(())
 }
 
 /// Where several files label one photo, the first counts.

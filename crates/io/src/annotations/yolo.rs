@@ -150,8 +150,9 @@ fn entry(Listed { image, splits }: Listed, names: &Names, context: &Context<'_>)
     context.monitor.check()?;
     let file = label_file(&image);
     let content = file.as_ref().map(|file| text::read(file, context.monitor)).transpose()?.unwrap_or_default();
-    let path = file.unwrap_or_else(|| image.clone());
+    let path = file.as_ref().unwrap_or(&image).clone();
     let mut entry = Entry::new(At::file(&path), "", Some(image));
+    entry.is_labelled = file.is_some();
     entry.units = Units::Fractions;
     entry.split = (!splits.is_empty()).then(|| splits.join(" "));
 

@@ -24,6 +24,8 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::TrainDetector => "`train detector` does",
         Remedy::UseDetect => "use `polycone detect`",
         Remedy::UsePredict => "use `polycone predict`",
+        Remedy::MoreEffort => "--effort best uses more",
+        Remedy::LabelledOnly => "if they are not labelled yet, --labelled-only leaves them out",
         _ => return None,
     })
 }

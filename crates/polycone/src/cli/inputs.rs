@@ -61,6 +61,9 @@ pub struct BoxFlags {
     /// Boxes: skip inverted and empty ones with a note, in place of refusing them
     #[arg(long)]
     skip_bad: bool,
+    /// Boxes: leave out the photos that have no label file, in place of taking them for background
+    #[arg(long)]
+    labelled_only: bool,
     /// Boxes: which way up photos with an EXIF orientation were labelled: auto, upright or stored
     #[arg(long, value_name = "FRAME")]
     exif: Option<BoxFrame>,
@@ -70,6 +73,7 @@ impl BoxFlags {
     pub fn apply(self, reading: &mut Reading) {
         reading.split = self.split;
         reading.skip_bad = self.skip_bad;
+        reading.labelled_only = self.labelled_only;
         reading.exif = self.exif;
     }
 }
@@ -97,7 +101,7 @@ pub struct SearchFlags {
     /// The overlap (intersection over union) above which the weaker of two boxes is dropped [default: learned]
     #[arg(long, value_name = "IOU")]
     overlap: Option<f64>,
-    /// Score every window in full, without the rough first stage
+    /// Templates: score every window in full, without the rough first stage
     #[arg(long)]
     exact: bool,
 }

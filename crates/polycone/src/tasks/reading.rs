@@ -38,6 +38,8 @@ pub struct Reading {
     pub split: Option<String>,
     /// Boxes: skip inverted and empty ones with a note, in place of refusing them.
     pub skip_bad: bool,
+    /// Boxes: leave out the photos that have no label file, in place of taking them for background.
+    pub labelled_only: bool,
     /// Boxes: which way up photos with an EXIF orientation were labelled.
     #[cfg(feature = "images")]
     pub exif: Option<BoxFrame>,
@@ -81,6 +83,7 @@ impl Reading {
         options.format = self.format.as_deref().map(str::parse).transpose()?;
         options.split = self.split.clone();
         options.skip_bad = self.skip_bad;
+        options.labelled_only = self.labelled_only;
         options.frame = self.exif;
         Ok(options.open(path, monitor)?)
     }
