@@ -69,8 +69,26 @@ def test_a_detectors_page(scene, cli, show, tmp_path):
             json.dumps({"images": images, "annotations": boxes, "categories": [{"id": 1, "name": HOSTILE}]})
         )
     cli("train", "detector", "train.json", "-o", "m")
-    cli("eval", "m", "test.json", "--report", "report.html")
+    figures = json.loads(cli("eval", "m", "test.json", "--report", "report.html", "--json"))
     page = show()
+    counts = page.locator("table").nth(1).locator("td:nth-child(n+2)").all_inner_texts()
+    assert list(map(int, counts)) == list(figures["mistakes"]["by_class"][HOSTILE].values()) == [4, 0, 0, 0, 1, 1]
     captions = page.locator("figcaption").all_inner_texts()
     assert captions[0].endswith("20<b>&'.png") and "never found, 20<b>&'.png" in captions
     assert page.locator("polyline").count() == 3 and page.locator("svg[aria-label=template] path").count() > 50
+
+
+def test_a_detectors_page_shows_one_class_at_a_time(scene, cli, show, tmp_path):
+    rows = [["filename", "class", "xmin", "ymin", "xmax", "ymax"]]
+    for seed in range(8):
+        image, (x, y, side, _) = scene(seed)
+        image.save(tmp_path / f"{seed}.png")
+        rows.append([f"{seed}.png", HOSTILE if seed % 2 else "ring", x + 1, y + 1, x + side, y + side])
+    with open(tmp_path / "boxes.csv", "w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    cli("train", "detector", "boxes.csv", "-o", "m")
+    cli("eval", "m", "boxes.csv", "--report", "report.html")
+    page = show()
+    assert page.locator("section h2:visible").all_inner_texts() == [HOSTILE, "ring"]
+    page.select_option("select", label="ring")
+    assert page.locator("section h2:visible").all_inner_texts() == ["ring"]

@@ -15,6 +15,8 @@ const COLOURS: [[u8; 3]; 8] = [
 ];
 const IGNORED: [u8; 3] = [160; 3];
 const BLACK: [u8; 3] = [0; 3];
+const LABELLED: [u8; 3] = [86, 180, 233];
+const FOUND: [u8; 3] = [230, 159, 0];
 const BEYOND_THE_PHOTO: [u8; 3] = [225; 3];
 
 /// The pen is a pixel wider for each this many of the image's longer side, so that captions stay legible on screen.
@@ -91,9 +93,9 @@ fn colour(classes: &[String], label: &str) -> [u8; 3] {
     COLOURS[classes.iter().position(|class| class == label).unwrap_or(0) % COLOURS.len()]
 }
 
-/// A crop with one box and no caption. What lies outside `photo`, the place of the photo that it was cut from, turns
-/// grey.
-pub(crate) fn outlined(crop: &Image, rect: Rect, photo: Rect) -> Image {
+/// A crop with a labelled box, a found one or both, and no caption. What lies outside `photo`, the place of the photo
+/// that it was cut from, turns grey.
+pub(crate) fn outlined(crop: &Image, label: Option<Rect>, found: Option<Rect>, photo: Rect) -> Image {
     let mut canvas = Canvas::new(crop);
     let far = 1e4; // Beyond any crop.
     for side in [
@@ -104,7 +106,8 @@ pub(crate) fn outlined(crop: &Image, rect: Rect, photo: Rect) -> Image {
     ] {
         canvas.fill(side, BEYOND_THE_PHOTO);
     }
-    canvas.outline(rect, COLOURS[1]);
+    label.into_iter().for_each(|rect| canvas.outline(rect, LABELLED));
+    found.into_iter().for_each(|rect| canvas.outline(rect, FOUND));
     canvas.finish()
 }
 

@@ -3,7 +3,9 @@
 mod chart;
 mod classifier;
 mod detector;
+mod mistakes;
 mod page;
+mod templates;
 
 pub use classifier::classifier;
 pub use detector::detector;

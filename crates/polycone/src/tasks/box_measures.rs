@@ -10,10 +10,13 @@ use polycone_learn::require;
 use polycone_learn::rows::gather;
 use polycone_learn::stats::plain_quantile;
 use polycone_vision::boxes::classes;
+use polycone_vision::metrics::mistakes::{Diagnosis, Size};
 use polycone_vision::metrics::{coco, fddb, parts, uiuc, voc};
 use serde::Serialize;
+use strum::VariantArray;
 
 pub use polycone_vision::metrics::fddb::Point as RocPoint;
+pub use polycone_vision::metrics::mistakes::MistakeCounts;
 
 /// The rules to score boxes by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -68,6 +71,8 @@ pub enum BoxFigures {
         mean_ap: f64,
         /// Each class's figures.
         classes: Vec<ClassScore>,
+        /// Why boxes are wrong at a score of 0.
+        mistakes: Mistakes,
     },
     /// COCO's twelve, by name.
     #[serde(serialize_with = "as_object")]
@@ -88,6 +93,30 @@ pub enum BoxFigures {
         /// The counts at a score of 0.
         at_threshold: Counts,
     },
+}
+
+/// The false alarms and misses, by their cause.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Mistakes {
+    /// For each class, by name.
+    #[serde(serialize_with = "as_object")]
+    pub by_class: Vec<(String, MistakeCounts)>,
+    /// For `small`, `medium` and `large` boxes. They part at a sixteenth and a sixth of the photo's side.
+    #[serde(serialize_with = "as_object")]
+    pub by_size: Vec<(String, MistakeCounts)>,
+}
+
+impl Mistakes {
+    fn new(photos: &[Photo], found: &[Vec<Detection>]) -> Self {
+        let diagnosis = Diagnosis::new(photos, found);
+        let of_class = |class: &String| (class.clone(), diagnosis.counts(Some(class), None));
+        let of_size = |&size: &Size| (size.to_string(), diagnosis.counts(None, Some(size)));
+        Self {
+            by_class: classes(photos).iter().map(of_class).collect(),
+            by_size: Size::VARIANTS.iter().map(of_size).collect(),
+        }
+    }
 }
 
 /// How well the parts of the objects found were placed.
@@ -120,7 +149,7 @@ fn voc_figures(photos: &[Photo], found: &[Vec<Detection>], protocol: Protocol) -
         classes.iter_mut().for_each(|score| score.ap = score.ap_11_point);
     }
     let mean_ap = classes.iter().map(|score| score.ap).sum::<f64>() / classes.len() as f64;
-    BoxFigures::Voc { photos: photos.len(), mean_ap, classes }
+    BoxFigures::Voc { photos: photos.len(), mean_ap, classes, mistakes: Mistakes::new(photos, found) }
 }
 
 fn coco_figures(truth: &Dataset, found: &[Vec<Detection>]) -> BoxFigures {
@@ -159,7 +188,7 @@ impl BoxMeasures {
 
     pub(super) fn write(&self, outline: &mut Outline) {
         match &self.figures {
-            BoxFigures::Voc { photos, mean_ap, classes } => {
+            BoxFigures::Voc { photos, mean_ap, classes, .. } => {
                 let rule = if self.protocol == Protocol::Voc07 { "eleven-point" } else { "all-point" };
                 outline.line(format!("VOC {rule} AP at IoU 0.5 on {photos} photos: mean {}", percent(*mean_ap)));
                 let cells = |ClassScore { label, boxes, ap, at_threshold: counts, .. }: &ClassScore| {

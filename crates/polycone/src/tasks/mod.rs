@@ -61,7 +61,7 @@ pub use summary::Summary;
 pub use train::{CrossValidation, Train};
 #[cfg(feature = "images")]
 pub use {
-    box_measures::{BoxFigures, BoxMeasures, PartMeasures, Protocol, RocPoint},
+    box_measures::{BoxFigures, BoxMeasures, MistakeCounts, Mistakes, PartMeasures, Protocol, RocPoint},
     convert::{Convert, Converted},
     detect::{Detect, Found, ResultFormat, draw},
     embed::{Embed, Embedded},

@@ -4,6 +4,7 @@
 
 pub mod coco;
 pub mod fddb;
+pub mod mistakes;
 pub mod parts;
 pub mod uiuc;
 pub mod voc;

@@ -1,0 +1,288 @@
+//! Why detections are wrong at the default threshold, and which labels they cast doubt on.
+
+use super::FINDING_IOU;
+use super::voc::{self, Match};
+use crate::{Detection, Object, Photo, Rect, boxes};
+use polycone_learn::stats::plain_quantile;
+use serde::Serialize;
+use std::collections::HashMap;
+
+/// A box that overlaps an object by less than this is not on it at all.
+const TOUCHING_IOU: f64 = 0.1;
+/// Two labels of one class that overlap by more than this are of one object.
+const SAME_LABEL_IOU: f64 = 0.9;
+/// A wrong detection casts doubt on the labels if it is surer than this share of its class's right ones.
+const SURE: f64 = 0.5;
+/// Medium and large boxes start at these shares of their photo's side. On 640×480 that is about where COCO's do.
+const MEDIUM_SHARE: f64 = 1.0 / 16.0;
+const LARGE_SHARE: f64 = 1.0 / 6.0;
+
+/// Why a detection is a false alarm, or that an object was missed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Cause {
+    /// It frames an object of another class.
+    WrongClass,
+    /// It is on an object of its class, and does not frame it.
+    Loose,
+    /// It frames an object that a surer one has found.
+    Duplicate,
+    /// None of those.
+    Background,
+    /// An object that no detection found.
+    Missed,
+}
+
+/// How large a box is beside its photo.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Size {
+    /// Under a sixteenth of its side.
+    Small,
+    /// Under a sixth.
+    Medium,
+    /// The rest.
+    Large,
+}
+
+impl Size {
+    /// Of a box in this photo.
+    pub fn of(rect: Rect, photo: &Photo) -> Self {
+        match (rect.area() / (photo.size[0] as f64 * photo.size[1] as f64)).sqrt() {
+            ..MEDIUM_SHARE => Self::Small,
+            ..LARGE_SHARE => Self::Medium,
+            _ => Self::Large,
+        }
+    }
+}
+
+/// What may be wrong with the labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+pub enum Doubt {
+    /// A sure detection lies where there is none.
+    #[strum(to_string = "no label")]
+    Unlabelled,
+    /// A sure detection gives an object another class, and nothing gives it its own.
+    #[strum(to_string = "wrong class")]
+    Mislabelled,
+    /// A sure detection frames an object differently, and nothing frames it as labelled.
+    #[strum(to_string = "misplaced")]
+    Misplaced,
+    /// A missed object is a copy of another.
+    #[strum(to_string = "labelled twice")]
+    Repeated,
+}
+
+/// A false alarm, or a miss.
+#[derive(Clone, Debug)]
+pub struct Mistake<'a> {
+    /// The position of its photo.
+    pub photo: usize,
+    /// The class that it counts against.
+    pub class: &'a str,
+    /// Why it is one.
+    pub cause: Cause,
+    /// That of the object that it is on, or else its own.
+    pub size: Size,
+    /// For a miss, the surest that frames the object, which is under the threshold.
+    pub detection: Option<&'a Detection>,
+    /// The labelled object that it is on.
+    pub object: Option<&'a Object>,
+    /// Whether the labels are the more likely to be wrong.
+    pub doubt: Option<Doubt>,
+}
+
+/// How many objects there are, and how many mistakes of each cause.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct MistakeCounts {
+    /// The objects to find.
+    pub boxes: usize,
+    /// Detections that frame an object of another class.
+    pub wrong_class: usize,
+    /// Detections on an object of their class that do not frame it.
+    pub loose: usize,
+    /// Detections of an object that a surer one has found.
+    pub duplicate: usize,
+    /// The other false alarms.
+    pub background: usize,
+    /// Objects that were not found.
+    pub missed: usize,
+}
+
+/// The detections of some photos, judged against their labels.
+pub struct Diagnosis<'a> {
+    photos: &'a [Photo],
+    /// False alarms come surest first within a class, and then its misses, the worst first.
+    pub mistakes: Vec<Mistake<'a>>,
+}
+
+/// The detection that takes each object, by the positions of its photo and of the object there.
+type Takers<'a> = HashMap<(usize, usize), &'a Detection>;
+
+fn passes(detection: &Detection) -> bool {
+    detection.score >= 0.0
+}
+
+/// The position of the object that `rect` overlaps most, of those that are `wanted`, if that is by `least` or more.
+fn nearest(photo: &Photo, rect: Rect, least: f64, wanted: impl Fn(&Object) -> bool) -> Option<usize> {
+    let overlap = |k: usize| photo.objects[k].rect.iou(rect);
+    let candidates = (0..photo.objects.len()).filter(|&k| !photo.objects[k].ignore && wanted(&photo.objects[k]));
+    candidates.filter(|&k| overlap(k) >= least).max_by(|&a, &b| overlap(a).total_cmp(&overlap(b)))
+}
+
+/// Why a detection is a false alarm, and the position of the object that it is on.
+fn cause_of(detection: &Detection, photo: &Photo) -> (Cause, Option<usize>) {
+    let of_own_class = |least| nearest(photo, detection.rect, least, |object| object.class() == detection.label);
+    let of_any_class = |least| nearest(photo, detection.rect, least, |_| true);
+    let causes = [
+        (Cause::Duplicate, of_own_class(FINDING_IOU)),
+        (Cause::WrongClass, of_any_class(FINDING_IOU)),
+        (Cause::Loose, of_own_class(TOUCHING_IOU)),
+    ];
+    causes.into_iter().find(|(_, object)| object.is_some()).unwrap_or((Cause::Background, None))
+}
+
+impl<'a> Diagnosis<'a> {
+    /// For what was `found` in each photo, at any threshold up to the default.
+    pub fn new(photos: &'a [Photo], found: &'a [Vec<Detection>]) -> Self {
+        let classes = boxes::classes(photos);
+        let matches: Vec<Vec<Match<'a>>> = classes.iter().map(|class| voc::matches(photos, found, class)).collect();
+        let taker = |matched: &Match<'a>| Some(((matched.photo, matched.object?), matched.detection));
+        let takers: Takers<'a> = matches.iter().flatten().filter_map(taker).collect();
+        let mut diagnosis = Self { photos, mistakes: Vec::new() };
+        for (class, matches) in classes.iter().zip(&matches) {
+            diagnosis.add_false_alarms(matches, &takers);
+            diagnosis.add_misses(class, &takers);
+        }
+        diagnosis
+    }
+
+    fn add_false_alarms(&mut self, matches: &[Match<'a>], takers: &Takers<'a>) {
+        let passed = || matches.iter().filter(|matched| passes(matched.detection));
+        let right_scores: Vec<f32> =
+            passed().filter(|matched| matched.object.is_some()).map(|matched| matched.detection.score as f32).collect();
+        let sure_score = (!right_scores.is_empty()).then(|| f64::from(plain_quantile(right_scores, SURE)));
+
+        for &Match { photo, detection, .. } in passed().filter(|matched| matched.object.is_none()) {
+            let labelled = &self.photos[photo];
+            let (cause, position) = cause_of(detection, labelled);
+            let is_found = position.and_then(|k| takers.get(&(photo, k))).is_some_and(|taker| passes(taker));
+            let doubt = match cause {
+                _ if is_found || sure_score.is_none_or(|sure| detection.score < sure) => None,
+                Cause::Background => Some(Doubt::Unlabelled),
+                Cause::WrongClass => Some(Doubt::Mislabelled),
+                Cause::Loose => Some(Doubt::Misplaced),
+                Cause::Duplicate | Cause::Missed => None,
+            };
+            let object = position.map(|k| &labelled.objects[k]);
+            let size = Size::of(object.map_or(detection.rect, |object| object.rect), labelled);
+            let class = &detection.label;
+            self.mistakes.push(Mistake { photo, class, cause, size, detection: Some(detection), object, doubt });
+        }
+    }
+
+    fn add_misses(&mut self, class: &str, takers: &Takers<'a>) {
+        let mut misses = Vec::new();
+        for (photo, labelled) in self.photos.iter().enumerate() {
+            let is_wanted = |object: &Object| !object.ignore && object.class() == class;
+            for (position, object) in labelled.objects.iter().enumerate().filter(|(_, object)| is_wanted(object)) {
+                let detection = takers.get(&(photo, position)).copied();
+                if detection.is_some_and(passes) {
+                    continue;
+                }
+                let is_copy = |(k, other): (usize, &Object)| {
+                    k != position && is_wanted(other) && other.rect.iou(object.rect) > SAME_LABEL_IOU
+                };
+                misses.push(Mistake {
+                    photo,
+                    class: object.class(),
+                    cause: Cause::Missed,
+                    size: Size::of(object.rect, labelled),
+                    detection,
+                    object: Some(object),
+                    doubt: labelled.objects.iter().enumerate().any(is_copy).then_some(Doubt::Repeated),
+                });
+            }
+        }
+        let score = |miss: &Mistake<'_>| miss.detection.map_or(f64::MIN, |detection| detection.score);
+        misses.sort_by(|a, b| score(a).total_cmp(&score(b)));
+        self.mistakes.extend(misses);
+    }
+
+    /// The counts for one class or all, and for one size or all.
+    pub fn counts(&self, class: Option<&str>, size: Option<Size>) -> MistakeCounts {
+        let admits = |own_class: &str, own_size: Size| {
+            class.is_none_or(|class| class == own_class) && size.is_none_or(|size| size == own_size)
+        };
+        let boxes_in = |photo: &Photo| {
+            let is_counted = |object: &&Object| !object.ignore && admits(object.class(), Size::of(object.rect, photo));
+            photo.objects.iter().filter(is_counted).count()
+        };
+        let count = |cause: Cause| {
+            self.mistakes.iter().filter(|mistake| mistake.cause == cause && admits(mistake.class, mistake.size)).count()
+        };
+        MistakeCounts {
+            boxes: self.photos.iter().map(boxes_in).sum(),
+            wrong_class: count(Cause::WrongClass),
+            loose: count(Cause::Loose),
+            duplicate: count(Cause::Duplicate),
+            background: count(Cause::Background),
+            missed: count(Cause::Missed),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn square(x: f64) -> Rect {
+        [x, 0.0, 40.0, 40.0].into()
+    }
+
+    #[test]
+    fn each_mistake_gets_its_cause_and_sure_ones_question_the_labels() {
+        let labels = [("cat", 0.0), ("cat", 100.0), ("dog", 200.0), ("cat", 0.5)];
+        let objects = labels.map(|(class, x)| Object::new(Some(class.into()), square(x)));
+        let photos = [Photo::new("", [640, 480], objects.into())];
+        let cats = [(0.0, 2.0), (-5.0, 1.0), (125.0, 3.0), (200.0, 4.0), (300.0, 5.0), (400.0, 0.5), (100.0, -1.0)];
+        let found = [cats.map(|(x, score)| Detection::new("cat", square(x), score)).into()];
+
+        let diagnosis = Diagnosis::new(&photos, &found);
+        let summary = |mistake: &Mistake<'_>| (mistake.cause, mistake.doubt, mistake.detection.map(|own| own.score));
+        let expected = [
+            (Cause::Background, Some(Doubt::Unlabelled), Some(5.0)),
+            (Cause::WrongClass, Some(Doubt::Mislabelled), Some(4.0)),
+            (Cause::Loose, Some(Doubt::Misplaced), Some(3.0)),
+            (Cause::Duplicate, None, Some(1.0)),
+            (Cause::Background, None, Some(0.5)),
+            (Cause::Missed, Some(Doubt::Repeated), None),
+            (Cause::Missed, None, Some(-1.0)),
+            (Cause::Missed, None, None),
+        ];
+        assert_eq!(Vec::from_iter(diagnosis.mistakes.iter().map(summary)), expected);
+        assert_eq!(diagnosis.counts(None, Some(Size::Medium)), diagnosis.counts(None, None));
+        assert_eq!(diagnosis.counts(Some("dog"), None), MistakeCounts { boxes: 1, missed: 1, ..Default::default() });
+    }
+
+    #[test]
+    fn the_causes_add_up_to_the_false_alarms_and_misses() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut draw = || (["a", "b"][rng.usize(..2)], square(200.0 * rng.f64()), rng.f64() - 0.3);
+        let mut photos = Vec::new();
+        let mut found = Vec::new();
+        for _ in 0..30 {
+            let objects = [(); 4].map(|()| draw()).map(|(class, rect, _)| Object::new(Some(class.into()), rect));
+            photos.push(Photo::new("", [300, 50], objects.into()));
+            found.push([(); 6].map(|()| draw()).map(|(class, rect, score)| Detection::new(class, rect, score)).into());
+        }
+        let diagnosis = Diagnosis::new(&photos, &found);
+        for score in voc::score(&photos, &found) {
+            let counts = diagnosis.counts(Some(&score.label), None);
+            let false_alarms = counts.wrong_class + counts.loose + counts.duplicate + counts.background;
+            assert_eq!(false_alarms, score.at_threshold.false_alarms);
+            assert_eq!([counts.boxes, counts.missed], [score.boxes, score.at_threshold.misses]);
+        }
+    }
+}
