@@ -16,6 +16,8 @@ const STRIP: usize = 1 << 17;
 const LEAST_STRIP_ROWS: usize = 16;
 /// A region is sampled at most this many times as finely as its result.
 const MOST_OVERSAMPLING: usize = 6;
+/// Parts are cut this much short, or rounding could put their end just past the image's.
+const SHORTENING: f64 = 1.0 - 1e3 * f64::EPSILON;
 
 /// An 8-bit RGB image.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -173,24 +175,38 @@ impl Image {
         self.filtered(size, 0..size[1], FilterType::CatmullRom)
     }
 
+    /// What lies in `rect`, which is inside the image, resized likewise.
+    pub(crate) fn resized_part(&self, rect: crate::Rect, size: [usize; 2]) -> Image {
+        let crate::Rect { x, y, w, h } = rect.clipped(self.size);
+        self.cut_and_filtered([x, y, w * SHORTENING, h * SHORTENING], size, FilterType::CatmullRom)
+    }
+
+    /// With left and right exchanged.
+    pub(crate) fn mirrored(&self) -> Image {
+        let mut mirrored = self.clone();
+        mirrored.pixels.chunks_mut(self.size[0]).for_each(|row| row.reverse());
+        mirrored
+    }
+
     fn filtered(&self, size: [usize; 2], rows: std::ops::Range<usize>, filter: FilterType) -> Image {
-        thread_local!(static RESIZER: RefCell<Resizer> = RefCell::new(Resizer::new()));
         let [width, height] = self.size.map(|side| side as f64);
         let [top, bottom] = [rows.start, rows.end].map(|y| (y as f64 * height / size[1] as f64).min(height));
-        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)).use_alpha(false);
-        // Rounding could otherwise put the end of a lower band just past the image's.
-        let shortening = if top > 0.0 { 1.0 - 1e3 * f64::EPSILON } else { 1.0 };
-        let options = options.crop(0.0, top, width, (bottom - top) * shortening);
-        let mut pixels = vec![[0; 4]; size[0] * rows.len()];
+        let shortening = if top > 0.0 { SHORTENING } else { 1.0 };
+        self.cut_and_filtered([0.0, top, width, (bottom - top) * shortening], [size[0], rows.len()], filter)
+    }
+
+    fn cut_and_filtered(&self, [x, y, w, h]: [f64; 4], size: [usize; 2], filter: FilterType) -> Image {
+        thread_local!(static RESIZER: RefCell<Resizer> = RefCell::new(Resizer::new()));
+        let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)).use_alpha(false).crop(x, y, w, h);
+        let mut pixels = vec![[0; 4]; size[0] * size[1]];
         let source =
             ImageRef::new(self.size[0] as u32, self.size[1] as u32, self.pixels.as_flattened(), PixelType::U8x4);
-        let target =
-            Target::from_slice_u8(size[0] as u32, rows.len() as u32, pixels.as_flattened_mut(), PixelType::U8x4);
+        let target = Target::from_slice_u8(size[0] as u32, size[1] as u32, pixels.as_flattened_mut(), PixelType::U8x4);
         let (source, mut target) = source.ok().zip(target.ok()).expect("each buffer has the size given for it");
         RESIZER
             .with_borrow_mut(|resizer| resizer.resize(&source, &mut target, &options))
             .expect("the crop is inside the image");
-        Image { size: [size[0], rows.len()], pixels, grey: self.grey }
+        Image { size, pixels, grey: self.grey }
     }
 
     /// An image of `size`, each of whose pixels is this one's at the point that `source` gives.

@@ -15,6 +15,7 @@ pub mod pose;
 pub mod pyramid;
 pub mod ridge;
 pub mod scan;
+mod search;
 pub mod template;
 pub mod transforms;
 pub mod windows;

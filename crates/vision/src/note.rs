@@ -1,6 +1,7 @@
 //! What training on photos has to tell the user, short of failing.
 
 use crate::Rect;
+use crate::search::Search;
 use polycone_learn::{Notice, Remedy};
 
 /// Why a labelled box gave no training example.
@@ -107,6 +108,49 @@ pub enum Note {
         /// The class.
         class: String,
     },
+    /// There are more photos than the effort pays for.
+    #[error("only {kept} of the photos are used, with every class among them")]
+    #[non_exhaustive]
+    PhotosSampled {
+        /// How many were used.
+        kept: usize,
+    },
+    /// Templates did so well on held-out photos that no network was tried.
+    #[error("chose templates: with a held-out AP of {}, they leave a network nothing to gain", percent(Some(*ap)))]
+    #[non_exhaustive]
+    TemplatesSuffice {
+        /// The mean over the classes.
+        ap: f64,
+    },
+    /// Templates and a network were both tried.
+    #[error(
+        "chose {}: the held-out AP is {} with {network}, and {} with templates",
+        if *search == Search::OnePass { "the network" } else { "templates, which are far faster" },
+        percent(*network_ap),
+        percent(*templates_ap)
+    )]
+    #[non_exhaustive]
+    Chosen {
+        /// What was kept.
+        search: Search,
+        /// The network's name.
+        network: String,
+        /// Its mean AP, if photos could be held out.
+        network_ap: Option<f64>,
+        /// That of templates. Those that fell far behind had only a short trial.
+        templates_ap: Option<f64>,
+    },
+    /// The network's weights could not be had, so templates were trained.
+    #[error("chose templates, as no network could be had; one is often far more accurate on things that vary: {cause}")]
+    #[non_exhaustive]
+    NoNetwork {
+        /// Why not, and how to get them.
+        cause: String,
+    },
+}
+
+fn percent(share: Option<f64>) -> String {
+    share.map_or("unknown".into(), |share| format!("{:.0}%", 100.0 * share))
 }
 
 fn in_tenths(rect: Rect) -> String {
@@ -119,7 +163,12 @@ impl Notice for Note {
         match self {
             Note::BoxesLeftOut { .. } | Note::PhotosLeftOut { .. } => Some(Remedy::LargerCache),
             Note::WeakFeatures { .. } => Some(Remedy::NetworkFeatures),
+            Note::PhotosSampled { .. } => Some(Remedy::MoreEffort),
             _ => None,
         }
+    }
+
+    fn is_routine(&self) -> bool {
+        matches!(self, Note::Chosen { .. } | Note::TemplatesSuffice { .. })
     }
 }

@@ -146,6 +146,8 @@ impl Published {
             other => other,
         }
         .map_err(|error| error.to_string())?;
+        let fetching = Finding::Fetching { name: self.name.into(), megabytes: self.megabytes };
+        At::file(&self.folder()).note(monitor, fetching);
         let mut body = response.into_body().into_reader();
         let mut bytes = Vec::new();
         let progress = monitor.begin(Stage::downloading(self.repository), self.megabytes);

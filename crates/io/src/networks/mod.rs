@@ -1,8 +1,11 @@
 //! Pretrained networks: finding their weights, checking them, and loading them on first use.
 
 mod architectures;
+mod carried;
 mod hub;
 mod runtime;
+
+pub(crate) use carried::encoder;
 
 use crate::cache::sha256;
 use crate::error::{At, ensure};
@@ -10,7 +13,7 @@ use crate::{Result, text};
 use hub::PUBLISHED;
 use polycone_learn::{Error, Monitor, Remedy, require};
 use polycone_vision::Image;
-use polycone_vision::features::{Backbone, Network};
+use polycone_vision::features::{Backbone, Encoder, Network};
 use polycone_vision::image::View;
 use runtime::Runtime;
 use std::path::{Path, PathBuf};
@@ -65,7 +68,8 @@ pub fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone 
 }
 
 impl Lazy {
-    fn load(&self, monitor: Monitor<'_>) -> Result<Runtime> {
+    /// Finds and checks its file, and makes something of the content.
+    fn load<T>(&self, monitor: Monitor<'_>, make: impl FnOnce(Vec<u8>) -> Result<T, String>) -> Result<T> {
         let file = self.files.iter().find(|file| file.is_file());
         let published = PUBLISHED.iter().find(|published| published.name == self.name);
         let at = At::file(file.or(self.files.first()).map_or(Path::new(&self.name), |file| file));
@@ -84,7 +88,7 @@ impl Lazy {
             "these are not the weights that the model was trained with: their SHA-256 is {found}, not {}",
             self.sha256
         );
-        Runtime::new(bytes).map_err(|cause| at.error(cause))
+        make(bytes).map_err(|cause| at.error(cause))
     }
 
     fn with<T>(&self, work: impl FnOnce(&Runtime) -> Result<T, String>) -> polycone_learn::Result<T> {
@@ -101,7 +105,7 @@ impl Network for Lazy {
         let _turn = self.loading.lock().unwrap_or_else(PoisonError::into_inner);
         if self.runtime.get().is_none() {
             // On a plain thread, so that this one cannot take on work that asks for the lock again.
-            let loaded = std::thread::scope(|scope| scope.spawn(|| self.load(monitor)).join());
+            let loaded = std::thread::scope(|scope| scope.spawn(|| self.load(monitor, Runtime::new)).join());
             let runtime =
                 loaded.map_err(|_| Error::Data(format!("{}: it is not a network that can be run", self.name)))??;
             let _ = self.runtime.set(runtime);
@@ -119,5 +123,9 @@ impl Network for Lazy {
 
     fn embed(&self, image: &Image) -> polycone_learn::Result<Vec<f32>> {
         self.with(|runtime| runtime.embed(image))
+    }
+
+    fn encoder(&self, monitor: Monitor<'_>) -> polycone_learn::Result<Encoder> {
+        Ok(encoder(self.load(monitor, carried::weights_to_carry)?.into()))
     }
 }

@@ -1,7 +1,8 @@
 //! Running a network with rten: preprocessing, tiles, and outputs.
 
-use super::architectures::{self, Blueprint, Positions};
+use super::architectures::{self, Blueprint, OTHER_LAYERS, Positions, normalised_planes};
 use polycone_vision::Image;
+use polycone_vision::features::CellGrid;
 use polycone_vision::image::View;
 use rten::{Dimension, Model, NodeId, RunOptions, ThreadPool, Value};
 use std::borrow::Cow;
@@ -9,9 +10,7 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// ImageNet's statistics and its crop's side, which every backbone here was trained with.
-const MEAN: [f32; 3] = [0.485, 0.456, 0.406];
-const DEVIATION: [f32; 3] = [0.229, 0.224, 0.225];
+/// The side of the crops that every backbone here was trained on.
 const CROP: usize = 224;
 /// A longer photo is trimmed before it is resized, or resizing it could take any amount of memory.
 const MOST_ELONGATION: usize = 8;
@@ -122,14 +121,7 @@ impl Runtime {
 
     fn inputs(&self, image: View<'_>) -> Ran<Vec<Value>> {
         let [width, height] = image.size();
-        let mut planes = Vec::with_capacity(3 * width * height);
-        for channel in 0..3 {
-            let mean = 255.0 * MEAN[channel];
-            let factor = 1.0 / (255.0 * DEVIATION[channel]);
-            for y in 0..height {
-                planes.extend(image.row(y).iter().map(|pixel| (f32::from(pixel[channel]) - mean) * factor));
-            }
-        }
+        let planes = normalised_planes(image);
         let mut inputs = vec![Value::from_shape(&[1, 3, height, width][..], planes).map_err(failure)?];
         if let (Some(positions), Ok(stride)) = (&self.positions, &self.stride) {
             let table = positions.resized(image.size().map(|side| side / stride));
@@ -139,15 +131,32 @@ impl Runtime {
         Ok(inputs)
     }
 
-    /// Each pass has one thread to itself. Callers are parallel already, and the result never depends on their number.
     fn run(&self, image: View<'_>, output: NodeId) -> Ran<Output> {
+        self.run_for(image, &[output])?.pop().ok_or_else(|| failure("it gave nothing"))
+    }
+
+    /// Each pass has one thread to itself. Callers are parallel already, and the result never depends on their number.
+    fn run_for(&self, image: View<'_>, outputs: &[NodeId]) -> Ran<Vec<Output>> {
         let ids = self.model.input_ids().iter().copied();
         let inputs = ids.zip(self.inputs(image)?.into_iter().map(Into::into)).collect();
         let options = RunOptions::default().with_thread_pool(Some(Arc::new(ThreadPool::with_num_threads(1))));
         // Waiting on a plain thread keeps this one from taking on further images meanwhile.
-        let done = std::thread::scope(|scope| scope.spawn(|| self.model.run_n(inputs, [output], Some(options))).join());
-        let [value] = done.map_err(|_| failure("an operator gave up"))?.map_err(failure)?;
-        Output::new(value).ok_or_else(|| failure("its output is not finite floats in two or four dimensions"))
+        let done = std::thread::scope(|scope| scope.spawn(|| self.model.run(inputs, outputs, Some(options))).join());
+        let values = done.map_err(|_| failure("an operator gave up"))?.map_err(failure)?;
+        let outputs: Option<Vec<Output>> = values.into_iter().map(Output::new).collect();
+        outputs.ok_or_else(|| failure("its output is not finite floats in two or four dimensions"))
+    }
+
+    /// The cells of a whole image, and the layers round them that the graph offers.
+    pub fn layers(&self, image: View<'_>) -> Ran<Vec<CellGrid>> {
+        let others = OTHER_LAYERS.iter().filter_map(|name| self.model.find_node(name));
+        let outputs = self.run_for(image, &Vec::from_iter(std::iter::once(self.cells).chain(others)))?;
+        let as_grid = |Output { shape, values }| {
+            let [1, channels, rows, cols] = shape[..] else { return Err(failure("a layer is not a grid")) };
+            let values = (0..values.len()).map(|at| values[at % channels * rows * cols + at / channels]).collect();
+            Ok(CellGrid { size: [cols, rows], channels, values })
+        };
+        outputs.into_iter().map(as_grid).collect()
     }
 
     pub fn embed(&self, image: &Image) -> Ran<Vec<f32>> {

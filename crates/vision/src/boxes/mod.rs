@@ -14,6 +14,8 @@ use serde::Serialize;
 pub(crate) const LEAST_SIDE: f64 = 5.0;
 /// So does one with less than this share inside its photo.
 const LEAST_SHARE_INSIDE: f64 = 0.4;
+/// Classes are exclusive if at most one box in so many lies on a box of another class.
+const BOXES_A_COINCIDENCE: usize = 20;
 /// Detections are reported to a hundredth of a pixel, and their scores to five places.
 const STEPS_A_PIXEL: f64 = 100.0;
 const STEPS_OF_SCORE: f64 = 1e5;
@@ -108,6 +110,20 @@ impl Photo {
 pub fn classes<'a>(photos: impl IntoIterator<Item = &'a Photo>) -> Vec<String> {
     let used = photos.into_iter().flat_map(|photo| &photo.objects).filter(|object| !object.ignore);
     used.map(Object::class).collect::<polycone_learn::Labels>().classes().to_vec()
+}
+
+/// Whether the labels hardly ever put objects of two classes in one place.
+pub(crate) fn are_exclusive<'a>(photos: impl IntoIterator<Item = &'a Photo>) -> bool {
+    let coincide = |a: &Object, b: &Object| {
+        !a.ignore && !b.ignore && a.label != b.label && a.rect.iou(b.rect) > suppression::SAME_PLACE
+    };
+    let mut coinciding = 0;
+    let mut all = 0;
+    for Photo { objects, .. } in photos {
+        coinciding += objects.iter().filter(|a| objects.iter().any(|b| coincide(a, b))).count();
+        all += objects.len();
+    }
+    coinciding * BOXES_A_COINCIDENCE <= all
 }
 
 /// Something found in an image.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// Above this IoU two boxes are taken to frame the same thing.
-const SAME_PLACE: f64 = 0.5;
+pub(super) const SAME_PLACE: f64 = 0.5;
 /// A share that no box can have inside another.
 const NEVER_INSIDE: f64 = 2.0;
 /// The side in pixels of the squares by which boxes are indexed.
@@ -34,6 +34,11 @@ pub struct Suppression {
 }
 
 impl Suppression {
+    /// By IoU and nothing else.
+    pub fn by_overlap(overlap: f64) -> Self {
+        Self { overlap, inside: NEVER_INSIDE, vote: false }
+    }
+
     /// By the IoU that the user chose and nothing else, if one was chosen.
     pub fn or_given(self, overlap: Option<f64>) -> Self {
         overlap.map_or(self, |overlap| Self { overlap, inside: NEVER_INSIDE, ..self })

@@ -1,9 +1,14 @@
 //! Detectors: training them from labelled photos, and running them.
 
+mod choice;
+mod deadline;
+mod detector;
 mod options;
 mod params;
+pub mod proposal;
 pub mod sliding;
 
+pub use detector::Detector;
 pub use options::DetectOptions;
-pub use params::{DetectorParams, Grouping, Mirror, Trainer};
-pub use sliding::{Detector, DetectorClass, MapDetector, Sketch};
+pub use params::{DetectorParams, Effort, Grouping, Mirror, Search, Trainer};
+pub use sliding::{DetectorClass, MapDetector, Sketch};

@@ -2,6 +2,7 @@
 
 use super::options::check_overlap;
 use crate::features::{Backbone, Features};
+pub use crate::search::Search;
 use crate::transforms::Transforms;
 use crate::{Result, joint_template};
 use polycone_learn::classifier::Method;
@@ -69,6 +70,21 @@ pub enum Trainer {
 }
 polycone_learn::impl_names!(Trainer, "trainer");
 
+/// How much time is spent for accuracy, in training and on each photo. It makes no difference to templates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Effort {
+    /// The network sees photos smaller, and fewer copies of them.
+    Fast,
+    /// The default.
+    #[default]
+    Normal,
+    /// The network sees photos larger and in more copies, and detection also looks at their mirror images.
+    Best,
+}
+polycone_learn::impl_names!(Effort, "effort");
+
 /// How to train a [`Detector`](super::Detector). What is left as `None` or `Auto` is chosen from the training photos.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -118,6 +134,10 @@ pub struct DetectorParams {
     pub tolerance: f64,
     /// Seeds the order of photos, the first negatives and the solver.
     pub seed: u64,
+    /// Templates or one pass of a network, whatever the other settings suggest.
+    pub search: Option<Search>,
+    /// How much time a one-pass detector spends for accuracy.
+    pub effort: Effort,
 }
 
 impl Default for DetectorParams {
@@ -145,6 +165,8 @@ impl Default for DetectorParams {
             time_limit: None,
             tolerance: 0.01,
             seed: 0,
+            search: None,
+            effort: Effort::Normal,
         }
     }
 }
@@ -158,8 +180,46 @@ impl DetectorParams {
         self.trainer() == Trainer::Structured
     }
 
+    /// Whether any setting that only templates have differs from its default.
+    fn has_template_settings(&self) -> bool {
+        let Self { backbone, c, overlap, cache_mb, time_limit, tolerance, seed, search, effort, .. } = self.clone();
+        let method = if self.method == Method::Svm { Method::Svm } else { Method::Epcc };
+        let mirror = if self.mirror == Mirror::Pair { Mirror::Auto } else { self.mirror };
+        let shared = Self {
+            method,
+            backbone,
+            mirror,
+            c,
+            overlap,
+            cache_mb,
+            time_limit,
+            tolerance,
+            seed,
+            search,
+            effort,
+            ..Self::default()
+        };
+        *self != shared
+    }
+
+    pub(super) fn asks_for_templates(&self) -> bool {
+        self.search == Some(Search::Templates) || self.has_template_settings()
+    }
+
+    /// A method, a C or a tolerance is meant for one set of features, and without a network those are hand-made.
+    pub(super) fn leaves_search_open(&self) -> bool {
+        let usual = Self::default();
+        let names_a_fit = self.method != usual.method || self.c.is_some() || self.tolerance != usual.tolerance;
+        self.search.is_none() && self.backbone.is_none() && !names_a_fit && !self.has_template_settings()
+    }
+
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
+        require!(
+            !(self.search == Some(Search::OnePass) && self.has_template_settings()),
+            Setting,
+            "one pass takes a network, the methods epcc and svm, and none of the settings of templates"
+        );
         self.check_trainer()?;
         self.check_features()?;
         let components = self.components.unwrap_or(1);

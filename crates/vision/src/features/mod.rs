@@ -1,13 +1,19 @@
 //! Feature maps: from an image to a grid of cells, each a run of 8-bit channels.
 
 mod colour;
+mod encoder;
+mod grid;
 mod handcrafted;
 mod hog;
 mod lbp;
 mod network;
 mod sift;
+#[cfg(feature = "networks")]
+pub mod transformer;
 pub mod vocabulary;
 
+pub use encoder::{Encoder, Layers};
+pub use grid::CellGrid;
 pub use handcrafted::{Features, Handcrafted};
 pub(crate) use hog::{CHANNELS as HOG_CHANNELS, DIRECTIONS as HOG_DIRECTIONS};
 pub(crate) use network::NetworkMap;

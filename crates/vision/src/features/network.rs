@@ -1,5 +1,6 @@
 //! A frozen neural network as a feature map. The network itself comes from outside this crate.
 
+use super::encoder::Encoder;
 use super::handcrafted::{Features, Handcrafted};
 use super::{Cost, FeatureMap, UNIT, unit_length};
 use crate::image::View;
@@ -35,9 +36,11 @@ pub trait Network: Send + Sync {
     fn cells(&self, image: View<'_>) -> Result<Vec<f32>>;
     /// One vector for a whole photo.
     fn embed(&self, image: &Image) -> Result<Vec<f32>>;
+    /// The same network as a model can carry it, fetching its weights if need be.
+    fn encoder(&self, monitor: Monitor<'_>) -> Result<Encoder>;
 }
 
-/// A pretrained network. A model keeps only its name and the SHA-256 of its weights.
+/// A pretrained network. A one-pass detector carries its weights; other models keep only its name and their SHA-256.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Backbone {
     name: String,
@@ -83,11 +86,20 @@ impl Backbone {
     /// The network, ready to run.
     #[doc(hidden)]
     pub fn network(&self, monitor: Monitor<'_>) -> Result<&dyn Network> {
-        let Some(network) = self.network.as_deref() else {
-            refuse!(Data, "the model needs the network {:?}, and this build of polycone runs none", self.name);
-        };
+        let network = self.runnable()?;
         network.prepare(monitor)?;
         Ok(network)
+    }
+
+    pub(crate) fn encoder(&self, monitor: Monitor<'_>) -> Result<Encoder> {
+        self.runnable()?.encoder(monitor)
+    }
+
+    fn runnable(&self) -> Result<&dyn Network> {
+        match self.network.as_deref() {
+            Some(network) => Ok(network),
+            None => refuse!(Data, "the model needs the network {:?}, and this build of polycone runs none", self.name),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::{Counts, Curve, FINDING_IOU, Outcome, ranked};
 use crate::{Detection, Object, Photo, boxes};
+use polycone_learn::stats;
 use serde::Serialize;
 
 /// One class's figures.
@@ -68,4 +69,39 @@ pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<ClassScore> {
         ClassScore { label, boxes: curve.positives, ap: curve.ap(), ap_11_point, at_threshold: curve.at(0.0) }
     };
     boxes::classes(photos).into_iter().map(class).collect()
+}
+
+/// A class's AP on held-out photos.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct HeldOutAp {
+    /// At an IoU of 0.5.
+    pub loose: f64,
+    /// The mean over IoUs from 0.5 to 0.95, which rewards tight boxes.
+    pub tight: f64,
+}
+
+impl HeldOutAp {
+    pub fn new(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Self {
+        let Curve { outcomes, positives } = curve(photos, found, class);
+        let overlap = |matched: Match<'_>| {
+            matched.object.map_or(0.0, |object| photos[matched.photo].objects[object].rect.iou(matched.detection.rect))
+        };
+        let overlaps: Vec<f64> = matches(photos, found, class).into_iter().map(overlap).collect();
+        let ap_at = |least_iou: f64| {
+            let judged = |(outcome, &iou): (&Outcome, &f64)| Outcome { is_hit: iou >= least_iou, ..*outcome };
+            Curve { outcomes: outcomes.iter().zip(&overlaps).map(judged).collect(), positives }.ap()
+        };
+        let aps: [f64; 10] = std::array::from_fn(|step| ap_at(FINDING_IOU + step as f64 / 20.0));
+        Self { loose: aps[0], tight: aps.iter().sum::<f64>() / aps.len() as f64 }
+    }
+
+    pub fn mean(aps: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let (loose, tight): (Vec<f64>, Vec<f64>) = aps.into_iter().map(|ap| (ap.loose, ap.tight)).unzip();
+        Some(Self { loose: stats::average(loose)?, tight: stats::average(tight)? })
+    }
+
+    /// One figure to compare detectors by.
+    pub fn merit(self) -> f64 {
+        (self.loose + self.tight) / 2.0
+    }
 }

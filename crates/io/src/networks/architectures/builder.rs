@@ -16,6 +16,9 @@ pub struct Blueprint {
     pub positions: Option<Positions>,
 }
 
+/// The outputs that a graph may have beside its cells: the layers before and after them.
+pub const OTHER_LAYERS: [&str; 2] = ["finer", "coarser"];
+
 pub struct Builder<'a> {
     tensors: SafeTensors<'a>,
     pub graph: Graph,
@@ -54,6 +57,17 @@ impl<'a> Builder<'a> {
             .filter(|shape: &[usize; RANK]| tensor.dtype() == Dtype::F32 && !shape.contains(&0));
         let values = tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
         Ok((shape.ok_or(format!("the tensor {name} is not float32 in {RANK} dimensions"))?, values))
+    }
+
+    pub fn signed_bytes(&self, name: &str) -> Built<Vec<i8>> {
+        let tensor = self.tensors.tensor(name).ok().filter(|tensor| tensor.dtype() == Dtype::I8);
+        Ok(bytemuck::cast_slice(tensor.ok_or(format!("the tensor {name} is missing, or is not int8"))?.data()).to_vec())
+    }
+
+    /// Makes a layer an output, beside the cells.
+    pub fn offer(&mut self, layer: &str, name: &str) {
+        let grid = [Side::Fixed(1), Side::Free("depth"), Side::Free("down"), Side::Free("across")];
+        self.graph.output(layer, name, DataType::Float, &grid);
     }
 
     pub fn vector(&mut self, name: &str) -> Built<String> {

@@ -1,6 +1,6 @@
 //! ResNets, as timm and torchvision name their weights.
 
-use super::builder::{Blueprint, Builder, Built};
+use super::builder::{Blueprint, Builder, Built, OTHER_LAYERS};
 use crate::onnx::graph::Attribute;
 
 /// timm's crop of 224 pixels is 0.95 of this.
@@ -26,6 +26,8 @@ pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
         }
         if stage == CELL_STAGE {
             cells = x.clone();
+        } else if stage.abs_diff(CELL_STAGE) == 1 {
+            builder.offer(&x, OTHER_LAYERS[usize::from(stage > CELL_STAGE)]);
         }
     }
     let embedding = builder.graph.op("GlobalAveragePool", &[&x]);

@@ -4,9 +4,10 @@ use super::component::Template;
 use super::scales::Extent;
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Suppression;
+use crate::metrics::voc::HeldOutAp;
 use serde::{Deserialize, Serialize};
 
-/// One class of a [`Detector`](super::Detector).
+/// One class of a [`Detector`](crate::detect::Detector).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DetectorClass {
     #[doc(hidden)]
@@ -27,10 +28,41 @@ pub struct DetectorClass {
     pub boxes: usize,
     #[doc(hidden)]
     pub held_out_ap: Option<f64>,
+    /// The mean of that AP over IoUs from 0.5 to 0.95. Only training uses it.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub held_out_tight_ap: Option<f64>,
 }
 
 impl DetectorClass {
-    pub(super) fn calibration(&self) -> Calibration {
+    /// One whose boxes come from elsewhere, and that has yet to be [`trained`](Self::trained).
+    pub(crate) fn without_templates(smallest: f64, overlap: f64, c: f64) -> Self {
+        let Calibration { threshold, gain } = Calibration::GUESS;
+        Self {
+            name: String::new(),
+            templates: Vec::new(),
+            extent: Extent { smallest, smallest_share: 0.0, clipped: true },
+            suppression: Suppression::by_overlap(overlap),
+            threshold,
+            gain,
+            c,
+            boxes: 0,
+            held_out_ap: None,
+            held_out_tight_ap: None,
+        }
+    }
+
+    pub(crate) fn trained(self, name: String, boxes: usize, calibration: Calibration, ap: Option<HeldOutAp>) -> Self {
+        let Calibration { threshold, gain } = calibration;
+        let held_out_ap = ap.map(|ap| ap.loose);
+        Self { name, boxes, threshold, gain, held_out_ap, held_out_tight_ap: ap.map(|ap| ap.tight), ..self }
+    }
+
+    pub(crate) fn held_out(&self) -> Option<HeldOutAp> {
+        Some(HeldOutAp { loose: self.held_out_ap?, tight: self.held_out_tight_ap? })
+    }
+
+    pub(crate) fn calibration(&self) -> Calibration {
         Calibration { threshold: self.threshold, gain: self.gain }
     }
 
@@ -39,7 +71,8 @@ impl DetectorClass {
         &self.name
     }
 
-    /// Each template's window in cells, across and down, and whether its mirror image is scanned too.
+    /// Each template's window in cells, across and down, and whether its mirror image is scanned too. A one-pass
+    /// detector has none.
     pub fn windows(&self) -> Vec<([usize; 2], bool)> {
         self.templates.iter().map(|template| (template.shape.window, template.paired)).collect()
     }

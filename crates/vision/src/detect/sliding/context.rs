@@ -16,3 +16,10 @@ pub struct Context<'a> {
     pub intake: &'a [usize],
     pub monitor: Monitor<'a>,
 }
+
+impl Context<'_> {
+    /// For the piece of the work that lies between these shares of it.
+    pub fn part(self, shares: std::ops::Range<f64>) -> Self {
+        Self { monitor: self.monitor.part(shares), ..self }
+    }
+}

@@ -29,9 +29,10 @@ pub use class::DetectorClass;
 pub use component::Template;
 pub use scales::Extent;
 pub use sketch::Sketch;
+pub(super) use {images::are_crops, start::Trained, start::train, tuning::USUAL_C};
 
 use crate::detect::{DetectOptions, DetectorParams};
-use crate::features::{Backbone, FeatureMap, Features, Handcrafted, NetworkMap};
+use crate::features::{FeatureMap, Features, Handcrafted, NetworkMap};
 use crate::windows::ADDITIVE_TERMS;
 use crate::{Detection, Image, Result};
 use polycone_learn::classifier::Method;
@@ -39,88 +40,44 @@ use polycone_learn::pca::Axes;
 use polycone_learn::{Monitor, refuse, require};
 use scanner::Scanner;
 use search::Search;
-use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
-
-/// A trained detector. [`DetectorParams::fit`] makes one.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Detector {
-    #[doc(hidden)]
-    pub params: DetectorParams,
-    /// Not used with a backbone.
-    #[doc(hidden)]
-    pub features: Features,
-    #[doc(hidden)]
-    pub cell: usize,
-    /// With a backbone: what its cells are projected on.
-    #[serde(default)]
-    #[doc(hidden)]
-    pub axes: Option<Axes>,
-    #[doc(hidden)]
-    pub classes: Vec<DetectorClass>,
-    /// Whether the labels showed that one place never holds objects of two classes.
-    #[doc(hidden)]
-    pub exclusive: bool,
-    #[serde(skip)]
-    #[doc(hidden)]
-    pub scanner: LazyScanner,
-}
 
 /// A detector's templates, compiled when they are first used.
 #[derive(Clone, Default)]
 pub struct LazyScanner(OnceLock<Arc<Scanner>>);
 
-impl std::fmt::Debug for Detector {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let classes: Vec<&str> = self.classes.iter().map(DetectorClass::name).collect();
-        f.debug_struct("Detector").field("params", &self.params).field("classes", &classes).finish_non_exhaustive()
-    }
+/// The parts of a detector that has templates.
+#[derive(Clone, Copy)]
+pub(super) struct Templates<'a> {
+    pub params: &'a DetectorParams,
+    pub features: Features,
+    pub cell: usize,
+    pub axes: Option<&'a Axes>,
+    pub classes: &'a [DetectorClass],
+    pub exclusive: bool,
+    pub scanner: &'a LazyScanner,
 }
 
-impl Detector {
-    /// The settings it was trained with, including the features and cell size that were chosen.
-    pub fn params(&self) -> &DetectorParams {
-        &self.params
-    }
-
-    /// The classes, in sorted order.
-    pub fn classes(&self) -> &[DetectorClass] {
-        &self.classes
-    }
-
-    #[doc(hidden)]
-    pub fn backbone_mut(&mut self) -> Option<&mut Backbone> {
-        self.params.backbone.as_mut()
-    }
-
-    /// What turns its images into cells. This loads its network, if it has one.
-    pub fn feature_map(&self, monitor: Monitor<'_>) -> Result<Box<dyn FeatureMap + '_>> {
-        Ok(match self.params.backbone.as_ref().zip(self.axes.as_ref()) {
+impl<'a> Templates<'a> {
+    pub fn feature_map(self, monitor: Monitor<'_>) -> Result<Box<dyn FeatureMap + 'a>> {
+        Ok(match self.params.backbone.as_ref().zip(self.axes) {
             Some((backbone, axes)) => Box::new(NetworkMap::new(backbone, axes, monitor)?),
             None => Box::new(Handcrafted::new(self.features, self.cell)),
         })
     }
 
-    /// Loads its network, if it has one, which would otherwise happen on the first detection.
-    pub fn prepare(&self, monitor: Monitor<'_>) -> Result<()> {
-        self.feature_map(monitor).map(drop)
-    }
-
-    /// Finds objects, surest first. An image too small for any window gives none.
-    pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
+    pub fn detect(self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         let map = &*self.feature_map(monitor)?;
-        let LazyScanner(scanner) = &self.scanner;
-        let scanner = scanner.get_or_init(|| Arc::new(search::compile(&self.classes, &self.params, map)));
-        let search = Search { params: &self.params, classes: &self.classes, exclusive: self.exclusive, map, scanner };
+        let LazyScanner(scanner) = self.scanner;
+        let scanner = scanner.get_or_init(|| Arc::new(search::compile(self.classes, self.params, map)));
+        let search = Search { params: self.params, classes: self.classes, exclusive: self.exclusive, map, scanner };
         search.run(image, options, monitor)
     }
 
-    /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
-    pub fn validate(&self) -> Result<()> {
+    pub fn validate(self) -> Result<()> {
         let channels = self.checked_channels()?;
         let terms = if self.params.method == Method::Additive { ADDITIVE_TERMS } else { 1 };
-        require!(!self.classes.is_empty(), Model, "it has no classes");
-        for class in &self.classes {
+        for class in self.classes {
             let templates_fit = class.templates.iter().all(|template| template.fits(channels, terms));
             let is_whole = !class.templates.is_empty() && templates_fit && class.gain > 0.0;
             require!(is_whole, Model, "the templates of class {:?} have the wrong shape", class.name);
@@ -129,8 +86,8 @@ impl Detector {
     }
 
     /// The bytes in a cell, if the settings and the feature map are whole. It loads no network.
-    fn checked_channels(&self) -> Result<usize> {
-        match (&self.params.backbone, &self.axes) {
+    fn checked_channels(self) -> Result<usize> {
+        match (&self.params.backbone, self.axes) {
             (None, None) => {
                 DetectorParams { cell: Some(self.cell), ..self.params.clone() }.check()?;
                 Ok(Handcrafted::new(self.features, self.cell).channels())

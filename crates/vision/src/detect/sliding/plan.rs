@@ -8,7 +8,7 @@ use crate::boxes::{self, LEAST_SIDE};
 use crate::detect::{DetectorParams, Grouping};
 use crate::pyramid::Grid;
 use crate::template::Shape;
-use crate::{Object, Photo, Rect, Result};
+use crate::{Photo, Rect, Result};
 use polycone_learn::require;
 use polycone_learn::stats::plain_quantile;
 
@@ -18,9 +18,6 @@ const SMALL_CELL: usize = 6;
 /// Objects under this many cells across count as small.
 const SMALL_OBJECT_CELLS: f64 = 2.5;
 
-/// Boxes of two classes coincide above this IoU. Classes are exclusive if at most one box in so many does.
-const COINCIDING_IOU: f64 = 0.4;
-const BOXES_A_COINCIDENCE: usize = 100;
 /// A box overhangs if less than this share is inside its photo. Labels are clipped if under this share of them do.
 const INSIDE_SHARE: f64 = 0.97;
 const RARELY: f64 = 0.02;
@@ -34,6 +31,10 @@ const LOG_ASPECTS_A_WINDOW: f64 = 0.6;
 const BOXES_A_WINDOW: usize = 40;
 const MOST_WINDOWS: usize = 3;
 const MOST_ELONGATED: f64 = 20.0;
+/// No window overlaps a box enough to learn from it if the logarithms of their aspect ratios are further apart.
+const LOG_ASPECT_REACH: f64 = 0.9;
+/// A box that is more elongated than this, and like no other, is taken for a slip of the hand.
+const SLIVER: f64 = 10.0;
 /// The fewest cells across an object.
 const LEAST_OBJECT_CELLS: f64 = 2.0;
 
@@ -112,7 +113,7 @@ impl Plan {
         let wants_small_cells = params.window.is_none() && classes.iter().any(is_small);
         let cell = cell.unwrap_or(if wants_small_cells { SMALL_CELL } else { USUAL_CELL });
         let scales = ScaleRange::new(cell, params, tuning);
-        let plan = Self { classes, scales, tuning, exclusive: are_exclusive(&photos) };
+        let plan = Self { classes, scales, tuning, exclusive: boxes::are_exclusive(photos) };
         plan.ration(images);
         Ok(plan)
     }
@@ -169,18 +170,6 @@ impl Plan {
             photo.objects.iter().map(|object| object.rect.shorter()).filter(|&side| side >= class.usual_smallest);
         self.tuning.smallest_share_of_object * own.chain(rivals).fold(f64::INFINITY, f64::min)
     }
-}
-
-fn are_exclusive(photos: &[&Photo]) -> bool {
-    let coincide =
-        |a: &Object, b: &Object| !a.ignore && !b.ignore && a.label != b.label && a.rect.iou(b.rect) > COINCIDING_IOU;
-    let mut coinciding = 0;
-    let mut all = 0;
-    for Photo { objects, .. } in photos {
-        coinciding += objects.iter().filter(|a| objects.iter().any(|b| coincide(a, b))).count();
-        all += objects.len();
-    }
-    coinciding * BOXES_A_COINCIDENCE <= all
 }
 
 impl ClassPlan {
@@ -257,14 +246,39 @@ fn shapes(mut rects: Vec<Rect>, terms: Terms<'_>) -> Vec<Shape> {
     let cells = (smaller_side / terms.tuning.box_pixels_a_cell).powi(2).clamp(*allowed.start(), *allowed.end());
     let group = |k: usize| &rects[k * rects.len() / count..(k + 1) * rects.len() / count];
     match terms.params.grouping {
-        Grouping::Aspect => (0..count).map(|k| shape_for(group(k), cells, terms)).collect(),
+        Grouping::Aspect => {
+            let mut groups: Vec<&[Rect]> = (0..count).map(group).collect();
+            if terms.params.components.is_none() {
+                add_odd_groups(&rects, &mut groups);
+            }
+            groups.into_iter().map(|group| shape_for(group, cells, terms)).collect()
+        }
         Grouping::Appearance => vec![shape_for(&rects, cells, terms); count],
+    }
+}
+
+fn median_log_aspect(sorted: &[Rect]) -> f64 {
+    log_aspect(&sorted[sorted.len() / 2]).clamp(-MOST_ELONGATED.ln(), MOST_ELONGATED.ln())
+}
+
+/// Adds groups for those of the `sorted` boxes that no group's window could frame.
+fn add_odd_groups<'a>(sorted: &'a [Rect], groups: &mut Vec<&'a [Rect]>) {
+    let is_odd = |rect: &Rect, groups: &[&[Rect]]| {
+        let is_out_of_reach = |group: &&[Rect]| (log_aspect(rect) - median_log_aspect(group)).abs() > LOG_ASPECT_REACH;
+        log_aspect(rect).abs() < MOST_ELONGATED.ln() + LOG_ASPECT_REACH && groups.iter().all(is_out_of_reach)
+    };
+    for (first, rect) in sorted.iter().enumerate() {
+        let is_alike = |other: &&Rect| is_odd(other, groups) && log_aspect(other) - log_aspect(rect) < LOG_ASPECT_REACH;
+        let count = sorted[first..].iter().take_while(is_alike).count();
+        if count > 1 || (count == 1 && log_aspect(rect).abs() <= SLIVER.ln()) {
+            groups.push(&sorted[first..first + count]);
+        }
     }
 }
 
 /// A window whose object covers about so many `cells`, for boxes that are sorted by aspect ratio.
 fn shape_for(rects: &[Rect], cells: f64, terms: Terms<'_>) -> Shape {
-    let aspect = log_aspect(&rects[rects.len() / 2]).exp().clamp(1.0 / MOST_ELONGATED, MOST_ELONGATED);
+    let aspect = median_log_aspect(rects).exp();
     let elongation = aspect.max(1.0 / aspect);
     let most_across = quantile(rects.iter().map(|rect| rect.shorter()), SMALLER) / terms.scales.least_pitch;
     let shorter = (cells / elongation).sqrt().min(most_across).max(LEAST_OBJECT_CELLS);

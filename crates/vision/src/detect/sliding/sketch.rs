@@ -1,6 +1,6 @@
 //! What a detector's templates look like, for reports.
 
-use super::Detector;
+use super::Templates;
 use crate::features::{HOG_DIRECTIONS, UNIT};
 use crate::template::Weights;
 use polycone_learn::classifier::Method;
@@ -33,10 +33,9 @@ fn gains_by_direction(weights: &Weights, first: usize) -> Vec<f32> {
     (first..first + HOG_DIRECTIONS).map(of_direction).collect()
 }
 
-impl Detector {
+impl Templates<'_> {
     /// Each template of a class.
-    #[doc(hidden)]
-    pub fn sketches(&self, class: usize) -> Vec<Sketch> {
+    pub fn sketches(self, class: usize) -> Vec<Sketch> {
         let weighs_hog = self.axes.is_none() && self.params.method != Method::Additive;
         let mut sketches = Vec::new();
         for template in &self.classes[class].templates {

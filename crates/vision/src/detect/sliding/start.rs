@@ -1,4 +1,4 @@
-//! From labelled photos to a [`Detector`]: choosing the features, laying out the work, and keeping to the time limit.
+//! From labelled photos to templates: choosing the features, laying out the work, and keeping to the time limit.
 
 use super::class::DetectorClass;
 use super::context::Context;
@@ -9,20 +9,24 @@ use super::pyramids::Pyramids;
 use super::scanner::TemplateId;
 use super::train::Training;
 use super::tuning::Tuning;
-use super::{Detector, MapDetector, search};
+use super::{MapDetector, search};
+use crate::detect::deadline::Deadline;
 use crate::detect::{DetectorParams, Mirror};
 use crate::features::{Backbone, Cost, FeatureMap, Features, Handcrafted, NetworkMap, check_map, mirror_or_identity};
 use crate::{Error, Image, ImageSource, Note, Object, Photo, Rect, Result, boxes};
+use polycone_learn::pca::Axes;
 use polycone_learn::{Event, Labels, Monitor, require, stats};
 use rayon::prelude::*;
 use std::ops::ControlFlow;
-use std::time::Instant;
 
 // The shares of the time limit after which training stops reading photos, stops mining, and stops altogether. What is
 // left then goes to box regression.
 const READING_SHARE: f64 = 0.25;
 const MINING_SHARE: f64 = 0.45;
 const TRAINING_SHARE: f64 = 0.9;
+
+/// The usual share of a run that goes to reading the first examples.
+const READING_PART: f64 = 0.1;
 
 /// Below this held-out AP, hand-made features are said to be the weak point.
 const POOR_AP: f64 = 0.75;
@@ -38,20 +42,32 @@ const BYTES_AN_EXAMPLE: usize = 150;
 /// A template may hold this many examples however small the cache is.
 const LEAST_CAPACITY: usize = 100;
 
-impl DetectorParams {
-    /// Trains a detector for every class that has boxes. `images` gives the pixels of `photos`, by position.
-    ///
-    /// Boxes that could not be used are told to `monitor` as notes.
-    pub fn fit(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Detector> {
-        self.check()?;
-        let job = Job::new(self, photos, images, monitor);
-        match &self.backbone {
-            Some(backbone) => job.fit_on_network(backbone),
-            None => job.fit_on_handcrafted(),
-        }
-    }
+/// Templates, and what goes with them.
+pub struct Trained {
+    /// With what was chosen filled in.
+    pub params: DetectorParams,
+    pub features: Features,
+    pub cell: usize,
+    pub axes: Option<Axes>,
+    pub classes: Vec<DetectorClass>,
+    pub exclusive: bool,
+}
 
-    /// The same, on a feature map of your own, in place of `features`, `cell` and `backbone`.
+pub fn train(
+    params: &DetectorParams,
+    photos: &[Photo],
+    images: &dyn ImageSource,
+    monitor: Monitor<'_>,
+) -> Result<Trained> {
+    let job = Job::new(params, photos, images, monitor);
+    match &params.backbone {
+        Some(backbone) => job.fit_on_network(backbone),
+        None => job.fit_on_handcrafted(),
+    }
+}
+
+impl DetectorParams {
+    /// Trains templates on a feature map of your own, in place of `features`, `cell` and `backbone`.
     pub fn fit_on<M: FeatureMap>(
         &self,
         map: M,
@@ -63,7 +79,7 @@ impl DetectorParams {
         check_map(&map)?;
         let names_features = self.features.is_some() || self.cell.is_some() || self.backbone.is_some();
         require!(!names_features, Setting, "a feature map takes the place of the features, the cell and the backbone");
-        let job = Job::new(self, photos, images, monitor);
+        let job = Job::new(self, photos, images, monitor.whole_run());
         let (training_images, plan) = job.lay_out(Some(map.cell()), map.cost(), map.mirror().is_some())?;
         let classes = job.train(training_images, &plan, &map)?;
         let scanner = search::compile(&classes, self, &map);
@@ -77,7 +93,7 @@ pub(super) struct Job<'a> {
     photos: &'a [Photo],
     source: &'a dyn ImageSource,
     monitor: Monitor<'a>,
-    started: Instant,
+    deadline: Deadline,
 }
 
 impl<'a> Job<'a> {
@@ -87,14 +103,10 @@ impl<'a> Job<'a> {
         source: &'a dyn ImageSource,
         monitor: Monitor<'a>,
     ) -> Self {
-        Self { params, photos, source, monitor, started: Instant::now() }
+        Self { params, photos, source, monitor, deadline: Deadline::after(params.time_limit) }
     }
 
-    fn has_spent(&self, share_of_limit: f64) -> bool {
-        self.params.time_limit.is_some_and(|limit| self.started.elapsed().as_secs_f64() > share_of_limit * limit)
-    }
-
-    fn fit_on_handcrafted(&self) -> Result<Detector> {
+    fn fit_on_handcrafted(&self) -> Result<Trained> {
         let (images, plan) = self.lay_out(self.params.cell, Cost::Low, true)?;
         let features = self.features(&images)?;
         let classes = self.train(images, &plan, &Handcrafted::new(features, plan.scales.cell))?;
@@ -108,21 +120,23 @@ impl<'a> Job<'a> {
         Ok(detector)
     }
 
-    fn fit_on_network(&self, backbone: &Backbone) -> Result<Detector> {
+    fn fit_on_network(&self, backbone: &Backbone) -> Result<Trained> {
         let stride = backbone.network(self.monitor)?.stride()?;
         let (images, plan) = self.lay_out(Some(stride), NetworkMap::COST, false)?;
         let features = self.features(&images)?;
         let axes = NetworkMap::axes(backbone, &self.surroundings()?, plan.has_small_objects(), self.monitor)?;
         let classes = self.train(images, &plan, &NetworkMap::new(backbone, &axes, self.monitor)?)?;
-        Ok(Detector { axes: Some(axes), ..self.detector(&plan, features, classes) })
+        Ok(Trained { axes: Some(axes), ..self.detector(&plan, features, classes) })
     }
 
-    fn detector(&self, plan: &Plan, features: Features, classes: Vec<DetectorClass>) -> Detector {
+    fn detector(&self, plan: &Plan, features: Features, classes: Vec<DetectorClass>) -> Trained {
         let mut params = self.params.clone();
         params.scale_step = Some(plan.scales.step);
         params.trainer = Some(params.trainer());
+        // The scale step now says that these are templates.
+        params.search = None;
         let cell = plan.scales.cell;
-        Detector { params, features, cell, axes: None, classes, exclusive: plan.exclusive, scanner: Default::default() }
+        Trained { params, features, cell, axes: None, classes, exclusive: plan.exclusive }
     }
 
     /// The training images and the plan, for a feature map with this `cell`, if that is fixed.
@@ -215,8 +229,9 @@ impl<'a> Job<'a> {
 
     fn train(&self, images: Vec<TrainingImage>, plan: &Plan, map: &dyn FeatureMap) -> Result<Vec<DetectorClass>> {
         self.prepare(images, plan, map, |context, templates| {
-            let mut training = Training::start(context, templates, || self.has_spent(READING_SHARE))?;
-            self.improve_in_time(&mut training, context)?;
+            let mut training =
+                Training::start(context.part(0.0..READING_PART), templates, || self.deadline.has_spent(READING_SHARE))?;
+            self.improve_in_time(&mut training, context.part(READING_PART..1.0))?;
             if map.cost() == Cost::High {
                 self.monitor.notify(Note::NetworkWork { megapixels: context.pyramids.pixels_mapped() as f64 / 1e6 });
             }
@@ -228,17 +243,17 @@ impl<'a> Job<'a> {
     fn improve_in_time(&self, training: &mut Training, context: Context<'_>) -> Result<()> {
         let stop_in_time = |event: Event<'_>| {
             let is_cancelled = self.monitor.send(event).is_err();
-            if is_cancelled || self.has_spent(TRAINING_SHARE) {
+            if is_cancelled || self.deadline.has_spent(TRAINING_SHARE) {
                 ControlFlow::Break(())
             } else {
                 ControlFlow::Continue(())
             }
         };
-        let timed = Context { monitor: Monitor::new(&stop_in_time).with_notices(), ..context };
-        match training.improve(timed, || self.has_spent(MINING_SHARE)) {
-            Err(Error::Cancelled) if self.monitor.check().is_ok() && self.has_spent(TRAINING_SHARE) => {
+        let timed = Context { monitor: context.monitor.redirected(&stop_in_time), ..context };
+        match training.improve(timed, || self.deadline.has_spent(MINING_SHARE)) {
+            Err(Error::Cancelled) if self.monitor.check().is_ok() && self.deadline.has_spent(TRAINING_SHARE) => {
                 self.monitor.notify(Note::TimeLimitReached);
-                Ok(())
+                training.set_missing_thresholds(context)
             }
             outcome => outcome,
         }

@@ -21,6 +21,10 @@ const MOST_DOUBLINGS: usize = 4;
 const IMAGES_FOR_QUOTA: usize = 300;
 /// The usual C is compared with these multiples of it. Whole-image training is slow, and tries only the first.
 const OTHER_CS: [f64; 2] = [0.25, 4.0];
+/// The usual shares of the time: mining and the last fit in all, and scanning in a round of mining.
+const MINING_PART: f64 = 0.5;
+const LAST_FIT_PART: f64 = 0.1;
+const SCANNING_PART: f64 = 0.7;
 
 /// A detector on its way. After [`Training::start`] it can be finished at any time.
 pub struct Training {
@@ -43,15 +47,17 @@ impl Training {
         let images_read = gather::start(context, &mut templates, is_late)?;
         let verdicts = vec![Verdict::guess(usual_c(context)); context.plan.classes.len()];
         let mut training = Self { templates, verdicts, images_read, next_image: 0 };
-        training.solve(context, ROUGH_GAP)?;
+        training.solve(context.part(1.0..1.0), ROUGH_GAP)?;
         Ok(training)
     }
 
     /// Mines, chooses C and fits closely. Once it `is_late`, it stops mining and tries only one C.
     pub fn improve(&mut self, context: Context<'_>, is_late: impl Fn() -> bool) -> Result<()> {
+        let end_of = |round: usize| MINING_PART * round as f64 / context.params.rounds as f64;
         for round in 1..=context.params.rounds {
-            let has_settled = self.mine(context, round)?;
-            self.solve(context, ROUGH_GAP)?;
+            let context = context.part(end_of(round - 1)..end_of(round));
+            let has_settled = self.mine(context.part(0.0..SCANNING_PART), round)?;
+            self.solve(context.part(SCANNING_PART..1.0), ROUGH_GAP)?;
             if has_settled || is_late() {
                 break;
             }
@@ -63,7 +69,9 @@ impl Training {
             cs.extend(others.iter().map(|factor| usual_c(context) * factor));
         }
         let images = &context.pyramids.images[..self.images_read];
-        let verdicts = Validation { context, templates: &self.templates, images, cs: &cs }.run()?;
+        let validating = context.part(MINING_PART..1.0 - LAST_FIT_PART);
+        let verdicts = Validation { context: validating, templates: &self.templates, images, cs: &cs }.run()?;
+        let context = context.part(1.0 - LAST_FIT_PART..1.0);
         if context.params.is_structured() {
             return self.fit_on_whole_images(context, &verdicts.unwrap_or_else(|| self.verdicts.clone()));
         }
@@ -71,10 +79,27 @@ impl Training {
         if let Some(verdicts) = verdicts {
             // If the time runs out here, the weights stay those of the old C, and so must the threshold.
             let before = std::mem::replace(&mut self.verdicts, verdicts);
-            self.solve(context, ROUGH_GAP).inspect_err(|_| self.verdicts = before)?;
+            self.solve(context.part(0.0..0.0), ROUGH_GAP).inspect_err(|_| self.verdicts = before)?;
         }
         if let Some(report) = self.solve(context, context.params.tolerance)? {
             report.warn(context.monitor);
+        }
+        Ok(())
+    }
+
+    /// For a run that was cut short before it held photos out. Its rough templates fire all over at the usual
+    /// threshold, so a few training photos set a better one.
+    pub fn set_missing_thresholds(&mut self, context: Context<'_>) -> Result<()> {
+        if self.verdicts.iter().all(|verdict| verdict.ap.is_some()) {
+            return Ok(());
+        }
+        let images = &context.pyramids.images[..self.images_read];
+        let validation = Validation { context, templates: &self.templates, images, cs: &[] };
+        let calibrations = validation.on_training_images(self.scanner(context))?;
+        for (verdict, calibration) in self.verdicts.iter_mut().zip(calibrations) {
+            if verdict.ap.is_none() {
+                verdict.calibration = calibration;
+            }
         }
         Ok(())
     }
@@ -192,7 +217,8 @@ impl Training {
             gain: calibration.gain,
             c,
             boxes: used.iter().filter(|&&(image, _)| context.pyramids.images[image].is_original()).count(),
-            held_out_ap: ap,
+            held_out_ap: ap.map(|ap| ap.loose),
+            held_out_tight_ap: ap.map(|ap| ap.tight),
         })
     }
 }

@@ -39,6 +39,9 @@ pub struct Tuning {
     pub recomputes_pyramids: bool,
 }
 
+/// That of hand-made features.
+pub const USUAL_C: f64 = 0.03;
+
 static CHEAP: Tuning = Tuning {
     scale_step: 1.15,
     least_pitch: |_| 1.5,
@@ -50,7 +53,7 @@ static CHEAP: Tuning = Tuning {
     object_cells: 30.0..=60.0,
     context_cells: 2.0,
     suppression: Suppression { overlap: 0.3, inside: 0.6, vote: false },
-    usual_c: 0.03,
+    usual_c: USUAL_C,
     regression_penalty: 4.0,
     pyramid_quarters: 2,
     recomputes_pyramids: true,

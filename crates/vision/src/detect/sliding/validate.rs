@@ -8,11 +8,12 @@ use super::context::Context;
 use super::examples::{TemplateInTraining, same_class};
 use super::fit::{self, Admits, ROUGH_GAP};
 use super::images::TrainingImage;
+use super::plan::ClassPlan;
 use super::scanner::{CompiledTemplate, FLOOR, Scanner, TemplateId};
 use super::whole_image;
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Hit;
-use crate::metrics::voc;
+use crate::metrics::voc::{self, HeldOutAp};
 use crate::{Detection, Photo, Result};
 use polycone_learn::Stage;
 use polycone_learn::select::{self, Folds, Margin, Trial};
@@ -26,13 +27,17 @@ const MOST_IMAGES: usize = 900;
 const LEAST_SCORE: f32 = -0.9;
 /// The gain in AP that justifies leaving the usual C.
 const CLEAR_GAIN: Margin = Margin::amount(0.01);
+/// The usual share of the time that goes to fitting, before detecting.
+const FITTING_PART: f64 = 0.6;
+/// With no time to hold photos out, this many training images set the thresholds.
+const IMAGES_IN_A_HURRY: usize = 8;
 
 /// A class's C, and what held-out photos say of it. A threshold belongs to its C, so the two go together.
 #[derive(Clone, Copy)]
 pub struct Verdict {
     pub c: f64,
     pub calibration: Calibration,
-    pub ap: Option<f64>,
+    pub ap: Option<HeldOutAp>,
 }
 
 impl Verdict {
@@ -64,7 +69,8 @@ impl Validation<'_> {
         let scanners = self.scanners(&fold_of)?;
 
         let tested = self.images_to_test();
-        let progress = self.context.monitor.begin(Stage::DetectingInHeldOutPhotos, tested.len());
+        let progress =
+            self.context.monitor.part(FITTING_PART..1.0).begin(Stage::DetectingInHeldOutPhotos, tested.len());
         let hits = self.context.pyramids.each(&tested, |image| {
             let hits = self.detect(image, &scanners[fold_of(image)])?;
             progress.step()?;
@@ -81,6 +87,20 @@ impl Validation<'_> {
             self.best_verdict(class, &judged, |image, step| &hits[image][class][step])
         };
         Ok((0..self.context.plan.classes.len()).map(verdict).collect())
+    }
+
+    /// Each class's calibration on a few of the images that `scanner` was trained on.
+    pub fn on_training_images(&self, scanner: Scanner) -> Result<Vec<Calibration>> {
+        let tested = Vec::from_iter(0..self.images.len().min(IMAGES_IN_A_HURRY));
+        let hits = self.context.pyramids.each(&tested, |image| self.detect(image, std::slice::from_ref(&scanner)))?;
+        let photos: Vec<Photo> = tested.iter().map(|&image| self.images[image].photo.clone()).collect();
+        let calibration = |(class, plan): (usize, &ClassPlan)| {
+            let detection = |hit: &Hit| Detection::new(&plan.name, hit.rect, hit.score.into());
+            let found: Vec<_> = hits.iter().map(|hits| hits[class][0].iter().map(detection).collect()).collect();
+            let curve = voc::curve(&photos, &found, &plan.name);
+            Calibration::fit(&curve.outcomes, curve.positives, FLOOR)
+        };
+        Ok(self.context.plan.classes.iter().enumerate().map(calibration).collect())
     }
 
     /// The folds of the user's photos. They are dealt in order of class, so that every fold gets its share of each.
@@ -115,7 +135,7 @@ impl Validation<'_> {
         for fold in 0..FOLDS {
             jobs.extend(self.templates.chunk_by(same_class).map(|class| (fold, class)));
         }
-        let progress = self.context.monitor.begin(Stage::TrainingOnFolds, jobs.len());
+        let progress = self.context.monitor.part(0.0..FITTING_PART).begin(Stage::TrainingOnFolds, jobs.len());
         let train = |&(fold, class): &(usize, &[TemplateInTraining])| {
             let candidates = self.train_class(class, &|image| fold_of(image) != fold)?;
             progress.step()?;
@@ -203,8 +223,8 @@ impl Validation<'_> {
             let found: Vec<_> = images.iter().map(|&image| hits(image, step).iter().map(detection).collect()).collect();
             let curve = voc::curve(&photos, &found, name);
             let calibration = Calibration::fit(&curve.outcomes, curve.positives, FLOOR);
-            let ap = (curve.positives > 0).then(|| curve.ap());
-            Trial { candidate: Verdict { c, calibration, ap }, error: ap.map_or(f64::INFINITY, |ap| -ap) }
+            let ap = (curve.positives > 0).then(|| HeldOutAp::new(&photos, &found, name));
+            Trial { candidate: Verdict { c, calibration, ap }, error: ap.map_or(f64::INFINITY, |ap| -ap.loose) }
         };
         select::best_of(self.cs.iter().enumerate().map(trial), CLEAR_GAIN).map(|best| best.candidate)
     }

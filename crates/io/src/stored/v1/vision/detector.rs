@@ -1,13 +1,14 @@
-//! The sliding-window detector.
+//! A detector, and its templates.
 
 use super::super::learn::Axes;
 use super::features::Backbone;
+use super::one_pass::OnePass;
 use super::template::{Regressor, Shape, Weights};
 use polycone_learn::classifier::Method;
 use polycone_learn::solver::Loss;
 use polycone_vision::boxes::regression::BoxRegressor;
 use polycone_vision::boxes::suppression;
-use polycone_vision::detect::{self, Grouping, Mirror, Trainer, sliding};
+use polycone_vision::detect::{self, Effort, Grouping, Mirror, Search, Trainer, sliding};
 use polycone_vision::features::Features;
 use polycone_vision::transforms::Transforms;
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,8 @@ pub struct Detector {
     axes: Option<Axes>,
     classes: Vec<DetectorClass>,
     exclusive: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    one_pass: Option<OnePass>,
 }
 
 impl From<detect::Detector> for Detector {
@@ -32,6 +35,7 @@ impl From<detect::Detector> for Detector {
             axes: detector.axes.map(Into::into),
             classes: detector.classes.into_iter().map(Into::into).collect(),
             exclusive: detector.exclusive,
+            one_pass: detector.one_pass.map(|model| (*model).into()),
         }
     }
 }
@@ -45,6 +49,7 @@ impl From<Detector> for detect::Detector {
             axes: stored.axes.map(Into::into),
             classes: stored.classes.into_iter().map(Into::into).collect(),
             exclusive: stored.exclusive,
+            one_pass: stored.one_pass.map(|model| Box::new(model.into())),
             scanner: Default::default(),
         }
     }
@@ -91,6 +96,7 @@ impl From<DetectorClass> for detect::DetectorClass {
             c: stored.c,
             boxes: stored.boxes,
             held_out_ap: stored.held_out_ap,
+            held_out_tight_ap: None,
         }
     }
 }
@@ -189,6 +195,14 @@ pub struct DetectorParams {
     time_limit: Option<f64>,
     tolerance: f64,
     seed: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    search: Option<Search>,
+    #[serde(skip_serializing_if = "is_normal")]
+    effort: Effort,
+}
+
+fn is_normal(effort: &Effort) -> bool {
+    *effort == Effort::Normal
 }
 
 impl From<detect::DetectorParams> for DetectorParams {
@@ -216,6 +230,8 @@ impl From<detect::DetectorParams> for DetectorParams {
             time_limit: params.time_limit,
             tolerance: params.tolerance,
             seed: params.seed,
+            search: params.search,
+            effort: params.effort,
         }
     }
 }
@@ -245,6 +261,8 @@ impl From<DetectorParams> for detect::DetectorParams {
         params.time_limit = stored.time_limit;
         params.tolerance = stored.tolerance;
         params.seed = stored.seed;
+        params.search = stored.search;
+        params.effort = stored.effort;
         params
     }
 }
@@ -274,6 +292,8 @@ impl Default for DetectorParams {
             time_limit: None,
             tolerance: 0.01,
             seed: 0,
+            search: None,
+            effort: Effort::Normal,
         }
     }
 }

@@ -3,6 +3,7 @@
 mod detector;
 mod features;
 mod localizer;
+mod one_pass;
 mod pose;
 mod template;
 

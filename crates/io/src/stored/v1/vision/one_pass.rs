@@ -1,0 +1,172 @@
+//! The one-pass detector.
+//!
+//! What its rows mean is part of the format too: the bins, maps and constants in `polycone_vision::detect::proposal`.
+
+use super::super::learn::Axes;
+use polycone_learn::{regression, tensor};
+use polycone_vision::detect::proposal;
+use polycone_vision::features::Encoder;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Serialize, Deserialize)]
+pub struct OnePass {
+    /// A whole safetensors or ONNX file.
+    #[serde(with = "tensor")]
+    network: Vec<u8>,
+    scale: Scale,
+    cell_projection: Projection,
+    detail_projection: Projection,
+    maps: Regression,
+    #[serde(with = "tensor")]
+    distances: Vec<f32>,
+    shapes: Vec<[f64; 2]>,
+    overlap: Regression,
+    refiners: Vec<Regression>,
+    framing: Regression,
+    cones: Vec<Cone>,
+}
+
+impl From<proposal::OnePass> for OnePass {
+    fn from(model: proposal::OnePass) -> Self {
+        Self {
+            network: model.encoder.weights().to_vec(),
+            scale: model.scale.into(),
+            cell_projection: model.describer.cells.into(),
+            detail_projection: model.describer.detail.into(),
+            maps: model.reader.maps.into(),
+            distances: model.reader.distances,
+            shapes: model.proposer.shapes,
+            overlap: model.proposer.overlap.into(),
+            refiners: model.refiners.into_iter().map(Into::into).collect(),
+            framing: model.head.framing.into(),
+            cones: model.head.cones.into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+#[cfg(feature = "networks")]
+fn encoder(weights: Vec<u8>) -> Encoder {
+    crate::networks::encoder(weights.into())
+}
+
+#[cfg(not(feature = "networks"))]
+fn encoder(weights: Vec<u8>) -> Encoder {
+    Encoder::new(weights.into(), None)
+}
+
+impl From<OnePass> for proposal::OnePass {
+    fn from(stored: OnePass) -> Self {
+        Self {
+            encoder: encoder(stored.network),
+            scale: stored.scale.into(),
+            describer: proposal::Describer {
+                cells: stored.cell_projection.into(),
+                detail: stored.detail_projection.into(),
+            },
+            reader: proposal::CellReader { maps: stored.maps.into(), distances: stored.distances },
+            proposer: proposal::Proposer { shapes: stored.shapes, overlap: stored.overlap.into() },
+            refiners: stored.refiners.into_iter().map(Into::into).collect(),
+            head: proposal::Head {
+                framing: stored.framing.into(),
+                cones: stored.cones.into_iter().map(Into::into).collect(),
+            },
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Scale {
+    cells: f64,
+    proposals_a_cell: f64,
+    small_side: f64,
+    pixels_a_cell: Option<f64>,
+    looks_twice: bool,
+}
+
+impl From<proposal::Scale> for Scale {
+    fn from(
+        proposal::Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }: proposal::Scale,
+    ) -> Self {
+        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }
+    }
+}
+
+impl From<Scale> for proposal::Scale {
+    fn from(Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }: Scale) -> Self {
+        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Projection {
+    axes: Axes,
+    #[serde(with = "tensor")]
+    gains: Vec<f32>,
+}
+
+impl From<proposal::Projection> for Projection {
+    fn from(projection: proposal::Projection) -> Self {
+        Self { axes: projection.axes.into(), gains: projection.gains }
+    }
+}
+
+impl From<Projection> for proposal::Projection {
+    fn from(stored: Projection) -> Self {
+        Self { axes: stored.axes.into(), gains: stored.gains }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Regression {
+    #[serde(with = "tensor")]
+    centre: Vec<f32>,
+    #[serde(with = "tensor")]
+    scales: Vec<f32>,
+    seed: u64,
+    #[serde(with = "tensor")]
+    factors: Vec<f32>,
+    #[serde(with = "tensor")]
+    offsets: Vec<f32>,
+    #[serde(with = "tensor")]
+    unit_means: Vec<f32>,
+    #[serde(with = "tensor")]
+    weights: Vec<f32>,
+}
+
+impl From<regression::Regression> for Regression {
+    fn from(regression::Regression { expansion, weights }: regression::Regression) -> Self {
+        let regression::Expansion { centre, scales, directions, offsets, unit_means } = Arc::unwrap_or_clone(expansion);
+        Self { centre, scales, seed: directions.seed, factors: directions.factors, offsets, unit_means, weights }
+    }
+}
+
+impl From<Regression> for regression::Regression {
+    fn from(Regression { centre, scales, seed, factors, offsets, unit_means, weights }: Regression) -> Self {
+        let directions = regression::Directions::new(seed, factors);
+        Self { expansion: Arc::new(regression::Expansion { centre, scales, directions, offsets, unit_means }), weights }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Cone {
+    #[serde(with = "tensor")]
+    vertex: Vec<f32>,
+    #[serde(with = "tensor")]
+    tilt: Vec<f32>,
+    #[serde(with = "tensor")]
+    slope: Vec<f32>,
+    bias: f32,
+}
+
+impl From<proposal::Cone> for Cone {
+    fn from(proposal::Cone { vertex, tilt, slope, bias }: proposal::Cone) -> Self {
+        Self { vertex, tilt, slope, bias }
+    }
+}
+
+impl From<Cone> for proposal::Cone {
+    fn from(Cone { vertex, tilt, slope, bias }: Cone) -> Self {
+        Self { vertex, tilt, slope, bias }
+    }
+}

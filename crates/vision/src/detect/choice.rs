@@ -1,0 +1,240 @@
+//! Choosing between templates and one pass of a network, by how they do on held-out photos.
+
+use super::deadline::Deadline;
+use super::detector::Detector;
+use super::params::{DetectorParams, Effort, Search};
+use super::sliding::{self, DetectorClass};
+use crate::features::Backbone;
+use crate::metrics::voc::HeldOutAp;
+use crate::{Error, ImageSource, Note, Photo, Result, boxes};
+use polycone_learn::{Event, Monitor};
+use std::ops::{ControlFlow, Range};
+use std::sync::{Mutex, PoisonError};
+
+/// Templates with this AP leave a network nothing to gain, so none is fetched.
+const NEAR_PERFECT: f64 = 0.98;
+/// The network is far slower, and has to lead by this much,
+const CLEAR_LEAD: f64 = 0.01;
+/// without finding fewer objects by more than this.
+const SMALL_LOSS: f64 = 0.01;
+
+/// Templates can take minutes on a set that they are hopeless at, so they first get a trial on this many photos,
+const TRIAL_PHOTOS: usize = 32;
+/// or on this many for each class.
+const TRIAL_PHOTOS_A_CLASS: usize = 6;
+/// A trial mines once.
+const TRIAL_ROUNDS: usize = 1;
+/// Full training gains up to about this much on a trial.
+const GAIN_ON_TRIAL: f64 = 0.25;
+/// Templates with this AP in their trial may turn out near perfect, and so are trained before the network.
+const PROMISING: f64 = 0.8;
+/// Under a time limit there is no trial, and templates get this share.
+const TEMPLATES_SHARE: f64 = 0.3;
+
+/// The parts of the whole run. What is skipped passes at once.
+const TRIAL_PART: Range<f64> = 0.0..0.1;
+const EARLY_TEMPLATES_PART: Range<f64> = 0.1..0.5;
+const LATE_TEMPLATES_PART: Range<f64> = 0.85..1.0;
+
+/// A detector, and the notes that the user gets if it is chosen.
+struct Candidate {
+    detector: Detector,
+    notes: Vec<HeldNote>,
+}
+
+enum HeldNote {
+    Vision(Note),
+    Learn(polycone_learn::Note),
+}
+
+impl Candidate {
+    /// Trains one, passing its progress on and holding its notes back.
+    fn train(monitor: Monitor<'_>, fit: impl FnOnce(Monitor<'_>) -> Result<Detector>) -> Result<Self> {
+        let notes = Mutex::new(Vec::new());
+        let hold_notes = |event: Event<'_>| {
+            let held = match event {
+                Event::Notice(notice) => {
+                    let own = notice.downcast_ref().cloned().map(HeldNote::Vision);
+                    own.or_else(|| notice.downcast_ref().cloned().map(HeldNote::Learn))
+                }
+                _ => None,
+            };
+            let passed_on = if held.is_some() { Event::Working } else { event };
+            notes.lock().unwrap_or_else(PoisonError::into_inner).extend(held);
+            if monitor.send(passed_on).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        let detector = fit(monitor.redirected(&hold_notes))?;
+        Ok(Self { detector, notes: notes.into_inner().unwrap_or_else(PoisonError::into_inner) })
+    }
+
+    /// The mean over the classes that could be held out.
+    fn ap(&self) -> Option<HeldOutAp> {
+        HeldOutAp::mean(self.detector.classes.iter().filter_map(DetectorClass::held_out))
+    }
+
+    fn has_ap(&self, least: f64) -> bool {
+        self.ap().is_some_and(|ap| ap.loose >= least)
+    }
+
+    fn chosen(self, why: Note, monitor: Monitor<'_>) -> Detector {
+        for note in self.notes {
+            match note {
+                // The choice's own note says what a network could do.
+                HeldNote::Vision(Note::WeakFeatures { .. }) => {}
+                HeldNote::Vision(note) => monitor.notify(note),
+                HeldNote::Learn(note) => monitor.notify(note),
+            }
+        }
+        monitor.notify(why);
+        self.detector
+    }
+}
+
+/// Some of the photos of a source.
+struct SomeImages<'a> {
+    all: &'a dyn ImageSource,
+    picks: &'a [usize],
+}
+
+impl ImageSource for SomeImages<'_> {
+    fn image(&self, index: usize) -> Result<crate::Image> {
+        self.all.image(self.picks[index])
+    }
+}
+
+struct Choice<'a> {
+    params: &'a DetectorParams,
+    backbone: &'a Backbone,
+    photos: &'a [Photo],
+    images: &'a dyn ImageSource,
+    monitor: Monitor<'a>,
+    /// For what is no part of the run.
+    outer_monitor: Monitor<'a>,
+}
+
+impl DetectorParams {
+    /// Like [`DetectorParams::fit`], but where the settings leave it open, one pass of `backbone` is tried too. The
+    /// better detector on held-out photos is returned, and a note says which that is.
+    ///
+    /// Templates are the choice if they are as good, or if the backbone's weights cannot be had.
+    pub fn fit_best(
+        &self,
+        backbone: &Backbone,
+        photos: &[Photo],
+        images: &dyn ImageSource,
+        monitor: Monitor<'_>,
+    ) -> Result<Detector> {
+        self.check()?;
+        if self.search == Some(Search::OnePass) && self.backbone.is_none() {
+            return Self { backbone: Some(backbone.clone()), ..self.clone() }.fit(photos, images, monitor);
+        }
+        if !self.leaves_search_open() || sliding::are_crops(photos) {
+            return self.fit(photos, images, monitor);
+        }
+        let whole = monitor.whole_run();
+        let detector =
+            Choice { params: self, backbone, photos, images, monitor: whole, outer_monitor: monitor }.run()?;
+        whole.end_run()?;
+        Ok(detector)
+    }
+}
+
+impl Choice<'_> {
+    fn run(&self) -> Result<Detector> {
+        let monitor = self.monitor;
+        let deadline = Deadline::after(self.params.time_limit);
+        let trial = self.trial()?;
+        let mut templates = None;
+        if trial.is_none_or(|trial| trial.loose >= PROMISING) {
+            let early = self.templates(EARLY_TEMPLATES_PART, TEMPLATES_SHARE)?;
+            if let Some(ap) = early.ap().filter(|_| early.has_ap(NEAR_PERFECT) && self.params.effort != Effort::Best) {
+                return Ok(early.chosen(Note::TemplatesSuffice { ap: ap.loose }, monitor));
+            }
+            templates = Some(early);
+        }
+
+        // Fetching the weights is not training, and does not count against its time.
+        let seconds_left = deadline.seconds_left();
+        let encoder = match self.backbone.encoder(self.outer_monitor) {
+            Ok(encoder) => encoder,
+            Err(Error::Cancelled) => return Err(Error::Cancelled),
+            Err(cause) => {
+                let is_whole = |early: &Candidate| !early.was_cut_short();
+                let templates = match templates.filter(is_whole) {
+                    Some(early) => early,
+                    None => self.templates(EARLY_TEMPLATES_PART.start..1.0, 1.0 - TEMPLATES_SHARE)?,
+                };
+                return Ok(templates.chosen(Note::NoNetwork { cause: cause.to_string() }, monitor));
+            }
+        };
+        let part =
+            if templates.is_some() { EARLY_TEMPLATES_PART.end..1.0 } else { TRIAL_PART.end..LATE_TEMPLATES_PART.start };
+        let params = DetectorParams { backbone: Some(self.backbone.clone()), ..self.params.clone() };
+        let network = Candidate::train(monitor.part(part), |monitor| {
+            params.fit_one_pass(encoder, self.photos, self.images, Deadline::after(seconds_left), monitor)
+        })?;
+
+        let is_in_reach = |trial: HeldOutAp| network.ap().is_none_or(|ap| trial.loose + GAIN_ON_TRIAL >= ap.loose);
+        if templates.is_none() && trial.is_some_and(is_in_reach) {
+            templates = Some(self.templates(LATE_TEMPLATES_PART, 1.0)?);
+        }
+        Ok(self.better(network, templates, trial))
+    }
+
+    /// How templates do on some of the photos. `None` where a trial would save nothing, or cannot tell.
+    fn trial(&self) -> Result<Option<HeldOutAp>> {
+        let count = TRIAL_PHOTOS.max(TRIAL_PHOTOS_A_CLASS * boxes::classes(self.photos).len());
+        let mut picks: Vec<usize> = (0..self.photos.len()).filter(|&k| !self.photos[k].objects.is_empty()).collect();
+        if picks.len() <= count || self.params.time_limit.is_some() {
+            return Ok(None);
+        }
+        fastrand::Rng::with_seed(self.params.seed).shuffle(&mut picks);
+        picks.truncate(count);
+        let photos = polycone_learn::rows::gather(self.photos, &picks);
+        let images = SomeImages { all: self.images, picks: &picks };
+        let params = DetectorParams { rounds: TRIAL_ROUNDS, c: Some(sliding::USUAL_C), ..self.params.clone() };
+        let fit = |monitor: Monitor<'_>| params.fit_templates(&photos, &images, monitor);
+        match Candidate::train(self.monitor.part(TRIAL_PART), fit) {
+            Ok(candidate) => Ok(candidate.ap()),
+            Err(Error::Cancelled) => Err(Error::Cancelled),
+            // Whatever is wrong with all of the photos is reported by training on all of them.
+            Err(_) => Ok(None),
+        }
+    }
+
+    fn templates(&self, part: Range<f64>, share_of_limit: f64) -> Result<Candidate> {
+        let time_limit = self.params.time_limit.map(|seconds| share_of_limit * seconds);
+        let params = DetectorParams { time_limit, ..self.params.clone() };
+        let fit = |monitor: Monitor<'_>| params.fit_templates(self.photos, self.images, monitor);
+        let mut candidate = Candidate::train(self.monitor.part(part), fit)?;
+        candidate.detector.params.time_limit = self.params.time_limit;
+        Ok(candidate)
+    }
+
+    fn better(&self, network: Candidate, templates: Option<Candidate>, trial: Option<HeldOutAp>) -> Detector {
+        let network_ap = network.ap();
+        let templates_ap = templates.as_ref().map_or(trial, Candidate::ap);
+        let network_wins = match (network_ap, templates_ap) {
+            (Some(own), Some(other)) => {
+                own.merit() > other.merit() + CLEAR_LEAD && own.loose > other.loose - SMALL_LOSS
+            }
+            (own, _) => own.is_some(),
+        };
+        let why = |search| Note::Chosen {
+            search,
+            network: self.backbone.name().into(),
+            network_ap: network_ap.map(|ap| ap.loose),
+            templates_ap: templates_ap.map(|ap| ap.loose),
+        };
+        match templates {
+            Some(templates) if !network_wins => templates.chosen(why(Search::Templates), self.monitor),
+            _ => network.chosen(why(Search::OnePass), self.monitor),
+        }
+    }
+}
+
+impl Candidate {
+    fn was_cut_short(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, HeldNote::Vision(Note::TimeLimitReached)))
+    }
+}

@@ -1,0 +1,88 @@
+//! Running the network over the training views, which is most of the time that training takes.
+
+use super::describe::{CELL_CHANNELS, DETAIL_CHANNELS, Describer, Description, FINENESS, Projection};
+use super::evidence::{is_owned, owners};
+use super::views::TrainingView;
+use crate::features::Layers;
+use crate::{ImageSource, Photo, Result};
+use polycone_learn::{Monitor, Stage};
+use rayon::prelude::*;
+
+/// The first views are kept in full, until they have this many cells, to learn the projections from.
+const CELLS_IN_FULL: usize = 16_000;
+/// Of those, about this many that lie in objects are used, and this many of the background.
+const SAMPLE_INSIDE: usize = 5000;
+const SAMPLE_OUTSIDE: usize = 2500;
+
+pub struct Reading<'a> {
+    pub network: &'a dyn Layers,
+    pub photos: &'a [Photo],
+    pub images: &'a dyn ImageSource,
+    pub views: &'a [TrainingView],
+    /// So many of the views are read however late it is.
+    pub least: usize,
+    pub is_late: &'a (dyn Fn() -> bool + Sync),
+    pub monitor: Monitor<'a>,
+}
+
+impl Reading<'_> {
+    /// The describer, and the descriptions of the first views: all of them, unless it gets late.
+    pub fn run(&self) -> Result<(Describer, Vec<Description>)> {
+        let progress = self.monitor.begin(Stage::RunningNetwork, self.views.len());
+        let in_full = |view: &TrainingView| {
+            let full = Description::in_full(self.network, &view.pixels(self.photos, self.images)?)?;
+            progress.step()?;
+            Ok(full)
+        };
+        let mut cells = 0;
+        let has_room = |view: &&TrainingView| {
+            cells += view.cells();
+            cells - view.cells() < CELLS_IN_FULL
+        };
+        let first = self.in_time(0..self.views.iter().take_while(has_room).count(), in_full)?;
+        let describer = self.describer(&first)?;
+
+        let mut descriptions =
+            first.into_par_iter().map(|full| describer.project(&full)).collect::<Result<Vec<_>>>()?;
+        let rest = descriptions.len()..self.views.len();
+        descriptions.extend(self.in_time(rest, |view| describer.project(&in_full(view)?))?);
+        Ok((describer, descriptions))
+    }
+
+    /// The results for these views, in order, until it is late.
+    fn in_time<T: Send>(
+        &self,
+        positions: std::ops::Range<usize>,
+        work: impl Fn(&TrainingView) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let mut results = Vec::new();
+        let mut position = positions.start;
+        while position < positions.end && (position < self.least || !(self.is_late)()) {
+            let end = positions.end.min(position + 2 * rayon::current_num_threads());
+            let batch: Vec<Result<T>> = self.views[position..end].par_iter().with_max_len(1).map(&work).collect();
+            results.extend(batch.into_iter().collect::<Result<Vec<T>>>()?);
+            position = end;
+        }
+        Ok(results)
+    }
+
+    fn describer(&self, first: &[Description<f32>]) -> Result<Describer> {
+        let mut inside = Vec::new();
+        let mut outside = Vec::new();
+        for (view, full) in self.views.iter().zip(first) {
+            let owners = owners(view);
+            for place in full.cells.places() {
+                if is_owned(&owners, place) { &mut inside } else { &mut outside }.push((full, place));
+            }
+        }
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut sample = rng.choose_multiple(inside, SAMPLE_INSIDE);
+        sample.extend(rng.choose_multiple(outside, SAMPLE_OUTSIDE));
+
+        let cells: Vec<&[f32]> = sample.iter().map(|(full, place)| full.cells.at(*place)).collect();
+        let detail: Vec<&[f32]> =
+            sample.iter().map(|(full, place)| full.detail.at(place.map(|at| at * FINENESS))).collect();
+        let fit = |cells: &[&[f32]], channels| Projection::fit(&cells.concat(), cells[0].len(), channels, self.monitor);
+        Ok(Describer { cells: fit(&cells, CELL_CHANNELS)?, detail: fit(&detail, DETAIL_CHANNELS)? })
+    }
+}

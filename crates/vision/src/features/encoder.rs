@@ -1,0 +1,50 @@
+//! A frozen network that a model carries with it, and that gives several of its layers in one pass.
+
+use super::grid::CellGrid;
+use crate::Result;
+use crate::image::View;
+use polycone_learn::refuse;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// Runs such a network.
+pub trait Layers: Send + Sync {
+    /// The side in pixels of a cell. The first call builds the network.
+    fn stride(&self) -> Result<usize>;
+    /// Some layers' outputs, for an image whose sides are multiples of the stride. Each covers the whole image, in
+    /// cells of its own size.
+    fn layers(&self, image: View<'_>) -> Result<Vec<CellGrid>>;
+}
+
+/// A network's weights, with the means to run them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Encoder {
+    #[serde(serialize_with = "polycone_learn::tensor::serialize", deserialize_with = "shared_bytes")]
+    weights: Arc<[u8]>,
+    #[serde(skip)]
+    network: Option<Arc<dyn Layers>>,
+}
+
+fn shared_bytes<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
+    polycone_learn::tensor::deserialize(deserializer).map(Arc::from)
+}
+
+impl Encoder {
+    /// `weights` is the content of a file from which `network` can be built again.
+    pub fn new(weights: Arc<[u8]>, network: Option<Arc<dyn Layers>>) -> Self {
+        Self { weights, network }
+    }
+
+    /// The content of that file.
+    pub fn weights(&self) -> &Arc<[u8]> {
+        &self.weights
+    }
+
+    /// The network.
+    pub fn network(&self) -> Result<&dyn Layers> {
+        match self.network.as_deref() {
+            Some(network) => Ok(network),
+            None => refuse!(Data, "the model holds a network, and this build of polycone runs none"),
+        }
+    }
+}
