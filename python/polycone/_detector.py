@@ -94,6 +94,7 @@ class _BoxEstimator(Estimator):
         format: str | None = None,
         skip_bad: bool = False,
         exif: str | None = None,
+        labelled_only: bool = False,
     ) -> Finder:
         """Train on a data set, or on images with their boxes.
 
@@ -104,12 +105,13 @@ class _BoxEstimator(Estimator):
         if isinstance(images, str | os.PathLike):
             if any(given is not None for given in (boxes, labels, ignore, parts)):
                 raise ValueError("a data set has its own boxes; to give yours, put the image in a list")
-            reading = {"split": split, "format": format, "skip_bad": skip_bad, "exif": exif}
+            reading: dict[str, Any] = {"split": split, "format": format, "exif": exif}
+            reading |= {"skip_bad": skip_bad, "labelled_only": labelled_only}
             job = to_json({"reading": reading, "classes": as_list(classes)})
             (model, _), notes = _native.train(self._recipe(), images, None, as_list(negatives), job, self._threads())
         else:
             pictures = as_pictures(images)
-            if split is not None or classes or negatives or format or skip_bad or exif:
+            if split is not None or classes or negatives or format or skip_bad or exif or labelled_only:
                 raise ValueError("split, classes and negatives are for a data set's path, as are the reading options")
             objects = _objects_of_each(len(pictures), boxes, labels, ignore, parts)
             model, notes = _native.fit_images(pictures, objects, self._recipe(), self._threads())
@@ -151,33 +153,43 @@ class _BoxEstimator(Estimator):
 
 
 class Detector(_BoxEstimator):
-    """A sliding-window object detector, trained from a few dozen labelled photos.
+    """An object detector, trained from a few dozen labelled photos.
 
-    A setting that is left as `None` is chosen from the photos, or has the command line's default.
-    `Detector.load("builtin:face")` gives the built-in face detector.
+    By default it tries templates and one pass of a pretrained network, and keeps the better on held-out photos. The
+    network is downloaded the first time that it is needed. A setting that is left as `None` is chosen from the photos,
+    or has the command line's default. `Detector.load("builtin:face")` gives the built-in face detector.
 
     Parameters
     ----------
-    method : "epcc", "pcc", "oc-epcc", "svm", "additive" or "bfhc".
-    features : "hog", "hog+lbp", "hog+colour", "hog+lbp+colour", "resnet18", "resnet50", "dinov2", or a file of weights.
-    trainer : "mining", or "structured", which has every window of every photo in its objective.
-    transforms : for equivariant training, as in "rotate=45,flip".
-    window, cell : the window's (width, height) and a cell's side, in pixels.
-    n_components, grouping : templates a class, and whether examples are split by "aspect" or by "appearance".
-    mirror : "auto", "none", "symmetric" or "pair".
-    rotation : also train on the photos turned by up to this many degrees.
-    scale_step, steps : the ratio between scales, and the window positions a cell.
-    C, loss, rounds, tol : the cost of a margin error, its form, the most rounds of mining, and the solver's gap.
+    effort : "fast", "normal" or "best": the time that a network spends for accuracy.
+    features : "hog", "hog+lbp", "hog+colour" or "hog+lbp+colour" for templates; "resnet18", "resnet50", "dinov2" or a
+        file of weights for a network.
+    search : "templates" or "one-pass", whatever the other settings suggest.
+    method : "epcc" or "svm". Templates also have "pcc", "oc-epcc", "additive" and "bfhc".
+    mirror : "auto", "none" or "symmetric". Templates also have "pair".
+    C, tol : the cost of a margin error, and the solver's gap.
     overlap : the IoU above which the weaker of two detections is dropped.
-    regression : whether boxes are refined by regression.
     cache_mb, time_limit : bounds on memory, and on time in seconds.
     random_state : the seed. The model does not depend on `n_jobs`.
     n_jobs : threads; all cores by default.
 
+    Other Parameters
+    ----------------
+    These are settings of templates, and any of them chooses templates.
+
+    trainer : "mining", or "structured", which has every window of every photo in its objective.
+    transforms : for equivariant training, as in "rotate=45,flip".
+    window, cell : the window's (width, height) and a cell's side, in pixels.
+    n_components, grouping : templates a class, and whether examples are split by "aspect" or by "appearance".
+    rotation : also train on the photos turned by up to this many degrees.
+    scale_step, steps : the ratio between scales, and the window positions a cell.
+    loss, rounds : the form of a margin error's cost, and the most rounds of mining.
+    regression : whether boxes are refined by regression.
+
     Attributes
     ----------
     classes_ : the labels.
-    summary_ : what `polycone inspect --json` prints: the windows, and each class's held-out AP.
+    summary_ : what `polycone inspect --json` prints, such as the `search` that was chosen and each class's held-out AP.
     """
 
     _kind = "detector"
@@ -205,6 +217,8 @@ class Detector(_BoxEstimator):
         regression: bool = True,
         cache_mb: int | None = None,
         time_limit: float | None = None,
+        effort: str | None = None,
+        search: str | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -228,12 +242,22 @@ class Detector(_BoxEstimator):
         self.regression = regression
         self.cache_mb = cache_mb
         self.time_limit = time_limit
+        self.effort = effort
+        self.search = search
         self.random_state = random_state
         self.n_jobs = n_jobs
+
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        # One that only repeats its default asks for templates too, and the library could not tell.
+        if any(given is not None for given in (self.grouping, self.rotation, self.steps, self.loss, self.rounds)):
+            settings.setdefault("search", "templates")
+        return settings
 
     def _restore(self) -> None:
         settings = self.summary_["settings"]
         self.features = settings["backbone"]["name"] if settings["backbone"] else settings["features"]
+        self.search = self.summary_["search"]
 
 
 class Localizer(_BoxEstimator):

@@ -60,7 +60,7 @@ pub mod ranking {
 pub mod vision {
     pub use polycone_vision::boxes::{Ellipse, Training};
     pub use polycone_vision::detect::{
-        DetectOptions, Detector, DetectorClass, DetectorParams, Grouping, MapDetector, Mirror, Trainer,
+        DetectOptions, Detector, DetectorClass, DetectorParams, Effort, Grouping, MapDetector, Mirror, Search, Trainer,
     };
     pub use polycone_vision::embedder::Embedder;
     pub use polycone_vision::features::{Backbone, Cost, FeatureMap, Features};

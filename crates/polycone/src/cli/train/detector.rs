@@ -3,14 +3,15 @@
 use super::{LabelledPhotos, Output, set};
 use crate::solver::Loss;
 use crate::tasks::DetectorRecipe;
-use crate::vision::{Grouping, Mirror, Trainer, Transforms};
+use crate::vision::{DetectorParams, Effort, Grouping, Mirror, Search, Trainer, Transforms};
 use crate::{Method, Monitor};
 use anyhow::Result;
 use clap::Args;
 
 /// Train a detector on photos with boxes
 ///
-/// A setting that is given is used as it stands; one that is not is chosen from the photos.
+/// With no flags it tries templates and a pretrained network, and keeps the better on held-out photos. A setting that is
+/// given is used as it stands; one that is not is chosen from the photos.
 #[derive(Args)]
 #[command(after_help = "Example:\n  polycone train detector raccoons/ --split train -o raccoon.polycone")]
 pub struct Command {
@@ -20,18 +21,52 @@ pub struct Command {
     photos: LabelledPhotos,
     #[command(flatten)]
     settings: Settings,
+    #[command(flatten)]
+    templates: TemplateSettings,
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Settings")]
 struct Settings {
-    /// epcc (the default), pcc, oc-epcc, svm, additive or bfhc
+    /// fast, normal or best: the time that a network spends for accuracy [default: normal]
     #[arg(long)]
-    method: Option<Method>,
-    /// hog, hog+lbp, hog+colour, hog+lbp+colour, resnet18, resnet50, dinov2, or a file of weights [default: hog+colour,
-    /// or hog for grey photos]
+    effort: Option<Effort>,
+    /// hog, hog+lbp, hog+colour or hog+lbp+colour for templates; resnet18, resnet50, dinov2 or a file of weights for a
+    /// network [default: the better of hog+colour and dinov2]
     #[arg(long)]
     features: Option<String>,
+    /// templates or one-pass, whatever the other flags suggest
+    #[arg(long)]
+    search: Option<Search>,
+    /// epcc (the default) or svm; templates also have pcc, oc-epcc, additive and bfhc
+    #[arg(long)]
+    method: Option<Method>,
+    /// auto, none, symmetric or pair [default: auto]
+    #[arg(long)]
+    mirror: Option<Mirror>,
+    /// The cost of a margin error
+    #[arg(short = 'C', value_name = "X", allow_negative_numbers = true)]
+    c: Option<f64>,
+    /// The IoU above which the weaker of two detections is dropped
+    #[arg(long, value_name = "IOU")]
+    overlap: Option<f64>,
+    /// Megabytes for the photos' features and the examples [default: 512]
+    #[arg(long, value_name = "MB")]
+    cache: Option<usize>,
+    /// Return the best model so far after this long
+    #[arg(long, value_name = "SECONDS")]
+    time_limit: Option<f64>,
+    /// The relative duality gap at which to stop [default: 0.01]
+    #[arg(long, value_name = "GAP")]
+    tol: Option<f64>,
+    /// Seeds the order of photos and the solver [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+}
+
+#[derive(Args, Default, PartialEq)]
+#[command(next_help_heading = "Settings of templates, any of which chooses them")]
+struct TemplateSettings {
     /// mining (the default), or structured, which has every window of every photo in its objective
     #[arg(long)]
     trainer: Option<Trainer>,
@@ -50,9 +85,6 @@ struct Settings {
     /// Split examples among the components by aspect or by appearance [default: aspect]
     #[arg(long)]
     grouping: Option<Grouping>,
-    /// auto, none, symmetric or pair [default: auto]
-    #[arg(long)]
-    mirror: Option<Mirror>,
     /// Also train on the photos turned by up to this many degrees
     #[arg(long, value_name = "DEGREES")]
     rotation: Option<f64>,
@@ -62,65 +94,60 @@ struct Settings {
     /// Window positions a cell, across and down [default: 1]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
-    /// The cost of a margin error
-    #[arg(short = 'C', value_name = "X", allow_negative_numbers = true)]
-    c: Option<f64>,
     /// hinge or squared-hinge [default: hinge]
     #[arg(long)]
     loss: Option<Loss>,
     /// The most rounds of mining [default: 4]
     #[arg(long, value_name = "N")]
     rounds: Option<usize>,
-    /// The IoU above which the weaker of two detections is dropped
-    #[arg(long, value_name = "IOU")]
-    overlap: Option<f64>,
     /// Leave boxes as the windows give them
     #[arg(long)]
     no_regression: bool,
-    /// Megabytes for training windows and feature pyramids [default: 512]
-    #[arg(long, value_name = "MB")]
-    cache: Option<usize>,
-    /// Return the best model so far after this long
-    #[arg(long, value_name = "SECONDS")]
-    time_limit: Option<f64>,
-    /// The relative duality gap at which to stop [default: 0.01]
-    #[arg(long, value_name = "GAP")]
-    tol: Option<f64>,
-    /// Seeds the order of photos and the solver [default: 0]
-    #[arg(long, value_name = "N")]
-    seed: Option<u64>,
 }
 
 impl Settings {
     fn recipe(self) -> DetectorRecipe {
         let mut recipe = DetectorRecipe { features: self.features, ..DetectorRecipe::default() };
         let params = &mut recipe.params;
+        params.search = self.search;
+        params.c = self.c;
+        params.overlap = self.overlap;
+        params.time_limit = self.time_limit;
+        set(&mut params.effort, self.effort);
+        set(&mut params.method, self.method);
+        set(&mut params.mirror, self.mirror);
+        set(&mut params.cache_mb, self.cache);
+        set(&mut params.tolerance, self.tol);
+        set(&mut params.seed, self.seed);
+        recipe
+    }
+}
+
+impl TemplateSettings {
+    fn apply(self, params: &mut DetectorParams) {
+        // A flag that only repeats its default asks for templates too, and the settings alone would not show that.
+        if self != Self::default() {
+            params.search.get_or_insert(Search::Templates);
+        }
         params.trainer = self.trainer;
         params.transforms = self.transforms;
         params.window = self.window;
         params.cell = self.cell;
         params.components = self.components;
         params.scale_step = self.scale_step;
-        params.c = self.c;
-        params.overlap = self.overlap;
-        params.time_limit = self.time_limit;
-        set(&mut params.method, self.method);
         set(&mut params.grouping, self.grouping);
-        set(&mut params.mirror, self.mirror);
         set(&mut params.rotation, self.rotation);
         set(&mut params.steps, self.steps);
         set(&mut params.loss, self.loss);
         set(&mut params.rounds, self.rounds);
-        set(&mut params.cache_mb, self.cache);
-        set(&mut params.tolerance, self.tol);
-        set(&mut params.seed, self.seed);
         params.regression = !self.no_regression;
-        recipe
     }
 }
 
 impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
-        self.output.train(self.photos.job(), &self.settings.recipe(), monitor)
+        let mut recipe = self.settings.recipe();
+        self.templates.apply(&mut recipe.params);
+        self.output.train(self.photos.job(), &recipe, monitor)
     }
 }

@@ -9,7 +9,9 @@ use crate::tasks::error::Result;
 use crate::tasks::outline::{decimals, percent, row};
 use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
-use crate::vision::{DetectOptions, Detection, Detector, DetectorClass, DetectorParams, Image, ImageSource, Photo};
+use crate::vision::{
+    DetectOptions, Detection, Detector, DetectorClass, DetectorParams, Image, ImageSource, Photo, Search,
+};
 use crate::{Monitor, io};
 use polycone_io::stored::newest::Model as Stored;
 use polycone_learn::require;
@@ -18,7 +20,10 @@ use serde_json::{Value, json};
 
 pub(super) const RECIPE: RecipeKind = RecipeKind::new::<DetectorRecipe>("detector", "Finds objects in photos");
 
-/// Training a detector on photos with boxes.
+/// The network that is tried when no features are named.
+const USUAL_NETWORK: &str = "dinov2";
+
+/// Training a detector on photos with boxes. Unless the settings decide it, both templates and a network are tried.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -65,7 +70,12 @@ impl Recipe for DetectorRecipe {
     }
 
     fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
-        Ok(self.params_with_features()?.fit(photos, images, monitor)?.into())
+        let params = self.params_with_features()?;
+        if cfg!(feature = "networks") {
+            Ok(params.fit_best(&open_backbone(USUAL_NETWORK)?, photos, images, monitor)?.into())
+        } else {
+            Ok(params.fit(photos, images, monitor)?.into())
+        }
     }
 }
 
@@ -98,6 +108,7 @@ impl Kind for &Detector {
 
     fn summarise(&self, summary: &mut Summary) {
         let params = self.params();
+        summary.set("search", self.search());
         summary.set("settings", params);
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
         let features = match (&params.backbone, params.features, params.cell) {
@@ -105,6 +116,14 @@ impl Kind for &Detector {
             (None, Some(features), Some(cell)) => format!("{features}, cells of {cell} pixels"),
             _ => String::new(),
         };
+        if self.search() == Search::OnePass {
+            let cells = |class: &DetectorClass| row![class.name(), class.boxes(), percent(class.held_out_ap())];
+            summary
+                .outline
+                .line(format!("detector: {} on one pass of {features}, effort {}", params.method, params.effort));
+            summary.outline.table(&["class", "boxes", "held-out AP"], self.classes().iter().map(cells));
+            return;
+        }
         let header = ["class", "boxes", "windows in cells", "smallest", "overlap", "C", "held-out AP"];
         summary.outline.line(format!("detector: {} on {features}", params.method));
         summary.outline.table(&header, self.classes().iter().map(class_cells));
