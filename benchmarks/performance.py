@@ -27,6 +27,7 @@ from sklearn.svm import SVC
 from workloads import mined_windows, sparse_rows
 
 ROOT = Path(__file__).resolve().parents[1]
+TEMPLATES = ["--search", "templates"]
 HEADER = ["Work", "polycone", "Peer", "Ratio"]
 #: Settings that solve the paper's program once a class and do nothing else.
 PLAIN = ["--scale", "none", "--closed-set", "--json"]
@@ -226,12 +227,12 @@ def training(arguments: Namespace) -> None:
     def rows(folder: str) -> Rows:
         for name in ("raccoon", "penn-fudan", "bccd"):
             data = arguments.data / "images" / name
-            ours = partial(polycone, "train", "detector", data, "-o", f"{folder}/model", "--split")
+            ours = partial(polycone, "train", "detector", data, *TEMPLATES, "-o", f"{folder}/model", "--split")
             run = ours("train", "--threads", 2)
             tested = polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json()
             aps, seconds, _ = dlib_peer.run(data, ["test"], threads=2)
             notes = f"AP {100 * tested['mean_ap']:.1f}", f"AP {np.mean(list(aps[0].values())):.1f}"
-            yield compared(f"`{name}`, no flags; one run of dlib at its best settings", run.seconds, seconds, *notes)
+            yield compared(f"`{name}`, templates; one run of dlib at its best settings", run.seconds, seconds, *notes)
             if name == "penn-fudan":
                 yield compared(
                     "The same on two threads; on one",
@@ -245,6 +246,7 @@ def training(arguments: Namespace) -> None:
                 "train",
                 "detector",
                 arguments.data / "images/fddb",
+                *TEMPLATES,
                 "--split",
                 f"{folder}/some.txt",
                 "-o",
@@ -254,7 +256,7 @@ def training(arguments: Namespace) -> None:
         yield compared("Growth: 100 of FDDB's photos; 1,000", on(100), on(1000))
 
     with tempfile.TemporaryDirectory() as folder:
-        table("Training detectors, two threads", HEADER, rows(folder))
+        table(f"Training templates, two threads; dlib {dlib.__version__}", HEADER, rows(folder))
 
 
 def reading(_: Namespace) -> None:
