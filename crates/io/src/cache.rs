@@ -1,5 +1,6 @@
 //! Photos' vectors, kept between runs under the hashes of what they were computed from.
 
+use crate::cache_places::{sha256, user_folder, variable};
 use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, atomic, images, text};
@@ -9,25 +10,10 @@ use polycone_learn::{Matrix, Monitor, require};
 use polycone_vision::embedder::Embedder;
 use polycone_vision::transforms::Transforms;
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 use std::path::{Path, PathBuf};
 
 /// A cached file's name is this many digits of a hash: 128 bits, so that no two ever meet.
 const NAME_DIGITS: usize = 32;
-
-pub(crate) fn sha256(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
-}
-
-/// The folder that an environment variable names.
-pub(crate) fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
-}
-
-/// Where the user's programs keep their caches.
-pub(crate) fn user_folder() -> PathBuf {
-    variable("XDG_CACHE_HOME").unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"))
-}
 
 /// How to turn image files into rows.
 #[derive(Clone, Debug, Default)]

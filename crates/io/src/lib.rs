@@ -9,6 +9,8 @@ pub mod annotations;
 pub mod atomic;
 #[cfg(feature = "images")]
 pub mod cache;
+#[cfg(feature = "images")]
+mod cache_places;
 mod delimited;
 #[cfg(feature = "images")]
 pub mod draw;

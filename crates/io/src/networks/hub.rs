@@ -1,6 +1,7 @@
 //! The published backbones, and fetching them into Hugging Face's standard cache.
 
 use super::sha256;
+use crate::cache_places::{user_folder, variable};
 use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, atomic};
@@ -45,14 +46,8 @@ pub const PUBLISHED: [Published; 3] = [
 
 impl Published {
     fn folder(&self) -> PathBuf {
-        let home = || {
-            crate::cache::variable("HF_HOME")
-                .unwrap_or_else(|| crate::cache::user_folder().join("huggingface"))
-                .join("hub")
-        };
-        crate::cache::variable("HF_HUB_CACHE")
-            .unwrap_or_else(home)
-            .join(format!("models--{}", self.repository.replace('/', "--")))
+        let home = || variable("HF_HOME").unwrap_or_else(|| user_folder().join("huggingface")).join("hub");
+        variable("HF_HUB_CACHE").unwrap_or_else(home).join(format!("models--{}", self.repository.replace('/', "--")))
     }
 
     fn snapshot(&self) -> PathBuf {

@@ -7,7 +7,7 @@ mod runtime;
 
 pub(crate) use carried::encoder;
 
-use crate::cache::sha256;
+use crate::cache_places::sha256;
 use crate::error::{At, ensure};
 use crate::{Result, text};
 use hub::PUBLISHED;
