@@ -8,6 +8,21 @@ from PIL import Image, ImageDraw
 from sklearn.datasets import load_digits
 
 
+@pytest.fixture(scope="session", autouse=True)
+def offline(tmp_path_factory):
+    """Keeps published networks from the tests that do not ask for the `hub`. Gives the settings that it replaced."""
+    cut_off = {"HF_HUB_CACHE": str(tmp_path_factory.mktemp("hub")), "HF_HUB_OFFLINE": "1"}
+    usual = {name: os.environ.get(name, "") for name in cut_off}
+    os.environ.update(cut_off)
+    return usual
+
+
+@pytest.fixture
+def hub(offline, monkeypatch):
+    for name, value in offline.items():
+        monkeypatch.setenv(name, value)
+
+
 @pytest.fixture(scope="session")
 def digits():
     X, y = load_digits(return_X_y=True)

@@ -10,7 +10,9 @@ import onnx
 import onnxruntime
 import pytest
 from PIL import Image
-from polycone import CnnFeatures, ConicClassifier, Detector, FisherFeatures, HogFeatures, PhotoClassifier
+from polycone import CnnFeatures, ConicClassifier, Detector, FisherFeatures, HogFeatures, PhotoClassifier, PoseEstimator
+from polycone import dask as spread
+from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 ROOT = Path(__file__).parents[2]
@@ -46,7 +48,8 @@ def test_a_users_network_gives_what_onnxruntime_does(scene):
 def test_a_model_finds_its_moved_network_and_refuses_another(scene, cli, tmp_path):
     images, boxes = zip(*map(scene, range(8)), strict=True)
     (tmp_path / "net.onnx").write_bytes(NETWORK.read_bytes())
-    detector = Detector(features=tmp_path / "net.onnx", mirror="none").fit(images, [[box] for box in boxes])
+    detector = Detector(features=tmp_path / "net.onnx", mirror="none", search="templates")
+    detector.fit(images, [[box] for box in boxes])
     image, box = scene(99)
     assert np.abs(np.subtract(detector.detect(image, threshold=None)[0].box, box)).max() < 12
     detector.save(tmp_path / "m")
@@ -65,6 +68,24 @@ def test_a_model_finds_its_moved_network_and_refuses_another(scene, cli, tmp_pat
     assert "junk.onnx" in cli("embed", "new.png", "--features", "junk.onnx", "-o", "X.npy", status=1)
 
 
+def test_a_one_pass_detector_is_pickled_loaded_spread_and_built_on(scene, tmp_path):
+    images, boxes = zip(*map(scene, range(8)), strict=True)
+    parts = [[{"top": (x + w / 2, y), "left": (x, y + h / 2)}] for x, y, w, h in boxes]
+    boxes = [[box] for box in boxes]
+    detector = Detector(features=NETWORK, effort="fast").fit(images, boxes)
+    image, box = scene(99)
+    found = detector.detect(image)
+    assert detector.summary_["search"] == "one-pass" and np.abs(np.subtract(found[0].box, box)).max() < 8
+
+    detector.save(tmp_path / "m")
+    loaded = Detector.load(tmp_path / "m")
+    assert (loaded.effort, loaded.search) == ("fast", "one-pass")
+    assert loaded.detect(image) == pickle.loads(pickle.dumps(detector)).detect(image) == found
+    assert clone(loaded).fit(images, boxes).detect(image) == found
+    assert spread.detect(detector, [image]).compute(scheduler="threads") == [found]
+    assert PoseEstimator(detector=detector, C=0.05).fit(images, boxes, parts=parts).poses(image)[0].box == found[0].box
+
+
 def test_photo_classifiers_are_shared_with_the_command_line(album, cli, tmp_path):
     images, labels = album
     images[0].save(tmp_path / "new.png")
@@ -77,7 +98,7 @@ def test_photo_classifiers_are_shared_with_the_command_line(album, cli, tmp_path
 
 @pytest.mark.skipif(not os.environ.get("POLYCONE_DATA"), reason="downloads a network; set POLYCONE_DATA to run it")
 @pytest.mark.parametrize("network", ["resnet18", "dinov2"])
-def test_a_network_gives_what_its_publishers_code_does(network):
+def test_a_network_gives_what_its_publishers_code_does(network, hub):
     """The references are the outputs of timm and of transformers, each after its own preprocessing."""
     image = Image.open(ROOT / "crates/polycone/assets/astronaut.jpg")
     published = np.loadtxt(ROOT / f"tests/models/astronaut-{network}.txt").ravel()

@@ -90,7 +90,7 @@ fn models() {
 fn changed_numbers_in_every_kind_of_saved_model_cause_no_panic() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/models");
     let mut rng = fastrand::Rng::with_seed(0);
-    for name in ["cone", "costs", "ranker", "tagger", "localizer", "pose"] {
+    for name in ["cone", "costs", "ranker", "tagger", "localizer", "pose", "one-pass"] {
         let bytes = std::fs::read(folder.join(format!("{name}.polycone"))).unwrap();
         let header = 8 + usize::from(u16::from_le_bytes([bytes[0], bytes[1]]));
         let digits: Vec<usize> =

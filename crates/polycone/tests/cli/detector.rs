@@ -78,12 +78,40 @@ fn no_box_is_impossible_and_cut_objects_are_found() {
 }
 
 #[test]
+fn boxes_of_a_rare_shape_get_a_window_of_their_own() {
+    let folder = with_scenes(&["ring"]);
+    let labels = String::from_utf8(folder.read("train.xml")).unwrap();
+    let post = "<box left='130' top='10' width='22' height='110'><label>ring</label></box></image>";
+    folder.write("train.xml", labels.replacen("</image>", post, 2));
+    let trained = folder.run("train detector train.xml -o m --features hog --json");
+    assert!(!trained.err.contains("not used"), "{}", trained.err);
+    let class = &trained.json()["classes"][0];
+    assert_eq!((number(&class["boxes"]), list(&class["windows"]).len()), (14.0, 2));
+}
+
+#[test]
+fn photos_without_a_label_file_are_pointed_out_and_can_be_left_out() {
+    let folder = with_scenes(&["ring"]);
+    folder.run("convert train.xml --to yolo -o set").ok();
+    let labels = walkdir::WalkDir::new(folder.path("set/labels")).sort_by_file_name().into_iter();
+    let labels: Vec<_> = labels.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file()).collect();
+    labels[4..].iter().for_each(|file| std::fs::remove_file(file).unwrap());
+
+    folder.run("train detector set -o m").says(0, &["8 of its 12 photos have no label file", "--labelled-only"]);
+    assert_eq!(folder.run("inspect set --labelled-only --json").json_lines().len(), 4);
+    folder.run("train detector set --labelled-only -o m").says(0, &["8 photo(s) without a label file were left out"]);
+    assert_eq!(folder.run("eval m test.xml --json").json()["mean_ap"], 1.0);
+}
+
+#[test]
 fn a_single_crop_and_a_spent_time_limit_still_give_models() {
     let folder = with_scenes(&["ring"]);
     folder.write_image("crops/pos/0.png", &scene([48, 48], &[("ring", [0, 0, 48])], 0));
     folder.run("train detector crops -o m").says(0, &["threshold is a guess"]);
     folder.run("train detector train.xml -o m --time-limit 0.001").says(0, &["time limit"]);
-    assert!(number(&folder.run("eval m test.xml --json").json()["mean_ap"]) > 0.8);
+    let measures = folder.run("eval m test.xml --json").json();
+    assert!(number(&measures["mean_ap"]) > 0.8);
+    assert!(number(&measures["classes"][0]["at_threshold"]["false_alarms"]) <= 6.0, "{measures}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod cases;
 mod classifier;
 mod datasets;
 mod detector;
+mod one_pass;
 mod photos;
 mod real_data;
 mod saved_models;

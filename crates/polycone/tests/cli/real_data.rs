@@ -40,13 +40,26 @@ fn every_set_of_boxes_opens_as_it_lies() {
 }
 
 #[test]
-fn default_detectors_meet_their_floors() {
+fn templates_meet_their_floors() {
     let Some(folder) = real_data() else { return };
     for (set, floor) in [("dlib-faces", 0.97), ("raccoon", 0.66), ("penn-fudan", 0.88), ("uiuc-cars", 0.98)] {
-        folder.run(&format!("train detector $DATA/images/{set} --split train -o m")).ok();
+        folder.run(&format!("train detector $DATA/images/{set} --split train --search templates -o m")).ok();
         let ap = number(&folder.run(&format!("eval m $DATA/images/{set} --split test --json")).json()["mean_ap"]);
         assert!(ap >= floor, "{set}: {ap}");
     }
+}
+
+#[test]
+fn the_default_detector_takes_the_network_for_kangaroos_and_meets_its_floors() {
+    let Some(folder) = real_data() else { return };
+    let trained = folder.run("train detector $DATA/images/kangaroo --split train -o m --json");
+    assert_eq!(trained.says(0, &["chose the network", "of the whole run"]).json()["search"], "one-pass");
+    let figures = folder.run("eval m $DATA/images/kangaroo --split test --protocol coco --json").json();
+    assert!(number(&figures["AP50"]) >= 0.84 && number(&figures["AP"]) >= 0.40, "{figures}");
+
+    // The model has all that it needs.
+    folder.write_image("blank.png", &crate::support::scene([64, 48], &[], 0));
+    folder.run("detect m blank.png").ok();
 }
 
 #[test]
