@@ -32,6 +32,8 @@ pub struct Budget {
     pub breadth: usize,
     /// Whether detection also looks at each photo's mirror image.
     pub looks_twice: bool,
+    /// The cells of a further look, for objects as small as the smallest labelled ones, or smaller.
+    pub closer_cells: Option<f64>,
 }
 
 const FAST: Budget = Budget {
@@ -44,6 +46,7 @@ const FAST: Budget = Budget {
     examples: 0.4,
     breadth: 1,
     looks_twice: false,
+    closer_cells: None,
 };
 
 const NORMAL: Budget = Budget {
@@ -56,6 +59,7 @@ const NORMAL: Budget = Budget {
     examples: 1.0,
     breadth: 1,
     looks_twice: false,
+    closer_cells: None,
 };
 
 const BEST: Budget = Budget {
@@ -68,6 +72,7 @@ const BEST: Budget = Budget {
     examples: 2.0,
     breadth: 2,
     looks_twice: true,
+    closer_cells: Some(2400.0),
 };
 
 impl Budget {

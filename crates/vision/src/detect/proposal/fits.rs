@@ -5,7 +5,7 @@ use super::describe::Description;
 use super::evidence::{CellExamples, CellReader, Evidence, is_owned, owners};
 use super::head::{Head, JITTERED};
 use super::merge::merge;
-use super::model::{Scale, candidates, hits_by_class};
+use super::model::{Scale, hits_by_class};
 use super::propose::{Proposer, usual_shapes};
 use super::refine::{STEPS, Step};
 use super::scene::Scene;
@@ -76,7 +76,8 @@ impl Fitting<'_> {
             refiners.push(refiner);
             progress.step()?;
         }
-        let candidates: Vec<Vec<Rect>> = refined.par_iter().zip(&before).map(|(a, b)| candidates(a, b)).collect();
+        let candidates: Vec<Vec<Rect>> =
+            refined.par_iter().zip(&before).map(|(a, b)| self.scale.candidates(a, b)).collect();
         let (head, held_out) = self.fit_head(&evidence, &candidates)?;
         Ok(Fitted { reader, proposer, refiners, head, held_out })
     }

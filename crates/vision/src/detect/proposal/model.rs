@@ -19,8 +19,12 @@ use serde::{Deserialize, Serialize};
 
 /// Candidates that overlap by more than this are the same box, and are scored once.
 const SAME_BOX: f64 = 0.92;
+/// Not even the shrunken copies had objects under this share of a small one, so the score of such a box means nothing.
+const LEAST_SHARE_OF_SMALL: f64 = 0.25;
 /// An image never gets more proposals of each kind than this.
 const MOST_PROPOSALS: f64 = 3000.0;
+/// The closer look is for boxes up to this many times the size of a small object.
+const CLOSER_REACH: f64 = 1.5;
 /// A second look is taken only if it has at least this many times the cells.
 const MUCH_FINER: f64 = 2.0;
 
@@ -38,11 +42,19 @@ pub struct Scale {
     pub pixels_a_cell: Option<f64>,
     /// Whether a photo's mirror image is looked at too.
     pub looks_twice: bool,
+    /// The cells of a further look, for objects of that size or less.
+    pub closer_cells: Option<f64>,
 }
 
 impl Scale {
     pub(super) fn proposals(&self, size: [usize; 2]) -> usize {
         (self.proposals_a_cell * pixels(size)).min(MOST_PROPOSALS).ceil() as usize
+    }
+
+    /// The boxes to score: those after the last step of refinement, and those before it.
+    pub(super) fn candidates(&self, refined: &[Rect], before: &[Rect]) -> Vec<Rect> {
+        let is_plausible = |rect: &Rect| rect.shorter() >= LEAST_SHARE_OF_SMALL * self.small_side;
+        distinct(refined.iter().chain(before).copied().filter(is_plausible), SAME_BOX, usize::MAX)
     }
 
     /// The grids on which an image of this size is looked at.
@@ -53,14 +65,16 @@ impl Scale {
         cells.map(|cells| grid_size(size, cells)).collect()
     }
 
-    fn is_whole(&self) -> bool {
-        (1.0..=MOST_CELLS).contains(&self.cells) && self.proposals_a_cell > 0.0 && self.small_side > 0.0
+    /// The grid of that look, if it would show much more, and the shorter side in pixels of the objects that it is for.
+    fn closer_look(&self, size: [usize; 2]) -> Option<([usize; 2], f64)> {
+        let cells = self.closer_cells.filter(|&cells| cells >= MUCH_FINER * self.cells)?;
+        Some((grid_size(size, cells), CLOSER_REACH * self.small_side * (pixels(size) / self.cells).sqrt()))
     }
-}
 
-/// The boxes to score: those after the last step of refinement, and those before it.
-pub fn candidates(refined: &[Rect], before: &[Rect]) -> Vec<Rect> {
-    distinct(refined.iter().chain(before).copied(), SAME_BOX, usize::MAX)
+    fn is_whole(&self) -> bool {
+        let mut cells = std::iter::once(self.cells).chain(self.closer_cells);
+        cells.all(|cells| (1.0..=MOST_CELLS).contains(&cells)) && self.proposals_a_cell > 0.0 && self.small_side > 0.0
+    }
 }
 
 /// The hits of each class, from each box's scores.
@@ -104,6 +118,11 @@ impl OnePass {
                 }
             }
         }
+        if let Some((grid, largest)) = self.scale.closer_look(image.size()) {
+            for (all, hits) in by_class.iter_mut().zip(self.look(image, grid, monitor)?) {
+                all.extend(hits.into_iter().filter(|hit| hit.rect.shorter() < largest));
+            }
+        }
         let finish = |hits| {
             let mut objects = merge(hits, options.overlap.unwrap_or(USUAL_OVERLAP));
             objects.retain(|object| options.min_size.is_none_or(|side| object.rect.shorter() >= side));
@@ -124,7 +143,7 @@ impl OnePass {
             before = refined;
             refined = step.refine(regression, &scene, &before);
         }
-        let rects = candidates(&refined, &before);
+        let rects = self.scale.candidates(&refined, &before);
         let scores = self.head.score(&scene, &rects);
 
         let [across, down] = [0, 1].map(|axis| image.size()[axis] as f64 / grid[axis] as f64);

@@ -250,5 +250,6 @@ fn scale(plan: &ViewPlan<'_>, views: &[TrainingView]) -> Scale {
         small_side: plain_quantile(sides, SMALL).into(),
         pixels_a_cell: plan.budget.is_for_small_objects(cells).then_some(most_pixels / cells),
         looks_twice: plan.budget.looks_twice && plan.may_mirror,
+        closer_cells: plan.budget.closer_cells,
     }
 }

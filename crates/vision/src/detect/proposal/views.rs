@@ -10,8 +10,9 @@ use std::ops::Range;
 
 /// A photo gives at most this many versions, itself included.
 const MOST_VERSIONS: usize = 8;
-/// The factors by which zoomed copies are shrunk, and enlarged.
-const SHRINKING: Range<f64> = 0.6..0.9;
+/// The factors by which zoomed copies are shrunk, and enlarged. New photos often have objects that are further off
+/// than any that was labelled.
+const SHRINKING: Range<f64> = 0.3..0.9;
 const ENLARGING: Range<f64> = 1.1..1.4;
 /// A box with less than this share inside a view is ignored there.
 const VISIBLE_SHARE: f64 = 0.4;
@@ -179,7 +180,7 @@ impl ViewPlan<'_> {
         let mut copy = TrainingView { is_plain: false, flipped: self.may_mirror && version % 2 == 1, ..view.clone() };
         if version > 1 || !self.may_mirror {
             let range = if rng.bool() { SHRINKING } else { ENLARGING };
-            copy = copy.zoomed(range.start + rng.f64() * (range.end - range.start), rng);
+            copy = copy.zoomed(range.start * (range.end / range.start).powf(rng.f64()), rng);
         }
         copy.labelled(&self.photos[view.source], self.classes)
     }

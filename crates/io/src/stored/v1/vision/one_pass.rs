@@ -82,19 +82,21 @@ struct Scale {
     small_side: f64,
     pixels_a_cell: Option<f64>,
     looks_twice: bool,
+    #[serde(default)]
+    closer_cells: Option<f64>,
 }
 
 impl From<proposal::Scale> for Scale {
     fn from(
-        proposal::Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }: proposal::Scale,
+        proposal::Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }: proposal::Scale,
     ) -> Self {
-        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }
+        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }
     }
 }
 
 impl From<Scale> for proposal::Scale {
-    fn from(Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }: Scale) -> Self {
-        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice }
+    fn from(Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }: Scale) -> Self {
+        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }
     }
 }
 
