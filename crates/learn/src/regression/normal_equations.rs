@@ -6,7 +6,7 @@ use faer::linalg::solvers::Solve;
 use faer::{Accum, Mat, MatRef, Par, Side};
 
 /// The last value of a row is the constant, which bears only this share of the penalty.
-const CONSTANT_SHARE: f64 = 1e-3;
+const CONSTANT_SHARE: f32 = 1e-3;
 
 pub struct NormalEquations {
     /// The lower triangle of `Σ w·x·xᵀ`.
@@ -45,14 +45,15 @@ impl NormalEquations {
         if weight == 0.0 {
             return Ok(vec![0.0; dim * outputs]);
         }
-        let mean = |entry: &dyn Fn(&Self) -> f32| parts.iter().map(|part| f64::from(entry(part))).sum::<f64>() / weight;
+        // The penalty keeps the matrix well conditioned, so single precision is enough.
+        let mean = |entry: &dyn Fn(&Self) -> f32| parts.iter().map(|part| entry(part)).sum::<f32>() / weight as f32;
         let mut gram = Mat::from_fn(dim, dim, |j, k| if j < k { 0.0 } else { mean(&|part| part.gram[(j, k)]) });
         for j in 0..dim {
-            gram[(j, j)] += f64::from(penalty) * if j + 1 == dim { CONSTANT_SHARE } else { 1.0 };
+            gram[(j, j)] += penalty * if j + 1 == dim { CONSTANT_SHARE } else { 1.0 };
         }
         let moments = Mat::from_fn(dim, outputs, |j, k| mean(&|part| part.moments[(j, k)]));
         let factor = gram.llt(Side::Lower).map_err(|_| Error::Data("a regression's values are too large".into()))?;
         let weights = factor.solve(moments.as_ref());
-        Ok((0..dim * outputs).map(|at| weights[(at / outputs, at % outputs)] as f32).collect())
+        Ok((0..dim * outputs).map(|at| weights[(at / outputs, at % outputs)]).collect())
     }
 }
