@@ -29,6 +29,7 @@ pub mod onnx;
 pub mod report;
 #[cfg(feature = "images")]
 pub mod results;
+mod signatures;
 pub mod stored;
 pub mod tables;
 pub mod text;

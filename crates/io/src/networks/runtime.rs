@@ -66,7 +66,7 @@ fn failure(cause: impl Display) -> String {
 impl Runtime {
     /// From the content of a safetensors or an ONNX file.
     pub fn new(bytes: Vec<u8>) -> Ran<Self> {
-        if crate::stored::is_safetensors(&bytes) { Self::of_weights(&bytes) } else { Self::of_onnx(bytes) }
+        if crate::signatures::is_safetensors(&bytes) { Self::of_weights(&bytes) } else { Self::of_onnx(bytes) }
     }
 
     fn of_weights(bytes: &[u8]) -> Ran<Self> {

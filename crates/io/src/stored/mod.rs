@@ -65,10 +65,5 @@ pub fn looks_like_model(path: &Path) -> bool {
     let start = first_bytes(path);
     let ending = path.extension().unwrap_or_default();
     let is_named_so = ["polycone", "model", "safetensors"].iter().any(|known| ending == *known);
-    is_named_so || is_safetensors(&start) || crate::liblinear::recognises(&start)
-}
-
-/// Such a file starts with its header's length in eight bytes, and then the header's opening brace.
-pub(crate) fn is_safetensors(bytes: &[u8]) -> bool {
-    bytes.get(5..9) == Some(b"\0\0\0{")
+    is_named_so || crate::signatures::is_safetensors(&start) || crate::liblinear::recognises(&start)
 }
