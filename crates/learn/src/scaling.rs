@@ -23,6 +23,8 @@ pub enum Scale {
     None,
     /// Each divided by its standard deviation.
     Standard,
+    /// The same, but for columns that hold only 0 and 1. Dividing those would magnify whatever is rare.
+    Numbers,
 }
 crate::impl_names!(Scale, "scale");
 
@@ -35,6 +37,22 @@ pub fn standard_factors(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
         if varies { 1.0 / deviation } else { 1.0 }
     };
     stats::variances(rows, weights, &mean).into_iter().zip(&mean).map(factor).collect()
+}
+
+/// The factors for `scale`, and what they amount to. `Auto` means `Numbers`, unless no column holds only 0 and 1.
+pub fn factors_for(scale: Scale, rows: &dyn Rows, weights: &[f32]) -> (Scale, Vec<f32>) {
+    let mut factors = standard_factors(rows, weights);
+    if scale == Scale::Standard {
+        return (scale, factors);
+    }
+    let mut is_flag = vec![true; rows.width()];
+    for_each_row(rows, |_, x| x.entries().for_each(|(j, value)| is_flag[j] &= value == 0.0 || value == 1.0));
+    let mut spares_any = false;
+    for (factor, _) in factors.iter_mut().zip(is_flag).filter(|(_, is_flag)| *is_flag) {
+        spares_any |= *factor != 1.0;
+        *factor = 1.0;
+    }
+    (if spares_any || scale == Scale::Numbers { Scale::Numbers } else { Scale::Standard }, factors)
 }
 
 /// The distance from the lowest value to the highest, for each column that is not constant.
@@ -84,8 +102,8 @@ impl<'a> Scaling<'a> {
             let rows = Box::new(Subset::new(rows, Vec::from_iter(0..rows.len())));
             return Ok(Self { scale: Scale::None, factors: Vec::new(), rows });
         }
-        let factors = standard_factors(rows, &vec![1.0; rows.len()]);
-        Ok(Self { scale: Scale::Standard, rows: scale_rows(rows, &factors)?, factors })
+        let (scale, factors) = factors_for(scale, rows, &vec![1.0; rows.len()]);
+        Ok(Self { scale, rows: scale_rows(rows, &factors)?, factors })
     }
 }
 

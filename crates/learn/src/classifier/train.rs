@@ -106,13 +106,13 @@ impl ClassifierParams {
         let data = Data { rows: &unscaled, ids: &ids, weights: &weights, classes: &class_ids, costs: costs.as_deref() };
         self.check_negatives(&data)?;
 
-        let mut factors = match wanted {
-            Wanted::NewTo(model) => model.factors.clone(),
-            _ if self.scale == Scale::None => Vec::new(),
-            _ => scaling::standard_factors(&unscaled, &selection.counts),
+        let (scale, mut factors) = match wanted {
+            Wanted::NewTo(model) => (model.params.scale, model.factors.clone()),
+            _ if self.scale == Scale::None => (Scale::None, Vec::new()),
+            _ => scaling::factors_for(self.scale, &unscaled, &selection.counts),
         };
         let scaled = if factors.is_empty() { None } else { Some(scaling::scale_rows(&unscaled, &factors)?) };
-        let views = self.views(&unscaled, scaled.as_deref());
+        let views = self.views(&unscaled, scaled.as_deref().map(|rows| View { scale, rows }));
         let Choice { params, held_out } = self.settle(data, &views, &selection.counts, monitor)?;
         if params.scale == Scale::None {
             factors.clear();
@@ -179,9 +179,9 @@ impl ClassifierParams {
     }
 
     /// The rows under each scaling that is allowed, the preferred one first.
-    fn views<'a>(&self, unscaled: &'a dyn Rows, scaled: Option<&'a dyn Rows>) -> Vec<View<'a>> {
-        let mut views = Vec::from_iter(scaled.map(|rows| View { scale: Scale::Standard, rows }));
-        if self.scale != Scale::Standard {
+    fn views<'a>(&self, unscaled: &'a dyn Rows, scaled: Option<View<'a>>) -> Vec<View<'a>> {
+        let mut views = Vec::from_iter(scaled);
+        if matches!(self.scale, Scale::Auto | Scale::None) {
             views.push(View { scale: Scale::None, rows: unscaled });
             if self.scale == Scale::None || scaling::share_a_unit(unscaled) {
                 views.reverse();
