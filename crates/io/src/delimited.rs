@@ -81,9 +81,16 @@ pub fn sample(text: &str, separator: u8, rows: usize) -> Vec<Record> {
     })
 }
 
-/// The separator that gives the largest share of cells that are numbers or, without any numbers, the most cells.
+/// The separator that gives the largest share of cells that are numbers or, without any numbers, the most cells. One
+/// that gives every row as many cells goes before any that does not.
 pub fn separator(text: &str) -> u8 {
-    let samples = SEPARATORS.map(|separator| (separator, sample(text, separator, SNIFFED_ROWS)));
+    let mut samples = Vec::from(SEPARATORS.map(|separator| (separator, sample(text, separator, SNIFFED_ROWS))));
+    let is_even = |(_, rows): &(u8, Vec<Record>)| {
+        rows.len() > 1 && rows.iter().all(|row| row.cells.len() > 1 && row.cells.len() == rows[0].cells.len())
+    };
+    if samples.iter().any(is_even) {
+        samples.retain(is_even);
+    }
     let by_numbers = samples.iter().filter_map(|(separator, rows)| Some((*separator, numbers_per_thousand(rows)?)));
     let splits_later_rows = |rows: &[Record]| later(rows).iter().all(|row| row.cells.len() > 1);
     let by_cells = || {

@@ -29,6 +29,16 @@ pub enum Finding {
     HeaderWithNumbers,
     #[error("{count} empty row(s) were skipped")]
     EmptyRows { count: usize },
+    #[error("the header comes again {count} time(s), and was skipped")]
+    RepeatedHeaders { count: usize },
+    #[error("its first line, {name}, was taken for a header")]
+    HeaderSkipped { name: String },
+    #[error("{count} row(s) without a label were left out, starting with this one")]
+    RowsWithoutLabel { count: usize },
+    #[error("no column looks like a label, so all the rows are taken for one class")]
+    NoLabelColumn,
+    #[error("of its {sheets} sheets, {name} was read")]
+    SheetChosen { name: String, sheets: usize },
     #[error("{count} empty column(s) were skipped: {}", first.join(", "))]
     EmptyColumns { count: usize, first: Vec<String> },
     #[error("{count} column(s) that the model does not use were skipped, starting with {first}")]
@@ -104,7 +114,8 @@ impl Notice for Note {
     fn remedy(&self) -> Option<Remedy> {
         match self.finding {
             Finding::HeaderWithNumbers => Some(Remedy::NoHeader),
-            Finding::LabelGuessed { .. } => Some(Remedy::NameLabelColumn),
+            Finding::LabelGuessed { .. } | Finding::NoLabelColumn => Some(Remedy::NameLabelColumn),
+            Finding::SheetChosen { .. } => Some(Remedy::ChooseSheet),
             Finding::ColumnLikeId { .. } => Some(Remedy::IgnoreColumn),
             Finding::SeveralFormats { .. } => Some(Remedy::NameFormat),
             Finding::PosesMerged { .. } => Some(Remedy::ChooseClasses),

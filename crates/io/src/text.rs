@@ -29,8 +29,13 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
     if bytes.starts_with(&GZIP_SIGNATURE) { unpack(&bytes, At::file(path)) } else { Ok(bytes) }
 }
 
+/// The most that a packed file of this size may unpack to.
+pub(crate) fn unpacked_limit(packed: usize) -> u64 {
+    (packed as u64 * UNPACKED_RATIO).max(UNPACKED_FLOOR)
+}
+
 fn unpack(packed: &[u8], at: At<'_>) -> Result<Vec<u8>> {
-    let limit = (packed.len() as u64 * UNPACKED_RATIO).max(UNPACKED_FLOOR);
+    let limit = unpacked_limit(packed.len());
     let too_large = format!(
         "it unpacks to more than {} MB, over {UNPACKED_RATIO} times its size; unpack it first if that is right",
         limit >> 20

@@ -7,6 +7,8 @@ pub use proto::DataType;
 
 /// The oldest versions that have every operator used here; `LayerNormalization` is the newest.
 const OPERATOR_SET: i64 = 17;
+const ML_DOMAIN: &str = "ai.onnx.ml";
+const ML_OPERATOR_SET: i64 = 2;
 const IR_VERSION: i64 = 8;
 const PRODUCER: &str = "polycone";
 
@@ -14,6 +16,7 @@ const PRODUCER: &str = "polycone";
 pub enum Attribute<'a> {
     Int(i64),
     Ints(&'a [i64]),
+    Strings(&'a [String]),
     #[cfg(feature = "networks")]
     Float(f32),
 }
@@ -24,6 +27,9 @@ impl Attribute<'_> {
         match *self {
             Attribute::Int(value) => proto::Attribute { i: Some(value), ..of_type(AttributeType::Int) },
             Attribute::Ints(values) => proto::Attribute { ints: values.into(), ..of_type(AttributeType::Ints) },
+            Attribute::Strings(values) => {
+                proto::Attribute { strings: values.into(), ..of_type(AttributeType::Strings) }
+            }
             #[cfg(feature = "networks")]
             Attribute::Float(value) => proto::Attribute { f: Some(value), ..of_type(AttributeType::Float) },
         }
@@ -76,8 +82,24 @@ impl Graph {
 
     /// Declares an input of floats.
     pub fn input(&mut self, name: &str, shape: &[Side]) -> String {
-        self.proto.input.push(declaration(name, DataType::Float, shape));
+        self.input_of(name, DataType::Float, shape)
+    }
+
+    pub fn input_of(&mut self, name: &str, data_type: DataType, shape: &[Side]) -> String {
+        self.proto.input.push(declaration(name, data_type, shape));
         name.into()
+    }
+
+    /// For each of the `words`, the one of the `values` whose key it is, or else 0.
+    pub fn look_up(&mut self, words: &str, keys: &[String], values: &[i64]) -> String {
+        let table = [
+            ("keys_strings", Attribute::Strings(keys)),
+            ("values_int64s", Attribute::Ints(values)),
+            ("default_int64", Attribute::Int(0)),
+        ];
+        let result = self.op_with("LabelEncoder", &[words], &table);
+        self.proto.node.last_mut().expect("it was just added").domain = ML_DOMAIN.into();
+        result
     }
 
     /// Makes `value` an output.
@@ -91,6 +113,7 @@ impl Graph {
             input: inputs.iter().map(|input| input.to_string()).collect(),
             output: vec![output.into()],
             op_type: operator.into(),
+            domain: String::new(),
             attribute: attributes.iter().map(|(name, value)| value.named(name)).collect(),
         });
     }
@@ -115,11 +138,15 @@ impl Graph {
     /// The model file.
     pub fn finish(self, metadata: &[(&str, String)]) -> Vec<u8> {
         let property = |(key, value): &(&str, String)| proto::Property { key: key.to_string(), value: value.clone() };
+        let mut opset_import = vec![proto::OperatorSet { domain: String::new(), version: OPERATOR_SET }];
+        if self.proto.node.iter().any(|node| node.domain == ML_DOMAIN) {
+            opset_import.push(proto::OperatorSet { domain: ML_DOMAIN.into(), version: ML_OPERATOR_SET });
+        }
         let model = proto::Model {
             ir_version: IR_VERSION,
             producer_name: PRODUCER.into(),
             graph: proto::Graph { name: PRODUCER.into(), ..self.proto },
-            opset_import: vec![proto::OperatorSet { domain: String::new(), version: OPERATOR_SET }],
+            opset_import,
             metadata_props: metadata.iter().map(property).collect(),
         };
         model.encode_to_vec()

@@ -1,5 +1,6 @@
 //! Classifiers as ONNX, with their scaling and rejection inside.
 
+mod columns;
 pub(crate) mod graph;
 mod proto;
 
@@ -55,11 +56,17 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     let width = classifier.width();
     let mut graph = Graph::default();
     require!(
-        schema.is_none_or(|schema| schema.width() == width),
+        schema.is_none_or(|schema| schema.used.is_empty()),
         Data,
         "it was trained on very wide sparse rows, which ONNX cannot take"
     );
-    let mut x = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
+    let columns::Inputs { features: mut x, numbers, words } = match schema.and_then(|schema| schema.encoding.as_ref()) {
+        Some(encoding) => columns::encode(&mut graph, encoding),
+        None => {
+            let features = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
+            columns::Inputs { features, numbers: (0..width).collect(), words: Vec::new() }
+        }
+    };
     if !form.factors.is_empty() {
         x = graph.op_by("Mul", &x, &[width], form.factors);
     }
@@ -85,8 +92,17 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     graph.output(&scores, "scores", DataType::Float, &[Side::Free("rows"), Side::Fixed(columns.len())]);
     graph.output(&label, "label", DataType::Int64, &[Side::Free("rows")]);
     let names: serde_json::Value = classifier.classes().iter().map(|class| class.name()).collect();
-    let columns: serde_json::Value = schema.map_or(&[][..], |schema| schema.names()).into();
-    let bytes = graph.finish(&[("classes", names.to_string()), ("columns", columns.to_string())]);
+    let all_names = schema.map_or(&[][..], Schema::names);
+    let names_of = |positions: &[usize]| {
+        positions
+            .iter()
+            .filter_map(|&position| all_names.get(position).cloned())
+            .collect::<serde_json::Value>()
+            .to_string()
+    };
+    let mut metadata = vec![("classes", names.to_string()), ("columns", names_of(&numbers))];
+    metadata.extend((!words.is_empty()).then(|| ("word_columns", names_of(&words))));
+    let bytes = graph.finish(&metadata);
     require!(bytes.len() < i32::MAX as usize, Data, "the graph would pass ONNX's limit of 2 GB");
     Ok(bytes)
 }

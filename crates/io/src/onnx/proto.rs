@@ -56,6 +56,8 @@ pub struct Node {
     pub op_type: String,
     #[prost(message, repeated, tag = "5")]
     pub attribute: Vec<Attribute>,
+    #[prost(string, tag = "7")]
+    pub domain: String,
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +66,7 @@ pub enum AttributeType {
     Float = 1,
     Int = 2,
     Ints = 7,
+    Strings = 8,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -76,6 +79,8 @@ pub struct Attribute {
     pub i: Option<i64>,
     #[prost(int64, repeated, packed = "false", tag = "8")]
     pub ints: Vec<i64>,
+    #[prost(string, repeated, tag = "9")]
+    pub strings: Vec<String>,
     #[prost(int32, tag = "20")]
     pub r#type: i32,
 }
@@ -84,6 +89,7 @@ pub struct Attribute {
 pub enum DataType {
     Float = 1,
     Int64 = 7,
+    String = 8,
 }
 
 #[derive(Clone, PartialEq, Message)]

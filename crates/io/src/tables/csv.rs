@@ -1,14 +1,17 @@
 //! CSV and TSV as spreadsheets save them, parsed in parallel once the layout is known.
 
 use super::csv_layout::Layout;
-use super::{Table, TableFormat, TableOptions, unusable};
+use super::encoding::Encoding;
+use super::frame::{Cells, Column, Fault, Words, is_missing, number};
+use super::{Schema, Table, TableFormat, TableOptions, kinds};
 use crate::Result;
 use crate::delimited::{self, each_record};
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
-use crate::numerals::{Evidence, LoneComma, Mark};
+use crate::numerals::{Evidence, LoneComma, Mark, is_number};
 use crate::text::{self, Piece};
-use polycone_learn::{Matrix, Monitor, Remedy};
+use polycone_learn::rows::gather;
+use polycone_learn::{Labels, Monitor, Remedy};
 use rayon::prelude::*;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -18,27 +21,42 @@ const SAMPLE_ROWS: usize = 500;
 /// What spreadsheets call a last row that sums up the others. In a very short table it may well be a class.
 const SUMMARY_LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 const LEAST_ROWS_FOR_SUMMARY: usize = 4;
-/// With fewer rows, a column may count upwards by chance.
-const LEAST_ROWS_FOR_ID: usize = 10;
 
-/// The rows of one piece of the file.
-#[derive(Default)]
+/// The rows of the file, or of a piece of it.
+#[derive(Clone)]
 struct ParsedRows {
-    values: Vec<f32>,
-    labels: Vec<String>,
+    /// Where each starts.
+    offsets: Vec<usize>,
+    features: Vec<Cells>,
+    labels: Words,
+    queries: Words,
+    kept: Vec<Words>,
     weights: Vec<f32>,
-    count: usize,
+    repeated_headers: usize,
 }
 
-/// What is wrong with a row.
-struct Fault {
-    cause: String,
-    remedy: Option<Remedy>,
-}
+impl ParsedRows {
+    fn append(&mut self, other: Self) {
+        self.offsets.extend(other.offsets);
+        self.features.iter_mut().zip(other.features).for_each(|(own, more)| own.append(more));
+        self.labels.append(&other.labels);
+        self.queries.append(&other.queries);
+        self.kept.iter_mut().zip(&other.kept).for_each(|(own, more)| own.append(more));
+        self.weights.extend(other.weights);
+        self.repeated_headers += other.repeated_headers;
+    }
 
-impl From<String> for Fault {
-    fn from(cause: String) -> Self {
-        Self { cause, remedy: None }
+    fn select(&self, rows: &[usize]) -> Self {
+        let words = |all: &Words| rows.iter().filter(|_| !all.ids.is_empty()).map(|&row| all.get(row)).collect();
+        Self {
+            offsets: gather(&self.offsets, rows),
+            features: self.features.iter().map(|cells| cells.select(rows)).collect(),
+            labels: words(&self.labels),
+            queries: words(&self.queries),
+            kept: self.kept.iter().map(words).collect(),
+            weights: if self.weights.is_empty() { Vec::new() } else { gather(&self.weights, rows) },
+            repeated_headers: self.repeated_headers,
+        }
     }
 }
 
@@ -48,39 +66,23 @@ struct Body<'a> {
     path: &'a Path,
     separator: u8,
     layout: Layout,
-    needs_labels: bool,
+    options: &'a TableOptions,
+    monitor: Monitor<'a>,
 }
 
-pub fn table(text: &str, path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Table> {
-    let separator = delimited::separator(text);
-    let layout = Layout::new(&delimited::sample(text, separator, SAMPLE_ROWS), path, options, monitor)?;
-    let body = Body { file: text, path, separator, layout, needs_labels: !options.unlabelled };
+pub fn table(text: &str, separator: u8, path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Table> {
+    let layout = Layout::new(delimited::sample(text, separator, SAMPLE_ROWS), path, options, monitor)?;
+    let body = Body { file: text, path, separator, layout, options, monitor };
     let pieces = text::pieces(body.text(), true);
-    let mark = body.decimal_mark(&pieces, monitor)?;
-    let parsed: Vec<_> = pieces.par_iter().map(|piece| body.parse(piece, mark, monitor)).collect();
-    let parsed: Vec<ParsedRows> = parsed.into_iter().collect::<Result<_>>()?;
-
-    let row_count: usize = parsed.iter().map(|rows| rows.count).sum();
-    let labels: Vec<&String> = parsed.iter().flat_map(|rows| &rows.labels).collect();
-    if body.needs_labels && row_count >= LEAST_ROWS_FOR_SUMMARY {
-        body.refuse_summary_row(&labels)?;
+    let mark = body.decimal_mark(&pieces)?;
+    let mut parsed = body.no_rows();
+    for piece in pieces.par_iter().map(|piece| body.parse(piece, mark)).collect::<Vec<_>>() {
+        parsed.append(piece?);
     }
-    body.note_empty_rows(monitor);
-    let is_for_training = options.schema.is_none();
-    if is_for_training && row_count >= LEAST_ROWS_FOR_ID {
-        body.note_ids(&parsed, monitor);
-    }
-    let labels = (labels.len() == row_count).then(|| labels.into_iter().collect());
-    let weights = body.layout.weight.map(|_| parsed.iter().flat_map(|rows| &rows.weights).copied().collect());
-    let values: Vec<f32> = parsed.into_iter().flat_map(|rows| rows.values).collect();
-    Ok(Table {
-        rows: Matrix::dense(values, body.layout.features.len())?,
-        labels,
-        weights,
-        queries: None,
-        schema: body.layout.schema(At::file(path), if is_for_training { monitor } else { monitor.muted() }),
-        format: TableFormat::Csv,
-    })
+    ensure!(!parsed.offsets.is_empty(), At::file(path), "there are no rows below the header");
+    body.note_skipped_rows(&parsed);
+    let is_present = body.leave_out_unlabelled(&mut parsed)?;
+    Ok(Table { is_present, ..body.into_table(parsed, mark)? })
 }
 
 impl Body<'_> {
@@ -92,7 +94,12 @@ impl Body<'_> {
         At::line(self.path, text::line_of(self.file, self.layout.start + offset))
     }
 
-    fn decimal_mark(&self, pieces: &[Piece<'_>], monitor: Monitor<'_>) -> Result<Mark> {
+    fn missing_words(&self) -> &[String] {
+        let encoding = self.options.schema.as_ref().and_then(|schema| schema.encoding.as_ref());
+        encoding.filter(|_| self.options.missing.is_empty()).map_or(&self.options.missing, |encoding| &encoding.missing)
+    }
+
+    fn decimal_mark(&self, pieces: &[Piece<'_>]) -> Result<Mark> {
         let cells_may_hold_commas = self.text().contains(if self.separator == b',' { '"' } else { ',' });
         if !cells_may_hold_commas {
             return Ok(Mark::Point);
@@ -101,16 +108,18 @@ impl Body<'_> {
         let lone = if self.separator == b';' { LoneComma::IsDecimal } else { LoneComma::IsRefused };
         let mark = evidence.mark(lone).map_err(|doubt| self.at(doubt.place).error(doubt.cause))?;
         if let Some(witness) = evidence.thousands(mark) {
-            self.at(witness.place).note(monitor, Finding::Thousands { cell: quoted(&witness.cell) });
+            self.at(witness.place).note(self.monitor, Finding::Thousands { cell: quoted(&witness.cell) });
         }
         Ok(mark)
     }
 
     fn evidence(&self, piece: &Piece<'_>) -> Evidence {
+        let layout = &self.layout;
+        let features = layout.features.iter().copied().filter(|&column| layout.may_hold_numbers(column));
+        let columns: Vec<usize> = features.chain(layout.weight).collect();
         let mut evidence = Evidence::default();
         let _ = each_record::<()>(piece.text, self.separator, |offset, cells| {
-            let columns = self.layout.features.iter().chain(&self.layout.weight);
-            for cell in columns.filter_map(|&column| cells.get(column)) {
+            for cell in columns.iter().filter_map(|&column| cells.get(column)) {
                 evidence.add(cell, piece.offset + offset);
             }
             ControlFlow::Continue(())
@@ -118,13 +127,39 @@ impl Body<'_> {
         evidence
     }
 
-    fn parse(&self, piece: &Piece<'_>, mark: Mark, monitor: Monitor<'_>) -> Result<ParsedRows> {
-        monitor.check()?;
-        let mut rows = ParsedRows::default();
-        let end = each_record(piece.text, self.separator, |offset, cells| match self.add_row(cells, mark, &mut rows) {
-            Ok(()) => ControlFlow::Continue(()),
-            Err(fault) => {
-                ControlFlow::Break(self.at(piece.offset + offset).error_with_remedy(fault.cause, fault.remedy))
+    fn no_rows(&self) -> ParsedRows {
+        let no_cells = |&column: &usize| {
+            if self.layout.holds_only_numbers(column) {
+                Cells::Numbers(Vec::new())
+            } else {
+                Cells::Words(Words::default())
+            }
+        };
+        ParsedRows {
+            offsets: Vec::new(),
+            features: self.layout.features.iter().map(no_cells).collect(),
+            labels: Words::default(),
+            queries: Words::default(),
+            kept: vec![Words::default(); self.layout.kept.len()],
+            weights: Vec::new(),
+            repeated_headers: 0,
+        }
+    }
+
+    fn parse(&self, piece: &Piece<'_>, mark: Mark) -> Result<ParsedRows> {
+        self.monitor.check()?;
+        let mut rows = self.no_rows();
+        let end = each_record(piece.text, self.separator, |offset, cells| {
+            if self.layout.is_header(cells) {
+                rows.repeated_headers += 1;
+                return ControlFlow::Continue(());
+            }
+            rows.offsets.push(piece.offset + offset);
+            match self.add_row(cells, mark, &mut rows) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(fault) => {
+                    ControlFlow::Break(self.at(piece.offset + offset).error_with_remedy(fault.cause, fault.remedy))
+                }
             }
         });
         end.break_value().map_or(Ok(rows), Err)
@@ -133,76 +168,148 @@ impl Body<'_> {
     fn add_row(&self, cells: &[&str], mark: Mark, rows: &mut ParsedRows) -> Result<(), Fault> {
         let layout = &self.layout;
         let cell = |column: usize| cells.get(column).copied().unwrap_or("");
-        let last_needed = (0..layout.width).rfind(|column| !layout.empty.contains(column));
-        let is_short = last_needed.is_some_and(|last| cells.len() <= last);
-        if is_short || cells.iter().skip(layout.width).any(|cell| !cell.is_empty()) {
+        if cells.len() < layout.least_width || cells.iter().skip(layout.width).any(|cell| !cell.is_empty()) {
             return Err(format!("the row has {} cells, and the others have {}", cells.len(), layout.width).into());
         }
         if let Some(&column) = layout.empty.iter().find(|&&column| !cell(column).is_empty()) {
             let name = layout.name(column);
-            return Err(format!("column {name} has a value here, but is empty in the first rows").into());
+            return Err(format!("column {name} has a value here, but no name, and is empty in the first rows").into());
         }
-        for &column in &layout.features {
-            rows.values.push(self.number(cell(column), column, mark)?);
-        }
-        if let Some(column) = layout.weight {
-            rows.weights.push(self.number(cell(column), column, mark)?);
-        }
-        if let Some(column) = layout.label {
-            if !cell(column).is_empty() {
-                rows.labels.push(cell(column).into());
-            } else if self.needs_labels {
-                return Err(format!("the label, column {}, is empty", layout.name(column)).into());
+        let missing = self.missing_words();
+        let fault = |column: usize, cause: String, remedy: Option<Remedy>| Fault {
+            row: None,
+            cause: format!("column {} {cause}", layout.name(column)),
+            remedy,
+        };
+        for (&column, cells) in layout.features.iter().zip(&mut rows.features) {
+            match cells {
+                Cells::Numbers(values) => {
+                    let value = number(cell(column), mark, missing);
+                    values.push(value.map_err(|cause| fault(column, cause, Some(Remedy::GiveColumnKind)))?);
+                }
+                Cells::Words(words) => words.push(cell(column)),
             }
         }
-        rows.count += 1;
+        if let Some(column) = layout.weight {
+            let weight = number(cell(column), mark, missing).map_err(|cause| fault(column, cause, None))?;
+            if weight.is_nan() {
+                return Err(fault(column, "has no weight".into(), None));
+            }
+            rows.weights.push(weight);
+        }
+        if let Some(column) = layout.query {
+            if cell(column).is_empty() {
+                return Err(fault(column, "is empty".into(), None));
+            }
+            rows.queries.push(cell(column));
+        }
+        if let Some(column) = layout.label {
+            rows.labels.push(cell(column));
+        }
+        layout.kept.iter().zip(&mut rows.kept).for_each(|(&column, words)| words.push(cell(column)));
         Ok(())
     }
 
-    #[inline]
-    fn number(&self, cell: &str, column: usize, mark: Mark) -> Result<f32, Fault> {
-        let name = || self.layout.name(column);
-        match mark.parse(cell) {
-            Some(value) => match unusable(value) {
-                Some(cause) => Err(format!("column {} {cause}: {}", name(), quoted(cell)).into()),
-                None => Ok(value),
-            },
-            None if cell.is_empty() => Err(format!("column {} is empty", name()).into()),
-            None => Err(Fault {
-                cause: format!("column {} is {}, which is not a number", name(), quoted(cell)),
-                remedy: Some(Remedy::IgnoreColumn),
-            }),
-        }
+    /// Whether each row has a label. Among other words, `NA` and the like may well be classes.
+    fn labelled(&self, labels: &Words) -> Vec<bool> {
+        let is_plain = |label: &String| is_missing(label, &[]) || is_number(label) || kinds::answer(label).is_some();
+        let has_only_plain_labels = labels.distinct.iter().all(is_plain);
+        let is_absent = |label: &str| {
+            let is_given_as_missing = self.missing_words().iter().any(|word| label.eq_ignore_ascii_case(word));
+            let is_usually_missing = is_missing(label, &[]) && !["-", ".", "none"].contains(&&label.to_lowercase()[..]);
+            label.is_empty() || is_given_as_missing || (has_only_plain_labels && is_usually_missing)
+        };
+        let is_label: Vec<bool> = labels.distinct.iter().map(|label| !is_absent(label)).collect();
+        labels.ids.iter().map(|&id| is_label[id as usize]).collect()
     }
 
-    fn refuse_summary_row(&self, labels: &[&String]) -> Result<()> {
-        let Some((last, others)) = labels.split_last() else { return Ok(()) };
-        if SUMMARY_LABELS.contains(&last.to_lowercase().as_str()) {
-            let is_filler = |letter: char| letter.is_whitespace() || letter == char::from(self.separator);
-            let at = self.at(self.text().trim_end_matches(is_filler).len());
-            ensure!(others.contains(last), at, "the last row, {last:?}, looks like a summary of the others; remove it");
+    /// Returns whether each row is still there, or nothing if all are.
+    fn leave_out_unlabelled(&self, parsed: &mut ParsedRows) -> Result<Vec<bool>> {
+        let Some(column) = self.layout.label.filter(|_| self.options.labels.is_none()) else { return Ok(Vec::new()) };
+        let is_labelled = self.labelled(&parsed.labels);
+        let Some(first) = is_labelled.iter().position(|is_labelled| !is_labelled) else { return Ok(Vec::new()) };
+        let rows: Vec<usize> = (0..is_labelled.len()).filter(|&row| is_labelled[row]).collect();
+        if self.options.unlabelled && (!self.options.as_for_training || rows.is_empty()) {
+            parsed.labels = Words::default();
+            return Ok(Vec::new());
+        }
+        let at = self.at(parsed.offsets[first]);
+        // A query or a sequence would not be the same without one of its rows.
+        let can_do_without = self.layout.query.is_none() && !rows.is_empty();
+        ensure!(can_do_without, at, "the label, column {}, is empty", self.layout.name(column));
+        at.note(self.monitor, Finding::RowsWithoutLabel { count: is_labelled.len() - rows.len() });
+        *parsed = parsed.select(&rows);
+        Ok(is_labelled)
+    }
+
+    fn into_table(self, parsed: ParsedRows, mark: Mark) -> Result<Table> {
+        let ParsedRows { offsets, features, labels, queries, kept, weights, .. } = parsed;
+        if !self.options.unlabelled && offsets.len() >= LEAST_ROWS_FOR_SUMMARY {
+            self.refuse_summary_row(&labels, offsets[offsets.len() - 1])?;
+        }
+        let layout = &self.layout;
+        let column = |(&position, cells): (&usize, Cells)| Column {
+            mark,
+            ..Column::new(layout.heading(position), position, cells, layout.kinds.get(&position).copied())
+        };
+        let columns: Vec<Column> = layout.features.iter().zip(features).map(column).collect();
+        let located = |fault: Fault| {
+            let at = fault.row.map_or(At::file(self.path), |row| self.at(offsets[row]));
+            at.error_with_remedy(fault.cause, fault.remedy)
+        };
+        let schema = match &self.options.schema {
+            Some(schema) => schema.clone(),
+            None => self.new_schema(&columns).map_err(located)?,
+        };
+        let in_order: Vec<Option<&Column>> = layout.places.iter().map(|&place| Some(&columns[place?])).collect();
+        let rows = schema.features(&in_order, offsets.len()).map_err(located)?;
+
+        let labels_of = |words: &Words| (!words.ids.is_empty()).then(|| words.iter().collect::<Labels>());
+        let named =
+            |(&column, words): (&usize, &Words)| (layout.title(column), words.iter().map(String::from).collect());
+        Ok(Table {
+            labels: labels_of(&labels),
+            weights: layout.weight.map(|_| weights),
+            queries: labels_of(&queries).map(|queries| queries.ids().iter().map(|&id| id as u64).collect()),
+            kept: layout.kept.iter().zip(&kept).map(named).collect(),
+            ..Table::new(rows, schema, TableFormat::Csv)
+        })
+    }
+
+    fn new_schema(&self, columns: &[Column]) -> Result<Schema, Fault> {
+        let encoding = Encoding::fit(columns, &self.options.missing)?;
+        for (column, coding) in columns.iter().zip(&encoding.codings) {
+            let may_be_id = matches!(&column.cells, Cells::Numbers(values) if kinds::counts_upwards(values));
+            if may_be_id && coding.is_used() && column.kind.is_none() && columns.len() > 1 {
+                At::file(self.path)
+                    .note(self.monitor, Finding::ColumnLikeId { column: self.layout.name(column.position) });
+            }
+        }
+        Ok(Schema { encoding: Some(encoding), ..self.layout.schema(At::file(self.path), self.monitor) })
+    }
+
+    fn refuse_summary_row(&self, labels: &Words, offset: usize) -> Result<()> {
+        if let Some(&(last, count)) = labels.counted().last()
+            && labels.iter().last() == Some(last)
+            && SUMMARY_LABELS.contains(&last.to_lowercase().as_str())
+        {
+            ensure!(
+                count > 1,
+                self.at(offset),
+                "the last row, {last:?}, looks like a summary of the others; remove it"
+            );
         }
         Ok(())
     }
 
-    fn note_empty_rows(&self, monitor: Monitor<'_>) {
+    fn note_skipped_rows(&self, parsed: &ParsedRows) {
         let is_empty = |line: &&str| line.bytes().all(|byte| byte == self.separator || b" \"\r".contains(&byte));
         let count = self.text().trim_end().lines().filter(is_empty).count();
         if count > 0 {
-            At::file(self.path).note(monitor, Finding::EmptyRows { count });
+            At::file(self.path).note(self.monitor, Finding::EmptyRows { count });
         }
-    }
-
-    fn note_ids(&self, parsed: &[ParsedRows], monitor: Monitor<'_>) {
-        let width = self.layout.features.len();
-        if width == 1 {
-            return;
-        }
-        for (j, &column) in self.layout.features.iter().enumerate() {
-            let values = || parsed.iter().flat_map(|rows| rows.values.iter().skip(j).step_by(width));
-            if values().is_sorted_by(|a, b| a < b) && values().all(|value| value.fract() == 0.0) {
-                At::file(self.path).note(monitor, Finding::ColumnLikeId { column: self.layout.name(column) });
-            }
+        if parsed.repeated_headers > 0 {
+            At::file(self.path).note(self.monitor, Finding::RepeatedHeaders { count: parsed.repeated_headers });
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Telling a CSV file's header from its title lines and its data.
 
 use super::TableOptions;
+use super::frame::is_missing;
 use crate::Result;
 use crate::delimited::{Record, later};
 use crate::error::{At, ensure};
 use crate::note::Finding;
 use crate::numerals::is_number;
 use polycone_learn::Monitor;
+use std::collections::HashSet;
 use std::path::Path;
 
 /// Header names that mark the label column.
@@ -21,8 +23,31 @@ pub struct Head<'a> {
     /// The line of the header, or of the first row that looks like data.
     pub line: usize,
     pub data: &'a [Record],
-    /// The columns that mostly hold numbers, in order.
-    pub numeric: Vec<usize>,
+}
+
+/// Where files were joined, the header comes again, and would look like a row of data that recurs.
+pub fn drop_repeated_headers(rows: &mut Vec<Record>) {
+    let has_numbers = |row: &Record| row.cells.iter().any(|cell| is_number(cell));
+    if let Some(first) = rows.first().filter(|first| !has_numbers(first) && rows.iter().any(has_numbers)) {
+        let line = first.line;
+        let names = first.cells.clone();
+        rows.retain(|row| row.line == line || row.cells != names);
+    }
+}
+
+/// R leaves the column of row names out of the header, which is then one name short.
+pub fn name_the_row_names(rows: &mut [Record]) {
+    let Some((header, data)) = rows.split_first_mut() else { return };
+    let width = header.cells.len() + 1;
+    let has_only_names = width > 2 && header.cells.iter().all(|cell| !cell.is_empty() && !is_number(cell));
+    let row_names: HashSet<&str> = data.iter().map(|row| row.cell(0)).collect();
+    let is_one_short =
+        data.iter().all(|row| row.cells.len() == width) && data.iter().any(|row| !row.cell(width - 1).is_empty());
+    // A title above the real header would be followed by more names.
+    let data_follows = data.first().is_some_and(|row| row.cells.iter().any(|cell| is_number(cell)));
+    if has_only_names && is_one_short && data_follows && row_names.len() == data.len() {
+        header.cells.insert(0, String::new());
+    }
 }
 
 /// What the rows are like once the data has begun.
@@ -31,6 +56,9 @@ struct Pattern<'a> {
     filled: Vec<usize>,
     numeric: Vec<usize>,
     label_names: Vec<&'a str>,
+    /// A model's own columns, in lower case.
+    known_names: HashSet<String>,
+    missing: &'a [String],
 }
 
 impl<'a> Pattern<'a> {
@@ -42,7 +70,15 @@ impl<'a> Pattern<'a> {
         };
         let expected = options.label.iter().chain(options.schema.iter().flat_map(|schema| &schema.label_name));
         let label_names = expected.map(String::as_str).filter(|name| !is_number(name)).chain(LABEL_NAMES).collect();
-        Self { rows, filled: columns_mostly(|cell| !cell.is_empty()), numeric: columns_mostly(is_number), label_names }
+        let known_names = options.schema.iter().flat_map(|schema| &schema.names).filter(|name| !is_number(name));
+        Self {
+            rows,
+            filled: columns_mostly(|cell| !cell.is_empty()),
+            numeric: columns_mostly(is_number),
+            label_names,
+            known_names: known_names.map(|name| name.to_lowercase()).collect(),
+            missing: &options.missing,
+        }
     }
 
     /// The first of several columns may be empty, as it is in the header above row numbers.
@@ -52,9 +88,25 @@ impl<'a> Pattern<'a> {
     }
 
     fn has_words_for_numbers(&self, row: &Record) -> bool {
-        let is_word = |cell: &str| !cell.is_empty() && !is_number(cell);
+        let is_word = |cell: &str| !is_missing(cell, self.missing) && !is_number(cell);
         let words = self.numeric.iter().filter(|&&column| is_word(row.cell(column))).count();
-        2 * words >= self.numeric.len()
+        words > 0 && 2 * words >= self.numeric.len()
+    }
+
+    /// Categories come again further down, and their columns' names do not.
+    fn has_categories_of_data(&self, row: &Record) -> Option<bool> {
+        let cells_of = |column: usize| self.rows.iter().map(move |other| other.cell(column));
+        let is_category = |&&column: &&usize| {
+            !self.numeric.contains(&column) && 2 * cells_of(column).collect::<HashSet<_>>().len() <= self.rows.len()
+        };
+        let categories: Vec<usize> = self.filled.iter().filter(is_category).copied().collect();
+        let recurring = categories.iter().filter(|&&column| cells_of(column).any(|cell| cell == row.cell(column)));
+        (!categories.is_empty()).then(|| 2 * recurring.count() > categories.len())
+    }
+
+    fn names_the_models_columns(&self, row: &Record) -> bool {
+        2 * row.cells.iter().filter(|cell| self.known_names.contains(&cell.to_lowercase())).count()
+            > self.known_names.len()
     }
 
     fn numbers_the_columns(&self, row: &Record) -> bool {
@@ -68,14 +120,23 @@ impl<'a> Pattern<'a> {
         row.cells.iter().enumerate().any(|(column, name)| is_label_name(name) && !recurs(column, name))
     }
 
+    fn has_names(&self, row: &Record) -> bool {
+        match self.has_categories_of_data(row) {
+            // Then the words among the numbers are slips.
+            Some(true) if self.numeric.len() <= 2 && self.filled.len() > 2 * self.numeric.len() => false,
+            Some(is_data) if self.numeric.is_empty() => !is_data,
+            _ => self.has_words_for_numbers(row),
+        }
+    }
+
     fn is_header(&self, row: &Record) -> bool {
-        let has_names = self.has_words_for_numbers(row) || self.names_the_label(row) || self.numbers_the_columns(row);
-        has_names && self.is_full(row)
+        let has_names = self.has_names(row) || self.names_the_label(row) || self.numbers_the_columns(row);
+        self.names_the_models_columns(row) || (has_names && self.is_full(row))
     }
 
     fn is_data(&self, row: &Record) -> bool {
         let numbers = self.numeric.iter().filter(|&&column| is_number(row.cell(column))).count();
-        2 * numbers > self.numeric.len() && self.is_full(row)
+        (2 * numbers > self.numeric.len() || self.numeric.is_empty()) && self.is_full(row)
     }
 }
 
@@ -83,18 +144,19 @@ impl<'a> Head<'a> {
     pub fn new(rows: &'a [Record], path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Self> {
         ensure!(!rows.is_empty(), At::file(path), "it has no rows");
         let pattern = Pattern::new(later(rows), options);
-        let middle = At::line(path, later(rows)[0].line);
-        ensure!(!pattern.numeric.is_empty(), middle, "no column holds numbers, or there is only a header");
+        let is_one_row_of_words = rows.len() == 1 && pattern.numeric.is_empty() && options.schema.is_none();
+        ensure!(!is_one_row_of_words, At::line(path, rows[0].line), "there is only a header");
 
         let first = rows.iter().position(|row| pattern.is_header(row) || pattern.is_data(row)).unwrap_or(0);
         let line = rows[first].line;
         if !options.header.unwrap_or_else(|| pattern.is_header(&rows[first])) {
-            return Ok(Self { names: Vec::new(), line, data: rows, numeric: pattern.numeric });
+            return Ok(Self { names: Vec::new(), line, data: rows });
         }
         if first > 0 {
             At::line(path, rows[0].line).note(monitor, Finding::LinesAboveHeader { count: first });
         }
-        if options.header.is_none() && !pattern.has_words_for_numbers(&rows[first]) {
+        let has_numbers = rows[first].cells.iter().any(|cell| is_number(cell));
+        if options.header.is_none() && has_numbers && !pattern.has_words_for_numbers(&rows[first]) {
             At::line(path, line).note(monitor, Finding::HeaderWithNumbers);
         }
         let data = &rows[first + 1..];
@@ -104,6 +166,6 @@ impl<'a> Head<'a> {
         if let Some(name) = names[0].strip_prefix("# ") {
             names[0] = name.into();
         }
-        Ok(Self { names, line, data, numeric: pattern.numeric })
+        Ok(Self { names, line, data })
     }
 }

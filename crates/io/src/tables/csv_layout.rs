@@ -1,11 +1,13 @@
 //! What each column of a CSV file is for.
 
-use super::csv_header::{Head, LABEL_NAMES};
-use super::{Schema, TableOptions};
+use super::csv_header::{Head, LABEL_NAMES, drop_repeated_headers, name_the_row_names};
+use super::frame::{ColumnKind, is_missing, title};
+use super::{OneClass, Schema, TableOptions};
 use crate::Result;
 use crate::delimited::Record;
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
+use crate::numerals::is_number;
 use polycone_learn::{Monitor, Remedy};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -16,55 +18,166 @@ const COLUMNS_OFFERED: usize = 12;
 /// What pandas and R call a column of row numbers.
 const ROW_NUMBER_NAMES: [&str; 2] = ["", "Unnamed: 0"];
 
+/// With fewer rows, that all labels differ says nothing.
+const LEAST_ROWS_FOR_ID: usize = 6;
+
+/// What a column's first cells are.
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Numbers,
+    /// Or nothing at all.
+    MostlyNumbers,
+    MostlyWords,
+}
+
+impl Content {
+    fn of(column: usize, rows: &[Record], missing: &[String]) -> Self {
+        let filled = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell, missing));
+        let cells = filled().count();
+        match filled().filter(|cell| is_number(cell)).count() {
+            numbers if numbers == cells && cells > 0 => Content::Numbers,
+            numbers if 2 * numbers >= cells => Content::MostlyNumbers,
+            _ => Content::MostlyWords,
+        }
+    }
+}
+
 /// Columns are given by their position in the file.
+#[derive(Default)]
 pub struct Layout {
     /// Where the first row of data starts.
     pub start: usize,
     /// Each column's name; empty without a header.
     header: Vec<String>,
-    /// The number of cells in a row.
+    contents: Vec<Content>,
+    /// The number of cells in a row, and the number up to its last that is not always empty.
     pub width: usize,
+    pub least_width: usize,
     pub features: Vec<usize>,
+    /// For each of the schema's columns, its position among the features, unless the file lacks it.
+    pub places: Vec<Option<usize>>,
     pub label: Option<usize>,
     pub weight: Option<usize>,
-    /// Columns that are skipped for being empty, and so have to stay empty.
+    pub query: Option<usize>,
+    pub kept: Vec<usize>,
+    /// What the user says that columns hold.
+    pub kinds: HashMap<usize, ColumnKind>,
+    /// Columns that are skipped for being empty and nameless, and so have to stay empty.
     pub empty: Vec<usize>,
 }
 
 impl Layout {
     /// From the file's first `rows`.
-    pub fn new(rows: &[Record], path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Self> {
-        let head = Head::new(rows, path, options, monitor)?;
+    pub fn new(mut rows: Vec<Record>, path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Self> {
+        drop_repeated_headers(&mut rows);
+        name_the_row_names(&mut rows);
+        let head = Head::new(&rows, path, options, monitor)?;
         let at = At::line(path, head.line);
         let width = if head.names.is_empty() { head.data[0].cells.len() } else { head.names.len() };
-        let is_empty = |column: &usize| head.data.iter().all(|row| row.cell(*column).is_empty());
+        let is_blank = |column: usize| head.data.iter().all(|row| row.cell(column).is_empty());
+        // In a few rows without a header, a model's own column may well be empty.
+        let is_models_width = |schema: &Schema| head.names.is_empty() && schema.width == width;
+        let keeps_all = options.schema.as_ref().is_some_and(is_models_width);
+        let is_empty =
+            |&column: &usize| !keeps_all && is_blank(column) && head.names.get(column).is_none_or(String::is_empty);
         let (empty, features) = (0..width).partition(is_empty);
-        let start = head.data[0].offset;
-        let mut layout = Self { start, header: head.names.clone(), width, features, label: None, weight: None, empty };
+        let mut layout = Self {
+            start: head.data[0].offset,
+            header: head.names.clone(),
+            contents: (0..width).map(|column| Content::of(column, head.data, &options.missing)).collect(),
+            width,
+            least_width: (0..width).rfind(|&column| !is_blank(column)).map_or(0, |last| last + 1),
+            features,
+            empty,
+            ..Self::default()
+        };
 
         if !layout.empty.is_empty() {
             let first = layout.names(&layout.empty, COLUMNS_NOTED);
             At::file(path).note(monitor, Finding::EmptyColumns { count: layout.empty.len(), first });
         }
-        ensure!(!layout.features.is_empty(), at, "the rows have values only beyond the header's last column");
+        ensure!(layout.least_width > 0, at, "the rows have values only beyond the header's last column");
+        layout.choose_kept(options, at)?;
         if layout.starts_with_row_numbers(options) {
             at.note(monitor, Finding::RowNumbers);
             layout.features.remove(0);
         }
         layout.assign(&head, at, options, monitor)?;
+        layout.expect_contents(options.schema.as_ref());
         Ok(layout)
     }
 
-    fn heading(&self, column: usize) -> &str {
+    pub fn heading(&self, column: usize) -> &str {
         self.header.get(column).map_or("", String::as_str)
     }
 
     /// A column as messages call it.
     pub fn name(&self, column: usize) -> String {
-        match self.heading(column) {
-            "" => (column + 1).to_string(),
-            heading => quoted(heading),
+        title(self.heading(column), column)
+    }
+
+    /// A column as the header of another file would.
+    pub fn title(&self, column: usize) -> String {
+        Some(self.heading(column))
+            .filter(|name| !name.is_empty())
+            .map_or(format!("column {}", column + 1), String::from)
+    }
+
+    /// Whether a row is the header again, as it is where files were joined.
+    pub fn is_header(&self, cells: &[&str]) -> bool {
+        let is_name = |(cell, name): (&&str, &String)| cell.trim_start_matches('\u{feff}') == name;
+        let has_words = || self.header.iter().any(|name| !name.is_empty() && !is_number(name));
+        cells.len() == self.header.len() && cells.iter().zip(&self.header).all(is_name) && has_words()
+    }
+
+    pub fn holds_only_numbers(&self, column: usize) -> bool {
+        self.contents[column] == Content::Numbers
+    }
+
+    pub fn may_hold_numbers(&self, column: usize) -> bool {
+        self.contents[column] != Content::MostlyWords
+    }
+
+    /// Whatever their first cells look like, codes and identifiers are read as they are written.
+    fn expect_contents(&mut self, schema: Option<&Schema>) {
+        for (position, place) in self.places.iter().enumerate() {
+            let Some(column) = place.map(|place| self.features[place]) else { continue };
+            let is_number = match schema.and_then(|schema| schema.coding(position)) {
+                Some(coding) => coding.is_number(),
+                None => self.kinds.get(&column).is_none_or(|&kind| kind == ColumnKind::Number),
+            };
+            let may_be_long_id = schema.is_none() && super::kinds::is_named_as_id(self.heading(column));
+            if !is_number {
+                self.contents[column] = Content::MostlyWords;
+            } else if may_be_long_id && self.holds_only_numbers(column) {
+                self.contents[column] = Content::MostlyNumbers;
+            }
         }
+    }
+
+    fn choose_kept(&mut self, options: &TableOptions, at: At<'_>) -> Result<()> {
+        let Some(names) = &options.keep else { return Ok(()) };
+        for name in names {
+            self.kept.push(self.find(name).ok_or_else(|| self.no_such_column(name, at))?);
+        }
+        if let Some(schema) = options.schema.as_ref().filter(|_| names.is_empty()) {
+            let is_id =
+                |&position: &usize| schema.coding(position).is_some_and(|own| own.kind == ColumnKind::Identifier);
+            self.kept = (0..schema.names.len())
+                .filter(is_id)
+                .filter_map(|position| self.named(&schema.names[position]))
+                .collect();
+        }
+        Ok(())
+    }
+
+    fn no_such_column(&self, name: &str, at: At<'_>) -> crate::Error {
+        let all: Vec<usize> = (0..self.width).filter(|column| !self.empty.contains(column)).collect();
+        at.error(format!(
+            "there is no column {}; the first are {}",
+            quoted(name),
+            self.names(&all, COLUMNS_OFFERED).join(", ")
+        ))
     }
 
     fn names(&self, columns: &[usize], most: usize) -> Vec<String> {
@@ -86,45 +199,62 @@ impl Layout {
         exact.or_else(|| features().find(|&column| self.heading(column).to_lowercase() == name.to_lowercase()))
     }
 
-    /// Takes the column that the user means by `name` out of the features.
-    fn take(&mut self, name: &str) -> Option<usize> {
+    /// The feature that the user means by `name`.
+    fn find(&self, name: &str) -> Option<usize> {
         let column = self.named(name).or_else(|| match name {
             "first" => self.features.first().copied(),
             "last" | "-1" => self.features.last().copied(),
             _ => name.parse::<usize>().ok()?.checked_sub(1),
-        })?;
-        let position = self.features.iter().position(|&feature| feature == column)?;
-        Some(self.features.remove(position))
+        });
+        column.filter(|column| self.features.contains(column))
+    }
+
+    /// Takes that out of the features.
+    fn take(&mut self, name: &str) -> Option<usize> {
+        let column = self.find(name)?;
+        self.features.retain(|&feature| feature != column);
+        Some(column)
     }
 
     /// Picks the label, the weights and the features.
     fn assign(&mut self, head: &Head<'_>, at: At<'_>, options: &TableOptions, monitor: Monitor<'_>) -> Result<()> {
         let offered = self.names(&self.features, COLUMNS_OFFERED).join(", ");
-        self.take_chosen(options)
-            .map_err(|name| at.error(format!("there is no column {}; the first are {offered}", quoted(name))))?;
+        self.take_chosen(options).map_err(|name| self.no_such_column(name, at))?;
 
         let schema = options.schema.as_ref();
         let named_schema = schema.filter(|schema| !schema.names.is_empty() && !self.header.is_empty());
         let matched = named_schema.map(|schema| self.take_named(schema, at)).transpose()?;
         let has_spare_column = matched.is_some() || schema.is_none_or(|schema| self.features.len() > schema.width);
-        if self.label.is_none() && options.labels.is_none() && has_spare_column {
+        let wants_label = options.labels.is_none() && options.one_class != Some(OneClass::Always);
+        if self.label.is_none() && wants_label && has_spare_column {
             self.find_label(head, schema, matched.is_some(), at.path, monitor);
         }
-        if self.label.is_none() && options.labels.is_none() && !options.unlabelled {
-            let cause = format!("it is not clear which column is the label (the first are {offered})");
-            return Err(at.error_with_remedy(cause, Remedy::NameLabelColumn));
-        }
-        if let Some(matched) = matched {
-            let unused = std::mem::replace(&mut self.features, matched);
-            if let Some(&first) = unused.first() {
-                At::file(at.path)
-                    .note(monitor, Finding::UnusedColumns { count: unused.len(), first: self.name(first) });
+        if self.label.is_none() && wants_label && !options.unlabelled {
+            if options.one_class.is_none() || self.features.iter().any(|&column| has_classes(column, head.data)) {
+                let cause = format!("it is not clear which column is the label (the first are {offered})");
+                let remedy =
+                    if options.one_class.is_some() { Remedy::NameLabelOrOneClass } else { Remedy::NameLabelColumn };
+                return Err(at.error_with_remedy(cause, remedy));
             }
+            At::file(at.path).note(monitor, Finding::NoLabelColumn);
         }
-        let found = self.features.len();
-        let wanted = schema.map_or(found, Schema::width);
-        ensure!(found == wanted, at, "it has {found} feature columns, and the model expects {wanted}");
-        ensure!(wanted > 0, at, "it has no feature columns");
+        let Some(matched) = matched else {
+            let found = self.features.len();
+            let wanted = schema.map_or(found, Schema::width);
+            ensure!(found == wanted, at, "it has {found} feature columns, and the model expects {wanted}");
+            ensure!(wanted > 0, at, "it has no feature columns");
+            self.places = (0..found).map(Some).collect();
+            return Ok(());
+        };
+        let mut unused = std::mem::take(&mut self.features);
+        unused.retain(|column| !self.kept.contains(column));
+        if let Some(&first) = unused.first() {
+            At::file(at.path).note(monitor, Finding::UnusedColumns { count: unused.len(), first: self.name(first) });
+        }
+        for column in matched {
+            self.places.push(column.map(|_| self.features.len()));
+            self.features.extend(column);
+        }
         Ok(())
     }
 
@@ -139,8 +269,14 @@ impl Layout {
                 return Err(name);
             }
         }
+        for (name, &kind) in &options.kinds {
+            self.kinds.insert(self.find(name).ok_or(name.as_str())?, kind);
+        }
         for name in &options.ignore {
             self.take(name).ok_or(name.as_str())?;
+        }
+        if let Some(name) = options.query.as_deref() {
+            self.query = Some(self.take(name).ok_or(name)?);
         }
         Ok(())
     }
@@ -158,9 +294,17 @@ impl Layout {
         let by_name = name_in_training.into_iter().chain(LABEL_NAMES).find_map(|name| self.named(name));
         let place_in_training = schema.and_then(|schema| schema.label_position).filter(|_| !matched_by_name);
         let by_place = place_in_training.and_then(|position| self.features.get(position).copied());
-        let is_text = |column: &usize| head.numeric.binary_search(column).is_err();
+        let is_text = |&column: &usize| {
+            let cells = || head.data.iter().map(|row| row.cell(column));
+            let is_id =
+                head.data.len() >= LEAST_ROWS_FOR_ID && cells().collect::<HashSet<_>>().len() == head.data.len();
+            let is_date = cells().all(super::dates::is_date);
+            !self.may_hold_numbers(column) && !is_id && !is_date && !self.kinds.contains_key(&column)
+        };
         let texts: Vec<usize> = self.features.iter().copied().filter(is_text).collect();
         let guess = match texts[..] {
+            // A model may have columns of text of its own.
+            _ if by_place.is_some() && schema.is_some_and(|schema| !schema.is_plain()) => by_place,
             [only] => Some(only),
             [] if !matched_by_name => by_place.or_else(|| self.end_with_classes(head.data)),
             _ => by_place,
@@ -175,35 +319,19 @@ impl Layout {
     }
 
     /// Takes the model's columns out of the features, in the model's order.
-    fn take_named(&mut self, schema: &Schema, at: At<'_>) -> Result<Vec<usize>> {
-        let mut by_lower_case = HashMap::<String, Vec<usize>>::new();
-        for &column in &self.features {
-            by_lower_case.entry(self.heading(column).to_lowercase()).or_default().push(column);
-        }
-        let find = |name: &String| {
-            let Some(similar) = by_lower_case.get(&name.to_lowercase()) else {
-                return Err(at.error(format!("the model needs column {}, which is missing or empty", quoted(name))));
-            };
-            let exact: Vec<usize> = similar.iter().copied().filter(|&column| self.heading(column) == name).collect();
-            match (&similar[..], &exact[..]) {
-                (&[column], _) | (_, &[column]) => Ok(column),
-                _ => Err(at.error(format!("several columns are called {}", quoted(name)))),
-            }
-        };
-        let matched: Vec<usize> = schema.names.iter().map(find).collect::<Result<_>>()?;
-        let taken: HashSet<&usize> = matched.iter().collect();
+    fn take_named(&mut self, schema: &Schema, at: At<'_>) -> Result<Vec<Option<usize>>> {
+        let names: Vec<&str> = self.features.iter().map(|&column| self.heading(column)).collect();
+        let places = schema.find_columns(&names).map_err(|cause| at.error(cause))?;
+        let matched: Vec<Option<usize>> = places.into_iter().map(|place| Some(self.features[place?])).collect();
+        let taken: HashSet<&usize> = matched.iter().flatten().collect();
         self.features.retain(|column| !taken.contains(column));
         Ok(matched)
     }
 
     /// The first or the last column, if only one of the two holds a few whole numbers over and over.
     fn end_with_classes(&self, data: &[Record]) -> Option<usize> {
-        let is_whole = |cell: &&str| cell.parse::<f64>().is_ok_and(|value| value.fract() == 0.0);
-        let has_classes = |column: &usize| {
-            let values: HashSet<&str> = data.iter().map(|row| row.cell(*column)).collect();
-            2 * values.len() <= data.len() && values.iter().all(is_whole)
-        };
-        let [first, last] = [self.features.first(), self.features.last()].map(|end| end.copied().filter(has_classes));
+        let is_candidate = |&column: &usize| self.holds_only_numbers(column) && has_classes(column, data);
+        let [first, last] = [self.features.first(), self.features.last()].map(|end| end.copied().filter(is_candidate));
         first.xor(last)
     }
 
@@ -220,4 +348,11 @@ impl Layout {
         let label_position = self.label.map(|label| self.features.iter().filter(|&&column| column < label).count());
         Schema { width: self.features.len(), names, label_name, label_position, ..Schema::default() }
     }
+}
+
+/// Whether a column holds a few words or whole numbers over and over.
+fn has_classes(column: usize, data: &[Record]) -> bool {
+    let values: HashSet<&str> = data.iter().map(|row| row.cell(column)).collect();
+    let is_fraction = |cell: &&str| is_number(cell) && !cell.parse::<f64>().is_ok_and(|value| value.fract() == 0.0);
+    2 * values.len() <= data.len() && !values.iter().any(is_fraction)
 }

@@ -25,10 +25,13 @@ pub fn recognises(text: &str, path: &Path) -> bool {
     let is_row = |line: &str| {
         let is_number = |word: &str| word.parse::<f64>().is_ok();
         let (label, rest) = first_word(line);
-        [(label, false), (first_word(rest).0, is_number(label))].into_iter().any(|(word, labelled)| {
-            let (index, value) = word.split_once(':').unwrap_or_default();
-            (index.parse::<u64>().is_ok() || index.eq_ignore_ascii_case("qid")) && (labelled || is_number(value))
-        })
+        // Cells that end in a date and a time look like a label and a pair.
+        let has_cells = label.contains([',', ';', '|']) && !label.split(',').all(is_number);
+        !has_cells
+            && [(label, false), (first_word(rest).0, is_number(label))].into_iter().any(|(word, labelled)| {
+                let (index, value) = word.split_once(':').unwrap_or_default();
+                (index.parse::<u64>().is_ok() || index.eq_ignore_ascii_case("qid")) && (labelled || is_number(value))
+            })
     };
     // A title with a time of day in it must not decide, so most lines have to agree.
     let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(VOTING_LINES);
@@ -222,7 +225,7 @@ pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor
         }
         ensure!(rows.width() <= MAX_WIDTH, at, "it uses more than {MAX_WIDTH} features");
     }
-    Ok(Table { rows, labels, weights: None, queries, schema, format: TableFormat::Libsvm })
+    Ok(Table { labels, queries, ..Table::new(rows, schema, TableFormat::Libsvm) })
 }
 
 /// The columns that some row has an entry in. One bit a column keeps this small even at the largest width.

@@ -1,19 +1,37 @@
-//! Tables of feature vectors: LIBSVM, CSV and `.npy`, told apart by their content.
+//! Tables: LIBSVM, CSV, `.npy`, Parquet and Excel's `.xlsx`, told apart by their content.
+//!
+//! The last two are read as the CSV file that they would be saved as. Its columns go through `csv_layout`, `kinds` and
+//! `coding`, and a model keeps the outcome as its [`Schema`].
 
+mod answers;
+pub(crate) mod coding;
 mod csv;
 mod csv_header;
 mod csv_layout;
+pub(crate) mod dates;
+pub(crate) mod encoding;
+pub(crate) mod frame;
+pub(crate) mod kinds;
 mod libsvm;
 mod npy;
+mod parquet;
+mod schema;
 mod structure;
+mod xlsx;
 
+pub use answers::SpreadsheetText;
+pub use frame::{Cells, Column, ColumnKind, Words};
 pub use npy::write as write_npy;
+pub use schema::{ColumnReason, ColumnUse, Schema};
 pub use structure::{read_costs, read_pairs};
 
 use crate::error::{At, ensure};
-use crate::{Result, text};
+use crate::note::Finding;
+use crate::{Result, delimited, text};
+use frame::unusable;
+use polycone_learn::rows::gather;
 use polycone_learn::{Labels, Matrix, Monitor, Remedy, Rows};
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// A format for tables.
@@ -27,76 +45,12 @@ pub enum TableFormat {
     Csv,
     /// A NumPy array.
     Npy,
+    /// Apache Parquet.
+    Parquet,
+    /// An Excel workbook.
+    Xlsx,
 }
 polycone_learn::impl_names!(TableFormat, "table format");
-
-/// How a table's columns became features. A model keeps it, so that later files are read the same way.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Schema {
-    /// The number of features in the file.
-    pub(crate) width: usize,
-    /// Their names, if the file had a header.
-    pub(crate) names: Vec<String>,
-    pub(crate) label_name: Option<String>,
-    /// Where the label stood among the features, from 0.
-    pub(crate) label_position: Option<usize>,
-    /// Whether LIBSVM indices start at 0; unknown for a model trained on another format.
-    pub(crate) zero_based: Option<bool>,
-    /// For very wide sparse data, the only columns that training saw. Rows then have these and one more, the norm of
-    /// the rest.
-    #[serde(with = "polycone_learn::tensor")]
-    pub(crate) used: Vec<u32>,
-}
-
-impl Schema {
-    /// `width` features that are known only by their position.
-    pub fn positional(width: usize) -> Self {
-        Self { width, ..Self::default() }
-    }
-
-    /// Features with these names.
-    pub fn named(names: Vec<String>) -> Self {
-        Self { width: names.len(), names, ..Self::default() }
-    }
-
-    /// The features' names; empty if they have none.
-    pub fn names(&self) -> &[String] {
-        &self.names
-    }
-
-    /// The number of features in the file.
-    pub fn width(&self) -> usize {
-        self.width
-    }
-
-    /// What to call the model's feature at this position.
-    #[doc(hidden)]
-    pub fn describe(&self, feature: usize) -> String {
-        let column =
-            if self.used.is_empty() { Some(feature) } else { self.used.get(feature).map(|&column| column as usize) };
-        let numbered = |column: usize| format!("feature {}", column + usize::from(self.zero_based != Some(true)));
-        column.map_or("the features that training never saw".into(), |column| {
-            self.names.get(column).map_or_else(|| numbered(column), String::clone)
-        })
-    }
-
-    /// Whether it belongs with a model of this many features.
-    #[doc(hidden)]
-    pub fn fits(&self, width: usize) -> bool {
-        let own = if self.used.is_empty() { self.width } else { self.used.len() + 1 };
-        own == width && [0, self.width].contains(&self.names.len())
-    }
-
-    /// `rows`, which have the file's width, with the columns that the model was trained on.
-    #[doc(hidden)]
-    pub fn narrow<'a>(&self, rows: Matrix<'a>) -> Result<Matrix<'a>> {
-        if self.used.is_empty() || rows.width() != self.width {
-            Ok(rows)
-        } else {
-            libsvm::keep_columns(&rows, &self.used)
-        }
-    }
-}
 
 /// How to read a table. The default recognises everything that it can, and needs labels.
 #[derive(Clone, Debug, Default)]
@@ -124,6 +78,29 @@ pub struct TableOptions {
     pub unlabelled: bool,
     /// Keep every column of very wide sparse data, even those that no row uses.
     pub keep_empty_columns: bool,
+    /// What these columns hold, in place of working it out. They are named as `label` is.
+    pub kinds: BTreeMap<String, ColumnKind>,
+    /// Further words for a missing value.
+    pub missing: Vec<String>,
+    /// The workbook's sheet, by name or by position from 1.
+    pub sheet: Option<String>,
+    /// Columns to hand back as they are written, in [`Table::kept`]. `None` keeps none; an empty list keeps the
+    /// identifiers of `schema`.
+    pub keep: Option<Vec<String>>,
+    /// With `unlabelled`: still leave out the rows without a label, as training would, unless no row has one.
+    #[doc(hidden)]
+    pub as_for_training: bool,
+    /// When to take the rows for one class, without a label.
+    #[doc(hidden)]
+    pub one_class: Option<OneClass>,
+}
+
+/// When a table needs no label.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum OneClass {
+    Always,
+    IfNoColumnCouldBeOne,
 }
 
 /// Rows read from a file.
@@ -142,6 +119,40 @@ pub struct Table {
     pub schema: Schema,
     /// The format that it was read as.
     pub format: TableFormat,
+    /// The name and the cells of each column that [`TableOptions::keep`] asks for.
+    pub kept: Vec<(String, Vec<String>)>,
+    /// Whether each of the file's rows is here; empty if all are.
+    is_present: Vec<bool>,
+}
+
+impl Table {
+    fn new(rows: Matrix<'static>, schema: Schema, format: TableFormat) -> Self {
+        Self {
+            rows,
+            labels: None,
+            weights: None,
+            queries: None,
+            schema,
+            format,
+            kept: Vec::new(),
+            is_present: Vec::new(),
+        }
+    }
+}
+
+impl TableFormat {
+    fn of(bytes: &[u8]) -> Option<Self> {
+        let signs = [
+            (Self::Npy, npy::recognises(bytes)),
+            (Self::Parquet, parquet::recognises(bytes)),
+            (Self::Xlsx, xlsx::recognises(bytes)),
+        ];
+        signs.into_iter().find(|(_, is_recognised)| *is_recognised).map(|(format, _)| format)
+    }
+
+    fn has_cells(self) -> bool {
+        !matches!(self, Self::Libsvm | Self::Npy)
+    }
 }
 
 impl TableOptions {
@@ -158,85 +169,88 @@ impl TableOptions {
     pub fn parse(&self, bytes: Vec<u8>, name: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
         let path = name.as_ref();
         let at = At::file(name.as_ref());
-        let table = if self.format.map_or(npy::recognises(&bytes), |format| format == TableFormat::Npy) {
-            npy::table(&bytes, path, self)?
-        } else {
-            let text = text::decode(&bytes, None, at, monitor)?;
-            drop(bytes);
-            ensure!(!text.trim().is_empty(), at, "it is empty");
-            if self.format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
-                libsvm::table(text, path, self, monitor)?
-            } else {
-                self.csv(&text, path, monitor)?
+        let table = match self.format.or_else(|| TableFormat::of(&bytes)) {
+            Some(TableFormat::Npy) => npy::table(&bytes, path, self)?,
+            Some(format @ TableFormat::Parquet) => {
+                let text = parquet::as_csv(bytes, at, monitor)?;
+                Table {
+                    format,
+                    ..csv::table(&text, b',', path, &Self { header: Some(true), ..self.clone() }, monitor)?
+                }
+            }
+            Some(format @ TableFormat::Xlsx) => {
+                let text = xlsx::as_csv(bytes, self.sheet.as_deref(), at, monitor)?;
+                Table { format, ..csv::table(&text, b',', path, self, monitor)? }
+            }
+            format => {
+                let text = text::decode(&bytes, None, at, monitor)?;
+                drop(bytes);
+                ensure!(!text.trim().is_empty(), at, "it is empty");
+                if format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
+                    libsvm::table(text, path, self, monitor)?
+                } else {
+                    csv::table(&text, delimited::separator(&text), path, self, monitor)?
+                }
             }
         };
         self.complete(table, path, monitor)
     }
 
-    fn csv(&self, text: &str, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
-        let Some(query) = &self.query else { return csv::table(text, path, self, monitor) };
-        let mut without_query = self.clone();
-        without_query.ignore.push(query.clone());
-        let mut table = csv::table(text, path, &without_query, monitor)?;
-        // Query ids may be any text, so a second reading takes them as its labels.
-        let schema = Some(Schema { label_name: Some(query.clone()), label_position: None, ..table.schema.clone() });
-        let query_as_label =
-            Self { label: Some(query.clone()), labels: None, schema, unlabelled: false, ..self.clone() };
-        let ids = csv::table(text, path, &query_as_label, monitor.muted())?.labels;
-        table.queries = ids.map(|ids| ids.ids().iter().map(|&id| id as u64).collect());
-        Ok(table)
-    }
-
     /// Adds what other files hold, and what a model's schema asks for.
     fn complete(&self, mut table: Table, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
         let at = At::file(path);
-        let for_csv = self.label.is_some() || !self.ignore.is_empty() || self.header.is_some();
+        let format = table.format;
+        let names_columns =
+            !self.ignore.is_empty() || !self.kinds.is_empty() || self.keep.iter().flatten().next().is_some();
+        let is_for_cells = names_columns || self.label.is_some() || self.header.is_some();
         ensure!(
-            table.format == TableFormat::Csv || !for_csv,
+            format.has_cells() || !is_for_cells,
             at,
-            "it is {}, which has no header or named columns to choose",
-            table.format
+            "it is {format}, which has no header or named columns to choose"
         );
-        let n = table.rows.len();
+        ensure!(format == TableFormat::Xlsx || self.sheet.is_none(), at, "it is {format}, which has no sheets");
         if let Some(file) = &self.labels {
-            table.labels = Some(read_column(file, n, monitor)?.iter().collect());
+            table.labels = Some(read_column(file, &table, monitor)?.iter().collect());
         }
         if let Some(file) = self.weights.as_ref().map(Path::new).filter(|_| table.weights.is_none()) {
             let weight = |(row, text): (usize, &String)| {
                 Ok(text::number(text, &format!("weight {}", row + 1), At::file(file))? as f32)
             };
-            table.weights = Some(read_column(file, n, monitor)?.iter().enumerate().map(weight).collect::<Result<_>>()?);
+            table.weights =
+                Some(read_column(file, &table, monitor)?.iter().enumerate().map(weight).collect::<Result<_>>()?);
         }
-        if table.labels.is_none() && !self.unlabelled {
+        let may_lack_labels = self.unlabelled || self.one_class == Some(OneClass::Always) || format.has_cells();
+        if table.labels.is_none() && !may_lack_labels {
             return Err(at.error_with_remedy("it has no labels", Remedy::GiveLabelFile));
         }
         if let Some(schema) = &self.schema {
-            table.rows = schema.narrow(table.rows)?;
+            table.rows = if format.has_cells() {
+                schema.narrow(table.rows)?
+            } else {
+                schema.features_of_numbers(table.rows, at)?
+            };
             table.schema = schema.clone();
         }
         Ok(table)
     }
 }
 
-/// One value for each of `rows` rows, from a `.npy` or a text file.
-fn read_column(path: &Path, rows: usize, monitor: Monitor<'_>) -> Result<Vec<String>> {
+/// One value for each of the table's rows, from a `.npy` or a text file.
+fn read_column(path: &Path, table: &Table, monitor: Monitor<'_>) -> Result<Vec<String>> {
+    let at = At::file(path);
+    let rows = table.rows.len().max(table.is_present.len());
     let bytes = text::read_bytes(path)?;
-    let values = if npy::recognises(&bytes) {
-        npy::column(&bytes, path)?
+    let mut values: Vec<String>;
+    if npy::recognises(&bytes) {
+        values = npy::column(&bytes, path)?;
     } else {
-        text::lines(&text::decode(&bytes, None, At::file(path), monitor)?).map(|(_, line)| line.to_string()).collect()
-    };
-    ensure!(values.len() == rows, At::file(path), "it has {} values, and the table has {rows} rows", values.len());
-    Ok(values)
-}
-
-/// Why `value` cannot be a feature, if it cannot.
-fn unusable(value: f32) -> Option<&'static str> {
-    if value.abs() <= polycone_learn::rows::MAX_VALUE {
-        None
-    } else if value.is_finite() {
-        Some("is beyond the limit of ±1e15")
-    } else {
-        Some("is not a finite number")
+        values = text::lines(&text::decode(&bytes, None, at, monitor)?).map(|(_, line)| line.to_string()).collect();
+        if values.len() == rows + 1 && !crate::numerals::is_number(&values[0]) && !values[1..].contains(&values[0]) {
+            at.note(monitor, Finding::HeaderSkipped { name: crate::error::quoted(&values.remove(0)) });
+        }
     }
+    ensure!(values.len() == rows, at, "it has {} values, and the table has {rows} rows", values.len());
+    let present: Vec<usize> =
+        (0..rows).filter(|&row| table.is_present.get(row).is_none_or(|&is_here| is_here)).collect();
+    Ok(gather(&values, &present))
 }

@@ -153,7 +153,7 @@ pub fn mapped(path: &Path, options: &TableOptions) -> Option<Table> {
 
 fn unlabelled(rows: Matrix<'static>) -> Table {
     let schema = Schema::positional(rows.width());
-    Table { rows, labels: None, weights: None, queries: None, schema, format: TableFormat::Npy }
+    Table::new(rows, schema, TableFormat::Npy)
 }
 
 /// Writes dense rows as float32, atomically.

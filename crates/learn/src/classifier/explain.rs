@@ -50,6 +50,22 @@ impl Classifier {
         })
     }
 
+    /// The mean of its cones' vertices, if it has cones. Each class counts by its rows.
+    #[doc(hidden)]
+    pub fn usual_row(&self) -> Option<Vec<f32>> {
+        let Form { factors, classes } = self.form().ok()?;
+        let all_rows: f64 = self.classes.iter().map(|class| class.rows).sum();
+        let mut usual = vec![0.0; self.width];
+        for (class, formulas) in self.classes.iter().zip(&classes) {
+            for Formula { vertex, .. } in formulas {
+                let share = (class.rows / all_rows) as f32 / formulas.len() as f32;
+                crate::kernels::add(Some(vertex).filter(|vertex| !vertex.is_empty())?, share, &mut usual);
+            }
+        }
+        usual.iter_mut().zip(factors).for_each(|(value, factor)| *value /= factor);
+        Some(usual)
+    }
+
     /// Row `i`'s nearest class, and the `most` features that lower its score for that class most, the costliest first.
     pub fn explain(&self, rows: &dyn Rows, i: usize, most: usize) -> Result<(usize, Vec<Reason>)> {
         require!(i < rows.len(), Data, "there is no row {}", i + 1);

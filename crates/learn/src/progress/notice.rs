@@ -78,4 +78,12 @@ pub enum Remedy {
     MoreEffort,
     /// Leave out the photos that have no label file.
     LabelledOnly,
+    /// Say what the column holds, or that the word stands for a missing value.
+    GiveColumnKind,
+    /// Say whether a column's dates start with the day or the month.
+    GiveDateOrder,
+    /// Name the workbook's sheet.
+    ChooseSheet,
+    /// Name the label's column, or say that all rows are of one class.
+    NameLabelOrOneClass,
 }

@@ -1,6 +1,9 @@
 //! Format 1 of how a table's columns became features.
+//!
+//! The order of a column's features is part of the format too. `tables/coding.rs` states it.
 
-use crate::tables;
+use crate::tables::dates::DateOrder;
+use crate::tables::{self, ColumnKind, coding, encoding};
 use polycone_learn::tensor;
 use serde::{Deserialize, Serialize};
 
@@ -13,18 +16,105 @@ pub struct Schema {
     zero_based: Option<bool>,
     #[serde(with = "tensor")]
     used: Vec<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    encoding: Option<Encoding>,
 }
 
 impl From<tables::Schema> for Schema {
     fn from(schema: tables::Schema) -> Self {
-        let tables::Schema { width, names, label_name, label_position, zero_based, used } = schema;
-        Self { width, names, label_name, label_position, zero_based, used }
+        let tables::Schema { width, names, label_name, label_position, zero_based, used, encoding } = schema;
+        Self { width, names, label_name, label_position, zero_based, used, encoding: encoding.map(Into::into) }
     }
 }
 
 impl From<Schema> for tables::Schema {
     fn from(stored: Schema) -> Self {
-        let Schema { width, names, label_name, label_position, zero_based, used } = stored;
-        Self { width, names, label_name, label_position, zero_based, used }
+        let Schema { width, names, label_name, label_position, zero_based, used, encoding } = stored;
+        Self { width, names, label_name, label_position, zero_based, used, encoding: encoding.map(Into::into) }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Encoding {
+    columns: Vec<Column>,
+    missing: Vec<String>,
+}
+
+impl From<encoding::Encoding> for Encoding {
+    fn from(encoding::Encoding { codings, missing }: encoding::Encoding) -> Self {
+        let column = |coding::Coding { kind, missing, rule }| Column { kind, missing, rule: rule.into() };
+        Self { columns: codings.into_iter().map(column).collect(), missing }
+    }
+}
+
+impl From<Encoding> for encoding::Encoding {
+    fn from(Encoding { columns, missing }: Encoding) -> Self {
+        let coding = |Column { kind, missing, rule }| coding::Coding { kind, missing, rule: rule.into() };
+        Self { codings: columns.into_iter().map(coding).collect(), missing }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Column {
+    kind: ColumnKind,
+    missing: usize,
+    rule: Rule,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Rule {
+    LeftOut,
+    Number {
+        fill: f32,
+    },
+    YesNo {
+        fill: f32,
+    },
+    /// `rare` is `None` where any other word is a rare one.
+    Category {
+        levels: Vec<String>,
+        rare: Option<Vec<String>>,
+    },
+    Date {
+        day_first: Option<bool>,
+        range: [f64; 2],
+        fill: f64,
+        cycles: Vec<f64>,
+    },
+}
+
+impl From<coding::Rule> for Rule {
+    fn from(rule: coding::Rule) -> Self {
+        match rule {
+            coding::Rule::LeftOut => Self::LeftOut,
+            coding::Rule::Number { fill } => Self::Number { fill },
+            coding::Rule::YesNo { fill } => Self::YesNo { fill },
+            coding::Rule::Category { levels, rare: coding::Rare::Listed(rare) } => {
+                Self::Category { levels, rare: Some(rare) }
+            }
+            coding::Rule::Category { levels, rare: coding::Rare::Countless } => Self::Category { levels, rare: None },
+            coding::Rule::Date { order, range, fill, cycles } => {
+                Self::Date { day_first: order.map(|order| order == DateOrder::DayFirst), range, fill, cycles }
+            }
+        }
+    }
+}
+
+impl From<Rule> for coding::Rule {
+    fn from(stored: Rule) -> Self {
+        match stored {
+            Rule::LeftOut => Self::LeftOut,
+            Rule::Number { fill } => Self::Number { fill },
+            Rule::YesNo { fill } => Self::YesNo { fill },
+            Rule::Category { levels, rare } => {
+                Self::Category { levels, rare: rare.map_or(coding::Rare::Countless, coding::Rare::Listed) }
+            }
+            Rule::Date { day_first, range, fill, cycles } => {
+                let order =
+                    day_first.map(|day_first| if day_first { DateOrder::DayFirst } else { DateOrder::MonthFirst });
+                Self::Date { order, range, fill, cycles }
+            }
+        }
     }
 }

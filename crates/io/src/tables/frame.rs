@@ -1,0 +1,227 @@
+//! A table's columns as they were read, before anything is made of them.
+
+use crate::error::{At, quoted};
+use crate::numerals::Mark;
+use polycone_learn::rows::{for_each_row, gather};
+use polycone_learn::{Remedy, Rows};
+use std::collections::HashMap;
+
+/// What programs and people write for a missing value, in any letter case.
+pub const MISSING: [&str; 12] = ["", "na", "n/a", "nan", "null", "?", "-", ".", "#n/a", "<na>", "nat", "none"];
+
+/// Whether a cell holds no value. `more` are further words for that.
+pub fn is_missing(cell: &str, more: &[String]) -> bool {
+    MISSING.into_iter().chain(more.iter().map(String::as_str)).any(|word| cell.eq_ignore_ascii_case(word))
+}
+
+/// A column of text, with each distinct cell kept once.
+#[derive(Clone, Debug, Default)]
+pub struct Words {
+    /// In the order in which they first appear.
+    pub(super) distinct: Vec<String>,
+    /// Each row's position among those.
+    pub(super) ids: Vec<u32>,
+    positions: HashMap<String, u32>,
+}
+
+impl Words {
+    fn id_of(&mut self, word: &str) -> u32 {
+        if let Some(&id) = self.positions.get(word) {
+            return id;
+        }
+        let id = self.distinct.len() as u32;
+        self.distinct.push(word.into());
+        self.positions.insert(word.into(), id);
+        id
+    }
+
+    pub(super) fn push(&mut self, word: &str) {
+        let id = self.id_of(word);
+        self.ids.push(id);
+    }
+
+    pub(super) fn append(&mut self, other: &Words) {
+        let own_ids: Vec<u32> = other.distinct.iter().map(|word| self.id_of(word)).collect();
+        self.ids.extend(other.ids.iter().map(|&id| own_ids[id as usize]));
+    }
+
+    pub(super) fn get(&self, row: usize) -> &str {
+        &self.distinct[self.ids[row] as usize]
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
+        (0..self.ids.len()).map(|row| self.get(row))
+    }
+
+    /// Each distinct cell, with the number of its rows.
+    pub(super) fn counted(&self) -> Vec<(&str, usize)> {
+        let mut counted: Vec<(&str, usize)> = self.distinct.iter().map(|word| (word.as_str(), 0)).collect();
+        self.ids.iter().for_each(|&id| counted[id as usize].1 += 1);
+        counted
+    }
+
+    /// What `read` makes of each row. It sees each distinct cell once. Fails with the first row that it refuses.
+    pub(super) fn read<T: Copy>(&self, read: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, (usize, String)> {
+        let values: Vec<Result<T, String>> = self.distinct.iter().map(|word| read(word)).collect();
+        self.ids
+            .iter()
+            .enumerate()
+            .map(|(row, &id)| values[id as usize].clone().map_err(|cause| (row, cause)))
+            .collect()
+    }
+}
+
+impl<S: AsRef<str>> FromIterator<S> for Words {
+    fn from_iter<I: IntoIterator<Item = S>>(cells: I) -> Self {
+        let mut words = Self::default();
+        cells.into_iter().for_each(|cell| words.push(cell.as_ref().trim()));
+        words
+    }
+}
+
+/// A column's cells.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Cells {
+    /// With NaN for a missing one.
+    Numbers(Vec<f32>),
+    /// Anything else, as it is written. Collect it from strings.
+    Words(Words),
+}
+
+impl Cells {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Cells::Numbers(values) => values.len(),
+            Cells::Words(words) => words.ids.len(),
+        }
+    }
+
+    pub(super) fn append(&mut self, other: Self) {
+        match (self, other) {
+            (Cells::Numbers(own), Cells::Numbers(more)) => own.extend(more),
+            (Cells::Words(own), Cells::Words(more)) => own.append(&more),
+            _ => unreachable!("every piece of a file reads a column the same way"),
+        }
+    }
+
+    pub(super) fn select(&self, rows: &[usize]) -> Self {
+        match self {
+            Cells::Numbers(values) => Cells::Numbers(gather(values, rows)),
+            Cells::Words(words) => Cells::Words(rows.iter().map(|&row| words.get(row)).collect()),
+        }
+    }
+
+    pub(super) fn as_words(&self) -> std::borrow::Cow<'_, Words> {
+        match self {
+            Cells::Numbers(values) => std::borrow::Cow::Owned(values.iter().map(f32::to_string).collect()),
+            Cells::Words(words) => std::borrow::Cow::Borrowed(words),
+        }
+    }
+}
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum ColumnKind {
+    /// Measurements or counts.
+    Number,
+    /// One of a few words or codes.
+    Category,
+    /// True or false, yes or no.
+    YesNo,
+    /// Dates, times of day, or both.
+    Date,
+    /// Dates in which 03/04/2026 is the third of April.
+    DateDmy,
+    /// Dates in which 03/04/2026 is the fourth of March.
+    DateMdy,
+    /// Names for the rows. It is left out.
+    Identifier,
+    /// Free text. It is left out.
+    Text,
+}
+polycone_learn::impl_names!(ColumnKind, "kind of column");
+
+/// A column of a table in memory.
+#[derive(Clone, Debug)]
+pub struct Column {
+    pub(super) name: String,
+    /// Its position in its file, from 0.
+    pub(super) position: usize,
+    pub(super) cells: Cells,
+    pub(super) kind: Option<ColumnKind>,
+    pub(super) mark: Mark,
+}
+
+impl Column {
+    /// The column at this `position` in its table, from 0. Its `name` may be empty. Without a `kind`, that is worked out.
+    pub fn new(name: impl Into<String>, position: usize, cells: Cells, kind: Option<ColumnKind>) -> Self {
+        Self { name: name.into(), position, cells, kind, mark: Mark::Point }
+    }
+
+    /// Those of rows of numbers.
+    pub(super) fn all_of(rows: &dyn Rows) -> Vec<Self> {
+        let mut columns = vec![vec![0.0; rows.len()]; rows.width()];
+        for_each_row(rows, |i, x| x.entries().for_each(|(j, value)| columns[j][i] = value));
+        let column = |(position, values)| Self::new("", position, Cells::Numbers(values), None);
+        columns.into_iter().enumerate().map(column).collect()
+    }
+
+    pub(super) fn fault(&self, row: usize, cause: &str, remedy: impl Into<Option<Remedy>>) -> Fault {
+        Fault {
+            row: Some(row),
+            cause: format!("column {} {cause}", title(&self.name, self.position)),
+            remedy: remedy.into(),
+        }
+    }
+}
+
+/// A column as messages call it.
+pub fn title(name: &str, position: usize) -> String {
+    if name.is_empty() { (position + 1).to_string() } else { quoted(name) }
+}
+
+/// What is wrong with a table, or with one of its rows.
+pub struct Fault {
+    pub row: Option<usize>,
+    pub cause: String,
+    pub remedy: Option<Remedy>,
+}
+
+impl From<String> for Fault {
+    fn from(cause: String) -> Self {
+        Self { row: None, cause, remedy: None }
+    }
+}
+
+impl Fault {
+    /// For a table that has no lines.
+    pub fn in_rows(self, at: At<'_>) -> crate::Error {
+        let place = self.row.map(|row| format!("row {}: ", row + 1)).unwrap_or_default();
+        at.error_with_remedy(place + &self.cause, self.remedy)
+    }
+}
+
+/// Why `value` cannot be a feature, if it cannot.
+pub fn unusable(value: f32) -> Option<&'static str> {
+    if value.abs() <= polycone_learn::rows::MAX_VALUE {
+        None
+    } else if value.is_finite() {
+        Some("is beyond the limit of ±1e15")
+    } else {
+        Some("is not a finite number")
+    }
+}
+
+/// A cell of a column of numbers; NaN if it is missing. The error goes on from "column N".
+#[inline]
+pub fn number(cell: &str, mark: Mark, more_missing: &[String]) -> Result<f32, String> {
+    match mark.parse::<f32>(cell) {
+        Some(value) if more_missing.is_empty() && unusable(value).is_none() => Ok(value),
+        _ if is_missing(cell, more_missing) => Ok(f32::NAN),
+        Some(value) => unusable(value).map_or(Ok(value), |cause| Err(format!("{cause}: {}", quoted(cell)))),
+        None => Err(format!("is {}, which is not a number", quoted(cell))),
+    }
+}

@@ -1,0 +1,277 @@
+//! What a model remembers of the table that it was trained on.
+
+use super::coding::Coding;
+use super::encoding::Encoding;
+use super::frame::{Column, ColumnKind, Fault};
+use super::libsvm;
+use crate::Result;
+use crate::error::{At, ensure, quoted};
+use polycone_learn::classifier::Reason;
+use polycone_learn::{Matrix, Rows};
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::path::Path;
+
+/// What errors call columns that came from no file.
+const IN_MEMORY: &str = "the table";
+
+/// What is made of a column.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ColumnUse {
+    /// Its name, or else its position from 1.
+    pub column: String,
+    /// What it holds.
+    pub kind: ColumnKind,
+    /// Whether the model sees it.
+    pub used: bool,
+    /// How many of its cells were missing in training.
+    pub missing: usize,
+    /// What is done with it, in a few words.
+    pub treatment: String,
+}
+
+/// A column that lowered a row's score.
+#[derive(Clone, Debug, Serialize)]
+#[doc(hidden)]
+pub struct ColumnReason {
+    /// Its position, from 0.
+    pub feature: usize,
+    pub column: String,
+    pub value: f32,
+    pub usual: f32,
+    pub cost: f32,
+    /// In place of the value, where a number would not say it.
+    pub text: Option<String>,
+    pub usual_text: Option<String>,
+}
+
+/// How a table's columns became features. A model keeps it, so that later files are read the same way.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    /// The number of columns in the file, besides the label.
+    pub(crate) width: usize,
+    /// Their names, if the file had a header.
+    pub(crate) names: Vec<String>,
+    pub(crate) label_name: Option<String>,
+    /// Where the label stood among the features, from 0.
+    pub(crate) label_position: Option<usize>,
+    /// Whether LIBSVM indices start at 0; unknown for a model trained on another format.
+    pub(crate) zero_based: Option<bool>,
+    /// For very wide sparse data, the only columns that training saw. Rows then have these and one more, the norm of
+    /// the rest.
+    #[serde(with = "polycone_learn::tensor")]
+    pub(crate) used: Vec<u32>,
+    /// For a table of cells, what is made of each column. Without it, the columns are the features.
+    #[serde(default)]
+    pub(crate) encoding: Option<Encoding>,
+}
+
+impl Schema {
+    /// `width` features that are known only by their position.
+    pub fn positional(width: usize) -> Self {
+        Self { width, ..Self::default() }
+    }
+
+    /// Features with these names.
+    pub fn named(names: Vec<String>) -> Self {
+        Self { width: names.len(), names, ..Self::default() }
+    }
+
+    /// The features' names; empty if they have none.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The number of columns in the file, besides the label.
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// What to call the column at this position, among those that the model has.
+    #[doc(hidden)]
+    pub fn describe(&self, position: usize) -> String {
+        let column =
+            if self.used.is_empty() { Some(position) } else { self.used.get(position).map(|&column| column as usize) };
+        let numbered = |column: usize| format!("feature {}", column + usize::from(self.zero_based != Some(true)));
+        column.map_or("the features that training never saw".into(), |column| {
+            self.names.get(column).map_or_else(|| numbered(column), String::clone)
+        })
+    }
+
+    /// Whether it belongs with a model of this many features.
+    #[doc(hidden)]
+    pub fn fits(&self, width: usize) -> bool {
+        let columns_fit = match &self.encoding {
+            Some(encoding) => self.used.is_empty() && encoding.codings.len() == self.width && encoding.width() == width,
+            None if self.used.is_empty() => self.width == width,
+            None => self.used.len() + 1 == width,
+        };
+        columns_fit && [0, self.width].contains(&self.names.len())
+    }
+
+    /// `rows`, which have the file's width, with the columns that the model was trained on.
+    #[doc(hidden)]
+    pub fn narrow<'a>(&self, rows: Matrix<'a>) -> Result<Matrix<'a>> {
+        if self.used.is_empty() || rows.width() != self.width {
+            Ok(rows)
+        } else {
+            libsvm::keep_columns(&rows, &self.used)
+        }
+    }
+}
+
+impl Schema {
+    /// Works out what to make of a table in memory, and gives its rows as features. The columns need distinct names, or
+    /// none. `missing` are further words for a missing value.
+    pub fn learn(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>)> {
+        let at = At::file(Path::new(IN_MEMORY));
+        let rows = row_count(columns)?;
+        let encoding = Encoding::fit(columns, missing).map_err(|fault| fault.in_rows(at))?;
+        let features =
+            encoding.apply(&Vec::from_iter(columns.iter().map(Some)), rows).map_err(|fault| fault.in_rows(at))?;
+        let names: Vec<String> =
+            columns.iter().map(|column| column.name.clone()).filter(|name| !name.is_empty()).collect();
+        let distinct = std::collections::HashSet::<&String>::from_iter(&names).len();
+        ensure!(names.is_empty() || distinct == columns.len(), at, "some of its columns have no name, or share one");
+        Ok((Self { width: columns.len(), names, encoding: Some(encoding), ..Self::default() }, features))
+    }
+
+    /// The features of a table in memory. Its columns are found by name, or by position if either side has no names.
+    pub fn encode(&self, columns: &[Column]) -> Result<Matrix<'static>> {
+        let at = At::file(Path::new(IN_MEMORY));
+        let rows = row_count(columns)?;
+        let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
+        let places = if self.names.is_empty() || names.iter().all(|name| name.is_empty()) {
+            ensure!(
+                columns.len() == self.width,
+                at,
+                "it has {} columns, and the model expects {}",
+                columns.len(),
+                self.width
+            );
+            (0..self.width).map(Some).collect()
+        } else {
+            self.find_columns(&names).map_err(|cause| at.error(cause))?
+        };
+        let found: Vec<Option<&Column>> = places.into_iter().map(|place| Some(&columns[place?])).collect();
+        self.features(&found, rows).map_err(|fault| fault.in_rows(at))
+    }
+
+    /// Where each of its columns is among these `names`, in any letter case. One that is not used may be absent.
+    pub(super) fn find_columns(&self, names: &[&str]) -> Result<Vec<Option<usize>>, String> {
+        let mut by_lower_case = HashMap::<String, Vec<usize>>::new();
+        for (place, name) in names.iter().enumerate() {
+            by_lower_case.entry(name.to_lowercase()).or_default().push(place);
+        }
+        let find = |(position, name): (usize, &String)| {
+            let similar = by_lower_case.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice);
+            let exact: Vec<usize> = similar.iter().copied().filter(|&place| names[place] == name).collect();
+            match (similar, &exact[..]) {
+                (&[place], _) | (_, &[place]) => Ok(Some(place)),
+                _ if self.coding(position).is_some_and(|coding| !coding.is_used()) => Ok(None),
+                ([], _) => Err(format!("the model needs column {}, which is missing", quoted(name))),
+                _ => Err(format!("several columns are called {}", quoted(name))),
+            }
+        };
+        self.names.iter().enumerate().map(find).collect()
+    }
+
+    pub(crate) fn coding(&self, position: usize) -> Option<&Coding> {
+        self.encoding.as_ref()?.codings.get(position)
+    }
+
+    /// From its own columns, in order.
+    pub(super) fn features(&self, columns: &[Option<&Column>], rows: usize) -> Result<Matrix<'static>, Fault> {
+        if let Some(encoding) = &self.encoding {
+            return encoding.apply(columns, rows);
+        }
+        let as_they_are = Encoding { codings: vec![Coding::plain(0.0); self.width], missing: Vec::new() };
+        for column in columns.iter().flatten() {
+            if let super::coding::Values::Numbers(values) = as_they_are.codings[0].read(column, &[])?
+                && let Some(row) = values.iter().position(|value| value.is_nan())
+            {
+                return Err(column.fault(row, "is empty, and this model has no value to fill it with", None));
+            }
+        }
+        as_they_are.apply(columns, rows)
+    }
+
+    /// The model's features, from rows of numbers that have the file's width.
+    pub(super) fn features_of_numbers(&self, rows: Matrix<'static>, at: At<'_>) -> Result<Matrix<'static>> {
+        if self.is_plain() || rows.width() != self.width {
+            return self.narrow(rows);
+        }
+        let columns = Column::all_of(&rows);
+        self.features(&Vec::from_iter(columns.iter().map(Some)), rows.len()).map_err(|fault| fault.in_rows(at))
+    }
+
+    /// Whether each column is one feature, with its own value.
+    #[doc(hidden)]
+    pub fn is_plain(&self) -> bool {
+        self.encoding.as_ref().is_none_or(Encoding::is_plain)
+    }
+
+    /// If it does not know what to put in an empty cell, the same schema with each column's `usual` value for that.
+    #[doc(hidden)]
+    pub fn filled_with(&self, usual: impl FnOnce() -> Option<Vec<f32>>) -> Self {
+        /// Wider rows, like LIBSVM's, do not come in cells.
+        const WIDEST: usize = 10_000;
+        let lacks_fills =
+            self.encoding.is_none() && self.used.is_empty() && self.zero_based.is_none() && self.width <= WIDEST;
+        let codings = lacks_fills.then(usual).flatten().map(|usual| usual.into_iter().map(Coding::plain).collect());
+        let encoding = codings.map(|codings| Encoding { codings, missing: Vec::new() });
+        Self { encoding: encoding.or_else(|| self.encoding.clone()), ..self.clone() }
+    }
+
+    /// What is made of each column; empty unless the table came in cells.
+    pub fn column_uses(&self) -> Vec<ColumnUse> {
+        let column_use = |(position, coding): (usize, &Coding)| ColumnUse {
+            column: self.names.get(position).map_or_else(|| self.number_in_file(position).to_string(), String::clone),
+            kind: coding.kind,
+            used: coding.is_used(),
+            missing: coding.missing,
+            treatment: coding.treatment(),
+        };
+        self.encoding.iter().flat_map(|encoding| encoding.codings.iter().enumerate().map(column_use)).collect()
+    }
+
+    /// From 1, counting the label's column too.
+    fn number_in_file(&self, position: usize) -> usize {
+        1 + position + usize::from(self.label_position.is_some_and(|label| label <= position))
+    }
+
+    /// The `most` costliest columns, from the `reasons` of all the features.
+    #[doc(hidden)]
+    pub fn explain(&self, mut reasons: Vec<Reason>, most: usize) -> Vec<ColumnReason> {
+        reasons.sort_by_key(|reason| reason.feature);
+        let spans =
+            self.encoding.as_ref().map_or_else(|| (0..reasons.len()).map(|j| j..j + 1).collect(), Encoding::spans);
+        let cost = |span: &std::ops::Range<usize>| reasons[span.clone()].iter().map(|reason| reason.cost).sum::<f32>();
+        let mut columns: Vec<_> = spans.into_iter().enumerate().filter(|(_, span)| !span.is_empty()).collect();
+        columns.sort_by(|(_, a), (_, b)| cost(b).total_cmp(&cost(a)));
+        let column_reason = |(position, span): (usize, std::ops::Range<usize>)| {
+            let own = &reasons[span.clone()];
+            let spelled =
+                |part: fn(&Reason) -> f32| self.coding(position)?.spelled(&Vec::from_iter(own.iter().map(part)));
+            ColumnReason {
+                feature: position,
+                column: self.describe(position),
+                value: own[0].value,
+                usual: own[0].usual,
+                cost: cost(&span),
+                text: spelled(|reason| reason.value),
+                usual_text: spelled(|reason| reason.usual),
+            }
+        };
+        columns.into_iter().take(most).map(column_reason).collect()
+    }
+}
+
+fn row_count(columns: &[Column]) -> Result<usize> {
+    let rows = columns.first().map_or(0, |column| column.cells.len());
+    let at = At::file(Path::new(IN_MEMORY));
+    ensure!(rows > 0, at, "it has no rows, or no columns");
+    ensure!(columns.iter().all(|column| column.cells.len() == rows), at, "its columns differ in length");
+    Ok(rows)
+}
