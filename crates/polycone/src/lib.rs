@@ -82,7 +82,9 @@ pub mod io {
     #[cfg(feature = "images")]
     pub use polycone_io::images::{decode as decode_image, read as read_image, write as write_image};
     pub use polycone_io::liblinear::Model as LiblinearModel;
-    pub use polycone_io::tables::{Schema, Table, TableFormat, TableOptions, read_costs, read_pairs};
+    pub use polycone_io::tables::{
+        Cells, Column, ColumnKind, ColumnUse, Schema, Table, TableFormat, TableOptions, read_costs, read_pairs,
+    };
     pub use polycone_io::{Error, Finding, Note, Result};
     #[cfg(feature = "images")]
     pub use {

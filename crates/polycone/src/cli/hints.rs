@@ -26,6 +26,10 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::UsePredict => "use `polycone predict`",
         Remedy::MoreEffort => "--effort best uses more",
         Remedy::LabelledOnly => "if they are not labelled yet, --labelled-only leaves them out",
+        Remedy::GiveColumnKind => "mend it, or use --missing WORD, --column NAME=KIND or --ignore NAME",
+        Remedy::GiveDateOrder => "give --column NAME=date-dmy or NAME=date-mdy",
+        Remedy::ChooseSheet => "--sheet chooses another",
+        Remedy::NameLabelOrOneClass => "name it with --label, or give --one-class if there is none",
         _ => return None,
     })
 }

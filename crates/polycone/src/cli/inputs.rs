@@ -1,6 +1,6 @@
 //! The flags that several commands share.
 
-use crate::io::BoxFrame;
+use crate::io::{BoxFrame, ColumnKind};
 use crate::tasks::{self, NamedModel, Protocol, Reading};
 use crate::vision::DetectOptions;
 use clap::Args;
@@ -10,8 +10,8 @@ use std::path::PathBuf;
 #[derive(Args)]
 #[command(next_help_heading = "Reading")]
 pub struct FormatFlag {
-    /// The input's format, in place of recognising it: libsvm, csv or npy for a table; yolo, voc, coco, imglab,
-    /// labelme, fddb, pascal-text, uiuc, tf-csv or crops for boxes
+    /// The input's format, in place of recognising it: libsvm, csv, npy, parquet or xlsx for a table; yolo, voc, coco,
+    /// imglab, labelme, fddb, pascal-text, uiuc, tf-csv or crops for boxes
     #[arg(long)]
     format: Option<String>,
 }
@@ -37,9 +37,24 @@ pub struct TableFlags {
     /// CSV: whether the first row is a header
     #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     header: Option<bool>,
+    /// What a column holds, in place of working it out: number, category, yes-no, date, date-dmy, date-mdy, identifier
+    /// or text; may be repeated
+    #[arg(long = "column", value_name = "NAME=KIND", value_parser = named_kind)]
+    kinds: Vec<(String, ColumnKind)>,
+    /// Further words for a missing value, besides an empty cell, NA, ? and the like
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
+    /// Excel: the sheet, by name or by position from 1 [default: the first]
+    #[arg(long)]
+    sheet: Option<String>,
     /// LIBSVM: the first feature's index
     #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1))]
     index_base: Option<u8>,
+}
+
+fn named_kind(text: &str) -> Result<(String, ColumnKind), String> {
+    let (name, kind) = text.rsplit_once('=').ok_or("give a column and its kind, as in zip=category")?;
+    Ok((name.into(), kind.parse().map_err(|error: crate::Error| error.to_string())?))
 }
 
 impl TableFlags {
@@ -48,6 +63,9 @@ impl TableFlags {
         reading.labels = self.labels;
         reading.ignore = self.ignore;
         reading.header = self.header;
+        reading.kinds = self.kinds.into_iter().collect();
+        reading.missing = self.missing;
+        reading.sheet = self.sheet;
         reading.zero_based = self.index_base.map(|base| base == 0);
     }
 }

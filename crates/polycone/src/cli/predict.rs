@@ -4,7 +4,7 @@ use super::console::Console;
 use super::inputs::{FormatFlag, ModelFlags, TableFlags};
 use super::usage;
 use crate::io::Model;
-use crate::tasks::{Answer, ClassAnswer, Explanation, OddFeature, Predict, one_line};
+use crate::tasks::{Answer, ClassAnswer, Predict, one_line};
 use anyhow::Result;
 use clap::Args;
 use std::io::{BufWriter, Write};
@@ -13,7 +13,8 @@ use std::path::PathBuf;
 /// Classify, rank or tag the rows of a table, or classify photos: one line each, in order
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  polycone predict flowers.polycone new.csv --explain\n  polycone predict pets.polycone photos/ --json"
+    group = clap::ArgGroup::new("detailed").args(["json", "output"]).multiple(true),
+    after_help = "Examples:\n  polycone predict flowers.polycone new.csv --explain\n  polycone predict churn.polycone new.xlsx -o answers.csv\n  polycone predict pets.polycone photos/ --json"
 )]
 pub struct Command {
     #[command(flatten)]
@@ -27,8 +28,14 @@ pub struct Command {
     /// Print one JSON object a row, with every class's score
     #[arg(long)]
     json: bool,
-    /// With --json: add each class's probability, given that the row is of a known class
-    #[arg(long, requires = "json")]
+    /// Write a CSV file with each row's label, score and nearest class, in place of printing the labels
+    #[arg(short, long, value_name = "FILE.csv")]
+    output: Option<PathBuf>,
+    /// The table's columns to copy to that file [default: its identifiers]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "output")]
+    keep: Vec<String>,
+    /// With --json or -o: add each class's probability, given that the row is of a known class
+    #[arg(long, requires = "detailed")]
     probabilities: bool,
     /// For each rejected row, list the features that pushed it furthest outside its nearest cone
     #[arg(long, conflicts_with = "closed_set")]
@@ -48,20 +55,21 @@ pub struct Command {
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
         let model = self.model.open()?;
-        let unknown = self.unknown_label.as_deref().unwrap_or("unknown");
-        if !self.json && !self.closed_set {
-            check_unknown_label(model.model(), unknown)?;
-        }
         let mut reading = self.format.reading();
         self.table.apply(&mut reading);
         reading.no_cache = self.no_cache;
-        let Self { data, closed_set, probabilities, explain, .. } = self;
-        let job = Predict { data, reading, closed_set, probabilities, explain };
+        let Self { data, closed_set, probabilities, explain, output, keep, unknown_label, .. } = self;
+        let job = Predict { data, reading, closed_set, probabilities, explain, output, keep, unknown_label };
+        let unknown = job.unknown_word();
+        if (!self.json || job.output.is_some()) && !closed_set {
+            check_unknown_label(model.model(), unknown)?;
+        }
 
         let mut output = BufWriter::new(std::io::stdout());
-        model.predict(&job, console.monitor(), |answer| {
-            let line = if self.json { serde_json::to_string(&answer)? } else { in_words(&answer, unknown) };
-            writeln!(output, "{line}")
+        model.predict(&job, console.monitor(), |answer| match (self.json, &job.output) {
+            (true, _) => writeln!(output, "{}", serde_json::to_string(&answer)?),
+            (false, None) => writeln!(output, "{}", in_words(&answer, unknown)),
+            (false, Some(_)) => Ok(()),
         })?;
         Ok(output.flush()?)
     }
@@ -94,14 +102,6 @@ fn class_fields(answer: &ClassAnswer, unknown: &str) -> Vec<String> {
         (_, Some(labels)) if labels.len() > 1 => labels.iter().map(|label| one_line(label)).collect(),
         (Some(label), _) => vec![one_line(label)],
     };
-    fields.extend(answer.explanation.as_ref().map(explanation_field));
+    fields.extend(answer.explanation.as_ref().map(|why| one_line(&why.to_string())));
     fields
-}
-
-fn explanation_field(explanation: &Explanation) -> String {
-    let reason = |OddFeature { feature, value, usual, cost }: &OddFeature| {
-        format!("{feature} is {value} against {usual:.3} (costs {cost:.2})")
-    };
-    let reasons: Vec<String> = explanation.features.iter().map(reason).collect();
-    one_line(&format!("nearest {}: {}", explanation.nearest, reasons.join(", ")))
 }

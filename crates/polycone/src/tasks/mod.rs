@@ -14,6 +14,7 @@
 //! # Ok::<(), polycone::tasks::Error>(())
 //! ```
 
+mod answers_file;
 #[cfg(feature = "images")]
 mod batches;
 #[cfg(feature = "images")]

@@ -1,5 +1,10 @@
 //! A result in words and tables, for any front end to lay out.
 
+use crate::io::{ColumnKind, ColumnUse};
+
+/// With more columns of plain numbers than this, they share a line.
+const MOST_PLAIN_COLUMNS: usize = 8;
+
 /// A result in words and tables. Its text may hold users' own, so a front end must escape it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outline(Vec<Block>);
@@ -27,6 +32,21 @@ impl Outline {
     pub(super) fn table(&mut self, header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) {
         let header = header.iter().map(|cell| cell.to_string()).collect();
         self.0.push(Block::Table([header].into_iter().chain(rows).collect()));
+    }
+
+    /// What is made of each column, unless all are plain numbers.
+    pub(super) fn column_uses(&mut self, uses: &[ColumnUse]) {
+        let is_plain = |column: &ColumnUse| column.kind == ColumnKind::Number && column.used && column.missing == 0;
+        let plain = uses.iter().filter(|column| is_plain(column)).count();
+        if plain == uses.len() {
+            return;
+        }
+        let lists_plain = plain <= MOST_PLAIN_COLUMNS;
+        let listed = uses.iter().filter(|column| lists_plain || !is_plain(column));
+        let rows = listed.map(|own| vec![own.column.clone(), own.kind.to_string(), own.treatment.clone()]);
+        let others =
+            (!lists_plain).then(|| vec![format!("{plain} others"), "number".into(), "used as they are".into()]);
+        self.table(&["column", "kind", "what is done"], rows.chain(others));
     }
 }
 

@@ -29,6 +29,12 @@ pub struct Predict {
     pub probabilities: bool,
     /// Say why each rejected row was rejected.
     pub explain: bool,
+    /// Also write the answers here, as a CSV file that is safe to open in a spreadsheet.
+    pub output: Option<PathBuf>,
+    /// The table's columns that start each row of that file. By default, those that the model knows as identifiers.
+    pub keep: Vec<String>,
+    /// What that file says for a rejected row, in place of `unknown`.
+    pub unknown_label: Option<String>,
 }
 
 /// What a model says of one row or photo.
@@ -88,6 +94,14 @@ impl<T> ByClass<T> {
     }
 }
 
+impl ByClass<f32> {
+    /// The class with the highest value, and that value.
+    pub fn best(&self) -> (&str, f32) {
+        let best = polycone_learn::stats::argmax(&self.values);
+        (&self.classes[best], self.values[best])
+    }
+}
+
 impl<T: Serialize> Serialize for ByClass<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.iter())
@@ -104,6 +118,17 @@ pub struct Explanation {
     pub features: Vec<OddFeature>,
 }
 
+impl std::fmt::Display for Explanation {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let reason = |odd: &OddFeature| {
+            let value = odd.text.clone().unwrap_or_else(|| odd.value.to_string());
+            let usual = odd.usual_text.clone().unwrap_or_else(|| format!("{:.3}", odd.usual));
+            format!("{} is {value} against {usual} (costs {:.2})", odd.feature, odd.cost)
+        };
+        write!(formatter, "nearest {}: {}", self.nearest, Vec::from_iter(self.features.iter().map(reason)).join(", "))
+    }
+}
+
 /// A feature whose value is unusual for a class.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -114,12 +139,22 @@ pub struct OddFeature {
     pub value: f32,
     /// The class's typical value.
     pub usual: f32,
+    /// The row's value in words, if it is a category, a date or missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// The same for the typical one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_text: Option<String>,
     /// What it takes off the score.
     pub cost: f32,
 }
 
-/// Takes each answer as it comes.
-pub(super) type TakeAnswer<'a> = &'a mut dyn FnMut(Answer) -> std::io::Result<()>;
+/// Where answers go.
+pub(super) trait Answers {
+    /// The names and cells of the table's columns that were kept. They come before the first answer.
+    fn keep(&mut self, columns: Vec<(String, Vec<String>)>);
+    fn take(&mut self, answer: Answer) -> std::io::Result<()>;
+}
 
 /// Rows that a classifier has scored.
 pub(super) struct Scored<'a> {
@@ -143,6 +178,16 @@ impl Predict {
         Ok(table)
     }
 
+    /// What stands for a rejected row in text.
+    pub fn unknown_word(&self) -> &str {
+        self.unknown_label.as_deref().unwrap_or("unknown")
+    }
+
+    /// The columns that the table's reader has to hand back.
+    pub(super) fn columns_to_keep(&self) -> Option<Vec<String>> {
+        self.output.as_ref().map(|_| self.keep.clone())
+    }
+
     pub(super) fn refuse_classifier_options(&self) -> Result<()> {
         require!(!self.explain && !self.probabilities, Setting, "explanations and probabilities are for classifiers");
         Ok(())
@@ -153,7 +198,7 @@ impl Predict {
         mut scored: Scored<'_>,
         model: &Path,
         monitor: Monitor<'_>,
-        take: TakeAnswer<'_>,
+        answers: &mut dyn Answers,
     ) -> Result<()> {
         if self.closed_set {
             scored.predictions = scored.predictions.closed_set();
@@ -167,7 +212,7 @@ impl Predict {
         }
         let classes = scored.predictions.classes().into();
         for row in 0..scored.predictions.len() {
-            take(Answer::Class(Box::new(self.class_answer(&scored, &classes, row)?)))?;
+            answers.take(Answer::Class(Box::new(self.class_answer(&scored, &classes, row)?)))?;
         }
         Ok(())
     }
@@ -190,12 +235,15 @@ impl Predict {
 }
 
 fn explanation(classifier: &Classifier, scored: &Scored<'_>, row: usize) -> Result<Explanation> {
-    let (class, reasons) = classifier.explain(scored.rows, row, REASONS)?;
-    let name = |j: usize| scored.schema.map_or_else(|| format!("feature {}", j + 1), |schema| schema.describe(j));
-    let features = reasons.iter().filter(|reason| reason.cost > 0.0).map(|reason| OddFeature {
-        feature: name(reason.feature),
+    let (class, reasons) = classifier.explain(scored.rows, row, usize::MAX)?;
+    let by_position = Schema::positional(classifier.width());
+    let reasons = scored.schema.unwrap_or(&by_position).explain(reasons, REASONS);
+    let features = reasons.into_iter().filter(|reason| reason.cost > 0.0).map(|reason| OddFeature {
+        feature: reason.column,
         value: reason.value,
         usual: reason.usual,
+        text: reason.text,
+        usual_text: reason.usual_text,
         cost: reason.cost,
     });
     Ok(Explanation { nearest: classifier.classes()[class].name().into(), features: features.collect() })

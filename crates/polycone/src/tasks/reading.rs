@@ -1,10 +1,11 @@
 //! How a task reads its data.
 
 use super::error::Result;
-use crate::io::{Schema, Table, TableOptions};
+use crate::io::{ColumnKind, Schema, Table, TableOptions};
 use crate::{Labels, Monitor};
 use polycone_learn::require;
 use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 #[cfg(feature = "images")]
 use {
@@ -32,6 +33,12 @@ pub struct Reading {
     pub ignore: Vec<String>,
     /// CSV: whether the first row is a header.
     pub header: Option<bool>,
+    /// Tables with cells: what these columns hold, in place of working it out.
+    pub kinds: BTreeMap<String, ColumnKind>,
+    /// Tables with cells: further words for a missing value.
+    pub missing: Vec<String>,
+    /// Excel: the sheet, by name or by position from 1.
+    pub sheet: Option<String>,
     /// LIBSVM: whether indices start at 0.
     pub zero_based: Option<bool>,
     /// Photos: a split's name, such as `train`, or the path of a list of images.
@@ -57,6 +64,9 @@ impl Reading {
         options.labels = self.labels.clone();
         options.ignore = self.ignore.clone();
         options.header = self.header;
+        options.kinds = self.kinds.clone();
+        options.missing = self.missing.clone();
+        options.sheet = self.sheet.clone();
         options.zero_based = self.zero_based;
         options.schema = schema.cloned();
         Ok(options)

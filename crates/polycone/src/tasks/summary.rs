@@ -33,6 +33,8 @@ impl Summary {
     pub(super) fn add_columns(&mut self, schema: &Schema) {
         self.set("features", schema.width());
         self.set("columns", schema.names());
+        self.set("encoding", schema.column_uses());
+        self.outline.column_uses(&schema.column_uses());
     }
 
     /// For a model with one solver.

@@ -2,6 +2,7 @@
 
 mod cases;
 mod classifier;
+mod columns;
 mod datasets;
 mod detector;
 mod one_pass;

@@ -104,7 +104,10 @@ fn a_newcomers_slips_get_hints() {
         .iter()
         .for_each(|name| folder.write(name, folder.read("train/0.png")));
 
-    folder.run("inspect d.csv").says(0, &["\"ID\" only counts upwards"]);
+    assert_eq!(folder.run("inspect d.csv --json").json()["encoding"][0]["kind"], "identifier");
+    folder
+        .write("serial.csv", format!("kind,serial,size\n{}", String::from_iter((0..20).map(|i| format!("a,{i},2\n")))));
+    folder.run("inspect serial.csv").says(0, &["\"serial\" only counts upwards"]);
     folder.run("train classifier d.csv --ignore ID --classes ant -o m").ok();
     folder.run("train classifier d.csv --ignore ID --classes bee --add-to m -o m").says(0, &["saw no other"]);
     folder.run("eval m upper.csv").says(0, &["\"Ant\" and \"ant\""]);

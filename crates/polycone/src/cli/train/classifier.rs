@@ -10,7 +10,7 @@ use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
-/// Train a classifier on a table (CSV, LIBSVM or .npy) or on folders of photos
+/// Train a classifier on a table (CSV, Excel, Parquet, LIBSVM or .npy) or on folders of photos
 ///
 /// A setting that is given is used as it stands; one that is not is chosen on held-out folds of the table.
 #[derive(Args)]
@@ -26,6 +26,9 @@ pub struct Command {
     /// Train on these classes' rows only
     #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
     classes: Vec<String>,
+    /// The table's rows are all of one class, called normal, and need no label
+    #[arg(long, conflicts_with_all = ["classes", "add_to", "labels"])]
+    one_class: bool,
     /// Sample weights: a CSV column, or a file with one a row
     #[arg(long, value_name = "COLUMN|FILE")]
     weights: Option<String>,
@@ -86,6 +89,7 @@ impl Command {
         recipe.params = self.settings.params();
         recipe.weights = self.weights;
         recipe.costs = self.costs;
+        recipe.one_class = self.one_class;
         recipe.cv = self.cv;
         recipe.features = self.images.features;
         recipe.transforms = self.images.transforms;

@@ -105,7 +105,10 @@ impl Inspect {
         if is_model {
             return Ok(Inspection::Model(open_model(&self.path)?.summary()));
         }
-        Ok(Inspection::Table(TableSummary::new(&self.reading.unlabelled_table(&self.path, None, monitor)?)))
+        let mut options = self.reading.table_options(None)?;
+        options.unlabelled = true;
+        options.as_for_training = true;
+        Ok(Inspection::Table(TableSummary::new(&options.read(&self.path, monitor)?)))
     }
 }
 

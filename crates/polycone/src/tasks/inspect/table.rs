@@ -2,7 +2,7 @@
 
 use super::suspect::{FEWEST_ROWS, Suspect};
 use crate::Rows;
-use crate::io::{Table, TableFormat};
+use crate::io::{ColumnUse, Table, TableFormat};
 use crate::tasks::outline::{Outline, as_object, percent, row};
 use polycone_learn::rows::for_each_row;
 use polycone_learn::stats;
@@ -25,6 +25,8 @@ pub struct TableSummary {
     pub features: usize,
     /// Their names, if they have any.
     pub columns: Vec<String>,
+    /// What would be made of each column, if the table has cells.
+    pub encoding: Vec<ColumnUse>,
     /// The number of values that are not zero.
     pub nonzero: usize,
     /// The least value and the greatest.
@@ -43,7 +45,8 @@ impl TableSummary {
     pub(super) fn new(table: &Table) -> Self {
         let classes: Vec<(String, usize)> =
             table.labels.iter().flat_map(|labels| labels.classes().iter().cloned().zip(labels.counts())).collect();
-        let features = table.schema.width();
+        let encoding = table.schema.column_uses();
+        let features = table.schema.width() - encoding.iter().filter(|column| !column.used).count();
         let mut nonzero = 0;
         let mut least = f32::INFINITY;
         let mut greatest = f32::NEG_INFINITY;
@@ -60,6 +63,7 @@ impl TableSummary {
             rows: table.rows.len(),
             features,
             columns: table.schema.names().to_vec(),
+            encoding,
             nonzero,
             range: [least, greatest],
             queries: table.queries.as_ref().map(|queries| queries.iter().collect::<HashSet<_>>().len()),
@@ -74,7 +78,10 @@ impl TableSummary {
         let density = percent(self.nonzero as f64 / (rows * features) as f64);
         let mut outline = Outline::default();
         outline.line(format!("{format}: {rows} rows, {features} features, {} classes{queries}", classes.len()));
-        outline.line(format!("values from {least} to {greatest}; {density} are not zero"));
+        if self.encoding.iter().all(|column| column.kind == crate::io::ColumnKind::Number && column.missing == 0) {
+            outline.line(format!("values from {least} to {greatest}; {density} are not zero"));
+        }
+        outline.column_uses(&self.encoding);
         if !classes.is_empty() {
             let counts = classes.iter().take(MOST_CLASSES_SHOWN).map(|(class, rows)| row![class, rows]);
             outline.table(&["class", "rows"], counts);
@@ -95,8 +102,8 @@ fn suspects(table: &Table, classes: &[(String, usize)]) -> Vec<Suspect> {
 }
 
 fn constant_features(table: &Table) -> Option<Suspect> {
-    // In sparse rows, columns that are always zero are ordinary.
-    if table.rows.is_sparse() {
+    // In sparse rows and among the marks of an encoding, columns that are always zero are ordinary.
+    if table.rows.is_sparse() || !table.schema.is_plain() {
         return None;
     }
     let weights = vec![1.0; table.rows.len()];

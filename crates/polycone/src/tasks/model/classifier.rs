@@ -6,7 +6,7 @@ use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
 use crate::tasks::outline::{percent, row};
-use crate::tasks::predict::{Predict, Scored, TakeAnswer};
+use crate::tasks::predict::{Answers, Predict, Scored};
 use crate::tasks::reading::labels_of;
 use crate::tasks::summary::{Summary, ending_cells, with_ending};
 use crate::{Class, Classifier, Monitor, Predictions};
@@ -43,19 +43,27 @@ impl Kind for TableClassifier<'_> {
     }
 
     fn classify(&self, table: &TableToClassify<'_>, _: &Path, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {
-        let mut options = table.reading.table_options(Some(self.schema))?;
+        let mut options =
+            table.reading.table_options(Some(&self.schema.filled_with(|| self.classifier.usual_row())))?;
         options.unlabelled = !table.needs_labels;
+        options.keep = table.keep.clone();
         let table = options.read(table.path, monitor)?;
         let predictions = self.classifier.predict(&table.rows, monitor)?;
         Ok((table, predictions))
     }
 
-    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
-        let table = TableToClassify { path: job.only_table()?, reading: &job.reading, needs_labels: false };
+    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {
+        let table = TableToClassify {
+            path: job.only_table()?,
+            reading: &job.reading,
+            needs_labels: false,
+            keep: job.columns_to_keep(),
+        };
         let (table, predictions) = self.classify(&table, name, monitor)?;
+        answers.keep(table.kept);
         let classifier = Some(self.classifier);
         let scored = Scored { rows: &table.rows, predictions, files: &[], classifier, schema: Some(self.schema) };
-        job.answer_classes(scored, name, monitor, take)
+        job.answer_classes(scored, name, monitor, answers)
     }
 
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
@@ -65,7 +73,7 @@ impl Kind for TableClassifier<'_> {
 
 /// For any kind of model that can classify a table.
 pub(super) fn evaluate_table(model: &dyn Kind, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
-    let table = TableToClassify { path: &job.data, reading: &job.reading, needs_labels: true };
+    let table = TableToClassify { path: &job.data, reading: &job.reading, needs_labels: true, keep: None };
     let (table, predictions) = model.classify(&table, name, monitor)?;
     job.classes(predictions, labels_of(&table)?, &[], name, monitor)
 }

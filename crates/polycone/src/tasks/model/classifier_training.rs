@@ -9,6 +9,7 @@ use crate::tasks::error::{InFile, Result};
 use crate::tasks::train::{CrossValidation, Train};
 use crate::{Classifier, ClassifierParams, Labels, Monitor, Rows};
 use polycone_io::At;
+use polycone_io::tables::OneClass;
 use polycone_learn::require;
 use polycone_learn::rows::Subset;
 use serde::Deserialize;
@@ -22,6 +23,9 @@ use {
 
 pub(super) const RECIPE: RecipeKind =
     RecipeKind::new::<ClassifierRecipe>("classifier", "Classifies rows or photos, and can answer \"unknown\"");
+
+/// The class of rows that have no label.
+const ONLY_CLASS: &str = "normal";
 
 /// With more labels than this, and under two rows for each, the column is more likely a measurement or an identifier.
 const MOST_PLAUSIBLE_CLASSES: usize = 200;
@@ -38,6 +42,8 @@ pub struct ClassifierRecipe {
     pub weights: Option<String>,
     /// A file with a matrix of what each mistake costs. The classes are then trained together.
     pub costs: Option<PathBuf>,
+    /// A table's rows are all of one class, and need no label. That is assumed if no column could be one.
+    pub one_class: bool,
     /// Cross-validate on this many folds.
     pub cv: Option<usize>,
     /// Photos: the features' name, a file of weights, or a model to take them from.
@@ -56,6 +62,7 @@ pub struct ClassifierRecipe {
 impl Recipe for ClassifierRecipe {
     fn check(&self) -> Result<()> {
         let only_adds = self.cv.is_none() && self.costs.is_none();
+        require!(!self.one_class || self.add_to.is_none(), Setting, "a class that is added needs its label");
         require!(self.add_to.is_none() || only_adds, Setting, "classes are added without folds or costs");
         Ok(self.params.check()?)
     }
@@ -127,7 +134,13 @@ impl ClassifierRecipe {
     fn table_examples(&self, job: &Train, monitor: Monitor<'_>) -> Result<Examples> {
         let mut options = job.reading.table_options(self.existing(Model::schema, "a classifier of tables")?)?;
         options.weights = self.weights.clone();
-        Examples::of_table(options.read(&job.data, monitor)?, &job.classes, &job.data)
+        let may_lack_labels = self.add_to.is_none().then_some(OneClass::IfNoColumnCouldBeOne);
+        options.one_class = if self.one_class { Some(OneClass::Always) } else { may_lack_labels };
+        let mut table = options.read(&job.data, monitor)?;
+        if self.one_class || table.labels.is_none() {
+            table.labels = Some(std::iter::repeat_n(ONLY_CLASS, table.rows.len()).collect());
+        }
+        Examples::of_table(table, &job.classes, &job.data)
     }
 }
 
@@ -161,6 +174,8 @@ impl ClassifierRecipe {
         require!(self.features.is_none(), Setting, "features are chosen for a folder of photos, and this is a table");
         let mut examples = self.table_examples(job, monitor)?;
         if let Some(transforms) = self.transforms {
+            let is_plain = matches!(&examples.origin, super::examples::Origin::Table(schema) if schema.is_plain());
+            require!(is_plain, Data, "transformations need rows of pixels, with no text and no empty cell");
             examples.rows = Box::new(transforms.orbits(&*examples.rows, self.image_size)?);
         }
         Ok(examples)
@@ -168,6 +183,7 @@ impl ClassifierRecipe {
 
     fn photo_examples(&self, job: &Train, monitor: Monitor<'_>) -> Result<Examples> {
         let existing = self.existing(Model::embedder, "a classifier of photos")?;
+        require!(!self.one_class, Setting, "a folder of photos without folders in it is one class already");
         require!(self.weights.is_none(), Setting, "sample weights are for a table; photos take class weights");
         require!(existing.is_none() || self.features.is_none(), Setting, "added classes keep the model's own features");
         let album = open_album(job, monitor)?;

@@ -6,7 +6,7 @@ use crate::tasks::detect::BoxFinder;
 use crate::tasks::error::{Error, Result};
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
-use crate::tasks::predict::{Predict, TakeAnswer};
+use crate::tasks::predict::{Answers, Predict};
 use crate::tasks::reading::Reading;
 use crate::tasks::summary::Summary;
 use crate::{Monitor, Predictions, Remedy};
@@ -47,7 +47,7 @@ pub(super) trait Kind: Sync {
         Err(self.not_for_rows(name))
     }
 
-    fn predict(&self, _: &Predict, name: &Path, _: Monitor<'_>, _: TakeAnswer<'_>) -> Result<()> {
+    fn predict(&self, _: &Predict, name: &Path, _: Monitor<'_>, _: &mut dyn Answers) -> Result<()> {
         Err(self.not_for_rows(name))
     }
 
@@ -77,6 +77,7 @@ pub(super) struct TableToClassify<'a> {
     pub path: &'a Path,
     pub reading: &'a Reading,
     pub needs_labels: bool,
+    pub keep: Option<Vec<String>>,
 }
 
 pub(super) fn check_columns(schema: &Schema, width: usize) -> crate::Result<()> {

@@ -6,7 +6,7 @@ use crate::io::{self, LiblinearModel, Schema, Table};
 use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
-use crate::tasks::predict::{Predict, Scored, TakeAnswer};
+use crate::tasks::predict::{Answers, Predict, Scored};
 use crate::tasks::summary::Summary;
 use crate::{Monitor, Predictions};
 use polycone_io::stored::newest::Model as Stored;
@@ -37,17 +37,24 @@ impl Kind for &LiblinearModel {
     fn classify(&self, table: &TableToClassify<'_>, _: &Path, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {
         let mut options = table.reading.table_options(Some(&Schema::positional(self.width())))?;
         options.unlabelled = !table.needs_labels;
+        options.keep = table.keep.clone();
         options.zero_based.get_or_insert(false);
         let table = options.read(table.path, monitor)?;
         let predictions = LiblinearModel::predict(self, &table.rows)?;
         Ok((table, predictions))
     }
 
-    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
-        let table = TableToClassify { path: job.only_table()?, reading: &job.reading, needs_labels: false };
+    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {
+        let table = TableToClassify {
+            path: job.only_table()?,
+            reading: &job.reading,
+            needs_labels: false,
+            keep: job.columns_to_keep(),
+        };
         let (table, predictions) = self.classify(&table, name, monitor)?;
+        answers.keep(table.kept);
         let scored = Scored { rows: &table.rows, predictions, files: &[], classifier: None, schema: None };
-        job.answer_classes(scored, name, monitor, take)
+        job.answer_classes(scored, name, monitor, answers)
     }
 
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {

@@ -4,6 +4,7 @@ use super::Model;
 use super::file::open_model;
 use super::kind::TableToClassify;
 use crate::io::Table;
+use crate::tasks::answers_file::AnswersFile;
 use crate::tasks::error::{Error, InFile, Result};
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
@@ -11,6 +12,7 @@ use crate::tasks::paths::{check_output, write_file};
 use crate::tasks::predict::{Answer, Predict};
 use crate::tasks::reading::Reading;
 use crate::{Labels, Monitor, Predictions, Remedy, Rows};
+use polycone_learn::require;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 #[cfg(feature = "images")]
@@ -70,14 +72,37 @@ impl NamedModel {
         &self,
         job: &Predict,
         monitor: Monitor<'_>,
-        mut take: impl FnMut(Answer) -> std::io::Result<()>,
+        take: impl FnMut(Answer) -> std::io::Result<()>,
     ) -> Result<()> {
-        self.model.as_kind().predict(job, &self.name, monitor, &mut take)
+        require!(job.keep.is_empty() || job.output.is_some(), Setting, "columns are kept only in an output file");
+        if let Some(output) = &job.output {
+            let inputs = job.data.iter().chain(&job.reading.labels).map(|path| path.as_path());
+            check_output(output, inputs.chain([self.name()]))?;
+            let is_csv = output
+                .extension()
+                .is_none_or(|ending| ["csv", "txt"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
+            require!(is_csv, Setting, "{}: answers are written as CSV, so name it .csv", output.display());
+            self.check_unknown_word(job)?;
+        }
+        let mut answers = AnswersFile::new(job, take);
+        self.model.as_kind().predict(job, &self.name, monitor, &mut answers)?;
+        job.output.as_ref().map_or(Ok(()), |output| write_file(output, answers.content().as_bytes()))
+    }
+
+    /// In text, a rejected row must not look like one of a class.
+    fn check_unknown_word(&self, job: &Predict) -> Result<()> {
+        let word = job.unknown_word();
+        let may_reject =
+            self.model.as_classifier().filter(|classifier| classifier.params().accept.is_some() && !job.closed_set);
+        let is_a_class =
+            may_reject.is_some_and(|classifier| classifier.classes().iter().any(|class| class.name() == word));
+        require!(!is_a_class, Setting, "a class is called {word:?}; choose another word for rejected rows");
+        Ok(())
     }
 
     /// Reads a labelled table as this classifier needs it, and scores each row for each class.
     pub fn classify(&self, table: &Path, reading: &Reading, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {
-        let table = TableToClassify { path: table, reading, needs_labels: true };
+        let table = TableToClassify { path: table, reading, needs_labels: true, keep: None };
         self.model.as_kind().classify(&table, &self.name, monitor)
     }
 

@@ -7,7 +7,7 @@ use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
 use crate::tasks::paths::image_files;
-use crate::tasks::predict::{Predict, Scored, TakeAnswer};
+use crate::tasks::predict::{Answers, Predict, Scored};
 use crate::tasks::summary::Summary;
 use crate::vision::Embedder;
 use crate::{Classifier, Monitor};
@@ -46,12 +46,12 @@ impl Kind for PhotoClassifier<'_> {
         embedder::add_facts(self.embedder, summary);
     }
 
-    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
+    fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {
         for files in image_files(&job.data)?.chunks(PHOTOS_AT_ONCE) {
             let rows = job.reading.embedded(self.embedder, files, None, monitor)?;
             let predictions = self.classifier.predict(&rows, monitor)?;
             let scored = Scored { rows: &rows, predictions, files, classifier: Some(self.classifier), schema: None };
-            job.answer_classes(scored, name, monitor, take)?;
+            job.answer_classes(scored, name, monitor, answers)?;
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use crate::tasks::error::{InFile, Result};
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::{Measures, RankMeasures};
 use crate::tasks::outline::percent;
-use crate::tasks::predict::{Answer, Predict, TakeAnswer};
+use crate::tasks::predict::{Answer, Answers, Predict};
 use crate::tasks::summary::{Summary, method_and_c};
 use crate::tasks::train::Train;
 use crate::{Monitor, Rows};
@@ -85,11 +85,15 @@ impl Kind for TableRanker<'_> {
         summary.add_columns(self.schema);
     }
 
-    fn predict(&self, job: &Predict, _: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
+    fn predict(&self, job: &Predict, _: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {
         job.refuse_classifier_options()?;
-        let table = job.reading.unlabelled_table(job.only_table()?, Some(self.schema), monitor)?;
+        let mut options = job.reading.table_options(Some(self.schema))?;
+        options.unlabelled = true;
+        options.keep = job.columns_to_keep();
+        let table = options.read(job.only_table()?, monitor)?;
+        answers.keep(table.kept);
         for score in self.ranker.predict(&table.rows, monitor)? {
-            take(Answer::Rank { score })?;
+            answers.take(Answer::Rank { score })?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::tasks::error::{InFile, Result};
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::{Measures, TagMeasures};
 use crate::tasks::outline::percent;
-use crate::tasks::predict::{Answer, Predict, TakeAnswer};
+use crate::tasks::predict::{Answer, Answers, Predict};
 use crate::tasks::reading::labels_of;
 use crate::tasks::summary::{Summary, method_and_c};
 use crate::tasks::train::Train;
@@ -70,15 +70,17 @@ impl Kind for TableTagger<'_> {
         summary.add_columns(self.schema);
     }
 
-    fn predict(&self, job: &Predict, _: &Path, monitor: Monitor<'_>, take: TakeAnswer<'_>) -> Result<()> {
+    fn predict(&self, job: &Predict, _: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {
         job.refuse_classifier_options()?;
         let path = job.only_table()?;
         let mut options = job.reading.grouped_options(Some(self.schema))?;
         options.unlabelled = true;
+        options.keep = job.columns_to_keep();
         let table = options.read(path, monitor)?;
         let lengths = table.sequences().in_file(path)?;
+        answers.keep(table.kept);
         for tag in self.tagger.predict(&table.rows, &lengths, monitor)? {
-            take(Answer::Tag { label: self.tagger.tags()[tag].clone() })?;
+            answers.take(Answer::Tag { label: self.tagger.tags()[tag].clone() })?;
         }
         Ok(())
     }
