@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,19 +11,42 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, OutlierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import (
+    check_array,
+    check_consistent_length,
+    check_is_fitted,
+    check_X_y,
+    column_or_1d,
+    validate_data,
+)
 
-from . import _native
-from ._common import Path, class_weights, label_name, to_json, warn
+from . import _frames, _native
+from ._common import Path, as_list, class_weights, label_name, to_json, warn
 from ._tables import ROWS, TableEstimator, as_table, as_targets, restored_labels
 
 
 class _ConeEstimator(TableEstimator):
     _kind = "classifier"
 
-    def _fit(self, X: Any, targets: Any, copies: int = 1, **more: Any) -> None:
+    _local = TableEstimator._local | {"kinds", "missing"}
+    kinds: Mapping[str, str] | None
+    missing: Sequence[str]
+
+    def _learn_frame(self, frame: Any) -> tuple[Any, _native.Columns]:
+        """A frame's rows as features, and what was made of its columns."""
+        validate_data(self, frame, skip_check_array=True)
+        given = _frames.columns_to_learn(frame, self.kinds or {})
+        columns, rows = _native.learn_columns(given, [str(word) for word in as_list(self.missing)], self._threads())
+        return rows, columns
+
+    def _refuse_frame_settings(self) -> None:
+        if self.kinds or len(self.missing):
+            raise ValueError("kinds and missing are for a pandas or Polars frame")
+
+    def _fit(self, X: Any, targets: Any, columns: _native.Columns | None, copies: int = 1, **more: Any) -> None:
         settings = to_json({**self._settings(), **more})
-        self._adopt(*_native.fit_classifier(as_table(X), targets, copies, self._columns(), settings, self._threads()))
+        schema = self._columns() if columns is None else columns
+        self._adopt(*_native.fit_classifier(as_table(X), targets, copies, schema, settings, self._threads()))
 
     def _scores(self, X: ArrayLike, *, probabilities: bool = False) -> NDArray[np.float64]:
         rows = self._new_rows(X)
@@ -32,7 +55,8 @@ class _ConeEstimator(TableEstimator):
     def explain(self, X: ArrayLike, n_features: int = 5) -> list[dict[str, Any]]:
         """For each row, its `nearest` class and the `features` that lower that score most.
 
-        Each has its position, its `value`, its `usual` value at the cone's vertex, and its `cost` in score.
+        Each has its position, its `column`'s name, its `value`, its `usual` value at the cone's vertex, and its
+        `cost` in score. For a category, a date or a missing cell, `text` and `usual_text` say the two values in words.
         """
         rows = as_table(self._new_rows(X))
         found = json.loads(_native.explain(self._model, rows, n_features))
@@ -61,7 +85,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     unknown_label : what `predict` answers for a rejected row. Without it, every row gets its best class.
     accept : the share of known-class rows to accept. `None` sets no threshold and keeps the raw decision values.
     C, C_positive, C_negative : the cost of a margin error; the last two replace it for a class's own and other rows.
-    scale : "auto", "none" or "standard".
+    scale : "auto", "none", "standard", or "numbers", which leaves columns of 0 and 1 alone.
     loss : "hinge" or "squared-hinge".
     n_cones : the most cones a class, for "cone".
     compact : force the paper's cones to accept a bounded region.
@@ -74,6 +98,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     background : labels whose rows serve only as negatives, and get no class.
     transforms : functions that each take the rows and return them transformed. A row and its copies share one slack.
     class_weight : "balanced", or a weight for each label.
+    kinds : what some of a frame's columns hold, in place of working it out, as in `{"zip": "category"}`.
+    missing : further words for a missing value in a frame's text.
     probability : calibrate `predict_proba` even if nothing else needs held-out folds.
     tol, max_passes : the relative duality gap at which to stop, and the most passes over the rows.
     random_state : seeds folds, clustering and solvers. The model does not depend on `n_jobs`.
@@ -113,6 +139,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         probability: bool = False,
         tol: float | None = None,
         max_passes: int | None = None,
+        kinds: Mapping[str, str] | None = None,
+        missing: Sequence[str] = (),
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -141,6 +169,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         self.probability = probability
         self.tol = tol
         self.max_passes = max_passes
+        self.kinds = kinds
+        self.missing = missing
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -192,18 +222,24 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
         """Train one scorer a class, each against the rest."""
-        rows, labels = validate_data(self, X, y, **ROWS)
+        if _frames.is_frame(X):
+            rows, columns = self._learn_frame(X)
+            rows, labels = check_X_y(rows, y, **ROWS)
+        else:
+            self._refuse_frame_settings()
+            rows, labels = validate_data(self, X, y, **ROWS)
+            columns = None
         check_classification_targets(labels)
         classes, targets = as_targets(labels, sample_weight)
         costs = {} if self.costs is None else {"costs": self._named_costs(targets[0])}
-        self._fit(self._copies(rows) if self.transforms else rows, targets, 1 + len(self.transforms or ()), **costs)
+        copies = 1 + len(self.transforms or ())
+        self._fit(self._copies(rows) if self.transforms else rows, targets, columns, copies, **costs)
         self._set_classes(classes)
         return self
 
     def add_classes(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
         """Learn the new classes in `y`. The others' scores do not change, and their rows serve as negatives."""
-        check_is_fitted(self)
-        rows, labels = validate_data(self, X, y, reset=False, **ROWS)
+        rows, labels = check_X_y(self._new_rows(X), y, **ROWS)
         check_classification_targets(labels)
         classes, targets = as_targets(labels, sample_weight)
         self._adopt(*_native.add_classes(self._model, as_table(rows), targets, self._threads()))
@@ -294,6 +330,8 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
         gamma: float | None = None,
         tol: float | None = None,
         max_passes: int | None = None,
+        kinds: Mapping[str, str] | None = None,
+        missing: Sequence[str] = (),
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -312,6 +350,8 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
         self.gamma = gamma
         self.tol = tol
         self.max_passes = max_passes
+        self.kinds = kinds
+        self.missing = missing
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -321,8 +361,13 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> OneClassCone:
         """Enclose the rows; `y` is ignored."""
-        rows = validate_data(self, X, **ROWS)
-        self._fit(rows, as_targets(np.ones(rows.shape[0], dtype=int), sample_weight)[1])
+        if _frames.is_frame(X):
+            rows, columns = self._learn_frame(X)
+        else:
+            self._refuse_frame_settings()
+            rows = validate_data(self, X, **ROWS)
+            columns = None
+        self._fit(rows, as_targets(np.ones(rows.shape[0], dtype=int), sample_weight)[1], columns)
         self.offset_ = 0.0
         return self
 

@@ -9,6 +9,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from . import _frames, _native
 from ._common import Estimator, label_name
 
 ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32, "order": "C"}
@@ -44,7 +45,7 @@ def restored_labels(names: list[str]) -> NDArray[Any]:
 
 
 class TableEstimator(Estimator):
-    """An estimator over dense, sparse or pandas rows."""
+    """An estimator over dense or sparse rows, or a pandas or Polars frame."""
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,5 +61,11 @@ class TableEstimator(Estimator):
             self.feature_names_in_ = np.array(self.summary_["columns"], dtype=object)
 
     def _new_rows(self, X: ArrayLike) -> Any:
+        """The model's features."""
         check_is_fitted(self)
+        encoding = self.summary_.get("encoding", [])
+        if _frames.is_frame(X):
+            return _native.encode(self._model, _frames.columns_to_encode(X, encoding), self._threads())
+        if any(entry["kind"] != "number" or entry["missing"] or not entry["used"] for entry in encoding):
+            return _native.encode(self._model, _frames.columns_of_array(X), self._threads())
         return validate_data(self, X, reset=False, **ROWS)

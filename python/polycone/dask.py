@@ -40,8 +40,26 @@ def _call(rows: Any, model: Any, method: str) -> Any:
     return getattr(model, method)(rows)
 
 
+def _call_unless_empty(rows: Any, model: Any, method: str, no_answers: Any) -> Any:
+    return _call(rows, model, method) if len(rows) else no_answers
+
+
+def _predict_frame(model: Any, frame: Any, method: str) -> Any:
+    """A row in which everything is missing shows what the answers look like."""
+    no_answers = _call(frame._meta.astype(object).reindex([0]), model, method)[:0]
+    shared = _shared(model)
+    answers = [delayed(_call_unless_empty)(part, shared, method, no_answers) for part in frame.to_delayed()]
+    blocks = [dask.array.from_delayed(own, (np.nan, *no_answers.shape[1:]), no_answers.dtype) for own in answers]
+    return dask.array.concatenate(blocks, allow_unknown_chunksizes=True)
+
+
 def predict(model: Any, X: Any, method: str = "predict") -> Any:
-    """A lazy Dask array of a fitted estimator's `predict`, `class_scores` or other `method`, block by block."""
+    """A lazy Dask array of a fitted estimator's `predict`, `class_scores` or other `method`, block by block.
+
+    `X` is a Dask array or a Dask data frame.
+    """
+    if hasattr(X, "columns"):
+        return _predict_frame(model, X, method)
     probe = _call(np.zeros((1, X.shape[1]), np.float32), model, method)
     X = X.rechunk({1: -1})
     shared = _shared(model)

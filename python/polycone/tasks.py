@@ -6,7 +6,8 @@ A `model` is a model file, `"builtin:face"`, or a fitted estimator.
 Functions that read data take the command's reading options as keywords:
 
 - `format`: the name of a table's or an annotation's format, in place of recognising it;
-- for tables, `label` (a column), `labels` (a file), `ignore` (columns), `header` and `zero_based`;
+- for tables, `label` (a column), `labels` (a file), `ignore` (columns), `header`, `kinds` (by column), `missing`
+  (words), `sheet` and `zero_based`;
 - for photos, `split`, `skip_bad`, `labelled_only`, `exif` and `no_cache`.
 """
 
@@ -56,10 +57,10 @@ def _open(model: Path | _Fitted, backbone: Path | None = None) -> _native.Model:
 
 def _reading(options: dict[str, Any]) -> dict[str, Any]:
     reading = {name: value for name, value in options.items() if value is not None}
-    if "ignore" in reading:
-        reading["ignore"] = as_list(reading["ignore"])
-    if "label" in reading:
-        reading["label"] = str(reading["label"])
+    for name in reading.keys() & {"ignore", "missing"}:
+        reading[name] = [str(word) for word in as_list(reading[name])]
+    for name in reading.keys() & {"label", "sheet"}:
+        reading[name] = str(reading[name])
     return reading
 
 
@@ -79,8 +80,8 @@ def train(
 
     `kind` is "classifier", "detector", "ranker", "tagger", "localizer", "pose" or "liblinear". `base` is a classifier
     to add classes to, or the detector under a pose model. `options` are the reading options, and the settings, named as
-    the estimators name them. A classifier also takes `cv`, `weights`, `costs` (a file), `features`, `transforms` and
-    `image_size`, and a ranker takes `pairs` (a file), as their commands do.
+    the estimators name them. A classifier also takes `one_class`, `cv`, `weights`, `costs` (a file), `features`,
+    `transforms` and `image_size`, and a ranker takes `pairs` (a file), as their commands do.
     """
     if output is None and options.get("cv") is None:
         raise ValueError("give an output to save the model to, or `cv` to cross-validate only")
@@ -100,13 +101,22 @@ def predict(
     closed_set: bool = False,
     probabilities: bool = False,
     explain: bool = False,
+    output: Path | None = None,
+    keep: str | Sequence[str] = (),
+    unknown_label: str | None = None,
     backbone: Path | None = None,
     n_jobs: int | None = -1,
     **reading: Any,
 ) -> list[dict[str, Any]]:
-    """Classify, rank or tag the rows of a table, or classify photos: one answer each, in order."""
-    job = {"reading": _reading(reading), "closed_set": closed_set, "probabilities": probabilities, "explain": explain}
-    answers, notes = _native.predict(_open(model, backbone), as_list(data), to_json(job), effective_n_jobs(n_jobs))
+    """Classify, rank or tag the rows of a table, or classify photos: one answer each, in order.
+
+    `output` is a CSV file to write them to as well, with the columns to `keep` and `unknown_label` for a rejected row.
+    """
+    job: dict[str, Any] = {"closed_set": closed_set, "probabilities": probabilities, "explain": explain}
+    job["reading"] = _reading(reading)
+    job |= {"keep": as_list(keep), "unknown_label": unknown_label}
+    threads = effective_n_jobs(n_jobs)
+    answers, notes = _native.predict(_open(model, backbone), as_list(data), output, to_json(job), threads)
     warn(notes)
     return [json.loads(answer) for answer in answers]
 

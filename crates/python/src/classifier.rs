@@ -1,6 +1,7 @@
 //! Classifiers over NumPy's and SciPy's own memory.
 
 use crate::failure::{Failure, Outcome};
+use crate::frames::Columns;
 use crate::work::{Fitted, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
@@ -65,6 +66,13 @@ pub fn schema(columns: Vec<String>, width: usize) -> Schema {
     if columns.len() == width { Schema::named(columns) } else { Schema::positional(width) }
 }
 
+/// The columns' names, or what was learned of a frame's.
+#[derive(FromPyObject)]
+pub enum GivenSchema<'py> {
+    Learned(PyRef<'py, Columns>),
+    Names(Vec<String>),
+}
+
 fn parts(model: &Model) -> Outcome<(&Classifier, &Schema)> {
     match model.inner() {
         Inner::Classifier { classifier, schema, .. } => Ok((classifier, schema)),
@@ -79,16 +87,21 @@ pub fn fit_classifier(
     rows: Table<'_>,
     targets: Targets<'_>,
     copies: usize,
-    columns: Vec<String>,
+    columns: GivenSchema<'_>,
     params: &str,
     threads: usize,
 ) -> Fitted {
+    let (learned, names) = match columns {
+        GivenSchema::Learned(columns) => (Some(columns.0.clone()), Vec::new()),
+        GivenSchema::Names(names) => (None, names),
+    };
     let params = settings::<ClassifierParams>(params)?;
     let rows = rows.borrowed()?;
     let (labels, weights) = targets.borrowed()?;
     run(py, threads, |monitor| {
         let rows = Orbits::new(rows.matrix()?, copies)?;
-        Ok(Model::from(Inner::classifier(schema(columns, rows.width()), params.fit(&rows, &labels, weights, monitor)?)))
+        let schema = learned.unwrap_or_else(|| schema(names, rows.width()));
+        Ok(Model::from(Inner::classifier(schema, params.fit(&rows, &labels, weights, monitor)?)))
     })
 }
 
@@ -134,9 +147,12 @@ pub fn explain(py: Python<'_>, model: &Model, rows: Table<'_>, most: usize) -> O
     let rows = rows.borrowed()?;
     let (all, _) = run(py, 1, |monitor| {
         let rows = schema.narrow(rows.matrix()?)?;
-        Ok((0..rows.len())
-            .map(|i| monitor.check().and_then(|()| classifier.explain(&rows, i, most)))
-            .collect::<Result<Vec<_>, _>>()?)
+        let explain_row = |i: usize| {
+            monitor.check()?;
+            let (class, reasons) = classifier.explain(&rows, i, usize::MAX)?;
+            Ok((class, schema.explain(reasons, most)))
+        };
+        Ok((0..rows.len()).map(explain_row).collect::<polycone::Result<Vec<_>>>()?)
     })?;
     crate::to_json(&all)
 }

@@ -33,6 +33,10 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::TrainDetector => "a detector does",
         Remedy::UseDetect => "use `detect`",
         Remedy::UsePredict => "use `predict`",
+        Remedy::GiveColumnKind => "mend it, or name the word in `missing` or the column in `kinds`",
+        Remedy::GiveDateOrder => "give its kind in `kinds`, as \"date-dmy\" or \"date-mdy\"",
+        Remedy::ChooseSheet => "`sheet` chooses another",
+        Remedy::NameLabelOrOneClass => "name it with `label`, or give one_class=True if there is none",
         _ => return None,
     })
 }

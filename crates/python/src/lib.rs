@@ -2,6 +2,7 @@
 
 mod classifier;
 mod failure;
+mod frames;
 mod sharded;
 mod structured;
 mod tasks;
@@ -83,6 +84,8 @@ mod _native {
     use super::{Model, main};
     #[pymodule_export]
     use crate::classifier::{add_classes, explain, fit_classifier, scores};
+    #[pymodule_export]
+    use crate::frames::{Columns, encode, learn_columns};
     #[pymodule_export]
     use crate::sharded::{shard_dim, shard_model, shard_sums};
     #[pymodule_export]

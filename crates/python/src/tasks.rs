@@ -52,10 +52,18 @@ pub fn train(
 }
 
 #[pyfunction]
-pub fn predict(py: Python<'_>, model: &Model, data: Vec<PathBuf>, job: &str, threads: usize) -> Done<Vec<String>> {
+pub fn predict(
+    py: Python<'_>,
+    model: &Model,
+    data: Vec<PathBuf>,
+    output: Option<PathBuf>,
+    job: &str,
+    threads: usize,
+) -> Done<Vec<String>> {
     let Model(model) = model;
     let mut job: Predict = settings(job)?;
     job.data = data;
+    job.output = output;
     run(py, threads, |monitor| {
         let mut answers = Vec::new();
         model.predict(&job, monitor, |answer| push_json(&mut answers, &answer))?;

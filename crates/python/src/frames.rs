@@ -1,0 +1,68 @@
+//! Data frames, column by column.
+
+use crate::failure::{Failure, Outcome};
+use crate::work::run;
+use crate::{Model, settings};
+use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use polycone::io::{Cells, Column, ColumnKind, Schema};
+use polycone::{Matrix, Rows};
+use pyo3::prelude::*;
+
+#[derive(FromPyObject)]
+pub enum GivenCells<'py> {
+    Numbers(PyReadonlyArray1<'py, f32>),
+    Words(Vec<String>),
+}
+
+/// A column's name, its cells, and its kind as JSON.
+#[derive(FromPyObject)]
+pub struct GivenColumn<'py>(String, GivenCells<'py>, String);
+
+fn columns(given: Vec<GivenColumn<'_>>) -> Outcome<Vec<Column>> {
+    let column = |(position, GivenColumn(name, cells, kind))| {
+        let cells = match cells {
+            GivenCells::Numbers(values) => Cells::Numbers(values.as_array().to_vec()),
+            GivenCells::Words(words) => Cells::Words(words.iter().collect()),
+        };
+        Ok(Column::new(name, position, cells, settings::<Option<ColumnKind>>(&kind)?))
+    };
+    given.into_iter().enumerate().map(column).collect()
+}
+
+fn as_array<'py>(py: Python<'py>, rows: &Matrix<'_>) -> Outcome<Bound<'py, PyArray2<f32>>> {
+    let values = (0..rows.len()).flat_map(|i| rows.get(i).values().iter().copied());
+    PyArray1::from_iter(py, values).reshape([rows.len(), rows.width()]).map_err(Failure)
+}
+
+/// What was made of a frame's columns, on its way into a model.
+#[pyclass(frozen, module = "polycone._native")]
+pub struct Columns(pub Schema);
+
+/// Works out what to make of each column, and gives the rows as features.
+#[pyfunction]
+pub fn learn_columns<'py>(
+    py: Python<'py>,
+    given: Vec<GivenColumn<'_>>,
+    missing: Vec<String>,
+    threads: usize,
+) -> Outcome<(Columns, Bound<'py, PyArray2<f32>>)> {
+    let columns = columns(given)?;
+    let ((schema, rows), _) = run(py, threads, |_| Ok(Schema::learn(&columns, &missing)?))?;
+    Ok((Columns(schema), as_array(py, &rows)?))
+}
+
+/// The rows as the model's features.
+#[pyfunction]
+pub fn encode<'py>(
+    py: Python<'py>,
+    model: &Model,
+    given: Vec<GivenColumn<'_>>,
+    threads: usize,
+) -> Outcome<Bound<'py, PyArray2<f32>>> {
+    let model = model.inner();
+    let schema = model.schema().ok_or_else(|| Failure::value("the model was not trained on rows"))?;
+    let columns = columns(given)?;
+    let (rows, _) =
+        run(py, threads, |_| Ok(schema.filled_with(|| model.as_classifier()?.usual_row()).encode(&columns)?))?;
+    as_array(py, &rows)
+}
