@@ -24,7 +24,7 @@ fn filled(graph: &mut Graph, values: &str, fills: &[f32]) -> [String; 2] {
 
 fn number_features(graph: &mut Graph, coding: &Coding, column: &str) -> Vec<String> {
     let fill = match coding.rule {
-        Rule::Number { fill } => fill,
+        Rule::Number { fill, .. } => fill,
         Rule::Date { fill, .. } => fill as f32,
         _ => 0.0,
     };
@@ -106,7 +106,7 @@ pub fn encode(graph: &mut Graph, encoding: &Encoding) -> Inputs {
         }
     }
     if encoding.is_plain() {
-        let fill = |coding: &Coding| if let Rule::Number { fill } = coding.rule { fill } else { 0.0 };
+        let fill = |coding: &Coding| if let Rule::Number { fill, .. } = coding.rule { fill } else { 0.0 };
         let [features, _] = filled(graph, "X", &Vec::from_iter(encoding.codings.iter().map(fill)));
         return Inputs { features, numbers, words };
     }

@@ -4,11 +4,13 @@
 
 use super::dates::{self, DateOrder};
 use super::frame::{Cells, Column, ColumnKind, Fault, Words, is_missing, number, unusable};
-use super::kinds::answer;
+use super::kinds::{answer, unit_of};
+use super::units;
 use polycone_learn::{Remedy, stats};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::f64::consts::TAU;
+use unicode_normalization::UnicodeNormalization;
 
 /// The commonest categories get a feature each, and the rest share one.
 const MOST_LEVELS: usize = 64;
@@ -27,6 +29,8 @@ pub enum Rule {
     /// The number itself, with the median for a missing one.
     Number {
         fill: f32,
+        /// What may be written beside it.
+        unit: String,
     },
     /// 1 or 0, with the commoner for a missing one.
     YesNo {
@@ -85,11 +89,15 @@ pub enum Values<'a> {
     Meanings(Vec<Meaning>),
 }
 
-/// Categories match in any letter case, and numbers in any spelling.
+/// Categories match whatever their letter case, spacing, final full stop or way of composing accents, and numbers in any
+/// spelling.
 fn key(word: &str) -> String {
     match word.parse::<f64>() {
         Ok(value) if value.is_finite() => value.to_string(),
-        _ => word.to_lowercase(),
+        _ => {
+            let plain = word.nfkc().collect::<String>().to_lowercase();
+            Vec::from_iter(plain.strip_suffix('.').unwrap_or(&plain).split_whitespace()).join(" ")
+        }
     }
 }
 
@@ -98,7 +106,7 @@ pub fn is_missing_word(word: &str, missing: &[String]) -> bool {
     is_missing(word, missing) && !word.eq_ignore_ascii_case("none")
 }
 
-fn numbers<'a>(column: &'a Column, missing: &[String]) -> Result<std::borrow::Cow<'a, [f32]>, Fault> {
+fn numbers<'a>(column: &'a Column, unit: &str, missing: &[String]) -> Result<std::borrow::Cow<'a, [f32]>, Fault> {
     match &column.cells {
         Cells::Numbers(values) => {
             let flaw = |(row, &value): (usize, &f32)| Some((row, unusable(value).filter(|_| !value.is_nan())?));
@@ -108,15 +116,11 @@ fn numbers<'a>(column: &'a Column, missing: &[String]) -> Result<std::borrow::Co
             }
         }
         Cells::Words(words) => {
+            let as_number = |cell: &str| number(units::without(cell, unit), column.mark, missing);
+            let has_numbers = words.distinct.iter().any(|word| as_number(word).is_ok_and(f32::is_finite));
             // A column of ones and zeros may come back as True and False.
-            let read =
-                |cell: &str| number(cell, column.mark, missing).or_else(|cause| spelled_answer(cell).ok_or(cause));
-            let values =
-                if words.distinct.iter().any(|word| number(word, column.mark, missing).is_ok_and(f32::is_finite)) {
-                    words.read(|cell| number(cell, column.mark, missing))
-                } else {
-                    words.read(read)
-                };
+            let as_answer = |cell: &str| spelled_answer(cell).filter(|_| !has_numbers);
+            let values = words.read(|cell| as_number(cell).or_else(|cause| as_answer(cell).ok_or(cause)));
             values.map(Into::into).map_err(|(row, cause)| column.fault(row, &cause, Remedy::GiveColumnKind))
         }
     }
@@ -154,7 +158,7 @@ fn date_rule(days: &[f64], order: Option<DateOrder>) -> Rule {
 impl Coding {
     /// For numbers of which none was missing.
     pub fn plain(fill: f32) -> Self {
-        Self { kind: ColumnKind::Number, missing: 0, rule: Rule::Number { fill } }
+        Self { kind: ColumnKind::Number, missing: 0, rule: Rule::Number { fill, unit: String::new() } }
     }
 
     /// Learns from a column of this `kind`. `missing` are the user's own words for a missing value.
@@ -162,9 +166,14 @@ impl Coding {
         let rule = match kind {
             ColumnKind::Identifier | ColumnKind::Text => Rule::LeftOut,
             ColumnKind::Number => {
-                let values = numbers(column, missing)?;
+                let unit = unit_of(column, missing).unwrap_or_default();
+                let values = numbers(column, &unit, missing)?;
                 let known: Vec<f32> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-                if known.is_empty() { Rule::LeftOut } else { Rule::Number { fill: stats::plain_quantile(known, 0.5) } }
+                if known.is_empty() {
+                    Rule::LeftOut
+                } else {
+                    Rule::Number { fill: stats::plain_quantile(known, 0.5), unit }
+                }
             }
             ColumnKind::YesNo => {
                 let words = column.cells.as_words();
@@ -244,7 +253,7 @@ impl Coding {
     pub fn read<'a>(&self, column: &'a Column, missing: &[String]) -> Result<Values<'a>, Fault> {
         Ok(match &self.rule {
             Rule::LeftOut => Values::Nothing,
-            Rule::Number { .. } => Values::Numbers(numbers(column, missing)?),
+            Rule::Number { unit, .. } => Values::Numbers(numbers(column, unit, missing)?),
             Rule::Date { order, .. } => Values::Days(dates::read(column, *order, missing)?.0),
             Rule::YesNo { .. } | Rule::Category { .. } => {
                 let words = column.cells.as_words();
@@ -278,7 +287,7 @@ impl Coding {
     #[inline]
     pub fn write(&self, values: &Values<'_>, row: usize, surprise: f32, features: &mut [f32]) {
         match (values, &self.rule) {
-            (Values::Numbers(values), &Rule::Number { fill }) if values[row].is_nan() => {
+            (Values::Numbers(values), &Rule::Number { fill, .. }) if values[row].is_nan() => {
                 features[0] = fill;
                 self.mark_missing(features);
             }
@@ -331,6 +340,7 @@ impl Coding {
                 "left out: it is empty".into()
             }
             Rule::LeftOut => "left out".into(),
+            Rule::Number { unit, .. } if !unit.is_empty() => format!("used without its {unit:?}"),
             Rule::Number { .. } => "used as it is".into(),
             Rule::YesNo { .. } => "1 or 0".into(),
             Rule::Category { levels, rare } if rare.exist() => {
@@ -345,7 +355,7 @@ impl Coding {
         };
         match self.rule {
             _ if !self.marks_missing() => own,
-            Rule::Number { fill } => format!("{} missing, marked and filled with {fill}", self.missing),
+            Rule::Number { fill, .. } => format!("{} missing, marked and filled with {fill}", self.missing),
             _ => format!("{own}; {} missing, marked", self.missing),
         }
     }

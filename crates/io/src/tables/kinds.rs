@@ -1,7 +1,7 @@
 //! Working out what a column holds.
 
-use super::dates;
 use super::frame::{Cells, Column, ColumnKind, is_missing};
+use super::{dates, units};
 use std::collections::HashSet;
 
 /// Each pair is yes and no.
@@ -101,6 +101,14 @@ impl Tally<'_> {
     }
 }
 
+/// The unit that the column's numbers are written with.
+pub fn unit_of(column: &Column, missing: &[String]) -> Option<String> {
+    let Cells::Words(words) = &column.cells else { return None };
+    let filled: Vec<&str> =
+        words.distinct.iter().map(String::as_str).filter(|word| !is_missing(word, missing)).collect();
+    units::shared_by(&filled, column.mark).map(String::from)
+}
+
 /// What the column's cells suggest. `missing` are the user's own words for a missing value.
 pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
     let words = match &column.cells {
@@ -108,7 +116,9 @@ pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
         Cells::Words(words) => words,
     };
     let filled = Tally(words.counted().into_iter().filter(|(word, _)| !is_missing(word, missing)).collect());
-    let (numbers, others) = filled.0.iter().copied().partition(|(word, _)| column.mark.parse::<f32>(word).is_some());
+    let unit = unit_of(column, missing).unwrap_or_default();
+    let (numbers, others) =
+        filled.0.iter().copied().partition(|(word, _)| column.mark.parse::<f32>(units::without(word, &unit)).is_some());
     if Tally(others).are_strays_among(&Tally(numbers)) {
         if is_named_as_id(&column.name) && filled.are_names() { ColumnKind::Identifier } else { ColumnKind::Number }
     } else if filled.are_answers() {
@@ -138,6 +148,8 @@ mod tests {
         assert_eq!(kind("a", cycle(&["1.5", "NA", "", "?", "3"])), ColumnKind::Number);
         assert_eq!(kind("a", |row| if row == 40 { "oops".into() } else { (row % 3).to_string() }), ColumnKind::Number);
         assert_eq!(kind("a", |row| if row % 5 == 0 { "n.d.".into() } else { row.to_string() }), ColumnKind::Number);
+        assert_eq!(kind("a", |row| format!("{row}.5 mm")), ColumnKind::Number);
+        assert_eq!(kind("a", cycle(&["9th", "10th", "11th", "HS-grad", "Masters"])), ColumnKind::Category);
         assert_eq!(kind("a", cycle(&["0", "1", "2", "3+"])), ColumnKind::Category);
         assert_eq!(kind("a", cycle(&["TRUE", "false", ""])), ColumnKind::YesNo);
         assert_eq!(kind("a", cycle(&["T", "N", "F"])), ColumnKind::Category);

@@ -17,6 +17,7 @@ mod npy;
 mod parquet;
 mod schema;
 mod structure;
+mod units;
 mod xlsx;
 
 pub use answers::SpreadsheetText;

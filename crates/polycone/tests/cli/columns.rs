@@ -60,6 +60,7 @@ fn other_spellings_give_the_same_features() {
     for variant in [
         clean.replace(',', ";").replace('.', ","),
         clean.replace("True", "YES").replace("False", "no").replacen("clay", " CLAY ", 3).replace("NA", "n/a"),
+        clean.replacen("loam", "ｌｏａｍ.", 2),
         header.to_string() + &body.lines().filter_map(day_first).collect::<String>(),
         clean.replacen("T20,", &format!("{header}T20,"), 1),
         clean.clone() + "T99,5.5,peat,True,2031-01-01,not labelled yet at all,\n",
@@ -68,6 +69,18 @@ fn other_spellings_give_the_same_features() {
         let [found, wanted] = [&variant, &clean].map(|content| parse(content));
         assert_eq!((&found.rows, &found.labels), (&wanted.rows, &wanted.labels), "{variant}");
     }
+}
+
+#[test]
+fn numbers_lose_a_unit_that_they_share_and_another_is_refused() {
+    let priced = |sign: &str| String::from_iter((0..30).map(|k| format!("{sign}{k}.5,{k}{sign},{}\n", k % 2)));
+    assert_eq!(parse(&format!("a,b,tree\n{}", priced("€"))).rows, parse(&format!("a,b,tree\n{}", priced(""))).rows);
+
+    let folder = Folder::new();
+    folder.write("t.csv", format!("a,b,label\n{}", priced("€")));
+    folder.write("new.csv", "a,b\n3,4€\n$3,4\n");
+    folder.run("train classifier t.csv -o m").ok();
+    folder.run("predict m new.csv").says(1, &["line 3", "\"$3\""]);
 }
 
 #[test]

@@ -67,6 +67,8 @@ enum Rule {
     LeftOut,
     Number {
         fill: f32,
+        #[serde(default, skip_serializing_if = "String::is_empty")]
+        unit: String,
     },
     YesNo {
         fill: f32,
@@ -88,7 +90,7 @@ impl From<coding::Rule> for Rule {
     fn from(rule: coding::Rule) -> Self {
         match rule {
             coding::Rule::LeftOut => Self::LeftOut,
-            coding::Rule::Number { fill } => Self::Number { fill },
+            coding::Rule::Number { fill, unit } => Self::Number { fill, unit },
             coding::Rule::YesNo { fill } => Self::YesNo { fill },
             coding::Rule::Category { levels, rare: coding::Rare::Listed(rare) } => {
                 Self::Category { levels, rare: Some(rare) }
@@ -105,7 +107,7 @@ impl From<Rule> for coding::Rule {
     fn from(stored: Rule) -> Self {
         match stored {
             Rule::LeftOut => Self::LeftOut,
-            Rule::Number { fill } => Self::Number { fill },
+            Rule::Number { fill, unit } => Self::Number { fill, unit },
             Rule::YesNo { fill } => Self::YesNo { fill },
             Rule::Category { levels, rare } => {
                 Self::Category { levels, rare: rare.map_or(coding::Rare::Countless, coding::Rare::Listed) }
