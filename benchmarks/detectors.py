@@ -35,7 +35,7 @@ def sets(arguments: Namespace) -> None:
     def row(name: str) -> list[object]:
         data = arguments.data / "images" / name
         with tempfile.TemporaryDirectory() as folder:
-            run = polycone("train", "detector", data, "--split", "train", "-o", f"{folder}/model")
+            run = polycone("train", "detector", data, "--split", "train", "-o", f"{folder}/model", "--json")
             results = [
                 polycone("eval", f"{folder}/model", data, "--split", s, "--json").json()["classes"]
                 for s in test_splits(name)
@@ -46,6 +46,7 @@ def sets(arguments: Namespace) -> None:
         )
         return [
             name,
+            run.json()["search"],
             aps,
             counts,
             run.seconds,
@@ -54,7 +55,7 @@ def sets(arguments: Namespace) -> None:
             *(peer(data) if name in arguments.dlib else [None] * 2),
         ]
 
-    header = ["", "AP", "found / missed / false at the default threshold", "seconds", "CPU seconds", "peak MB"]
+    header = ["", "chosen", "AP", "found / missed / false at a score of 0", "seconds", "CPU seconds", "peak MB"]
     table("Default settings", [*header, "dlib's AP", "dlib's CPU seconds"], map(row, arguments.sets))
 
 

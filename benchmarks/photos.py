@@ -1,104 +1,15 @@
-"""Networks' features in detectors, and classifying photos, with default settings but for `--features`."""
+"""Classifying photos, with default settings but for `--features`."""
 
-import subprocess
 import tempfile
-import time
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import BINARY, fastest, main, polycone, table
-from detection import labelled
+from common import main, polycone, table
 from paper_classifiers import METHODS, estimator
 from polycone import FisherFeatures, HogFeatures, OneClassCone
 from sklearn.metrics import average_precision_score
-
-#: The number of classes in each set.
-SETS = {"raccoon": 1, "penn-fudan": 1, "bccd": 3, "road-signs": 10}
-
-
-def detectors(arguments: Namespace) -> None:
-    def row(name: str, count: int | None) -> list[object]:
-        data = arguments.data / "images" / name
-        files = [photo["file"] for photo in labelled(data, "--split", "train")]
-        with tempfile.TemporaryDirectory() as folder:
-            some = Path(folder, "some.txt")
-            model = Path(folder, "model")
-            some.write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
-            cells: list[object] = [name, count or len(files)]
-            for flags in ([], ["--features", "resnet18"]):
-                run = polycone("train", "detector", data, "--split", some if count else "train", "-o", model, *flags)
-                tested = polycone("eval", model, data, "--split", "test", "--json").json()["classes"]
-                # A class that the chosen photos lack counts as 0.
-                cells.append(100 * sum(entry["ap"] for entry in tested) / SETS[name])
-        return [*cells, round(run.cpu_seconds), round(run.peak_mb)]
-
-    rows = (row(name, count or None) for name in arguments.sets for count in arguments.counts)
-    table(
-        "Mean AP on the test splits", ["", "training photos", "HOG", "resnet18", "its CPU seconds", "its peak MB"], rows
-    )
-
-
-def forward(arguments: Namespace) -> None:
-    """All of training on raccoon, against onnxruntime's time for as many pixels of ResNet-18's first three stages."""
-    import onnx
-    import onnxruntime
-    from onnx import helper, numpy_helper
-
-    nodes = []
-    weights = []
-
-    def node(kind: str, *inputs: str, **settings: object) -> str:
-        nodes.append(helper.make_node(kind, inputs, [f"v{len(nodes)}"], **settings))
-        return nodes[-1].output[0]
-
-    def conv(x: str, inputs: int, outputs: int, side: int, stride: int) -> str:
-        values = np.random.default_rng(0).normal(size=(outputs, inputs, side, side)) / side / np.sqrt(inputs)
-        weights.append(numpy_helper.from_array(values.astype("f"), f"w{len(weights)}"))
-        return node("Conv", x, weights[-1].name, strides=[stride] * 2, pads=[side // 2] * 4)
-
-    x = node("MaxPool", node("Relu", conv("x", 3, 64, 7, 2)), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
-    width = 64
-    for wider in (64, 64, 128, 128, 256, 256):
-        y = conv(node("Relu", conv(x, width, wider, 3, wider // width)), wider, wider, 3, 1)
-        x = node("Relu", node("Add", y, x if wider == width else conv(x, width, wider, 1, 2)))
-        width = wider
-    ends = (
-        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape)]
-        for name, shape in (("x", [1, 3, "h", "w"]), (x, None))
-    )
-    model = helper.make_model(
-        helper.make_graph(nodes, "resnet", *ends, weights), ir_version=8, opset_imports=[helper.make_opsetid("", 17)]
-    )
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    pixels = np.ones((1, 3, 384, 512), "f")
-    rate = fastest(lambda: session.run(None, {"x": pixels})) / pixels[0, 0].size
-    with tempfile.TemporaryDirectory() as folder:
-        command = [
-            BINARY,
-            "train",
-            "detector",
-            arguments.data / "images/raccoon",
-            "--split",
-            "train",
-            "--features",
-            "resnet18",
-        ]
-        start = time.perf_counter()
-        said = subprocess.run(
-            [*command, "--threads", "1", "-o", f"{folder}/m"], capture_output=True, text=True, check=True
-        ).stderr
-        ours = time.perf_counter() - start
-        count = float(said.split("the network saw ")[1].split()[0])
-    theirs = rate * count * 1e6
-    table(
-        "Training on raccoon, one thread",
-        ["megapixels", "seconds", "onnxruntime's seconds", "ratio"],
-        [[count, ours, theirs, f"{ours / theirs:.2f}"]],
-    )
 
 
 def classifiers(arguments: Namespace) -> None:
@@ -225,9 +136,7 @@ def table6(arguments: Namespace) -> None:
 if __name__ == "__main__":
     main(
         __doc__,
-        {part.__name__: part for part in (detectors, forward, classifiers, table4, table5, table6)},
-        sets={"nargs": "+", "default": list(SETS)},
-        counts={"nargs": "+", "type": int, "default": [5, 10, 30, 0], "help": "numbers of training photos; 0 is all"},
+        {part.__name__: part for part in (classifiers, table4, table5, table6)},
         features={"nargs": "+", "default": ["hog+lbp+colour", "fisher", "resnet18", "resnet50", "dinov2"]},
         voc2007={"type": Path, "help": "a VOC 2007 folder with its trainval and test lists, for Table 4"},
         caltech256={"type": Path, "help": "Caltech-256's class folders, for Table 5"},

@@ -43,6 +43,12 @@ def run_shell(code, cache):
     return done.stdout
 
 
+def tree(k):
+    height = "" if k % 9 == 4 else 4.7 + k % 7 / 10
+    soil, kind = [("clay", "ash"), ("loam", "ash"), ("sand", "elm")][k % 3]
+    return f"T{k},{height},{soil},{k % 5 < 2},2026-03-{10 + k % 8},by the gate at {k},{kind}\n"
+
+
 @pytest.fixture(scope="module")
 def files(tmp_path_factory, scene):
     folder = tmp_path_factory.mktemp("manual")
@@ -61,6 +67,7 @@ def files(tmp_path_factory, scene):
         **dict.fromkeys(["train.svm", "test.svm"], "".join(sparse)),
         "costs.csv": ",iris,lily,rose\niris,0,1,5\nlily,1,0,1\nrose,1,1,0\n",
         "odd.csv": "a,b,c,d\n4,0,0,0\n4,0,0,6\n",
+        "trees.csv": "id,height,soil,wet,seen,remark,tree\n" + "".join(map(tree, range(120))),
         "pairs.txt": "3 1\n2 1\n",
     }
     for name in ("photos", "pets/ring", "pets/tiles"):

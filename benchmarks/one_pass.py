@@ -1,0 +1,157 @@
+"""The default detector on objects that vary: AP by COCO's rules on the test splits, and speed beside YOLO11n."""
+
+import os
+import tempfile
+import time
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from common import Run, fastest, main, polycone, table
+from detection import labelled
+
+SETS = ["raccoon", "penn-fudan", "kangaroo", "steel", "aquarium"]
+VARIANTS = {
+    "no flags": [],
+    "fast": ["--features", "dinov2", "--effort", "fast"],
+    "best": ["--features", "dinov2", "--effort", "best"],
+    "linear head": ["--features", "dinov2", "--method", "svm"],
+    "resnet18": ["--features", "resnet18"],
+    "templates": ["--search", "templates"],
+}
+PYRAMID = ["--features", "resnet18", "--search", "templates"]
+YOLO_SIDE = 640
+YOLO_EPOCHS = 100
+TIMED_EPOCHS = 2
+
+
+def trained(data: Path, model: Path, *flags: object, split: object = "train") -> Run:
+    return polycone("train", "detector", data, "--split", split, "-o", model, *flags)
+
+
+def tested(data: Path, model: Path) -> list[object]:
+    """COCO's AP at an IoU of 0.5 and from 0.5 to 0.95, and VOC's. A class that the model lacks counts as 0."""
+    results = model.with_suffix(".jsonl")
+    results.write_text(polycone("detect", model, "--dataset", data, "--split", "test", "--all", "--json").out)
+    figures = polycone("score", data, results, "--split", "test", "--protocol", "coco", "--json").json()
+    voc = polycone("score", data, results, "--split", "test", "--json").json()["mean_ap"]
+    return [f"{100 * figures['AP50']:.1f} / {100 * figures['AP']:.1f}", 100 * voc]
+
+
+def accuracy(arguments: Namespace) -> None:
+    def rows(model: Path) -> Iterator[list[object]]:
+        for variant in arguments.variants:
+            for name in arguments.sets:
+                data = arguments.data / "images" / name
+                run = trained(data, model, "--json", *VARIANTS[variant])
+                yield [
+                    name,
+                    variant,
+                    run.json()["search"],
+                    *tested(data, model),
+                    round(run.cpu_seconds),
+                    round(run.peak_mb),
+                ]
+
+    with tempfile.TemporaryDirectory() as folder:
+        table(
+            "Accuracy",
+            ["", "", "chosen", "AP50 / AP50:95", "VOC AP", "CPU seconds", "peak MB"],
+            rows(Path(folder, "model")),
+        )
+
+
+def few(arguments: Namespace) -> None:
+    def cell(data: Path, count: int, folder: Path) -> object:
+        files = [photo["file"] for photo in labelled(data, "--split", "train")]
+        (folder / "some.txt").write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
+        trained(data, folder / "model", split=folder / "some.txt")
+        return tested(data, folder / "model")[0]
+
+    def row(name: str) -> list[object]:
+        with tempfile.TemporaryDirectory() as folder:
+            return [name, *(cell(arguments.data / "images" / name, count, Path(folder)) for count in (10, 30))]
+
+    table("From a few photos, with no flags", ["", "10", "30"], map(row, arguments.sets))
+
+
+def detection_timer(model: Path, files: list[str]) -> Callable[[], float]:
+    """Gives the seconds that one more photo takes, from its file to its boxes."""
+
+    def seconds(some: list[str]) -> float:
+        return polycone("detect", model, *some, "--threads", 1).seconds
+
+    return lambda: (seconds(files) - seconds(files[:1])) / (len(files) - 1)
+
+
+def yolo_timer(folder: Path) -> Callable[[], float]:
+    """Gives the seconds of the network alone, without decoding, resizing or suppression."""
+    import onnxruntime
+    from ultralytics import YOLO
+
+    YOLO("yolo11n.yaml").save(folder / "yolo.pt")
+    exported = YOLO(folder / "yolo.pt").export(format="onnx", imgsz=YOLO_SIDE, simplify=False)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(exported, options)
+    pixels = np.random.default_rng(0).random((1, 3, YOLO_SIDE, YOLO_SIDE), dtype=np.float32)
+    return lambda: fastest(lambda: session.run(None, {"images": pixels}), 10)
+
+
+def yolo_training_seconds(data: Path, folder: Path) -> float:
+    """Two epochs, times fifty. Only the training batches are timed, and not the validation after each epoch."""
+    import torch
+    from ultralytics import YOLO
+
+    polycone("convert", data, "--split", "train", "--to", "yolo", "-o", folder / "set")
+    (folder / "set.yaml").write_text(f"path: {folder / 'set'}\ntrain: images\nval: images\nnames: [kangaroo]\n")
+    marks: list[float] = []
+
+    def start(_: object) -> None:
+        torch.set_num_threads(1)
+        marks.append(time.perf_counter())
+
+    def end(_: object) -> None:
+        marks.append(time.perf_counter())
+        if len(marks) == 2 * TIMED_EPOCHS:
+            raise TimeoutError
+
+    model = YOLO("yolo11n.yaml")
+    model.add_callback("on_train_epoch_start", start)
+    model.add_callback("on_train_epoch_end", end)
+    try:
+        model.train(data=folder / "set.yaml", device="cpu", project=folder, val=False, plots=False, pretrained=False)
+    except TimeoutError:
+        return YOLO_EPOCHS * float(np.mean(np.diff(marks)[::2]))
+    raise RuntimeError("YOLO's training ended early")
+
+
+def speed(arguments: Namespace) -> None:
+    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", OMP_NUM_THREADS="1")
+    data = arguments.data / "images/kangaroo"
+    files = [photo["file"] for photo in labelled(data, "--split", "test")]
+
+    def row(work: str, ours: float, theirs: float) -> list[object]:
+        return [work, f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.2f}×"]
+
+    def rows(folder: Path) -> Iterator[list[object]]:
+        training = trained(data, folder / "default", "--threads", 1).seconds
+        trained(data, folder / "pyramid", *PYRAMID)
+        timers = [detection_timer(folder / "default", files), yolo_timer(folder)]
+        ours, yolo = np.min([[timer() for timer in timers] for _ in range(3)], axis=0)
+        yield row("A photo; YOLO11n at 640 in onnxruntime", ours, yolo)
+        yield row("A photo; templates on ResNet-18", ours, detection_timer(folder / "pyramid", files[::4])())
+        yield row("Training; YOLO11n's 100 epochs", training, yolo_training_seconds(data, folder))
+
+    with tempfile.TemporaryDirectory() as folder:
+        table("On kangaroo, one thread", ["", "polycone", "peer", "ratio"], rows(Path(folder)))
+
+
+if __name__ == "__main__":
+    main(
+        __doc__,
+        {part.__name__: part for part in (accuracy, few, speed)},
+        sets={"nargs": "+", "choices": SETS, "default": SETS},
+        variants={"nargs": "+", "choices": list(VARIANTS), "default": list(VARIANTS)},
+    )
