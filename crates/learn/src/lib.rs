@@ -17,6 +17,7 @@ pub mod methods;
 pub mod metrics;
 #[doc(hidden)]
 pub mod names;
+pub mod nearest;
 mod note;
 pub mod orbits;
 pub mod pca;
@@ -32,6 +33,7 @@ mod span;
 pub mod stats;
 pub mod structured;
 pub mod tensor;
+pub mod unit_rows;
 
 pub use error::{Error, Result};
 pub use labels::Labels;

@@ -42,12 +42,32 @@ pub enum Note {
         /// The rows that it takes.
         needed: u64,
     },
+    /// Some classes have too few rows to promise the share of them that is accepted.
+    #[error(
+        "too few rows of {} to promise that {accept} of each class is accepted: it takes {needed} held-out rows",
+        some_of(classes)
+    )]
+    #[non_exhaustive]
+    RareClasses {
+        /// Their names.
+        classes: Vec<String>,
+        /// The share that was asked for.
+        accept: f64,
+        /// The rows that it takes.
+        needed: u64,
+    },
     /// A class was added to a model without rows of any other class.
     #[error("the new class saw no other, and may take over one that is like it; include some rows of the old classes")]
     NewClassWithoutNegatives,
     /// A structured problem says that its maximisation is not exact.
     #[error("the maximisation is not exact, so the duality gap is approximate")]
     InexactMaximisation,
+}
+
+fn some_of(classes: &[String]) -> String {
+    const NAMED: usize = 3;
+    let named = Vec::from_iter(classes.iter().take(NAMED).map(|name| format!("{name:?}"))).join(", ");
+    if classes.len() > NAMED { format!("{named} and {} more", classes.len() - NAMED) } else { named }
 }
 
 impl Notice for Note {

@@ -44,6 +44,11 @@ impl<'a> Row<'a> {
         self.entries().filter(|&(_, value)| value != 0.0)
     }
 
+    /// Whether every value is zero.
+    pub(crate) fn is_blank(self) -> bool {
+        self.values().iter().all(|&value| value == 0.0)
+    }
+
     pub(crate) fn is_sparse(self) -> bool {
         matches!(self, Row::Sparse(..))
     }

@@ -1,9 +1,11 @@
 //! Bringing columns to one scale. They are never shifted: every method has a bias or a vertex, and sparse rows stay
 //! sparse.
 
+use crate::lift::oriented::block_rows;
 use crate::orbits::{Copies, Orbits};
 use crate::rows::{MAX_VALUE, Subset, for_each_row};
-use crate::{MatrixBuilder, Result, Row, Rows, stats};
+use crate::{MatrixBuilder, Monitor, Result, Row, Rows, require, stats};
+use rayon::prelude::*;
 
 /// A column whose deviation is under this share of its mean varies only by rounding.
 const ROUNDING: f32 = 1e-6;
@@ -25,6 +27,8 @@ pub enum Scale {
     Standard,
     /// The same, but for columns that hold only 0 and 1. Dividing those would magnify whatever is rare.
     Numbers,
+    /// Each *row* divided by its length, as suits embeddings. Only for a classifier with one class a row.
+    Unit,
 }
 crate::impl_names!(Scale, "scale");
 
@@ -98,6 +102,7 @@ pub struct Scaling<'a> {
 impl<'a> Scaling<'a> {
     /// Settles `Auto` by [`share_a_unit`] alone.
     pub fn by_rule(rows: &'a dyn Rows, scale: Scale) -> Result<Self> {
+        require!(scale != Scale::Unit, Setting, "rows of unit length are only for a classifier with one class a row");
         if scale == Scale::None || (scale == Scale::Auto && share_a_unit(rows)) {
             let rows = Box::new(Subset::new(rows, Vec::from_iter(0..rows.len())));
             return Ok(Self { scale: Scale::None, factors: Vec::new(), rows });
@@ -118,6 +123,28 @@ pub fn scale_row<'a>(x: Row<'a>, factors: &[f32], scratch: &'a mut Vec<f32>) -> 
         Row::Dense(_) => Row::Dense(scratch),
         Row::Sparse(columns, _) => Row::Sparse(columns, scratch),
     }
+}
+
+/// `columns` values for each row, which `fill` writes for a block of scaled rows at a time. So a model's tables stay in
+/// the nearest cache while a whole block passes through them.
+pub fn map_scaled_blocks(
+    rows: &dyn Rows,
+    factors: &[f32],
+    columns: usize,
+    monitor: Monitor<'_>,
+    fill: impl Fn(&[Row<'_>], &mut [f32]) + Sync,
+) -> Result<Vec<f32>> {
+    let block_size = block_rows(rows.width());
+    let mut values = vec![0.0; rows.len() * columns];
+    values.par_chunks_mut(block_size * columns).enumerate().try_for_each(|(block, values)| {
+        let mut buffers = vec![(Vec::new(), Vec::new()); values.len() / columns];
+        let numbered = buffers.iter_mut().zip(block * block_size..);
+        let block: Vec<Row<'_>> =
+            numbered.map(|((read, scaled), i)| scale_row(rows.row(i, read), factors, scaled)).collect();
+        fill(&block, values);
+        monitor.check()
+    })?;
+    Ok(values)
 }
 
 /// Dense rows that are scaled as they are read.

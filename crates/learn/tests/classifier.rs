@@ -227,11 +227,14 @@ fn few_wide_rows_get_a_bounded_ellipsoid_unless_the_method_is_given() {
         (matrix(&(0..80).map(&mut row).collect::<Vec<_>>(), false), labels)
     };
     let (new, truth) = draw(0);
-    let mut cone = ClassifierParams::default();
+    // Rows of length 1 would lose those levels.
+    let mut open = ClassifierParams::default();
+    open.scale = Scale::None;
+    let mut cone = open.clone();
     let mut lead = 0.0;
     cone.method = Some(Method::Cone);
     for (rows, labels) in (1..=5).map(draw) {
-        let [chosen, given] = [&ClassifierParams::default(), &cone].map(|params| fit(params, &rows, &labels));
+        let [chosen, given] = [&open, &cone].map(|params| fit(params, &rows, &labels));
         assert_eq!([chosen.params().method, given.params().method], [Some(Method::Ellipsoid), Some(Method::Cone)]);
         assert!(chosen.classes().iter().all(|class| class.is_bounded()));
         let [ours, cones] = [&chosen, &given].map(|model| measure(model, &new, &truth).accuracy.unwrap());

@@ -1,16 +1,13 @@
-//! Scores of rows that the model had not seen, and what is learned from them: merit, the threshold and probabilities.
+//! Scores of rows that the model had not seen, and what is learned from them: merit and probabilities.
 
 use crate::{metrics, stats};
 
-/// Keeps a product that should be a whole number from falling just short of it.
-const ROUNDING: f64 = 1e-9;
-/// A threshold is lowered by this share, so that the row which set it passes whichever kernel scores it.
-const THRESHOLD_SLACK: f32 = 1e-5;
-/// With too few rows to show the tail, the threshold lies under the lowest by this share of its way to the median.
-const UNSEEN_TAIL: f32 = 0.5;
 /// The logarithm of the softmax's factor is sought within this much of zero, by this many bisections.
 const LOG_SHARPNESS_REACH: f64 = 20.0;
 const BISECTIONS: usize = 16;
+/// Newton's steps for the classes' offsets, and the penalty on the square of each one's change to the log-odds.
+const OFFSET_ROUNDS: usize = 8;
+const OFFSET_RIDGE: f64 = 4.0;
 
 /// Held-out scores, one row of `classes` scores a sample.
 #[derive(Clone, Default)]
@@ -26,15 +23,15 @@ pub struct HeldOut {
 }
 
 /// A held-out row of a class that was fitted.
-struct KnownRow<'a> {
-    scores: &'a [f32],
-    truth: usize,
-    count: f32,
+pub struct KnownRow<'a> {
+    pub scores: &'a [f32],
+    pub truth: usize,
+    pub count: f32,
     weight: f32,
 }
 
 impl KnownRow<'_> {
-    fn answer(&self) -> usize {
+    pub fn answer(&self) -> usize {
         stats::argmax(self.scores)
     }
 
@@ -53,20 +50,8 @@ pub fn softmax(scores: &[f32], sharpness: f64) -> Vec<f64> {
     odds.into_iter().map(|odds| odds / total).collect()
 }
 
-/// How many held-out rows it takes to promise that the share `accept` of new ones passes.
-pub fn rows_needed(accept: f64) -> u64 {
-    (accept / (1.0 - accept) - ROUNDING).ceil() as u64
-}
-
-/// A threshold on a row's best score.
-pub struct Threshold {
-    pub score: f32,
-    /// Whether there were too few rows to promise the share that it accepts.
-    pub is_rough: bool,
-}
-
 impl HeldOut {
-    fn known(&self) -> impl Iterator<Item = KnownRow<'_>> {
+    pub fn known(&self) -> impl Iterator<Item = KnownRow<'_>> {
         self.scores.chunks(self.classes.max(1)).enumerate().filter_map(|(i, scores)| {
             Some(KnownRow { scores, truth: self.truth[i]?, count: self.counts[i], weight: self.weights[i] })
         })
@@ -106,7 +91,7 @@ impl HeldOut {
         paid / (largest * stats::total(&self.weights)).max(f64::MIN_POSITIVE)
     }
 
-    fn mean_average_precision(&self) -> f64 {
+    pub fn mean_average_precision(&self) -> f64 {
         let precision = |class: usize| {
             let column = self.scores.iter().skip(class).step_by(self.classes);
             metrics::average_precision(column.zip(&self.truth).map(|(&score, truth)| (score, *truth == Some(class))))
@@ -114,24 +99,45 @@ impl HeldOut {
         stats::average((0..self.classes).filter_map(precision)).unwrap_or(0.0)
     }
 
-    /// The threshold that a new row of a known class passes with probability `accept`. With `n` rows, the
-    /// `⌊(n + 1)(1 − accept)⌋`-th lowest best score does it.
-    pub fn threshold(&self, accept: f64) -> Threshold {
-        let mut best: Vec<(f32, f32)> = self.known().map(|row| (row.scores[row.answer()], row.count)).collect();
-        if best.is_empty() {
-            return Threshold { score: 0.0, is_rough: true };
+    /// Takes in further rows.
+    pub fn append(&mut self, more: Self) {
+        self.classes = more.classes;
+        self.scores.extend(more.scores);
+        self.truth.extend(more.truth);
+        self.counts.extend(more.counts);
+        self.weights.extend(more.weights);
+    }
+
+    /// Adds to each class's scores.
+    pub fn add(&mut self, offsets: &[f32]) {
+        for (score, offset) in self.scores.iter_mut().zip(offsets.iter().cycle()) {
+            *score += offset;
         }
-        let n = best.len() as f64;
-        let rank = ((n + 1.0) * (1.0 - accept) + ROUNDING).floor();
-        let is_rough = rank < 1.0;
-        let score = if is_rough {
-            let lowest = stats::quantile(&mut best, 0.0);
-            let median = stats::quantile(&mut best, 0.5);
-            lowest - UNSEEN_TAIL * (median - lowest)
-        } else {
-            stats::quantile(&mut best, (rank - 0.5) / n)
-        };
-        Threshold { score: score - THRESHOLD_SLACK * score.abs().max(1.0), is_rough }
+    }
+
+    /// What to add to each class's scores so that their softmax is most likely. A class that was fitted against the
+    /// rest knows nothing of how high the others score.
+    pub fn balancing_offsets(&self, sharpness: f64) -> Vec<f32> {
+        let mean_weight = stats::total(&self.weights) / self.weights.len() as f64;
+        let mut offsets = vec![0.0; self.classes];
+        for _ in 0..OFFSET_ROUNDS {
+            let mut slopes: Vec<f64> =
+                offsets.iter().map(|&offset| OFFSET_RIDGE * sharpness * f64::from(offset)).collect();
+            let mut curvatures = vec![OFFSET_RIDGE; self.classes];
+            for row in self.known() {
+                let weight = f64::from(row.weight) / mean_weight;
+                let scores = Vec::from_iter(row.scores.iter().zip(&offsets).map(|(score, offset)| score + offset));
+                for (class, chance) in softmax(&scores, sharpness).into_iter().enumerate() {
+                    slopes[class] += weight * (chance - f64::from(class == row.truth));
+                    // Twice the diagonal bounds the whole Hessian, so all classes can step at once.
+                    curvatures[class] += 2.0 * weight * chance * (1.0 - chance);
+                }
+            }
+            for (class, offset) in offsets.iter_mut().enumerate() {
+                *offset -= ((slopes[class] / curvatures[class]).clamp(-1.0, 1.0) / sharpness) as f32;
+            }
+        }
+        offsets
     }
 
     /// The factor that makes the softmax of the scores most likely.

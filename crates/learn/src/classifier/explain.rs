@@ -1,18 +1,25 @@
 //! A classifier's scores as formulas, and the features that pushed a row outside.
 
-use super::{Class, Classifier};
+use super::{Class, Classifier, Rivals};
 use crate::methods::Formula;
 use crate::rows::Subset;
 use crate::scaling::scale_row;
-use crate::{Monitor, Result, Rows, refuse, require, stats};
+use crate::{Monitor, Result, Rows, refuse, require, stats, unit_rows};
 use serde::Serialize;
 
-/// A whole classifier: a class scores the best of its formulas, on the columns times the factors.
+/// A whole classifier, in the order in which a row passes through it.
 pub struct Form<'a> {
-    /// Empty without scaling.
+    /// The most that a row is divided by, if it is brought to length 1.
+    pub length_limit: Option<f32>,
+    /// What the columns are multiplied by; empty without scaling.
     pub factors: &'a [f32],
-    /// The formulas of each class.
+    /// The formulas of each class. It scores the best of them, less what its neighbours take off.
     pub classes: Vec<Vec<Formula>>,
+    /// The sets of classes whose scores are then shifted together.
+    pub rivals: Vec<Rivals>,
+    /// Whether the scores of a row of zeros are then lowered, until the best is at most
+    /// [`BLANK_SCORE`](super::BLANK_SCORE).
+    pub lowers_blanks: bool,
 }
 
 /// Something that lowered a row's score.
@@ -25,18 +32,19 @@ pub struct Reason {
     pub value: f32,
     /// Its value at the cone's vertex; 0 for a linear score.
     pub usual: f32,
-    /// Its part of what the score lost. The parts of all features add up to the score at the vertex minus the row's.
+    /// Its part of what the score lost. The parts of all features add up to the most that its cone can score minus
+    /// the row's score.
     pub cost: f32,
 }
 
 impl Classifier {
-    /// A class's formulas, with its threshold taken off.
+    /// A class's formulas, with its offset added.
     fn formulas(&self, class: &Class) -> Result<Vec<Formula>> {
         let Some(mut formulas) = class.scorer.formulas(self.width) else {
             refuse!(Data, "this takes a linear or cone classifier, and the method is {}", self.params.method());
         };
         for formula in &mut formulas {
-            formula.bias -= class.threshold;
+            formula.bias += class.offset;
         }
         Ok(formulas)
     }
@@ -45,6 +53,9 @@ impl Classifier {
     #[doc(hidden)]
     pub fn form(&self) -> Result<Form<'_>> {
         Ok(Form {
+            length_limit: self.length_limit,
+            rivals: self.rivals(),
+            lowers_blanks: self.treats_blanks_as_unknown(),
             factors: &self.factors,
             classes: self.classes.iter().map(|class| self.formulas(class)).collect::<Result<_>>()?,
         })
@@ -53,7 +64,7 @@ impl Classifier {
     /// The mean of its cones' vertices, if it has cones. Each class counts by its rows.
     #[doc(hidden)]
     pub fn usual_row(&self) -> Option<Vec<f32>> {
-        let Form { factors, classes } = self.form().ok()?;
+        let Form { factors, classes, .. } = self.form().ok()?;
         let all_rows: f64 = self.classes.iter().map(|class| class.rows).sum();
         let mut usual = vec![0.0; self.width];
         for (class, formulas) in self.classes.iter().zip(&classes) {
@@ -73,18 +84,29 @@ impl Classifier {
         let mut read = Vec::new();
         let row = rows.row(i, &mut read);
         let values = row.to_dense(self.width);
-        let scaled = scale_row(row, &self.factors, &mut Vec::new()).to_dense(self.width);
+        let length = self.length_limit.map_or(1.0, |limit| unit_rows::divisor(row, limit));
+        let mut scaled = scale_row(row, &self.factors, &mut Vec::new()).to_dense(self.width);
+        scaled.iter_mut().for_each(|value| *value /= length);
 
         let formulas = self.formulas(&self.classes[class])?;
-        let costs: Vec<Vec<f32>> = formulas.iter().map(|formula| formula.costs(&scaled)).collect();
+        let mut costs: Vec<Vec<f32>> = formulas.iter().map(|formula| formula.costs(&scaled)).collect();
         let score = |(formula, costs): (&Formula, &Vec<f32>)| formula.bias - costs.iter().sum::<f32>();
         let scores: Vec<f32> = formulas.iter().zip(&costs).map(score).collect();
         let nearest = stats::argmax(&scores);
 
+        if let Some(neighbours) = &self.classes[class].neighbours {
+            neighbours.add_costs(&scaled, &mut costs[nearest]);
+        }
+
+        let top = formulas[nearest].bias;
+        let score = top - costs[nearest].iter().sum::<f32>();
+        let rivals = self.rivals().into_iter().find(|rivals| rivals.members.contains(&class));
+        let stretch = rivals.map_or(1.0, |rivals| rivals.stretch(top, score, self.classes[class].threshold));
+
         let vertex = &formulas[nearest].vertex;
         let reason = |(feature, &cost): (usize, &f32)| {
-            let usual = vertex.get(feature).unwrap_or(&0.0) / self.factors.get(feature).unwrap_or(&1.0);
-            Reason { feature, value: values[feature], usual, cost }
+            let usual = length * vertex.get(feature).unwrap_or(&0.0) / self.factors.get(feature).unwrap_or(&1.0);
+            Reason { feature, value: values[feature], usual, cost: stretch * cost }
         };
         let mut reasons: Vec<Reason> = costs[nearest].iter().enumerate().map(reason).collect();
         reasons.sort_by(|a, b| b.cost.total_cmp(&a.cost));

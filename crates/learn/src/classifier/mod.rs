@@ -1,25 +1,34 @@
 //! Open-set classification: one scorer a class, and a threshold below which the answer is "unknown".
 
+mod borders;
 mod calibrate;
 mod evaluate;
 mod explain;
 mod fit;
+mod levels;
+mod neighbours;
 mod predictions;
+mod scoring;
 mod search;
 mod selection;
 pub mod sharded;
 mod train;
+mod trials;
+mod views;
 
 pub use crate::methods::{ClassWeights, ClassifierParams, Direction, Formula, Method, Vertex};
 pub use crate::scaling::Scale;
+pub use borders::{Answered, Cohort};
 pub use evaluate::Evaluation;
 pub use explain::{Form, Reason};
+pub use neighbours::Neighbours;
 pub use predictions::Predictions;
+pub use scoring::{BLANK_SCORE, BORDER_STEEPNESS, Rivals};
 
-use crate::methods::{Scorer, score_rows};
+use crate::methods::Scorer;
 use crate::rows::MAX_WIDTH;
 use crate::solver::Report;
-use crate::{Error, Monitor, Result, Rows, require, scaling};
+use crate::{Result, require, scaling};
 use serde::{Deserialize, Serialize};
 
 /// A trained classifier. [`ClassifierParams::fit`] makes one.
@@ -46,6 +55,18 @@ pub struct Classifier {
     #[serde(default)]
     #[doc(hidden)]
     pub multilabel: bool,
+    /// The most that a row is divided by, if rows are brought to length 1.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub length_limit: Option<f32>,
+    /// A class that is in none of these meets its own threshold, which cannot be moved.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub cohorts: Vec<Cohort>,
+    /// Whether a row of zeros is unknown, wherever the borders lie.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub rejects_blanks: bool,
 }
 
 /// One class of a [`Classifier`].
@@ -55,16 +76,32 @@ pub struct Class {
     pub name: String,
     #[doc(hidden)]
     pub rows: f64,
-    /// Subtracted from the raw decision value.
+    /// The least that a row must score, before any shift, where this is its best class.
     #[doc(hidden)]
     pub threshold: f32,
     #[doc(hidden)]
     pub report: Report,
     #[doc(hidden)]
     pub scorer: Scorer,
+    #[serde(default)]
+    #[doc(hidden)]
+    pub neighbours: Option<Neighbours>,
+    /// Added to the raw decision value.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub offset: f32,
+    /// The part of the offset that is no part of its probability.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub lean: f32,
 }
 
 impl Class {
+    /// A class whose score is the scorer's own.
+    fn new(name: String, rows: f64, report: Report, scorer: Scorer) -> Self {
+        Self { name, rows, threshold: 0.0, report, scorer, neighbours: None, offset: 0.0, lean: 0.0 }
+    }
+
     /// Its label.
     pub fn name(&self) -> &str {
         &self.name
@@ -83,6 +120,11 @@ impl Class {
     /// The number of its cones; 0 for the methods that have none.
     pub fn cones(&self) -> usize {
         self.scorer.cones()
+    }
+
+    /// The number of copies of its training rows that the model holds, as neighbours.
+    pub fn kept_rows(&self) -> usize {
+        self.neighbours.iter().flat_map(|neighbours| &neighbours.sets).map(|set| set.count()).sum()
     }
 
     /// Whether the rows that it accepts provably lie in a bounded region.
@@ -104,6 +146,9 @@ impl Classifier {
             held_out_accuracy: None,
             constraints: None,
             multilabel: false,
+            length_limit: None,
+            cohorts: Vec::new(),
+            rejects_blanks: false,
         };
         model.validate()?;
         Ok(model)
@@ -139,24 +184,6 @@ impl Classifier {
         self.multilabel
     }
 
-    /// Scores every row for every class, in parallel.
-    pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Predictions> {
-        Error::check_width(self.width, rows.width())?;
-        let scorers = self.classes.iter().map(|class| &class.scorer);
-        let mut scores = score_rows(scorers, rows, &self.factors, monitor)?;
-        for (score, class) in scores.iter_mut().zip(self.classes.iter().cycle()) {
-            *score = (*score - class.threshold).max(f32::MIN);
-        }
-        let classes = self.classes.iter().map(|class| class.name.clone()).collect();
-        Ok(Predictions {
-            classes,
-            scores,
-            rejects: self.params.accept.is_some(),
-            sharpness: self.sharpness,
-            costs: self.params.costs.clone(),
-        })
-    }
-
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
     pub fn validate(&self) -> Result<()> {
         require!(
@@ -165,9 +192,12 @@ impl Classifier {
             "it has no classes or no usable width"
         );
         require!(scaling::factors_fit(&self.factors, self.width), Model, "its scaling has the wrong length");
+        require!(self.length_limit.is_none_or(|limit| limit > 0.0), Model, "its limit on lengths is not positive");
+        require!(self.cohorts_fit(), Model, "its held-out scores do not match its classes");
         for class in &self.classes {
+            let neighbours_fit = class.neighbours.as_ref().is_none_or(|neighbours| neighbours.fits(self.width));
             require!(
-                class.scorer.fits(self.width),
+                class.scorer.fits(self.width) && neighbours_fit,
                 Model,
                 "the weights of class {:?} have the wrong shape",
                 class.name

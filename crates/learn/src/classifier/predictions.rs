@@ -11,6 +11,8 @@ pub struct Predictions {
     pub(super) scores: Vec<f32>,
     pub(super) rejects: bool,
     pub(super) sharpness: Option<f64>,
+    /// What each class's score has that its probability has not.
+    pub(super) leans: Vec<f32>,
     pub(super) costs: Option<Costs>,
 }
 
@@ -23,7 +25,7 @@ impl Predictions {
             Data,
             "each row needs one score a class"
         );
-        Ok(Self { classes, scores, rejects: false, sharpness: None, costs: None })
+        Ok(Self { leans: vec![0.0; classes.len()], classes, scores, rejects: false, sharpness: None, costs: None })
     }
 
     /// The same scores, but every row gets its best class.
@@ -76,6 +78,7 @@ impl Predictions {
 
     /// The chance of each class, *given* that row `i` is of a known class. `None` if the model had no held-out folds.
     pub fn probabilities(&self, i: usize) -> Option<Vec<f64>> {
-        self.sharpness.map(|sharpness| calibrate::softmax(self.scores(i), sharpness))
+        let scores = Vec::from_iter(self.scores(i).iter().zip(&self.leans).map(|(score, lean)| score - lean));
+        self.sharpness.map(|sharpness| calibrate::softmax(&scores, sharpness))
     }
 }

@@ -10,6 +10,8 @@ pub struct Selection {
     pub picks: Vec<usize>,
     /// The sample weights, summed over merged rows: how many rows each pick stands for.
     pub counts: Vec<f32>,
+    /// How many of the merged rows also occur in another class.
+    pub contested: usize,
 }
 
 fn hash_of(x: Row<'_>) -> u64 {
@@ -33,7 +35,7 @@ impl Selection {
         }
         let picks: Vec<usize> = (0..n).filter(|&i| weights[i] > 0.0).collect();
         require!(!picks.is_empty(), Data, "every sample weight is zero");
-        Ok(Self { counts: gather(&weights, &picks), picks })
+        Ok(Self { counts: gather(&weights, &picks), picks, contested: 0 })
     }
 
     /// Makes equal rows of a class one, and orders the rows by content. Then copies cannot leak between folds, and
@@ -43,11 +45,13 @@ impl Selection {
         let key_at = |k: usize| keys[self.picks[k]];
         let mut order: Vec<usize> = (0..self.picks.len()).collect();
         order.sort_by_key(|&k| key_at(k));
-        let mut merged = Self { picks: Vec::new(), counts: Vec::new() };
+        let mut merged = Self { picks: Vec::new(), counts: Vec::new(), contested: 0 };
         for copies in order.chunk_by(|&a, &b| key_at(a) == key_at(b)) {
             merged.picks.push(self.picks[copies[0]]);
             merged.counts.push(copies.iter().map(|&k| self.counts[k]).sum());
         }
+        let equal_rows = merged.picks.chunk_by(|&a, &b| keys[a].0 == keys[b].0);
+        merged.contested = equal_rows.map(<[usize]>::len).filter(|&classes| classes > 1).sum();
         merged
     }
 

@@ -126,13 +126,9 @@ impl Sharded {
         let mut classes = Vec::new();
         for ((outcome, lift), weights) in outcomes.into_iter().zip(self.lifts).zip(weights.chunks(bias_at + 1)) {
             let gap = relative_gap(outcome.objective, outcome.lower_bound, outcome.objective);
-            classes.push(Class {
-                name: outcome.name,
-                rows: outcome.rows,
-                threshold: 0.0,
-                report: Report::with_gap(outcome.objective, gap, passes, self.params.tolerance),
-                scorer: Scorer::lifted(lift, weights[..bias_at].to_vec(), weights[bias_at]),
-            });
+            let report = Report::with_gap(outcome.objective, gap, passes, self.params.tolerance);
+            let scorer = Scorer::lifted(lift, weights[..bias_at].to_vec(), weights[bias_at]);
+            classes.push(Class::new(outcome.name, outcome.rows, report, scorer));
         }
         Classifier::new(self.params, self.width, Vec::new(), classes)
     }

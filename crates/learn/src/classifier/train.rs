@@ -1,21 +1,28 @@
 //! From labelled rows to a [`Classifier`]: settle the settings, fit each class, set the threshold.
 
-use super::calibrate::{self, HeldOut};
+use super::borders::Cohort;
+use super::calibrate::HeldOut;
 use super::fit::fit_classes;
+use super::levels::Levels;
 use super::search::{self, Choice, Search, View};
 use super::selection::Selection;
+use super::views::{self, RowScaling};
 use super::{Class, Classifier};
 use crate::costs::Costs;
 use crate::labels::sort_classes;
 use crate::methods::{ClassWeights, ClassifierParams, Data, Fitted, Method};
-use crate::rows::{Subset, gather};
-use crate::scaling::{self, Scale, Scaling};
-use crate::{Error, Labels, Matrix, Monitor, Note, Result, Rows, Stage, refuse, require, span};
+use crate::rows::{Subset, gather, map_rows};
+use crate::scaling::{Scale, Scaling};
+use crate::{Error, Labels, Matrix, Monitor, Note, Result, Rows, Stage, refuse, require, span, stats};
 
 /// Rows are searched in their own span if they are this many times fewer than their features.
 const WIDTH_OVER_ROWS_FOR_SPAN: usize = 8;
 /// Finding the span takes time cubic in the rows.
 const MOST_ROWS_FOR_SPAN: usize = 4000;
+
+/// In fewer columns, or where this share of the training rows has them, zeros throughout are an ordinary row.
+const LEAST_WIDTH_FOR_BLANKS: usize = 8;
+const MOST_BLANKS: f64 = 0.02;
 
 /// Which classes to train.
 #[derive(Clone, Copy)]
@@ -71,6 +78,7 @@ impl ClassifierParams {
         let Scaling { scale, factors, rows } = Scaling::by_rule(rows, self.scale)?;
         let already_scaled = Self { scale: Scale::None, ..self.clone() };
         let mut fitted = Vec::new();
+        let mut cohorts = Vec::new();
         for (name, column) in classes.iter().zip(truth) {
             require!(column.contains(&Some(true)), Data, "no row has the class {name:?}");
             let rest = format!("not {name}");
@@ -78,9 +86,10 @@ impl ClassifierParams {
             let weights: Vec<f32> = column.iter().map(|has| f32::from(has.is_some())).collect();
             let model = already_scaled.fit_wanted(&*rows, &labels, Some(&weights), Wanted::Only(name), monitor)?;
             fitted.extend(model.classes);
+            cohorts.extend(model.cohorts);
         }
         let model = Classifier::new(Self { scale, ..self.clone() }, rows.width(), factors, fitted)?;
-        Ok(Classifier { multilabel: true, ..model })
+        Ok(Classifier { multilabel: true, cohorts, ..model })
     }
 
     fn fit_wanted(
@@ -106,37 +115,26 @@ impl ClassifierParams {
         let data = Data { rows: &unscaled, ids: &ids, weights: &weights, classes: &class_ids, costs: costs.as_deref() };
         self.check_negatives(&data)?;
 
-        let (scale, mut factors) = match wanted {
-            Wanted::NewTo(model) => (model.params.scale, model.factors.clone()),
-            _ if self.scale == Scale::None => (Scale::None, Vec::new()),
-            _ => scaling::factors_for(self.scale, &unscaled, &selection.counts),
+        let scalings = match wanted {
+            Wanted::NewTo(model) => vec![model.scaling()],
+            _ => RowScaling::allowed(self.scale, &data, &selection.counts),
         };
-        let scaled = if factors.is_empty() { None } else { Some(scaling::scale_rows(&unscaled, &factors)?) };
-        let views = self.views(&unscaled, scaled.as_deref().map(|rows| View { scale, rows }));
-        let Choice { params, held_out } = self.settle(data, &views, &selection.counts, monitor)?;
-        if params.scale == Scale::None {
-            factors.clear();
+        let scaled: Vec<_> = scalings.iter().map(|scaling| scaling.apply(&unscaled)).collect::<Result<_>>()?;
+        let neighbour_weights = views::neighbour_weights(self, rows.width(), &selection)?;
+        let mut views = Vec::new();
+        for (scaling, scaled) in scalings.iter().zip(&scaled) {
+            let data = Data { rows: scaled.as_deref().unwrap_or(&unscaled), ..data };
+            views.push(views::view(scaling.scale, data, !neighbour_weights.is_empty(), monitor)?);
         }
+        let counts = &selection.counts;
+        let search = Search { views: &views, neighbour_weights: &neighbour_weights, data, counts, monitor };
+        let choice = self.settle(search)?;
+        let chosen = views.iter().position(|view| view.scale == choice.params.scale).unwrap_or(0);
 
-        let rows = views.iter().find(|view| view.scale == params.scale).map_or(data.rows, |view| view.rows);
-        let progress = monitor.begin(Stage::training(params.describe()), class_ids.len());
-        let fits = fit_classes(Data { rows, ..data }, &params, &[params.settled_c()], &progress, monitor, Ok)?;
-        let threshold = params.accept.map_or(0.0, |accept| threshold(&held_out, accept, monitor));
-        let mut classes = Vec::new();
-        for (&id, Fitted { scorer, report }) in class_ids.iter().zip(fits.by_class.into_iter().flatten()) {
-            classes.push(Class { name: labels.classes()[id].clone(), rows: sizes[id], threshold, report, scorer });
-        }
-        if fits.constraints.is_some() {
-            classes[0].report.warn(monitor);
-        } else {
-            classes.iter().for_each(|class| class.report.warn_of(Some(&class.name), monitor));
-        }
-        Ok(Classifier {
-            sharpness: held_out.sharpness(),
-            held_out_accuracy: held_out.accuracy().filter(|_| class_ids.len() > 1),
-            constraints: fits.constraints,
-            ..Classifier::new(params, rows.width(), factors, classes)?
-        })
+        let described = class_ids.iter().map(|&id| (labels.classes()[id].clone(), sizes[id])).collect();
+        let model = fit_choice(choice, views[chosen], data, described, monitor)?;
+        let RowScaling { factors, length_limit, .. } = scalings[chosen].clone();
+        Ok(Classifier { factors, length_limit, rejects_blanks: blanks_are_strange(&unscaled, counts), ..model })
     }
 
     fn needs_folds(&self) -> bool {
@@ -178,31 +176,20 @@ impl ClassifierParams {
         Ok(())
     }
 
-    /// The rows under each scaling that is allowed, the preferred one first.
-    fn views<'a>(&self, unscaled: &'a dyn Rows, scaled: Option<View<'a>>) -> Vec<View<'a>> {
-        let mut views = Vec::from_iter(scaled);
-        if matches!(self.scale, Scale::Auto | Scale::None) {
-            views.push(View { scale: Scale::None, rows: unscaled });
-            if self.scale == Scale::None || scaling::share_a_unit(unscaled) {
-                views.reverse();
-            }
-        }
-        views
-    }
-
-    fn settle(&self, data: Data<'_>, views: &[View<'_>], counts: &[f32], monitor: Monitor<'_>) -> Result<Choice> {
+    fn settle(&self, search: Search<'_>) -> Result<Choice> {
         if !self.needs_folds() {
             let params = Self { method: Some(self.method()), ..self.clone() };
             return Ok(Choice { params, held_out: HeldOut::default() });
         }
-        let spans: Vec<_> = views.iter().map(|view| self.narrowed(view.rows, monitor)).collect::<Result<_>>()?;
-        let mut views = views.to_vec();
+        let narrow = |view: &View<'_>| self.narrowed(view.rows, search.monitor);
+        let spans: Vec<_> = search.views.iter().map(narrow).collect::<Result<_>>()?;
+        let mut views = search.views.to_vec();
         for (view, span) in views.iter_mut().zip(&spans) {
             if let Some(span) = span {
                 view.rows = span;
             }
         }
-        Search { views: &views, data, counts, monitor }.run(self)
+        Search { views: &views, ..search }.run(self)
     }
 
     /// Where only distances matter, a few very wide rows are searched far faster in their own span.
@@ -217,16 +204,59 @@ impl ClassifierParams {
     }
 }
 
-fn threshold(held_out: &HeldOut, accept: f64, monitor: Monitor<'_>) -> f32 {
-    let threshold = held_out.threshold(accept);
-    if threshold.is_rough {
-        let needed = calibrate::rows_needed(accept);
-        monitor.notify(Note::RoughThreshold { accept, held_out: held_out.known_rows(), needed });
+/// Fits the classes, which `described` gives the name and size of, to all the rows of `view`. The model has no scaling.
+fn fit_choice(
+    Choice { params, mut held_out }: Choice,
+    view: View<'_>,
+    data: Data<'_>,
+    described: Vec<(String, f64)>,
+    monitor: Monitor<'_>,
+) -> Result<Classifier> {
+    let data = Data { rows: view.rows, ..data };
+    let progress = monitor.begin(Stage::training(params.describe()), data.classes.len());
+    let fits = fit_classes(data, &params, &[params.settled_c()], &progress, monitor, Ok)?;
+    let Levels { offsets, leans, sharpness } = Levels::fit(&mut held_out, &params, &data);
+    let cohort = Cohort::new(described.iter().map(|(name, _)| name.clone()).collect(), &held_out);
+    let thresholds = params.accept.map(|accept| cohort.thresholds(accept, monitor));
+    let neighbours = view.neighbourhood.zip(params.neighbours);
+
+    let mut classes = Vec::new();
+    for ((name, rows), Fitted { scorer, report }) in described.into_iter().zip(fits.by_class.into_iter().flatten()) {
+        let k = classes.len();
+        classes.push(Class {
+            threshold: thresholds.as_ref().map_or(0.0, |thresholds| thresholds[k]),
+            neighbours: neighbours.map(|(around, weight)| around.of_class(&data, data.classes[k], weight)),
+            offset: offsets[k],
+            lean: leans[k],
+            ..Class::new(name, rows, report, scorer)
+        });
     }
-    threshold.score
+    if fits.constraints.is_some() {
+        classes[0].report.warn(monitor);
+    } else {
+        classes.iter().for_each(|class| class.report.warn_of(Some(&class.name), monitor));
+    }
+    Ok(Classifier {
+        sharpness,
+        held_out_accuracy: held_out.accuracy().filter(|_| classes.len() > 1),
+        constraints: fits.constraints,
+        cohorts: Vec::from_iter((held_out.known_rows() > 0).then_some(cohort)),
+        ..Classifier::new(params, data.rows.width(), Vec::new(), classes)?
+    })
+}
+
+/// Whether a row of zeros would be a blank and no point like any other. It can lie nearer to the middle of a class of
+/// wide rows than any of them does.
+fn blanks_are_strange(rows: &dyn Rows, counts: &[f32]) -> bool {
+    let blanks = map_rows(rows, |i, x| if x.is_blank() { counts[i] } else { 0.0 });
+    rows.width() >= LEAST_WIDTH_FOR_BLANKS && stats::total(&blanks) < MOST_BLANKS * stats::total(counts)
 }
 
 impl Classifier {
+    fn scaling(&self) -> RowScaling {
+        RowScaling { scale: self.params.scale, factors: self.factors.clone(), length_limit: self.length_limit }
+    }
+
     /// A copy that also knows the classes in `labels` that this model lacks. The existing classes' scores do not
     /// change.
     ///
@@ -257,6 +287,7 @@ impl Classifier {
 
         let mut model = Classifier { held_out_accuracy: None, ..self.clone() };
         model.classes.extend(added.classes);
+        model.cohorts.extend(added.cohorts);
         if old_class_was_alone {
             model.sharpness = None;
         }

@@ -4,6 +4,7 @@ use super::AnyLift;
 use super::binary::{Binary, Path};
 use super::data::Data;
 use super::definition::{CRange, Definition, JointPart, MappedRows, Setting};
+use super::params::ClassifierParams;
 use super::scorer::Scorer;
 use super::svm::Svm;
 use crate::lift::{Additive, Linear};
@@ -38,9 +39,9 @@ impl Definition for AdditiveSvm {
         Ok(Some(MappedRows { rows: map.store(rows)?, lift: AnyLift::Additive(map) }))
     }
 
-    fn c_range(&self, data: &Data<'_>) -> CRange {
+    fn c_range(&self, params: &ClassifierParams, data: &Data<'_>) -> CRange {
         if data.costs.is_some() {
-            return Svm.c_range(data);
+            return Svm.c_range(params, data);
         }
         // A mapped row's squared length is the sum of its absolute values, and not of their squares.
         let mapped_spread = (data.spread() * data.rows.width() as f64).sqrt();

@@ -10,6 +10,8 @@ use strum::VariantArray;
 
 /// Solvers hold these settings in single precision.
 const SINGLE_PRECISION: std::ops::Range<f64> = 1e-30..1e30;
+/// Well before this, the cones have stopped mattering.
+const MOST_NEIGHBOUR_WEIGHT: f64 = 1000.0;
 
 impl Method {
     /// The methods that pass `test`.
@@ -33,7 +35,7 @@ impl Method {
         methods.iter().map(Method::to_string).collect::<Vec<_>>().join(", ")
     }
 
-    fn uses(self, setting: Setting) -> bool {
+    pub(crate) fn uses(self, setting: Setting) -> bool {
         self.definition().settings().contains(&setting)
     }
 }
@@ -65,6 +67,8 @@ impl ClassifierParams {
             let fits = value.is_none_or(|value| SINGLE_PRECISION.contains(&value));
             require!(fits, Setting, "{name} must lie between 1e-30 and 1e30");
         }
+        let weight_fits = self.neighbours.is_none_or(|weight| (0.0..=MOST_NEIGHBOUR_WEIGHT).contains(&weight));
+        require!(weight_fits, Setting, "the weight of neighbours must lie between 0 and {MOST_NEIGHBOUR_WEIGHT}");
         positive("the tolerance", self.tolerance)?;
         let counts_are_positive = self.max_passes > 0 && self.cones != Some(0);
         require!(counts_are_positive, Setting, "the numbers of passes and cones must be at least 1");
@@ -88,12 +92,12 @@ impl ClassifierParams {
             "the stochastic solver gives no direction in which to refine the vertex"
         );
         if let Some(costs) = &self.costs {
-            let unsupported = [Setting::CForEachSide, Setting::Nu, Setting::SquaredHinge];
+            let unsupported = [Setting::CForEachSide, Setting::Neighbours, Setting::Nu, Setting::SquaredHinge];
             let gives_unsupported = unsupported.into_iter().any(|setting| self.gives(setting));
             require!(
                 !gives_unsupported && !refines && self.background.is_empty(),
                 Setting,
-                "joint training has one C, the hinge loss, and no nu, background or refined vertex"
+                "joint training has one C, the hinge loss, and no neighbours, nu, background or refined vertex"
             );
             costs.check()?;
         }
@@ -103,6 +107,7 @@ impl ClassifierParams {
     fn gives(&self, setting: Setting) -> bool {
         match setting {
             Setting::Cones => self.cones.is_some(),
+            Setting::Neighbours => self.neighbours.is_some_and(|weight| weight > 0.0),
             Setting::Compact => self.compact,
             Setting::Vertex => self.vertex != Vertex::Mean,
             Setting::Costs => self.costs.is_some(),

@@ -18,18 +18,29 @@ use crate::solver::one_class::{self, OneClass};
 use crate::solver::{Loss, Problem, Report, Solution, solve_bounded};
 use crate::{Result, Rows, cluster, stats};
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// A class is not split into groups smaller than this, on average.
 const ROWS_A_CONE: usize = 12;
 /// The most cones a class that the search tries.
 const MOST_CONES: usize = 32;
-/// The same in joint training, where every cone slows every step.
+/// Where neighbours give the fine detail it tries only these. A lone class has nothing to try them against.
+const CONES_BESIDE_NEIGHBOURS: [usize; 3] = [1, 4, 16];
+const CONES_OF_A_LONE_CLASS: usize = 4;
+/// Up to this many columns, a class's rows lie close enough for the nearest to say much. In more, a few cones fit a
+/// class no better than one, and only the most are tried beside it.
+pub(crate) const NARROW: usize = 128;
+/// The most in joint training, where every cone slows every step.
 const MOST_JOINT_CONES: usize = 8;
 /// In joint training each cone keeps every row's lift. Together they may take this much memory.
 const JOINT_BYTES: usize = 512 << 20;
 /// A row joins every group whose mean is within this factor, in squared distance, of its nearest.
 const OVERLAP: f32 = 1.5;
+/// Beside neighbours, the cones of a class share out its negatives, but each sees at least so many.
+const LEAST_NEGATIVES: usize = 400;
+/// A cone also sees every negative that is as near as this share of its own rows.
+const SHARE_WITHIN_REACH: f64 = 0.9;
 /// An axis is fitted for each this many rows.
 const ROWS_AN_AXIS: usize = 2;
 /// A few rows say little about their own radius, so that of all classes counts as this many rows more.
@@ -52,7 +63,16 @@ pub(crate) fn affordable_cones(rows: usize, classes: usize) -> usize {
 impl Definition for Cone {
     fn fit(&self, binary: &Binary<'_>, cs: &[f64]) -> Result<Path> {
         let groups = groups(binary)?;
-        let paths = groups.par_iter().map(|group| fit_cone(binary, &group.nearby, cs)).collect::<Result<Vec<_>>>()?;
+        let negatives: Vec<usize> = (0..binary.rows.len()).filter(|&i| !binary.positive[i]).collect();
+        let fit_group = |Group { nearby, .. }: &Group| {
+            let picks = if binary.params.uses_neighbours() {
+                near_negatives(binary, nearby, &negatives, groups.len())
+            } else {
+                negatives.clone()
+            };
+            fit_cone(binary, nearby, &picks, cs)
+        };
+        let paths = groups.par_iter().map(fit_group).collect::<Result<Vec<_>>>()?;
         let union = |step: usize| {
             let (cones, reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
             Some(Fitted { scorer: Scorer::Cones(cones), report: Report::sum(reports)? })
@@ -62,7 +82,7 @@ impl Definition for Cone {
 
     fn settings(&self) -> &'static [Setting] {
         use Setting::*;
-        &[Cones, Compact, Vertex, Costs, Nu, SquaredHinge, CForEachSide]
+        &[Cones, Neighbours, Compact, Vertex, Costs, Nu, SquaredHinge, CForEachSide]
     }
 
     fn default_loss(&self) -> Loss {
@@ -86,12 +106,17 @@ impl Definition for Cone {
     }
 
     /// The lift is divided by the cone's radius, so the data's scale does not enter.
-    fn c_range(&self, data: &Data<'_>) -> CRange {
+    fn c_range(&self, params: &ClassifierParams, data: &Data<'_>) -> CRange {
         let unit = 1.0 / data.weight_of_a_row();
         if !data.has_negatives() {
             CRange { steps: &[10.0], unit: 1.0, preferred: 0 }
         } else if data.costs.is_some() {
             CRange { steps: &[0.3, 1.0, 3.0], unit, preferred: 1 }
+        } else if params.uses_neighbours() && data.rows.width() > NARROW && params.cones > Some(1) {
+            // Each cone has only a share of the rows to draw it away from a plain ball, which fits wide rows badly.
+            CRange { steps: &[1.0, 10.0], unit, preferred: 1 }
+        } else if params.uses_neighbours() {
+            CRange { steps: &[0.1, 1.0, 10.0], unit, preferred: 1 }
         } else {
             CRange { steps: &[0.1, 1.0, 10.0, 100.0], unit, preferred: 1 }
         }
@@ -114,11 +139,25 @@ impl Definition for Cone {
             MOST_CONES
         };
         let most = (largest_class / ROWS_A_CONE).clamp(1, allowed);
-        (0..=most.ilog2()).map(|step| ClassifierParams { cones: Some(1 << step), ..params.clone() }).collect()
+        let counts: Vec<usize> = if !data.has_negatives() {
+            vec![CONES_OF_A_LONE_CLASS.min(most)]
+        } else if params.uses_neighbours() && data.rows.width() > NARROW {
+            let [one, .., many] = CONES_BESIDE_NEIGHBOURS;
+            BTreeSet::from([one, many.min(most)]).into_iter().collect()
+        } else if params.uses_neighbours() {
+            CONES_BESIDE_NEIGHBOURS.into_iter().filter(|&count| count <= most).collect()
+        } else {
+            (0..=most.ilog2()).map(|step| 1 << step).collect()
+        };
+        counts.into_iter().map(|count| ClassifierParams { cones: Some(count), ..params.clone() }).collect()
     }
 
-    fn patience(&self) -> usize {
-        2
+    fn patience(&self, params: &ClassifierParams) -> usize {
+        if params.uses_neighbours() { 1 } else { 2 }
+    }
+
+    fn closes_by_itself(&self) -> bool {
+        true
     }
 
     fn joint_parts(&self, binary: &Binary<'_>) -> Result<Vec<JointPart>> {
@@ -183,11 +222,31 @@ fn floors(frame: &Frame) -> Vec<f32> {
     frame.ball(RESIDUAL_FLOOR, DISTANCE_FLOOR)
 }
 
+/// Those of the `negatives` that one of so many `cones` has to keep out: all that lie among its `group`, and at least
+/// its share of the nearest. The class's neighbours keep out the far ones.
+fn near_negatives(binary: &Binary<'_>, group: &[usize], negatives: &[usize], cones: usize) -> Vec<usize> {
+    let share = (negatives.len() / cones).max(LEAST_NEGATIVES);
+    if share >= negatives.len() {
+        return negatives.to_vec();
+    }
+    let own_rows = Subset::new(binary.rows, group);
+    let mean = stats::mean(&own_rows, &gather(binary.weights, group));
+    let group_reach = stats::plain_quantile(squared_distances(&own_rows, &mean), SHARE_WITHIN_REACH);
+    let distances = squared_distances(&Subset::new(binary.rows, negatives), &mean);
+    let share_reach = *distances.clone().select_nth_unstable_by(share, f32::total_cmp).1;
+    let reach = group_reach.max(share_reach);
+    negatives.iter().zip(distances).filter(|&(_, distance)| distance <= reach).map(|(&i, _)| i).collect()
+}
+
 /// One cone round `group` for each of `cs`. The class's other rows count on neither side.
-fn fit_cone(whole_class: &Binary<'_>, group: &[usize], cs: &[f64]) -> Result<Vec<(OrientedCone, Report)>> {
+fn fit_cone(
+    whole_class: &Binary<'_>,
+    group: &[usize],
+    negatives: &[usize],
+    cs: &[f64],
+) -> Result<Vec<(OrientedCone, Report)>> {
     let frame = Arc::new(frame(whole_class, group)?);
-    let negatives = (0..whole_class.rows.len()).filter(|&i| !whole_class.positive[i]);
-    let picks: Vec<usize> = group.iter().copied().chain(negatives).collect();
+    let picks = [group, negatives].concat();
     let rows = Subset::new(whole_class.rows, &picks);
     let positive = gather(whole_class.positive, &picks);
     let weights = gather(whole_class.weights, &picks);

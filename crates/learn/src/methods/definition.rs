@@ -54,7 +54,7 @@ pub(crate) trait Definition: Sync {
     }
 
     /// The values of C worth trying on this data.
-    fn c_range(&self, data: &Data<'_>) -> CRange {
+    fn c_range(&self, _params: &ClassifierParams, data: &Data<'_>) -> CRange {
         let unit = 1.0 / (data.spread() * data.weight_of_a_row());
         if data.costs.is_some() {
             CRange { steps: &[0.03, 0.3, 3.0], unit, preferred: 1 }
@@ -79,8 +79,14 @@ pub(crate) trait Definition: Sync {
     }
 
     /// The search gives up after this many candidates in a row that do not win.
-    fn patience(&self) -> usize {
+    fn patience(&self, _params: &ClassifierParams) -> usize {
         usize::MAX
+    }
+
+    /// Whether its scores stay low where no negative showed that they should. Otherwise the search has to see how it
+    /// treats a class that it was not shown.
+    fn closes_by_itself(&self) -> bool {
+        false
     }
 
     /// The search trains on no more than about this many rows.
@@ -104,6 +110,8 @@ pub(crate) trait Definition: Sync {
 pub(crate) enum Setting {
     #[strum(to_string = "the number of cones")]
     Cones,
+    #[strum(to_string = "the weight of neighbours")]
+    Neighbours,
     #[strum(to_string = "compactness")]
     Compact,
     #[strum(to_string = "the vertex")]

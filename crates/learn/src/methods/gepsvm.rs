@@ -4,6 +4,7 @@ use super::AnyLift;
 use super::binary::{Binary, Fitted, Path};
 use super::data::Data;
 use super::definition::{CRange, Definition, Setting};
+use super::params::ClassifierParams;
 use super::scorer::Scorer;
 use crate::baselines::Slab;
 use crate::lift::Linear;
@@ -39,7 +40,7 @@ impl Definition for Gepsvm {
         &[]
     }
 
-    fn c_range(&self, data: &Data<'_>) -> CRange {
+    fn c_range(&self, _: &ClassifierParams, data: &Data<'_>) -> CRange {
         CRange { steps: &[1e-3, 0.1, 10.0, 1e3], unit: 1.0 / (data.spread() * data.weight_of_a_row()), preferred: 2 }
     }
 }

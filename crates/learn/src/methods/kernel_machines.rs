@@ -50,7 +50,7 @@ impl Definition for KernelSvm {
         Self::kernel(params) != Kernel::Quadratic
     }
 
-    fn c_range(&self, data: &Data<'_>) -> CRange {
+    fn c_range(&self, _: &ClassifierParams, data: &Data<'_>) -> CRange {
         CRange { steps: &[0.1, 1.0, 10.0, 100.0], unit: 1.0 / data.weight_of_a_row(), preferred: 2 }
     }
 
@@ -93,7 +93,7 @@ impl Definition for Svdd {
     }
 
     /// A step of `k` leaves about one in `k` of a class's rows outside its sphere.
-    fn c_range(&self, data: &Data<'_>) -> CRange {
+    fn c_range(&self, _: &ClassifierParams, data: &Data<'_>) -> CRange {
         let unit = data.classes.len() as f64 / stats::total(data.weights);
         CRange { steps: &[1.5, 3.0, 10.0, 100.0], unit, preferred: 2 }
     }

@@ -23,9 +23,9 @@ mod scorer;
 mod svm;
 
 pub(crate) use binary::{Binary, Fitted, Path};
-pub(crate) use cone::affordable_cones;
+pub(crate) use cone::{NARROW, affordable_cones};
 pub(crate) use data::{Data, spread_of_classes};
-pub(crate) use definition::{CRange, Definition, JointPart};
+pub(crate) use definition::{CRange, Definition, JointPart, Setting};
 pub use formula::{Direction, Formula};
 pub use model_lift::ModelLift;
 pub use params::{ClassWeights, ClassifierParams, Vertex};

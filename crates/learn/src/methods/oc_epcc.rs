@@ -64,7 +64,7 @@ impl Definition for OcEpcc {
 
     /// It stops low. A weaker ridge tells known classes apart better, which is all that folds can see, but lets
     /// unknown ones in.
-    fn c_range(&self, data: &Data<'_>) -> CRange {
+    fn c_range(&self, _: &ClassifierParams, data: &Data<'_>) -> CRange {
         CRange { steps: &[0.3, 1.0, 3.0, 10.0], unit: 1.0 / data.spread(), preferred: 2 }
     }
 

@@ -57,12 +57,15 @@ pub struct ClassifierParams {
     pub loss: Option<Loss>,
     /// Scaling of the columns.
     pub scale: Scale,
-    /// The share of known-class rows to accept. `None` gives a closed-set model with raw decision values.
+    /// The share of each known class's rows to accept. `None` gives a closed-set model with raw decision values.
     pub accept: Option<f64>,
     /// Calibrate probabilities even where nothing else needs held-out folds.
     pub probabilities: bool,
     /// The most cones a class, for `cone`.
     pub cones: Option<usize>,
+    /// For `cone`: what a score loses where the class's nearest training row is as far away as is usual. With 0 the
+    /// model keeps no rows. That is also the default where `cones` or `costs` are given.
+    pub neighbours: Option<f64>,
     /// Force the paper's cones to accept a bounded region. `cone` always does.
     pub compact: bool,
     /// Where the vertex goes.
@@ -108,6 +111,7 @@ impl Default for ClassifierParams {
             accept: Some(0.95),
             probabilities: false,
             cones: None,
+            neighbours: None,
             compact: false,
             vertex: Vertex::Mean,
             nu: None,
@@ -136,6 +140,7 @@ impl ClassifierParams {
             self.method.map(|method| method.to_string()),
             (self.scale != Scale::Auto).then(|| format!("scale {}", self.scale)),
             self.cones.map(|cones| format!("cones {cones}")),
+            number("neighbours", self.neighbours),
             number("nu", self.nu),
             number("gamma", self.gamma),
             number("C", self.c.filter(|_| self.c_positive.and(self.c_negative).is_none())),
@@ -151,6 +156,10 @@ impl ClassifierParams {
 
     pub(crate) fn loss(&self) -> Loss {
         self.loss.unwrap_or(self.method().definition().default_loss())
+    }
+
+    pub(crate) fn uses_neighbours(&self) -> bool {
+        self.neighbours.is_some_and(|weight| weight > 0.0)
     }
 
     /// Whether C is given, for all rows or for each side.

@@ -3,10 +3,9 @@
 use super::AnyLift;
 use super::formula::{Direction, Formula};
 use crate::baselines::{Machine, Slab};
-use crate::lift::oriented::{Frame, Scratch, block_rows};
-use crate::scaling::scale_row;
+use crate::lift::oriented::{Frame, Scratch};
+use crate::scaling::map_scaled_blocks;
 use crate::{Monitor, Result, Row, Rows};
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -185,8 +184,6 @@ impl Scorer {
 }
 
 /// Every scorer's score for every row, one row after another, with the columns multiplied by any `factors`.
-///
-/// Rows go in blocks, so that each cone's axes stay in the nearest cache while a whole block passes through them.
 pub(crate) fn score_rows<'a>(
     scorers: impl IntoIterator<Item = &'a Scorer>,
     rows: &dyn Rows,
@@ -194,21 +191,12 @@ pub(crate) fn score_rows<'a>(
     monitor: Monitor<'_>,
 ) -> Result<Vec<f32>> {
     let scorers = Vec::from_iter(scorers);
-    let columns = scorers.len();
-    let block_size = block_rows(rows.width());
-    let mut scores = vec![0.0; rows.len() * columns];
-    scores.par_chunks_mut(block_size * columns).enumerate().try_for_each(|(block, scores)| {
-        let mut buffers = vec![(Vec::new(), Vec::new()); scores.len() / columns];
-        let numbered = buffers.iter_mut().zip(block * block_size..);
-        let block: Vec<Row<'_>> =
-            numbered.map(|((read, scaled), i)| scale_row(rows.row(i, read), factors, scaled)).collect();
+    map_scaled_blocks(rows, factors, scorers.len(), monitor, |block, scores| {
         let mut scratch = Scratch::default();
         for (column, scorer) in scorers.iter().enumerate() {
-            for (row, score) in scores.chunks_mut(columns).zip(scorer.score_block(&block, &mut scratch)) {
+            for (row, score) in scores.chunks_mut(scorers.len()).zip(scorer.score_block(block, &mut scratch)) {
                 row[column] = score;
             }
         }
-        monitor.check()
-    })?;
-    Ok(scores)
+    })
 }

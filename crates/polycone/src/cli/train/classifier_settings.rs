@@ -12,7 +12,7 @@ pub struct Settings {
     /// compact ellipsoid where features outnumber rows and it does better]
     #[arg(long)]
     method: Option<Method>,
-    /// The share of known-class rows to accept [default: 0.95]
+    /// The share of each known class's rows to accept [default: 0.95]
     #[arg(long, value_name = "SHARE")]
     accept: Option<f64>,
     /// Never answer "unknown", and give raw decision values
@@ -27,7 +27,7 @@ pub struct Settings {
     /// C for the other classes' rows
     #[arg(long, value_name = "X")]
     c_negative: Option<f64>,
-    /// auto, none or standard [default: auto]
+    /// auto, none, standard, numbers (standard but for columns of 0 and 1) or unit (rows of length 1) [default: auto]
     #[arg(long)]
     scale: Option<Scale>,
     /// hinge or squared-hinge [default: squared-hinge for cone, else hinge]
@@ -48,6 +48,10 @@ pub struct Settings {
     /// cone: the most cones a class
     #[arg(long, value_name = "K")]
     cones: Option<usize>,
+    /// cone: the weight of the distance to a class's nearest training row; with 0 the model keeps no rows [default:
+    /// chosen, or 0 with --cones]
+    #[arg(long, value_name = "X")]
+    neighbours: Option<f64>,
     /// Force each class's region to be bounded; cone's always is
     #[arg(long)]
     compact: bool,
@@ -106,6 +110,7 @@ impl Settings {
         params.background = self.background;
         params.probabilities = self.probabilities;
         params.cones = self.cones;
+        params.neighbours = self.neighbours;
         params.compact = self.compact;
         params.nu = self.nu;
         params.reward = self.reward;

@@ -85,10 +85,12 @@ pub(super) fn summarise(classifier: &Classifier, input: &str, summary: &mut Summ
             "label": class.name(),
             "rows": class.rows(),
             "cones": class.cones(),
+            "kept_rows": class.kept_rows(),
             "bounded": class.is_bounded(),
         });
         with_ending(facts, class.report())
     };
+    let kept_rows: usize = classifier.classes().iter().map(Class::kept_rows).sum();
     summary.set("settings", classifier.params());
     summary.set("features", classifier.width());
     summary.set("held_out_accuracy", classifier.held_out_accuracy());
@@ -100,6 +102,7 @@ pub(super) fn summarise(classifier: &Classifier, input: &str, summary: &mut Summ
         None => "closed set".into(),
     }];
     remarks.extend(classifier.held_out_accuracy().map(|share| format!("held-out accuracy {}", percent(share))));
+    remarks.extend((kept_rows > 0).then(|| format!("holds {kept_rows} training rows")));
     remarks.extend(classifier.constraints().map(|count| format!("trained jointly, with {count} constraints held")));
     let class_cells = |class: &Class| {
         let bounded = if class.is_bounded() { "yes" } else { "no" };

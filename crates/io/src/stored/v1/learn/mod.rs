@@ -1,10 +1,12 @@
 //! Format 1 of the models that work on rows, and of the parts that the models of photos share with them.
 
+mod classifier;
 mod models;
 mod params;
 mod scorers;
 mod shared;
 
-pub use models::{Classifier, Ranker, StructuredModel, Tagger};
+pub use classifier::Classifier;
+pub use models::{Ranker, StructuredModel, Tagger};
 #[cfg(feature = "images")]
 pub use shared::{Axes, Mixture, Report};

@@ -1,90 +1,10 @@
-//! Classifiers, rankers, taggers, and the weights of a user's own structured problem.
+//! Rankers, taggers, and the weights of a user's own structured problem.
 
-use super::params::{ClassifierParams, RankerParams, StructuredParams, TaggerParams};
+use super::params::{RankerParams, StructuredParams, TaggerParams};
 use super::scorers::Scorer;
 use super::shared::Report;
-use polycone_learn::{classifier, ranking, structured, tensor};
+use polycone_learn::{ranking, structured, tensor};
 use serde::{Deserialize, Serialize};
-
-#[derive(Serialize, Deserialize)]
-pub struct Classifier {
-    params: ClassifierParams,
-    width: usize,
-    #[serde(with = "tensor")]
-    factors: Vec<f32>,
-    classes: Vec<Class>,
-    sharpness: Option<f64>,
-    held_out_accuracy: Option<f64>,
-    #[serde(default)]
-    constraints: Option<usize>,
-    #[serde(default)]
-    multilabel: bool,
-}
-
-impl From<classifier::Classifier> for Classifier {
-    fn from(classifier: classifier::Classifier) -> Self {
-        let classifier::Classifier {
-            params,
-            width,
-            factors,
-            classes,
-            sharpness,
-            held_out_accuracy,
-            constraints,
-            multilabel,
-        } = classifier;
-        Self {
-            params: params.into(),
-            width,
-            factors,
-            classes: classes.into_iter().map(Into::into).collect(),
-            sharpness,
-            held_out_accuracy,
-            constraints,
-            multilabel,
-        }
-    }
-}
-
-impl From<Classifier> for classifier::Classifier {
-    fn from(stored: Classifier) -> Self {
-        let Classifier { params, width, factors, classes, sharpness, held_out_accuracy, constraints, multilabel } =
-            stored;
-        Self {
-            params: params.into(),
-            width,
-            factors,
-            classes: classes.into_iter().map(Into::into).collect(),
-            sharpness,
-            held_out_accuracy,
-            constraints,
-            multilabel,
-        }
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Class {
-    name: String,
-    rows: f64,
-    threshold: f32,
-    report: Report,
-    scorer: Scorer,
-}
-
-impl From<classifier::Class> for Class {
-    fn from(class: classifier::Class) -> Self {
-        let classifier::Class { name, rows, threshold, report, scorer } = class;
-        Self { name, rows, threshold, report: report.into(), scorer: scorer.into() }
-    }
-}
-
-impl From<Class> for classifier::Class {
-    fn from(stored: Class) -> Self {
-        let Class { name, rows, threshold, report, scorer } = stored;
-        Self { name, rows, threshold, report: report.into(), scorer: scorer.into() }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Ranker {

@@ -23,6 +23,8 @@ pub struct ClassifierParams {
     accept: Option<f64>,
     probabilities: bool,
     cones: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    neighbours: Option<f64>,
     compact: bool,
     vertex: Vertex,
     nu: Option<f64>,
@@ -52,6 +54,7 @@ impl Default for ClassifierParams {
             accept: Some(0.95),
             probabilities: false,
             cones: None,
+            neighbours: None,
             compact: false,
             vertex: Vertex::Mean,
             nu: None,
@@ -83,6 +86,7 @@ impl From<classifier::ClassifierParams> for ClassifierParams {
             accept: params.accept,
             probabilities: params.probabilities,
             cones: params.cones,
+            neighbours: params.neighbours,
             compact: params.compact,
             vertex: params.vertex,
             nu: params.nu,
@@ -114,6 +118,7 @@ impl From<ClassifierParams> for classifier::ClassifierParams {
         params.accept = stored.accept;
         params.probabilities = stored.probabilities;
         params.cones = stored.cones;
+        params.neighbours = stored.neighbours;
         params.compact = stored.compact;
         params.vertex = stored.vertex;
         params.nu = stored.nu;

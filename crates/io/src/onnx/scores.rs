@@ -1,0 +1,138 @@
+//! From a classifier's features to its scores.
+
+use super::graph::{Attribute, Graph};
+use polycone_learn::classifier::{BLANK_SCORE, BORDER_STEEPNESS, Classifier, Form, Formula, Neighbours, Rivals};
+use polycone_learn::nearest::StoredRows;
+use polycone_learn::unit_rows::LEAST_LENGTH;
+
+/// The squared length is shrunk by this share before the axes' part is taken from it, as the library does, so that
+/// rounding leaves no residual for a row that lies along them.
+const ROUNDING_ALLOWANCE: f32 = 1e-5;
+
+/// A column of one formula's scores.
+fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String {
+    let u = if formula.vertex.is_empty() { x.into() } else { graph.op_by("Sub", x, &[width], &formula.vertex) };
+    let squared = across(graph, "ReduceSumSquare", &u);
+    let rank = formula.directions.len();
+    let mut terms: Vec<(String, Vec<f32>)> =
+        vec![(u.clone(), formula.tilt.clone()), (graph.op("Abs", &[&u]), formula.slopes.clone())];
+    let mut off_axes = graph.op_by("Mul", &squared, &[], &[1.0 - ROUNDING_ALLOWANCE]);
+    if rank > 0 {
+        let table: Vec<f32> = (0..width * rank).map(|at| formula.directions[at % rank].axis[at / rank]).collect();
+        let ahead = graph.op_by("MatMul", &u, &[width, rank], &table);
+        let behind = graph.op("Neg", &[&ahead]);
+        let along = across(graph, "ReduceSumSquare", &ahead);
+        off_axes = graph.op("Sub", &[&off_axes, &along]);
+        for (side, value) in [ahead, behind].iter().enumerate() {
+            terms.push((
+                graph.op("Relu", &[value]),
+                formula.directions.iter().map(|direction| direction.slopes[side]).collect(),
+            ));
+        }
+    }
+    for (value, weight) in [(graph.op("Relu", &[&off_axes]), formula.residual), (squared, formula.distance)] {
+        terms.extend((weight != 0.0).then(|| (graph.op("Sqrt", &[&value]), vec![weight])));
+    }
+    let mut total = graph.floats(&[], &[formula.bias]);
+    for (value, weights) in terms.iter().filter(|(_, weights)| !weights.is_empty()) {
+        let cost = graph.op_by("MatMul", value, &[weights.len(), 1], weights);
+        total = graph.op("Sub", &[&total, &cost]);
+    }
+    total
+}
+
+fn across(graph: &mut Graph, operator: &str, rows: &str) -> String {
+    graph.op_with(operator, &[rows], &[("axes", Attribute::Ints(&[1]))])
+}
+
+fn position_of_highest(graph: &mut Graph, rows: &str, keep_dimensions: bool) -> String {
+    let attributes = [("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(keep_dimensions.into()))];
+    graph.op_with("ArgMax", &[rows], &attributes)
+}
+
+fn side_by_side<'a>(graph: &mut Graph, columns: impl IntoIterator<Item = &'a String>) -> String {
+    let columns = Vec::from_iter(columns.into_iter().map(String::as_str));
+    graph.op_with("Concat", &columns, &[("axis", Attribute::Int(1))])
+}
+
+/// A column of the distances to the nearest of the `rows`, which is found as the library finds it.
+fn nearest_distance(graph: &mut Graph, x: &str, rows: &StoredRows) -> String {
+    let width = rows.width();
+    let centred = Vec::from_iter(rows.values().iter().zip(rows.mean().iter().cycle()).map(|(x, mean)| x - mean));
+    let half_norm = |row: &[f32]| 0.5 * row.iter().map(|value| value * value).sum::<f32>();
+    let half_norms = Vec::from_iter(centred.chunks(width).map(half_norm));
+    let stored = graph.floats(&[rows.count(), width], &centred);
+    let u = graph.op_by("Sub", x, &[width], rows.mean());
+    let products = graph.op_with("Gemm", &[&u, &stored], &[("transB", Attribute::Int(1))]);
+    let closeness = graph.op_by("Sub", &products, &[rows.count()], &half_norms);
+    let position = position_of_highest(graph, &closeness, false);
+    let nearest = graph.op("Gather", &[&stored, &position]);
+    let gap = graph.op("Sub", &[&u, &nearest]);
+    across(graph, "ReduceL2", &gap)
+}
+
+fn neighbour_cost(graph: &mut Graph, x: &str, Neighbours { sets, slope }: &Neighbours) -> String {
+    let distances = Vec::from_iter(sets.iter().map(|set| nearest_distance(graph, x, set)));
+    let distance = graph.op("Sum", &Vec::from_iter(distances.iter().map(String::as_str)));
+    graph.op_by("Mul", &distance, &[], &[*slope])
+}
+
+fn scaled(graph: &mut Graph, features: &str, form: &Form<'_>) -> String {
+    if let Some(limit) = form.length_limit {
+        let length = across(graph, "ReduceL2", features);
+        let limited = graph.op_by("Min", &length, &[], &[limit]);
+        let divisor = graph.op_by("Max", &limited, &[], &[LEAST_LENGTH]);
+        graph.op("Div", &[features, &divisor])
+    } else if form.factors.is_empty() {
+        features.into()
+    } else {
+        graph.op_by("Mul", features, &[form.factors.len()], form.factors)
+    }
+}
+
+/// A column of what the `scores` of the `rivals` lose.
+fn shift(graph: &mut Graph, scores: &str, rivals: &Rivals) -> String {
+    let thresholds = graph.floats(&[rivals.members.len()], &rivals.thresholds);
+    let best_class = position_of_highest(graph, scores, true);
+    let threshold = graph.op("Gather", &[&thresholds, &best_class]);
+    let best = across(graph, "ReduceMax", scores);
+    let lead = graph.op("Sub", &[&best, &threshold]);
+    let gain = graph.op_by("Mul", &lead, &[], &[BORDER_STEEPNESS - 1.0]);
+    let unlimited = graph.op("Sub", &[&threshold, &gain]);
+    let raised = graph.op_by("Max", &unlimited, &[], &[rivals.lowest]);
+    graph.op_by("Min", &raised, &[], &[rivals.highest])
+}
+
+fn with_blanks_lowered(graph: &mut Graph, features: &str, scores: &str) -> String {
+    let size = across(graph, "ReduceL1", features);
+    let is_blank = graph.op_by("Equal", &size, &[], &[0.0]);
+    let best = across(graph, "ReduceMax", scores);
+    let lead = graph.op_by("Sub", &best, &[], &[BLANK_SCORE]);
+    let excess = graph.op("Relu", &[&lead]);
+    let lowered = graph.op("Sub", &[scores, &excess]);
+    graph.op("Where", &[&is_blank, &lowered, scores])
+}
+
+/// A column for each class.
+pub fn of_classes(graph: &mut Graph, features: &str, classifier: &Classifier, form: &Form<'_>) -> String {
+    let x = scaled(graph, features, form);
+    let mut columns = Vec::new();
+    for (class, formulas) in classifier.classes().iter().zip(&form.classes) {
+        let scores = Vec::from_iter(formulas.iter().map(|formula| score(graph, &x, classifier.width(), formula)));
+        let mut best = graph.op("Max", &Vec::from_iter(scores.iter().map(String::as_str)));
+        if let Some(neighbours) = &class.neighbours {
+            let cost = neighbour_cost(graph, &x, neighbours);
+            best = graph.op("Sub", &[&best, &cost]);
+        }
+        columns.push(best);
+    }
+    for rivals in &form.rivals {
+        let together = side_by_side(graph, rivals.members.iter().map(|&class| &columns[class]));
+        let shift = shift(graph, &together, rivals);
+        for &class in &rivals.members {
+            columns[class] = graph.op("Sub", &[&columns[class], &shift]);
+        }
+    }
+    let scores = side_by_side(graph, &columns);
+    if form.lowers_blanks { with_blanks_lowered(graph, features, &scores) } else { scores }
+}

@@ -1,0 +1,187 @@
+//! Where each class's border lies, so that a wanted share of its rows is accepted.
+//!
+//! A row goes to its best class first, and is then held against that class's threshold. So no threshold changes which
+//! class is best.
+
+use super::calibrate::HeldOut;
+use crate::rows::thin;
+use crate::{Monitor, Note, stats};
+use serde::{Deserialize, Serialize};
+
+/// Keeps a product that should be a whole number from falling just short of it.
+const ROUNDING: f64 = 1e-9;
+/// A threshold is lowered by this share, so that the row which set it passes whichever kernel scores it.
+const THRESHOLD_SLACK: f32 = 1e-5;
+/// With too few rows to show the tail, the threshold lies under the lowest by this share of its way to the median.
+const UNSEEN_TAIL: f32 = 0.5;
+/// This many held-out rows of a class fix its share to within a point.
+const MOST_ROWS_A_CLASS: usize = 2000;
+/// With this many held-out rows, a class's own median counts as much as that of all classes.
+const ROWS_TO_TRUST_MEDIAN: f32 = 10.0;
+
+/// Classes that were trained together, and how they scored on held-out rows.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Cohort {
+    /// Their names.
+    pub classes: Vec<String>,
+    /// For each of those, some of its held-out rows.
+    pub rows: Vec<Answered>,
+}
+
+/// Held-out rows of one class.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answered {
+    /// Each one's best class, as a position in the cohort.
+    #[serde(with = "crate::tensor")]
+    pub answers: Vec<u32>,
+    /// Its score for that class.
+    #[serde(with = "crate::tensor")]
+    pub scores: Vec<f32>,
+    /// How many rows it stands for.
+    #[serde(with = "crate::tensor")]
+    pub counts: Vec<f32>,
+}
+
+/// Scores, each with how many rows it stands for.
+type Counted = Vec<(f32, f32)>;
+
+/// How many held-out rows it takes to promise that the share `accept` of new ones passes.
+fn rows_needed(accept: f64) -> u64 {
+    (accept / (1.0 - accept) - ROUNDING).ceil() as u64
+}
+
+/// What a new row reaches with probability `accept`, if there are enough `scores` to say. Of `n`, it is the
+/// `⌊(n + 1)(1 − accept)⌋`-th lowest.
+fn promised(mut scores: Counted, accept: f64) -> Option<f32> {
+    let n = scores.len() as f64;
+    let rank = ((n + 1.0) * (1.0 - accept) + ROUNDING).floor();
+    (rank >= 1.0 && n > 0.0).then(|| stats::quantile(&mut scores, (rank - 0.5) / n))
+}
+
+/// A guess at the same from too few `scores`; 0 from none.
+fn guessed(mut scores: Counted) -> f32 {
+    let lowest = stats::quantile(&mut scores, 0.0);
+    let median = stats::quantile(&mut scores, 0.5);
+    lowest - UNSEEN_TAIL * (median - lowest)
+}
+
+impl Answered {
+    fn counted(&self) -> Counted {
+        self.scores.iter().copied().zip(self.counts.iter().copied()).collect()
+    }
+
+    /// Each row's best class and its score.
+    fn best(&self) -> impl Iterator<Item = (usize, f32)> {
+        self.answers.iter().map(|&answer| answer as usize).zip(self.scores.iter().copied())
+    }
+
+    /// Its median score, drawn towards the `common` one if it has few rows.
+    fn median(&self, common: f32) -> f32 {
+        let rows = self.scores.len() as f32;
+        let own = stats::quantile(&mut self.counted(), 0.5);
+        common + (own - common) * rows / (rows + ROWS_TO_TRUST_MEDIAN)
+    }
+
+    /// By how much each row's best score is above the level of the class that gave it.
+    fn leads(&self, levels: &[f32]) -> Counted {
+        self.best().zip(&self.counts).map(|((answer, score), &count)| (score - levels[answer], count)).collect()
+    }
+
+    /// Lowers the thresholds that its rows meet until enough of them pass. Of too few rows to promise the share, one
+    /// may fail.
+    fn make_room(&self, thresholds: &mut [f32], accept: f64) {
+        let leads = self.leads(thresholds);
+        let second_lowest = || stats::quantile(&mut leads.clone(), 1.5 / leads.len() as f64);
+        let least_lead = promised(leads.clone(), accept).unwrap_or_else(second_lowest);
+        for ((answer, score), _) in self.best().zip(leads).filter(|&(_, (lead, _))| lead >= least_lead) {
+            thresholds[answer] = thresholds[answer].min(score);
+        }
+    }
+}
+
+impl Cohort {
+    /// `classes` name the columns of `held_out`.
+    pub(super) fn new(classes: Vec<String>, held_out: &HeldOut) -> Self {
+        let mut by_class: Vec<Vec<_>> = classes.iter().map(|_| Vec::new()).collect();
+        held_out.known().for_each(|row| by_class[row.truth].push(row));
+        let mut rows = vec![Answered::default(); classes.len()];
+        for (answered, class) in rows.iter_mut().zip(&by_class) {
+            let kept = thin(class, MOST_ROWS_A_CLASS);
+            let stands_for = class.len() as f32 / kept.len() as f32;
+            for row in kept {
+                answered.answers.push(row.answer() as u32);
+                answered.scores.push(row.scores[row.answer()]);
+                answered.counts.push(row.count * stands_for);
+            }
+        }
+        Self { classes, rows }
+    }
+
+    /// Each class's threshold.
+    pub(super) fn thresholds(&self, accept: f64, monitor: Monitor<'_>) -> Vec<f32> {
+        let all: Counted = self.rows.iter().flat_map(Answered::counted).collect();
+        let needed = rows_needed(accept);
+        let thresholds = if all.len() as u64 >= needed.max(1) {
+            let is_rare = |(_, rows): &(&String, &Answered)| (rows.scores.len() as u64) < needed;
+            let rare = self.classes.iter().zip(&self.rows).filter(is_rare);
+            let classes: Vec<String> = rare.map(|(name, _)| name.clone()).collect();
+            if !classes.is_empty() {
+                monitor.notify(Note::RareClasses { classes, accept, needed });
+            }
+            self.own_thresholds(all, accept)
+        } else {
+            monitor.notify(Note::RoughThreshold { accept, held_out: all.len(), needed });
+            vec![guessed(all); self.classes.len()]
+        };
+        thresholds.into_iter().map(|score| score - THRESHOLD_SLACK * score.abs().max(1.0)).collect()
+    }
+
+    /// A threshold is a class's median score and a tail under it. A few rows show the first. A class with too few to
+    /// show the second takes the tail of all classes.
+    fn own_thresholds(&self, mut all: Counted, accept: f64) -> Vec<f32> {
+        let common_median = stats::quantile(&mut all, 0.5);
+        let medians: Vec<f32> = self.rows.iter().map(|rows| rows.median(common_median)).collect();
+        let all_leads = self.rows.iter().flat_map(|rows| rows.leads(&medians)).collect();
+        let common_tail = promised(all_leads, accept).unwrap_or(0.0);
+        let tail = |rows: &Answered| promised(rows.leads(&medians), accept).unwrap_or(common_tail);
+        let threshold = |(rows, median): (&Answered, &f32)| median + tail(rows);
+        let mut thresholds: Vec<f32> = self.rows.iter().zip(&medians).map(threshold).collect();
+        for rows in &self.rows {
+            rows.make_room(&mut thresholds, accept);
+        }
+        thresholds
+    }
+
+    /// Whether a stored cohort is whole.
+    pub(super) fn is_whole(&self) -> bool {
+        let fits = |Answered { answers, scores, counts }: &Answered| {
+            let names_a_class = answers.iter().all(|&answer| (answer as usize) < self.classes.len());
+            names_a_class && answers.len() == scores.len() && counts.len() == scores.len()
+        };
+        !self.classes.is_empty() && self.rows.len() == self.classes.len() && self.rows.iter().all(fits)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_class_keeps_its_share_whichever_classes_its_rows_go_to() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for accept in [0.5, 0.9, 0.95] {
+            let class = |(class, count): (usize, usize)| Answered {
+                answers: (0..count).map(|_| if rng.f32() < 0.7 { class as u32 } else { rng.u32(..3) }).collect(),
+                scores: (0..count).map(|_| rng.f32() - class as f32).collect(),
+                counts: vec![1.0; count],
+            };
+            let rows = [900, 200, 25].into_iter().enumerate().map(class).collect();
+            let cohort = Cohort { classes: ["a", "b", "c"].map(String::from).to_vec(), rows };
+            let thresholds = cohort.thresholds(accept, Monitor::default());
+            for rows in &cohort.rows {
+                let passed = rows.best().filter(|&(answer, score)| score >= thresholds[answer]).count();
+                assert!(passed as f64 >= accept * rows.scores.len() as f64, "{passed} of {}", rows.scores.len());
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! From rows to scores in which 0 is the border, and moving that border.
+
+use super::{Classifier, ClassifierParams, Predictions, neighbours};
+use crate::methods::score_rows;
+use crate::rows::{for_each_row, gather};
+use crate::unit_rows::unit_rows;
+use crate::{Error, Monitor, Result, Rows, require, stats};
+use std::collections::BTreeMap;
+
+/// The most that a blank row scores.
+pub const BLANK_SCORE: f32 = -1.0;
+/// How much faster than elsewhere a score changes near its border. See [`Rivals`].
+pub const BORDER_STEEPNESS: f32 = 4.0;
+
+/// Classes whose scores are shifted together, so that the best of them is 0 on its own border.
+///
+/// To take off that class's threshold would do, but would rank a loose class's doubtful rows above a tight class's
+/// sure ones. So what is taken off runs from the highest threshold, well outside the border, to the lowest, well inside.
+pub struct Rivals {
+    /// The classes' positions.
+    pub members: Vec<usize>,
+    /// Each one's threshold.
+    pub thresholds: Vec<f32>,
+    /// The lowest of those.
+    pub lowest: f32,
+    /// The highest.
+    pub highest: f32,
+}
+
+impl Rivals {
+    /// What is taken off where the `best` is a member's score, which has this `threshold`.
+    fn shift_at(&self, best: f32, threshold: f32) -> f32 {
+        (threshold - (BORDER_STEEPNESS - 1.0) * (best - threshold)).max(self.lowest).min(self.highest)
+    }
+
+    /// By what factor the shift stretches the way between two scores of a member that has this `threshold`.
+    pub(super) fn stretch(&self, from: f32, to: f32, threshold: f32) -> f32 {
+        let gain = self.shift_at(to, threshold) - self.shift_at(from, threshold);
+        if gain == 0.0 { 1.0 } else { 1.0 + gain / (from - to) }
+    }
+
+    fn shift(&self, scores: &mut [f32]) {
+        let own = gather(scores, &self.members);
+        let best = stats::argmax(&own);
+        let shift = self.shift_at(own[best], self.thresholds[best]);
+        for &class in &self.members {
+            scores[class] = (scores[class] - shift).max(f32::MIN);
+        }
+    }
+}
+
+impl Classifier {
+    /// Scores every row for every class, in parallel.
+    pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Predictions> {
+        Error::check_width(self.width, rows.width())?;
+        let mut scores = match self.length_limit.filter(|_| !rows.is_empty()) {
+            Some(limit) => self.unshifted_scores(&*unit_rows(rows, limit)?, monitor)?,
+            None => self.unshifted_scores(rows, monitor)?,
+        };
+        for rivals in self.rivals() {
+            scores.chunks_mut(self.classes.len()).for_each(|row| rivals.shift(row));
+        }
+        if self.treats_blanks_as_unknown() {
+            self.lower_blanks(rows, &mut scores);
+        }
+        Ok(Predictions {
+            classes: self.classes.iter().map(|class| class.name.clone()).collect(),
+            scores,
+            rejects: self.params.accept.is_some(),
+            sharpness: self.sharpness,
+            leans: self.classes.iter().map(|class| class.lean).collect(),
+            costs: self.params.costs.clone(),
+        })
+    }
+
+    fn unshifted_scores(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Vec<f32>> {
+        let mut scores = score_rows(self.classes.iter().map(|class| &class.scorer), rows, &self.factors, monitor)?;
+        let neighbours = Vec::from_iter(self.classes.iter().map(|class| class.neighbours.as_ref()));
+        if neighbours.iter().any(Option::is_some) {
+            let costs = neighbours::costs(&neighbours, rows, &self.factors, monitor)?;
+            scores.iter_mut().zip(costs).for_each(|(score, cost)| *score -= cost);
+        }
+        for (score, class) in scores.iter_mut().zip(self.classes.iter().cycle()) {
+            *score += class.offset;
+        }
+        Ok(scores)
+    }
+
+    pub(super) fn treats_blanks_as_unknown(&self) -> bool {
+        self.rejects_blanks && self.params.accept.is_some()
+    }
+
+    /// A blank row's scores go down together, so that its best class stays the same.
+    fn lower_blanks(&self, rows: &dyn Rows, scores: &mut [f32]) {
+        let classes = self.classes.len();
+        for_each_row(rows, |i, x| {
+            if x.is_blank() {
+                let row = &mut scores[i * classes..][..classes];
+                let excess = (row[stats::argmax(row)] - BLANK_SCORE).max(0.0);
+                row.iter_mut().for_each(|score| *score -= excess);
+            }
+        });
+    }
+
+    /// The positions of each cohort's classes, leaving out any that the model lacks.
+    fn cohort_members(&self) -> Vec<Vec<usize>> {
+        let positions: BTreeMap<&String, usize> = self.classes.iter().map(|class| &class.name).zip(0..).collect();
+        let members = |names: &[String]| names.iter().filter_map(|name| positions.get(name).copied()).collect();
+        self.cohorts.iter().map(|cohort| members(&cohort.classes)).collect()
+    }
+
+    /// Each cohort, and each class that is in none.
+    pub(super) fn rivals(&self) -> Vec<Rivals> {
+        let mut sets = self.cohort_members();
+        let mut is_alone = vec![true; self.classes.len()];
+        sets.iter().flatten().for_each(|&class| is_alone[class] = false);
+        sets.extend((0..self.classes.len()).filter(|&class| is_alone[class]).map(|class| vec![class]));
+        let rivals = |members: Vec<usize>| {
+            let thresholds = Vec::from_iter(members.iter().map(|&class| self.classes[class].threshold));
+            let lowest = thresholds.iter().copied().fold(f32::INFINITY, f32::min);
+            let highest = thresholds.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+            Rivals { members, thresholds, lowest, highest }
+        };
+        sets.into_iter().map(rivals).collect()
+    }
+
+    /// Whether each stored cohort is whole, and names classes of its own.
+    pub(super) fn cohorts_fit(&self) -> bool {
+        let mut members = self.cohort_members().concat();
+        members.sort_unstable();
+        members.dedup();
+        let named: usize = self.cohorts.iter().map(|cohort| cohort.classes.len()).sum();
+        members.len() == named && self.cohorts.iter().all(|cohort| cohort.is_whole())
+    }
+
+    /// A copy that accepts the `share` of each known class's rows. Only the borders move.
+    pub fn accepting(&self, share: f64, monitor: Monitor<'_>) -> Result<Self> {
+        let params = ClassifierParams { accept: Some(share), ..self.params.clone() };
+        params.check()?;
+        let cohort_members = self.cohort_members();
+        require!(
+            cohort_members.concat().len() == self.classes.len(),
+            Data,
+            "the model holds no scores of held-out rows to move its borders by; train it again with that share"
+        );
+        let mut model = Self { params, ..self.clone() };
+        for (cohort, members) in self.cohorts.iter().zip(cohort_members) {
+            for (class, threshold) in members.into_iter().zip(cohort.thresholds(share, monitor)) {
+                model.classes[class].threshold = threshold;
+            }
+        }
+        Ok(model)
+    }
+}

@@ -1,0 +1,81 @@
+//! The scalings that the search may choose among, and the weights that it may give to neighbours.
+
+use super::neighbours::{self, Neighbourhood};
+use super::search::View;
+use super::selection::Selection;
+use crate::methods::{ClassifierParams, Data, NARROW, Setting};
+use crate::scaling::{self, Scale};
+use crate::{Monitor, Result, Rows, require, unit_rows};
+
+/// The weights of neighbours in a narrow table, in order of preference, and the weight in a wide one.
+const NEIGHBOUR_WEIGHTS: [f64; 2] = [2.5, 0.5];
+const WIDE_NEIGHBOUR_WEIGHT: f64 = 0.3;
+/// Fewer columns than this are hardly ever pixels.
+const LEAST_PIXELS: usize = 64;
+/// Where a larger share of the rows occur in several classes, being near one says nothing about the class.
+const MOST_CONTESTED: f64 = 0.3;
+
+/// What is done to a row before it is scored.
+#[derive(Clone)]
+pub struct RowScaling {
+    pub scale: Scale,
+    /// What each column is multiplied by; empty unless columns are scaled.
+    pub factors: Vec<f32>,
+    /// The most that a row is divided by, if rows are brought to length 1.
+    pub length_limit: Option<f32>,
+}
+
+impl RowScaling {
+    const NONE: Self = Self { scale: Scale::None, factors: Vec::new(), length_limit: None };
+
+    /// Those that `scale` allows, the preferred one first.
+    pub fn allowed(scale: Scale, data: &Data<'_>, counts: &[f32]) -> Vec<Self> {
+        let rows = data.rows;
+        let of_rows = || Self { scale: Scale::Unit, length_limit: Some(unit_rows::length_limit(rows)), ..Self::NONE };
+        let of_columns = || {
+            let (scale, factors) = scaling::factors_for(scale, rows, counts);
+            Self { scale, factors, length_limit: None }
+        };
+        match scale {
+            Scale::None => vec![Self::NONE],
+            Scale::Unit => vec![of_rows()],
+            Scale::Standard | Scale::Numbers => vec![of_columns()],
+            Scale::Auto if unit_rows::are_embeddings(rows) => vec![of_rows(), Self::NONE],
+            Scale::Auto if !data.has_negatives() && rows.width() < LEAST_PIXELS => vec![of_columns()],
+            Scale::Auto if !scaling::share_a_unit(rows) => vec![of_columns(), Self::NONE],
+            // Among many pixels some are nearly always blank. Magnifying those spoils rejection, which folds cannot see.
+            Scale::Auto if rows.width() > NARROW => vec![Self::NONE],
+            Scale::Auto => vec![Self::NONE, of_columns()],
+        }
+    }
+
+    /// `None` if the rows stay as they are.
+    pub fn apply<'a>(&self, rows: &'a dyn Rows) -> Result<Option<Box<dyn Rows + 'a>>> {
+        match self.length_limit {
+            Some(limit) => Ok(Some(unit_rows::unit_rows(rows, limit)?)),
+            None if self.factors.is_empty() => Ok(None),
+            None => scaling::scale_rows(rows, &self.factors).map(Some),
+        }
+    }
+}
+
+/// The weights of neighbours that `params` allow, the preferred one first; none if the model is to keep no rows.
+pub fn neighbour_weights(params: &ClassifierParams, width: usize, selection: &Selection) -> Result<Vec<f64>> {
+    let most = neighbours::MOST_COLUMNS;
+    if params.uses_neighbours() {
+        require!(width <= most, Setting, "neighbours take at most {most} features, and there are {width}");
+        return Ok(Vec::from_iter(params.neighbours));
+    }
+    let is_open = params.neighbours.is_none() && params.cones.is_none() && params.costs.is_none();
+    let is_of_use = width <= most && selection.contested as f64 <= MOST_CONTESTED * selection.picks.len() as f64;
+    if !is_open || !is_of_use || !params.method().uses(Setting::Neighbours) {
+        return Ok(Vec::new());
+    }
+    Ok(if width > NARROW { vec![WIDE_NEIGHBOUR_WEIGHT] } else { NEIGHBOUR_WEIGHTS.to_vec() })
+}
+
+/// `data` holds the rows under `scale`.
+pub fn view<'a>(scale: Scale, data: Data<'a>, has_neighbours: bool, monitor: Monitor<'_>) -> Result<View<'a>> {
+    let neighbourhood = if has_neighbours { Neighbourhood::measure(&data, monitor)? } else { None };
+    Ok(View { scale, rows: data.rows, neighbourhood })
+}
