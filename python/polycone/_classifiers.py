@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -24,6 +24,8 @@ from . import _frames, _native
 from ._common import Path, as_list, class_weights, label_name, to_json, warn
 from ._tables import ROWS, TableEstimator, as_table, as_targets, restored_labels
 
+_Cones = TypeVar("_Cones", bound="_ConeEstimator")
+
 
 class _ConeEstimator(TableEstimator):
     _kind = "classifier"
@@ -31,6 +33,7 @@ class _ConeEstimator(TableEstimator):
     _local = TableEstimator._local | {"kinds", "missing"}
     kinds: Mapping[str, str] | None
     missing: Sequence[str]
+    accept: float | None
 
     def _learn_frame(self, frame: Any) -> tuple[Any, _native.Columns]:
         """A frame's rows as features, and what was made of its columns."""
@@ -62,6 +65,12 @@ class _ConeEstimator(TableEstimator):
         found = json.loads(_native.explain(self._model, rows, n_features))
         return [{"nearest": self.summary_["classes"][k]["label"], "features": features} for k, features in found]
 
+    def set_accept(self: _Cones, accept: float) -> _Cones:
+        """Move the fitted borders so that this share of each class's rows is accepted, without training again."""
+        self._adopt(*self._native_model().accepting(accept))
+        self.accept = accept
+        return self
+
     def to_onnx(self) -> bytes:
         """The model as an ONNX file's content, as `polycone export` writes it."""
         check_is_fitted(self)
@@ -83,11 +92,13 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     method : "cone", "epcc", "pcc", "ellipsoid", "oc-epcc", or a baseline: "svm", "additive", "ksvm", "svdd", "gepsvm",
         "bfhc", "1-vs-set". By default "cone"; where features outnumber rows, a compact "ellipsoid" is tried too.
     unknown_label : what `predict` answers for a rejected row. Without it, every row gets its best class.
-    accept : the share of known-class rows to accept. `None` sets no threshold and keeps the raw decision values.
+    accept : the share of each class's rows to accept. `None` sets no threshold and keeps the raw decision values.
     C, C_positive, C_negative : the cost of a margin error; the last two replace it for a class's own and other rows.
-    scale : "auto", "none", "standard", or "numbers", which leaves columns of 0 and 1 alone.
+    scale : "auto", "none", "standard", "numbers", which leaves columns of 0 and 1 alone, or "unit" for rows of length 1.
     loss : "hinge" or "squared-hinge".
     n_cones : the most cones a class, for "cone".
+    neighbours : for "cone", the weight of the distance to a class's nearest training row. With 0, or with `n_cones`
+        alone, the model keeps no rows.
     compact : force the paper's cones to accept a bounded region.
     vertex : "mean", "median", "medoid" or "refined".
     nu, reward, ridge, stochastic : the one-class program's settings; see `docs/methods.md`.
@@ -123,6 +134,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         scale: str = "auto",
         loss: str | None = None,
         n_cones: int | None = None,
+        neighbours: float | None = None,
         compact: bool = False,
         vertex: str = "mean",
         nu: float | None = None,
@@ -153,6 +165,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         self.scale = scale
         self.loss = loss
         self.n_cones = n_cones
+        self.neighbours = neighbours
         self.compact = compact
         self.vertex = vertex
         self.nu = nu
@@ -306,7 +319,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
 
 
 class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
-    """A novelty detector: one bounded cone round the training rows.
+    """A novelty detector: bounded cones round the training rows.
 
     `method` is "cone", "oc-epcc" or "svdd", and `accept` is the share of new rows like the training ones that it
     accepts. The other parameters are those of `ConicClassifier`.
@@ -320,6 +333,7 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
         C: float | None = None,
         scale: str = "auto",
         n_cones: int | None = None,
+        neighbours: float | None = None,
         compact: bool = False,
         vertex: str = "mean",
         nu: float | None = None,
@@ -340,6 +354,7 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
         self.C = C
         self.scale = scale
         self.n_cones = n_cones
+        self.neighbours = neighbours
         self.compact = compact
         self.vertex = vertex
         self.nu = nu

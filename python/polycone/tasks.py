@@ -28,6 +28,7 @@ from ._common import READING, Path, PolyconeWarning, as_list, library_names, sea
 from ._images import as_picture
 
 __all__ = [
+    "adjust",
     "convert",
     "detect",
     "detect_stream",
@@ -53,6 +54,14 @@ def _open(model: Path | _Fitted, backbone: Path | None = None) -> _native.Model:
     if backbone is not None:
         raise ValueError("backbone goes with a model's file; give it to the estimator's `load`")
     return model._native_model()
+
+
+def _accepting(model: _native.Model, share: float | None) -> _native.Model:
+    if share is None:
+        return model
+    moved, notes = model.accepting(share)
+    warn(notes, stacklevel=4)
+    return moved
 
 
 def _reading(options: dict[str, Any]) -> dict[str, Any]:
@@ -99,6 +108,7 @@ def predict(
     data: Path | Sequence[Path],
     *,
     closed_set: bool = False,
+    accept: float | None = None,
     probabilities: bool = False,
     explain: bool = False,
     output: Path | None = None,
@@ -116,7 +126,8 @@ def predict(
     job["reading"] = _reading(reading)
     job |= {"keep": as_list(keep), "unknown_label": unknown_label}
     threads = effective_n_jobs(n_jobs)
-    answers, notes = _native.predict(_open(model, backbone), as_list(data), output, to_json(job), threads)
+    opened = _accepting(_open(model, backbone), accept)
+    answers, notes = _native.predict(opened, as_list(data), output, to_json(job), threads)
     warn(notes)
     return [json.loads(answer) for answer in answers]
 
@@ -182,6 +193,7 @@ def evaluate(
     *,
     report: Path | None = None,
     closed_set: bool = False,
+    accept: float | None = None,
     protocol: str = "voc",
     min_size: float | None = None,
     overlap: float | None = None,
@@ -196,9 +208,17 @@ def evaluate(
     """
     search = search_options(None, min_size, overlap, exact)
     job = to_json({"reading": _reading(reading), "closed_set": closed_set, "protocol": protocol, "search": search})
-    measures, notes = _native.evaluate(_open(model, backbone), data, report, job, effective_n_jobs(n_jobs))
+    opened = _accepting(_open(model, backbone), accept)
+    measures, notes = _native.evaluate(opened, data, report, job, effective_n_jobs(n_jobs))
     warn(notes)
     return dict(json.loads(measures))
+
+
+def adjust(model: Path | _Fitted, output: Path, *, accept: float) -> dict[str, Any]:
+    """Save a copy of a classifier that accepts this share of each known class's rows, and return its summary."""
+    moved = _accepting(_open(model), accept)
+    moved.save_as(output)
+    return dict(json.loads(moved.describe()))
 
 
 def score(

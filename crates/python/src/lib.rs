@@ -56,6 +56,14 @@ impl Model {
         Ok(py.detach(|| self.inner().save(path))?)
     }
 
+    fn save_as(&self, py: Python<'_>, path: PathBuf) -> Outcome<()> {
+        Ok(py.detach(|| self.0.save_as(path))?)
+    }
+
+    fn accepting(&self, py: Python<'_>, share: f64) -> work::Fitted {
+        work::run(py, 1, |monitor| Ok(Self(self.0.accepting(share, monitor)?)))
+    }
+
     /// What `polycone inspect --json` prints.
     fn describe(&self) -> Outcome<String> {
         to_json(&self.inner().summary())

@@ -27,6 +27,9 @@ pub struct Command {
     /// Classifier: give every row its best class
     #[arg(long)]
     closed_set: bool,
+    /// Classifier: the share of each known class's rows to accept [default: the model's]
+    #[arg(long, value_name = "SHARE", conflicts_with = "closed_set")]
+    accept: Option<f64>,
     /// Detector: the rules to score by
     #[arg(long, value_parser = protocols(), default_value_t = Protocol::Voc)]
     protocol: Protocol,
@@ -54,7 +57,8 @@ impl Command {
         job.closed_set = self.closed_set;
         job.protocol = self.protocol;
         job.search = self.search.options();
-        let measures = self.model.open()?.evaluate(&job, console.monitor())?;
+        let model = self.model.open_accepting(self.accept, console.monitor())?;
+        let measures = model.evaluate(&job, console.monitor())?;
         Ok(print_result(&measures, &measures.outline(), self.json)?)
     }
 }

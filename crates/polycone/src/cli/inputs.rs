@@ -109,6 +109,15 @@ impl ModelFlags {
     pub fn open(&self) -> tasks::Result<NamedModel> {
         NamedModel::open(&self.model, self.backbone.as_deref())
     }
+
+    /// With its borders moved, if a `share` is given.
+    pub fn open_accepting(&self, share: Option<f64>, monitor: crate::Monitor<'_>) -> tasks::Result<NamedModel> {
+        let model = self.open()?;
+        match share {
+            Some(share) => model.accepting(share, monitor),
+            None => Ok(model),
+        }
+    }
 }
 
 #[derive(Args)]

@@ -1,5 +1,6 @@
 //! The command line: one file a command. It only translates; defaults and checks live in the libraries.
 
+mod adjust;
 mod compat;
 mod console;
 mod convert;
@@ -51,6 +52,7 @@ enum Command {
     Predict(predict::Command),
     Detect(detect::Command),
     Eval(eval::Command),
+    Adjust(adjust::Command),
     Score(score::Command),
     Inspect(inspect::Command),
     Convert(convert::Command),
@@ -84,6 +86,7 @@ impl Command {
             Command::Predict(command) => command.run(console),
             Command::Detect(command) => command.run(console),
             Command::Eval(command) => command.run(console),
+            Command::Adjust(command) => command.run(console),
             Command::Score(command) => command.run(console),
             Command::Inspect(command) => command.run(console),
             Command::Convert(command) => command.run(console),

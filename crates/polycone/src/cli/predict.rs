@@ -25,6 +25,9 @@ pub struct Command {
     /// Give every row its best class, never "unknown"
     #[arg(long)]
     closed_set: bool,
+    /// The share of each known class's rows to accept [default: the model's]
+    #[arg(long, value_name = "SHARE", conflicts_with = "closed_set")]
+    accept: Option<f64>,
     /// Print one JSON object a row, with every class's score
     #[arg(long)]
     json: bool,
@@ -54,7 +57,7 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
-        let model = self.model.open()?;
+        let model = self.model.open_accepting(self.accept, console.monitor())?;
         let mut reading = self.format.reading();
         self.table.apply(&mut reading);
         reading.no_cache = self.no_cache;

@@ -67,6 +67,21 @@ impl NamedModel {
         self.model.as_kind().wrong_kind(&self.name, wanted, remedy)
     }
 
+    /// A copy of a classifier that accepts the `share` of each known class's rows: see
+    /// [`Classifier::accepting`](crate::Classifier::accepting).
+    pub fn accepting(&self, share: f64, monitor: Monitor<'_>) -> Result<Self> {
+        let mut model = Model::clone(&self.model);
+        let classifier = model.as_classifier_mut().ok_or_else(|| self.wrong_kind("a polycone classifier", None))?;
+        *classifier = classifier.accepting(share, monitor).in_file(&self.name)?;
+        Ok(Self { model: model.into(), name: self.name.clone() })
+    }
+
+    /// Saves the model, but never over the file that it came from.
+    pub fn save_as(&self, output: impl AsRef<Path>) -> Result<()> {
+        check_output(output.as_ref(), [self.name()])?;
+        Ok(self.model.save(output)?)
+    }
+
     /// Hands `take` the answer for each row or photo, in order.
     pub fn predict(
         &self,

@@ -59,6 +59,15 @@ impl Model {
         }
     }
 
+    pub(super) fn as_classifier_mut(&mut self) -> Option<&mut Classifier> {
+        match self {
+            Model::Classifier { classifier, .. } => Some(classifier),
+            #[cfg(feature = "images")]
+            Model::PhotoClassifier { classifier, .. } => Some(classifier),
+            _ => None,
+        }
+    }
+
     /// How tables are read for it, if it was trained on one.
     pub fn schema(&self) -> Option<&Schema> {
         match self {
