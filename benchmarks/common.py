@@ -53,10 +53,13 @@ def main(doc: str | None, parts: dict[str, Callable[[argparse.Namespace], None]]
 
 
 def polycone(*words: object) -> Run:
-    """Run the command. GNU time measures it: a child of this process would count our memory as its own."""
-    done = subprocess.run(
-        ["/usr/bin/time", "-f", "%e %U %S %M", BINARY, "--quiet", *map(str, words)], capture_output=True, text=True
-    )
+    """Run the command."""
+    return timed(BINARY, "--quiet", *words)
+
+
+def timed(*words: object) -> Run:
+    """Run a program. GNU time measures it: a child of this process would count our memory as its own."""
+    done = subprocess.run(["/usr/bin/time", "-f", "%e %U %S %M", *map(str, words)], capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(done.stderr)
     seconds, user, system, peak = map(float, done.stderr.split()[-4:])

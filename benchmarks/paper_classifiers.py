@@ -41,8 +41,8 @@ DEVIATION = np.array([0.1, 0.9])
 MEANS = CENTRE + 3 * DEVIATION * np.array([[np.cos(turn), np.sin(turn)] for turn in np.arange(8) * np.pi / 4])
 
 
-def estimator(name: str) -> ConicClassifier:
-    return ConicClassifier(name.split()[0], accept=None, n_jobs=-1, **METHODS[name][0])
+def estimator(name: str, accept: float | None = None) -> ConicClassifier:
+    return ConicClassifier(name.split()[0], accept=accept, n_jobs=-1, **METHODS[name][0])
 
 
 def synthetic(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -117,7 +117,8 @@ def table7(arguments: Namespace) -> None:
     split = usps(arguments.data)
 
     def row(name: str) -> list[object]:
-        ap = open_set_ap(lambda X, y, new: estimator(name).fit(X, y).class_scores(new), split, USPS_TRIALS)
+        """The model is asked to reject, so that its settings are chosen for that."""
+        ap = open_set_ap(lambda X, y, new: estimator(name, 0.95).fit(X, y).class_scores(new), split, USPS_TRIALS)
         return [name, ap, METHODS[name][1][3]]
 
     table("Table 7: open-set AP on USPS", ["", "ours", "paper"], map(row, METHODS))
