@@ -23,7 +23,7 @@ fn every_saved_model_gives_its_recorded_output() {
     let folder = Folder::copy_of(&cases().join("../models"));
     let mut kinds = std::collections::BTreeSet::new();
     let mut records: Vec<Value> = Vec::new();
-    for file in ["expected.json", "expected-methods.json", "expected-one-pass.json"] {
+    for file in ["expected.json", "expected-methods.json", "expected-one-pass.json", "expected-neighbours.json"] {
         records.extend(serde_json::from_slice::<Vec<Value>>(&folder.read(file)).unwrap());
     }
     for record in &records {
