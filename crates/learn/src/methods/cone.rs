@@ -28,6 +28,11 @@ const MOST_CONES: usize = 32;
 /// Where neighbours give the fine detail it tries only these. A lone class has nothing to try them against.
 const CONES_BESIDE_NEIGHBOURS: [usize; 3] = [1, 4, 16];
 const CONES_OF_A_LONE_CLASS: usize = 4;
+/// A class of so many rows is also tried with this many cones.
+const LARGE_CLASS: usize = 10_000;
+const CONES_OF_A_LARGE_CLASS: usize = 64;
+/// More rows than this hardly change which settings are best.
+const MOST_SEARCH_ROWS: usize = 60_000;
 /// Up to this many columns, a class's rows lie close enough for the nearest to say much. In more, a few cones fit a
 /// class no better than one, and only the most are tried beside it.
 pub(crate) const NARROW: usize = 128;
@@ -145,7 +150,8 @@ impl Definition for Cone {
             let [one, .., many] = CONES_BESIDE_NEIGHBOURS;
             BTreeSet::from([one, many.min(most)]).into_iter().collect()
         } else if params.uses_neighbours() {
-            CONES_BESIDE_NEIGHBOURS.into_iter().filter(|&count| count <= most).collect()
+            let usual = CONES_BESIDE_NEIGHBOURS.into_iter().filter(|&count| count <= most);
+            usual.chain((largest_class >= LARGE_CLASS).then_some(CONES_OF_A_LARGE_CLASS)).collect()
         } else {
             (0..=most.ilog2()).map(|step| 1 << step).collect()
         };
@@ -154,6 +160,10 @@ impl Definition for Cone {
 
     fn patience(&self, params: &ClassifierParams) -> usize {
         if params.uses_neighbours() { 1 } else { 2 }
+    }
+
+    fn most_search_rows(&self) -> usize {
+        MOST_SEARCH_ROWS
     }
 
     fn closes_by_itself(&self) -> bool {
