@@ -1,6 +1,7 @@
 """What is accepted and what is not: neighbours, rare classes, blanks, embeddings, and moving the borders."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -114,13 +115,15 @@ def test_embeddings_are_judged_by_direction_up_to_a_length():
 
 
 @pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
-@pytest.mark.parametrize("kind", ["uneven", "embeddings", "one class", "added"])
+@pytest.mark.parametrize("kind", ["uneven", "embeddings", "one class", "added", "outlined"])
 def test_onnxruntime_agrees_with_the_default_models(kind):
-    draw = embeddings if kind in ("embeddings", "added") else uneven
+    draw = embeddings if kind in ("embeddings", "added", "outlined") else uneven
     X, y = draw(0)
     new = np.r_[draw(1)[0], X[:20], 0 * X[:1], 50 * X[:1]].astype("f")
     if kind == "one class":
         model = OneClassCone().fit(X)
+    elif kind == "outlined":
+        model = pickle.loads(pickle.dumps(ConicClassifier(n_cones=3, neighbours=0.3).fit(X, y)))
     elif kind == "added":
         model = ConicClassifier().fit(X[y % 2 == 0], y[y % 2 == 0]).add_classes(X, y)
     else:

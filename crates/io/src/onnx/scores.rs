@@ -117,9 +117,13 @@ fn with_blanks_lowered(graph: &mut Graph, features: &str, scores: &str) -> Strin
 pub fn of_classes(graph: &mut Graph, features: &str, classifier: &Classifier, form: &Form<'_>) -> String {
     let x = scaled(graph, features, form);
     let mut columns = Vec::new();
-    for (class, formulas) in classifier.classes().iter().zip(&form.classes) {
+    for ((class, formulas), outline) in classifier.classes().iter().zip(&form.classes).zip(&form.outlines) {
         let scores = Vec::from_iter(formulas.iter().map(|formula| score(graph, &x, classifier.width(), formula)));
         let mut best = graph.op("Max", &Vec::from_iter(scores.iter().map(String::as_str)));
+        if let Some(outline) = outline {
+            let outline = score(graph, &x, classifier.width(), outline);
+            best = graph.op("Add", &[&best, &outline]);
+        }
         if let Some(neighbours) = &class.neighbours {
             let cost = neighbour_cost(graph, &x, neighbours);
             best = graph.op("Sub", &[&best, &cost]);

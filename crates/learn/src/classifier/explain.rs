@@ -15,6 +15,8 @@ pub struct Form<'a> {
     pub factors: &'a [f32],
     /// The formulas of each class. It scores the best of them, less what its neighbours take off.
     pub classes: Vec<Vec<Formula>>,
+    /// For each class, any formula that is added to that best.
+    pub outlines: Vec<Option<Formula>>,
     /// The sets of classes whose scores are then shifted together.
     pub rivals: Vec<Rivals>,
     /// Whether the scores of a row of zeros are then lowered, until the best is at most
@@ -54,6 +56,7 @@ impl Classifier {
     pub fn form(&self) -> Result<Form<'_>> {
         Ok(Form {
             length_limit: self.length_limit,
+            outlines: self.classes.iter().map(|class| class.scorer.outline_formula(self.width)).collect(),
             rivals: self.rivals(),
             lowers_blanks: self.treats_blanks_as_unknown(),
             factors: &self.factors,
@@ -98,7 +101,11 @@ impl Classifier {
             neighbours.add_costs(&scaled, &mut costs[nearest]);
         }
 
-        let top = formulas[nearest].bias;
+        let mut top = formulas[nearest].bias;
+        if let Some(outline) = self.classes[class].scorer.outline_formula(self.width) {
+            crate::kernels::add(&outline.costs(&scaled), 1.0, &mut costs[nearest]);
+            top += outline.bias;
+        }
         let score = top - costs[nearest].iter().sum::<f32>();
         let rivals = self.rivals().into_iter().find(|rivals| rivals.members.contains(&class));
         let stretch = rivals.map_or(1.0, |rivals| rivals.stretch(top, score, self.classes[class].threshold));

@@ -46,6 +46,8 @@ const OVERLAP: f32 = 1.5;
 const LEAST_NEGATIVES: usize = 400;
 /// A cone also sees every negative that is as near as this share of its own rows.
 const SHARE_WITHIN_REACH: f64 = 0.9;
+/// A cone round a whole class has many more rows pulling at it than one of a union has.
+const OUTLINE_SHARE_OF_C: f64 = 0.1;
 /// An axis is fitted for each this many rows.
 const ROWS_AN_AXIS: usize = 2;
 /// A few rows say little about their own radius, so that of all classes counts as this many rows more.
@@ -78,9 +80,18 @@ impl Definition for Cone {
             fit_cone(binary, nearby, &picks, cs)
         };
         let paths = groups.par_iter().map(fit_group).collect::<Result<Vec<_>>>()?;
+        let is_outlined = binary.params.uses_neighbours() && binary.rows.width() > NARROW && groups.len() > 1;
+        let outlines = if is_outlined { fit_outline(binary, &negatives, cs)? } else { Vec::new() };
         let union = |step: usize| {
-            let (cones, reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
-            Some(Fitted { scorer: Scorer::Cones(cones), report: Report::sum(reports)? })
+            let (cones, mut reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
+            let scorer = match outlines.get(step) {
+                Some((outline, report)) => {
+                    reports.push(*report);
+                    Scorer::mean_of(outline.clone(), cones)
+                }
+                None => Scorer::Cones(cones),
+            };
+            Some(Fitted { scorer, report: Report::sum(reports)? })
         };
         Ok((0..cs.len()).filter_map(union).collect())
     }
@@ -246,6 +257,13 @@ fn near_negatives(binary: &Binary<'_>, group: &[usize], negatives: &[usize], con
     let share_reach = *distances.clone().select_nth_unstable_by(share, f32::total_cmp).1;
     let reach = group_reach.max(share_reach);
     negatives.iter().zip(distances).filter(|&(_, distance)| distance <= reach).map(|(&i, _)| i).collect()
+}
+
+/// One cone round the whole class, for each of `cs`. Among wide rows, a small cone can by chance lie across a class that
+/// nobody has seen; the outline is a second opinion.
+fn fit_outline(binary: &Binary<'_>, negatives: &[usize], cs: &[f64]) -> Result<Vec<(OrientedCone, Report)>> {
+    let share = if negatives.is_empty() { 1.0 } else { OUTLINE_SHARE_OF_C };
+    fit_cone(binary, &binary.members(), negatives, &Vec::from_iter(cs.iter().map(|c| share * c)))
 }
 
 /// One cone round `group` for each of `cs`. The class's other rows count on neither side.

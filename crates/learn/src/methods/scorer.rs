@@ -58,6 +58,16 @@ pub struct OrientedCone {
 }
 
 impl OrientedCone {
+    fn halved(mut self) -> Self {
+        self.weights.iter_mut().chain([&mut self.bias]).for_each(|value| *value /= 2.0);
+        self
+    }
+
+    fn scores<'a>(&self, rows: &[Row<'_>], scratch: &'a mut Scratch) -> impl Iterator<Item = f32> + use<'a> {
+        let bias = self.bias;
+        self.frame.scores(rows, &self.weights, scratch).iter().map(move |score| score + bias)
+    }
+
     fn is_bounded(&self) -> bool {
         self.weights.iter().all(|&weight| weight >= 0.0) && self.weights[self.frame.distance_at()] > 0.0
     }
@@ -90,6 +100,8 @@ pub enum Scorer {
     Lifted(Lifted),
     /// The best score among the cones.
     Cones(Vec<OrientedCone>),
+    /// The score of one cone round the whole class, plus the best among the others.
+    Outlined(OrientedCone, Vec<OrientedCone>),
     /// A sum over support vectors.
     Kernel(Machine),
 }
@@ -110,6 +122,18 @@ impl Scorer {
 
     pub(crate) fn in_slab(lift: AnyLift, weights: Vec<f32>, bias: f32, slab: Slab) -> Self {
         Scorer::Lifted(Lifted::new(lift, weights, bias, Some(slab)))
+    }
+
+    /// The mean of the `outline`'s score and the best of the `cones`'.
+    pub(crate) fn mean_of(outline: OrientedCone, cones: Vec<OrientedCone>) -> Self {
+        Scorer::Outlined(outline.halved(), cones.into_iter().map(OrientedCone::halved).collect())
+    }
+
+    fn outline(&self) -> Option<&OrientedCone> {
+        match self {
+            Scorer::Outlined(outline, _) => Some(outline),
+            _ => None,
+        }
     }
 
     /// The same scorer with no constant added, as a ranker has it.
@@ -135,11 +159,13 @@ impl Scorer {
         match self {
             Scorer::Lifted(lifted) => raise(&mut best, rows.iter().map(|&x| lifted.score(x))),
             Scorer::Kernel(machine) => raise(&mut best, rows.iter().map(|&x| machine.score(x))),
-            Scorer::Cones(cones) => {
-                for cone in cones {
-                    let scores = cone.frame.scores(rows, &cone.weights, scratch);
-                    raise(&mut best, scores.iter().map(|score| score + cone.bias));
-                }
+            Scorer::Cones(cones) | Scorer::Outlined(_, cones) => {
+                cones.iter().for_each(|cone| raise(&mut best, cone.scores(rows, scratch)));
+            }
+        }
+        if let Some(outline) = self.outline() {
+            for (best, score) in best.iter_mut().zip(outline.scores(rows, scratch)) {
+                *best = if score.is_finite() { (*best + score).max(f32::MIN) } else { f32::MIN };
             }
         }
         best
@@ -150,6 +176,7 @@ impl Scorer {
         match self {
             Scorer::Lifted(lifted) => lifted.lift.get().is_bounded_by(&lifted.weights),
             Scorer::Cones(cones) => cones.iter().all(OrientedCone::is_bounded),
+            Scorer::Outlined(outline, cones) => cones.iter().chain([outline]).all(OrientedCone::is_bounded),
             Scorer::Kernel(machine) => machine.is_bounded(threshold),
         }
     }
@@ -157,7 +184,7 @@ impl Scorer {
     pub(crate) fn cones(&self) -> usize {
         match self {
             Scorer::Lifted(lifted) => usize::from(lifted.lift.get().is_cone()),
-            Scorer::Cones(cones) => cones.len(),
+            Scorer::Cones(cones) | Scorer::Outlined(_, cones) => cones.len(),
             Scorer::Kernel(_) => 0,
         }
     }
@@ -166,9 +193,16 @@ impl Scorer {
     pub(crate) fn formulas(&self, width: usize) -> Option<Vec<Formula>> {
         match self {
             Scorer::Lifted(lifted) => Some(vec![lifted.formula()?]),
-            Scorer::Cones(cones) => Some(cones.iter().map(|cone| cone.formula(width)).collect()),
+            Scorer::Cones(cones) | Scorer::Outlined(_, cones) => {
+                Some(cones.iter().map(|cone| cone.formula(width)).collect())
+            }
             Scorer::Kernel(_) => None,
         }
+    }
+
+    /// The formula that is added to that best, if there is one.
+    pub(crate) fn outline_formula(&self, width: usize) -> Option<Formula> {
+        Some(self.outline()?.formula(width))
     }
 
     /// Whether a stored scorer is whole and takes rows of this width.
@@ -178,6 +212,7 @@ impl Scorer {
                 lift.get().takes(width) && weights.len() == lift.get().dim()
             }
             Scorer::Cones(cones) => cones.iter().all(|cone| cone.fits(width)),
+            Scorer::Outlined(outline, cones) => cones.iter().chain([outline]).all(|cone| cone.fits(width)),
             Scorer::Kernel(machine) => machine.fits(width),
         }
     }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub enum Scorer {
     Lifted(Lifted),
     Cones(Vec<OrientedCone>),
+    Outlined { outline: OrientedCone, cones: Vec<OrientedCone> },
     Kernel(Machine),
 }
 
@@ -20,6 +21,9 @@ impl From<methods::Scorer> for Scorer {
         match scorer {
             methods::Scorer::Lifted(lifted) => Self::Lifted(lifted.into()),
             methods::Scorer::Cones(cones) => Self::Cones(cones.into_iter().map(Into::into).collect()),
+            methods::Scorer::Outlined(outline, cones) => {
+                Self::Outlined { outline: outline.into(), cones: cones.into_iter().map(Into::into).collect() }
+            }
             methods::Scorer::Kernel(machine) => Self::Kernel(machine.into()),
         }
     }
@@ -30,6 +34,9 @@ impl From<Scorer> for methods::Scorer {
         match stored {
             Scorer::Lifted(lifted) => Self::Lifted(lifted.into()),
             Scorer::Cones(cones) => Self::Cones(cones.into_iter().map(Into::into).collect()),
+            Scorer::Outlined { outline, cones } => {
+                Self::Outlined(outline.into(), cones.into_iter().map(Into::into).collect())
+            }
             Scorer::Kernel(machine) => Self::Kernel(machine.into()),
         }
     }
