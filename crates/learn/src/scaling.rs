@@ -13,6 +13,8 @@ const ROUNDING: f32 = 1e-6;
 const LEAST_DEVIATION: f32 = 1e-30;
 /// Dense rows with more values than this (64 MB) are scaled as they are read, and not copied.
 const MOST_VALUES_TO_COPY: usize = 1 << 24;
+/// Rows of no more values than this are always copied: fetching one from anywhere in memory costs more than using it.
+const MOST_COLUMNS_TO_ALWAYS_COPY: usize = 32;
 
 /// How columns are brought to one scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -185,7 +187,8 @@ impl Rows for Scaled<'_> {
 
 /// `rows` scaled. Solvers read each row many times, so they get a copy, unless that would be large.
 pub fn scale_rows<'a>(rows: &'a dyn Rows, factors: &[f32]) -> Result<Box<dyn Rows + 'a>> {
-    if !rows.is_sparse() && rows.len() * rows.copies() * rows.width() > MOST_VALUES_TO_COPY {
+    let is_large = rows.len() * rows.copies() * rows.width() > MOST_VALUES_TO_COPY;
+    if !rows.is_sparse() && is_large && rows.width() > MOST_COLUMNS_TO_ALWAYS_COPY {
         return Ok(Box::new(Scaled { rows, factors: factors.to_vec() }));
     }
     let mut copy = MatrixBuilder::default();
