@@ -94,7 +94,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     unknown_label : what `predict` answers for a rejected row. Without it, every row gets its best class.
     accept : the share of each class's rows to accept. `None` sets no threshold and keeps the raw decision values.
     C, C_positive, C_negative : the cost of a margin error; the last two replace it for a class's own and other rows.
-    scale : "auto", "none", "standard", "numbers", which leaves columns of 0 and 1 alone, or "unit" for rows of length 1.
+    scale : "auto", "none", "standard", "numbers", which spares columns of 0 and 1, or "unit" for rows of length 1.
     loss : "hinge" or "squared-hinge".
     n_cones : the most cones a class, for "cone".
     neighbours : for "cone", the weight of the distance to a class's nearest training row. With 0, or with `n_cones`

@@ -15,7 +15,8 @@ pub const BORDER_STEEPNESS: f32 = 4.0;
 /// Classes whose scores are shifted together, so that the best of them is 0 on its own border.
 ///
 /// To take off that class's threshold would do, but would rank a loose class's doubtful rows above a tight class's
-/// sure ones. So what is taken off runs from the highest threshold, well outside the border, to the lowest, well inside.
+/// sure ones. So what is taken off runs from the highest threshold, well outside the border, to the lowest,
+/// well inside.
 pub struct Rivals {
     /// The classes' positions.
     pub members: Vec<usize>,

@@ -43,7 +43,7 @@ impl RowScaling {
             Scale::Auto if unit_rows::are_embeddings(rows) => vec![of_rows(), Self::NONE],
             Scale::Auto if !data.has_negatives() && rows.width() < LEAST_PIXELS => vec![of_columns()],
             Scale::Auto if !scaling::share_a_unit(rows) => vec![of_columns(), Self::NONE],
-            // Among many pixels some are nearly always blank. Magnifying those spoils rejection, which folds cannot see.
+            // Among many pixels some are nearly always blank. Magnifying those spoils rejection.
             Scale::Auto if rows.width() > NARROW => vec![Self::NONE],
             Scale::Auto => vec![Self::NONE, of_columns()],
         }

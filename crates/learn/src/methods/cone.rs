@@ -259,8 +259,8 @@ fn near_negatives(binary: &Binary<'_>, group: &[usize], negatives: &[usize], con
     negatives.iter().zip(distances).filter(|&(_, distance)| distance <= reach).map(|(&i, _)| i).collect()
 }
 
-/// One cone round the whole class, for each of `cs`. Among wide rows, a small cone can by chance lie across a class that
-/// nobody has seen; the outline is a second opinion.
+/// One cone round the whole class, for each of `cs`. Among wide rows, a small cone can by chance lie across a class
+/// that nobody has seen; the outline is a second opinion.
 fn fit_outline(binary: &Binary<'_>, negatives: &[usize], cs: &[f64]) -> Result<Vec<(OrientedCone, Report)>> {
     let share = if negatives.is_empty() { 1.0 } else { OUTLINE_SHARE_OF_C };
     fit_cone(binary, &binary.members(), negatives, &Vec::from_iter(cs.iter().map(|c| share * c)))
