@@ -142,7 +142,7 @@ impl Classifier {
         require!(
             cohort_members.concat().len() == self.classes.len(),
             Data,
-            "the model holds no scores of held-out rows to move its borders by; train it again with that share"
+            "it holds no scores of held-out rows to move its borders by; train it again with that share"
         );
         let mut model = Self { params, ..self.clone() };
         for (cohort, members) in self.cohorts.iter().zip(cohort_members) {
