@@ -1,9 +1,11 @@
 //! COCO's twelve figures for boxes. Ignored boxes are its crowds; ties in score go to the earlier photo.
 
+use super::scenes::{self, by_class};
 use super::{Curve, Outcome};
 use crate::{Detection, Object, Photo, boxes};
 use polycone_learn::stats;
 use rayon::prelude::*;
+use std::collections::HashMap;
 
 /// The IoUs are 0.5, 0.55, … 0.95.
 const IOU_STEPS: u32 = 10;
@@ -11,8 +13,10 @@ const STEP_OF_IOU_50: u32 = 0;
 const STEP_OF_IOU_75: u32 = 5;
 /// AP is a mean over the recalls 0, 0.01, … 1.
 const RECALL_POINTS: u32 = 101;
-/// Recall is measured with so many detections a photo. No more than the last are judged.
-const DETECTION_LIMITS: [usize; 3] = [1, 10, 100];
+/// No more than the surest so many detections of a class in a photo are judged.
+pub const MOST_DETECTIONS: usize = 100;
+/// Recall is measured with so many.
+const DETECTION_LIMITS: [usize; 3] = [1, 10, MOST_DETECTIONS];
 
 /// The objects that a figure is about, by their area.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,11 +62,10 @@ struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
-    fn new(photo: &'a Photo, found: &'a [Detection], class: &str) -> Self {
-        let mut found: Vec<&Detection> = found.iter().filter(|detection| detection.label == class).collect();
+    fn new(photos: &'a [Photo], scenes::Scene { photo, objects, mut found }: scenes::Scene<'a>) -> Self {
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        found.truncate(DETECTION_LIMITS[2]);
-        Self { truth: photo.objects.iter().filter(|object| object.concerns(class)).collect(), found }
+        found.truncate(MOST_DETECTIONS);
+        Self { truth: objects.iter().map(|&position| &photos[photo].objects[position]).collect(), found }
     }
 
     /// Matches each detection to the best free box, preferring those that count.
@@ -115,9 +118,8 @@ fn figures(scenes: &[Scene<'_>], size: Size, iou_step: u32) -> Option<Figures> {
     Some(Figures { size, iou_step, ap, recalls: DETECTION_LIMITS.map(recall) })
 }
 
-fn class_figures(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Vec<Figures> {
-    let scenes: Vec<Scene<'_>> =
-        photos.iter().zip(found).map(|(photo, found)| Scene::new(photo, found, class)).collect();
+fn class_figures(photos: &[Photo], scenes: Vec<scenes::Scene<'_>>) -> Vec<Figures> {
+    let scenes: Vec<Scene<'_>> = scenes.into_iter().map(|scene| Scene::new(photos, scene)).collect();
     let mut all = Vec::new();
     for size in [Size::Any, Size::Small, Size::Medium, Size::Large] {
         all.extend((0..IOU_STEPS).filter_map(|step| figures(&scenes, size, step)));
@@ -125,10 +127,17 @@ fn class_figures(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Vec
     all
 }
 
+/// How many of a photo's detections are not judged.
+pub fn over_limit(found: &[Detection]) -> usize {
+    let mut counts = HashMap::<&str, usize>::new();
+    found.iter().for_each(|detection| *counts.entry(&detection.label).or_default() += 1);
+    counts.values().map(|count| count.saturating_sub(MOST_DETECTIONS)).sum()
+}
+
 /// The named figures in pycocotools' order. A size without boxes gives −1.
 pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<(&'static str, f64)> {
-    let classes = boxes::classes(photos);
-    let all: Vec<Figures> = classes.par_iter().flat_map_iter(|class| class_figures(photos, found, class)).collect();
+    let classes = by_class(photos, found, &boxes::classes(photos));
+    let all: Vec<Figures> = classes.into_par_iter().flat_map_iter(|scenes| class_figures(photos, scenes)).collect();
     let of_size = |size: Size| all.iter().filter(move |figures| figures.size == size);
     let ap = |size| stats::average(of_size(size).map(|figures| figures.ap));
     let ap_at =

@@ -100,7 +100,7 @@ fn changes(photo: &Photo, found: &Vec<Detection>) -> Vec<Change> {
     let mut holder = vec![None; faces.len()];
     let mut hits_before = 0;
     let mut changes = Vec::new();
-    for (_, detection) in super::ranked(std::slice::from_ref(found), |_| true) {
+    for (_, detection) in super::ranked(std::slice::from_ref(found)) {
         overlaps.push(faces.iter().map(|face| overlap(face, detection.rect, photo.size)).collect());
         add_to_pairing(&overlaps, &mut holder);
         let is_found = |&face: &usize| holder[face].is_some_and(|held| overlaps[held][face] > FINDING_IOU);

@@ -1,6 +1,7 @@
 //! Why detections are wrong at the default threshold, and which labels they cast doubt on.
 
 use super::FINDING_IOU;
+use super::scenes::{Nearby, Scene, by_class};
 use super::voc::{self, Match};
 use crate::{Detection, Object, Photo, Rect, boxes};
 use polycone_learn::stats::plain_quantile;
@@ -34,7 +35,7 @@ pub enum Cause {
 }
 
 /// How large a box is beside its photo.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Size {
     /// Under a sixteenth of its side.
@@ -113,6 +114,10 @@ pub struct MistakeCounts {
 /// The detections of some photos, judged against their labels.
 pub struct Diagnosis<'a> {
     photos: &'a [Photo],
+    /// For each photo, its objects that are not ignored.
+    nearby: Vec<Nearby<'a>>,
+    /// For each class and each size; `None` stands for all.
+    counts: HashMap<(Option<&'a str>, Option<Size>), MistakeCounts>,
     /// False alarms come surest first within a class, and then its misses, the worst first.
     pub mistakes: Vec<Mistake<'a>>,
 }
@@ -124,17 +129,15 @@ fn passes(detection: &Detection) -> bool {
     detection.score >= 0.0
 }
 
-/// The position of the object that `rect` overlaps most, of those that are `wanted`, if that is by `least` or more.
-fn nearest(photo: &Photo, rect: Rect, least: f64, wanted: impl Fn(&Object) -> bool) -> Option<usize> {
-    let overlap = |k: usize| photo.objects[k].rect.iou(rect);
-    let candidates = (0..photo.objects.len()).filter(|&k| !photo.objects[k].ignore && wanted(&photo.objects[k]));
-    candidates.filter(|&k| overlap(k) >= least).max_by(|&a, &b| overlap(a).total_cmp(&overlap(b)))
-}
-
 /// Why a detection is a false alarm, and the position of the object that it is on.
-fn cause_of(detection: &Detection, photo: &Photo) -> (Cause, Option<usize>) {
-    let of_own_class = |least| nearest(photo, detection.rect, least, |object| object.class() == detection.label);
-    let of_any_class = |least| nearest(photo, detection.rect, least, |_| true);
+fn cause_of(detection: &Detection, photo: &Photo, nearby: &Nearby<'_>) -> (Cause, Option<usize>) {
+    let nearest = |least: f64, class: Option<&str>| {
+        let is_wanted = |&(k, _): &(usize, f64)| class.is_none_or(|class| photo.objects[k].class() == class);
+        let overlapping = nearby.overlapping(detection.rect, least).filter(is_wanted);
+        overlapping.max_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0))).map(|(position, _)| position)
+    };
+    let of_own_class = |least| nearest(least, Some(&detection.label));
+    let of_any_class = |least| nearest(least, None);
     let causes = [
         (Cause::Duplicate, of_own_class(FINDING_IOU)),
         (Cause::WrongClass, of_any_class(FINDING_IOU)),
@@ -146,15 +149,20 @@ fn cause_of(detection: &Detection, photo: &Photo) -> (Cause, Option<usize>) {
 impl<'a> Diagnosis<'a> {
     /// For what was `found` in each photo, at any threshold up to the default.
     pub fn new(photos: &'a [Photo], found: &'a [Vec<Detection>]) -> Self {
-        let classes = boxes::classes(photos);
-        let matches: Vec<Vec<Match<'a>>> = classes.iter().map(|class| voc::matches(photos, found, class)).collect();
+        let scenes = by_class(photos, found, &boxes::classes(photos));
+        let matches: Vec<Vec<Match<'a>>> = scenes.iter().map(|scenes| voc::matches(photos, scenes)).collect();
         let taker = |matched: &Match<'a>| Some(((matched.photo, matched.object?), matched.detection));
         let takers: Takers<'a> = matches.iter().flatten().filter_map(taker).collect();
-        let mut diagnosis = Self { photos, mistakes: Vec::new() };
-        for (class, matches) in classes.iter().zip(&matches) {
+        let nearby = |Photo { objects, .. }: &'a Photo| {
+            Nearby::new(objects, (0..objects.len()).filter(|&position| !objects[position].ignore))
+        };
+        let nearby = photos.iter().map(nearby).collect();
+        let mut diagnosis = Self { photos, nearby, counts: HashMap::new(), mistakes: Vec::new() };
+        for (scenes, matches) in scenes.iter().zip(&matches) {
             diagnosis.add_false_alarms(matches, &takers);
-            diagnosis.add_misses(class, &takers);
+            diagnosis.add_misses(scenes, &takers);
         }
+        diagnosis.count();
         diagnosis
     }
 
@@ -166,7 +174,7 @@ impl<'a> Diagnosis<'a> {
 
         for &Match { photo, detection, .. } in passed().filter(|matched| matched.object.is_none()) {
             let labelled = &self.photos[photo];
-            let (cause, position) = cause_of(detection, labelled);
+            let (cause, position) = cause_of(detection, labelled, &self.nearby[photo]);
             let is_found = position.and_then(|k| takers.get(&(photo, k))).is_some_and(|taker| passes(taker));
             let doubt = match cause {
                 _ if is_found || sure_score.is_none_or(|sure| detection.score < sure) => None,
@@ -182,18 +190,20 @@ impl<'a> Diagnosis<'a> {
         }
     }
 
-    fn add_misses(&mut self, class: &str, takers: &Takers<'a>) {
+    fn add_misses(&mut self, scenes: &[Scene<'_>], takers: &Takers<'a>) {
         let mut misses = Vec::new();
-        for (photo, labelled) in self.photos.iter().enumerate() {
-            let is_wanted = |object: &Object| !object.ignore && object.class() == class;
-            for (position, object) in labelled.objects.iter().enumerate().filter(|(_, object)| is_wanted(object)) {
+        for &Scene { photo, ref objects, .. } in scenes {
+            let labelled = &self.photos[photo];
+            for &position in objects.iter().filter(|&&position| !labelled.objects[position].ignore) {
+                let object = &labelled.objects[position];
                 let detection = takers.get(&(photo, position)).copied();
                 if detection.is_some_and(passes) {
                     continue;
                 }
-                let is_copy = |(k, other): (usize, &Object)| {
-                    k != position && is_wanted(other) && other.rect.iou(object.rect) > SAME_LABEL_IOU
+                let is_copy = |(k, iou): (usize, f64)| {
+                    k != position && labelled.objects[k].class() == object.class() && iou > SAME_LABEL_IOU
                 };
+                let is_repeated = self.nearby[photo].overlapping(object.rect, SAME_LABEL_IOU).any(is_copy);
                 misses.push(Mistake {
                     photo,
                     class: object.class(),
@@ -201,7 +211,7 @@ impl<'a> Diagnosis<'a> {
                     size: Size::of(object.rect, labelled),
                     detection,
                     object: Some(object),
-                    doubt: labelled.objects.iter().enumerate().any(is_copy).then_some(Doubt::Repeated),
+                    doubt: is_repeated.then_some(Doubt::Repeated),
                 });
             }
         }
@@ -210,26 +220,31 @@ impl<'a> Diagnosis<'a> {
         self.mistakes.extend(misses);
     }
 
+    fn count(&mut self) {
+        let mut add = |class: &'a str, size: Size, field: fn(&mut MistakeCounts) -> &mut usize| {
+            for key in [(None, None), (Some(class), None), (None, Some(size)), (Some(class), Some(size))] {
+                *field(self.counts.entry(key).or_default()) += 1;
+            }
+        };
+        for photo in self.photos {
+            for object in photo.objects.iter().filter(|object| !object.ignore) {
+                add(object.class(), Size::of(object.rect, photo), |counts| &mut counts.boxes);
+            }
+        }
+        for &Mistake { class, size, cause, .. } in &self.mistakes {
+            match cause {
+                Cause::WrongClass => add(class, size, |counts| &mut counts.wrong_class),
+                Cause::Loose => add(class, size, |counts| &mut counts.loose),
+                Cause::Duplicate => add(class, size, |counts| &mut counts.duplicate),
+                Cause::Background => add(class, size, |counts| &mut counts.background),
+                Cause::Missed => add(class, size, |counts| &mut counts.missed),
+            }
+        }
+    }
+
     /// The counts for one class or all, and for one size or all.
     pub fn counts(&self, class: Option<&str>, size: Option<Size>) -> MistakeCounts {
-        let admits = |own_class: &str, own_size: Size| {
-            class.is_none_or(|class| class == own_class) && size.is_none_or(|size| size == own_size)
-        };
-        let boxes_in = |photo: &Photo| {
-            let is_counted = |object: &&Object| !object.ignore && admits(object.class(), Size::of(object.rect, photo));
-            photo.objects.iter().filter(is_counted).count()
-        };
-        let count = |cause: Cause| {
-            self.mistakes.iter().filter(|mistake| mistake.cause == cause && admits(mistake.class, mistake.size)).count()
-        };
-        MistakeCounts {
-            boxes: self.photos.iter().map(boxes_in).sum(),
-            wrong_class: count(Cause::WrongClass),
-            loose: count(Cause::Loose),
-            duplicate: count(Cause::Duplicate),
-            background: count(Cause::Background),
-            missed: count(Cause::Missed),
-        }
+        self.counts.get(&(class, size)).copied().unwrap_or_default()
     }
 }
 

@@ -6,6 +6,7 @@ pub mod coco;
 pub mod fddb;
 pub mod mistakes;
 pub mod parts;
+mod scenes;
 pub mod uiuc;
 pub mod voc;
 
@@ -17,10 +18,10 @@ use serde::Serialize;
 /// The IoU from which a detection finds an object, where a benchmark uses only one.
 const FINDING_IOU: f64 = 0.5;
 
-/// The detections that `keep` admits with their photo's position, by falling score; ties stay in input order.
-fn ranked(found: &[Vec<Detection>], keep: impl Fn(&Detection) -> bool) -> Vec<(usize, &Detection)> {
+/// The detections with their photo's position, by falling score; ties stay in input order.
+fn ranked(found: &[Vec<Detection>]) -> Vec<(usize, &Detection)> {
     let all = found.iter().enumerate().flat_map(|(photo, found)| found.iter().map(move |detection| (photo, detection)));
-    let mut all: Vec<_> = all.filter(|(_, detection)| keep(detection)).collect();
+    let mut all: Vec<_> = all.collect();
     all.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
     all
 }

@@ -8,7 +8,7 @@ use crate::{Detection, Photo};
 pub fn errors(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<f64> {
     let mut errors = Vec::new();
     for (photo, found) in photos.iter().zip(found) {
-        for object in photo.objects.iter().filter(|object| !object.ignore) {
+        for object in photo.objects.iter().filter(|object| !object.ignore && !object.parts.is_empty()) {
             let finds_it = |found: &&Detection| {
                 found.score >= 0.0 && found.label == object.class() && found.rect.iou(object.rect) >= FINDING_IOU
             };

@@ -23,7 +23,7 @@ pub fn curve(photos: &[Photo], found: &[Vec<Detection>]) -> Curve {
         let hit = free[photo].iter().position(near).map(|k| free[photo].remove(k));
         Outcome { score: detection.score, is_hit: hit.is_some() }
     };
-    Curve { outcomes: ranked(found, |_| true).into_iter().map(judge).collect(), positives: widths.len() }
+    Curve { outcomes: ranked(found).into_iter().map(judge).collect(), positives: widths.len() }
 }
 
 /// The recall where it equals the precision, the figure usually quoted: that of as many detections as there are cars.

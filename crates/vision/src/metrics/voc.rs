@@ -1,7 +1,8 @@
 //! PASCAL VOC: each detection takes the box that it overlaps most, even if that box is already taken.
 
-use super::{Counts, Curve, FINDING_IOU, Outcome, ranked};
-use crate::{Detection, Object, Photo, boxes};
+use super::scenes::{Nearby, Scene, by_class};
+use super::{Counts, Curve, FINDING_IOU, Outcome};
+use crate::{Detection, Photo, boxes};
 use polycone_learn::stats;
 use serde::Serialize;
 
@@ -22,7 +23,7 @@ pub struct ClassScore {
 }
 
 /// A detection, and what it finds.
-pub struct Match<'a> {
+pub(super) struct Match<'a> {
     /// The position of its photo.
     pub photo: usize,
     /// The detection.
@@ -31,44 +32,51 @@ pub struct Match<'a> {
     pub object: Option<usize>,
 }
 
-/// The position of the first object of `class` that a detection overlaps most, if that is enough to find it.
-fn nearest(photo: &Photo, detection: &Detection, class: &str) -> Option<usize> {
-    let overlap = |k: usize| photo.objects[k].rect.iou(detection.rect);
-    let own = (0..photo.objects.len()).filter(|&k| photo.objects[k].concerns(class));
-    let best = own.reduce(|best, k| if overlap(k) > overlap(best) { k } else { best });
-    best.filter(|&k| overlap(k) >= FINDING_IOU)
-}
-
-/// One class's detections by falling score. Those on ignored boxes are left out.
-pub fn matches<'a>(photos: &[Photo], found: &'a [Vec<Detection>], class: &str) -> Vec<Match<'a>> {
-    let mut taken = std::collections::HashSet::new();
+/// The detections of one class's scenes by falling score, with ties in input order. Those on ignored boxes are left out.
+pub(super) fn matches<'a>(photos: &[Photo], scenes: &[Scene<'a>]) -> Vec<Match<'a>> {
     let mut matches = Vec::new();
-    for (photo, detection) in ranked(found, |detection| detection.label == class) {
-        let nearest = nearest(&photos[photo], detection, class);
-        if nearest.is_some_and(|k| photos[photo].objects[k].ignore) {
-            continue;
+    for scene in scenes {
+        let objects = &photos[scene.photo].objects;
+        let nearby = Nearby::new(objects, scene.objects.iter().copied());
+        for &detection in &scene.found {
+            let overlapping = nearby.overlapping(detection.rect, FINDING_IOU);
+            let first_nearest = overlapping.max_by(|a, b| a.1.total_cmp(&b.1).then(b.0.cmp(&a.0)));
+            let object = first_nearest.map(|(position, _)| position);
+            if !object.is_some_and(|position| objects[position].ignore) {
+                matches.push(Match { photo: scene.photo, detection, object });
+            }
         }
-        matches.push(Match { photo, detection, object: nearest.filter(|&k| taken.insert((photo, k))) });
+    }
+    matches.sort_by(|a, b| b.detection.score.total_cmp(&a.detection.score));
+    let mut taken = std::collections::HashSet::new();
+    for matched in &mut matches {
+        matched.object = matched.object.filter(|&position| taken.insert((matched.photo, position)));
     }
     matches
 }
 
+fn curve_of(photos: &[Photo], scenes: &[Scene<'_>]) -> Curve {
+    let outcome = |matched: Match<'_>| Outcome { score: matched.detection.score, is_hit: matched.object.is_some() };
+    let outcomes = matches(photos, scenes).into_iter().map(outcome).collect();
+    let wanted = |scene: &Scene<'_>| scene.objects.iter().filter(|&&k| !photos[scene.photo].objects[k].ignore).count();
+    Curve { outcomes, positives: scenes.iter().map(wanted).sum() }
+}
+
 /// The hits and false alarms of one class.
 pub fn curve(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Curve {
-    let outcome = |matched: Match<'_>| Outcome { score: matched.detection.score, is_hit: matched.object.is_some() };
-    let outcomes = matches(photos, found, class).into_iter().map(outcome).collect();
-    let wanted = |object: &&Object| object.concerns(class) && !object.ignore;
-    Curve { outcomes, positives: photos.iter().flat_map(|photo| &photo.objects).filter(wanted).count() }
+    curve_of(photos, &by_class(photos, found, &[class])[0])
 }
 
 /// The figures of each class that has a box to find.
 pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<ClassScore> {
-    let class = |label: String| {
-        let curve = curve(photos, found, &label);
+    let classes = boxes::classes(photos);
+    let scenes = by_class(photos, found, &classes);
+    let class = |(label, scenes): (String, Vec<Scene<'_>>)| {
+        let curve = curve_of(photos, &scenes);
         let ap_11_point = curve.ap_at((0..11).map(|tenths| f64::from(tenths) / 10.0));
         ClassScore { label, boxes: curve.positives, ap: curve.ap(), ap_11_point, at_threshold: curve.at(0.0) }
     };
-    boxes::classes(photos).into_iter().map(class).collect()
+    classes.into_iter().zip(scenes).map(class).collect()
 }
 
 /// A class's AP on held-out photos.
@@ -82,11 +90,12 @@ pub(crate) struct HeldOutAp {
 
 impl HeldOutAp {
     pub fn new(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Self {
-        let Curve { outcomes, positives } = curve(photos, found, class);
+        let scenes = &by_class(photos, found, &[class])[0];
+        let Curve { outcomes, positives } = curve_of(photos, scenes);
         let overlap = |matched: Match<'_>| {
             matched.object.map_or(0.0, |object| photos[matched.photo].objects[object].rect.iou(matched.detection.rect))
         };
-        let overlaps: Vec<f64> = matches(photos, found, class).into_iter().map(overlap).collect();
+        let overlaps: Vec<f64> = matches(photos, scenes).into_iter().map(overlap).collect();
         let ap_at = |least_iou: f64| {
             let judged = |(outcome, &iou): (&Outcome, &f64)| Outcome { is_hit: iou >= least_iou, ..*outcome };
             Curve { outcomes: outcomes.iter().zip(&overlaps).map(judged).collect(), positives }.ap()
