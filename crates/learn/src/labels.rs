@@ -2,6 +2,7 @@
 
 use crate::{Monitor, Note};
 use std::collections::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 /// Beyond this size, different whole numbers can parse to the same `f64`.
 const LARGEST_EXACT_NUMBER: f64 = 1e15;
@@ -71,7 +72,8 @@ impl Labels {
         counts
     }
 
-    /// A note for each pair of classes that differ only in letter case, spacing or the spelling of a number.
+    /// A note for each pair of classes that differ only in letter case, spacing, or the spelling of an accent or a
+    /// number.
     #[doc(hidden)]
     pub fn lookalike_notes(&self) -> Vec<Note> {
         let mut seen = HashMap::new();
@@ -103,6 +105,6 @@ impl Labels {
 fn plain_spelling(label: &str) -> String {
     match label.parse::<f64>() {
         Ok(number) if number.abs() < LARGEST_EXACT_NUMBER => number.to_string(),
-        _ => label.to_lowercase().split_whitespace().collect(),
+        _ => label.to_lowercase().nfkc().filter(|letter| !letter.is_whitespace()).collect(),
     }
 }
