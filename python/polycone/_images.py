@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 
 from ._common import Path
 
+_ALPHA_MODES = ("RGBA", "RGBa", "LA", "PA")
 
-def as_picture(image: Any) -> Path | NDArray[np.uint8]:
-    """A path, or upright 8-bit pixels shaped (height, width, channels)."""
+
+def as_picture(image: Any) -> Path | NDArray[np.uint8] | NDArray[np.uint16]:
+    """A path, or upright 8-bit or 16-bit pixels shaped (height, width, channels)."""
     if isinstance(image, str | os.PathLike):
         return image
     if hasattr(image, "getexif"):
@@ -21,13 +23,13 @@ def as_picture(image: Any) -> Path | NDArray[np.uint8]:
         if image.mode.startswith("I"):
             image = np.asarray(image).clip(0, 65535).astype(np.uint16)
         elif image.mode not in ("L", "F"):
-            image = image.convert("RGBA" if "transparency" in image.info else "RGB")
+            image = image.convert("RGBA" if "transparency" in image.info or image.mode in _ALPHA_MODES else "RGB")
     pixels = np.asarray(image)
     if pixels.ndim not in (2, 3) or pixels.ndim == 3 and pixels.shape[2] not in (1, 3, 4):
         raise ValueError(f"an image must be shaped (height, width) or (height, width, 1, 3 or 4), not {pixels.shape}")
     if pixels.dtype.kind == "u" and pixels.itemsize == 2:
-        pixels = np.rint(pixels / 257)
-    elif pixels.dtype != np.uint8:
+        return np.ascontiguousarray(np.atleast_3d(pixels), dtype=np.uint16)
+    if pixels.dtype != np.uint8:
         top = 1 if pixels.dtype.kind in "fb" else 255
         if pixels.dtype.kind not in "fbiu" or not np.all((pixels >= 0) & (pixels <= top)):
             raise ValueError(f"an image of {pixels.dtype} must hold numbers from 0 to {top}; or give uint8")

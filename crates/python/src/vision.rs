@@ -17,23 +17,29 @@ const IMAGES_AT_ONCE: usize = 32;
 #[derive(FromPyObject)]
 pub enum Picture<'py> {
     Pixels(PyReadonlyArray3<'py, u8>),
+    Deep(PyReadonlyArray3<'py, u16>),
     File(PathBuf),
 }
 
 /// A picture that can go to another thread. It is decoded each time that it is needed.
 enum Borrowed<'a> {
     Pixels(&'a [u8], [usize; 3]),
+    Deep(&'a [u16], [usize; 3]),
     File(&'a PathBuf),
+}
+
+fn samples<'a, T: numpy::Element>(array: &'a PyReadonlyArray3<'_, T>) -> Outcome<(&'a [T], [usize; 3])> {
+    if !array.is_c_contiguous() {
+        return Err(Failure::value("an image's array must be C-ordered"));
+    }
+    Ok((array.as_slice().map_err(Failure::value)?, [0, 1, 2].map(|axis| array.shape()[axis])))
 }
 
 impl Picture<'_> {
     fn borrowed(&self) -> Outcome<Borrowed<'_>> {
         match self {
-            Picture::Pixels(array) if array.is_c_contiguous() => Ok(Borrowed::Pixels(
-                array.as_slice().map_err(Failure::value)?,
-                [0, 1, 2].map(|axis| array.shape()[axis]),
-            )),
-            Picture::Pixels(_) => Err(Failure::value("an image's array must be C-ordered")),
+            Picture::Pixels(array) => samples(array).map(|(bytes, shape)| Borrowed::Pixels(bytes, shape)),
+            Picture::Deep(array) => samples(array).map(|(values, shape)| Borrowed::Deep(values, shape)),
             Picture::File(path) => Ok(Borrowed::File(path)),
         }
     }
@@ -43,6 +49,7 @@ impl Borrowed<'_> {
     fn image(&self) -> polycone::Result<Image> {
         match *self {
             Borrowed::Pixels(bytes, [height, width, channels]) => Image::new(width, height, channels, bytes),
+            Borrowed::Deep(values, [height, width, channels]) => Image::from_16_bits(width, height, channels, values),
             Borrowed::File(path) => Ok(io::read_image(path)?),
         }
     }

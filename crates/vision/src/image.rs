@@ -9,6 +9,8 @@ use std::cell::RefCell;
 
 /// The most pixels that an image may have.
 pub const MAX_PIXELS: usize = 250_000_000;
+/// The most along either side. Resizing a longer strip would take memory out of all proportion to its pixels.
+pub const MAX_SIDE: usize = 100_000;
 
 /// The pixels that are worth a thread of their own.
 const STRIP: usize = 1 << 17;
@@ -82,7 +84,8 @@ pub(crate) fn blend<const N: usize>(size: [usize; 2], point: [f64; 2], value: im
 }
 
 impl Image {
-    /// From rows of interleaved bytes, with 1 (grey), 3 (RGB) or 4 (RGBA; alpha is dropped) `channels`.
+    /// From rows of interleaved bytes, with 1 (grey), 2 (grey and alpha), 3 (RGB) or 4 (RGBA) `channels`. What is
+    /// transparent is laid on white, or on black if the rest is nearly white.
     pub fn new(width: usize, height: usize, channels: usize, bytes: &[u8]) -> Result<Self> {
         let count = width.saturating_mul(height);
         require!(
@@ -90,19 +93,22 @@ impl Image {
             Data,
             "an image must have from 1 to {MAX_PIXELS} pixels, not {width}×{height}"
         );
-        require!([1, 3, 4].contains(&channels), Data, "an image must have 1, 3 or 4 channels, not {channels}");
+        require!(width.max(height) <= MAX_SIDE, Data, "{width}×{height} has a side of over {MAX_SIDE} pixels");
+        require!((1..=4).contains(&channels), Data, "an image must have from 1 to 4 channels, not {channels}");
         require!(
             bytes.len() == count * channels,
             Data,
             "{} bytes do not make {width}×{height}×{channels}",
             bytes.len()
         );
+        if channels.is_multiple_of(2) {
+            return Self::new(width, height, channels - 1, &crate::tones::on_a_ground(bytes, channels));
+        }
         let mut pixels = vec![[0; 4]; count];
         let convert = |(out, bytes): (&mut [[u8; 4]], &[u8])| {
             match channels {
                 1 => out.iter_mut().zip(bytes).for_each(|(out, &v)| *out = [v, v, v, 0]),
-                3 => out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &[r, g, b])| *out = [r, g, b, 0]),
-                _ => out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &[r, g, b, _])| *out = [r, g, b, 0]),
+                _ => out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &[r, g, b])| *out = [r, g, b, 0]),
             }
             channels == 1 || out.iter().all(|p| p[0] == p[1] && p[1] == p[2])
         };
@@ -117,6 +123,12 @@ impl Image {
             convert((&mut pixels, bytes))
         };
         Ok(Self { size: [width, height], pixels, grey })
+    }
+
+    /// Like [`Image::new`], from 16-bit samples. They are scaled by the depth that they use, which may be 10, 12 or 14
+    /// bits, and stretched if they would still be nearly flat.
+    pub fn from_16_bits(width: usize, height: usize, channels: usize, samples: &[u16]) -> Result<Self> {
+        Self::new(width, height, channels, &crate::tones::to_bytes(samples, channels.max(1), u16::MAX.into()))
     }
 
     /// At half the size, by the filter of [`Image::resized_rows`], in parallel strips.

@@ -17,6 +17,7 @@ pub mod ridge;
 pub mod scan;
 mod search;
 pub mod template;
+pub mod tones;
 pub mod transforms;
 pub mod windows;
 

@@ -99,7 +99,8 @@ impl Photo {
     }
 
     /// The objects of `class` that can be trained on, with their positions.
-    pub(crate) fn usable<'a>(&'a self, class: &'a str) -> impl Iterator<Item = (usize, &'a Object)> {
+    #[doc(hidden)]
+    pub fn usable<'a>(&'a self, class: &'a str) -> impl Iterator<Item = (usize, &'a Object)> {
         let is_usable =
             move |object: &Object| !object.ignore && object.class() == class && object.flaw(self.size).is_none();
         self.objects.iter().enumerate().filter(move |(_, object)| is_usable(object))
