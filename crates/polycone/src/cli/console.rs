@@ -1,21 +1,15 @@
-//! Standard error and Ctrl-C: progress bars on a terminal, and plain lines otherwise.
+//! Standard error: progress bars on a terminal, and plain lines otherwise.
 
 use super::hints::with_hint;
 use super::pace::Pace;
+use super::signals::Signals;
 use crate::tasks::one_line;
 use crate::{Event, Monitor, Stage};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::{IsTerminal, Write};
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
-
-/// The exit status after Ctrl-C, as shells report it.
-pub const INTERRUPTED: u8 = 130;
-static STOP: AtomicBool = AtomicBool::new(false);
-/// Work checks for Ctrl-C many times a second. What cannot, such as a wait for standard input, is ended after this.
-const TIME_TO_STOP: Duration = Duration::from_millis(700);
 
 /// Without a terminal, a stage gets a line once it has run this long,
 const FIRST_LINE: Duration = Duration::from_millis(500);
@@ -51,6 +45,7 @@ type Callback = Box<dyn Fn(Event<'_>) -> ControlFlow<()> + Send + Sync>;
 pub struct Console {
     screen: Arc<Screen>,
     callback: Callback,
+    pub signals: Signals,
 }
 
 /// A closed standard error is no reason to stop the work.
@@ -165,20 +160,17 @@ impl Screen {
 
 impl Console {
     pub fn new(quiet: bool) -> Self {
-        let _ = ctrlc::set_handler(|| {
-            STOP.store(true, Ordering::Relaxed);
-            std::thread::sleep(TIME_TO_STOP);
-            std::process::exit(INTERRUPTED.into());
-        });
+        let signals = Signals::watch();
+        let watched = signals.clone();
         let screen = Arc::<Screen>::default();
         let shared = Arc::clone(&screen);
         let callback = move |event: Event<'_>| {
             if !quiet {
                 shared.show(event);
             }
-            if STOP.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if watched.exit_status().is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        Self { screen, callback: Box::new(callback) }
+        Self { screen, callback: Box::new(callback), signals }
     }
 
     pub fn monitor(&self) -> Monitor<'_> {

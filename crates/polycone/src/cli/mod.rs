@@ -16,6 +16,7 @@ mod output;
 mod pace;
 mod predict;
 mod score;
+mod signals;
 mod train;
 
 use crate::tasks;
@@ -135,7 +136,7 @@ fn report_failure(error: anyhow::Error, console: &Console) -> u8 {
     }
     if error.is_cancelled() {
         console.error("interrupted");
-        return console::INTERRUPTED;
+        return console.signals.exit_status().unwrap_or(FAILURE);
     }
     console.error(&hints::with_hint(message, error.remedy()));
     if error.is_misuse() { MISUSE } else { FAILURE }
