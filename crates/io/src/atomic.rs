@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::error::{At, ensure};
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The folder that `path` is in; `.` for a bare name.
 pub(crate) fn folder_of(path: &Path) -> &Path {
@@ -22,9 +22,27 @@ pub fn check_writable(path: &Path) -> Result<()> {
     ensure!(!path.is_dir(), at, "it is a folder; give a file's name");
     ensure!(folder_of(path).is_dir(), at, "its folder does not exist");
     if is_special(path) {
-        Ok(())
-    } else {
-        builder().tempfile_in(folder_of(path)).map(drop).map_err(|cause| at.io(cause))
+        return Ok(());
+    }
+    let target = destination(path);
+    let attempt = check_unprotected(&target).and_then(|()| builder().tempfile_in(folder_of(&target)));
+    attempt.map(drop).map_err(|cause| at.io(cause))
+}
+
+/// The file that writing to `path` makes or replaces, with symbolic links followed.
+pub fn destination(path: &Path) -> PathBuf {
+    let in_real_folder = || Some(folder_of(path).canonicalize().ok()?.join(path.file_name()?));
+    path.canonicalize().ok().or_else(in_real_folder).unwrap_or_else(|| path.into())
+}
+
+/// Renaming asks only the folder's permission, so the file's own has to be asked for.
+fn check_unprotected(target: &Path) -> std::io::Result<()> {
+    match std::fs::metadata(target) {
+        Ok(existing) if existing.permissions().readonly() => {
+            Err(std::io::Error::new(std::io::ErrorKind::PermissionDenied, "it is write-protected"))
+        }
+        Ok(_) => std::fs::OpenOptions::new().write(true).open(target).map(drop),
+        Err(_) => Ok(()),
     }
 }
 
@@ -40,7 +58,8 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         if is_special(path) {
             return std::fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
         }
-        let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.into());
+        let target = destination(path);
+        check_unprotected(&target)?;
         // Made as any new file is, so that it gets the usual permissions.
         let mut file = builder().make_in(folder_of(&target), |name| std::fs::File::create_new(name))?;
         if let Ok(existing) = std::fs::metadata(&target) {
