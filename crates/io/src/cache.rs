@@ -11,9 +11,12 @@ use polycone_vision::embedder::Embedder;
 use polycone_vision::transforms::Transforms;
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 
 /// A cached file's name is this many digits of a hash: 128 bits, so that no two ever meet.
 const NAME_DIGITS: usize = 32;
+/// Raised whenever the same file comes to be read as other pixels, so that its old vector is not used.
+const DECODING_REVISION: u32 = 2;
 
 /// How to turn image files into rows.
 #[derive(Clone, Debug, Default)]
@@ -41,40 +44,65 @@ fn remember(path: &Path, values: &[f32]) -> Result<()> {
     atomic::write(path, &bytes)
 }
 
+/// Gives each photo's vector, from the cache if it is there.
+struct Describer<'a> {
+    embedder: &'a Embedder,
+    transforms: Transforms,
+    /// `None` without a cache.
+    folder: Option<PathBuf>,
+    warned: Once,
+    monitor: Monitor<'a>,
+}
+
+impl Describer<'_> {
+    /// The outer error is the embedder's, and would be every photo's. The inner one is this file's own.
+    fn row(&self, file: &Path) -> Result<Result<Vec<f32>>> {
+        let bytes = match text::read_bytes(file) {
+            Ok(bytes) => bytes,
+            Err(error) => return Ok(Err(error)),
+        };
+        let path = self.folder.as_ref().map(|folder| folder.join(&sha256(&bytes)[..NAME_DIGITS]));
+        if let Some(values) = path.as_deref().and_then(recall) {
+            return Ok(Ok(values));
+        }
+        let image = match images::decode(&bytes, file) {
+            Ok(image) => image,
+            Err(error) => return Ok(Err(error)),
+        };
+        let mut values = self.embedder.embed(&image, self.monitor)?;
+        for member in &self.transforms.members()[1..] {
+            values.extend(self.embedder.embed(&member.apply(&image), self.monitor)?);
+        }
+        if let Some(Err(error)) = path.map(|path| remember(&path, &values)) {
+            let finding = Finding::NotCached { cause: error.to_string() };
+            self.warned.call_once(|| At::file(file).note(self.monitor, finding));
+        }
+        Ok(Ok(values))
+    }
+}
+
 impl EmbedOptions {
+    fn describer<'a>(&self, embedder: &'a Embedder, monitor: Monitor<'a>) -> Result<Describer<'a>> {
+        let version = env!("CARGO_PKG_VERSION");
+        let mut recipe = format!("{version} {DECODING_REVISION} {:?}", self.transforms).into_bytes();
+        recipe.extend(crate::stored::write(&crate::stored::newest::Model::Embedder(embedder.clone().into()))?);
+        let home = variable("POLYCONE_CACHE").unwrap_or_else(|| user_folder().join("polycone"));
+        let folder = (!self.no_cache).then(|| home.join("features").join(&sha256(&recipe)[..NAME_DIGITS]));
+        let transforms = self.transforms.unwrap_or_default();
+        Ok(Describer { embedder, transforms, folder, warned: Once::new(), monitor })
+    }
+
     /// A row for each file, in order.
     pub fn embed(&self, embedder: &Embedder, files: &[PathBuf], monitor: Monitor<'_>) -> Result<Orbits<'static>> {
         require!(!files.is_empty(), Data, "there are no photos");
-        let mut recipe = format!("{} {:?}", env!("CARGO_PKG_VERSION"), self.transforms).into_bytes();
-        recipe.extend(crate::stored::write(&crate::stored::newest::Model::Embedder(embedder.clone().into()))?);
-        let folder = variable("POLYCONE_CACHE")
-            .unwrap_or_else(|| user_folder().join("polycone"))
-            .join("features")
-            .join(&sha256(&recipe)[..NAME_DIGITS]);
-        let members = self.transforms.unwrap_or_default().members();
-        let warned = std::sync::Once::new();
-        let row = |file: &PathBuf| -> Result<Vec<f32>> {
-            let bytes = text::read_bytes(file)?;
-            let path = (!self.no_cache).then(|| folder.join(&sha256(&bytes)[..NAME_DIGITS]));
-            if let Some(values) = path.as_deref().and_then(recall) {
-                return Ok(values);
-            }
-            let image = images::decode(&bytes, file)?;
-            let mut values = embedder.embed(&image, monitor)?;
-            for member in &members[1..] {
-                values.extend(embedder.embed(&member.apply(&image), monitor)?);
-            }
-            if let Some(Err(error)) = path.map(|path| remember(&path, &values)) {
-                warned.call_once(|| At::file(file).note(monitor, Finding::NotCached { cause: error.to_string() }));
-            }
-            Ok(values)
-        };
-        let first = row(&files[0])?;
+        let describer = self.describer(embedder, monitor)?;
+        let members = describer.transforms.members().len();
+        let first = describer.row(&files[0])??;
         let progress = monitor.begin(Stage::DescribingPhotos, files.len() - 1);
         let mut all = vec![0.0; files.len() * first.len()];
         all[..first.len()].copy_from_slice(&first);
         all.par_chunks_mut(first.len()).zip(files).skip(1).try_for_each(|(out, file)| -> Result<()> {
-            let values = row(file)?;
+            let values = describer.row(file)??;
             require!(
                 values.len() == out.len(),
                 Data,
@@ -84,6 +112,24 @@ impl EmbedOptions {
             out.copy_from_slice(&values);
             Ok(progress.step()?)
         })?;
-        Ok(Orbits::new(Matrix::dense(all, first.len() / members.len())?, members.len())?)
+        Ok(Orbits::new(Matrix::dense(all, first.len() / members)?, members)?)
+    }
+
+    /// Each file's vector, or why that file could not be read.
+    #[doc(hidden)]
+    pub fn embed_each(
+        &self,
+        embedder: &Embedder,
+        files: &[PathBuf],
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<Result<Vec<f32>>>> {
+        let describer = self.describer(embedder, monitor)?;
+        let progress = monitor.begin(Stage::DescribingPhotos, files.len());
+        let row = |file: &PathBuf| {
+            let row = describer.row(file)?;
+            progress.step()?;
+            Ok(row)
+        };
+        files.par_iter().map(row).collect()
     }
 }

@@ -30,6 +30,8 @@ pub mod report;
 #[cfg(feature = "images")]
 pub mod results;
 mod signatures;
+#[cfg(feature = "images")]
+mod split_names;
 pub mod stored;
 pub mod tables;
 pub mod text;

@@ -94,6 +94,54 @@ pub enum Finding {
     NoLabelFiles { count: usize, photos: usize },
     #[error("{count} photo(s) without a label file were left out")]
     UnlabelledLeftOut { count: usize },
+    #[error("{count} file(s) in {name} were left out, such as {}; that is not read, so {advice}", first.display())]
+    FormatNotRead { count: usize, first: PathBuf, name: &'static str, advice: &'static str },
+    #[error("other files were passed over ({kinds}), such as {}", first.display())]
+    OtherFiles { kinds: String, first: PathBuf },
+    #[error("it holds no photo that can be read, so it is no class")]
+    ClassWithoutPhotos,
+    #[error("{count} photo(s) in deeper folders count for the class folder above them, such as {}", first.display())]
+    NestedPhotos { count: usize, first: PathBuf },
+    #[error("it is the only folder, so those inside it were taken for the classes")]
+    ClassesOneLevelDown,
+    #[error("{count} label file(s) match no photo, such as {}", first.display())]
+    LabelsWithoutPhoto { count: usize, first: PathBuf },
+    #[error("{count} photo(s) were not where the labels say, and were found by name, such as {}", first.display())]
+    FoundElsewhere { count: usize, first: PathBuf },
+    #[error("{count} photo(s) are listed more than once, such as {}", first.display())]
+    ListedTwice { count: usize, first: PathBuf },
+    #[error("several of its classes are called {name}, and were taken for one")]
+    SharedClassName { name: String },
+    #[error("its classes have no names, so they are called class_0, class_1 and so on; classes.txt would name them")]
+    ClassesNumbered,
+    #[error("its names differ from those in {}, which were used", used.display())]
+    NamesDiffer { used: PathBuf },
+    #[error("a sixth value in a row was taken for a confidence or a track's number, and dropped")]
+    SixthValue,
+    #[error("it holds {content}, not boxes, and was passed over")]
+    NotBoxes { content: &'static str },
+    #[error("{count} shape(s) that are no boxes were skipped, starting with this {kind}")]
+    ShapesSkipped { count: usize, kind: String },
+    #[error("{count} task(s) that nobody has finished were left out")]
+    TasksUnfinished { count: usize },
+    #[error("{count} task(s) were labelled more than once; the ground truth or else the last labelling was taken")]
+    TasksLabelledTwice { count: usize },
+    #[error("in {count} result(s), image_id and file_name mean different photos; file_name was followed")]
+    IdsDisagreeWithNames { count: usize },
+    #[error(
+        "its image ids were taken for {meaning}, although they also fit {other}; a file_name in each would settle it"
+    )]
+    AmbiguousIds { meaning: &'static str, other: &'static str },
+    #[error("its image ids are not the truth's, and were taken for the names of the photos, which they fit")]
+    IdsTakenForNames,
+    #[error("{count} photo(s) are not there and have no stated size, so the counts of mistakes by size are rough")]
+    SizesUnknown { count: usize },
+    #[error("one file cannot hold splits, so these were merged: {}", splits.join(", "))]
+    SplitsMerged { splits: Vec<String> },
+    #[error("there is no {missing} split, which Ultralytics needs, so data.yaml gives it the {given} photos")]
+    SplitStandsIn { missing: &'static str, given: String },
+    #[error("{count} photo(s) that are in no split were written as train")]
+    PhotosWithoutSplit { count: usize },
 }
 
 /// A file, with its line if there is one, as every message starts.
@@ -119,12 +167,16 @@ impl Notice for Note {
             Finding::ColumnLikeId { .. } => Some(Remedy::IgnoreColumn),
             Finding::SeveralFormats { .. } => Some(Remedy::NameFormat),
             Finding::PosesMerged { .. } => Some(Remedy::ChooseClasses),
+            Finding::SplitsMerged { .. } => Some(Remedy::ChooseSplit),
             Finding::NoLabelFiles { .. } => Some(Remedy::LabelledOnly),
             _ => None,
         }
     }
 
     fn is_routine(&self) -> bool {
-        matches!(self.finding, Finding::Fetching { .. } | Finding::UnlabelledLeftOut { .. })
+        matches!(
+            self.finding,
+            Finding::Fetching { .. } | Finding::UnlabelledLeftOut { .. } | Finding::OtherFiles { .. }
+        )
     }
 }

@@ -16,6 +16,8 @@ const UNPACKED_FLOOR: u64 = 256 << 20;
 const PIECE_BYTES: usize = 1 << 20;
 /// Old Windows programs end a file with Ctrl-Z.
 const END_OF_FILE: char = '\x1a';
+/// These are no control characters, yet some programs end a line at them.
+const UNICODE_LINE_BREAKS: [char; 2] = ['\u{2028}', '\u{2029}'];
 
 /// The content of a file, or of standard input for `-`, unpacked if it is gzipped.
 pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
@@ -166,4 +168,17 @@ pub(crate) fn pieces(text: &str, keep_quotes_whole: bool) -> Vec<Piece<'_>> {
         start = end;
     }
     pieces
+}
+
+/// Text with its control characters escaped, so that a label or a name can neither break a line nor drive a terminal.
+pub fn one_line(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if letter.is_control() || UNICODE_LINE_BREAKS.contains(&letter) {
+            line.extend(letter.escape_default());
+        } else {
+            line.push(letter);
+        }
+    }
+    line
 }

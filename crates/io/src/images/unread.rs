@@ -1,0 +1,65 @@
+//! The kinds of picture that are not read, each with a way to convert it.
+
+use super::listing::extension;
+use std::path::Path;
+
+const WITH_MAGICK: &str = "convert it first, as with `magick mogrify -format png FILES`";
+/// HEIC, AVIF and videos share a container, which names its kind here.
+const BRAND_PLACE: std::ops::Range<usize> = 4..12;
+
+/// A format that people keep pictures in.
+pub struct Unread {
+    pub name: &'static str,
+    pub advice: &'static str,
+    extensions: &'static [&'static str],
+    brands: &'static [&'static [u8]],
+}
+
+const fn unread(name: &'static str, extensions: &'static [&'static str], advice: &'static str) -> Unread {
+    Unread { name, advice, extensions, brands: &[] }
+}
+
+pub const FORMATS: [Unread; 10] = [
+    Unread {
+        brands: &[b"ftypheic", b"ftypheix", b"ftypmif1"],
+        ..unread("HEIC", &["heic", "heif", "hif"], WITH_MAGICK)
+    },
+    Unread { brands: &[b"ftypavif", b"ftypavis"], ..unread("AVIF", &["avif"], WITH_MAGICK) },
+    unread("JPEG XL", &["jxl"], WITH_MAGICK),
+    unread("JPEG 2000", &["jp2", "j2k", "jpf", "jpx"], WITH_MAGICK),
+    unread("DICOM", &["dcm", "dicom"], WITH_MAGICK),
+    unread("a drawing program's format", &["psd", "xcf", "svg", "eps", "tga", "pcx", "ico", "qoi"], WITH_MAGICK),
+    unread("a high-range format", &["exr", "hdr", "fits", "pfm"], WITH_MAGICK),
+    unread("PDF", &["pdf"], "convert it first, as with `pdftoppm -png FILE NAME`"),
+    unread(
+        "a camera's raw format",
+        &["dng", "cr2", "cr3", "nef", "arw", "raf", "orf", "rw2", "pef", "srw"],
+        "develop it into JPEG or PNG first",
+    ),
+    unread(
+        "a video format",
+        &["y4m", "mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "wmv"],
+        "a detector reads frames from `ffmpeg -i FILE -f yuv4mpegpipe -`",
+    ),
+];
+
+impl Unread {
+    pub fn is_named_by(&self, path: &Path) -> bool {
+        self.extensions.contains(&extension(path).as_str())
+    }
+}
+
+/// Whether the name is that of a picture in one of those formats.
+pub fn is_unread_picture(path: &Path) -> bool {
+    FORMATS.iter().any(|format| format.is_named_by(path))
+}
+
+/// Why a file that no decoder knows is not read.
+pub fn cause(bytes: &[u8], path: &Path) -> String {
+    let by_content = FORMATS.iter().find(|format| bytes.get(BRAND_PLACE).is_some_and(|at| format.brands.contains(&at)));
+    match by_content.or_else(|| FORMATS.iter().find(|format| format.is_named_by(path))) {
+        Some(Unread { name, advice, .. }) => format!("it is in {name}, which is not read; {advice}"),
+        None if bytes.is_empty() => "it is empty".into(),
+        None => "it is not a JPEG, PNG, PGM, PPM, BMP, GIF, TIFF or WebP image".into(),
+    }
+}
