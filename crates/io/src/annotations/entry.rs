@@ -1,8 +1,11 @@
 //! What a format's reader says of one image, and the checks that turn it into a photo.
 
-use super::finder::Finder;
+use super::finder::{Finder, as_path, tidy};
+use super::ledger::Ledger;
+use super::shapes;
 use super::{BoxFrame, DatasetOptions};
-use crate::error::{At, ensure};
+use crate::atomic::folder_of;
+use crate::error::At;
 use crate::images::Header;
 use crate::note::Finding;
 use crate::{Result, images, text};
@@ -14,23 +17,33 @@ use std::sync::Arc;
 /// No image is this many pixels wide.
 const FARTHEST: f64 = 1e9;
 
+/// Classes, each with its id.
+pub type Categories = Arc<[(i64, String)]>;
+
 /// What every reader needs.
 pub struct Context<'a> {
     /// The file or folder that the user gave.
     pub input: &'a Path,
     pub options: &'a DatasetOptions,
     pub finder: Finder,
+    pub ledger: Ledger,
     pub monitor: Monitor<'a>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(input: &'a Path, options: &'a DatasetOptions, monitor: Monitor<'a>) -> Self {
-        Self { input, options, finder: Finder::default(), monitor }
+    /// The files in the input, if that is a folder, have been `seen`.
+    pub fn new(input: &'a Path, seen: Vec<PathBuf>, options: &'a DatasetOptions, monitor: Monitor<'a>) -> Self {
+        Self { input, options, finder: Finder::default(), ledger: Ledger::new(seen), monitor }
+    }
+
+    /// Says something of the data set as a whole.
+    pub fn note(&self, finding: Finding) {
+        At::file(self.input).note(self.monitor, finding);
     }
 
     /// The folder that the user gave, or the one that the file is in.
     pub fn root(&self) -> &Path {
-        if self.input.is_dir() { self.input } else { crate::atomic::folder_of(self.input) }
+        if self.input.is_dir() { self.input } else { folder_of(self.input) }
     }
 }
 
@@ -57,6 +70,13 @@ impl Pixels {
     pub fn bytes(&self) -> Result<Vec<u8>> {
         self.inside.as_ref().map_or_else(|| text::read_bytes(&self.path), |holder| (holder.extract)(&holder.file))
     }
+
+    pub fn header(&self) -> Result<Header> {
+        match self.inside {
+            Some(_) => images::header(&self.bytes()?, &self.path),
+            None => images::header_of_file(&self.path),
+        }
+    }
 }
 
 /// What the numbers of an entry's boxes are measured in.
@@ -71,9 +91,11 @@ pub enum Units {
 pub struct Entry {
     /// The annotation file.
     pub file: PathBuf,
+    /// What it calls the image.
+    pub name: String,
     pub pixels: Pixels,
-    /// Whether the image was found; if not, `pixels` has the name that was looked for.
-    found: bool,
+    /// Whether the image was found; if not, `pixels` has the place where it should be.
+    pub found: bool,
     /// Whether anything says what is in the image. In YOLO's format, one without a label file is background.
     pub is_labelled: bool,
     /// The line that names the image.
@@ -81,13 +103,16 @@ pub struct Entry {
     /// The size that the annotation states.
     pub size: Option<[f64; 2]>,
     pub units: Units,
-    objects: Vec<Object>,
+    pub objects: Vec<Object>,
     /// The lines of inverted or empty boxes, and what is wrong with each.
     bad: Vec<(Option<usize>, String)>,
     /// The split that the format itself puts it in.
     pub split: Option<String>,
+    /// The split that it keeps when the data set is converted.
+    pub written_split: Option<&'static str>,
     pub id: Option<serde_json::Value>,
-    pub categories: Option<Arc<[(i64, String)]>>,
+    /// The classes that its file declares.
+    pub categories: Option<Categories>,
     pub key: Option<String>,
 }
 
@@ -95,9 +120,10 @@ impl Entry {
     /// The entry for the image that `at` calls `name`, which is at `image` if it was found.
     pub fn new(at: At<'_>, name: &str, image: Option<PathBuf>) -> Self {
         let found = image.is_some();
-        let pixels = Pixels::file(image.unwrap_or_else(|| name.replace('\\', "/").into()));
+        let pixels = Pixels::file(image.unwrap_or_else(|| tidy(&folder_of(at.path).join(as_path(name)))));
         Self {
             file: at.path.into(),
+            name: name.into(),
             pixels,
             found,
             is_labelled: true,
@@ -107,10 +133,26 @@ impl Entry {
             objects: Vec::new(),
             bad: Vec::new(),
             split: None,
+            written_split: None,
             id: None,
             categories: None,
             key: None,
         }
+    }
+
+    /// For a format whose files are named after their images, so that the name inside one may be stale.
+    pub fn named_after_file(mut self) -> Self {
+        if !self.found {
+            self.pixels.path = tidy(&self.file.with_extension("jpg"));
+        }
+        self
+    }
+
+    /// Takes over the boxes of another entry for the same image, except those that it has already.
+    pub fn absorb(&mut self, other: Entry) {
+        let new: Vec<Object> = other.objects.into_iter().filter(|object| !self.objects.contains(object)).collect();
+        self.objects.extend(new);
+        self.bad.extend(other.bad);
     }
 
     /// Adds a box, which messages call `what` and find at `line`.
@@ -145,10 +187,9 @@ impl Entry {
             }
             self.at(*line).note(context.monitor, Finding::BoxSkipped { cause: cause.clone() });
         }
-        ensure!(self.found, at, "its image, {:?}, was not found", self.pixels.path);
-        let header = images::header(&self.pixels.bytes()?, &self.pixels.path)?;
-        let [stored, upright] = [header.stored, header.upright()].map(|size| size.map(|side| side as f64));
         let stated = self.size.filter(|size| size[0] > 0.0 && size[1] > 0.0);
+        let header = self.header(stated, context)?;
+        let [stored, upright] = [header.stored, header.upright()].map(|size| size.map(|side| side as f64));
         let labelled_as_stored = match context.options.frame.unwrap_or(BoxFrame::Auto) {
             BoxFrame::Auto if stated == Some(stored) && stored != upright => {
                 at.note(context.monitor, Finding::BoxesTurned);
@@ -163,7 +204,7 @@ impl Entry {
         let mut objects = self.objects.clone();
         for object in &mut objects {
             if self.units == Units::Fractions {
-                object.rect = in_pixels(object.rect, actual);
+                bring_to_pixels(object, actual);
             }
             if labelled_as_stored && !header.is_upright() {
                 turn_upright(object, header);
@@ -171,11 +212,30 @@ impl Entry {
         }
         Ok(Photo::new(self.pixels.path.to_string_lossy(), header.upright(), objects))
     }
+
+    /// Where pixels are not needed, what the annotation says can stand in for the image's.
+    fn header(&self, stated: Option<[f64; 2]>, context: &Context<'_>) -> Result<Header> {
+        let missing = || self.at(self.line).error(format!("its image, {:?}, was not found", as_path(&self.name)));
+        let header = if self.found { self.pixels.header() } else { Err(missing()) };
+        let extent = || {
+            let ends = self.objects.iter().map(|Object { rect, .. }| [rect.x + rect.w, rect.y + rect.h]);
+            (self.units == Units::Pixels).then(|| ends.fold([1.0; 2], |a, b| [b[0].max(a[0]), b[1].max(a[1])]))
+        };
+        match stated.or_else(extent) {
+            Some(size) if header.is_err() && context.options.without_pixels => {
+                Ok(Header { stored: size.map(|side| side.min(FARTHEST).ceil() as usize), orientation: 1 })
+            }
+            _ => header,
+        }
+    }
 }
 
-/// Rounding to a millionth of a pixel only removes the noise of the multiplication.
-fn in_pixels(Rect { x, y, w, h }: Rect, [width, height]: [f64; 2]) -> Rect {
-    [x * width, y * height, w * width, h * height].map(|value| (value * 1e6).round() / 1e6).into()
+fn bring_to_pixels(object: &mut Object, [width, height]: [f64; 2]) {
+    let scaled = |Rect { x, y, w, h }| shapes::denoised([x * width, y * height, w * width, h * height].into());
+    object.rect = scaled(object.rect);
+    for (_, point) in &mut object.parts {
+        *point = scaled(Rect::around(*point, 0.0, 0.0)).centre();
+    }
 }
 
 fn turn_upright(object: &mut Object, header: Header) {

@@ -1,25 +1,44 @@
 //! Writing a data set as COCO, VOC or YOLO.
 
-use super::{BoxFormat, Dataset, Pixels, all_classes, coco, voc, yolo};
+use super::dataset::{Origin, sorted_classes};
+use super::{BoxFormat, Dataset, coco, voc, yolo};
 use crate::atomic::{self, folder_of};
 use crate::error::{At, ensure};
 use crate::note::Finding;
 use crate::{Result, images};
 use polycone_learn::Monitor;
 use polycone_learn::Stage;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
+
+/// The split of a photo that has none, where others have.
+const USUAL_SPLIT: &str = "train";
+
+/// Where a photo's files go.
+struct Place {
+    stem: String,
+    /// `None` in a data set that is all of a piece.
+    split: Option<&'static str>,
+}
+
+impl Place {
+    /// Its path without an extension, under a folder that has one inside it for each split.
+    fn under(&self, folder: &str) -> String {
+        [folder].into_iter().chain(self.split).chain([self.stem.as_str()]).collect::<Vec<_>>().join("/")
+    }
+}
 
 /// A distinct stem for each path: its own or, where that is taken, with a number after it.
 pub fn distinct_stems<'a>(paths: impl Iterator<Item = &'a Path>) -> Vec<String> {
     let mut taken = HashSet::new();
-    let mut counts = std::collections::HashMap::<String, usize>::new();
+    let mut counts = HashMap::<String, usize>::new();
     let stem = |path: &Path| {
-        let own = path.file_stem().unwrap_or_default().to_string_lossy();
+        // A stem becomes a line of a list, so it must stay on one.
+        let own = path.file_stem().unwrap_or_default().to_string_lossy().replace(char::is_control, "_");
         let count = counts.entry(own.to_lowercase()).or_default();
         loop {
             *count += 1;
-            let stem = if *count == 1 { own.to_string() } else { format!("{own}-{count}") };
+            let stem = if *count == 1 { own.clone() } else { format!("{own}-{count}") };
             if taken.insert(stem.to_lowercase()) {
                 return stem;
             }
@@ -47,28 +66,40 @@ impl Dataset {
             at.note(monitor, loss);
         }
         if format == BoxFormat::Coco && images::extension(path) == "json" {
-            return self.write_coco_file(path);
+            return self.write_coco_file(path, monitor);
         }
+        let places = self.places(at, monitor);
         atomic::write_folder(path, |folder| {
-            let stems = distinct_stems(self.pixels.iter().map(|pixels| pixels.path.as_path()));
-            let images = folder.join(if format == BoxFormat::Voc { "JPEGImages" } else { "images" });
-            let files = self.copy_images(&stems, &images, monitor)?;
+            let files = self.copy_images(format, &places, folder, monitor)?;
             match format {
-                BoxFormat::Voc => self.write_voc(&stems, &files, folder),
-                BoxFormat::Yolo => self.write_yolo(&stems, folder, at, monitor),
-                _ => {
-                    let files: Vec<String> = files.iter().map(|file| format!("images/{file}")).collect();
-                    put(&folder.join("annotations.json"), coco::to_json(self, &files).to_string().as_bytes())
-                }
+                BoxFormat::Voc => self.write_voc(&places, &files, folder),
+                BoxFormat::Yolo => self.write_yolo(&places, folder, at, monitor),
+                _ => put(&folder.join("annotations.json"), coco::to_json(self, &files).to_string().as_bytes()),
             }
         })
     }
 
+    /// The splits of its photos, if they are not all in one.
+    fn several_splits(&self) -> Option<BTreeSet<&'static str>> {
+        let splits: BTreeSet<_> = self.origins.iter().map(|origin| origin.split.unwrap_or(USUAL_SPLIT)).collect();
+        (splits.len() > 1).then_some(splits)
+    }
+
+    fn places(&self, at: At<'_>, monitor: Monitor<'_>) -> Vec<Place> {
+        let has_splits = self.several_splits().is_some();
+        let count = self.origins.iter().filter(|origin| origin.split.is_none()).count();
+        if has_splits && count > 0 {
+            at.note(monitor, Finding::PhotosWithoutSplit { count });
+        }
+        let stems = distinct_stems(self.origins.iter().map(|origin| origin.pixels.path.as_path()));
+        let split = |origin: &Origin| has_splits.then(|| origin.split.unwrap_or(USUAL_SPLIT));
+        self.origins.iter().zip(stems).map(|(origin, stem)| Place { stem, split: split(origin) }).collect()
+    }
+
     fn losses(&self, format: BoxFormat) -> Vec<Finding> {
-        let objects = || self.photos.iter().flat_map(|photo| &photo.objects);
-        let ellipses = objects().filter(|object| object.ellipse.is_some()).count();
-        let with_parts = objects().filter(|object| !object.parts.is_empty()).count();
-        let ignored = objects().filter(|object| object.ignore).count();
+        let ellipses = self.objects().filter(|object| object.ellipse.is_some()).count();
+        let with_parts = self.objects().filter(|object| !object.parts.is_empty()).count();
+        let ignored = self.objects().filter(|object| object.ignore).count();
         let mut losses = Vec::new();
         if ellipses > 0 {
             losses.push(Finding::EllipsesLost { format: format.to_string(), boxes: ellipses });
@@ -83,55 +114,103 @@ impl Dataset {
     }
 
     /// One file, which refers to the images where they are.
-    fn write_coco_file(&self, path: &Path) -> Result<()> {
+    fn write_coco_file(&self, path: &Path, monitor: Monitor<'_>) -> Result<()> {
         atomic::check_writable(path)?;
+        if let Some(splits) = self.several_splits() {
+            let splits = splits.into_iter().map(String::from).collect();
+            At::file(path).note(monitor, Finding::SplitsMerged { splits });
+        }
         let absolute = |path: &Path| std::fs::canonicalize(path).map_err(|cause| At::file(path).io(cause));
         let home = absolute(folder_of(path))?;
-        let relative = |pixels: &Pixels| {
+        let relative = |Origin { pixels, .. }: &Origin| {
             let is_a_file = images::is_image(&pixels.path) || pixels.inside.is_none();
             ensure!(is_a_file, At::file(&pixels.path), "its image is inside it; write COCO to a folder");
             let image = absolute(folder_of(&pixels.path))?.join(pixels.path.file_name().unwrap_or_default());
             let image = pathdiff::diff_paths(&image, &home).unwrap_or(image);
             Ok(image.to_string_lossy().replace('\\', "/"))
         };
-        let files: Vec<String> = self.pixels.iter().map(relative).collect::<Result<_>>()?;
+        let files: Vec<String> = self.origins.iter().map(relative).collect::<Result<_>>()?;
         atomic::write(path, coco::to_json(self, &files).to_string().as_bytes())
     }
 
-    /// Returns the copies' names.
-    fn copy_images(&self, stems: &[String], folder: &Path, monitor: Monitor<'_>) -> Result<Vec<String>> {
-        let progress = monitor.begin(Stage::WritingPhotos, stems.len());
+    /// Returns the copies' paths in `folder`.
+    fn copy_images(
+        &self,
+        format: BoxFormat,
+        places: &[Place],
+        folder: &Path,
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<String>> {
+        let progress = monitor.begin(Stage::WritingPhotos, places.len());
         let mut files = Vec::new();
-        for (pixels, stem) in self.pixels.iter().zip(stems) {
-            let extension = if images::is_image(&pixels.path) { images::extension(&pixels.path) } else { "jpg".into() };
-            let file = format!("{stem}.{extension}");
-            put(&folder.join(&file), &pixels.bytes()?)?;
+        for (Origin { pixels, .. }, place) in self.origins.iter().zip(places) {
+            let mut bytes = pixels.bytes()?;
+            let mut extension = images::extension(&pixels.path);
+            if format == BoxFormat::Yolo || !images::is_image(&pixels.path) {
+                (bytes, extension) = images::in_common_format(bytes, &pixels.path)?;
+            }
+            let file = match format {
+                BoxFormat::Voc => format!("JPEGImages/{}.{extension}", place.stem),
+                _ => format!("{}.{extension}", place.under("images")),
+            };
+            put(&folder.join(&file), &bytes)?;
             files.push(file);
             progress.step()?;
         }
         Ok(files)
     }
 
-    fn write_voc(&self, stems: &[String], files: &[String], folder: &Path) -> Result<()> {
-        for ((photo, stem), file) in self.photos.iter().zip(stems).zip(files) {
-            put(&folder.join(format!("Annotations/{stem}.xml")), voc::to_xml(photo, file).as_bytes())?;
+    fn write_voc(&self, places: &[Place], files: &[String], folder: &Path) -> Result<()> {
+        let mut lists = BTreeMap::<&str, String>::new();
+        for ((photo, Place { stem, split }), file) in self.photos.iter().zip(places).zip(files) {
+            let name = file.rsplit('/').next().unwrap_or(file);
+            put(&folder.join(format!("Annotations/{stem}.xml")), voc::to_xml(photo, name).as_bytes())?;
+            if let Some(split) = split {
+                *lists.entry(split).or_default() += &format!("{stem}\n");
+            }
+        }
+        for (split, list) in lists {
+            put(&folder.join(format!("ImageSets/Main/{split}.txt")), list.as_bytes())?;
         }
         Ok(())
     }
 
-    fn write_yolo(&self, stems: &[String], folder: &Path, at: At<'_>, monitor: Monitor<'_>) -> Result<()> {
-        let classes = all_classes(&self.photos);
+    fn write_yolo(&self, places: &[Place], folder: &Path, at: At<'_>, monitor: Monitor<'_>) -> Result<()> {
+        let known: HashSet<&String> = self.classes.iter().collect();
+        let added = sorted_classes(self.objects());
+        let classes: Vec<&String> =
+            self.classes.iter().chain(added.iter().filter(|own| !known.contains(own))).collect();
+        let numbers = classes.iter().map(|class| class.as_str()).zip(0..).collect();
         let mut boxes_cut = 0;
-        for (photo, stem) in self.photos.iter().zip(stems) {
-            let (text, cut) = yolo::to_text(photo, &classes);
-            put(&folder.join(format!("labels/{stem}.txt")), text.as_bytes())?;
+        for (photo, place) in self.photos.iter().zip(places) {
+            let (text, cut) = yolo::to_text(photo, &numbers);
+            put(&folder.join(format!("{}.txt", place.under("labels"))), text.as_bytes())?;
             boxes_cut += cut;
         }
         if boxes_cut > 0 {
             at.note(monitor, Finding::BoxesCut { format: BoxFormat::Yolo.to_string(), boxes: boxes_cut });
         }
+        let splits = self.yolo_splits(at, monitor);
         // A JSON list is YAML too, and its quotes keep every name text.
-        let yaml = format!("train: images\nnc: {}\nnames: {}\n", classes.len(), serde_json::json!(classes));
+        let yaml = format!("{splits}nc: {}\nnames: {}\n", classes.len(), serde_json::json!(classes));
         put(&folder.join("data.yaml"), yaml.as_bytes())
+    }
+
+    /// The lines that say where the splits are. Ultralytics refuses a set that lacks `train` or `val`.
+    fn yolo_splits(&self, at: At<'_>, monitor: Monitor<'_>) -> String {
+        let Some(splits) = self.several_splits() else {
+            at.note(monitor, Finding::SplitStandsIn { missing: "val", given: "train".into() });
+            return "train: images\nval: images\n".into();
+        };
+        let mut lines = String::new();
+        for (split, stand_in) in [("train", "val"), ("val", "train"), ("test", "")] {
+            if splits.contains(split) {
+                lines += &format!("{split}: images/{split}\n");
+            } else if splits.contains(stand_in) {
+                at.note(monitor, Finding::SplitStandsIn { missing: split, given: stand_in.into() });
+                lines += &format!("{split}: images/{stand_in}\n");
+            }
+        }
+        lines
     }
 }

@@ -1,13 +1,15 @@
 //! Finding the image that an annotation means, although names go stale and folders move.
 
+use super::spelling::{self, stem};
 use crate::atomic::folder_of;
-use crate::images::is_image;
+use crate::images::{is_image, is_unread_picture};
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// The names that folders of images go by.
-const IMAGE_FOLDERS: [&str; 7] = ["JPEGImages", "images", "Images", "img", "imgs", "PNGImages", "originalPics"];
+const IMAGE_FOLDERS: [&str; 9] =
+    ["JPEGImages", "images", "Images", "img", "imgs", "PNGImages", "originalPics", "data", "photos"];
 
 /// `path` without `.`, and without `..` where that leads to the same place.
 pub fn tidy(path: &Path) -> PathBuf {
@@ -22,48 +24,67 @@ pub fn tidy(path: &Path) -> PathBuf {
     tidy
 }
 
+/// A path that any system may have written.
+pub fn as_path(name: &str) -> PathBuf {
+    name.trim().replace('\\', "/").into()
+}
+
 /// `folder` and the two above it, even where the path is too short to show them.
 pub fn upwards(folder: &Path) -> [PathBuf; 3] {
     [".", "..", "../.."]
         .map(|up| Some(tidy(&folder.join(up))).filter(|path| !path.as_os_str().is_empty()).unwrap_or(".".into()))
 }
 
-/// A file's name in lower case, without an image's extension.
-pub fn stem(path: &Path) -> String {
-    if is_image(path) { path.file_stem() } else { path.file_name() }
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
-}
+/// A folder's images, by their stems.
+type Listing = HashMap<String, Vec<PathBuf>>;
 
-type Listing = HashMap<String, PathBuf>;
-
-/// Remembers each folder's images by their stems.
+/// Remembers what it has seen of each folder.
 #[derive(Default)]
 pub struct Finder(Mutex<HashMap<PathBuf, Arc<Listing>>>);
 
+fn list(folder: &Path) -> Listing {
+    let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut images: Vec<PathBuf> = files.filter(|file| is_image(file)).collect();
+    images.sort();
+    let mut listing = Listing::new();
+    for image in images {
+        listing.entry(stem(&image)).or_default().push(tidy(&image));
+    }
+    listing
+}
+
 impl Finder {
-    /// The file at `path`, or the image there with the same stem in any letter case and with any extension.
+    /// The image at `path`, or one there with the same stem, however that is spelt and whatever its extension.
     pub fn at(&self, path: &Path) -> Option<PathBuf> {
-        if path.is_file() {
-            return Some(tidy(path));
+        let itself = path.is_file().then(|| tidy(path));
+        // A picture that cannot be read gives way to its converted copy.
+        if itself.is_some() && !is_unread_picture(path) {
+            return itself;
         }
-        let list = || {
-            let files = std::fs::read_dir(folder_of(path)).into_iter().flatten().flatten().map(|entry| entry.path());
-            let mut files: Vec<PathBuf> = files.filter(|file| is_image(file)).collect();
-            files.sort_by(|a, b| b.cmp(a));
-            Arc::new(files.into_iter().map(|file| (stem(&file), tidy(&file))).collect())
+        let listing = self.listing(folder_of(path));
+        let stem = stem(path);
+        let Some(alike) = listing.get(&stem).or_else(|| listing.get(spelling::before_upload(&stem)?)) else {
+            return itself;
         };
-        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        listings.entry(folder_of(path).into()).or_insert_with(list).get(&stem(path)).cloned()
+        let name = spelling::name(path);
+        alike.iter().find(|image| spelling::name(image) == name).or(alike.first()).cloned()
     }
 
-    /// The image that the annotation `file` calls `name`: relative to the file or a folder above it, perhaps in a
-    /// folder of images there, and failing that by its last part alone.
+    fn listing(&self, folder: &Path) -> Arc<Listing> {
+        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        listings.entry(folder.into()).or_insert_with(|| Arc::new(list(folder))).clone()
+    }
+
+    /// The image that the annotation `file` calls `name`, and failing that the one called by its last part alone.
     pub fn named(&self, file: &Path, name: &str) -> Option<PathBuf> {
-        let name = PathBuf::from(name.trim().replace('\\', "/"));
+        let name = as_path(name);
+        let last_part = Path::new(name.file_name()?);
+        self.under_whole_name(file, &name).or_else(|| self.under_whole_name(file, last_part))
+    }
+
+    /// The image at `name`, relative to the annotation `file` or a folder above it, perhaps in a folder of images there.
+    pub fn under_whole_name(&self, file: &Path, name: &Path) -> Option<PathBuf> {
         let own = folder_of(file);
-        let bases = upwards(folder_of(file));
         // COCO's `instances_val2017.json` goes with `val2017`, and YOLO-like `labels/val` with `images/val`.
         let hint = file.file_stem().unwrap_or_default().to_string_lossy();
         let hints = [
@@ -72,16 +93,9 @@ impl Finder {
             hint.split('_').next().unwrap_or(""),
             own.file_name().and_then(|name| name.to_str()).unwrap_or(""),
         ];
-        let within = |name: &Path| {
-            let folders = bases
-                .iter()
-                .flat_map(|base| [""].into_iter().chain(IMAGE_FOLDERS).map(move |images| base.join(images)));
-            folders
-                .flat_map(|folder| hints.map(|hint| folder.join(hint)))
-                .find_map(|folder| self.at(&folder.join(name)))
-        };
-        name.file_name()?;
-        within(&name).or_else(|| within(Path::new(name.file_name()?)))
+        let with_image_folders = |base: PathBuf| [""].into_iter().chain(IMAGE_FOLDERS).map(move |own| base.join(own));
+        let folders = upwards(own).into_iter().flat_map(with_image_folders);
+        folders.flat_map(|folder| hints.map(|hint| folder.join(hint))).find_map(|folder| self.at(&folder.join(name)))
     }
 
     /// The image with the annotation's own stem, beside it or in a folder of images next to its own.

@@ -10,20 +10,16 @@ use std::path::Path;
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let content = xml::read(path, context.monitor)?;
     let xml = Xml::parse(&content, path, "dataset")?;
-    let attribute = |node: Node<'_, '_>, name: &str| {
-        let missing = || xml.at(node).error(format!("<{}> has no {name}", node.tag_name().name()));
-        node.attribute(name).map(String::from).ok_or_else(missing)
-    };
-    let number = |node: Node<'_, '_>, name: &str| text::number(&attribute(node, name)?, name, xml.at(node));
+    let number = |node: Node<'_, '_>, name: &str| xml.number(node, name);
     let image = |node: Node<'_, '_>| {
-        let name = attribute(node, "file")?;
-        let mut entry = Entry::new(xml.at(node), &name, context.finder.named(path, &name));
+        let name = xml.attribute(node, "file")?;
+        let mut entry = Entry::new(xml.at(node), name, context.finder.named(path, name));
         entry.size = number(node, "width").ok().zip(number(node, "height").ok()).map(Into::into);
         for node in children(node, "box") {
             let rect = [number(node, "left")?, number(node, "top")?, number(node, "width")?, number(node, "height")?];
             let ignore = text::flag(node.attribute("ignore"), "ignore", xml.at(node))?;
             let mut object = Object::new(child_text(node, "label").map(String::from), rect).ignored(ignore);
-            let part = |part| Ok((attribute(part, "name")?, [number(part, "x")?, number(part, "y")?]));
+            let part = |part| Ok((xml.attribute(part, "name")?.into(), [number(part, "x")?, number(part, "y")?]));
             object.parts = children(node, "part").map(part).collect::<Result<_>>()?;
             entry.add(object, xml.at(node).line, "the box");
         }

@@ -1,6 +1,7 @@
 //! LabelMe JSON: a file an image, which it may hold. Each shape with an area becomes its bounds.
 
 use super::entry::{Context, Entry, Holder};
+use super::shapes::{self, Pieces};
 use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, json, text};
@@ -11,6 +12,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::path::Path;
+
+/// The labels that LabelMe reserves: for a region to leave out, and for one that holds no object.
+const IGNORE: &str = "__ignore__";
+const BACKGROUND: &str = "_background_";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,6 +33,8 @@ struct Shape {
     label: Value,
     points: Vec<[json::Number; 2]>,
     shape_type: Option<String>,
+    #[serde(default)]
+    group_id: Value,
 }
 
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
@@ -41,9 +48,10 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         .named(path, &name)
         .filter(|image| !embedded || image.file_stem() == path.file_stem())
         .or_else(|| context.finder.beside(path));
-    let mut entry = Entry::new(at, &name, image.or_else(|| embedded.then(|| path.into())));
+    let mut entry = Entry::new(at, &name, image.or_else(|| embedded.then(|| path.into()))).named_after_file();
     entry.pixels.inside = embedded.then(|| Holder { file: path.into(), extract: embedded_image });
     entry.size = file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]);
+    let mut pieces = Pieces::default();
     for (number, shape) in (1..).zip(json::entries::<Shape>(&file.shapes, "shape", at)?) {
         let points: Vec<[f64; 2]> = shape.points.iter().map(|point| point.map(|value| value.0)).collect();
         let rect = match (shape.shape_type.unwrap_or_default().to_lowercase().as_str(), &points[..]) {
@@ -53,15 +61,23 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
             }
             ("circle", &[centre, rim]) => {
                 let diameter = 2.0 * (rim[0] - centre[0]).hypot(rim[1] - centre[1]);
-                Some(Rect::around(centre, diameter, diameter))
+                Rect::around(centre, diameter, diameter)
             }
             ("circle", _) => {
                 return Err(at.error(format!("shape {number}: a circle needs its centre and one point of its rim")));
             }
-            _ => Rect::bounding(points),
+            _ => shapes::polygon(points),
         };
-        let label = Some(json::text(&shape.label)).filter(|label| !label.is_empty());
-        entry.add(Object::new(label, rect.unwrap_or([0.0; 4].into())), None, &format!("shape {number}"));
+        let object = match json::text(&shape.label).as_str() {
+            BACKGROUND => continue,
+            IGNORE => Object::new(None, rect).ignored(true),
+            "" => Object::new(None, rect),
+            label => Object::new(Some(label.into()), rect),
+        };
+        pieces.add(number, object, Some(json::text(&shape.group_id)).filter(|group| !group.is_empty()));
+    }
+    for (number, object) in pieces.objects {
+        entry.add(object, None, &format!("shape {number}"));
     }
     Ok(vec![entry])
 }

@@ -1,6 +1,7 @@
 //! Telling a data set's format from its files' names and first bytes.
 
-use super::{BoxFormat, crops};
+use super::foreign::{self, Foreign};
+use super::{BoxFormat, crops, spelling, yolo};
 use crate::error::{At, ensure};
 use crate::note::Finding;
 use crate::{Result, images, text};
@@ -13,6 +14,8 @@ use strum::VariantArray;
 /// A format's keywords are looked for in this many bytes at the start of a file.
 const SNIFFED_BYTES: u64 = 16 << 10;
 
+const TEXT_KINDS: [&str; 8] = ["xml", "json", "ndjson", "yaml", "yml", "txt", "csv", "tsv"];
+
 /// The extension that says what a file holds, under any `.gz`.
 fn kind(path: &Path) -> String {
     Some(images::extension(path))
@@ -20,30 +23,35 @@ fn kind(path: &Path) -> String {
         .unwrap_or_else(|| images::extension(&path.with_extension("")))
 }
 
-/// The format that a file belongs to, if it looks like an annotation.
-fn format_of(path: &Path) -> Option<BoxFormat> {
-    let kind = kind(path);
-    let name = path.file_name()?.to_string_lossy().to_lowercase();
-    if ["classes.txt", "obj.names"].contains(&name.as_str()) {
+/// The format of a file of this `kind` and `name` that starts with `text`, all in lower case.
+fn format_of(kind: &str, name: &str, text: &str) -> Option<BoxFormat> {
+    if ["classes.txt", "obj.names"].contains(&name) {
         return Some(BoxFormat::Yolo);
     }
-    let text = ["xml", "json", "yaml", "yml", "txt", "csv", "tsv"]
-        .contains(&kind.as_str())
-        .then(|| text::keywords(path, SNIFFED_BYTES))?;
     let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
     let lines: Vec<&str> = text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty()).collect();
     let is_fddb = |block: &[&str]| {
         block[1].parse::<usize>().is_ok()
             && block[2].split_whitespace().filter(|word| word.parse::<f64>().is_ok()).count() == 6
     };
-    match kind.as_str() {
+    let is_list = text.trim_start().starts_with('[');
+    let has_regions = has(&["\"from_name\"", "\"rectanglelabels\"", "\"polygonlabels\"", "\"annotation_id\""]);
+    let has_tasks = has(&["\"annotations\"", "\"completions\""]) && has(&["\"data\""]);
+    match kind {
+        "xml" if has(&["<annotations>", "<annotations "]) && has(&["<meta", "<image ", "<track "]) => {
+            Some(BoxFormat::Cvat)
+        }
+        "json" if is_list && (has_regions || has_tasks) => Some(BoxFormat::LabelStudio),
+        "json" if has(&["\"from_name\""]) && has(&["\"result\""]) => Some(BoxFormat::LabelStudio),
         "xml" if has(&["<dataset"]) && has(&["<images"]) => Some(BoxFormat::Imglab),
         "xml" if has(&["<annotation>", "<annotation ", "<annotation\n"]) => Some(BoxFormat::Voc),
         "json" if has(&["\"shapes\"", "\"imagepath\"", "\"imagedata\""]) => Some(BoxFormat::Labelme),
         "json" if text.trim_start().starts_with('{') && has(&["\"images\"", "\"annotations\"", "\"categories\""]) => {
             Some(BoxFormat::Coco)
         }
-        "yaml" | "yml" if has(&["names"]) && has(&["train", "val", "test"]) => Some(BoxFormat::Yolo),
+        "yaml" | "yml" if has(&["names", "\nnc:"]) && has(&["train", "val", "test", "\n0:", " 0:"]) => {
+            Some(BoxFormat::Yolo)
+        }
         "txt" if name.starts_with("readme") => None,
         "txt" if has(&["pascal annotation version", "bounding box for object"]) => Some(BoxFormat::PascalText),
         "txt" if name.starts_with("truelocations") => Some(BoxFormat::Uiuc),
@@ -56,44 +64,73 @@ fn format_of(path: &Path) -> Option<BoxFormat> {
 impl BoxFormat {
     /// The format of a file that looks like an annotation, or of a folder that holds some.
     pub fn of(path: impl AsRef<Path>) -> Option<BoxFormat> {
-        recognise(path.as_ref(), None, Monitor::default()).ok().map(|(format, _)| format)
+        recognise(path.as_ref(), None, Monitor::default()).ok().map(|recognised| recognised.format)
     }
 }
 
-/// A file in a data set's folder, with the format that it looks like.
+/// A file in a data set's folder, with what it looks like.
 struct Candidate {
     file: PathBuf,
     format: Option<BoxFormat>,
+    foreign: Option<Foreign>,
+    has_yolo_rows: bool,
 }
 
-/// The format of a file or folder, and the files to read it from.
-pub fn recognise(path: &Path, given: Option<BoxFormat>, monitor: Monitor<'_>) -> Result<(BoxFormat, Vec<PathBuf>)> {
-    let at = At::file(path);
-    let unknown = || {
+impl Candidate {
+    fn new(file: PathBuf) -> Self {
+        let kind = kind(&file);
+        let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let text = if TEXT_KINDS.contains(&kind.as_str()) { text::keywords(&file, SNIFFED_BYTES) } else { "".into() };
+        let foreign = foreign::of(&kind, &name, &text);
+        let format = format_of(&kind, &name, &text).filter(|_| foreign.is_none());
+        Self { file, format, foreign, has_yolo_rows: kind == "txt" && yolo::starts_with_row(&text) }
+    }
+}
+
+/// What a file or a folder holds.
+pub struct Recognised {
+    pub format: BoxFormat,
+    /// Those to read it from.
+    pub files: Vec<PathBuf>,
+    /// All that are in the folder.
+    pub seen: Vec<PathBuf>,
+}
+
+/// Why none of the files can be read.
+fn refusal(path: &Path, candidates: &[Candidate]) -> crate::Error {
+    let foreign = candidates.iter().find_map(|candidate| Some(At::file(&candidate.file).error(candidate.foreign?)));
+    foreign.unwrap_or_else(|| {
         let names = BoxFormat::NAMES.join(", ");
         let cause = format!(
             "no annotations were recognised; to see why, give the annotation file itself and its format: {names}"
         );
-        at.error_with_remedy(cause, Remedy::NameFormat)
-    };
+        At::file(path).error_with_remedy(cause, Remedy::NameFormat)
+    })
+}
+
+pub fn recognise(path: &Path, given: Option<BoxFormat>, monitor: Monitor<'_>) -> Result<Recognised> {
+    let at = At::file(path);
     if !std::fs::metadata(path).map_err(|cause| at.io(cause))?.is_dir() {
-        let format = given.or_else(|| format_of(path)).ok_or_else(unknown)?;
-        return Ok((format, vec![path.into()]));
+        let format = given.map_or_else(|| format_of_file(path), Ok)?;
+        return Ok(Recognised { format, files: vec![path.into()], seen: Vec::new() });
     }
-    let candidate = |file: PathBuf| Candidate { format: format_of(&file), file };
-    let candidates: Vec<Candidate> = images::files_under(path)?.into_par_iter().map(candidate).collect();
+    let seen = images::files_under(path)?;
+    let candidates: Vec<Candidate> = seen.par_iter().cloned().map(Candidate::new).collect();
     let present = formats_present(&candidates);
-    let format =
-        given.or(present.first().copied()).or_else(|| format_by_layout(&candidates, path)).ok_or_else(unknown)?;
+    let format = given.or(present.first().copied()).or_else(|| format_by_layout(&candidates, path));
+    let format = format.ok_or_else(|| refusal(path, &candidates))?;
     if let (None, Some(other)) = (given, present.get(1)) {
         at.note(monitor, Finding::SeveralFormats { format: format.to_string(), other: other.to_string() });
     }
-    if format == BoxFormat::Crops {
-        return Ok((format, candidates.into_iter().map(|candidate| candidate.file).collect()));
-    }
-    let files = files_of(format, &candidates);
-    ensure!(!files.is_empty() || format == BoxFormat::Yolo, at, "it has no {format} annotations");
-    Ok((format, files))
+    let files = if format == BoxFormat::Crops { seen.clone() } else { files_of(format, &candidates) };
+    let needs_files = !matches!(format, BoxFormat::Yolo | BoxFormat::Crops);
+    ensure!(!files.is_empty() || !needs_files, at, "it has no {format} annotations");
+    Ok(Recognised { format, files, seen })
+}
+
+fn format_of_file(path: &Path) -> Result<BoxFormat> {
+    let candidate = Candidate::new(path.into());
+    candidate.format.ok_or_else(|| refusal(path, &[candidate]))
 }
 
 /// In order of preference.
@@ -115,8 +152,13 @@ fn format_by_layout(candidates: &[Candidate], root: &Path) -> Option<BoxFormat> 
     if files().any(|file| crops::side(file, root) == Some(true)) {
         return Some(BoxFormat::Crops);
     }
-    let has_labels = files().any(|file| kind(file) == "txt" && file.iter().any(|part| part == "labels"));
-    has_labels.then_some(BoxFormat::Yolo)
+    let image_stems: HashSet<_> =
+        files().filter(|file| images::is_image(file)).map(|file| spelling::stem(file)).collect();
+    let is_label_file = |Candidate { file, foreign, has_yolo_rows, .. }: &Candidate| {
+        let is_in_labels = kind(file) == "txt" && file.iter().any(|part| part == "labels");
+        foreign.is_none() && (is_in_labels || *has_yolo_rows && image_stems.contains(&yolo::photo_stem(file)))
+    };
+    candidates.iter().any(is_label_file).then_some(BoxFormat::Yolo)
 }
 
 /// A broken file among a format's own must be refused, not passed over, so its unrecognised siblings are read too.

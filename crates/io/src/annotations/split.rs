@@ -1,24 +1,16 @@
 //! Choosing a split: by a list of images, by the format's own splits, or by the names of files and folders.
 
 use super::entry::{Context, Entry};
-use super::finder::{stem, tidy, upwards};
+use super::finder::{tidy, upwards};
+use super::index::PhotoIndex;
 use crate::error::{At, ensure, quoted};
+use crate::split_names::{USUAL, canonical, mentioned_in};
 use crate::{Result, text};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-const USUAL: [&str; 4] = ["train", "val", "test", "trainval"];
-
-/// One spelling for each of the usual splits.
-fn canonical(name: &str) -> String {
-    match name.to_lowercase().trim_end_matches(|letter: char| letter.is_ascii_digit()) {
-        "train" | "training" => "train".into(),
-        "val" | "valid" | "validation" => "val".into(),
-        "test" | "testing" => "test".into(),
-        "trainval" => "trainval".into(),
-        _ => name.to_lowercase(),
-    }
-}
+/// The splits that a converted data set can have.
+const WRITTEN: [&str; 3] = ["train", "val", "test"];
 
 /// The list of images that the data set has for a split.
 fn list_file(name: &str, context: &Context<'_>) -> Option<PathBuf> {
@@ -30,7 +22,8 @@ fn list_file(name: &str, context: &Context<'_>) -> Option<PathBuf> {
             .input
             .file_name()
             .is_some_and(|name| name.to_string_lossy().to_lowercase().starts_with("annotation"));
-    let names = [name.to_string(), canonical(name)].map(|name| format!("{name}.txt"));
+    let longer = if canonical(name) == "val" { "valid" } else { name };
+    let names = [name, &canonical(name), longer].map(|name| format!("{name}.txt"));
     folders[..if inner { 4 } else { 2 }]
         .iter()
         .flat_map(|folder| names.clone().map(|name| folder.join(name)))
@@ -42,15 +35,8 @@ fn splits_of(entry: &Entry, context: &Context<'_>) -> Vec<String> {
     if let Some(splits) = &entry.split {
         return splits.split(' ').map(canonical).collect();
     }
-    let words = |path: &Path| -> Vec<String> {
-        let inner =
-            tidy(path).strip_prefix(tidy(context.root())).unwrap_or(Path::new("")).to_string_lossy().into_owned();
-        inner
-            .split(|letter: char| !letter.is_alphanumeric())
-            .map(canonical)
-            .filter(|word| USUAL.contains(&word.as_str()))
-            .collect()
-    };
+    let root = tidy(context.root());
+    let words = |path: &Path| mentioned_in(&tidy(path).strip_prefix(&root).unwrap_or(Path::new("")).to_string_lossy());
     // A file that is named after its image says nothing by its name: `test_3.xml` may be in any split.
     let shared = entry.file.file_stem() != entry.pixels.path.file_stem();
     let places = [shared.then_some(entry.file.as_path()), entry.file.parent(), entry.pixels.path.parent()];
@@ -59,49 +45,49 @@ fn splits_of(entry: &Entry, context: &Context<'_>) -> Vec<String> {
 
 /// The names of the data set's splits.
 pub fn names(entries: &[Entry], context: &Context<'_>) -> Vec<String> {
-    let listed = USUAL.iter().filter(|name| list_file(name, context).is_some()).map(|name| name.to_string());
-    listed
-        .chain(entries.iter().flat_map(|entry| splits_of(entry, context)))
-        .collect::<BTreeSet<_>>()
-        .into_iter()
-        .collect()
-}
-
-/// Finds photos by the end of their path, with or without the extension.
-pub struct PhotoIndex {
-    by_stem: HashMap<String, Vec<usize>>,
-    paths: Vec<PathBuf>,
-}
-
-impl PhotoIndex {
-    pub fn new<'a>(paths: impl Iterator<Item = &'a Path>) -> Self {
-        let paths: Vec<PathBuf> = paths.map(tidy).collect();
-        let mut by_stem: HashMap<String, Vec<usize>> = HashMap::new();
-        paths.iter().enumerate().for_each(|(k, path)| by_stem.entry(stem(path)).or_default().push(k));
-        Self { by_stem, paths }
-    }
-
-    /// The positions of the photo whose path has the most in common with the end of `name`, or why there is none.
-    pub fn find(&self, name: &str) -> Result<Vec<usize>, String> {
-        let path = tidy(Path::new(&name.replace('\\', "/")));
-        let shared = |k: &usize| {
-            let folders =
-                self.paths[*k].iter().rev().zip(path.iter().rev()).skip(1).take_while(|(a, b)| a == b).count();
-            (folders, self.paths[*k].file_name() == path.file_name())
-        };
-        let candidates = self
-            .by_stem
-            .get(&stem(&path))
-            .ok_or_else(|| format!("{} is not among the labelled images", quoted(name)))?;
-        let best = candidates.iter().map(shared).max();
-        let found: Vec<usize> = candidates.iter().copied().filter(|k| Some(shared(k)) == best).collect();
-        match found.iter().find(|&&k| self.paths[k] != self.paths[found[0]]) {
-            Some(&other) => {
-                Err(format!("{} could be {:?} or {:?}", quoted(name), self.paths[found[0]], self.paths[other]))
-            }
-            None => Ok(found),
+    let mut names: BTreeSet<String> = entries.iter().flat_map(|entry| splits_of(entry, context)).collect();
+    for name in USUAL {
+        if let Some(file) = list_file(name, context) {
+            context.ledger.mark_used([&file]);
+            names.insert(name.into());
         }
     }
+    names.into_iter().collect()
+}
+
+fn index_of(entries: &[Entry]) -> PhotoIndex {
+    PhotoIndex::new(entries.iter().map(|entry| entry.pixels.path.as_path()))
+}
+
+/// For each line of a list of images, the positions of its photo or why there is none.
+fn listed(content: &str, index: &PhotoIndex) -> impl Iterator<Item = (usize, Result<Vec<usize>, String>)> {
+    let find = |line: &str| {
+        // VOC's lists for one class put 1, 0 or −1 after each name.
+        let flagged = line.rsplit_once([' ', '\t']).filter(|(_, flag)| ["1", "0", "-1"].contains(flag));
+        index.find(line).or_else(|cause| flagged.and_then(|(name, _)| index.find(name.trim()).ok()).ok_or(cause))
+    };
+    text::lines(content).filter(|(_, line)| !line.starts_with('#')).map(move |(number, line)| (number, find(line)))
+}
+
+/// Gives each entry the one split that it is converted to: the first of those that it is in.
+pub fn assign(entries: &mut [Entry], context: &Context<'_>) -> Result<()> {
+    let lists: Vec<_> = USUAL.iter().filter_map(|&name| Some((name, list_file(name, context)?))).collect();
+    let mut in_lists = vec![Vec::new(); entries.len()];
+    let index = index_of(if lists.is_empty() { &[] } else { entries });
+    for (name, file) in lists {
+        let content = text::read(&file, context.monitor.muted()).unwrap_or_default();
+        for position in listed(&content, &index).flat_map(|(_, found)| found.unwrap_or_default()) {
+            in_lists[position].push(name.to_string());
+        }
+    }
+    for (entry, in_lists) in entries.iter_mut().zip(in_lists) {
+        context.monitor.check()?;
+        let goes_by_lists = entry.split.is_none() && !in_lists.is_empty();
+        let splits = if goes_by_lists { in_lists } else { mentioned_in(&splits_of(entry, context).join(" ")) };
+        let is_in = |name: &str| splits.iter().any(|split| split == name);
+        entry.written_split = WRITTEN.into_iter().find(|name| is_in(name)).or(is_in("trainval").then_some("train"));
+    }
+    Ok(())
 }
 
 pub fn select(entries: Vec<Entry>, split: &str, known: &[String], context: &Context<'_>) -> Result<Vec<Entry>> {
@@ -119,15 +105,9 @@ pub fn select(entries: Vec<Entry>, split: &str, known: &[String], context: &Cont
         );
         return Ok(entries.into_iter().filter(tagged).collect());
     };
-    let index = PhotoIndex::new(entries.iter().map(|entry| entry.pixels.path.as_path()));
+    context.ledger.mark_used([&file]);
     let mut chosen = vec![false; entries.len()];
-    for (number, line) in text::lines(&text::read(&file, context.monitor)?).filter(|(_, line)| !line.starts_with('#')) {
-        // VOC's lists for one class put 1, 0 or −1 after each name.
-        let short = line
-            .rsplit_once([' ', '\t'])
-            .filter(|(_, flag)| ["1", "0", "-1"].contains(flag))
-            .map(|(name, _)| name.trim());
-        let found = index.find(line).or_else(|cause| short.and_then(|name| index.find(name).ok()).ok_or(cause));
+    for (number, found) in listed(&text::read(&file, context.monitor)?, &index_of(&entries)) {
         found.map_err(|cause| At::line(&file, number).error(cause))?.into_iter().for_each(|k| chosen[k] = true);
     }
     Ok(entries.into_iter().zip(chosen).filter_map(|(entry, chosen)| chosen.then_some(entry)).collect())

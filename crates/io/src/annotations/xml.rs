@@ -1,4 +1,4 @@
-//! What the two XML formats share: decoding, a limit on nesting, and elements with their lines.
+//! What the XML formats share: decoding, a limit on nesting, and elements with their lines.
 
 use crate::error::{At, ensure};
 use crate::{Result, text};
@@ -70,6 +70,16 @@ impl<'a> Xml<'a> {
 
     pub fn at(&self, node: Node<'_, '_>) -> At<'a> {
         At::line(self.path, 1 + self.breaks.partition_point(|&end| end <= node.range().start))
+    }
+
+    /// An attribute that `node` must have.
+    pub fn attribute<'b>(&self, node: Node<'b, '_>, name: &str) -> Result<&'b str> {
+        node.attribute(name).ok_or_else(|| self.at(node).error(format!("<{}> has no {name}", node.tag_name().name())))
+    }
+
+    /// One that must be a number.
+    pub fn number(&self, node: Node<'_, '_>, name: &str) -> Result<f64> {
+        text::number(self.attribute(node, name)?, name, self.at(node))
     }
 }
 

@@ -1,0 +1,8 @@
+//! COCO JSON. Ids are arbitrary, and crowds are ignored boxes.
+
+mod read;
+mod segmentation;
+mod write;
+
+pub use read::read;
+pub use write::to_json;

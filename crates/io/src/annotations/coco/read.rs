@@ -1,0 +1,190 @@
+//! Reading COCO JSON.
+
+use super::segmentation::Segmentation;
+use crate::annotations::entry::{Categories, Context, Entry};
+use crate::annotations::shapes;
+use crate::error::{At, ensure, quoted};
+use crate::note::Finding;
+use crate::{Result, json, text};
+use polycone_learn::Monitor;
+use polycone_vision::{Object, Rect};
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::Path;
+
+#[derive(Deserialize)]
+struct File<'a> {
+    #[serde(borrow)]
+    images: Vec<&'a RawValue>,
+    /// A file that only lists images has none.
+    #[serde(borrow)]
+    annotations: Option<Vec<&'a RawValue>>,
+    #[serde(default, borrow)]
+    categories: Vec<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Image {
+    id: Value,
+    file_name: String,
+    width: Option<json::Number>,
+    height: Option<json::Number>,
+}
+
+#[derive(Deserialize)]
+struct Annotation<'a> {
+    image_id: Value,
+    category_id: Value,
+    bbox: Option<Vec<json::Number>>,
+    #[serde(borrow)]
+    segmentation: Option<&'a RawValue>,
+    #[serde(default)]
+    iscrowd: Value,
+    area: Option<json::Number>,
+    keypoints: Option<Vec<f64>>,
+    #[serde(default)]
+    attributes: Value,
+}
+
+#[derive(Deserialize)]
+struct Category {
+    id: json::Number,
+    name: Value,
+    #[serde(default)]
+    supercategory: Value,
+    keypoints: Option<Vec<String>>,
+}
+
+impl Annotation<'_> {
+    fn rect(&self) -> Result<Rect, String> {
+        match self.bbox.as_deref().unwrap_or_default() {
+            [x, y, w, h] => {
+                let rect = Rect::from([x.0, y.0, w.0, h.0]);
+                // CVAT writes a box as it was before it was turned.
+                Ok(shapes::turned(rect, self.attributes["rotation"].as_f64().unwrap_or(0.0), rect.centre()))
+            }
+            [] => {
+                let outline = self.segmentation.and_then(|raw| serde_json::from_str::<Segmentation>(raw.get()).ok());
+                outline.and_then(|outline| outline.bounds()).ok_or("it has no bbox, nor a segmentation to bound".into())
+            }
+            values => Err(format!("its bbox has {} values, and needs x, y, width and height", values.len())),
+        }
+    }
+
+    fn parts(&self, category: &Category) -> Vec<(String, [f64; 2])> {
+        let points = self.keypoints.iter().flat_map(|points| points.as_chunks().0);
+        let named = category.keypoints.iter().flatten().zip(points);
+        named.filter(|(_, [_, _, visible])| *visible > 0.0).map(|(name, &[x, y, _])| (name.clone(), [x, y])).collect()
+    }
+}
+
+/// What COCO's other files hold, which lie beside those of boxes.
+fn other_content(annotations: &[&RawValue]) -> Option<&'static str> {
+    let first: HashMap<String, &RawValue> = serde_json::from_str(annotations.first()?.get()).ok()?;
+    let kinds = [("caption", "captions"), ("segments_info", "panoptic segments")];
+    let kind = kinds.into_iter().find(|(key, _)| first.contains_key(*key) && !first.contains_key("category_id"));
+    kind.map(|(_, content)| content)
+}
+
+/// The classes of a file.
+struct Classes {
+    /// One for each category.
+    names: Vec<String>,
+    /// Of those that share a name, the one to write results with comes first.
+    declared: Categories,
+}
+
+impl Classes {
+    /// The categories at the positions in `used` have boxes.
+    fn new(categories: &[Category], used: &HashSet<usize>, at: At<'_>, monitor: Monitor<'_>) -> Self {
+        let mut names: Vec<String> = categories.iter().map(|category| json::text(&category.name)).collect();
+        let above: Vec<String> = categories.iter().map(|category| json::text(&category.supercategory)).collect();
+        let mut namesakes = BTreeMap::<String, Vec<usize>>::new();
+        for (position, name) in names.iter().enumerate() {
+            namesakes.entry(name.clone()).or_default().push(position);
+        }
+        let mut shadowed = HashSet::new();
+        for (name, positions) in namesakes.into_iter().filter(|(_, positions)| positions.len() > 1) {
+            // Roboflow lists the parent of a set's classes too, and it may be called as one of them is.
+            let has_parent = positions.iter().any(|&k| above[k] == name);
+            let parents: HashSet<&String> = positions.iter().map(|&k| &above[k]).collect();
+            let are_kinds_apart = parents.len() == positions.len() && parents.iter().all(|own| is_parent_name(own));
+            if are_kinds_apart && !has_parent {
+                positions.iter().for_each(|&k| names[k] = format!("{name} ({})", above[k]));
+                continue;
+            }
+            if positions.iter().filter(|k| used.contains(k)).count() > 1 {
+                at.note(monitor, Finding::SharedClassName { name: quoted(&name) });
+            }
+            let chosen = positions.iter().min_by_key(|&&k| (!used.contains(&k), above[k] != name));
+            shadowed.extend(positions.iter().copied().filter(|k| Some(k) != chosen));
+        }
+        let mut order: Vec<usize> = (0..names.len()).collect();
+        order.sort_by_key(|position| shadowed.contains(position));
+        let declared = order.into_iter().map(|k| (categories[k].id.0 as i64, names[k].clone())).collect();
+        Self { names, declared }
+    }
+}
+
+fn is_parent_name(supercategory: &str) -> bool {
+    !["", "none"].contains(&supercategory.to_lowercase().as_str())
+}
+
+/// The position of each of these ids, which messages call `what`'s.
+fn positions(ids: impl Iterator<Item = String>, what: &str, at: At<'_>) -> Result<HashMap<String, usize>> {
+    let mut positions = HashMap::new();
+    for (position, id) in ids.enumerate() {
+        ensure!(!positions.contains_key(&id), at, "{what} {}: the id {id} is used twice", position + 1);
+        positions.insert(id, position);
+    }
+    Ok(positions)
+}
+
+pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
+    let content = text::read(path, context.monitor)?;
+    let at = At::file(path);
+    let file: File<'_> = json::parse(&content, path)?;
+    let raw_annotations = file.annotations.as_deref().unwrap_or_default();
+    if let Some(content) = other_content(raw_annotations) {
+        ensure!(context.input.is_dir(), at, "it holds {content}, not boxes; give the file of instances");
+        at.note(context.monitor, Finding::NotBoxes { content });
+        return Ok(Vec::new());
+    }
+    let categories: Vec<Category> = json::entries(&file.categories, "category", at)?;
+    if let Some(nameless) = categories.iter().position(|category| json::text(&category.name).is_empty()) {
+        return Err(at.error(format!("category {} has no name", nameless + 1)));
+    }
+    let class_positions = positions(categories.iter().map(|own| (own.id.0 as i64).to_string()), "category", at)?;
+    let images: Vec<Image> = json::entries(&file.images, "image", at)?;
+    let image_positions = positions(images.iter().map(|image| json::text(&image.id)), "image", at)?;
+    let annotations: Vec<Annotation<'_>> = json::entries(raw_annotations, "annotation", at)?;
+    let used = annotations.iter().filter_map(|own| class_positions.get(&json::text(&own.category_id)));
+    let classes = Classes::new(&categories, &used.copied().collect(), at, context.monitor);
+
+    let entry = |image: Image| {
+        let mut entry = Entry::new(at, &image.file_name, context.finder.named(path, &image.file_name));
+        entry.is_labelled = file.annotations.is_some();
+        entry.size = image.width.zip(image.height).map(|(w, h)| [w.0, h.0]);
+        entry.id = Some(image.id);
+        entry.categories = Some(classes.declared.clone());
+        entry
+    };
+    let mut entries: Vec<Entry> = images.into_iter().map(entry).collect();
+    for (number, annotation) in (1..).zip(annotations) {
+        let refusal = |cause: String| at.error(format!("annotation {number}: {cause}"));
+        let find = |known: &HashMap<String, usize>, what: &str, id: &Value| {
+            known.get(&json::text(id)).copied().ok_or_else(|| refusal(format!("no {what} has the id {id}")))
+        };
+        let image = find(&image_positions, "image", &annotation.image_id)?;
+        let class = find(&class_positions, "category", &annotation.category_id)?;
+        let crowd = text::flag(Some(&json::text(&annotation.iscrowd)), &format!("annotation {number}: iscrowd"), at)?;
+        let rect = annotation.rect().map_err(refusal)?;
+        let mut object = Object::new(Some(classes.names[class].clone()), rect).ignored(crowd);
+        object.area = annotation.area.map(|area| area.0);
+        object.parts = annotation.parts(&categories[class]);
+        entries[image].add(object, None, &format!("the box of annotation {number}"));
+    }
+    Ok(entries)
+}

@@ -1,0 +1,129 @@
+//! CVAT's XML: the shapes of each image or, for a video, tracks with a shape a frame.
+
+use super::entry::{Categories, Context, Entry};
+use super::finder::as_path;
+use super::shapes::{self, Pieces, Skipped};
+use super::xml::{self, Xml, child_text, children};
+use crate::{Result, text};
+use polycone_vision::{Object, Rect};
+use roxmltree::Node;
+use std::collections::BTreeMap;
+use std::path::Path;
+
+/// The subset of a task that was given none.
+const NO_SUBSET: &str = "default";
+
+/// A shape, and the element that has its label: itself, or its track.
+#[derive(Clone, Copy)]
+struct Shape<'a> {
+    node: Node<'a, 'a>,
+    owner: Node<'a, 'a>,
+}
+
+struct Reader<'a> {
+    xml: &'a Xml<'a>,
+    path: &'a Path,
+    context: &'a Context<'a>,
+    categories: Categories,
+    skipped: Skipped,
+}
+
+pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
+    let content = xml::read(path, context.monitor)?;
+    let xml = Xml::parse(&content, path, "annotations")?;
+    let labels = in_meta(&xml, "label").filter(|label| child_text(*label, "parent").is_none());
+    let categories = (1..).zip(labels.filter_map(|label| child_text(label, "name").map(String::from))).collect();
+    let mut reader = Reader { xml: &xml, path, context, categories, skipped: Skipped::default() };
+    let mut entries = reader.images()?;
+    entries.extend(reader.frames()?);
+    reader.skipped.note(xml.at(xml.root()), context.monitor);
+    Ok(entries)
+}
+
+/// The elements called `name` in the description of the task.
+fn in_meta<'a>(xml: &'a Xml<'a>, name: &'static str) -> impl Iterator<Item = Node<'a, 'a>> {
+    children(xml.root(), "meta").flat_map(|meta| meta.descendants()).filter(move |node| node.has_tag_name(name))
+}
+
+impl<'a> Reader<'a> {
+    fn images(&mut self) -> Result<Vec<Entry>> {
+        let xml = self.xml;
+        let image = |node: Node<'a, 'a>| {
+            let shapes = node.children().filter(Node::is_element).map(|node| Shape { node, owner: node });
+            let mut entry = self.entry(node, xml.attribute(node, "name")?, shapes)?;
+            entry.size = xml.number(node, "width").ok().zip(xml.number(node, "height").ok()).map(Into::into);
+            Ok(entry)
+        };
+        children(xml.root(), "image").map(image).collect()
+    }
+
+    /// The frames that some track passes through, under the names that CVAT saves them by.
+    fn frames(&mut self) -> Result<Vec<Entry>> {
+        let xml = self.xml;
+        let mut frames = BTreeMap::<_, Vec<Shape<'a>>>::new();
+        for owner in children(xml.root(), "track") {
+            for node in owner.children().filter(Node::is_element) {
+                let frame = xml.number(node, "frame")? as u64;
+                frames.entry((owner.attribute("subset"), frame)).or_default().push(Shape { node, owner });
+            }
+        }
+        let side = |name| child_text(in_meta(xml, "original_size").next()?, name)?.parse().ok();
+        let size = side("width").zip(side("height")).map(Into::into);
+        let frame = |((_, frame), shapes): ((_, u64), Vec<Shape<'a>>)| {
+            let mut entry = self.entry(shapes[0].owner, &format!("frame_{frame:06}.png"), shapes.into_iter())?;
+            entry.size = size;
+            Ok(entry)
+        };
+        frames.into_iter().map(frame).collect()
+    }
+
+    fn entry(&mut self, node: Node<'a, 'a>, name: &str, shapes: impl Iterator<Item = Shape<'a>>) -> Result<Entry> {
+        let (xml, finder) = (self.xml, &self.context.finder);
+        let subset = node.attribute("subset");
+        let in_subset = subset.and_then(|own| finder.under_whole_name(self.path, &Path::new(own).join(as_path(name))));
+        let mut entry = Entry::new(xml.at(node), name, in_subset.or_else(|| finder.named(self.path, name)));
+        entry.split = subset.filter(|subset| !["", NO_SUBSET].contains(subset)).map(|own| own.replace(' ', "-"));
+        entry.categories = Some(self.categories.clone());
+
+        let mut pieces = Pieces::default();
+        for Shape { node, owner } in shapes {
+            let at = xml.at(node);
+            if text::flag(node.attribute("outside"), "outside", at)? {
+                continue;
+            }
+            let kind = node.tag_name().name();
+            let Some(rect) = self.bounds(node)? else {
+                self.skipped.add(kind, at.line);
+                continue;
+            };
+            // Boxes are grouped because they belong together, and outlines because they are pieces of one thing.
+            let group = owner.attribute("group_id").filter(|&group| group != "0" && kind != "box");
+            let object = Object::new(Some(xml.attribute(owner, "label")?.into()), rect);
+            pieces.add(at.line.unwrap_or_default(), object, group.map(String::from));
+        }
+        for (line, object) in pieces.objects {
+            entry.add(object, Some(line), "the shape");
+        }
+        Ok(entry)
+    }
+
+    /// `None` for a shape without an area.
+    fn bounds(&self, node: Node<'a, 'a>) -> Result<Option<Rect>> {
+        let number = |name| self.xml.number(node, name);
+        let degrees = if node.has_attribute("rotation") { number("rotation")? } else { 0.0 };
+        Ok(Some(match node.tag_name().name() {
+            "box" => {
+                let rect = shapes::from_corners([number("xtl")?, number("ytl")?, number("xbr")?, number("ybr")?]);
+                shapes::turned(shapes::denoised(rect), degrees, rect.centre())
+            }
+            "ellipse" => shapes::ellipse([number("cx")?, number("cy")?], [number("rx")?, number("ry")?], degrees),
+            "mask" => [number("left")?, number("top")?, number("width")?, number("height")?].into(),
+            "polygon" => {
+                let words = self.xml.attribute(node, "points")?.split([',', ';']);
+                let values = words.map(|word| text::number(word, "a point", self.xml.at(node)));
+                shapes::polygon(values.collect::<Result<Vec<f64>>>()?.as_chunks().0.iter().copied())
+            }
+            _ => return Ok(None),
+        }))
+    }
+}

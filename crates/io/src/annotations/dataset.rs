@@ -1,0 +1,183 @@
+//! Labelled photos, once they are opened.
+
+use super::BoxFormat;
+use super::entry::Pixels;
+use crate::error::{At, ensure};
+use crate::note::Finding;
+use crate::{Result, images};
+use polycone_learn::{Labels, Monitor, require};
+use polycone_vision::{Image, ImageSource, Object, Photo, boxes};
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
+
+/// What the classes of PASCAL 1.00 text start with.
+const PASCAL_PREFIX: &str = "PAS";
+
+/// Labelled photos, whose pixels stay on disk until they are asked for.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    /// The file or folder that was opened.
+    pub(super) path: PathBuf,
+    pub(super) format: BoxFormat,
+    pub(super) photos: Vec<Photo>,
+    /// One for each photo.
+    pub(super) origins: Vec<Origin>,
+    /// The classes by COCO's ids, which are otherwise their positions from 1.
+    pub(super) categories: Vec<(i64, String)>,
+    /// The classes of every split, in the order that numbers them.
+    pub(super) classes: Vec<String>,
+    pub(super) splits: Vec<String>,
+    pub(super) sources: Vec<PathBuf>,
+}
+
+/// Where a photo comes from, and what it goes by there.
+#[derive(Clone, Debug)]
+pub(super) struct Origin {
+    pub pixels: Pixels,
+    /// COCO's id, or else the position from 1.
+    pub id: serde_json::Value,
+    /// What FDDB's lists call it.
+    pub key: Option<String>,
+    pub split: Option<&'static str>,
+}
+
+/// Every label in sorted order, those of ignored boxes too.
+pub(super) fn sorted_classes<'a>(objects: impl Iterator<Item = &'a Object>) -> Vec<String> {
+    objects.map(Object::class).collect::<Labels>().classes().to_vec()
+}
+
+impl Dataset {
+    /// The format that it was read as.
+    pub fn format(&self) -> BoxFormat {
+        self.format
+    }
+
+    /// The photos, each named by its image's path.
+    pub fn photos(&self) -> &[Photo] {
+        &self.photos
+    }
+
+    /// The photos, to relabel or ignore boxes before training or scoring.
+    pub fn photos_mut(&mut self) -> &mut [Photo] {
+        &mut self.photos
+    }
+
+    /// The names of the splits that the data set has.
+    pub fn splits(&self) -> &[String] {
+        &self.splits
+    }
+
+    /// The files that it was read from, and those of its other splits.
+    #[doc(hidden)]
+    pub fn sources(&self) -> &[PathBuf] {
+        &self.sources
+    }
+
+    /// The content of a photo's file.
+    #[doc(hidden)]
+    pub fn image_bytes(&self, index: usize) -> Result<Vec<u8>> {
+        self.origins[index].pixels.bytes()
+    }
+
+    /// Decodes the photo at this position.
+    pub fn read_image(&self, index: usize) -> Result<Image> {
+        images::decode(&self.image_bytes(index)?, &self.origins[index].pixels.path)
+    }
+
+    /// Adds the images in and below `folder` as photos without objects.
+    pub fn add_backgrounds(&mut self, folder: impl AsRef<Path>) -> Result<()> {
+        let files = images::list(&folder)?;
+        ensure!(!files.is_empty(), At::file(folder.as_ref()), "it holds no images");
+        self.add_background_files(files)
+    }
+
+    /// Adds these images as photos without objects.
+    #[doc(hidden)]
+    pub fn add_background_files(&mut self, files: Vec<PathBuf>) -> Result<()> {
+        let headers: Vec<_> = files.par_iter().map(|file| images::header_of_file(file)).collect();
+        let headers: Vec<_> = headers.into_iter().collect::<Result<_>>()?;
+        for (file, header) in files.into_iter().zip(headers) {
+            self.photos.push(Photo::new(file.to_string_lossy(), header.upright(), Vec::new()));
+            self.sources.push(file.clone());
+            let id = self.photos.len().into();
+            self.origins.push(Origin { pixels: Pixels::file(file), id, key: None, split: None });
+        }
+        Ok(())
+    }
+
+    /// Keeps only the boxes of these classes, or all if there are none; poses are merged as by
+    /// [`Dataset::merge_poses`].
+    pub fn select_classes(&mut self, classes: &[String], monitor: Monitor<'_>) -> Result<()> {
+        self.merge_poses(classes, monitor);
+        let known = boxes::classes(&self.photos);
+        for class in classes {
+            require!(known.contains(class), Setting, "the data has no class {class:?}; it has {known:?}");
+        }
+        if !classes.is_empty() {
+            self.retain_classes(classes);
+        }
+        Ok(())
+    }
+
+    /// Drops every box that does not bear on one of these classes.
+    #[doc(hidden)]
+    pub fn retain_classes(&mut self, classes: &[String]) {
+        for photo in &mut self.photos {
+            photo.objects.retain(|object| classes.iter().any(|class| object.concerns(class)));
+        }
+    }
+
+    /// PASCAL 1.00 text appends a pose to each class, as in `PASpersonWalking`. This drops the poses of such a set, and
+    /// says so, unless one of `wanted` is a label with its pose.
+    pub fn merge_poses(&mut self, wanted: &[String], monitor: Monitor<'_>) {
+        if self.format != BoxFormat::PascalText
+            || boxes::classes(&self.photos).iter().any(|class| wanted.contains(class))
+        {
+            return;
+        }
+        let mut merged = std::collections::BTreeSet::new();
+        let labels =
+            self.photos.iter_mut().flat_map(|photo| &mut photo.objects).filter_map(|object| object.label.as_mut());
+        for label in labels.filter(|label| label.starts_with(PASCAL_PREFIX)) {
+            if let Some(pose) =
+                label[PASCAL_PREFIX.len()..].find(|letter: char| letter.is_uppercase()).filter(|&pose| pose > 0)
+            {
+                merged.insert(format!("{label:?} as {:?}", &label[..PASCAL_PREFIX.len() + pose]));
+                label.truncate(PASCAL_PREFIX.len() + pose);
+            }
+        }
+        if !merged.is_empty() {
+            At::file(&self.path).note(monitor, Finding::PosesMerged { merged: Vec::from_iter(merged) });
+            self.classes = sorted_classes(self.objects());
+            self.categories = (1..).zip(self.classes.clone()).collect();
+        }
+    }
+
+    /// The photo's id, unless that is text: COCO's own, or else its position from 1.
+    #[doc(hidden)]
+    pub fn image_id(&self, index: usize) -> Option<i64> {
+        self.origins[index].id.as_i64()
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &serde_json::Value> {
+        self.origins.iter().map(|origin| &origin.id)
+    }
+
+    pub(crate) fn categories(&self) -> &[(i64, String)] {
+        &self.categories
+    }
+
+    pub(crate) fn key(&self, index: usize) -> Option<&str> {
+        self.origins[index].key.as_deref()
+    }
+
+    pub(super) fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.photos.iter().flat_map(|photo| &photo.objects)
+    }
+}
+
+impl ImageSource for Dataset {
+    fn image(&self, index: usize) -> polycone_learn::Result<Image> {
+        Ok(self.read_image(index)?)
+    }
+}
