@@ -73,6 +73,13 @@ def _reading(options: dict[str, Any]) -> dict[str, Any]:
     return reading
 
 
+def _report_failures(failures: list[str], photos: int, skip_unreadable: bool) -> None:
+    if failures and not skip_unreadable:
+        raise ValueError(f"{len(failures)} of {photos} images could not be done: {failures[0]}")
+    for failure in failures:
+        warnings.warn(failure, PolyconeWarning, stacklevel=3)
+
+
 def train(
     kind: str,
     data: Path,
@@ -114,6 +121,7 @@ def predict(
     output: Path | None = None,
     keep: str | Sequence[str] = (),
     unknown_label: str | None = None,
+    skip_unreadable: bool = False,
     backbone: Path | None = None,
     n_jobs: int | None = -1,
     **reading: Any,
@@ -121,6 +129,8 @@ def predict(
     """Classify, rank or tag the rows of a table, or classify photos: one answer each, in order.
 
     `output` is a CSV file to write them to as well, with the columns to `keep` and `unknown_label` for a rejected row.
+    A photo that cannot be read raises an error once the others are done; with `skip_unreadable`, it gives a warning,
+    and an answer that has only its "file" and the "error".
     """
     job: dict[str, Any] = {"closed_set": closed_set, "probabilities": probabilities, "explain": explain}
     job["reading"] = _reading(reading)
@@ -129,7 +139,9 @@ def predict(
     opened = _accepting(_open(model, backbone), accept)
     answers, notes = _native.predict(opened, as_list(data), output, to_json(job), threads)
     warn(notes)
-    return [json.loads(answer) for answer in answers]
+    results = [json.loads(answer) for answer in answers]
+    _report_failures([result["error"] for result in results if "error" in result], len(results), skip_unreadable)
+    return results
 
 
 def detect(
@@ -161,10 +173,7 @@ def detect(
         _open(model, backbone), as_list(images), (dataset, draw, output), job, effective_n_jobs(n_jobs)
     )
     warn(notes)
-    if failures and not skip_unreadable:
-        raise ValueError(f"{len(failures)} of {len(failures) + len(found)} images could not be done: {failures[0]}")
-    for failure in failures:
-        warnings.warn(failure, PolyconeWarning, stacklevel=2)
+    _report_failures(failures, len(failures) + len(found), skip_unreadable)
     return [json.loads(photo) for photo in found]
 
 

@@ -66,8 +66,10 @@ pub fn predict(
     job.output = output;
     run(py, threads, |monitor| {
         let mut answers = Vec::new();
-        model.predict(&job, monitor, |answer| push_json(&mut answers, &answer))?;
-        Ok(answers)
+        match model.predict(&job, monitor, |answer| push_json(&mut answers, &answer)) {
+            Ok(()) | Err(tasks::Error::PhotosFailed { .. }) => Ok(answers),
+            Err(error) => Err(error.into()),
+        }
     })
 }
 

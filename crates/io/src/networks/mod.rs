@@ -125,6 +125,10 @@ impl Network for Lazy {
         self.with(|runtime| runtime.embed(image))
     }
 
+    fn files(&self) -> Vec<PathBuf> {
+        self.files.clone()
+    }
+
     fn encoder(&self, monitor: Monitor<'_>) -> polycone_learn::Result<Encoder> {
         Ok(encoder(self.load(monitor, carried::weights_to_carry)?.into()))
     }

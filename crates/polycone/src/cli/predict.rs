@@ -69,10 +69,15 @@ impl Command {
         }
 
         let mut output = BufWriter::new(std::io::stdout());
-        model.predict(&job, console.monitor(), |answer| match (self.json, &job.output) {
-            (true, _) => writeln!(output, "{}", serde_json::to_string(&answer)?),
-            (false, None) => writeln!(output, "{}", in_words(&answer, unknown)),
-            (false, Some(_)) => Ok(()),
+        model.predict(&job, console.monitor(), |answer| {
+            if let Answer::Failed { error, .. } = &answer {
+                console.error(error);
+            }
+            match (self.json, &job.output) {
+                (true, _) => writeln!(output, "{}", serde_json::to_string(&answer)?),
+                (false, None) => writeln!(output, "{}", in_words(&answer, unknown)),
+                (false, Some(_)) => Ok(()),
+            }
         })?;
         Ok(output.flush()?)
     }
@@ -96,12 +101,14 @@ fn in_words(answer: &Answer, unknown: &str) -> String {
         Answer::Class(answer) => class_fields(answer, unknown).join("\t"),
         Answer::Rank { score } => score.to_string(),
         Answer::Tag { label } => one_line(label),
+        // An empty line keeps the later answers beside their photos.
+        Answer::Failed { .. } => String::new(),
     }
 }
 
 fn class_fields(answer: &ClassAnswer, unknown: &str) -> Vec<String> {
     let mut fields = match (&answer.label, &answer.labels) {
-        (None, _) => vec![unknown.into()],
+        (None, _) => vec![one_line(unknown)],
         (_, Some(labels)) if labels.len() > 1 => labels.iter().map(|label| one_line(label)).collect(),
         (Some(label), _) => vec![one_line(label)],
     };

@@ -1,5 +1,7 @@
 //! Answers as a file for a spreadsheet.
 
+use super::error::{Error, Result};
+use super::paths::handed_on;
 use super::predict::{Answer, Answers, ClassAnswer, Predict};
 use polycone_io::tables::SpreadsheetText;
 
@@ -10,11 +12,22 @@ pub(super) struct AnswersFile<'a, F> {
     kept: Vec<(String, Vec<String>)>,
     text: SpreadsheetText,
     rows: usize,
+    answers: usize,
+    failures: usize,
 }
 
 impl<'a, F> AnswersFile<'a, F> {
     pub fn new(job: &'a Predict, hand_on: F) -> Self {
-        Self { job, hand_on, kept: Vec::new(), text: SpreadsheetText::default(), rows: 0 }
+        Self { job, hand_on, kept: Vec::new(), text: SpreadsheetText::default(), rows: 0, answers: 0, failures: 0 }
+    }
+
+    /// An error if any photo could not be read.
+    pub fn outcome(&self) -> Result<()> {
+        if self.failures == 0 {
+            Ok(())
+        } else {
+            Err(Error::PhotosFailed { failed: self.failures, total: self.answers })
+        }
     }
 
     pub fn content(self) -> String {
@@ -48,6 +61,7 @@ impl<'a, F> AnswersFile<'a, F> {
             Answer::Class(answer) => self.class_cells(answer),
             Answer::Rank { score } => vec![("score".into(), score.to_string())],
             Answer::Tag { label } => vec![("label".into(), label.clone())],
+            Answer::Failed { .. } => return,
         };
         let distinct = |name: &String| {
             if own.iter().any(|(taken, _)| taken == name) { format!("{name} (given)") } else { name.clone() }
@@ -71,6 +85,8 @@ impl<F: FnMut(Answer) -> std::io::Result<()>> Answers for AnswersFile<'_, F> {
         if self.job.output.is_some() {
             self.add(&answer);
         }
-        (self.hand_on)(answer)
+        self.answers += 1;
+        self.failures += usize::from(matches!(answer, Answer::Failed { .. }));
+        handed_on((self.hand_on)(answer), self.job.output.is_some())
     }
 }

@@ -11,11 +11,12 @@ const PHOTOS_PER_THREAD: usize = 8;
 /// Does `work` for each of `count` photos, a few at a time, and hands the results to `take` in order.
 pub fn in_order<T: Send>(
     count: usize,
+    stage: Stage,
     monitor: Monitor<'_>,
     work: impl Fn(usize) -> T + Sync,
     mut take: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    let progress = monitor.begin(Stage::Detecting, count);
+    let progress = monitor.begin(stage, count);
     let threads = rayon::current_num_threads();
     let batch_size = PHOTOS_PER_THREAD * threads;
     for start in (0..count).step_by(batch_size) {

@@ -152,7 +152,12 @@ fn voc_figures(photos: &[Photo], found: &[Vec<Detection>], protocol: Protocol) -
     BoxFigures::Voc { photos: photos.len(), mean_ap, classes, mistakes: Mistakes::new(photos, found) }
 }
 
-fn coco_figures(truth: &Dataset, found: &[Vec<Detection>]) -> BoxFigures {
+fn coco_figures(truth: &Dataset, found: &[Vec<Detection>], monitor: Monitor<'_>) -> BoxFigures {
+    let left_out: Vec<usize> = found.iter().map(|found| coco::over_limit(found)).filter(|&count| count > 0).collect();
+    if !left_out.is_empty() {
+        let boxes = left_out.iter().sum();
+        monitor.notify(Note::BoxesOverLimit { limit: coco::MOST_DETECTIONS, boxes, photos: left_out.len() });
+    }
     // pycocotools breaks ties in score by image id.
     let mut order: Vec<usize> = (0..found.len()).collect();
     order.sort_by_key(|&photo| truth.image_id(photo));
@@ -169,12 +174,17 @@ fn uiuc_figures(photos: &[Photo], found: &[Vec<Detection>]) -> BoxFigures {
 }
 
 impl BoxMeasures {
-    pub(super) fn new(truth: &Dataset, found: &[Vec<Detection>], protocol: Protocol) -> Result<Self> {
+    pub(super) fn new(
+        truth: &Dataset,
+        found: &[Vec<Detection>],
+        protocol: Protocol,
+        monitor: Monitor<'_>,
+    ) -> Result<Self> {
         let photos = truth.photos();
         require!(!classes(photos).is_empty(), Data, "it has no boxes to score against");
         let figures = match protocol {
             Protocol::Voc | Protocol::Voc07 => voc_figures(photos, found, protocol),
-            Protocol::Coco => coco_figures(truth, found),
+            Protocol::Coco => coco_figures(truth, found, monitor),
             Protocol::Fddb => BoxFigures::Fddb { discrete_roc: fddb::score(photos, found) },
             Protocol::Uiuc => uiuc_figures(photos, found),
         };

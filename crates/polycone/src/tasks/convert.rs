@@ -1,7 +1,7 @@
 //! Writing labelled photos in another format.
 
 use super::error::Result;
-use super::paths::check_output;
+use super::footprint::Footprint;
 use super::reading::Reading;
 use crate::Monitor;
 use crate::io::BoxFormat;
@@ -42,10 +42,10 @@ impl Convert {
 
     /// Does it.
     pub fn run(&self, monitor: Monitor<'_>) -> Result<Converted> {
-        let dataset = self.reading.dataset(&self.data, monitor)?;
-        if self.output.is_file() {
-            check_output(&self.output, dataset.annotation_files().iter().map(PathBuf::as_path))?;
-        }
+        // Any other output is a new folder, which can hold no input.
+        let replaced = Some(&self.output).filter(|output| output.is_file());
+        let footprint = Footprint::default().reading([&self.data]).reading(self.reading.files()).writing(replaced);
+        let dataset = self.reading.dataset(&self.data, &footprint, monitor)?;
         dataset.write(self.to, &self.output, monitor)?;
         let boxes = dataset.photos().iter().map(|photo| photo.objects.len()).sum();
         Ok(Converted { photos: dataset.photos().len(), boxes })

@@ -2,12 +2,12 @@
 
 use super::batches::in_order;
 use super::error::{Error, Result};
+use super::footprint::Footprint;
 use super::note::Note;
-use super::paths::{check_output, drawing_paths, image_files};
+use super::paths::{drawing_paths, handed_on, image_files};
 use super::reading::Reading;
-use crate::io::Dataset;
 use crate::vision::{DetectOptions, Detection, Detector, Image};
-use crate::{Monitor, io};
+use crate::{Monitor, Stage, io};
 use polycone_io::{draw, results, video};
 use polycone_learn::require;
 use serde::{Deserialize, Serialize};
@@ -92,18 +92,19 @@ impl Detect {
     pub(super) fn run(
         &self,
         finder: &dyn BoxFinder,
-        model: &Path,
+        of_model: Footprint,
         monitor: Monitor<'_>,
         mut take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
     ) -> Result<()> {
         self.check()?;
-        // A network that cannot be had fails now, and not once for each photo.
-        if let Some(detector) = finder.detector() {
-            detector.prepare(monitor)?;
-        }
+        // VOC's results go to a new folder, which can hold no input.
+        let results_file = self.output.as_ref().filter(|_| self.to != Some(ResultFormat::Voc));
+        let footprint = of_model.reading(&self.images).reading(self.reading.files()).writing(results_file);
+        footprint.check()?;
         let classes = finder.box_classes();
-        let files = image_files(&self.images)?;
-        let mut dataset = self.dataset.as_ref().map(|path| self.reading.dataset(path, monitor)).transpose()?;
+        let files = image_files(&self.images, monitor)?;
+        let open = |path: &PathBuf| self.reading.dataset(path, &footprint, monitor);
+        let mut dataset = self.dataset.as_ref().map(open).transpose()?;
         if let Some(dataset) = &mut dataset {
             dataset.merge_poses(&classes, monitor);
         }
@@ -111,8 +112,12 @@ impl Detect {
             Some(dataset) => dataset.photos().iter().map(|photo| photo.name.clone()).collect(),
             None => files.iter().map(|file| file.to_string_lossy().into()).collect(),
         };
-        self.check_output(&names, dataset.as_ref(), model)?;
-        let drawings = self.draw.as_ref().map(|folder| drawing_paths(folder, &names)).transpose()?;
+        let footprint = footprint.reading(dataset.iter().flat_map(|dataset| dataset.sources()));
+        let drawings = self.draw.as_ref().map(|folder| drawing_paths(folder, &names, footprint)).transpose()?;
+        // A network that cannot be had fails now, and not once for each photo.
+        if let Some(detector) = finder.detector() {
+            detector.prepare(monitor)?;
+        }
 
         let work = |photo: usize| -> Result<Found> {
             monitor.check()?;
@@ -129,12 +134,12 @@ impl Detect {
         let mut to_write = Vec::new();
         let mut failed = 0;
         let mut box_count = 0;
-        in_order(names.len(), monitor, work, |result| {
+        in_order(names.len(), Stage::Detecting, monitor, work, |result| {
             let boxes = match result {
-                Ok(found) => take(Ok(&found)).map(|()| found.boxes)?,
+                Ok(found) => handed_on(take(Ok(&found)), self.writes_files()).map(|()| found.boxes)?,
                 Err(error) => {
                     failed += 1;
-                    take(Err(error)).map(|()| Vec::new())?
+                    handed_on(take(Err(error)), self.writes_files()).map(|()| Vec::new())?
                 }
             };
             box_count += boxes.len();
@@ -156,11 +161,8 @@ impl Detect {
         Ok(())
     }
 
-    fn check_output(&self, names: &[String], dataset: Option<&Dataset>, model: &Path) -> Result<()> {
-        // VOC's results go to a new folder, which can be no input.
-        let Some(output) = self.output.as_ref().filter(|_| self.to != Some(ResultFormat::Voc)) else { return Ok(()) };
-        let annotations = dataset.into_iter().flat_map(Dataset::annotation_files).map(PathBuf::as_path);
-        check_output(output, names.iter().map(Path::new).chain(annotations).chain([model]))
+    fn writes_files(&self) -> bool {
+        self.output.is_some() || self.draw.is_some()
     }
 
     /// Answers each frame before reading the next.
@@ -176,7 +178,7 @@ impl Detect {
         let is_alone = self.images.is_empty() && self.dataset.is_none() && self.to.is_none();
         require!(is_alone, Setting, "a stream goes with neither other images nor a file of results");
         if let Some(folder) = &self.draw {
-            drawing_paths(folder, &[])?;
+            drawing_paths(folder, &[], Footprint::default())?;
         }
         let classes = finder.box_classes();
         let mut frames = video::Frames::new(stream, name)?;
@@ -187,7 +189,8 @@ impl Detect {
             if let Some(folder) = &self.draw {
                 io::write_image(&draw(&image, &boxes, &classes), folder.join(format!("frame-{frame:06}.png")))?;
             }
-            take(&Found { file: "-".into(), frame: Some(frame), size: image.size(), boxes })?;
+            let found = Found { file: "-".into(), frame: Some(frame), size: image.size(), boxes };
+            handed_on(take(&found), self.writes_files())?;
             frame += 1;
         }
         Ok(())

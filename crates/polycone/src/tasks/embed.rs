@@ -1,13 +1,14 @@
 //! Writing photos' features to a NumPy file.
 
 use super::error::Result;
+use super::footprint::Footprint;
 use super::model::Model;
-use super::model::embedder::open_embedder;
+use super::model::embedder::{feature_files, open_embedder};
 use super::note::Note;
-use super::paths::{check_output, image_files, one_line};
+use super::paths::{image_files, one_line};
 use crate::io::EmbedOptions;
 use crate::{Monitor, Rows};
-use polycone_io::{At, albums::Files, atomic, tables};
+use polycone_io::{At, albums::Files, atomic, images, stored, tables};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -48,15 +49,17 @@ impl Embed {
 
     /// Does it.
     pub fn run(&self, monitor: Monitor<'_>) -> Result<Embedded> {
-        let files = image_files(&self.images)?;
+        let files = image_files(&self.images, monitor)?;
         let names = self.output.with_extension("txt");
         if names == self.output {
             return Err(At::file(&names).error("the names go to that file; call the array something.npy").into());
         }
         let words = (self.features == "fisher").then(|| self.output.with_extension("words.polycone"));
-        for output in [&self.output, &names].into_iter().chain(&words) {
-            check_output(output, files.iter().map(PathBuf::as_path).chain([Path::new(&self.features)]))?;
-        }
+        let footprint = Footprint::default().reading(&files).reading(feature_files(&self.features));
+        footprint.writing([&self.output, &names]).writing(&words).check()?;
+        self.check_companion(&names, lists_images)?;
+        words.iter().try_for_each(|words| self.check_companion(words, stored::is_ours))?;
+
         let embedder = open_embedder(&self.features, &Files(&files), files.len(), self.seed, monitor)?;
         let mut options = EmbedOptions::default();
         options.no_cache = self.no_cache;
@@ -70,4 +73,17 @@ impl Embed {
         }
         Ok(Embedded { rows: rows.len(), features: rows.width(), names })
     }
+
+    /// The user never named the files beside the array, so one is replaced only if an earlier run wrote it.
+    fn check_companion(&self, file: &Path, looks_like_ours: fn(&Path) -> bool) -> Result<()> {
+        if file.exists() && !(self.output.exists() && looks_like_ours(file)) {
+            let cause = "it would be overwritten by a file that goes beside the array; give the array another name";
+            return Err(At::file(file).error(cause).into());
+        }
+        Ok(())
+    }
+}
+
+fn lists_images(file: &Path) -> bool {
+    std::fs::read_to_string(file).is_ok_and(|list| list.lines().all(|line| images::is_image(Path::new(line))))
 }

@@ -1,6 +1,7 @@
 //! Measuring a model on labelled data, and writing its report.
 
 use super::error::Result;
+use super::footprint::Footprint;
 use super::measures::{ClassMeasures, Measures};
 use super::reading::Reading;
 use crate::{Labels, Monitor, Predictions};
@@ -15,6 +16,7 @@ use {
     super::error::InFile,
     super::measures::LabelMeasures,
     super::note::Note,
+    crate::Stage,
     crate::vision::DetectOptions,
     polycone_io::report,
 };
@@ -44,6 +46,11 @@ impl Evaluate {
     /// On this data.
     pub fn new(data: impl Into<PathBuf>) -> Self {
         Self { data: data.into(), ..Self::default() }
+    }
+
+    /// Without the model's own files.
+    pub(super) fn footprint(&self) -> Footprint {
+        Footprint::default().reading([&self.data]).reading(self.reading.files()).writing(&self.report)
     }
 
     pub(super) fn refuse_report(&self) -> Result<()> {
@@ -103,14 +110,16 @@ impl Evaluate {
         let mut search = self.search;
         search.all = true;
         search.check()?;
-        let mut dataset = self.reading.dataset(&self.data, monitor)?;
+        let mut dataset = self.reading.dataset(&self.data, &self.footprint(), monitor)?;
         self.reading.note_every_split(&dataset, monitor);
         let work = |photo: usize| -> Result<_> {
             monitor.check()?;
             Ok(finder.find(&dataset.read_image(photo)?, &search, monitor)?)
         };
         let mut found = Vec::new();
-        in_order(dataset.photos().len(), monitor, work, |result| result.map(|boxes| found.push(boxes)))?;
+        in_order(dataset.photos().len(), Stage::Detecting, monitor, work, |result| {
+            result.map(|boxes| found.push(boxes))
+        })?;
 
         let classes = finder.box_classes();
         match_classes(&mut dataset, &classes, monitor);
@@ -121,6 +130,6 @@ impl Evaluate {
             dataset.retain_classes(&classes);
         }
         self.write_report(model, |title| report::detector(title, finder.detector(), &dataset, &found, monitor))?;
-        BoxMeasures::new(&dataset, &found, self.protocol).map(Measures::Boxes).in_file(&self.data)
+        BoxMeasures::new(&dataset, &found, self.protocol, monitor).map(Measures::Boxes).in_file(&self.data)
     }
 }

@@ -10,6 +10,8 @@ use std::path::PathBuf;
 pub enum Note {
     #[error("every split is in use ({})", splits.join(", "))]
     EverySplit { splits: Vec<String> },
+    #[error("{}: its folders are splits ({}), and {split} was taken", folder.display(), splits.join(", "))]
+    SplitTaken { folder: PathBuf, split: String, splits: Vec<String> },
     #[error("{}: it has {format} boxes, which a classifier does not use", folder.display())]
     BoxesUnused { folder: PathBuf, format: String },
     #[error("using hand-made features; a network's are a download of 47 MB, and usually far better")]
@@ -30,12 +32,17 @@ pub enum Note {
     ClassesNotInTruth { classes: Vec<String> },
     #[error("classes without any result score 0, and count in the mean: {classes:?}")]
     ClassesNotInResults { classes: Vec<String> },
+    #[error(
+        "COCO's rules count only the {limit} surest boxes of a class in a photo, so {boxes} box(es) in {photos} \
+         photo(s) were left out; VOC's rules have no limit"
+    )]
+    BoxesOverLimit { limit: usize, boxes: usize, photos: usize },
 }
 
 impl Notice for Note {
     fn remedy(&self) -> Option<Remedy> {
         match self {
-            Note::EverySplit { .. } => Some(Remedy::ChooseSplit),
+            Note::EverySplit { .. } | Note::SplitTaken { .. } => Some(Remedy::ChooseSplit),
             Note::BoxesUnused { .. } => Some(Remedy::TrainDetector),
             Note::HandMadeFeatures => Some(Remedy::NetworkFeatures),
             Note::NothingFound => Some(Remedy::LowerThreshold),

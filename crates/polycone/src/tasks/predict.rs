@@ -56,6 +56,14 @@ pub enum Answer {
         /// The tag.
         label: String,
     },
+    /// None, because the photo could not be read.
+    #[non_exhaustive]
+    Failed {
+        /// The photo's path.
+        file: String,
+        /// What is wrong with it.
+        error: String,
+    },
 }
 
 /// What a classifier says of one row or photo.

@@ -9,6 +9,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 #[cfg(feature = "images")]
 use {
+    super::footprint::Footprint,
     super::note::Note,
     crate::Orbits,
     crate::io::{Album, BoxFrame, Dataset, DatasetOptions, EmbedOptions},
@@ -55,6 +56,12 @@ pub struct Reading {
 }
 
 impl Reading {
+    /// The files that these settings may name.
+    pub(super) fn files(&self) -> impl Iterator<Item = &Path> {
+        let list = self.split.as_deref().map(Path::new).filter(|path| path.is_file());
+        self.labels.as_deref().into_iter().chain(list)
+    }
+
     /// With the `schema` of a model, the columns are those that it was trained on.
     pub(super) fn table_options(&self, schema: Option<&Schema>) -> Result<TableOptions> {
         require!(self.split.is_none(), Setting, "a split chooses photos, and this is a table");
@@ -88,14 +95,21 @@ impl Reading {
 
 #[cfg(feature = "images")]
 impl Reading {
-    pub(super) fn dataset(&self, path: &Path, monitor: Monitor<'_>) -> Result<Dataset> {
+    pub(super) fn dataset_options(&self) -> Result<DatasetOptions> {
         let mut options = DatasetOptions::default();
         options.format = self.format.as_deref().map(str::parse).transpose()?;
         options.split = self.split.clone();
         options.skip_bad = self.skip_bad;
         options.labelled_only = self.labelled_only;
         options.frame = self.exif;
-        Ok(options.open(path, monitor)?)
+        Ok(options)
+    }
+
+    /// Opens a data set, none of whose files may be among those that the task writes.
+    pub(super) fn dataset(&self, path: &Path, footprint: &Footprint, monitor: Monitor<'_>) -> Result<Dataset> {
+        let dataset = self.dataset_options()?.open(path, monitor)?;
+        footprint.clone().reading(dataset.sources()).check()?;
+        Ok(dataset)
     }
 
     /// Training or measuring on every split at once is usually a slip.
@@ -105,8 +119,25 @@ impl Reading {
         }
     }
 
-    pub(super) fn album(&self, folder: &Path, monitor: Monitor<'_>) -> Result<Album> {
-        Ok(Album::open(folder, self.split.as_deref(), monitor)?)
+    /// Likewise for photos that are labelled as wholes. Where they come in splits and none was chosen, it takes the
+    /// first of the `usual` ones that there is.
+    pub(super) fn album(
+        &self,
+        folder: &Path,
+        usual: &[&str],
+        footprint: &Footprint,
+        monitor: Monitor<'_>,
+    ) -> Result<Album> {
+        let album =
+            Album::open(folder, self.split.as_deref().or_else(|| usual_split(folder, usual, monitor)), monitor)?;
+        footprint.clone().reading(album.lists()).check()?;
+        Ok(album)
+    }
+
+    pub(super) fn embed_options(&self) -> EmbedOptions {
+        let mut options = EmbedOptions::default();
+        options.no_cache = self.no_cache;
+        options
     }
 
     pub(super) fn embedded(
@@ -116,11 +147,18 @@ impl Reading {
         transforms: Option<Transforms>,
         monitor: Monitor<'_>,
     ) -> Result<Orbits<'static>> {
-        let mut options = EmbedOptions::default();
+        let mut options = self.embed_options();
         options.transforms = transforms;
-        options.no_cache = self.no_cache;
         Ok(options.embed(embedder, files, monitor)?)
     }
+}
+
+#[cfg(feature = "images")]
+fn usual_split<'a>(folder: &Path, usual: &[&'a str], monitor: Monitor<'_>) -> Option<&'a str> {
+    let splits = Album::splits(folder);
+    let split = *usual.iter().find(|&name| splits.iter().any(|split| split == name))?;
+    monitor.notify(Note::SplitTaken { folder: folder.into(), split: split.into(), splits });
+    Some(split)
 }
 
 /// The labels of a table that was read with them required.

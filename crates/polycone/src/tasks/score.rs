@@ -8,6 +8,7 @@ use super::reading::Reading;
 use crate::io::BoxFormat;
 use crate::{Labels, Monitor};
 use serde::Deserialize;
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 /// Scoring a file of any detector's results against labelled photos.
@@ -33,7 +34,10 @@ impl Score {
 
     /// Does it.
     pub fn run(&self, monitor: Monitor<'_>) -> Result<Measures> {
-        let mut truth = self.reading.dataset(&self.truth, monitor)?;
+        let mut options = self.reading.dataset_options()?;
+        // FDDB's overlaps are counted inside the image, whose size its lists do not state.
+        options.without_pixels = self.protocol != Protocol::Fddb;
+        let mut truth = options.open(&self.truth, monitor)?;
         self.reading.note_every_split(&truth, monitor);
         let found = polycone_io::results::read(&self.results, &truth, monitor)?;
         let labels: Labels = found.iter().flatten().map(|detection| &detection.label).collect();
@@ -44,12 +48,13 @@ impl Score {
         if !self.protocol.ignores_labels() {
             note_unmatched(&polycone_vision::boxes::classes(truth.photos()), labels.classes(), monitor);
         }
-        BoxMeasures::new(&truth, &found, self.protocol).map(Measures::Boxes).in_file(&self.truth)
+        BoxMeasures::new(&truth, &found, self.protocol, monitor).map(Measures::Boxes).in_file(&self.truth)
     }
 }
 
 fn note_unmatched(in_truth: &[String], in_results: &[String], monitor: Monitor<'_>) {
     let without = |some: &[String], others: &[String]| -> Vec<String> {
+        let others: HashSet<&String> = others.iter().collect();
         some.iter().filter(|class| !others.contains(class)).cloned().collect()
     };
     let unscored = without(in_results, in_truth);

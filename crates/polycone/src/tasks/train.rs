@@ -1,13 +1,13 @@
 //! What to train on, whatever the kind of model.
 
 use super::error::Result;
+use super::footprint::Footprint;
 use super::outline::{Outline, percent};
-use super::paths::check_output;
 use super::reading::Reading;
 use crate::Evaluation;
 use polycone_learn::require;
 use serde::{Deserialize, Serialize};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 #[cfg(feature = "images")]
 use {crate::Monitor, crate::io::Dataset};
 
@@ -36,12 +36,15 @@ impl Train {
         Self { data: data.into(), ..Self::default() }
     }
 
-    /// For a model of rows, which also reads the files in `others`.
-    pub(super) fn check_for_rows(&self, others: &[Option<&Path>]) -> Result<()> {
+    /// Without the recipe's own files.
+    pub(super) fn footprint(&self) -> Footprint {
+        let footprint = Footprint::default().reading([&self.data]).reading(self.reading.files());
+        footprint.reading(&self.negatives).writing(&self.output)
+    }
+
+    pub(super) fn check_for_rows(&self) -> Result<()> {
         require!(self.name.is_none() && self.negatives.is_empty(), Setting, "a name and negatives are for boxes");
-        let Some(output) = &self.output else { return Ok(()) };
-        let own = [Some(self.data.as_path()), self.reading.labels.as_deref()];
-        check_output(output, own.iter().chain(others).flatten().copied())
+        Ok(())
     }
 
     pub(super) fn refuse_classes(&self) -> Result<()> {
@@ -51,11 +54,7 @@ impl Train {
 
     #[cfg(feature = "images")]
     pub(super) fn labelled_photos(&self, monitor: Monitor<'_>) -> Result<Dataset> {
-        let mut dataset = self.reading.dataset(&self.data, monitor)?;
-        if let Some(output) = &self.output {
-            let images = dataset.photos().iter().map(|photo| Path::new(&photo.name));
-            check_output(output, images.chain(dataset.annotation_files().iter().map(PathBuf::as_path)))?;
-        }
+        let mut dataset = self.reading.dataset(&self.data, &self.footprint(), monitor)?;
         self.reading.note_every_split(&dataset, monitor);
         dataset.select_classes(&self.classes, monitor)?;
         if let Some(name) = &self.name {
@@ -64,7 +63,7 @@ impl Train {
             }
         }
         for folder in &self.negatives {
-            dataset.add_backgrounds(folder)?;
+            dataset.add_background_files(polycone_io::images::gather(folder, monitor)?)?;
         }
         Ok(dataset)
     }

@@ -21,7 +21,7 @@ fn folders_are_classes_and_other_photos_are_unknown() {
     let folder = Folder::new();
     write_album(&folder, "set/train", &["left", "ring"], 20);
     write_album(&folder, "set/test", &["left", "right", "ring"], 1);
-    folder.run("train classifier set -o m").says(1, &["splits", "--split"]);
+    folder.run("train classifier set -o m --no-cache").says(0, &["train was taken", "--split"]);
     folder.run("train classifier set --split train -o m --no-cache").says(0, &["resnet18"]);
     assert!(cached(&folder).is_empty());
     assert_eq!(folder.run("predict m set/test").ok(), "left\nunknown\nring\n");

@@ -9,6 +9,7 @@ use polycone_learn::pca::Axes;
 use polycone_learn::{Matrix, Monitor, Row, refuse, require};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// The bytes in a cell. The last one marks cells beyond the image's edge.
@@ -38,6 +39,10 @@ pub trait Network: Send + Sync {
     fn embed(&self, image: &Image) -> Result<Vec<f32>>;
     /// The same network as a model can carry it, fetching its weights if need be.
     fn encoder(&self, monitor: Monitor<'_>) -> Result<Encoder>;
+    /// The files that its weights may be read from.
+    fn files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 }
 
 /// A pretrained network. A one-pass detector carries its weights; other models keep only its name and their SHA-256.
@@ -81,6 +86,12 @@ impl Backbone {
     /// The SHA-256 of the weights' file, in hexadecimal.
     pub fn sha256(&self) -> &str {
         &self.sha256
+    }
+
+    /// The files that its weights may be read from.
+    #[doc(hidden)]
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.network.as_ref().map(|network| network.files()).unwrap_or_default()
     }
 
     /// The network, ready to run.

@@ -4,7 +4,7 @@ use super::c_numbers::general;
 use crate::cli::output::say;
 use crate::cli::usage;
 use crate::io::{Model, Table};
-use crate::tasks::{NamedModel, Reading, check_output, write_file};
+use crate::tasks::{NamedModel, Reading, check_output, one_line, write_file};
 use crate::{Monitor, Predictions};
 use anyhow::{Context, Result};
 use std::path::Path;
@@ -61,7 +61,7 @@ pub fn run(words: &[String], monitor: Monitor<'_>) -> Result<()> {
             || format!("{}: probability output is only supported for logistic regression", model_file.display());
         with_probabilities(model.model(), &table, &predictions).with_context(refusal)?
     } else {
-        (0..rows).map(|row| format!("{}\n", predictions.label(row).unwrap_or_default())).collect()
+        (0..rows).map(|row| one_line(predictions.label(row).unwrap_or_default()) + "\n").collect()
     };
     write_file(output, text.as_bytes())?;
     if !flags.quiet {
@@ -75,14 +75,14 @@ pub fn run(words: &[String], monitor: Monitor<'_>) -> Result<()> {
 /// The output file, whose columns are in the model's own order. `None` if the model has no probabilities.
 fn with_probabilities(model: &Model, table: &Table, predictions: &Predictions) -> Option<String> {
     let classes = if let Model::Liblinear(model) = model { model.labels() } else { predictions.classes() };
-    let mut text = format!("labels {}\n", classes.join(" "));
+    let mut text = format!("labels {}\n", one_line(&classes.join(" ")));
     for row in 0..predictions.len() {
         let probabilities = match model {
             Model::Liblinear(model) => model.probabilities(&model.decision_values(table.rows.get(row)))?,
             _ => predictions.probabilities(row)?,
         };
         let fields: Vec<String> = probabilities.into_iter().map(general).collect();
-        text += &format!("{} {}\n", predictions.label(row).unwrap_or_default(), fields.join(" "));
+        text += &format!("{} {}\n", one_line(predictions.label(row).unwrap_or_default()), fields.join(" "));
     }
     Some(text)
 }

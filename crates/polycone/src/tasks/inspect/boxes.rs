@@ -4,10 +4,11 @@ use super::suspect::{BoxOddity, Suspect};
 use crate::io::{self, BoxFormat, Dataset};
 use crate::tasks::batches::in_order;
 use crate::tasks::error::Result;
+use crate::tasks::footprint::Footprint;
 use crate::tasks::outline::{Outline, decimals, row};
 use crate::tasks::paths::drawing_paths;
 use crate::vision::{Object, Photo};
-use crate::{Labels, Monitor};
+use crate::{Labels, Monitor, Stage};
 use polycone_learn::stats::plain_quantile;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
@@ -47,12 +48,24 @@ fn labels(photos: &[Photo]) -> Labels {
     objects(photos).map(Object::class).collect()
 }
 
+fn lack_of_boxes(photos: &[Photo]) -> Vec<Suspect> {
+    let mut classes = polycone_vision::boxes::classes(photos);
+    if classes.is_empty() {
+        return vec![Suspect::NoBoxes];
+    }
+    classes.retain(|class| photos.iter().all(|photo| photo.usable(class).next().is_none()));
+    classes.into_iter().map(|class| Suspect::NoUsableBoxes { class }).collect()
+}
+
 impl BoxSummary {
-    pub(super) fn new(dataset: &Dataset) -> Self {
+    pub(super) fn new(dataset: &Dataset, monitor: Monitor<'_>) -> Result<Self> {
         let photos = dataset.photos();
-        let mut suspects: Vec<Suspect> = BoxOddity::VARIANTS.iter().filter_map(|oddity| oddity.among(photos)).collect();
+        let names: Vec<&Path> = photos.iter().map(|photo| Path::new(&photo.name)).collect();
+        let mut suspects = super::pixels::suspects(&names, |photo| dataset.image_bytes(photo), monitor)?;
+        suspects.extend(lack_of_boxes(photos));
+        suspects.extend(BoxOddity::VARIANTS.iter().filter_map(|oddity| oddity.among(photos)));
         suspects.extend(labels(photos).lookalike_notes().into_iter().map(Suspect::LookalikeLabels));
-        Self { format: dataset.format(), splits: dataset.splits().to_vec(), photos: photos.to_vec(), suspects }
+        Ok(Self { format: dataset.format(), splits: dataset.splits().to_vec(), photos: photos.to_vec(), suspects })
     }
 
     pub(super) fn outline(&self) -> Outline {
@@ -138,10 +151,10 @@ pub(super) fn draw(dataset: &Dataset, folder: &Path, monitor: Monitor<'_>) -> Re
     let photos = dataset.photos();
     let labels = labels(photos);
     let names: Vec<String> = photos.iter().map(|photo| photo.name.clone()).collect();
-    let paths = drawing_paths(folder, &names)?;
+    let paths = drawing_paths(folder, &names, Footprint::default().reading(dataset.sources()))?;
     let work = |photo: usize| {
         let drawing = polycone_io::draw::objects(&dataset.read_image(photo)?, &photos[photo].objects, labels.classes());
         io::write_image(&drawing, &paths[photo])
     };
-    in_order(photos.len(), monitor, work, |result| Ok(result?))
+    in_order(photos.len(), Stage::WritingPhotos, monitor, work, |result| Ok(result?))
 }

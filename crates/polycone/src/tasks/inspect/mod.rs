@@ -4,6 +4,8 @@
 mod album;
 #[cfg(feature = "images")]
 mod boxes;
+#[cfg(feature = "images")]
+mod pixels;
 mod suspect;
 mod table;
 
@@ -18,11 +20,14 @@ use super::outline::Outline;
 use super::reading::Reading;
 use super::summary::Summary;
 use crate::Monitor;
-#[cfg(feature = "images")]
-use crate::io::{BoxFormat, TableFormat};
 use polycone_learn::require;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
+#[cfg(feature = "images")]
+use {
+    super::footprint::Footprint,
+    crate::io::{BoxFormat, TableFormat},
+};
 
 /// Saying what a file or a folder holds.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -73,6 +78,8 @@ impl Inspection {
             Inspection::Table(summary) => &summary.suspects,
             #[cfg(feature = "images")]
             Inspection::Boxes(summary) => &summary.suspects,
+            #[cfg(feature = "images")]
+            Inspection::Album(summary) => &summary.suspects,
             _ => &[],
         }
     }
@@ -89,16 +96,18 @@ impl Inspect {
         let is_model =
             self.path.to_string_lossy().starts_with(BUILT_IN) || polycone_io::stored::looks_like_model(&self.path);
         #[cfg(feature = "images")]
-        if let Some(album) = self.as_album(monitor) {
-            return Ok(Inspection::Album(album));
+        if self.means_album() {
+            let usual = ["train", "trainval", "val", "test"];
+            let album = self.reading.album(&self.path, &usual, &Footprint::default(), monitor)?;
+            return Ok(Inspection::Album(AlbumSummary::new(album, monitor)?));
         }
         #[cfg(feature = "images")]
         if !is_model && self.means_boxes() {
-            let dataset = self.reading.dataset(&self.path, monitor)?;
+            let dataset = self.reading.dataset(&self.path, &Footprint::default(), monitor)?;
             if let Some(folder) = &self.draw {
                 boxes::draw(&dataset, folder, monitor)?;
             }
-            return Ok(Inspection::Boxes(BoxSummary::new(&dataset)));
+            return Ok(Inspection::Boxes(BoxSummary::new(&dataset, monitor)?));
         }
         let has_photo_settings = self.draw.is_some() || self.reading.split.is_some();
         require!(!has_photo_settings, Setting, "{}: drawings and splits are for labelled photos", self.path.display());
@@ -114,14 +123,15 @@ impl Inspect {
 
 #[cfg(feature = "images")]
 impl Inspect {
-    fn as_album(&self, monitor: Monitor<'_>) -> Option<AlbumSummary> {
+    /// One folder of photos is more likely a set of boxes whose labels were not recognised. Reading it so says why.
+    fn means_album(&self) -> bool {
         let expects_boxes = self.draw.is_some() || self.reading.format.is_some();
         if expects_boxes || !self.path.is_dir() || BoxFormat::of(&self.path).is_some() {
-            return None;
+            return false;
         }
-        // One folder of photos is more likely a set of boxes whose labels were not recognised. Reading it so says why.
-        let album = AlbumSummary::new(self.reading.album(&self.path, monitor).ok()?);
-        (album.classes.len() > 1).then_some(album)
+        let photos = polycone_io::images::list(&self.path).unwrap_or_default();
+        let is_in_one_folder = photos.iter().all(|photo| photo.parent() == photos[0].parent());
+        !is_in_one_folder || self.path.join("ImageSets/Main").is_dir()
     }
 
     fn means_boxes(&self) -> bool {

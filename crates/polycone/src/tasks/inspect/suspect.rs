@@ -22,6 +22,14 @@ pub enum Suspect {
     #[cfg(feature = "images")]
     #[error("{count} box(es) {oddity}, as in {}", photos.join(", "))]
     OddBoxes { oddity: BoxOddity, count: usize, photos: Vec<String> },
+    #[error("{cause}; this would stop training")]
+    UnreadablePhoto { cause: String },
+    #[error("{count} image(s) have several frames or pages, and only the first is used, such as {}", first.display())]
+    SeveralFrames { count: usize, first: std::path::PathBuf },
+    #[error("there is no box to learn from; this would stop training")]
+    NoBoxes,
+    #[error("every box of {class:?} is too small, or too far outside its photo; this would stop training")]
+    NoUsableBoxes { class: String },
 }
 
 /// A way in which a box is odd.

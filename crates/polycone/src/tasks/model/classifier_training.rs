@@ -75,8 +75,18 @@ impl Recipe for ClassifierRecipe {
         Ok(())
     }
 
+    /// The model that is added to may be saved over, since the new one holds all of it.
+    fn inputs(&self) -> Vec<PathBuf> {
+        let mut inputs = Vec::from_iter(self.costs.clone());
+        inputs.extend(self.weights.iter().map(PathBuf::from));
+        inputs.extend(self.add_to.iter().flat_map(|named| named.model().weight_files()));
+        #[cfg(feature = "images")]
+        inputs.extend(self.features.iter().flat_map(|name| super::embedder::feature_files(name)));
+        inputs
+    }
+
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
-        job.check_for_rows(&[self.costs.as_deref()])?;
+        job.check_for_rows()?;
         let Examples { rows, chosen, targets, origin } = self.examples(job, monitor)?;
         let rows = Subset::new(&*rows, &chosen);
         let mut params = self.params_for(&job.data);

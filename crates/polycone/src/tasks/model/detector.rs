@@ -1,7 +1,7 @@
 //! An object detector.
 
 use super::Model;
-use super::embedder::open_backbone;
+use super::embedder::{feature_files, open_backbone};
 use super::kind::Kind;
 use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::tasks::detect::BoxFinder;
@@ -17,6 +17,7 @@ use polycone_io::stored::newest::Model as Stored;
 use polycone_learn::require;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 pub(super) const RECIPE: RecipeKind = RecipeKind::new::<DetectorRecipe>("detector", "Finds objects in photos");
 
@@ -63,6 +64,11 @@ impl DetectorRecipe {
 impl Recipe for DetectorRecipe {
     fn check(&self) -> Result<()> {
         Ok(self.params_with_features()?.check()?)
+    }
+
+    fn inputs(&self) -> Vec<PathBuf> {
+        let given = self.params.backbone.iter().flat_map(|backbone| backbone.files());
+        self.features.iter().flat_map(|name| feature_files(name)).chain(given).collect()
     }
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {

@@ -8,7 +8,7 @@ use crate::tasks::summary::Summary;
 use crate::vision::{Backbone, Embedder, Features, ImageSource};
 use polycone_io::stored::{self, newest::Model as Stored};
 use polycone_learn::refuse;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 impl Kind for &Embedder {
     fn name(&self) -> &'static str {
@@ -41,6 +41,16 @@ pub fn open_backbone(name: impl AsRef<Path>) -> Result<Backbone> {
     return polycone_io::networks::open(name);
     #[cfg(not(feature = "networks"))]
     refuse!(Setting, "{:?} is not a set of features, and this build runs no networks", name.as_ref())
+}
+
+/// The files that features of this name are read from. Why one cannot be opened is said when the features are.
+pub(crate) fn feature_files(name: &str) -> Vec<PathBuf> {
+    let behind = if stored::is_ours(Path::new(name)) {
+        Model::load(name).map(|model| model.weight_files())
+    } else {
+        open_backbone(name).map(|backbone| backbone.files())
+    };
+    behind.into_iter().flatten().chain([name.into()]).collect()
 }
 
 /// The embedder for hand-made features, for a backbone, for `fisher`, or of the saved model at that path. Only `fisher`

@@ -107,7 +107,7 @@ pub(super) fn open_album(job: &Train, monitor: Monitor<'_>) -> Result<Album> {
     {
         monitor.notify(Note::BoxesUnused { folder: job.data.clone(), format: format.to_string() });
     }
-    let mut album = job.reading.album(&job.data, monitor)?;
+    let mut album = job.reading.album(&job.data, &["train", "trainval"], &job.footprint(), monitor)?;
     album.select_classes(&job.classes)?;
     Ok(album)
 }

@@ -7,8 +7,9 @@ use crate::io::Table;
 use crate::tasks::answers_file::AnswersFile;
 use crate::tasks::error::{Error, InFile, Result};
 use crate::tasks::evaluate::Evaluate;
+use crate::tasks::footprint::Footprint;
 use crate::tasks::measures::Measures;
-use crate::tasks::paths::{check_output, write_file};
+use crate::tasks::paths::write_file;
 use crate::tasks::predict::{Answer, Predict};
 use crate::tasks::reading::Reading;
 use crate::{Labels, Monitor, Predictions, Remedy, Rows};
@@ -63,6 +64,17 @@ impl NamedModel {
         &self.name
     }
 
+    /// Its own file, and those of its network.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        let mut files = self.model.weight_files();
+        files.push(self.name.clone());
+        files
+    }
+
+    fn footprint(&self) -> Footprint {
+        Footprint::default().reading(self.files())
+    }
+
     pub(super) fn wrong_kind(&self, wanted: &'static str, remedy: Option<Remedy>) -> Error {
         self.model.as_kind().wrong_kind(&self.name, wanted, remedy)
     }
@@ -78,11 +90,12 @@ impl NamedModel {
 
     /// Saves the model, but never over the file that it came from.
     pub fn save_as(&self, output: impl AsRef<Path>) -> Result<()> {
-        check_output(output.as_ref(), [self.name()])?;
+        self.footprint().writing([&output]).check()?;
         Ok(self.model.save(output)?)
     }
 
-    /// Hands `take` the answer for each row or photo, in order.
+    /// Hands `take` the answer for each row or photo, in order. A photo that cannot be read does not stop the others,
+    /// and the task then ends with [`Error::PhotosFailed`].
     pub fn predict(
         &self,
         job: &Predict,
@@ -90,9 +103,8 @@ impl NamedModel {
         take: impl FnMut(Answer) -> std::io::Result<()>,
     ) -> Result<()> {
         require!(job.keep.is_empty() || job.output.is_some(), Setting, "columns are kept only in an output file");
+        self.footprint().reading(&job.data).reading(job.reading.files()).writing(&job.output).check()?;
         if let Some(output) = &job.output {
-            let inputs = job.data.iter().chain(&job.reading.labels).map(|path| path.as_path());
-            check_output(output, inputs.chain([self.name()]))?;
             let is_csv = output
                 .extension()
                 .is_none_or(|ending| ["csv", "txt"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
@@ -101,7 +113,11 @@ impl NamedModel {
         }
         let mut answers = AnswersFile::new(job, take);
         self.model.as_kind().predict(job, &self.name, monitor, &mut answers)?;
-        job.output.as_ref().map_or(Ok(()), |output| write_file(output, answers.content().as_bytes()))
+        let outcome = answers.outcome();
+        if let Some(output) = &job.output {
+            write_file(output, answers.content().as_bytes())?;
+        }
+        outcome
     }
 
     /// In text, a rejected row must not look like one of a class.
@@ -123,7 +139,7 @@ impl NamedModel {
 
     /// Measures the model on labelled data, and writes the report if one is asked for.
     pub fn evaluate(&self, job: &Evaluate, monitor: Monitor<'_>) -> Result<Measures> {
-        self.check_report(job)?;
+        job.footprint().reading(self.files()).check()?;
         self.model.as_kind().evaluate(job, &self.name, monitor)
     }
 
@@ -135,22 +151,15 @@ impl NamedModel {
         labels: &Labels,
         monitor: Monitor<'_>,
     ) -> Result<Measures> {
-        self.check_report(job)?;
+        job.footprint().reading(self.files()).check()?;
         let classifier = self.model.as_classifier().ok_or_else(|| self.wrong_kind("a classifier", None))?;
         job.classes(classifier.predict(rows, monitor)?, labels, &[], &self.name, monitor)
-    }
-
-    fn check_report(&self, job: &Evaluate) -> Result<()> {
-        match &job.report {
-            Some(report) => check_output(report, [job.data.as_path(), &self.name]),
-            None => Ok(()),
-        }
     }
 
     /// Writes the model as an ONNX file: see [`Model::to_onnx`].
     #[cfg_attr(not(feature = "images"), allow(unused_variables))]
     pub fn export(&self, output: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<()> {
-        check_output(output.as_ref(), [self.name()])?;
+        self.footprint().writing([&output]).check()?;
         write_file(output, &self.model.to_onnx().in_file(&self.name)?)?;
         #[cfg(feature = "images")]
         if self.model.embedder().is_some() {
@@ -170,7 +179,7 @@ impl NamedModel {
         monitor: Monitor<'_>,
         take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
     ) -> Result<()> {
-        self.with_box_finder(|finder| job.run(finder, &self.name, monitor, take))
+        self.with_box_finder(|finder| job.run(finder, self.footprint(), monitor, take))
     }
 
     /// Like [`detect`](Self::detect), for the frames of a YUV4MPEG2 stream, which errors call `name`. Each frame is

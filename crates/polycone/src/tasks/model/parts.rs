@@ -150,3 +150,23 @@ impl Model {
         self
     }
 }
+
+impl Model {
+    /// Where the weights of its network may be, if it does not hold them itself.
+    pub(crate) fn weight_files(&self) -> Vec<std::path::PathBuf> {
+        match self {
+            #[cfg(feature = "images")]
+            Model::PhotoClassifier { embedder, .. } | Model::Embedder(embedder) => files_of(embedder.backbone()),
+            #[cfg(feature = "images")]
+            Model::Detector(detector) => files_of(detector.params().backbone.as_ref()),
+            #[cfg(feature = "images")]
+            Model::Pose(pose) => files_of(pose.detector().params().backbone.as_ref()),
+            _ => Vec::new(),
+        }
+    }
+}
+
+#[cfg(feature = "images")]
+fn files_of(backbone: Option<&crate::vision::Backbone>) -> Vec<std::path::PathBuf> {
+    backbone.map(|backbone| backbone.files()).unwrap_or_default()
+}

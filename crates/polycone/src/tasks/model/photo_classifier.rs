@@ -7,12 +7,12 @@ use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
 use crate::tasks::paths::image_files;
-use crate::tasks::predict::{Answers, Predict, Scored};
+use crate::tasks::predict::{Answer, Answers, Predict, Scored};
 use crate::tasks::summary::Summary;
 use crate::vision::Embedder;
-use crate::{Classifier, Monitor};
+use crate::{Classifier, Matrix, Monitor};
 use polycone_io::stored::newest::Model as Stored;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Photos are answered in batches, so that a large folder's features are never all in memory.
 const PHOTOS_AT_ONCE: usize = 256;
@@ -47,17 +47,29 @@ impl Kind for PhotoClassifier<'_> {
     }
 
     fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {
-        for files in image_files(&job.data)?.chunks(PHOTOS_AT_ONCE) {
-            let rows = job.reading.embedded(self.embedder, files, None, monitor)?;
-            let predictions = self.classifier.predict(&rows, monitor)?;
-            let scored = Scored { rows: &rows, predictions, files, classifier: Some(self.classifier), schema: None };
-            job.answer_classes(scored, name, monitor, answers)?;
+        for files in image_files(&job.data, monitor)?.chunks(PHOTOS_AT_ONCE) {
+            let rows = job.reading.embed_options().embed_each(self.embedder, files, monitor)?;
+            let outcomes: Vec<_> = files.iter().zip(rows).collect();
+            for run in outcomes.chunk_by(|(_, a), (_, b)| a.is_ok() && b.is_ok()) {
+                if let [(file, Err(error))] = run {
+                    answers.take(Answer::Failed { file: file.to_string_lossy().into(), error: error.to_string() })?;
+                    continue;
+                }
+                let files: Vec<PathBuf> = run.iter().map(|&(file, _)| file.clone()).collect();
+                let values: Vec<f32> = run.iter().flat_map(|(_, row)| row.iter().flatten().copied()).collect();
+                let width = values.len() / files.len();
+                let rows = Matrix::dense(values, width)?;
+                let classifier = Some(self.classifier);
+                let predictions = self.classifier.predict(&rows, monitor)?;
+                let scored = Scored { rows: &rows, predictions, files: &files, classifier, schema: None };
+                job.answer_classes(scored, name, monitor, answers)?;
+            }
         }
         Ok(())
     }
 
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
-        let album = job.reading.album(&job.data, monitor)?;
+        let album = job.reading.album(&job.data, &["test", "val"], &job.footprint(), monitor)?;
         let rows = job.reading.embedded(self.embedder, &album.files, None, monitor)?;
         let predictions = self.classifier.predict(&rows, monitor)?;
         match &album.labels {

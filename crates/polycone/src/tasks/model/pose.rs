@@ -14,6 +14,7 @@ use crate::vision::{DetectOptions, Detection, Detector, Image, ImageSource, Phot
 use polycone_io::stored::newest::Model as Stored;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use std::path::PathBuf;
 
 pub(super) const RECIPE: RecipeKind = RecipeKind::new::<PoseRecipe>("pose", "A detector that also places named parts");
 
@@ -26,7 +27,7 @@ pub struct PoseRecipe {
     #[serde(flatten)]
     pub params: PoseParams,
     #[serde(skip)]
-    given_detector: Option<Detector>,
+    base: Option<NamedModel>,
 }
 
 impl Recipe for PoseRecipe {
@@ -34,20 +35,26 @@ impl Recipe for PoseRecipe {
         Ok(self.params.check()?)
     }
 
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.base.iter().flat_map(NamedModel::files).collect()
+    }
+
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
         job.on_boxes(self, monitor)
     }
 
     fn build_on(&mut self, model: NamedModel) -> Result<()> {
-        let detector = model.model().as_detector().ok_or_else(|| model.wrong_kind("a detector", None))?;
-        self.given_detector = Some(detector.clone());
+        if model.model().as_detector().is_none() {
+            return Err(model.wrong_kind("a detector", None));
+        }
+        self.base = Some(model);
         Ok(())
     }
 
     fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
         let mut params = self.params.clone();
         params.detector.seed = params.seed;
-        Ok(Model::Pose(match &self.given_detector {
+        Ok(Model::Pose(match self.base.as_ref().and_then(|base| base.model().as_detector()) {
             Some(detector) => params.fit_parts(detector.clone(), photos, images, monitor)?,
             None => params.fit(photos, images, monitor)?,
         }))

@@ -36,9 +36,13 @@ impl Recipe for RankerRecipe {
         Ok(self.params.check()?)
     }
 
+    fn inputs(&self) -> Vec<PathBuf> {
+        self.pairs.iter().cloned().collect()
+    }
+
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
         job.refuse_classes()?;
-        job.check_for_rows(&[self.pairs.as_deref()])?;
+        job.check_for_rows()?;
         let table = match self.pairs {
             Some(_) => job.reading.unlabelled_table(&job.data, None, monitor)?,
             None => job.reading.grouped_options(None)?.read(&job.data, monitor)?,

@@ -9,6 +9,7 @@ use crate::tasks::train::{CrossValidation, Train};
 use polycone_learn::refuse;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use std::path::PathBuf;
 #[cfg(feature = "images")]
 use {
     crate::tasks::error::InFile,
@@ -19,6 +20,11 @@ use {
 pub trait Recipe: Send + Sync {
     /// Refuses settings that cannot work, before any data is read.
     fn check(&self) -> Result<()>;
+
+    /// The files that it reads besides the job's, which the model must not be saved over.
+    fn inputs(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// Reads the job's data, and trains on it.
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained>;
@@ -102,6 +108,7 @@ impl Train {
     /// Trains, and saves the model if there is an `output`.
     pub fn run(&self, recipe: &dyn Recipe, monitor: Monitor<'_>) -> Result<Trained> {
         recipe.check()?;
+        self.footprint().reading(recipe.inputs()).check()?;
         let trained = recipe.train(self, monitor)?;
         monitor.check()?;
         if let Some((model, output)) = trained.model.as_ref().zip(self.output.as_ref()) {

@@ -26,7 +26,7 @@ impl Recipe for TaggerParams {
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
         job.refuse_classes()?;
-        job.check_for_rows(&[])?;
+        job.check_for_rows()?;
         let table = job.reading.grouped_options(None)?.read(&job.data, monitor)?;
         let lengths = table.sequences().in_file(&job.data)?;
         let tagger = self.fit(&table.rows, labels_of(&table)?, &lengths, monitor).in_file(&job.data)?;

@@ -91,7 +91,7 @@ impl Recipe for LiblinearRecipe {
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
         job.refuse_classes()?;
-        job.check_for_rows(&[])?;
+        job.check_for_rows()?;
         let table = self.read(&job.data, monitor)?;
         let mut recipe = self.clone();
         if self.search {
