@@ -147,6 +147,13 @@ pub enum Note {
         /// Why not, and how to get them.
         cause: String,
     },
+    /// The cache is so small that accuracy suffers.
+    #[error("the cache holds very few examples for each of the {templates} templates")]
+    #[non_exhaustive]
+    CacheCramped {
+        /// How many there are.
+        templates: usize,
+    },
 }
 
 fn percent(share: Option<f64>) -> String {
@@ -161,7 +168,9 @@ fn in_tenths(rect: Rect) -> String {
 impl Notice for Note {
     fn remedy(&self) -> Option<Remedy> {
         match self {
-            Note::BoxesLeftOut { .. } | Note::PhotosLeftOut { .. } => Some(Remedy::LargerCache),
+            Note::BoxesLeftOut { .. } | Note::PhotosLeftOut { .. } | Note::CacheCramped { .. } => {
+                Some(Remedy::LargerCache)
+            }
             Note::WeakFeatures { .. } => Some(Remedy::NetworkFeatures),
             Note::PhotosSampled { .. } => Some(Remedy::MoreEffort),
             _ => None,

@@ -118,7 +118,9 @@ fn why_unused(context: Context<'_>, image: usize, object: &Object, was_read: boo
     if let Some(flaw) = object.flaw(size) {
         return Some(flaw);
     }
-    let class = context.plan.classes.iter().position(|class| class.name == object.class())?;
+    let Some(class) = context.plan.classes.iter().position(|class| class.name == object.class()) else {
+        return Some(BoxFlaw::TooSmall);
+    };
     if !was_read || image >= context.intake[class] {
         None
     } else if object.rect.shorter() < context.plan.classes[class].smallest_in(size) {

@@ -5,6 +5,7 @@ use super::examples::{Example, MinedExamples, Place, TemplateInTraining};
 use super::images::TrainingImage;
 use super::plan::ClassPlan;
 use super::scanner::{CompiledTemplate, Scanner, ScoreMap};
+use super::strays::LEAST_OVERLAP;
 use crate::boxes::regression::{mirrored_move, move_between};
 use crate::detect::Mirror;
 use crate::pyramid::Level;
@@ -13,8 +14,6 @@ use std::ops::Range;
 
 /// Images are read in batches of a fixed size, so that what is kept does not depend on the number of threads.
 pub const BATCH: usize = 16;
-/// A box that no window overlaps by this much is not trained on.
-const LEAST_OVERLAP: f64 = 0.4;
 /// A positive may move to any window that overlaps its box by this much,
 const LATENT_OVERLAP: f64 = 0.6;
 /// or by no more than this less than the best window does.
@@ -44,9 +43,13 @@ pub fn visit(
     quota: usize,
     pick: impl Fn(&Miner<'_>) -> Result<Vec<MinedExamples>> + Sync,
 ) -> Result<Vec<MinedExamples>> {
+    // A batch is held whole before any of it is dropped, so it must not be larger than what can be kept.
+    let quota_of = |template: &TemplateInTraining| quota.min(template.room_for_negatives().div_ceil(images.len()));
+    let quotas: Vec<usize> = templates.iter().map(quota_of).collect();
     let by_image = context.pyramids.each(images, |index| {
         let levels = context.pyramids.get(index, context.monitor)?;
-        pick(&Miner { context, templates, index, image: &context.pyramids.images[index], levels: &levels, quota })
+        let image = &context.pyramids.images[index];
+        pick(&Miner { context, templates, index, image, levels: &levels, quotas: &quotas })
     })?;
     let mut all = nothing_for(templates);
     for by_template in by_image {
@@ -85,7 +88,8 @@ pub struct Miner<'a> {
     index: usize,
     image: &'a TrainingImage,
     levels: &'a [Level],
-    quota: usize,
+    /// The most negatives for each template.
+    quotas: &'a [usize],
 }
 
 impl Miner<'_> {
@@ -114,9 +118,9 @@ impl Miner<'_> {
             let corner = [0, 1].map(|axis| shape.first_corner()[axis] + rng.usize(..positions[axis]) as isize);
             Some(self.window(template, level, corner))
         };
-        let drawn = (0..DRAWS_A_NEGATIVE * self.quota).filter_map(draw);
+        let drawn = (0..DRAWS_A_NEGATIVE * self.quotas[template]).filter_map(draw);
         let background = drawn.filter(|window| self.is_background(window));
-        background.take(self.quota).map(|window| self.example(&window)).collect()
+        background.take(self.quotas[template]).map(|window| self.example(&window)).collect()
     }
 
     /// With a model: the best-scoring window on each object, of any component, and the background that scores above
@@ -162,7 +166,7 @@ impl Miner<'_> {
             }
         }
         hard.sort_by(|a, b| b.score.total_cmp(&a.score));
-        hard.iter().take(self.quota).map(|window| self.example(window)).collect()
+        hard.iter().take(self.quotas[template]).map(|window| self.example(window)).collect()
     }
 
     /// The windows of a class's templates that overlap `rect`, by falling score.

@@ -18,6 +18,7 @@ mod search;
 mod sides;
 mod sketch;
 mod start;
+mod strays;
 #[cfg(test)]
 mod tests;
 mod train;

@@ -2,13 +2,14 @@
 
 use super::images::TrainingImage;
 use super::scales::{Extent, ScaleRange, mean_side};
+use super::strays::{Labelled, could_frame, most_strays, take_smallest};
 use super::tuning::Tuning;
 use crate::boxes::suppression::Suppression;
 use crate::boxes::{self, LEAST_SIDE};
 use crate::detect::{DetectorParams, Grouping};
 use crate::pyramid::Grid;
 use crate::template::Shape;
-use crate::{Photo, Rect, Result};
+use crate::{Object, Photo, Rect, Result};
 use polycone_learn::require;
 use polycone_learn::stats::plain_quantile;
 
@@ -58,6 +59,10 @@ pub struct ClassPlan {
     pub suppression: Suppression,
     /// The number of its usable boxes.
     pub boxes: usize,
+    /// Whether a window can frame any of them.
+    is_learnable: bool,
+    /// The boxes that will not be learned from, if they are so few that they say nothing of the detector.
+    strays: Vec<Rect>,
     /// The shorter side that nine in ten of them reach.
     usual_smallest: f64,
 }
@@ -101,8 +106,11 @@ impl Plan {
         let scales = ScaleRange::new(cell.unwrap_or(USUAL_CELL), params, tuning);
         let terms = Terms { params, tuning, scales, are_crops };
         let names = boxes::classes(photos.iter().copied());
-        let classes: Vec<ClassPlan> =
+        let mut classes: Vec<ClassPlan> =
             names.into_iter().filter_map(|name| ClassPlan::new(name, &photos, terms)).collect();
+        if classes.iter().any(|class| class.is_learnable) {
+            classes.retain(|class| class.is_learnable);
+        }
         require!(
             !classes.is_empty(),
             Data,
@@ -174,36 +182,57 @@ impl Plan {
 
 impl ClassPlan {
     /// `None` if the class has no usable box.
-    fn new(name: String, photos: &[&Photo], terms: Terms<'_>) -> Option<Self> {
-        let mut rects = Vec::new();
-        let mut shares_of_photo = Vec::new();
-        let mut overhanging = 0;
-        for photo in photos {
-            for rect in usable_rects(photo, &name) {
-                rects.push(rect);
-                shares_of_photo.push(rect.shorter() / mean_side(photo.size));
-                overhanging += usize::from(rect.clipped(photo.size).area() < INSIDE_SHARE * rect.area());
-            }
-        }
-        if rects.is_empty() {
+    fn new<'a>(name: String, photos: &[&'a Photo], terms: Terms<'_>) -> Option<Self> {
+        let in_photo = |photo: &&'a Photo| {
+            let size = photo.size;
+            usable_rects(photo, &name).map(move |rect| Labelled { rect, size })
+        };
+        let mut labelled: Vec<Labelled> = photos.iter().flat_map(in_photo).collect();
+        let boxes = labelled.len();
+        if boxes == 0 {
             return None;
         }
+        let mut unused = take_smallest(&mut labelled);
+        let shapes = shapes(labelled.iter().map(|own| own.rect).collect(), terms);
+        // A box that will not be learned from must not decide how finely the photos are searched.
+        let can_frame = |own: &Labelled| shapes.iter().any(|shape| could_frame(shape, own.rect, terms.scales));
+        let is_learnable = labelled.iter().any(can_frame);
+        unused.extend(labelled.extract_if(.., |own| is_learnable && !can_frame(own)).map(|own| own.rect));
+        for photo in photos {
+            let is_flawed = |own: &&Object| !own.ignore && own.class() == name && own.flaw(photo.size).is_some();
+            unused.extend(photo.objects.iter().filter(is_flawed).map(|object| object.rect));
+        }
+        let strays = if unused.len() <= most_strays(boxes) { unused } else { Vec::new() };
 
-        let sides = || rects.iter().map(|rect| rect.shorter());
+        let sides = || labelled.iter().map(|own| own.rect.shorter());
+        let shares_of_photo = labelled.iter().map(|own| own.rect.shorter() / mean_side(own.size));
+        let overhangs = |own: &&Labelled| own.rect.clipped(own.size).area() < INSIDE_SHARE * own.rect.area();
+        let overhanging = labelled.iter().filter(overhangs).count();
         let allowance = terms.tuning.smallest_share_of_labels;
         let extent = Extent {
             smallest: allowance * quantile(sides(), SMALLEST),
-            smallest_share: allowance * quantile(shares_of_photo.into_iter(), SMALLEST),
-            clipped: !terms.are_crops && (overhanging as f64 / rects.len() as f64) < RARELY,
+            smallest_share: allowance * quantile(shares_of_photo, SMALLEST),
+            clipped: !terms.are_crops && (overhanging as f64 / labelled.len() as f64) < RARELY,
         };
         Some(Self {
             extent,
             suppression: suppression(photos, &name, terms.tuning.suppression).or_given(terms.params.overlap),
-            boxes: rects.len(),
+            boxes,
+            is_learnable,
+            strays,
             usual_smallest: quantile(sides(), SMALLER),
-            shapes: shapes(rects, terms),
+            shapes,
             name,
         })
+    }
+
+    /// The photo as held-out accuracy is measured on it.
+    pub fn ignoring_strays(&self, photo: &Photo) -> Photo {
+        let mut photo = photo.clone();
+        for object in photo.objects.iter_mut().filter(|object| object.class() == self.name) {
+            object.ignore |= self.strays.contains(&object.rect);
+        }
+        photo
     }
 
     /// The image's pixels across a cell when the smallest box is searched for.

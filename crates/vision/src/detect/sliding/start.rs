@@ -39,8 +39,11 @@ const OBJECTS_FOR_AXES: usize = 40;
 const SURROUNDINGS_SIDE: usize = 224;
 /// What an example takes besides its cells.
 const BYTES_AN_EXAMPLE: usize = 150;
-/// A template may hold this many examples however small the cache is.
-const LEAST_CAPACITY: usize = 100;
+/// A small cache is overdrawn, by no more than these bytes, for each template to hold this many examples.
+const OVERDRAFT: usize = 16 << 20;
+const WANTED_CAPACITY: usize = 100;
+/// With fewer, nothing can be learned.
+const LEAST_CAPACITY: usize = 20;
 
 /// Templates, and what goes with them.
 pub struct Trained {
@@ -218,11 +221,17 @@ impl<'a> Job<'a> {
         let count: usize = plan.classes.iter().map(|class| class.shapes.len()).sum();
         let mirror = if map.mirror().is_some() { self.params.mirror } else { Mirror::None };
         let mut templates = Vec::new();
+        let mut is_cramped = false;
         for (class, class_plan) in plan.classes.iter().enumerate() {
             for (component, &shape) in class_plan.shapes.iter().enumerate() {
-                let capacity = (bytes / count / (shape.area() * map.channels() + BYTES_AN_EXAMPLE)).max(LEAST_CAPACITY);
+                let held_by = |bytes: usize| bytes / count / (shape.area() * map.channels() + BYTES_AN_EXAMPLE);
+                let capacity = held_by(bytes).max(held_by(bytes + OVERDRAFT).clamp(LEAST_CAPACITY, WANTED_CAPACITY));
+                is_cramped |= capacity < WANTED_CAPACITY;
                 templates.push(TemplateInTraining::new(TemplateId { class, component }, shape, mirror, capacity));
             }
+        }
+        if is_cramped {
+            self.monitor.notify(Note::CacheCramped { templates: count });
         }
         templates
     }

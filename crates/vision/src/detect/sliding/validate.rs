@@ -29,6 +29,8 @@ const LEAST_SCORE: f32 = -0.9;
 const CLEAR_GAIN: Margin = Margin::amount(0.01);
 /// The usual share of the time that goes to fitting, before detecting.
 const FITTING_PART: f64 = 0.6;
+/// Each class has a template for every fold and C, so only this many classes are judged at once.
+const CLASSES_AT_ONCE: usize = 16;
 /// With no time to hold photos out, this many training images set the thresholds.
 const IMAGES_IN_A_HURRY: usize = 8;
 
@@ -65,6 +67,21 @@ impl Validation<'_> {
         let Some(folds) = self.folds() else {
             return Ok(None);
         };
+        let same_group = |a: &TemplateInTraining, b: &TemplateInTraining| {
+            a.id.class / CLASSES_AT_ONCE == b.id.class / CLASSES_AT_ONCE
+        };
+        let groups = self.context.plan.classes.len().div_ceil(CLASSES_AT_ONCE) as f64;
+        let mut verdicts = vec![Verdict::guess(self.cs[0]); self.context.plan.classes.len()];
+        for templates in self.templates.chunk_by(same_group) {
+            let start = (templates[0].id.class / CLASSES_AT_ONCE) as f64;
+            let context = self.context.part(start / groups..(start + 1.0) / groups);
+            Validation { context, templates, ..*self }.judge(&folds, &mut verdicts)?;
+        }
+        Ok(Some(verdicts))
+    }
+
+    /// Sets the verdicts of the classes that it has templates for.
+    fn judge(&self, folds: &Folds, verdicts: &mut [Verdict]) -> Result<()> {
         let fold_of = |image: usize| folds.of(self.images[image].source);
         let scanners = self.scanners(&fold_of)?;
 
@@ -86,7 +103,10 @@ impl Validation<'_> {
             let judged: Vec<usize> = tested.iter().copied().filter(has_class).collect();
             self.best_verdict(class, &judged, |image, step| &hits[image][class][step])
         };
-        Ok((0..self.context.plan.classes.len()).map(verdict).collect())
+        for class in self.templates.chunk_by(same_class).map(|templates| templates[0].id.class) {
+            verdicts[class] = verdict(class).unwrap_or(verdicts[class]);
+        }
+        Ok(())
     }
 
     /// Each class's calibration on a few of the images that `scanner` was trained on.
@@ -216,8 +236,9 @@ impl Validation<'_> {
         images: &[usize],
         hits: impl Fn(usize, usize) -> &'h Vec<Hit>,
     ) -> Option<Verdict> {
-        let name = &self.context.plan.classes[class].name;
-        let photos: Vec<Photo> = images.iter().map(|&image| self.images[image].photo.clone()).collect();
+        let plan = &self.context.plan.classes[class];
+        let name = &plan.name;
+        let photos: Vec<Photo> = images.iter().map(|&image| plan.ignoring_strays(&self.images[image].photo)).collect();
         let trial = |(step, &c): (usize, &f64)| {
             let detection = |hit: &Hit| Detection::new(name, hit.rect, hit.score.into());
             let found: Vec<_> = images.iter().map(|&image| hits(image, step).iter().map(detection).collect()).collect();
