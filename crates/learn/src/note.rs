@@ -59,6 +59,9 @@ pub enum Note {
     /// A class was added to a model without rows of any other class.
     #[error("the new class saw no other, and may take over one that is like it; include some rows of the old classes")]
     NewClassWithoutNegatives,
+    /// The rows, as the solver gets them, are too close together for single precision.
+    #[error("the values differ by too little to learn from; let them be scaled, or give them in a smaller unit")]
+    ValuesTooSmall,
     /// A structured problem says that its maximisation is not exact.
     #[error("the maximisation is not exact, so the duality gap is approximate")]
     InexactMaximisation,

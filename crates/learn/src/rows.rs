@@ -179,6 +179,13 @@ fn prefetch_beyond(rows: &dyn Rows, i: usize) {
     }
 }
 
+/// Refuses rows that are too wide to train on, before any memory is spent on their columns.
+pub(crate) fn check_trainable(rows: &dyn Rows) -> crate::Result<()> {
+    let width = rows.width();
+    crate::require!(width <= MAX_WIDTH, Data, "the rows have {width} features, and may have at most {MAX_WIDTH}");
+    Ok(())
+}
+
 /// Calls `visit` with each row and its number.
 pub fn for_each_row(rows: &dyn Rows, mut visit: impl FnMut(usize, Row<'_>)) {
     let mut scratch = Vec::new();

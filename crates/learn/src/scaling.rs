@@ -3,14 +3,16 @@
 
 use crate::lift::oriented::block_rows;
 use crate::orbits::{Copies, Orbits};
-use crate::rows::{MAX_VALUE, Subset, for_each_row};
+use crate::rows::{MAX_VALUE, Subset, check_trainable, for_each_row, thin};
 use crate::{MatrixBuilder, Monitor, Result, Row, Rows, require, stats};
 use rayon::prelude::*;
 
 /// A column whose deviation is under this share of its mean varies only by rounding.
 const ROUNDING: f32 = 1e-6;
 /// The reciprocal of a smaller deviation could overflow.
-const LEAST_DEVIATION: f32 = 1e-30;
+const LEAST_DEVIATION: f32 = f32::MIN_POSITIVE;
+/// Columns that span less or more than this are always scaled: no usual C suits them, and their squares may not fit.
+const USUAL_RANGES: std::ops::Range<f32> = 1e-6..1e9;
 /// Dense rows with more values than this (64 MB) are scaled as they are read, and not copied.
 const MOST_VALUES_TO_COPY: usize = 1 << 24;
 /// Rows of no more values than this are always copied: fetching one from anywhere in memory costs more than using it.
@@ -34,13 +36,14 @@ pub enum Scale {
 }
 crate::impl_names!(Scale, "scale");
 
-/// One over each column's standard deviation; 1 for a constant column.
+/// One over each column's standard deviation. A constant column is only kept from being so large that it would drown
+/// the others in rounding.
 pub fn standard_factors(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
     let mean = stats::mean(rows, weights);
     let factor = |(variance, mean): (f64, &f32)| {
         let deviation = variance.sqrt() as f32;
         let varies = deviation > ROUNDING * mean.abs() && deviation > LEAST_DEVIATION;
-        if varies { 1.0 / deviation } else { 1.0 }
+        if varies { 1.0 / deviation } else { 1.0 / mean.abs().max(1.0) }
     };
     stats::variances(rows, weights, &mean).into_iter().zip(&mean).map(factor).collect()
 }
@@ -85,7 +88,16 @@ pub fn share_a_unit(rows: &dyn Rows) -> bool {
     let ranges = column_ranges(rows);
     let allowance = LEAST_ALLOWANCE.max((ranges.len() as f32).sqrt() / ALLOWANCE_DIVISOR);
     let [narrow, middle, widest] = [0.25, 0.5, 1.0].map(|q| stats::plain_quantile(ranges.iter().copied(), q));
-    widest <= allowance * middle && middle <= 2.0 * allowance * narrow
+    let is_usual = ranges.is_empty() || USUAL_RANGES.contains(&middle);
+    is_usual && widest <= allowance * middle && middle <= 2.0 * allowance * narrow
+}
+
+/// Whether the rows differ, but by so little that single precision cannot square it.
+pub fn are_too_small(rows: &dyn Rows) -> bool {
+    const LEAST_RANGE: f32 = 1e-15;
+    const ROWS_LOOKED_AT: usize = 100;
+    let sample = Subset::new(rows, Vec::from_iter(thin(&Vec::from_iter(0..rows.len()), ROWS_LOOKED_AT).copied()));
+    column_ranges(&sample).into_iter().reduce(f32::max).is_some_and(|widest| widest < LEAST_RANGE)
 }
 
 /// Whether stored `factors` suit rows of this width.
@@ -104,6 +116,7 @@ pub struct Scaling<'a> {
 impl<'a> Scaling<'a> {
     /// Settles `Auto` by [`share_a_unit`] alone.
     pub fn by_rule(rows: &'a dyn Rows, scale: Scale) -> Result<Self> {
+        check_trainable(rows)?;
         require!(scale != Scale::Unit, Setting, "rows of unit length are only for a classifier with one class a row");
         if scale == Scale::None || (scale == Scale::Auto && share_a_unit(rows)) {
             let rows = Box::new(Subset::new(rows, Vec::from_iter(0..rows.len())));

@@ -1,9 +1,9 @@
 //! Kernel SVM and support vector data description.
 
 use super::smo::{Bounds, Smo};
-use crate::rows::{Subset, dense_row, for_each_row, map_rows};
+use crate::rows::{MAX_VALUE, Subset, dense_row, for_each_row, map_rows};
 use crate::solver::{Problem, Report};
-use crate::{Monitor, Result, Row, Rows, kernels};
+use crate::{Matrix, Monitor, Result, Row, Rows, kernels, stats};
 use serde::{Deserialize, Serialize};
 
 /// The similarity of two rows.
@@ -49,6 +49,9 @@ pub struct Machine {
     pub sphere: bool,
     /// The number of features.
     pub width: usize,
+    /// What is taken from a row before the kernel sees it; empty if nothing is.
+    #[serde(default, with = "crate::tensor")]
+    pub origin: Vec<f32>,
     /// The support vectors: dense rows if `starts` is empty, and compressed sparse rows otherwise.
     #[serde(with = "crate::tensor")]
     pub values: Vec<f32>,
@@ -83,6 +86,18 @@ fn fill_to_one(coefficients: &mut [f64], bounds: &[Bounds]) {
     }
 }
 
+/// Shifting the rows changes no linear machine, and their products lose all precision far from the origin.
+fn origin_for(kernel: Kernel, rows: &dyn Rows) -> Vec<f32> {
+    if kernel == Kernel::Linear && !rows.is_sparse() { stats::plain_mean(rows) } else { Vec::new() }
+}
+
+fn shifted(rows: &dyn Rows, origin: &[f32]) -> Result<Matrix<'static>> {
+    let mut values = Vec::with_capacity(rows.len() * origin.len());
+    let shift = |(value, origin): (&f32, &f32)| (value - origin).clamp(-MAX_VALUE, MAX_VALUE);
+    for_each_row(rows, |_, x| values.extend(x.values().iter().zip(origin).map(shift)));
+    Matrix::dense(values, origin.len())
+}
+
 impl Machine {
     /// One machine for each of the rising `costs`, each started from the last; the problem's lift is not used.
     ///
@@ -95,15 +110,18 @@ impl Machine {
     ) -> Result<Vec<(Machine, Report)>> {
         let Design { kernel, gamma, sphere } = design;
         let picks: Vec<usize> = (0..problem.rows.len()).filter(|&i| problem.positive[i] || !sphere).collect();
-        let rows = Subset::new(problem.rows, &picks);
+        let given = Subset::new(problem.rows, &picks);
+        let origin = origin_for(kernel, &given);
+        let centred = (!origin.is_empty()).then(|| shifted(&given, &origin)).transpose()?;
+        let rows: &dyn Rows = centred.as_ref().map_or(&given, |centred| centred);
         let kernel_row = |i: usize| {
-            let y = dense_row(&rows, i);
+            let y = dense_row(rows, i);
             let norm = kernels::squared_norm(&y);
             let mut row = Vec::with_capacity(picks.len());
-            for_each_row(&rows, |_, x| row.push(kernel.of(gamma, x, &y, norm)));
+            for_each_row(rows, |_, x| row.push(kernel.of(gamma, x, &y, norm)));
             row
         };
-        let diagonal = map_rows(&rows, |_, x| kernel.of_itself(gamma, x));
+        let diagonal = map_rows(rows, |_, x| kernel.of_itself(gamma, x));
         let sign = |i: usize| if problem.positive[i] { 1.0 } else { -1.0 };
         let targets: Vec<f64> = if sphere {
             diagonal.iter().map(|&own| 0.5 * f64::from(own)).collect()
@@ -127,7 +145,8 @@ impl Machine {
                 // The solver's program is half of SVDD's.
                 report.objective *= 2.0;
             }
-            machines.push((Machine::new(design, &rows, &coefficients, bias as f32), report));
+            let machine = Machine::new(design, rows, &coefficients, bias as f32);
+            machines.push((Machine { origin: origin.clone(), ..machine }, report));
         }
         Ok(machines)
     }
@@ -147,7 +166,18 @@ impl Machine {
             }
         });
         let Design { kernel, gamma, sphere } = design;
-        Self { kernel, gamma, sphere, width: rows.width(), values, columns, starts, coefficients, bias }
+        Self {
+            kernel,
+            gamma,
+            sphere,
+            width: rows.width(),
+            origin: Vec::new(),
+            values,
+            columns,
+            starts,
+            coefficients,
+            bias,
+        }
     }
 
     fn support_vector(&self, k: usize) -> Row<'_> {
@@ -160,7 +190,9 @@ impl Machine {
     }
 
     pub(crate) fn score(&self, x: Row<'_>) -> f32 {
-        let y = x.to_dense(self.width);
+        let mut y = x.to_dense(self.width);
+        y.iter_mut().zip(&self.origin).for_each(|(value, origin)| *value -= origin);
+        let x = if self.origin.is_empty() { x } else { Row::Dense(&y) };
         let norm = x.squared_norm();
         let term = |(k, &a): (usize, &f32)| f64::from(a * self.kernel.of(self.gamma, self.support_vector(k), &y, norm));
         let own = if self.sphere { 0.5 * self.kernel.of_itself(self.gamma, x) } else { 0.0 };
@@ -184,6 +216,6 @@ impl Machine {
                 self.starts.len() == n + 1 && self.starts.is_sorted() && self.starts[n] as usize == self.values.len();
             spans && self.columns.len() == self.values.len() && self.columns.iter().all(|&j| (j as usize) < width)
         };
-        stored && self.width == width
+        stored && self.width == width && [0, width].contains(&self.origin.len())
     }
 }

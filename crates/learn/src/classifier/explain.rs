@@ -77,7 +77,8 @@ impl Classifier {
             }
         }
         usual.iter_mut().zip(factors).for_each(|(value, factor)| *value /= factor);
-        Some(usual)
+        // Rows of unit length have lost the size that a usual value would need.
+        self.length_limit.is_none().then_some(usual)
     }
 
     /// Row `i`'s nearest class, and the `most` features that lower its score for that class most, the costliest first.

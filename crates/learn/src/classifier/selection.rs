@@ -1,7 +1,7 @@
 //! Which rows take part in training, and what each weighs.
 
 use crate::methods::ClassWeights;
-use crate::rows::{MAX_VALUE, gather, map_rows};
+use crate::rows::{MAX_VALUE, check_trainable, gather, map_rows};
 use crate::{Labels, Result, Row, Rows, refuse, require, stats};
 use std::hash::{DefaultHasher, Hasher};
 
@@ -25,6 +25,7 @@ fn hash_of(x: Row<'_>) -> u64 {
 impl Selection {
     /// The rows that have any weight.
     pub fn new(rows: &dyn Rows, labels: &Labels, sample_weights: Option<&[f32]>) -> Result<Self> {
+        check_trainable(rows)?;
         let n = rows.len();
         require!(n > 0, Data, "there are no rows to train on");
         require!(labels.ids().len() == n, Data, "there are {n} rows but {} labels", labels.ids().len());

@@ -12,7 +12,7 @@ use crate::costs::Costs;
 use crate::labels::sort_classes;
 use crate::methods::{ClassWeights, ClassifierParams, Data, Fitted, Method};
 use crate::rows::{Subset, gather, map_rows};
-use crate::scaling::{Scale, Scaling};
+use crate::scaling::{self, Scale, Scaling};
 use crate::{Error, Labels, Matrix, Monitor, Note, Result, Rows, Stage, refuse, require, span, stats};
 
 /// Rows are searched in their own span if they are this many times fewer than their features.
@@ -131,6 +131,9 @@ impl ClassifierParams {
         let choice = self.settle(search)?;
         let chosen = views.iter().position(|view| view.scale == choice.params.scale).unwrap_or(0);
 
+        if scaling::are_too_small(views[chosen].rows) {
+            monitor.notify(Note::ValuesTooSmall);
+        }
         let described = class_ids.iter().map(|&id| (labels.classes()[id].clone(), sizes[id])).collect();
         let model = fit_choice(choice, views[chosen], data, described, monitor)?;
         let RowScaling { factors, length_limit, .. } = scalings[chosen].clone();

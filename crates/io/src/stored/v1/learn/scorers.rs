@@ -167,6 +167,8 @@ pub struct Machine {
     gamma: f32,
     sphere: bool,
     width: usize,
+    #[serde(default, with = "tensor", skip_serializing_if = "Vec::is_empty")]
+    origin: Vec<f32>,
     #[serde(with = "tensor")]
     values: Vec<f32>,
     #[serde(with = "tensor")]
@@ -180,14 +182,15 @@ pub struct Machine {
 
 impl From<baselines::Machine> for Machine {
     fn from(machine: baselines::Machine) -> Self {
-        let baselines::Machine { kernel, gamma, sphere, width, values, columns, starts, coefficients, bias } = machine;
-        Self { kernel, gamma, sphere, width, values, columns, starts, coefficients, bias }
+        let baselines::Machine { kernel, gamma, sphere, width, origin, values, columns, starts, coefficients, bias } =
+            machine;
+        Self { kernel, gamma, sphere, width, origin, values, columns, starts, coefficients, bias }
     }
 }
 
 impl From<Machine> for baselines::Machine {
     fn from(stored: Machine) -> Self {
-        let Machine { kernel, gamma, sphere, width, values, columns, starts, coefficients, bias } = stored;
-        Self { kernel, gamma, sphere, width, values, columns, starts, coefficients, bias }
+        let Machine { kernel, gamma, sphere, width, origin, values, columns, starts, coefficients, bias } = stored;
+        Self { kernel, gamma, sphere, width, origin, values, columns, starts, coefficients, bias }
     }
 }
