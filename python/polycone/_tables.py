@@ -13,12 +13,16 @@ from . import _frames, _native
 from ._common import Estimator, label_name
 
 ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32, "order": "C"}
+#: That of LIBSVM's files too.
+_WIDEST = 2**31 - 1
 
 
 def as_table(X: Any) -> Any:
     """Validated rows as the native module takes them. The values are not copied."""
     if not scipy.sparse.issparse(X):
         return np.require(X, requirements="A")
+    if X.shape[1] > _WIDEST:
+        raise ValueError(f"X has {X.shape[1]} columns, and may have at most {_WIDEST}")
     if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()

@@ -47,6 +47,15 @@ impl<'a> Borrowed<'a> {
             Borrowed::Sparse(starts, columns, values, width) => Matrix::sparse(starts.to_vec(), columns, values, width),
         }
     }
+
+    /// With what a model remembers of them. Their `columns` may have no names.
+    pub fn for_training(self, columns: Vec<String>) -> Outcome<(Schema, Matrix<'a>)> {
+        let rows = self.matrix()?;
+        let width = rows.width();
+        let mut schema = if columns.len() == width { Schema::named(columns) } else { Schema::positional(width) };
+        let rows = schema.drop_empty_columns(rows)?;
+        Ok((schema, rows))
+    }
 }
 
 /// The class names, each row's position among them, and the sample weights.
@@ -60,10 +69,6 @@ impl Targets<'_> {
         let labels = labels.ok_or_else(|| Failure::value("a row's class has no name"))?;
         Ok((labels, weights.as_ref().map(slice).transpose()?))
     }
-}
-
-pub fn schema(columns: Vec<String>, width: usize) -> Schema {
-    if columns.len() == width { Schema::named(columns) } else { Schema::positional(width) }
 }
 
 /// The columns' names, or what was learned of a frame's.
@@ -99,8 +104,11 @@ pub fn fit_classifier(
     let rows = rows.borrowed()?;
     let (labels, weights) = targets.borrowed()?;
     run(py, threads, |monitor| {
-        let rows = Orbits::new(rows.matrix()?, copies)?;
-        let schema = learned.unwrap_or_else(|| schema(names, rows.width()));
+        let (schema, rows) = match learned {
+            Some(schema) => (schema, rows.matrix()?),
+            None => rows.for_training(names)?,
+        };
+        let rows = Orbits::new(rows, copies)?;
         Ok(Model::from(Inner::classifier(schema, params.fit(&rows, &labels, weights, monitor)?)))
     })
 }

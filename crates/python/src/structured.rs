@@ -1,6 +1,6 @@
 //! Rankers, taggers, and structured problems written in Python.
 
-use crate::classifier::{Table, Targets, schema};
+use crate::classifier::{Table, Targets};
 use crate::failure::{Failure, Outcome};
 use crate::work::{Fitted, run};
 use crate::{Model, settings};
@@ -39,8 +39,9 @@ pub fn fit_ranker(
     let params = settings::<RankerParams>(params)?;
     let rows = rows.borrowed()?;
     run(py, threads, |monitor| {
-        let ranker = params.fit(&rows.matrix()?, &order.preferences()?, monitor)?;
-        Ok(Model::from(Inner::ranker(schema(columns, ranker.width()), ranker)))
+        let (schema, rows) = rows.for_training(columns)?;
+        let ranker = params.fit(&rows, &order.preferences()?, monitor)?;
+        Ok(Model::from(Inner::ranker(schema, ranker)))
     })
 }
 
@@ -74,8 +75,9 @@ pub fn fit_tagger(
     let rows = rows.borrowed()?;
     let (labels, _) = targets.borrowed()?;
     run(py, threads, |monitor| {
-        let tagger = params.fit(&rows.matrix()?, &labels, &lengths, monitor)?;
-        Ok(Model::from(Inner::tagger(schema(columns, tagger.width()), tagger)))
+        let (schema, rows) = rows.for_training(columns)?;
+        let tagger = params.fit(&rows, &labels, &lengths, monitor)?;
+        Ok(Model::from(Inner::tagger(schema, tagger)))
     })
 }
 

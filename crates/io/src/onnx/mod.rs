@@ -2,7 +2,7 @@
 
 mod columns;
 pub(crate) mod graph;
-mod proto;
+pub(crate) mod proto;
 mod scores;
 
 use crate::Result;
@@ -11,20 +11,22 @@ use graph::{Attribute, DataType, Graph, Side};
 use polycone_learn::classifier::Classifier;
 use polycone_learn::require;
 
+/// ONNX takes dense rows, and wider ones than this would be nearly all waste.
+const WIDEST_SPARSE: usize = 1 << 18;
+
 /// A linear or cone classifier as an ONNX file.
 pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Vec<u8>> {
     let form = classifier.form()?;
-    let width = classifier.width();
+    let used = schema.map_or(&[][..], |schema| &schema.used);
+    let width = schema.filter(|_| !used.is_empty()).map_or(classifier.width(), Schema::width);
     let mut graph = Graph::default();
-    require!(
-        schema.is_none_or(|schema| schema.used.is_empty()),
-        Data,
-        "it was trained on very wide sparse rows, which ONNX cannot take"
-    );
+    let is_too_wide = !used.is_empty() && width > WIDEST_SPARSE;
+    require!(!is_too_wide, Data, "it was trained on very wide sparse rows, which ONNX cannot take");
     let columns::Inputs { features: x, numbers, words } = match schema.and_then(|schema| schema.encoding.as_ref()) {
         Some(encoding) => columns::encode(&mut graph, encoding),
         None => {
-            let features = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
+            let all = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
+            let features = if used.is_empty() { all } else { keep_columns(&mut graph, &all, used, width) };
             columns::Inputs { features, numbers: (0..width).collect(), words: Vec::new() }
         }
     };
@@ -54,4 +56,15 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     let bytes = graph.finish(&metadata);
     require!(bytes.len() < i32::MAX as usize, Data, "the graph would pass ONNX's limit of 2 GB");
     Ok(bytes)
+}
+
+/// The `used` columns of `x`, and after them the norm of all others.
+fn keep_columns(graph: &mut Graph, x: &str, used: &[u32], width: usize) -> String {
+    let positions = graph.ints(&Vec::from_iter(used.iter().map(|&column| i64::from(column))));
+    let kept = graph.op_with("Gather", &[x, &positions], &[("axis", Attribute::Int(1))]);
+    let mut is_other = vec![1.0; width];
+    used.iter().for_each(|&column| is_other[column as usize] = 0.0);
+    let others = graph.op_by("Mul", x, &[width], &is_other);
+    let norm = graph.op_with("ReduceL2", &[&others], &[("axes", Attribute::Ints(&[1]))]);
+    graph.op_with("Concat", &[&kept, &norm], &[("axis", Attribute::Int(1))])
 }

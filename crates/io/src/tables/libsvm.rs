@@ -4,18 +4,14 @@ use super::{Schema, Table, TableFormat, TableOptions, unusable};
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
 use crate::{Result, text};
-use polycone_learn::MatrixBuilder;
 use polycone_learn::rows::MAX_WIDTH;
-use polycone_learn::rows::for_each_row;
-use polycone_learn::{Matrix, Monitor, Row, Rows};
+use polycone_learn::{Matrix, Monitor, Rows};
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::path::Path;
 
 /// The largest feature index, as in LIBLINEAR.
 const MAX_INDEX: u64 = i32::MAX as u64;
-/// Beyond this width, columns that no row uses are dropped, so that memory follows the data and not its largest index.
-const WIDE: usize = 1 << 18;
 
 /// The format is recognised from this many lines.
 const VOTING_LINES: usize = 50;
@@ -217,27 +213,11 @@ pub fn table(text: String, path: &Path, options: &TableOptions, monitor: Monitor
         .filter(|queries| queries.len() == n);
     let mut rows = assemble(pieces, n, width, base)?;
     let mut schema = Schema { width, zero_based: Some(base == 0), ..Schema::default() };
-    if width > WIDE && options.schema.is_none() && !options.keep_empty_columns {
-        let used = used_columns(&rows);
-        if 2 * used.len() < width {
-            rows = keep_columns(&rows, &used)?;
-            schema.used = used;
-        }
+    if options.schema.is_none() && !options.keep_empty_columns {
+        rows = schema.drop_empty_columns(rows)?;
         ensure!(rows.width() <= MAX_WIDTH, at, "it uses more than {MAX_WIDTH} features");
     }
     Ok(Table { labels, queries, ..Table::new(rows, schema, TableFormat::Libsvm) })
-}
-
-/// The columns that some row has an entry in. One bit a column keeps this small even at the largest width.
-fn used_columns(rows: &Matrix<'_>) -> Vec<u32> {
-    const BITS: usize = u64::BITS as usize;
-    let mut seen = vec![0u64; rows.width().div_ceil(BITS)];
-    for_each_row(rows, |_, x| x.entries().for_each(|(j, _)| seen[j / BITS] |= 1 << (j % BITS)));
-    let mut used = Vec::new();
-    for (k, word) in seen.iter().enumerate().filter(|(_, word)| **word != 0) {
-        used.extend((0..BITS).filter(|bit| word >> bit & 1 == 1).map(|bit| (k * BITS + bit) as u32));
-    }
-    used
 }
 
 /// Joins the pieces: as dense rows where those take about as little memory, since they are faster.
@@ -265,29 +245,4 @@ fn assemble(pieces: Vec<Piece<'_>>, n: usize, width: usize, base: usize) -> Resu
         }
     }
     Ok(Matrix::sparse(starts, columns, values, width)?)
-}
-
-/// Only the `used` columns, and after them the norm of all others: a cone needs no more to see that a row is unusual.
-pub fn keep_columns(rows: &Matrix<'_>, used: &[u32]) -> Result<Matrix<'static>> {
-    let mut kept = MatrixBuilder::default();
-    for_each_row(rows, |_, x| {
-        let mut columns = Vec::new();
-        let mut values = Vec::new();
-        let mut elsewhere = 0.0f32;
-        for (j, value) in x.entries() {
-            match used.binary_search(&(j as u32)) {
-                Ok(place) => {
-                    columns.push(place as u32);
-                    values.push(value);
-                }
-                Err(_) => elsewhere = elsewhere.hypot(value).min(polycone_learn::rows::MAX_VALUE),
-            }
-        }
-        if elsewhere > 0.0 {
-            columns.push(used.len() as u32);
-            values.push(elsewhere);
-        }
-        kept.push(Row::Sparse(&columns, &values));
-    });
-    Ok(kept.finish(used.len() + 1)?)
 }

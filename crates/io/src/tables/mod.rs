@@ -18,6 +18,7 @@ mod parquet;
 mod schema;
 mod structure;
 mod units;
+mod used_columns;
 mod xlsx;
 
 pub use answers::SpreadsheetText;

@@ -3,7 +3,7 @@
 use super::coding::Coding;
 use super::encoding::Encoding;
 use super::frame::{Column, ColumnKind, Fault};
-use super::libsvm;
+use super::used_columns;
 use crate::Result;
 use crate::error::{At, ensure, quoted};
 use polycone_learn::classifier::Reason;
@@ -105,9 +105,18 @@ impl Schema {
         let columns_fit = match &self.encoding {
             Some(encoding) => self.used.is_empty() && encoding.codings.len() == self.width && encoding.width() == width,
             None if self.used.is_empty() => self.width == width,
-            None => self.used.len() + 1 == width,
+            None => self.used.len() + 1 == width && self.used.iter().all(|&column| (column as usize) < self.width),
         };
         columns_fit && [0, self.width].contains(&self.names.len())
+    }
+
+    /// The training `rows` without the columns that none of them uses, if those are most. It remembers which are left.
+    #[doc(hidden)]
+    pub fn drop_empty_columns<'a>(&mut self, rows: Matrix<'a>) -> Result<Matrix<'a>> {
+        if self.encoding.is_none() {
+            self.used = used_columns::worth_keeping(&rows).unwrap_or_default();
+        }
+        self.narrow(rows)
     }
 
     /// `rows`, which have the file's width, with the columns that the model was trained on.
@@ -116,7 +125,7 @@ impl Schema {
         if self.used.is_empty() || rows.width() != self.width {
             Ok(rows)
         } else {
-            libsvm::keep_columns(&rows, &self.used)
+            used_columns::keep_columns(&rows, &self.used)
         }
     }
 }
