@@ -7,9 +7,13 @@ pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }
 
-/// The folder that an environment variable names.
+/// The path that an environment variable holds. It may start with `~` and name other variables, as no shell may have
+/// seen it.
 pub fn variable(name: &str) -> Option<PathBuf> {
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
+    let home = || std::env::home_dir()?.into_os_string().into_string().ok();
+    let expanded = |text| shellexpand::full_with_context_no_errors(text, home, |name| std::env::var(name).ok());
+    Some(value.to_str().map_or_else(|| value.clone().into(), |text| expanded(text).as_ref().into()))
 }
 
 /// Where the user's programs keep their caches.

@@ -1,5 +1,6 @@
 //! The images in a folder, and an account of the files that are not used.
 
+use super::names::{extension, is_image};
 use super::unread;
 use crate::Result;
 use crate::error::At;
@@ -7,11 +8,6 @@ use crate::note::Finding;
 use polycone_learn::Monitor;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-
-const EXTENSIONS: [&str; 18] = [
-    "jpg", "jpeg", "jpe", "jif", "jfif", "mpo", "png", "apng", "pgm", "ppm", "pnm", "pbm", "bmp", "dib", "gif", "tif",
-    "tiff", "webp",
-];
 
 /// What systems and network disks leave among people's files: thumbnails, wastebaskets and snapshots. In lower case.
 const CLUTTER: [&str; 14] = [
@@ -34,18 +30,8 @@ const CLUTTER: [&str; 14] = [
 /// Files whose names start so are for people, and nobody expects them to be read.
 const DOCUMENTS: [&str; 4] = ["readme", "license", "licence", "citation"];
 
-/// A path's extension in lower case.
-pub(crate) fn extension(path: &Path) -> String {
-    path.extension().map_or(String::new(), |extension| extension.to_string_lossy().to_lowercase())
-}
-
 fn lower_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
-}
-
-/// Whether the name is an image's.
-pub fn is_image(path: &Path) -> bool {
-    EXTENSIONS.contains(&extension(path).as_str())
 }
 
 /// Every file in and below `folder`, in order of name, without hidden ones and clutter.

@@ -1,11 +1,14 @@
 //! Reading images by their content, turned upright and brought to opaque 8-bit RGB.
 
 mod listing;
+mod names;
 mod tiff;
 mod unread;
 
-pub(crate) use listing::{account_for, extension, files_under};
-pub use listing::{gather, is_image, list};
+pub(crate) use listing::{account_for, files_under};
+pub use listing::{gather, list};
+pub(crate) use names::extension;
+pub use names::is_image;
 pub(crate) use unread::is_unread_picture;
 
 use crate::error::{At, ensure};

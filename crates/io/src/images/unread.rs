@@ -1,6 +1,6 @@
 //! The kinds of picture that are not read, each with a way to convert it.
 
-use super::listing::extension;
+use super::names::extension;
 use std::path::Path;
 
 const WITH_MAGICK: &str = "convert it first, as with `magick mogrify -format png FILES`";

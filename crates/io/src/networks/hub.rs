@@ -6,7 +6,6 @@ use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, atomic};
 use polycone_learn::Monitor;
-use polycone_learn::Stage;
 use std::path::PathBuf;
 
 const FILE: &str = "model.safetensors";
@@ -44,10 +43,29 @@ pub const PUBLISHED: [Published; 3] = [
     },
 ];
 
+fn home() -> PathBuf {
+    variable("HF_HOME").unwrap_or_else(|| user_folder().join("huggingface"))
+}
+
+/// Whether a variable is set to one of the words that Hugging Face takes for yes.
+#[cfg(feature = "hub")]
+fn is_on(name: &str) -> bool {
+    std::env::var(name).is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&value.to_lowercase()[..]))
+}
+
+/// The user's token, which lifts the hub's limits and which mirrors may demand.
+#[cfg(feature = "hub")]
+fn token() -> Option<String> {
+    let given = ["HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"].into_iter().map(|name| std::env::var(name).ok());
+    let saved = std::fs::read_to_string(variable("HF_TOKEN_PATH").unwrap_or_else(|| home().join("token"))).ok();
+    let token = given.chain([saved]).flatten().map(|token| token.trim().to_string()).find(|token| !token.is_empty());
+    token.filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN"))
+}
+
 impl Published {
     fn folder(&self) -> PathBuf {
-        let home = || variable("HF_HOME").unwrap_or_else(|| user_folder().join("huggingface")).join("hub");
-        variable("HF_HUB_CACHE").unwrap_or_else(home).join(format!("models--{}", self.repository.replace('/', "--")))
+        let cache = variable("HF_HUB_CACHE").or_else(|| variable("HUGGINGFACE_HUB_CACHE"));
+        cache.unwrap_or_else(|| home().join("hub")).join(format!("models--{}", self.repository.replace('/', "--")))
     }
 
     fn snapshot(&self) -> PathBuf {
@@ -98,62 +116,44 @@ impl Published {
 
     #[cfg(feature = "hub")]
     fn download(&self, monitor: Monitor<'_>) -> Result<Vec<u8>, String> {
-        use std::io::Read;
-        use std::time::Duration;
-        use ureq::tls::{RootCerts, TlsConfig};
+        use super::download::{Download, MEGABYTE};
 
-        const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-        /// A mirror may fetch the whole file itself before it answers.
-        const RESPONSE_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-        /// Enough for the largest network at 15 kB a second.
-        const BODY_TIMEOUT: Duration = Duration::from_secs(2 * 60 * 60);
-
-        if std::env::var("HF_HUB_OFFLINE")
-            .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&value.to_lowercase()[..]))
-        {
+        if is_on("HF_HUB_OFFLINE") {
             return Err("HF_HUB_OFFLINE is set".into());
         }
-        let endpoint = std::env::var("HF_ENDPOINT")
-            .ok()
-            .filter(|url| !url.is_empty())
-            .unwrap_or_else(|| "https://huggingface.co".into());
-        #[allow(deprecated, reason = "the file is public and checked by its hash, and ring builds without CMake")]
-        let provider = std::sync::Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(provider)
-            .build();
-        let agent = ureq::Agent::config_builder()
-            .tls_config(tls)
-            .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_recv_response(Some(RESPONSE_TIMEOUT))
-            .timeout_recv_body(Some(BODY_TIMEOUT))
-            .build()
-            .new_agent();
-        let get = |revision: &str| {
-            agent
-                .get(format!("{}/{}/resolve/{revision}/{FILE}", endpoint.trim_end_matches('/'), self.repository))
-                .call()
+        let endpoint = std::env::var("HF_ENDPOINT").ok().filter(|url| !url.is_empty());
+        let endpoint = endpoint.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
+        let seconds = std::env::var("HF_HUB_DOWNLOAD_TIMEOUT").ok().and_then(|value| value.trim().parse().ok());
+        let folder = self.folder();
+        let announce = || {
+            At::file(&folder).note(monitor, Finding::Fetching { name: self.name.into(), megabytes: self.megabytes });
+            monitor.begin(polycone_learn::Stage::downloading(self.repository), self.megabytes)
         };
-        // Mirrors often have only the main branch; the hash decides either way.
-        let response = match get(self.commit) {
-            Err(ureq::Error::StatusCode(_)) => get("main"),
-            other => other,
+        let download = Download {
+            // Mirrors often have only the main branch; the hash decides either way.
+            urls: &[self.commit, "main"]
+                .map(|revision| format!("{endpoint}/{}/resolve/{revision}/{FILE}", self.repository)),
+            token: token(),
+            patience: seconds.and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok()),
+            most_bytes: self.megabytes * MEGABYTE,
+            announce: &announce,
+            monitor,
+        };
+
+        // What arrived before a run gave up is kept for the next one.
+        let part = folder.join("blobs").join(format!("{}.part", self.sha256));
+        let mut bytes = std::fs::read(&part).unwrap_or_default();
+        let is_resumed = !bytes.is_empty();
+        let mut outcome = download.append_to(&mut bytes);
+        if outcome.is_ok() && is_resumed && sha256(&bytes) != self.sha256 {
+            bytes.clear();
+            outcome = download.append_to(&mut bytes);
         }
-        .map_err(|error| error.to_string())?;
-        let fetching = Finding::Fetching { name: self.name.into(), megabytes: self.megabytes };
-        At::file(&self.folder()).note(monitor, fetching);
-        let mut body = response.into_body().into_reader();
-        let mut bytes = Vec::new();
-        let progress = monitor.begin(Stage::downloading(self.repository), self.megabytes);
-        for _ in 0..self.megabytes {
-            body.by_ref().take(1_000_000).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
-            progress.step().map_err(|error| error.to_string())?;
+        let _ = std::fs::remove_file(&part);
+        if outcome.is_err() && bytes.len() >= MEGABYTE && std::fs::create_dir_all(atomic::folder_of(&part)).is_ok() {
+            let _ = atomic::write(&part, &bytes);
         }
-        if sha256(&bytes) == self.sha256 {
-            Ok(bytes)
-        } else {
-            Err("what arrived is cut short, or is not the expected file".into())
-        }
+        outcome?;
+        if sha256(&bytes) == self.sha256 { Ok(bytes) } else { Err("what arrived is not the expected file".into()) }
     }
 }

@@ -2,14 +2,18 @@
 
 mod architectures;
 mod carried;
+#[cfg(feature = "hub")]
+mod download;
+mod external_data;
 mod hub;
+mod outputs;
 mod runtime;
 
 pub(crate) use carried::encoder;
 
+use crate::Result;
 use crate::cache_places::sha256;
 use crate::error::{At, ensure};
-use crate::{Result, text};
 use hub::PUBLISHED;
 use polycone_learn::{Error, Monitor, Remedy, require};
 use polycone_vision::Image;
@@ -49,7 +53,9 @@ pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
         Setting,
         "{path:?} is neither a set of features, nor resnet18, resnet50 or dinov2, nor a file of weights"
     );
-    Ok(backbone(path.to_string_lossy().into(), sha256(&text::read_bytes(path)?), vec![path.into()]))
+    let bytes = external_data::read(path)?.bytes;
+    architectures::check_all_read(&bytes).map_err(|cause| At::file(path).error(cause))?;
+    Ok(backbone(path.to_string_lossy().into(), sha256(&bytes), vec![path.into()]))
 }
 
 /// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published,
@@ -74,7 +80,7 @@ impl Lazy {
         let published = PUBLISHED.iter().find(|published| published.name == self.name);
         let at = At::file(file.or(self.files.first()).map_or(Path::new(&self.name), |file| file));
         let bytes = match (file, published.filter(|_| self.files.is_empty())) {
-            (Some(file), _) => text::read_bytes(file)?,
+            (Some(file), _) => external_data::read(file)?.bytes,
             (None, Some(published)) => published.fetch(monitor)?,
             (None, None) => {
                 let cause = "the model's network is not there; put it beside the model";
@@ -126,7 +132,9 @@ impl Network for Lazy {
     }
 
     fn files(&self) -> Vec<PathBuf> {
-        self.files.clone()
+        let companions =
+            self.files.iter().filter_map(|file| external_data::read(file).ok()).flat_map(|own| own.companions);
+        self.files.iter().cloned().chain(companions).collect()
     }
 
     fn encoder(&self, monitor: Monitor<'_>) -> polycone_learn::Result<Encoder> {

@@ -1,6 +1,7 @@
 //! Running a network with rten: preprocessing, tiles, and outputs.
 
 use super::architectures::{self, Blueprint, OTHER_LAYERS, Positions, normalised_planes};
+use super::outputs::{Output, STRIDES};
 use polycone_vision::Image;
 use polycone_vision::features::CellGrid;
 use polycone_vision::image::View;
@@ -18,9 +19,6 @@ const MOST_ELONGATION: usize = 8;
 const LARGEST_FIXED_SIDE: usize = 4096;
 /// A user's network shows its stride on a blank image of this side, which the usual strides divide.
 const TRIAL_SIDE: usize = 448;
-const STRIDES: std::ops::RangeInclusive<usize> = 4..=64;
-/// A larger output would overflow when it is squared and summed.
-const LARGEST_OUTPUT: f32 = 1e15;
 
 /// Large images go through in tiles of at most this many cells a side,
 const TILE: usize = 80;
@@ -36,16 +34,11 @@ pub struct Runtime {
     cells: NodeId,
     embedding: NodeId,
     positions: Option<Positions>,
-    resize: usize,
+    /// A photo is resized to just cover this, and then its middle is cut out.
+    resize: [usize; 2],
     crop: [usize; 2],
     /// `Err` says why it cannot be a feature map.
     pub stride: Ran<usize>,
-}
-
-/// One of a network's outputs, a channel after another.
-struct Output {
-    shape: Vec<usize>,
-    values: Vec<f32>,
 }
 
 /// A tile's cells along one axis.
@@ -70,11 +63,11 @@ impl Runtime {
     }
 
     fn of_weights(bytes: &[u8]) -> Ran<Self> {
-        let Blueprint { onnx, resize, stride, positions } = architectures::build(bytes)?;
+        let Blueprint { onnx, resize, stride, positions, .. } = architectures::build(bytes)?;
         let model = load(onnx)?;
         let cells = model.find_node("cells").ok_or("the graph lost its cells")?;
         let embedding = model.find_node("embedding").ok_or("the graph lost its embedding")?;
-        Ok(Self { model, cells, embedding, positions, resize, crop: [CROP; 2], stride: Ok(stride) })
+        Ok(Self { model, cells, embedding, positions, resize: [resize; 2], crop: [CROP; 2], stride: Ok(stride) })
     }
 
     fn of_onnx(bytes: Vec<u8>) -> Ran<Self> {
@@ -82,29 +75,27 @@ impl Runtime {
         let (&[_], &[output, ..]) = (model.input_ids(), model.output_ids()) else {
             return Err("a network must have one input, and an output".into());
         };
-        let fixed_size = match model.input_shape(0).as_deref() {
-            Some(
-                &[
-                    _,
-                    _,
-                    Dimension::Fixed(height @ 1..=LARGEST_FIXED_SIDE),
-                    Dimension::Fixed(width @ 1..=LARGEST_FIXED_SIDE),
-                ],
-            ) => Some([width, height]),
-            Some([_, _, _, _]) | None => None,
+        let fixed = |side: &Dimension| match *side {
+            Dimension::Fixed(pixels @ 1..=LARGEST_FIXED_SIDE) => Some(pixels),
+            _ => None,
+        };
+        let fixed_sides = match model.input_shape(0).as_deref() {
+            Some([_, _, height, width]) => [fixed(width), fixed(height)],
+            None => [None; 2],
             Some(_) => return Err("its input must be shaped (1, 3, height, width)".into()),
         };
-        let crop = fixed_size.unwrap_or([CROP; 2]);
+        let fixed_side = fixed_sides[0].or(fixed_sides[1]);
+        let crop = fixed_sides.map(|side| side.or(fixed_side).unwrap_or(CROP));
         let mut runtime = Self {
             model,
             cells: output,
             embedding: output,
             positions: None,
-            resize: crop[0].max(crop[1]),
+            resize: crop,
             crop,
             stride: Err("to detect, a network must take any size and give (1, channels, rows, columns)".into()),
         };
-        if fixed_size.is_none()
+        if fixed_side.is_none()
             && let Some(stride) = runtime.measure_stride()
         {
             runtime.stride = Ok(stride);
@@ -143,15 +134,16 @@ impl Runtime {
         // Waiting on a plain thread keeps this one from taking on further images meanwhile.
         let done = std::thread::scope(|scope| scope.spawn(|| self.model.run(inputs, outputs, Some(options))).join());
         let values = done.map_err(|_| failure("an operator gave up"))?.map_err(failure)?;
-        let outputs: Option<Vec<Output>> = values.into_iter().map(Output::new).collect();
-        outputs.ok_or_else(|| failure("its output is not finite floats in two or four dimensions"))
+        let read = |value| Output::new(value, image.size(), self.stride.as_ref().ok().copied());
+        let outputs: Option<Vec<Output>> = values.into_iter().map(read).collect();
+        outputs.ok_or_else(|| failure("its output is not finite floats in two, three or four dimensions"))
     }
 
     /// The cells of a whole image, and the layers round them that the graph offers.
     pub fn layers(&self, image: View<'_>) -> Ran<Vec<CellGrid>> {
         let others = OTHER_LAYERS.iter().filter_map(|name| self.model.find_node(name));
         let outputs = self.run_for(image, &Vec::from_iter(std::iter::once(self.cells).chain(others)))?;
-        let as_grid = |Output { shape, values }| {
+        let as_grid = |Output { shape, values, .. }| {
             let [1, channels, rows, cols] = shape[..] else { return Err(failure("a layer is not a grid")) };
             let values = (0..values.len()).map(|at| values[at % channels * rows * cols + at / channels]).collect();
             Ok(CellGrid { size: [cols, rows], channels, values })
@@ -162,15 +154,14 @@ impl Runtime {
     pub fn embed(&self, image: &Image) -> Ran<Vec<f32>> {
         let image = trimmed(image);
         let [width, height] = image.size();
-        let resized = image.resized(image.size().map(|side| side * self.resize / width.min(height)));
+        let tighter = usize::from(self.resize[0] * height < self.resize[1] * width);
+        let resized = image.resized(image.size().map(|side| side * self.resize[tighter] / image.size()[tighter]));
         // torchvision rounds the margin to even, and transformers rounds it down.
         let margin = |axis: usize| {
             let spare = resized.size()[axis] - self.crop[axis];
             if self.positions.is_some() { spare / 2 } else { (spare as f64 / 2.0).round_ties_even() as usize }
         };
-        let Output { shape, values } = self.run(resized.crop([margin(0), margin(1)], self.crop), self.embedding)?;
-        let planes = values.chunks(values.len() / shape[1]);
-        Ok(planes.map(|plane| plane.iter().sum::<f32>() / plane.len() as f32).collect())
+        Ok(self.run(resized.crop([margin(0), margin(1)], self.crop), self.embedding)?.summary())
     }
 
     /// A cell after another, by rows.
@@ -183,7 +174,7 @@ impl Runtime {
                 let [left, top] = [across.with_context.start, down.with_context.start];
                 let [tile_cols, tile_rows] = [across.with_context.len(), down.with_context.len()];
                 let tile = image.part([left * stride, top * stride], [tile_cols * stride, tile_rows * stride]);
-                let Output { shape, values } = self.run(tile, self.cells)?;
+                let Output { shape, values, .. } = self.run(tile, self.cells)?;
                 let channels = shape[1];
                 let is_like_earlier_tiles = cells.is_empty() || cells.len() == cols * rows * channels;
                 if values.len() != channels * tile_cols * tile_rows || !is_like_earlier_tiles {
@@ -208,20 +199,6 @@ impl Runtime {
             let own = tile * cells / tiles..(tile + 1) * cells / tiles;
             Span { with_context: own.start.saturating_sub(OVERLAP)..(own.end + OVERLAP).min(cells), own }
         })
-    }
-}
-
-impl Output {
-    fn new(value: Value) -> Option<Self> {
-        let output = match value.clone().into_shape_vec::<f32, 4>() {
-            Ok((shape, values)) => Self { shape: shape.to_vec(), values },
-            Err(_) => {
-                let (shape, values) = value.into_shape_vec::<f32, 2>().ok()?;
-                Self { shape: shape.to_vec(), values }
-            }
-        };
-        let is_usable = !output.values.is_empty() && output.values.iter().all(|value| value.abs() < LARGEST_OUTPUT);
-        is_usable.then_some(output)
     }
 }
 

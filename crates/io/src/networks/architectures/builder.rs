@@ -3,6 +3,8 @@
 use super::positions::Positions;
 use crate::onnx::graph::{Attribute, DataType, Graph, Side};
 use safetensors::{Dtype, SafeTensors};
+use std::cell::RefCell;
+use std::collections::HashSet;
 
 pub type Built<T> = Result<T, String>;
 
@@ -14,6 +16,8 @@ pub struct Blueprint {
     pub stride: usize,
     /// A transformer's position embeddings, which are an input because they depend on the image's size.
     pub positions: Option<Positions>,
+    /// The tensors of the file that have no place in the graph, in order.
+    pub unread: Vec<String>,
 }
 
 /// The outputs that a graph may have beside its cells: the layers before and after them.
@@ -21,6 +25,8 @@ pub const OTHER_LAYERS: [&str; 2] = ["finer", "coarser"];
 
 pub struct Builder<'a> {
     tensors: SafeTensors<'a>,
+    /// The names of those that the graph has taken.
+    read: RefCell<HashSet<String>>,
     pub graph: Graph,
 }
 
@@ -28,7 +34,7 @@ impl<'a> Builder<'a> {
     pub fn new(bytes: &'a [u8]) -> Built<Self> {
         let tensors = SafeTensors::deserialize(bytes)
             .map_err(|cause| format!("it is not a safetensors file, or is damaged: {cause}"))?;
-        Ok(Self { tensors, graph: Graph::default() })
+        Ok(Self { tensors, read: RefCell::default(), graph: Graph::default() })
     }
 
     pub fn pixels(&mut self) -> String {
@@ -44,12 +50,22 @@ impl<'a> Builder<'a> {
         self.graph.finish(&[])
     }
 
+    /// The names of the tensors that have not been asked for.
+    pub fn unread(&self) -> Vec<String> {
+        let read = self.read.borrow();
+        let mut unread: Vec<String> =
+            self.tensors.names().into_iter().filter(|name| !read.contains(*name)).map(String::from).collect();
+        unread.sort();
+        unread
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.tensors.tensor(name).is_ok()
     }
 
     pub fn tensor<const RANK: usize>(&self, name: &str) -> Built<([usize; RANK], Vec<f32>)> {
         let tensor = self.tensors.tensor(name).map_err(|_| format!("the tensor {name} is missing"))?;
+        self.read.borrow_mut().insert(name.into());
         let shape = tensor
             .shape()
             .try_into()

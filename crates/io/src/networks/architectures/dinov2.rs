@@ -26,6 +26,7 @@ pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
     let cells = builder.tokens(&x, 1..i32::MAX.into(), width);
     let embedding = builder.tokens(&x, 0..1, width);
     Ok(Blueprint {
+        unread: builder.unread(),
         onnx: builder.finish(&cells, &embedding),
         resize: RESIZE,
         stride: patch,

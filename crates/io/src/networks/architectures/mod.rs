@@ -30,3 +30,20 @@ pub fn build(bytes: &[u8]) -> Built<Blueprint> {
 pub fn is_dinov2(bytes: &[u8]) -> bool {
     Builder::new(bytes).is_ok_and(|builder| builder.has("embeddings.cls_token"))
 }
+
+/// Refuses a file with tensors that would be left out, and that are more than a head or a leftover of training. Such a
+/// network would run, as another one. Whatever else is wrong with a file is said when it is used.
+pub fn check_all_read(bytes: &[u8]) -> Built<()> {
+    const HEADS: [&str; 5] = ["fc.", "head.", "classifier.", "pooler.", "embeddings.mask_token"];
+    let Ok(Blueprint { mut unread, .. }) = build(bytes) else {
+        return Ok(());
+    };
+    unread.retain(|name| !HEADS.iter().any(|head| name.starts_with(head)) && !name.ends_with(".num_batches_tracked"));
+    unread.first().map_or(Ok(()), |first| {
+        Err(format!(
+            "it has {} tensor(s) that neither a plain ResNet nor DINOv2 has, such as {first:?}, so it is another \
+             network; export it as ONNX",
+            unread.len()
+        ))
+    })
+}

@@ -31,7 +31,8 @@ pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
         }
     }
     let embedding = builder.graph.op("GlobalAveragePool", &[&x]);
-    Ok(Blueprint { onnx: builder.finish(&cells, &embedding), resize: RESIZE, stride: STRIDE, positions: None })
+    let unread = builder.unread();
+    Ok(Blueprint { onnx: builder.finish(&cells, &embedding), unread, resize: RESIZE, stride: STRIDE, positions: None })
 }
 
 fn stem(builder: &mut Builder<'_>, pixels: &str) -> Built<String> {
