@@ -8,6 +8,7 @@ from liblinear import liblinearutil as real
 from sklearn.datasets import dump_svmlight_file
 
 FLAGS = ["-s 0", "-s 1 -B 1", "-s 2 -B 2 -c 0.3", "-s 3 -c 0.5", "-s 7 -B 1 -w1 3", "-s 2 -B 1 -R", "-s 1 -w-1 4"]
+FLAGS += ["-s 0 -w1 0", "-s 2 -B 1 -w1 0", "-s 3 -w-1 0"]
 
 
 @pytest.fixture(params=[[-1, 1], [7, -1, 1]], ids=["two", "three"])

@@ -35,6 +35,12 @@ pub struct RankingScores {
     pub swapped_pairs: u64,
     /// The mean share of a query's pairs that are swapped.
     pub swapped_share: Option<f64>,
+    /// The number of queries that have no pair to order.
+    #[serde(skip)]
+    pub pairless_queries: usize,
+    /// The number of queries that have a swapped pair.
+    #[serde(skip)]
+    pub imperfect_queries: usize,
     /// Mean NDCG at 1, 5 and 10, with gain `2^grade − 1`, over the queries that have a grade above 0.
     pub ndcg: Option<[f64; 3]>,
     /// Mean average precision over those queries; a row with a grade above 0 is relevant.
@@ -223,6 +229,8 @@ impl Preferences {
             queries: self.queries.len(),
             pairs,
             swapped_pairs,
+            pairless_queries: self.queries.len() - swapped_shares.len(),
+            imperfect_queries: swapped_shares.iter().filter(|&&share| share > 0.0).count(),
             swapped_share: stats::average(swapped_shares),
             ndcg: (!ndcgs.is_empty()).then(|| std::array::from_fn(mean_ndcg)),
             map: stats::average(precisions),

@@ -161,3 +161,20 @@ fn a_pose_model_places_parts_even_if_some_labels_are_missing() {
     write_scenes(&folder, "plain", &["ring"], 2, 0);
     folder.run("train pose plain.xml -o m").says(1, &["plain.xml", "no box has parts"]);
 }
+
+#[test]
+fn svm_ranks_mean_counts_a_query_without_pairs_as_right() {
+    let folder = Folder::new();
+    folder.write("train", "2 qid:1 1:2\n1 qid:1 1:1\n");
+    folder.write("test", "3 qid:1 1:3\n2 qid:1 1:1\n1 qid:1 1:2\n2 qid:2 1:2\n1 qid:2 1:1\n1 qid:3 1:1\n1 qid:3 1:2\n");
+    folder.run("compat svm-rank-learn -c 1 train m").ok();
+    let said = folder.run("compat svm-rank-classify test m out").ok();
+    let expected = [
+        "Average loss on test set: 0.1111",
+        "Zero/one-error on test set: 33.33% (2 correct, 1 incorrect, 3 total)",
+        "Total Num Swappedpairs  :      1",
+        "Avg Swappedpairs Percent:  11.11",
+    ];
+    assert!(said.starts_with("Runtime (without IO) in cpu-seconds: "));
+    assert_eq!(Vec::from_iter(said.lines().skip(1)), expected);
+}

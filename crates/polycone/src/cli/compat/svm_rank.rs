@@ -7,7 +7,9 @@ use crate::tasks::{NamedModel, RankerRecipe, Train, check_output, write_file};
 use crate::{Method, Monitor, Rows, Scale};
 use anyhow::{Result, bail};
 use clap::Args;
+use polycone_learn::ranking::RankingScores;
 use std::path::PathBuf;
+use std::time::Instant;
 
 /// SVM-rank's `svm_rank_learn`
 #[derive(Args)]
@@ -81,12 +83,14 @@ impl Learn {
         let mut job = Train::new(self.data);
         job.reading.format = Some("libsvm".into());
         job.output = Some(self.model);
+        let start = Instant::now();
         let trained = job.run(&recipe, if self.v == 0 { monitor.muted() } else { monitor })?;
         if self.v > 0
             && let Some(Model::Ranker { ranker, .. }) = trained.model
         {
             say!("Primal objective value: pval={:.5}", ranker.report().objective)?;
             say!("Number of iterations: {}", ranker.report().passes)?;
+            say!("Runtime in cpu-seconds: {:.2}", start.elapsed().as_secs_f64())?;
         }
         Ok(())
     }
@@ -104,14 +108,29 @@ impl Classify {
         options.format = Some(TableFormat::Libsvm);
         options.schema = Some(schema.clone());
         let table = options.read(&self.data, monitor)?;
+        let start = Instant::now();
         let scores = ranker.predict(&table.rows, monitor)?;
+        let seconds = start.elapsed().as_secs_f64();
         let lines: String = scores.iter().map(|score| format!("{score:.8}\n")).collect();
         write_file(&self.predictions, lines.as_bytes())?;
         if self.v > 0 && table.queries.is_some() && !table.rows.is_empty() {
-            let figures = table.preferences()?.evaluate(&scores)?;
-            say!("Total Num Swappedpairs  : {:6}", figures.swapped_pairs)?;
-            say!("Avg Swappedpairs Percent: {:6.2}", 100.0 * figures.swapped_share.unwrap_or(0.0))?;
+            say_figures(&table.preferences()?.evaluate(&scores)?, seconds)?;
         }
         Ok(())
     }
+}
+
+/// In the lines that scripts look for. SVM-rank's mean also counts the queries without a pair, as right.
+fn say_figures(figures: &RankingScores, seconds: f64) -> Result<()> {
+    let total = figures.queries;
+    let share_with_pairs = (total - figures.pairless_queries) as f64 / total as f64;
+    let loss = figures.swapped_share.unwrap_or(0.0) * share_with_pairs;
+    let wrong = figures.imperfect_queries;
+    let right = total - wrong;
+    let error = 100.0 * wrong as f64 / total as f64;
+    say!("Runtime (without IO) in cpu-seconds: {seconds:.2}")?;
+    say!("Average loss on test set: {loss:.4}")?;
+    say!("Zero/one-error on test set: {error:.2}% ({right} correct, {wrong} incorrect, {total} total)")?;
+    say!("Total Num Swappedpairs  : {:6}", figures.swapped_pairs)?;
+    Ok(say!("Avg Swappedpairs Percent: {:6.2}", 100.0 * loss)?)
 }

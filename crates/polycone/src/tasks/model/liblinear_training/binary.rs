@@ -3,6 +3,7 @@
 use super::solver::LiblinearSolver;
 use crate::solver::{Bias, Linear, Problem, Report};
 use crate::{Monitor, Result, Rows};
+use polycone_learn::rows::{Subset, gather};
 use polycone_learn::solver::{DEFAULT_MAX_PASSES, NewtonStep, Smooth, SmoothLoss};
 
 /// A dual solver's epsilon is on another scale than ours, and stops about this much nearer to the optimum.
@@ -60,6 +61,16 @@ type Solved = (Vec<f64>, LiblinearSolve);
 impl BinaryProblem<'_> {
     /// One column of weights.
     pub fn solve(&self, monitor: Monitor<'_>) -> Result<Solved> {
+        // A row that costs nothing has no say, and the solvers divide by costs.
+        let picks: Vec<usize> = (0..self.costs.len()).filter(|&row| self.costs[row] > 0.0).collect();
+        if picks.is_empty() {
+            let solve = LiblinearSolve::Primal { steps: Vec::new(), switched: false };
+            return Ok((self.column(vec![0.0; self.rows.width()], 0.0), solve));
+        }
+        if picks.len() < self.costs.len() {
+            let (positive, costs) = (&gather(self.positive, &picks), &gather(self.costs, &picks));
+            return BinaryProblem { rows: &Subset::new(self.rows, &picks), positive, costs, ..*self }.solve(monitor);
+        }
         let tries_dual = matches!(self.solver, LiblinearSolver::SquaredHingeDual | LiblinearSolver::HingeDual);
         if tries_dual && let Some(solved) = self.solve_dual(monitor)? {
             return Ok(solved);

@@ -83,8 +83,8 @@ impl Recipe for LiblinearRecipe {
         require!(!self.free_bias || self.bias == Some(1.0), Setting, "to not regularize bias, the bias must be 1");
         require!(self.bias.is_none_or(|bias| bias >= 0.0), Setting, "the bias must not be negative");
         require!(self.cv.is_none_or(|folds| folds >= 2), Setting, "n-fold cross validation: n must be at least 2");
-        let are_positive = self.class_weights.iter().all(|(_, weight)| *weight > 0.0);
-        require!(are_positive, Setting, "a class's weight must be positive");
+        let are_weights = self.class_weights.iter().all(|(_, weight)| (0.0..f64::INFINITY).contains(weight));
+        require!(are_weights, Setting, "a class's weight must be a number from 0 up");
         positive("C", self.c)?;
         Ok(positive("epsilon", self.epsilon)?)
     }
@@ -209,7 +209,9 @@ impl LiblinearRecipe {
         if self.method.is_none() {
             return self.fit_linear(rows, labels, monitor);
         }
-        let classifier = self.method_params(labels).fit(rows, labels, None, monitor)?;
+        let counts = |&class: &usize| f32::from(self.weight(&labels.classes()[class]) > 0.0);
+        let counts: Vec<f32> = labels.ids().iter().map(counts).collect();
+        let classifier = self.method_params(labels).fit(rows, labels, Some(&counts), monitor)?;
         let solves = classifier.classes().iter().map(|class| LiblinearSolve::of_method(class.report())).collect();
         Ok((Model::classifier(schema.clone(), classifier), solves))
     }
@@ -222,7 +224,7 @@ impl LiblinearRecipe {
         params.accept = None;
         params.tolerance = (self.epsilon() / EPSILON_PER_GAP).min(DEFAULT_TOLERANCE);
         let weights = labels.classes().iter().map(|class| (class.clone(), self.weight(class)));
-        params.class_weights = ClassWeights::Given(weights.collect());
+        params.class_weights = ClassWeights::Given(weights.filter(|(_, weight)| *weight > 0.0).collect());
         params.loss = Some(self.solver.hinge());
         // Methods without a squared hinge take the loss that they have.
         if params.check().is_err() {
