@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, OutlierMixin
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import (
     check_array,
@@ -313,6 +314,20 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         model.unknown_label = unknown_label
         return model
 
+    def _has_probabilities(self) -> bool:
+        """Before fitting, whether the settings will lead to held-out folds, on which probabilities are calibrated."""
+        if hasattr(self, "summary_"):
+            is_calibrated = self.summary_.get("has_probabilities", True)
+        else:
+            chooses_cones = self.method in (None, "cone") and self.n_cones is None
+            chooses_gamma = self.method in ("ksvm", "svdd") and self.gamma is None and self.kernel != "linear"
+            chooses = self.C is None or self.scale == "auto" or chooses_cones or chooses_gamma
+            is_calibrated = self.probability or self.accept is not None or chooses
+        if not is_calibrated:
+            raise AttributeError("the model has no calibrated probabilities; train it with `probability=True`")
+        return True
+
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         """The calibrated chance of each class, given that the row is of a known one."""
         return self._scores(X, probabilities=True)[:, self._order]

@@ -41,4 +41,10 @@ def as_pictures(images: Iterable[Any]) -> list[Any]:
     """`as_picture` of each."""
     if isinstance(images, str | os.PathLike):
         raise ValueError("give a list of images, not one path")
+    if hasattr(images, "columns"):
+        # Iterating over a frame would give its columns' names.
+        cells = np.asarray(images)
+        if cells.shape[1] != 1:
+            raise ValueError(f"a frame of images must have one column, not {cells.shape[1]}")
+        images = cells[:, 0]
     return [as_picture(image) for image in images]

@@ -19,6 +19,9 @@ from ._images import as_pictures
 
 Transformer = TypeVar("Transformer", bound="_Features")
 
+#: Features have one length whatever the image, so a blank one of this size shows it.
+_BLANK_SIDE = 64
+
 
 class _Features(TransformerMixin, Estimator):  # type: ignore[misc]
     """Takes paths, RGB arrays or Pillow images, and gives a float32 row of unit length for each."""
@@ -45,6 +48,13 @@ class _Features(TransformerMixin, Estimator):  # type: ignore[misc]
         if not (images := as_pictures(X)):
             raise ValueError("there are no images")
         return _native.embed(self._model, images, self._threads()).reshape(len(images), -1)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
+        """A name for each column of `transform`: the class's own in lower case, and a number."""
+        check_is_fitted(self)
+        blank = as_pictures([np.zeros((_BLANK_SIDE, _BLANK_SIDE, 3), np.uint8)])
+        width = len(_native.embed(self._model, blank, 1))
+        return np.array([f"{type(self).__name__.lower()}{column}" for column in range(width)], dtype=object)
 
 
 class HogFeatures(_Features):
@@ -93,7 +103,7 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Iterable[Any], y: ArrayLike) -> PhotoClassifier:
         """Train on paths, RGB arrays or Pillow images."""
-        self.features_ = CnnFeatures(self.features, n_jobs=self.n_jobs)
+        self.features_ = CnnFeatures(self.features, n_jobs=self.n_jobs).set_output(transform="default")
         rows = self.features_.fit_transform(as_pictures(X))
         given = self.classifier
         self.classifier_ = ConicClassifier(n_jobs=self.n_jobs) if given is None else clone(given)
@@ -138,7 +148,7 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Open a model file. `backbone` is the file of its network's weights, if they have moved."""
         features, classifier = _native.split_photo_classifier(_native.Model.load(path, backbone))
         self = cls()
-        self.features_ = CnnFeatures._wrap(features, os.fspath(path))
+        self.features_ = CnnFeatures._wrap(features, os.fspath(path)).set_output(transform="default")
         self.classifier_ = ConicClassifier._wrap(classifier, os.fspath(path)).set_params(unknown_label=unknown_label)
         self.features = self.features_.features
         self.classifier = clone(self.classifier_)

@@ -7,22 +7,27 @@ inputs, so Dask repeats on another worker whatever a lost one held.
 from __future__ import annotations
 
 import copy
+import operator
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import dask.array
 import dask.bag
+import dask.threaded
 import numpy as np
 from dask.base import compute, persist
 from dask.delayed import delayed
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
+from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import assert_all_finite
+from sklearn.utils.multiclass import check_classification_targets
 
 from . import _native
 from ._classifiers import ConicClassifier
-from ._common import label_name, to_json
+from ._common import Estimator, label_name, to_json
 from ._detector import Detection, Detector
 
 __all__ = ["FalseAlarm", "detect", "fit", "mine", "predict"]
@@ -33,7 +38,19 @@ _FAN_IN = 8
 
 def _shared(model: Any) -> Any:
     """The model as one item of the graph, on one thread: Dask does the spreading."""
-    return delayed(copy.copy(model).set_params(n_jobs=1), traverse=False)
+    return delayed(_on_one_thread(model), traverse=False)
+
+
+def _on_one_thread(part: Any) -> Any:
+    """A copy that shares the fitted state, in which every estimator, however deep in a pipeline, has one job."""
+    if type(part) in (list, tuple):
+        return type(part)(_on_one_thread(item) for item in part)
+    if not isinstance(part, BaseEstimator):
+        return part
+    twin = copy.copy(part)
+    for name, value in vars(part).items():
+        vars(twin)[name] = 1 if name == "n_jobs" else _on_one_thread(value)
+    return twin
 
 
 def _call(rows: Any, model: Any, method: str) -> Any:
@@ -41,12 +58,25 @@ def _call(rows: Any, model: Any, method: str) -> Any:
 
 
 def _call_unless_empty(rows: Any, model: Any, method: str, no_answers: Any) -> Any:
-    return _call(rows, model, method) if len(rows) else no_answers
+    return np.asarray(_call(rows, model, method)) if rows.shape[0] else no_answers
+
+
+def _first_row(parts: Iterable[Any]) -> Any:
+    for part in parts:
+        if len(row := delayed(operator.getitem)(part, slice(1)).compute()):
+            return row
+    raise ValueError("X has no rows")
+
+
+def _no_answers(model: Any, method: str, made_up_row: Any, parts: Iterable[Any]) -> Any:
+    """What the answers look like. A pipeline's steps may refuse a made-up row, so it is shown a real one."""
+    row = made_up_row if isinstance(model, Estimator) else _first_row(parts)
+    return np.asarray(_call(row, model, method))[:0]
 
 
 def _predict_frame(model: Any, frame: Any, method: str) -> Any:
-    """A row in which everything is missing shows what the answers look like."""
-    no_answers = _call(frame._meta.astype(object).reindex([0]), model, method)[:0]
+    all_missing = frame._meta.astype(object).reindex([0])
+    no_answers = _no_answers(model, method, all_missing, frame.to_delayed())
     shared = _shared(model)
     answers = [delayed(_call_unless_empty)(part, shared, method, no_answers) for part in frame.to_delayed()]
     blocks = [dask.array.from_delayed(own, (np.nan, *no_answers.shape[1:]), no_answers.dtype) for own in answers]
@@ -60,21 +90,32 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     """
     if hasattr(X, "columns"):
         return _predict_frame(model, X, method)
-    probe = _call(np.zeros((1, X.shape[1]), np.float32), model, method)
     X = X.rechunk({1: -1})
+    probe = _no_answers(model, method, np.zeros((1, X.shape[1]), np.float32), X.to_delayed().ravel())
     shared = _shared(model)
 
     def block(rows: Any, count: float) -> Any:
         if count == 0:
-            return probe[:0]
-        return dask.array.from_delayed(delayed(_call)(rows, shared, method), (count, *probe.shape[1:]), probe.dtype)
+            return probe
+        answers = delayed(_call_unless_empty)(rows, shared, method, probe)
+        return dask.array.from_delayed(answers, (count, *probe.shape[1:]), probe.dtype)
 
     blocks = [block(*pair) for pair in zip(X.to_delayed().ravel(), X.chunks[0], strict=True)]
     return dask.array.concatenate(blocks, allow_unknown_chunksizes=True)
 
 
+class _ThreadedBag(dask.bag.Bag):
+    """Bags run in new processes unless told otherwise, which would copy the model and run the caller's script again."""
+
+    __dask_scheduler__ = staticmethod(dask.threaded.get)
+
+
+def _on_threads(bag: Any) -> Any:
+    return _ThreadedBag(bag.dask, bag.name, bag.npartitions)
+
+
 def _bag(items: Any) -> Any:
-    return items if isinstance(items, dask.bag.Bag) else dask.bag.from_sequence(list(items))
+    return _on_threads(items if isinstance(items, dask.bag.Bag) else dask.bag.from_sequence(list(items)))
 
 
 def _detect(image: Any, detector: Detector, **options: Any) -> list[Detection]:
@@ -83,7 +124,7 @@ def _detect(image: Any, detector: Detector, **options: Any) -> list[Detection]:
 
 def detect(detector: Detector, images: Iterable[Any], **options: Any) -> Any:
     """A lazy Dask bag with each image's detections, in order. Workers read the paths themselves."""
-    return _bag(images).map(_detect, _shared(detector), **options)
+    return _on_threads(_bag(images).map(_detect, _shared(detector), **options))
 
 
 class FalseAlarm(NamedTuple):
@@ -126,7 +167,18 @@ def mine(
     the result, train again with the images that it names.
     """
     items = zip(range(len(images)), images, [()] * len(images) if boxes is None else boxes, strict=True)
-    return list(_bag(items).map(_false_alarms, _shared(detector), threshold).flatten().topk(count).compute())
+    hardest = _bag(items).map(_false_alarms, _shared(detector), threshold).flatten().topk(count)
+    return list(_on_threads(hardest).compute())
+
+
+def _distinct_labels(labels: NDArray[Any]) -> NDArray[Any]:
+    """Refuses what `ConicClassifier.fit` does."""
+    if labels.dtype == object and any(label is None for label in labels):
+        raise ValueError("y has missing labels")
+    assert_all_finite(labels, input_name="y")
+    if len(labels):
+        check_classification_targets(labels)
+    return np.unique(labels)
 
 
 def _shard(rows: ArrayLike, labels: ArrayLike, classes: NDArray[Any]) -> tuple[NDArray[np.float32], NDArray[np.uintp]]:
@@ -238,7 +290,7 @@ def fit(
     if X.ndim != 2 or y.ndim != 1 or X.numblocks[0] != y.numblocks[0] and X.shape[0] != y.shape[0]:
         raise ValueError(f"X must be rows and y must have a label for each, not {X.shape} and {y.shape}")
     y = y if np.isnan(X.shape[0]) else y.rechunk((X.chunks[0],))
-    classes = np.unique(np.concatenate(compute(*map(delayed(np.unique), y.to_delayed()))))
+    classes = np.unique(np.concatenate(compute(*map(delayed(_distinct_labels), y.to_delayed()))))
     if len(classes) < 2:
         raise ValueError("training needs two classes")
     blocks = zip(X.to_delayed().ravel(), y.to_delayed(), strict=True)

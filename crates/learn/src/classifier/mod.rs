@@ -169,6 +169,11 @@ impl Classifier {
         &self.classes
     }
 
+    /// Whether its predictions come with calibrated probabilities.
+    pub fn has_probabilities(&self) -> bool {
+        self.sharpness.is_some()
+    }
+
     /// The accuracy on the folds that chose the settings, if there were any. The choice flatters it slightly.
     pub fn held_out_accuracy(&self) -> Option<f64> {
         self.held_out_accuracy

@@ -94,6 +94,7 @@ pub(super) fn summarise(classifier: &Classifier, input: &str, summary: &mut Summ
     summary.set("settings", classifier.params());
     summary.set("features", classifier.width());
     summary.set("held_out_accuracy", classifier.held_out_accuracy());
+    summary.set("has_probabilities", classifier.has_probabilities());
     summary.set("constraints", classifier.constraints());
     summary.set("classes", classifier.classes().iter().map(class_facts).collect::<Value>());
 
