@@ -1,7 +1,6 @@
 //! Classifying photos, their cached features, and downloading a backbone.
 
 use crate::support::{Folder, list, number, scene};
-use std::io::{BufRead, BufReader, Write};
 
 fn write_album(folder: &Folder, name: &str, classes: &[&str], count: i32) {
     for (class, k) in classes.iter().flat_map(|class| (0..count).map(move |k| (class, k))) {
@@ -87,37 +86,4 @@ fn voc_class_lists_give_several_labels_a_photo() {
     );
     folder.write("voc/ImageSets/Main/ring_trainval.txt", "0 -1\n1 yes\n");
     folder.run("eval m voc").says(1, &["ring_trainval.txt, line 2"]);
-}
-
-#[test]
-fn a_failed_download_says_what_to_put_where_and_leaves_nothing_behind() {
-    let folder = Folder::new();
-    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    write_album(&folder, "set", &["ring"], 1);
-    let endpoint = format!("http://{}", server.local_addr().unwrap());
-    // The first answer breaks off, and the second is whole but is some other file.
-    let mock = std::thread::spawn(move || {
-        for length in [46_807_446, 1000] {
-            let mut stream = server.accept().unwrap().0;
-            assert!(BufReader::new(&stream).lines().take_while(|line| !line.as_ref().unwrap().is_empty()).count() > 0);
-            write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {length}\r\n\r\n{}", "x".repeat(1000)).unwrap();
-        }
-    });
-    for (offline, cause) in [("1", "HF_HUB_OFFLINE"), ("0", "could not be downloaded"), ("0", "not the expected file")]
-    {
-        let mut command = folder.command("embed set --features resnet18 -o X.npy");
-        let output = command
-            .envs([("HF_HUB_CACHE", "hub"), ("HF_ENDPOINT", &endpoint), ("HF_HUB_OFFLINE", offline), ("NO_PROXY", "*")])
-            .output()
-            .unwrap();
-        let message = String::from_utf8(output.stderr).unwrap();
-        let phrases = [
-            cause,
-            "hub/models--timm--resnet18.a1_in1k/snapshots/",
-            "https://huggingface.co/timm/resnet18.a1_in1k/resolve/",
-        ];
-        assert!(output.status.code() == Some(1) && phrases.iter().all(|phrase| message.contains(phrase)), "{message}");
-        assert!(!folder.path("hub").exists() && !folder.path("X.npy").exists());
-    }
-    mock.join().unwrap();
 }

@@ -18,6 +18,12 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code(), out, err }
+    }
+
     #[track_caller]
     pub fn ok(self) -> String {
         assert_eq!(self.status, Some(0), "{}", self.err);
@@ -101,9 +107,7 @@ impl Folder {
     }
 
     pub fn run(&self, line: &str) -> Outcome {
-        let output = self.command(line).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Outcome { status: output.status.code(), out, err }
+        Outcome::of(&mut self.command(line))
     }
 }
 
