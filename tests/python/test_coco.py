@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 from PIL import Image
+from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
@@ -43,3 +44,16 @@ def test_figures_agree(seed, cli, tmp_path):
     reference.summarize()
     ours = json.loads(cli("score", "truth.json", "found.json", "--protocol", "coco", "--json"))
     np.testing.assert_allclose(list(ours.values())[1:], reference.stats, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_packed_mask_has_the_bounds_that_pycocotools_gives(seed, cli, tmp_path):
+    rng = np.random.default_rng(seed)
+    pixels = np.zeros((80, 100), np.uint8, order="F")
+    pixels[rng.integers(9, 70, 40), rng.integers(20, 90, 40)] = 1
+    packed = mask.encode(pixels)
+    shape = {"image_id": 1, "category_id": 1, "segmentation": {**packed, "counts": packed["counts"].decode()}}
+    content = {"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1, "name": "c"}]}
+    (tmp_path / "set.json").write_text(json.dumps({**content, "annotations": [shape]}))
+    Image.new("L", (100, 80)).save(tmp_path / "a.png")
+    assert json.loads(cli("inspect", "set.json", "--json"))["boxes"][0]["box"] == mask.toBbox(packed).tolist()

@@ -38,14 +38,17 @@ pub fn text(value: &Value) -> String {
 }
 
 /// A finite number, written as one or as text.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number: &f64| number.is_finite())
+}
+
+/// A field that must be a [`number`].
 #[derive(Clone, Copy)]
 pub struct Number(pub f64);
 
 impl<'de> Deserialize<'de> for Number {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let value = Value::deserialize(deserializer)?;
-        let number =
-            value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()).filter(|number: &f64| number.is_finite());
-        number.map(Number).ok_or_else(|| D::Error::custom(format!("{value} is not a finite number")))
+        number(&value).map(Number).ok_or_else(|| D::Error::custom(format!("{value} is not a finite number")))
     }
 }

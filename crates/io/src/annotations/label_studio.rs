@@ -45,7 +45,7 @@ fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
 }
 
 fn original_size(holder: &Value) -> Option<[f64; 2]> {
-    let size = [holder["original_width"].as_f64()?, holder["original_height"].as_f64()?];
+    let size = [json::number(&holder["original_width"])?, json::number(&holder["original_height"])?];
     size.iter().all(|&side| side > 0.0).then_some(size)
 }
 
@@ -124,7 +124,7 @@ impl Region<'_> {
     /// In fractions of the image. `None` for a region without an area.
     fn bounds(&self) -> Result<Option<Rect>, String> {
         let field = |key: &str| self.values.iter().find_map(|value| value.get(key));
-        let number = |key: &str| field(key).and_then(Value::as_f64).ok_or(format!("a region's {key} is not a number"));
+        let number = |key: &str| field(key).and_then(json::number).ok_or(format!("a region's {key} is not a number"));
         let degrees = number("rotation").unwrap_or(0.0);
         // Turning keeps lengths in pixels, not in percent.
         let size = self.size.or((degrees == 0.0).then_some([WHOLE; 2]));
@@ -137,7 +137,9 @@ impl Region<'_> {
         } else if field("radiusX").is_some() {
             shapes::ellipse(pair(["x", "y"])?, pair(["radiusX", "radiusY"])?, degrees)
         } else if let Some(points) = field("points") {
-            let point = |point: &Value| Some([point[0].as_f64()? * width / WHOLE, point[1].as_f64()? * height / WHOLE]);
+            let point = |point: &Value| {
+                Some([json::number(&point[0])? * width / WHOLE, json::number(&point[1])? * height / WHOLE])
+            };
             let points: Option<Vec<_>> = items(points).iter().map(point).collect();
             shapes::polygon(points.ok_or("a polygon's point is not two numbers")?)
         } else {

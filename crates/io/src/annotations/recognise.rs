@@ -46,9 +46,7 @@ fn format_of(kind: &str, name: &str, text: &str) -> Option<BoxFormat> {
         "xml" if has(&["<dataset"]) && has(&["<images"]) => Some(BoxFormat::Imglab),
         "xml" if has(&["<annotation>", "<annotation ", "<annotation\n"]) => Some(BoxFormat::Voc),
         "json" if has(&["\"shapes\"", "\"imagepath\"", "\"imagedata\""]) => Some(BoxFormat::Labelme),
-        "json" if text.trim_start().starts_with('{') && has(&["\"images\"", "\"annotations\"", "\"categories\""]) => {
-            Some(BoxFormat::Coco)
-        }
+        "json" if !is_list && has(&["\"images\"", "\"annotations\"", "\"categories\""]) => Some(BoxFormat::Coco),
         "yaml" | "yml" if has(&["names", "\nnc:"]) && has(&["train", "val", "test", "\n0:", " 0:"]) => {
             Some(BoxFormat::Yolo)
         }
@@ -99,10 +97,14 @@ pub struct Recognised {
 /// Why none of the files can be read.
 fn refusal(path: &Path, candidates: &[Candidate]) -> crate::Error {
     let foreign = candidates.iter().find_map(|candidate| Some(At::file(&candidate.file).error(candidate.foreign?)));
+    let is_empty =
+        |file: &&PathBuf| TEXT_KINDS.contains(&kind(file).as_str()) && file.metadata().is_ok_and(|own| own.len() == 0);
+    let empty = candidates.iter().map(|candidate| &candidate.file).find(is_empty);
     foreign.unwrap_or_else(|| {
         let names = BoxFormat::NAMES.join(", ");
+        let hint = empty.map_or(String::new(), |file| format!(", and {} is empty", file.display()));
         let cause = format!(
-            "no annotations were recognised; to see why, give the annotation file itself and its format: {names}"
+            "no annotations were recognised{hint}; to see why, give the annotation file itself and its format: {names}"
         );
         At::file(path).error_with_remedy(cause, Remedy::NameFormat)
     })

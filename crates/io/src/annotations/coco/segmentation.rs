@@ -1,6 +1,7 @@
 //! The bounds of COCO's outlines and masks.
 
 use crate::annotations::shapes;
+use crate::json::Number;
 use polycone_vision::Rect;
 use serde::Deserialize;
 
@@ -13,8 +14,8 @@ const NEGATIVE: i64 = 1 << (BITS - 1);
 #[derive(Deserialize)]
 #[serde(untagged)]
 pub enum Segmentation {
-    Polygons(Vec<Vec<f64>>),
-    Polygon(Vec<f64>),
+    Polygons(Vec<Vec<Number>>),
+    Polygon(Vec<Number>),
     /// The size is the height and the width.
     Mask {
         counts: Runs,
@@ -66,12 +67,16 @@ fn mask_bounds(runs: &[u32], height: u64) -> Option<Rect> {
     Some(shapes::polygon(corners))
 }
 
+fn points(polygon: &[Number]) -> impl Iterator<Item = [f64; 2]> {
+    polygon.as_chunks().0.iter().map(|[x, y]| [x.0, y.0])
+}
+
 impl Segmentation {
     /// `None` if it has no points, or its runs are damaged.
     pub fn bounds(&self) -> Option<Rect> {
         match self {
-            Self::Polygons(polygons) => Rect::bounding(polygons.iter().flat_map(|own| own.as_chunks().0).copied()),
-            Self::Polygon(polygon) => Rect::bounding(polygon.as_chunks().0.iter().copied()),
+            Self::Polygons(polygons) => Rect::bounding(polygons.iter().flat_map(|polygon| points(polygon))),
+            Self::Polygon(polygon) => Rect::bounding(points(polygon)),
             Self::Mask { counts: Runs::Plain(runs), size } => mask_bounds(runs, size[0].into()),
             Self::Mask { counts: Runs::Packed(packed), size } => mask_bounds(&unpack(packed)?, size[0].into()),
         }
