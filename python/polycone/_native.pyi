@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 _Path: TypeAlias = str | PathLike[str]
 _Table: TypeAlias = NDArray[np.float32] | tuple[NDArray[np.uintp], NDArray[np.uint32], NDArray[np.float32], int]
 _Targets: TypeAlias = tuple[list[str], NDArray[np.uintp], NDArray[np.float32] | None]
-_Picture: TypeAlias = _Path | NDArray[np.uint8]
+_Picture: TypeAlias = _Path | NDArray[np.uint8] | NDArray[np.uint16]
 _Parts: TypeAlias = list[tuple[str, Sequence[float]]]
 _Box: TypeAlias = tuple[str | None, list[float], bool, _Parts]
 _Found: TypeAlias = tuple[str, Sequence[float], float, _Parts]

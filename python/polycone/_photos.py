@@ -114,7 +114,8 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: Iterable[Any]) -> NDArray[np.float32]:
         check_is_fitted(self)
-        return self.features_.transform(X)
+        rows: NDArray[np.float32] = self.features_.transform(X)
+        return rows
 
     def predict(self, X: Iterable[Any]) -> NDArray[Any]:
         """Each photo's best class, or the classifier's `unknown_label` if it has one and the photo is rejected."""
