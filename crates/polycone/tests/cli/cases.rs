@@ -161,7 +161,7 @@ fn images() {
                 assert_eq!(line, json!({ "file": file, "size": expected["sizes"][k], "boxes": [] }));
             } else {
                 assert_eq!(json!(image.size()), expected["size"], "{name}");
-                for pixel in list(&expected["pixels"]) {
+                for pixel in list(expected["pixels_for"].get(&file).unwrap_or(&expected["pixels"])) {
                     let found = json!(image.pixel(number(&pixel["at"][0]) as usize, number(&pixel["at"][1]) as usize));
                     assert!(
                         close(&found, &pixel["rgb"], number(&expected["tolerance"])),

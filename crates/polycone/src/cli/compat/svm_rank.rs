@@ -3,11 +3,11 @@
 use crate::cli::output::say;
 use crate::cli::usage;
 use crate::io::{Model, TableFormat, TableOptions};
+use crate::ranking::RankingScores;
 use crate::tasks::{NamedModel, RankerRecipe, Train, check_output, write_file};
 use crate::{Method, Monitor, Rows, Scale};
 use anyhow::{Result, bail};
 use clap::Args;
-use polycone_learn::ranking::RankingScores;
 use std::path::PathBuf;
 use std::time::Instant;
 
