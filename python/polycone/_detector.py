@@ -108,7 +108,7 @@ class _BoxEstimator(Estimator):
             reading: dict[str, Any] = {"split": split, "format": format, "exif": exif}
             reading |= {"skip_bad": skip_bad, "labelled_only": labelled_only}
             job = to_json({"reading": reading, "classes": as_list(classes)})
-            (model, _), notes = _native.train(self._recipe(), images, None, as_list(negatives), job, self._threads())
+            (model, _), notes = _native.train(self._recipe(), [images], None, as_list(negatives), job, self._threads())
         else:
             pictures = as_pictures(images)
             if split is not None or classes or negatives or format or skip_bad or exif or labelled_only:
@@ -258,6 +258,23 @@ class Detector(_BoxEstimator):
         settings = self.summary_["settings"]
         self.features = settings["backbone"]["name"] if settings["backbone"] else settings["features"]
         self.search = self.summary_["search"]
+
+    def add_classes(self, images: Path | Iterable[Any], *labelling: Any, **options: Any) -> Detector:
+        """Learn the new classes in what `fit` takes, with the model's own settings. The others stay as they are."""
+        grown = _Addition(self._native_model(), self.n_jobs).fit(images, *labelling, **options)
+        self._adopt(grown._model, [])
+        return self
+
+
+class _Addition(_BoxEstimator):
+    """Fits further classes for a detector."""
+
+    def __init__(self, base: _native.Model, n_jobs: int | None) -> None:
+        self.base = base
+        self.n_jobs = n_jobs
+
+    def _recipe(self) -> tuple[str, str, _native.Model | None]:
+        return "detector", "{}", self.base
 
 
 class Localizer(_BoxEstimator):

@@ -13,6 +13,7 @@ pub mod metrics;
 mod note;
 pub mod pose;
 pub mod pyramid;
+pub mod recent;
 pub mod ridge;
 pub mod scan;
 mod search;

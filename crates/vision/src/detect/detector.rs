@@ -3,14 +3,18 @@
 use super::deadline::Deadline;
 use super::options::DetectOptions;
 use super::params::{DetectorParams, Search};
-use super::proposal::{self, OnePass};
+use super::proposal::{self, Budget, OnePass};
 use super::sliding::{self, DetectorClass, LazyScanner, Sketch, Templates};
 use crate::boxes::suppression::one_class_a_place;
-use crate::features::{Backbone, Encoder, FeatureMap, Features};
+use crate::features::{Backbone, Encoder, FeatureMap, Features, Layers};
 use crate::{Detection, Image, ImageSource, Photo, Result, boxes};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Monitor, refuse, require};
 use serde::{Deserialize, Serialize};
+use std::sync::OnceLock;
+
+/// What is kept of the network's answers for one photo, so that added classes need no pass of their own.
+const SHARED_BYTES: usize = 256 << 20;
 
 /// A trained detector. [`DetectorParams::fit`] makes one.
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,6 +39,14 @@ pub struct Detector {
     #[serde(default)]
     #[doc(hidden)]
     pub one_pass: Option<Box<OnePass>>,
+    /// What finds the classes that were added later. They have the same network, and none added to them.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub added: Vec<Detector>,
+    /// Its own classes and those, if there are any.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub all_classes: OnceLock<Vec<DetectorClass>>,
     #[serde(skip)]
     #[doc(hidden)]
     pub scanner: LazyScanner,
@@ -42,7 +54,7 @@ pub struct Detector {
 
 impl std::fmt::Debug for Detector {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let classes: Vec<&str> = self.classes.iter().map(DetectorClass::name).collect();
+        let classes: Vec<&str> = self.classes().iter().map(DetectorClass::name).collect();
         f.debug_struct("Detector").field("params", &self.params).field("classes", &classes).finish_non_exhaustive()
     }
 }
@@ -81,7 +93,7 @@ impl DetectorParams {
     ) -> Result<Detector> {
         let sliding::Trained { params, features, cell, axes, classes, exclusive } =
             sliding::train(self, photos, images, monitor)?;
-        Ok(Detector { params, features, cell, axes, classes, exclusive, one_pass: None, scanner: Default::default() })
+        Ok(Detector { axes, ..Detector::new(params, features, cell, classes, exclusive) })
     }
 
     pub(super) fn fit_one_pass(
@@ -92,26 +104,56 @@ impl DetectorParams {
         deadline: Deadline,
         monitor: Monitor<'_>,
     ) -> Result<Detector> {
-        let cell = encoder.network()?.stride()?;
-        let job = proposal::Job { params: self, encoder, photos, images, deadline, monitor };
-        let proposal::Trained { model, classes, overlap, c, small_pixels } = job.run()?;
-        let blank = DetectorClass::without_templates(small_pixels, overlap, c);
-        let classes =
-            classes.into_iter().map(|own| blank.clone().trained(own.name, own.boxes, own.calibration, own.ap));
-        Ok(Detector {
-            params: Self { search: Some(Search::OnePass), ..self.clone() },
-            features: Features::HogColour,
-            cell,
-            axes: None,
-            classes: classes.collect(),
-            exclusive: boxes::are_exclusive(photos),
-            one_pass: Some(model.into()),
-            scanner: Default::default(),
-        })
+        let budget = Budget::of(self.effort);
+        let job =
+            proposal::Job { params: self, budget, shared_cells: None, encoder, photos, images, deadline, monitor };
+        Ok(Detector::of_one_pass(job)?.0)
     }
 }
 
 impl Detector {
+    /// One of templates on hand-made features.
+    #[doc(hidden)]
+    pub fn new(
+        params: DetectorParams,
+        features: Features,
+        cell: usize,
+        classes: Vec<DetectorClass>,
+        exclusive: bool,
+    ) -> Self {
+        Self {
+            params,
+            features,
+            cell,
+            axes: None,
+            classes,
+            exclusive,
+            one_pass: None,
+            added: Vec::new(),
+            all_classes: OnceLock::new(),
+            scanner: LazyScanner::default(),
+        }
+    }
+
+    /// Also gives what was found in each photo while it was held out.
+    pub(super) fn of_one_pass(job: proposal::Job<'_>) -> Result<(Self, Vec<Option<Vec<Detection>>>)> {
+        let cell = job.encoder.network()?.stride()?;
+        let params = DetectorParams { search: Some(Search::OnePass), ..job.params.clone() };
+        let exclusive = boxes::are_exclusive(job.photos);
+        let proposal::Trained { model, classes, overlap, c, small_pixels, held_out } = job.run()?;
+        let blank = DetectorClass::without_templates(small_pixels, overlap, c);
+        let classes =
+            classes.into_iter().map(|own| blank.clone().trained(own.name, own.boxes, own.calibration, own.ap));
+        let detector = Self::new(params, Features::HogColour, cell, classes.collect(), exclusive);
+        Ok((Self { one_pass: Some(model.into()), ..detector }, held_out))
+    }
+
+    /// Itself, and then those that were added.
+    #[doc(hidden)]
+    pub fn members(&self) -> impl Iterator<Item = &Detector> {
+        std::iter::once(self).chain(&self.added)
+    }
+
     /// The settings it was trained with, including the features and cell size that were chosen.
     pub fn params(&self) -> &DetectorParams {
         &self.params
@@ -119,7 +161,12 @@ impl Detector {
 
     /// The classes, in sorted order.
     pub fn classes(&self) -> &[DetectorClass] {
-        &self.classes
+        let gather = || {
+            let mut all: Vec<DetectorClass> = self.members().flat_map(|member| member.classes.clone()).collect();
+            polycone_learn::labels::sort_classes(&mut all, |class| &class.name);
+            all
+        };
+        if self.added.is_empty() { &self.classes } else { self.all_classes.get_or_init(gather) }
     }
 
     /// How it looks for objects.
@@ -128,12 +175,13 @@ impl Detector {
     }
 
     #[doc(hidden)]
-    pub fn backbone_mut(&mut self) -> Option<&mut Backbone> {
-        self.params.backbone.as_mut()
+    pub fn backbones_mut(&mut self) -> Vec<&mut Backbone> {
+        let added = self.added.iter_mut().flat_map(Detector::backbones_mut);
+        self.params.backbone.iter_mut().chain(added).collect()
     }
 
     fn templates(&self) -> Templates<'_> {
-        let Self { params, features, cell, axes, classes, exclusive, scanner, one_pass: _ } = self;
+        let Self { params, features, cell, axes, classes, exclusive, scanner, .. } = self;
         let axes = axes.as_ref();
         Templates { params, features: *features, cell: *cell, axes, classes, exclusive: *exclusive, scanner }
     }
@@ -147,7 +195,12 @@ impl Detector {
     /// Each template of a class.
     #[doc(hidden)]
     pub fn sketches(&self, class: usize) -> Vec<Sketch> {
-        if self.one_pass.is_some() { Vec::new() } else { self.templates().sketches(class) }
+        let name = self.classes()[class].name();
+        let of_member = |member: &Detector| {
+            let position = member.classes.iter().position(|own| own.name == name)?;
+            member.one_pass.is_none().then(|| member.templates().sketches(position))
+        };
+        self.members().find_map(of_member).unwrap_or_default()
     }
 
     /// Loads its network, if it has one, which would otherwise happen on the first detection.
@@ -160,12 +213,30 @@ impl Detector {
 
     /// Finds objects, surest first. An image too small for any template gives none.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
-        let Some(model) = &self.one_pass else {
+        let encoder = self.one_pass.as_ref().map(|model| &model.encoder);
+        let shared = encoder.filter(|_| !self.added.is_empty()).map(|encoder| encoder.remembering(SHARED_BYTES));
+        let network = shared.as_ref().or(encoder).map(Encoder::network).transpose()?;
+        let mut found = Vec::new();
+        for member in self.members() {
+            found.extend(member.detect_own(network, image, options, monitor)?);
+        }
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(found)
+    }
+
+    fn detect_own(
+        &self,
+        network: Option<&dyn Layers>,
+        image: &Image,
+        options: &DetectOptions,
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<Detection>> {
+        let Some((model, network)) = self.one_pass.as_ref().zip(network) else {
             return self.templates().detect(image, options, monitor);
         };
         options.check()?;
         let overlap = options.overlap.or(self.params.overlap);
-        let by_class = model.find(image, &DetectOptions { overlap, ..*options }, monitor)?;
+        let by_class = model.find(network, image, &DetectOptions { overlap, ..*options }, monitor)?;
         let mut found = Vec::new();
         for (class, hits) in self.classes.iter().zip(by_class) {
             found.extend(
@@ -180,6 +251,11 @@ impl Detector {
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
     pub fn validate(&self) -> Result<()> {
         require!(!self.classes.is_empty(), Model, "it has no classes");
+        for added in &self.added {
+            let is_alike = added.added.is_empty() && added.search() == self.search();
+            require!(is_alike, Model, "the classes that were added to it are found in another way than its own");
+            added.validate()?;
+        }
         let Some(model) = &self.one_pass else {
             return self.templates().validate();
         };

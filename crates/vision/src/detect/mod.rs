@@ -1,11 +1,13 @@
 //! Detectors: training them from labelled photos, and running them.
 
+mod adding;
 mod choice;
 mod deadline;
 mod detector;
 mod options;
 mod params;
 pub mod proposal;
+pub mod quick;
 pub mod sliding;
 
 pub use detector::Detector;

@@ -7,6 +7,7 @@ mod handcrafted;
 mod hog;
 mod lbp;
 mod network;
+mod remembered;
 mod sift;
 #[cfg(feature = "networks")]
 pub mod transformer;

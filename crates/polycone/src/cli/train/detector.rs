@@ -2,11 +2,12 @@
 
 use super::{LabelledPhotos, Output, set};
 use crate::solver::Loss;
-use crate::tasks::DetectorRecipe;
+use crate::tasks::{DetectorRecipe, NamedModel, Recipe};
 use crate::vision::{DetectorParams, Effort, Grouping, Mirror, Search, Trainer, Transforms};
 use crate::{Method, Monitor};
 use anyhow::Result;
 use clap::Args;
+use std::path::PathBuf;
 
 /// Train a detector on photos with boxes
 ///
@@ -19,6 +20,9 @@ pub struct Command {
     output: Output,
     #[command(flatten)]
     photos: LabelledPhotos,
+    /// Add the data's new classes to this detector, with its settings; its own classes stay as they are
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["Settings", "TemplateSettings"])]
+    add_to: Option<PathBuf>,
     #[command(flatten)]
     settings: Settings,
     #[command(flatten)]
@@ -107,7 +111,8 @@ struct TemplateSettings {
 
 impl Settings {
     fn recipe(self) -> DetectorRecipe {
-        let mut recipe = DetectorRecipe { features: self.features, ..DetectorRecipe::default() };
+        let mut recipe = DetectorRecipe::default();
+        recipe.features = self.features;
         let params = &mut recipe.params;
         params.search = self.search;
         params.c = self.c;
@@ -148,6 +153,9 @@ impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
         let mut recipe = self.settings.recipe();
         self.templates.apply(&mut recipe.params);
+        if let Some(model) = self.add_to {
+            recipe.build_on(NamedModel::open(model, None)?)?;
+        }
         self.output.train(self.photos.job(), &recipe, monitor)
     }
 }

@@ -3,6 +3,7 @@
 use super::Model;
 use super::embedder::{feature_files, open_backbone};
 use super::kind::Kind;
+use super::named::NamedModel;
 use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::tasks::detect::BoxFinder;
 use crate::tasks::error::Result;
@@ -22,7 +23,7 @@ use std::path::PathBuf;
 pub(super) const RECIPE: RecipeKind = RecipeKind::new::<DetectorRecipe>("detector", "Finds objects in photos");
 
 /// The network that is tried when no features are named.
-const USUAL_NETWORK: &str = "dinov2";
+pub(in crate::tasks) const USUAL_NETWORK: &str = "dinov2";
 
 /// Training a detector on photos with boxes. Unless the settings decide it, both templates and a network are tried.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -34,6 +35,9 @@ pub struct DetectorRecipe {
     pub params: DetectorParams,
     /// The name of hand-made features or of a network, or a file of weights.
     pub features: Option<String>,
+    /// A detector to add the new classes to. Its own settings are used, and its own classes stay as they are.
+    #[serde(skip)]
+    base: Option<NamedModel>,
 }
 
 /// Gives a detector the hand-made features or the backbone of this name.
@@ -63,12 +67,28 @@ impl DetectorRecipe {
 
 impl Recipe for DetectorRecipe {
     fn check(&self) -> Result<()> {
+        let is_untouched = self.features.is_none() && json!(self.params) == json!(DetectorParams::default());
+        require!(
+            self.base.is_none() || is_untouched,
+            Setting,
+            "classes are added with the model's own settings, and no others"
+        );
         Ok(self.params_with_features()?.check()?)
     }
 
+    /// The model that is added to may be saved over, since the new one holds all of it.
     fn inputs(&self) -> Vec<PathBuf> {
+        let of_base = self.base.iter().flat_map(|base| base.model().weight_files());
         let given = self.params.backbone.iter().flat_map(|backbone| backbone.files());
-        self.features.iter().flat_map(|name| feature_files(name)).chain(given).collect()
+        self.features.iter().flat_map(|name| feature_files(name)).chain(given).chain(of_base).collect()
+    }
+
+    fn build_on(&mut self, model: NamedModel) -> Result<()> {
+        if !matches!(model.model(), Model::Detector(_)) {
+            return Err(model.model().as_kind().wrong_kind(model.name(), "a detector", None));
+        }
+        self.base = Some(model);
+        Ok(())
     }
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
@@ -76,6 +96,9 @@ impl Recipe for DetectorRecipe {
     }
 
     fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
+        if let Some(base) = self.base.as_ref().and_then(|base| base.model().as_detector()) {
+            return Ok(base.with_classes(photos, images, monitor)?.into());
+        }
         let params = self.params_with_features()?;
         if cfg!(feature = "networks") {
             Ok(params.fit_best(&open_backbone(USUAL_NETWORK)?, photos, images, monitor)?.into())

@@ -138,13 +138,15 @@ impl Model {
 
     /// A saved model only names its network. This gives it the means to find the weights when they are first needed.
     pub(super) fn with_runnable_backbone(mut self, name: &Path, file: Option<&Path>) -> Self {
-        let backbone = match &mut self {
-            Model::PhotoClassifier { embedder, .. } | Model::Embedder(embedder) => embedder.backbone_mut(),
-            Model::Detector(detector) => detector.backbone_mut(),
-            Model::Pose(pose) => pose.detector_mut().backbone_mut(),
-            _ => None,
+        let backbones = match &mut self {
+            Model::PhotoClassifier { embedder, .. } | Model::Embedder(embedder) => {
+                Vec::from_iter(embedder.backbone_mut())
+            }
+            Model::Detector(detector) => detector.backbones_mut(),
+            Model::Pose(pose) => pose.detector_mut().backbones_mut(),
+            _ => Vec::new(),
         };
-        if let Some(backbone) = backbone {
+        for backbone in backbones {
             *backbone = polycone_io::networks::revive(backbone, name, file);
         }
         self

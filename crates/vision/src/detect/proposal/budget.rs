@@ -34,6 +34,9 @@ pub struct Budget {
     pub looks_twice: bool,
     /// The cells of a further look, for objects as small as the smallest labelled ones, or smaller.
     pub closer_cells: Option<f64>,
+    /// Whether the scale and each photo's views stay the same as photos are added, so that the network's answers can
+    /// be used again.
+    pub is_steady: bool,
 }
 
 const FAST: Budget = Budget {
@@ -47,6 +50,7 @@ const FAST: Budget = Budget {
     breadth: 1,
     looks_twice: false,
     closer_cells: None,
+    is_steady: false,
 };
 
 const NORMAL: Budget = Budget {
@@ -60,6 +64,7 @@ const NORMAL: Budget = Budget {
     breadth: 1,
     looks_twice: false,
     closer_cells: None,
+    is_steady: false,
 };
 
 const BEST: Budget = Budget {
@@ -73,9 +78,14 @@ const BEST: Budget = Budget {
     breadth: 2,
     looks_twice: true,
     closer_cells: Some(2400.0),
+    is_steady: false,
 };
 
 impl Budget {
+    /// For training again after every photo that is labelled.
+    pub const REPEATED: Self =
+        Self { views: 100, training_cells: 80_000, examples: 0.3, looks_twice: true, is_steady: true, ..NORMAL };
+
     pub fn of(effort: Effort) -> &'static Self {
         match effort {
             Effort::Fast => &FAST,
@@ -96,7 +106,9 @@ impl Budget {
         let wanted = cells_for(self.wanted_span).min(self.ample_cells).max(cells_for(self.needed_span));
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
         let useful = f64::from(usual_pixels) / LEAST_PIXELS_A_CELL.powi(2);
-        wanted.min(useful).clamp(self.least_cells, MOST_CELLS)
+        let cells = wanted.min(useful).clamp(self.least_cells, MOST_CELLS);
+        let doublings = (cells / self.least_cells).log2().round();
+        if self.is_steady { (self.least_cells * doublings.exp2()).min(MOST_CELLS) } else { cells }
     }
 
     /// Whether it was small objects that decided on so many cells.

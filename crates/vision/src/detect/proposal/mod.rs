@@ -20,6 +20,7 @@ mod scene;
 mod train;
 mod views;
 
+pub(super) use budget::Budget;
 pub use describe::{Describer, Projection};
 pub use evidence::CellReader;
 pub use head::{Cone, Head};

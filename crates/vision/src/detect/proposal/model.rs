@@ -11,7 +11,7 @@ use super::refine::STEPS;
 use super::scene::Scene;
 use crate::boxes::suppression::Hit;
 use crate::detect::DetectOptions;
-use crate::features::Encoder;
+use crate::features::{Encoder, Layers};
 use crate::{Image, Rect, Result};
 use polycone_learn::Monitor;
 use polycone_learn::regression::Regression;
@@ -104,22 +104,30 @@ pub struct OnePass {
 
 impl OnePass {
     /// Each class's objects in the image's pixels, with their decision values.
-    pub(crate) fn find(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Vec<Hit>>> {
+    ///
+    /// `network` is its own, or one that remembers what that has said.
+    pub(crate) fn find(
+        &self,
+        network: &dyn Layers,
+        image: &Image,
+        options: &DetectOptions,
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<Vec<Hit>>> {
         let mut by_class = vec![Vec::new(); self.head.cones.len()];
         for grid in self.scale.grids(image.size(), options.min_size) {
-            for (all, hits) in by_class.iter_mut().zip(self.look(image, grid, monitor)?) {
+            for (all, hits) in by_class.iter_mut().zip(self.look(network, image, grid, monitor)?) {
                 all.extend(hits);
             }
             if self.scale.looks_twice {
                 let width = image.size()[0] as f64;
                 let mirror = |hit: Hit| Hit { rect: Rect { x: width - hit.rect.x - hit.rect.w, ..hit.rect }, ..hit };
-                for (all, hits) in by_class.iter_mut().zip(self.look(&image.mirrored(), grid, monitor)?) {
+                for (all, hits) in by_class.iter_mut().zip(self.look(network, &image.mirrored(), grid, monitor)?) {
                     all.extend(hits.into_iter().map(mirror));
                 }
             }
         }
         if let Some((grid, largest)) = self.scale.closer_look(image.size()) {
-            for (all, hits) in by_class.iter_mut().zip(self.look(image, grid, monitor)?) {
+            for (all, hits) in by_class.iter_mut().zip(self.look(network, image, grid, monitor)?) {
                 all.extend(hits.into_iter().filter(|hit| hit.rect.shorter() < largest));
             }
         }
@@ -132,8 +140,14 @@ impl OnePass {
     }
 
     /// Each class's scored candidates on one grid, in the image's pixels.
-    fn look(&self, image: &Image, grid: [usize; 2], monitor: Monitor<'_>) -> Result<Vec<Vec<Hit>>> {
-        let description = self.describer.describe(self.encoder.network()?, image, grid, monitor)?.to_floats();
+    fn look(
+        &self,
+        network: &dyn Layers,
+        image: &Image,
+        grid: [usize; 2],
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<Vec<Hit>>> {
+        let description = self.describer.describe(network, image, grid, monitor)?.to_floats();
         let evidence = self.reader.read(&description);
         let scene = Scene::new(&description, &evidence);
         let mut refined = self.proposer.propose(&scene, self.scale.proposals(grid));

@@ -34,6 +34,9 @@ const VIEWS_FOR_ALL_EXAMPLES: f64 = 200.0;
 /// The fits take about as long as the network does on this many cells.
 const FITS_IN_CELLS: f64 = 70_000.0;
 
+/// One pass of the network serves old and added classes alike if it has this share of the cells that the new ones want.
+const NEARLY_ENOUGH: f64 = 0.6;
+
 /// A view gets this many proposals of each kind, and so many more for each object in a crowded view.
 const LEAST_PROPOSALS: f64 = 50.0;
 const PROPOSALS_AN_OBJECT: f64 = 5.0;
@@ -58,10 +61,15 @@ pub struct Trained {
     pub c: f64,
     /// The shorter side of a small object, in the pixels of a usual photo.
     pub small_pixels: f64,
+    /// For each photo that was used, what the fits that had not seen it find there.
+    pub held_out: Vec<Option<Vec<Detection>>>,
 }
 
 pub struct Job<'a> {
     pub params: &'a DetectorParams,
+    pub budget: &'a Budget,
+    /// The cells that photos are scaled to anyway, by a detector that this one is added to.
+    pub shared_cells: Option<f64>,
     pub encoder: Encoder,
     pub photos: &'a [Photo],
     pub images: &'a dyn ImageSource,
@@ -71,7 +79,7 @@ pub struct Job<'a> {
 
 impl Job<'_> {
     pub fn run(self) -> Result<Trained> {
-        let Self { params, images, monitor, .. } = self;
+        let Self { params, budget, images, monitor, .. } = self;
         let photos = &self.usable_photos();
         let classes = boxes::classes(photos);
         require!(
@@ -80,8 +88,9 @@ impl Job<'_> {
             "there are no boxes to train on: each is ignored, under {LEAST_SIDE} pixels or outside its image"
         );
         Labels::from_iter(&classes).warn_of_lookalikes(monitor);
-        let budget = Budget::of(params.effort);
-        let cells_a_photo = budget.cells_a_photo(photos);
+        let wanted_cells = budget.cells_a_photo(photos);
+        let cells_a_photo =
+            self.shared_cells.filter(|&cells| cells >= NEARLY_ENOUGH * wanted_cells).unwrap_or(wanted_cells);
         let may_mirror = match params.mirror {
             Mirror::Auto => !has_mirror_pair(photos, &classes, images, monitor)?,
             mirror => mirror != Mirror::None,
@@ -126,8 +135,10 @@ impl Job<'_> {
         };
         let Fitted { reader, proposer, refiners, head, held_out } = fitting.run()?;
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
+        let classes = self.outcomes(&views, &classes, &held_out, is_held_out);
         Ok(Trained {
-            classes: self.outcomes(&views, &classes, &held_out, is_held_out),
+            held_out: in_photos(&views, &held_out, &classes, photos.len(), overlap),
+            classes,
             model: OnePass { encoder: self.encoder, scale, describer, reader, proposer, refiners, head },
             overlap,
             c: params.c.unwrap_or(USUAL_C),
@@ -162,7 +173,7 @@ impl Job<'_> {
     /// Drops the last views, down to `least`, until the cache can hold them and the effort pays for them.
     fn keep_what_fits(&self, views: &mut Vec<TrainingView>, least: usize, classes: usize) {
         let cached = self.cache_bytes() / 2 / (Description::BYTES_A_CELL + Evidence::bytes_a_cell(classes));
-        let affordable = Budget::of(self.params.effort).training_cells;
+        let affordable = self.budget.training_cells;
         let mut cells = 0;
         let has_room = |view: &&TrainingView| {
             cells += view.cells();
@@ -218,6 +229,31 @@ impl Job<'_> {
         };
         classes.iter().enumerate().map(outcome).collect()
     }
+}
+
+/// The `hits` of the plain views, as detections in their photos.
+fn in_photos(
+    views: &[TrainingView],
+    hits: &[Vec<Vec<Hit>>],
+    classes: &[ClassOutcome],
+    photos: usize,
+    overlap: f64,
+) -> Vec<Option<Vec<Detection>>> {
+    let mut by_photo: Vec<Option<Vec<Detection>>> = vec![None; photos];
+    for (view, by_class) in views.iter().filter(|view| view.is_plain).zip(hits) {
+        let found = by_photo[view.source].get_or_insert_default();
+        for (ClassOutcome { name, calibration, .. }, hits) in classes.iter().zip(by_class) {
+            for hit in hits {
+                let new = Detection::rounded(name, view.in_photo(hit.rect), calibration.score(hit.score));
+                // Tiles overlap, and may both have an object.
+                match found.iter_mut().find(|old| old.label == *name && old.rect.iou(new.rect) > overlap) {
+                    Some(old) => old.score = old.score.max(new.score),
+                    None => found.push(new),
+                }
+            }
+        }
+    }
+    by_photo
 }
 
 /// How many of the first views it takes to fill the folds and to show every class.

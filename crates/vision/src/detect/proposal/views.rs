@@ -6,6 +6,7 @@ use crate::{Image, ImageSource, Object, Photo, Rect, Result};
 use polycone_learn::regression::FOLDS;
 use polycone_learn::require;
 use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
 /// A photo gives at most this many versions, itself included.
@@ -94,6 +95,13 @@ impl TrainingView {
         Ok(if self.flipped { part.mirrored() } else { part })
     }
 
+    /// Where a box of a plain view lies in the photo.
+    pub fn in_photo(&self, Rect { x, y, w, h }: Rect) -> Rect {
+        let across = self.region.w / self.size[0] as f64;
+        let down = self.region.h / self.size[1] as f64;
+        Rect { x: self.region.x + x * across, y: self.region.y + y * down, w: w * across, h: h * down }
+    }
+
     /// The target that `rect` overlaps most, and by how much.
     pub fn nearest(&self, rect: Rect) -> Option<(Target, f64)> {
         self.targets.iter().map(|&target| (target, target.rect.iou(rect))).max_by(|a, b| a.1.total_cmp(&b.1))
@@ -127,15 +135,31 @@ impl ViewPlan<'_> {
     pub fn views(&self) -> Vec<TrainingView> {
         let mut rng = fastrand::Rng::with_seed(self.seed);
         let mut plain: Vec<TrainingView> = (0..self.photos.len()).flat_map(|source| self.tiles(source)).collect();
-        rng.shuffle(&mut plain);
+        if self.budget.is_steady {
+            plain.sort_by_cached_key(|view| self.steady_seed(view, 0));
+        } else {
+            rng.shuffle(&mut plain);
+        }
         let mut views = self.with_classes_in_turn(plain);
         deal_folds(&mut views);
 
         let originals: Vec<TrainingView> = views.iter().filter(|view| !view.targets.is_empty()).cloned().collect();
         let wanted = self.budget.views.saturating_sub(originals.len());
         let copies = (1..MOST_VERSIONS).flat_map(|version| originals.iter().map(move |view| (version, view)));
-        views.extend(copies.take(wanted).map(|(version, view)| self.copy(view, version, &mut rng)));
+        for (version, view) in copies.take(wanted) {
+            if self.budget.is_steady {
+                rng.seed(self.steady_seed(view, version));
+            }
+            views.push(self.copy(view, version, &mut rng));
+        }
         views
+    }
+
+    /// One that no other photo has a say in.
+    fn steady_seed(&self, view: &TrainingView, version: usize) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        (&self.photos[view.source].name, <[f64; 4]>::from(view.region).map(f64::to_bits), version).hash(&mut hasher);
+        hasher.finish()
     }
 
     fn tiles(&self, source: usize) -> Vec<TrainingView> {

@@ -24,6 +24,9 @@ pub struct Detector {
     exclusive: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     one_pass: Option<OnePass>,
+    /// These hold no network, and use its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    added: Vec<Detector>,
 }
 
 impl From<detect::Detector> for Detector {
@@ -36,22 +39,25 @@ impl From<detect::Detector> for Detector {
             classes: detector.classes.into_iter().map(Into::into).collect(),
             exclusive: detector.exclusive,
             one_pass: detector.one_pass.map(|model| (*model).into()),
+            added: detector.added.into_iter().map(|added| Self::from(added).without_network()).collect(),
         }
+    }
+}
+
+impl Detector {
+    fn without_network(self) -> Self {
+        Self { one_pass: self.one_pass.map(OnePass::without_network), ..self }
     }
 }
 
 impl From<Detector> for detect::Detector {
     fn from(stored: Detector) -> Self {
-        Self {
-            params: stored.params.into(),
-            features: stored.features,
-            cell: stored.cell,
-            axes: stored.axes.map(Into::into),
-            classes: stored.classes.into_iter().map(Into::into).collect(),
-            exclusive: stored.exclusive,
-            one_pass: stored.one_pass.map(|model| Box::new(model.into())),
-            scanner: Default::default(),
-        }
+        let classes = stored.classes.into_iter().map(Into::into).collect();
+        let mut detector = Self::new(stored.params.into(), stored.features, stored.cell, classes, stored.exclusive);
+        detector.axes = stored.axes.map(Into::into);
+        detector.one_pass = stored.one_pass.map(|model| Box::new(model.into()));
+        detector.added = stored.added.into_iter().map(Into::into).collect();
+        detector
     }
 }
 

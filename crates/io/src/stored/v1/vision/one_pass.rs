@@ -27,6 +27,12 @@ pub struct OnePass {
     cones: Vec<Cone>,
 }
 
+impl OnePass {
+    pub fn without_network(self) -> Self {
+        Self { network: Vec::new(), ..self }
+    }
+}
+
 impl From<proposal::OnePass> for OnePass {
     fn from(model: proposal::OnePass) -> Self {
         Self {

@@ -1,0 +1,45 @@
+//! Teaching a detector further classes. They get fits of their own, so what it found before does not change.
+
+use super::deadline::Deadline;
+use super::detector::Detector;
+use super::params::DetectorParams;
+use super::proposal::{self, Budget};
+use crate::{ImageSource, Photo, Result, boxes};
+use polycone_learn::{Monitor, require};
+
+impl Detector {
+    /// A copy that also finds the classes in `photos` that this one lacks, trained with its own settings and features.
+    ///
+    /// Objects of its old classes are background to the new ones, whether they are labelled or not.
+    pub fn with_classes(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Self> {
+        let is_old = |name: &str| self.classes().iter().any(|class| class.name() == name);
+        let mut photos = photos.to_vec();
+        for photo in &mut photos {
+            photo.objects.retain(|object| !is_old(object.class()) || (object.ignore && object.label.is_none()));
+        }
+        require!(!boxes::classes(&photos).is_empty(), Data, "the model already has every class that has boxes here");
+
+        // A window and its components suit the shapes of the old classes.
+        let params = DetectorParams { window: None, components: None, ..self.params.clone() };
+        let monitor = monitor.whole_run();
+        let addition = match &self.one_pass {
+            Some(model) => {
+                let job = proposal::Job {
+                    params: &params,
+                    budget: Budget::of(params.effort),
+                    shared_cells: Some(model.scale.cells),
+                    encoder: model.encoder.clone(),
+                    photos: &photos,
+                    images,
+                    deadline: Deadline::after(params.time_limit),
+                    monitor,
+                };
+                Self::of_one_pass(job)?.0
+            }
+            None => params.fit_templates(&photos, images, monitor)?,
+        };
+        monitor.end_run()?;
+        let added = self.added.iter().cloned().chain([addition]).collect();
+        Ok(Self { added, all_classes: Default::default(), ..self.clone() })
+    }
+}

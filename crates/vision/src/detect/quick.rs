@@ -1,0 +1,95 @@
+//! Training in a few seconds, again and again, as photos are being labelled.
+
+use super::deadline::Deadline;
+use super::detector::Detector;
+use super::options::DetectOptions;
+use super::params::{DetectorParams, Search};
+use super::proposal::{self, Budget};
+use super::sliding;
+use crate::features::{Backbone, Encoder, Features};
+use crate::{Detection, ImageSource, Photo, Result};
+use polycone_learn::Monitor;
+use rayon::prelude::*;
+
+/// What is kept of the network's answers: enough for all the training views, and for the photos that come next.
+const REMEMBERED_BYTES: usize = 640 << 20;
+/// Templates mine so often, and stop after so many seconds.
+const TEMPLATE_ROUNDS: usize = 2;
+const TEMPLATE_SECONDS: f64 = 8.0;
+
+/// A way to train, which remembers what its network has said of the photos.
+pub struct QuickTrainer {
+    params: DetectorParams,
+    encoder: Option<Encoder>,
+}
+
+/// What one training gave.
+pub struct Lesson {
+    /// The model.
+    pub detector: Detector,
+    /// For each photo that was used, what is found there: by one pass while the photo was held out, or by templates
+    /// that have seen it.
+    pub found: Vec<Option<Vec<Detection>>>,
+}
+
+impl QuickTrainer {
+    /// With templates. Without `features` they are chosen from the photos.
+    pub fn of_templates(features: Option<Features>) -> Self {
+        let params = DetectorParams {
+            features,
+            rounds: TEMPLATE_ROUNDS,
+            c: Some(sliding::USUAL_C),
+            time_limit: Some(TEMPLATE_SECONDS),
+            ..DetectorParams::default()
+        };
+        Self { params, encoder: None }
+    }
+
+    /// With one pass of a network, whose weights this fetches if need be.
+    pub fn on_network(backbone: Backbone, monitor: Monitor<'_>) -> Result<Self> {
+        let encoder = backbone.encoder(monitor)?.remembering(REMEMBERED_BYTES);
+        encoder.network()?.stride()?;
+        let params = DetectorParams { backbone: Some(backbone), ..DetectorParams::default() };
+        Ok(Self { params, encoder: Some(encoder) })
+    }
+
+    /// How its models look for objects.
+    pub fn search(&self) -> Search {
+        if self.encoder.is_some() { Search::OnePass } else { Search::Templates }
+    }
+
+    /// Trains afresh. A photo that keeps its name from one time to the next need not go through the network again.
+    pub fn train(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Lesson> {
+        let Some(encoder) = self.encoder.clone() else {
+            let detector = self.params.fit_templates(photos, images, monitor)?;
+            let everything = DetectOptions { all: true, ..DetectOptions::default() };
+            let find = |photo| detector.detect(&images.image(photo)?, &everything, monitor).map(Some);
+            let found = (0..photos.len()).into_par_iter().map(find).collect::<Result<_>>()?;
+            return Ok(Lesson { detector, found });
+        };
+        let job = proposal::Job {
+            params: &self.params,
+            budget: &Budget::REPEATED,
+            shared_cells: None,
+            encoder,
+            photos,
+            images,
+            deadline: Deadline::after(None),
+            monitor,
+        };
+        let (detector, found) = Detector::of_one_pass(job)?;
+        Ok(Lesson { detector, found })
+    }
+}
+
+impl Lesson {
+    /// The model for photos whose sides are `factor` times those of the copies that it learned from.
+    pub fn enlarged(&self, factor: f64) -> Detector {
+        let mut detector = self.detector.clone();
+        detector.classes.iter_mut().for_each(|class| class.extent.smallest *= factor);
+        if let Some(model) = &mut detector.one_pass {
+            model.scale.pixels_a_cell = model.scale.pixels_a_cell.map(|pixels| pixels * factor * factor);
+        }
+        detector
+    }
+}
