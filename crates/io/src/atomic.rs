@@ -67,7 +67,10 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
         }
         file.write_all(bytes)?;
         file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|error| error.error)
+        file.persist(&target).map_err(|error| error.error)?;
+        // The new name lasts through a loss of power only once its folder is written. Not every system can ask that.
+        let _ = std::fs::File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
+        Ok(())
     };
     attempt().map_err(|cause| At::file(path).io(cause))
 }

@@ -136,6 +136,16 @@ pub enum Finding {
     IdsTakenForNames,
     #[error("{count} photo(s) are not there and have no stated size, so the counts of mistakes by size are rough")]
     SizesUnknown { count: usize },
+    #[error("it has no boxes of {classes:?}, so any such object in its photos counts as background")]
+    ClassesElsewhere { classes: Vec<String> },
+    #[error("it has no splits, so all of it was taken")]
+    TakenWhole,
+    #[error("{count} box(es) score under 0, the detector's usual threshold, and were taken too")]
+    LowScores { count: usize },
+    #[error("{cause}; its labels were left out")]
+    PhotoLeftOut { cause: String },
+    #[error("{count} labelled photo(s) are not files in this folder, and were left out, such as {}", first.display())]
+    PhotosOutside { count: usize, first: PathBuf },
     #[error("one file cannot hold splits, so these were merged: {}", splits.join(", "))]
     SplitsMerged { splits: Vec<String> },
     #[error("there is no {missing} split, which Ultralytics needs, so data.yaml gives it the {given} photos")]
@@ -167,6 +177,7 @@ impl Notice for Note {
             Finding::ColumnLikeId { .. } => Some(Remedy::IgnoreColumn),
             Finding::SeveralFormats { .. } => Some(Remedy::NameFormat),
             Finding::PosesMerged { .. } => Some(Remedy::ChooseClasses),
+            Finding::LowScores { .. } => Some(Remedy::GiveMinScore),
             Finding::SplitsMerged { .. } => Some(Remedy::ChooseSplit),
             Finding::NoLabelFiles { .. } => Some(Remedy::LabelledOnly),
             _ => None,

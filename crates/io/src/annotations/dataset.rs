@@ -8,6 +8,7 @@ use crate::{Result, images};
 use polycone_learn::{Labels, Monitor, require};
 use polycone_vision::{Image, ImageSource, Object, Photo, boxes};
 use rayon::prelude::*;
+use std::collections::hash_map::{Entry, HashMap};
 use std::path::{Path, PathBuf};
 
 /// What the classes of PASCAL 1.00 text start with.
@@ -103,6 +104,45 @@ impl Dataset {
             self.origins.push(Origin { pixels: Pixels::file(file), id, key: None, split: None });
         }
         Ok(())
+    }
+
+    /// With the photos of the `others` after its own. A photo that several have keeps the labels of the first.
+    pub fn joined(mut self, others: Vec<Dataset>, monitor: Monitor<'_>) -> Self {
+        let everywhere = boxes::classes([&self].into_iter().chain(&others).flat_map(|set| &set.photos));
+        for set in [&self].into_iter().chain(&others) {
+            let own = boxes::classes(&set.photos);
+            let lacking: Vec<String> = everywhere.iter().filter(|class| !own.contains(class)).cloned().collect();
+            if !lacking.is_empty() {
+                At::file(&set.path).note(monitor, Finding::ClassesElsewhere { classes: lacking });
+            }
+        }
+        let place = |origin: &Origin| origin.pixels.path.canonicalize().unwrap_or(origin.pixels.path.clone());
+        let mut owners: HashMap<PathBuf, PathBuf> =
+            self.origins.iter().map(|own| (place(own), self.path.clone())).collect();
+        for other in others {
+            let mut earlier = None;
+            for (photo, origin) in other.photos.into_iter().zip(other.origins) {
+                match owners.entry(place(&origin)) {
+                    Entry::Occupied(owner) => earlier = Some(owner.get().clone()),
+                    Entry::Vacant(vacancy) => {
+                        vacancy.insert(other.path.clone());
+                        self.photos.push(photo);
+                        self.origins.push(origin);
+                    }
+                }
+            }
+            if let Some(earlier) = earlier {
+                At::file(&other.path).note(monitor, Finding::LabelledTwice { earlier });
+            }
+            self.sources.extend(other.sources);
+            self.splits.extend(other.splits);
+        }
+        self.splits.sort();
+        self.splits.dedup();
+        self.origins.iter_mut().zip(1usize..).for_each(|(origin, position)| origin.id = position.into());
+        self.classes = sorted_classes(self.objects());
+        self.categories = (1..).zip(self.classes.clone()).collect();
+        self
     }
 
     /// Keeps only the boxes of these classes, or all if there are none; poses are merged as by

@@ -4,6 +4,7 @@ mod coco;
 mod crops;
 mod cvat;
 mod dataset;
+mod detections;
 mod entry;
 mod export;
 mod fddb;
@@ -15,6 +16,7 @@ mod label_studio;
 mod labelme;
 mod ledger;
 mod opening;
+pub mod own;
 mod pascal;
 mod recognise;
 mod repeats;
@@ -64,6 +66,8 @@ pub enum BoxFormat {
     Cvat,
     /// Label Studio's JSON, whole or minimal.
     LabelStudio,
+    /// polycone's own detections, a line of JSON a photo.
+    Detections,
 }
 polycone_learn::impl_names!(BoxFormat, "annotation format");
 
@@ -97,4 +101,8 @@ pub struct DatasetOptions {
     pub labelled_only: bool,
     /// Only the boxes are wanted, as for scoring, so the images need not be there.
     pub without_pixels: bool,
+    /// Take all of a data set that has no splits, although one is asked for.
+    pub split_is_optional: bool,
+    /// Of detections, take only those with at least this score.
+    pub min_score: Option<f64>,
 }

@@ -4,7 +4,7 @@ use super::dataset::{Dataset, Origin, sorted_classes};
 use super::entry::{Context, Entry};
 use super::recognise::{Recognised, recognise};
 use super::{BoxFormat, DatasetOptions, repeats, split};
-use super::{coco, crops, cvat, fddb, imglab, label_studio, labelme, pascal, tf_csv, uiuc, voc, yolo};
+use super::{coco, crops, cvat, detections, fddb, imglab, label_studio, labelme, pascal, tf_csv, uiuc, voc, yolo};
 use crate::Result;
 use crate::error::{At, ensure};
 use crate::note::Finding;
@@ -24,15 +24,17 @@ impl DatasetOptions {
         let path = path.as_ref();
         let Recognised { format, files, seen } = recognise(path, self.format, monitor)?;
         let context = Context::new(path, seen, self, monitor);
-        let mut entries = read_entries(format, &files, &context)?;
-        context.ledger.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
-        repeats::find_strays(&mut entries, &context);
+        let mut entries = find_entries(format, &files, &context)?;
         let classes = numbered_classes(&entries);
 
         let splits = split::names(&entries, &context);
         split::assign(&mut entries, &context)?;
-        if let Some(split) = &self.split {
-            entries = split::select(entries, split, &splits, &context)?;
+        match &self.split {
+            Some(split) if self.split_is_optional && splits.is_empty() && !Path::new(split).is_file() => {
+                context.note(Finding::TakenWhole)
+            }
+            Some(split) => entries = split::select(entries, split, &splits, &context)?,
+            None => {}
         }
         context.ledger.account(path, monitor);
         ensure!(!entries.is_empty(), At::file(path), "it lists no images");
@@ -55,13 +57,21 @@ impl DatasetOptions {
     }
 }
 
+/// What the files say of each image, with the image found if it can be.
+pub(super) fn find_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
+    let mut entries = read_entries(format, files, context)?;
+    context.ledger.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
+    repeats::find_strays(&mut entries, context);
+    Ok(entries)
+}
+
 fn origin((entry, position): (Entry, usize)) -> Origin {
     let Entry { pixels, id, key, written_split, .. } = entry;
     Origin { pixels, id: id.unwrap_or(position.into()), key, split: written_split }
 }
 
 /// The classes that the files declare, in the order of their ids, and then any others.
-fn numbered_classes(entries: &[Entry]) -> Vec<String> {
+pub(super) fn numbered_classes(entries: &[Entry]) -> Vec<String> {
     let mut declarations: Vec<_> = entries.iter().filter_map(|entry| entry.categories.as_ref()).collect();
     declarations.dedup_by(|a, b| Arc::ptr_eq(a, b));
     let mut known = HashSet::new();
@@ -101,6 +111,7 @@ fn read_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> 
         BoxFormat::Crops => Ok(crops::read(files, context, None)),
         BoxFormat::Cvat => each_file(cvat::read),
         BoxFormat::LabelStudio => each_file(label_studio::read),
+        BoxFormat::Detections => each_file(detections::read),
     }
 }
 

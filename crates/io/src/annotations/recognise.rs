@@ -14,6 +14,8 @@ use strum::VariantArray;
 /// A format's keywords are looked for in this many bytes at the start of a file.
 const SNIFFED_BYTES: u64 = 16 << 10;
 
+/// The file of the labels that are made with polycone.
+pub const OWN_LABELS: &str = "polycone-labels.json";
 const TEXT_KINDS: [&str; 8] = ["xml", "json", "ndjson", "yaml", "yml", "txt", "csv", "tsv"];
 
 /// The extension that says what a file holds, under any `.gz`.
@@ -117,6 +119,22 @@ pub fn recognise(path: &Path, given: Option<BoxFormat>, monitor: Monitor<'_>) ->
         return Ok(Recognised { format, files: vec![path.into()], seen: Vec::new() });
     }
     let seen = images::files_under(path)?;
+    // They started from whatever other labels the folder has, and so take their place.
+    let own = path.join(OWN_LABELS);
+    if given.is_none_or(|format| format == BoxFormat::Coco) && own.is_file() {
+        return Ok(Recognised { format: BoxFormat::Coco, files: vec![own], seen });
+    }
+    recognise_among(path, seen, given, monitor)
+}
+
+/// From the files that were `seen` in the folder at `path`.
+pub fn recognise_among(
+    path: &Path,
+    seen: Vec<PathBuf>,
+    given: Option<BoxFormat>,
+    monitor: Monitor<'_>,
+) -> Result<Recognised> {
+    let at = At::file(path);
     let candidates: Vec<Candidate> = seen.par_iter().cloned().map(Candidate::new).collect();
     let present = formats_present(&candidates);
     let format = given.or(present.first().copied()).or_else(|| format_by_layout(&candidates, path));
@@ -131,6 +149,11 @@ pub fn recognise(path: &Path, given: Option<BoxFormat>, monitor: Monitor<'_>) ->
 }
 
 fn format_of_file(path: &Path) -> Result<BoxFormat> {
+    // Detections are labels only if they are asked for by name, and never because they lie in a folder.
+    let start = text::keywords(path, SNIFFED_BYTES).replace(char::is_whitespace, "");
+    if start.starts_with("{\"file\":") && start.contains("\"boxes\":[") {
+        return Ok(BoxFormat::Detections);
+    }
     let candidate = Candidate::new(path.into());
     candidate.format.ok_or_else(|| refusal(path, &[candidate]))
 }

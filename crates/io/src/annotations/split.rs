@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The splits that a converted data set can have.
-const WRITTEN: [&str; 3] = ["train", "val", "test"];
+pub const WRITTEN: [&str; 3] = ["train", "val", "test"];
 
 /// The list of images that the data set has for a split.
 fn list_file(name: &str, context: &Context<'_>) -> Option<PathBuf> {

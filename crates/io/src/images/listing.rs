@@ -27,6 +27,9 @@ const CLUTTER: [&str; 14] = [
     "desktop.ini",
 ];
 
+/// What is written while a folder is being labelled goes into this one inside it. Its copies are no further photos.
+pub const OUTPUT_FOLDER: &str = "polycone-output";
+
 /// Files whose names start so are for people, and nobody expects them to be read.
 const DOCUMENTS: [&str; 4] = ["readme", "license", "licence", "citation"];
 
@@ -35,10 +38,10 @@ fn lower_name(path: &Path) -> String {
 }
 
 /// Every file in and below `folder`, in order of name, without hidden ones and clutter.
-pub(crate) fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_wanted = |entry: &walkdir::DirEntry| {
         let name = lower_name(entry.path());
-        entry.depth() == 0 || !(name.starts_with('.') || CLUTTER.contains(&name.as_str()))
+        entry.depth() == 0 || !(name.starts_with('.') || CLUTTER.contains(&name.as_str()) || name == OUTPUT_FOLDER)
     };
     let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
@@ -77,7 +80,7 @@ pub fn gather(folder: &Path, monitor: Monitor<'_>) -> Result<Vec<PathBuf>> {
 }
 
 /// Says what the `unused` files of a folder are.
-pub(crate) fn account_for(unused: &[PathBuf], folder: &Path, monitor: Monitor<'_>) {
+pub fn account_for(unused: &[PathBuf], folder: &Path, monitor: Monitor<'_>) {
     for finding in findings(unused) {
         At::file(folder).note(monitor, finding);
     }

@@ -5,15 +5,14 @@ mod names;
 mod tiff;
 mod unread;
 
-pub(crate) use listing::{account_for, files_under};
-pub use listing::{gather, list};
+pub use listing::{OUTPUT_FOLDER, account_for, files_under, gather, list};
 pub(crate) use names::extension;
 pub use names::is_image;
-pub(crate) use unread::is_unread_picture;
+pub use unread::is_unread_picture;
 
 use crate::error::{At, ensure};
 use crate::{Result, atomic, text};
-use image::codecs::{gif::GifDecoder, png::PngDecoder, webp::WebPDecoder};
+use image::codecs::{gif::GifDecoder, jpeg::JpegEncoder, png::PngDecoder, webp::WebPDecoder};
 use image::metadata::Orientation;
 use image::{AnimationDecoder, DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use polycone_vision::Image;
@@ -23,8 +22,8 @@ use std::path::Path;
 
 /// The most memory that a decoder may take: the most pixels, of four 16-bit channels.
 const MOST_DECODED_BYTES: usize = 8 * MAX_PIXELS;
-/// A JPEG's or a PNG's header, thumbnail and all, nearly always ends within this many bytes.
-const USUAL_HEADER_BYTES: u64 = 256 << 10;
+/// A JPEG's or a PNG's header usually ends within this many bytes: the first without a thumbnail, the second with one.
+const USUAL_HEADER_BYTES: [u64; 2] = [4 << 10, 128 << 10];
 
 /// What an image's header says.
 #[derive(Clone, Copy)]
@@ -103,14 +102,41 @@ pub(crate) fn header(bytes: &[u8], path: &Path) -> Result<Header> {
 
 /// Reads no more of a large photo than it has to.
 pub(crate) fn header_of_file(path: &Path) -> Result<Header> {
-    let mut start = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(USUAL_HEADER_BYTES).read_to_end(&mut start));
-    read.map_err(|cause| At::file(path).io(cause))?;
-    let leads_with_header = matches!(image::guess_format(&start), Ok(ImageFormat::Jpeg | ImageFormat::Png));
-    match header(&start, path) {
-        Ok(header) if leads_with_header => Ok(header),
-        _ => header(&text::read_bytes(path)?, path),
+    for length in USUAL_HEADER_BYTES {
+        let mut start = Vec::new();
+        let read = std::fs::File::open(path).and_then(|file| file.take(length).read_to_end(&mut start));
+        read.map_err(|cause| At::file(path).io(cause))?;
+        let leads_with_header = matches!(image::guess_format(&start), Ok(ImageFormat::Jpeg | ImageFormat::Png));
+        if let Some(header) = header(&start, path).ok().filter(|_| leads_with_header) {
+            return Ok(header);
+        }
     }
+    header(&text::read_bytes(path)?, path)
+}
+
+/// An image's width and height when it is upright.
+pub fn size_of_file(path: &Path) -> Result<[usize; 2]> {
+    Ok(header_of_file(path)?.upright())
+}
+
+/// The image as a JPEG that a browser shows as [`read`] gives it: the file itself if it is one.
+pub fn as_jpeg(path: &Path) -> Result<Vec<u8>> {
+    let bytes = text::read_bytes(path)?;
+    if matches!(image::guess_format(&bytes), Ok(ImageFormat::Jpeg)) && jpeg_is_whole(&bytes) {
+        return header(&bytes, path).map(|_| bytes);
+    }
+    to_jpeg(&decode(&bytes, path)?)
+}
+
+/// With little enough loss to judge edges by.
+pub fn to_jpeg(image: &Image) -> Result<Vec<u8>> {
+    const QUALITY: u8 = 90;
+    let [width, height] = image.size().map(|side| side as u32);
+    let mut bytes = Vec::new();
+    let mut encoder = JpegEncoder::new_with_quality(&mut bytes, QUALITY);
+    let written = encoder.encode(&image.to_rgb(), width, height, image::ExtendedColorType::Rgb8);
+    written.map_err(|cause| polycone_learn::Error::Data(format!("the image cannot be shown: {cause}")))?;
+    Ok(bytes)
 }
 
 /// Whether it is an animation or has further pages, which [`decode`] passes over.

@@ -86,4 +86,6 @@ pub enum Remedy {
     ChooseSheet,
     /// Name the label's column, or say that all rows are of one class.
     NameLabelOrOneClass,
+    /// Take only the detections with some score.
+    GiveMinScore,
 }

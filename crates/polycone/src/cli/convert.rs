@@ -12,7 +12,7 @@ use std::path::PathBuf;
 #[derive(Args)]
 #[command(after_help = "Example:\n  polycone convert raccoons/ --split train --to yolo -o raccoons-yolo/")]
 pub struct Command {
-    /// A data set's folder, or an annotation file
+    /// A data set's folder, an annotation file, or what `detect --json` printed
     data: PathBuf,
     /// The format to write
     #[arg(long, value_parser = ["coco", "voc", "yolo"])]
@@ -20,6 +20,9 @@ pub struct Command {
     /// A new folder, which gets copies of the images; for coco, a .json file refers to them where they are
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    /// Of detections, take only those with at least this score
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    min_score: Option<f64>,
     #[command(flatten)]
     format: FormatFlag,
     #[command(flatten)]
@@ -31,6 +34,7 @@ impl Command {
         let mut job = Convert::new(self.data, self.to.parse()?, self.output);
         job.reading = self.format.reading();
         self.boxes.apply(&mut job.reading);
+        job.reading.min_score = self.min_score;
         let Converted { photos, boxes } = job.run(console.monitor())?;
         Ok(say!("wrote {photos} photos and {boxes} boxes to {}", shown(&job.output))?)
     }

@@ -30,6 +30,7 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::GiveDateOrder => "give --column NAME=date-dmy or NAME=date-mdy",
         Remedy::ChooseSheet => "--sheet chooses another",
         Remedy::NameLabelOrOneClass => "name it with --label, or give --one-class if there is none",
+        Remedy::GiveMinScore => "`convert --min-score 0` leaves them out",
         _ => return None,
     })
 }

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 #[command(next_help_heading = "Reading")]
 pub struct FormatFlag {
     /// The input's format, in place of recognising it: libsvm, csv, npy, parquet or xlsx for a table; yolo, voc, coco,
-    /// imglab, labelme, fddb, pascal-text, uiuc, tf-csv, crops, cvat or label-studio for boxes
+    /// imglab, labelme, fddb, pascal-text, uiuc, tf-csv, crops, cvat, label-studio or detections for boxes
     #[arg(long)]
     format: Option<String>,
 }

@@ -48,6 +48,8 @@ pub struct Reading {
     pub skip_bad: bool,
     /// Boxes: leave out the photos that have no label file, in place of taking them for background.
     pub labelled_only: bool,
+    /// Detections as labels: take only those with at least this score.
+    pub min_score: Option<f64>,
     /// Boxes: which way up photos with an EXIF orientation were labelled.
     #[cfg(feature = "images")]
     pub exif: Option<BoxFrame>,
@@ -101,6 +103,7 @@ impl Reading {
         options.split = self.split.clone();
         options.skip_bad = self.skip_bad;
         options.labelled_only = self.labelled_only;
+        options.min_score = self.min_score;
         options.frame = self.exif;
         Ok(options)
     }

@@ -18,6 +18,8 @@ use {crate::Monitor, crate::io::Dataset};
 pub struct Train {
     /// A table, a folder of photos for each class, or photos with boxes.
     pub data: PathBuf,
+    /// Boxes: further data sets, whose classes are matched by name.
+    pub more_data: Vec<PathBuf>,
     /// How to read it.
     pub reading: Reading,
     /// Where to save the model; without it, the model is only returned.
@@ -39,11 +41,12 @@ impl Train {
     /// Without the recipe's own files.
     pub(super) fn footprint(&self) -> Footprint {
         let footprint = Footprint::default().reading([&self.data]).reading(self.reading.files());
-        footprint.reading(&self.negatives).writing(&self.output)
+        footprint.reading(&self.more_data).reading(&self.negatives).writing(&self.output)
     }
 
     pub(super) fn check_for_rows(&self) -> Result<()> {
         require!(self.name.is_none() && self.negatives.is_empty(), Setting, "a name and negatives are for boxes");
+        require!(self.more_data.is_empty(), Setting, "only photos with boxes can come in several data sets");
         Ok(())
     }
 
@@ -54,7 +57,7 @@ impl Train {
 
     #[cfg(feature = "images")]
     pub(super) fn labelled_photos(&self, monitor: Monitor<'_>) -> Result<Dataset> {
-        let mut dataset = self.reading.dataset(&self.data, &self.footprint(), monitor)?;
+        let mut dataset = self.joined_sets(monitor)?;
         self.reading.note_every_split(&dataset, monitor);
         dataset.select_classes(&self.classes, monitor)?;
         if let Some(name) = &self.name {
@@ -66,6 +69,24 @@ impl Train {
             dataset.add_background_files(polycone_io::images::gather(folder, monitor)?)?;
         }
         Ok(dataset)
+    }
+
+    #[cfg(feature = "images")]
+    fn joined_sets(&self, monitor: Monitor<'_>) -> Result<Dataset> {
+        let footprint = self.footprint();
+        if self.more_data.is_empty() {
+            return self.reading.dataset(&self.data, &footprint, monitor);
+        }
+        let mut options = self.reading.dataset_options()?;
+        options.split_is_optional = true;
+        let open = |path: &PathBuf| {
+            let mut dataset = options.open(path, monitor)?;
+            footprint.clone().reading(dataset.sources()).check()?;
+            dataset.merge_poses(&self.classes, monitor);
+            Ok(dataset)
+        };
+        let first = open(&self.data)?;
+        Ok(first.joined(self.more_data.iter().map(open).collect::<Result<_>>()?, monitor))
     }
 }
 

@@ -31,6 +31,7 @@ struct Image {
     file_name: String,
     width: Option<json::Number>,
     height: Option<json::Number>,
+    polycone_split: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -168,6 +169,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         entry.is_labelled = file.annotations.is_some();
         entry.size = image.width.zip(image.height).map(|(w, h)| [w.0, h.0]);
         entry.id = Some(image.id);
+        entry.split = image.polycone_split;
         entry.categories = Some(classes.declared.clone());
         entry
     };

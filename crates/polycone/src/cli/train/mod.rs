@@ -135,6 +135,9 @@ impl GroupedRows {
 struct LabelledPhotos {
     /// A data set's folder, or an annotation file
     data: PathBuf,
+    /// Further data sets, in any format; classes are matched by name
+    #[arg(value_name = "DATA")]
+    more_data: Vec<PathBuf>,
     /// Train these classes only; other boxes are background
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     classes: Vec<String>,
@@ -155,6 +158,7 @@ impl LabelledPhotos {
         let mut job = Train::new(self.data);
         job.reading = self.format.reading();
         self.boxes.apply(&mut job.reading);
+        job.more_data = self.more_data;
         job.classes = self.classes;
         job.name = self.name;
         job.negatives = self.negatives;

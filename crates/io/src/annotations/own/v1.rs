@@ -1,0 +1,185 @@
+//! Format 1 of the labels.
+//!
+//! **The name and meaning of every field here are the file format.** It is COCO, whose `images` and `annotations` are
+//! those of the finished photos. All the others are in the same form under `set_aside`, where no other reader looks.
+
+use super::{OwnLabels, Record};
+use crate::annotations::split::WRITTEN;
+use crate::error::{At, ensure};
+use crate::{Result, json};
+use polycone_vision::Object;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+const FORMAT: u32 = 1;
+/// The flag of a keypoint that is labelled.
+const VISIBLE: f64 = 2.0;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Info {
+    #[serde(default)]
+    polycone_labels: u32,
+    #[serde(default)]
+    saves: u64,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    #[serde(default)]
+    info: Info,
+}
+
+#[derive(Serialize, Deserialize)]
+struct File {
+    #[serde(default)]
+    info: Info,
+    categories: Vec<Category>,
+    images: Vec<Image>,
+    annotations: Vec<Annotation>,
+    #[serde(default)]
+    set_aside: Section,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Section {
+    images: Vec<Image>,
+    annotations: Vec<Annotation>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Category {
+    id: usize,
+    name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    keypoints: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Image {
+    id: usize,
+    file_name: String,
+    width: usize,
+    height: usize,
+    /// Only for one that is set aside, which may be finished if its file is missing or broken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    finished: Option<bool>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    dropped: Vec<[f64; 4]>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    polycone_split: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Annotation {
+    id: usize,
+    image_id: usize,
+    category_id: usize,
+    bbox: [f64; 4],
+    #[serde(default)]
+    area: f64,
+    #[serde(default)]
+    iscrowd: u8,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    keypoints: Vec<f64>,
+}
+
+fn categories(labels: &OwnLabels) -> Vec<Category> {
+    let category = |(id, name): (usize, &String)| Category { id, name: name.clone(), keypoints: Vec::new() };
+    let mut categories: Vec<Category> = (1..).zip(&labels.classes).map(category).collect();
+    for object in labels.records.values().flat_map(|record| &record.objects) {
+        for (part, _) in &object.parts {
+            let own = categories.iter_mut().find(|category| category.name == object.class());
+            if let Some(own) = own.filter(|own| !own.keypoints.contains(part)) {
+                own.keypoints.push(part.clone());
+            }
+        }
+    }
+    categories
+}
+
+fn annotation(id: usize, image_id: usize, category: &Category, object: &Object) -> Annotation {
+    let keypoint = |wanted: &String| match object.parts.iter().find(|(name, _)| name == wanted) {
+        Some(&(_, [x, y])) => [x, y, VISIBLE],
+        None => [0.0; 3],
+    };
+    Annotation {
+        id,
+        image_id,
+        category_id: category.id,
+        bbox: object.rect.into(),
+        area: object.rect.area(),
+        iscrowd: object.ignore.into(),
+        keypoints: category.keypoints.iter().flat_map(keypoint).collect(),
+    }
+}
+
+pub fn write(labels: &OwnLabels, saves: u64, usable: impl Fn(&str) -> bool) -> Vec<u8> {
+    let categories = categories(labels);
+    let by_name: HashMap<&str, &Category> = categories.iter().map(|own| (own.name.as_str(), own)).collect();
+    let [mut main, mut set_aside] = [(); 2].map(|()| Section::default());
+    let mut boxes = 0;
+    for (id, (name, record)) in (1..).zip(&labels.records) {
+        let is_main = record.finished && usable(name);
+        let section = if is_main { &mut main } else { &mut set_aside };
+        section.images.push(Image {
+            id,
+            file_name: name.clone(),
+            width: record.size[0],
+            height: record.size[1],
+            finished: (!is_main).then_some(record.finished),
+            dropped: record.dropped.iter().map(|&rect| rect.into()).collect(),
+            polycone_split: record.split.map(String::from),
+        });
+        for object in &record.objects {
+            boxes += 1;
+            section.annotations.push(annotation(boxes, id, by_name[object.class()], object));
+        }
+    }
+    let Section { images, annotations } = main;
+    let file = File { info: Info { polycone_labels: FORMAT, saves }, categories, images, annotations, set_aside };
+    serde_json::to_vec(&file).expect("every key is text")
+}
+
+/// The labels, and how often they have been saved.
+pub fn read(content: &str, path: &Path) -> Result<(OwnLabels, u64)> {
+    let at = At::file(path);
+    let format = json::parse::<Head>(content, path)?.info.polycone_labels;
+    ensure!(format <= FORMAT, at, "these labels are in format {format}, and this polycone knows {FORMAT}; upgrade it");
+    let File { info, categories, images, annotations, set_aside } = json::parse(content, path)?;
+
+    let mut records = HashMap::new();
+    for Image { id, file_name, width, height, finished, dropped, polycone_split } in
+        images.into_iter().chain(set_aside.images)
+    {
+        let record = Record {
+            size: [width, height],
+            objects: Vec::new(),
+            dropped: dropped.into_iter().map(Into::into).collect(),
+            finished: finished.unwrap_or(true),
+            split: WRITTEN.into_iter().find(|&split| Some(split) == polycone_split.as_deref()),
+        };
+        ensure!(records.insert(id, (file_name, record)).is_none(), at, "the image id {id} is used twice");
+    }
+    let by_id: HashMap<usize, &Category> = categories.iter().map(|own| (own.id, own)).collect();
+    for Annotation { id, image_id, category_id, bbox, iscrowd, keypoints, .. } in
+        annotations.into_iter().chain(set_aside.annotations)
+    {
+        let Some(((_, record), category)) = records.get_mut(&image_id).zip(by_id.get(&category_id)) else {
+            return Err(at.error(format!("the annotation with the id {id} has an unknown image or category")));
+        };
+        let mut object = Object::new(Some(category.name.clone()), bbox).ignored(iscrowd != 0);
+        let points = category.keypoints.iter().zip(keypoints.as_chunks().0).filter(|(_, [_, _, flag])| *flag > 0.0);
+        object.parts = points.map(|(name, &[x, y, _])| (name.clone(), [x, y])).collect();
+        record.objects.push(object);
+    }
+
+    let mut labels =
+        OwnLabels { classes: categories.into_iter().map(|own| own.name).collect(), ..OwnLabels::default() };
+    for (name, record) in records.into_values() {
+        ensure!(!labels.records.contains_key(&name), at, "the photo {name:?} is listed twice");
+        labels.records.insert(name, Arc::new(record));
+    }
+    Ok((labels, info.saves))
+}
