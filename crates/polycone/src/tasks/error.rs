@@ -54,6 +54,13 @@ pub enum Error {
         /// How many there were.
         total: usize,
     },
+    /// An edit started from labels that have since been changed from elsewhere.
+    #[error("{name}: its labels were changed elsewhere; read them again")]
+    #[non_exhaustive]
+    EditConflict {
+        /// The photo.
+        name: String,
+    },
     /// The function that takes the results failed.
     #[error(transparent)]
     Output(#[from] std::io::Error),

@@ -29,6 +29,8 @@ mod error;
 mod evaluate;
 mod footprint;
 mod inspect;
+#[cfg(feature = "images")]
+mod labelling;
 mod measures;
 pub(crate) mod model;
 mod note;
@@ -69,6 +71,10 @@ pub use {
     detect::{Detect, Found, ResultFormat, draw},
     embed::{Embed, Embedded},
     inspect::{AlbumSummary, BoxOddity, BoxSummary},
+    labelling::{
+        Accuracy, Activity, ClassCount, Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, Learning,
+        PhotoEntry, PhotoState, Sheet, Status,
+    },
     model::detector::DetectorRecipe,
     model::pose::PoseRecipe,
     samples::write_samples,

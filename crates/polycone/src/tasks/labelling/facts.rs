@@ -1,0 +1,235 @@
+//! What labelling takes and gives.
+
+use crate::vision::{Detection, Object};
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+/// A label, or a suggestion.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LabelledBox {
+    /// Its class.
+    pub label: String,
+    /// The left edge, the top edge, the width and the height, in the upright photo's pixels.
+    #[serde(rename = "box")]
+    pub rect: [f64; 4],
+    /// Whether it is neither an example nor background.
+    #[serde(default)]
+    pub ignore: bool,
+    /// Named landmarks, from labels that had some.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<(String, [f64; 2])>,
+}
+
+impl LabelledBox {
+    /// An ordinary one.
+    pub fn new(label: impl Into<String>, rect: [f64; 4]) -> Self {
+        Self { label: label.into(), rect, ignore: false, parts: Vec::new() }
+    }
+
+    pub(super) fn of_object(object: &Object) -> Self {
+        Self { ignore: object.ignore, parts: object.parts.clone(), ..Self::new(object.class(), object.rect.into()) }
+    }
+
+    pub(super) fn of_detection(found: &Detection) -> Self {
+        Self::new(&found.label, found.rect.into())
+    }
+
+    pub(super) fn into_object(self) -> Object {
+        let mut object = Object::new(Some(self.label), self.rect).ignored(self.ignore);
+        object.parts = self.parts;
+        object
+    }
+}
+
+/// A photo's labels, as they are or as they should become.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Edit {
+    /// Stands for the labels that were read. An edit is refused if they have changed since.
+    pub revision: String,
+    /// All of its boxes.
+    pub boxes: Vec<LabelledBox>,
+    /// The suggestions that have been dealt with, and that are not to come again.
+    #[serde(default)]
+    pub dropped: Vec<[f64; 4]>,
+    /// Whether every object in it has its box. Only such photos are trained on.
+    pub finished: bool,
+}
+
+/// One photo.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Sheet {
+    /// Its path in the folder.
+    pub name: String,
+    /// Its upright width and height.
+    pub size: [usize; 2],
+    /// Why it cannot be opened.
+    pub problem: Option<String>,
+    /// Its labels, to change and hand back.
+    #[serde(flatten)]
+    pub labels: Edit,
+}
+
+/// How far a photo has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum PhotoState {
+    /// It has neither boxes nor suggestions.
+    Unlabelled,
+    /// The model has suggestions for it.
+    Suggested,
+    /// It has boxes, and is not finished.
+    Started,
+    /// It is finished.
+    Done,
+    /// It is finished, with nothing in it.
+    Empty,
+    /// It cannot be opened.
+    Broken,
+}
+
+/// A photo in the list of all.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PhotoEntry {
+    /// Its path in the folder.
+    pub name: String,
+    /// How far it has come.
+    pub state: PhotoState,
+    /// Those of its boxes or, without any, of its suggestions.
+    pub classes: Vec<String>,
+}
+
+/// A class.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ClassCount {
+    /// Its name.
+    pub name: String,
+    /// The number of its boxes.
+    pub boxes: usize,
+}
+
+/// What the model is doing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Activity {
+    /// Too few photos are finished.
+    Waiting,
+    /// It is fetching or loading its network.
+    #[default]
+    Preparing,
+    /// It is learning the latest labels.
+    Training,
+    /// It has learned them.
+    Ready,
+    /// It could not.
+    Failed,
+}
+
+/// How good the model was at one time.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// The number of finished photos.
+    pub photos: usize,
+    /// The mean of the classes' average precisions, on photos that were held out in turn.
+    pub ap: f64,
+}
+
+/// Where the model stands.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Learning {
+    /// What it is doing.
+    pub activity: Activity,
+    /// How a download is going, or why training failed.
+    pub detail: Option<String>,
+    /// How many times it has been trained.
+    pub round: u64,
+    /// Whether it can suggest.
+    pub has_model: bool,
+    /// The finished photos that it last learned from.
+    pub photos: usize,
+    /// How many more must be finished, with boxes, before it starts.
+    pub photos_needed: usize,
+    /// Why it has no network, and suggests from templates.
+    pub no_network: Option<String>,
+    /// By rising number of photos.
+    pub accuracy: Vec<Accuracy>,
+    /// Whether the latest photos have added next to nothing.
+    pub has_levelled_off: bool,
+}
+
+/// Where the whole work stands.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Changes whenever the list of photos or their order does.
+    pub version: u64,
+    /// The folder's name.
+    pub folder: String,
+    /// The number of photos.
+    pub photos: usize,
+    /// The number that are finished.
+    pub finished: usize,
+    /// In the order in which they were added.
+    pub classes: Vec<ClassCount>,
+    /// Where the model stands.
+    pub learner: Learning,
+    /// What was skipped or assumed when the folder was opened.
+    pub notes: Vec<String>,
+}
+
+/// What the model holds against the labels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DisputeKind {
+    /// It sees an object that has no box.
+    Unlabelled,
+    /// It gives an object another class.
+    Mislabelled,
+    /// It frames an object differently.
+    Misplaced,
+    /// A box is a copy of another.
+    Repeated,
+    /// It sees nothing in a box.
+    Unseen,
+}
+
+/// A place where the model and the labels disagree.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Dispute {
+    /// The photo's position.
+    pub photo: usize,
+    /// Its path in the folder.
+    pub name: String,
+    /// Its width and height.
+    pub size: [usize; 2],
+    /// How they disagree.
+    pub kind: DisputeKind,
+    /// The label.
+    pub labelled: Option<LabelledBox>,
+    /// What the model sees.
+    pub found: Option<LabelledBox>,
+}
+
+/// What an export wrote.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Exported {
+    /// The new folder.
+    pub path: PathBuf,
+    /// The number of photos.
+    pub photos: usize,
+    /// The number of boxes.
+    pub boxes: usize,
+    /// What the format could not hold.
+    pub notes: Vec<String>,
+}
