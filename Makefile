@@ -11,10 +11,10 @@ export PYO3_BUILD_EXTENSION_MODULE := 1
 # Cargo shares out the cores itself.
 unexport MAKEFLAGS
 
-.PHONY: test lint build rust-test python-test rust-lint python-lint
+.PHONY: test lint build rust-test python-test rust-lint python-lint page-lint
 
 test: rust-test python-test
-lint: rust-lint python-lint
+lint: rust-lint python-lint page-lint
 
 # One build serves the Rust tests and the Python module; maturin would compile every dependency a second time.
 build: .venv/pyvenv.cfg
@@ -42,6 +42,12 @@ python-lint: .venv/ready
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+
+page-lint: node_modules/.package-lock.json
+	npm run --silent check
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

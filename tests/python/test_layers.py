@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 CRATES = Path(__file__).parents[2] / "crates"
-FRONT_ENDS = [CRATES / "polycone/src/cli", CRATES / "python"]
+FRONT_ENDS = [CRATES / "polycone/src/cli", CRATES / "polycone/src/serve", CRATES / "python"]
 LIBRARIES = [CRATES / name / "src" for name in ("learn", "vision", "io")] + [CRATES / "polycone/src/tasks"]
 
 
@@ -18,7 +18,7 @@ def code(file):
 
 @pytest.mark.parametrize("folder", FRONT_ENDS, ids=lambda folder: folder.name)
 def test_front_ends_use_only_the_public_api(folder):
-    files = [*folder.rglob("*.rs"), *folder.glob("Cargo.toml")]
+    files = [*folder.rglob("*.rs"), *folder.rglob("*.js"), *folder.glob("Cargo.toml")]
     assert len(files) > 5
     # The command shares its crate with `tasks`, whose one crate-wide module is not public.
     inner = re.compile(r"polycone[_-](learn|vision|io)\b|tasks::model\b|polycone::cli::(?!run\b)")

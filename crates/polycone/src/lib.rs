@@ -22,6 +22,8 @@
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(feature = "page")]
+pub mod serve;
 pub mod tasks;
 
 #[cfg(doctest)]

@@ -12,6 +12,7 @@ mod export;
 mod hints;
 mod inputs;
 mod inspect;
+mod label;
 mod output;
 mod pace;
 mod predict;
@@ -47,6 +48,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Label(label::Command),
     /// Train a model
     #[command(subcommand, after_help = "Example:\n  polycone train detector photos/ -o model.polycone")]
     Train(train::Command),
@@ -76,6 +78,7 @@ enum Command {
 impl Command {
     fn run(self, console: &Console) -> anyhow::Result<()> {
         match self {
+            Command::Label(command) => command.run(console),
             Command::Train(command) => command.run(console),
             Command::Embed(command) => command.run(console),
             Command::Export(command) => command.run(console),

@@ -1,0 +1,64 @@
+//! The labelling page, served to this machine alone. It only translates between HTTP and [`Labelling`].
+
+mod assets;
+mod guard;
+mod routes;
+
+use crate::Monitor;
+use crate::tasks::Labelling;
+use axum::extract::DefaultBodyLimit;
+use axum::{Router, middleware};
+use guard::Guard;
+use std::io::Result;
+use std::net::{Ipv4Addr, TcpListener};
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Enough for a photo with ten thousand boxes.
+const MOST_REQUEST_BYTES: usize = 1 << 20;
+/// How often it looks whether it should stop.
+const GLANCE: Duration = Duration::from_millis(50);
+
+/// A server that is listening, and has yet to answer.
+pub struct Server {
+    listener: TcpListener,
+    guard: Arc<Guard>,
+}
+
+impl Server {
+    /// Listens on this port of 127.0.0.1; with 0, on any that is free.
+    pub fn bind(port: u16) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        listener.set_nonblocking(true)?;
+        let guard = Arc::new(Guard::new(listener.local_addr()?.port())?);
+        Ok(Self { listener, guard })
+    }
+
+    /// The page's address, with the secret that every request needs.
+    pub fn address(&self) -> String {
+        self.guard.address()
+    }
+
+    /// Answers until `monitor` cancels.
+    pub fn run(self, labelling: Arc<Labelling>, monitor: Monitor<'_>) -> Result<()> {
+        let prefix = self.guard.prefix();
+        let app = Router::new()
+            .merge(assets::routes(&prefix))
+            .nest(&format!("{prefix}api"), routes::all(labelling))
+            .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES))
+            .layer(middleware::from_fn_with_state(self.guard, guard::admit));
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(async {
+            let listener = tokio::net::TcpListener::from_std(self.listener)?;
+            // Small answers would otherwise wait for the last one to be acknowledged.
+            let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
+            tokio::spawn(axum::serve(listener, app).into_future());
+            while monitor.check().is_ok() {
+                tokio::time::sleep(GLANCE).await;
+            }
+            Ok(())
+        });
+        runtime.shutdown_timeout(GLANCE);
+        outcome
+    }
+}

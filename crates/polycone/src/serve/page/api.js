@@ -1,0 +1,109 @@
+// The server's routes, and the shapes of what they give.
+
+/** @typedef {[number, number, number, number]} Rect x, y, width and height in the photo's pixels */
+/** @typedef {{label: string, box: Rect, ignore?: boolean, parts?: unknown[]}} Box */
+/** @typedef {{boxes: Box[], dropped: Rect[], finished: boolean}} Labels */
+/** @typedef {Labels & {name: string, size: [number, number], revision: string, problem: string | null}} Sheet */
+/** @typedef {"unlabelled" | "suggested" | "started" | "done" | "empty" | "broken"} PhotoState */
+/** @typedef {{name: string, state: PhotoState, classes: string[]}} Entry */
+/** @typedef {{name: string, boxes: number}} ClassCount */
+/** @typedef {{photos: number, ap: number}} Accuracy */
+/**
+ * @typedef {object} Learner
+ * @property {"waiting" | "preparing" | "training" | "ready" | "failed"} activity
+ * @property {number} round how many times it has trained
+ * @property {number} photos the finished photos that the model learned from
+ * @property {number} photos_needed
+ * @property {boolean} has_model
+ * @property {string | null} detail
+ * @property {string | null} no_network why it uses templates
+ * @property {Accuracy[]} accuracy
+ * @property {boolean} has_levelled_off
+ */
+/**
+ * @typedef {object} Status
+ * @property {number} version changes whenever the list of photos does
+ * @property {string} folder
+ * @property {number} photos
+ * @property {number} finished
+ * @property {ClassCount[]} classes
+ * @property {Learner} learner
+ * @property {string[]} notes
+ */
+/**
+ * @typedef {object} Dispute
+ * @property {number} photo
+ * @property {string} name
+ * @property {[number, number]} size
+ * @property {"unlabelled" | "mislabelled" | "misplaced" | "repeated" | "unseen"} kind
+ * @property {Box | null} labelled
+ * @property {Box | null} found
+ */
+
+export const CONFLICT = 409;
+const FORBIDDEN = 403;
+const SERVER_ERROR = 500;
+
+export class Refusal extends Error {
+  /**
+   * @param {string} message
+   * @param {number} status 0 if the server did not answer
+   */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+
+  /** Whether the same request may work later. */
+  get mayPass() {
+    return this.status === 0 || this.status === FORBIDDEN || this.status >= SERVER_ERROR;
+  }
+}
+
+/**
+ * @template T
+ * @param {string} method
+ * @param {string} route
+ * @param {unknown} [content]
+ * @returns {Promise<T>}
+ */
+async function ask(method, route, content) {
+  const body = content === undefined ? null : JSON.stringify(content);
+  const headers = { "content-type": "application/json" };
+  const response = await fetch(`api/${route}`, { method, headers, body }).catch(() => {
+    throw new Refusal("polycone is not running; start it again, and open the address that it prints", 0);
+  });
+  if (!response.ok) throw new Refusal(await response.text(), response.status);
+  return response.json();
+}
+
+export const api = {
+  /** @returns {Promise<Status>} */
+  status: () => ask("GET", "status"),
+  /** @returns {Promise<Entry[]>} */
+  photos: () => ask("GET", "photos"),
+  /** @returns {Promise<number[]>} */
+  queue: () => ask("GET", "queue"),
+  /** @returns {Promise<Dispute[]>} */
+  disputes: () => ask("GET", "disputes"),
+  /** @type {(photo: number) => Promise<Sheet>} */
+  sheet: (photo) => ask("GET", `photos/${photo}`),
+  /** @type {(photo: number, edit: Labels & {revision: string}) => Promise<Sheet>} */
+  edit: (photo, edit) => ask("PUT", `photos/${photo}`, edit),
+  /** @type {(photo: number) => Promise<Box[]>} */
+  suggestions: (photo) => ask("GET", `photos/${photo}/suggestions`),
+  /** @type {(name: string) => Promise<null>} */
+  addClass: (name) => ask("POST", "classes/add", { name }),
+  /** @type {(name: string, to: string) => Promise<null>} */
+  renameClass: (name, to) => ask("POST", "classes/rename", { name, to }),
+  /** @type {(name: string) => Promise<null>} */
+  removeClass: (name) => ask("POST", "classes/remove", { name }),
+  /** @returns {Promise<{path: string}>} */
+  saveModel: () => ask("POST", "model", {}),
+  /** @type {(to: string) => Promise<{path: string, photos: number, boxes: number, notes: string[]}>} */
+  exportAs: (to) => ask("POST", "export", { to }),
+  /** @type {(photo: number) => string} */
+  imageAddress: (photo) => `api/photos/${photo}/image`,
+  /** @type {(photo: number) => string} */
+  thumbnailAddress: (photo) => `api/photos/${photo}/thumbnail`,
+};

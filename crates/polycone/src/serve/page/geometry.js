@@ -1,0 +1,99 @@
+// Boxes, and how the photo lies on the screen.
+
+/** @import { Rect } from "./api.js" */
+/** @typedef {[number, number]} Point */
+/** @typedef {[number, number]} Grip where on a box, from 0 to 1 across and down */
+
+/** @type {Grip[]} */
+export const GRIPS = [
+  [0, 0],
+  [1, 0],
+  [1, 1],
+  [0, 1],
+  [0.5, 0],
+  [1, 0.5],
+  [0.5, 1],
+  [0, 0.5],
+];
+
+const MARGIN = 14;
+const MOST_ZOOM = 60;
+
+/** @type {(value: number, low: number, high: number) => number} */
+const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+
+/** @type {(rect: Rect) => Rect} */
+export const rounded = ([x, y, w, h]) => [tenths(x), tenths(y), tenths(w), tenths(h)];
+
+/** @type {(value: number) => number} */
+const tenths = (value) => Math.round(value * 10) / 10;
+
+/** @type {(a: Point, b: Point) => Rect} */
+export const between = ([ax, ay], [bx, by]) => [
+  Math.min(ax, bx),
+  Math.min(ay, by),
+  Math.abs(ax - bx),
+  Math.abs(ay - by),
+];
+
+/** @type {(point: Point, size: Point) => Point} */
+export const inside = ([x, y], [width, height]) => [clamp(x, 0, width), clamp(y, 0, height)];
+
+/** @type {(rect: Rect, point: Point, slack: number) => boolean} */
+export const holds = ([x, y, w, h], [px, py], slack) =>
+  px >= x - slack && px <= x + w + slack && py >= y - slack && py <= y + h + slack;
+
+/** @type {(rect: Rect, grip: Grip) => Point} */
+export const gripPoint = ([x, y, w, h], [across, down]) => [x + across * w, y + down * h];
+
+/**
+ * It stays inside the photo, or no further outside than it was.
+ * @type {(rect: Rect, by: Point, size: Point) => Rect}
+ */
+export const moved = ([x, y, w, h], [dx, dy], [width, height]) => [
+  clamp(x + dx, Math.min(x, 0), Math.max(x, width - w)),
+  clamp(y + dy, Math.min(y, 0), Math.max(y, height - h)),
+  w,
+  h,
+];
+
+/** @type {(rect: Rect, grip: Grip, to: Point) => Rect} */
+export const resized = ([x, y, w, h], [across, down], [px, py]) =>
+  between([across === 0 ? px : x, down === 0 ? py : y], [across === 1 ? px : x + w, down === 1 ? py : y + h]);
+
+export class Viewport {
+  scale = 1;
+  /** @type {Point} where the photo's corner is on the screen */
+  corner = [0, 0];
+  /** The scale at which the whole photo shows. */
+  #fitting = 1;
+
+  /** @type {(photo: Point, screen: Point) => void} */
+  fit([width, height], [across, down]) {
+    this.#fitting = Math.min((across - 2 * MARGIN) / width, (down - 2 * MARGIN) / height);
+    this.scale = this.#fitting;
+    this.corner = [(across - width * this.scale) / 2, (down - height * this.scale) / 2];
+  }
+
+  /** @type {(factor: number, pivot: Point) => void} */
+  zoom(factor, pivot) {
+    const [x, y] = this.toPhoto(pivot);
+    this.scale = clamp(this.scale * factor, this.#fitting / 2, this.#fitting * MOST_ZOOM);
+    this.corner = [pivot[0] - x * this.scale, pivot[1] - y * this.scale];
+  }
+
+  /** @type {(by: Point) => void} */
+  pan([dx, dy]) {
+    this.corner = [this.corner[0] + dx, this.corner[1] + dy];
+  }
+
+  /** @type {(point: Point) => Point} */
+  toPhoto([x, y]) {
+    return [(x - this.corner[0]) / this.scale, (y - this.corner[1]) / this.scale];
+  }
+
+  /** @type {(rect: Rect) => Rect} */
+  toScreen([x, y, w, h]) {
+    return [this.corner[0] + x * this.scale, this.corner[1] + y * this.scale, w * this.scale, h * this.scale];
+  }
+}

@@ -1,0 +1,66 @@
+// What the model is doing, and how its accuracy has grown.
+
+import { counted, make, part, shape } from "./dom.js";
+
+/** @import { Accuracy, Learner } from "./api.js" */
+
+const CHART = { width: 236, height: 84, left: 30, bottom: 14 };
+
+/** @type {(share: number) => string} */
+const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** @type {(learner: Learner) => string} */
+function doing({ activity, photos, photos_needed, detail }) {
+  switch (activity) {
+    case "waiting":
+      return `Finish ${counted(photos_needed, "more photo")} with boxes, and suggestions begin.`;
+    case "preparing":
+      return detail ?? "Getting ready…";
+    case "training":
+      return "Learning from your labels…";
+    case "ready":
+      return `Has learned from ${counted(photos, "photo")}.`;
+    case "failed":
+      return `It could not learn: ${detail}`;
+  }
+}
+
+/** @type {(history: Accuracy[], last: Accuracy) => SVGElement} */
+function chart(history, last) {
+  const { width, height, left, bottom } = CHART;
+  const x = (/** @type {number} */ photos) => left + ((width - left) * photos) / last.photos;
+  const y = (/** @type {number} */ ap) => (height - bottom) * (1 - ap);
+  const levels = [0, 0.5, 1].flatMap((level) => [
+    shape("line", { x1: left, x2: width, y1: y(level), y2: y(level) }),
+    shape("text", { x: left - 4, y: y(level) + 3, "text-anchor": "end" }, percent(level)),
+  ]);
+  return shape(
+    "svg",
+    { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Accuracy by the number of finished photos" },
+    ...levels,
+    shape("polyline", { points: history.map(({ photos, ap }) => `${x(photos)},${y(ap)}`).join(" ") }),
+    shape("circle", { cx: x(last.photos), cy: y(last.ap), r: 3 }),
+    shape("text", { x: width, y: height, "text-anchor": "end" }, counted(last.photos, "photo")),
+  );
+}
+
+/** @type {(learner: Learner) => void} */
+export function showLearner(learner) {
+  const line = part("learner");
+  line.textContent = doing(learner);
+  line.className = { waiting: "", preparing: "busy", training: "busy", ready: "", failed: "bad" }[learner.activity];
+
+  const last = learner.accuracy.at(-1);
+  const advice = learner.has_levelled_off ? "It has levelled off, so more photos like these may add little." : "";
+  const figures = last && [
+    make("strong", {}, percent(last.ap)),
+    make("p", { className: "quiet" }, "Average precision on finished photos that it had not trained on"),
+    chart(learner.accuracy, last),
+    make("p", {}, advice),
+  ];
+  part("accuracy").replaceChildren(...(figures ?? []));
+
+  const note = part("learner-note");
+  note.textContent = learner.no_network ? "The network's weights could not be had, so it suggests from templates." : "";
+  note.title = learner.no_network ?? "";
+}
