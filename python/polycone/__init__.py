@@ -12,6 +12,7 @@ __all__ = [
     "Detector",
     "FisherFeatures",
     "HogFeatures",
+    "Labelling",
     "Localizer",
     "OneClassCone",
     "PhotoClassifier",
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from ._classifiers import ConicClassifier, OneClassCone
     from ._common import PolyconeWarning
     from ._detector import Detection, Detector, Localizer, Pose, PoseEstimator
+    from ._labelling import Labelling
     from ._ordered import Ranker, Tagger
     from ._photos import CnnFeatures, FisherFeatures, HogFeatures, PhotoClassifier
     from ._structured import StructuredProblem, StructuredSVM
@@ -40,6 +42,7 @@ else:
         "._classifiers": "ConicClassifier OneClassCone",
         "._common": "PolyconeWarning",
         "._detector": "Detection Detector Localizer Pose PoseEstimator",
+        "._labelling": "Labelling",
         "._ordered": "Ranker Tagger",
         "._photos": "CnnFeatures FisherFeatures HogFeatures PhotoClassifier",
         "._structured": "StructuredProblem StructuredSVM",

@@ -38,7 +38,7 @@ _RENAMED = {
 #: The options that say how data is read, as against what is trained on it.
 READING = {
     *("format", "label", "labels", "ignore", "header", "zero_based", "kinds", "missing", "sheet"),
-    *("split", "skip_bad", "labelled_only", "exif", "no_cache"),
+    *("split", "skip_bad", "labelled_only", "exif", "no_cache", "min_score"),
 }
 
 

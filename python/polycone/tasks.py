@@ -8,7 +8,8 @@ Functions that read data take the command's reading options as keywords:
 - `format`: the name of a table's or an annotation's format, in place of recognising it;
 - for tables, `label` (a column), `labels` (a file), `ignore` (columns), `header`, `kinds` (by column), `missing`
   (words), `sheet` and `zero_based`;
-- for photos, `split`, `skip_bad`, `labelled_only`, `exif` and `no_cache`.
+- for photos, `split`, `skip_bad`, `labelled_only`, `exif` and `no_cache`, and `min_score` for detections that are
+  read as labels.
 """
 
 from __future__ import annotations
@@ -26,6 +27,7 @@ from numpy.typing import NDArray
 from . import _native
 from ._common import READING, Path, PolyconeWarning, as_list, library_names, search_options, to_json, warn
 from ._images import as_picture
+from ._labelling import Labelling
 
 __all__ = [
     "adjust",
@@ -37,6 +39,7 @@ __all__ = [
     "evaluate",
     "export",
     "inspect",
+    "label",
     "predict",
     "score",
     "train",
@@ -82,7 +85,7 @@ def _report_failures(failures: list[str], photos: int, skip_unreadable: bool) ->
 
 def train(
     kind: str,
-    data: Path,
+    data: Path | Sequence[Path],
     output: Path | None = None,
     *,
     base: Path | _Fitted | None = None,
@@ -94,8 +97,9 @@ def train(
 ) -> dict[str, Any]:
     """Train a model, save it to `output`, and return its summary.
 
-    `kind` is "classifier", "detector", "ranker", "tagger", "localizer", "pose" or "liblinear". `base` is a classifier
-    to add classes to, or the detector under a pose model. `options` are the reading options, and the settings, named as
+    `kind` is "classifier", "detector", "ranker", "tagger", "localizer", "pose" or "liblinear". Photos with boxes may
+    be several sets of `data`. `base` is a classifier or a detector to add classes to, or the detector under a pose model.
+    `options` are the reading options, and the settings, named as
     the estimators name them. A classifier also takes `one_class`, `cv`, `weights`, `costs` (a file), `features`,
     `transforms` and `image_size`, and a ranker takes `pairs` (a file), as their commands do.
     """
@@ -105,7 +109,9 @@ def train(
     settings = library_names({option: value for option, value in options.items() if option not in READING})
     recipe = (kind, to_json(settings), None if base is None else _open(base))
     job = to_json({"reading": reading, "classes": [str(label) for label in as_list(classes)], "name": name})
-    (_, summary), notes = _native.train(recipe, data, output, as_list(negatives), job, effective_n_jobs(n_jobs))
+    (_, summary), notes = _native.train(
+        recipe, as_list(data), output, as_list(negatives), job, effective_n_jobs(n_jobs)
+    )
     warn(notes)
     return dict(json.loads(summary))
 
@@ -248,6 +254,13 @@ def inspect(path: Path, *, draw: Path | None = None, n_jobs: int | None = -1, **
     inspection, notes = _native.inspect(path, draw, to_json(_reading(reading)), effective_n_jobs(n_jobs))
     warn(notes)
     return json.loads(inspection)
+
+
+def label(
+    folder: Path, *, port: int = 0, open_browser: bool = True, features: Path | None = None, n_jobs: int | None = -1
+) -> None:
+    """Serve the labelling page for a folder of photos, until Ctrl-C. `polycone.Labelling` does its work without it."""
+    Labelling(folder, features=features, n_jobs=n_jobs).serve(port=port, open_browser=open_browser)
 
 
 def convert(data: Path, to: str, output: Path, *, n_jobs: int | None = -1, **reading: Any) -> dict[str, Any]:

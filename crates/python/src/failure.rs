@@ -37,6 +37,7 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::GiveDateOrder => "give its kind in `kinds`, as \"date-dmy\" or \"date-mdy\"",
         Remedy::ChooseSheet => "`sheet` chooses another",
         Remedy::NameLabelOrOneClass => "name it with `label`, or give one_class=True if there is none",
+        Remedy::GiveMinScore => "min_score=0 leaves them out",
         _ => return None,
     })
 }

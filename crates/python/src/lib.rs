@@ -3,6 +3,7 @@
 mod classifier;
 mod failure;
 mod frames;
+mod labelling;
 mod sharded;
 mod structured;
 mod tasks;
@@ -94,6 +95,8 @@ mod _native {
     use crate::classifier::{add_classes, explain, fit_classifier, scores};
     #[pymodule_export]
     use crate::frames::{Columns, encode, learn_columns};
+    #[pymodule_export]
+    use crate::labelling::{Labelling, open_labelling};
     #[pymodule_export]
     use crate::sharded::{shard_dim, shard_model, shard_sums};
     #[pymodule_export]

@@ -33,7 +33,7 @@ impl Recipe {
 pub fn train(
     py: Python<'_>,
     recipe: Recipe,
-    data: PathBuf,
+    data: Vec<PathBuf>,
     output: Option<PathBuf>,
     negatives: Vec<PathBuf>,
     job: &str,
@@ -41,7 +41,9 @@ pub fn train(
 ) -> Done<(Option<Model>, String)> {
     let recipe = recipe.build()?;
     let mut job: Train = settings(job)?;
-    job.data = data;
+    let (first, more) = data.split_first().ok_or_else(|| Failure::value("there is no data to train on"))?;
+    job.data = first.clone();
+    job.more_data = more.to_vec();
     job.output = output;
     job.negatives = negatives;
     run(py, threads, |monitor| {

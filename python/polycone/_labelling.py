@@ -1,0 +1,97 @@
+"""Labelling a folder of photos while a detector learns from them: all that the page does."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import pathlib
+import webbrowser
+from collections.abc import Mapping
+from typing import Any
+
+from joblib import effective_n_jobs
+
+from . import _native
+from ._common import Path, to_json, warn
+
+
+class Labelling:
+    """A folder that is being labelled. The model learns in the background for as long as this object lives.
+
+    Photos go by their positions in `photos()`. Every change is on disk when its call returns. `features` is what the
+    model learns on, as for `Detector`.
+    """
+
+    def __init__(self, folder: Path, *, features: Path | None = None, n_jobs: int | None = -1) -> None:
+        name = None if features is None else os.fspath(features)
+        self._own, notes = _native.open_labelling(folder, name, effective_n_jobs(n_jobs))
+        warn(notes)
+
+    def status(self) -> dict[str, Any]:
+        """The numbers of `photos` and of `finished` ones, the `classes`, and the `learner` with its `accuracy`."""
+        return dict(json.loads(self._own.status()))
+
+    def photos(self) -> list[dict[str, Any]]:
+        """Each photo's `name`, `state` and `classes`."""
+        return list(json.loads(self._own.photos()))
+
+    def queue(self) -> list[int]:
+        """Some unfinished photos, with those that would teach the model most first."""
+        return list(json.loads(self._own.queue()))
+
+    def sheet(self, photo: int) -> dict[str, Any]:
+        """A photo's `name`, `size` and `boxes`, and whether it is `finished`. Change it, and give it to `edit`."""
+        return dict(json.loads(self._own.sheet(photo)))
+
+    def edit(self, photo: int, sheet: Mapping[str, Any]) -> dict[str, Any]:
+        """Save a changed sheet, and return it anew. It is refused if the photo's labels were changed meanwhile.
+
+        Each box is like `{"label": "cat", "box": [x, y, width, height]}`.
+        """
+        return dict(json.loads(self._own.edit(photo, to_json(dict(sheet)))))
+
+    def suggestions(self, photo: int) -> list[dict[str, Any]]:
+        """The boxes that the latest model would add to an unfinished photo."""
+        return list(json.loads(self._own.suggestions(photo)))
+
+    def disputes(self) -> list[dict[str, Any]]:
+        """The labels that the model disputes most: each one's `photo` and `kind`, the box `labelled` and that `found`."""
+        return list(json.loads(self._own.disputes()))
+
+    def add_class(self, name: str) -> None:
+        """Add a class, unless there is one of that name."""
+        self._own.add_class(name)
+
+    def rename_class(self, name: str, to: str) -> None:
+        """Rename a class or, if there is one called `to`, merge it into that."""
+        self._own.rename_class(name, to)
+
+    def remove_class(self, name: str) -> None:
+        """Remove a class that has no boxes."""
+        self._own.remove_class(name)
+
+    def wait(self) -> None:
+        """Wait until the model has learned the labels as they now are."""
+        self._own.wait()
+
+    def save_model(self) -> pathlib.Path:
+        """Wait, save the model inside the folder, and return its file."""
+        return pathlib.Path(self._own.save_model())
+
+    def export(self, to: str) -> dict[str, Any]:
+        """Write the finished photos as "coco", "voc" or "yolo". Returns the new folder's `path`, and what is in it."""
+        written, notes = self._own.export(to)
+        warn(notes)
+        return dict(json.loads(written))
+
+    def serve(self, *, port: int = 0, open_browser: bool = True) -> None:
+        """Print the page's address, and serve it until Ctrl-C."""
+
+        def announce(address: str) -> None:
+            print(address, flush=True)
+            if open_browser:
+                webbrowser.open(address)
+
+        with contextlib.suppress(KeyboardInterrupt):
+            self._own.serve(port, announce)
