@@ -3,7 +3,10 @@
 import argparse
 import json
 import os
+import platform
+import re
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -16,8 +19,9 @@ from sklearn.metrics import average_precision_score
 
 #: The known classes of the ten open-set trials on USPS.
 USPS_TRIALS = ["012", "358", "479", "168", "037", "246", "569", "134", "059", "278"]
+ROOT = Path(__file__).resolve().parents[1]
 #: The release binary of this checkout, unless POLYCONE names another.
-BINARY = os.environ.get("POLYCONE", str(Path(__file__).resolve().parents[1] / "target/release/polycone"))
+BINARY = os.environ.get("POLYCONE", str(ROOT / "target/release/polycone"))
 
 
 class Split(NamedTuple):
@@ -84,12 +88,41 @@ def in_turns(*works: Callable[[], object], repeats: int = 10) -> list[float]:
     return np.min([[fastest(work, 2) for work in works] for _ in range(repeats)], axis=0).tolist()
 
 
+def provenance() -> str:
+    """The command, the commit and the processor."""
+    git = ["git", "-C", str(ROOT)]
+    commit = subprocess.check_output([*git, "rev-parse", "--short", "HEAD"], text=True).strip()
+    is_changed = subprocess.run([*git, "diff", "--quiet", "HEAD", "--", "crates", "python"]).returncode != 0
+    facts = Path("/proc/cpuinfo").read_text() if Path("/proc/cpuinfo").exists() else ""
+    name = re.search(r"model name\s*: (.*)", facts)
+    vectors = next(
+        (f" with {shown}" for flag, shown in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in facts), ""
+    )
+    processor = f"{os.cpu_count()} cores of {name[1] if name else platform.machine()}{vectors}"
+    words = ["DATA" if Path(word).is_dir() else word for word in sys.argv[1:]]
+    command = " ".join([f"benchmarks/{Path(sys.argv[0]).name}", *words])
+    return f"`{command}` at {commit}{' with changes' if is_changed else ''}, on {processor}."
+
+
 def table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    """Print a Markdown table, each row as soon as it is ready."""
-    print(f"\n### {title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    """Print a Markdown table, each row as soon as it is ready, and then write it into the manual.
+
+    It takes the place of whatever lies between `<!-- table: TITLE -->` and `<!-- end -->`.
+    """
+    source = provenance()
+    lines = [f"| {' | '.join(header)} |", f"|{'---|' * len(header)}"]
+    print(f"\n### {title}\n", *lines, sep="\n", flush=True)
     for row in rows:
         cells = ("" if cell is None else f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |", flush=True)
+        lines.append(f"| {' | '.join(cells)} |")
+        print(lines[-1], flush=True)
+
+    start = f"<!-- table: {title} -->"
+    block = "\n".join([start, *lines, "", f"<sub>{source}</sub>", "<!-- end -->"])
+    for page in (ROOT / "docs").glob("*.md"):
+        before, found, rest = page.read_text().partition(start)
+        if found:
+            page.write_text(before + block + rest.partition("<!-- end -->")[2])
 
 
 def usps(data: Path) -> Split:
