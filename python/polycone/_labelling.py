@@ -56,7 +56,7 @@ class Labelling:
         return list(json.loads(self._own.suggestions(photo)))
 
     def disputes(self) -> list[dict[str, Any]]:
-        """The labels that the model disputes most: each one's `photo` and `kind`, the box `labelled` and that `found`."""
+        """The most disputed labels: each one's `photo` and `kind`, the box `labelled` and that `found`."""
         return list(json.loads(self._own.disputes()))
 
     def add_class(self, name: str) -> None:

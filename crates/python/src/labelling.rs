@@ -78,7 +78,7 @@ impl Labelling {
     }
 
     fn wait(&self, py: Python<'_>) -> Outcome<()> {
-        Ok(run(py, 1, |monitor| Ok(self.0.wait(monitor)?))?.0)
+        run(py, 1, |monitor| Ok(self.0.wait(monitor)?)).map(drop)
     }
 
     fn save_model(&self, py: Python<'_>) -> Outcome<PathBuf> {
@@ -97,6 +97,6 @@ impl Labelling {
         let serve = |monitor: polycone::Monitor<'_>| {
             server.run(Arc::clone(&self.0), monitor).map_err(|cause| Failure(cause.into()))
         };
-        Ok(run(py, 1, serve)?.0)
+        run(py, 1, serve).map(drop)
     }
 }
