@@ -1,9 +1,9 @@
-//! The network that a one-pass detector carries in its file.
+//! The network that a one-pass detector or a defect model carries in its file.
 
 use super::architectures::{self, ByteDinov2};
 use super::runtime::Runtime;
 use polycone_learn::{Error, Result};
-use polycone_vision::features::{CellGrid, Encoder, Layers};
+use polycone_vision::features::{CellGrid, Encoder, Layers, textures_of_layers};
 use polycone_vision::image::View;
 use std::sync::{Arc, OnceLock};
 
@@ -29,7 +29,7 @@ pub fn encoder(weights: Arc<[u8]>) -> Encoder {
 }
 
 fn failure(cause: impl std::fmt::Display) -> Error {
-    Error::Data(format!("the detector's network: {cause}"))
+    Error::Data(format!("the model's network: {cause}"))
 }
 
 impl Carried {
@@ -61,6 +61,13 @@ impl Layers for Carried {
         match self.runner()? {
             Runner::Bytes(network) => Ok(network.layers(image)),
             Runner::Floats(runtime) => runtime.layers(image).map_err(failure),
+        }
+    }
+
+    fn textures(&self, image: View<'_>) -> Result<CellGrid> {
+        match self.runner()? {
+            Runner::Bytes(network) => Ok(network.textures(image)),
+            Runner::Floats(_) => textures_of_layers(self, image),
         }
     }
 }

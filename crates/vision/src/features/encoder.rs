@@ -3,7 +3,7 @@
 use super::grid::CellGrid;
 use crate::Result;
 use crate::image::View;
-use polycone_learn::refuse;
+use polycone_learn::{refuse, require};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -14,6 +14,21 @@ pub trait Layers: Send + Sync {
     /// Some layers' outputs, for an image whose sides are multiples of the stride. Each covers the whole image, in
     /// cells of its own size.
     fn layers(&self, image: View<'_>) -> Result<Vec<CellGrid>>;
+    /// One cell for each stride, which says more of what a surface looks like than of what thing it is. No value lies
+    /// outside ±1.
+    fn textures(&self, image: View<'_>) -> Result<CellGrid> {
+        textures_of_layers(self, image)
+    }
+}
+
+/// [`Layers::textures`] from those of the layers that are no coarser than the stride.
+pub fn textures_of_layers(network: &(impl Layers + ?Sized), image: View<'_>) -> Result<CellGrid> {
+    let stride = network.stride()?;
+    let size = image.size().map(|side| side / stride);
+    let mut layers = network.layers(image)?;
+    layers.retain(|layer| layer.count() >= size[0] * size[1]);
+    require!(!layers.is_empty(), Data, "the network did not give one cell for each {stride} pixels");
+    Ok(CellGrid::joined(layers, size))
 }
 
 /// A network's weights, with the means to run them.

@@ -1,5 +1,13 @@
 //! Values on a grid of cells.
 
+use polycone_learn::kernels;
+
+/// Scales to unit length; zeros stay as they are.
+pub fn unit_length(values: &mut [f32]) {
+    let scale = 1.0 / kernels::norm(values).max(1e-20);
+    values.iter_mut().for_each(|value| *value *= scale);
+}
+
 /// Cells row by row, each a run of channels.
 #[derive(Clone, Debug, PartialEq)]
 pub struct CellGrid<T = f32> {
@@ -54,6 +62,19 @@ impl<T: Copy + Default> CellGrid<T> {
 }
 
 impl CellGrid {
+    /// The layers on a grid of `size`, each at unit length, one after another in each cell.
+    pub fn joined(layers: Vec<Self>, size: [usize; 2]) -> Self {
+        let mut layers: Vec<Self> = layers.into_iter().map(|layer| layer.resampled(size)).collect();
+        for layer in &mut layers {
+            layer.values.chunks_mut(layer.channels).for_each(unit_length);
+        }
+        let mut cells = Self { size, channels: layers.iter().map(|layer| layer.channels).sum(), values: vec![] };
+        for place in cells.places() {
+            layers.iter().for_each(|layer| cells.values.extend_from_slice(layer.at(place)));
+        }
+        cells
+    }
+
     /// The same area in cells of another size, interpolated between the four nearest.
     pub fn resampled(self, size: [usize; 2]) -> Self {
         if size == self.size {
@@ -69,7 +90,7 @@ impl CellGrid {
         for place @ [x, y] in resampled.places() {
             for (row, down) in taps(1, y) {
                 for (col, across) in taps(0, x) {
-                    polycone_learn::kernels::add(self.at([col, row]), down * across, resampled.at_mut(place));
+                    kernels::add(self.at([col, row]), down * across, resampled.at_mut(place));
                 }
             }
         }

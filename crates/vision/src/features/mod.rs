@@ -13,8 +13,8 @@ mod sift;
 pub mod transformer;
 pub mod vocabulary;
 
-pub use encoder::{Encoder, Layers};
-pub use grid::CellGrid;
+pub use encoder::{Encoder, Layers, textures_of_layers};
+pub use grid::{CellGrid, unit_length};
 pub use handcrafted::{Features, Handcrafted};
 pub(crate) use hog::{CHANNELS as HOG_CHANNELS, DIRECTIONS as HOG_DIRECTIONS};
 pub(crate) use network::NetworkMap;
@@ -22,7 +22,7 @@ pub use network::{Backbone, Network};
 
 use crate::Result;
 use crate::image::View;
-use polycone_learn::{kernels, require};
+use polycone_learn::require;
 
 /// The byte that stands for a feature value of 1.
 pub const UNIT: f32 = 500.0;
@@ -93,12 +93,6 @@ pub(crate) fn check_map(map: &dyn FeatureMap) -> Result<()> {
 /// A map's permutation under mirroring. The identity stands in where it has none, and no template is then mirrored.
 pub(crate) fn mirror_or_identity(map: &dyn FeatureMap) -> Vec<usize> {
     map.mirror().unwrap_or_else(|| (0..map.channels()).collect())
-}
-
-/// Scales to unit length; zeros stay as they are.
-pub(crate) fn unit_length(values: &mut [f32]) {
-    let scale = 1.0 / kernels::norm(values).max(1e-20);
-    values.iter_mut().for_each(|value| *value *= scale);
 }
 
 /// A window of `cols` cells a row, as it would be in the mirrored image.

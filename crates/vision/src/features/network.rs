@@ -102,7 +102,9 @@ impl Backbone {
         Ok(network)
     }
 
-    pub(crate) fn encoder(&self, monitor: Monitor<'_>) -> Result<Encoder> {
+    /// The network as a model can carry it.
+    #[doc(hidden)]
+    pub fn encoder(&self, monitor: Monitor<'_>) -> Result<Encoder> {
         self.runnable()?.encoder(monitor)
     }
 

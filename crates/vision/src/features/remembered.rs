@@ -27,6 +27,10 @@ impl Layers for Remembering {
         let layers = self.answers.get_or_make(hasher.finish(), bytes, || self.encoder.network()?.layers(image))?;
         Ok(Arc::unwrap_or_clone(layers))
     }
+
+    fn textures(&self, image: View<'_>) -> Result<CellGrid> {
+        self.encoder.network()?.textures(image)
+    }
 }
 
 impl Encoder {

@@ -42,7 +42,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The ONNX file.
-    pub fn finish(mut self, cells: &str, embedding: &str) -> Vec<u8> {
+    pub fn finish(self, cells: &str, embedding: &str) -> Vec<u8> {
         let grid = [Side::Fixed(1), Side::Free("channels"), Side::Free("rows"), Side::Free("cols")];
         let vector = [Side::Fixed(1), Side::Free("length"), Side::Fixed(1), Side::Fixed(1)];
         self.graph.output(cells, "cells", DataType::Float, &grid);
@@ -61,6 +61,12 @@ impl<'a> Builder<'a> {
 
     pub fn has(&self, name: &str) -> bool {
         self.tensors.tensor(name).is_ok()
+    }
+
+    /// What a transformer's layers are called, in order.
+    pub fn layer_names(&self) -> Vec<String> {
+        let names = (0..).map(|layer| format!("encoder.layer.{layer}"));
+        names.take_while(|name| self.has(&format!("{name}.norm1.weight"))).collect()
     }
 
     pub fn tensor<const RANK: usize>(&self, name: &str) -> Built<([usize; RANK], Vec<f32>)> {

@@ -1,4 +1,4 @@
-//! DINOv2 with the weights of its linear layers in bytes, as a one-pass detector carries and runs it.
+//! DINOv2 with the weights of its linear layers in bytes, as a model carries and runs it.
 //!
 //! Its file is the published one, in which each such `NAME.weight` has become `I8`, with `NAME.scales` beside it.
 
@@ -6,14 +6,36 @@ use super::builder::{Builder, Built};
 use super::pixels::normalised_planes;
 use super::positions::Positions;
 use polycone_learn::kernels;
-use polycone_vision::features::CellGrid;
 use polycone_vision::features::transformer::{ByteLinear, ByteWeights, HEAD_WIDTH, Layer, Norm};
+use polycone_vision::features::{CellGrid, unit_length};
 use polycone_vision::image::View;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
 const PATCHES: &str = "embeddings.patch_embeddings.projection";
 const PATCH_SIDES: std::ops::RangeInclusive<usize> = 4..=64;
+
+/// What a model asks of its network: [`Layers::layers`] or [`Layers::textures`].
+///
+/// [`Layers::layers`]: polycone_vision::features::Layers::layers
+/// [`Layers::textures`]: polycone_vision::features::Layers::textures
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wanted {
+    Layers,
+    Textures,
+}
+
+impl Wanted {
+    /// Which of so many layers that takes, from 1. The last says what a thing is, and the one at two thirds of the
+    /// depth knows better where its parts are. Those before that see surfaces, except the first, which see pixels.
+    pub fn depths(self, layers: usize) -> Vec<usize> {
+        let two_thirds = (layers * 2 / 3).max(1);
+        match self {
+            Wanted::Layers => (1..=layers).filter(|&depth| depth == two_thirds || depth == layers).collect(),
+            Wanted::Textures => ((layers / 4).max(1)..=two_thirds).collect(),
+        }
+    }
+}
 
 /// The file with its linear layers rounded to bytes.
 pub fn round_weights(bytes: &[u8]) -> Built<Vec<u8>> {
@@ -112,9 +134,8 @@ impl ByteDinov2 {
 
         let inputs = weights.len() / width;
         let parts = Parts { builder, width };
-        let names = (0..).map(|layer| format!("encoder.layer.{layer}"));
-        let names = names.take_while(|name| parts.builder.has(&format!("{name}.norm1.weight")));
-        let layers: Vec<Layer> = names.map(|name| parts.layer(&name)).collect::<Built<_>>()?;
+        let layers: Vec<Layer> =
+            parts.builder.layer_names().iter().map(|name| parts.layer(name)).collect::<Built<_>>()?;
         if layers.is_empty() {
             return Err("it has no layers".into());
         }
@@ -152,19 +173,34 @@ impl ByteDinov2 {
         tokens
     }
 
-    /// The last layer says what a thing is. The one at two thirds of the depth knows better where its parts are.
-    pub fn layers(&self, image: View<'_>) -> Vec<CellGrid> {
+    /// The normalised cells after each of the layers at these `depths`, which rise. No deeper layer is run.
+    fn after(&self, image: View<'_>, depths: &[usize]) -> Vec<CellGrid> {
         let size = image.size().map(|side| side / self.patch);
         let channels = self.positions.width;
-        let wanted = [self.layers.len() * 2 / 3, self.layers.len()];
         let mut tokens = self.embed(image, size);
         let mut grids = Vec::new();
-        for (depth, layer) in (1..).zip(&self.layers) {
+        for (depth, layer) in (1..=depths.last().copied().unwrap_or(0)).zip(&self.layers) {
             layer.apply(&mut tokens);
-            if wanted.contains(&depth) {
+            if depths.contains(&depth) {
                 grids.push(CellGrid { size, channels, values: self.final_norm.apply(&tokens[channels..]) });
             }
         }
         grids
+    }
+
+    pub fn layers(&self, image: View<'_>) -> Vec<CellGrid> {
+        self.after(image, &Wanted::Layers.depths(self.layers.len()))
+    }
+
+    /// The mean of some layers' cells, each at unit length.
+    pub fn textures(&self, image: View<'_>) -> CellGrid {
+        let layers = self.after(image, &Wanted::Textures.depths(self.layers.len()));
+        let share = 1.0 / layers.len() as f32;
+        let mut mean = CellGrid::zeros(layers[0].size, self.positions.width);
+        for mut layer in layers {
+            layer.values.chunks_mut(layer.channels).for_each(unit_length);
+            kernels::add(&layer.values, share, &mut mean.values);
+        }
+        mean
     }
 }

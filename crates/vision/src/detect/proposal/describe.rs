@@ -1,6 +1,6 @@
 //! From pixels to cells: one pass of the network, and HOG for the finer detail, each cut down to its principal axes.
 
-use crate::features::{CellGrid, Features, Handcrafted, Layers, UNIT, unit_length};
+use crate::features::{CellGrid, Features, Handcrafted, Layers, UNIT};
 use crate::{Image, Result};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Matrix, Monitor, require};
@@ -63,14 +63,7 @@ impl Description<f32> {
         let size = image.size().map(|side| side / DETAIL_PIXELS);
         let stride = network.stride()?;
         let layers = network.layers(image.resized(size.map(|side| side * stride)).view())?;
-        let mut layers: Vec<CellGrid> = layers.into_iter().map(|layer| layer.resampled(size)).collect();
-        for layer in &mut layers {
-            layer.values.chunks_mut(layer.channels).for_each(unit_length);
-        }
-        let mut cells = CellGrid { size, channels: layers.iter().map(|layer| layer.channels).sum(), values: vec![] };
-        for place in cells.places() {
-            layers.iter().for_each(|layer| cells.values.extend_from_slice(layer.at(place)));
-        }
+        let cells = CellGrid::joined(layers, size);
 
         let bytes = Handcrafted::new(Features::HogColour, HOG_CELL).cells_of(image.view())?;
         let channels = bytes.len() / (FINENESS * FINENESS * cells.count());
