@@ -11,7 +11,7 @@ pub mod gmm;
 pub mod kernels;
 pub mod labels;
 pub mod lift;
-mod linalg;
+pub mod linalg;
 mod matrix;
 pub mod methods;
 pub mod metrics;

@@ -6,10 +6,13 @@ use faer::{Accum, Mat, MatMut, MatRef, Par, Side};
 
 /// An eigenvalue with its eigenvector.
 pub struct Eigenpair {
+    /// The eigenvalue.
     pub value: f64,
+    /// At unit length.
     pub vector: Vec<f64>,
 }
 
+/// `a·b`.
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
 }

@@ -154,6 +154,29 @@ pub enum Note {
         /// How many there are.
         templates: usize,
     },
+    /// A defect model has too few good photos for the share that it should accept.
+    #[error(
+        "{photos} good photos are too few to accept {}% of new ones, which takes {needed}; the threshold rests on the \
+         oddest of them, so expect about one good photo in {} to be flagged",
+        (1e6 * accept).round() / 1e4,
+        photos + 1
+    )]
+    #[non_exhaustive]
+    TooFewGoodPhotos {
+        /// How many placed the threshold.
+        photos: usize,
+        /// How many it takes.
+        needed: usize,
+        /// The share.
+        accept: f64,
+    },
+    /// Some photos that were given as good are so odd that they were taken for bad ones.
+    #[error("{} of the good photos look defective, and are left out of the cones; the summary names them", photos.len())]
+    #[non_exhaustive]
+    GoodPhotosLookBad {
+        /// Their names.
+        photos: Vec<String>,
+    },
 }
 
 fn percent(share: Option<f64>) -> String {

@@ -6,6 +6,7 @@ pub mod coco;
 pub mod fddb;
 pub mod mistakes;
 pub mod parts;
+pub mod pixels;
 mod scenes;
 pub mod uiuc;
 pub mod voc;

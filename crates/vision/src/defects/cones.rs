@@ -1,0 +1,129 @@
+//! A union of one-class cones round the cells of good photos.
+//!
+//! Each has a vertex `c` and some principal axes. With `p` the coordinates of `x − c` on those and `r` what is left
+//! over, the distance of `x` is `‖r‖ + SLOPE·‖p‖₁`. Good cells vary along the axes, so leaving them counts far more.
+
+use crate::Result;
+use polycone_learn::pca::Axes;
+use polycone_learn::rows::{Subset, thin};
+use polycone_learn::{Matrix, Monitor, Row, Rows, cluster, kernels, linalg, stats};
+use rayon::prelude::*;
+
+/// What a step along an axis counts, beside one away from them all.
+pub const SLOPE: f32 = 0.03;
+const MOST_CONES: usize = 48;
+const MOST_AXES: usize = 32;
+/// There is a cone for every so many cells, and an axis for every so many of a cone's own.
+const CELLS_A_CONE: usize = 200;
+const CELLS_AN_AXIS: usize = 4;
+/// A group with fewer cells is an accident, and gets no cone.
+const LEAST_MEMBERS: usize = 8;
+/// The cells that k-means sees.
+const CLUSTERED: usize = 6000;
+/// So many cells stay in the nearest cache while they are projected.
+const BLOCK: usize = 4 * kernels::ROWS_TOGETHER;
+
+/// The cones, each as its axes through its vertex. A cell is measured by the one whose vertex is nearest.
+#[derive(Clone, Debug)]
+pub struct Cones(pub Vec<Axes>);
+
+/// For each vertex, the cells that are nearest to it.
+fn nearest_to_each(cells: &[f32], vertices: &[&[f32]]) -> Vec<Vec<usize>> {
+    let width = vertices[0].len();
+    let columns: Vec<f32> = (0..width).flat_map(|j| vertices.iter().map(move |vertex| vertex[j])).collect();
+    let half_norms: Vec<f32> = vertices.iter().map(|vertex| kernels::squared_norm(vertex) / 2.0).collect();
+    let mut groups = vec![Vec::new(); vertices.len()];
+    for (cell, products) in linalg::product(cells, &columns, width).chunks(vertices.len()).enumerate() {
+        let distances = half_norms.iter().zip(products).map(|(half_norm, product)| half_norm - product);
+        groups[stats::argmin(distances).unwrap_or(0)].push(cell);
+    }
+    groups
+}
+
+impl Cones {
+    /// Cuts cells of so many `channels` into the groups that get a cone each.
+    pub(super) fn groups(cells: &[f32], channels: usize, seed: u64, monitor: Monitor<'_>) -> Result<Vec<Vec<usize>>> {
+        let rows = Matrix::dense(cells, channels)?;
+        let picks: Vec<usize> = thin(&Vec::from_iter(0..rows.len()), CLUSTERED).copied().collect();
+        let clustered = Subset::new(&rows, &picks);
+        let count = (rows.len() / CELLS_A_CONE).clamp(1, MOST_CONES);
+        let clusters = cluster::k_means(&clustered, &vec![1.0; picks.len()], count, seed, monitor)?;
+        let means: Vec<Vec<f32>> =
+            clusters.iter().map(|own| stats::plain_mean(&Subset::new(&clustered, own))).collect();
+        Ok(nearest_to_each(cells, &Vec::from_iter(means.iter().map(Vec::as_slice))))
+    }
+
+    /// A cone for each group of cells that is large enough. They must not all be empty.
+    pub(super) fn fit(cells: &[f32], channels: usize, groups: &[Vec<usize>], monitor: Monitor<'_>) -> Result<Self> {
+        let rows = Matrix::dense(cells, channels)?;
+        let least = groups.iter().map(Vec::len).max().unwrap_or(0).min(LEAST_MEMBERS);
+        let fit_one = |members: &Vec<usize>| {
+            let rank = MOST_AXES.min(members.len() / CELLS_AN_AXIS).min(channels / 2);
+            Axes::fit_plain(&Subset::new(&rows, members), rank, monitor)
+        };
+        groups.par_iter().filter(|members| members.len() >= least).map(fit_one).collect::<Result<_>>().map(Self)
+    }
+
+    /// The values in a cell.
+    pub fn channels(&self) -> usize {
+        self.0.first().map_or(0, |axes| axes.centre.len())
+    }
+
+    /// Each cell's distance.
+    pub(super) fn distances(&self, cells: &[f32]) -> Vec<f32> {
+        let channels = self.channels();
+        let vertices: Vec<&[f32]> = self.0.iter().map(|axes| &axes.centre[..]).collect();
+        let mut distances = vec![0.0; cells.len() / channels];
+        let mut scratch = Vec::new();
+        for (axes, members) in self.0.iter().zip(nearest_to_each(cells, &vertices)) {
+            let stride = axes.stride();
+            let mut coordinates = vec![0.0; BLOCK * stride];
+            let mut squared_norms = [0.0; BLOCK];
+            for block in members.chunks(BLOCK) {
+                let rows = Vec::from_iter(block.iter().map(|&cell| Row::Dense(&cells[cell * channels..][..channels])));
+                axes.project_block(&rows, &mut scratch, &mut coordinates, &mut squared_norms);
+                for (k, &cell) in block.iter().enumerate() {
+                    distances[cell] = distance(squared_norms[k], &coordinates[k * stride..][..stride]);
+                }
+            }
+        }
+        distances
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.channels() > 0 && self.0.iter().all(|axes| axes.fits(self.channels()))
+    }
+}
+
+fn distance(squared_norm: f32, coordinates: &[f32]) -> f32 {
+    let residual = (squared_norm - kernels::squared_norm(coordinates)).max(0.0).sqrt();
+    residual + SLOPE * coordinates.iter().map(|coordinate| coordinate.abs()).sum::<f32>()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn distances_equal_the_plain_formula() {
+        const CHANNELS: usize = 21;
+        let mut rng = fastrand::Rng::with_seed(0);
+        let cells: Vec<f32> = (0..900 * CHANNELS).map(|_| rng.f32()).collect();
+        let groups = Cones::groups(&cells, CHANNELS, 0, Monitor::default()).unwrap();
+        let cones = Cones::fit(&cells, CHANNELS, &groups, Monitor::default()).unwrap();
+        assert_eq!(cones.0.len(), 4);
+
+        for (cell, found) in cells.chunks(CHANNELS).zip(cones.distances(&cells)) {
+            let to_vertices = cones.0.iter().map(|axes| kernels::squared_distance(cell, &axes.centre));
+            let nearest = &cones.0[stats::argmin(to_vertices).unwrap()];
+            let mut residual: Vec<f32> = cell.iter().zip(&nearest.centre).map(|(x, c)| x - c).collect();
+            let mut along = 0.0;
+            for axis in nearest.directions() {
+                let coordinate = kernels::dot(&residual, &axis);
+                kernels::add(&axis, -coordinate, &mut residual);
+                along += coordinate.abs();
+            }
+            assert!((found - kernels::norm(&residual) - SLOPE * along).abs() < 1e-4);
+        }
+    }
+}

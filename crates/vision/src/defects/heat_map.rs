@@ -1,0 +1,131 @@
+//! How odd each part of a photo is.
+
+use crate::detect::DetectOptions;
+use crate::features::CellGrid;
+use crate::image::blend;
+use crate::{Detection, Rect};
+
+/// What a defect's box is called.
+pub const LABEL: &str = "defect";
+/// One pass of smoothing, along each axis in turn. The grid's edges are continued outwards.
+pub const SMOOTHING: [f32; 3] = [0.2, 0.6, 0.2];
+/// Asking for all boxes gives those above this score, which is half way down to an ordinary cell's.
+const ALL_THRESHOLD: f32 = -0.5;
+/// A box covers the cells that rise at least this share of the way from the threshold to their region's peak.
+const CORE_SHARE: f32 = 0.25;
+
+/// The values on a grid after one pass of [`SMOOTHING`].
+pub(super) fn smoothed(values: &[f32], [cols, rows]: [usize; 2]) -> Vec<f32> {
+    let along = |values: &[f32], step: usize, side: usize| -> Vec<f32> {
+        let blend_at = |at: usize| {
+            let position = at / step % side;
+            let before = if position > 0 { at - step } else { at };
+            let after = if position + 1 < side { at + step } else { at };
+            SMOOTHING[0] * values[before] + SMOOTHING[1] * values[at] + SMOOTHING[2] * values[after]
+        };
+        (0..values.len()).map(blend_at).collect()
+    };
+    along(&along(values, 1, cols), cols, rows)
+}
+
+pub(super) fn peak(values: &[f32]) -> f32 {
+    values.iter().copied().fold(f32::MIN, f32::max)
+}
+
+/// A score for each part of a photo. It is about −1 for an ordinary part of a good one, and above 0 for a defect.
+#[derive(Clone, Debug)]
+pub struct HeatMap {
+    cells: CellGrid,
+    /// The photo's.
+    size: [usize; 2],
+}
+
+impl HeatMap {
+    pub(super) fn new(scores: Vec<f32>, grid: [usize; 2], size: [usize; 2]) -> Self {
+        Self { cells: CellGrid { size: grid, channels: 1, values: scores }, size }
+    }
+
+    /// The photo's score, which is its highest cell's.
+    pub fn score(&self) -> f64 {
+        peak(&self.cells.values).into()
+    }
+
+    /// The photo's width and height.
+    pub fn size(&self) -> [usize; 2] {
+        self.size
+    }
+
+    /// The scores, row by row, of the photo as it would be if resized to `size`.
+    pub fn pixels(&self, size: [usize; 2]) -> impl Iterator<Item = f32> + '_ {
+        let grid = self.cells.size;
+        let score_at = move |pixel: [usize; 2]| {
+            let point = [0, 1].map(|axis| (pixel[axis] as f64 + 0.5) * grid[axis] as f64 / size[axis] as f64);
+            blend(grid, point, |at| [self.cells.values[at]])[0]
+        };
+        (0..size[1]).flat_map(move |y| (0..size[0]).map(move |x| [x, y])).map(score_at)
+    }
+
+    /// A box round each region that scores above the threshold, the oddest first.
+    pub fn boxes(&self, options: &DetectOptions) -> Vec<Detection> {
+        let threshold = if options.all { ALL_THRESHOLD } else { options.threshold as f32 };
+        let mut boxes: Vec<Detection> = self.regions(threshold).iter().map(|own| self.boxed(own, threshold)).collect();
+        boxes.retain(|found| options.min_size.is_none_or(|side| found.rect.shorter() >= side));
+        boxes.sort_by(|a, b| b.score.total_cmp(&a.score));
+        boxes
+    }
+
+    /// The sets of touching cells above the threshold.
+    fn regions(&self, threshold: f32) -> Vec<Vec<[usize; 2]>> {
+        let [cols, rows] = self.cells.size;
+        let mut is_waiting = self.cells.map(|score| score > threshold);
+        let mut take = |place: &[usize; 2]| std::mem::take(&mut is_waiting.at_mut(*place)[0]);
+        let mut regions = Vec::new();
+        for start in self.cells.places() {
+            let mut region = Vec::from_iter(Some(start).filter(&mut take));
+            let mut visited = 0;
+            while let Some(&[x, y]) = region.get(visited) {
+                for row in y.saturating_sub(1)..rows.min(y + 2) {
+                    let neighbours = (x.saturating_sub(1)..cols.min(x + 2)).map(|col| [col, row]);
+                    region.extend(neighbours.filter(&mut take));
+                }
+                visited += 1;
+            }
+            regions.extend((!region.is_empty()).then_some(region));
+        }
+        regions
+    }
+
+    fn boxed(&self, region: &[[usize; 2]], threshold: f32) -> Detection {
+        let score_of = |place: &[usize; 2]| self.cells.at(*place)[0];
+        let highest = region.iter().map(score_of).fold(threshold, f32::max);
+        let least = threshold + CORE_SHARE * (highest - threshold);
+        let in_pixels = |corner: [usize; 2]| {
+            [0, 1].map(|axis| (corner[axis] * self.size[axis]) as f64 / self.cells.size[axis] as f64)
+        };
+        let core = region.iter().filter(|place| score_of(place) >= least);
+        let corners = core.flat_map(|&place| [place, place.map(|at| at + 1)]).map(in_pixels);
+        Detection::new(LABEL, Rect::bounding(corners).unwrap_or([0.0; 4].into()), highest.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn smoothing_spreads_a_cell_over_its_neighbours_and_keeps_a_level() {
+        let spread = smoothed(&[0.0, 0.0, 0.0, 0.0, 25.0, 0.0, 0.0, 0.0, 0.0], [3, 3]);
+        assert_eq!(Vec::from_iter(spread.iter().map(|value| value.round() as i32)), [1, 3, 1, 3, 9, 3, 1, 3, 1]);
+        assert!(smoothed(&[2.0; 6], [2, 3]).iter().all(|value| (value - 2.0).abs() < 1e-6));
+    }
+
+    #[test]
+    fn each_region_gets_a_box_round_its_core() {
+        let scores = [[0.5, -1.0, -1.0, 0.1, 4.0], [-1.0, 0.25, -1.0, -1.0, 2.0]];
+        let map = HeatMap::new(scores.concat(), [5, 2], [50, 40]);
+        let boxes = map.boxes(&DetectOptions::default());
+        let found = Vec::from_iter(boxes.iter().map(|found| (<[f64; 4]>::from(found.rect), found.score)));
+        assert_eq!(found, [([40.0, 0.0, 10.0, 40.0], 4.0), ([0.0, 0.0, 20.0, 40.0], 0.5)]);
+        assert_eq!(map.score(), 4.0);
+    }
+}
