@@ -9,6 +9,7 @@ mod hub;
 mod outputs;
 mod runtime;
 
+pub(crate) use architectures::{Wanted, cells_in_graph};
 pub(crate) use carried::encoder;
 
 use crate::Result;

@@ -16,13 +16,13 @@ pub struct Inputs {
     pub words: Vec<usize>,
 }
 
-fn filled(graph: &mut Graph, values: &str, fills: &[f32]) -> [String; 2] {
+fn filled(graph: &Graph, values: &str, fills: &[f32]) -> [String; 2] {
     let is_missing = graph.op("IsNaN", &[values]);
     let fills = graph.floats(&[fills.len()], fills);
     [graph.op("Where", &[&is_missing, &fills, values]), is_missing]
 }
 
-fn number_features(graph: &mut Graph, coding: &Coding, column: &str) -> Vec<String> {
+fn number_features(graph: &Graph, coding: &Coding, column: &str) -> Vec<String> {
     let fill = match coding.rule {
         Rule::Number { fill, .. } => fill,
         Rule::Date { fill, .. } => fill as f32,
@@ -68,7 +68,7 @@ fn spellings(coding: &Coding, missing: &[String]) -> Vec<String> {
 }
 
 /// Each word is looked up, and picks a row of a table of features.
-fn word_features(graph: &mut Graph, coding: &Coding, encoding: &Encoding, column: &str) -> String {
+fn word_features(graph: &Graph, coding: &Coding, encoding: &Encoding, column: &str) -> String {
     let meaning_of = coding.interpreter(&encoding.missing);
     let unlisted = match &coding.rule {
         Rule::Category { levels, rare: Rare::Countless } => Meaning::Level(levels.len()),
@@ -96,7 +96,7 @@ fn word_features(graph: &mut Graph, coding: &Coding, encoding: &Encoding, column
 }
 
 /// Declares `X` for the numbers and dates, and `words` for the other columns that are used.
-pub fn encode(graph: &mut Graph, encoding: &Encoding) -> Inputs {
+pub fn encode(graph: &Graph, encoding: &Encoding) -> Inputs {
     let used = (0..encoding.codings.len()).filter(|&position| encoding.codings[position].is_used());
     let (words, numbers): (Vec<usize>, Vec<usize>) =
         used.partition(|&position| encoding.codings[position].is_of_words());

@@ -2,6 +2,8 @@
 
 use super::proto::{self, AttributeType};
 use prost::Message;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 pub use proto::DataType;
 
@@ -19,6 +21,8 @@ pub enum Attribute<'a> {
     Strings(&'a [String]),
     #[cfg(feature = "networks")]
     Float(f32),
+    #[cfg(feature = "networks")]
+    Text(&'a str),
 }
 
 impl Attribute<'_> {
@@ -32,6 +36,8 @@ impl Attribute<'_> {
             }
             #[cfg(feature = "networks")]
             Attribute::Float(value) => proto::Attribute { f: Some(value), ..of_type(AttributeType::Float) },
+            #[cfg(feature = "networks")]
+            Attribute::Text(text) => proto::Attribute { s: Some(text.into()), ..of_type(AttributeType::String) },
         }
     }
 }
@@ -53,65 +59,88 @@ fn declaration(name: &str, data_type: DataType, shape: &[Side]) -> proto::ValueI
     proto::ValueInfo { name: name.into(), r#type: proto::Type { tensor_type } }
 }
 
-#[derive(Default)]
+/// A graph that is being built. Its clones add to the same one.
+#[derive(Clone)]
 pub struct Graph {
-    proto: proto::Graph,
-    value_count: usize,
+    proto: Rc<RefCell<proto::Graph>>,
+    value_count: Rc<Cell<usize>>,
+    operator_set: i64,
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self::with_operator_set(OPERATOR_SET)
+    }
 }
 
 impl Graph {
-    fn new_name(&mut self) -> String {
-        self.value_count += 1;
-        format!("v{}", self.value_count)
+    pub fn with_operator_set(operator_set: i64) -> Self {
+        Self { proto: Rc::default(), value_count: Rc::default(), operator_set }
     }
 
-    fn constant(&mut self, data_type: DataType, shape: &[usize], raw_data: Vec<u8>) -> String {
+    /// What the value with this number is called.
+    pub fn name_of(number: usize) -> String {
+        format!("v{number}")
+    }
+
+    /// The number of the latest value.
+    pub fn latest(&self) -> usize {
+        self.value_count.get()
+    }
+
+    pub fn new_name(&self) -> String {
+        self.value_count.set(self.latest() + 1);
+        Self::name_of(self.latest())
+    }
+
+    pub fn constant(&self, data_type: DataType, shape: &[usize], raw_data: Vec<u8>) -> String {
         let name = self.new_name();
         let dims = shape.iter().map(|&side| side as i64).collect();
-        self.proto.initializer.push(proto::Tensor { dims, data_type: data_type as i32, name: name.clone(), raw_data });
+        let tensor = proto::Tensor { dims, data_type: data_type as i32, name: name.clone(), raw_data };
+        self.proto.borrow_mut().initializer.push(tensor);
         name
     }
 
-    pub fn floats(&mut self, shape: &[usize], values: &[f32]) -> String {
+    pub fn floats(&self, shape: &[usize], values: &[f32]) -> String {
         self.constant(DataType::Float, shape, values.iter().flat_map(|value| value.to_le_bytes()).collect())
     }
 
-    pub fn ints(&mut self, values: &[i64]) -> String {
+    pub fn ints(&self, values: &[i64]) -> String {
         self.constant(DataType::Int64, &[values.len()], values.iter().flat_map(|value| value.to_le_bytes()).collect())
     }
 
     /// Declares an input of floats.
-    pub fn input(&mut self, name: &str, shape: &[Side]) -> String {
+    pub fn input(&self, name: &str, shape: &[Side]) -> String {
         self.input_of(name, DataType::Float, shape)
     }
 
-    pub fn input_of(&mut self, name: &str, data_type: DataType, shape: &[Side]) -> String {
-        self.proto.input.push(declaration(name, data_type, shape));
+    pub fn input_of(&self, name: &str, data_type: DataType, shape: &[Side]) -> String {
+        self.proto.borrow_mut().input.push(declaration(name, data_type, shape));
         name.into()
     }
 
     /// For each of the `words`, the one of the `values` whose key it is, or else 0.
-    pub fn look_up(&mut self, words: &str, keys: &[String], values: &[i64]) -> String {
+    pub fn look_up(&self, words: &str, keys: &[String], values: &[i64]) -> String {
         let table = [
             ("keys_strings", Attribute::Strings(keys)),
             ("values_int64s", Attribute::Ints(values)),
             ("default_int64", Attribute::Int(0)),
         ];
         let result = self.op_with("LabelEncoder", &[words], &table);
-        self.proto.node.last_mut().expect("it was just added").domain = ML_DOMAIN.into();
+        self.proto.borrow_mut().node.last_mut().expect("it was just added").domain = ML_DOMAIN.into();
         result
     }
 
     /// Makes `value` an output.
-    pub fn output(&mut self, value: &str, name: &str, data_type: DataType, shape: &[Side]) {
-        self.add_node("Identity", &[value], name, &[]);
-        self.proto.output.push(declaration(name, data_type, shape));
+    pub fn output(&self, value: &str, name: &str, data_type: DataType, shape: &[Side]) {
+        self.add_node("Identity", &[value], &[name], &[]);
+        self.proto.borrow_mut().output.push(declaration(name, data_type, shape));
     }
 
-    fn add_node(&mut self, operator: &str, inputs: &[&str], output: &str, attributes: &[(&str, Attribute<'_>)]) {
-        self.proto.node.push(proto::Node {
+    pub fn add_node(&self, operator: &str, inputs: &[&str], outputs: &[&str], attributes: &[(&str, Attribute<'_>)]) {
+        self.proto.borrow_mut().node.push(proto::Node {
             input: inputs.iter().map(|input| input.to_string()).collect(),
-            output: vec![output.into()],
+            output: outputs.iter().map(|output| output.to_string()).collect(),
             op_type: operator.into(),
             domain: String::new(),
             attribute: attributes.iter().map(|(name, value)| value.named(name)).collect(),
@@ -119,33 +148,34 @@ impl Graph {
     }
 
     /// Adds an operator, and returns the name of its result.
-    pub fn op_with(&mut self, operator: &str, inputs: &[&str], attributes: &[(&str, Attribute<'_>)]) -> String {
+    pub fn op_with(&self, operator: &str, inputs: &[&str], attributes: &[(&str, Attribute<'_>)]) -> String {
         let result = self.new_name();
-        self.add_node(operator, inputs, &result, attributes);
+        self.add_node(operator, inputs, &[&result], attributes);
         result
     }
 
-    pub fn op(&mut self, operator: &str, inputs: &[&str]) -> String {
+    pub fn op(&self, operator: &str, inputs: &[&str]) -> String {
         self.op_with(operator, inputs, &[])
     }
 
     /// An operator on `value` and a constant.
-    pub fn op_by(&mut self, operator: &str, value: &str, shape: &[usize], constant: &[f32]) -> String {
+    pub fn op_by(&self, operator: &str, value: &str, shape: &[usize], constant: &[f32]) -> String {
         let constant = self.floats(shape, constant);
         self.op(operator, &[value, &constant])
     }
 
     /// The model file.
-    pub fn finish(self, metadata: &[(&str, String)]) -> Vec<u8> {
+    pub fn finish(&self, metadata: &[(&str, String)]) -> Vec<u8> {
         let property = |(key, value): &(&str, String)| proto::Property { key: key.to_string(), value: value.clone() };
-        let mut opset_import = vec![proto::OperatorSet { domain: String::new(), version: OPERATOR_SET }];
-        if self.proto.node.iter().any(|node| node.domain == ML_DOMAIN) {
+        let mut opset_import = vec![proto::OperatorSet { domain: String::new(), version: self.operator_set }];
+        let graph = self.proto.take();
+        if graph.node.iter().any(|node| node.domain == ML_DOMAIN) {
             opset_import.push(proto::OperatorSet { domain: ML_DOMAIN.into(), version: ML_OPERATOR_SET });
         }
         let model = proto::Model {
             ir_version: IR_VERSION,
             producer_name: PRODUCER.into(),
-            graph: proto::Graph { name: PRODUCER.into(), ..self.proto },
+            graph: proto::Graph { name: PRODUCER.into(), ..graph },
             opset_import,
             metadata_props: metadata.iter().map(property).collect(),
         };

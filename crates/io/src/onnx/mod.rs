@@ -4,6 +4,8 @@ mod columns;
 pub(crate) mod graph;
 pub(crate) mod proto;
 mod scores;
+#[cfg(feature = "networks")]
+pub(crate) mod tensor;
 
 use crate::Result;
 use crate::tables::Schema;
@@ -19,18 +21,18 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     let form = classifier.form()?;
     let used = schema.map_or(&[][..], |schema| &schema.used);
     let width = schema.filter(|_| !used.is_empty()).map_or(classifier.width(), Schema::width);
-    let mut graph = Graph::default();
+    let graph = Graph::default();
     let is_too_wide = !used.is_empty() && width > WIDEST_SPARSE;
     require!(!is_too_wide, Data, "it was trained on very wide sparse rows, which ONNX cannot take");
     let columns::Inputs { features: x, numbers, words } = match schema.and_then(|schema| schema.encoding.as_ref()) {
-        Some(encoding) => columns::encode(&mut graph, encoding),
+        Some(encoding) => columns::encode(&graph, encoding),
         None => {
             let all = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
-            let features = if used.is_empty() { all } else { keep_columns(&mut graph, &all, used, width) };
+            let features = if used.is_empty() { all } else { keep_columns(&graph, &all, used, width) };
             columns::Inputs { features, numbers: (0..width).collect(), words: Vec::new() }
         }
     };
-    let scores = scores::of_classes(&mut graph, &x, classifier, &form);
+    let scores = scores::of_classes(&graph, &x, classifier, &form);
     let mut label =
         graph.op_with("ArgMax", &[&scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
     if classifier.params().accept.is_some() {
@@ -59,7 +61,7 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
 }
 
 /// The `used` columns of `x`, and after them the norm of all others.
-fn keep_columns(graph: &mut Graph, x: &str, used: &[u32], width: usize) -> String {
+fn keep_columns(graph: &Graph, x: &str, used: &[u32], width: usize) -> String {
     let positions = graph.ints(&Vec::from_iter(used.iter().map(|&column| i64::from(column))));
     let kept = graph.op_with("Gather", &[x, &positions], &[("axis", Attribute::Int(1))]);
     let mut is_other = vec![1.0; width];

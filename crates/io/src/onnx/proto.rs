@@ -65,6 +65,8 @@ pub enum AttributeType {
     #[cfg(feature = "networks")]
     Float = 1,
     Int = 2,
+    #[cfg(feature = "networks")]
+    String = 3,
     Ints = 7,
     Strings = 8,
 }
@@ -77,6 +79,8 @@ pub struct Attribute {
     pub f: Option<f32>,
     #[prost(int64, optional, tag = "3")]
     pub i: Option<i64>,
+    #[prost(string, optional, tag = "4")]
+    pub s: Option<String>,
     #[prost(int64, repeated, packed = "false", tag = "8")]
     pub ints: Vec<i64>,
     #[prost(string, repeated, tag = "9")]
@@ -88,6 +92,10 @@ pub struct Attribute {
 #[derive(Clone, Copy)]
 pub enum DataType {
     Float = 1,
+    #[cfg(feature = "networks")]
+    Byte = 2,
+    #[cfg(feature = "networks")]
+    SignedByte = 3,
     Int64 = 7,
     String = 8,
 }

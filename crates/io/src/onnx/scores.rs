@@ -10,7 +10,7 @@ use polycone_learn::unit_rows::LEAST_LENGTH;
 const ROUNDING_ALLOWANCE: f32 = 1e-5;
 
 /// A column of one formula's scores.
-fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String {
+fn score(graph: &Graph, x: &str, width: usize, formula: &Formula) -> String {
     let u = if formula.vertex.is_empty() { x.into() } else { graph.op_by("Sub", x, &[width], &formula.vertex) };
     let squared = across(graph, "ReduceSumSquare", &u);
     let rank = formula.directions.len();
@@ -41,22 +41,22 @@ fn score(graph: &mut Graph, x: &str, width: usize, formula: &Formula) -> String 
     total
 }
 
-fn across(graph: &mut Graph, operator: &str, rows: &str) -> String {
+fn across(graph: &Graph, operator: &str, rows: &str) -> String {
     graph.op_with(operator, &[rows], &[("axes", Attribute::Ints(&[1]))])
 }
 
-fn position_of_highest(graph: &mut Graph, rows: &str, keep_dimensions: bool) -> String {
+fn position_of_highest(graph: &Graph, rows: &str, keep_dimensions: bool) -> String {
     let attributes = [("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(keep_dimensions.into()))];
     graph.op_with("ArgMax", &[rows], &attributes)
 }
 
-fn side_by_side<'a>(graph: &mut Graph, columns: impl IntoIterator<Item = &'a String>) -> String {
+fn side_by_side<'a>(graph: &Graph, columns: impl IntoIterator<Item = &'a String>) -> String {
     let columns = Vec::from_iter(columns.into_iter().map(String::as_str));
     graph.op_with("Concat", &columns, &[("axis", Attribute::Int(1))])
 }
 
 /// A column of the distances to the nearest of the `rows`, which is found as the library finds it.
-fn nearest_distance(graph: &mut Graph, x: &str, rows: &StoredRows) -> String {
+fn nearest_distance(graph: &Graph, x: &str, rows: &StoredRows) -> String {
     let width = rows.width();
     let centred = Vec::from_iter(rows.values().iter().zip(rows.mean().iter().cycle()).map(|(x, mean)| x - mean));
     let half_norm = |row: &[f32]| 0.5 * row.iter().map(|value| value * value).sum::<f32>();
@@ -71,13 +71,13 @@ fn nearest_distance(graph: &mut Graph, x: &str, rows: &StoredRows) -> String {
     across(graph, "ReduceL2", &gap)
 }
 
-fn neighbour_cost(graph: &mut Graph, x: &str, Neighbours { sets, slope }: &Neighbours) -> String {
+fn neighbour_cost(graph: &Graph, x: &str, Neighbours { sets, slope }: &Neighbours) -> String {
     let distances = Vec::from_iter(sets.iter().map(|set| nearest_distance(graph, x, set)));
     let distance = graph.op("Sum", &Vec::from_iter(distances.iter().map(String::as_str)));
     graph.op_by("Mul", &distance, &[], &[*slope])
 }
 
-fn scaled(graph: &mut Graph, features: &str, form: &Form<'_>) -> String {
+fn scaled(graph: &Graph, features: &str, form: &Form<'_>) -> String {
     if let Some(limit) = form.length_limit {
         let length = across(graph, "ReduceL2", features);
         let limited = graph.op_by("Min", &length, &[], &[limit]);
@@ -91,7 +91,7 @@ fn scaled(graph: &mut Graph, features: &str, form: &Form<'_>) -> String {
 }
 
 /// A column of what the `scores` of the `rivals` lose.
-fn shift(graph: &mut Graph, scores: &str, rivals: &Rivals) -> String {
+fn shift(graph: &Graph, scores: &str, rivals: &Rivals) -> String {
     let thresholds = graph.floats(&[rivals.members.len()], &rivals.thresholds);
     let best_class = position_of_highest(graph, scores, true);
     let threshold = graph.op("Gather", &[&thresholds, &best_class]);
@@ -103,7 +103,7 @@ fn shift(graph: &mut Graph, scores: &str, rivals: &Rivals) -> String {
     graph.op_by("Min", &raised, &[], &[rivals.highest])
 }
 
-fn with_blanks_lowered(graph: &mut Graph, features: &str, scores: &str) -> String {
+fn with_blanks_lowered(graph: &Graph, features: &str, scores: &str) -> String {
     let size = across(graph, "ReduceL1", features);
     let is_blank = graph.op_by("Equal", &size, &[], &[0.0]);
     let best = across(graph, "ReduceMax", scores);
@@ -114,7 +114,7 @@ fn with_blanks_lowered(graph: &mut Graph, features: &str, scores: &str) -> Strin
 }
 
 /// A column for each class.
-pub fn of_classes(graph: &mut Graph, features: &str, classifier: &Classifier, form: &Form<'_>) -> String {
+pub fn of_classes(graph: &Graph, features: &str, classifier: &Classifier, form: &Form<'_>) -> String {
     let x = scaled(graph, features, form);
     let mut columns = Vec::new();
     for ((class, formulas), outline) in classifier.classes().iter().zip(&form.classes).zip(&form.outlines) {

@@ -1,6 +1,7 @@
 //! DINOv2, as transformers names its weights.
 
 use super::builder::{Blueprint, Builder, Built};
+use super::pixels::LARGEST_BYTE;
 use super::positions::Positions;
 use crate::onnx::graph::{Attribute, Side};
 
@@ -15,10 +16,7 @@ const EPSILON: f32 = 1e-6;
 pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
     let (mut x, positions, patch) = builder.embed_patches()?;
     let width = positions.width as i64;
-    for name in (0..).map(|layer| format!("encoder.layer.{layer}")) {
-        if !builder.has(&format!("{name}.norm1.weight")) {
-            break;
-        }
+    for name in builder.layer_names() {
         x = builder.encode(&x, &name, width)?;
     }
     let x = builder.normalise(&x, "layernorm")?;
@@ -35,20 +33,25 @@ pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
 }
 
 impl Builder<'_> {
+    /// The patches as a grid, with its channels and a patch's side.
+    pub(super) fn project_patches(&mut self, pixels: &str) -> Built<(String, [usize; 2])> {
+        let (shape @ [width, _, patch, _], weights) = self.tensor("embeddings.patch_embeddings.projection.weight")?;
+        let weights = self.graph.floats(&shape, &weights);
+        let bias = self.vector("embeddings.patch_embeddings.projection.bias")?;
+        let square = [patch as i64; 2];
+        let settings = [("kernel_shape", Attribute::Ints(&square)), ("strides", Attribute::Ints(&square))];
+        Ok((self.graph.op_with("Conv", &[pixels, &weights, &bias], &settings), [width, patch]))
+    }
+
     /// The first layer's tokens, the table of position embeddings, and a patch's side.
     fn embed_patches(&mut self) -> Built<(String, Positions, usize)> {
-        let (shape @ [width, _, patch, _], weights) = self.tensor("embeddings.patch_embeddings.projection.weight")?;
+        let pixels = self.pixels();
+        let (x, [width, patch]) = self.project_patches(&pixels)?;
         let (_, table) = self.tensor::<3>("embeddings.position_embeddings")?;
         let (_, class_token) = self.tensor::<3>("embeddings.cls_token")?;
         let positions = Positions::new(table, width).filter(|_| class_token.len() == width);
         let positions = positions.ok_or("its embeddings do not fit each other")?;
 
-        let pixels = self.pixels();
-        let weights = self.graph.floats(&shape, &weights);
-        let bias = self.vector("embeddings.patch_embeddings.projection.bias")?;
-        let square = [patch as i64; 2];
-        let settings = [("kernel_shape", Attribute::Ints(&square)), ("strides", Attribute::Ints(&square))];
-        let x = self.graph.op_with("Conv", &[&pixels, &weights, &bias], &settings);
         let x = self.reshape(&x, &[1, width as i64, -1]);
         let x = self.transpose(&x, &[0, 2, 1]);
         let class_token = self.graph.floats(&[1, 1, width], &class_token);
@@ -58,7 +61,7 @@ impl Builder<'_> {
     }
 
     /// One layer of the transformer.
-    fn encode(&mut self, x: &str, name: &str, width: i64) -> Built<String> {
+    pub(super) fn encode(&mut self, x: &str, name: &str, width: i64) -> Built<String> {
         let y = self.normalise(x, &format!("{name}.norm1"))?;
         let y = self.attend(&y, &format!("{name}.attention"), width)?;
         let x = self.residual(x, &y, &format!("{name}.layer_scale1"))?;
@@ -72,7 +75,7 @@ impl Builder<'_> {
     fn attend(&mut self, x: &str, name: &str, width: i64) -> Built<String> {
         let mut heads = |part: &str, order: &[i64]| -> Built<String> {
             let all = self.linear(x, &format!("{name}.attention.{part}"))?;
-            let split = self.reshape(&all, &[1, -1, width / HEAD_WIDTH, HEAD_WIDTH]);
+            let split = self.reshape(&all, &[0, -1, width / HEAD_WIDTH, HEAD_WIDTH]);
             Ok(self.transpose(&split, order))
         };
         let query = heads("query", &[0, 2, 1, 3])?;
@@ -83,11 +86,14 @@ impl Builder<'_> {
         let y = self.graph.op_with("Softmax", &[&y], &[("axis", Attribute::Int(-1))]);
         let y = self.graph.op("MatMul", &[&y, &value]);
         let y = self.transpose(&y, &[0, 2, 1, 3]);
-        let y = self.reshape(&y, &[1, -1, width]);
+        let y = self.reshape(&y, &[0, -1, width]);
         self.linear(&y, &format!("{name}.output.dense"))
     }
 
     fn linear(&mut self, x: &str, name: &str) -> Built<String> {
+        if self.has(&format!("{name}.scales")) {
+            return self.byte_linear(x, name);
+        }
         let ([outputs, inputs], weights) = self.tensor(&format!("{name}.weight"))?;
         let bias = self.vector(&format!("{name}.bias"))?;
         let transposed: Vec<f32> = (0..weights.len()).map(|at| weights[at % outputs * inputs + at / outputs]).collect();
@@ -95,7 +101,29 @@ impl Builder<'_> {
         Ok(self.graph.op("Add", &[&product, &bias]))
     }
 
-    fn normalise(&mut self, x: &str, name: &str) -> Built<String> {
+    /// A linear layer whose weights are bytes. Each token is rounded to bytes too, as `ByteLinear` does it.
+    fn byte_linear(&self, x: &str, name: &str) -> Built<String> {
+        let ([outputs], scales) = self.tensor(&format!("{name}.scales"))?;
+        let (_, biases) = self.tensor::<1>(&format!("{name}.bias"))?;
+        let steps = self.signed_bytes(&format!("{name}.weight"))?;
+        let inputs = steps.len() / outputs;
+        let transposed: Vec<i8> = (0..inputs * outputs).map(|at| steps[at % outputs * inputs + at / outputs]).collect();
+        let totals: Vec<f32> =
+            steps.chunks(inputs.max(1)).map(|row| row.iter().copied().map(f32::from).sum()).collect();
+
+        let graph = &self.graph;
+        let x = graph.tensor(x);
+        let least = x.smallest(-1).min(0.0);
+        let scale = (x.largest(-1).relu() - least).max(f32::EPSILON) / LARGEST_BYTE;
+        let zero = (least.abs() / scale).round();
+        let shifted = x / scale + zero;
+        let bytes = shifted.apply("QuantizeLinear", &[graph.array(&[], &[1.0])], &[]);
+        let sums = bytes.apply("MatMulInteger", &[graph.signed_bytes(&[inputs, outputs], &transposed)], &[]);
+        let sums = sums.float() - zero * graph.list(&totals);
+        Ok((sums * scale * graph.list(&scales) + graph.list(&biases)).name())
+    }
+
+    pub(super) fn normalise(&mut self, x: &str, name: &str) -> Built<String> {
         let gain = self.vector(&format!("{name}.weight"))?;
         let bias = self.vector(&format!("{name}.bias"))?;
         Ok(self.graph.op_with("LayerNormalization", &[x, &gain, &bias], &[("epsilon", Attribute::Float(EPSILON))]))

@@ -5,12 +5,14 @@
 mod builder;
 mod byte_dinov2;
 mod dinov2;
+mod exported;
 mod pixels;
 mod positions;
 mod resnet;
 
 pub use builder::{Blueprint, OTHER_LAYERS};
-pub use byte_dinov2::{ByteDinov2, round_weights};
+pub use byte_dinov2::{ByteDinov2, Wanted, round_weights};
+pub use exported::cells_in_graph;
 pub use pixels::normalised_planes;
 pub use positions::Positions;
 

@@ -5,34 +5,37 @@ use crate::onnx::graph::Attribute;
 
 /// timm's crop of 224 pixels is 0.95 of this.
 const RESIZE: usize = 235;
-/// The stage whose output is the cells, and its stride.
-const CELL_STAGE: usize = 3;
+/// That of the third stage, whose output is the cells.
 const STRIDE: usize = 16;
 /// PyTorch's, in batch normalisation.
 const EPSILON: f32 = 1e-5;
 
 pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
     let pixels = builder.pixels();
-    let mut x = stem(&mut builder, &pixels)?;
-    let mut cells = String::new();
-    for stage in 1..=4 {
+    let [_, finer, cells, x] = stages(&mut builder, &pixels)?;
+    builder.offer(&finer, OTHER_LAYERS[0]);
+    builder.offer(&x, OTHER_LAYERS[1]);
+    let embedding = builder.graph.op("GlobalAveragePool", &[&x]);
+    let unread = builder.unread();
+    Ok(Blueprint { onnx: builder.finish(&cells, &embedding), unread, resize: RESIZE, stride: STRIDE, positions: None })
+}
+
+/// The output of each stage.
+pub fn stages(builder: &mut Builder<'_>, pixels: &str) -> Built<[String; 4]> {
+    let mut x = stem(builder, pixels)?;
+    let mut outputs = <[String; 4]>::default();
+    for (stage, output) in (1..).zip(&mut outputs) {
         for number in 0.. {
             let name = format!("layer{stage}.{number}");
             if !builder.has(&format!("{name}.conv1.weight")) {
                 break;
             }
             let stride = if stage > 1 && number == 0 { 2 } else { 1 };
-            x = block(&mut builder, &x, &name, stride)?;
+            x = block(builder, &x, &name, stride)?;
         }
-        if stage == CELL_STAGE {
-            cells = x.clone();
-        } else if stage.abs_diff(CELL_STAGE) == 1 {
-            builder.offer(&x, OTHER_LAYERS[usize::from(stage > CELL_STAGE)]);
-        }
+        output.clone_from(&x);
     }
-    let embedding = builder.graph.op("GlobalAveragePool", &[&x]);
-    let unread = builder.unread();
-    Ok(Blueprint { onnx: builder.finish(&cells, &embedding), unread, resize: RESIZE, stride: STRIDE, positions: None })
+    Ok(outputs)
 }
 
 fn stem(builder: &mut Builder<'_>, pixels: &str) -> Built<String> {
