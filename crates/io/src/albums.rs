@@ -34,7 +34,7 @@ fn last_name(path: &Path) -> String {
 }
 
 /// The name of the folder directly under `root` that a file is in.
-fn top_folder(file: &Path, root: &Path) -> Option<String> {
+pub(crate) fn top_folder(file: &Path, root: &Path) -> Option<String> {
     Some(file.strip_prefix(root).ok()?.parent()?.iter().next()?.to_string_lossy().into())
 }
 
@@ -45,14 +45,14 @@ fn top_folders(root: &Path) -> Result<BTreeSet<String>> {
 
 /// Each split with its folder's name. One alone among other folders is more likely a class, such as `train` beside
 /// `bus`.
-fn split_folders(root: &Path) -> Vec<(String, String)> {
+pub(crate) fn split_folders(root: &Path) -> Vec<(String, String)> {
     let folders = top_folders(root).unwrap_or_default();
     let splits: Vec<_> =
         folders.iter().filter_map(|name| Some((split_names::of_folder(name)?, name.clone()))).collect();
     if splits.len() > 1 || splits.len() == folders.len() { splits } else { Vec::new() }
 }
 
-fn folder_of_split(root: &Path, split: &str) -> Result<PathBuf> {
+pub(crate) fn folder_of_split(root: &Path, split: &str) -> Result<PathBuf> {
     if root.join(split).is_dir() {
         return Ok(root.join(split));
     }

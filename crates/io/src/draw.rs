@@ -1,6 +1,7 @@
-//! Drawing captioned boxes on an image.
+//! Drawing captioned boxes and heat maps on an image.
 
 use font8x8::{BASIC_FONTS, GREEK_FONTS, LATIN_FONTS, UnicodeFonts};
+use polycone_vision::defects::HeatMap;
 use polycone_vision::{Detection, Image, Object, Rect};
 
 const COLOURS: [[u8; 3]; 8] = [
@@ -14,10 +15,18 @@ const COLOURS: [[u8; 3]; 8] = [
     [255, 255, 255],
 ];
 const IGNORED: [u8; 3] = [160; 3];
+const WHITE: [u8; 3] = [255; 3];
 const BLACK: [u8; 3] = [0; 3];
 const LABELLED: [u8; 3] = [86, 180, 233];
 const FOUND: [u8; 3] = [230, 159, 0];
 const BEYOND_THE_PHOTO: [u8; 3] = [225; 3];
+
+/// A heat map is clear up to this score. Its tint deepens to the threshold, and then turns from yellow to red.
+const CLEAR_SCORE: f32 = -0.25;
+const RED_SCORE: f32 = 1.0;
+const YELLOW: [f32; 3] = [255.0, 220.0, 0.0];
+const RED: [f32; 3] = [230.0, 0.0, 0.0];
+const DEEPEST_TINT: f32 = 0.45;
 
 /// The pen is a pixel wider for each this many of the image's longer side, so that captions stay legible on screen.
 const PIXELS_PER_PEN: f64 = 700.0;
@@ -89,6 +98,10 @@ impl Canvas {
     }
 }
 
+fn caption(detection: &Detection) -> String {
+    format!("{} {:.1}", detection.label, detection.score)
+}
+
 fn colour(classes: &[String], label: &str) -> [u8; 3] {
     COLOURS[classes.iter().position(|class| class == label).unwrap_or(0) % COLOURS.len()]
 }
@@ -115,11 +128,7 @@ pub(crate) fn outlined(crop: &Image, label: Option<Rect>, found: Option<Rect>, p
 pub fn detections(image: &Image, found: &[Detection], classes: &[String]) -> Image {
     let mut canvas = Canvas::new(image);
     for detection in found.iter().rev() {
-        canvas.frame(
-            detection.rect,
-            &format!("{} {:.1}", detection.label, detection.score),
-            colour(classes, &detection.label),
-        );
+        canvas.frame(detection.rect, &caption(detection), colour(classes, &detection.label));
         canvas.dots(&detection.parts, colour(classes, &detection.label));
     }
     canvas.finish()
@@ -132,6 +141,36 @@ pub fn objects(image: &Image, objects: &[Object], classes: &[String]) -> Image {
         let colour = if object.ignore { IGNORED } else { colour(classes, object.class()) };
         canvas.frame(object.rect, if object.ignore { "ignored" } else { object.class() }, colour);
         canvas.dots(&object.parts, colour);
+    }
+    canvas.finish()
+}
+
+/// The image, tinted where its scores come near the threshold or pass it, and with the boxes in white. The scale is
+/// the same in every picture.
+pub fn heat_map(image: &Image, map: &HeatMap, boxes: &[Detection]) -> Image {
+    let mut canvas = Canvas::new(image);
+    for (pixel, score) in canvas.pixels.chunks_mut(3).zip(map.pixels(image.size())) {
+        let opacity = DEEPEST_TINT * (1.0 - score / CLEAR_SCORE).clamp(0.0, 1.0).powi(2);
+        let redness = (score / RED_SCORE).clamp(0.0, 1.0);
+        for (channel, value) in pixel.iter_mut().enumerate() {
+            let tint = YELLOW[channel] + redness * (RED[channel] - YELLOW[channel]);
+            *value = (f32::from(*value) + opacity * (tint - f32::from(*value))).round() as u8;
+        }
+    }
+    boxes.iter().rev().for_each(|found| canvas.frame(found.rect, &caption(found), WHITE));
+    canvas.finish()
+}
+
+/// The image with the edge of a mask, which has an entry for each pixel.
+pub fn mask_edge(image: &Image, mask: &[bool]) -> Image {
+    let mut canvas = Canvas::new(image);
+    let [width, height] = image.size();
+    let line = 2.0 * canvas.pen;
+    for (at, &is_inside) in mask.iter().enumerate() {
+        let [x, y] = [at % width, at / width];
+        if x + 1 < width && mask[at + 1] != is_inside || y + 1 < height && mask[at + width] != is_inside {
+            canvas.fill([x as f64, y as f64, line, line], LABELLED);
+        }
     }
     canvas.finish()
 }

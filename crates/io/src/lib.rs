@@ -15,6 +15,10 @@ mod delimited;
 #[cfg(feature = "images")]
 pub mod draw;
 mod error;
+#[cfg(feature = "networks")]
+pub mod exports;
+#[cfg(feature = "images")]
+pub mod graded;
 #[cfg(feature = "images")]
 pub mod images;
 #[cfg(feature = "images")]

@@ -2,10 +2,12 @@
 
 mod chart;
 mod classifier;
+mod defects;
 mod detector;
 mod mistakes;
 mod page;
 mod templates;
 
 pub use classifier::classifier;
+pub use defects::defects;
 pub use detector::detector;

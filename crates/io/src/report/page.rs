@@ -84,12 +84,21 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Mark
     }
 }
 
+/// A thumbnail.
 pub fn picture(image: &Image, caption: &str) -> crate::Result<Markup> {
+    figure(image, caption, "small")
+}
+
+pub fn large_picture(image: &Image, caption: &str) -> crate::Result<Markup> {
+    figure(image, caption, "large")
+}
+
+fn figure(image: &Image, caption: &str, class: &str) -> crate::Result<Markup> {
     let jpeg = crate::images::encode(image, "picture.jpg".as_ref())?;
     let data = base64::engine::general_purpose::STANDARD.encode(jpeg);
     let caption = visible(caption);
     Ok(html! {
-        figure.small {
+        figure class=(class) {
             img alt=(caption) src={ "data:image/jpeg;base64," (data) };
             figcaption { (caption) }
         }

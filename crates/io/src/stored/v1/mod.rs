@@ -43,4 +43,6 @@ pub enum Model {
     Localizer(vision::Localizer),
     #[cfg(feature = "images")]
     Pose(vision::PoseModel),
+    #[cfg(feature = "images")]
+    Defects(vision::DefectModel),
 }

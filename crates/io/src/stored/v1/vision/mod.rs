@@ -1,5 +1,6 @@
 //! Format 1 of the models that work on photos.
 
+mod defects;
 mod detector;
 mod features;
 mod localizer;
@@ -7,6 +8,7 @@ mod one_pass;
 mod pose;
 mod template;
 
+pub use defects::DefectModel;
 pub use detector::Detector;
 pub use features::Embedder;
 pub use localizer::Localizer;

@@ -52,12 +52,12 @@ impl From<proposal::OnePass> for OnePass {
 }
 
 #[cfg(feature = "networks")]
-fn encoder(weights: Vec<u8>) -> Encoder {
+pub(super) fn encoder(weights: Vec<u8>) -> Encoder {
     crate::networks::encoder(weights.into())
 }
 
 #[cfg(not(feature = "networks"))]
-fn encoder(weights: Vec<u8>) -> Encoder {
+pub(super) fn encoder(weights: Vec<u8>) -> Encoder {
     Encoder::new(weights.into(), None)
 }
 

@@ -1,0 +1,81 @@
+//! A defect model's page.
+
+use super::chart::{Axis, Chart, Line};
+use super::page::{Cell, document, large_picture, percent, table};
+use crate::Result;
+use crate::graded::Graded;
+use maud::{Markup, html};
+use polycone_vision::Image;
+
+/// The photos in each gallery.
+const WORST: usize = 8;
+/// The longer side of each, in pixels.
+const PICTURE: usize = 360;
+/// Errors are counted at this many steps of the threshold, up to this score.
+const THRESHOLD_STEPS: u32 = 200;
+const HIGHEST_THRESHOLD: f64 = 1.0;
+
+/// The page for photos with these `scores`. `figures` are named shares, and `draw` gives a photo with its heat map.
+pub fn defects(
+    title: &str,
+    figures: &[(&str, Option<f64>)],
+    photos: &[Graded],
+    scores: &[f64],
+    draw: &dyn Fn(&Graded) -> Result<Image>,
+) -> Result<String> {
+    let (mut bad, mut good): (Vec<usize>, Vec<usize>) = (0..photos.len()).partition(|&k| photos[k].defect.is_some());
+    bad.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+    good.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    let gallery = |worst_first: &[usize]| -> Result<Markup> {
+        Ok(html! {
+            @if worst_first.is_empty() { p { "There are no such photos." } }
+            @for &k in worst_first.iter().take(WORST) {
+                (large_picture(&shrunk(draw(&photos[k])?), &caption(&photos[k], scores[k]))?)
+            }
+        })
+    };
+    let scores_of = |photos: &[usize]| Vec::from_iter(photos.iter().map(|&k| scores[k]));
+    let body = html! {
+        p {
+            (good.len()) " good photos and " (bad.len()) " bad. A photo is flagged when its score is above 0. AUROC is "
+            "the chance that a bad photo scores higher than a good one."
+        }
+        (table(&["Figure", ""], figures.iter().map(|(name, share)| vec![Cell::plain(name), Cell::plain(percent(*share))])))
+        (errors_by_threshold(&scores_of(&good), &scores_of(&bad)).figure())
+        p { "In the pictures, yellow is at the threshold and red is well above it. Where there is a mask, it is outlined in blue." }
+        h2 { "The bad photos with the lowest scores" }
+        (gallery(&bad)?)
+        h2 { "The good photos with the highest scores" }
+        (gallery(&good)?)
+    };
+    Ok(document(title, body))
+}
+
+fn caption(photo: &Graded, score: f64) -> String {
+    let outcome = match (photo.defect.is_some(), score > 0.0) {
+        (true, true) => "found",
+        (true, false) => "missed",
+        (false, true) => "false alarm",
+        (false, false) => "accepted",
+    };
+    format!("{}: {score:.2}, {outcome}", photo.name)
+}
+
+fn shrunk(image: Image) -> Image {
+    let longer = image.size()[0].max(image.size()[1]);
+    if longer <= PICTURE { image } else { image.resized(image.size().map(|side| (side * PICTURE).div_ceil(longer))) }
+}
+
+fn errors_by_threshold(good: &[f64], bad: &[f64]) -> Chart {
+    let across = Axis { name: "threshold", low: -1.0, high: HIGHEST_THRESHOLD };
+    let line = |name, scores: &[f64], is_wrong: fn(&f64, &f64) -> bool| {
+        let point = |step: u32| {
+            let threshold = across.value_at(f64::from(step) / f64::from(THRESHOLD_STEPS));
+            let wrong = scores.iter().filter(|score| is_wrong(score, &threshold)).count();
+            [threshold, wrong as f64 / scores.len().max(1) as f64]
+        };
+        Line { name, points: (0..=THRESHOLD_STEPS).map(point).collect() }
+    };
+    let lines = vec![line("missed defects", bad, f64::le), line("false alarms", good, f64::gt)];
+    Chart { across, up: Axis { name: "share", low: 0.0, high: 1.0 }, lines, marks_threshold: true }
+}
