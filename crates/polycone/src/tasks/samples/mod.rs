@@ -1,5 +1,7 @@
 //! Small data sets to try polycone on.
 
+mod boards;
+mod canvas;
 mod scenes;
 
 use super::error::Result;
@@ -18,6 +20,7 @@ const NEW_SCENES: u64 = 6;
 ///
 /// - `digits-train.csv` and `digits-test.csv`: the UCI optical digits, by E. Alpaydin and C. Kaynak (CC BY 4.0);
 /// - `train/` and `new/`: 30 and 6 drawn scenes of traffic cones among clutter, with their boxes;
+/// - `boards/`: drawn circuit boards, good and bad, in the MVTec layout;
 /// - `astronaut.jpg`: NASA's public-domain portrait of Eileen Collins.
 pub fn write_samples(folder: impl AsRef<Path>) -> Result<()> {
     let folder = folder.as_ref();
@@ -28,5 +31,6 @@ pub fn write_samples(folder: impl AsRef<Path>) -> Result<()> {
     }
     scenes::write(&folder.join("train"), 0..TRAINING_SCENES)?;
     scenes::write(&folder.join("new"), TRAINING_SCENES..TRAINING_SCENES + NEW_SCENES)?;
+    boards::write(&folder.join("boards"))?;
     write_file(folder.join("astronaut.jpg"), ASTRONAUT)
 }

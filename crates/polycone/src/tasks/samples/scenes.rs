@@ -1,9 +1,9 @@
 //! Cluttered scenes with striped traffic cones in them, drawn from a seed.
 
+use super::canvas::Canvas;
 use crate::tasks::error::Result;
 use crate::tasks::paths::write_file;
 use crate::vision::{Image, Rect};
-use fastrand::Rng;
 use polycone_io::At;
 use std::path::Path;
 
@@ -13,36 +13,10 @@ const HEIGHT: f64 = SIZE[1] as f64;
 /// Shapes of clutter in a scene, and tries at placing a cone.
 const CLUTTER: usize = 45;
 const CONES: usize = 3;
-/// The range of the noise on each pixel, in grey levels.
-const NOISE: f64 = 12.0;
 
-struct Scene {
-    pixels: Vec<[f64; 3]>,
-    rng: Rng,
-}
-
-impl Scene {
-    fn between(&mut self, low: f64, high: f64) -> f64 {
-        low + (high - low) * self.rng.f64()
-    }
-
+impl Canvas {
     fn colour(&mut self) -> [f64; 3] {
         [(); 3].map(|()| self.between(30.0, 230.0))
-    }
-
-    /// Paints `shape`, which maps a point of the box, from −1 to 1 both ways, to its colour if it has one.
-    fn paint(&mut self, rect: Rect, shape: impl Fn(f64, f64) -> Option<[f64; 3]>) {
-        let inside = rect.clipped(SIZE);
-        let [cx, cy] = rect.centre();
-        for y in inside.y as usize..(inside.y + inside.h) as usize {
-            for x in inside.x as usize..(inside.x + inside.w) as usize {
-                let across = 2.0 * (x as f64 + 0.5 - cx) / rect.w;
-                let down = 2.0 * (y as f64 + 0.5 - cy) / rect.h;
-                if let Some(colour) = shape(across, down) {
-                    self.pixels[y * SIZE[0] + x] = colour;
-                }
-            }
-        }
     }
 
     /// Discs, boards, plain triangles and striped posts: each shares something with a cone.
@@ -78,7 +52,7 @@ impl Scene {
 }
 
 fn draw(seed: u64) -> Result<(Image, Vec<Rect>)> {
-    let mut scene = Scene { pixels: Vec::new(), rng: Rng::with_seed(seed) };
+    let mut scene = Canvas::new(SIZE, seed);
     let top = scene.colour();
     let bottom = scene.colour();
     let blend = |at: usize| [0, 1, 2].map(|c| top[c] + (bottom[c] - top[c]) * (at / SIZE[0]) as f64 / SIZE[1] as f64);
@@ -96,9 +70,7 @@ fn draw(seed: u64) -> Result<(Image, Vec<Rect>)> {
             cones.push(rect);
         }
     }
-    let bytes: Vec<u8> =
-        scene.pixels.as_flattened().iter().map(|value| (value + NOISE * (scene.rng.f64() - 0.5)) as u8).collect();
-    Ok((Image::new(SIZE[0], SIZE[1], 3, &bytes)?, cones))
+    Ok((scene.photographed()?, cones))
 }
 
 /// Writes the scenes with these seeds to a new folder, with YOLO labels.
