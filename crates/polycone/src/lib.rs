@@ -57,10 +57,11 @@ pub mod ranking {
     pub use polycone_learn::ranking::{Preferences, Ranker, RankerParams, RankingScores};
 }
 
-/// Detectors, localisers, pose models, and photos as rows.
+/// Detectors, localisers, pose models, defect models, and photos as rows.
 #[cfg(feature = "images")]
 pub mod vision {
     pub use polycone_vision::boxes::{Ellipse, Training};
+    pub use polycone_vision::defects::{DefectModel, DefectParams, HeatMap};
     pub use polycone_vision::detect::{
         DetectOptions, Detector, DetectorClass, DetectorParams, Effort, Grouping, MapDetector, Mirror, Search, Trainer,
     };

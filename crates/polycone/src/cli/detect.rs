@@ -10,11 +10,11 @@ use anyhow::Result;
 use clap::Args;
 use std::path::{Path, PathBuf};
 
-/// Find objects in photos
+/// Find objects or defects in photos
 ///
-/// Takes a detector, a localiser or a pose model. Prints a line a box: file, label, score, x, y, width and height, and
-/// any parts, separated by tabs. For a stream it prints a line a frame: its number, and those fields for each of its
-/// boxes.
+/// Takes a detector, a localiser, a pose model or a defect model. Prints a line a box: file, label, score, x, y, width
+/// and height, and any parts, separated by tabs. A photo without a defect gets its file, `good` and its score. For a
+/// stream it prints a line a frame: its number, and those fields for each of its boxes.
 #[derive(Args)]
 #[command(
     after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json\n  ffmpeg -i film.mp4 -f yuv4mpegpipe - | polycone detect builtin:face - --json"
@@ -36,7 +36,7 @@ pub struct Command {
     all: bool,
     #[command(flatten)]
     search: SearchFlags,
-    /// Write each photo with its boxes to this folder
+    /// Write each photo with its boxes, and any heat map, to this folder
     #[arg(long, value_name = "FOLDER")]
     draw: Option<PathBuf>,
     /// Print one JSON object an image
@@ -88,12 +88,20 @@ impl Command {
 
 /// A line a box.
 fn print_photo(found: &Found) -> std::io::Result<()> {
-    found.boxes.iter().try_for_each(|detection| say!("{}{}", one_line(&found.file), fields(detection)))
+    answers(found).iter().try_for_each(|fields| say!("{}{fields}", one_line(&found.file)))
 }
 
 /// One line.
 fn print_frame(found: &Found) -> std::io::Result<()> {
-    say!("{}{}", found.frame.unwrap_or_default(), found.boxes.iter().map(fields).collect::<String>())
+    say!("{}{}", found.frame.unwrap_or_default(), answers(found).concat())
+}
+
+/// The fields of each box, or else of a photo that a defect model accepts.
+fn answers(found: &Found) -> Vec<String> {
+    match found.score {
+        Some(score) if found.boxes.is_empty() => vec![format!("\tgood\t{score:.2}")],
+        _ => found.boxes.iter().map(fields).collect(),
+    }
 }
 
 /// A detection's fields, each after a tab.

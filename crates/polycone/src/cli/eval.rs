@@ -16,7 +16,7 @@ use std::path::PathBuf;
 pub struct Command {
     #[command(flatten)]
     model: ModelFlags,
-    /// A labelled table, a folder of photos for each class, or photos with boxes
+    /// A labelled table, a folder of photos for each class, photos with boxes, or good and bad photos
     data: PathBuf,
     /// Also write a page with charts and the worst mistakes
     #[arg(long, value_name = "FILE.html")]
@@ -27,7 +27,7 @@ pub struct Command {
     /// Classifier: give every row its best class
     #[arg(long)]
     closed_set: bool,
-    /// Classifier: the share of each known class's rows to accept [default: the model's]
+    /// The share of each known class's rows, or of good photos, to accept [default: the model's]
     #[arg(long, value_name = "SHARE", conflicts_with = "closed_set")]
     accept: Option<f64>,
     /// Detector: the rules to score by

@@ -7,11 +7,11 @@ use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
-/// Write a linear or cone classifier as ONNX, with its scaling and rejection inside
+/// Write a model as one ONNX file, with all its steps inside
 #[derive(Args)]
 #[command(after_help = "Example:\n  polycone export flowers.polycone -o flowers.onnx")]
 pub struct Command {
-    /// A classifier
+    /// A linear or cone classifier, or a defect model
     model: PathBuf,
     /// The file to write
     #[arg(short, long, value_name = "MODEL.onnx")]
@@ -20,7 +20,8 @@ pub struct Command {
 
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
-        NamedModel::open(&self.model, None)?.export(&self.output, console.monitor())?;
-        Ok(say!("wrote {}: input X; outputs scores and label, which is -1 for a rejected row", shown(&self.output))?)
+        let model = NamedModel::open(&self.model, None)?;
+        model.export(&self.output, console.monitor())?;
+        Ok(say!("wrote {}: {}", shown(&self.output), model.model().onnx_interface())?)
     }
 }

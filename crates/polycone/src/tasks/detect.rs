@@ -6,7 +6,7 @@ use super::footprint::Footprint;
 use super::note::Note;
 use super::paths::{drawing_paths, handed_on, image_files};
 use super::reading::Reading;
-use crate::vision::{DetectOptions, Detection, Detector, Image};
+use crate::vision::{DetectOptions, Detection, Detector, HeatMap, Image};
 use crate::{Monitor, Stage, io};
 use polycone_io::{draw, results, video};
 use polycone_learn::require;
@@ -22,9 +22,33 @@ pub(super) trait BoxFinder: Sync {
 
     fn find(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Vec<Detection>>;
 
+    /// The same, with all else that it has to say.
+    fn see(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Seen> {
+        Ok(Seen { boxes: self.find(image, options, monitor)?, heat_map: None })
+    }
+
     /// The sliding-window detector that it is or holds.
     fn detector(&self) -> Option<&Detector> {
         None
+    }
+}
+
+/// What a model saw in one image.
+pub(super) struct Seen {
+    pub boxes: Vec<Detection>,
+    pub heat_map: Option<HeatMap>,
+}
+
+impl Seen {
+    fn drawn_on(&self, image: &Image, classes: &[String]) -> Image {
+        match &self.heat_map {
+            Some(map) => draw_heat_map(image, map, &self.boxes),
+            None => draw(image, &self.boxes, classes),
+        }
+    }
+
+    fn into_found(self, file: &str, frame: Option<usize>, size: [usize; 2]) -> Found {
+        Found { file: file.into(), frame, size, score: self.heat_map.map(|map| map.score()), boxes: self.boxes }
     }
 }
 
@@ -60,6 +84,9 @@ pub struct Found {
     pub frame: Option<usize>,
     /// The width and the height.
     pub size: [usize; 2],
+    /// From a defect model, the photo's own score: above 0 for a defect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
     /// The objects, surest first.
     pub boxes: Vec<Detection>,
 }
@@ -67,6 +94,11 @@ pub struct Found {
 /// A copy of the image with the boxes drawn on it. A label's place among `classes` gives it its colour.
 pub fn draw(image: &Image, boxes: &[Detection], classes: &[String]) -> Image {
     draw::detections(image, boxes, classes)
+}
+
+/// A copy of the image with the boxes, tinted yellow where it is at a defect model's threshold and red well above it.
+pub fn draw_heat_map(image: &Image, map: &HeatMap, boxes: &[Detection]) -> Image {
+    draw::heat_map(image, map, boxes)
 }
 
 impl Detect {
@@ -125,24 +157,26 @@ impl Detect {
                 Some(dataset) => dataset.read_image(photo)?,
                 None => io::read_image(&files[photo])?,
             };
-            let boxes = finder.find(&image, &self.search, monitor)?;
+            let seen = finder.see(&image, &self.search, monitor)?;
             if let Some(paths) = &drawings {
-                io::write_image(&draw(&image, &boxes, &classes), &paths[photo])?;
+                io::write_image(&seen.drawn_on(&image, &classes), &paths[photo])?;
             }
-            Ok(Found { file: names[photo].clone(), frame: None, size: image.size(), boxes })
+            Ok(seen.into_found(&names[photo], None, image.size()))
         };
         let mut to_write = Vec::new();
         let mut failed = 0;
-        let mut box_count = 0;
+        let mut has_answers = false;
         in_order(names.len(), Stage::Detecting, monitor, work, |result| {
             let boxes = match result {
-                Ok(found) => handed_on(take(Ok(&found)), self.writes_files()).map(|()| found.boxes)?,
+                Ok(found) => {
+                    has_answers |= found.score.is_some() || !found.boxes.is_empty();
+                    handed_on(take(Ok(&found)), self.writes_files()).map(|()| found.boxes)?
+                }
                 Err(error) => {
                     failed += 1;
                     handed_on(take(Err(error)), self.writes_files()).map(|()| Vec::new())?
                 }
             };
-            box_count += boxes.len();
             if self.to.is_some() {
                 to_write.push(boxes);
             }
@@ -155,7 +189,7 @@ impl Detect {
         if failed > 0 {
             return Err(Error::PhotosFailed { failed, total: names.len() });
         }
-        if box_count == 0 {
+        if !has_answers {
             monitor.notify(Note::NothingFound);
         }
         Ok(())
@@ -185,11 +219,11 @@ impl Detect {
         let mut frame = 0;
         while let Some(image) = frames.read()? {
             monitor.check()?;
-            let boxes = finder.find(&image, &self.search, monitor)?;
+            let seen = finder.see(&image, &self.search, monitor)?;
             if let Some(folder) = &self.draw {
-                io::write_image(&draw(&image, &boxes, &classes), folder.join(format!("frame-{frame:06}.png")))?;
+                io::write_image(&seen.drawn_on(&image, &classes), folder.join(format!("frame-{frame:06}.png")))?;
             }
-            let found = Found { file: "-".into(), frame: Some(frame), size: image.size(), boxes };
+            let found = seen.into_found("-", Some(frame), image.size());
             handed_on(take(&found), self.writes_files())?;
             frame += 1;
         }

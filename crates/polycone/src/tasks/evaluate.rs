@@ -26,7 +26,7 @@ use {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Evaluate {
-    /// A labelled table, a folder of photos for each class, or photos with boxes.
+    /// A labelled table, a folder of photos for each class, photos with boxes, or good and bad photos.
     pub data: PathBuf,
     /// How to read it.
     pub reading: Reading,
@@ -84,7 +84,11 @@ impl Evaluate {
 
 #[cfg(feature = "images")]
 impl Evaluate {
-    fn write_report(&self, model: &Path, page: impl FnOnce(&str) -> crate::io::Result<String>) -> Result<()> {
+    pub(super) fn write_report(
+        &self,
+        model: &Path,
+        page: impl FnOnce(&str) -> crate::io::Result<String>,
+    ) -> Result<()> {
         let Some(path) = &self.report else { return Ok(()) };
         let [model, data] = [model, &self.data].map(|path| path.file_name().unwrap_or(path.as_os_str()).display());
         Ok(polycone_io::atomic::write(path, page(&format!("{model} on {data}"))?.as_bytes())?)

@@ -1,8 +1,8 @@
 //! How well a model did.
 
-#[cfg(feature = "images")]
-use super::box_measures::BoxMeasures;
 use super::outline::{Outline, decimals, percent, row};
+#[cfg(feature = "images")]
+use super::{box_measures::BoxMeasures, defect_measures::DefectMeasures};
 use crate::Evaluation;
 use serde::Serialize;
 
@@ -25,6 +25,9 @@ pub enum Measures {
     /// Anything that finds boxes.
     #[cfg(feature = "images")]
     Boxes(BoxMeasures),
+    /// A defect model.
+    #[cfg(feature = "images")]
+    Defects(DefectMeasures),
 }
 
 /// How well a classifier did.
@@ -103,6 +106,8 @@ impl Measures {
             Measures::Tags(measures) => measures.write(&mut outline),
             #[cfg(feature = "images")]
             Measures::Boxes(measures) => measures.write(&mut outline),
+            #[cfg(feature = "images")]
+            Measures::Defects(measures) => measures.write(&mut outline),
         }
         outline
     }

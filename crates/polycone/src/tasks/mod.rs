@@ -22,6 +22,8 @@ mod box_measures;
 #[cfg(feature = "images")]
 mod convert;
 #[cfg(feature = "images")]
+mod defect_measures;
+#[cfg(feature = "images")]
 mod detect;
 #[cfg(feature = "images")]
 mod embed;
@@ -68,13 +70,15 @@ pub use train::{CrossValidation, Train};
 pub use {
     box_measures::{BoxFigures, BoxMeasures, MistakeCounts, Mistakes, PartMeasures, Protocol, RocPoint},
     convert::{Convert, Converted},
-    detect::{Detect, Found, ResultFormat, draw},
+    defect_measures::{DefectKindMeasures, DefectMeasures},
+    detect::{Detect, Found, ResultFormat, draw, draw_heat_map},
     embed::{Embed, Embedded},
     inspect::{AlbumSummary, BoxOddity, BoxSummary},
     labelling::{
         Accuracy, Activity, ClassCount, Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, Learning,
         PhotoEntry, PhotoState, Sheet, Status,
     },
+    model::defects::DefectRecipe,
     model::detector::DetectorRecipe,
     model::pose::PoseRecipe,
     samples::write_samples,

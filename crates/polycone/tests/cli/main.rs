@@ -4,6 +4,7 @@ mod cases;
 mod classifier;
 mod columns;
 mod datasets;
+mod defects;
 mod detector;
 mod hub;
 mod labelling_tools;

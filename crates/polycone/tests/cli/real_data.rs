@@ -81,3 +81,13 @@ fn the_default_classifier_meets_its_floors_on_letter() {
         "{open}"
     );
 }
+
+#[test]
+fn cracks_are_found_from_good_photos_alone() {
+    let Some(folder) = real_data() else { return };
+    let summary = folder.run("train defects $DATA/defects/kolektor -o m --json").json();
+    assert_eq!(summary["uses_position"], false);
+    let measures = folder.run("eval m $DATA/defects/kolektor --json").json();
+    assert!(number(&measures["auroc"]) > 0.88 && number(&measures["false_alarms"]) <= 0.15, "{measures}");
+    assert!(number(&measures["pixel_auroc"]) > 0.95, "{measures}");
+}

@@ -23,7 +23,8 @@ fn every_saved_model_gives_its_recorded_output() {
     let folder = Folder::copy_of(&cases().join("../models"));
     let mut kinds = std::collections::BTreeSet::new();
     let mut records: Vec<Value> = Vec::new();
-    for file in ["expected.json", "expected-methods.json", "expected-one-pass.json", "expected-neighbours.json"] {
+    for part in ["", "-methods", "-one-pass", "-neighbours", "-defects", "-added"] {
+        let file = &format!("expected{part}.json");
         records.extend(serde_json::from_slice::<Vec<Value>>(&folder.read(file)).unwrap());
     }
     for record in &records {
@@ -56,6 +57,7 @@ fn every_saved_model_gives_its_recorded_output() {
         Vec::from_iter(kinds),
         [
             "classifier",
+            "defect-model",
             "detector",
             "embedder",
             "liblinear",

@@ -2,6 +2,7 @@
 
 mod classifier;
 mod classifier_settings;
+mod defects;
 mod detector;
 mod localizer;
 mod other_kinds;
@@ -30,6 +31,7 @@ pub enum Command {
 pub enum KindWithFlags {
     Classifier(Box<classifier::Command>),
     Detector(Box<detector::Command>),
+    Defects(Box<defects::Command>),
     Ranker(Box<ranker::Command>),
     Tagger(Box<tagger::Command>),
     Localizer(Box<localizer::Command>),
@@ -50,6 +52,7 @@ impl KindWithFlags {
         match self {
             KindWithFlags::Classifier(command) => command.run(monitor),
             KindWithFlags::Detector(command) => command.run(monitor),
+            KindWithFlags::Defects(command) => command.run(monitor),
             KindWithFlags::Ranker(command) => command.run(monitor),
             KindWithFlags::Tagger(command) => command.run(monitor),
             KindWithFlags::Localizer(command) => command.run(monitor),

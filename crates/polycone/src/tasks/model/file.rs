@@ -40,8 +40,15 @@ impl Model {
     /// A linear or cone classifier as an ONNX file. Its input `X` is rows of floats. Its outputs are `scores`, a column
     /// a class, and `label`, the best class's position or −1 for a rejected row. The metadata entry `classes` lists the
     /// names.
+    ///
+    /// A defect model takes `image`, as RGB bytes shaped (height, width, 3), and gives its `score` and `heat_map`.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
         self.as_kind().to_onnx()
+    }
+
+    /// The inputs and outputs of that file, in a line of words.
+    pub fn onnx_interface(&self) -> &'static str {
+        self.as_kind().onnx_interface()
     }
 
     /// Reads the content of a model file; errors call it `name`.

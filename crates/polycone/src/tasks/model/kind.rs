@@ -32,7 +32,11 @@ pub(super) trait Kind: Sync {
     }
 
     fn to_onnx(&self) -> io::Result<Vec<u8>> {
-        refuse!(Data, "only a classifier can be exported, and this is a {}", self.name())
+        refuse!(Data, "a {} cannot be exported", self.name())
+    }
+
+    fn onnx_interface(&self) -> &'static str {
+        "input X; outputs scores and label, which is -1 for a rejected row"
     }
 
     fn summarise(&self, summary: &mut Summary);

@@ -3,6 +3,8 @@
 mod classifier;
 pub(super) mod classifier_training;
 #[cfg(feature = "images")]
+pub(super) mod defects;
+#[cfg(feature = "images")]
 pub(crate) mod detector;
 #[cfg(feature = "images")]
 pub(crate) mod embedder;
@@ -29,7 +31,7 @@ use crate::io::{LiblinearModel, Schema};
 use crate::ranking::Ranker;
 use crate::structured::{StructuredModel, Tagger};
 #[cfg(feature = "images")]
-use crate::vision::{Detector, Embedder, Localizer, PoseModel};
+use crate::vision::{DefectModel, Detector, Embedder, Localizer, PoseModel};
 use kind::Kind;
 use polycone_io::stored::newest::Model as Stored;
 use recipe::RecipeKind;
@@ -88,6 +90,9 @@ pub enum Model {
     Pose(PoseModel),
     /// A model in LIBLINEAR's own text format, in which it is also saved.
     Liblinear(LiblinearModel),
+    /// A finder of defects.
+    #[cfg(feature = "images")]
+    Defects(DefectModel),
 }
 
 /// What can be trained, for front ends that take a kind's name and its settings from the user.
@@ -102,6 +107,8 @@ pub fn recipe_kinds() -> &'static [RecipeKind] {
         localizer::RECIPE,
         #[cfg(feature = "images")]
         pose::RECIPE,
+        #[cfg(feature = "images")]
+        defects::RECIPE,
         liblinear_training::RECIPE,
     ]
 }
@@ -126,6 +133,8 @@ impl Model {
             #[cfg(feature = "images")]
             Model::Pose(pose) => Box::new(pose),
             Model::Liblinear(model) => Box::new(model),
+            #[cfg(feature = "images")]
+            Model::Defects(model) => Box::new(model),
         }
     }
 
@@ -147,6 +156,8 @@ impl Model {
             Stored::Localizer(localizer) => Model::Localizer(localizer.into()),
             #[cfg(feature = "images")]
             Stored::Pose(pose) => Model::Pose(pose.into()),
+            #[cfg(feature = "images")]
+            Stored::Defects(model) => Model::Defects(model.into()),
             _ => polycone_learn::refuse!(Model, "this build of polycone cannot use a model of its kind"),
         })
     }

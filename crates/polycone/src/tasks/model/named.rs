@@ -80,8 +80,15 @@ impl NamedModel {
     }
 
     /// A copy of a classifier that accepts the `share` of each known class's rows: see
-    /// [`Classifier::accepting`](crate::Classifier::accepting).
+    /// [`Classifier::accepting`](crate::Classifier::accepting). For a defect model, it is the share of good photos.
     pub fn accepting(&self, share: f64, monitor: Monitor<'_>) -> Result<Self> {
+        #[cfg(feature = "images")]
+        if let Model::Defects(model) = self.model() {
+            return Ok(Self {
+                model: Model::Defects(model.accepting(share, monitor)?).into(),
+                name: self.name.clone(),
+            });
+        }
         let mut model = Model::clone(&self.model);
         let classifier = model.as_classifier_mut().ok_or_else(|| self.wrong_kind("a polycone classifier", None))?;
         *classifier = classifier.accepting(share, monitor).in_file(&self.name)?;

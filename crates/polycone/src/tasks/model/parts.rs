@@ -115,7 +115,7 @@ impl Model {
         Some(self.as_kind().box_finder()?.box_classes())
     }
 
-    /// Runs a detector, a localiser or a pose model.
+    /// Runs a detector, a localiser, a pose model or a defect model.
     pub fn detect(
         &self,
         image: &Image,
