@@ -8,6 +8,7 @@ from ._native import __version__
 __all__ = [
     "CnnFeatures",
     "ConicClassifier",
+    "DefectFinder",
     "Detection",
     "Detector",
     "FisherFeatures",
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from . import tasks
     from ._classifiers import ConicClassifier, OneClassCone
     from ._common import PolyconeWarning
+    from ._defects import DefectFinder
     from ._detector import Detection, Detector, Localizer, Pose, PoseEstimator
     from ._labelling import Labelling
     from ._ordered import Ranker, Tagger
@@ -41,6 +43,7 @@ else:
     _MODULES = {
         "._classifiers": "ConicClassifier OneClassCone",
         "._common": "PolyconeWarning",
+        "._defects": "DefectFinder",
         "._detector": "Detection Detector Localizer Pose PoseEstimator",
         "._labelling": "Labelling",
         "._ordered": "Ranker Tagger",

@@ -97,14 +97,16 @@ def train(
 ) -> dict[str, Any]:
     """Train a model, save it to `output`, and return its summary.
 
-    `kind` is "classifier", "detector", "ranker", "tagger", "localizer", "pose" or "liblinear". Photos with boxes may
-    be several sets of `data`. `base` is a classifier or a detector to add classes to, or the detector under a pose model.
-    `options` are the reading options, and the settings, named as
-    the estimators name them. A classifier also takes `one_class`, `cv`, `weights`, `costs` (a file), `features`,
-    `transforms` and `image_size`, and a ranker takes `pairs` (a file), as their commands do.
+    `kind` is "classifier", "detector", "defects", "ranker", "tagger", "localizer", "pose" or "liblinear". Photos with
+    boxes may be several sets of `data`. `base` is a classifier or a detector to add classes to, or the detector under a
+    pose model. `options` are the reading options, and the settings, named as the estimators name them. A classifier
+    also takes `one_class`, `cv`, `weights`, `costs` (a file), `features`, `transforms` and `image_size`, a ranker takes
+    `pairs` (a file), and defects take `bad` (folders), as their commands do.
     """
     if output is None and options.get("cv") is None:
         raise ValueError("give an output to save the model to, or `cv` to cross-validate only")
+    if options.get("bad") is not None:
+        options["bad"] = as_list(options["bad"])
     reading = _reading({option: value for option, value in options.items() if option in READING})
     settings = library_names({option: value for option, value in options.items() if option not in READING})
     recipe = (kind, to_json(settings), None if base is None else _open(base))
@@ -230,7 +232,7 @@ def evaluate(
 
 
 def adjust(model: Path | _Fitted, output: Path, *, accept: float) -> dict[str, Any]:
-    """Save a copy of a classifier that accepts this share of each known class's rows, and return its summary."""
+    """Save a copy that accepts this share of each known class's rows, or of good photos, and return its summary."""
     moved = _accepting(_open(model), accept)
     moved.save_as(output)
     return dict(json.loads(moved.describe()))
@@ -306,5 +308,5 @@ def draw(image: Any, boxes: Iterable[Any], classes: Sequence[str] = ()) -> NDArr
 
 
 def write_samples(folder: Path) -> None:
-    """Write the data that `polycone demo` uses into an existing folder: digits, drawn scenes and a portrait."""
+    """Write the data that `polycone demo` uses into an existing folder: digits, drawn scenes, boards and a portrait."""
     _native.write_samples(folder)

@@ -1,6 +1,7 @@
 //! The native module of the Python package. It only translates: settings arrive as JSON, and the libraries check them.
 
 mod classifier;
+mod defects;
 mod failure;
 mod frames;
 mod labelling;
@@ -93,6 +94,8 @@ mod _native {
     use super::{Model, main};
     #[pymodule_export]
     use crate::classifier::{add_classes, explain, fit_classifier, scores};
+    #[pymodule_export]
+    use crate::defects::{defect_scores, draw_defects, heat_map};
     #[pymodule_export]
     use crate::frames::{Columns, encode, learn_columns};
     #[pymodule_export]

@@ -22,7 +22,7 @@ pub enum Picture<'py> {
 }
 
 /// A picture that can go to another thread. It is decoded each time that it is needed.
-enum Borrowed<'a> {
+pub enum Borrowed<'a> {
     Pixels(&'a [u8], [usize; 3]),
     Deep(&'a [u16], [usize; 3]),
     File(&'a PathBuf),
@@ -36,7 +36,7 @@ fn samples<'a, T: numpy::Element>(array: &'a PyReadonlyArray3<'_, T>) -> Outcome
 }
 
 impl Picture<'_> {
-    fn borrowed(&self) -> Outcome<Borrowed<'_>> {
+    pub fn borrowed(&self) -> Outcome<Borrowed<'_>> {
         match self {
             Picture::Pixels(array) => samples(array).map(|(bytes, shape)| Borrowed::Pixels(bytes, shape)),
             Picture::Deep(array) => samples(array).map(|(values, shape)| Borrowed::Deep(values, shape)),
@@ -46,7 +46,7 @@ impl Picture<'_> {
 }
 
 impl Borrowed<'_> {
-    fn image(&self) -> polycone::Result<Image> {
+    pub fn image(&self) -> polycone::Result<Image> {
         match *self {
             Borrowed::Pixels(bytes, [height, width, channels]) => Image::new(width, height, channels, bytes),
             Borrowed::Deep(values, [height, width, channels]) => Image::from_16_bits(width, height, channels, values),
@@ -55,7 +55,7 @@ impl Borrowed<'_> {
     }
 }
 
-struct Pictures<'a>(Vec<Borrowed<'a>>);
+pub struct Pictures<'a>(Vec<Borrowed<'a>>);
 
 impl ImageSource for Pictures<'_> {
     fn image(&self, index: usize) -> polycone::Result<Image> {
@@ -64,7 +64,7 @@ impl ImageSource for Pictures<'_> {
 }
 
 impl<'a> Pictures<'a> {
-    fn of(images: &'a [Picture<'_>]) -> Outcome<Self> {
+    pub fn of(images: &'a [Picture<'_>]) -> Outcome<Self> {
         images.iter().map(Picture::borrowed).collect::<Outcome<_>>().map(Self)
     }
 }
