@@ -15,7 +15,7 @@ from ._detector import Detection
 from ._images import as_picture, as_pictures
 
 #: Any box marks its photo as bad, wherever it lies.
-_BAD = [(None, [0.0, 0.0, 1.0, 1.0], False, [])]
+_BAD: list[Any] = [(None, [0.0, 0.0, 1.0, 1.0], False, [])]
 
 
 class DefectFinder(Estimator):
