@@ -10,7 +10,7 @@ pub(crate) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-fn builder() -> tempfile::Builder<'static, 'static> {
+fn builder<'a>() -> tempfile::Builder<'static, 'a> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".polycone-");
     builder
@@ -52,25 +52,47 @@ fn is_special(path: &Path) -> bool {
         || path.starts_with("/dev") && !path.starts_with("/dev/shm")
 }
 
+/// A temporary file that will take another's place. Dropping it removes it.
+pub(crate) struct Pending {
+    /// Its name ends as the other's does.
+    pub file: tempfile::NamedTempFile,
+    target: PathBuf,
+}
+
+impl Pending {
+    pub fn new(path: &Path) -> std::io::Result<Self> {
+        /// A longer ending is no format's, and could make the name too long.
+        const LONGEST_ENDING: usize = 8;
+        let target = destination(path);
+        check_unprotected(&target)?;
+        let ending = path.extension().filter(|ending| ending.len() <= LONGEST_ENDING);
+        let suffix = ending.map(|ending| format!(".{}", ending.display())).unwrap_or_default();
+        // Made as any new file is, so that it gets the usual permissions.
+        let file = builder().suffix(&suffix).make_in(folder_of(&target), |name| std::fs::File::create_new(name))?;
+        if let Ok(existing) = std::fs::metadata(&target) {
+            file.as_file().set_permissions(existing.permissions())?;
+        }
+        Ok(Self { file, target })
+    }
+
+    pub fn finish(self) -> std::io::Result<()> {
+        self.file.as_file().sync_all()?;
+        self.file.persist(&self.target).map_err(|error| error.error)?;
+        // The new name lasts through a loss of power only once its folder is written. Not every system can ask that.
+        let _ = std::fs::File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
+        Ok(())
+    }
+}
+
 /// Writes a temporary file beside `path`, then renames it over `path`. A symbolic link is followed.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     let attempt = || {
         if is_special(path) {
             return std::fs::OpenOptions::new().append(true).open(path)?.write_all(bytes);
         }
-        let target = destination(path);
-        check_unprotected(&target)?;
-        // Made as any new file is, so that it gets the usual permissions.
-        let mut file = builder().make_in(folder_of(&target), |name| std::fs::File::create_new(name))?;
-        if let Ok(existing) = std::fs::metadata(&target) {
-            file.as_file().set_permissions(existing.permissions())?;
-        }
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(&target).map_err(|error| error.error)?;
-        // The new name lasts through a loss of power only once its folder is written. Not every system can ask that.
-        let _ = std::fs::File::open(folder_of(&target)).and_then(|folder| folder.sync_all());
-        Ok(())
+        let mut pending = Pending::new(path)?;
+        pending.file.write_all(bytes)?;
+        pending.finish()
     };
     attempt().map_err(|cause| At::file(path).io(cause))
 }
