@@ -4,6 +4,7 @@ pub mod calibration;
 mod geometry;
 pub mod regression;
 pub mod suppression;
+pub mod tracks;
 
 pub use geometry::{Ellipse, Rect};
 
@@ -141,6 +142,9 @@ pub struct Detection {
     /// Named landmarks, from a pose model.
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]
     pub parts: Vec<(String, [f64; 2])>,
+    /// In a video whose objects are tracked, the number that this one keeps from frame to frame.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub track: Option<usize>,
 }
 
 fn as_map<S: serde::Serializer>(parts: &[(String, [f64; 2])], serializer: S) -> Result<S::Ok, S::Error> {
@@ -163,7 +167,7 @@ impl Detection {
     /// A detection, as read from a file of results.
     pub fn new(label: impl Into<String>, rect: impl Into<Rect>, score: f64) -> Self {
         // Adding zero turns −0 into 0, so that the two sort as the tie that they are.
-        Self { label: label.into(), rect: rect.into(), score: score + 0.0, parts: Vec::new() }
+        Self { label: label.into(), rect: rect.into(), score: score + 0.0, parts: Vec::new(), track: None }
     }
 
     /// A detection with no more digits than mean anything.
