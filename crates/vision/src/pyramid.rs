@@ -13,7 +13,9 @@ const BAND_PIXELS: usize = 1 << 18;
 /// A band is at least this many times as high as the margin that is computed twice.
 const LEAST_BAND_REACHES: usize = 16;
 /// An image with a shorter side is not halved.
-const LEAST_SIDE_TO_HALVE: usize = 64;
+pub const LEAST_SIDE_TO_HALVE: usize = 64;
+/// Added to a level's cells before they are rounded, so that a half goes up however exactly it was computed.
+pub const NUDGE: f64 = 1e-3;
 
 /// The geometry of one level.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +46,8 @@ impl Grid {
         // Scales are whole powers of the step, so that the image's own scale is among them.
         let first = ((finest / cell as f64).ln() / step.ln()).round() as i32;
         let nominals = (first..).map(|power| cell as f64 * step.powi(power));
-        let spans = nominals.map(|nominal| (size.map(|side| (side as f64 / nominal).round() as usize), nominal));
+        let spans =
+            nominals.map(|nominal| (size.map(|side| (side as f64 / nominal + NUDGE).round() as usize), nominal));
         let mut spans: Vec<_> = spans.take_while(|(span, _)| span[0] * span[1] > 0 && fits(*span)).collect();
         spans.dedup_by_key(|(span, _)| *span);
         let grid = |(span, nominal): ([usize; 2], f64), phase: usize| {

@@ -47,6 +47,12 @@ impl Shape {
         [0, 1].map(|axis| (cells[axis] + 2 * self.padding()[axis] + 1).saturating_sub(self.window[axis]))
     }
 
+    /// The fewest cells across and down on which it has any.
+    pub fn least_cells(&self) -> [usize; 2] {
+        let for_object = self.object.map(|side| ((1.0 - OVERHANG) * side).ceil() as usize);
+        [0, 1].map(|axis| self.window[axis].saturating_sub(2 * self.padding()[axis]).max(for_object[axis]).max(1))
+    }
+
     /// Whether a level of so many cells has any.
     pub fn fits_on(&self, cells: [usize; 2]) -> bool {
         !self.positions(cells).contains(&0)
@@ -131,13 +137,19 @@ impl Weights {
         self.tilt.len() == bytes * terms && (is_linear || is_cone)
     }
 
-    /// The same score in the scanner's form.
-    pub fn filter(&self, shape: &Shape) -> Filter {
+    /// The same score as `linear·x + bend·max(x, vertex) + constant`, in that order.
+    pub fn scanning_form(&self) -> (Vec<f32>, Vec<f32>, f64) {
         let slope = |j: usize| self.slope.get(j).copied().unwrap_or(0.0);
         let linear: Vec<f32> = self.tilt.iter().enumerate().map(|(j, tilt)| (slope(j) - tilt) / UNIT).collect();
         let bend: Vec<f32> = self.slope.iter().map(|slope| -2.0 * slope / UNIT).collect();
         let at_vertex =
             self.vertex.iter().enumerate().map(|(j, &c)| f64::from((self.tilt[j] + slope(j)) * f32::from(c) / UNIT));
-        Filter::new(shape.window, &linear, &bend, &self.vertex, f64::from(self.bias) + at_vertex.sum::<f64>())
+        (linear, bend, f64::from(self.bias) + at_vertex.sum::<f64>())
+    }
+
+    /// The same score, ready to scan.
+    pub fn filter(&self, shape: &Shape) -> Filter {
+        let (linear, bend, constant) = self.scanning_form();
+        Filter::new(shape.window, &linear, &bend, &self.vertex, constant)
     }
 }

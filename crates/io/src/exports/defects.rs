@@ -4,7 +4,8 @@ use super::photo;
 use crate::Result;
 use crate::networks::Wanted;
 use crate::onnx::graph::{DataType, Graph, Side};
-use crate::onnx::tensor::{Filter, Tensor};
+use crate::onnx::grids::Filter;
+use crate::onnx::tensor::Tensor;
 use polycone_vision::defects::{Cones, DefectModel, Describer, Gauge, Places, SLOPE, SMOOTHING};
 use polycone_vision::features::CellGrid;
 
@@ -28,8 +29,8 @@ pub fn defects(model: &DefectModel) -> Result<Vec<u8>> {
     let scores = heat / calibration.threshold - 1.0;
 
     scores.reshape(&[-1]).largest(0).output("score", DataType::Float, &[Side::Fixed(1)]);
-    let photo_sides = image.sides(2..4);
-    let heat_map = scores.unsqueeze(&[0, 1]).resize(photo_sides, Filter::Bilinear).reshape_to(photo_sides);
+    let heat_map =
+        scores.unsqueeze(&[0, 1]).resize_grid(image.grid_size(), Filter::Bilinear).reshape_to(image.sides(2..4));
     heat_map.output("heat_map", DataType::Float, &[Side::Free("height"), Side::Free("width")]);
     Ok(graph.finish(&[("threshold", "0".into())]))
 }
@@ -38,8 +39,7 @@ pub fn defects(model: &DefectModel) -> Result<Vec<u8>> {
 fn describe<'g>(describer: &Describer, image: Tensor<'g>) -> Result<Tensor<'g>> {
     let graph = image.graph;
     let stride = describer.encoder.network()?.stride()?;
-    let [cols, rows] = describer.grid;
-    let resized = photo::resized(image, graph.positions([rows * stride, cols * stride]));
+    let resized = photo::resized(image, graph.pair(describer.grid.map(|side| (side * stride) as f64)));
     let tiling = describer.tiling();
     let cut = |corner: [usize; 2]| {
         let pixels = |axis: usize| (corner[axis] * stride) as i64..((corner[axis] + tiling.tile[axis]) * stride) as i64;
@@ -54,7 +54,7 @@ fn describe<'g>(describer: &Describer, image: Tensor<'g>) -> Result<Tensor<'g>> 
         (tile * tile_rows + y) * tile_cols + x
     };
     let sources = graph.positions(CellGrid::<u8>::zeros(describer.grid, 0).places().map(source));
-    Ok(cells.transpose(&[1, 0, 2, 3]).reshape(&[0, -1]).gather(1, sources).transpose(&[1, 0]))
+    Ok(cells.to_rows().gather(0, sources))
 }
 
 /// Every cone's coordinates are computed, and the nearest one's are kept.
@@ -70,10 +70,10 @@ fn from_cones<'g>(cones: &Cones, cells: Tensor<'g>) -> Tensor<'g> {
         directions.extend(axes.directions().concat());
         directions.resize((k + 1) * rank * channels, 0.0);
     }
-    let directions = graph.array(&[count * rank, channels], &directions).transpose(&[1, 0]);
+    let directions = graph.array(&[count * rank, channels], &directions).flipped();
 
     let half_norms = vertices.squared_norm(1).reshape(&[-1]) / 2.0;
-    let nearest = (half_norms - cells.matmul(vertices.transpose(&[1, 0]))).argmin(1);
+    let nearest = (half_norms - cells.matmul(vertices.flipped())).argmin(1);
     let offsets = cells - vertices.gather(0, nearest.reshape(&[-1]));
     let own_axes = nearest * graph.positions([rank]) + graph.positions(0..rank);
     let coordinates = offsets.matmul(directions).gather_each(1, own_axes);

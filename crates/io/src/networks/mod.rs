@@ -74,6 +74,11 @@ pub fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone 
     )
 }
 
+/// How templates' cells are cut into tiles: see [`runtime::tiling`].
+pub(crate) fn tiling(encoder: &Encoder) -> [usize; 2] {
+    runtime::tiling(architectures::is_dinov2(encoder.weights()))
+}
+
 impl Lazy {
     /// Finds and checks its file, and makes something of the content.
     fn load<T>(&self, monitor: Monitor<'_>, make: impl FnOnce(Vec<u8>) -> Result<T, String>) -> Result<T> {

@@ -41,6 +41,11 @@ pub struct Runtime {
     pub stride: Ran<usize>,
 }
 
+/// The most cells that a tile owns along a side, and those of context round them.
+pub fn tiling(is_transformer: bool) -> [usize; 2] {
+    [if is_transformer { TRANSFORMER_TILE } else { TILE }, OVERLAP]
+}
+
 /// A tile's cells along one axis.
 #[derive(Clone)]
 struct Span {
@@ -194,7 +199,8 @@ impl Runtime {
     }
 
     fn spans(&self, cells: usize) -> impl Iterator<Item = Span> {
-        let tiles = cells.div_ceil(if self.positions.is_some() { TRANSFORMER_TILE } else { TILE });
+        let [most, _] = tiling(self.positions.is_some());
+        let tiles = cells.div_ceil(most);
         (0..tiles).map(move |tile| {
             let own = tile * cells / tiles..(tile + 1) * cells / tiles;
             Span { with_context: own.start.saturating_sub(OVERLAP)..(own.end + OVERLAP).min(cells), own }

@@ -3,6 +3,7 @@
 use super::proto::{self, AttributeType};
 use prost::Message;
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::rc::Rc;
 
 pub use proto::DataType;
@@ -12,9 +13,12 @@ const OPERATOR_SET: i64 = 17;
 const ML_DOMAIN: &str = "ai.onnx.ml";
 const ML_OPERATOR_SET: i64 = 2;
 const IR_VERSION: i64 = 8;
+/// A value is called this and its number.
+pub const NAME_START: &str = "v";
 const PRODUCER: &str = "polycone";
 
 /// An operator's setting.
+#[derive(Clone)]
 pub enum Attribute<'a> {
     Int(i64),
     Ints(&'a [i64]),
@@ -23,6 +27,8 @@ pub enum Attribute<'a> {
     Float(f32),
     #[cfg(feature = "networks")]
     Text(&'a str),
+    #[cfg(feature = "networks")]
+    Graph(&'a proto::Graph),
 }
 
 impl Attribute<'_> {
@@ -38,6 +44,8 @@ impl Attribute<'_> {
             Attribute::Float(value) => proto::Attribute { f: Some(value), ..of_type(AttributeType::Float) },
             #[cfg(feature = "networks")]
             Attribute::Text(text) => proto::Attribute { s: Some(text.into()), ..of_type(AttributeType::String) },
+            #[cfg(feature = "networks")]
+            Attribute::Graph(body) => proto::Attribute { g: Some(body.clone()), ..of_type(AttributeType::Graph) },
         }
     }
 }
@@ -55,14 +63,19 @@ fn declaration(name: &str, data_type: DataType, shape: &[Side]) -> proto::ValueI
         Side::Free(name) => proto::Size::Param(name.into()),
     };
     let dim = shape.iter().map(|side| proto::Dimension { value: Some(size(side)) }).collect();
-    let tensor_type = proto::TensorType { elem_type: data_type as i32, shape: proto::Shape { dim } };
+    let tensor_type = proto::TensorType { elem_type: data_type as i32, shape: Some(proto::Shape { dim }) };
     proto::ValueInfo { name: name.into(), r#type: proto::Type { tensor_type } }
 }
 
 /// A graph that is being built. Its clones add to the same one.
 #[derive(Clone)]
 pub struct Graph {
+    /// The nodes, inputs and outputs: those of the innermost subgraph, while one is being built.
     proto: Rc<RefCell<proto::Graph>>,
+    /// All belong to the outermost graph.
+    constants: Rc<RefCell<Vec<proto::Tensor>>>,
+    /// Their positions by a checksum of their content, so that none is stored twice.
+    by_checksum: Rc<RefCell<HashMap<u32, usize>>>,
     value_count: Rc<Cell<usize>>,
     operator_set: i64,
 }
@@ -75,29 +88,27 @@ impl Default for Graph {
 
 impl Graph {
     pub fn with_operator_set(operator_set: i64) -> Self {
-        Self { proto: Rc::default(), value_count: Rc::default(), operator_set }
-    }
-
-    /// What the value with this number is called.
-    pub fn name_of(number: usize) -> String {
-        format!("v{number}")
-    }
-
-    /// The number of the latest value.
-    pub fn latest(&self) -> usize {
-        self.value_count.get()
+        let (proto, constants, by_checksum, value_count) = Default::default();
+        Self { proto, constants, by_checksum, value_count, operator_set }
     }
 
     pub fn new_name(&self) -> String {
-        self.value_count.set(self.latest() + 1);
-        Self::name_of(self.latest())
+        self.value_count.set(self.value_count.get() + 1);
+        format!("{NAME_START}{}", self.value_count.get())
     }
 
     pub fn constant(&self, data_type: DataType, shape: &[usize], raw_data: Vec<u8>) -> String {
+        let dims: Vec<i64> = shape.iter().map(|&side| side as i64).collect();
+        let data_type = data_type as i32;
+        let checksum = crc32fast::hash(&raw_data) ^ crc32fast::hash(bytemuck::cast_slice(&dims));
+        let mut constants = self.constants.borrow_mut();
+        let position = *self.by_checksum.borrow_mut().entry(checksum).or_insert(constants.len());
+        let is_same = |own: &&proto::Tensor| own.data_type == data_type && own.dims == dims && own.raw_data == raw_data;
+        if let Some(same) = constants.get(position).filter(is_same) {
+            return same.name.clone();
+        }
         let name = self.new_name();
-        let dims = shape.iter().map(|&side| side as i64).collect();
-        let tensor = proto::Tensor { dims, data_type: data_type as i32, name: name.clone(), raw_data };
-        self.proto.borrow_mut().initializer.push(tensor);
+        constants.push(proto::Tensor { dims, data_type, name: name.clone(), raw_data });
         name
     }
 
@@ -175,10 +186,44 @@ impl Graph {
         let model = proto::Model {
             ir_version: IR_VERSION,
             producer_name: PRODUCER.into(),
-            graph: proto::Graph { name: PRODUCER.into(), ..graph },
+            graph: proto::Graph { name: PRODUCER.into(), initializer: self.constants.take(), ..graph },
             opset_import,
             metadata_props: metadata.iter().map(property).collect(),
         };
         model.encode_to_vec()
     }
+}
+
+#[cfg(feature = "networks")]
+impl Graph {
+    /// What `build` adds, as a graph of its own. It may use the values from before.
+    pub fn subgraph<E>(&self, build: impl FnOnce() -> Result<(), E>) -> Result<proto::Graph, E> {
+        let outer = self.proto.replace(proto::Graph { name: self.new_name(), ..Default::default() });
+        let built = build();
+        let inner = self.proto.replace(outer);
+        built.map(|()| inner)
+    }
+
+    /// Declares an input of any shape, which only a subgraph may have.
+    pub fn inner_input(&self, data_type: DataType) -> String {
+        let name = self.new_name();
+        self.proto.borrow_mut().input.push(of_any_shape(&name, data_type));
+        name
+    }
+
+    /// Likewise for an output.
+    pub fn inner_output(&self, value: &str, data_type: DataType) {
+        let name = self.op("Identity", &[value]);
+        self.proto.borrow_mut().output.push(of_any_shape(&name, data_type));
+    }
+}
+
+#[cfg(feature = "networks")]
+fn of_any_shape(name: &str, data_type: DataType) -> proto::ValueInfo {
+    let mut declared = declaration(name, data_type, &[]);
+    // A loop's number and its condition are single values.
+    if matches!(data_type, DataType::Float) {
+        declared.r#type.tensor_type.shape = None;
+    }
+    declared
 }

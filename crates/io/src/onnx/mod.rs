@@ -2,6 +2,10 @@
 
 mod columns;
 pub(crate) mod graph;
+#[cfg(feature = "networks")]
+pub(crate) mod grids;
+#[cfg(feature = "networks")]
+mod loops;
 pub(crate) mod proto;
 mod scores;
 #[cfg(feature = "networks")]

@@ -67,6 +67,8 @@ pub enum AttributeType {
     Int = 2,
     #[cfg(feature = "networks")]
     String = 3,
+    #[cfg(feature = "networks")]
+    Graph = 5,
     Ints = 7,
     Strings = 8,
 }
@@ -81,6 +83,8 @@ pub struct Attribute {
     pub i: Option<i64>,
     #[prost(string, optional, tag = "4")]
     pub s: Option<String>,
+    #[prost(message, optional, tag = "6")]
+    pub g: Option<Graph>,
     #[prost(int64, repeated, packed = "false", tag = "8")]
     pub ints: Vec<i64>,
     #[prost(string, repeated, tag = "9")]
@@ -98,6 +102,8 @@ pub enum DataType {
     SignedByte = 3,
     Int64 = 7,
     String = 8,
+    #[cfg(feature = "networks")]
+    Bool = 9,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -130,8 +136,8 @@ pub struct Type {
 pub struct TensorType {
     #[prost(int32, tag = "1")]
     pub elem_type: i32,
-    #[prost(message, required, tag = "2")]
-    pub shape: Shape,
+    #[prost(message, optional, tag = "2")]
+    pub shape: Option<Shape>,
 }
 
 #[derive(Clone, PartialEq, Message)]

@@ -2,7 +2,7 @@
 //!
 //! An axis counts from the last where it is negative. Numbers are floats unless a method says otherwise.
 
-use super::graph::{Attribute, DataType, Graph, Side};
+use super::graph::{Attribute, DataType, Graph, NAME_START, Side};
 
 /// The first version with an antialiased `Resize`. From it on, reductions take their axes as an input.
 const OPERATOR_SET: i64 = 18;
@@ -31,26 +31,32 @@ impl<'g> Operand<'g> for f32 {
     }
 }
 
+impl<'g> Operand<'g> for f64 {
+    fn in_graph(self, graph: &'g Graph) -> Tensor<'g> {
+        (self as f32).in_graph(graph)
+    }
+}
+
 impl Graph {
     /// An empty graph that [`Tensor`]s can be added to.
     pub fn of_tensors() -> Self {
         Self::with_operator_set(OPERATOR_SET)
     }
 
-    /// The value that was added last.
-    fn newest(&self) -> Tensor<'_> {
-        Tensor { graph: self, number: self.latest() }
-    }
-
     /// The value of this name.
     pub fn tensor(&self, name: &str) -> Tensor<'_> {
-        self.op("Identity", &[name]);
-        self.newest()
+        match name.strip_prefix(NAME_START).and_then(|number| number.parse().ok()) {
+            Some(number) => Tensor { graph: self, number },
+            None => self.tensor(&self.op("Identity", &[name])),
+        }
     }
 
     pub fn array(&self, shape: &[usize], values: &[f32]) -> Tensor<'_> {
-        self.floats(shape, values);
-        self.newest()
+        self.tensor(&self.floats(shape, values))
+    }
+
+    pub fn pair(&self, values: [f64; 2]) -> Tensor<'_> {
+        self.list(&values.map(|value| value as f32))
     }
 
     pub fn list(&self, values: &[f32]) -> Tensor<'_> {
@@ -59,8 +65,7 @@ impl Graph {
 
     /// A list of 64-bit integers.
     pub fn integers(&self, values: &[i64]) -> Tensor<'_> {
-        self.ints(values);
-        self.newest()
+        self.tensor(&self.ints(values))
     }
 
     /// The same, from positions or sizes.
@@ -69,8 +74,7 @@ impl Graph {
     }
 
     pub fn signed_bytes(&self, shape: &[usize], values: &[i8]) -> Tensor<'_> {
-        self.constant(DataType::SignedByte, shape, bytemuck::cast_slice(values).to_vec());
-        self.newest()
+        self.tensor(&self.constant(DataType::SignedByte, shape, bytemuck::cast_slice(values).to_vec()))
     }
 }
 
@@ -81,6 +85,14 @@ macro_rules! arithmetic {
 
             fn $method(self, other: T) -> Self {
                 self.with(stringify!($operator), other)
+            }
+        }
+
+        impl<'g> std::ops::$operator<Tensor<'g>> for f32 {
+            type Output = Tensor<'g>;
+
+            fn $method(self, other: Tensor<'g>) -> Tensor<'g> {
+                self.in_graph(other.graph).with(stringify!($operator), other)
             }
         }
     )+};
@@ -96,18 +108,56 @@ macro_rules! elementwise {
         )+}
     };
 }
-elementwise!(abs "Abs", round "Round", sqrt "Sqrt", relu "Relu");
+elementwise!(abs "Abs", sqrt "Sqrt", relu "Relu", exp "Exp", ln "Log", not "Not");
+elementwise!(round "Round", floor "Floor", ceil "Ceil");
+
+macro_rules! pairwise {
+    ($($method:ident $operator:literal),+) => {
+        impl<'g> Tensor<'g> {$(
+            pub fn $method(self, other: impl Operand<'g>) -> Self {
+                self.with($operator, other)
+            }
+        )+}
+    };
+}
+pairwise!(max "Max", min "Min", matmul "MatMul", and "And", or "Or");
+pairwise!(above "Greater", below "Less", at_least "GreaterOrEqual", equals "Equal");
+
+// Each leaves its axis with a length of 1.
+macro_rules! reductions {
+    ($($method:ident $operator:literal),+) => {
+        impl Tensor<'_> {$(
+            pub fn $method(self, axis: i64) -> Self {
+                self.with($operator, self.graph.integers(&[axis]))
+            }
+        )+}
+    };
+}
+reductions!(sum "ReduceSum", product "ReduceProd", largest "ReduceMax", smallest "ReduceMin");
 
 impl<'g> Tensor<'g> {
     pub fn name(self) -> String {
-        Graph::name_of(self.number)
+        format!("{NAME_START}{}", self.number)
     }
 
-    /// Any operator with one result, whose first input this is.
-    pub fn apply(self, operator: &str, others: &[Self], attributes: &[(&str, Attribute<'_>)]) -> Self {
-        let names: Vec<String> = [self].iter().chain(others).map(|tensor| tensor.name()).collect();
-        self.graph.op_with(operator, &Vec::from_iter(names.iter().map(String::as_str)), attributes);
-        self.graph.newest()
+    /// Any operator with so many results, whose first input this is.
+    pub fn apply_for<const N: usize>(
+        self,
+        operator: &str,
+        others: &[Self],
+        with: &[(&str, Attribute<'_>)],
+    ) -> [Self; N] {
+        let inputs: Vec<String> = [self].iter().chain(others).map(|tensor| tensor.name()).collect();
+        let inputs: Vec<&str> = inputs.iter().map(String::as_str).collect();
+        let results = [(); N].map(|()| self.graph.new_name());
+        self.graph.add_node(operator, &inputs, &results.each_ref().map(String::as_str), with);
+        results.map(|name| self.graph.tensor(&name))
+    }
+
+    /// The same, with one result.
+    pub fn apply(self, operator: &str, others: &[Self], with: &[(&str, Attribute<'_>)]) -> Self {
+        let [result] = self.apply_for(operator, others, with);
+        result
     }
 
     fn with(self, operator: &str, other: impl Operand<'g>) -> Self {
@@ -118,20 +168,77 @@ impl<'g> Tensor<'g> {
         self.graph.output(&self.name(), name, data_type, shape);
     }
 
-    pub fn max(self, other: impl Operand<'g>) -> Self {
-        self.with("Max", other)
-    }
-
-    pub fn min(self, other: impl Operand<'g>) -> Self {
-        self.with("Min", other)
-    }
-
     pub fn clamp(self, least: impl Operand<'g>, most: impl Operand<'g>) -> Self {
         self.max(least).min(most)
     }
 
-    pub fn matmul(self, other: Self) -> Self {
-        self.with("MatMul", other)
+    /// `round` takes halves to the even side.
+    pub fn round_half_up(self) -> Self {
+        (self + 0.5).floor()
+    }
+
+    pub fn remainder(self, divisor: impl Operand<'g>) -> Self {
+        self - (self / divisor).floor() * divisor
+    }
+
+    /// `yes` where this holds, and `no` elsewhere.
+    pub fn select(self, yes: Self, no: Self) -> Self {
+        self.apply("Where", &[yes, no], &[])
+    }
+
+    pub fn int(self) -> Self {
+        self.cast(DataType::Int64)
+    }
+
+    /// Its one value, without any axis.
+    pub fn scalar(self) -> Self {
+        self.reshape(&[])
+    }
+
+    /// Its side along an axis, which counts from the first, as a list of one float.
+    pub fn length(self, axis: i64) -> Self {
+        self.sides(axis..axis + 1).float()
+    }
+
+    /// The whole numbers from 0 up to its one value.
+    pub fn range(self) -> Self {
+        self.graph.array(&[], &[0.0]).apply("Range", &[self.scalar(), self.graph.array(&[], &[1.0])], &[])
+    }
+
+    /// One of its shape.
+    pub fn filled_with(self, value: f32) -> Self {
+        self.graph.array(&[], &[value]).expand(self.sides(0..i64::MAX))
+    }
+
+    /// A matrix with its rows as columns.
+    pub fn flipped(self) -> Self {
+        self.transpose(&[1, 0])
+    }
+
+    /// The entry at this position of the last axis, which stays.
+    pub fn entry(self, position: i64) -> Self {
+        self.slice(-1, position..position + 1)
+    }
+
+    /// The row whose number is the one value of `position`.
+    pub fn row(self, position: Self) -> Self {
+        self.gather(0, position.int().scalar())
+    }
+
+    /// What lies from one list of positions up to another, along these axes.
+    pub fn between(self, axes: &[i64], from: Self, to: Self) -> Self {
+        self.apply("Slice", &[from.int(), to.int(), self.graph.integers(axes)], &[])
+    }
+
+    /// The rows for which `is_kept` holds.
+    pub fn keep(self, is_kept: Self) -> Self {
+        self.apply("Compress", &[is_kept.reshape(&[-1])], &[("axis", Attribute::Int(0))])
+    }
+
+    /// The positions of its `count` highest values, in falling order.
+    pub fn highest_first(self, count: Self) -> Self {
+        let [_, positions] = self.reshape(&[-1]).apply_for("TopK", &[count.int()], &[]);
+        positions
     }
 
     pub fn cast(self, to: DataType) -> Self {
@@ -174,6 +281,11 @@ impl<'g> Tensor<'g> {
         self.apply("Slice", &[range.start, range.end, axis].map(|value| self.graph.integers(&[value])), &[])
     }
 
+    /// All but the last along an axis, and all but the first.
+    pub fn neighbours(self, axis: i64) -> [Self; 2] {
+        [(0, -1), (1, i64::MAX)].map(|(start, end)| self.slice(axis, start..end))
+    }
+
     pub fn gather(self, axis: i64, positions: Self) -> Self {
         self.apply("Gather", &[positions], &[("axis", Attribute::Int(axis))])
     }
@@ -188,17 +300,8 @@ impl<'g> Tensor<'g> {
         parts[0].apply("Concat", &parts[1..], &[("axis", Attribute::Int(axis))])
     }
 
-    /// Like the other reductions, it leaves the axis with a length of 1.
-    pub fn sum(self, axis: i64) -> Self {
-        self.with("ReduceSum", self.graph.integers(&[axis]))
-    }
-
-    pub fn largest(self, axis: i64) -> Self {
-        self.with("ReduceMax", self.graph.integers(&[axis]))
-    }
-
-    pub fn smallest(self, axis: i64) -> Self {
-        self.with("ReduceMin", self.graph.integers(&[axis]))
+    pub fn argmax(self, axis: i64) -> Self {
+        self.apply("ArgMax", &[], &[("axis", Attribute::Int(axis))])
     }
 
     pub fn argmin(self, axis: i64) -> Self {
@@ -213,30 +316,4 @@ impl<'g> Tensor<'g> {
     pub fn unit_length(self, axis: i64) -> Self {
         self / self.squared_norm(axis).sqrt().max(f32::MIN_POSITIVE)
     }
-
-    /// With its last two of four axes resized to the integer `sides`.
-    pub fn resize(self, sides: Self, filter: Filter) -> Self {
-        let attributes: &[_] = match filter {
-            Filter::Bilinear => &[("mode", Attribute::Text("linear"))],
-            Filter::TorchBicubic => &[("mode", Attribute::Text("cubic"))],
-            Filter::PillowBicubic => &[
-                ("mode", Attribute::Text("cubic")),
-                ("cubic_coeff_a", Attribute::Float(-0.5)),
-                ("antialias", Attribute::Int(1)),
-                ("exclude_outside", Attribute::Int(1)),
-            ],
-        };
-        let shape = Self::concat(0, &[self.sides(0..2), sides]);
-        self.graph.op_with("Resize", &[&self.name(), "", "", &shape.name()], attributes);
-        self.graph.newest()
-    }
-}
-
-/// How to resize.
-#[derive(Clone, Copy)]
-pub enum Filter {
-    Bilinear,
-    TorchBicubic,
-    /// Antialiased.
-    PillowBicubic,
 }

@@ -45,11 +45,16 @@ impl Directions {
         Self { seed, factors, entries: OnceLock::new() }
     }
 
-    /// Each row's product with each direction.
-    fn project(&self, rows: &[f32], width: usize) -> Vec<f32> {
+    /// For each of so many columns, its entry in each unit's direction.
+    pub fn entries(&self, width: usize) -> &[f32] {
         let units = self.factors.len();
         let entry = |at: usize| uniform(self.seed, at) * self.factors[at % units];
-        linalg::product(rows, self.entries.get_or_init(|| (0..width * units).map(entry).collect()), width)
+        self.entries.get_or_init(|| (0..width * units).map(entry).collect())
+    }
+
+    /// Each row's product with each direction.
+    fn project(&self, rows: &[f32], width: usize) -> Vec<f32> {
+        linalg::product(rows, self.entries(width), width)
     }
 }
 

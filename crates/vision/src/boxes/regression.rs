@@ -9,13 +9,13 @@ use polycone_learn::Monitor;
 use serde::{Deserialize, Serialize};
 
 /// The most that a box moves, as a share of its side, or grows, as a logarithm.
-const LONGEST_MOVE: f32 = 0.5;
+pub const LONGEST_MOVE: f32 = 0.5;
 
 /// How a box should move: its centre's shift as shares of its sides, and the logarithms of the sides' growth.
 pub type BoxMove = [f32; 4];
 
 /// What mirroring the image does to each number of a move.
-const MIRROR_SIGNS: BoxMove = [-1.0, 1.0, 1.0, 1.0];
+pub const MIRROR_SIGNS: BoxMove = [-1.0, 1.0, 1.0, 1.0];
 
 /// The move that takes `from` to `to`.
 pub fn move_between(from: Rect, to: Rect) -> BoxMove {

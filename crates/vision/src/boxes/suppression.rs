@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// Above this IoU two boxes are taken to frame the same thing.
-pub(super) const SAME_PLACE: f64 = 0.5;
+pub const SAME_PLACE: f64 = 0.5;
 /// A share that no box can have inside another.
 const NEVER_INSIDE: f64 = 2.0;
 /// The side in pixels of the squares by which boxes are indexed.

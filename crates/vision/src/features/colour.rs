@@ -10,29 +10,32 @@ use fearless_simd::{f32x16, i32x16, u32x16};
 use polycone_learn::kernel;
 
 pub const CHANNELS: usize = 16;
-const HUES: usize = 10;
+pub const HUES: usize = 10;
 /// The largest value of a hue channel, and of a brightness channel.
-const HUE_PEAK: f32 = 0.5;
-const BRIGHTNESS_PEAK: f32 = 0.25;
+pub const HUE_PEAK: f32 = 0.5;
+pub const BRIGHTNESS_PEAK: f32 = 0.25;
 /// The chroma at which a hue channel reaches half its peak is this share of the brightness, and this many levels more.
-const HALF_CHROMA_SHARE: f32 = 0.3;
-const HALF_CHROMA_FLOOR: f32 = 10.0;
+pub const HALF_CHROMA_SHARE: f32 = 0.3;
+pub const HALF_CHROMA_FLOOR: f32 = 10.0;
 /// The brightness bands run from black at 0 to white at this position.
-const LAST_BAND: f32 = 5.0;
+pub const LAST_BAND: f32 = 5.0;
 /// A band falls by this much for each band's distance, so that neighbours overlap.
-const BAND_SLOPE: f32 = 0.67;
+pub const BAND_SLOPE: f32 = 0.67;
 /// The position of the hue channels among the bands: too far off to respond.
 const NO_BAND: f32 = -9.0;
-const SIN_60: f32 = 0.866;
+pub const SIN_60: f32 = 0.866;
+
+pub fn hue_angle(channel: usize) -> f32 {
+    channel as f32 * std::f32::consts::TAU / HUES as f32
+}
 
 kernel! {
     /// Writes each cell's channels at the start of its `stride` bytes.
     pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) = |simd| {
         let [width, height] = image.size;
         let cols = image.size[0] / cell;
-        let angle = |k: usize| k as f32 * std::f32::consts::TAU / HUES as f32;
-        let cosines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).cos() } else { 0.0 });
-        let sines = f32x16::from_fn(simd, |k| if k < HUES { angle(k).sin() } else { 0.0 });
+        let cosines = f32x16::from_fn(simd, |k| if k < HUES { hue_angle(k).cos() } else { 0.0 });
+        let sines = f32x16::from_fn(simd, |k| if k < HUES { hue_angle(k).sin() } else { 0.0 });
         let bands = f32x16::from_fn(simd, |k| if k < HUES { NO_BAND } else { (k - HUES) as f32 });
         let mut columns = vec![0u16; 4 * width];
         for row in 0..height / cell {

@@ -44,11 +44,13 @@ impl Handcrafted {
         Ok(cells)
     }
 
-    fn has_lbp(&self) -> bool {
+    /// Whether it has local binary patterns.
+    pub fn has_lbp(&self) -> bool {
         matches!(self.features, Features::HogLbp | Features::HogLbpColour)
     }
 
-    fn has_colour(&self) -> bool {
+    /// Whether it has colour.
+    pub fn has_colour(&self) -> bool {
         matches!(self.features, Features::HogColour | Features::HogLbpColour)
     }
 }

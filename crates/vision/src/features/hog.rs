@@ -16,13 +16,13 @@ use polycone_learn::kernel;
 pub const CHANNELS: usize = 32;
 /// The directions of gradient, without their sign and with it.
 pub const DIRECTIONS: usize = 9;
-const BINS: usize = 2 * DIRECTIONS;
+pub const BINS: usize = 2 * DIRECTIONS;
 /// The most that one direction counts for, once normalised.
-const CLIP: f32 = 0.2;
+pub const CLIP: f32 = 0.2;
 /// `1/√18`.
-const ENERGY_WEIGHT: f32 = 0.235_702_26;
+pub const ENERGY_WEIGHT: f32 = 0.235_702_26;
 /// The tangents of 10°, 30°, 50° and 70°: the borders between directions in the first quadrant.
-const BORDERS: [f32; 4] = [0.176_326_98, 0.577_350_26, 1.191_753_6, 2.747_477_4];
+pub const BORDERS: [f32; 4] = [0.176_326_98, 0.577_350_26, 1.191_753_6, 2.747_477_4];
 
 /// The channel that takes `channel`'s value in the mirrored image.
 pub fn mirror(channel: usize) -> usize {
@@ -35,7 +35,7 @@ pub fn mirror(channel: usize) -> usize {
 }
 
 /// What is added to a block's energy: that of one cell whose gradients are all of one grey level.
-fn floor(cell: usize) -> f32 {
+pub fn floor(cell: usize) -> f32 {
     (cell as f32).powi(4)
 }
 

@@ -8,17 +8,17 @@ use crate::image::View;
 
 pub const CHANNELS: usize = 64;
 /// Differences up to this are taken for noise.
-const NOISE: u8 = 2;
+pub const NOISE: u8 = 2;
 /// The norm of a cell's histogram, a little under that of its HOG channels.
-const NORM: f32 = 0.5;
+pub const NORM: f32 = 0.5;
 /// Where each bit's neighbour is in the 3×3 square, clockwise from the top.
-const NEIGHBOURS: [(usize, usize); 8] = [(1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1), (0, 0)];
+pub const NEIGHBOURS: [(usize, usize); 8] = [(1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1), (0, 0)];
 
 /// The channel of all patterns with more than one run.
 const NOT_UNIFORM: u8 = 58;
 
 /// Each pattern's channel.
-const BINS: [u8; 256] = {
+pub const BINS: [u8; 256] = {
     let mut bins = [NOT_UNIFORM; 256];
     let mut next = 0;
     let mut pattern = 0;

@@ -1,12 +1,16 @@
 //! Feature maps: from an image to a grid of cells, each a run of 8-bit channels.
 
-mod colour;
+#[doc(hidden)]
+pub mod colour;
 mod encoder;
 mod grid;
 mod handcrafted;
-mod hog;
-mod lbp;
-mod network;
+#[doc(hidden)]
+pub mod hog;
+#[doc(hidden)]
+pub mod lbp;
+#[doc(hidden)]
+pub mod network;
 mod remembered;
 mod sift;
 #[cfg(feature = "networks")]
@@ -96,7 +100,7 @@ pub(crate) fn mirror_or_identity(map: &dyn FeatureMap) -> Vec<usize> {
 }
 
 /// A window of `cols` cells a row, as it would be in the mirrored image.
-pub(crate) fn mirrored<T: Copy>(values: &[T], cols: usize, mirror: &[usize]) -> Vec<T> {
+pub fn mirrored<T: Copy>(values: &[T], cols: usize, mirror: &[usize]) -> Vec<T> {
     let mut out = Vec::with_capacity(values.len());
     for cell in values.chunks(cols * mirror.len()).flat_map(|row| row.rchunks(mirror.len())) {
         out.extend(mirror.iter().map(|&channel| cell[channel]));

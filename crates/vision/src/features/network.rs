@@ -15,11 +15,11 @@ use std::sync::Arc;
 /// The bytes in a cell. The last one marks cells beyond the image's edge.
 const CHANNELS: usize = 160;
 /// The byte for a coordinate of zero.
-const ZERO: u8 = 128;
+pub const ZERO: u8 = 128;
 /// A projected cell's leading coordinates reach about ½; this makes that fill a byte.
-const GAIN: f32 = 0.6;
+pub const GAIN: f32 = 0.6;
 /// The weight of the hand-made features beside the network's.
-const DETAIL: f32 = 1.4;
+pub const DETAIL: f32 = 1.4;
 /// The smallest cell of those features, in pixels.
 const LEAST_DETAIL_CELL: usize = 4;
 /// The side, in cells, of the images that the axes are learned from.
@@ -116,6 +116,12 @@ impl Backbone {
     }
 }
 
+/// The side of the hand-made cells that go with a network's.
+pub fn detail_cell(cell: usize) -> Option<usize> {
+    let suits = |&side: &usize| side >= LEAST_DETAIL_CELL && side.is_multiple_of(2) && cell.is_multiple_of(side);
+    [cell / 2, cell].into_iter().find(suits)
+}
+
 /// An image's cells before they are projected, row by row.
 struct WideCells {
     values: Vec<f32>,
@@ -137,8 +143,7 @@ impl WideCells {
     /// Adds to each cell the HOG and colour of its four quarters, or of the whole where it cannot be quartered. A
     /// network is vague about small objects, and those are not; on large ones that vary they only distract.
     fn with_detail(self, image: View<'_>, cell: usize) -> Result<Self> {
-        let suits = |&side: &usize| side >= LEAST_DETAIL_CELL && side.is_multiple_of(2) && cell.is_multiple_of(side);
-        let Some(fine_cell) = [cell / 2, cell].into_iter().find(suits) else {
+        let Some(fine_cell) = detail_cell(cell) else {
             return Ok(self);
         };
         let map = Handcrafted::new(Features::HogColour, fine_cell);

@@ -23,6 +23,8 @@ const PATCH_SIDES: std::ops::RangeInclusive<usize> = 4..=64;
 pub enum Wanted {
     Layers,
     Textures,
+    /// The one layer that templates scan.
+    Cells,
 }
 
 impl Wanted {
@@ -32,6 +34,7 @@ impl Wanted {
         let two_thirds = (layers * 2 / 3).max(1);
         match self {
             Wanted::Layers => (1..=layers).filter(|&depth| depth == two_thirds || depth == layers).collect(),
+            Wanted::Cells => vec![layers],
             Wanted::Textures => ((layers / 4).max(1)..=two_thirds).collect(),
         }
     }

@@ -5,7 +5,8 @@ use super::byte_dinov2::Wanted;
 use super::pixels::{DEVIATION, LARGEST_BYTE, MEAN};
 use super::resnet;
 
-use crate::onnx::tensor::{Filter, Tensor};
+use crate::onnx::grids::Filter;
+use crate::onnx::tensor::Tensor;
 
 /// What the network with these `weights` gives for `images`, whose values run from 0 to 255 and whose sides are whole
 /// cells. Layers are resampled to those cells, brought to unit length and joined. Both tensors are shaped (images,
@@ -21,15 +22,16 @@ pub fn cells_in_graph<'g>(weights: &[u8], images: Tensor<'g>, wanted: Wanted) ->
     if !super::is_dinov2(weights) {
         let stages = resnet::stages(&mut builder, &pixels.name())?;
         let [finer, cells, coarser] = [1, 2, 3].map(|stage| graph.tensor(&stages[stage]));
-        let resampled = |layer: Tensor<'g>| layer.resize(cells.sides(2..4), Filter::Bilinear);
-        let mut layers = vec![cells, resampled(finer)];
+        let resampled = |layer: Tensor<'g>| layer.resize_grid(cells.grid_size(), Filter::Bilinear);
+        let mut layers = vec![cells];
+        layers.extend((wanted != Wanted::Cells).then(|| resampled(finer)));
         layers.extend((wanted == Wanted::Layers).then(|| resampled(coarser)));
         return Ok(Tensor::concat(1, &Vec::from_iter(layers.iter().map(|layer| layer.unit_length(1)))));
     }
     let layers = dinov2_layers(&mut builder, pixels, wanted)?;
     let layers = Vec::from_iter(layers.iter().map(|layer| layer.unit_length(1)));
     Ok(match wanted {
-        Wanted::Layers => Tensor::concat(1, &layers),
+        Wanted::Layers | Wanted::Cells => Tensor::concat(1, &layers),
         Wanted::Textures => layers[0].apply("Mean", &layers[1..], &[]),
     })
 }
@@ -42,7 +44,7 @@ fn dinov2_layers<'g>(builder: &mut Builder<'_>, pixels: Tensor<'g>, wanted: Want
     let side = (count - 1).isqrt();
     let (class_position, positions) = table.split_at(width);
     let positions = graph.array(&[1, side, side, width], positions).transpose(&[0, 3, 1, 2]);
-    let placed = patches + positions.resize(patches.sides(2..4), Filter::TorchBicubic);
+    let placed = patches + positions.resize_grid(patches.grid_size(), Filter::TorchBicubic);
     let one_an_image = Tensor::concat(0, &[patches.sides(0..1), graph.integers(&[1, 1])]);
     let class_tokens = (graph.list(&class_token) + graph.list(class_position)).expand(one_an_image);
     let mut tokens = Tensor::concat(1, &[class_tokens, placed.reshape(&[0, 0, -1]).transpose(&[0, 2, 1])]).name();

@@ -15,16 +15,16 @@ pub const FINENESS: usize = 2;
 /// each with so many values,
 pub const DETAIL_CHANNELS: usize = 12;
 /// from HOG on so many pixels a side.
-const HOG_CELL: usize = 8;
+pub const HOG_CELL: usize = 8;
 /// Images come with this many pixels along a cell.
 pub const DETAIL_PIXELS: usize = FINENESS * HOG_CELL;
 
 /// A cell's values have an RMS length of 1 together, and are kept as whole multiples of this.
-const STEP: f32 = 1.0 / 127.0;
+pub const STEP: f32 = 1.0 / 127.0;
 /// The most cells along a tile. A transformer's attention costs the square of their number.
-const TILE: usize = 52;
+pub const TILE: usize = 52;
 /// The cells by which a tile reaches into its neighbours.
-const CONTEXT: usize = 3;
+pub const CONTEXT: usize = 3;
 
 /// A tile's cells along one axis.
 pub struct Span {

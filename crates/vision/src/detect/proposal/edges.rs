@@ -3,7 +3,7 @@
 use crate::Rect;
 
 /// No side of a box is shorter than this many cells.
-const LEAST_SIDE: f64 = 0.3;
+pub const LEAST_SIDE: f64 = 0.3;
 
 /// Left, top, right and bottom. Edge `k` lies across axis `k % 2`.
 pub fn edges(rect: Rect) -> [f64; 4] {

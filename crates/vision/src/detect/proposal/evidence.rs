@@ -18,16 +18,16 @@ use std::sync::Arc;
 pub const MAPS: usize = 8;
 pub const INSIDE: usize = 0;
 pub const CENTRAL: usize = 1;
-const QUARTERS: usize = FINENESS * FINENESS;
+pub const QUARTERS: usize = FINENESS * FINENESS;
 /// Centrality falls off as a bell, by this times the squared distance from the middle in half sides.
 const CENTRAL_FALL: f64 = 1.5;
 
-const DIRECTIONS: [[isize; 2]; 8] = [[-1, -1], [0, -1], [1, -1], [-1, 0], [1, 0], [-1, 1], [0, 1], [1, 1]];
+pub const DIRECTIONS: [[isize; 2]; 8] = [[-1, -1], [0, -1], [1, -1], [-1, 0], [1, 0], [-1, 1], [0, 1], [1, 1]];
 /// A cell sees this many leading channels of its neighbours, and this mark for their being inside the image.
-const NEIGHBOUR_CHANNELS: usize = 16;
-const PRESENT: f32 = 0.3;
+pub const NEIGHBOUR_CHANNELS: usize = 16;
+pub const PRESENT: f32 = 0.3;
 /// It also sees how like it the cells at these distances are, which tells how far its object goes on.
-const REACHES: [isize; 4] = [1, 2, 3, 5];
+pub const REACHES: [isize; 4] = [1, 2, 3, 5];
 const BLOCKS: [Block; 4] = [
     Block::new(CELL_CHANNELS, 1.0),
     Block::new(DIRECTIONS.len() * (NEIGHBOUR_CHANNELS + 1), 0.75),
@@ -38,7 +38,7 @@ const UNITS: usize = 1024;
 const PENALTY: f32 = 0.03;
 
 /// An edge may lie this many cells on the wrong side of the middle of a cell that its small object only touches.
-const LEAST_DISTANCE: f64 = -0.3;
+pub const LEAST_DISTANCE: f64 = -0.3;
 /// The weight of a cell at an object's corner, beside 1 for one in its middle.
 const CORNER_WEIGHT: f64 = 0.1;
 /// In the maps, the cells of small objects weigh up to this many times as much as the usual object's.

@@ -19,10 +19,10 @@ use polycone_learn::{Matrix, Monitor, kernels, stats};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-const CORE: Bins = Bins::square(&[0.1, 0.9]);
-const THIRDS: Bins = Bins::square(&[0.0, 0.33, 0.67, 1.0]);
-const FOURTHS: Bins = Bins::square(&[0.0, 0.25, 0.5, 0.75, 1.0]);
-const WITH_SURROUNDINGS: Bins = Bins::square(&[-0.3, 0.0, 0.33, 0.67, 1.0, 1.3]);
+pub const CORE: Bins = Bins::square(&[0.1, 0.9]);
+pub const THIRDS: Bins = Bins::square(&[0.0, 0.33, 0.67, 1.0]);
+pub const FOURTHS: Bins = Bins::square(&[0.0, 0.25, 0.5, 0.75, 1.0]);
+pub const WITH_SURROUNDINGS: Bins = Bins::square(&[-0.3, 0.0, 0.33, 0.67, 1.0, 1.3]);
 const UNITS: usize = 768;
 const PENALTY: f32 = 0.02;
 
@@ -48,7 +48,7 @@ const MAX_PASSES: usize = 100;
 /// A cone's decision value of 0 is worth this much of the regression's output, and each unit of it as much again.
 pub const EVEN_SCORE: f32 = 0.4;
 /// The cone's share in the score.
-const CONE_SHARE: f32 = 0.4;
+pub const CONE_SHARE: f32 = 0.4;
 
 fn quality(iou: f64) -> f32 {
     ((iou - POOR_IOU) / (PERFECT_IOU - POOR_IOU)).clamp(0.0, 1.0) as f32

@@ -5,16 +5,16 @@ use crate::Rect;
 use crate::boxes::suppression::Hit;
 
 /// Boxes under this score are plain background, and are never reported.
-const LEAST_SCORE: f32 = 0.02;
+pub const LEAST_SCORE: f32 = 0.02;
 /// The IoU above which the weaker of two boxes is dropped, unless the user gives another.
 pub const USUAL_OVERLAP: f64 = 0.6;
 /// A kept box moves to the mean of those that overlap it by more than this, weighted by this power of their scores.
-const AGREEING_IOU: f64 = 0.7;
-const VOTE_POWER: i32 = 4;
+pub const AGREEING_IOU: f64 = 0.7;
+pub const VOTE_POWER: i32 = 4;
 /// A box that is kept beside a sure one loses this share of its score for each unit of their IoU,
-const OVERLAP_DISCOUNT: f64 = 0.7;
+pub const OVERLAP_DISCOUNT: f64 = 0.7;
 /// and this share if one lies wholly inside the other. Most such boxes are parts of objects, or groups of them.
-const NESTING_DISCOUNT: f64 = 0.9;
+pub const NESTING_DISCOUNT: f64 = 0.9;
 
 /// The decision value of the least score.
 pub const FLOOR: f32 = decision_value(LEAST_SCORE);

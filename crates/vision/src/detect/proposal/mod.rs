@@ -2,21 +2,34 @@
 //!
 //! A photo goes through `describe`, `evidence`, `propose`, `refine`, `head` and `merge`, as `model` joins them.
 //! Training starts in `train`, runs the network in `read`, and learns each step in `fits`.
+//!
+//! `polycone_io::exports` writes the same steps as a graph, with the constants that they make public.
 
-mod budget;
-mod describe;
-mod edges;
-mod evidence;
+#[doc(hidden)]
+pub mod budget;
+#[doc(hidden)]
+pub mod describe;
+#[doc(hidden)]
+pub mod edges;
+#[doc(hidden)]
+pub mod evidence;
 mod fits;
 mod handedness;
-mod head;
-mod integral;
-mod merge;
-mod model;
-mod propose;
+#[doc(hidden)]
+pub mod head;
+#[doc(hidden)]
+pub mod integral;
+#[doc(hidden)]
+pub mod merge;
+#[doc(hidden)]
+pub mod model;
+#[doc(hidden)]
+pub mod propose;
 mod read;
-mod refine;
-mod scene;
+#[doc(hidden)]
+pub mod refine;
+#[doc(hidden)]
+pub mod scene;
 mod train;
 mod views;
 

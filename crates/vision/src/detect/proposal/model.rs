@@ -18,15 +18,15 @@ use polycone_learn::regression::Regression;
 use serde::{Deserialize, Serialize};
 
 /// Candidates that overlap by more than this are the same box, and are scored once.
-const SAME_BOX: f64 = 0.92;
+pub const SAME_BOX: f64 = 0.92;
 /// Not even the shrunken copies had objects under this share of a small one, so the score of such a box means nothing.
-const LEAST_SHARE_OF_SMALL: f64 = 0.25;
+pub const LEAST_SHARE_OF_SMALL: f64 = 0.25;
 /// An image never gets more proposals of each kind than this.
-const MOST_PROPOSALS: f64 = 3000.0;
+pub const MOST_PROPOSALS: f64 = 3000.0;
 /// The closer look is for boxes up to this many times the size of a small object.
-const CLOSER_REACH: f64 = 1.5;
+pub const CLOSER_REACH: f64 = 1.5;
 /// A second look is taken only if it has at least this many times the cells.
-const MUCH_FINER: f64 = 2.0;
+pub const MUCH_FINER: f64 = 2.0;
 
 /// How many cells and proposals an image gets.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

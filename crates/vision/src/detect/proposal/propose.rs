@@ -14,14 +14,14 @@ use std::sync::Arc;
 /// The shapes that are tried. Refinement takes a box from one of them to any other.
 const SHAPES: usize = 14;
 /// A shape is tried at steps of this share of its side, and of at least half a cell.
-const STEP_SHARE: f64 = 0.25;
-const LEAST_STEP: f64 = 0.5;
+pub const STEP_SHARE: f64 = 0.25;
+pub const LEAST_STEP: f64 = 0.5;
 /// It is scored only where the cells under it are this sure of an object on average,
-const LEAST_INSIDE: f32 = 0.2;
+pub const LEAST_INSIDE: f32 = 0.2;
 /// or at this many of the likeliest places, for an image that shows next to nothing.
-const LEAST_PLACES: usize = 200;
-const WHOLE: Bins = Bins::square(&[0.0, 1.0]);
-const BINS: Bins = Bins::square(&[-0.3, 0.0, 0.25, 0.5, 0.75, 1.0, 1.3]);
+pub const LEAST_PLACES: usize = 200;
+pub const WHOLE: Bins = Bins::square(&[0.0, 1.0]);
+pub const BINS: Bins = Bins::square(&[-0.3, 0.0, 0.25, 0.5, 0.75, 1.0, 1.3]);
 const BLOCKS: [Block; 2] = [Block::new(BINS.count() * MAPS, 1.0), Block::new(GEOMETRY, 0.2)];
 const PENALTY: f32 = 0.02;
 /// The score is fitted to the IoU above this, since a box that misses by less is no better than any other.
@@ -30,8 +30,8 @@ const USELESS_IOU: f64 = 0.2;
 const CLOSE_IOU: f64 = 0.45;
 const CLOSE_EMPHASIS: f64 = 3.0;
 /// Proposals of one kind overlap each other by no more than this.
-const VOTE_OVERLAP: f64 = 0.8;
-const SHAPE_OVERLAP: f64 = 0.6;
+pub const VOTE_OVERLAP: f64 = 0.8;
+pub const SHAPE_OVERLAP: f64 = 0.6;
 /// Places are scored this many at a time.
 const CHUNK: usize = 256;
 

@@ -15,14 +15,14 @@ use polycone_learn::{Monitor, kernels, stats};
 const UNITS: usize = 512;
 const PENALTY: f32 = 0.03;
 /// An edge moves by at most this share of its extent.
-const LARGEST_MOVE: f32 = 0.7;
+pub const LARGEST_MOVE: f32 = 0.7;
 /// In the second fit, errors above this share of the median count by their size and no longer by its square.
 const QUADRATIC_SHARE: f32 = 0.5;
 
 /// One step of refinement.
 pub struct Step {
     /// Where a box is cut into strips, along each axis.
-    lines: &'static [f32],
+    pub lines: &'static [f32],
     /// It learns from labelled boxes whose edges are moved by shares with this deviation,
     jitter: f64,
     /// and from proposals, as long as they overlap an object by this much.
@@ -39,7 +39,7 @@ pub const FINE_AT_EDGES: &[f32] =
 
 impl Step {
     /// Upright strips in thirds for the maps, and whole for the cells and the detail.
-    fn strips(&self) -> [Bins; 2] {
+    pub fn strips(&self) -> [Bins; 2] {
         [Bins { across: self.lines, down: &[0.0, 0.33, 0.67, 1.0] }, Bins { across: self.lines, down: &[0.0, 1.0] }]
     }
 

@@ -11,23 +11,23 @@ use polycone_learn::regression::Block;
 pub const LEADING_CHANNELS: usize = 12;
 
 /// The maps whose ridges are traced along a box's sides.
-const TRACED_MAPS: [usize; 2] = [INSIDE, CENTRAL];
+pub const TRACED_MAPS: [usize; 2] = [INSIDE, CENTRAL];
 /// Cells have a vote on a box up to this share of its side outside it,
-const VOTING_MARGIN: f64 = 0.2;
+pub const VOTING_MARGIN: f64 = 0.2;
 /// if they are at least this sure to be in an object.
-const LEAST_INSIDE: f32 = 0.05;
+pub const LEAST_INSIDE: f32 = 0.05;
 /// A vote moves an edge by at most this share of its extent.
-const LARGEST_MOVE: f64 = 0.7;
+pub const LARGEST_MOVE: f64 = 0.7;
 /// A cell counts as near an edge until it is this share of the extent inside it.
-const NEAR_EDGE: f64 = 0.67;
+pub const NEAR_EDGE: f64 = 0.67;
 /// Moves are small beside shares of agreement, and are multiplied by this to be heard.
-const MOVE_GAIN: f64 = 3.0;
+pub const MOVE_GAIN: f64 = 3.0;
 /// Agreement is pooled in this many bins a side.
-const AGREEMENT_BINS: usize = 3;
+pub const AGREEMENT_BINS: usize = 3;
 /// The weight with which a mean of no votes is held at zero.
-const NO_VOTES: f64 = 0.01;
+pub const NO_VOTES: f64 = 0.01;
 /// Nearness to the image's border falls off by this much over a box's extent.
-const BORDER_FALL: f64 = 4.0;
+pub const BORDER_FALL: f64 = 4.0;
 
 /// The values of [`Scene::push_geometry`].
 pub const GEOMETRY: usize = 8;

@@ -2,10 +2,14 @@
 
 use super::component::Template;
 use super::scales::Extent;
+use super::scanner::FLOOR;
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Suppression;
 use crate::metrics::voc::HeldOutAp;
 use serde::{Deserialize, Serialize};
+
+/// Even where the threshold is very low, the scan reaches this far under it.
+const ROOM_UNDER_THRESHOLD: f32 = 0.3;
 
 /// One class of a [`Detector`](crate::detect::Detector).
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -64,6 +68,12 @@ impl DetectorClass {
 
     pub(crate) fn calibration(&self) -> Calibration {
         Calibration { threshold: self.threshold, gain: self.gain }
+    }
+
+    /// The decision value above which its templates' windows are collected.
+    #[doc(hidden)]
+    pub fn floor(&self) -> f32 {
+        FLOOR.min(self.threshold - ROOM_UNDER_THRESHOLD)
     }
 
     /// Its label.

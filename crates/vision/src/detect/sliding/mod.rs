@@ -31,6 +31,8 @@ pub use component::Template;
 pub use scales::Extent;
 pub use sketch::Sketch;
 pub(super) use {images::are_crops, start::Trained, start::train, tuning::USUAL_C};
+#[doc(hidden)]
+pub use {scales::LIKELY_SHARE, scales::ROUNDING, scales::ScaleRange, tuning::Tuning};
 
 use crate::detect::{DetectOptions, DetectorParams};
 use crate::features::{FeatureMap, Features, Handcrafted, NetworkMap};

@@ -8,9 +8,9 @@ use crate::template::Shape;
 use serde::{Deserialize, Serialize};
 
 /// In a large photo, an object is taken to fill at least this much of the share that the smallest labelled ones did.
-const LIKELY_SHARE: f64 = 0.5;
+pub const LIKELY_SHARE: f64 = 0.5;
 /// Keeps the level that is exactly at the limit from being lost to rounding.
-const ROUNDING: f64 = 0.9999;
+pub const ROUNDING: f64 = 0.9999;
 /// Coarser than any image.
 const COARSEST_PITCH: f64 = 1e9;
 
@@ -62,6 +62,7 @@ pub struct ScaleRange {
 }
 
 impl ScaleRange {
+    /// For cells of so many pixels.
     pub fn new(cell: usize, params: &DetectorParams, tuning: &Tuning) -> Self {
         let step = params.scale_step.unwrap_or(tuning.scale_step);
         Self { cell, step, shifts: params.steps, least_pitch: (tuning.least_pitch)(cell) }

@@ -2,7 +2,7 @@
 
 use super::class::DetectorClass;
 use super::scales::ScaleRange;
-use super::scanner::{CompiledTemplate, FLOOR, Scanner, TemplateId};
+use super::scanner::{CompiledTemplate, Scanner, TemplateId};
 use super::tuning::Tuning;
 use crate::boxes::suppression::{Hit, one_class_a_place};
 use crate::detect::{DetectOptions, DetectorParams};
@@ -11,9 +11,6 @@ use crate::pyramid::{Grid, Octaves};
 use crate::{Detection, Image, Result};
 use polycone_learn::Monitor;
 use rayon::prelude::*;
-
-/// Even where the threshold is very low, the scan reaches this far under it.
-const ROOM_UNDER_THRESHOLD: f32 = 0.3;
 
 pub fn compile(classes: &[DetectorClass], params: &DetectorParams, map: &dyn FeatureMap) -> Scanner {
     let mut templates = Vec::new();
@@ -52,7 +49,7 @@ impl Limits {
         let reported = if options.all { f32::MIN } else { class.calibration().value(options.threshold as f32) };
         // Nothing below the floor is ever collected, so that every threshold gives a part of the same list. Where
         // boxes vote, those under the threshold have a say too.
-        let floor = FLOOR.min(class.threshold - ROOM_UNDER_THRESHOLD);
+        let floor = class.floor();
         let collected = if class.suppression.vote { floor } else { floor.max(reported.next_down()) };
         Self { smallest: options.min_size.unwrap_or(usual), reported, collected }
     }

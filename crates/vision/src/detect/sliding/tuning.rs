@@ -8,6 +8,7 @@ use crate::boxes::suppression::Suppression;
 use crate::features::Cost;
 use std::ops::RangeInclusive;
 
+#[doc(hidden)]
 pub struct Tuning {
     /// The ratio between neighbouring scales.
     pub scale_step: f64,
