@@ -164,19 +164,24 @@ def detect(
     draw: Path | None = None,
     to: str | None = None,
     output: Path | None = None,
+    every: int | None = None,
+    track: bool = False,
     skip_unreadable: bool = False,
     backbone: Path | None = None,
     n_jobs: int | None = -1,
     **reading: Any,
 ) -> list[dict[str, Any]]:
-    """Find objects in images and folders, or in the photos of a `dataset`.
+    """Find objects in images and folders, in the photos of a `dataset`, or in the frames of videos.
 
     A `threshold` of `None` gives a whole precision–recall curve. `draw` is a folder to write each photo to, with its
     boxes. `to` is "coco", "voc" or "fddb", to write the results to `output` too. A photo that cannot be read raises an
     error once the others are done; with `skip_unreadable`, it only gives a warning.
+
+    In a video it looks at one frame in `every` so many, `track` gives each box a "track" that its object keeps, and
+    `draw` may be a video's name.
     """
     search = search_options(threshold, min_size, overlap, exact)
-    job = to_json({"reading": _reading(reading), "search": search, "to": to})
+    job = to_json({"reading": _reading(reading), "search": search, "to": to, "every": every, "track": track})
     (found, failures), notes = _native.detect_files(
         _open(model, backbone), as_list(images), (dataset, draw, output), job, effective_n_jobs(n_jobs)
     )
@@ -194,11 +199,13 @@ def detect_stream(
     overlap: float | None = None,
     exact: bool = False,
     draw: Path | None = None,
+    every: int | None = None,
+    track: bool = False,
     backbone: Path | None = None,
     n_jobs: int | None = -1,
 ) -> list[dict[str, Any]]:
     """Like `detect`, for each frame of a YUV4MPEG2 file or named pipe."""
-    job = to_json({"search": search_options(threshold, min_size, overlap, exact)})
+    job = to_json({"search": search_options(threshold, min_size, overlap, exact), "every": every, "track": track})
     frames, notes = _native.detect_stream(_open(model, backbone), stream, draw, job, effective_n_jobs(n_jobs))
     warn(notes)
     return [json.loads(frame) for frame in frames]
@@ -288,9 +295,9 @@ def embed(
     return dict(json.loads(written))
 
 
-def export(model: Path | _Fitted, output: Path) -> None:
-    """Write a model as an ONNX file."""
-    _, notes = _native.export(_open(model), output)
+def export(model: Path | _Fitted, output: Path, *, threshold: float | None = None) -> None:
+    """Write a model as an ONNX file. With a `threshold`, a detector gives only the boxes that score so much."""
+    _, notes = _native.export(_open(model), output, threshold)
     warn(notes)
 
 

@@ -99,7 +99,10 @@ impl Canvas {
 }
 
 fn caption(detection: &Detection) -> String {
-    format!("{} {:.1}", detection.label, detection.score)
+    match detection.track {
+        Some(track) => format!("{} #{track}", detection.label),
+        None => format!("{} {:.1}", detection.label, detection.score),
+    }
 }
 
 fn colour(classes: &[String], label: &str) -> [u8; 3] {

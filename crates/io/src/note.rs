@@ -152,6 +152,8 @@ pub enum Finding {
     SplitStandsIn { missing: &'static str, given: String },
     #[error("{count} photo(s) that are in no split were written as train")]
     PhotosWithoutSplit { count: usize },
+    #[error("frames may be missing or damaged; ffmpeg says: {complaint}")]
+    VideoDamaged { complaint: String },
     #[error("the photos in {names:?} are taken for bad ones")]
     FoldersTakenForBad { names: Vec<String> },
     #[error("{count} bad photo(s) have no mask, and are left out of the pixels' figure, such as {}", first.display())]

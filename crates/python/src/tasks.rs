@@ -218,9 +218,11 @@ pub fn embed_files(py: Python<'_>, images: Vec<PathBuf>, output: PathBuf, job: &
 }
 
 #[pyfunction]
-pub fn export(py: Python<'_>, model: &Model, output: PathBuf) -> Done<()> {
+pub fn export(py: Python<'_>, model: &Model, output: PathBuf, threshold: Option<f64>) -> Done<()> {
     let Model(model) = model;
-    run(py, 1, |monitor| Ok(model.export(output, monitor)?))
+    let mut job = tasks::Export::new(output);
+    job.threshold = threshold;
+    run(py, 1, |monitor| Ok(model.export_with(&job, monitor)?))
 }
 
 #[pyfunction]

@@ -39,7 +39,7 @@ pub const FORMATS: [Unread; 10] = [
     unread(
         "a video format",
         &["y4m", "mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "wmv"],
-        "a detector reads frames from `ffmpeg -i FILE -f yuv4mpegpipe -`",
+        "a detector takes videos that are named one by one; `ffmpeg -i FILE %05d.jpg` saves the frames as photos",
     ),
 ];
 

@@ -10,19 +10,20 @@ use anyhow::Result;
 use clap::Args;
 use std::path::{Path, PathBuf};
 
-/// Find objects or defects in photos
+/// Find objects or defects in photos or videos
 ///
 /// Takes a detector, a localiser, a pose model or a defect model. Prints a line a box: file, label, score, x, y, width
-/// and height, and any parts, separated by tabs. A photo without a defect gets its file, `good` and its score. For a
-/// stream it prints a line a frame: its number, and those fields for each of its boxes.
+/// and height, and any parts, separated by tabs. A photo without a defect gets its file, `good` and its score. A video
+/// gets a line a frame: file, number and seconds, and those fields for each of its boxes. A stream's lines start with
+/// the number alone.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json\n  ffmpeg -i film.mp4 -f yuv4mpegpipe - | polycone detect builtin:face - --json"
+    after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json\n  polycone detect builtin:face film.mp4 --every 2 --track --draw faces.mp4"
 )]
 pub struct Command {
     #[command(flatten)]
     model: ModelFlags,
-    /// Images, and folders of them; or - for a YUV4MPEG2 stream of frames on standard input
+    /// Images, and folders of them; or videos; or - for a YUV4MPEG2 stream of frames on standard input
     #[arg(value_name = "IMAGE|FOLDER", required_unless_present = "dataset")]
     images: Vec<PathBuf>,
     /// Take the photos, their order and their ids from this data set
@@ -36,10 +37,16 @@ pub struct Command {
     all: bool,
     #[command(flatten)]
     search: SearchFlags,
-    /// Write each photo with its boxes, and any heat map, to this folder
+    /// Write each photo with its boxes, and any heat map, to this folder; or a video, to this file
     #[arg(long, value_name = "FOLDER")]
     draw: Option<PathBuf>,
-    /// Print one JSON object an image
+    /// Video: look at one frame in so many
+    #[arg(long, value_name = "N")]
+    every: Option<usize>,
+    /// Video: give each object a number that it keeps from frame to frame, and count them
+    #[arg(long)]
+    track: bool,
+    /// Print one JSON object an image or a frame
     #[arg(long)]
     json: bool,
     /// Write results as coco (needs --dataset), voc or fddb, in place of printing them
@@ -63,6 +70,8 @@ impl Command {
         job.search.threshold = self.threshold.unwrap_or(0.0);
         job.search.all = self.all;
         job.draw = self.draw;
+        job.every = self.every;
+        job.track = self.track;
         job.to = self.to;
         job.output = self.output;
         job.check()?;
@@ -77,6 +86,7 @@ impl Command {
         Ok(model.detect(&job, console.monitor(), |result| match result {
             Ok(found) if self.json => print_json(found),
             Ok(_) if job.to.is_some() => Ok(()),
+            Ok(found) if found.frame.is_some() => print_frame_of_file(found),
             Ok(found) => print_photo(found),
             Err(error) => {
                 console.error(&with_hint(&error, error.remedy()));
@@ -96,6 +106,11 @@ fn print_frame(found: &Found) -> std::io::Result<()> {
     say!("{}{}", found.frame.unwrap_or_default(), answers(found).concat())
 }
 
+fn print_frame_of_file(found: &Found) -> std::io::Result<()> {
+    let [frame, time] = [found.frame.unwrap_or_default().to_string(), format!("{:.3}", found.time.unwrap_or_default())];
+    say!("{}\t{frame}\t{time}{}", one_line(&found.file), answers(found).concat())
+}
+
 /// The fields of each box, or else of a photo that a defect model accepts.
 fn answers(found: &Found) -> Vec<String> {
     match found.score {
@@ -105,7 +120,8 @@ fn answers(found: &Found) -> Vec<String> {
 }
 
 /// A detection's fields, each after a tab.
-fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, .. }: &Detection) -> String {
+fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, track, .. }: &Detection) -> String {
     let parts: String = parts.iter().map(|(name, [x, y])| format!("\t{}={x:.0},{y:.0}", one_line(name))).collect();
-    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}", one_line(label))
+    let track = track.map(|track| format!("\t#{track}")).unwrap_or_default();
+    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}{track}", one_line(label))
 }

@@ -1,63 +1,27 @@
-//! Finding objects in photos, or in a stream of frames, and drawing them.
+//! Finding objects in photos.
 
 use super::batches::in_order;
 use super::error::{Error, Result};
 use super::footprint::Footprint;
+use super::found::{BoxFinder, Found};
 use super::note::Note;
 use super::paths::{drawing_paths, handed_on, image_files};
 use super::reading::Reading;
-use crate::vision::{DetectOptions, Detection, Detector, HeatMap, Image};
+use crate::vision::DetectOptions;
 use crate::{Monitor, Stage, io};
-use polycone_io::{draw, results, video};
+use polycone_io::results;
 use polycone_learn::require;
-use serde::{Deserialize, Serialize};
-use std::io::BufRead;
-use std::path::{Path, PathBuf};
+use serde::Deserialize;
+use std::path::PathBuf;
 
 pub use polycone_io::results::ResultFormat;
 
-/// A model that finds boxes.
-pub(super) trait BoxFinder: Sync {
-    fn box_classes(&self) -> Vec<String>;
-
-    fn find(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Vec<Detection>>;
-
-    /// The same, with all else that it has to say.
-    fn see(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Seen> {
-        Ok(Seen { boxes: self.find(image, options, monitor)?, heat_map: None })
-    }
-
-    /// The sliding-window detector that it is or holds.
-    fn detector(&self) -> Option<&Detector> {
-        None
-    }
-}
-
-/// What a model saw in one image.
-pub(super) struct Seen {
-    pub boxes: Vec<Detection>,
-    pub heat_map: Option<HeatMap>,
-}
-
-impl Seen {
-    fn drawn_on(&self, image: &Image, classes: &[String]) -> Image {
-        match &self.heat_map {
-            Some(map) => draw_heat_map(image, map, &self.boxes),
-            None => draw(image, &self.boxes, classes),
-        }
-    }
-
-    fn into_found(self, file: &str, frame: Option<usize>, size: [usize; 2]) -> Found {
-        Found { file: file.into(), frame, size, score: self.heat_map.map(|map| map.score()), boxes: self.boxes }
-    }
-}
-
-/// Finding objects in photos.
+/// Finding objects in photos or videos.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Detect {
-    /// Images, and folders of them.
+    /// Images, and folders of them; or videos.
     pub images: Vec<PathBuf>,
     /// In their place, a data set to take the photos, their order and their ids from.
     pub dataset: Option<PathBuf>,
@@ -65,40 +29,16 @@ pub struct Detect {
     pub reading: Reading,
     /// What to look for.
     pub search: DetectOptions,
-    /// A folder to write each photo to, with its boxes.
+    /// A folder to write each photo or video to, with its boxes. For one video it may be a video's name.
     pub draw: Option<PathBuf>,
     /// A format to write the results in.
     pub to: Option<ResultFormat>,
     /// Where to write them: a file, or for VOC a new folder.
     pub output: Option<PathBuf>,
-}
-
-/// What was found in one photo or frame.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Found {
-    /// The photo's path, or `-` for a stream.
-    pub file: String,
-    /// The frame's number, from 0.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub frame: Option<usize>,
-    /// The width and the height.
-    pub size: [usize; 2],
-    /// From a defect model, the photo's own score: above 0 for a defect.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub score: Option<f64>,
-    /// The objects, surest first.
-    pub boxes: Vec<Detection>,
-}
-
-/// A copy of the image with the boxes drawn on it. A label's place among `classes` gives it its colour.
-pub fn draw(image: &Image, boxes: &[Detection], classes: &[String]) -> Image {
-    draw::detections(image, boxes, classes)
-}
-
-/// A copy of the image with the boxes, tinted yellow where it is at a defect model's threshold and red well above it.
-pub fn draw_heat_map(image: &Image, map: &HeatMap, boxes: &[Detection]) -> Image {
-    draw::heat_map(image, map, boxes)
+    /// Video: look at one frame in so many.
+    pub every: Option<usize>,
+    /// Video: give each object a number that it keeps from frame to frame.
+    pub track: bool,
 }
 
 impl Detect {
@@ -118,7 +58,13 @@ impl Detect {
         );
         require!(self.dataset.is_none() || self.images.is_empty(), Setting, "give images or a data set, not both");
         require!(self.to.is_some() == self.output.is_some(), Setting, "written results need a format and a path");
+        require!(self.every != Some(0), Setting, "the step between frames must be at least 1");
         Ok(())
+    }
+
+    /// From one frame that is looked at to the next.
+    pub(super) fn step(&self) -> usize {
+        self.every.unwrap_or(1)
     }
 
     pub(super) fn run(
@@ -129,6 +75,7 @@ impl Detect {
         mut take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
     ) -> Result<()> {
         self.check()?;
+        require!(self.every.is_none() && !self.track, Setting, "skipping frames and tracking are for videos");
         // VOC's results go to a new folder, which can hold no input.
         let results_file = self.output.as_ref().filter(|_| self.to != Some(ResultFormat::Voc));
         let footprint = of_model.reading(&self.images).reading(self.reading.files()).writing(results_file);
@@ -161,7 +108,7 @@ impl Detect {
             if let Some(paths) = &drawings {
                 io::write_image(&seen.drawn_on(&image, &classes), &paths[photo])?;
             }
-            Ok(seen.into_found(&names[photo], None, image.size()))
+            Ok(seen.found(&names[photo], image.size()))
         };
         let mut to_write = Vec::new();
         let mut failed = 0;
@@ -195,38 +142,7 @@ impl Detect {
         Ok(())
     }
 
-    fn writes_files(&self) -> bool {
+    pub(super) fn writes_files(&self) -> bool {
         self.output.is_some() || self.draw.is_some()
-    }
-
-    /// Answers each frame before reading the next.
-    pub(super) fn run_on_stream(
-        &self,
-        finder: &dyn BoxFinder,
-        stream: impl BufRead,
-        name: &Path,
-        monitor: Monitor<'_>,
-        mut take: impl FnMut(&Found) -> std::io::Result<()>,
-    ) -> Result<()> {
-        self.check()?;
-        let is_alone = self.images.is_empty() && self.dataset.is_none() && self.to.is_none();
-        require!(is_alone, Setting, "a stream goes with neither other images nor a file of results");
-        if let Some(folder) = &self.draw {
-            drawing_paths(folder, &[], Footprint::default())?;
-        }
-        let classes = finder.box_classes();
-        let mut frames = video::Frames::new(stream, name)?;
-        let mut frame = 0;
-        while let Some(image) = frames.read()? {
-            monitor.check()?;
-            let seen = finder.see(&image, &self.search, monitor)?;
-            if let Some(folder) = &self.draw {
-                io::write_image(&seen.drawn_on(&image, &classes), folder.join(format!("frame-{frame:06}.png")))?;
-            }
-            let found = seen.into_found("-", Some(frame), image.size());
-            handed_on(take(&found), self.writes_files())?;
-            frame += 1;
-        }
-        Ok(())
     }
 }

@@ -12,8 +12,8 @@ use std::path::{Path, PathBuf};
 use {
     super::batches::in_order,
     super::box_measures::{BoxMeasures, Protocol, match_classes},
-    super::detect::BoxFinder,
     super::error::InFile,
+    super::found::BoxFinder,
     super::measures::LabelMeasures,
     super::note::Note,
     crate::Stage,

@@ -20,6 +20,8 @@ mod batches;
 #[cfg(feature = "images")]
 mod box_measures;
 #[cfg(feature = "images")]
+mod clips;
+#[cfg(feature = "images")]
 mod convert;
 #[cfg(feature = "images")]
 mod defect_measures;
@@ -29,7 +31,10 @@ mod detect;
 mod embed;
 mod error;
 mod evaluate;
+mod export;
 mod footprint;
+#[cfg(feature = "images")]
+mod found;
 mod inspect;
 #[cfg(feature = "images")]
 mod labelling;
@@ -49,6 +54,7 @@ mod train;
 
 pub use error::{Error, Result};
 pub use evaluate::Evaluate;
+pub use export::Export;
 pub use footprint::check_output;
 pub use inspect::{Inspect, Inspection, Suspect, TableSummary};
 pub use measures::{ClassMeasures, LabelMeasures, Measures, RankMeasures, TagMeasures};
@@ -71,8 +77,9 @@ pub use {
     box_measures::{BoxFigures, BoxMeasures, MistakeCounts, Mistakes, PartMeasures, Protocol, RocPoint},
     convert::{Convert, Converted},
     defect_measures::{DefectKindMeasures, DefectMeasures},
-    detect::{Detect, Found, ResultFormat, draw, draw_heat_map},
+    detect::{Detect, ResultFormat},
     embed::{Embed, Embedded},
+    found::{Found, draw, draw_heat_map},
     inspect::{AlbumSummary, BoxOddity, BoxSummary},
     labelling::{
         Accuracy, Activity, ClassCount, Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, Learning,

@@ -37,6 +37,14 @@ pub enum Note {
          photo(s) were left out; VOC's rules have no limit"
     )]
     BoxesOverLimit { limit: usize, boxes: usize, photos: usize },
+    #[error("{video}: objects that were followed through {least_frames} frames or more: {}", listed(counts))]
+    #[non_exhaustive]
+    ObjectsCounted { video: String, counts: Vec<(String, usize)>, least_frames: usize },
+}
+
+fn listed(counts: &[(String, usize)]) -> String {
+    let each = Vec::from_iter(counts.iter().map(|(label, count)| format!("{count} {label}")));
+    if each.is_empty() { "none".into() } else { each.join(", ") }
 }
 
 impl Notice for Note {
@@ -48,5 +56,9 @@ impl Notice for Note {
             Note::NothingFound => Some(Remedy::LowerThreshold),
             _ => None,
         }
+    }
+
+    fn is_routine(&self) -> bool {
+        matches!(self, Note::ObjectsCounted { .. })
     }
 }

@@ -5,8 +5,8 @@ use super::embedder::{feature_files, open_backbone};
 use super::kind::Kind;
 use super::named::NamedModel;
 use super::recipe::{Recipe, RecipeKind, Trained};
-use crate::tasks::detect::BoxFinder;
 use crate::tasks::error::Result;
+use crate::tasks::found::BoxFinder;
 use crate::tasks::outline::{decimals, percent, row};
 use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
@@ -133,6 +133,21 @@ impl Kind for &Detector {
 
     fn to_stored(&self) -> crate::Result<Stored> {
         Ok(Stored::Detector(Detector::clone(self).into()))
+    }
+
+    #[cfg(feature = "networks")]
+    fn to_onnx(&self) -> io::Result<Vec<u8>> {
+        polycone_io::exports::detector(self, None)
+    }
+
+    #[cfg(feature = "networks")]
+    fn to_onnx_above(&self, threshold: f64) -> io::Result<Vec<u8>> {
+        require!(threshold.is_finite(), Setting, "the threshold must be a finite number");
+        polycone_io::exports::detector(self, Some(threshold))
+    }
+
+    fn onnx_interface(&self) -> &'static str {
+        "input image; outputs boxes, scores and labels, of which those that score 0 or more are what detection reports"
     }
 
     fn summarise(&self, summary: &mut Summary) {

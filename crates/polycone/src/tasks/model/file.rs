@@ -41,7 +41,8 @@ impl Model {
     /// a class, and `label`, the best class's position or −1 for a rejected row. The metadata entry `classes` lists the
     /// names.
     ///
-    /// A defect model takes `image`, as RGB bytes shaped (height, width, 3), and gives its `score` and `heat_map`.
+    /// A detector takes `image`, as RGB bytes shaped (height, width, 3), and gives `boxes`, `scores` and `labels`. A
+    /// defect model takes the same, and gives its `score` and `heat_map`.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
         self.as_kind().to_onnx()
     }

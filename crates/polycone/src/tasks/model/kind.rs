@@ -1,10 +1,10 @@
 //! What every kind of model answers for.
 
 use crate::io::{self, Schema, Table};
-#[cfg(feature = "images")]
-use crate::tasks::detect::BoxFinder;
 use crate::tasks::error::{Error, Result};
 use crate::tasks::evaluate::Evaluate;
+#[cfg(feature = "images")]
+use crate::tasks::found::BoxFinder;
 use crate::tasks::measures::Measures;
 use crate::tasks::predict::{Answers, Predict};
 use crate::tasks::reading::Reading;
@@ -33,6 +33,11 @@ pub(super) trait Kind: Sync {
 
     fn to_onnx(&self) -> io::Result<Vec<u8>> {
         refuse!(Data, "a {} cannot be exported", self.name())
+    }
+
+    /// The same, with only the boxes that score so much.
+    fn to_onnx_above(&self, _threshold: f64) -> io::Result<Vec<u8>> {
+        refuse!(Setting, "only a detector is exported with a threshold, and this is a {}", self.name())
     }
 
     fn onnx_interface(&self) -> &'static str {

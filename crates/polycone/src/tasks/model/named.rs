@@ -7,6 +7,7 @@ use crate::io::Table;
 use crate::tasks::answers_file::AnswersFile;
 use crate::tasks::error::{Error, InFile, Result};
 use crate::tasks::evaluate::Evaluate;
+use crate::tasks::export::Export;
 use crate::tasks::footprint::Footprint;
 use crate::tasks::measures::Measures;
 use crate::tasks::paths::write_file;
@@ -18,7 +19,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 #[cfg(feature = "images")]
 use {
-    crate::tasks::detect::{BoxFinder, Detect, Found},
+    crate::tasks::clips::Clips,
+    crate::tasks::detect::Detect,
+    crate::tasks::found::{BoxFinder, Found},
     crate::tasks::note::Note,
     std::io::BufRead,
 };
@@ -164,10 +167,17 @@ impl NamedModel {
     }
 
     /// Writes the model as an ONNX file: see [`Model::to_onnx`].
-    #[cfg_attr(not(feature = "images"), allow(unused_variables))]
     pub fn export(&self, output: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<()> {
-        self.footprint().writing([&output]).check()?;
-        write_file(output, &self.model.to_onnx().in_file(&self.name)?)?;
+        self.export_with(&Export::new(output.as_ref()), monitor)
+    }
+
+    /// The same, with settings.
+    #[cfg_attr(not(feature = "images"), allow(unused_variables))]
+    pub fn export_with(&self, job: &Export, monitor: Monitor<'_>) -> Result<()> {
+        self.footprint().writing([&job.output]).check()?;
+        let kind = self.model.as_kind();
+        let content = job.threshold.map_or_else(|| kind.to_onnx(), |threshold| kind.to_onnx_above(threshold));
+        write_file(&job.output, &content.in_file(&self.name)?)?;
         #[cfg(feature = "images")]
         if self.model.embedder().is_some() {
             monitor.notify(Note::ExportTakesFeatures);
@@ -179,13 +189,18 @@ impl NamedModel {
 #[cfg(feature = "images")]
 impl NamedModel {
     /// Hands `take` what was found in each photo, in order, or why that photo could not be done. A photo that fails
-    /// does not stop the others, and the task then ends with [`Error::PhotosFailed`].
+    /// does not stop the others, and the task then ends with [`Error::PhotosFailed`]. For videos it is each frame.
     pub fn detect(
         &self,
         job: &Detect,
         monitor: Monitor<'_>,
-        take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
+        mut take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
     ) -> Result<()> {
+        if job.images.iter().any(|path| polycone_io::video::is_video(path)) {
+            job.check()?;
+            let take = &mut |found: &Found| take(Ok(found));
+            return self.with_box_finder(|finder| Clips { job, finder, monitor }.run_on_files(self.footprint(), take));
+        }
         self.with_box_finder(|finder| job.run(finder, self.footprint(), monitor, take))
     }
 
@@ -197,9 +212,12 @@ impl NamedModel {
         stream: impl BufRead,
         name: &Path,
         monitor: Monitor<'_>,
-        take: impl FnMut(&Found) -> std::io::Result<()>,
+        mut take: impl FnMut(&Found) -> std::io::Result<()>,
     ) -> Result<()> {
-        self.with_box_finder(|finder| job.run_on_stream(finder, stream, name, monitor, take))
+        job.check()?;
+        self.with_box_finder(|finder| {
+            Clips { job, finder, monitor }.run_on_stream(self.footprint(), stream, name, &mut take)
+        })
     }
 
     fn with_box_finder(&self, work: impl FnOnce(&dyn BoxFinder) -> Result<()>) -> Result<()> {
