@@ -1,10 +1,12 @@
 import os
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
 
@@ -19,8 +21,19 @@ def offline(tmp_path_factory):
 
 @pytest.fixture
 def hub(offline, monkeypatch):
+    if not os.environ.get("POLYCONE_DATA"):
+        pytest.skip("it downloads a network: set POLYCONE_DATA")
     for name, value in offline.items():
         monkeypatch.setenv(name, value)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
 @pytest.fixture(scope="session")

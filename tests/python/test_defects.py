@@ -1,6 +1,5 @@
 """Defect models from Python, and as ONNX beside onnxruntime."""
 
-import os
 import pickle
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
 TINY_NETWORK = Path(__file__).parents[1] / "models/network.onnx"
-downloads = pytest.mark.skipif(not os.environ.get("POLYCONE_DATA"), reason="it downloads a network: set POLYCONE_DATA")
 
 
 @pytest.fixture(scope="module")
@@ -60,7 +58,6 @@ def test_bad_images_are_marked_by_y(boards):
         model.fit(files, [-1] * len(files))
 
 
-@downloads
 @pytest.mark.usefixtures("hub")
 @pytest.mark.parametrize(("features", "size", "tolerance"), [(None, None, 0.03), ("resnet18", 160, 0.01)])
 def test_missing_and_moved_pieces_are_found_here_and_in_onnxruntime(features, size, tolerance, boards, tmp_path):
@@ -76,7 +73,6 @@ def test_missing_and_moved_pieces_are_found_here_and_in_onnxruntime(features, si
         assert score == pytest.approx(model.decision_function([image])[0], abs=5 * tolerance)
 
 
-@downloads
 @pytest.mark.usefixtures("hub")
 @pytest.mark.filterwarnings("ignore:.*too few")
 def test_a_small_scratch_in_a_large_photo_survives(tmp_path):

@@ -8,10 +8,9 @@ import sys
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pycocotools.coco import COCO
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 HOSTILE = "\"'><img src=x onerror=document.title=1>&amp;"
 PHOTOS = 8
 expect.set_options(timeout=60_000)
@@ -46,24 +45,22 @@ def serve(tmp_path):
 
 
 @pytest.fixture
-def visit():
+def visit(browser):
     """Opens a tab. At the end, no script may have failed and no name may have become an element."""
-    if not CHROMIUM:
-        pytest.skip("needs Chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=["--disable-quic"])
-        pages = []
-        errors = []
+    pages = []
+    errors = []
 
-        def open_tab(address):
-            page = browser.new_page(viewport={"width": 1280, "height": 720})
-            page.on("pageerror", lambda error: errors.append(error))
-            page.goto(address)
-            pages.append(page)
-            return page
+    def open_tab(address):
+        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        pages.append(page)
+        return page
 
-        yield open_tab
-        assert errors == [] and all(page.locator("[onerror]").count() == 0 for page in pages)
+    yield open_tab
+    assert errors == [] and all(page.locator("[onerror]").count() == 0 for page in pages)
+    for page in pages:
+        page.close()
 
 
 def drag(page, start, end):

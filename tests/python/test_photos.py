@@ -1,7 +1,6 @@
 """Features of photos, and networks from files and from the hub."""
 
 import json
-import os
 import pickle
 from pathlib import Path
 
@@ -96,7 +95,6 @@ def test_photo_classifiers_are_shared_with_the_command_line(album, cli, tmp_path
         assert each.class_scores([tmp_path / "new.png"])[0] == pytest.approx(list(printed.values()))
 
 
-@pytest.mark.skipif(not os.environ.get("POLYCONE_DATA"), reason="downloads a network; set POLYCONE_DATA to run it")
 @pytest.mark.parametrize("network", ["resnet18", "dinov2"])
 def test_a_network_gives_what_its_publishers_code_does(network, hub):
     """The references are the outputs of timm and of transformers, each after its own preprocessing."""
