@@ -1,6 +1,7 @@
 """`polycone train defects` beside anomalib's PatchCore, which gets the very same cells of the network."""
 
 import argparse
+import ctypes
 import json
 import os
 import subprocess
@@ -17,16 +18,17 @@ from sklearn.metrics import roc_auc_score
 
 SETS = ["kolektor", "magnetic-tile"]
 CORE_SET = 4000
+#: glibc's `mallopt` settings that keep freed memory. Without them most of PatchCore's time goes on fresh pages.
+KEEP_MEMORY = {-1: 2**31 - 1, -4: 0}
 
 
-def patchcore(train: torch.Tensor, test: torch.Tensor, pools: bool) -> tuple[np.ndarray, float, float]:
+def patchcore(train: torch.Tensor, test: torch.Tensor) -> tuple[np.ndarray, float, float]:
     """The scores, and the seconds to fit and to score. Cells are shaped (photos, channels, rows, columns)."""
     torch.manual_seed(0)
     np.random.seed(0)
     # Its own network is never run.
     model = PatchcoreModel(["layer2"], backbone="resnet18", pre_trained=False).eval()
-    if pools:
-        train, test = model.feature_pooler(train), model.feature_pooler(test)
+    train, test = model.feature_pooler(train), model.feature_pooler(test)
     model.embedding_store.append(model.reshape_embedding(train))
     photos = [model.reshape_embedding(photo[None]) for photo in test]
 
@@ -58,15 +60,15 @@ def rows_of(data: Path, name: str) -> Iterator[list[object]]:
     fit_seconds, score_seconds = ours["fit_seconds"], ours["score_seconds"]
     fitting = f"{fit_seconds:.1f} s, of {training.seconds:.0f} in all"
     yield [f"`{name}`", "polycone", *shares, fitting, f"{1000 * score_seconds / len(test):.2f} ms"]
-    for pools in (True, False):
-        scores, to_fit, to_score = patchcore(train, test, pools)
-        fitting = f"{to_fit:.0f} s, {to_fit / fit_seconds:.0f}× ours"
-        scoring = f"{1000 * to_score / len(test):.1f} ms, {to_score / score_seconds:.0f}× ours"
-        peer = "PatchCore" if pools else "PatchCore without its 3×3 mean"
-        yield [None, peer, 100 * roc_auc_score(ours["is_bad"], scores), None, None, None, fitting, scoring]
+    scores, to_fit, to_score = patchcore(train, test)
+    fitting = f"{to_fit:.0f} s, {to_fit / fit_seconds:.0f}× ours"
+    scoring = f"{1000 * to_score / len(test):.1f} ms, {to_score / score_seconds:.0f}× ours"
+    yield [None, "PatchCore", 100 * roc_auc_score(ours["is_bad"], scores), None, None, None, fitting, scoring]
 
 
 def accuracy(arguments: argparse.Namespace) -> None:
+    for setting, value in KEEP_MEMORY.items():
+        ctypes.CDLL(None).mallopt(setting, value)
     header = ["Set", "Model", "AUROC", "Pixel AUROC", "Missed, %", "False alarms, %", "Fitting", "Scoring a photo"]
     table("Defects", header, (row for name in SETS for row in rows_of(arguments.data, name)))
 

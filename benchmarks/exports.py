@@ -1,0 +1,58 @@
+"""Exported detectors in onnxruntime, beside polycone on the same test photos."""
+
+import json
+import tempfile
+import time
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from common import main, polycone, table
+from detection import Photos, labelled, score
+from PIL import Image, ImageOps
+
+CASES = [
+    ("kangaroo", "DINOv2", ["--features", "dinov2"]),
+    ("raccoon", "ResNet-18", ["--features", "resnet18", "--effort", "fast"]),
+    ("penn-fudan", "templates", ["--search", "templates"]),
+    ("bccd", "templates", ["--search", "templates"]),
+]
+
+
+def in_onnxruntime(model: Path, photos: Photos) -> tuple[Photos, float]:
+    """The boxes, and the seconds of all the photos."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(model, options)
+    names = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
+
+    def detect(file: str) -> dict[str, object]:
+        pixels = np.asarray(ImageOps.exif_transpose(Image.open(file)).convert("RGB"))
+        outputs = (output.tolist() for output in session.run(["boxes", "scores", "labels"], {"image": pixels}))
+        boxes = [{"box": box, "score": value, "label": names[k]} for box, value, k in zip(*outputs, strict=True)]
+        return {"file": file, "boxes": boxes}
+
+    start = time.perf_counter()
+    return [detect(photo["file"]) for photo in photos], time.perf_counter() - start
+
+
+def detectors(arguments: Namespace) -> None:
+    def row(name: str, kind: str, flags: list[str]) -> list[object]:
+        data = arguments.data / "images" / name
+        photos = labelled(data, "--split", "test")
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder, "model")
+            polycone("train", "detector", data, "--split", "train", "-o", model, *flags)
+            polycone("export", model, "-o", model.with_suffix(".onnx"))
+            ours = polycone("detect", model, "--dataset", data, "--split", "test", "--all", "--json", "--threads", 1)
+            theirs, seconds = in_onnxruntime(model.with_suffix(".onnx"), photos)
+        aps = (np.mean(list(score(data, found, "--split", "test").values())) for found in (ours.lines(), theirs))
+        return [f"`{name}`, {kind}", *aps, *(round(1000 * all / len(photos)) for all in (ours.seconds, seconds))]
+
+    header = ["", "AP50 in polycone", "in onnxruntime", "ms a photo in polycone, one thread", "in onnxruntime"]
+    table("Exported detectors", header, (row(*case) for case in CASES))
+
+
+if __name__ == "__main__":
+    main(__doc__, {"detectors": detectors})
