@@ -6,7 +6,7 @@ use super::builder::{Builder, Built};
 use super::pixels::normalised_planes;
 use super::positions::Positions;
 use polycone_learn::kernels;
-use polycone_vision::features::transformer::{ByteLinear, ByteWeights, HEAD_WIDTH, Layer, Norm};
+use polycone_vision::features::transformer::{ByteLinear, ByteWeights, HEAD_WIDTH, Layer, Norm, Workspace};
 use polycone_vision::features::{CellGrid, unit_length};
 use polycone_vision::image::View;
 use safetensors::tensor::TensorView;
@@ -182,10 +182,13 @@ impl ByteDinov2 {
         let channels = self.positions.width;
         let mut tokens = self.embed(image, size);
         let mut grids = Vec::new();
+        let mut workspace = Workspace::default();
         for (depth, layer) in (1..=depths.last().copied().unwrap_or(0)).zip(&self.layers) {
-            layer.apply(&mut tokens);
+            layer.apply(&mut tokens, &mut workspace);
             if depths.contains(&depth) {
-                grids.push(CellGrid { size, channels, values: self.final_norm.apply(&tokens[channels..]) });
+                let mut values = Vec::new();
+                self.final_norm.apply(&tokens[channels..], &mut values);
+                grids.push(CellGrid { size, channels, values });
             }
         }
         grids

@@ -1,49 +1,34 @@
-//! A vision transformer's layers, with their weights in bytes. That makes them a quarter of the size, and about twice
-//! as fast.
+//! A vision transformer's layers, with their weights in bytes. That makes them a quarter of the size, and two to three
+//! times as fast.
 //!
 //! Tokens are rows of floats, one after another.
 
 mod attention;
+#[cfg(target_arch = "x86_64")]
+mod by_run;
+mod by_token;
+mod float_attention;
+mod integer_attention;
 mod linear;
+mod pointwise;
+mod weights;
 
-pub use linear::{ByteLinear, ByteWeights};
+pub use linear::ByteLinear;
+pub use pointwise::Norm;
+pub use weights::ByteWeights;
 
-use linear::ByteRows;
 use polycone_learn::kernels;
-use rten_simd::SimdUnaryOp;
-use rten_vecmath::Gelu;
 
 /// Every size of DINOv2 has attention heads of this many channels.
 pub const HEAD_WIDTH: usize = 64;
-/// In its layer normalisation.
-const EPSILON: f32 = 1e-6;
 /// Tokens go through the two wide layers this many at a time, which keeps what lies between them in the cache.
-const TOKENS_TOGETHER: usize = 192;
+const TOKENS_TOGETHER: usize = 108;
 
-/// Layer normalisation.
-pub struct Norm {
-    /// Each channel's factor,
-    pub gains: Vec<f32>,
-    /// and what is added to it.
-    pub biases: Vec<f32>,
-}
-
-impl Norm {
-    /// The normalised tokens.
-    pub fn apply(&self, tokens: &[f32]) -> Vec<f32> {
-        let width = self.gains.len();
-        let ones = vec![1.0; width];
-        let mut normalised = tokens.to_vec();
-        for token in normalised.chunks_mut(width) {
-            let mean = kernels::dot(token, &ones) / width as f32;
-            kernels::add(&ones, -mean, token);
-            let factor = 1.0 / (kernels::squared_norm(token) / width as f32 + EPSILON).sqrt();
-            for ((value, gain), bias) in token.iter_mut().zip(&self.gains).zip(&self.biases) {
-                *value = *value * factor * gain + bias;
-            }
-        }
-        normalised
-    }
+/// Room for what a layer works out on the way, which the next one uses again.
+#[derive(Default)]
+pub struct Workspace {
+    narrow: [Vec<f32>; 4],
+    wide: Vec<f32>,
 }
 
 /// One layer: attention, and then a perceptron, each added to the tokens.
@@ -61,17 +46,23 @@ pub struct Layer {
 
 impl Layer {
     /// Changes the tokens.
-    pub fn apply(&self, tokens: &mut [f32]) {
+    pub fn apply(&self, tokens: &mut [f32], workspace: &mut Workspace) {
+        let Workspace { narrow: [input, queries, keys, values], wide } = workspace;
         let width = self.attention_norm.gains.len();
-        let input = ByteRows::new(&self.attention_norm.apply(tokens), width);
-        let [queries, keys, values] = [&self.query, &self.key, &self.value].map(|linear| linear.apply(&input));
-        let attended = attention::attend(&queries, &keys, &values, width, HEAD_WIDTH);
-        kernels::add(&self.attention_output.apply(&ByteRows::new(&attended, width)), 1.0, tokens);
+        self.attention_norm.apply(tokens, input);
+        self.query.apply(input, queries);
+        self.key.apply(input, keys);
+        self.value.apply(input, values);
+        attention::attend([queries, keys, values], width, input);
+        self.attention_output.apply(input, values);
+        kernels::add(values, 1.0, tokens);
 
         for tokens in tokens.chunks_mut(TOKENS_TOGETHER * width) {
-            let mut hidden = self.widen.apply(&ByteRows::new(&self.perceptron_norm.apply(tokens), width));
-            Gelu {}.map_mut(&mut hidden);
-            kernels::add(&self.narrow.apply(&ByteRows::new(&hidden, self.widen.outputs())), 1.0, tokens);
+            self.perceptron_norm.apply(tokens, input);
+            self.widen.apply(input, wide);
+            pointwise::gelu(wide);
+            self.narrow.apply(wide, input);
+            kernels::add(input, 1.0, tokens);
         }
     }
 }

@@ -1,0 +1,148 @@
+//! Attention in 16-bit integers, of which x86 processors multiply twice as many at a time as of floats.
+
+use super::HEAD_WIDTH;
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, i16x32, i32x16};
+use polycone_learn::kernel;
+
+const LANES: usize = 16;
+/// The queries that are answered together. Their sums fill AVX2's registers.
+const QUERIES: usize = 6;
+const HEAD_PAIRS: usize = HEAD_WIDTH / 2;
+/// The largest query or key, so that a head's sum of products stays within 32 bits.
+const LARGEST_KEY: f32 = 5700.0;
+/// The largest value, and the sum of a query's weights.
+const FULL: f32 = i16::MAX as f32;
+/// Adding this to a float of a far smaller size leaves it, rounded, in the lowest bits.
+const ROUNDER: f32 = (3 << 22) as f32;
+/// `2^x` for `x` within ±½, to two parts in a thousand.
+const POWER_OF_TWO: [f32; 3] = [1.000_443, 0.703_448, 0.238_429];
+/// Weights under this power of two of the largest are far less than a step.
+const LEAST_POWER: f32 = -40.0;
+
+/// Two neighbouring terms of a sum.
+type Pair = [i16; 2];
+
+kernel! {
+    /// The values as whole steps up to `largest`, and what a step is worth.
+    fn rounded(values: &[f32], largest: f32) -> (Vec<i16>, f32) = |_simd| {
+        // The bits of sizes are in the same order as the sizes.
+        let most = values.iter().fold(f32::EPSILON.to_bits(), |most, value| most.max(value.abs().to_bits()));
+        let factor = largest / f32::from_bits(most);
+        let mut steps = vec![0; values.len()];
+        for (step, value) in steps.iter_mut().zip(values) {
+            *step = (value * factor + ROUNDER).to_bits() as i16;
+        }
+        (steps, 1.0 / factor)
+    }
+}
+
+/// Each row's product with each of [`LANES`] columns.
+#[inline(always)]
+fn products<S: Simd>(simd: S, mut rows: [&[Pair]; QUERIES], columns: &[[Pair; LANES]]) -> [i32x16<S>; QUERIES] {
+    for row in &mut rows {
+        *row = &row[..columns.len()];
+    }
+    let mut sums = [i32x16::splat(simd, 0); QUERIES];
+    for (j, columns) in columns.iter().enumerate() {
+        let columns = i16x32::from_slice(simd, columns.as_flattened());
+        for k in 0..QUERIES {
+            sums[k] +=
+                i32x16::splat(simd, bytemuck::cast(rows[k][j])).bitcast::<i16x32<S>>().pairwise_dot_product(columns);
+        }
+    }
+    sums
+}
+
+/// Sets the `weights` in proportion to two to the `powers`, which are spoilt, so that they add up to [`FULL`].
+#[inline(always)]
+fn softmax<S: Simd>(simd: S, powers: &mut [[f32; LANES]], weights: &mut [Pair]) {
+    let mut most = f32x16::splat(simd, f32::MIN);
+    for power in &*powers {
+        most = most.max(f32x16::load_array_ref(simd, power));
+    }
+    let most = most.reduce_max();
+    let mut sum = f32x16::splat(simd, 0.0);
+    for place in &mut *powers {
+        let power = (f32x16::load_array_ref(simd, place) - most).max(LEAST_POWER);
+        let whole = power + ROUNDER;
+        let part = power - (whole - ROUNDER);
+        let of_part = part.mul_add(part.mul_add(POWER_OF_TWO[2], POWER_OF_TWO[1]), POWER_OF_TWO[0]);
+        let exponent = whole.bitcast::<i32x16<S>>() << (f32::MANTISSA_DIGITS - 1);
+        let weight: f32x16<S> = (of_part.bitcast::<i32x16<S>>() + exponent).bitcast();
+        weight.store_array(place);
+        sum += weight;
+    }
+    let factor = (FULL - 1.0) / sum.reduce_sum();
+    for (place, weights) in powers.iter().zip(weights.as_flattened_mut().as_chunks_mut::<LANES>().0) {
+        let (low, high) = f32x16::load_array_ref(simd, place).mul_add(factor, 0.5).to_int::<i32x16<S>>().split();
+        low.saturating_narrow(high).store_array(weights);
+    }
+}
+
+/// One head's keys and values, as the columns of [`products`]. Tokens are made up to whole vectors with zeros.
+struct Head {
+    keys: Vec<[[Pair; LANES]; HEAD_PAIRS]>,
+    values: [Vec<[Pair; LANES]>; HEAD_WIDTH / LANES],
+}
+
+impl Head {
+    fn new(count: usize) -> Self {
+        let blocks = count.div_ceil(LANES);
+        let values = std::array::from_fn(|_| vec![[[0; 2]; LANES]; blocks * LANES / 2]);
+        Self { keys: vec![[[[0; 2]; LANES]; HEAD_PAIRS]; blocks], values }
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, keys: &[i16], values: &[i16], width: usize) {
+        for (token, key) in keys.chunks(width).enumerate() {
+            for (columns, &pair) in self.keys[token / LANES].iter_mut().zip(key[..HEAD_WIDTH].as_chunks().0) {
+                columns[token % LANES] = pair;
+            }
+        }
+        for (pair, tokens) in values.chunks(2 * width).enumerate() {
+            let first = tokens[..HEAD_WIDTH].as_chunks::<LANES>().0;
+            let second = tokens.get(width..width + HEAD_WIDTH).unwrap_or(&[0; HEAD_WIDTH]).as_chunks::<LANES>().0;
+            for ((columns, first), second) in self.values.iter_mut().zip(first).zip(second) {
+                columns[pair] = std::array::from_fn(|k| [first[k], second[k]]);
+            }
+        }
+    }
+}
+
+kernel! {
+    pub fn attend(inputs: [&[f32]; 3], width: usize, attended: &mut [f32]) = |simd| {
+        let (queries, query_step) = rounded(inputs[0], LARGEST_KEY);
+        let (keys, key_step) = rounded(inputs[1], LARGEST_KEY);
+        let (values, value_step) = rounded(inputs[2], FULL);
+        let to_power = query_step * key_step * std::f32::consts::LOG2_E / (HEAD_WIDTH as f32).sqrt();
+        let count = queries.len() / width;
+        let mut head = Head::new(count);
+        let mut powers: [_; QUERIES] = std::array::from_fn(|_| vec![[0.0; LANES]; head.keys.len()]);
+        let mut weights: [_; QUERIES] = std::array::from_fn(|_| vec![[0; 2]; head.values[0].len()]);
+        for start in (0..width).step_by(HEAD_WIDTH) {
+            head.fill(&keys[start..], &values[start..], width);
+            for (group, out) in attended.chunks_mut(QUERIES * width).enumerate() {
+                // A short last group repeats its last query.
+                let query = |k: usize| queries[(group * QUERIES + k).min(count - 1) * width + start..].as_chunks().0;
+                let queries = std::array::from_fn(query);
+                for (block, keys) in head.keys.iter().enumerate() {
+                    for (sums, powers) in products(simd, queries, keys).into_iter().zip(&mut powers) {
+                        (sums.to_float::<f32x16<S>>() * to_power).store_array(&mut powers[block]);
+                    }
+                }
+                for (powers, weights) in powers.iter_mut().zip(&mut weights) {
+                    powers.as_flattened_mut()[count..].fill(f32::MIN);
+                    softmax(simd, powers, weights);
+                }
+                for (block, values) in head.values.iter().enumerate() {
+                    let sums = products(simd, weights.each_ref().map(Vec::as_slice), values);
+                    for (sums, out) in sums.into_iter().zip(out.chunks_mut(width)) {
+                        let means = sums.to_float::<f32x16<S>>() * (value_step / FULL);
+                        means.store_slice(&mut out[start + block * LANES..][..LANES]);
+                    }
+                }
+            }
+        }
+    }
+}

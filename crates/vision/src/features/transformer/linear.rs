@@ -1,0 +1,70 @@
+//! A linear layer whose products are of bytes.
+
+#[cfg(target_arch = "x86_64")]
+use super::by_run::ByRun;
+use super::by_token::ByToken;
+use super::weights::ByteWeights;
+
+enum Products {
+    #[cfg(target_arch = "x86_64")]
+    ByRun(ByRun),
+    ByToken(ByToken),
+}
+
+/// The layer, ready to run.
+pub struct ByteLinear {
+    products: Products,
+    inputs: usize,
+    outputs: usize,
+}
+
+impl ByteLinear {
+    /// `None` unless the parts fit each other, and take so many `inputs`.
+    pub fn new(weights: ByteWeights, biases: Vec<f32>, inputs: usize) -> Option<Self> {
+        let outputs = biases.len();
+        if weights.steps.is_empty() || weights.scales.len() != outputs || weights.steps.len() != outputs * inputs {
+            return None;
+        }
+        // Processors with AVX-512 have an instruction that sums bytes' products in 32 bits, which `rten` uses.
+        #[cfg(target_arch = "x86_64")]
+        if let fearless_simd::Level::Avx2(avx2) = polycone_learn::simd::level()
+            && ByRun::takes(inputs, outputs)
+        {
+            return Some(Self { products: Products::ByRun(ByRun::new(avx2, weights, biases)), inputs, outputs });
+        }
+        Some(Self { products: Products::ByToken(ByToken::new(weights, biases, inputs)), inputs, outputs })
+    }
+
+    /// Makes `out` each token's outputs.
+    pub(super) fn apply(&self, tokens: &[f32], out: &mut Vec<f32>) {
+        out.resize(tokens.len() / self.inputs * self.outputs, 0.0);
+        match &self.products {
+            #[cfg(target_arch = "x86_64")]
+            Products::ByRun(products) => products.apply(tokens, out),
+            Products::ByToken(products) => products.apply(tokens, out),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_of_bytes_are_near_those_of_floats() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for [tokens, inputs, outputs] in [[1, 64, 5], [37, 1536, 70], [200, 100, 33]] {
+            let mut draw = |count: usize| Vec::from_iter((0..count).map(|_| rng.f32() - 0.3));
+            let [x, weights, biases] = [tokens * inputs, outputs * inputs, outputs].map(&mut draw);
+            let layer = ByteLinear::new(ByteWeights::round(&weights, inputs), biases.clone(), inputs).unwrap();
+            let mut out = Vec::new();
+            layer.apply(&x, &mut out);
+            assert_eq!(out.len(), tokens * outputs);
+            for (at, found) in out.into_iter().enumerate() {
+                let pairs = x[at / outputs * inputs..].iter().zip(&weights[at % outputs * inputs..][..inputs]);
+                let plain = pairs.map(|(x, weight)| x * weight).sum::<f32>() + biases[at % outputs];
+                assert!((found - plain).abs() < 0.007 * (inputs as f32).sqrt(), "{found} and {plain}");
+            }
+        }
+    }
+}
