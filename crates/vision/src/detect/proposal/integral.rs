@@ -2,10 +2,15 @@
 
 use crate::Rect;
 use crate::features::CellGrid;
+use fearless_simd::f32x4;
+use fearless_simd::prelude::*;
+use polycone_learn::kernel;
 
 /// Channels are handled in groups of this many, which every processor has vectors for.
 const GROUP: usize = 4;
 type Group = [f32; GROUP];
+/// No box is cut by more lines along one side.
+const MOST_LINES: usize = 16;
 
 /// The values that pooling gives for so many channels: whole groups, the last one filled up with zeros.
 pub const fn padded(channels: usize) -> usize {
@@ -70,51 +75,104 @@ impl Integral {
         Self { size: grid.size, groups: width / GROUP, fineness: fineness as f32, sums: sums.as_chunks().0.to_vec() }
     }
 
+    #[inline(always)]
     fn between(&self, axis: usize, at: f32) -> Between {
         let at = at.clamp(0.0, self.size[axis] as f32);
-        let before = (at as usize).min(self.size[axis] - 1);
-        Between { before, past: at - before as f32 }
-    }
-
-    /// Appends the sums up to a point. Within a cell they are exactly bilinear.
-    #[inline]
-    fn push_sums(&self, x: Between, y: Between, out: &mut Vec<Group>) {
-        let corners = |row: usize| {
-            let first = (row * (self.size[0] + 1) + x.before) * self.groups;
-            let (left, right) = self.sums[first..][..2 * self.groups].split_at(self.groups);
-            left.iter().zip(right).map(|(left, right)| blend(*left, *right, x.past))
-        };
-        out.extend(corners(y.before).zip(corners(y.before + 1)).map(|(upper, lower)| blend(upper, lower, y.past)));
+        let before = (at as i32).min(self.size[axis] as i32 - 1);
+        Between { before: before as usize, past: at - before as f32 }
     }
 
     /// Appends each bin's means, row by row. What lies beyond the grid counts as zero.
     pub fn pool(&self, rect: Rect, bins: Bins, out: &mut Vec<f32>) {
-        let [left, top, width, height] = <[f64; 4]>::from(rect).map(|value| value as f32 * self.fineness);
-        let columns: Vec<Between> = bins.across.iter().map(|share| self.between(0, left + share * width)).collect();
-        let line = columns.len() * self.groups;
-        let mut sums = Vec::with_capacity(bins.down.len() * line);
-        for share in bins.down {
-            let row = self.between(1, top + share * height);
-            columns.iter().for_each(|&column| self.push_sums(column, row, &mut sums));
-        }
+        let start = out.len();
+        out.resize(start + bins.count() * self.groups * GROUP, 0.0);
+        pool(self, rect, bins, out[start..].as_chunks_mut().0);
+    }
+}
 
-        for (y, down) in bins.down.windows(2).enumerate() {
-            let (upper, lower) = sums[y * line..][..2 * line].split_at(line);
-            for (x, across) in bins.across.windows(2).enumerate() {
-                let inverse_area = 1.0 / ((across[1] - across[0]) * width * (down[1] - down[0]) * height);
-                for near in x * self.groups..(x + 1) * self.groups {
-                    let far = near + self.groups;
-                    let sum = |k: usize| (lower[far][k] - upper[far][k]) - (lower[near][k] - upper[near][k]);
-                    out.extend_from_slice(&std::array::from_fn::<f32, GROUP, _>(|k| sum(k) * inverse_area));
+#[inline(always)]
+fn blend<S: Simd>(from: f32x4<S>, to: f32x4<S>, share: f32) -> f32x4<S> {
+    (to - from).mul_add(share, from)
+}
+
+/// Sets each bin's means of the `GROUPS` of channels from `first` on.
+#[inline(always)]
+fn pool_groups<S: Simd, const GROUPS: usize>(
+    simd: S,
+    integral: &Integral,
+    first: usize,
+    cuts: &Cuts,
+    out: &mut [Group],
+) {
+    let Integral { groups, sums, size, .. } = integral;
+    let line = (size[0] + 1) * groups;
+    let zeros = [f32x4::splat(simd, 0.0); GROUPS];
+    let bins_across = cuts.counts[0] - 1;
+    // For each strip between two upright lines, its sums down to the last level line.
+    let mut above = [zeros; MOST_LINES];
+    for (y, row) in cuts.lines[1][..cuts.counts[1]].iter().enumerate() {
+        let mut left = zeros;
+        for (x, column) in cuts.lines[0][..cuts.counts[0]].iter().enumerate() {
+            let corner = row.before * line + column.before * groups + first;
+            let corners = [corner, corner + groups, corner + line, corner + line + groups];
+            let [a, b, c, d] = [0, 1, 2, 3].map(|k| &sums[corners[k]..corners[k] + GROUPS]);
+            let mut strip = zeros;
+            for k in 0..GROUPS {
+                // Within a cell the sums are exactly bilinear.
+                let upper = blend(f32x4::load_array_ref(simd, &a[k]), f32x4::load_array_ref(simd, &b[k]), column.past);
+                let lower = blend(f32x4::load_array_ref(simd, &c[k]), f32x4::load_array_ref(simd, &d[k]), column.past);
+                let here = blend(upper, lower, row.past);
+                strip[k] = here - left[k];
+                left[k] = here;
+            }
+            if x > 0 && y > 0 {
+                let out = &mut out[((y - 1) * bins_across + x - 1) * groups + first..][..GROUPS];
+                let inverse_area = cuts.inverse_gaps[0][x] * cuts.inverse_gaps[1][y];
+                for k in 0..GROUPS {
+                    ((strip[k] - above[x][k]) * inverse_area).store_array(&mut out[k]);
                 }
             }
+            above[x] = strip;
         }
     }
 }
 
-#[inline]
-fn blend(from: Group, to: Group, share: f32) -> Group {
-    std::array::from_fn(|k| from[k] + share * (to[k] - from[k]))
+/// The lines through one box, across and down.
+struct Cuts {
+    counts: [usize; 2],
+    lines: [[Between; MOST_LINES]; 2],
+    /// One over each line's distance from the one before.
+    inverse_gaps: [[f32; MOST_LINES]; 2],
+}
+
+kernel! {
+    fn pool(integral: &Integral, rect: Rect, bins: Bins, out: &mut [Group]) = |simd| {
+        let mut cuts = Cuts {
+            counts: [bins.across.len(), bins.down.len()],
+            lines: [[Between { before: 0, past: 0.0 }; MOST_LINES]; 2],
+            inverse_gaps: [[0.0; MOST_LINES]; 2],
+        };
+        for (axis, (shares, start, side)) in [(bins.across, rect.x, rect.w), (bins.down, rect.y, rect.h)].into_iter().enumerate() {
+            let [start, side] = [start as f32 * integral.fineness, side as f32 * integral.fineness];
+            for (k, share) in shares.iter().enumerate() {
+                cuts.lines[axis][k] = integral.between(axis, start + share * side);
+                cuts.inverse_gaps[axis][k] = 1.0 / ((share - shares[k.saturating_sub(1)]) * side);
+            }
+        }
+        match integral.groups {
+            3 => pool_groups::<S, 3>(simd, integral, 0, &cuts, out),
+            groups if groups.is_multiple_of(2) => {
+                for first in (0..groups).step_by(2) {
+                    pool_groups::<S, 2>(simd, integral, first, &cuts, out);
+                }
+            }
+            groups => {
+                for first in 0..groups {
+                    pool_groups::<S, 1>(simd, integral, first, &cuts, out);
+                }
+            }
+        }
+    }
 }
 
 #[cfg(test)]
@@ -124,21 +182,21 @@ mod tests {
     #[test]
     fn pooling_weighs_each_cell_by_the_area_that_it_shares() {
         let mut rng = fastrand::Rng::with_seed(0);
-        let grid = CellGrid { size: [8, 6], channels: 6, values: (0..8 * 6 * 6).map(|_| rng.f32()).collect() };
-        let integral = Integral::new(&grid, 5, 2);
+        let grid = CellGrid { size: [8, 6], channels: 18, values: (0..8 * 6 * 18).map(|_| rng.f32()).collect() };
         let bins = Bins { across: &[-0.5, 0.25, 1.5], down: &[0.0, 1.0] };
-        for _ in 0..50 {
+        for channels in [5, 9, 13, 17].repeat(15) {
             let rect = Rect::from([3.0 * rng.f64(), 2.0 * rng.f64(), 0.3 + 2.0 * rng.f64(), 0.3 + 2.0 * rng.f64()]);
             let mut pooled = Vec::new();
-            integral.pool(rect, bins, &mut pooled);
-            assert_eq!(pooled.len(), bins.count() * padded(5));
+            Integral::new(&grid, channels, 2).pool(rect, bins, &mut pooled);
+            assert_eq!(pooled.len(), bins.count() * padded(channels));
 
-            for (means, lines) in pooled.chunks(padded(5)).zip(bins.across.windows(2)) {
+            let last = channels - 1;
+            for (means, lines) in pooled.chunks(padded(channels)).zip(bins.across.windows(2)) {
                 let [from, to] = [lines[0], lines[1]].map(f64::from);
                 let bin = Rect { x: rect.x + from * rect.w, w: (to - from) * rect.w, ..rect };
                 let share = |[x, y]: [usize; 2]| bin.shared([x as f64 / 2.0, y as f64 / 2.0, 0.5, 0.5].into());
-                let plain: f64 = grid.places().map(|place| share(place) * f64::from(grid.at(place)[4])).sum();
-                assert!((f64::from(means[4]) - plain / bin.area()).abs() < 1e-4 && means[5] == 0.0);
+                let plain: f64 = grid.places().map(|place| share(place) * f64::from(grid.at(place)[last])).sum();
+                assert!((f64::from(means[last]) - plain / bin.area()).abs() < 1e-4 && means[channels] == 0.0);
             }
         }
     }

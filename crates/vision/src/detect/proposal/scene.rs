@@ -95,12 +95,21 @@ impl<'a> Scene<'a> {
         let other = 1 - axis;
         let first = (fine[other].round() as usize).min(maps.size[other] - 1);
         let crossing = first..(fine[other + 2].round() as usize).clamp(first + 1, maps.size[other]);
-        let highest_at = |at: usize| {
+        let strides = [maps.channels, maps.size[0] * maps.channels];
+        let mut last = None;
+        let mut highest_at = |at: usize| {
+            // Strips are often thinner than a cell, and so ask for the same one again.
+            if let Some((_, highest)) = last.filter(|&(known, _)| known == at) {
+                return highest;
+            }
             let mut highest = [0.0f32; TRACED_MAPS.len()];
             for cross in crossing.clone() {
-                let cell = maps.at(if axis == 0 { [at, cross] } else { [cross, at] });
-                highest.iter_mut().zip(TRACED_MAPS).for_each(|(highest, map)| *highest = highest.max(cell[map]));
+                let cell = &maps.values[at * strides[axis] + cross * strides[other]..][..MAPS];
+                highest = std::array::from_fn(|k| {
+                    if cell[TRACED_MAPS[k]] > highest[k] { cell[TRACED_MAPS[k]] } else { highest[k] }
+                });
             }
+            last = Some((at, highest));
             highest
         };
         for strip in lines.windows(2) {
