@@ -1,11 +1,14 @@
 //! What each place of the grid shows in good photos. A missing or misplaced piece is far from that, though each of its
 //! cells may be common elsewhere.
 
+use super::heat_map::smoothed;
 use crate::features::CellGrid;
 use polycone_learn::{kernels, stats};
 
 /// A place's variance is raised by this share of the mean one, since a few photos understate some.
 const SHARED_VARIANCE: f32 = 0.5;
+/// And by so many times that of the places round it, since what wanders there may come here too.
+const NEARBY_VARIANCE: f32 = 2.0;
 /// Stands for the variance among photos that are all the same.
 const LEAST_VARIANCE: f32 = 1e-5;
 
@@ -88,9 +91,12 @@ impl PlaceSums {
     pub fn finish(self) -> Places {
         let count = self.photos as f32;
         let shared = SHARED_VARIANCE * self.mean_variance() + LEAST_VARIANCE;
+        let variances = self.variances();
+        let nearby = smoothed(&smoothed(&variances, self.cells.size), self.cells.size);
         // A new photo is also off by the mean's own error.
-        let spread = |variance: f32| ((variance + shared) * (count + 1.0) / count).sqrt();
-        let spreads = self.variances().into_iter().map(spread).collect();
+        let spread =
+            |(own, nearby): (&f32, f32)| ((own + NEARBY_VARIANCE * nearby + shared) * (count + 1.0) / count).sqrt();
+        let spreads = variances.iter().zip(nearby).map(spread).collect();
         Places { means: self.cells.values.into_iter().map(|sum| sum / count).collect(), spreads }
     }
 }
