@@ -24,11 +24,12 @@ fn gradients(image: Tensor<'_>) -> (Tensor<'_>, Tensor<'_>) {
     let dx = padded.shifted(1, [1, 0]) - padded.shifted(1, [-1, 0]);
     let dy = padded.shifted(1, [0, 1]) - padded.shifted(1, [0, -1]);
     let squares = dx * dx + dy * dy;
-    let strongest = squares.argmax(1);
+    let strongest = squares.min(f32::from(u16::MAX)).argmax(1);
     let [dx, dy, squares] = [dx, dy, squares].map(|by_colour| by_colour.gather_each(1, strongest));
 
     let [across, down] = [dx.abs(), dy.abs()];
-    let borders_passed = hog::BORDERS.map(|border| down.above(across * border).float());
+    let borders_passed =
+        hog::BORDERS.map(|[rise, run]| (down * f32::from(run)).above(across * f32::from(rise)).float());
     let bin = borders_passed[0].apply("Sum", &borders_passed[1..], &[]);
     let [x, _] = coordinates(image);
     let tie = 0.5 - x.remainder(2.0);
