@@ -9,7 +9,7 @@ use polycone_learn::{Matrix, kernel, kernels};
 use polycone_vision::Image;
 use polycone_vision::features::{FeatureMap, Features, Handcrafted};
 use polycone_vision::pyramid::{Grid, Level};
-use polycone_vision::scan::{Filter, Sheet};
+use polycone_vision::scan::{Care, Filter, Sheet};
 use std::hint::black_box;
 use std::time::Duration;
 
@@ -83,9 +83,7 @@ fn integers(criterion: &mut Criterion) {
     let bytes: Vec<u8> = noise(89 * 69 * 32).iter().map(|value| (200.0 * value) as u8).collect();
     let level = Level { grid: Grid::plain([89, 69]), cells: bytes.clone(), outside: vec![0; 32] };
     let sheet = Sheet::new(&level, [0, 0], [89, 69], None);
-    let scan = |filter: &Filter, least| {
-        (0..60).for_each(|y| sheet.score_row(filter, [0, y], least, black_box(&mut [0.0; 80])))
-    };
+    let scan = |filter: &Filter, care| sheet.score(filter, [0, 0], 80, care, black_box(&mut [0.0; 4800]));
     let linear = Filter::new([10, 10], &weights, &[], &[], 0.0);
     let cone = Filter::new([10, 10], &weights, &weights, &bytes[..3200], 0.0);
     group(
@@ -93,8 +91,8 @@ fn integers(criterion: &mut Criterion) {
         "16-bit multiply-adds",
         &mut [
             ("limit", 160 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
-            ("linear scan", 4800 * 3200, &mut || scan(&linear, None)),
-            ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone, None)),
+            ("linear scan", 4800 * 3200, &mut || scan(&linear, Care::Exact)),
+            ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone, Care::Exact)),
         ],
     );
     // An instruction takes 32 bytes where it takes 16 of the wider integers, so the same loop measures the limit.
@@ -103,8 +101,8 @@ fn integers(criterion: &mut Criterion) {
         "byte multiply-adds",
         &mut [
             ("limit", 320 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
-            ("linear first stage", 4800 * 3200, &mut || scan(&linear, Some(f32::MAX))),
-            ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Some(f32::MAX))),
+            ("linear first stage", 4800 * 3200, &mut || scan(&linear, Care::Above(f32::MAX))),
+            ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Care::Above(f32::MAX))),
         ],
     );
 }

@@ -3,6 +3,7 @@
 //! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
 
 pub mod boxes;
+mod byte_pairs;
 pub mod defects;
 pub mod detect;
 pub mod embedder;

@@ -5,6 +5,7 @@
 //! level's edge gets the feature map's outside cell.
 
 use crate::features::FeatureMap;
+use crate::image::Resizing;
 use crate::{Image, Rect, Result};
 use rayon::prelude::*;
 
@@ -134,20 +135,21 @@ impl Level {
 pub struct Octaves<'a> {
     image: &'a Image,
     halves: Vec<Image>,
+    resizing: Resizing,
 }
 
 impl<'a> Octaves<'a> {
     /// Halves the image down to a few dozen pixels.
-    pub fn new(image: &'a Image) -> Self {
+    pub fn new(image: &'a Image, resizing: Resizing) -> Self {
         let mut halves: Vec<Image> = Vec::new();
         loop {
             let last = halves.last().unwrap_or(image);
             if last.size().iter().any(|&side| side < LEAST_SIDE_TO_HALVE) {
                 break;
             }
-            halves.push(last.halved());
+            halves.push(last.halved(resizing));
         }
-        Self { image, halves }
+        Self { image, halves, resizing }
     }
 
     /// The cells of one level.
@@ -167,7 +169,8 @@ impl<'a> Octaves<'a> {
             let bottom = ((k + 1) * band + map.reach()).min(rows);
             let first = top * cell + grid.shift[1];
             let extent = [cols * cell, (bottom - top) * cell];
-            let resized = (source.size() != size).then(|| source.resized_rows(size, first..first + extent[1]));
+            let resized =
+                (source.size() != size).then(|| source.resized_rows(size, first..first + extent[1], self.resizing));
             let view = resized.as_ref().map_or_else(
                 || source.crop([grid.shift[0], first], extent),
                 |band| band.crop([grid.shift[0], 0], extent),
@@ -195,7 +198,7 @@ mod tests {
         let map = Handcrafted::new(Features::Hog, 8);
         let grid = Grid::levels(image.size(), 8, 8.0, 1.2, 2, |span| span[0] == 100)[3];
         assert_eq!((grid.cells(), grid.to_cells([12.0, 4.0])), ([99, 89], [1.0, 0.0]));
-        let level = Octaves::new(&image).level(&map, grid).unwrap();
+        let level = Octaves::new(&image, Resizing::Quick).level(&map, grid).unwrap();
         let mut whole = vec![0; 99 * 89 * 32];
         map.compute(image.crop([4, 4], [792, 712]), &mut whole).unwrap();
         assert!(level.cells == whole);

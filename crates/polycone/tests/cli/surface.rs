@@ -114,7 +114,7 @@ fn a_newcomers_slips_get_hints() {
     folder.run("predict d.csv m").says(1, &["the model comes first"]);
     folder.run("predict m train/0.png").says(1, &["it is an image"]);
     folder.run("detect builtin:face film.mp4").says(1, &["film.mp4", "ffmpeg"]);
-    folder.run("embed film.mp4 -o rows.npy").says(1, &["a video format", "saves the frames"]);
+    folder.run("embed film.mp4 --features hog -o rows.npy").says(1, &["a video format", "saves the frames"]);
     folder.run("score train.xml few.json").says(0, &["without any result", "left"]);
     folder.run("convert train.xml --to yolo -o yolo").ok();
     folder.run("train classifier yolo -o x").says(0, &["train detector"]);

@@ -7,6 +7,7 @@ use super::proposal::{self, Budget, OnePass};
 use super::sliding::{self, DetectorClass, LazyScanner, Sketch, Templates};
 use crate::boxes::suppression::one_class_a_place;
 use crate::features::{Backbone, Encoder, FeatureMap, Features, Layers};
+use crate::image::Resizing;
 use crate::{Detection, Image, ImageSource, Photo, Result, boxes};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Monitor, refuse, require};
@@ -35,6 +36,10 @@ pub struct Detector {
     /// Whether the labels showed that one place never holds objects of two classes.
     #[doc(hidden)]
     pub exclusive: bool,
+    /// How its templates' pyramids are made.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub resizing: Resizing,
     /// What finds the boxes, if the classes have no templates.
     #[serde(default)]
     #[doc(hidden)]
@@ -93,7 +98,7 @@ impl DetectorParams {
     ) -> Result<Detector> {
         let sliding::Trained { params, features, cell, axes, classes, exclusive } =
             sliding::train(self, photos, images, monitor)?;
-        Ok(Detector { axes, ..Detector::new(params, features, cell, classes, exclusive) })
+        Ok(Detector { axes, resizing: sliding::RESIZING, ..Detector::new(params, features, cell, classes, exclusive) })
     }
 
     pub(super) fn fit_one_pass(
@@ -128,6 +133,7 @@ impl Detector {
             axes: None,
             classes,
             exclusive,
+            resizing: Resizing::default(),
             one_pass: None,
             added: Vec::new(),
             all_classes: OnceLock::new(),
@@ -183,7 +189,16 @@ impl Detector {
     fn templates(&self) -> Templates<'_> {
         let Self { params, features, cell, axes, classes, exclusive, scanner, .. } = self;
         let axes = axes.as_ref();
-        Templates { params, features: *features, cell: *cell, axes, classes, exclusive: *exclusive, scanner }
+        Templates {
+            params,
+            features: *features,
+            cell: *cell,
+            axes,
+            classes,
+            exclusive: *exclusive,
+            resizing: self.resizing,
+            scanner,
+        }
     }
 
     /// What turns images into the cells that its templates scan. This loads its network, if it has one.

@@ -1,10 +1,15 @@
 //! Pixels in memory.
 
+mod gentle;
+
 use crate::Result;
 use fast_image_resize::images::{Image as Target, ImageRef};
 use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
-use polycone_learn::require;
+use fearless_simd::prelude::*;
+use fearless_simd::u8x16;
+use polycone_learn::{kernel, require};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 
 /// The most pixels that an image may have.
@@ -20,6 +25,18 @@ const LEAST_STRIP_ROWS: usize = 16;
 const MOST_OVERSAMPLING: usize = 6;
 /// Parts are cut this much short, or rounding could put their end just past the image's.
 const SHORTENING: f64 = 1.0 - 1e3 * f64::EPSILON;
+
+/// How exact the bilinear filter's weights are. On flat ground a pixel's last bit decides its gradient, so a model keeps
+/// to the one that it was trained with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[doc(hidden)]
+pub enum Resizing {
+    /// In about 15 bits.
+    #[default]
+    Fine,
+    /// In 7, which is twice as fast.
+    Quick,
+}
 
 /// An 8-bit RGB image.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -83,6 +100,22 @@ pub(crate) fn blend<const N: usize>(size: [usize; 2], point: [f64; 2], value: im
     mix(pair(y, size[1]).map(|row| mix(pair(x, size[0]).map(|col| value(row * size[0] + col)), x)), y)
 }
 
+kernel! {
+    /// From three bytes a pixel to four.
+    fn add_spare_bytes(bytes: &[u8], pixels: &mut [[u8; 4]]) = |simd| {
+        let places = u8x16::from_fn(simd, |k| (k - k / 4) as u8);
+        let is_colour = u8x16::from_fn(simd, |k| if k % 4 < 3 { u8::MAX } else { 0 });
+        let mut done = 0;
+        for (bytes, four) in bytes.windows(16).step_by(12).zip(pixels.as_chunks_mut::<4>().0) {
+            (u8x16::from_slice(simd, bytes).swizzle_dyn_within_blocks(places) & is_colour).store_slice(four.as_flattened_mut());
+            done += 4;
+        }
+        for (pixel, &[r, g, b]) in pixels.iter_mut().zip(bytes.as_chunks().0).skip(done) {
+            *pixel = [r, g, b, 0];
+        }
+    }
+}
+
 impl Image {
     /// From rows of interleaved bytes, with 1 (grey), 2 (grey and alpha), 3 (RGB) or 4 (RGBA) `channels`. What is
     /// transparent is laid on white, or on black if the rest is nearly white.
@@ -108,7 +141,7 @@ impl Image {
         let convert = |(out, bytes): (&mut [[u8; 4]], &[u8])| {
             match channels {
                 1 => out.iter_mut().zip(bytes).for_each(|(out, &v)| *out = [v, v, v, 0]),
-                _ => out.iter_mut().zip(bytes.as_chunks().0).for_each(|(out, &[r, g, b])| *out = [r, g, b, 0]),
+                _ => add_spare_bytes(bytes, out),
             }
             channels == 1 || out.iter().all(|p| p[0] == p[1] && p[1] == p[2])
         };
@@ -132,15 +165,15 @@ impl Image {
     }
 
     /// At half the size, by the filter of [`Image::resized_rows`], in parallel strips.
-    pub(crate) fn halved(&self) -> Image {
+    pub(crate) fn halved(&self, resizing: Resizing) -> Image {
         let size = self.size.map(|side| side.div_ceil(2));
         if size[0] * size[1] <= STRIP {
-            return self.resized_rows(size, 0..size[1]);
+            return self.resized_rows(size, 0..size[1], resizing);
         }
         let rows = (STRIP / 4 / size[0]).max(LEAST_STRIP_ROWS);
         let mut pixels = vec![[0; 4]; size[0] * size[1]];
         pixels.par_chunks_mut(rows * size[0]).enumerate().for_each(|(k, out)| {
-            out.copy_from_slice(&self.resized_rows(size, k * rows..k * rows + out.len() / size[0]).pixels)
+            out.copy_from_slice(&self.resized_rows(size, k * rows..k * rows + out.len() / size[0], resizing).pixels)
         });
         Image { size, pixels, grey: self.grey }
     }
@@ -177,8 +210,12 @@ impl Image {
     }
 
     /// The `rows` of this image as it would be if resized to `size`, by an antialiased bilinear filter.
-    pub(crate) fn resized_rows(&self, size: [usize; 2], rows: std::ops::Range<usize>) -> Image {
-        self.filtered(size, rows, FilterType::Bilinear)
+    pub(crate) fn resized_rows(&self, size: [usize; 2], rows: std::ops::Range<usize>, resizing: Resizing) -> Image {
+        if resizing == Resizing::Fine || !gentle::serves(self.size, size) {
+            return self.filtered(size, rows, FilterType::Bilinear);
+        }
+        let size_of_rows = [size[0], rows.len()];
+        Image { size: size_of_rows, pixels: gentle::resized_rows(&self.pixels, self.size, size, rows), grey: self.grey }
     }
 
     /// Resized by an antialiased bicubic filter, as Pillow's is.
@@ -252,6 +289,6 @@ impl Image {
         let source = |[x, y]: [usize; 2]| {
             [rect.x + (x as f64 + 0.5) / large[0] as f64 * rect.w, rect.y + (y as f64 + 0.5) / large[1] as f64 * rect.h]
         };
-        self.warped(large, source).resized_rows(size, 0..size[1])
+        self.warped(large, source).resized_rows(size, 0..size[1], Resizing::Fine)
     }
 }

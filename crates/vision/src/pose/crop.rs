@@ -3,7 +3,7 @@
 use super::tree::{self, Spot, Spring};
 use crate::features::{FeatureMap, Features, HOG_CHANNELS, Handcrafted};
 use crate::pyramid::{Grid, Level};
-use crate::scan::{Filter, Sheet};
+use crate::scan::{Care, Filter, Sheet};
 use crate::template::Shape;
 use crate::{Image, Rect, Result};
 
@@ -69,7 +69,7 @@ impl Crop {
         let sheet = Sheet::new(&self.level, [first; 2], [cols + WINDOW, rows + WINDOW], None);
         let map = |filter| {
             let mut map = vec![0.0; cols * rows];
-            (first..).zip(map.chunks_mut(cols)).for_each(|(y, row)| sheet.score_row(filter, [first, y], None, row));
+            sheet.score(filter, [first; 2], cols, Care::Exact, &mut map);
             map
         };
         filters.map(map).collect()

@@ -4,7 +4,7 @@
 //! is `a·x + g·max(x, c)` plus a constant: one maximum and two multiply-adds a value. Cells and vertices are integers,
 //! and the weights are rounded to 16 bits, so the sums are exact and the same on every processor.
 
-#[cfg(target_arch = "x86_64")]
+mod lattice;
 mod rough;
 
 use crate::pyramid::Level;
@@ -25,7 +25,6 @@ pub struct Filter {
     vertex: Vec<i16>,
     step: f64,
     constant: f64,
-    #[cfg(target_arch = "x86_64")]
     rough: std::sync::OnceLock<rough::Rough>,
 }
 
@@ -44,10 +43,25 @@ impl Filter {
             vertex: vertex.iter().map(|&c| c.into()).collect(),
             step,
             constant,
-            #[cfg(target_arch = "x86_64")]
             rough: Default::default(),
         }
     }
+}
+
+/// Which scores must be exact.
+#[derive(Clone, Copy)]
+pub enum Care {
+    /// All of them.
+    Exact,
+    /// Those above this. The others may be rough.
+    Above(f32),
+    /// The same for `least`, but a window whose neighbours are all far below the `floor` is not scored at all.
+    Peaks {
+        /// What may be reported now,
+        least: f32,
+        /// and at any threshold.
+        floor: f32,
+    },
 }
 
 /// A rectangle of a level, padded and widened for the scanner.
@@ -57,9 +71,7 @@ pub struct Sheet {
     cols: usize,
     channels: usize,
     /// Whether the values came through a table, and so are not bytes.
-    #[cfg(target_arch = "x86_64")]
     mapped: bool,
-    #[cfg(target_arch = "x86_64")]
     coarse: std::cell::OnceCell<Vec<u8>>,
 }
 
@@ -80,48 +92,48 @@ impl Sheet {
             }
         }
 
-        Self {
-            values,
-            corner,
-            cols: size[0],
-            channels,
-            #[cfg(target_arch = "x86_64")]
-            mapped: table.is_some(),
-            #[cfg(target_arch = "x86_64")]
-            coarse: Default::default(),
-        }
+        Self { values, corner, cols: size[0], channels, mapped: table.is_some(), coarse: Default::default() }
     }
 
-    /// Scores the windows whose top-left cells run rightwards from `corner`, in the level's coordinates. Scores below
-    /// `least` may be rough.
-    pub fn score_row(&self, filter: &Filter, corner: [isize; 2], least: Option<f32>, scores: &mut [f32]) {
+    /// Scores rows of `cols` windows. The first has its top-left cell at `corner`, in the level's coordinates.
+    pub fn score(&self, filter: &Filter, corner: [isize; 2], cols: usize, care: Care, scores: &mut [f32]) {
         let first = (corner[1] - self.corner[1]) as usize * self.cols + (corner[0] - self.corner[0]) as usize;
-        let exact = |windows: &[usize], scores: &mut [f32]| {
-            score_windows(&self.values[first * self.channels..], self.cols, self.channels, filter, windows, scores)
+        let size = [cols, scores.len() / cols];
+        let every_window = || Vec::from_iter((0..size[1]).flat_map(|y| (0..cols).map(move |x| [x, y])));
+        let put = |windows: &[[usize; 2]], rough: Option<&rough::Rough>, scores: &mut [f32]| {
+            let firsts = Vec::from_iter(windows.iter().map(|[x, y]| first + y * self.cols + x));
+            for ([x, y], score) in windows.iter().zip(self.scores_at(&firsts, filter, rough)) {
+                scores[y * cols + x] = score;
+            }
         };
-        let Some(doubt) = least.and_then(|least| Some(least - self.score_roughly(filter, first, scores)?)) else {
-            return exact(&Vec::from_iter(0..scores.len()), scores);
+        let least = match care {
+            Care::Above(least) | Care::Peaks { least, .. } if !self.mapped => least,
+            _ => return put(&every_window(), None, scores),
         };
-        let promising: Vec<usize> = (0..scores.len()).filter(|&x| scores[x] > doubt).collect();
-        let mut values = vec![0.0; promising.len()];
-        exact(&promising, &mut values);
-        promising.into_iter().zip(values).for_each(|(x, value)| scores[x] = value);
-    }
 
-    /// Scores the windows from cell number `first` on, and gives the margin of error; `None` if there is no fast way
-    /// to.
-    #[cfg(target_arch = "x86_64")]
-    fn score_roughly(&self, filter: &Filter, first: usize, scores: &mut [f32]) -> Option<f32> {
-        let avx2 = polycone_learn::simd::level().as_avx2().filter(|_| !self.mapped)?;
-        let bytes = self.coarse.get_or_init(|| rough::coarsen(avx2, &self.values, (BLOCK + 2) * self.channels));
         let rough = filter.rough.get_or_init(|| rough::Rough::new(filter));
-        rough::score_row(avx2, &bytes[first * self.channels..], self.cols, self.channels, rough, scores);
-        Some(rough.margin)
+        let doubt = least - rough.margin;
+        if let Care::Peaks { floor, .. } = care {
+            put(&lattice::windows(size), Some(rough), scores);
+            put(&lattice::fill_in(size, floor - rough.margin, rough.fall, scores), Some(rough), scores);
+        } else {
+            put(&every_window(), Some(rough), scores);
+        }
+        let promising = (0..scores.len()).filter(|&at| scores[at] > doubt).map(|at| [at % cols, at / cols]);
+        put(&Vec::from_iter(promising), None, scores);
     }
 
-    #[cfg(not(target_arch = "x86_64"))]
-    fn score_roughly(&self, _: &Filter, _: usize, _: &mut [f32]) -> Option<f32> {
-        None
+    /// The scores of the windows that start at these cells: the `rough` ones, or else the exact ones.
+    fn scores_at(&self, firsts: &[usize], filter: &Filter, rough: Option<&rough::Rough>) -> Vec<f32> {
+        let mut scores = vec![0.0; firsts.len()];
+        match rough {
+            None => score_windows(&self.values, self.cols, self.channels, filter, firsts, &mut scores),
+            Some(rough) => {
+                let bytes = self.coarse.get_or_init(|| rough::coarsen(&self.values));
+                rough::score_windows(bytes, self.cols, self.channels, rough, firsts, &mut scores);
+            }
+        }
+        scores
     }
 }
 

@@ -1,15 +1,18 @@
-//! The scan's first stage: the same sum over 6-bit cells and 8-bit weights, of which AVX2 takes twice as many at a
-//! time.
+//! The scan's first stage: the same sum over 6-bit cells and 8-bit weights, of which AVX2 and NEON take twice as many
+//! at a time. Its sums are the same on every processor.
 //!
 //! It only picks the windows to score exactly. Rounding errors are nearly independent, so theirs grows with the root of
 //! the sum of squares, and the margin is about five times that.
 
-use super::{BLOCK, Filter};
+use super::Filter;
+use crate::byte_pairs::pair_products;
 use fearless_simd::prelude::*;
-use fearless_simd::{i8x32, i32x8, u8x32};
-use std::arch::x86_64::*;
+use fearless_simd::{i8x32, i16x16, i32x8, u8x32};
+use polycone_learn::kernel;
 
 const LANES: usize = 32;
+/// Windows scored at a time: each load of a weight serves this many.
+const BLOCK: usize = 8;
 /// The vectors that are summed in 16 bits before the sum is widened.
 const RUN: usize = 16;
 /// What stands for the vertex of a linear template: the window that the first stage gets exactly right.
@@ -20,6 +23,8 @@ const USUAL_OFFSET: f64 = 60.0;
 const COARSE_VARIANCE: f64 = 1.5;
 /// The margin, in standard deviations of the rough score's error.
 const DEVIATIONS: f64 = 5.0;
+/// The mean of a peak's neighbours is taken to be at most this many times the weights' unevenness below it.
+const FALL: f64 = 300.0;
 /// The largest coarse value.
 const MOST_COARSE: i16 = 63;
 
@@ -41,6 +46,8 @@ pub struct Rough {
     constant: f32,
     /// How far below its exact score a window's rough one may be.
     pub margin: f32,
+    /// How much lower than a peak the mean of its four diagonal neighbours may be.
+    pub fall: f32,
 }
 
 fn padded<T: Copy + Default>(values: &[i16], row: usize, convert: impl Fn(i16) -> T) -> Vec<[T; LANES]> {
@@ -53,13 +60,19 @@ impl Rough {
         let Filter { linear, bend, vertex, .. } = filter;
         let row = linear.len() / filter.size[1];
         let size = |j: usize| f64::from(linear[j]).abs() + bend.get(j).map_or(0.0, |&g| f64::from(g).abs());
-        // A lane of the sum takes two neighbouring values of each vector in a run. Even with each weight rounded up,
-        // and each cell at its largest, it must stay within 16 bits.
-        let runs = (0..linear.len()).step_by(row).flat_map(|start| {
-            (start..start + row).step_by(RUN * LANES).map(move |from| (from, (from + RUN * LANES).min(start + row)))
-        });
-        let lanes = runs.flat_map(|(from, to)| (0..LANES).step_by(2).map(move |lane| (from + lane..to).step_by(LANES)));
-        let heaviest = lanes.map(|lane| lane.map(|j| size(j) + size(j + 1)).sum::<f64>()).fold(1.0, f64::max);
+        // A lane of the sum takes two values of each vector in a run. Even with each weight rounded up, and each cell
+        // at its largest, it must stay within 16 bits.
+        let mut heaviest: f64 = 1.0;
+        for start in (0..linear.len()).step_by(row) {
+            for from in (start..start + row).step_by(RUN * LANES) {
+                let end = (from + RUN * LANES).min(start + row);
+                let place = |k: usize| (from + k..end).step_by(LANES).map(size).sum::<f64>();
+                for lane in 0..LANES / 2 {
+                    let neighbours = place(2 * lane) + place(2 * lane + 1);
+                    heaviest = heaviest.max(neighbours).max(place(lane) + place(lane + LANES / 2));
+                }
+            }
+        }
         let largest = linear.iter().chain(bend).map(|&w| f64::from(w).abs()).fold(0.0, f64::max);
         let unit =
             (heaviest / (f64::from(i16::MAX / MOST_COARSE) - 2.0 * RUN as f64)).max(largest / f64::from(i8::MAX));
@@ -84,74 +97,105 @@ impl Rough {
             step: (4.0 * unit * filter.step) as f32,
             constant: (filter.constant + shift * filter.step) as f32,
             margin: (DEVIATIONS * variance.sqrt() * filter.step) as f32,
+            fall: (FALL * unevenness(filter)) as f32,
         }
     }
 }
 
-fearless_simd::kernel!(
-    /// The coarse cells, and `spare` zeros for the windows and vectors that run past the end.
-    pub fn coarsen(_avx2: Avx2, values: &[i16], spare: usize) -> Vec<u8> {
-        let mut bytes = vec![0; values.len() + spare];
-        bytes.iter_mut().zip(values).for_each(|(byte, &value)| *byte = coarse(value));
+/// How far the weights are from those one cell across and down. A window's score changes in proportion as it moves.
+fn unevenness(filter: &Filter) -> f64 {
+    let Filter { linear, bend, size, step, .. } = filter;
+    let channels = linear.len() / (size[0] * size[1]);
+    let slope = |j: usize| bend.get(j).map_or(0.0, |&g| f64::from(g) / 2.0);
+    let tilt = |j: usize| linear.get(j).map_or(0.0, |&a| f64::from(a)) + slope(j);
+    let shift = (size[0] + 1) * channels;
+    let change = |j: usize| {
+        let earlier = j.wrapping_sub(shift);
+        (tilt(j) - tilt(earlier)).powi(2) + (slope(j) - slope(earlier)).powi(2)
+    };
+    (0..linear.len() + shift).map(change).sum::<f64>().sqrt() * step
+}
+
+kernel! {
+    /// The coarse cells, and a vector of zeros for the rows that run past the end.
+    pub fn coarsen(values: &[i16]) -> Vec<u8> = |_simd| {
+        let mut bytes = vec![0; values.len() + LANES];
+        for (byte, &value) in bytes.iter_mut().zip(values) {
+            *byte = coarse(value);
+        }
         bytes
     }
-);
+}
 
-fearless_simd::kernel!(
-    /// Scores the windows that run rightwards from the first cell of `bytes`, which has rows of `cols` cells.
-    pub fn score_row(avx2: Avx2, bytes: &[u8], cols: usize, channels: usize, rough: &Rough, scores: &mut [f32]) {
-        let cells = |values: &[u8; LANES]| __m256i::from(u8x32::load_array_ref(avx2, values));
-        let weights = |values: &[i8; LANES]| __m256i::from(i8x32::load_array_ref(avx2, values));
-        for (block, scores) in scores.chunks_mut(BLOCK).enumerate() {
-            let mut totals = [_mm256_setzero_si256(); BLOCK];
+/// Each lane is the sum of two products: of neighbours on x86, and elsewhere of one from each half.
+#[inline(always)]
+fn products<S: Simd>(cells: u8x32<S>, weights: i8x32<S>) -> i16x16<S> {
+    if cfg!(target_arch = "x86_64") {
+        return pair_products(cells, weights);
+    }
+    let (low, high) = cells.bitcast::<i8x32<S>>().widening_mul(weights);
+    low + high
+}
+
+kernel! {
+    /// Scores the windows that start at these cells of `bytes`, which has rows of `cols` cells.
+    pub fn score_windows(
+        bytes: &[u8], cols: usize, channels: usize, rough: &Rough, firsts: &[usize], scores: &mut [f32]
+    ) = |simd| {
+        for (firsts, scores) in firsts.chunks(BLOCK).zip(scores.chunks_mut(BLOCK)) {
+            let mut starts = [0; BLOCK];
+            for (start, &first) in starts.iter_mut().zip(firsts) {
+                *start = first * channels;
+            }
+            let mut totals = [i32x8::splat(simd, 0); BLOCK];
             for (y, row) in rough.linear.chunks_exact(rough.length).enumerate() {
                 for (run, linear) in row.chunks(RUN).enumerate() {
                     let count = linear.len();
                     let at = y * rough.length + run * RUN;
-                    let mut sums = [_mm256_setzero_si256(); BLOCK];
+                    let bytes = &bytes[y * cols * channels + run * RUN * LANES..];
+                    let mut sums = [i16x16::splat(simd, 0); BLOCK];
                     let mut windows = [&[][..]; BLOCK];
-                    for (k, window) in windows.iter_mut().enumerate() {
-                        let start = (y * cols + block * BLOCK + k) * channels + run * RUN * LANES;
-                        *window = &bytes[start..].as_chunks().0[..count];
+                    for (window, start) in windows.iter_mut().zip(starts) {
+                        *window = &bytes[start..start + count * LANES].as_chunks().0[..count];
                     }
                     if rough.bend.is_empty() {
                         for j in 0..count {
-                            let a = weights(&linear[j]);
+                            let a = i8x32::load_array_ref(simd, &linear[j]);
                             for k in 0..BLOCK {
-                                sums[k] = _mm256_add_epi16(sums[k], _mm256_maddubs_epi16(cells(&windows[k][j]), a));
+                                sums[k] += products(u8x32::load_array_ref(simd, &windows[k][j]), a);
                             }
                         }
                     } else {
                         let bend = &rough.bend[at..][..count];
                         let vertex = &rough.vertex[at..][..count];
                         for j in 0..count {
-                            let a = weights(&linear[j]);
-                            let g = weights(&bend[j]);
-                            let c = cells(&vertex[j]);
+                            let a = i8x32::load_array_ref(simd, &linear[j]);
+                            let g = i8x32::load_array_ref(simd, &bend[j]);
+                            let c = u8x32::load_array_ref(simd, &vertex[j]);
                             for k in 0..BLOCK {
-                                let x = cells(&windows[k][j]);
-                                let bent = _mm256_maddubs_epi16(_mm256_max_epu8(x, c), g);
-                                sums[k] = _mm256_add_epi16(sums[k], _mm256_add_epi16(_mm256_maddubs_epi16(x, a), bent));
+                                let x = u8x32::load_array_ref(simd, &windows[k][j]);
+                                sums[k] += products(x, a) + products(x.max(c), g);
                             }
                         }
                     }
                     for k in 0..BLOCK {
-                        totals[k] = _mm256_add_epi32(totals[k], _mm256_madd_epi16(sums[k], _mm256_set1_epi16(1)));
+                        totals[k] += sums[k].pairwise_widening_add();
                     }
                 }
             }
             for (score, total) in scores.iter_mut().zip(totals) {
-                *score = i32x8::simd_from(avx2, total).reduce_sum() as f32 * rough.step + rough.constant;
+                *score = total.reduce_sum() as f32 * rough.step + rough.constant;
             }
         }
     }
-);
+}
 
 #[cfg(test)]
 mod tests {
-    use super::super::Sheet;
+    use super::super::{Care, Sheet};
     use super::*;
     use crate::pyramid::{Grid, Level};
+    use fearless_simd::Level as Instructions;
 
     #[test]
     fn rough_scores_stay_within_the_margin_and_promising_windows_are_exact() {
@@ -172,18 +216,31 @@ mod tests {
                 bend.iter().map(|_| if offset > 0.0 { rng.u8(240..) } else { rng.u8(40..120) }).collect();
             let filter = Filter::new(size, &linear, &bend, &vertex, 3.0);
             let sheet = Sheet::new(&level, [0, 0], [24, 9], None);
-            for y in 0..=9 - size[1] {
-                let [mut exact, mut rough, mut mixed] = [(); 3].map(|()| vec![0.0; 25 - size[0]]);
-                sheet.score_row(&filter, [0, y as isize], None, &mut exact);
-                let Some(margin) = sheet.score_roughly(&filter, 24 * y, &mut rough) else {
-                    return eprintln!("skipped: no AVX2");
-                };
-                assert!(exact.iter().zip(&rough).all(|(a, b)| (a - b).abs() < margin), "{exact:?} {rough:?} {margin}");
-                let least = polycone_learn::stats::plain_quantile(exact.iter().copied(), 0.7);
-                sheet.score_row(&filter, [0, y as isize], Some(least), &mut mixed);
-                assert!(exact.iter().zip(&mixed).all(|(&a, &b)| a == b || a.max(b) < least));
-                assert!(offset > 0.0 || exact != mixed, "every window was scored exactly");
-            }
+            let cols = 25 - size[0];
+            let firsts = Vec::from_iter((0..=9 - size[1]).flat_map(|y| 24 * y..24 * y + cols));
+            let [mut exact, mut mixed] = [(); 2].map(|()| vec![0.0; firsts.len()]);
+            sheet.score(&filter, [0, 0], cols, Care::Exact, &mut exact);
+            let rough = Rough::new(&filter);
+            let [scores, others @ ..] =
+                [Instructions::new(), Instructions::baseline(), Instructions::fallback()].map(|level| {
+                    let mut scores = vec![0.0; firsts.len()];
+                    score_windows::at(
+                        level,
+                        &coarsen::at(level, &sheet.values),
+                        24,
+                        channels,
+                        &rough,
+                        &firsts,
+                        &mut scores,
+                    );
+                    scores
+                });
+            assert!(others.iter().all(|other| *other == scores));
+            assert!(exact.iter().zip(&scores).all(|(a, b)| (a - b).abs() < rough.margin), "{exact:?} {scores:?}");
+            let least = polycone_learn::stats::plain_quantile(exact.iter().copied(), 0.7);
+            sheet.score(&filter, [0, 0], cols, Care::Above(least), &mut mixed);
+            assert!(exact.iter().zip(&mixed).all(|(&a, &b)| a == b || a.max(b) < least));
+            assert!(offset > 0.0 || exact != mixed, "every window was scored exactly");
         }
     }
 }

@@ -9,6 +9,7 @@ use super::strays::LEAST_OVERLAP;
 use crate::boxes::regression::{mirrored_move, move_between};
 use crate::detect::Mirror;
 use crate::pyramid::Level;
+use crate::scan::Care;
 use crate::{Object, Rect, Result};
 use std::ops::Range;
 
@@ -147,7 +148,7 @@ impl Miner<'_> {
         let position =
             |compiled: &CompiledTemplate| self.templates.iter().position(|template| template.id == compiled.id);
         let wanted = |compiled: &CompiledTemplate| position(compiled).is_some_and(|k| self.is_searched(k, level));
-        let maps = scanner.scan(&self.levels[level], wanted, |_| Some(least));
+        let maps = scanner.scan(&self.levels[level], wanted, |_| Care::Above(least));
         let scores = |(compiled, map)| Some(Scores { template: position(compiled)?, flipped: compiled.flipped, map });
         maps.into_iter().filter_map(scores).collect()
     }

@@ -30,12 +30,14 @@ pub use class::DetectorClass;
 pub use component::Template;
 pub use scales::Extent;
 pub use sketch::Sketch;
+pub(super) use tuning::RESIZING;
 pub(super) use {images::are_crops, start::Trained, start::train, tuning::USUAL_C};
 #[doc(hidden)]
 pub use {scales::LIKELY_SHARE, scales::ROUNDING, scales::ScaleRange, tuning::Tuning};
 
 use crate::detect::{DetectOptions, DetectorParams};
 use crate::features::{FeatureMap, Features, Handcrafted, NetworkMap};
+use crate::image::Resizing;
 use crate::windows::ADDITIVE_TERMS;
 use crate::{Detection, Image, Result};
 use polycone_learn::classifier::Method;
@@ -58,6 +60,7 @@ pub(super) struct Templates<'a> {
     pub axes: Option<&'a Axes>,
     pub classes: &'a [DetectorClass],
     pub exclusive: bool,
+    pub resizing: Resizing,
     pub scanner: &'a LazyScanner,
 }
 
@@ -73,8 +76,8 @@ impl<'a> Templates<'a> {
         let map = &*self.feature_map(monitor)?;
         let LazyScanner(scanner) = self.scanner;
         let scanner = scanner.get_or_init(|| Arc::new(search::compile(self.classes, self.params, map)));
-        let search = Search { params: self.params, classes: self.classes, exclusive: self.exclusive, map, scanner };
-        search.run(image, options, monitor)
+        let Self { params, classes, exclusive, resizing, .. } = self;
+        Search { params, classes, exclusive, resizing, map, scanner }.run(image, options, monitor)
     }
 
     pub fn validate(self) -> Result<()> {
@@ -126,6 +129,6 @@ impl<M: FeatureMap> MapDetector<M> {
     /// Finds objects, surest first.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         let Self { params, map, classes, exclusive, scanner } = self;
-        Search { params, classes, exclusive: *exclusive, map, scanner }.run(image, options, monitor)
+        Search { params, classes, exclusive: *exclusive, resizing: RESIZING, map, scanner }.run(image, options, monitor)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::images::TrainingImage;
 use super::plan::Plan;
+use super::tuning::RESIZING;
 use crate::features::FeatureMap;
 use crate::pyramid::{Grid, Level, Octaves};
 use crate::{ImageSource, Photo, Result};
@@ -75,7 +76,7 @@ impl<'a> Pyramids<'a> {
         }
         let image = &self.images[index];
         let pixels = image.pixels(self.photos, self.source)?;
-        let octaves = Octaves::new(&pixels);
+        let octaves = Octaves::new(&pixels, RESIZING);
         let level = |grid: Grid| {
             monitor.check()?;
             octaves.level(self.map, grid)

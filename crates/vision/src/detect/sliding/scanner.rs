@@ -4,7 +4,7 @@ use super::component::Template;
 use crate::Rect;
 use crate::boxes::suppression::Hit;
 use crate::pyramid::Level;
-use crate::scan::{Filter, Sheet};
+use crate::scan::{Care, Filter, Sheet};
 use crate::template::Shape;
 use crate::windows::{ADDITIVE, ADDITIVE_TERMS};
 use polycone_learn::baselines::Slab;
@@ -69,13 +69,20 @@ pub struct CompiledTemplate {
     filter: Filter,
 }
 
-/// One row of windows to score.
-struct RowOfWindows<'a> {
-    filter: &'a Filter,
+/// Some rows of one template's windows.
+struct Block<'a> {
+    compiled: &'a CompiledTemplate,
     corner: [isize; 2],
+    cols: usize,
     scores: &'a mut [f32],
-    /// Scores below this may be rough.
-    least: Option<f32>,
+    care: Care,
+}
+
+impl Block<'_> {
+    /// The row of cells below its last window.
+    fn end(&self) -> isize {
+        self.corner[1] + (self.scores.len() / self.cols + self.compiled.template.shape.window[1] - 1) as isize
+    }
 }
 
 /// Every template of a model.
@@ -105,12 +112,12 @@ impl Scanner {
         compiled.template.shape.cells(level, corner, compiled.flipped.then_some(&self.mirror))
     }
 
-    /// The decision values of each template that is `wanted` on this level. Those below its `least` may be rough.
+    /// The decision values of each template that is `wanted` on this level.
     pub fn scan(
         &self,
         level: &Level,
         wanted: impl Fn(&CompiledTemplate) -> bool,
-        least: impl Fn(&CompiledTemplate) -> Option<f32>,
+        care: impl Fn(&CompiledTemplate) -> Care,
     ) -> Vec<(&CompiledTemplate, ScoreMap)> {
         let cells = level.grid.cells();
         let mut maps = Vec::new();
@@ -127,24 +134,25 @@ impl Scanner {
 
         let [cols, rows] = [0, 1].map(|axis| cells[axis] + 2 * padding[axis]);
         let band_rows = (BAND_CELLS / cols).max(2 * tallest).max(1);
-        let mut bands: Vec<Vec<RowOfWindows<'_>>> = (0..rows.div_ceil(band_rows)).map(|_| Vec::new()).collect();
+        let mut bands: Vec<Vec<Block<'_>>> = (0..rows.div_ceil(band_rows)).map(|_| Vec::new()).collect();
         for (compiled, map) in &mut maps {
             let [left, top] = map.first;
-            for (y, scores) in (top..).zip(map.scores.chunks_mut(map.size[0])) {
-                let row = RowOfWindows { filter: &compiled.filter, corner: [left, y], scores, least: least(compiled) };
-                bands[(y + padding[1] as isize) as usize / band_rows].push(row);
+            let cols = map.size[0];
+            for (k, (band, scores)) in bands.iter_mut().zip(map.scores.chunks_mut(band_rows * cols)).enumerate() {
+                let corner = [left, top + (k * band_rows) as isize];
+                band.push(Block { compiled, corner, cols, scores, care: care(compiled) });
             }
         }
 
         bands.into_par_iter().for_each(|band| {
-            let tops = || band.iter().map(|row| row.corner[1]);
-            let Some((first, last)) = tops().min().zip(tops().max()) else {
+            let Some((top, end)) =
+                band.iter().map(|block| block.corner[1]).min().zip(band.iter().map(Block::end).max())
+            else {
                 return;
             };
-            let size = [cols, (last - first) as usize + tallest];
-            let sheet = Sheet::new(level, [-(padding[0] as isize), first], size, self.table());
-            for row in band {
-                sheet.score_row(row.filter, row.corner, row.least, row.scores);
+            let sheet = Sheet::new(level, [-(padding[0] as isize), top], [cols, (end - top) as usize], self.table());
+            for block in band {
+                sheet.score(&block.compiled.filter, block.corner, block.cols, block.care, block.scores);
             }
         });
         maps
@@ -169,7 +177,7 @@ impl Scanner {
     pub fn score(&self, compiled: &CompiledTemplate, level: &Level, corner: [isize; 2]) -> f32 {
         let sheet = Sheet::new(level, corner, compiled.template.shape.window, self.table());
         let mut value = [0.0];
-        sheet.score_row(&compiled.filter, corner, None, &mut value);
+        sheet.score(&compiled.filter, corner, 1, Care::Exact, &mut value);
         self.score_of(value[0])
     }
 

@@ -6,8 +6,10 @@ use super::scanner::{CompiledTemplate, Scanner, TemplateId};
 use super::tuning::Tuning;
 use crate::boxes::suppression::{Hit, one_class_a_place};
 use crate::detect::{DetectOptions, DetectorParams};
-use crate::features::{FeatureMap, mirror_or_identity};
+use crate::features::{Cost, FeatureMap, mirror_or_identity};
+use crate::image::Resizing;
 use crate::pyramid::{Grid, Octaves};
+use crate::scan::Care;
 use crate::{Detection, Image, Result};
 use polycone_learn::Monitor;
 use rayon::prelude::*;
@@ -28,6 +30,7 @@ pub struct Search<'a> {
     pub classes: &'a [DetectorClass],
     /// Whether one place never holds objects of two classes.
     pub exclusive: bool,
+    pub resizing: Resizing,
     pub map: &'a dyn FeatureMap,
     pub scanner: &'a Scanner,
 }
@@ -63,7 +66,7 @@ impl Search<'_> {
         let limits: Vec<_> =
             self.classes.iter().map(|class| Limits::new(class, image.size(), options, tuning)).collect();
         let scales = ScaleRange::new(self.map.cell(), self.params, tuning);
-        let hits = self.hits_by_class(image, scales, &limits, options.exact, monitor)?;
+        let hits = self.hits_by_class(image, scales, &limits, options, monitor)?;
 
         let mut found = Vec::new();
         for ((class, limits), hits) in self.classes.iter().zip(&limits).zip(hits) {
@@ -81,18 +84,28 @@ impl Search<'_> {
         image: &Image,
         scales: ScaleRange,
         limits: &[Limits],
-        exact: bool,
+        options: &DetectOptions,
         monitor: Monitor<'_>,
     ) -> Result<Vec<Vec<Hit>>> {
         let limits_of = |compiled: &CompiledTemplate| &limits[compiled.id.class];
-        let octaves = Octaves::new(image);
+        let care = |compiled: &CompiledTemplate| {
+            let least = self.scanner.lowest_value_for(limits_of(compiled).collected);
+            let floor = self.scanner.lowest_value_for(self.classes[compiled.id.class].floor());
+            match self.map.cost() {
+                _ if options.exact => Care::Exact,
+                Cost::Low if !options.all => Care::Peaks { least, floor },
+                // A whole curve wants the faintest peaks too, and beside a network's time there is nothing to save.
+                _ => Care::Above(least),
+            }
+        };
+        let octaves = Octaves::new(image, self.resizing);
         let search_level = |grid: Grid| {
             monitor.check()?;
             let level = octaves.level(self.map, grid)?;
             let maps = self.scanner.scan(
                 &level,
                 |compiled| scales.covers(&grid, &compiled.template.shape, limits_of(compiled).smallest),
-                |compiled| (!exact).then(|| self.scanner.lowest_value_for(limits_of(compiled).collected)),
+                care,
             );
             let mut found = Vec::new();
             for (compiled, map) in maps {

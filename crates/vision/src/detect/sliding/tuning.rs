@@ -6,6 +6,7 @@
 
 use crate::boxes::suppression::Suppression;
 use crate::features::Cost;
+use crate::image::Resizing;
 use std::ops::RangeInclusive;
 
 #[doc(hidden)]
@@ -39,6 +40,9 @@ pub struct Tuning {
     /// Whether a pyramid that the cache cannot hold is computed again each time. If not, its photo is left out.
     pub recomputes_pyramids: bool,
 }
+
+/// What templates are trained with.
+pub const RESIZING: Resizing = Resizing::Quick;
 
 /// That of hand-made features.
 pub const USUAL_C: f64 = 0.03;

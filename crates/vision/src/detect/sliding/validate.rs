@@ -14,6 +14,7 @@ use super::whole_image;
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Hit;
 use crate::metrics::voc::{self, HeldOutAp};
+use crate::scan::Care;
 use crate::{Detection, Photo, Result};
 use polycone_learn::Stage;
 use polycone_learn::select::{self, Folds, Margin, Trial};
@@ -208,7 +209,7 @@ impl Validation<'_> {
             let wanted = |compiled: &CompiledTemplate| {
                 plan.scales.covers(&level.grid, &compiled.template.shape, image.smallest[compiled.id.class])
             };
-            for (compiled, map) in first.scan(level, wanted, |_| Some(first.lowest_value_for(LEAST_SCORE))) {
+            for (compiled, map) in first.scan(level, wanted, |_| Care::Above(first.lowest_value_for(LEAST_SCORE))) {
                 let class = compiled.id.class;
                 let position = first.compiled.iter().take_while(|other| !std::ptr::eq(*other, compiled)).count();
                 let frame = |rect| plan.classes[class].extent.framed(rect, image.photo.size);

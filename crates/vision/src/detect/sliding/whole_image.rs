@@ -18,6 +18,7 @@ use crate::detect::Mirror;
 use crate::features::mirrored;
 use crate::joint_template::{self, JointTemplate};
 use crate::pyramid::{Grid, Level};
+use crate::scan::Care;
 use crate::template::Weights;
 use crate::{Rect, Result};
 use polycone_learn::Stage;
@@ -313,7 +314,7 @@ impl<'a> ClassProblem<'a> {
         let smallest = self.images[scene.image].smallest[self.templates[0].id.class];
         let scales = self.context.plan.scales;
         let wanted = |compiled: &CompiledTemplate| scales.covers(&level.grid, &compiled.template.shape, smallest);
-        for (compiled, map) in scanner.scan(level, wanted, |_| Some(LOSS_OF_FINDING)) {
+        for (compiled, map) in scanner.scan(level, wanted, |_| Care::Above(LOSS_OF_FINDING)) {
             for (corner, score) in map.above(LOSS_OF_FINDING) {
                 if let Some(choice) = self.judge(scene, compiled.id.component, &level.grid, corner, score) {
                     candidates.push((choice, Source::Scanned { scanner, compiled, level, corner }));

@@ -10,6 +10,7 @@ use polycone_vision::boxes::regression::BoxRegressor;
 use polycone_vision::boxes::suppression;
 use polycone_vision::detect::{self, Effort, Grouping, Mirror, Search, Trainer, sliding};
 use polycone_vision::features::Features;
+use polycone_vision::image::Resizing;
 use polycone_vision::transforms::Transforms;
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,8 @@ pub struct Detector {
     axes: Option<Axes>,
     classes: Vec<DetectorClass>,
     exclusive: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    quick_resizing: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     one_pass: Option<OnePass>,
     /// These hold no network, and use its own.
@@ -38,6 +41,7 @@ impl From<detect::Detector> for Detector {
             axes: detector.axes.map(Into::into),
             classes: detector.classes.into_iter().map(Into::into).collect(),
             exclusive: detector.exclusive,
+            quick_resizing: detector.resizing == Resizing::Quick,
             one_pass: detector.one_pass.map(|model| (*model).into()),
             added: detector.added.into_iter().map(|added| Self::from(added).without_network()).collect(),
         }
@@ -54,6 +58,7 @@ impl From<Detector> for detect::Detector {
     fn from(stored: Detector) -> Self {
         let classes = stored.classes.into_iter().map(Into::into).collect();
         let mut detector = Self::new(stored.params.into(), stored.features, stored.cell, classes, stored.exclusive);
+        detector.resizing = if stored.quick_resizing { Resizing::Quick } else { Resizing::Fine };
         detector.axes = stored.axes.map(Into::into);
         detector.one_pass = stored.one_pass.map(|model| Box::new(model.into()));
         detector.added = stored.added.into_iter().map(Into::into).collect();

@@ -1,0 +1,190 @@
+//! The antialiased bilinear filter where it at most halves an image, as between a pyramid's levels.
+//!
+//! Four pixels then make each new one, which allows a loop twice as fast as the general one. It goes down and
+//! then across, with whole bytes after each.
+
+use crate::byte_pairs::pair_products;
+use fearless_simd::prelude::*;
+use fearless_simd::{i8x32, i16x16, u8x16, u8x32, u16x16};
+use polycone_learn::kernel;
+use std::ops::Range;
+
+const TAPS: usize = 4;
+/// The pixels in a vector.
+const LANES: usize = 8;
+/// Weights add up to minus two to this, which a signed byte just holds.
+const BITS: u32 = 7;
+/// An offset is a byte, and so reads no further than this.
+const REACH: usize = (1 << u8::BITS) + 2 * TAPS;
+
+/// Whether it can bring an image from one size to the other.
+pub fn serves(from: [usize; 2], to: [usize; 2]) -> bool {
+    from[0] >= LANES && (0..2).all(|axis| from[axis] <= 2 * to[axis])
+}
+
+/// How one axis is resized.
+#[derive(Clone, Copy)]
+struct Axis {
+    from: usize,
+    ratio: f64,
+}
+
+impl Axis {
+    /// The first old pixel under a new one, and the weights from there on.
+    #[inline(always)]
+    fn taps(self, at: usize) -> (usize, [[i8; 2]; 2]) {
+        let reach = self.ratio.max(1.0);
+        let centre = (f64::from(at as i32) + 0.5) * self.ratio - 0.5;
+        let first = ((centre - reach + 1.0) as i32).max(0);
+        let past_first = (centre - f64::from(first)) as f32;
+        let mut sums = [0.0; TAPS];
+        let mut sum = 0.0;
+        for (k, so_far) in sums.iter_mut().enumerate() {
+            let weight = reach as f32 - (k as f32 - past_first).abs();
+            sum += if weight > 0.0 && first as usize + k < self.from { weight } else { 0.0 };
+            *so_far = sum;
+        }
+        let factor = (1 << BITS) as f32 / sum;
+        let [a, b, c, d] = sums.map(|so_far| (so_far * factor + 0.5) as i32);
+        (first as usize, [[-a as i8, (a - b) as i8], [(b - c) as i8, (c - d) as i8]])
+    }
+}
+
+/// The bytes that weighted sums stand for.
+#[inline(always)]
+fn rounded<S: Simd>(sums: i16x16<S>) -> u16x16<S> {
+    (((1 << (BITS - 1)) - sums) >> BITS).bitcast()
+}
+
+/// Blends so many `PAIRS` of rows.
+#[inline(always)]
+fn blend_rows<S: Simd, const PAIRS: usize>(
+    simd: S,
+    rows: [&[[u8; 4]]; TAPS],
+    weights: [[i8; 2]; 2],
+    out: &mut [[u8; 4]],
+) {
+    let weights: [i8x32<S>; 2] = [0, 1].map(|k| i16x16::splat(simd, bytemuck::cast(weights[k])).bitcast());
+    // Whole vectors, and then the last pixels again, in a vector that ends with the row.
+    for start in [0, rows[0].len() - LANES] {
+        let count = (rows[0].len() - start) / LANES;
+        let rows = [0, 1, 2, 3].map(|k| &rows[k][start..].as_flattened().as_chunks().0[..count]);
+        for (at, out) in out[start..].as_flattened_mut().as_chunks_mut().0[..count].iter_mut().enumerate() {
+            let mut even = i16x16::splat(simd, 0);
+            let mut odd = even;
+            for k in 0..PAIRS {
+                let upper: u16x16<S> = u8x32::load_array_ref(simd, &rows[2 * k][at]).bitcast();
+                let lower: u16x16<S> = u8x32::load_array_ref(simd, &rows[2 * k + 1][at]).bitcast();
+                even += pair_products(((upper & 0xff) | (lower << 8)).bitcast(), weights[k]);
+                odd += pair_products(((upper >> 8) | (lower & 0xff00)).bitcast(), weights[k]);
+            }
+            (rounded(even) | (rounded(odd) << 8)).bitcast::<u8x32<S>>().store_array(out);
+        }
+    }
+}
+
+/// The taps of four new pixels. Two neighbours' first two taps lie within four old pixels, as do their last two.
+#[derive(Clone, Copy, Default)]
+struct Four {
+    /// Where those lie, for each two neighbours.
+    offsets: [u8; 2],
+    /// From the old pixels' bytes to pairs of taps.
+    places: [u8; 32],
+    /// For the first two taps, and for the last two.
+    weights: [[i8; 32]; 2],
+}
+
+impl Four {
+    #[inline(always)]
+    fn blend<S: Simd>(&self, simd: S, line: &[[u8; 4]; REACH]) -> u16x16<S> {
+        let mut sums = i16x16::splat(simd, 0);
+        for (k, weights) in self.weights.iter().enumerate() {
+            let [left, right] = self.offsets.map(|offset| line[usize::from(offset) + 2 * k..][..TAPS].as_flattened());
+            let pixels = u8x16::from_slice(simd, left).combine(u8x16::from_slice(simd, right));
+            let pairs = pixels.swizzle_dyn_within_blocks(u8x32::load_array_ref(simd, &self.places));
+            sums += pair_products(pairs, i8x32::load_array_ref(simd, weights));
+        }
+        rounded(sums)
+    }
+}
+
+/// The taps of a vector of new pixels.
+struct Columns {
+    /// The old pixel from which offsets count.
+    start: usize,
+    halves: [Four; 2],
+}
+
+impl Columns {
+    #[inline(always)]
+    fn new(axis: Axis, pixels: Range<usize>) -> Self {
+        let mut columns = Self { start: 0, halves: Default::default() };
+        for (lane, (first, weights)) in pixels.map(|at| axis.taps(at)).enumerate() {
+            columns.start = if lane == 0 { first } else { columns.start };
+            let four = &mut columns.halves[lane / 4];
+            let offset = &mut four.offsets[lane % 4 / 2];
+            *offset = if lane % 2 == 0 { (first - columns.start) as u8 } else { *offset };
+            let skipped = 4 * ((first - columns.start) as u8 - *offset);
+            four.places.as_chunks_mut().0[lane % 4] = [0, 4, 1, 5, 2, 6, 3, 7].map(|place| place + skipped);
+            for (all, pair) in four.weights.iter_mut().zip(weights) {
+                all.as_chunks_mut::<8>().0[lane % 4] = bytemuck::cast([pair; 4]);
+            }
+        }
+        columns
+    }
+}
+
+kernel! {
+    /// The `rows` of an image as it would be at another size.
+    pub fn resized_rows(
+        pixels: &[[u8; 4]], from: [usize; 2], to: [usize; 2], rows: Range<usize>
+    ) -> Vec<[u8; 4]> = |simd| {
+        let [across, down] = [0, 1].map(|axis| Axis { from: from[axis], ratio: from[axis] as f64 / to[axis] as f64 });
+        let mut columns = Vec::with_capacity(to[0].div_ceil(LANES));
+        for x in (0..to[0]).step_by(LANES) {
+            columns.push(Columns::new(across, x..to[0].min(x + LANES)));
+        }
+        let mut line = vec![[0; 4]; from[0] + REACH];
+        let mut resized = Vec::with_capacity(to[0] * rows.len() + LANES);
+        for (done, y) in rows.enumerate() {
+            let (first, weights) = down.taps(y);
+            let rows = std::array::from_fn(|k| &pixels[(first + k).min(from[1] - 1) * from[0]..][..from[0]]);
+            match weights {
+                [_, [0, 0]] => blend_rows::<S, 1>(simd, rows, weights, &mut line),
+                _ => blend_rows::<S, 2>(simd, rows, weights, &mut line),
+            }
+            for Columns { start, halves } in &columns {
+                let line = &line[*start..].as_chunks().0[0];
+                let bytes = halves[0].blend(simd, line).relaxed_narrow(halves[1].blend(simd, line));
+                resized.extend_from_slice(bytes.as_slice().as_chunks().0);
+            }
+            resized.truncate((done + 1) * to[0]);
+        }
+        resized
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::features::tests::noisy;
+    use fast_image_resize::FilterType;
+    use fearless_simd::Level;
+
+    #[test]
+    fn every_instruction_set_is_near_the_general_filter() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for _ in 0..60 {
+            let from = [rng.usize(LANES..70), rng.usize(1..30)];
+            let to = from.map(|side| rng.usize(side.div_ceil(2)..=2 * side));
+            let image = noisy(from[0], from[1], 3);
+            let general = image.filtered(to, 0..to[1], FilterType::Bilinear).pixels;
+            let top = rng.usize(..to[1]);
+            let [best, others @ ..] = [Level::new(), Level::baseline(), Level::fallback()]
+                .map(|level| resized_rows::at(level, &image.pixels, from, to, top..to[1]));
+            assert!(best.len() == general.len() - top * to[0] && others.iter().all(|other| *other == best));
+            let mut pairs = best.as_flattened().iter().zip(general[top * to[0]..].as_flattened());
+            assert!(pairs.all(|(ours, theirs)| ours.abs_diff(*theirs) <= 2), "{from:?} to {to:?}");
+        }
+    }
+}
