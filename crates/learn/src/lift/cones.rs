@@ -228,6 +228,11 @@ impl Lift for NormCone {
         Some(self.vertex.iter().copied().chain([0.0]).collect())
     }
 
+    /// `‖u‖₁²` is up to the width times `‖u‖₂²`.
+    fn outsize_feature(&self) -> Option<usize> {
+        (self.norm == Norm::L1).then_some(self.vertex.len())
+    }
+
     fn is_constrained(&self) -> bool {
         self.floor.is_some()
     }

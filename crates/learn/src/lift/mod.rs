@@ -49,4 +49,10 @@ pub trait Lift: Sync {
 
     /// Moves `w` to the nearest allowed weights in the Euclidean sense.
     fn project(&self, _w: &mut [f32]) {}
+
+    /// The position of a feature that may vary far more than all the others together.
+    #[doc(hidden)]
+    fn outsize_feature(&self) -> Option<usize> {
+        None
+    }
 }

@@ -1,14 +1,13 @@
 //! The state of dual coordinate descent, with its sweeps and audits. `dual.rs` explains the symbols.
 
+use super::centre::{Centre, Geometry};
 use super::certificate::{self, DualSums, wide_dot};
+use super::damping::Damping;
 use super::problem::{Bias, Loss, Problem, Solution};
 use super::running_mean::RunningMean;
-use crate::lift::Lift;
-use crate::rows::{map_rows, thin};
+use crate::rows::map_rows;
 use crate::{Monitor, Result, Row, kernels};
 
-/// Means that only condition the problem are taken over this many rows.
-const ROWS_FOR_A_MEAN: usize = 500;
 /// The first working set has, of each side, the most of: one in this many rows,
 const FIRST_SET_ONE_IN: usize = 16;
 /// this many rows for each weight,
@@ -16,7 +15,10 @@ const FIRST_SET_A_WEIGHT: usize = 2;
 /// and this many rows.
 const FIRST_SET_LEAST: usize = 500;
 /// Samples are dropped at this many times the root mean square of the gradients that caused steps.
-const DROP_FACTOR: f64 = 2.0;
+const DROP_FACTOR: f64 = 1.0;
+/// After so many sweeps, steps are this many times as long.
+const PLAIN_SWEEPS: usize = 8;
+const OVER_RELAXATION: f64 = 1.5;
 /// An audit activates no sample that lies further than this on its own side of the margin.
 const ACTIVATION_REACH: f64 = 0.2;
 
@@ -33,62 +35,12 @@ const VISITS_BETWEEN_CHECKS: usize = 1024;
 /// The rows asked for together. Finding a sparse one takes a chain of slow loads, which then overlap.
 const DENSE_PREFETCH: usize = 2;
 const SPARSE_PREFETCH: usize = 8;
+/// A working set with no more values than this stays in the cache, and is not asked for.
+const VALUES_IN_CACHE: usize = 1 << 17;
 
-/// Rounding must not make a centred norm less than this share of the whole, or steps would overshoot.
-const LEAST_CENTRED_NORM: f32 = 1e-5;
 const LEAST_CURVATURE: f64 = 1e-30;
 /// Below this tolerance the running mean's own rounding errors would outweigh what it gains.
 const LEAST_TOLERANCE_FOR_MEAN: f64 = 1e-3;
-
-/// The point `m` by which φ is shifted.
-struct Centre {
-    point: Vec<f32>,
-    squared_norm: f64,
-}
-
-/// How a lifted row lies to the centre.
-#[derive(Clone, Copy)]
-struct Geometry {
-    /// `m·φ(xᵢ)`.
-    along_centre: f32,
-    /// `‖φ(xᵢ) − m‖²`.
-    centred_norm: f32,
-}
-
-impl Centre {
-    fn new(problem: &Problem<'_>) -> Self {
-        let point = match (problem.bias, problem.omitted()) {
-            (Bias::Free, _) => midpoint(problem),
-            // Here a shift would change the problem, so the "centre" only restores what sparse rows leave out.
-            (_, Some(omitted)) => omitted.iter().map(|value| -value).collect(),
-            (_, None) => vec![0.0; problem.lift.dim()],
-        };
-        Self { squared_norm: wide_dot(&point, &point), point }
-    }
-
-    fn measure(&self, lift: &dyn Lift, x: Row<'_>) -> Geometry {
-        let whole_norm = lift.squared_norm(x);
-        let along_centre = if self.squared_norm > 0.0 { lift.dot(x, &self.point) } else { 0.0 };
-        let centred_norm = whole_norm - 2.0 * along_centre + self.squared_norm as f32;
-        Geometry { along_centre, centred_norm: centred_norm.max(LEAST_CENTRED_NORM * whole_norm) }
-    }
-}
-
-/// Roughly the midpoint of the two sides' means.
-fn midpoint(problem: &Problem<'_>) -> Vec<f32> {
-    let mut point = vec![0.0; problem.lift.dim()];
-    let mut scratch = Vec::new();
-    for side in [false, true] {
-        let is_member = |&i: &usize| problem.positive[i] == side && problem.costs[i] > 0.0;
-        let members: Vec<usize> = (0..problem.rows.len()).filter(is_member).collect();
-        let picks = thin(&members, ROWS_FOR_A_MEAN);
-        let share = 0.5 / picks.len() as f32;
-        for &i in picks {
-            problem.lift.add(problem.rows.row(i, &mut scratch), share, &mut point);
-        }
-    }
-    point
-}
 
 /// What a step needs to know of a sample, together in one cache line.
 #[derive(Clone, Copy)]
@@ -119,14 +71,8 @@ impl Sample {
 
 /// The `β` of a free bias.
 fn free_bias_rate(problem: &Problem<'_>, samples: &[Sample], centre: &Centre) -> f64 {
-    let mut scratch = Vec::new();
-    let picks = thin(samples, ROWS_FOR_A_MEAN);
-    let share = 1.0 / picks.len() as f64;
-    let norm = |sample: &Sample| {
-        let x = problem.rows.row(sample.row as usize, &mut scratch);
-        f64::from(centre.measure(problem.lift, x).centred_norm)
-    };
-    let mean_norm = share * picks.map(norm).sum::<f64>();
+    let sample = centre.sample(problem, samples.iter().map(|sample| sample.row as usize));
+    let mean_norm = sample.iter().map(|geometry| f64::from(geometry.centred_norm)).sum::<f64>() / sample.len() as f64;
     let cost_of_side = |sign: f32| {
         samples.iter().filter(|sample| sample.sign == sign).map(|sample| f64::from(sample.cost)).sum::<f64>()
     };
@@ -161,6 +107,7 @@ pub struct Descent<'a> {
     work_since_projection: usize,
     running_mean: RunningMean,
     dual_objective: f64,
+    sweeps: usize,
 }
 
 impl<'a> Descent<'a> {
@@ -188,6 +135,7 @@ impl<'a> Descent<'a> {
             work_since_projection: 0,
             running_mean: RunningMean::default(),
             dual_objective: 0.0,
+            sweeps: 0,
         };
         let w = descent.rebuild(&descent.multipliers());
         if descent.samples.iter().any(|sample| sample.alpha > 0.0) {
@@ -200,6 +148,9 @@ impl<'a> Descent<'a> {
 
     /// Finds the bias and the working set that go with the starting weights `w`.
     fn start_warm(&mut self, w: &[f32]) {
+        if let Some(damping) = &mut self.centre.damping {
+            damping.anchor_at(w[damping.feature].into());
+        }
         let scores = self.scores(w);
         if self.problem.bias == Bias::Free {
             let mut bias = 0.0;
@@ -235,8 +186,27 @@ impl<'a> Descent<'a> {
         self.dual_objective
     }
 
+    fn relaxation(&self) -> f64 {
+        if self.sweeps > PLAIN_SWEEPS { OVER_RELAXATION } else { 1.0 }
+    }
+
     fn bias(&self) -> f64 {
         self.b0 + self.beta * self.s
+    }
+
+    /// The damped feature's weight, were it not damped.
+    fn undamped(&self, damping: &Damping) -> f64 {
+        f64::from(self.z[damping.feature]) - self.s * f64::from(self.centre.point[damping.feature])
+    }
+
+    /// What damping adds to that.
+    fn correction(&self) -> f64 {
+        self.centre.damping.as_ref().map_or(0.0, |damping| damping.correction(self.undamped(damping)))
+    }
+
+    /// The damped feature's position and weight.
+    fn damped(&self) -> Option<(usize, f64)> {
+        self.centre.damping.as_ref().map(|damping| (damping.feature, self.undamped(damping) + self.correction()))
     }
 
     fn choose_working_set(&mut self, mut is_wanted: impl FnMut(&Sample) -> bool) {
@@ -265,8 +235,10 @@ impl<'a> Descent<'a> {
     pub fn sweep(&mut self, rng: &mut fastrand::Rng, monitor: Monitor<'_>) -> Result<f64> {
         let rows = self.problem.rows;
         let together = if rows.is_sparse() { SPARSE_PREFETCH } else { DENSE_PREFETCH };
+        let is_far = self.active * rows.width() > VALUES_IN_CACHE;
         rng.shuffle(&mut self.samples[..self.active]);
-        self.running_mean.restart();
+        self.running_mean.begin_sweep();
+        self.sweeps += 1;
         let mut tally = Tally::default();
         let mut kept = 0;
         let mut scratch = Vec::new();
@@ -274,7 +246,7 @@ impl<'a> Descent<'a> {
             if k % VISITS_BETWEEN_CHECKS == 0 {
                 monitor.check()?;
             }
-            if k % together == 0 {
+            if is_far && k % together == 0 {
                 for sample in &self.samples[(k + together).min(self.active)..(k + 2 * together).min(self.active)] {
                     rows.prefetch(sample.row as usize);
                 }
@@ -292,6 +264,10 @@ impl<'a> Descent<'a> {
             tally.gap += (self.s * self.s * self.beta).abs();
             self.b0 = self.bias();
         }
+        let damped = self.damped();
+        if let Some((damping, (_, weight))) = self.centre.damping.as_mut().zip(damped) {
+            damping.anchor_at(weight);
+        }
         Ok(tally.gap)
     }
 
@@ -299,7 +275,7 @@ impl<'a> Descent<'a> {
     #[inline(always)]
     fn visit(&mut self, k: usize, x: Row<'_>, tally: &mut Tally) -> bool {
         let Problem { lift, loss, .. } = *self.problem;
-        let geometry = *self.samples[k].geometry.get_or_insert_with(|| self.centre.measure(lift, x));
+        let geometry = *self.samples[k].geometry.get_or_insert_with(|| self.centre.measure(self.problem, x));
         let work = x.values().len() + ROW_OVERHEAD;
         self.running_mean.observe(work, &self.z, self.s);
 
@@ -309,7 +285,8 @@ impl<'a> Descent<'a> {
         // (z − s·m)·(φ − m) + b₀ + βs, multiplied out.
         let score = f64::from(lift.dot(x, &self.z)) - self.z_along_centre
             + self.s * (self.centre.squared_norm - along_centre + self.beta)
-            + self.b0;
+            + self.b0
+            + self.correction() * f64::from(geometry.outsize);
         let slack = f64::from(sample.margin) - y * score;
         // In the dual, the squared hinge trades the multiplier's upper bound for a ridge.
         let ridge = if loss == Loss::Hinge { 0.0 } else { 0.5 / cost };
@@ -322,7 +299,7 @@ impl<'a> Descent<'a> {
             return gradient.abs() <= self.drop_at;
         }
         let curvature = (f64::from(geometry.centred_norm) + self.beta + ridge).max(LEAST_CURVATURE);
-        self.samples[k].alpha = (alpha + gradient / curvature).clamp(0.0, max_alpha) as f32;
+        self.samples[k].alpha = (alpha + self.relaxation() * gradient / curvature).clamp(0.0, max_alpha) as f32;
         let change = f64::from(self.samples[k].alpha) - alpha;
         lift.add(x, (change * y) as f32, &mut self.z);
         self.z_along_centre += change * y * along_centre;
@@ -396,9 +373,13 @@ impl<'a> Descent<'a> {
             _ => last_weights,
         };
         problem.lift.project(&mut weights);
+        if let Some((feature, weight)) = self.damped() {
+            weights[feature] = weight as f32;
+        }
         let scores = self.scores(&weights);
-        let primal = certificate::objective(problem, &weights, &scores, self.bias());
         self.activate(&scores, self.drop_at.min(ACTIVATION_REACH));
+        let primal = certificate::objective(problem, &weights, &scores, self.bias());
+        self.running_mean.restart();
 
         let mut bias = primal.bias;
         if problem.bias == Bias::Free {

@@ -1,4 +1,4 @@
-//! Dual coordinate descent with shrinking (Hsieh et al., ICML 2008), with four additions.
+//! Dual coordinate descent with shrinking (Hsieh et al., ICML 2008), with five additions.
 //!
 //! **Centring.** Lifts such as `|u|` have a large mean, which makes all rows look alike and the descent crawl. With a
 //! free bias, shifting φ by the midpoint `m` of the two sides' means changes nothing but the conditioning. The shift is
@@ -8,6 +8,9 @@
 //!
 //! **Allowed weights.** The constraint's multiplier `μ = Π(v) − v` is one more block of the dual, so `w = v + μ`. It is
 //! brought up to date whenever the steps since have cost about as much as a projection does.
+//!
+//! **Over-relaxation.** Where rows are so alike that a few sweeps do not settle them, each step goes past its own
+//! optimum, since later steps will undo part of it. The dual still rises.
 //!
 //! **Audits.** Sweeps are serial and read rows at random, so they keep to a working set. An audit scores every row, in
 //! order and in parallel, which gives the duality gap and the next working set.
@@ -19,8 +22,9 @@ use crate::{Monitor, Result, require};
 
 /// Small problems get at least this many visits for each allowed pass: their passes cost next to nothing.
 const SMALLEST_PASS: usize = 1000;
-/// An audit costs a pass, so it waits for this many passes' worth of sweeping, unless the working set looks solved.
-const PASSES_BETWEEN_AUDITS: usize = 3;
+/// An audit costs a pass, so it waits for a pass's worth of sweeping and so many sweeps more, unless the working set
+/// looks solved.
+const SWEEPS_BETWEEN_AUDITS: usize = 2;
 /// In a long solve it waits until the work done has grown by one part in this many.
 const GROWTH_BETWEEN_AUDITS: usize = 4;
 /// The first working set is only a sample, and is not worth solving beyond this gap.
@@ -48,7 +52,7 @@ impl Problem<'_> {
         let mut best_bound = f64::NEG_INFINITY;
         let mut best: Option<Solution> = None;
         loop {
-            let wait = (PASSES_BETWEEN_AUDITS * n).max(visits / GROWTH_BETWEEN_AUDITS);
+            let wait = (n + SWEEPS_BETWEEN_AUDITS * descent.working_set_size()).max(visits / GROWTH_BETWEEN_AUDITS);
             let audit_at = max_visits.min(visits + wait);
             loop {
                 visits += descent.working_set_size().max(1);

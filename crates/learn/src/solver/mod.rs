@@ -8,7 +8,9 @@
 //! *sum* of losses, as in LIBLINEAR, and carries class and sample weights. A score above 0 means positive.
 
 mod bounded_newton;
+mod centre;
 mod certificate;
+mod damping;
 mod descent;
 mod dual;
 mod newton_cg;

@@ -1,4 +1,4 @@
-//! The mean of the weights through one sweep of dual coordinate descent.
+//! The mean of the weights through the last sweeps of dual coordinate descent.
 //!
 //! Every step shakes the weights of the features that most rows share. The dual objective hardly notices, but the
 //! primal one does, and the gap stalls. The mean is free of that noise, and any weights serve for the primal side.
@@ -11,6 +11,8 @@ const WORK_A_WEIGHT: usize = 2;
 const LEAST_WORK: usize = 1 << 14;
 /// Fewer points than this are no better than the last weights.
 const LEAST_POINTS: f32 = 4.0;
+/// Short sweeps share one mean, until it has so many points.
+const ENOUGH_POINTS: f32 = 30.0;
 
 /// Weighted sums of the descent's `z` and `s` at even intervals, the later ones counting for more.
 #[derive(Default)]
@@ -42,6 +44,13 @@ impl RunningMean {
         kernels::add(z, weight, &mut self.z);
         self.s += f64::from(weight) * s;
         self.total_weight += weight;
+    }
+
+    /// Starts afresh, unless there are still few points.
+    pub fn begin_sweep(&mut self) {
+        if self.points >= ENOUGH_POINTS {
+            self.restart();
+        }
     }
 
     pub fn restart(&mut self) {
