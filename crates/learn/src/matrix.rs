@@ -1,7 +1,7 @@
 //! Rows that are held in memory.
 
 use crate::rows::{MAX_VALUE, Row, Rows};
-use crate::{Result, kernels, require};
+use crate::{Result, require};
 use rayon::prelude::*;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -149,11 +149,11 @@ impl Rows for Matrix<'_> {
     }
 
     fn prefetch(&self, i: usize) {
-        let row = self.get(i);
-        kernels::prefetch(row.values());
-        if let Row::Sparse(columns, _) = row {
-            kernels::prefetch(columns);
-        }
+        self.get(i).prefetch();
+    }
+
+    fn stored(&self, i: usize) -> Option<Row<'_>> {
+        Some(self.get(i))
     }
 }
 

@@ -42,6 +42,10 @@ impl Rows for Orbits<'_> {
     fn prefetch(&self, i: usize) {
         self.all.prefetch(i * self.copies);
     }
+
+    fn stored(&self, i: usize) -> Option<Row<'_>> {
+        self.all.stored(i * self.copies)
+    }
 }
 
 /// Rows' transformed copies as plain rows.

@@ -24,6 +24,15 @@ pub enum Row<'a> {
 }
 
 impl<'a> Row<'a> {
+    /// A hint that it will be read soon.
+    #[inline]
+    pub(crate) fn prefetch(self) {
+        kernels::prefetch(self.values());
+        if let Row::Sparse(columns, _) = self {
+            kernels::prefetch(columns);
+        }
+    }
+
     /// The stored values.
     pub fn values(self) -> &'a [f32] {
         match self {
@@ -122,6 +131,12 @@ pub trait Rows: Sync {
     /// A hint that row `i` will be read soon.
     fn prefetch(&self, _i: usize) {}
 
+    /// Row `i`, if it lies in memory as it is.
+    #[doc(hidden)]
+    fn stored(&self, _i: usize) -> Option<Row<'_>> {
+        None
+    }
+
     /// Whether there are no rows.
     fn is_empty(&self) -> bool {
         self.len() == 0
@@ -169,6 +184,10 @@ impl Rows for Subset<'_> {
 
     fn prefetch(&self, i: usize) {
         self.rows.prefetch(self.picks[i]);
+    }
+
+    fn stored(&self, i: usize) -> Option<Row<'_>> {
+        self.rows.stored(self.picks[i])
     }
 }
 

@@ -13,7 +13,7 @@ const SIGNATURE: &[u8] = b"\x93NUMPY";
 const HEADER_TEXT_START: usize = 10;
 const MAX_HEADER: usize = 10_000;
 /// A smaller file is copied in less time than mapping it saves.
-const LEAST_MAPPED_BYTES: u64 = 16 << 20;
+const LEAST_MAPPED_BYTES: u64 = 1 << 20;
 const DAMAGED: &str = "it is not a .npy file, or its header is cut short or damaged";
 
 pub fn recognises(bytes: &[u8]) -> bool {

@@ -32,9 +32,9 @@ const ROW_OVERHEAD: usize = 8;
 /// What a projection costs, in values for each weight.
 const PROJECTION_COST: usize = 4;
 const VISITS_BETWEEN_CHECKS: usize = 1024;
-/// The rows asked for together. Finding a sparse one takes a chain of slow loads, which then overlap.
+/// The rows asked for together.
 const DENSE_PREFETCH: usize = 2;
-const SPARSE_PREFETCH: usize = 8;
+const SPARSE_PREFETCH: usize = 2;
 /// A working set with no more values than this stays in the cache, and is not asked for.
 const VALUES_IN_CACHE: usize = 1 << 17;
 
@@ -42,10 +42,12 @@ const LEAST_CURVATURE: f64 = 1e-30;
 /// Below this tolerance the running mean's own rounding errors would outweigh what it gains.
 const LEAST_TOLERANCE_FOR_MEAN: f64 = 1e-3;
 
-/// What a step needs to know of a sample, together in one cache line.
+/// What a step needs to know of a sample, all in one place.
 #[derive(Clone, Copy)]
-struct Sample {
+struct Sample<'a> {
     row: u32,
+    /// Finding it through the table would take a chain of slow loads.
+    stored: Option<Row<'a>>,
     sign: f32,
     margin: f32,
     cost: f32,
@@ -54,12 +56,13 @@ struct Sample {
     geometry: Option<Geometry>,
 }
 
-impl Sample {
-    fn new(problem: &Problem<'_>, i: usize) -> Self {
+impl<'a> Sample<'a> {
+    fn new(problem: &Problem<'a>, i: usize) -> Self {
         let cost = problem.costs[i];
         let max_alpha = if problem.loss == Loss::Hinge { cost } else { f32::MAX };
         Self {
             row: i as u32,
+            stored: problem.rows.stored(i),
             sign: problem.sign(i) as f32,
             margin: problem.margin(i) as f32,
             cost,
@@ -70,7 +73,7 @@ impl Sample {
 }
 
 /// The `β` of a free bias.
-fn free_bias_rate(problem: &Problem<'_>, samples: &[Sample], centre: &Centre) -> f64 {
+fn free_bias_rate(problem: &Problem<'_>, samples: &[Sample<'_>], centre: &Centre) -> f64 {
     let sample = centre.sample(problem, samples.iter().map(|sample| sample.row as usize));
     let mean_norm = sample.iter().map(|geometry| f64::from(geometry.centred_norm)).sum::<f64>() / sample.len() as f64;
     let cost_of_side = |sign: f32| {
@@ -91,7 +94,7 @@ struct Tally {
 
 pub struct Descent<'a> {
     problem: &'a Problem<'a>,
-    samples: Vec<Sample>,
+    samples: Vec<Sample<'a>>,
     /// The first `active` samples are the working set.
     active: usize,
     /// A sample whose gradient pushes it this hard against its bound is dropped until the next audit.
@@ -114,7 +117,7 @@ impl<'a> Descent<'a> {
     pub fn new(problem: &'a Problem<'a>, rng: &mut fastrand::Rng) -> Self {
         let centre = Centre::new(problem);
         let all = (0..problem.rows.len()).map(|i| Sample::new(problem, i));
-        let samples: Vec<Sample> = all.filter(|sample| sample.cost > 0.0).collect();
+        let samples: Vec<Sample<'_>> = all.filter(|sample| sample.cost > 0.0).collect();
         let beta = match problem.bias {
             Bias::Fixed(_) => 0.0,
             Bias::Feature(size) => f64::from(size).powi(2),
@@ -209,7 +212,7 @@ impl<'a> Descent<'a> {
         self.centre.damping.as_ref().map(|damping| (damping.feature, self.undamped(damping) + self.correction()))
     }
 
-    fn choose_working_set(&mut self, mut is_wanted: impl FnMut(&Sample) -> bool) {
+    fn choose_working_set(&mut self, mut is_wanted: impl FnMut(&Sample<'_>) -> bool) {
         self.active = 0;
         for k in 0..self.samples.len() {
             if is_wanted(&self.samples[k]) {
@@ -248,13 +251,16 @@ impl<'a> Descent<'a> {
             }
             if is_far && k % together == 0 {
                 for sample in &self.samples[(k + together).min(self.active)..(k + 2 * together).min(self.active)] {
-                    rows.prefetch(sample.row as usize);
+                    sample.stored.map_or_else(|| rows.prefetch(sample.row as usize), Row::prefetch);
                 }
             }
-            let x = rows.row(self.samples[k].row as usize, &mut scratch);
+            let Sample { row, stored, .. } = self.samples[k];
+            let x = stored.unwrap_or_else(|| rows.row(row as usize, &mut scratch));
             let stays = self.visit(k, x, &mut tally);
             if stays {
-                self.samples.swap(kept, k);
+                if kept < k {
+                    self.samples.swap(kept, k);
+                }
                 kept += 1;
             }
         }
