@@ -8,9 +8,12 @@ use crate::joint_template::{self, JointTemplate};
 use crate::scan::Filter;
 use crate::template::Weights;
 use crate::windows::Windows;
+use polycone_learn::rows::gather;
+use polycone_learn::solver::Report;
 use polycone_learn::structured::Psi;
 use polycone_learn::structured::solver::{Effort, Grouped, Oracle, Solver};
 use polycone_learn::{Monitor, Stage};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// A spring's weights are its stiffness across and down, and then its lean.
@@ -19,6 +22,9 @@ const WEIGHTS_A_SPRING: usize = 4;
 const SPRING_SCALE: f32 = 0.5;
 /// The distance transform needs a stiffness above zero.
 const LEAST_STIFFNESS: f32 = 1e-3;
+
+/// A tree of more parts is trained in pieces. With one slack for them all, the solver would need hundreds of passes.
+const MOST_TOGETHER: usize = 10;
 
 /// The constraints kept for each run of crops, and the memory for all of them.
 const ROOM: usize = 6;
@@ -31,9 +37,10 @@ const QUICK_PASSES: usize = 4;
 
 /// How much further from the point a spot is than the nearest one. Scores then fall with the true distance, which is
 /// what placing a part between spots relies on.
-fn loss(spot: Spot, point: [f32; 2]) -> f32 {
-    let [this, least] = [spot, nearest(point)].map(|spot| distance(spot.map(|at| at as f32), point));
-    ((this - least) / REACH).clamp(0.0, 1.0)
+fn loss_from(point: [f32; 2]) -> impl Fn(Spot) -> f32 {
+    let distance_of = move |spot: Spot| distance(spot.map(|at| at as i32 as f32), point);
+    let least = distance_of(nearest(point));
+    move |spot| ((distance_of(spot) - least) / REACH).clamp(0.0, 1.0)
 }
 
 /// The weights last seen, and their filters: a whole batch is asked about the same ones.
@@ -108,8 +115,12 @@ impl<'a> Layouts<'a> {
         let [cols, rows] = sample.crop.size();
         let mut maps = sample.crop.maps(self.filters(w).iter());
         for (map, point) in maps.iter_mut().zip(&sample.points) {
-            for (at, score) in map.iter_mut().enumerate() {
-                *score = point.map_or(0.0, |point| *score + loss([at % cols, at / cols], point));
+            let Some(loss) = point.map(loss_from) else {
+                map.fill(0.0);
+                continue;
+            };
+            for (y, row) in map.chunks_mut(cols).enumerate() {
+                row.iter_mut().enumerate().for_each(|(x, score)| *score += loss([x, y]));
             }
         }
         tree::place(&self.springs(w), maps, [cols, rows])
@@ -139,7 +150,7 @@ impl Oracle for Layouts<'_> {
                     self.templates[part].add(&sample.crop.window(layout[part]), sign, psi);
                 }
             }
-            total += point.map_or(0.0, |point| loss(found[part], point));
+            total += point.map_or(0.0, |point| loss_from(point)(found[part]));
         }
         Ok(total.into())
     }
@@ -157,11 +168,40 @@ impl Oracle for Layouts<'_> {
     }
 }
 
-/// `parents` has each part's parent, which comes before it.
+/// `parents` has each part's parent, which comes before it. C is chosen on the first piece of the tree.
 pub fn fit(
     samples: &[Sample],
     parents: &[Option<usize>],
     params: &PoseParams,
+    monitor: Monitor<'_>,
+) -> Result<FittedParts> {
+    let pieces = tree::pieces(parents, MOST_TOGETHER);
+    let mut params = params.clone();
+    let mut parts = BTreeMap::new();
+    let mut reports = Vec::new();
+    for (k, piece) in pieces.iter().enumerate() {
+        let name =
+            if pieces.len() == 1 { "the parts".into() } else { format!("parts, set {} of {}", k + 1, pieces.len()) };
+        let own =
+            |sample: &Sample| Sample { crop: Arc::clone(&sample.crop), points: gather(&sample.points, &piece.order) };
+        let fitted = fit_piece(&Vec::from_iter(samples.iter().map(own)), &piece.parents, &params, name, monitor)?;
+        params.c = Some(fitted.c);
+        reports.push(fitted.report);
+        // A later piece's root is an earlier one's part, and keeps what it learned there.
+        for ((&part, template), spring) in piece.order.iter().zip(fitted.templates).zip(fitted.springs) {
+            parts.entry(part).or_insert((template, Spring { parent: parents[part], ..spring }));
+        }
+    }
+    let (templates, springs) = parts.into_values().unzip();
+    let report = Report::sum(reports).expect("a class has at least one part");
+    Ok(FittedParts { templates, springs, c: params.c.unwrap_or_default(), report })
+}
+
+fn fit_piece(
+    samples: &[Sample],
+    parents: &[Option<usize>],
+    params: &PoseParams,
+    name: String,
     monitor: Monitor<'_>,
 ) -> Result<FittedParts> {
     let layouts = Layouts::new(samples, parents, params);
@@ -183,7 +223,7 @@ pub fn fit(
             solver.choose_c(&sample::c_path(None, samples.len()), first_run, quick, error, monitor)?.candidate
         }
     };
-    let outcome = solver.solve(|_| c, effort, Stage::training("the parts"), monitor)?;
+    let outcome = solver.solve(|_| c, effort, Stage::training(name), monitor)?;
     let w = &outcome.weights;
     Ok(FittedParts { templates: layouts.templates(w), springs: layouts.springs(w), c, report: outcome.report })
 }

@@ -7,6 +7,7 @@ use crate::template::Weights;
 use polycone_learn::solver::Report;
 use polycone_learn::{select, stats};
 use rayon::prelude::*;
+use std::sync::Arc;
 
 /// A part this many cells from its true place costs 1, the most that it can.
 pub const REACH: f32 = 4.0;
@@ -19,7 +20,7 @@ const PRIOR_COUNT: f64 = 1e-3;
 
 /// A crop, and where each part is on its grid, if it is labelled.
 pub struct Sample {
-    pub crop: Crop,
+    pub crop: Arc<Crop>,
     pub points: Vec<Option<[f32; 2]>>,
 }
 

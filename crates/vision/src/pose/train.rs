@@ -160,7 +160,7 @@ impl PoseParams {
         let mut samples = objects.each(Stage::CroppingObjects, self.seed, monitor, |image, object, rect, _| {
             let crop = Crop::new(image, rect, span)?;
             let points = points(object, names).into_iter().map(|point| Some(crop.to_grid(point?))).collect();
-            Ok(Sample { crop, points })
+            Ok(Sample { crop: crop.into(), points })
         })?;
         if let Some(lost) = (0..count).find(|&part| samples.iter().all(|sample| sample.points[part].is_none())) {
             refuse!(Data, "the part {:?} is never at a finite position", names[lost]);

@@ -1,8 +1,12 @@
-//! Parts joined by springs in a tree, placed exactly by distance transforms (Felzenszwalb and Huttenlocher, 2005).
+//! Parts joined by springs in a tree, placed exactly by dynamic programming (Felzenszwalb and Huttenlocher, 2005).
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 use polycone_learn::stats::argmax;
+use polycone_learn::{kernel, kernels};
 use serde::{Deserialize, Serialize};
 
+const LANES: usize = 16;
 /// Moving each part in turn settles within this many rounds.
 const REFINING_ROUNDS: usize = 4;
 
@@ -36,35 +40,37 @@ impl Spring {
         -(self.stiffness[axis] * d + self.lean[axis]) * d
     }
 
-    /// For each row of `width` scores and each place `p` of the parent, the best `score(q) + spring(q − p)` and its
-    /// `q`, transposed. The upper envelope of the parabolas is built in one sweep, so this is linear in the width.
-    fn transform(&self, axis: usize, scores: &[f32], width: usize) -> (Vec<f32>, Vec<usize>) {
+    /// Its score for each offset along an axis of so many places, from `count − 1` down to `1 − count`.
+    fn scores(&self, axis: usize, count: usize) -> Vec<f32> {
+        (0..2 * count - 1).map(|k| self.score(axis, (count - 1) as f32 - k as f32)).collect()
+    }
+
+    /// The place along an axis that is best for a parent at `anchor`, given each place's own score.
+    fn best_place(&self, axis: usize, anchor: usize, scores: impl Iterator<Item = f32>) -> usize {
+        argmax(&Vec::from_iter(scores.enumerate().map(|(at, own)| own + self.score(axis, at as f32 - anchor as f32))))
+    }
+}
+
+kernel! {
+    /// For each row of scores and each place `p` of the parent, the best `score(q) + spring(q − p)`, transposed. On
+    /// grids this small, trying every `q` in vectors is faster than a distance transform.
+    fn transform(spring: &Spring, axis: usize, scores: &[f32], width: usize) -> Vec<f32> = |simd| {
         let height = scores.len() / width;
-        let mut hull = Vec::<(usize, f32)>::with_capacity(width);
+        let mut springs = spring.scores(axis, width);
+        springs.extend([0.0; LANES]);
         let mut best = vec![0.0; scores.len()];
-        let mut from = vec![0; scores.len()];
         for (y, row) in scores.chunks(width).enumerate() {
-            hull.clear();
-            for q in 0..width {
-                // The difference between two places' values is linear in `p`; this is where it changes sign.
-                let overtakes = |r: usize| {
-                    (row[r] + self.score(axis, r as f32) - row[q] - self.score(axis, q as f32))
-                        / (2.0 * self.stiffness[axis] * (q - r) as f32)
-                };
-                while hull.pop_if(|(r, start)| overtakes(*r) <= *start).is_some() {}
-                hull.push((q, hull.last().map_or(f32::NEG_INFINITY, |&(r, _)| overtakes(r))));
-            }
-            let mut k = 0;
-            for p in 0..width {
-                while hull.get(k + 1).is_some_and(|&(_, start)| start < p as f32) {
-                    k += 1;
+            for first in (0..width).step_by(LANES) {
+                let mut most = f32x16::splat(simd, f32::MIN);
+                for (&own, springs) in row.iter().rev().zip(springs[first..].windows(LANES)) {
+                    most = most.max(f32x16::from_slice(simd, springs) + own);
                 }
-                let (q, _) = hull[k];
-                best[p * height + y] = row[q] + self.score(axis, q as f32 - p as f32);
-                from[p * height + y] = q;
+                for (p, &most) in (first..width).zip(most.as_slice()) {
+                    best[p * height + y] = most;
+                }
             }
         }
-        (best, from)
+        best
     }
 }
 
@@ -74,22 +80,18 @@ pub fn place(springs: &[Spring], mut maps: Vec<Vec<f32>>, [cols, rows]: [usize; 
     if springs.is_empty() {
         return maps.iter().map(|map| argmax(map)).map(|at| [at % cols, at / cols]).collect();
     }
-    let mut choices = vec![(Vec::new(), Vec::new()); springs.len()];
+    let mut best_across = vec![Vec::new(); springs.len()];
     for (part, spring) in springs.iter().enumerate().rev() {
-        let (across, xs) = spring.transform(0, &maps[part], cols);
-        let (both, ys) = spring.transform(1, &across, rows);
+        best_across[part] = transform(spring, 0, &maps[part], cols);
         if let Some(parent) = spring.parent {
-            for (score, best) in maps[parent].iter_mut().zip(both) {
-                *score += best;
-            }
+            kernels::add(&transform(spring, 1, &best_across[part], rows), 1.0, &mut maps[parent]);
         }
-        choices[part] = (xs, ys);
     }
     let mut spots: Vec<Spot> = Vec::new();
-    for (spring, (xs, ys)) in springs.iter().zip(choices) {
+    for ((spring, map), across) in springs.iter().zip(maps).zip(best_across) {
         let [x, y] = spring.parent.map_or([0, 0], |parent| spots[parent]);
-        let y = ys[y * cols + x];
-        spots.push([xs[x * rows + y], y]);
+        let y = spring.best_place(1, y, across[x * rows..][..rows].iter().copied());
+        spots.push([spring.best_place(0, x, map[y * cols..][..cols].iter().copied()), y]);
     }
     spots
 }
@@ -150,12 +152,50 @@ pub fn spanning(count: usize, variance: impl Fn(usize, Option<usize>) -> f64) ->
     tree
 }
 
+/// The tree cut into smaller ones of at most `most` parts. Each after the first has an earlier one's part as its root,
+/// so every spring lies in exactly one.
+pub fn pieces(parents: &[Option<usize>], most: usize) -> Vec<Tree> {
+    let mut pieces: Vec<Tree> = Vec::new();
+    for (part, &parent) in parents.iter().enumerate() {
+        let place_in = |piece: &Tree| piece.order.iter().position(|&own| Some(own) == parent);
+        match pieces.iter_mut().find(|piece| piece.order.len() < most && place_in(piece).is_some()) {
+            Some(piece) => {
+                piece.parents.push(place_in(piece));
+                piece.order.push(part);
+            }
+            None => pieces.push(match parent {
+                Some(parent) => Tree { order: vec![parent, part], parents: vec![None, Some(0)] },
+                None => Tree { order: vec![part], parents: vec![None] },
+            }),
+        }
+    }
+    pieces
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn distance_transforms_equal_brute_force() {
+    fn every_spring_lies_in_one_piece() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for count in 1..40 {
+            let parents = Vec::from_iter((0..count).map(|part| (part > 0).then(|| rng.usize(..part))));
+            let pieces = pieces(&parents, 5);
+            assert!(pieces.iter().all(|piece| piece.order.len() <= 5) && (count > 5) == (pieces.len() > 1));
+            let mut springs = Vec::new();
+            for Tree { order, parents } in &pieces {
+                springs.extend(
+                    order.iter().zip(parents).skip(1).map(|(&part, parent)| (part, parent.map(|at| order[at]))),
+                );
+            }
+            springs.sort_unstable();
+            assert_eq!(springs, Vec::from_iter(parents.into_iter().enumerate().skip(1)));
+        }
+    }
+
+    #[test]
+    fn placing_equals_brute_force() {
         let mut rng = fastrand::Rng::with_seed(0);
         let cols = 4;
         let rows = 3;
