@@ -1,6 +1,6 @@
 //! A fixed non-linear map of rows, after which a linear fit can learn curved functions and still be convex.
 
-use crate::{kernels, linalg};
+use crate::linalg;
 use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
@@ -160,18 +160,27 @@ impl Expansion {
         }
     }
 
-    /// Each row's expansion.
-    pub fn expand(&self, rows: &[f32]) -> Vec<f32> {
+    /// Each row's `z`, and each row's units.
+    pub(super) fn parts(&self, rows: &[f32]) -> [Vec<f32>; 2] {
         let mut standardised = rows.to_vec();
         self.standardise(&mut standardised);
-        let mut inputs = self.directions.project(&standardised, self.width());
-        let units = self.offsets.len();
+        let mut units = self.directions.project(&standardised, self.width());
+        for own in units.chunks_mut(self.offsets.len().max(1)) {
+            for ((unit, offset), mean) in own.iter_mut().zip(&self.offsets).zip(&self.unit_means) {
+                *unit = (*unit + offset).max(0.0) - mean;
+            }
+        }
+        [standardised, units]
+    }
+
+    /// Each row's expansion.
+    pub fn expand(&self, rows: &[f32]) -> Vec<f32> {
+        let [standardised, units] = self.parts(rows);
+        let count = self.offsets.len();
         let mut expanded = Vec::with_capacity(rows.len() / self.width() * self.dim());
         for (k, row) in standardised.chunks(self.width()).enumerate() {
-            let inputs = &mut inputs[k * units..][..units];
-            kernels::add(&self.offsets, 1.0, inputs);
             expanded.extend_from_slice(row);
-            expanded.extend(inputs.iter().zip(&self.unit_means).map(|(input, mean)| input.max(0.0) - mean));
+            expanded.extend_from_slice(&units[k * count..][..count]);
             expanded.push(1.0);
         }
         expanded

@@ -8,7 +8,7 @@ mod normal_equations;
 pub use expansion::{Block, Directions, Expansion};
 
 use crate::rows::thin;
-use crate::{Monitor, Result, linalg};
+use crate::{Monitor, Result, kernels, linalg};
 use normal_equations::NormalEquations;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -167,21 +167,37 @@ impl Regression {
     /// Each row's outputs.
     pub fn predict(&self, rows: &[f32]) -> Vec<f32> {
         let chunks = rows.chunks(CHUNK * self.expansion.width());
-        chunks.flat_map(|rows| self.predict_expanded(&self.expansion.expand(rows))).collect()
+        chunks.flat_map(|rows| self.predict_chunk(rows)).collect()
+    }
+
+    /// The parts of the expansion are multiplied where they lie, which saves joining them.
+    fn predict_chunk(&self, rows: &[f32]) -> Vec<f32> {
+        let [standardised, units] = self.expansion.parts(rows);
+        let (of_row, rest) = self.weights.split_at(self.expansion.width() * self.outputs());
+        let (of_units, constants) = rest.split_at(rest.len() - self.outputs());
+        let mut outputs = linalg::product(&standardised, of_row, self.expansion.width());
+        if !units.is_empty() {
+            kernels::add(&linalg::product(&units, of_units, self.expansion.offsets.len()), 1.0, &mut outputs);
+        }
+        outputs.chunks_mut(self.outputs()).for_each(|own| kernels::add(constants, 1.0, own));
+        finite(outputs)
     }
 
     /// The same, for rows that are expanded already.
     pub fn predict_expanded(&self, expanded: &[f32]) -> Vec<f32> {
-        let mut outputs = linalg::product(expanded, &self.weights, self.expansion.dim());
-        // Only a damaged model's weights can overflow.
-        outputs.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = 0.0);
-        outputs
+        finite(linalg::product(expanded, &self.weights, self.expansion.dim()))
     }
 
     /// Whether a stored one is whole, takes rows of this width and has so many outputs.
     pub fn fits(&self, width: usize, outputs: usize) -> bool {
         self.expansion.fits(width) && self.weights.len() == self.expansion.dim() * outputs
     }
+}
+
+/// Only a damaged model's weights can overflow.
+fn finite(mut outputs: Vec<f32>) -> Vec<f32> {
+    outputs.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = 0.0);
+    outputs
 }
 
 impl CrossFitted<Regression> {
