@@ -40,5 +40,17 @@ pub fn run(console: &Console) -> Result<()> {
 
     say!("\n# 3. The built-in face detector, on NASA's public-domain portrait of Eileen Collins.")?;
     command("detect builtin:face @/astronaut.jpg --draw @/found")?;
-    Ok(say!("\n# The pictures are in {folder}/found.")?)
+
+    say!("\n# 4. The cone detector as one ONNX file, which runs without polycone.")?;
+    command("export @/cones.polycone -o @/cones.onnx")?;
+
+    if cfg!(feature = "networks") {
+        say!("\n# 5. Defects, learned from good circuit boards alone.")?;
+        say!("#    Real parts need the pretrained network, which is downloaded when --features is left out.")?;
+        command("train defects @/boards --features @/tiny.onnx --size 640 -o @/boards.polycone")?;
+        command("eval @/boards.polycone @/boards --report @/boards.html")?;
+    }
+
+    say!("\n# The pictures are in {folder}/found. To label photos while the detector learns, try:")?;
+    Ok(say!("#    polycone label {folder}/train")?)
 }

@@ -121,4 +121,9 @@ fn the_demo_runs_in_a_new_folder() {
     let out = folder.run("demo").ok();
     assert!(out.contains("$ polycone train detector") && out.contains("astronaut.jpg\tface"), "{out}");
     assert_eq!(std::fs::read_dir(folder.path("polycone-demo-2/found")).unwrap().count(), 7);
+    assert!(folder.path("polycone-demo-2/cones.onnx").exists());
+    if cfg!(feature = "networks") {
+        let measures = folder.run("eval polycone-demo-2/boards.polycone polycone-demo-2/boards --json").json();
+        assert!(number(&measures["auroc"]) > 0.9, "{measures}");
+    }
 }
