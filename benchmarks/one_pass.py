@@ -141,7 +141,9 @@ def speed(arguments: Namespace) -> None:
         timers = [detection_timer(folder / "default", files), yolo_timer(folder)]
         ours, yolo = np.min([[timer() for timer in timers] for _ in range(3)], axis=0)
         yield row("A photo; YOLO11n at 640 in onnxruntime", ours, yolo)
-        yield row("A photo; templates on ResNet-18", ours, detection_timer(folder / "pyramid", files[::4])())
+        yield row(
+            "Ablation: a photo; our own templates on ResNet-18", ours, detection_timer(folder / "pyramid", files[::4])()
+        )
         yield row("Training; YOLO11n's 100 epochs", training, yolo_training_seconds(data, folder))
 
     with tempfile.TemporaryDirectory() as folder:

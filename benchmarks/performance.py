@@ -1,16 +1,13 @@
-"""Speed beside the peers, as ratios within one run. With `--write`, the tables replace those in docs/performance.md."""
+"""Speed beside the peers, as ratios within one run. The tables go into docs/performance.md."""
 
-import contextlib
 import copy
-import io
 import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -18,7 +15,7 @@ import dlib
 import dlib_peer
 import liblinear_peer
 import numpy as np
-from common import fastest, in_turns, main, polycone, quick_split, table, usps
+from common import ROOT, fastest, in_turns, main, polycone, quick_split, table, usps
 from detection import face_to_head, labelled, reshaped, score
 from PIL import Image
 from polycone import ConicClassifier, Detector
@@ -26,12 +23,16 @@ from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 from sklearn.svm import SVC
 from workloads import mined_windows, sparse_rows
 
-ROOT = Path(__file__).resolve().parents[1]
 TEMPLATES = ["--search", "templates"]
-HEADER = ["Work", "polycone", "Peer", "Ratio"]
+HEADER = ["First; second", "First", "Second", "Ratio"]
 #: Settings that solve the paper's program once a class and do nothing else.
 PLAIN = ["--scale", "none", "--closed-set", "--json"]
+#: The smallest faces to look for, one for each level of `builtin:face`'s pyramid.
+FACE_SIZES = (84, 73, 64, 55, 48)
+#: Unlike no threshold at all, this leaves the scan as it usually is.
+EVERY_SCORE = -1000
 Rows = Iterator[list[object]]
+Boxes = list[tuple[Sequence[float], float]]
 
 
 def compared(work: str, ours: float, theirs: float, our_note: str = "", their_note: str = "") -> list[object]:
@@ -146,7 +147,7 @@ def sparse(_: Namespace) -> None:
             linear_note,
             f"{reached:.0f}",
         ),
-        compared("Our linear SVM; our EPCC", linear, cone, "", cone_note),
+        compared("Ablation: our linear SVM; our EPCC", linear, cone, "", cone_note),
         compared(
             "Growth: these rows; ten times as many, at a tenth of C", linear, ours("svm", *sparse_rows(5_000_000))[0]
         ),
@@ -156,12 +157,11 @@ def sparse(_: Namespace) -> None:
 
 def scanning(arguments: Namespace) -> None:
     faces = arguments.data / "images/dlib-faces"
-    fddb = arguments.data / "images/fddb"
     photo = Image.open(faces / "2008_002470.jpg").convert("RGB")
     small, large, huge = (np.array(photo.resize(size)) for size in ((640, 480), (1920, 1080), (6000, 4000)))
 
-    def scan(model: Detector, frame: np.ndarray, threads: int = 1, exact: bool = False) -> Callable[[], object]:
-        return partial(copy.copy(model).set_params(n_jobs=threads).detect, frame, min_size=80, exact=exact)
+    def scan(model: Detector, frame: np.ndarray, threads: int = 1) -> Callable[[], object]:
+        return partial(copy.copy(model).set_params(n_jobs=threads).detect, frame, min_size=80)
 
     def rows(folder: str) -> Rows:
         cone, linear = (
@@ -176,51 +176,59 @@ def scanning(arguments: Namespace) -> None:
         theirs = dlib.fhog_object_detector(f"{folder}/svm")
         for name, frame in (("640×480", small), ("1920×1080", large)):
             yield compared(
-                f"One 80×80 EPCC template on {name}, scale step 1.2; dlib",
+                f"One 80×80 EPCC template on {name}, scale step 1.2; dlib {dlib.__version__}",
                 *in_turns(scan(cone, frame), partial(theirs, frame, 0)),
             )
-        yield compared("Our linear scan of 1920×1080; our EPCC scan", *in_turns(scan(linear, large), scan(cone, large)))
         yield compared(
-            "1920×1080 on two threads; on one", *in_turns(scan(cone, large, 2), scan(cone, large), repeats=50)
+            "Ablation: our linear scan of 1920×1080; our EPCC scan", *in_turns(scan(linear, large), scan(cone, large))
+        )
+        yield compared(
+            "Ablation: 1920×1080 on two threads; on one", *in_turns(scan(cone, large, 2), scan(cone, large), repeats=50)
         )
         yield compared(
             "Growth: 1920×1080; 6000×4000, with 11.6 times the pixels",
             *in_turns(scan(cone, large), scan(cone, huge), repeats=3),
         )
 
-        ours = Detector.load("builtin:face")
-        peer = dlib.get_frontal_face_detector()
-        photos = labelled(fddb, "--split", "test")[::4]
-        found = ([], [])
-        for each in photos:
-            pixels = np.array(Image.open(each["file"]).convert("RGB"))
-            rects, scores, _ = peer.run(pixels, 0, -1)
-            boxes = (
-                [(d.box, d.score) for d in ours.detect(pixels, threshold=None, min_size=80)],
-                [([r.left(), r.top(), r.width(), r.height()], s) for r, s in zip(rects, scores, strict=True)],
-            )
-            for side, own in zip(found, boxes, strict=True):
-                side.append({**each, "boxes": [{"label": "face", "box": box, "score": value} for box, value in own]})
-        Path(folder, "some.txt").write_text("".join(each["file"] + "\n" for each in photos))
-        notes = (
-            f"AP {ap:.1f}"
-            for side in found
-            for ap in score(fddb, reshaped(side, face_to_head), "--split", f"{folder}/some.txt").values()
-        )
-        yield compared(
-            "`builtin:face` on 640×480, faces from 80 pixels; dlib's face detector",
-            *in_turns(scan(ours, small), partial(peer, small, 0)),
-            *notes,
-        )
-        predict = partial(ours.predict, [each["file"] for each in photos], threshold=None, min_size=80)
-        differing = sum(a != b for a, b in zip(predict(), predict(exact=True), strict=True))
-        note = f"other boxes in {differing} of {len(photos)} photos"
-        yield compared(
-            "The same; with `--exact`", *in_turns(scan(ours, small), scan(ours, small, exact=True)), "", note
-        )
-
     with tempfile.TemporaryDirectory() as folder:
-        table(f"Scanning, one thread unless stated; dlib {dlib.__version__}", HEADER, rows(folder))
+        table("Scanning, one thread unless stated", HEADER, rows(folder))
+
+
+def faces(arguments: Namespace) -> None:
+    fddb = arguments.data / "images/fddb"
+    frame = np.array(Image.open(arguments.data / "images/dlib-faces/2008_002470.jpg").convert("RGB").resize((640, 480)))
+    ours = Detector.load("builtin:face").set_params(n_jobs=1)
+    peer = dlib.get_frontal_face_detector()
+
+    def by_dlib(pixels: np.ndarray) -> Boxes:
+        rects, scores, _ = peer.run(pixels, 0, -1)
+        return [([r.left(), r.top(), r.width(), r.height()], s) for r, s in zip(rects, scores, strict=True)]
+
+    def by_us(pixels: np.ndarray, **options: object) -> Boxes:
+        return [(found.box, found.score) for found in ours.detect(pixels, threshold=EVERY_SCORE, **options)]
+
+    def ap(detect: Callable[[np.ndarray], Boxes], split: str, every: int) -> float:
+        found = []
+        for photo in labelled(fddb, "--split", split)[::every]:
+            boxes = detect(np.array(Image.open(photo["file"]).convert("RGB")))
+            found.append({**photo, "boxes": [{"label": "face", "box": box, "score": value} for box, value in boxes]})
+        with tempfile.NamedTemporaryFile("w", suffix=".txt") as names:
+            print(*(photo["file"] for photo in found), sep="\n", file=names, flush=True)
+            return score(fddb, reshaped(found, face_to_head), "--split", names.name)["face"]
+
+    def rows() -> Rows:
+        to_match = ap(by_dlib, "train", 4)
+        size = next(size for size in FACE_SIZES if ap(partial(by_us, min_size=size), "train", 4) >= to_match)
+        quick, exact = (partial(ours.detect, frame, min_size=size, exact=exact) for exact in (False, True))
+        notes = [
+            f"AP {ap(detect, 'test', 1):.1f}"
+            for detect in (partial(by_us, min_size=size), by_dlib, partial(by_us, min_size=size, exact=True))
+        ]
+        work = f"`builtin:face` on 640×480 with `--min-size {size}`; the face detector of dlib {dlib.__version__}"
+        yield compared(work, *in_turns(quick, partial(peer, frame, 0)), *notes[:2])
+        yield compared("Ablation: the same; with `--exact`", *in_turns(quick, exact), *notes[::2])
+
+    table("Faces, one thread", HEADER, rows())
 
 
 def training(arguments: Namespace) -> None:
@@ -232,10 +240,15 @@ def training(arguments: Namespace) -> None:
             tested = polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json()
             aps, seconds, _ = dlib_peer.run(data, ["test"], threads=2)
             notes = f"AP {100 * tested['mean_ap']:.1f}", f"AP {np.mean(list(aps[0].values())):.1f}"
-            yield compared(f"`{name}`, templates; one run of dlib at its best settings", run.seconds, seconds, *notes)
+            yield compared(
+                f"`{name}`, templates; one run of dlib {dlib.__version__} at its best settings",
+                run.seconds,
+                seconds,
+                *notes,
+            )
             if name == "penn-fudan":
                 yield compared(
-                    "The same on two threads; on one",
+                    "Ablation: the same on two threads; on one",
                     *in_turns(*(partial(ours, "train", "--threads", k) for k in (2, 1)), repeats=3),
                 )
         photos = labelled(arguments.data / "images/fddb", "--split", "train")
@@ -256,7 +269,7 @@ def training(arguments: Namespace) -> None:
         yield compared("Growth: 100 of FDDB's photos; 1,000", on(100), on(1000))
 
     with tempfile.TemporaryDirectory() as folder:
-        table(f"Training templates, two threads; dlib {dlib.__version__}", HEADER, rows(folder))
+        table("Training templates, two threads", HEADER, rows(folder))
 
 
 def reading(_: Namespace) -> None:
@@ -299,28 +312,10 @@ def kernels(_: Namespace) -> None:
     )
 
 
-def recorded(part: Callable[[Namespace], None]) -> Callable[[Namespace], None]:
-    """The part, also writing its table between its two marks in the manual."""
-
-    def run(arguments: Namespace) -> None:
-        with contextlib.redirect_stdout(io.StringIO()) as printed:
-            part(arguments)
-        print(printed.getvalue(), flush=True)
-        if arguments.write:
-            page = ROOT / "docs/performance.md"
-            marks = f"(<!-- {part.__name__} -->).*?(<!-- end -->)"
-            page.write_text(
-                re.sub(marks, lambda m: f"{m[1]}{printed.getvalue()}\n{m[2]}", page.read_text(), flags=re.S)
-            )
-
-    return run
-
-
 if __name__ == "__main__":
     main(
         __doc__,
-        {part.__name__: recorded(part) for part in (tables, dense, sparse, scanning, training, reading, kernels)},
-        write={"action": "store_true", "help": "rewrite docs/performance.md"},
+        {part.__name__: part for part in (tables, dense, sparse, scanning, faces, training, reading, kernels)},
         multicore={
             "type": Path,
             "help": "a folder made by `pip install --no-deps --target FOLDER liblinear-multicore`",

@@ -7,6 +7,7 @@ use fearless_simd::{f32x16, i16x16, i32x8};
 use polycone_learn::rows::for_each_row;
 use polycone_learn::{Matrix, kernel, kernels};
 use polycone_vision::Image;
+use polycone_vision::features::transformer::{ByteLinear, ByteWeights};
 use polycone_vision::features::{FeatureMap, Features, Handcrafted};
 use polycone_vision::pyramid::{Grid, Level};
 use polycone_vision::scan::{Care, Filter, Sheet};
@@ -95,12 +96,16 @@ fn integers(criterion: &mut Criterion) {
             ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone, Care::Exact)),
         ],
     );
+    let layer = ByteLinear::new(ByteWeights::round(&noise(1536 * 384), 384), vec![0.0; 1536], 384).unwrap();
+    let tokens = noise(108 * 384);
+    let mut out = Vec::new();
     // An instruction takes 32 bytes where it takes 16 of the wider integers, so the same loop measures the limit.
     group(
         criterion,
         "byte multiply-adds",
         &mut [
             ("limit", 320 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
+            ("the network's linear layer", 108 * 384 * 1536, &mut || layer.apply(black_box(&tokens), &mut out)),
             ("linear first stage", 4800 * 3200, &mut || scan(&linear, Care::Above(f32::MAX))),
             ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Care::Above(f32::MAX))),
         ],

@@ -36,7 +36,7 @@ impl ByteLinear {
     }
 
     /// Makes `out` each token's outputs.
-    pub(super) fn apply(&self, tokens: &[f32], out: &mut Vec<f32>) {
+    pub fn apply(&self, tokens: &[f32], out: &mut Vec<f32>) {
         out.resize(tokens.len() / self.inputs * self.outputs, 0.0);
         match &self.products {
             #[cfg(target_arch = "x86_64")]
