@@ -1,7 +1,10 @@
-"""`polycone train defects` beside anomalib's PatchCore, which gets the very same cells of the network."""
+"""`polycone train defects` beside anomalib's PatchCore, which gets the very same cells of the network.
+
+Run it with `LD_PRELOAD=libtcmalloc_minimal.so.4`, or most of PatchCore's time goes on fresh pages of memory. polycone
+does not get that allocator.
+"""
 
 import argparse
-import ctypes
 import json
 import os
 import subprocess
@@ -18,8 +21,6 @@ from sklearn.metrics import roc_auc_score
 
 SETS = ["kolektor", "magnetic-tile"]
 CORE_SET = 4000
-#: glibc's `mallopt` settings that keep freed memory. Without them most of PatchCore's time goes on fresh pages.
-KEEP_MEMORY = {-1: 2**31 - 1, -4: 0}
 
 
 def patchcore(train: torch.Tensor, test: torch.Tensor) -> tuple[np.ndarray, float, float]:
@@ -67,8 +68,7 @@ def rows_of(data: Path, name: str) -> Iterator[list[object]]:
 
 
 def accuracy(arguments: argparse.Namespace) -> None:
-    for setting, value in KEEP_MEMORY.items():
-        ctypes.CDLL(None).mallopt(setting, value)
+    os.environ.pop("LD_PRELOAD", None)
     header = ["Set", "Model", "AUROC", "Pixel AUROC", "Missed, %", "False alarms, %", "Fitting", "Scoring a photo"]
     table("Defects", header, (row for name in SETS for row in rows_of(arguments.data, name)))
 
