@@ -113,7 +113,9 @@ impl Sheet {
 
         let rough = filter.rough.get_or_init(|| rough::Rough::new(filter));
         let doubt = least - rough.margin;
-        if let Care::Peaks { floor, .. } = care {
+        if let Care::Peaks { floor, .. } = care
+            && lattice::suits(filter.size)
+        {
             put(&lattice::windows(size), Some(rough), scores);
             put(&lattice::fill_in(size, floor - rough.margin, rough.fall, scores), Some(rough), scores);
         } else {
