@@ -1,6 +1,7 @@
 """ONNX files against onnxruntime, and explanations against the scores."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -52,4 +53,5 @@ def test_the_command_exports_and_refuses_what_has_no_formula(digits, cli, tmp_pa
     cli("export", "cone", "-o", "m.onnx")
     assert (tmp_path / "m.onnx").read_bytes() == ConicClassifier.load(tmp_path / "cone").to_onnx()
     assert "linear or cone" in cli("export", "additive", "-o", "m.onnx", status=1)
-    assert "detector" in cli("export", "builtin:face", "-o", "m.onnx", status=1)
+    pose = Path(__file__).parents[1] / "models/pose.polycone"
+    assert "pose" in cli("export", pose, "-o", "m.onnx", status=1)

@@ -112,6 +112,8 @@ def test_from_photos_to_a_detector_with_a_crash_between(truth, serve, visit, cli
     for _ in range(4):
         page.keyboard.press("x")
         draw(page, truth[open_photo(page)])
+        # Suggestions may have come since, but none come once a box is drawn.
+        page.keyboard.press("x")
         finish(page)
     expect(page.locator("#learner")).to_have_text("Has learned from 4 photos.")
     expect(page.locator("#learner-note")).to_contain_text("templates")
