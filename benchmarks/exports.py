@@ -2,7 +2,6 @@
 
 import json
 import tempfile
-import time
 from argparse import Namespace
 from pathlib import Path
 
@@ -20,11 +19,8 @@ CASES = [
 ]
 
 
-def in_onnxruntime(model: Path, photos: Photos) -> tuple[Photos, float]:
-    """The boxes, and the seconds of all the photos."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(model, options)
+def in_onnxruntime(model: Path, photos: Photos) -> Photos:
+    session = onnxruntime.InferenceSession(model)
     names = json.loads(session.get_modelmeta().custom_metadata_map["classes"])
 
     def detect(file: str) -> dict[str, object]:
@@ -33,8 +29,7 @@ def in_onnxruntime(model: Path, photos: Photos) -> tuple[Photos, float]:
         boxes = [{"box": box, "score": value, "label": names[k]} for box, value, k in zip(*outputs, strict=True)]
         return {"file": file, "boxes": boxes}
 
-    start = time.perf_counter()
-    return [detect(photo["file"]) for photo in photos], time.perf_counter() - start
+    return [detect(photo["file"]) for photo in photos]
 
 
 def detectors(arguments: Namespace) -> None:
@@ -45,12 +40,12 @@ def detectors(arguments: Namespace) -> None:
             model = Path(folder, "model")
             polycone("train", "detector", data, "--split", "train", "-o", model, *flags)
             polycone("export", model, "-o", model.with_suffix(".onnx"))
-            ours = polycone("detect", model, "--dataset", data, "--split", "test", "--all", "--json", "--threads", 1)
-            theirs, seconds = in_onnxruntime(model.with_suffix(".onnx"), photos)
+            ours = polycone("detect", model, "--dataset", data, "--split", "test", "--all", "--json")
+            theirs = in_onnxruntime(model.with_suffix(".onnx"), photos)
         aps = (np.mean(list(score(data, found, "--split", "test").values())) for found in (ours.lines(), theirs))
-        return [f"`{name}`, {kind}", *aps, *(round(1000 * all / len(photos)) for all in (ours.seconds, seconds))]
+        return [f"`{name}`, {kind}", *aps]
 
-    header = ["", "AP50 in polycone", "in onnxruntime", "ms a photo in polycone, one thread", "in onnxruntime"]
+    header = ["", "AP50 in polycone", "in onnxruntime"]
     table("Exported detectors", header, (row(*case) for case in CASES))
 
 
