@@ -33,8 +33,7 @@ const ROW_OVERHEAD: usize = 8;
 const PROJECTION_COST: usize = 4;
 const VISITS_BETWEEN_CHECKS: usize = 1024;
 /// The rows asked for together.
-const DENSE_PREFETCH: usize = 2;
-const SPARSE_PREFETCH: usize = 2;
+const PREFETCHED: usize = 2;
 /// A working set with no more values than this stays in the cache, and is not asked for.
 const VALUES_IN_CACHE: usize = 1 << 17;
 
@@ -237,7 +236,6 @@ impl<'a> Descent<'a> {
     /// Visits the working set once in random order, and returns its share of the duality gap as it was seen.
     pub fn sweep(&mut self, rng: &mut fastrand::Rng, monitor: Monitor<'_>) -> Result<f64> {
         let rows = self.problem.rows;
-        let together = if rows.is_sparse() { SPARSE_PREFETCH } else { DENSE_PREFETCH };
         let is_far = self.active * rows.width() > VALUES_IN_CACHE;
         rng.shuffle(&mut self.samples[..self.active]);
         self.running_mean.begin_sweep();
@@ -249,8 +247,8 @@ impl<'a> Descent<'a> {
             if k % VISITS_BETWEEN_CHECKS == 0 {
                 monitor.check()?;
             }
-            if is_far && k % together == 0 {
-                for sample in &self.samples[(k + together).min(self.active)..(k + 2 * together).min(self.active)] {
+            if is_far && k % PREFETCHED == 0 {
+                for sample in &self.samples[(k + PREFETCHED).min(self.active)..(k + 2 * PREFETCHED).min(self.active)] {
                     sample.stored.map_or_else(|| rows.prefetch(sample.row as usize), Row::prefetch);
                 }
             }
