@@ -4,15 +4,13 @@
 //! It only picks the windows to score exactly. Rounding errors are nearly independent, so theirs grows with the root of
 //! the sum of squares, and the margin is about five times that.
 
-use super::Filter;
+use super::{BLOCK, Filter};
 use crate::byte_pairs::pair_products;
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x32, i16x16, i32x8, u8x32};
 use polycone_learn::kernel;
 
 const LANES: usize = 32;
-/// Windows scored at a time: each load of a weight serves this many.
-const BLOCK: usize = 8;
 /// The vectors that are summed in 16 bits before the sum is widened.
 const RUN: usize = 16;
 /// What stands for the vertex of a linear template: the window that the first stage gets exactly right.

@@ -87,7 +87,8 @@ kernel! {
         let mut tiles = vec![[0.0; 4]; strips * STRIP * BINS + REACH];
         // Places beyond the image keep their tile's first bin, and a size of zero.
         let mut sizes = vec![0.0; strips * STRIP * cell + LANES];
-        let mut bins = Vec::from_iter((0..sizes.len().div_ceil(cell)).flat_map(|tile| repeat_n((tile % STRIP * BINS) as i16, cell)));
+        let first_bins = |tile: usize| repeat_n((tile % STRIP * BINS) as i16, cell);
+        let mut bins = Vec::from_iter((0..sizes.len().div_ceil(cell)).flat_map(first_bins));
         let firsts = bins[half..][..width.next_multiple_of(LANES)].to_vec();
         let shares_at = |at: usize| {
             let [right, down] = [at % cell, at / cell].map(|offset| (offset as f32 + 0.5) / cell as f32);
