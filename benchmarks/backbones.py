@@ -42,13 +42,10 @@ def embeddings(arguments: Namespace) -> None:
             theirs = torch.nn.functional.normalize(torch.stack(list(map(published(name), photos)))).numpy()
         least = (ours * theirs).sum(axis=1).min()
         assert least > 0.999, f"{name} differs from its publisher's: a cosine of {least}"
-        return [name, f"{least:.5f}"]
+        return [f"`{name}`", f"{least:.5f}"]
 
-    table(
-        f"Agreement with the publishers on {len(photos)} photos",
-        ["", "least cosine"],
-        map(row, ["resnet18", "resnet50", "dinov2"]),
-    )
+    header = [f"On {len(photos)} photos", "Least cosine"]
+    table("Backbones", header, map(row, ["resnet18", "resnet50", "dinov2"]))
 
 
 if __name__ == "__main__":

@@ -99,7 +99,7 @@ def provenance() -> str:
         (f" with {shown}" for flag, shown in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in facts), ""
     )
     processor = f"{os.cpu_count()} cores of {name[1] if name else platform.machine()}{vectors}"
-    words = ["DATA" if Path(word).is_dir() else word for word in sys.argv[1:]]
+    words = ["DATA", *("FOLDER" if Path(word).is_absolute() else word for word in sys.argv[2:])]
     command = " ".join([f"benchmarks/{Path(sys.argv[0]).name}", *words])
     return f"`{command}` at {commit}{' with changes' if is_changed else ''}, on {processor}."
 

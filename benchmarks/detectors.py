@@ -1,4 +1,4 @@
-"""Default detectors: all-point VOC AP at IoU 0.5 on the test splits, with training time and peak memory."""
+"""Detectors on rigid objects, and templates beside dlib: all-point VOC AP at IoU 0.5 on the test splits."""
 
 import json
 import tempfile
@@ -7,10 +7,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import main, polycone, table
-from detection import face_to_head, labelled, reshaped, score
+from common import Run, main, polycone, table
+from detection import Photos, face_to_head, labelled, reshaped, score
+from PIL import Image
 
-SETS = ["dlib-faces", "raccoon", "penn-fudan", "bccd", "uiuc-cars", "fddb", "road-signs", "microcontrollers"]
+SETS = ["dlib-faces", "bccd", "uiuc-cars", "fddb", "road-signs", "microcontrollers"]
+TEMPLATES = ["--search", "templates"]
+#: The size of a 24-megapixel photo, and how many of them are trained on.
+LARGE_PHOTO = (6000, 4000)
+LARGE_PHOTOS = 6
 
 
 def summary(aps: dict[str, float]) -> str:
@@ -23,76 +28,84 @@ def test_splits(name: str) -> list[str]:
     return ["test", "test-scale"] if name == "uiuc-cars" else ["test"]
 
 
-def peer(data: Path) -> list[object]:
-    """dlib's AP and CPU seconds."""
-    import dlib_peer
-
-    aps, _, cpu_seconds = dlib_peer.run(data, test_splits(data.name), threads=2)
-    return ["; ".join(map(summary, aps)), cpu_seconds]
+def trained(data: Path, *flags: object) -> tuple[Run, str]:
+    """The training run, and its model's AP on each test split."""
+    with tempfile.TemporaryDirectory() as folder:
+        model = Path(folder, "model")
+        run = polycone("train", "detector", data, "--split", "train", "-o", model, "--json", *flags)
+        results = [polycone("eval", model, data, "--split", split, "--json").json() for split in test_splits(data.name)]
+    aps = ({entry["label"]: 100 * entry["ap"] for entry in result["classes"]} for result in results)
+    return run, "; ".join(map(summary, aps))
 
 
 def sets(arguments: Namespace) -> None:
     def row(name: str) -> list[object]:
-        data = arguments.data / "images" / name
-        with tempfile.TemporaryDirectory() as folder:
-            run = polycone("train", "detector", data, "--split", "train", "-o", f"{folder}/model", "--json")
-            results = [
-                polycone("eval", f"{folder}/model", data, "--split", s, "--json").json()["classes"]
-                for s in test_splits(name)
-            ]
-        aps = "; ".join(summary({entry["label"]: 100 * entry["ap"] for entry in classes}) for classes in results)
-        counts = " / ".join(
-            str(sum(entry["at_threshold"][key] for entry in results[0])) for key in ("hits", "misses", "false_alarms")
-        )
-        return [
-            name,
-            run.json()["search"],
-            aps,
-            counts,
-            run.seconds,
-            run.cpu_seconds,
-            round(run.peak_mb),
-            *(peer(data) if name in arguments.dlib else [None] * 2),
-        ]
+        run, aps = trained(arguments.data / "images" / name)
+        return [f"`{name}`", run.json()["search"], aps, round(run.cpu_seconds), round(run.peak_mb)]
 
-    header = ["", "chosen", "AP", "found / missed / false at a score of 0", "seconds", "CPU seconds", "peak MB"]
-    table("Default settings", [*header, "dlib's AP", "dlib's CPU seconds"], map(row, arguments.sets))
+    table("Detectors", ["With no flags", "It takes", "AP", "Training, CPU seconds", "Peak MB"], map(row, SETS))
+
+
+def templates(arguments: Namespace) -> None:
+    import dlib
+    import dlib_peer
+
+    def row(name: str) -> list[object]:
+        data = arguments.data / "images" / name
+        run, aps = trained(data, *TEMPLATES, "--threads", 1)
+        their_aps, theirs = dlib_peer.run(data, test_splits(name))
+        times = [f"{run.cpu_seconds:.1f}", f"{theirs:.1f}", f"{theirs / run.cpu_seconds:.1f}×"]
+        return [f"`{name}`", aps, "; ".join(map(summary, their_aps)), *times]
+
+    header = ["`--search templates`", "AP", f"dlib {dlib.__version__}'s", "Training, CPU seconds", "dlib's", "Ratio"]
+    table("Templates beside dlib", header, map(row, dlib_peer.BEST))
 
 
 def face(arguments: Namespace) -> None:
+    import dlib
+    import dlib_peer
+
     data = arguments.data / "images/fddb"
-    found = polycone(
-        "detect", "builtin:face", "--dataset", data, "--split", "test", "--all", "--min-size", 24, "--json"
-    ).lines()
-    table(
-        "builtin:face on FDDB's folds 8–10",
-        ["AP"],
-        [score(data, reshaped(found, face_to_head), "--split", "test").values()],
-    )
+    flags = ["--split", "test", "--all", "--min-size", 24, "--json"]
+    ours = polycone("detect", "builtin:face", "--dataset", data, *flags).lines()
+    # dlib's window is 80 pixels wide, so its photos are enlarged to match.
+    enlarged = dlib_peer.Settings(area=6400, C=0, scale=80 / 24)
+    peer = dlib.get_frontal_face_detector()
+    theirs = [{**photo, "boxes": dlib_peer.detect(peer, photo["file"], "face", enlarged)} for photo in ours]
+    aps = (score(data, reshaped(found, face_to_head), "--split", "test")["face"] for found in (ours, theirs))
+    header = ["FDDB's folds 8–10", "`builtin:face`", f"The face detector of dlib {dlib.__version__}"]
+    table("The built-in face detector", header, [["AP, looking for faces from 24 pixels", *aps]])
 
 
 def memory(arguments: Namespace) -> None:
-    """Links make ten copies of FDDB. The time limit only shortens the run: the cache is full well before it."""
-    photos = labelled(arguments.data / "images/fddb", "--split", "train")
-
-    def rows(folder: Path) -> Iterator[list[object]]:
+    def peak(photos: Photos, folder: Path, *flags: object) -> int:
         images = []
         boxes = []
-        for k, photo in enumerate(photos * 10):
+        for k, photo in enumerate(photos):
             (folder / f"{k}.jpg").symlink_to(Path(photo["file"]).resolve())
             images.append({"id": k, "file_name": f"{k}.jpg"})
             boxes += [{"image_id": k, "category_id": 1, "bbox": box["box"]} for box in photo["boxes"]]
-        (folder / "set.json").write_text(
-            json.dumps({"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "face"}]})
-        )
-        run = polycone("train", "detector", folder / "set.json", "-o", folder / "model", "--time-limit", 90)
-        yield [len(images), run.seconds, round(run.peak_mb)]
+        labels = folder / "set.json"
+        labels.write_text(json.dumps({"images": images, "annotations": boxes, "categories": [{"id": 1, "name": "a"}]}))
+        return round(polycone("train", "detector", labels, *TEMPLATES, "-o", folder / "model", *flags).peak_mb)
 
-    with tempfile.TemporaryDirectory() as folder:
-        table("Ten times FDDB, with --time-limit 90", ["photos", "seconds", "peak MB"], rows(Path(folder)))
+    def enlarged(photo: dict, folder: Path) -> dict:
+        file = folder / f"large-{Path(photo['file']).stem}.jpg"
+        Image.open(photo["file"]).convert("RGB").resize(LARGE_PHOTO).save(file)
+        factors = np.tile(np.divide(LARGE_PHOTO, photo["size"]), 2)
+        return {"file": file, "boxes": [{"box": list(box["box"] * factors)} for box in photo["boxes"]]}
+
+    def rows() -> Iterator[list[object]]:
+        photos = labelled(arguments.data / "images/fddb", "--split", "train")
+        with tempfile.TemporaryDirectory() as name:
+            large = [enlarged(photo, Path(name)) for photo in photos[:LARGE_PHOTOS]]
+            yield [f"{len(large)} photos of 24 megapixels", peak(large, Path(name))]
+        with tempfile.TemporaryDirectory() as name:
+            # The limit only shortens the run: the cache is full well before it.
+            yield ["Ten times `fddb`, with `--time-limit 90`", peak(photos * 10, Path(name), "--time-limit", 90)]
+
+    table("Templates' memory", ["Training templates on", "Peak MB"], rows())
 
 
 if __name__ == "__main__":
-    chosen = {"nargs": "+", "choices": SETS, "default": SETS}
-    dlib = {"nargs": "*", "choices": SETS[:5], "default": SETS[:5], "help": "the sets to train dlib on too"}
-    main(__doc__, {"sets": sets, "face": face, "memory": memory}, sets=chosen, dlib=dlib)
+    main(__doc__, {part.__name__: part for part in (sets, templates, face, memory)})

@@ -41,17 +41,15 @@ def load(file: str, settings: Settings, padding: int = 0) -> tuple[np.ndarray, f
     return np.pad(pixels, [(padding, padding), (padding, padding), (0, 0)], mode="edge"), factor
 
 
-def train(
-    photos: Photos, label: str | None, settings: Settings, threads: int
-) -> tuple[dlib.fhog_object_detector, float, float]:
-    """The detector, its seconds and its CPU seconds. Boxes that dlib refuses are ignored, and it starts again."""
+def train(photos: Photos, label: str | None, settings: Settings) -> tuple[dlib.fhog_object_detector, float]:
+    """The detector, and the CPU seconds of one run. Boxes that dlib refuses are ignored, and it starts again."""
     options = dlib.simple_object_detector_training_options()
     options.detection_window_size = settings.area
     options.C = settings.C
     options.add_left_right_image_flips = settings.flips
     options.epsilon = 0.05
     options.upsample_limit = 0
-    options.num_threads = threads
+    options.num_threads = 1
     images = []
     boxes = []
     for photo in photos:
@@ -66,15 +64,10 @@ def train(
             Image.fromarray(pixels).save(folder / f"{k}.bmp")
         while True:
             (folder / "set.xml").write_text(imglab(boxes, ignored))
-            start = time.perf_counter()
-            cpu = time.process_time()
+            start = time.process_time()
             try:
                 dlib.train_simple_object_detector(str(folder / "set.xml"), str(folder / "svm"), options)
-                return (
-                    dlib.fhog_object_detector(str(folder / "svm")),
-                    time.perf_counter() - start,
-                    time.process_time() - cpu,
-                )
+                return dlib.fhog_object_detector(str(folder / "svm")), time.process_time() - start
             except RuntimeError as error:
                 refused = {int(k) for k in re.findall(r"(\d+)\.bmp", str(error))}
                 more = {least_usual(boxes, k, ignored, settings.area) for k in refused} or named(boxes, str(error))
@@ -120,11 +113,11 @@ def detect(detector: dlib.fhog_object_detector, file: str, label: str, settings:
     return [{"label": label, "box": box, "score": score} for box, score in zip(boxes, scores, strict=True)]
 
 
-def run(data: Path, splits: list[str], threads: int) -> tuple[list[dict[str, float]], float, float]:
-    """Each split's AP a class, and the seconds and CPU seconds of training."""
+def run(data: Path, splits: list[str]) -> tuple[list[dict[str, float]], float]:
+    """Each split's AP a class, and the CPU seconds of training."""
     settings = BEST[data.name]
     photos = labelled(data, "--split", "train")
-    trained = {label: train(photos, label, best, threads) for label, best in settings.items()}
+    trained = {label: train(photos, label, best) for label, best in settings.items()}
 
     def found(file: str) -> dict[str, object]:
         each = (detect(trained[label][0], file, label or "object", best) for label, best in settings.items())
@@ -134,4 +127,4 @@ def run(data: Path, splits: list[str], threads: int) -> tuple[list[dict[str, flo
         score(data, [found(photo["file"]) for photo in labelled(data, "--split", split)], "--split", split)
         for split in splits
     ]
-    return aps, *(sum(result[k] for result in trained.values()) for k in (1, 2))
+    return aps, sum(seconds for _, seconds in trained.values())

@@ -12,14 +12,13 @@ from common import Run, fastest, main, polycone, table
 from detection import labelled
 
 SETS = ["raccoon", "penn-fudan", "kangaroo", "steel", "aquarium"]
-VARIANTS = {
-    "no flags": [],
-    "fast": ["--features", "dinov2", "--effort", "fast"],
-    "best": ["--features", "dinov2", "--effort", "best"],
-    "linear head": ["--features", "dinov2", "--method", "svm"],
-    "resnet18": ["--features", "resnet18"],
-    "templates": ["--search", "templates"],
+ABLATIONS = {
+    "`--effort fast`": ["--features", "dinov2", "--effort", "fast"],
+    "`--effort best`": ["--features", "dinov2", "--effort", "best"],
+    "A linear head, `--method svm`": ["--features", "dinov2", "--method", "svm"],
+    "`--features resnet18`": ["--features", "resnet18"],
 }
+FEW_PHOTOS = (10, 30)
 PYRAMID = ["--features", "resnet18", "--search", "templates"]
 YOLO_SIDE = 640
 YOLO_EPOCHS = 100
@@ -30,50 +29,51 @@ def trained(data: Path, model: Path, *flags: object, split: object = "train") ->
     return polycone("train", "detector", data, "--split", split, "-o", model, *flags)
 
 
-def tested(data: Path, model: Path) -> list[object]:
-    """COCO's AP at an IoU of 0.5 and from 0.5 to 0.95, and VOC's. A class that the model lacks counts as 0."""
+def tested(data: Path, model: Path) -> str:
+    """COCO's AP at an IoU of 0.5 and from 0.5 to 0.95. A class that the model lacks counts as 0."""
     results = model.with_suffix(".jsonl")
     results.write_text(polycone("detect", model, "--dataset", data, "--split", "test", "--all", "--json").out)
     figures = polycone("score", data, results, "--split", "test", "--protocol", "coco", "--json").json()
-    voc = polycone("score", data, results, "--split", "test", "--json").json()["mean_ap"]
-    return [f"{100 * figures['AP50']:.1f} / {100 * figures['AP']:.1f}", 100 * voc]
+    return f"{100 * figures['AP50']:.1f} / {100 * figures['AP']:.1f}"
 
 
 def accuracy(arguments: Namespace) -> None:
-    def rows(model: Path) -> Iterator[list[object]]:
-        for variant in arguments.variants:
-            for name in arguments.sets:
-                data = arguments.data / "images" / name
-                run = trained(data, model, "--json", *VARIANTS[variant])
-                yield [
-                    name,
-                    variant,
-                    run.json()["search"],
-                    *tested(data, model),
-                    round(run.cpu_seconds),
-                    round(run.peak_mb),
-                ]
+    def row(name: str) -> list[object]:
+        data = arguments.data / "images" / name
+        with tempfile.TemporaryDirectory() as folder:
+            run = trained(data, Path(folder, "model"), "--json")
+            aps = tested(data, Path(folder, "model"))
+        return [f"`{name}`", run.json()["search"], aps, round(run.cpu_seconds), round(run.peak_mb)]
 
-    with tempfile.TemporaryDirectory() as folder:
-        table(
-            "Accuracy",
-            ["", "", "chosen", "AP50 / AP50:95", "VOC AP", "CPU seconds", "peak MB"],
-            rows(Path(folder, "model")),
-        )
+    header = ["With no flags", "It takes", "AP50 / AP50:95", "Training, CPU seconds", "Peak MB"]
+    table("Objects that vary", header, map(row, SETS))
+
+
+def ablations(arguments: Namespace) -> None:
+    def cell(data: Path, flags: list[str]) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            run = trained(data, Path(folder, "model"), *flags)
+            return f"{tested(data, Path(folder, 'model'))}, {run.cpu_seconds:.0f} s"
+
+    def row(variant: str) -> list[object]:
+        return [variant, *(cell(arguments.data / "images" / name, ABLATIONS[variant]) for name in SETS)]
+
+    table("Objects that vary, ablations", ["Ablation", *(f"`{name}`" for name in SETS)], map(row, ABLATIONS))
 
 
 def few(arguments: Namespace) -> None:
-    def cell(data: Path, count: int, folder: Path) -> object:
+    def cell(data: Path, count: int) -> str:
         files = [photo["file"] for photo in labelled(data, "--split", "train")]
-        (folder / "some.txt").write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
-        trained(data, folder / "model", split=folder / "some.txt")
-        return tested(data, folder / "model")[0]
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            (folder / "some.txt").write_text("\n".join(np.random.default_rng(0).permutation(files)[:count]))
+            trained(data, folder / "model", split=folder / "some.txt")
+            return tested(data, folder / "model")
 
-    def row(name: str) -> list[object]:
-        with tempfile.TemporaryDirectory() as folder:
-            return [name, *(cell(arguments.data / "images" / name, count, Path(folder)) for count in (10, 30))]
+    def row(count: int) -> list[object]:
+        return [f"From {count} photos", *(cell(arguments.data / "images" / name, count) for name in SETS)]
 
-    table("From a few photos, with no flags", ["", "10", "30"], map(row, arguments.sets))
+    table("Objects that vary, few photos", ["With no flags", *(f"`{name}`" for name in SETS)], map(row, FEW_PHOTOS))
 
 
 def detection_timer(model: Path, files: list[str]) -> Callable[[], float]:
@@ -133,7 +133,8 @@ def speed(arguments: Namespace) -> None:
     files = [photo["file"] for photo in labelled(data, "--split", "test")]
 
     def row(work: str, ours: float, theirs: float) -> list[object]:
-        return [work, f"{ours:.3g} s", f"{theirs:.3g} s", f"{theirs / ours:.2f}×"]
+        times = (f"{seconds:,.0f} s" if seconds >= 10 else f"{1000 * seconds:.1f} ms" for seconds in (ours, theirs))
+        return [work, *times, f"{theirs / ours:.2f}×"]
 
     def rows(folder: Path) -> Iterator[list[object]]:
         training = trained(data, folder / "default", "--threads", 1).seconds
@@ -147,13 +148,8 @@ def speed(arguments: Namespace) -> None:
         yield row("Training; YOLO11n's 100 epochs", training, yolo_training_seconds(data, folder))
 
     with tempfile.TemporaryDirectory() as folder:
-        table("On kangaroo, one thread", ["", "polycone", "peer", "ratio"], rows(Path(folder)))
+        table("On kangaroo, one thread", ["First; second", "First", "Second", "Ratio"], rows(Path(folder)))
 
 
 if __name__ == "__main__":
-    main(
-        __doc__,
-        {part.__name__: part for part in (accuracy, few, speed)},
-        sets={"nargs": "+", "choices": SETS, "default": SETS},
-        variants={"nargs": "+", "choices": list(VARIANTS), "default": list(VARIANTS)},
-    )
+    main(__doc__, {part.__name__: part for part in (accuracy, ablations, few, speed)})

@@ -11,7 +11,7 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
-from common import USPS_TRIALS, main, open_set_ap, table, usps, whole_table
+from common import ROOT, USPS_TRIALS, main, open_set_ap, table, usps, whole_table
 from polycone import ConicClassifier, OneClassCone
 from scipy.special import logsumexp
 from sklearn.exceptions import ConvergenceWarning
@@ -65,13 +65,9 @@ def table1(arguments: Namespace) -> None:
 
     def row(name: str) -> list[object]:
         values = [average_precision_score(truth, synthetic_scores(name, X, y, new)) for X, y, new, truth in trials]
-        return [name, 100 * np.mean(values), METHODS[name][1][0] if name in METHODS else 90.89]
+        return [f"`{name}`", 100 * np.mean(values), METHODS[name][1][0] if name in METHODS else 90.89]
 
-    table(
-        "Table 1: AP on 2-D synthetic data; oc-epcc sees only positives",
-        ["", "ours", "paper"],
-        map(row, ["Bayes", *METHODS]),
-    )
+    table("The paper's Table 1", ["AP on synthetic data", "Ours", "The paper's"], map(row, ["Bayes", *METHODS]))
     X, y, _, _ = trials[0]
     across, down = np.meshgrid(np.linspace(2.4, 3.6, 200), np.linspace(-2.4, 8.4, 200))
     figure, axes = plt.subplots(1, 5, figsize=(13, 2.8), layout="constrained", sharex=True, sharey=True)
@@ -98,7 +94,7 @@ def fit_large(name: str, X: np.ndarray, y: np.ndarray) -> ConicClassifier:
 
 def table5(arguments: Namespace) -> None:
     def cells(name: str) -> Iterator[object]:
-        yield name
+        yield f"`{name}`"
         for column, data in ((1, "letter"), (2, "mfeat")):
             X, y = whole_table(arguments.data, data)
             folds = list(StratifiedKFold(10, shuffle=True, random_state=0).split(X, y))[: arguments.folds]
@@ -109,8 +105,8 @@ def table5(arguments: Namespace) -> None:
                 values.append(100 * fit_large(name, rows[train], y[train]).score(rows[test], y[test]))
             yield from (f"{np.mean(values):.1f} ± {np.std(values):.1f}", METHODS[name][1][column])
 
-    title = f"Table 5: accuracy on {arguments.folds} of 10 folds"
-    table(title, ["", "LR", "paper", "MF", "paper"], map(cells, METHODS))
+    header = [f"Accuracy on {arguments.folds} folds", "Letter (LR)", "The paper's", "MF", "The paper's"]
+    table("The paper's Table 5", header, map(cells, METHODS))
 
 
 def table7(arguments: Namespace) -> None:
@@ -119,13 +115,13 @@ def table7(arguments: Namespace) -> None:
     def row(name: str) -> list[object]:
         """The model is asked to reject, so that its settings are chosen for that."""
         ap = open_set_ap(lambda X, y, new: estimator(name, 0.95).fit(X, y).class_scores(new), split, USPS_TRIALS)
-        return [name, ap, METHODS[name][1][3]]
+        return [f"`{name}`", ap, METHODS[name][1][3]]
 
-    table("Table 7: open-set AP on USPS", ["", "ours", "paper"], map(row, METHODS))
+    table("The paper's Table 7", ["Open-set AP on USPS", "Ours", "The paper's"], map(row, METHODS))
 
 
 if __name__ == "__main__":
     warnings.simplefilter("once", ConvergenceWarning)
-    figure = {"type": Path, "default": Path("figure3.png"), "help": "where to write Figure 3"}
+    figure = {"type": Path, "default": ROOT / "docs/figure3.png", "help": "where to write Figure 3"}
     folds = {"type": int, "default": 10, "help": "how many of Table 5's ten folds to run"}
     main(__doc__, {"table1": table1, "table7": table7, "table5": table5}, figure=figure, folds=folds)

@@ -39,9 +39,9 @@ def table2(arguments: Namespace) -> None:
             found = polycone(
                 "detect", f"{folder}/model", "--dataset", fddb, "--all", "--min-size", 36, "--json"
             ).lines()
-        return [method, *score(fddb, reshaped(found, face_to_head)).values(), PAPER[method][0]]
+        return [f"`{method}`", *score(fddb, reshaped(found, face_to_head)).values(), PAPER[method][0]]
 
-    table("Table 2: AP on all of FDDB, trained on Web Faces", ["", "ours", "paper"], map(row, PAPER))
+    table("The paper's Table 2", ["AP on all of FDDB", "Ours", "The paper's"], map(row, PAPER))
 
 
 def table3(arguments: Namespace) -> None:
@@ -49,7 +49,7 @@ def table3(arguments: Namespace) -> None:
     training, tests = (arguments.inria, [arguments.inria]) if arguments.inria else (penn, [penn, subset])
 
     def cells(method: str) -> Iterator[object]:
-        yield method
+        yield f"`{method}`"
         with tempfile.TemporaryDirectory() as folder:
             # INRIA's person-free photos have no annotation files.
             extra = ["--negatives", training / "Train/neg"] if arguments.inria else []
@@ -71,8 +71,8 @@ def table3(arguments: Namespace) -> None:
                 yield 100 * run.json()["mean_ap"]
         yield from (round(1000 * run.cpu_seconds / len(labelled(test, "--split", "test"))), *PAPER[method][1:])
 
-    header = ["", *(test.name for test in tests), "CPU ms an image", "paper's INRIA AP", "paper's seconds"]
-    table(f"Table 3: AP, trained on {training.name}", header, map(cells, PAPER))
+    header = [f"AP, trained on `{training.name}`", *(f"On `{test.name}`" for test in tests), "CPU ms an image"]
+    table("The paper's Table 3", [*header, "The paper's AP on INRIA", "Its seconds an image"], map(cells, PAPER))
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ from functools import partial
 from pathlib import Path
 
 import dlib
-import dlib_peer
 import liblinear_peer
 import numpy as np
 from common import ROOT, fastest, in_turns, main, polycone, quick_split, table, usps
@@ -233,24 +232,10 @@ def faces(arguments: Namespace) -> None:
 
 def training(arguments: Namespace) -> None:
     def rows(folder: str) -> Rows:
-        for name in ("raccoon", "penn-fudan", "bccd"):
-            data = arguments.data / "images" / name
-            ours = partial(polycone, "train", "detector", data, *TEMPLATES, "-o", f"{folder}/model", "--split")
-            run = ours("train", "--threads", 2)
-            tested = polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json()
-            aps, seconds, _ = dlib_peer.run(data, ["test"], threads=2)
-            notes = f"AP {100 * tested['mean_ap']:.1f}", f"AP {np.mean(list(aps[0].values())):.1f}"
-            yield compared(
-                f"`{name}`, templates; one run of dlib {dlib.__version__} at its best settings",
-                run.seconds,
-                seconds,
-                *notes,
-            )
-            if name == "penn-fudan":
-                yield compared(
-                    "Ablation: the same on two threads; on one",
-                    *in_turns(*(partial(ours, "train", "--threads", k) for k in (2, 1)), repeats=3),
-                )
+        data = arguments.data / "images/penn-fudan"
+        train = partial(polycone, "train", "detector", data, *TEMPLATES, "-o", f"{folder}/model", "--split", "train")
+        seconds = in_turns(*(partial(train, "--threads", threads) for threads in (2, 1)), repeats=2)
+        yield compared("Ablation: `penn-fudan` on two threads; on one", *seconds)
         photos = labelled(arguments.data / "images/fddb", "--split", "train")
 
         def on(count: int) -> float:

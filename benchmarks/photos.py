@@ -30,13 +30,10 @@ def classifiers(arguments: Namespace) -> None:
                 f"{folder}/model",
             )
             tested = polycone("eval", f"{folder}/model", data, "--split", "test", "--no-cache", "--json").json()
-        return [features, 100 * tested["accuracy"], round(run.cpu_seconds), round(run.peak_mb)]
+        return [f"`{features}`", 100 * tested["accuracy"], round(run.cpu_seconds), round(run.peak_mb)]
 
-    table(
-        "24 classes of Caltech-101, 30 training photos each",
-        ["", "accuracy", "CPU seconds", "peak MB"],
-        map(row, arguments.features),
-    )
+    header = ["24 classes of Caltech-101, 30 photos each", "Accuracy", "Training, CPU seconds", "Peak MB"]
+    table("Classifying photos", header, map(row, arguments.features))
 
 
 def album(folder: Path) -> tuple[list[Path], np.ndarray]:
@@ -97,10 +94,10 @@ def table5(arguments: Namespace) -> None:
         if name.split()[0] in ("epcc", "oc-epcc", "pcc", "additive"):
             # A search would take an hour at this width, so these take the middle of their path.
             model.set_params(C=1, **({"nu": 0.5} if name == "oc-epcc" else {"max_passes": 30}))
-            return [name, 100 * model.fit(X, y).score(new, truth)]
-        return [name, 100 * model.fit(narrow, y).score(new_narrow, truth)]
+            return [f"`{name}`", 100 * model.fit(X, y).score(new, truth)]
+        return [f"`{name}`", 100 * model.fit(narrow, y).score(new_narrow, truth)]
 
-    table("Table 5's image column: accuracy over Fisher vectors", ["", "ours"], map(row, METHODS))
+    table("The paper's Table 5, images", ["Over Fisher vectors", "Accuracy"], map(row, METHODS))
 
 
 def table6(arguments: Namespace) -> None:
@@ -128,9 +125,9 @@ def table6(arguments: Namespace) -> None:
                 )
                 scores = estimator(name).set_params(scale="none").fit(rows, y).class_scores(new_rows)
             aps = [100 * average_precision_score(truth == label, scores[:, k]) for k, label in enumerate(known)]
-            yield [name, *aps, np.mean(aps)]
+            yield [f"`{name}`" if name in METHODS else name, *aps, np.mean(aps)]
 
-    table("Table 6's protocol: open-set AP over HOG+LBP", ["", *known, "mean"], rows())
+    table("The paper's Table 6", ["Open-set AP over HOG+LBP", *known, "Mean"], rows())
 
 
 if __name__ == "__main__":

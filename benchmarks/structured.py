@@ -9,12 +9,14 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
-from common import fastest, main, polycone, table, usps
+from common import ROOT, fastest, main, polycone, table, usps
 from detection import Photos, iou, labelled, score
 from PIL import Image
 from polycone import ConicClassifier, Ranker, Tagger
 from scipy.ndimage import rotate
 from sklearn.datasets import load_svmlight_file
+
+CRF_ITERATIONS = 200
 
 
 def grouped(file: Path, width: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -28,19 +30,18 @@ def ocr(arguments: Namespace) -> None:
     import pycrfsuite
 
     train, test = (grouped(arguments.data / f"vectors/ocr/{part}.svmhmm.gz", 128) for part in ("train", "test"))
-    rows = ([method or "default", 100 * Tagger(method, n_jobs=-1).fit(*train).score(*test)] for method in (None, "svm"))
-    table("OCR letters tagged rightly; pystruct's chain has 78.8", ["emissions", "%"], rows)
+    default, linear = (100 * Tagger(method, n_jobs=-1).fit(*train).score(*test) for method in (None, "svm"))
 
     def words(X: np.ndarray, y: np.ndarray, lengths: np.ndarray) -> Iterator[tuple[object, list[str]]]:
         for own in np.split(np.arange(len(y)), np.cumsum(lengths)[:-1]):
             yield pycrfsuite.ItemSequence([["b", *map(str, np.flatnonzero(X[i]))] for i in own]), list(map(str, y[own]))
 
-    def crf(file: str, c2: float, iterations: int) -> tuple[float, float]:
+    def crf(file: str, c2: float, iterations: int, repeats: int = 3) -> tuple[float, float]:
         trainer = pycrfsuite.Trainer("lbfgs", {"c2": c2, "max_iterations": iterations}, verbose=False)
         tagger = pycrfsuite.Tagger()
         for word in words(*train):
             trainer.append(*word)
-        seconds = fastest(partial(trainer.train, file), 3)
+        seconds = fastest(partial(trainer.train, file), repeats)
         tagger.open(file)
         return np.mean(np.concatenate([np.equal(tagger.tag(word), tags) for word, tags in test_words])), seconds
 
@@ -54,11 +55,16 @@ def ocr(arguments: Namespace) -> None:
 
     warnings.filterwarnings("ignore", "the solver stopped short")
     test_words = list(words(*test))
+    ours = min(first(partial(chain, C), [2, 3, 4, 5, 6, 8, 10, 15, 20]) for C in (0.03, 0.06, 0.1))
     with tempfile.TemporaryDirectory() as folder:
         theirs = min(first(partial(crf, f"{folder}/crf", c2), [10, 15, 20, 25, 30, 40, 60]) for c2 in (0.3, 1, 3))
-    ours = min(first(partial(chain, C), [2, 3, 4, 5, 6, 8, 10, 15, 20]) for C in (0.03, 0.06, 0.1))
-    title = "Milliseconds to 78.5% with a linear chain, one thread; each at the best of three regularisations"
-    table(title, ["polycone", "python-crfsuite, L-BFGS", "ratio"], [[1000 * ours, 1000 * theirs, theirs / ours]])
+        converged = max(100 * crf(f"{folder}/crf", c2, CRF_ITERATIONS, repeats=1)[0] for c2 in (0.3, 1, 3))
+    rows = [
+        ["polycone", default, None],
+        ["Ablation: with a linear score", linear, f"{1000 * ours:.0f} ms"],
+        ["python-crfsuite, L-BFGS", converged, f"{1000 * theirs:.0f} ms"],
+    ]
+    table("Tagging", ["OCR letters, trained on 704 words", "Right, %", "Time to 78.5%, one thread"], rows)
 
 
 def ranking(arguments: Namespace) -> None:
@@ -69,24 +75,28 @@ def ranking(arguments: Namespace) -> None:
     )
     qid, new_qid = (np.repeat(np.arange(len(each)), each) for each in (sizes, new_sizes))
     rows = [
-        [method or "default", f"{Ranker(method).fit(X, y, qid).score(new, truth, new_qid):.3f}"]
+        [
+            f"Ablation: `{method}`" if method else "polycone",
+            f"{Ranker(method).fit(X, y, qid).score(new, truth, new_qid):.3f}",
+        ]
         for method in (None, "epcc", "cone")
     ]
     trees = lightgbm.LGBMRanker(verbose=-1).fit(
         X, y, group=sizes, eval_X=(new,), eval_y=(truth,), eval_group=[new_sizes], eval_at=[10]
     )
-    table("Ranking", ["", "NDCG@10"], [*rows, ["LightGBM", f"{trees.evals_result_['valid_0']['ndcg@10'][-1]:.3f}"]])
+    table(
+        "Ranking",
+        ["Ranking", "NDCG of the first ten"],
+        [*rows, ["LightGBM", f"{trees.evals_result_['valid_0']['ndcg@10'][-1]:.3f}"]],
+    )
     rng = np.random.default_rng(0)
 
     def one_query(n: int) -> list[object]:
         X = rng.normal(size=(n, 50)).astype(np.float32)
-        return [n, f"{fastest(partial(Ranker('svm', C=100).fit, X, X[:, 0] + rng.normal(size=n)), 1):.2f}"]
+        return [f"{n:,}", f"{fastest(partial(Ranker('svm', C=100).fit, X, X[:, 0] + rng.normal(size=n)), 1):.2f}"]
 
-    table(
-        "One query in which every row has its own grade, 50 features",
-        ["rows", "seconds"],
-        map(one_query, (10_000, 100_000)),
-    )
+    header = ["Rows of one query, each with its own grade", "Seconds"]
+    table("One long query", header, map(one_query, (10_000, 100_000)))
 
 
 def precision_recall(truth: Photos, found: Photos, label: str) -> tuple[np.ndarray, np.ndarray]:
@@ -121,7 +131,7 @@ def localizer(arguments: Namespace) -> None:
         return {"label": label, "box": list(np.mean(shares, axis=0) * (size * 2)), "score": 0}
 
     found = {
-        "average training box": [
+        "The average training box": [
             {**photo, "boxes": [average(label, photo["size"]) for label in labels]} for photo in test
         ]
     }
@@ -139,12 +149,12 @@ def localizer(arguments: Namespace) -> None:
             for box in photo["boxes"]
         )
         return [
-            name,
+            {"structured": "polycone", "binary": "Ablation: `--trainer binary`"}.get(name, name),
             f"{np.mean([max(each) for each in overlaps if each]):.3f}",
             np.mean(list(score(data, found[name], "--split", splits[1]).values())),
         ]
 
-    table(f"Localising on {data.name}", ["", "mean IoU", "mean AP"], map(row, found))
+    table("Localising", [f"Localising `{data.name}`", "Mean IoU", "AP"], map(row, found))
     figure, axes = plt.subplots(1, len(labels), figsize=(4.5 * len(labels), 3), layout="constrained", squeeze=False)
     for axis, label in zip(axes[0], labels, strict=True):
         for name in ("structured", "binary"):
@@ -155,24 +165,17 @@ def localizer(arguments: Namespace) -> None:
 
 
 def trainers(arguments: Namespace) -> None:
-    def cells(name: str, trainer: str) -> list[float]:
+    def cells(name: str, trainer: str) -> list[object]:
         data = arguments.data / "images" / name
         with tempfile.TemporaryDirectory() as folder:
-            run = polycone(
-                "train", "detector", data, "--split", "train", "--trainer", trainer, "-o", f"{folder}/model", "--json"
-            )
-            held_out = np.mean([entry["held_out_ap"] or 0 for entry in run.json()["classes"]])
+            flags = ["--search", "templates", "--trainer", trainer]
+            run = polycone("train", "detector", data, "--split", "train", *flags, "-o", f"{folder}/model")
             tested = polycone("eval", f"{folder}/model", data, "--split", "test", "--json").json()["mean_ap"]
-        return [100 * held_out, 100 * tested, run.cpu_seconds]
+        return [100 * tested, round(run.cpu_seconds)]
 
-    header = [
-        f"{trainer}: {what}" for trainer in ("mining", "structured") for what in ("held-out AP", "test AP", "CPU s")
-    ]
-    table(
-        "The two detector trainers",
-        ["", *header],
-        ([name, *cells(name, "mining"), *cells(name, "structured")] for name in arguments.sets),
-    )
+    header = ["Ablation: templates", "AP by mining", "CPU seconds", "AP with `--trainer structured`", "CPU seconds"]
+    rows = ([f"`{name}`", *cells(name, "mining"), *cells(name, "structured")] for name in arguments.sets)
+    table("The two trainers of templates", header, rows)
 
 
 def pose(arguments: Namespace) -> None:
@@ -204,9 +207,9 @@ def pose(arguments: Namespace) -> None:
     train = faces("builtin:face", "train")
     test = faces("builtin:face", "test")
     shape = np.mean([(points(face) - box["box"][:2]) / box["box"][2:] for _, face, box in train], axis=0)
-    found = {"mean shape": [shape * box["box"][2:] + box["box"][:2] for *_, box in test]}
+    found = {"The mean shape": [shape * box["box"][2:] + box["box"][:2] for *_, box in test]}
     with tempfile.TemporaryDirectory() as folder:
-        for name, trainer in (("independent part classifiers", "binary"), ("polycone", "structured")):
+        for name, trainer in (("Ablation: independent parts", "binary"), ("polycone", "structured")):
             polycone(
                 "train",
                 "pose",
@@ -243,11 +246,8 @@ def pose(arguments: Namespace) -> None:
         ]
         return [name, *(100 * middle(np.divide(errors, eyes)) for middle in (np.median, np.mean))]
 
-    table(
-        f"A face's mean error in % of eye distance, on the {len(test)} test faces found",
-        ["", "median", "mean"],
-        map(row, found),
-    )
+    header = [f"Four points on {len(test)} Web Faces", "Median error, % of eye distance", "Mean"]
+    table("Pose", header, map(row, found))
 
 
 def digits(arguments: Namespace) -> None:
@@ -274,13 +274,9 @@ def digits(arguments: Namespace) -> None:
                 "equivariant": model(transforms=transforms).fit(X, y),
             }
             for name, fitted in models.items():
-                yield [method, name, 100 * fitted.score(tilted, truth), fitted.summary_["constraints"]]
+                yield [f"`{method}`", name, 100 * fitted.score(tilted, truth), f"{fitted.summary_['constraints']:,}"]
 
-    table(
-        "USPS test digits turned by up to 60°, all by the joint solver",
-        ["lift", "training", "accuracy", "constraints held"],
-        rows(),
-    )
+    table("Turned digits", ["Ablation: USPS turned by up to 60°", "Training", "Accuracy", "Constraints held"], rows())
 
 
 def objects(arguments: Namespace) -> None:
@@ -320,7 +316,7 @@ def objects(arguments: Namespace) -> None:
             return [name, 100 * polycone("eval", f"{folder}/model", f"{folder}/set.xml", "--json").json()["mean_ap"]]
 
         ways = [["plain"], ["augmented", "--rotation", "30"], ["equivariant", "--transforms", "rotate=30"]]
-        table("Penn-Fudan's test photos turned by up to 30°", ["training", "AP"], (row(*way) for way in ways))
+        table("Turned people", ["Ablation: `penn-fudan` turned by up to 30°", "AP"], (row(*way) for way in ways))
 
 
 if __name__ == "__main__":
@@ -328,7 +324,11 @@ if __name__ == "__main__":
         __doc__,
         {part.__name__: part for part in (ocr, ranking, localizer, trainers, pose, digits, objects)},
         voc2006={"type": Path, "help": "a VOC 2006 folder, to localise on in place of raccoon"},
-        figure={"type": Path, "default": Path("localizer.png"), "help": "where to draw the precision–recall curves"},
+        figure={
+            "type": Path,
+            "default": ROOT / "docs/localizer.png",
+            "help": "where to draw the precision–recall curves",
+        },
         sets={
             "nargs": "+",
             "default": [

@@ -103,7 +103,7 @@ def mixed(arguments: Namespace) -> None:
     def row(name: str) -> list[object]:
         return [name, *100 * np.mean([figures(*read(name), seed) for seed in range(1, 1 + SEEDS)], axis=0)]
 
-    header = ["", "balanced accuracy", "boosting", "accuracy", "boosting", "rarest class accepted"]
+    header = ["Percent", "Balanced accuracy", "Boosting's", "Accuracy", "Boosting's", "Rarest class accepted"]
     table("Tables as they come", header, with_mean(map(row, [*MIXED, *KEEL_MIXED])))
 
 
@@ -131,7 +131,7 @@ def unknown(arguments: Namespace) -> None:
         for name, split in splits.items():
             yield [name, *100 * np.mean([trial(split, seed) for seed in range(TRIALS)], axis=0)]
 
-    table("Half the classes unknown, AUROC", ["", "polycone", "nearest neighbour"], with_mean(rows()))
+    table("Half the classes unknown, AUROC", ["AUROC", "polycone", "Nearest neighbour"], with_mean(rows()))
 
 
 def one_class(arguments: Namespace) -> None:
@@ -146,7 +146,7 @@ def one_class(arguments: Namespace) -> None:
         return [path.stem, *100 * np.mean([trial(arrays["X"], arrays["y"], seed) for seed in range(SEEDS)], axis=0)]
 
     paths = sorted((arguments.data / "tables/odds").glob("*.npz"))
-    table("One class, AUROC", ["", "polycone", "fifth neighbour"], with_mean(map(row, paths)))
+    table("One class, AUROC", ["AUROC", "polycone", "Fifth neighbour"], with_mean(map(row, paths)))
 
 
 def intents(arguments: Namespace) -> None:
@@ -162,7 +162,7 @@ def intents(arguments: Namespace) -> None:
         theirs = peer.predict_proba(normalize(X[is_tested])).max(axis=1)
         return [f"draw {seed}", *(100 * roc_auc_score(is_known, scores) for scores in (ours, theirs))]
 
-    header = ["", "polycone", "logistic regression on unit rows"]
+    header = ["AUROC", "polycone", "Logistic regression on unit rows"]
     table("CLINC with ten sentences an intent, AUROC", header, with_mean(map(row, range(SEEDS))))
 
 
@@ -172,10 +172,10 @@ def speed(arguments: Namespace) -> None:
             return lambda: make().fit(split.X, split.y)
 
         ours, theirs = in_turns(fitting(ConicClassifier), fitting(SVC), repeats=2)
-        return [name, f"{ours:.2f} s", f"{theirs:.2f} s", f"{ours / theirs:.2f}×"]
+        return [name, f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.2f}×"]
 
     splits = {"USPS": usps(arguments.data), "Letter": quick_split(arguments.data, "letter")}
-    header = ["", "the whole search", "one `SVC().fit`", "ratio"]
+    header = ["Default settings", "Our whole search", "One `SVC().fit`", "Ratio"]
     table("Training on one thread", header, (row(*named) for named in splits.items()))
 
 
@@ -192,8 +192,8 @@ def million(_: Namespace) -> None:
         accuracy = polycone("eval", model, paths[2], "--labels", paths[3], "--json").json()["accuracy"]
         theirs = timed(sys.executable, "-c", BOOSTING_SCRIPT, *paths)
     runs = [("polycone", accuracy, ours), ("gradient boosting", float(theirs.out), theirs)]
-    rows = ([name, 100 * share, run.cpu_seconds, round(run.peak_mb)] for name, share, run in runs)
-    table("A million rows of 20 columns", ["", "accuracy", "CPU seconds", "peak MB"], rows)
+    rows = ([name, 100 * share, round(run.cpu_seconds), round(run.peak_mb)] for name, share, run in runs)
+    table("A million rows of 20 columns", ["A million rows", "Accuracy", "CPU seconds", "Peak MB"], rows)
 
 
 if __name__ == "__main__":
