@@ -64,6 +64,11 @@ def templates(arguments: Namespace) -> None:
 def face(arguments: Namespace) -> None:
     import dlib
     import dlib_peer
+    import yunet_peer
+
+    def by_yunet(file: str) -> list[dict[str, object]]:
+        found = yunet_peer.detect(np.array(Image.open(file).convert("RGB")))
+        return [{"label": "face", "box": box, "score": value} for box, value in found]
 
     data = arguments.data / "images/fddb"
     flags = ["--split", "test", "--all", "--min-size", 24, "--json"]
@@ -72,8 +77,10 @@ def face(arguments: Namespace) -> None:
     enlarged = dlib_peer.Settings(area=6400, C=0, scale=80 / 24)
     peer = dlib.get_frontal_face_detector()
     theirs = [{**photo, "boxes": dlib_peer.detect(peer, photo["file"], "face", enlarged)} for photo in ours]
-    aps = (score(data, reshaped(found, face_to_head), "--split", "test")["face"] for found in (ours, theirs))
-    header = ["FDDB's folds 8–10", "`builtin:face`", f"The face detector of dlib {dlib.__version__}"]
+    neural = [{**photo, "boxes": by_yunet(photo["file"])} for photo in ours]
+    each = [reshaped(ours, face_to_head), reshaped(theirs, face_to_head), neural]
+    aps = (score(data, found, "--split", "test")["face"] for found in each)
+    header = ["FDDB's folds 8–10", "`builtin:face`", f"The face detector of dlib {dlib.__version__}", "YuNet"]
     table("The built-in face detector", header, [["AP, looking for faces from 24 pixels", *aps]])
 
 

@@ -15,7 +15,7 @@ import dlib
 import liblinear_peer
 import numpy as np
 from common import ROOT, fastest, in_turns, main, polycone, quick_split, table, usps
-from detection import face_to_head, labelled, reshaped, score
+from detection import face_to_head, labelled, score
 from PIL import Image
 from polycone import ConicClassifier, Detector
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
@@ -28,6 +28,8 @@ HEADER = ["First; second", "First", "Second", "Ratio"]
 PLAIN = ["--scale", "none", "--closed-set", "--json"]
 #: The smallest faces to look for, one for each level of `builtin:face`'s pyramid.
 FACE_SIZES = (84, 73, 64, 55, 48)
+#: How many times smaller YuNet's photos may be made.
+SHRINKS = (8, 6, 5, 4, 3, 2, 1)
 #: Unlike no threshold at all, this leaves the scan as it usually is.
 EVERY_SCORE = -1000
 Rows = Iterator[list[object]]
@@ -194,6 +196,8 @@ def scanning(arguments: Namespace) -> None:
 
 
 def faces(arguments: Namespace) -> None:
+    import yunet_peer
+
     fddb = arguments.data / "images/fddb"
     frame = np.array(Image.open(arguments.data / "images/dlib-faces/2008_002470.jpg").convert("RGB").resize((640, 480)))
     ours = Detector.load("builtin:face").set_params(n_jobs=1)
@@ -201,10 +205,11 @@ def faces(arguments: Namespace) -> None:
 
     def by_dlib(pixels: np.ndarray) -> Boxes:
         rects, scores, _ = peer.run(pixels, 0, -1)
-        return [([r.left(), r.top(), r.width(), r.height()], s) for r, s in zip(rects, scores, strict=True)]
+        boxes = (face_to_head([r.left(), r.top(), r.width(), r.height()]) for r in rects)
+        return list(zip(boxes, scores, strict=True))
 
     def by_us(pixels: np.ndarray, **options: object) -> Boxes:
-        return [(found.box, found.score) for found in ours.detect(pixels, threshold=EVERY_SCORE, **options)]
+        return [(face_to_head(one.box), one.score) for one in ours.detect(pixels, threshold=EVERY_SCORE, **options)]
 
     def ap(detect: Callable[[np.ndarray], Boxes], split: str, every: int) -> float:
         found = []
@@ -213,7 +218,7 @@ def faces(arguments: Namespace) -> None:
             found.append({**photo, "boxes": [{"label": "face", "box": box, "score": value} for box, value in boxes]})
         with tempfile.NamedTemporaryFile("w", suffix=".txt") as names:
             print(*(photo["file"] for photo in found), sep="\n", file=names, flush=True)
-            return score(fddb, reshaped(found, face_to_head), "--split", names.name)["face"]
+            return score(fddb, found, "--split", names.name)["face"]
 
     def rows() -> Rows:
         to_match = ap(by_dlib, "train", 4)
@@ -226,6 +231,10 @@ def faces(arguments: Namespace) -> None:
         work = f"`builtin:face` on 640×480 with `--min-size {size}`; the face detector of dlib {dlib.__version__}"
         yield compared(work, *in_turns(quick, partial(peer, frame, 0)), *notes[:2])
         yield compared("Ablation: the same; with `--exact`", *in_turns(quick, exact), *notes[::2])
+        shrunk = (partial(yunet_peer.detect, shrink=shrink) for shrink in SHRINKS)
+        yunet = next(detect for detect in shrunk if ap(detect, "train", 4) >= to_match)
+        work = f"The same; YuNet on photos made {yunet.keywords['shrink']} times smaller"
+        yield compared(work, *in_turns(quick, partial(yunet, frame)), notes[0], f"AP {ap(yunet, 'test', 1):.1f}")
 
     table("Faces, one thread", HEADER, rows())
 
