@@ -340,3 +340,29 @@ fn many_rows_reach_the_optimum_from_a_sample_of_them_or_from_a_warm_start() {
         }
     }
 }
+
+#[test]
+fn a_cone_over_wide_rows_converges_along_a_path_from_cold_and_warm_starts() {
+    const WIDTH: usize = 240;
+    let (mut rows, labels) = blobs(4, 150, WIDTH, 0.4, 2);
+    // Rows of different sizes make the norm vary far more than all the other features together.
+    for (i, row) in rows.iter_mut().enumerate() {
+        row.iter_mut().for_each(|value| *value *= 1.0 + (i % 7) as f32 / 4.0);
+    }
+    let positive: Vec<bool> = labels.ids().iter().map(|&id| id == 0).collect();
+    let data = matrix(&rows, false);
+    let lift = NormCone::new(Norm::L1, vec![0.0; WIDTH], None);
+    let mut last_dual: Option<Vec<f32>> = None;
+    for c in [1e-5, 1e-4, 1e-3, 1e-2, 1e-1] {
+        let costs = vec![c; rows.len()];
+        let [cold, warm] = [None, last_dual.as_deref()].map(|start| {
+            let mut problem = Problem::new(&data, &lift, &positive, &costs);
+            problem.start = start;
+            problem.max_passes = 300;
+            problem.solve(Monitor::default()).unwrap()
+        });
+        assert!(cold.report.gap <= 0.01 && warm.report.gap <= 0.01, "{c}: {:?} and {:?}", cold.report, warm.report);
+        assert_near(warm.report.objective, cold.report.objective, 0.011, "a warm start");
+        last_dual = Some(warm.dual);
+    }
+}

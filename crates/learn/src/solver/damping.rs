@@ -51,6 +51,23 @@ impl Damping {
         self.held * (self.anchor - undamped)
     }
 
+    /// The change of its weight that, with any bias, brings the support vectors nearest to their margins.
+    pub fn change_to_fit(&self, problem: &Problem<'_>, alpha: &[f32], scores: &[f32]) -> f32 {
+        let mut scratch = Vec::new();
+        let support = Vec::from_iter((0..alpha.len()).filter(|&i| alpha[i] > 0.0));
+        let read = |&i: &usize| f64::from(self.read(problem, problem.rows.row(i, &mut scratch)));
+        let values = Vec::from_iter(support.iter().map(read));
+        let mean = values.iter().sum::<f64>() / values.len() as f64;
+        let mut along = 0.0;
+        let mut squares = f64::MIN_POSITIVE;
+        for (&i, value) in support.iter().zip(values) {
+            let miss = problem.sign(i) * problem.margin(i) - f64::from(scores[i]);
+            along += (value - mean) * miss;
+            squares += (value - mean).powi(2);
+        }
+        (along / squares) as f32
+    }
+
     /// Puts the anchor at this weight.
     pub fn anchor_at(&mut self, weight: f64) {
         self.anchor = weight;

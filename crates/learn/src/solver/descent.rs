@@ -1,7 +1,7 @@
 //! The state of dual coordinate descent, with its sweeps and audits. `dual.rs` explains the symbols.
 
 use super::centre::{Centre, Geometry};
-use super::certificate::{self, DualSums, wide_dot};
+use super::certificate::{self, DualSums, Primal, wide_dot};
 use super::damping::Damping;
 use super::problem::{Bias, Loss, Problem, Solution};
 use super::running_mean::RunningMean;
@@ -91,6 +91,13 @@ struct Tally {
     squared_gradients: f64,
 }
 
+/// Weights that a warm start might begin with.
+struct Start {
+    w: Vec<f32>,
+    scores: Vec<f32>,
+    primal: Primal,
+}
+
 pub struct Descent<'a> {
     problem: &'a Problem<'a>,
     samples: Vec<Sample<'a>>,
@@ -141,7 +148,7 @@ impl<'a> Descent<'a> {
         };
         let w = descent.rebuild(&descent.multipliers());
         if descent.samples.iter().any(|sample| sample.alpha > 0.0) {
-            descent.start_warm(&w);
+            descent.start_warm(w);
         } else {
             descent.start_cold(rng);
         }
@@ -149,19 +156,34 @@ impl<'a> Descent<'a> {
     }
 
     /// Finds the bias and the working set that go with the starting weights `w`.
-    fn start_warm(&mut self, w: &[f32]) {
-        if let Some(damping) = &mut self.centre.damping {
-            damping.anchor_at(w[damping.feature].into());
-        }
-        let scores = self.scores(w);
-        if self.problem.bias == Bias::Free {
-            let mut bias = 0.0;
-            for _ in 0..BIAS_MOVES {
-                bias = certificate::objective(self.problem, w, &scores, bias).bias;
+    fn start_warm(&mut self, w: Vec<f32>) {
+        let mut start = self.start_at(w);
+        // Multipliers that are nearly right can still put an outsize feature's weight far off.
+        if let Some(damping) = &self.centre.damping {
+            let mut w = start.w.clone();
+            w[damping.feature] += damping.change_to_fit(self.problem, &self.multipliers(), &start.scores);
+            let fitted = self.start_at(w);
+            if fitted.primal.objective < start.primal.objective {
+                start = fitted;
             }
-            self.b0 = bias - self.beta * self.s;
         }
-        self.activate(&scores, ACTIVATION_REACH);
+        if let Some(damping) = &mut self.centre.damping {
+            damping.anchor_at(start.w[damping.feature].into());
+        }
+        if self.problem.bias == Bias::Free {
+            self.b0 = start.primal.bias - self.beta * self.s;
+        }
+        self.activate(&start.scores, ACTIVATION_REACH);
+    }
+
+    fn start_at(&self, w: Vec<f32>) -> Start {
+        let scores = self.scores(&w);
+        let (bias, moves) = if self.problem.bias == Bias::Free { (0.0, BIAS_MOVES) } else { (self.bias(), 1) };
+        let mut primal = Primal { objective: f64::INFINITY, bias };
+        for _ in 0..moves {
+            primal = certificate::objective(self.problem, &w, &scores, primal.bias);
+        }
+        Start { w, scores, primal }
     }
 
     /// Where rows far outnumber weights, few are support vectors. Sweeps then start on some of each side, and the first
