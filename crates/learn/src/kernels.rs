@@ -292,7 +292,7 @@ mod tests {
     /// Runs `check` with every instruction set, on lengths that leave every kind of remainder.
     fn for_each_level_and_length(mut check: impl FnMut(Level, usize, &mut fastrand::Rng)) {
         let mut rng = fastrand::Rng::with_seed(1);
-        for level in [Level::new(), Level::baseline(), Level::fallback()] {
+        for level in [Level::new(), crate::simd::without_avx512(), Level::baseline(), Level::fallback()] {
             for n in (1..70).chain([256, 621]) {
                 check(level, n, &mut rng);
             }
@@ -366,7 +366,7 @@ mod tests {
             let plain = |row: usize, column: usize| -> f32 {
                 (0..depth).map(|j| a[row * depth + j] * b[j * width + column]).sum()
             };
-            for level in [Level::new(), Level::baseline()] {
+            for level in [Level::new(), crate::simd::without_avx512(), Level::baseline()] {
                 let mut out = vec![9.0; count * width];
                 multiply::at(level, &a, &b, depth, &mut out);
                 assert!(out.iter().enumerate().all(|(at, value)| (value - plain(at / width, at % width)).abs() < 1e-5));

@@ -3,14 +3,24 @@
 use fearless_simd::Level;
 use std::sync::LazyLock;
 
-/// The best instruction set of this processor; the target's baseline if `POLYCONE_SIMD` is `baseline`.
+/// The best instruction set of this processor, or the lesser one that `POLYCONE_SIMD` names: `avx2` or `baseline`.
 #[inline]
 pub fn level() -> Level {
     static LEVEL: LazyLock<Level> = LazyLock::new(|| match std::env::var("POLYCONE_SIMD").as_deref() {
         Ok("baseline") => Level::baseline(),
+        Ok("avx2") => without_avx512(),
         _ => Level::new(),
     });
     *LEVEL
+}
+
+/// The best instruction set, but AVX2 in place of AVX-512.
+pub fn without_avx512() -> Level {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx2) = Level::new().as_avx2() {
+        return Level::Avx2(avx2);
+    }
+    Level::new()
 }
 
 /// Declares `name(args)`, compiled once an instruction set, and `name::at(level, args)`, through which tests reach

@@ -2,6 +2,7 @@
 //!
 //! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
 
+mod aligned;
 pub mod boxes;
 mod byte_pairs;
 pub mod defects;
@@ -28,3 +29,10 @@ pub use boxes::{Detection, Object, Photo, Rect};
 pub use image::{Image, ImageSource};
 pub use note::{BoxFlaw, Note};
 pub use polycone_learn::{Error, Result};
+
+/// The instruction sets at which kernels are tested, from the best to plain code.
+#[cfg(test)]
+fn instruction_sets() -> [fearless_simd::Level; 4] {
+    use fearless_simd::Level;
+    [Level::new(), polycone_learn::simd::without_avx512(), Level::baseline(), Level::fallback()]
+}

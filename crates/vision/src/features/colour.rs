@@ -69,13 +69,12 @@ kernel! {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use fearless_simd::Level;
 
     #[test]
     fn red_and_grey_light_the_right_channels() {
         let image =
             crate::Image::new(4, 2, 3, &[[200, 0, 0], [200, 0, 0], [255; 3], [255; 3]].repeat(2).concat()).unwrap();
-        for level in [Level::new(), Level::fallback()] {
+        for level in crate::instruction_sets() {
             let mut cells = [0; 32];
             compute::at(level, image.view(), 2, 16, &mut cells);
             assert_eq!(cells[..16], [217, 176, 67, 0, 0, 0, 0, 0, 67, 176, 16, 99, 67, 0, 0, 0]);

@@ -212,7 +212,6 @@ kernel! {
 mod tests {
     use super::*;
     use crate::pyramid::Grid;
-    use fearless_simd::Level as Instructions;
 
     #[test]
     fn every_instruction_set_matches_a_plain_loop() {
@@ -227,9 +226,7 @@ mod tests {
             let bend = draw(usize::from(conic) * 5 * 4 * 48);
             let vertex: Vec<u8> = bend.iter().map(|_| rng.u8(..)).collect();
             let filter = Filter::new([5, 4], &linear, &bend, &vertex, 3.0);
-            for (instructions, y) in
-                [Instructions::new(), Instructions::baseline(), Instructions::fallback()].into_iter().zip([0, 3, 7])
-            {
+            for (instructions, y) in crate::instruction_sets().into_iter().zip([0, 3, 5, 7]) {
                 let mut scores = [0.0; 13];
                 let lefts = Vec::from_iter(y * 17..y * 17 + 13);
                 score_windows::at(instructions, &sheet.values, 17, 48, &filter, &lefts, &mut scores);

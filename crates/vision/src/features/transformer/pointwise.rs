@@ -79,7 +79,6 @@ kernel! {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use fearless_simd::Level;
     use rten_simd::SimdUnaryOp;
 
     #[test]
@@ -88,7 +87,7 @@ mod tests {
         let mut exact = values.clone();
         rten_vecmath::Gelu {}.map_mut(&mut exact);
         let norm = Norm { gains: vec![2.0; 32], biases: vec![1.0; 32] };
-        for level in [Level::new(), Level::baseline(), Level::fallback()] {
+        for level in crate::instruction_sets() {
             let mut fast = values.clone();
             gelu::at(level, &mut fast);
             assert!(fast.iter().zip(&exact).all(|(fast, exact)| (fast - exact).abs() < 6e-4));

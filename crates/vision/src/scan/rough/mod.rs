@@ -1,8 +1,11 @@
-//! The scan's first stage: the same sum over 6-bit cells and 8-bit weights, of which AVX2 and NEON take twice as many
-//! at a time. Its sums are the same on every processor.
+//! The scan's first stage: the same sum over 6-bit cells and 8-bit weights, of which AVX2, AVX-512 and NEON take
+//! twice as many at a time. Its sums are the same on every processor.
 //!
 //! It only picks the windows to score exactly. Rounding errors are nearly independent, so theirs grows with the root of
 //! the sum of squares, and the margin is about five times that.
+
+#[cfg(target_arch = "x86_64")]
+mod avx512;
 
 use super::{BLOCK, Filter};
 use crate::byte_pairs::pair_products;
@@ -11,6 +14,8 @@ use fearless_simd::{i8x32, i16x16, i32x8, u8x32};
 use polycone_learn::kernel;
 
 const LANES: usize = 32;
+/// The bytes in AVX-512's vectors.
+const WIDE_LANES: usize = 2 * LANES;
 /// The vectors that are summed in 16 bits before the sum is widened.
 const RUN: usize = 16;
 /// What stands for the vertex of a linear template: the window that the first stage gets exactly right.
@@ -32,10 +37,12 @@ fn coarse(value: i16) -> u8 {
     ((value + 2) >> 2).min(MOST_COARSE) as u8
 }
 
-/// A [`Filter`] for coarse cells. Each row of the window is padded with zeros to whole vectors.
+/// A [`Filter`] for coarse cells. Each row of the window is padded with zeros to whole wide vectors.
 pub struct Rough {
-    /// Vectors in a row.
+    /// The vectors in a row that are not all padding,
     length: usize,
+    /// and all of them.
+    stride: usize,
     linear: Vec<[i8; LANES]>,
     /// Empty for a linear template, as is `vertex`.
     bend: Vec<[i8; LANES]>,
@@ -49,8 +56,13 @@ pub struct Rough {
 }
 
 fn padded<T: Copy + Default>(values: &[i16], row: usize, convert: impl Fn(i16) -> T) -> Vec<[T; LANES]> {
-    let vector = |values: &[i16]| std::array::from_fn(|k| values.get(k).map_or(T::default(), |&value| convert(value)));
-    values.chunks(row).flat_map(|row| row.chunks(LANES)).map(vector).collect()
+    let mut vectors = Vec::new();
+    for row in values.chunks(row) {
+        let mut row = Vec::from_iter(row.iter().map(|&value| convert(value)));
+        row.resize(row.len().next_multiple_of(WIDE_LANES), T::default());
+        vectors.extend_from_slice(row.as_chunks().0);
+    }
+    vectors
 }
 
 impl Rough {
@@ -89,6 +101,7 @@ impl Rough {
         let variance = USUAL_OFFSET * USUAL_OFFSET * errors + COARSE_VARIANCE * sizes;
         Self {
             length: row.div_ceil(LANES),
+            stride: row.next_multiple_of(WIDE_LANES) / LANES,
             linear: padded(linear, row, |w| round(w) as i8),
             bend: padded(bend, row, |w| round(w) as i8),
             vertex: padded(vertex, row, coarse),
@@ -117,7 +130,7 @@ fn unevenness(filter: &Filter) -> f64 {
 kernel! {
     /// The coarse cells, and a vector of zeros for the rows that run past the end.
     pub fn coarsen(values: &[i16]) -> Vec<u8> = |_simd| {
-        let mut bytes = vec![0; values.len() + LANES];
+        let mut bytes = vec![0; values.len() + WIDE_LANES];
         for (byte, &value) in bytes.iter_mut().zip(values) {
             *byte = coarse(value);
         }
@@ -140,16 +153,20 @@ kernel! {
     pub fn score_windows(
         bytes: &[u8], cols: usize, channels: usize, rough: &Rough, firsts: &[usize], scores: &mut [f32]
     ) = |simd| {
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx512) = simd.level().as_avx512() {
+            return avx512::score_windows(avx512, bytes, cols, channels, rough, firsts, scores);
+        }
         for (firsts, scores) in firsts.chunks(BLOCK).zip(scores.chunks_mut(BLOCK)) {
             let mut starts = [0; BLOCK];
             for (start, &first) in starts.iter_mut().zip(firsts) {
                 *start = first * channels;
             }
             let mut totals = [i32x8::splat(simd, 0); BLOCK];
-            for (y, row) in rough.linear.chunks_exact(rough.length).enumerate() {
-                for (run, linear) in row.chunks(RUN).enumerate() {
+            for (y, row) in rough.linear.chunks_exact(rough.stride).enumerate() {
+                for (run, linear) in row[..rough.length].chunks(RUN).enumerate() {
                     let count = linear.len();
-                    let at = y * rough.length + run * RUN;
+                    let at = y * rough.stride + run * RUN;
                     let bytes = &bytes[y * cols * channels + run * RUN * LANES..];
                     let mut sums = [i16x16::splat(simd, 0); BLOCK];
                     let mut windows = [&[][..]; BLOCK];
@@ -193,7 +210,6 @@ mod tests {
     use super::super::{Care, Sheet};
     use super::*;
     use crate::pyramid::{Grid, Level};
-    use fearless_simd::Level as Instructions;
 
     #[test]
     fn rough_scores_stay_within_the_margin_and_promising_windows_are_exact() {
@@ -219,20 +235,19 @@ mod tests {
             let [mut exact, mut mixed] = [(); 2].map(|()| vec![0.0; firsts.len()]);
             sheet.score(&filter, [0, 0], cols, Care::Exact, &mut exact);
             let rough = Rough::new(&filter);
-            let [scores, others @ ..] =
-                [Instructions::new(), Instructions::baseline(), Instructions::fallback()].map(|level| {
-                    let mut scores = vec![0.0; firsts.len()];
-                    score_windows::at(
-                        level,
-                        &coarsen::at(level, &sheet.values),
-                        24,
-                        channels,
-                        &rough,
-                        &firsts,
-                        &mut scores,
-                    );
-                    scores
-                });
+            let [scores, others @ ..] = crate::instruction_sets().map(|level| {
+                let mut scores = vec![0.0; firsts.len()];
+                score_windows::at(
+                    level,
+                    &coarsen::at(level, &sheet.values),
+                    24,
+                    channels,
+                    &rough,
+                    &firsts,
+                    &mut scores,
+                );
+                scores
+            });
             assert!(others.iter().all(|other| *other == scores));
             assert!(exact.iter().zip(&scores).all(|(a, b)| (a - b).abs() < rough.margin), "{exact:?} {scores:?}");
             let least = polycone_learn::stats::plain_quantile(exact.iter().copied(), 0.7);
