@@ -1,11 +1,13 @@
 //! A linear layer whose products are of bytes.
 
-#[cfg(target_arch = "x86_64")]
-use super::by_run::ByRun;
 use super::by_token::ByToken;
 use super::weights::ByteWeights;
+#[cfg(target_arch = "x86_64")]
+use super::{by_quad::ByQuad, by_run::ByRun};
 
 enum Products {
+    #[cfg(target_arch = "x86_64")]
+    ByQuad(ByQuad),
     #[cfg(target_arch = "x86_64")]
     ByRun(ByRun),
     ByToken(ByToken),
@@ -25,20 +27,26 @@ impl ByteLinear {
         if weights.steps.is_empty() || weights.scales.len() != outputs || weights.steps.len() != outputs * inputs {
             return None;
         }
-        // Processors with AVX-512 have an instruction that sums bytes' products in 32 bits, which `rten` uses.
-        #[cfg(target_arch = "x86_64")]
-        if let fearless_simd::Level::Avx2(avx2) = polycone_learn::simd::level()
-            && ByRun::takes(inputs, outputs)
-        {
-            return Some(Self { products: Products::ByRun(ByRun::new(avx2, weights, biases)), inputs, outputs });
-        }
-        Some(Self { products: Products::ByToken(ByToken::new(weights, biases, inputs)), inputs, outputs })
+        let products = match polycone_learn::simd::level() {
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx512(avx512) if ByQuad::takes(inputs, outputs) => {
+                Products::ByQuad(ByQuad::new(avx512, weights, biases))
+            }
+            #[cfg(target_arch = "x86_64")]
+            fearless_simd::Level::Avx2(avx2) if ByRun::takes(inputs, outputs) => {
+                Products::ByRun(ByRun::new(avx2, weights, biases))
+            }
+            _ => Products::ByToken(ByToken::new(weights, biases, inputs)),
+        };
+        Some(Self { products, inputs, outputs })
     }
 
     /// Makes `out` each token's outputs.
     pub fn apply(&self, tokens: &[f32], out: &mut Vec<f32>) {
         out.resize(tokens.len() / self.inputs * self.outputs, 0.0);
         match &self.products {
+            #[cfg(target_arch = "x86_64")]
+            Products::ByQuad(products) => products.apply(tokens, out),
             #[cfg(target_arch = "x86_64")]
             Products::ByRun(products) => products.apply(tokens, out),
             Products::ByToken(products) => products.apply(tokens, out),

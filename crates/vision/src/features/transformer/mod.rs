@@ -5,8 +5,11 @@
 
 mod attention;
 #[cfg(target_arch = "x86_64")]
+mod by_quad;
+#[cfg(target_arch = "x86_64")]
 mod by_run;
 mod by_token;
+mod byte_rows;
 mod float_attention;
 mod integer_attention;
 mod linear;
