@@ -3,6 +3,7 @@
 //! Four pixels then make each new one, which allows a loop twice as fast as the general one. It goes down and
 //! then across, with whole bytes after each.
 
+use crate::aligned::Aligned;
 use crate::byte_pairs::pair_products;
 use fearless_simd::prelude::*;
 use fearless_simd::{i8x32, i16x16, u8x16, u8x32, u16x16};
@@ -68,26 +69,29 @@ fn blend_rows<S: Simd, const PAIRS: usize>(
     // Whole vectors, and then the last pixels again, in a vector that ends with the row.
     for start in [0, rows[0].len() - LANES] {
         let count = (rows[0].len() - start) / LANES;
-        let rows = [0, 1, 2, 3].map(|k| &rows[k][start..].as_flattened().as_chunks().0[..count]);
-        for (at, out) in out[start..].as_flattened_mut().as_chunks_mut().0[..count].iter_mut().enumerate() {
+        let mut vectors = [&[][..]; TAPS];
+        for (vectors, row) in vectors.iter_mut().zip(rows) {
+            *vectors = &row[start..].as_flattened().as_chunks().0[..count];
+        }
+        let out = &mut out[start..].as_flattened_mut().as_chunks_mut().0[..count];
+        for at in 0..count {
             let mut even = i16x16::splat(simd, 0);
             let mut odd = even;
             for k in 0..PAIRS {
-                let upper: u16x16<S> = u8x32::load_array_ref(simd, &rows[2 * k][at]).bitcast();
-                let lower: u16x16<S> = u8x32::load_array_ref(simd, &rows[2 * k + 1][at]).bitcast();
+                let upper: u16x16<S> = u8x32::load_array_ref(simd, &vectors[2 * k][at]).bitcast();
+                let lower: u16x16<S> = u8x32::load_array_ref(simd, &vectors[2 * k + 1][at]).bitcast();
                 even += pair_products(((upper & 0xff) | (lower << 8)).bitcast(), weights[k]);
                 odd += pair_products(((upper >> 8) | (lower & 0xff00)).bitcast(), weights[k]);
             }
-            (rounded(even) | (rounded(odd) << 8)).bitcast::<u8x32<S>>().store_array(out);
+            (rounded(even) | (rounded(odd) << 8)).bitcast::<u8x32<S>>().store_array(&mut out[at]);
         }
     }
 }
 
 /// The taps of four new pixels. Two neighbours' first two taps lie within four old pixels, as do their last two.
 #[derive(Clone, Copy, Default)]
+#[repr(align(32))]
 struct Four {
-    /// Where those lie, for each two neighbours.
-    offsets: [u8; 2],
     /// From the old pixels' bytes to pairs of taps.
     places: [u8; 32],
     /// For the first two taps, and for the last two.
@@ -96,10 +100,10 @@ struct Four {
 
 impl Four {
     #[inline(always)]
-    fn blend<S: Simd>(&self, simd: S, line: &[[u8; 4]; REACH]) -> u16x16<S> {
+    fn blend<S: Simd>(&self, simd: S, offsets: [u8; 2], line: &[[u8; 4]; REACH]) -> u16x16<S> {
         let mut sums = i16x16::splat(simd, 0);
         for (k, weights) in self.weights.iter().enumerate() {
-            let [left, right] = self.offsets.map(|offset| line[usize::from(offset) + 2 * k..][..TAPS].as_flattened());
+            let [left, right] = offsets.map(|offset| line[usize::from(offset) + 2 * k..][..TAPS].as_flattened());
             let pixels = u8x16::from_slice(simd, left).combine(u8x16::from_slice(simd, right));
             let pairs = pixels.swizzle_dyn_within_blocks(u8x32::load_array_ref(simd, &self.places));
             sums += pair_products(pairs, i8x32::load_array_ref(simd, weights));
@@ -112,17 +116,19 @@ impl Four {
 struct Columns {
     /// The old pixel from which offsets count.
     start: usize,
+    /// Where each two neighbours' taps begin.
+    offsets: [[u8; 2]; 2],
     halves: [Four; 2],
 }
 
 impl Columns {
     #[inline(always)]
     fn new(axis: Axis, pixels: Range<usize>) -> Self {
-        let mut columns = Self { start: 0, halves: Default::default() };
+        let mut columns = Self { start: 0, offsets: Default::default(), halves: Default::default() };
         for (lane, (first, weights)) in pixels.map(|at| axis.taps(at)).enumerate() {
             columns.start = if lane == 0 { first } else { columns.start };
             let four = &mut columns.halves[lane / 4];
-            let offset = &mut four.offsets[lane % 4 / 2];
+            let offset = &mut columns.offsets[lane / 4][lane % 4 / 2];
             *offset = if lane % 2 == 0 { (first - columns.start) as u8 } else { *offset };
             let skipped = 4 * ((first - columns.start) as u8 - *offset);
             four.places.as_chunks_mut().0[lane % 4] = [0, 4, 1, 5, 2, 6, 3, 7].map(|place| place + skipped);
@@ -144,19 +150,23 @@ kernel! {
         for x in (0..to[0]).step_by(LANES) {
             columns.push(Columns::new(across, x..to[0].min(x + LANES)));
         }
-        let mut line = vec![[0; 4]; from[0] + REACH];
+        let mut line = Aligned::zeros(from[0] + REACH, 0);
+        let line = &mut *line;
         let mut resized = Vec::with_capacity(to[0] * rows.len() + LANES);
         for (done, y) in rows.enumerate() {
             let (first, weights) = down.taps(y);
             let rows = std::array::from_fn(|k| &pixels[(first + k).min(from[1] - 1) * from[0]..][..from[0]]);
             match weights {
-                [_, [0, 0]] => blend_rows::<S, 1>(simd, rows, weights, &mut line),
-                _ => blend_rows::<S, 2>(simd, rows, weights, &mut line),
+                [_, [0, 0]] => blend_rows::<S, 1>(simd, rows, weights, line),
+                _ => blend_rows::<S, 2>(simd, rows, weights, line),
             }
-            for Columns { start, halves } in &columns {
+            resized.resize(done * to[0] + columns.len() * LANES, [0; 4]);
+            let vectors = resized[done * to[0]..].as_flattened_mut().as_chunks_mut().0;
+            for (Columns { start, offsets, halves }, out) in columns.iter().zip(vectors) {
                 let line = &line[*start..].as_chunks().0[0];
-                let bytes = halves[0].blend(simd, line).relaxed_narrow(halves[1].blend(simd, line));
-                resized.extend_from_slice(bytes.as_slice().as_chunks().0);
+                let left = halves[0].blend(simd, offsets[0], line);
+                let right = halves[1].blend(simd, offsets[1], line);
+                left.relaxed_narrow(right).store_array(out);
             }
             resized.truncate((done + 1) * to[0]);
         }
@@ -169,7 +179,6 @@ mod tests {
     use super::*;
     use crate::features::tests::noisy;
     use fast_image_resize::FilterType;
-    use fearless_simd::Level;
 
     #[test]
     fn every_instruction_set_is_near_the_general_filter() {
@@ -180,8 +189,8 @@ mod tests {
             let image = noisy(from[0], from[1], 3);
             let general = image.filtered(to, 0..to[1], FilterType::Bilinear).pixels;
             let top = rng.usize(..to[1]);
-            let [best, others @ ..] = [Level::new(), Level::baseline(), Level::fallback()]
-                .map(|level| resized_rows::at(level, &image.pixels, from, to, top..to[1]));
+            let [best, others @ ..] =
+                crate::instruction_sets().map(|level| resized_rows::at(level, &image.pixels, from, to, top..to[1]));
             assert!(best.len() == general.len() - top * to[0] && others.iter().all(|other| *other == best));
             let mut pairs = best.as_flattened().iter().zip(general[top * to[0]..].as_flattened());
             assert!(pairs.all(|(ours, theirs)| ours.abs_diff(*theirs) <= 2), "{from:?} to {to:?}");

@@ -1,6 +1,7 @@
 //! Each pixel's gradient, a row at a time.
 
 use super::{BINS, DIRECTIONS};
+use crate::aligned::Aligned;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i16x16, u8x64, u16x16, u32x16};
 
@@ -11,12 +12,12 @@ pub const BORDERS: [[u16; 2]; 4] = [[43, 244], [56, 97], [230, 193], [250, 91]];
 
 /// One image row as a plane for each colour, with its end pixels repeated.
 pub struct Planes {
-    values: [Vec<i16>; 3],
+    values: [Aligned<i16>; 3],
 }
 
 impl Planes {
     pub fn new(width: usize) -> Self {
-        Self { values: std::array::from_fn(|_| vec![0; width.next_multiple_of(LANES) + 2]) }
+        Self { values: std::array::from_fn(|_| Aligned::zeros(width.next_multiple_of(LANES) + 2, 1)) }
     }
 
     #[inline(always)]

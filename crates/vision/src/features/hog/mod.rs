@@ -44,7 +44,13 @@ pub fn floor(cell: usize) -> f32 {
 
 /// Writes each cell's channels at the start of its `stride` bytes.
 pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) {
-    normalise(&votes::histograms(polycone_learn::simd::level(), image, cell), image.size[0] / cell, cell, stride, out);
+    normalise(&histograms(image, cell), image.size[0] / cell, cell, stride, out);
+}
+
+kernel! {
+    fn histograms(image: View<'_>, cell: usize) -> Vec<[f32; CHANNELS]> = |simd| {
+        votes::histograms(simd, image, cell)
+    }
 }
 
 /// The sums of neighbouring lanes, of one vector and then of the other.
@@ -113,7 +119,6 @@ mod tests {
     use super::*;
     use crate::Image;
     use crate::features::tests::noisy;
-    use fearless_simd::Level;
 
     fn plain(image: &Image, cell: usize) -> Vec<f64> {
         let [width, height] = image.size();
@@ -161,11 +166,11 @@ mod tests {
         {
             let image = noisy(width, height, channels);
             let expected = plain(&image, cell);
-            for level in [Level::new(), Level::baseline(), Level::fallback()] {
+            for level in crate::instruction_sets() {
                 let mut fast = vec![0; expected.len()];
                 normalise::at(
                     level,
-                    &votes::histograms(level, image.view(), cell),
+                    &histograms::at(level, image.view(), cell),
                     width / cell,
                     cell,
                     CHANNELS,

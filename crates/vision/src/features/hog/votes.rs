@@ -4,11 +4,10 @@
 
 use super::gradients::{LANES, Planes, gradients};
 use super::{BINS, CHANNELS, DIRECTIONS};
+use crate::aligned::Aligned;
 use crate::image::View;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, f32x4, f32x8, f32x16};
-use polycone_learn::kernel;
-use std::iter::repeat_n;
+use fearless_simd::{f32x4, f32x8, f32x16};
 
 /// Neighbouring pixels often share a direction, so votes go across so many tiles in turn, and none waits for the last.
 const STRIP: usize = 8;
@@ -40,17 +39,24 @@ fn vote<S: Simd>(simd: S, cell: usize, shares: &[Votes], sizes: &[f32], bins: &[
     }
 }
 
-/// The directions of the cell between the tops of two neighbouring tiles.
+/// Sets the directions of the cell between the tops of two neighbouring tiles.
 #[inline(always)]
-fn collect<S: Simd>(simd: S, pair: &[Votes]) -> [f32; CHANNELS] {
+fn collect<S: Simd>(simd: S, pair: &[Votes], cell: &mut [f32; CHANNELS]) {
     let pair = &pair.as_flattened()[..2 * BINS * 4];
-    let mut cell = [0.0; CHANNELS];
     let [first, second] = [eight_bins(simd, pair, 0), eight_bins(simd, pair, 8)];
     first.combine(second).store_slice(&mut cell[..16]);
     for bin in 16..BINS {
         cell[bin] = pair[4 * bin + 1] + pair[4 * (BINS + bin)];
     }
-    cell
+}
+
+/// Sets a cell's directions without their sign, from those with it.
+#[inline(always)]
+fn add_opposites<S: Simd>(simd: S, cell: &mut [f32; CHANNELS]) {
+    let (signed, unsigned) = cell.split_at_mut(BINS);
+    let sums = f32x8::from_slice(simd, &signed[..8]) + f32x8::from_slice(simd, &signed[DIRECTIONS..][..8]);
+    sums.store_slice(&mut unsigned[..8]);
+    unsigned[8] = signed[8] + signed[DIRECTIONS + 8];
 }
 
 /// For eight directions, the left tile's top right corner plus the right tile's top left one.
@@ -72,67 +78,64 @@ fn move_down<S: Simd>(simd: S, tiles: &mut [Votes]) {
 }
 
 /// Each cell's raw directions, with their sign and then without, at the start of 32 floats.
-pub fn histograms(level: Level, image: View<'_>, cell: usize) -> Vec<[f32; CHANNELS]> {
-    count_votes::at(level, image, cell)
-}
-
-kernel! {
-    #[allow(dead_code, reason = "it is called with a level")]
-    fn count_votes(image: View<'_>, cell: usize) -> Vec<[f32; CHANNELS]> = |simd| {
-        let [width, height] = image.size;
-        let half = cell / 2;
-        let cols = width / cell;
-        let strips = (cols + 1).div_ceil(STRIP);
-        let mut cells: Vec<[f32; CHANNELS]> = Vec::with_capacity(cols * (height / cell));
-        let mut tiles = vec![[0.0; 4]; strips * STRIP * BINS + REACH];
-        // Places beyond the image keep their tile's first bin, and a size of zero.
-        let mut sizes = vec![0.0; strips * STRIP * cell + LANES];
-        let first_bins = |tile: usize| repeat_n((tile % STRIP * BINS) as i16, cell);
-        let mut bins = Vec::from_iter((0..sizes.len().div_ceil(cell)).flat_map(first_bins));
-        let firsts = bins[half..][..width.next_multiple_of(LANES)].to_vec();
-        let shares_at = |at: usize| {
-            let [right, down] = [at % cell, at / cell].map(|offset| (offset as f32 + 0.5) / cell as f32);
-            [(1.0 - right) * (1.0 - down), right * (1.0 - down), (1.0 - right) * down, right * down]
-        };
-        let shares = Vec::from_iter((0..cell * cell).map(shares_at));
-
-        let mut ring: [Planes; 3] = std::array::from_fn(|_| Planes::new(width));
-        ring[1].load(simd, image.row(0));
-        ring[2].load(simd, image.row(0));
-        for y in 0..height {
-            ring.swap(0, 1);
-            ring.swap(1, 2);
-            ring[2].load(simd, image.row((y + 1).min(height - 1)));
-            if image.grey {
-                gradients::<S, 1>(simd, &ring, firsts.as_chunks().0, &mut sizes[half..], &mut bins[half..]);
-            } else {
-                gradients::<S, 3>(simd, &ring, firsts.as_chunks().0, &mut sizes[half..], &mut bins[half..]);
-            }
-            sizes[half + width..half + firsts.len()].fill(0.0);
-            let shares = &shares[(y + half) % cell * cell..];
-            let sizes = &sizes[..strips * STRIP * cell];
-            // The usual sizes get loops of their own, which need no counters.
-            match cell {
-                6 => vote(simd, 6, shares, sizes, &bins, &mut tiles),
-                8 => vote(simd, 8, shares, sizes, &bins, &mut tiles),
-                _ => vote(simd, cell, shares, sizes, &bins, &mut tiles),
-            }
-            if !(y + half + 1).is_multiple_of(cell) && y + 1 < height {
-                continue;
-            }
-
-            if y >= half {
-                for x in 0..cols {
-                    cells.push(collect(simd, &tiles[x * BINS..][..2 * BINS]));
-                }
-                for cell in cells.iter_mut().rev().take(cols).rev() {
-                    for bin in 0..DIRECTIONS {
-                        cell[BINS + bin] = cell[bin] + cell[bin + DIRECTIONS];
-                    }
-                }
-            }
-            move_down(simd, &mut tiles[..(cols + 1) * BINS]);
-        }
-        cells
+#[inline(always)]
+pub fn histograms<S: Simd>(simd: S, image: View<'_>, cell: usize) -> Vec<[f32; CHANNELS]> {
+    let [width, height] = image.size;
+    let half = cell / 2;
+    let cols = width / cell;
+    let strips = (cols + 1).div_ceil(STRIP);
+    let mut cells: Vec<[f32; CHANNELS]> = Vec::with_capacity(cols * (height / cell));
+    let mut tiles = Aligned::zeros(4 * (strips * STRIP * BINS + REACH), 0);
+    let tiles: &mut [Votes] = tiles.as_chunks_mut().0;
+    // Places beyond the image keep their tile's first bin, and a size of zero.
+    let mut sizes = Aligned::zeros(strips * STRIP * cell + LANES, half);
+    let mut bins = Aligned::zeros(sizes.len(), half);
+    for (tile, bins) in bins.chunks_mut(cell).enumerate() {
+        bins.fill((tile % STRIP * BINS) as i16);
     }
+    let firsts = bins[half..][..width.next_multiple_of(LANES)].to_vec();
+    let shares_at = |at: usize| {
+        let [right, down] = [at % cell, at / cell].map(|offset| (offset as f32 + 0.5) / cell as f32);
+        [(1.0 - right) * (1.0 - down), right * (1.0 - down), (1.0 - right) * down, right * down]
+    };
+    let shares = Vec::from_iter((0..cell * cell).map(shares_at));
+
+    let mut ring: [Planes; 3] = std::array::from_fn(|_| Planes::new(width));
+    ring[1].load(simd, image.row(0));
+    ring[2].load(simd, image.row(0));
+    for y in 0..height {
+        ring.swap(0, 1);
+        ring.swap(1, 2);
+        ring[2].load(simd, image.row((y + 1).min(height - 1)));
+        if image.grey {
+            gradients::<S, 1>(simd, &ring, firsts.as_chunks().0, &mut sizes[half..], &mut bins[half..]);
+        } else {
+            gradients::<S, 3>(simd, &ring, firsts.as_chunks().0, &mut sizes[half..], &mut bins[half..]);
+        }
+        sizes[half + width..half + firsts.len()].fill(0.0);
+        let shares = &shares[(y + half) % cell * cell..];
+        let sizes = &sizes[..strips * STRIP * cell];
+        // The usual sizes get loops of their own, which need no counters.
+        match cell {
+            6 => vote(simd, 6, shares, sizes, &bins, tiles),
+            8 => vote(simd, 8, shares, sizes, &bins, tiles),
+            _ => vote(simd, cell, shares, sizes, &bins, tiles),
+        }
+        if !(y + half + 1).is_multiple_of(cell) && y + 1 < height {
+            continue;
+        }
+
+        if y >= half {
+            let done = cells.len();
+            cells.resize(done + cols, [0.0; CHANNELS]);
+            for (x, cell) in cells[done..].iter_mut().enumerate() {
+                collect(simd, &tiles[x * BINS..][..2 * BINS], cell);
+            }
+            for cell in &mut cells[done..] {
+                add_opposites(simd, cell);
+            }
+        }
+        move_down(simd, &mut tiles[..(cols + 1) * BINS]);
+    }
+    cells
 }
