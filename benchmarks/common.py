@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import manual
 import numpy as np
 import pandas as pd
 from sklearn.datasets import load_svmlight_file
@@ -19,7 +20,7 @@ from sklearn.metrics import average_precision_score
 
 #: The known classes of the ten open-set trials on USPS.
 USPS_TRIALS = ["012", "358", "479", "168", "037", "246", "569", "134", "059", "278"]
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = manual.ROOT
 #: The release binary of this checkout, unless POLYCONE names another.
 BINARY = os.environ.get("POLYCONE", str(ROOT / "target/release/polycone"))
 
@@ -105,24 +106,14 @@ def provenance() -> str:
 
 
 def table(title: str, header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    """Print a Markdown table, each row as soon as it is ready, and then write it into the manual.
-
-    It takes the place of whatever lies between `<!-- table: TITLE -->` and `<!-- end -->`.
-    """
+    """Print a Markdown table, each row as soon as it is ready, and then write it into the manual."""
     source = provenance()
-    lines = [f"| {' | '.join(header)} |", f"|{'---|' * len(header)}"]
+    lines = manual.heading(header)
     print(f"\n### {title}\n", *lines, sep="\n", flush=True)
     for row in rows:
-        cells = ("" if cell is None else f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row)
-        lines.append(f"| {' | '.join(cells)} |")
+        lines.append(manual.line(row))
         print(lines[-1], flush=True)
-
-    start = f"<!-- table: {title} -->"
-    block = "\n".join([start, *lines, "", f"<sub>{source}</sub>", "<!-- end -->"])
-    for page in (ROOT / "docs").glob("*.md"):
-        before, found, rest = page.read_text().partition(start)
-        if found:
-            page.write_text(before + block + rest.partition("<!-- end -->")[2])
+    manual.write(title, lines, source)
 
 
 def usps(data: Path) -> Split:
