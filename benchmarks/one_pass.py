@@ -18,6 +18,8 @@ ABLATIONS = {
     "A linear head, `--method svm`": ["--features", "dinov2", "--method", "svm"],
     "`--features resnet18`": ["--features", "resnet18"],
 }
+#: YOLOv5n after 600 steps of 8 photos at 320 pixels. These are quoted: no script here fine-tunes it.
+QUOTED_YOLO = {"raccoon": "91.4 / 50.0", "kangaroo": "88.5 / 52.9", "steel": "30.1 / 9.3", "aquarium": "34.3 / 12.1"}
 FEW_PHOTOS = (10, 30)
 PYRAMID = ["--features", "resnet18", "--search", "templates"]
 YOLO_SIDE = 640
@@ -43,9 +45,9 @@ def accuracy(arguments: Namespace) -> None:
         with tempfile.TemporaryDirectory() as folder:
             run = trained(data, Path(folder, "model"), "--json")
             aps = tested(data, Path(folder, "model"))
-        return [f"`{name}`", run.json()["search"], aps, round(run.cpu_seconds), round(run.peak_mb)]
+        return [f"`{name}`", run.json()["search"], aps, QUOTED_YOLO.get(name), round(run.cpu_seconds), round(run.peak_mb)]
 
-    header = ["With no flags", "It takes", "AP50 / AP50:95", "Training, CPU seconds", "Peak MB"]
+    header = ["With no flags", "It takes", "AP50 / AP50:95", "YOLOv5n's, quoted", "Training, CPU seconds", "Peak MB"]
     table("Objects that vary", header, map(row, SETS))
 
 
