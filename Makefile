@@ -4,6 +4,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SHARED := $(if $(filter Darwin,$(shell uname)),dylib,so)
+TESTED := --locked --workspace --exclude polycone-kernel-benchmarks --exclude polycone-fuzz
 export CARGO_TARGET_DIR := $(CURDIR)/target
 export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 export PYO3_BUILD_EXTENSION_MODULE := 1
@@ -18,12 +19,12 @@ lint: rust-lint python-lint page-lint
 
 # One build serves the Rust tests and the Python module; maturin would compile every dependency a second time.
 build: .venv/pyvenv.cfg
-	cargo build --locked --workspace --exclude polycone-kernel-benchmarks --lib --tests --examples
+	cargo build $(TESTED) --lib --tests --examples
 	rm -f python/polycone/_native.so
 	cp target/debug/lib_native.$(SHARED) python/polycone/_native.so
 
 rust-test: build
-	cargo test --locked --workspace --exclude polycone-kernel-benchmarks
+	cargo test $(TESTED)
 	target/debug/examples/custom_lift
 	target/debug/examples/custom_structure
 
@@ -33,10 +34,8 @@ python-test: build .venv/ready
 rust-lint: CARGO_TARGET_DIR := $(CURDIR)/target/lint
 rust-lint: .venv/pyvenv.cfg
 	cargo fmt --all --check
-	rustfmt --check --edition 2024 fuzz/fuzz_targets/*.rs
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked -p polycone --no-default-features -- -D warnings
-	cargo clippy --manifest-path fuzz/Cargo.toml -- -D warnings
 
 python-lint: .venv/ready
 	$(BIN)/ruff format --check

@@ -283,7 +283,7 @@ def reading(_: Namespace) -> None:
 
 
 def kernels(_: Namespace) -> None:
-    subprocess.run(["cargo", "bench", "--workspace", "--bench", "kernels"], cwd=ROOT, check=True, capture_output=True)
+    subprocess.run(["cargo", "bench", "-p", "polycone-kernel-benchmarks"], cwd=ROOT, check=True, capture_output=True)
     rates = {}
     for folder in sorted(ROOT.glob("target/criterion/*/*/new")):
         about, estimates = (json.loads((folder / f"{name}.json").read_text()) for name in ("benchmark", "estimates"))

@@ -1,4 +1,4 @@
-//! `cargo bench --workspace --bench kernels`. Each group counts one kind of operation, and its `limit` does nothing
+//! `cargo bench -p polycone-kernel-benchmarks`. Each group counts one kind of operation, and its `limit` does nothing
 //! else.
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
