@@ -99,7 +99,8 @@ def provenance() -> str:
     vectors = next(
         (f" with {shown}" for flag, shown in (("avx512f", "AVX-512"), ("avx2", "AVX2")) if flag in facts), ""
     )
-    processor = f"{os.cpu_count()} cores of {name[1] if name else platform.machine()}{vectors}"
+    cores = len(os.sched_getaffinity(0))
+    processor = f"{cores} core{'s' * (cores > 1)} of {name[1] if name else platform.machine()}{vectors}"
     words = ["DATA", *("FOLDER" if Path(word).is_absolute() else word for word in sys.argv[2:])]
     command = " ".join([f"benchmarks/{Path(sys.argv[0]).name}", *words])
     return f"`{command}` at {commit}{' with changes' if is_changed else ''}, on {processor}."
