@@ -27,7 +27,7 @@ HEADER = ["First; second", "First", "Second", "Ratio"]
 #: Settings that solve the paper's program once a class and do nothing else.
 PLAIN = ["--scale", "none", "--closed-set", "--json"]
 #: The smallest faces to look for, one for each level of `builtin:face`'s pyramid.
-FACE_SIZES = (84, 73, 64, 55, 48)
+FACE_SIZES = (76, 60, 48, 38)
 #: How many times smaller YuNet's photos may be made.
 SHRINKS = (8, 6, 5, 4, 3, 2, 1)
 #: Unlike no threshold at all, this leaves the scan as it usually is.
