@@ -361,7 +361,8 @@ fn a_cone_over_wide_rows_converges_along_a_path_from_cold_and_warm_starts() {
             problem.max_passes = 300;
             problem.solve(Monitor::default()).unwrap()
         });
-        assert!(cold.report.gap <= 0.01 && warm.report.gap <= 0.01, "{c}: {:?} and {:?}", cold.report, warm.report);
+        let has_converged = [&cold, &warm].iter().all(|fit| fit.report.gap.is_some_and(|gap| gap <= 0.01));
+        assert!(has_converged, "{c}: {:?} and {:?}", cold.report, warm.report);
         assert_near(warm.report.objective, cold.report.objective, 0.011, "a warm start");
         last_dual = Some(warm.dual);
     }
