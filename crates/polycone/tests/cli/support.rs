@@ -126,19 +126,27 @@ pub fn blobs_csv(names: &[&str], rows: usize, seed: u64) -> String {
 pub fn scene(size: [usize; 2], boxes: &[(&str, [i32; 3])], seed: u64) -> Image {
     let mut rng = fastrand::Rng::with_seed(seed);
     let tiles: Vec<u8> = (0..97).map(|_| rng.u8(60..140)).collect();
+    let mut painted = vec![false; size[0] * size[1]];
+    for &(label, [left, top, side]) in boxes {
+        // Each pixel of the box that is in the image, and its place from −1 to 1.
+        let along = |from: i32, limit: usize| {
+            let inside = from.max(0)..(from + side).min(limit as i32);
+            inside.map(move |at| (at as usize, 2.0 * (f64::from(at - from) + 0.5) / f64::from(side) - 1.0))
+        };
+        for (y, v) in along(top, size[1]) {
+            for (x, u) in along(left, size[0]) {
+                painted[y * size[0] + x] |= match label {
+                    "ring" => (0.55..1.0).contains(&u.hypot(v)),
+                    "left" => 2.0 * v.abs() < 1.0 + u,
+                    _ => 2.0 * v.abs() < 1.0 - u,
+                };
+            }
+        }
+    }
     let pixel = |at: usize| {
         let x = at % size[0];
         let y = at / size[0];
-        let painted = boxes.iter().any(|&(label, [left, top, side])| {
-            let [u, v] = [(x, left), (y, top)]
-                .map(|(at, from)| 2.0 * (at as f64 + 0.5 - f64::from(from)) / f64::from(side) - 1.0);
-            match label {
-                "ring" => (0.55..1.0).contains(&u.hypot(v)),
-                "left" => u < 1.0 && 2.0 * v.abs() < 1.0 + u,
-                _ => u > -1.0 && 2.0 * v.abs() < 1.0 - u,
-            }
-        });
-        rng.u8(..12) + if painted { 230 } else { tiles[(x / 13 * 7 + y / 17 * 31) % 97] }
+        rng.u8(..12) + if painted[at] { 230 } else { tiles[(x / 13 * 7 + y / 17 * 31) % 97] }
     };
     Image::new(size[0], size[1], 1, &(0..size[0] * size[1]).map(pixel).collect::<Vec<_>>()).unwrap()
 }
