@@ -47,6 +47,34 @@ kernel! {
     }
 }
 
+#[cfg(target_arch = "x86_64")]
+fearless_simd::kernel!(
+    /// 1,280 multiply-adds of bytes a round, in registers.
+    fn wide_byte_limit(avx512: Avx512, factor: i8) -> i32 {
+        let weights = fearless_simd::i8x64::splat(avx512, factor).into();
+        let mut sums = std::array::from_fn::<_, 20, _>(|k| fearless_simd::i32x16::splat(avx512, k as i32).into());
+        for _ in 0..ROUNDS {
+            for sum in &mut sums {
+                *sum = std::arch::x86_64::_mm512_dpbusd_epi32(*sum, *sum, weights);
+            }
+        }
+        sums.into_iter().fold(0, |all, sum| all ^ fearless_simd::i32x16::simd_from(avx512, sum).reduce_sum())
+    }
+);
+
+/// 1,280 multiply-adds of bytes a round, or instructions that take as long.
+fn byte_limit() {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(avx512) = polycone_learn::simd::level().as_avx512() {
+        black_box(wide_byte_limit(avx512, black_box(3)));
+        return;
+    }
+    // An instruction takes 32 bytes where it takes 16 of the wider integers, so their loop measures this limit too.
+    for _ in 0..4 {
+        black_box(integer_limit(black_box(3)));
+    }
+}
+
 fn noise(count: usize) -> Vec<f32> {
     (0..count).map(|at| (at * 7919 % 251) as f32 / 251.0).collect()
 }
@@ -99,12 +127,11 @@ fn integers(criterion: &mut Criterion) {
     let layer = ByteLinear::new(ByteWeights::round(&noise(1536 * 384), 384), vec![0.0; 1536], 384).unwrap();
     let tokens = noise(108 * 384);
     let mut out = Vec::new();
-    // An instruction takes 32 bytes where it takes 16 of the wider integers, so the same loop measures the limit.
     group(
         criterion,
         "byte multiply-adds",
         &mut [
-            ("limit", 320 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
+            ("limit", 1280 * ROUNDS, &mut byte_limit),
             ("the network's linear layer", 108 * 384 * 1536, &mut || layer.apply(black_box(&tokens), &mut out)),
             ("linear first stage", 4800 * 3200, &mut || scan(&linear, Care::Above(f32::MAX))),
             ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Care::Above(f32::MAX))),
