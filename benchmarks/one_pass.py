@@ -45,7 +45,8 @@ def accuracy(arguments: Namespace) -> None:
         with tempfile.TemporaryDirectory() as folder:
             run = trained(data, Path(folder, "model"), "--json")
             aps = tested(data, Path(folder, "model"))
-        return [f"`{name}`", run.json()["search"], aps, QUOTED_YOLO.get(name), round(run.cpu_seconds), round(run.peak_mb)]
+        costs = [round(run.cpu_seconds), round(run.peak_mb)]
+        return [f"`{name}`", run.json()["search"], aps, QUOTED_YOLO.get(name), *costs]
 
     header = ["With no flags", "It takes", "AP50 / AP50:95", "YOLOv5n's, quoted", "Training, CPU seconds", "Peak MB"]
     table("Objects that vary", header, map(row, SETS))
