@@ -7,10 +7,10 @@ use super::{by_quad::ByQuad, by_run::ByRun};
 
 enum Products {
     #[cfg(target_arch = "x86_64")]
-    ByQuad(ByQuad),
+    Quads(ByQuad),
     #[cfg(target_arch = "x86_64")]
-    ByRun(ByRun),
-    ByToken(ByToken),
+    Runs(ByRun),
+    Tokens(ByToken),
 }
 
 /// The layer, ready to run.
@@ -30,13 +30,13 @@ impl ByteLinear {
         let products = match polycone_learn::simd::level() {
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::Avx512(avx512) if ByQuad::takes(inputs, outputs) => {
-                Products::ByQuad(ByQuad::new(avx512, weights, biases))
+                Products::Quads(ByQuad::new(avx512, weights, biases))
             }
             #[cfg(target_arch = "x86_64")]
             fearless_simd::Level::Avx2(avx2) if ByRun::takes(inputs, outputs) => {
-                Products::ByRun(ByRun::new(avx2, weights, biases))
+                Products::Runs(ByRun::new(avx2, weights, biases))
             }
-            _ => Products::ByToken(ByToken::new(weights, biases, inputs)),
+            _ => Products::Tokens(ByToken::new(weights, biases, inputs)),
         };
         Some(Self { products, inputs, outputs })
     }
@@ -46,10 +46,10 @@ impl ByteLinear {
         out.resize(tokens.len() / self.inputs * self.outputs, 0.0);
         match &self.products {
             #[cfg(target_arch = "x86_64")]
-            Products::ByQuad(products) => products.apply(tokens, out),
+            Products::Quads(products) => products.apply(tokens, out),
             #[cfg(target_arch = "x86_64")]
-            Products::ByRun(products) => products.apply(tokens, out),
-            Products::ByToken(products) => products.apply(tokens, out),
+            Products::Runs(products) => products.apply(tokens, out),
+            Products::Tokens(products) => products.apply(tokens, out),
         }
     }
 }
