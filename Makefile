@@ -1,4 +1,5 @@
 # `make test` runs every test, and `make lint` every linter. Both set up .venv the first time.
+# `make targets` checks other processors and systems.
 # Compiling mostly waits on one crate at a time, so `make -j3 lint test` is much faster than one after the other.
 
 PYTHON ?= python3
@@ -10,12 +11,15 @@ export PYO3_PYTHON := $(CURDIR)/$(BIN)/python
 export PYO3_BUILD_EXTENSION_MODULE := 1
 
 # Cargo shares out the cores itself.
-unexport MAKEFLAGS
+unexport MAKEFLAGS MFLAGS
 
-.PHONY: test lint build rust-test python-test rust-lint python-lint page-lint
+.PHONY: test lint targets build rust-test python-test rust-lint python-lint page-lint
 
 test: rust-test python-test
 lint: rust-lint python-lint page-lint
+
+targets:
+	scripts/check-targets.sh
 
 # One build serves the Rust tests and the Python module; maturin would compile every dependency a second time.
 build: .venv/pyvenv.cfg
@@ -31,7 +35,6 @@ rust-test: build
 python-test: build .venv/ready
 	PYTHONPATH="$(CURDIR)/python" $(BIN)/pytest -q
 
-rust-lint: CARGO_TARGET_DIR := $(CURDIR)/target/lint
 rust-lint: .venv/pyvenv.cfg
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
