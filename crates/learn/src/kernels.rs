@@ -195,34 +195,53 @@ kernel! {
     }
 }
 
+/// Does [`multiply`] for so many blocks of [`LANES`] columns, from the block `start` on.
+#[inline(always)]
+fn multiply_blocks<S: Simd, const BLOCKS: usize>(
+    simd: S,
+    [a, b]: [&[f32]; 2],
+    depth: usize,
+    start: usize,
+    out: &mut [f32],
+) {
+    let b = b.as_chunks::<LANES>().0;
+    let out = out.as_chunks_mut::<LANES>().0;
+    let count = a.len() / depth;
+    let stride = b.len() / depth;
+    for first in (0..count).step_by(ROWS_TOGETHER) {
+        // A short last group repeats its last row, so that the loop below has one shape.
+        let mut rows = [&a[..depth]; ROWS_TOGETHER];
+        for (k, row) in rows.iter_mut().enumerate() {
+            *row = &a[(first + k).min(count - 1) * depth..][..depth];
+        }
+        let mut sums = [[f32x16::splat(simd, 0.0); BLOCKS]; ROWS_TOGETHER];
+        for j in 0..depth {
+            let blocks = &b[j * stride + start..][..BLOCKS];
+            for (sums, row) in sums.iter_mut().zip(rows) {
+                for (sum, block) in sums.iter_mut().zip(blocks) {
+                    *sum = f32x16::load_array_ref(simd, block).mul_add(row[j], *sum);
+                }
+            }
+        }
+        for (row, sums) in (first..count).zip(sums) {
+            for (sum, out) in sums.into_iter().zip(&mut out[row * stride + start..]) {
+                sum.store_array(out);
+            }
+        }
+    }
+}
+
 kernel! {
     /// `out = a·b` for row-major matrices: `a` has rows of `depth` values, and `b` has `depth` rows, each a multiple of
     /// [`LANES`] long. A row's result does not depend on the other rows.
     pub fn multiply(a: &[f32], b: &[f32], depth: usize, out: &mut [f32]) = |simd| {
-        let b = b.as_chunks::<LANES>().0;
-        let out = out.as_chunks_mut::<LANES>().0;
-        let count = a.len() / depth;
-        let stride = b.len() / depth;
-        for block in 0..stride {
-            for first in (0..count).step_by(ROWS_TOGETHER) {
-                // A short last group repeats its last row, so that the loop below has one shape.
-                let mut rows = [&a[..depth]; ROWS_TOGETHER];
-                for (k, row) in rows.iter_mut().enumerate() {
-                    *row = &a[(first + k).min(count - 1) * depth..][..depth];
-                }
-                let mut sums = [f32x16::splat(simd, 0.0); ROWS_TOGETHER];
-                for j in 0..depth {
-                    let column = f32x16::load_array_ref(simd, &b[j * stride + block]);
-                    for k in 0..ROWS_TOGETHER {
-                        sums[k] = column.mul_add(rows[k][j], sums[k]);
-                    }
-                }
-                for k in 0..ROWS_TOGETHER {
-                    if first + k < count {
-                        sums[k].store_array(&mut out[(first + k) * stride + block]);
-                    }
-                }
-            }
+        let blocks = b.len() / depth / LANES;
+        let pairs = if crate::simd::has_wide_registers(simd) { blocks / 2 } else { 0 };
+        for pair in 0..pairs {
+            multiply_blocks::<S, 2>(simd, [a, b], depth, 2 * pair, out);
+        }
+        for block in 2 * pairs..blocks {
+            multiply_blocks::<S, 1>(simd, [a, b], depth, block, out);
         }
     }
 }

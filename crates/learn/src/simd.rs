@@ -1,6 +1,6 @@
 //! Run-time choice of vector instructions, shared by the kernels of every crate.
 
-use fearless_simd::Level;
+use fearless_simd::{Level, Simd};
 use std::sync::LazyLock;
 
 /// The best instruction set of this processor, or the lesser one that `POLYCONE_SIMD` names: `avx2` or `baseline`.
@@ -21,6 +21,13 @@ pub fn without_avx512() -> Level {
         return Level::Avx2(avx2);
     }
     Level::new()
+}
+
+/// Whether sixteen floats take one register, as with AVX-512. A kernel then has room for more sums at once, and needs
+/// them, or each step would wait on the one before.
+#[inline(always)]
+pub fn has_wide_registers<S: Simd>(_: S) -> bool {
+    size_of::<S::f32s>() == size_of::<[f32; 16]>()
 }
 
 /// Declares `name(args)`, compiled once an instruction set, and `name::at(level, args)`, through which tests reach
