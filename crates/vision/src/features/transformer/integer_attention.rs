@@ -37,18 +37,28 @@ kernel! {
     }
 }
 
-/// Each row's product with each of [`LANES`] columns.
+/// Each row's product with each of the [`LANES`] columns of so many blocks.
 #[inline(always)]
-fn products<S: Simd>(simd: S, mut rows: [&[Pair]; QUERIES], columns: &[[Pair; LANES]]) -> [i32x16<S>; QUERIES] {
+fn products<S: Simd, const BLOCKS: usize>(
+    simd: S,
+    mut rows: [&[Pair]; QUERIES],
+    mut blocks: [&[[Pair; LANES]]; BLOCKS],
+) -> [[i32x16<S>; BLOCKS]; QUERIES] {
+    // Equal lengths spare the loop its checks.
+    let depth = blocks[0].len();
     for row in &mut rows {
-        *row = &row[..columns.len()];
+        *row = &row[..depth];
     }
-    let mut sums = [i32x16::splat(simd, 0); QUERIES];
-    for (j, columns) in columns.iter().enumerate() {
-        let columns = i16x32::from_slice(simd, columns.as_flattened());
-        for k in 0..QUERIES {
-            sums[k] +=
-                i32x16::splat(simd, bytemuck::cast(rows[k][j])).bitcast::<i16x32<S>>().pairwise_dot_product(columns);
+    for block in &mut blocks {
+        *block = &block[..depth];
+    }
+    let mut sums = [[i32x16::splat(simd, 0); BLOCKS]; QUERIES];
+    for j in 0..depth {
+        for (sums, row) in sums.iter_mut().zip(rows) {
+            let pair: i16x32<S> = i32x16::splat(simd, bytemuck::cast(row[j])).bitcast();
+            for (sum, block) in sums.iter_mut().zip(blocks) {
+                *sum += pair.pairwise_dot_product(i16x32::from_slice(simd, block[j].as_flattened()));
+            }
         }
     }
     sums
@@ -80,15 +90,14 @@ fn softmax<S: Simd>(simd: S, powers: &mut [[f32; LANES]], weights: &mut [Pair]) 
     }
 }
 
-/// One head's keys and values, as the columns of [`products`]. Tokens are made up to whole vectors with zeros.
+/// One head's keys and values, as the columns of [`products`]. Tokens are made up to whole blocks with zeros.
 struct Head {
     keys: Vec<[[Pair; LANES]; HEAD_PAIRS]>,
     values: [Vec<[Pair; LANES]>; HEAD_WIDTH / LANES],
 }
 
 impl Head {
-    fn new(count: usize) -> Self {
-        let blocks = count.div_ceil(LANES);
+    fn new(blocks: usize) -> Self {
         let values = std::array::from_fn(|_| vec![[[0; 2]; LANES]; blocks * LANES / 2]);
         Self { keys: vec![[[[0; 2]; LANES]; HEAD_PAIRS]; blocks], values }
     }
@@ -110,38 +119,77 @@ impl Head {
     }
 }
 
+/// Works on so many blocks of columns at a time.
+#[inline(always)]
+fn attend_by<S: Simd, const BLOCKS: usize>(simd: S, inputs: [&[f32]; 3], width: usize, attended: &mut [f32]) {
+    let (queries, query_step) = rounded(inputs[0], LARGEST_KEY);
+    let (keys, key_step) = rounded(inputs[1], LARGEST_KEY);
+    let (values, value_step) = rounded(inputs[2], FULL);
+    let to_power = query_step * key_step * std::f32::consts::LOG2_E / (HEAD_WIDTH as f32).sqrt();
+    let count = queries.len() / width;
+    let used = count.div_ceil(LANES);
+    let mut head = Head::new(used.next_multiple_of(BLOCKS));
+    let mut powers: [_; QUERIES] = std::array::from_fn(|_| vec![[0.0; LANES]; head.keys.len()]);
+    let mut weights: [_; QUERIES] = std::array::from_fn(|_| vec![[0; 2]; head.values[0].len()]);
+    for start in (0..width).step_by(HEAD_WIDTH) {
+        head.fill(&keys[start..], &values[start..], width);
+        for (group, out) in attended.chunks_mut(QUERIES * width).enumerate() {
+            // A short last group repeats its last query.
+            let query = |k: usize| queries[(group * QUERIES + k).min(count - 1) * width + start..].as_chunks().0;
+            let queries = std::array::from_fn(query);
+            for (at, keys) in head.keys.as_chunks::<BLOCKS>().0.iter().enumerate() {
+                let sums = products(simd, queries, keys.each_ref().map(|block| block.as_slice()));
+                for (sums, powers) in sums.iter().zip(&mut powers) {
+                    for (sum, powers) in sums.iter().zip(&mut powers.as_chunks_mut::<BLOCKS>().0[at]) {
+                        (sum.to_float::<f32x16<S>>() * to_power).store_array(powers);
+                    }
+                }
+            }
+            for (powers, weights) in powers.iter_mut().zip(&mut weights) {
+                powers[..used].as_flattened_mut()[count..].fill(f32::MIN);
+                softmax(simd, &mut powers[..used], weights);
+            }
+            for (at, values) in head.values.as_chunks::<BLOCKS>().0.iter().enumerate() {
+                let values = values.each_ref().map(|block| &block[..count.div_ceil(2)]);
+                let sums = products(simd, weights.each_ref().map(Vec::as_slice), values);
+                for (sums, out) in sums.iter().zip(out.chunks_mut(width)) {
+                    let out = &mut out[start..].as_chunks_mut::<LANES>().0.as_chunks_mut::<BLOCKS>().0[at];
+                    for (sum, out) in sums.iter().zip(out) {
+                        (sum.to_float::<f32x16<S>>() * (value_step / FULL)).store_array(out);
+                    }
+                }
+            }
+        }
+    }
+}
+
 kernel! {
     pub fn attend(inputs: [&[f32]; 3], width: usize, attended: &mut [f32]) = |simd| {
-        let (queries, query_step) = rounded(inputs[0], LARGEST_KEY);
-        let (keys, key_step) = rounded(inputs[1], LARGEST_KEY);
-        let (values, value_step) = rounded(inputs[2], FULL);
-        let to_power = query_step * key_step * std::f32::consts::LOG2_E / (HEAD_WIDTH as f32).sqrt();
-        let count = queries.len() / width;
-        let mut head = Head::new(count);
-        let mut powers: [_; QUERIES] = std::array::from_fn(|_| vec![[0.0; LANES]; head.keys.len()]);
-        let mut weights: [_; QUERIES] = std::array::from_fn(|_| vec![[0; 2]; head.values[0].len()]);
-        for start in (0..width).step_by(HEAD_WIDTH) {
-            head.fill(&keys[start..], &values[start..], width);
-            for (group, out) in attended.chunks_mut(QUERIES * width).enumerate() {
-                // A short last group repeats its last query.
-                let query = |k: usize| queries[(group * QUERIES + k).min(count - 1) * width + start..].as_chunks().0;
-                let queries = std::array::from_fn(query);
-                for (block, keys) in head.keys.iter().enumerate() {
-                    for (sums, powers) in products(simd, queries, keys).into_iter().zip(&mut powers) {
-                        (sums.to_float::<f32x16<S>>() * to_power).store_array(&mut powers[block]);
-                    }
-                }
-                for (powers, weights) in powers.iter_mut().zip(&mut weights) {
-                    powers.as_flattened_mut()[count..].fill(f32::MIN);
-                    softmax(simd, powers, weights);
-                }
-                for (block, values) in head.values.iter().enumerate() {
-                    let sums = products(simd, weights.each_ref().map(Vec::as_slice), values);
-                    for (sums, out) in sums.into_iter().zip(out.chunks_mut(width)) {
-                        let means = sums.to_float::<f32x16<S>>() * (value_step / FULL);
-                        means.store_slice(&mut out[start + block * LANES..][..LANES]);
-                    }
-                }
+        if polycone_learn::simd::has_wide_registers(simd) {
+            attend_by::<S, { HEAD_WIDTH / LANES }>(simd, inputs, width, attended);
+        } else {
+            attend_by::<S, 1>(simd, inputs, width, attended);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_gives_the_same_means() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let width = 2 * HEAD_WIDTH;
+        for count in [1, 17, 64, 101] {
+            let inputs = [(); 3].map(|()| Vec::from_iter((0..count * width).map(|_| 3.0 * (rng.f32() - 0.4))));
+            let means = crate::instruction_sets().map(|level| {
+                let mut means = vec![0.0; count * width];
+                attend::at(level, inputs.each_ref().map(Vec::as_slice), width, &mut means);
+                means
+            });
+            for other in &means[1..] {
+                assert!(other.iter().zip(&means[0]).all(|(other, first)| (other - first).abs() < 1e-3));
             }
         }
     }
