@@ -4,6 +4,7 @@ use super::byte_rows::ByteRows;
 use super::weights::ByteWeights;
 use fearless_simd::prelude::*;
 use fearless_simd::{Avx512, f32x16, i8x64, i32x16};
+use polycone_learn::kernels;
 use std::arch::x86_64::{__m512i, _mm512_dpbusd_epi32, _mm512_set1_epi32, _mm512_setzero_si512};
 
 /// The inputs that one instruction takes for each output.
@@ -55,15 +56,16 @@ impl ByQuad {
 }
 
 fearless_simd::kernel!(
-    /// The sums of a panel's products with so many tokens' bytes.
+    /// The sums of a panel's products with so many tokens' bytes. It also prefetches a vector of `ahead` a quad.
     #[inline]
-    fn products(avx512: Avx512, panel: &[Quad], bytes: &[u8]) -> [[__m512i; VECTORS]; TOKENS] {
+    fn products(avx512: Avx512, panel: &[Quad], bytes: &[u8], ahead: &[i8x64<Avx512>]) -> [[__m512i; VECTORS]; TOKENS] {
         let mut tokens = [&[][..]; TOKENS];
         for (k, token) in tokens.iter_mut().enumerate() {
             *token = &bytes.as_chunks::<QUAD>().0[k * panel.len()..][..panel.len()];
         }
         let mut sums = [[_mm512_setzero_si512(); VECTORS]; TOKENS];
-        for (at, quad) in panel.iter().enumerate() {
+        for (at, (quad, ahead)) in panel.iter().zip(&ahead[..panel.len()]).enumerate() {
+            kernels::prefetch(ahead.as_slice());
             for (sums, token) in sums.iter_mut().zip(tokens) {
                 let four = _mm512_set1_epi32(i32::from_ne_bytes(token[at]));
                 for (sum, &weights) in sums.iter_mut().zip(quad) {
@@ -78,13 +80,16 @@ fearless_simd::kernel!(
 fearless_simd::kernel!(
     fn multiply(avx512: Avx512, layer: &ByQuad, rows: &ByteRows, out: &mut [f32]) {
         let outputs = layer.biases.len();
-        for (panel, quads) in layer.quads.chunks(layer.inputs / QUAD).enumerate() {
+        let panels = layer.quads.chunks(layer.inputs / QUAD);
+        for (panel, (quads, next)) in panels.clone().zip(panels.cycle().skip(1)).enumerate() {
             let own = panel * PANEL..(panel + 1) * PANEL;
             let totals = layer.totals[own.clone()].as_chunks::<ACROSS>().0;
             let [scales, biases] = [&layer.scales, &layer.biases].map(|all| all[own.clone()].as_chunks::<ACROSS>().0);
             let groups = rows.bytes.chunks(TOKENS * layer.inputs).zip(out.chunks_mut(TOKENS * outputs));
             for (group, (bytes, out)) in groups.enumerate() {
-                let sums = products(avx512, quads, bytes);
+                // The weights outgrow the cache, so the first groups each fetch a part of the next panel.
+                let ahead = next.as_flattened().chunks(quads.len()).nth(group).unwrap_or(quads.as_flattened());
+                let sums = products(avx512, quads, bytes, ahead);
                 for (token, (sums, out)) in (group * TOKENS..).zip(sums.iter().zip(out.chunks_mut(outputs))) {
                     let out = out[own.clone()].as_chunks_mut::<ACROSS>().0;
                     for k in 0..VECTORS {
