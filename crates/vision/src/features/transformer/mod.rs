@@ -31,6 +31,8 @@ const TOKENS_TOGETHER: usize = 108;
 #[derive(Default)]
 pub struct Workspace {
     narrow: [Vec<f32>; 4],
+    /// For the perceptron, whose tokens are fewer.
+    some: Vec<f32>,
     wide: Vec<f32>,
 }
 
@@ -50,7 +52,7 @@ pub struct Layer {
 impl Layer {
     /// Changes the tokens.
     pub fn apply(&self, tokens: &mut [f32], workspace: &mut Workspace) {
-        let Workspace { narrow: [input, queries, keys, values], wide } = workspace;
+        let Workspace { narrow: [input, queries, keys, values], some, wide } = workspace;
         let width = self.attention_norm.gains.len();
         self.attention_norm.apply(tokens, input);
         self.query.apply(input, queries);
@@ -61,11 +63,11 @@ impl Layer {
         kernels::add(values, 1.0, tokens);
 
         for tokens in tokens.chunks_mut(TOKENS_TOGETHER * width) {
-            self.perceptron_norm.apply(tokens, input);
-            self.widen.apply(input, wide);
+            self.perceptron_norm.apply(tokens, some);
+            self.widen.apply(some, wide);
             pointwise::gelu(wide);
-            self.narrow.apply(wide, input);
-            kernels::add(input, 1.0, tokens);
+            self.narrow.apply(wide, some);
+            kernels::add(some, 1.0, tokens);
         }
     }
 }
