@@ -3,9 +3,12 @@
 use super::{BINS, DIRECTIONS};
 use crate::aligned::Aligned;
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, i16x16, u8x64, u16x16, u32x16};
+use fearless_simd::{f32x8, i16x16, u8x64, u32x16};
 
-pub const LANES: usize = 16;
+/// The gradients in the widest vector.
+pub const LANES: usize = 32;
+/// The pixels that are parted into their colours at a time.
+const PARTED: usize = 16;
 /// The tangents of 10°, 30°, 50° and 70°, which part the directions of the first quadrant. No ratio of bytes lies
 /// between a tangent and the one given here.
 pub const BORDERS: [[u16; 2]; 4] = [[43, 244], [56, 97], [230, 193], [250, 91]];
@@ -22,8 +25,8 @@ impl Planes {
 
     #[inline(always)]
     pub fn load<S: Simd>(&mut self, simd: S, row: &[[u8; 4]]) {
-        let (whole, rest) = row.as_chunks::<LANES>();
-        let [reds, greens, blues] = self.values.each_mut().map(|plane| plane[1..].as_chunks_mut::<LANES>().0);
+        let (whole, rest) = row.as_chunks::<PARTED>();
+        let [reds, greens, blues] = self.values.each_mut().map(|plane| plane[1..].as_chunks_mut::<PARTED>().0);
         for (((pixels, red), green), blue) in whole.iter().zip(reds).zip(greens).zip(blues) {
             let pixels: u32x16<S> = u8x64::from_slice(simd, pixels.as_flattened()).bitcast();
             let [red_green, blue_alone] = [(pixels & 0xffff).split(), (pixels >> 16).split()];
@@ -33,7 +36,7 @@ impl Planes {
             blue_alone.0.relaxed_narrow(blue_alone.1).bitcast::<i16x16<S>>().store_array(blue);
         }
         for (colour, plane) in self.values.iter_mut().enumerate() {
-            for (value, pixel) in plane[1 + whole.len() * LANES..].iter_mut().zip(rest) {
+            for (value, pixel) in plane[1 + whole.len() * PARTED..].iter_mut().zip(rest) {
                 *value = pixel[colour].into();
             }
             plane[0] = row[0][colour].into();
@@ -50,15 +53,29 @@ impl Planes {
 
 /// The direction nearest to each gradient. Vertical ones at even places lean left.
 #[inline(always)]
-fn direction<S: Simd>(simd: S, dx: i16x16<S>, dy: i16x16<S>) -> i16x16<S> {
-    let [across, down]: [u16x16<S>; 2] = [dx.abs().bitcast(), dy.abs().bitcast()];
-    let mut bin = i16x16::splat(simd, BORDERS.len() as i16);
+fn direction<S: Simd>(simd: S, dx: S::i16s, dy: S::i16s) -> S::i16s {
+    let [across, down] = [dx.unsigned_abs(), dy.unsigned_abs()];
+    let mut bin = S::i16s::splat(simd, BORDERS.len() as i16);
     for [rise, run] in BORDERS {
         bin += (down * run).simd_le(across * rise).to_vector();
     }
-    let least_rightward = i16x16::from_fn(simd, |lane| i16::from(lane % 2 == 0));
-    bin = dx.simd_lt(least_rightward).select(DIRECTIONS as i16 - bin, bin);
-    (dy.simd_lt(0) & bin.simd_gt(0)).select(BINS as i16 - bin, bin)
+    let least_rightward = S::i16s::from_fn(simd, |lane| i16::from(lane % 2 == 0));
+    bin = dx.simd_lt(least_rightward).select(-bin + DIRECTIONS as i16, bin);
+    (dy.simd_lt(0) & bin.simd_gt(0)).select(-bin + BINS as i16, bin)
+}
+
+/// Sets the length of each gradient.
+#[inline(always)]
+fn lengths<S: Simd>(simd: S, dx: S::i16s, dy: S::i16s, out: &mut [f32]) {
+    let (low, high) = dx.interleave(dy);
+    let mut squares = [0.0; LANES];
+    let (first, second) = squares[..S::i16s::LEN].split_at_mut(S::f32s::LEN);
+    low.pairwise_dot_product(low).to_float::<S::f32s>().store_slice(first);
+    high.pairwise_dot_product(high).to_float::<S::f32s>().store_slice(second);
+    // Intel's processors take two square roots of eight floats faster than one of sixteen.
+    for (squares, out) in squares.as_chunks().0.iter().zip(out.as_chunks_mut().0) {
+        f32x8::load_array_ref(simd, squares).sqrt().store_array(out);
+    }
 }
 
 /// For each pixel of the middle row, the size of its gradient, and its direction plus its entry in `firsts`.
@@ -78,23 +95,30 @@ pub fn gradients<S: Simd, const COLOURS: usize>(
         let [left, right] = [middle.vectors(colour, 0, count), middle.vectors(colour, 2, count)];
         *sides = [left, right, above.vectors(colour, 1, count), below.vectors(colour, 1, count)];
     }
+    let lanes = S::i16s::LEN;
     for k in 0..count {
-        let mut dx = i16x16::splat(simd, 0);
-        let mut dy = dx;
-        let mut most = u16x16::splat(simd, 0);
-        for (colour, [left, right, above, below]) in planes.iter().enumerate() {
-            let x = i16x16::load_array_ref(simd, &right[k]) - i16x16::load_array_ref(simd, &left[k]);
-            let y = i16x16::load_array_ref(simd, &below[k]) - i16x16::load_array_ref(simd, &above[k]);
-            let size = (x * x).bitcast::<u16x16<S>>().saturating_add((y * y).bitcast::<u16x16<S>>());
-            let is_no_stronger = size.simd_le(most);
-            dx = if colour == 0 { x } else { is_no_stronger.select(dx, x) };
-            dy = if colour == 0 { y } else { is_no_stronger.select(dy, y) };
-            most = size.max(most);
+        for part in 0..LANES / lanes {
+            let own = part * lanes..(part + 1) * lanes;
+            let mut dx = S::i16s::splat(simd, 0);
+            let mut dy = dx;
+            let mut most = S::u16s::splat(simd, 0);
+            for (colour, [left, right, above, below]) in planes.iter().enumerate() {
+                let x = vector(simd, &right[k], part) - vector(simd, &left[k], part);
+                let y = vector(simd, &below[k], part) - vector(simd, &above[k], part);
+                let size = (x * x).cast_unsigned().saturating_add((y * y).cast_unsigned());
+                let is_no_stronger = size.simd_le(most);
+                dx = if colour == 0 { x } else { is_no_stronger.select(dx, x) };
+                dy = if colour == 0 { y } else { is_no_stronger.select(dy, y) };
+                most = size.max(most);
+            }
+            lengths(simd, dx, dy, &mut sizes[k][own.clone()]);
+            (direction(simd, dx, dy) + vector(simd, &firsts[k], part)).store_slice(&mut bins[k][own]);
         }
-        let (low, high) = dx.interleave(dy);
-        let squares: [f32x8<S>; 2] =
-            [low.pairwise_dot_product(low).to_float(), high.pairwise_dot_product(high).to_float()];
-        squares[0].combine(squares[1]).sqrt().store_array(&mut sizes[k]);
-        (direction(simd, dx, dy) + i16x16::load_array_ref(simd, &firsts[k])).store_array(&mut bins[k]);
     }
+}
+
+/// So much of the values as the processor's own vector holds.
+#[inline(always)]
+fn vector<S: Simd>(simd: S, values: &[i16; LANES], part: usize) -> S::i16s {
+    S::i16s::from_slice(simd, &values[part * S::i16s::LEN..][..S::i16s::LEN])
 }
