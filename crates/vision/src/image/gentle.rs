@@ -4,9 +4,9 @@
 //! then across, with whole bytes after each.
 
 use crate::aligned::Aligned;
-use crate::byte_pairs::pair_products;
+use crate::byte_pairs::{pair_products, paired, unpaired};
 use fearless_simd::prelude::*;
-use fearless_simd::{i8x32, i16x16, u8x16, u8x32, u16x16};
+use fearless_simd::{f32x4, i8x32, i16x16, i32x4, u8x16, u8x32, u16x16};
 use polycone_learn::kernel;
 use std::ops::Range;
 
@@ -33,20 +33,20 @@ struct Axis {
 impl Axis {
     /// The first old pixel under a new one, and the weights from there on.
     #[inline(always)]
-    fn taps(self, at: usize) -> (usize, [[i8; 2]; 2]) {
+    fn taps<S: Simd>(self, simd: S, at: usize) -> (usize, [[i8; 2]; 2]) {
         let reach = self.ratio.max(1.0);
         let centre = (f64::from(at as i32) + 0.5) * self.ratio - 0.5;
         let first = ((centre - reach + 1.0) as i32).max(0);
         let past_first = (centre - f64::from(first)) as f32;
-        let mut sums = [0.0; TAPS];
-        let mut sum = 0.0;
-        for (k, so_far) in sums.iter_mut().enumerate() {
-            let weight = reach as f32 - (k as f32 - past_first).abs();
-            sum += if weight > 0.0 && first as usize + k < self.from { weight } else { 0.0 };
-            *so_far = sum;
+        let places = f32x4::from_fn(simd, |k| k as f32);
+        let weights = (reach as f32 - (places - past_first).abs()).max(0.0);
+        let is_inside = places.simd_lt((self.from as i32 - first) as f32);
+        let mut sums: [f32; TAPS] = is_inside.select(weights, f32x4::splat(simd, 0.0)).into();
+        for k in 1..TAPS {
+            sums[k] += sums[k - 1];
         }
-        let factor = (1 << BITS) as f32 / sum;
-        let [a, b, c, d] = sums.map(|so_far| (so_far * factor + 0.5) as i32);
+        let factor = (1 << BITS) as f32 / sums[TAPS - 1];
+        let [a, b, c, d] = (f32x4::load_array(simd, sums) * factor + 0.5).to_int::<i32x4<S>>().into();
         (first as usize, [[-a as i8, (a - b) as i8], [(b - c) as i8, (c - d) as i8]])
     }
 }
@@ -75,15 +75,15 @@ fn blend_rows<S: Simd, const PAIRS: usize>(
         }
         let out = &mut out[start..].as_flattened_mut().as_chunks_mut().0[..count];
         for at in 0..count {
-            let mut even = i16x16::splat(simd, 0);
-            let mut odd = even;
+            let mut sums = [i16x16::splat(simd, 0); 2];
             for k in 0..PAIRS {
-                let upper: u16x16<S> = u8x32::load_array_ref(simd, &vectors[2 * k][at]).bitcast();
-                let lower: u16x16<S> = u8x32::load_array_ref(simd, &vectors[2 * k + 1][at]).bitcast();
-                even += pair_products(((upper & 0xff) | (lower << 8)).bitcast(), weights[k]);
-                odd += pair_products(((upper >> 8) | (lower & 0xff00)).bitcast(), weights[k]);
+                let upper = u8x32::load_array_ref(simd, &vectors[2 * k][at]);
+                let lower = u8x32::load_array_ref(simd, &vectors[2 * k + 1][at]);
+                let [first, second] = paired(upper, lower);
+                sums[0] += pair_products(first, weights[k]);
+                sums[1] += pair_products(second, weights[k]);
             }
-            (rounded(even) | (rounded(odd) << 8)).bitcast::<u8x32<S>>().store_array(&mut out[at]);
+            unpaired([rounded(sums[0]), rounded(sums[1])]).store_array(&mut out[at]);
         }
     }
 }
@@ -123,9 +123,10 @@ struct Columns {
 
 impl Columns {
     #[inline(always)]
-    fn new(axis: Axis, pixels: Range<usize>) -> Self {
+    fn new<S: Simd>(simd: S, axis: Axis, pixels: Range<usize>) -> Self {
         let mut columns = Self { start: 0, offsets: Default::default(), halves: Default::default() };
-        for (lane, (first, weights)) in pixels.map(|at| axis.taps(at)).enumerate() {
+        for (lane, at) in pixels.enumerate() {
+            let (first, weights) = axis.taps(simd, at);
             columns.start = if lane == 0 { first } else { columns.start };
             let four = &mut columns.halves[lane / 4];
             let offset = &mut columns.offsets[lane / 4][lane % 4 / 2];
@@ -148,13 +149,13 @@ kernel! {
         let [across, down] = [0, 1].map(|axis| Axis { from: from[axis], ratio: from[axis] as f64 / to[axis] as f64 });
         let mut columns = Vec::with_capacity(to[0].div_ceil(LANES));
         for x in (0..to[0]).step_by(LANES) {
-            columns.push(Columns::new(across, x..to[0].min(x + LANES)));
+            columns.push(Columns::new(simd, across, x..to[0].min(x + LANES)));
         }
         let mut line = Aligned::zeros(from[0] + REACH, 0);
         let line = &mut *line;
         let mut resized = Vec::with_capacity(to[0] * rows.len() + LANES);
         for (done, y) in rows.enumerate() {
-            let (first, weights) = down.taps(y);
+            let (first, weights) = down.taps(simd, y);
             let rows = std::array::from_fn(|k| &pixels[(first + k).min(from[1] - 1) * from[0]..][..from[0]]);
             match weights {
                 [_, [0, 0]] => blend_rows::<S, 1>(simd, rows, weights, line),
