@@ -18,7 +18,10 @@ class Settings(NamedTuple):
     #: A factor, or above 10 the longer side that photos are brought to.
     scale: float
     flips: bool = True
+    #: Training photos are mirrored outwards by so many pixels. With their edges repeated, dlib learns the streaks.
     padding: int = 0
+    #: Test photos are enlarged by this much more.
+    zoom: float = 1
 
 
 BEST = {
@@ -30,7 +33,7 @@ BEST = {
         "RBC": Settings(2304, 300, 0.5, False),
         "Platelets": Settings(1600, 100, 1, False),
     },
-    "uiuc-cars": {"car": Settings(4000, 100, 1, padding=16)},
+    "uiuc-cars": {"car": Settings(4000, 100, 1, padding=16, zoom=1.1)},
 }
 
 
@@ -38,7 +41,7 @@ def load(file: str, settings: Settings, padding: int = 0) -> tuple[np.ndarray, f
     image = ImageOps.exif_transpose(Image.open(file)).convert("RGB")
     factor = settings.scale / max(image.size) if settings.scale > 10 else settings.scale
     pixels = np.array(image.resize([round(side * factor) for side in image.size], Image.BILINEAR))
-    return np.pad(pixels, [(padding, padding), (padding, padding), (0, 0)], mode="edge"), factor
+    return np.pad(pixels, [(padding, padding), (padding, padding), (0, 0)], mode="symmetric"), factor
 
 
 def train(photos: Photos, label: str | None, settings: Settings) -> tuple[dlib.fhog_object_detector, float]:
@@ -107,7 +110,7 @@ def least_usual(boxes: list[list[np.ndarray]], k: int, ignored: set[tuple[int, i
 
 
 def detect(detector: dlib.fhog_object_detector, file: str, label: str, settings: Settings) -> list[dict]:
-    pixels, factor = load(file, settings)
+    pixels, factor = load(file, settings._replace(scale=settings.scale * settings.zoom))
     rects, scores, _ = detector.run(pixels, 0, -1.0)
     boxes = ([side / factor for side in (rect.left(), rect.top(), rect.width(), rect.height())] for rect in rects)
     return [{"label": label, "box": box, "score": score} for box, score in zip(boxes, scores, strict=True)]
