@@ -8,7 +8,8 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -87,6 +88,17 @@ def in_turns(*works: Callable[[], object], repeats: int = 10) -> list[float]:
     A turn is two runs, so that none is always timed just after another has had the caches and the allocator.
     """
     return np.min([[fastest(work, 2) for work in works] for _ in range(repeats)], axis=0).tolist()
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep this thread, and what it starts, on one core. Virtual cores differ in speed, so both sides get the same."""
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, cores)
 
 
 def provenance() -> str:

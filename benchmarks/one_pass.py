@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from common import Run, fastest, main, polycone, table
+from common import Run, fastest, main, one_core, polycone, table
 from detection import labelled
 
 SETS = ["raccoon", "penn-fudan", "kangaroo", "steel", "aquarium"]
@@ -130,6 +130,7 @@ def yolo_training_seconds(data: Path, folder: Path) -> float:
     raise RuntimeError("YOLO's training ended early")
 
 
+@one_core()
 def speed(arguments: Namespace) -> None:
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", OMP_NUM_THREADS="1")
     data = arguments.data / "images/kangaroo"

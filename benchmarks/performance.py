@@ -14,7 +14,7 @@ from pathlib import Path
 import dlib
 import liblinear_peer
 import numpy as np
-from common import ROOT, fastest, in_turns, main, polycone, quick_split, table, usps
+from common import ROOT, fastest, in_turns, main, one_core, polycone, quick_split, table, usps
 from detection import face_to_head, labelled, score
 from PIL import Image
 from polycone import ConicClassifier, Detector
@@ -32,6 +32,8 @@ FACE_SIZES = (76, 60, 48, 38)
 SHRINKS = (8, 6, 5, 4, 3, 2, 1)
 #: Unlike no threshold at all, this leaves the scan as it usually is.
 EVERY_SCORE = -1000
+#: Enough for a scan of a few milliseconds to meet a quiet spell of the machine, as the peer's does.
+SCAN_TURNS = 50
 Rows = Iterator[list[object]]
 Boxes = list[tuple[Sequence[float], float]]
 
@@ -176,10 +178,9 @@ def scanning(arguments: Namespace) -> None:
         dlib.train_simple_object_detector(str(faces / "training.xml"), f"{folder}/svm", options)
         theirs = dlib.fhog_object_detector(f"{folder}/svm")
         for name, frame in (("640×480", small), ("1920×1080", large)):
-            yield compared(
-                f"One 80×80 EPCC template on {name}, scale step 1.2; dlib {dlib.__version__}",
-                *in_turns(scan(cone, frame), partial(theirs, frame, 0)),
-            )
+            with one_core():
+                seconds = in_turns(scan(cone, frame), partial(theirs, frame, 0), repeats=SCAN_TURNS)
+            yield compared(f"One 80×80 EPCC template on {name}, scale step 1.2; dlib {dlib.__version__}", *seconds)
         yield compared(
             "Ablation: our linear scan of 1920×1080; our EPCC scan", *in_turns(scan(linear, large), scan(cone, large))
         )
@@ -195,6 +196,7 @@ def scanning(arguments: Namespace) -> None:
         table("Scanning, one thread unless stated", HEADER, rows(folder))
 
 
+@one_core()
 def faces(arguments: Namespace) -> None:
     import yunet_peer
 
