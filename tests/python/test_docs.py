@@ -4,6 +4,7 @@ Every `sh` and `python` block runs. A block marked `console` does not: it needs 
 a program or data that the tests do not have. A `text` block straight after an example is what that prints.
 """
 
+import importlib
 import os
 import re
 import runpy
@@ -87,6 +88,7 @@ def files(tmp_path_factory, scene):
     for name, text in texts.items():
         (folder / name).write_text(text)
     shutil.copytree(folder / "pets/ring", folder / "new")
+    shutil.copytree(folder / "photos", folder / "other-photos")
     (folder / "polycone-demo").mkdir()
     tasks.write_samples(folder / "polycone-demo")
     return folder
@@ -120,6 +122,12 @@ def test_other_words_or_numbers_do_not_agree():
 def test_the_python_example_runs(capsys):
     runpy.run_path(str(ROOT / "examples/custom_structure.py"))
     assert "weights" in capsys.readouterr().out
+
+
+def test_the_readme_has_the_figures_of_the_manual(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    headlines = importlib.import_module("headlines")
+    assert headlines.manual.read(headlines.TITLE) == headlines.rows(), "run benchmarks/headlines.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,0 +1,85 @@
+"""Writes the README's table from the tables of the manual, which the other scripts write. It measures nothing."""
+
+from collections.abc import Iterator, Sequence
+
+import manual
+
+TITLE = "Headlines"
+HEADER = ["", "polycone", "The strongest peer measured"]
+
+
+def cells(title: str, beginning: str) -> list[str]:
+    """The figures of the first row whose name begins so."""
+    for name, *figures in manual.read(title):
+        if name.startswith(beginning):
+            return figures
+    raise LookupError(f"the table '{title}' has no row '{beginning}'")
+
+
+def listed(figures: Sequence[str]) -> str:
+    return f"{', '.join(figures[:-1])} and {figures[-1]}"
+
+
+def detectors() -> Iterator[list[str]]:
+    sets = [cells("Objects that vary", f"`{name}`") for name in ("raccoon", "kangaroo", "aquarium")]
+    for measure, at in (("AP", 0), ("AP that also asks for tight boxes", 1)):
+        ours, theirs = (listed([row[column].split(" / ")[at] for row in sets]) for column in (1, 2))
+        yield [f"Raccoons, kangaroos and sea life: {measure}", ours, f"YOLOv5n, fine-tuned briefly (quoted): {theirs}"]
+
+    ours, theirs, _ = cells("On kangaroo, one thread", "Training")
+    yield ["Training that detector on the kangaroos", ours, f"YOLO11n's 100 epochs: {theirs}"]
+    ours, theirs, _ = cells("On kangaroo, one thread", "A photo")
+    yield ["Running it on a photo", ours, f"YOLO11n in onnxruntime: {theirs}"]
+
+    ours, theirs, _ = cells("Scanning, one thread unless stated", "One 80×80 EPCC template on 640×480")
+    yield ["Scanning 640×480 with one template", ours, f"dlib: {theirs}"]
+    ours, dlib, _ = cells("Faces, one thread", "`builtin:face`")
+    _, yunet, _ = cells("Faces, one thread", "The same; YuNet")
+    yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {yunet} (dlib: {dlib})"]
+
+    aurocs = [row[2] for row in manual.read("Defects")]
+    yield [
+        "Defects in commutators and in magnetic tiles, AUROC",
+        listed(aurocs[::2]),
+        f"PatchCore on the same network: {listed(aurocs[1::2])}",
+    ]
+
+
+def classifiers() -> Iterator[list[str]]:
+    balanced, their_balanced, plain, their_plain, _ = cells("Tables as they come", "mean")
+    yield [
+        "Nine tables with text and empty cells: balanced accuracy, and accuracy",
+        f"{balanced}% and {plain}%",
+        f"gradient boosting: {their_balanced}% and {their_plain}%",
+    ]
+    ours, theirs = cells("Half the classes unknown, AUROC", "mean")
+    yield ["Twelve tables with half the classes unknown, AUROC", ours, f"nearest neighbour: {theirs}"]
+
+    ours, theirs, _ = cells("Classifiers", "USPS")
+    yield ["USPS digits with seven of ten unknown, AP", ours, f"tuned RBF SVM: {theirs}"]
+    sets = [cells("Classifiers", name) for name in ("Letter, accuracy", "Multiple Features")]
+    ours, theirs = (listed([f"{row[column]}%" for row in sets]) for column in (0, 1))
+    yield ["Letter Recognition and Multiple Features, accuracy", ours, f"tuned RBF SVM: {theirs}"]
+    ours, theirs, _ = cells("Training on one thread", "Letter")
+    yield ["Training on Letter, with our search for settings", ours, f"one fit of an RBF SVM, with no search: {theirs}"]
+
+    runs = manual.read("A million rows of 20 columns")
+    ours, theirs = (f"{accuracy}% in {seconds} s" for _, accuracy, seconds, _ in runs)
+    yield ["A million rows, accuracy and CPU time", ours, f"gradient boosting: {theirs}"]
+    ours, theirs = (cells("Tagging", name)[0] for name in ("polycone", "python-crfsuite"))
+    yield ["Handwritten words, letters right", f"{ours}%", f"CRFsuite: {theirs}%"]
+
+    ours, theirs = (cell.partition(",")[0] for cell in cells("Small tables, one thread", "Ten USPS")[:2])
+    work = "Ten of the paper's cones on USPS, with `--method epcc -C 1 --tol 0.1`"
+    yield [work, ours, f"LIBLINEAR on the same features: {theirs}"]
+
+
+def rows() -> list[list[str]]:
+    return [*detectors(), *classifiers()]
+
+
+if __name__ == "__main__":
+    lines = [*manual.heading(HEADER), *map(manual.line, rows())]
+    manual.write(
+        TITLE, lines, "`benchmarks/headlines.py` copies these from the manual, which names each one's processor."
+    )
