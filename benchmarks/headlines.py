@@ -33,9 +33,8 @@ def detectors() -> Iterator[list[str]]:
 
     ours, theirs, _ = cells("Scanning, one thread unless stated", "One 80×80 EPCC template on 640×480")
     yield ["Scanning 640×480 with one template", ours, f"dlib: {theirs}"]
-    ours, dlib, _ = cells("Faces, one thread", "`builtin:face`")
-    _, yunet, _ = cells("Faces, one thread", "The same; YuNet")
-    yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {yunet} (dlib: {dlib})"]
+    ours, theirs, _ = cells("Faces, one thread", "The same; YuNet")
+    yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {theirs}"]
 
     aurocs = [row[2] for row in manual.read("Defects")]
     yield [
