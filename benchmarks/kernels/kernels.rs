@@ -7,7 +7,7 @@ use fearless_simd::{f32x16, i16x16, i32x8};
 use polycone_learn::rows::for_each_row;
 use polycone_learn::{Matrix, kernel, kernels};
 use polycone_vision::Image;
-use polycone_vision::features::transformer::{ByteLinear, ByteWeights};
+use polycone_vision::features::transformer::{ByteLinear, ByteWeights, Layer, Norm, Workspace};
 use polycone_vision::features::{FeatureMap, Features, Handcrafted};
 use polycone_vision::pyramid::{Grid, Level};
 use polycone_vision::scan::{Care, Filter, Sheet};
@@ -15,6 +15,11 @@ use std::hint::black_box;
 use std::time::Duration;
 
 const ROUNDS: usize = 10_000;
+/// The channels of a token in the default network, and between the two halves of its perceptron.
+const WIDTH: usize = 384;
+const WIDE: usize = 4 * WIDTH;
+/// The cells of a photo of large objects, at the default effort.
+const TOKENS: usize = 300;
 
 kernel! {
     /// 96 multiply-adds a round, in registers.
@@ -79,6 +84,25 @@ fn noise(count: usize) -> Vec<f32> {
     (0..count).map(|at| (at * 7919 % 251) as f32 / 251.0).collect()
 }
 
+/// One of the default network's layers, which are all alike, with weights of noise.
+fn network_layer() -> Layer {
+    let norm = || Norm { gains: vec![1.0; WIDTH], biases: vec![0.0; WIDTH] };
+    let linear = |inputs: usize, outputs: usize| {
+        let weights: Vec<f32> = noise(inputs * outputs).iter().map(|value| (value - 0.5) / inputs as f32).collect();
+        ByteLinear::new(ByteWeights::round(&weights, inputs), vec![0.0; outputs], inputs).unwrap()
+    };
+    Layer {
+        attention_norm: norm(),
+        query: linear(WIDTH, WIDTH),
+        key: linear(WIDTH, WIDTH),
+        value: linear(WIDTH, WIDTH),
+        attention_output: linear(WIDTH, WIDTH),
+        perceptron_norm: norm(),
+        widen: linear(WIDTH, WIDE),
+        narrow: linear(WIDE, WIDTH),
+    }
+}
+
 /// Times each piece of work, which does so many operations.
 fn group(criterion: &mut Criterion, name: &str, works: &mut [(&str, usize, &mut dyn FnMut())]) {
     let mut group = criterion.benchmark_group(name);
@@ -124,15 +148,21 @@ fn integers(criterion: &mut Criterion) {
             ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone, Care::Exact)),
         ],
     );
-    let layer = ByteLinear::new(ByteWeights::round(&noise(1536 * 384), 384), vec![0.0; 1536], 384).unwrap();
-    let tokens = noise(108 * 384);
+    let layer = network_layer();
+    let tokens = noise(TOKENS * WIDTH);
+    let mut workspace = Workspace::default();
     let mut out = Vec::new();
+    let linear_work = TOKENS * WIDTH * (4 * WIDTH + 2 * WIDE);
+    let attention_work = 2 * TOKENS * TOKENS * WIDTH;
     group(
         criterion,
         "byte multiply-adds",
         &mut [
             ("limit", 1280 * ROUNDS, &mut byte_limit),
-            ("the network's linear layer", 108 * 384 * 1536, &mut || layer.apply(black_box(&tokens), &mut out)),
+            ("the network's widening step", TOKENS * WIDTH * WIDE, &mut || layer.widen.apply(&tokens, &mut out)),
+            ("a whole layer of the network", linear_work + attention_work, &mut || {
+                layer.apply(black_box(&mut tokens.clone()), &mut workspace)
+            }),
             ("linear first stage", 4800 * 3200, &mut || scan(&linear, Care::Above(f32::MAX))),
             ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Care::Above(f32::MAX))),
         ],
