@@ -32,7 +32,8 @@ def detectors() -> Iterator[list[str]]:
     yield ["Running it on a photo", ours, f"YOLO11n in onnxruntime: {theirs}"]
 
     ours, theirs, _ = cells("Scanning, one thread unless stated", "One 80×80 EPCC template on 640×480")
-    yield ["Scanning 640×480 with one template", ours, f"dlib: {theirs}"]
+    work = "Scanning 640×480 with one template, set up like dlib's: HOG, 80×80, scale step 1.2"
+    yield [work, ours, f"dlib: {theirs}"]
     ours, theirs, _ = cells("Faces, one thread", "The same; YuNet")
     yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {theirs}"]
 
