@@ -29,9 +29,10 @@ const USELESS_IOU: f64 = 0.2;
 /// Places with more IoU than this are rare, and so many times as likely to become examples.
 const CLOSE_IOU: f64 = 0.45;
 const CLOSE_EMPHASIS: f64 = 3.0;
-/// Proposals of one kind overlap each other by no more than this.
+/// Votes that are proposed overlap each other by no more than this.
 pub const VOTE_OVERLAP: f64 = 0.8;
-pub const SHAPE_OVERLAP: f64 = 0.6;
+/// Likewise for shapes. One overlaps itself a step on by exactly 0.6, where rounding would decide which are kept.
+pub const SHAPE_OVERLAP: f64 = 0.61;
 /// Places are scored this many at a time.
 const CHUNK: usize = 256;
 
@@ -142,5 +143,20 @@ impl Proposer {
     pub(super) fn is_whole(&self) -> bool {
         let are_sides = self.shapes.as_flattened().iter().all(|side| side.is_finite() && *side > 0.0);
         are_sides && self.shapes.len() <= SHAPES && self.overlap.fits(Block::total_width(&BLOCKS), 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shape_is_always_distinct_from_itself_a_step_on() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for _ in 0..100 {
+            let rect = Rect::from([(); 4].map(|()| 2.0 + 10.0 * rng.f64()));
+            let next = Rect { x: rect.x + STEP_SHARE * rect.w, ..rect };
+            assert_eq!(distinct([rect, next], SHAPE_OVERLAP, 2), [rect, next]);
+        }
     }
 }
