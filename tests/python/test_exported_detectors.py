@@ -103,3 +103,14 @@ def test_networks_find_the_same_boxes(settings, scene, tmp_path):
         assert_alike(model, exported, with_wedge(scene, seed)[0], pixels=3, slack=1)
     for size in ((1, 1), (900, 2)):
         assert [found for found in exported.detect(Image.new("RGB", size)) if found[2] > 2] == []
+
+
+@pytest.mark.usefixtures("hub")
+def test_on_a_network_in_floats_most_weak_boxes_are_the_same_too(scene, tmp_path):
+    """No rounding to bytes hides a step that differs, and the few proposals that lead to weak boxes all count."""
+    images, boxes, labels = zip(*(with_wedge(scene, seed) for seed in range(6)), strict=True)
+    model = Detector(features="resnet18", effort="fast").fit(images, boxes, labels)
+    photo = Image.open(ASTRONAUT)
+    theirs = np.array([box for _, box, _ in Exported(model, tmp_path).detect(photo)])
+    pixels_off = [np.abs(theirs - own.box).max(axis=1).min() for own in model.detect(photo, threshold=None)]
+    assert len(pixels_off) > 10 and np.median(pixels_off) < 0.5

@@ -18,7 +18,15 @@ pub fn input(graph: &Graph) -> Tensor<'_> {
 
 /// As [`Image::resized`](polycone_vision::Image::resized) gives it.
 pub fn resized<'g>(images: Tensor<'g>, size: Tensor<'g>) -> Tensor<'g> {
-    images.resize_grid(size, Filter::PillowBicubic).round().clamp(0.0, f32::from(u8::MAX))
+    filtered(images, size, Filter::PillowBicubic)
+}
+
+/// Down and then across, in whole bytes after each. On flat ground a pixel's last bit decides its gradient.
+pub fn filtered<'g>(images: Tensor<'g>, size: Tensor<'g>, filter: Filter) -> Tensor<'g> {
+    let pass =
+        |images: Tensor<'g>, size| images.resize_grid(size, filter).round_half_up().clamp(0.0, f32::from(u8::MAX));
+    let between = Tensor::concat(0, &[images.grid_size().entry(0), size.entry(1)]);
+    pass(pass(images, between), size)
 }
 
 /// See [`cells_in_graph`].
