@@ -14,6 +14,8 @@ from PIL import Image, ImageOps
 CASES = [
     ("kangaroo", "DINOv2", ["--features", "dinov2"]),
     ("raccoon", "DINOv2", ["--features", "dinov2"]),
+    ("steel", "DINOv2", ["--features", "dinov2"]),
+    ("aquarium", "DINOv2", ["--features", "dinov2"]),
     ("raccoon", "ResNet-18", ["--features", "resnet18", "--effort", "fast"]),
     ("penn-fudan", "templates", ["--search", "templates"]),
     ("bccd", "templates", ["--search", "templates"]),
