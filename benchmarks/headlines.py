@@ -20,6 +20,16 @@ def listed(figures: Sequence[str]) -> str:
     return f"{', '.join(figures[:-1])} and {figures[-1]}"
 
 
+def defect_aurocs() -> dict[tuple[str, str], str]:
+    """By set and model. Only a set's first row names it."""
+    aurocs = {}
+    name = ""
+    for own_name, model, auroc, *_ in manual.read("Defects"):
+        name = own_name or name
+        aurocs[name, model] = auroc
+    return aurocs
+
+
 def detectors() -> Iterator[list[str]]:
     sets = [cells("Objects that vary", f"`{name}`") for name in ("raccoon", "kangaroo", "aquarium")]
     for measure, at in (("AP", 0), ("AP that also asks for tight boxes", 1)):
@@ -37,12 +47,10 @@ def detectors() -> Iterator[list[str]]:
     ours, theirs, _ = cells("Faces, one thread", "The same; YuNet")
     yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {theirs}"]
 
-    aurocs = [row[2] for row in manual.read("Defects")]
-    yield [
-        "Defects in commutators and in magnetic tiles, AUROC",
-        listed(aurocs[::2]),
-        f"PatchCore on the same network: {listed(aurocs[1::2])}",
-    ]
+    aurocs = defect_aurocs()
+    sets_of_defects = ("`kolektor`", "`magnetic-tile`")
+    ours, theirs = (listed([aurocs[name, model] for name in sets_of_defects]) for model in ("polycone", "PatchCore"))
+    yield ["Defects in commutators and in magnetic tiles, AUROC", ours, f"PatchCore on the same network: {theirs}"]
 
 
 def classifiers() -> Iterator[list[str]]:
@@ -63,8 +71,8 @@ def classifiers() -> Iterator[list[str]]:
     ours, theirs, _ = cells("Training on one thread", "Letter")
     yield ["Training on Letter, with our search for settings", ours, f"one fit of an RBF SVM, with no search: {theirs}"]
 
-    runs = manual.read("A million rows of 20 columns")
-    ours, theirs = (f"{accuracy}% in {seconds} s" for _, accuracy, seconds, _ in runs)
+    runs = (cells("A million rows of 20 columns", name) for name in ("polycone", "gradient boosting"))
+    ours, theirs = (f"{accuracy}% in {seconds} s" for accuracy, seconds, _ in runs)
     yield ["A million rows, accuracy and CPU time", ours, f"gradient boosting: {theirs}"]
     ours, theirs = (cells("Tagging", name)[0] for name in ("polycone", "python-crfsuite"))
     yield ["Handwritten words, letters right", f"{ours}%", f"CRFsuite: {theirs}%"]
