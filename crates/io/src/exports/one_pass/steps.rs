@@ -59,7 +59,7 @@ fn proposals<'g>(proposer: &Proposer, scene: &Scene<'g>, count: Tensor<'g>) -> B
         let rows = [scene.maps.pool(Boxes(chunk), propose::BINS), scene.geometry(Boxes(chunk))];
         predicted(Tensor::concat(1, &rows), &proposer.overlap)
     });
-    Boxes(Tensor::concat(0, &[votes.0, places.distinct(scores, propose::SHAPE_OVERLAP, count).0]))
+    Boxes(Tensor::concat(0, &[votes.0, places.distinct(scores, proposer.shape_overlap, count).0]))
 }
 
 fn refine<'g>(step: &Step, regression: &Regression, scene: &Scene<'g>, boxes: Boxes<'g>) -> Boxes<'g> {

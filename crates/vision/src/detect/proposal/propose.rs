@@ -32,7 +32,7 @@ const CLOSE_EMPHASIS: f64 = 3.0;
 /// Votes that are proposed overlap each other by no more than this.
 pub const VOTE_OVERLAP: f64 = 0.8;
 /// Likewise for shapes. One overlaps itself a step on by exactly 0.6, where rounding would decide which are kept.
-pub const SHAPE_OVERLAP: f64 = 0.61;
+const SHAPE_OVERLAP: f64 = 0.61;
 /// Places are scored this many at a time.
 const CHUNK: usize = 256;
 
@@ -93,6 +93,8 @@ pub struct Proposer {
     pub shapes: Vec<[f64; 2]>,
     /// Scores a shape at a place.
     pub overlap: Regression,
+    /// Shapes that are proposed overlap each other by no more than this.
+    pub shape_overlap: f64,
 }
 
 impl Proposer {
@@ -127,7 +129,7 @@ impl Proposer {
     ) -> Result<CrossFitted<Self>> {
         let expansion = Arc::new(Expansion::fit(&examples.sample(), &BLOCKS, 0, 0));
         let fits = Regression::cross_fit(&expansion, examples, PENALTY, monitor)?;
-        Ok(fits.map(|overlap| Self { shapes: shapes.to_vec(), overlap }))
+        Ok(fits.map(|overlap| Self { shapes: shapes.to_vec(), overlap, shape_overlap: SHAPE_OVERLAP }))
     }
 
     /// Up to `count` votes, and as many placed shapes.
@@ -136,7 +138,8 @@ impl Proposer {
         let mut proposals = distinct(best_first(votes.collect()), VOTE_OVERLAP, count);
         let places = likely_places(&self.shapes, scene);
         let scores = places.chunks(CHUNK).flat_map(|rects| self.overlap.predict(&rows(scene, rects)));
-        proposals.extend(distinct(best_first(places.iter().copied().zip(scores).collect()), SHAPE_OVERLAP, count));
+        let ranked = best_first(places.iter().copied().zip(scores).collect());
+        proposals.extend(distinct(ranked, self.shape_overlap, count));
         proposals
     }
 

@@ -9,6 +9,9 @@ use polycone_vision::features::Encoder;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+/// That of a model which does not give its own.
+const UNSTATED_SHAPE_OVERLAP: f64 = 0.6;
+
 #[derive(Serialize, Deserialize)]
 pub struct OnePass {
     /// A whole safetensors or ONNX file.
@@ -22,6 +25,8 @@ pub struct OnePass {
     distances: Vec<f32>,
     shapes: Vec<[f64; 2]>,
     overlap: Regression,
+    #[serde(default)]
+    shape_overlap: Option<f64>,
     refiners: Vec<Regression>,
     framing: Regression,
     cones: Vec<Cone>,
@@ -44,6 +49,7 @@ impl From<proposal::OnePass> for OnePass {
             distances: model.reader.distances,
             shapes: model.proposer.shapes,
             overlap: model.proposer.overlap.into(),
+            shape_overlap: Some(model.proposer.shape_overlap),
             refiners: model.refiners.into_iter().map(Into::into).collect(),
             framing: model.head.framing.into(),
             cones: model.head.cones.into_iter().map(Into::into).collect(),
@@ -71,7 +77,11 @@ impl From<OnePass> for proposal::OnePass {
                 detail: stored.detail_projection.into(),
             },
             reader: proposal::CellReader { maps: stored.maps.into(), distances: stored.distances },
-            proposer: proposal::Proposer { shapes: stored.shapes, overlap: stored.overlap.into() },
+            proposer: proposal::Proposer {
+                shapes: stored.shapes,
+                overlap: stored.overlap.into(),
+                shape_overlap: stored.shape_overlap.unwrap_or(UNSTATED_SHAPE_OVERLAP),
+            },
             refiners: stored.refiners.into_iter().map(Into::into).collect(),
             head: proposal::Head {
                 framing: stored.framing.into(),
