@@ -113,4 +113,4 @@ def test_on_a_network_in_floats_most_weak_boxes_are_the_same_too(scene, tmp_path
     photo = Image.open(ASTRONAUT)
     theirs = np.array([box for _, box, _ in Exported(model, tmp_path).detect(photo)])
     pixels_off = [np.abs(theirs - own.box).max(axis=1).min() for own in model.detect(photo, threshold=None)]
-    assert len(pixels_off) > 10 and np.median(pixels_off) < 0.5
+    assert len(pixels_off) > 10 and np.median(pixels_off) < 0.02

@@ -1,6 +1,6 @@
 //! A defect model as ONNX. It follows `polycone_vision::defects` step by step.
 
-use super::photo;
+use super::{bicubic, photo};
 use crate::Result;
 use crate::networks::Wanted;
 use crate::onnx::graph::{DataType, Graph, Side};
@@ -39,7 +39,7 @@ pub fn defects(model: &DefectModel) -> Result<Vec<u8>> {
 fn describe<'g>(describer: &Describer, image: Tensor<'g>) -> Result<Tensor<'g>> {
     let graph = image.graph;
     let stride = describer.encoder.network()?.stride()?;
-    let resized = photo::resized(image, graph.pair(describer.grid.map(|side| (side * stride) as f64)));
+    let resized = bicubic::resized(image, graph.pair(describer.grid.map(|side| (side * stride) as f64)));
     let tiling = describer.tiling();
     let cut = |corner: [usize; 2]| {
         let pixels = |axis: usize| (corner[axis] * stride) as i64..((corner[axis] + tiling.tile[axis]) * stride) as i64;

@@ -1,5 +1,6 @@
 //! Models of photos as ONNX files. Each takes the photo itself, and holds its network.
 
+mod bicubic;
 mod boxes;
 mod defects;
 mod detector;

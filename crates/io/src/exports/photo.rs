@@ -1,10 +1,9 @@
-//! What every exported model of photos starts with: the photo, resized, and a network's cells.
+//! What every exported model of photos starts with: the photo, and a network's cells.
 
 use super::boxes::area;
 use crate::Result;
 use crate::networks::{Wanted, cells_in_graph};
 use crate::onnx::graph::{DataType, Graph, Side};
-use crate::onnx::grids::Filter;
 use crate::onnx::tensor::Tensor;
 use polycone_learn::Error;
 use polycone_learn::pca::Axes;
@@ -14,19 +13,6 @@ use polycone_vision::features::Encoder;
 pub fn input(graph: &Graph) -> Tensor<'_> {
     let image = graph.input_of("image", DataType::Byte, &[Side::Free("height"), Side::Free("width"), Side::Fixed(3)]);
     graph.tensor(&image).transpose(&[2, 0, 1]).unsqueeze(&[0]).float()
-}
-
-/// As [`Image::resized`](polycone_vision::Image::resized) gives it.
-pub fn resized<'g>(images: Tensor<'g>, size: Tensor<'g>) -> Tensor<'g> {
-    filtered(images, size, Filter::PillowBicubic)
-}
-
-/// Down and then across, in whole bytes after each. On flat ground a pixel's last bit decides its gradient.
-pub fn filtered<'g>(images: Tensor<'g>, size: Tensor<'g>, filter: Filter) -> Tensor<'g> {
-    let pass =
-        |images: Tensor<'g>, size| images.resize_grid(size, filter).round_half_up().clamp(0.0, f32::from(u8::MAX));
-    let between = Tensor::concat(0, &[images.grid_size().entry(0), size.entry(1)]);
-    pass(pass(images, between), size)
 }
 
 /// See [`cells_in_graph`].

@@ -2,7 +2,6 @@
 
 use super::boxes::{Boxes, CLASS, HIT, SCORE, area};
 use super::level_cells::LevelCells;
-use super::photo;
 use crate::Result;
 use crate::onnx::graph::Attribute;
 use crate::onnx::grids::Filter;
@@ -75,11 +74,19 @@ fn resized<'g>(image: Tensor<'g>, size: Tensor<'g>) -> Result<Tensor<'g>> {
         allowed.float().smallest(0).above(0.0)
     };
     let halve = |_, [source]: [Tensor<'g>; 1]| -> Result<_> {
-        let half = photo::filtered(source, half_size(source), Filter::PillowBilinear);
+        let half = filtered(source, half_size(source));
         Ok(([half], can_halve(half)))
     };
     let [source] = graph.repeat_while(graph.list(&[WIDEST_RANGE.log2() as f32]), can_halve(image), [image], halve)?;
-    Ok(photo::filtered(source, size, Filter::PillowBilinear))
+    Ok(filtered(source, size))
+}
+
+/// Down and then across, in whole bytes after each. On flat ground a pixel's last bit decides its gradient.
+fn filtered<'g>(image: Tensor<'g>, size: Tensor<'g>) -> Tensor<'g> {
+    let between = Tensor::concat(0, &[image.grid_size().entry(0), size.entry(1)]);
+    [between, size]
+        .into_iter()
+        .fold(image, |image, size| image.resize_grid(size, Filter::PillowBilinear).round_half_up())
 }
 
 impl<'g> Search<'_, 'g> {

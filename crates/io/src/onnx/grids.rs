@@ -8,9 +8,8 @@ use super::tensor::Tensor;
 pub enum Filter {
     Bilinear,
     TorchBicubic,
-    /// Pillow's are antialiased.
+    /// Pillow's is antialiased.
     PillowBilinear,
-    PillowBicubic,
 }
 
 impl Tensor<'_> {
@@ -69,12 +68,12 @@ impl Tensor<'_> {
 
     pub fn resize_grid(self, size: Self, filter: Filter) -> Self {
         let [linear, cubic] = ["linear", "cubic"].map(|mode| ("mode", Attribute::Text(mode)));
-        let antialiased = [("antialias", Attribute::Int(1)), ("exclude_outside", Attribute::Int(1))];
         let attributes = match filter {
             Filter::Bilinear => vec![linear],
             Filter::TorchBicubic => vec![cubic],
-            Filter::PillowBilinear => [&[linear][..], &antialiased].concat(),
-            Filter::PillowBicubic => [&[cubic, ("cubic_coeff_a", Attribute::Float(-0.5))][..], &antialiased].concat(),
+            Filter::PillowBilinear => {
+                vec![linear, ("antialias", Attribute::Int(1)), ("exclude_outside", Attribute::Int(1))]
+            }
         };
         let shape = Self::concat(0, &[self.sides(0..2), size.reversed().int()]);
         self.graph.tensor(&self.graph.op_with("Resize", &[&self.name(), "", "", &shape.name()], &attributes))

@@ -104,6 +104,8 @@ pub enum DataType {
     String = 8,
     #[cfg(feature = "networks")]
     Bool = 9,
+    #[cfg(feature = "networks")]
+    Double = 11,
 }
 
 #[derive(Clone, PartialEq, Message)]

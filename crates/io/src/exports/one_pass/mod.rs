@@ -11,7 +11,7 @@ mod scene;
 mod steps;
 
 use super::boxes::{Boxes, area};
-use super::{handcrafted, photo};
+use super::{bicubic, handcrafted, photo};
 use crate::Result;
 use crate::networks::Wanted;
 use crate::onnx::graph::Attribute;
@@ -34,7 +34,7 @@ pub fn find<'g>(model: &OnePass, overlap: Option<f64>, image: Tensor<'g>) -> Res
     let scored = graph.collect(looks.length(0), 4 + classes, |k| -> Result<_> {
         let [cells, is_mirrored, largest] = [0, 1, 2].map(|at| looks.row(k).entry(at));
         let grid = (size * (cells / area(size)).sqrt()).round_half_up().min(cells.floor()).max(1.0);
-        let resized = photo::resized(image, grid * DETAIL_PIXELS as f32);
+        let resized = bicubic::resized(image, grid * DETAIL_PIXELS as f32);
         let width = resized.length(3);
         let columns = (width.range() - is_mirrored * (width - 1.0)).abs();
         let description = describe(model, resized.gather(3, columns.int()), grid)?;
@@ -80,7 +80,7 @@ fn describe<'g>(model: &OnePass, image: Tensor<'g>, grid: Tensor<'g>) -> Result<
     let stride = model.encoder.network()?.stride()?;
     photo::in_tiles(grid, [TILE, CONTEXT], CELL_CHANNELS + FINENESS * FINENESS * DETAIL_CHANNELS, |from, to| {
         let tile = image.crop(from * DETAIL_PIXELS as f32, to * DETAIL_PIXELS as f32);
-        let cells = photo::cells(&model.encoder, photo::resized(tile, (to - from) * stride as f32), Wanted::Layers)?;
+        let cells = photo::cells(&model.encoder, bicubic::resized(tile, (to - from) * stride as f32), Wanted::Layers)?;
         let detail = projected(handcrafted::cells(tile, Features::HogColour, HOG_CELL) / UNIT, &model.describer.detail);
         let quarters = detail.apply("SpaceToDepth", &[], &[("blocksize", Attribute::Int(FINENESS as i64))]);
         Ok(Tensor::concat(1, &[projected(cells, &model.describer.cells), quarters]))
