@@ -42,7 +42,6 @@ pub struct ByRun {
     avx2: Avx2,
     /// Panel by panel, and run by run.
     weights: Vec<Weights>,
-    /// For each run, the most length that a lane's inputs may have, in steps.
     lengths: Vec<f32>,
     scales: Vec<f32>,
     biases: Vec<f32>,
@@ -53,6 +52,20 @@ fn lane(run: &[i8], lane: usize) -> impl Iterator<Item = i16> {
     run.as_chunks::<QUAD>().0.iter().flat_map(move |quad| [quad[2 * lane].into(), quad[2 * lane + 1].into()])
 }
 
+/// For each run, the most length that a lane's inputs may have, in steps.
+pub fn lengths(steps: &[i8], inputs: usize) -> Vec<f32> {
+    let mut lengths = vec![f32::from(i8::MAX); inputs / RUN];
+    for row in steps.chunks(inputs) {
+        for (run, length) in row.chunks(RUN).zip(&mut lengths) {
+            for own in [lane(run, 0), lane(run, 1)] {
+                let squares: i32 = own.map(|weight| i32::from(weight * weight)).sum();
+                *length = length.min(f32::from(i16::MAX) / (squares as f32).sqrt() - ROUNDING_LENGTH);
+            }
+        }
+    }
+    lengths
+}
+
 impl ByRun {
     pub fn takes(inputs: usize, outputs: usize) -> bool {
         inputs.is_multiple_of(RUN) && outputs.is_multiple_of(PANEL)
@@ -60,15 +73,11 @@ impl ByRun {
 
     pub fn new(avx2: Avx2, ByteWeights { steps, scales }: ByteWeights, biases: Vec<f32>) -> Self {
         let inputs = steps.len() / biases.len();
-        let mut lengths = vec![f32::from(i8::MAX); inputs / RUN];
+        let lengths = lengths(&steps, inputs);
         let mut weights = Vec::new();
         for panel in steps.chunks(PANEL * inputs) {
-            for (run, length) in lengths.iter_mut().enumerate() {
+            for run in 0..lengths.len() {
                 let rows: [&[i8]; PANEL] = std::array::from_fn(|output| &panel[output * inputs + run * RUN..][..RUN]);
-                for own in rows.iter().flat_map(|row| [lane(row, 0), lane(row, 1)]) {
-                    let squares: i32 = own.map(|weight| i32::from(weight * weight)).sum();
-                    *length = length.min(f32::from(i16::MAX) / (squares as f32).sqrt() - ROUNDING_LENGTH);
-                }
                 let rows = rows.as_chunks::<ACROSS>().0;
                 let quad = |quad: usize, vector: usize| {
                     let own = rows[vector].map(|row| row.as_chunks::<QUAD>().0[quad]);
@@ -98,24 +107,34 @@ impl ByRun {
 }
 
 fearless_simd::kernel!(
+    /// The length of a run's longer lane. Half of the squares are added to the other half, over and over.
+    #[inline]
+    fn longer_lane(avx2: Avx2, run: &[f32; RUN]) -> f32 {
+        let square =
+            |k: usize| f32x8::from_slice(avx2, &run[8 * k..][..8]) * f32x8::from_slice(avx2, &run[8 * k..][..8]);
+        let of_two = |k: usize| square(k) + square(k + 8);
+        let of_four = |k: usize| of_two(k) + of_two(k + 4);
+        let of_eight = |k: usize| of_four(k) + of_four(k + 2);
+        let (low, high) = (of_eight(0) + of_eight(1)).split();
+        let squares = low + high;
+        (squares[0] + squares[1]).max(squares[2] + squares[3]).sqrt().max(f32::EPSILON)
+    }
+);
+
+fearless_simd::kernel!(
     /// Rounds one run in every `stride`, so that its longer lane has this `length`.
     fn round_run(avx2: Avx2, runs: &[[f32; RUN]], stride: usize, length: f32, inputs: &mut Inputs) {
-        for (values, scale) in runs.iter().step_by(stride).zip(&mut inputs.scales) {
-            let mut squares = [f32x8::splat(avx2, f32::MIN_POSITIVE); 4];
-            for (k, vector) in values.as_chunks::<8>().0.iter().enumerate() {
-                let vector = f32x8::load_array_ref(avx2, vector);
-                squares[k % 4] = vector.mul_add(vector, squares[k % 4]);
-            }
-            let (low, high) = ((squares[0] + squares[1]) + (squares[2] + squares[3])).split();
-            let squares = low + high;
-            *scale = (squares[0] + squares[1]).max(squares[2] + squares[3]).sqrt() / length;
+        let mut sizes = [length; TOKENS];
+        for (values, size) in runs.iter().step_by(stride).zip(&mut sizes) {
+            *size = longer_lane(avx2, values);
         }
-        let factors = inputs.scales.map(f32::recip);
+        inputs.scales = sizes.map(|size| size / length);
+        let factors = sizes.map(|size| length / size);
         for ((values, factor), bytes) in runs.iter().step_by(stride).zip(factors).zip(&mut inputs.bytes) {
             for (values, bytes) in values.as_chunks::<32>().0.iter().zip(bytes.as_chunks_mut::<32>().0) {
                 let steps = |k: usize| {
                     let values = f32x8::from_slice(avx2, &values[8 * k..][..8]);
-                    _mm256_cvtps_epi32(values.mul_add(factor, f32::from(ZERO)).into())
+                    _mm256_cvtps_epi32((values * factor + f32::from(ZERO)).into())
                 };
                 let packed =
                     _mm256_packus_epi16(_mm256_packs_epi32(steps(0), steps(1)), _mm256_packs_epi32(steps(2), steps(3)));
@@ -144,7 +163,7 @@ fearless_simd::kernel!(
         for token in 0..TOKENS {
             for vector in 0..VECTORS {
                 let sum: f32x8<_> = sums[token][vector].pairwise_widening_add().to_float();
-                totals[token][vector] = sum.mul_add(inputs.scales[token], totals[token][vector]);
+                totals[token][vector] += sum * inputs.scales[token];
             }
         }
     }
@@ -166,7 +185,7 @@ fearless_simd::kernel!(
                     let out = out[own.clone()].as_chunks_mut::<ACROSS>().0;
                     for k in 0..VECTORS {
                         let bias = f32x8::load_array_ref(avx2, &biases[k]);
-                        totals[k].mul_add(f32x8::load_array_ref(avx2, &scales[k]), bias).store_array(&mut out[k]);
+                        (totals[k] * f32x8::load_array_ref(avx2, &scales[k]) + bias).store_array(&mut out[k]);
                     }
                 }
             }

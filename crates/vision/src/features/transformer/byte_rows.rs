@@ -30,10 +30,11 @@ impl ByteRows {
         for (values, bytes) in values.chunks(width).zip(rows.bytes.chunks_mut(width)) {
             let (least, most) = MinMax::new(values).dispatch();
             let least = least.min(0.0);
-            let scale = (most.max(0.0) - least).max(f32::EPSILON) / LARGEST_INPUT;
-            let zero = (-least / scale).round();
-            round_to_bytes(values, 1.0 / scale, zero, bytes);
-            rows.scales.push(scale);
+            let range = (most.max(0.0) - least).max(f32::EPSILON);
+            let factor = LARGEST_INPUT / range;
+            let zero = (-least * factor).round_ties_even();
+            round_to_bytes(values, factor, zero, bytes);
+            rows.scales.push(range / LARGEST_INPUT);
             rows.zeros.push(zero as u8);
         }
         rows

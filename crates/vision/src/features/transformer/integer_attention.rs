@@ -10,15 +10,21 @@ const LANES: usize = 16;
 const QUERIES: usize = 6;
 const HEAD_PAIRS: usize = HEAD_WIDTH / 2;
 /// The largest query or key, so that a head's sum of products stays within 32 bits.
-const LARGEST_KEY: f32 = 5700.0;
+pub const LARGEST_KEY: f32 = 5700.0;
 /// The largest value, and the sum of a query's weights.
-const FULL: f32 = i16::MAX as f32;
+pub const FULL: f32 = i16::MAX as f32;
 /// Adding this to a float of a far smaller size leaves it, rounded, in the lowest bits.
 const ROUNDER: f32 = (3 << 22) as f32;
 /// `2^x` for `x` within ±½, to two parts in a thousand.
 const POWER_OF_TWO: [f32; 3] = [1.000_443, 0.703_448, 0.238_429];
-/// Weights under this power of two of the largest are far less than a step.
-const LEAST_POWER: f32 = -40.0;
+/// A weight is a whole number: two to this for the best key, and less by the steps that another falls short.
+const WEIGHT_BITS: f32 = 18.0;
+/// So many steps halve it.
+const STEPS_TO_HALVE: f32 = 512.0;
+/// From this many on it is zero.
+const MOST_STEPS: f32 = (WEIGHT_BITS + 1.0) * STEPS_TO_HALVE;
+/// The steps in a unit of a query's product with a key.
+pub const STEPS_A_UNIT: f32 = STEPS_TO_HALVE * std::f32::consts::LOG2_E / HEAD_WIDTH.isqrt() as f32;
 
 /// Two neighbouring terms of a sum.
 type Pair = [i16; 2];
@@ -28,12 +34,13 @@ kernel! {
     fn rounded(values: &[f32], largest: f32) -> (Vec<i16>, f32) = |_simd| {
         // The bits of sizes are in the same order as the sizes.
         let most = values.iter().fold(f32::EPSILON.to_bits(), |most, value| most.max(value.abs().to_bits()));
-        let factor = largest / f32::from_bits(most);
+        let most = f32::from_bits(most);
+        let factor = largest / most;
         let mut steps = vec![0; values.len()];
         for (step, value) in steps.iter_mut().zip(values) {
             *step = (value * factor + ROUNDER).to_bits() as i16;
         }
-        (steps, 1.0 / factor)
+        (steps, most / largest)
     }
 }
 
@@ -64,28 +71,42 @@ fn products<S: Simd, const BLOCKS: usize>(
     sums
 }
 
-/// Sets the `weights` in proportion to two to the `powers`, which are spoilt, so that they add up to [`FULL`].
+/// The weights of keys that fall short of the best by so many steps, of which only the whole ones count.
 #[inline(always)]
-fn softmax<S: Simd>(simd: S, powers: &mut [[f32; LANES]], weights: &mut [Pair]) {
+fn weight<S: Simd>(steps: f32x16<S>) -> i32x16<S> {
+    let power = steps.min(MOST_STEPS).floor().mul_add(-1.0 / STEPS_TO_HALVE, WEIGHT_BITS);
+    let whole = power + ROUNDER;
+    let part = power - (whole - ROUNDER);
+    let of_part = part.mul_add(part.mul_add(POWER_OF_TWO[2], POWER_OF_TWO[1]), POWER_OF_TWO[0]);
+    let exponent = whole.bitcast::<i32x16<S>>() << (f32::MANTISSA_DIGITS - 1);
+    (of_part.bitcast::<i32x16<S>>() + exponent).bitcast::<f32x16<S>>().to_int()
+}
+
+kernel! {
+    /// A key's weight for each number of steps that it falls short of the best. The last holds for any more.
+    pub fn weight_table() -> Vec<f32> = |simd| {
+        (0..=MOST_STEPS as usize).map(|steps| weight(f32x16::splat(simd, steps as f32))[0] as f32).collect()
+    }
+}
+
+/// Sets the `weights` of keys with these `scores`, which are spoilt, so that they add up to [`FULL`].
+#[inline(always)]
+fn softmax<S: Simd>(simd: S, scores: &mut [[f32; LANES]], weights: &mut [Pair]) {
     let mut most = f32x16::splat(simd, f32::MIN);
-    for power in &*powers {
-        most = most.max(f32x16::load_array_ref(simd, power));
+    for score in &*scores {
+        most = most.max(f32x16::load_array_ref(simd, score));
     }
-    let most = most.reduce_max();
-    let mut sum = f32x16::splat(simd, 0.0);
-    for place in &mut *powers {
-        let power = (f32x16::load_array_ref(simd, place) - most).max(LEAST_POWER);
-        let whole = power + ROUNDER;
-        let part = power - (whole - ROUNDER);
-        let of_part = part.mul_add(part.mul_add(POWER_OF_TWO[2], POWER_OF_TWO[1]), POWER_OF_TWO[0]);
-        let exponent = whole.bitcast::<i32x16<S>>() << (f32::MANTISSA_DIGITS - 1);
-        let weight: f32x16<S> = (of_part.bitcast::<i32x16<S>>() + exponent).bitcast();
-        weight.store_array(place);
-        sum += weight;
+    let most = f32x16::splat(simd, most.reduce_max());
+    let mut sums = i32x16::splat(simd, 0);
+    for place in &mut *scores {
+        let weight = weight(most - f32x16::load_array_ref(simd, place));
+        weight.to_float::<f32x16<S>>().store_array(place);
+        sums += weight;
     }
-    let factor = (FULL - 1.0) / sum.reduce_sum();
-    for (place, weights) in powers.iter().zip(weights.as_flattened_mut().as_chunks_mut::<LANES>().0) {
-        let (low, high) = f32x16::load_array_ref(simd, place).mul_add(factor, 0.5).to_int::<i32x16<S>>().split();
+    let factor = (FULL - 1.0) / sums.as_slice().iter().copied().map(i64::from).sum::<i64>() as f32;
+    for (place, weights) in scores.iter().zip(weights.as_flattened_mut().as_chunks_mut::<LANES>().0) {
+        let shares = f32x16::load_array_ref(simd, place) * factor;
+        let (low, high) = shares.round_ties_even().to_int::<i32x16<S>>().split();
         low.saturating_narrow(high).store_array(weights);
     }
 }
@@ -125,11 +146,11 @@ fn attend_by<S: Simd, const BLOCKS: usize>(simd: S, inputs: [&[f32]; 3], width: 
     let (queries, query_step) = rounded(inputs[0], LARGEST_KEY);
     let (keys, key_step) = rounded(inputs[1], LARGEST_KEY);
     let (values, value_step) = rounded(inputs[2], FULL);
-    let to_power = query_step * key_step * std::f32::consts::LOG2_E / (HEAD_WIDTH as f32).sqrt();
+    let to_steps = query_step * key_step * STEPS_A_UNIT;
     let count = queries.len() / width;
     let used = count.div_ceil(LANES);
     let mut head = Head::new(used.next_multiple_of(BLOCKS));
-    let mut powers: [_; QUERIES] = std::array::from_fn(|_| vec![[0.0; LANES]; head.keys.len()]);
+    let mut scores: [_; QUERIES] = std::array::from_fn(|_| vec![[0.0; LANES]; head.keys.len()]);
     let mut weights: [_; QUERIES] = std::array::from_fn(|_| vec![[0; 2]; head.values[0].len()]);
     for start in (0..width).step_by(HEAD_WIDTH) {
         head.fill(&keys[start..], &values[start..], width);
@@ -139,15 +160,15 @@ fn attend_by<S: Simd, const BLOCKS: usize>(simd: S, inputs: [&[f32]; 3], width: 
             let queries = std::array::from_fn(query);
             for (at, keys) in head.keys.as_chunks::<BLOCKS>().0.iter().enumerate() {
                 let sums = products(simd, queries, keys.each_ref().map(|block| block.as_slice()));
-                for (sums, powers) in sums.iter().zip(&mut powers) {
-                    for (sum, powers) in sums.iter().zip(&mut powers.as_chunks_mut::<BLOCKS>().0[at]) {
-                        (sum.to_float::<f32x16<S>>() * to_power).store_array(powers);
+                for (sums, scores) in sums.iter().zip(&mut scores) {
+                    for (sum, scores) in sums.iter().zip(&mut scores.as_chunks_mut::<BLOCKS>().0[at]) {
+                        (sum.to_float::<f32x16<S>>() * to_steps).store_array(scores);
                     }
                 }
             }
-            for (powers, weights) in powers.iter_mut().zip(&mut weights) {
-                powers[..used].as_flattened_mut()[count..].fill(f32::MIN);
-                softmax(simd, &mut powers[..used], weights);
+            for (scores, weights) in scores.iter_mut().zip(&mut weights) {
+                scores[..used].as_flattened_mut()[count..].fill(f32::MIN);
+                softmax(simd, &mut scores[..used], weights);
             }
             for (at, values) in head.values.as_chunks::<BLOCKS>().0.iter().enumerate() {
                 let values = values.each_ref().map(|block| &block[..count.div_ceil(2)]);

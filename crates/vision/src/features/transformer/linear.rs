@@ -13,6 +13,19 @@ enum Products {
     Tokens(ByToken),
 }
 
+/// If this processor rounds a token for these `weights` in equal runs, each with a scale of its own, the length in
+/// steps of each run's longer lane. One lane has the first two of every four inputs, and the other has the rest.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn run_lengths(weights: &ByteWeights, inputs: usize) -> Option<Vec<f32>> {
+    match polycone_learn::simd::level() {
+        #[cfg(target_arch = "x86_64")]
+        fearless_simd::Level::Avx2(_) if ByRun::takes(inputs, weights.scales.len()) => {
+            Some(super::by_run::lengths(&weights.steps, inputs))
+        }
+        _ => None,
+    }
+}
+
 /// The layer, ready to run.
 pub struct ByteLinear {
     products: Products,

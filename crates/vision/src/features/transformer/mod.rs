@@ -2,6 +2,10 @@
 //! times as fast.
 //!
 //! Tokens are rows of floats, one after another.
+//!
+//! A difference in a float's last bit changes a byte somewhere, and within a few layers it changes most of them. So
+//! that an exported graph can come to the same bytes, no result depends on the order of a sum, and whatever fuses a
+//! product with a sum can be had as a table. See [`recipe`].
 
 mod attention;
 #[cfg(target_arch = "x86_64")]
@@ -21,6 +25,13 @@ pub use pointwise::Norm;
 pub use weights::ByteWeights;
 
 use polycone_learn::kernels;
+
+/// What it takes to work out a layer elsewhere, to the last bit.
+pub mod recipe {
+    pub use super::integer_attention::{FULL, LARGEST_KEY, STEPS_A_UNIT, weight_table};
+    pub use super::linear::run_lengths;
+    pub use super::pointwise::{GELU_REACH, GELU_STEPS, NORM_EPSILON, gelu_table};
+}
 
 /// Every size of DINOv2 has attention heads of this many channels.
 pub const HEAD_WIDTH: usize = 64;
