@@ -1,6 +1,7 @@
 """Detectors as ONNX files, beside onnxruntime."""
 
 import json
+import platform
 from pathlib import Path
 
 import numpy as np
@@ -106,11 +107,19 @@ def test_networks_find_the_same_boxes(settings, scene, tmp_path):
 
 
 @pytest.mark.usefixtures("hub")
-def test_on_a_network_in_floats_most_weak_boxes_are_the_same_too(scene, tmp_path):
-    """No rounding to bytes hides a step that differs, and the few proposals that lead to weak boxes all count."""
+@pytest.mark.parametrize("features", ["resnet18", "dinov2"])
+def test_on_a_network_even_the_weak_boxes_are_the_same(features, scene, cli, tmp_path, monkeypatch):
+    """The few proposals that lead to weak boxes all count, so that any step that differs shows in them."""
+    if features == "dinov2" and platform.machine().lower() not in ("x86_64", "amd64"):
+        pytest.skip("the graph follows an x86 processor's attention")
     images, boxes, labels = zip(*(with_wedge(scene, seed) for seed in range(6)), strict=True)
-    model = Detector(features="resnet18", effort="fast").fit(images, boxes, labels)
-    photo = Image.open(ASTRONAUT)
-    theirs = np.array([box for _, box, _ in Exported(model, tmp_path).detect(photo)])
-    pixels_off = [np.abs(theirs - own.box).max(axis=1).min() for own in model.detect(photo, threshold=None)]
-    assert len(pixels_off) > 10 and np.median(pixels_off) < 0.02
+    Detector(features=features, effort="fast").fit(images, boxes, labels).save(tmp_path / "model")
+    photo = Image.open(ASTRONAUT).crop((0, 0, 250, 170))
+    photo.save(tmp_path / "photo.png")
+    for instructions in ("best", "avx2") if features == "dinov2" else ("best",):
+        monkeypatch.setenv("POLYCONE_SIMD", instructions)
+        cli("export", "model", "-o", "model.onnx")
+        (theirs,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(["boxes"], {"image": np.asarray(photo)})
+        ours = json.loads(cli("detect", "model", "photo.png", "--all", "--json"))["boxes"]
+        pixels_off = [np.abs(theirs - own["box"]).max(axis=1).min() for own in ours]
+        assert len(pixels_off) > 10 and np.median(pixels_off) < 0.02

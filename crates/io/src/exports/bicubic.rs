@@ -3,7 +3,6 @@
 //! ONNX's own `Resize` leaves a few pixels in a thousand a level off. That is enough to change which weak boxes a
 //! one-pass detector finds. Here the sums are exact unless a side shrinks to less than half, and then nearly so.
 
-use crate::onnx::graph::{DataType, Graph};
 use crate::onnx::tensor::Tensor;
 use std::convert::Infallible;
 
@@ -34,21 +33,21 @@ fn with_rows<'g>(images: Tensor<'g>, count: Tensor<'g>) -> Tensor<'g> {
 /// The old pixels that make each new one, and their weights. Both have a row for each tap, and a column for each new
 /// pixel. The weights are worked out in doubles, since some would round the other way from floats.
 fn taps<'g>(old: Tensor<'g>, new: Tensor<'g>) -> (Tensor<'g>, Tensor<'g>) {
-    let [half, one] = doubles(old.graph, [0.5, 1.0]);
-    let ratio = double(old) / double(new);
-    let centres = (double(new.range()) + half) * ratio - half;
+    let [half, one] = [0.5, 1.0].map(|value| old.graph.double(value));
+    let ratio = old.double() / new.double();
+    let centres = (new.range().double() + half) * ratio - half;
     let reach = ((old / new).max(1.0) * REACH).ceil();
     let sources = centres.float().floor() - reach + (reach * 2.0 + 1.0).range().unsqueeze(&[1]);
     let is_inside = sources.at_least(0.0).and(sources.below(old));
 
-    let distances = (double(sources) - centres).abs() / ratio.max(one);
-    let weights = catmull_rom(distances) * double(is_inside);
+    let distances = (sources.double() - centres).abs() / ratio.max(one);
+    let weights = catmull_rom(distances) * is_inside.double();
     (sources.clamp(0.0, old - 1.0).int(), in_fixed_point(weights / weights.sum(0)))
 }
 
 /// The kernel's two cubics, each cut off where it ends, so that nothing has to be selected.
 fn catmull_rom(distances: Tensor<'_>) -> Tensor<'_> {
-    let [zero, one, two] = doubles(distances.graph, [0.0, 1.0, 2.0]);
+    let [zero, one, two] = [0.0, 1.0, 2.0].map(|value| distances.graph.double(value));
     let [near, far] = [one, two].map(|end| (end - distances).max(zero));
     far * far * (far - one) / two + near * near * (one - two * near)
 }
@@ -58,13 +57,5 @@ fn in_fixed_point(weights: Tensor<'_>) -> Tensor<'_> {
     let largest = weights.float().reshape(&[-1]).largest(0);
     let fits = (largest * factors).below(f32::from(i16::MAX) + 0.5);
     let factor = (factors * fits.float()).largest(0);
-    (weights * double(factor)).round().float() / factor
-}
-
-fn double(values: Tensor<'_>) -> Tensor<'_> {
-    values.cast(DataType::Double)
-}
-
-fn doubles<const N: usize>(graph: &Graph, values: [f32; N]) -> [Tensor<'_>; N] {
-    values.map(|value| double(graph.array(&[], &[value])))
+    (weights * factor.double()).round().float() / factor
 }

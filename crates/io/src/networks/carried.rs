@@ -8,7 +8,7 @@ use polycone_vision::image::View;
 use std::sync::{Arc, OnceLock};
 
 enum Runner {
-    Bytes(ByteDinov2),
+    Bytes(Box<ByteDinov2>),
     Floats(Box<Runtime>),
 }
 
@@ -35,7 +35,7 @@ fn failure(cause: impl std::fmt::Display) -> Error {
 impl Carried {
     fn build(&self) -> Result<Runner, String> {
         if architectures::is_dinov2(&self.weights) {
-            ByteDinov2::new(&self.weights).map(Runner::Bytes)
+            ByteDinov2::new(&self.weights).map(|network| Runner::Bytes(network.into()))
         } else {
             Runtime::new(self.weights.to_vec()).map(|runtime| Runner::Floats(runtime.into()))
         }
@@ -52,7 +52,7 @@ impl Carried {
 impl Layers for Carried {
     fn stride(&self) -> Result<usize> {
         match self.runner()? {
-            Runner::Bytes(network) => Ok(network.patch),
+            Runner::Bytes(network) => Ok(network.embeddings.patch),
             Runner::Floats(runtime) => runtime.stride.clone().map_err(failure),
         }
     }

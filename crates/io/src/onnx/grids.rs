@@ -7,7 +7,6 @@ use super::tensor::Tensor;
 #[derive(Clone, Copy)]
 pub enum Filter {
     Bilinear,
-    TorchBicubic,
     /// Pillow's is antialiased.
     PillowBilinear,
 }
@@ -67,10 +66,9 @@ impl Tensor<'_> {
     }
 
     pub fn resize_grid(self, size: Self, filter: Filter) -> Self {
-        let [linear, cubic] = ["linear", "cubic"].map(|mode| ("mode", Attribute::Text(mode)));
+        let linear = ("mode", Attribute::Text("linear"));
         let attributes = match filter {
             Filter::Bilinear => vec![linear],
-            Filter::TorchBicubic => vec![cubic],
             Filter::PillowBilinear => {
                 vec![linear, ("antialias", Attribute::Int(1)), ("exclude_outside", Attribute::Int(1))]
             }

@@ -100,6 +100,8 @@ pub enum DataType {
     Byte = 2,
     #[cfg(feature = "networks")]
     SignedByte = 3,
+    #[cfg(feature = "networks")]
+    Int32 = 6,
     Int64 = 7,
     String = 8,
     #[cfg(feature = "networks")]

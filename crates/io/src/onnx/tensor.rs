@@ -55,6 +55,11 @@ impl Graph {
         self.tensor(&self.floats(shape, values))
     }
 
+    /// One value, as a double.
+    pub fn double(&self, value: f32) -> Tensor<'_> {
+        self.array(&[], &[value]).double()
+    }
+
     pub fn pair(&self, values: [f64; 2]) -> Tensor<'_> {
         self.list(&values.map(|value| value as f32))
     }
@@ -247,6 +252,11 @@ impl<'g> Tensor<'g> {
 
     pub fn float(self) -> Self {
         self.cast(DataType::Float)
+    }
+
+    /// What is worked out with it must be a double too.
+    pub fn double(self) -> Self {
+        self.cast(DataType::Double)
     }
 
     /// Its sides along these axes, as integers.

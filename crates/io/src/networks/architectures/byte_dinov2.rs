@@ -3,17 +3,14 @@
 //! Its file is the published one, in which each such `NAME.weight` has become `I8`, with `NAME.scales` beside it.
 
 use super::builder::{Builder, Built};
-use super::pixels::normalised_planes;
-use super::positions::Positions;
+use super::byte_parts::{LayerParts, Linear, Parts};
+use super::embeddings::Embeddings;
 use polycone_learn::kernels;
-use polycone_vision::features::transformer::{ByteLinear, ByteWeights, HEAD_WIDTH, Layer, Norm, Workspace};
+use polycone_vision::features::transformer::{ByteLinear, ByteWeights, Layer, Norm, Workspace};
 use polycone_vision::features::{CellGrid, unit_length};
 use polycone_vision::image::View;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
-
-const PATCHES: &str = "embeddings.patch_embeddings.projection";
-const PATCH_SIDES: std::ops::RangeInclusive<usize> = 4..=64;
 
 /// What a model asks of its network: [`Layers::layers`] or [`Layers::textures`].
 ///
@@ -64,123 +61,40 @@ pub fn round_weights(bytes: &[u8]) -> Built<Vec<u8>> {
 }
 
 pub struct ByteDinov2 {
-    pub patch: usize,
-    /// For each value of a patch, its weight in each channel.
-    patch_weights: Vec<f32>,
-    patch_biases: Vec<f32>,
-    class_token: Vec<f32>,
-    positions: Positions,
+    pub embeddings: Embeddings,
     layers: Vec<Layer>,
     final_norm: Norm,
 }
 
-/// Reads the parts of a network whose tokens have `width` channels.
-struct Parts<'a> {
-    builder: Builder<'a>,
-    width: usize,
-}
-
-impl Parts<'_> {
-    fn vector(&self, name: &str, length: usize) -> Built<Vec<f32>> {
-        let (_, values) = self.builder.tensor::<1>(name)?;
-        if values.len() == length { Ok(values) } else { Err(format!("the tensor {name} does not fit the others")) }
-    }
-
-    fn norm(&self, name: &str) -> Built<Norm> {
-        let gains = self.vector(&format!("{name}.weight"), self.width)?;
-        Ok(Norm { gains, biases: self.vector(&format!("{name}.bias"), self.width)? })
-    }
-
-    /// With the factors that are called `rescaled`, if any, folded in.
-    fn linear(&self, name: &str, [inputs, outputs]: [usize; 2], rescaled: Option<&str>) -> Built<ByteLinear> {
-        let steps = self.builder.signed_bytes(&format!("{name}.weight"))?;
-        let mut scales = self.vector(&format!("{name}.scales"), outputs)?;
-        let mut biases = self.vector(&format!("{name}.bias"), outputs)?;
-        if let Some(factors) = rescaled {
-            for ((scale, bias), factor) in scales.iter_mut().zip(&mut biases).zip(self.vector(factors, outputs)?) {
-                *scale *= factor;
-                *bias *= factor;
-            }
-        }
-        ByteLinear::new(ByteWeights { steps, scales }, biases, inputs).ok_or(format!("{name} does not fit the others"))
-    }
-
-    fn layer(&self, name: &str) -> Built<Layer> {
-        let square = [self.width; 2];
-        let attention = |part: &str| self.linear(&format!("{name}.attention.attention.{part}"), square, None);
-        let [first_factors, second_factors] = [1, 2].map(|k| format!("{name}.layer_scale{k}.lambda1"));
-        let ([hidden], _) = self.builder.tensor(&format!("{name}.mlp.fc1.bias"))?;
-        Ok(Layer {
-            attention_norm: self.norm(&format!("{name}.norm1"))?,
-            query: attention("query")?,
-            key: attention("key")?,
-            value: attention("value")?,
-            attention_output: self.linear(&format!("{name}.attention.output.dense"), square, Some(&first_factors))?,
-            perceptron_norm: self.norm(&format!("{name}.norm2"))?,
-            widen: self.linear(&format!("{name}.mlp.fc1"), [self.width, hidden], None)?,
-            narrow: self.linear(&format!("{name}.mlp.fc2"), [hidden, self.width], Some(&second_factors))?,
-        })
-    }
+fn ready_to_run(parts: LayerParts) -> Built<Layer> {
+    let ready = |Linear { weights, biases, inputs }| {
+        ByteLinear::new(weights, biases, inputs).ok_or("a linear layer does not fit the others")
+    };
+    Ok(Layer {
+        attention_norm: parts.attention_norm,
+        query: ready(parts.query)?,
+        key: ready(parts.key)?,
+        value: ready(parts.value)?,
+        attention_output: ready(parts.attention_output)?,
+        perceptron_norm: parts.perceptron_norm,
+        widen: ready(parts.widen)?,
+        narrow: ready(parts.narrow)?,
+    })
 }
 
 impl ByteDinov2 {
     /// From what [`round_weights`] gave.
     pub fn new(bytes: &[u8]) -> Built<Self> {
-        let builder = Builder::new(bytes)?;
-        let ([width, colours, patch, patch_down], weights) = builder.tensor(&format!("{PATCHES}.weight"))?;
-        let (_, table) = builder.tensor::<3>("embeddings.position_embeddings")?;
-        let (_, class_token) = builder.tensor::<3>("embeddings.cls_token")?;
-        let takes_squares = colours == 3 && patch == patch_down && PATCH_SIDES.contains(&patch);
-        let is_whole = takes_squares && width.is_multiple_of(HEAD_WIDTH) && class_token.len() == width;
-        let positions =
-            Positions::new(table, width).filter(|_| is_whole).ok_or("its embeddings do not fit each other")?;
-
-        let inputs = weights.len() / width;
-        let parts = Parts { builder, width };
-        let layers: Vec<Layer> =
-            parts.builder.layer_names().iter().map(|name| parts.layer(name)).collect::<Built<_>>()?;
-        if layers.is_empty() {
-            return Err("it has no layers".into());
-        }
-        Ok(Self {
-            patch,
-            patch_weights: (0..weights.len()).map(|at| weights[at % width * inputs + at / width]).collect(),
-            patch_biases: parts.vector(&format!("{PATCHES}.bias"), width)?,
-            class_token,
-            positions,
-            layers,
-            final_norm: parts.norm("layernorm")?,
-        })
-    }
-
-    /// The class token and then each patch's, before the first layer.
-    fn embed(&self, image: View<'_>, [cols, rows]: [usize; 2]) -> Vec<f32> {
-        let planes = normalised_planes(image);
-        let [image_width, image_height] = image.size();
-        let mut patches = Vec::with_capacity(planes.len());
-        for cell in 0..cols * rows {
-            let corner = (cell / cols * image_width + cell % cols) * self.patch;
-            for plane in planes.chunks(image_width * image_height) {
-                for line in plane[corner..].chunks(image_width).take(self.patch) {
-                    patches.extend_from_slice(&line[..self.patch]);
-                }
-            }
-        }
-
-        let width = self.positions.width;
-        let mut tokens = self.class_token.clone();
-        tokens.resize((1 + cols * rows) * width, 0.0);
-        kernels::multiply(&patches, &self.patch_weights, self.patch_weights.len() / width, &mut tokens[width..]);
-        tokens[width..].chunks_mut(width).for_each(|token| kernels::add(&self.patch_biases, 1.0, token));
-        kernels::add(&self.positions.resized([cols, rows]), 1.0, &mut tokens);
-        tokens
+        let (embeddings, parts) = Parts::open(bytes)?;
+        let layers = parts.layer_names.iter().map(|name| ready_to_run(parts.layer(name)?)).collect::<Built<_>>()?;
+        Ok(Self { embeddings, layers, final_norm: parts.final_norm()? })
     }
 
     /// The normalised cells after each of the layers at these `depths`, which rise. No deeper layer is run.
     fn after(&self, image: View<'_>, depths: &[usize]) -> Vec<CellGrid> {
-        let size = image.size().map(|side| side / self.patch);
-        let channels = self.positions.width;
-        let mut tokens = self.embed(image, size);
+        let size = image.size().map(|side| side / self.embeddings.patch);
+        let channels = self.embeddings.width();
+        let mut tokens = self.embeddings.tokens(image);
         let mut grids = Vec::new();
         let mut workspace = Workspace::default();
         for (depth, layer) in (1..=depths.last().copied().unwrap_or(0)).zip(&self.layers) {
@@ -202,7 +116,7 @@ impl ByteDinov2 {
     pub fn textures(&self, image: View<'_>) -> CellGrid {
         let layers = self.after(image, &Wanted::Textures.depths(self.layers.len()));
         let share = 1.0 / layers.len() as f32;
-        let mut mean = CellGrid::zeros(layers[0].size, self.positions.width);
+        let mut mean = CellGrid::zeros(layers[0].size, self.embeddings.width());
         for mut layer in layers {
             layer.values.chunks_mut(layer.channels).for_each(unit_length);
             kernels::add(&layer.values, share, &mut mean.values);

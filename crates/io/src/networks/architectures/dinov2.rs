@@ -1,7 +1,6 @@
 //! DINOv2, as transformers names its weights.
 
 use super::builder::{Blueprint, Builder, Built};
-use super::pixels::LARGEST_BYTE;
 use super::positions::Positions;
 use crate::onnx::graph::{Attribute, Side};
 
@@ -34,7 +33,7 @@ pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
 
 impl Builder<'_> {
     /// The patches as a grid, with its channels and a patch's side.
-    pub(super) fn project_patches(&mut self, pixels: &str) -> Built<(String, [usize; 2])> {
+    fn project_patches(&mut self, pixels: &str) -> Built<(String, [usize; 2])> {
         let (shape @ [width, _, patch, _], weights) = self.tensor("embeddings.patch_embeddings.projection.weight")?;
         let weights = self.graph.floats(&shape, &weights);
         let bias = self.vector("embeddings.patch_embeddings.projection.bias")?;
@@ -61,7 +60,7 @@ impl Builder<'_> {
     }
 
     /// One layer of the transformer.
-    pub(super) fn encode(&mut self, x: &str, name: &str, width: i64) -> Built<String> {
+    fn encode(&mut self, x: &str, name: &str, width: i64) -> Built<String> {
         let y = self.normalise(x, &format!("{name}.norm1"))?;
         let y = self.attend(&y, &format!("{name}.attention"), width)?;
         let x = self.residual(x, &y, &format!("{name}.layer_scale1"))?;
@@ -91,9 +90,6 @@ impl Builder<'_> {
     }
 
     fn linear(&mut self, x: &str, name: &str) -> Built<String> {
-        if self.has(&format!("{name}.scales")) {
-            return self.byte_linear(x, name);
-        }
         let ([outputs, inputs], weights) = self.tensor(&format!("{name}.weight"))?;
         let bias = self.vector(&format!("{name}.bias"))?;
         let transposed: Vec<f32> = (0..weights.len()).map(|at| weights[at % outputs * inputs + at / outputs]).collect();
@@ -101,29 +97,7 @@ impl Builder<'_> {
         Ok(self.graph.op("Add", &[&product, &bias]))
     }
 
-    /// A linear layer whose weights are bytes. Each token is rounded to bytes too, as `ByteLinear` does it.
-    fn byte_linear(&self, x: &str, name: &str) -> Built<String> {
-        let ([outputs], scales) = self.tensor(&format!("{name}.scales"))?;
-        let (_, biases) = self.tensor::<1>(&format!("{name}.bias"))?;
-        let steps = self.signed_bytes(&format!("{name}.weight"))?;
-        let inputs = steps.len() / outputs;
-        let transposed: Vec<i8> = (0..inputs * outputs).map(|at| steps[at % outputs * inputs + at / outputs]).collect();
-        let totals: Vec<f32> =
-            steps.chunks(inputs.max(1)).map(|row| row.iter().copied().map(f32::from).sum()).collect();
-
-        let graph = &self.graph;
-        let x = graph.tensor(x);
-        let least = x.smallest(-1).min(0.0);
-        let scale = (x.largest(-1).relu() - least).max(f32::EPSILON) / LARGEST_BYTE;
-        let zero = (least.abs() / scale).round();
-        let shifted = x / scale + zero;
-        let bytes = shifted.apply("QuantizeLinear", &[graph.array(&[], &[1.0])], &[]);
-        let sums = bytes.apply("MatMulInteger", &[graph.signed_bytes(&[inputs, outputs], &transposed)], &[]);
-        let sums = sums.float() - zero * graph.list(&totals);
-        Ok((sums * scale * graph.list(&scales) + graph.list(&biases)).name())
-    }
-
-    pub(super) fn normalise(&mut self, x: &str, name: &str) -> Built<String> {
+    fn normalise(&mut self, x: &str, name: &str) -> Built<String> {
         let gain = self.vector(&format!("{name}.weight"))?;
         let bias = self.vector(&format!("{name}.bias"))?;
         Ok(self.graph.op_with("LayerNormalization", &[x, &gain, &bias], &[("epsilon", Attribute::Float(EPSILON))]))

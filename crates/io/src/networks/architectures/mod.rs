@@ -4,8 +4,12 @@
 
 mod builder;
 mod byte_dinov2;
+mod byte_parts;
 mod dinov2;
+mod embeddings;
 mod exported;
+mod exported_dinov2;
+mod exported_linear;
 mod pixels;
 mod positions;
 mod resnet;
