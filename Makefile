@@ -1,6 +1,7 @@
 # `make test` runs every test, and `make lint` every linter. Both set up .venv the first time.
 # `make targets` checks other processors and systems.
-# Compiling mostly waits on one crate at a time, so `make -j3 lint test` is much faster than one after the other.
+# The tests often keep one core busy and no more. The checks have a low priority and a build folder apart from theirs,
+# so that in `make -j5 test lint targets` they take up the rest.
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -19,7 +20,7 @@ test: rust-test python-test
 lint: rust-lint python-lint page-lint
 
 targets:
-	scripts/check-targets.sh
+	nice scripts/check-targets.sh
 
 # One build serves the Rust tests and the Python module; maturin would compile every dependency a second time.
 build: .venv/pyvenv.cfg
@@ -35,10 +36,11 @@ rust-test: build
 python-test: build .venv/ready
 	PYTHONPATH="$(CURDIR)/python" $(BIN)/pytest -q
 
+rust-lint: export CARGO_TARGET_DIR := $(CURDIR)/target/checks
 rust-lint: .venv/pyvenv.cfg
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked -p polycone --no-default-features -- -D warnings
+	nice cargo clippy --locked --workspace --all-targets -- -D warnings
+	nice cargo clippy --locked -p polycone --no-default-features -- -D warnings
 
 python-lint: .venv/ready
 	$(BIN)/ruff format --check

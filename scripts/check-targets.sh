@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 arm=aarch64-unknown-linux-gnu
 others=(x86_64-pc-windows-msvc aarch64-apple-darwin)
-export CARGO_TARGET_DIR="$PWD/target/cross"
+export CARGO_TARGET_DIR="$PWD/target/checks"
 flags=(--locked --quiet)
 
 # Where rustup has no standard library for them, conda-forge's nearest Rust that has all three stands in.
