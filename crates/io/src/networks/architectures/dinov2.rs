@@ -3,13 +3,11 @@
 use super::builder::{Blueprint, Builder, Built};
 use super::positions::Positions;
 use crate::onnx::graph::{Attribute, Side};
+use polycone_vision::features::transformer::HEAD_WIDTH;
+use polycone_vision::features::transformer::recipe::NORM_EPSILON;
 
 /// That of its published preprocessing.
 const RESIZE: usize = 256;
-/// Every size of DINOv2 has heads of this many channels.
-const HEAD_WIDTH: i64 = 64;
-/// In its layer normalisation.
-const EPSILON: f32 = 1e-6;
 
 /// The cells are the last layer's patch tokens, in one row, and the embedding is its class token.
 pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {
@@ -74,7 +72,7 @@ impl Builder<'_> {
     fn attend(&mut self, x: &str, name: &str, width: i64) -> Built<String> {
         let mut heads = |part: &str, order: &[i64]| -> Built<String> {
             let all = self.linear(x, &format!("{name}.attention.{part}"))?;
-            let split = self.reshape(&all, &[0, -1, width / HEAD_WIDTH, HEAD_WIDTH]);
+            let split = self.reshape(&all, &[0, -1, width / HEAD_WIDTH as i64, HEAD_WIDTH as i64]);
             Ok(self.transpose(&split, order))
         };
         let query = heads("query", &[0, 2, 1, 3])?;
@@ -100,7 +98,7 @@ impl Builder<'_> {
     fn normalise(&mut self, x: &str, name: &str) -> Built<String> {
         let gain = self.vector(&format!("{name}.weight"))?;
         let bias = self.vector(&format!("{name}.bias"))?;
-        Ok(self.graph.op_with("LayerNormalization", &[x, &gain, &bias], &[("epsilon", Attribute::Float(EPSILON))]))
+        Ok(self.graph.op_with("LayerNormalization", &[x, &gain, &bias], &[("epsilon", Attribute::Float(NORM_EPSILON))]))
     }
 
     /// `x` plus `change`, scaled by the named factors.
