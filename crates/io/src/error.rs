@@ -95,8 +95,8 @@ impl<'a> At<'a> {
         Error::Io { path: self.path.into(), cause }
     }
 
-    pub(crate) fn note(self, monitor: Monitor<'_>, finding: Finding) {
-        monitor.notify(Note { path: self.path.into(), line: self.line, finding });
+    pub(crate) fn note(self, monitor: Monitor<'_>, finding: impl Into<Finding>) {
+        monitor.notify(Note { path: self.path.into(), line: self.line, finding: finding.into() });
     }
 }
 

@@ -43,4 +43,4 @@ pub mod text;
 pub mod video;
 
 pub use error::{At, Error, Result};
-pub use note::{Finding, Note};
+pub use note::{Finding, LabelFinding, Note, TableFinding};

@@ -1,5 +1,11 @@
 //! What reading or writing a file has to tell the user, short of failing.
 
+mod labels;
+mod tables;
+
+pub use labels::LabelFinding;
+pub use tables::TableFinding;
+
 use polycone_learn::{Notice, Remedy};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -21,6 +27,10 @@ pub struct Note {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum Finding {
+    #[error(transparent)]
+    Table(#[from] TableFinding),
+    #[error(transparent)]
+    Labels(#[from] LabelFinding),
     #[error("it is not UTF-8, so it was read as Windows-1252")]
     NotUtf8,
     #[error("{count} line(s) above the header were skipped")]
@@ -176,7 +186,9 @@ impl fmt::Display for Note {
 
 impl Notice for Note {
     fn remedy(&self) -> Option<Remedy> {
-        match self.finding {
+        match &self.finding {
+            Finding::Table(finding) => finding.remedy(),
+            Finding::Labels(finding) => finding.remedy(),
             Finding::HeaderWithNumbers => Some(Remedy::NoHeader),
             Finding::LabelGuessed { .. } | Finding::NoLabelColumn => Some(Remedy::NameLabelColumn),
             Finding::SheetChosen { .. } => Some(Remedy::ChooseSheet),

@@ -88,7 +88,7 @@ pub mod io {
     pub use polycone_io::tables::{
         Cells, Column, ColumnKind, ColumnUse, Schema, Table, TableFormat, TableOptions, read_costs, read_pairs,
     };
-    pub use polycone_io::{Error, Finding, Note, Result};
+    pub use polycone_io::{Error, Finding, LabelFinding, Note, Result, TableFinding};
     #[cfg(feature = "images")]
     pub use {
         crate::tasks::model::detector::set_features,
