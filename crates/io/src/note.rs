@@ -146,7 +146,7 @@ pub enum Finding {
     IdsTakenForNames,
     #[error("{count} photo(s) are not there and have no stated size, so the counts of mistakes by size are rough")]
     SizesUnknown { count: usize },
-    #[error("it has no boxes of {classes:?}, so any such object in its photos counts as background")]
+    #[error("it has no boxes of {classes:?}, so its photos are no background to those")]
     ClassesElsewhere { classes: Vec<String> },
     #[error("it has no splits, so all of it was taken")]
     TakenWhole,

@@ -47,8 +47,10 @@ fn main() -> Result<()> {
     let photos = Vec::from_iter(train.iter().map(|photo| Photo::new(&photo.name, grid, Vec::new())));
     let known = |photo: usize| Ok(train_cells[photo].clone());
     let record = &model.record;
-    let fit =
-        || model.params().fit_cells(&record.network, &model.describer, &photos, record.alignment, &known, monitor);
+    let copies = polycone_learn::select::Groups::singletons(photos.len());
+    let fit = || {
+        model.params().fit_cells(&record.network, &model.describer, &photos, &copies, record.alignment, &known, monitor)
+    };
     let score = |cells: &CellGrid| Ok(model.heat_map_of_cells(cells, grid)?.score());
     let facts = serde_json::json!({
         "shape": [grid[1], grid[0], train_cells[0].channels],

@@ -5,6 +5,7 @@
 mod aligned;
 pub mod boxes;
 mod byte_pairs;
+pub mod copies;
 pub mod defects;
 pub mod detect;
 pub mod embedder;

@@ -107,12 +107,15 @@ impl Dataset {
     }
 
     /// With the photos of the `others` after its own. A photo that several have keeps the labels of the first.
-    pub fn joined(mut self, others: Vec<Dataset>, monitor: Monitor<'_>) -> Self {
+    ///
+    /// A set with boxes is taken not to label the classes that it has no box of.
+    pub fn joined(mut self, mut others: Vec<Dataset>, monitor: Monitor<'_>) -> Self {
         let everywhere = boxes::classes([&self].into_iter().chain(&others).flat_map(|set| &set.photos));
-        for set in [&self].into_iter().chain(&others) {
+        for set in [&mut self].into_iter().chain(&mut others) {
             let own = boxes::classes(&set.photos);
             let lacking: Vec<String> = everywhere.iter().filter(|class| !own.contains(class)).cloned().collect();
-            if !lacking.is_empty() {
+            if !lacking.is_empty() && !own.is_empty() {
+                set.photos.iter_mut().for_each(|photo| photo.unlabelled_classes = lacking.clone());
                 At::file(&set.path).note(monitor, Finding::ClassesElsewhere { classes: lacking });
             }
         }
@@ -157,6 +160,24 @@ impl Dataset {
             self.retain_classes(classes);
         }
         Ok(())
+    }
+
+    /// Gives every box this label, which makes one class of them all.
+    pub fn merge_classes(&mut self, name: &str) {
+        let classes = boxes::classes(&self.photos);
+        for photo in &mut self.photos {
+            let labels_none =
+                !classes.is_empty() && classes.iter().all(|class| photo.unlabelled_classes.contains(class));
+            photo.unlabelled_classes = Vec::from_iter(labels_none.then(|| name.into()));
+            photo.objects.iter_mut().for_each(|object| object.label = Some(name.into()));
+        }
+    }
+
+    /// Leaves out the photos that have no label file.
+    #[doc(hidden)]
+    pub fn drop_presumed_empty(&mut self) {
+        let all = std::mem::take(&mut self.photos).into_iter().zip(std::mem::take(&mut self.origins));
+        (self.photos, self.origins) = all.filter(|(photo, _)| !photo.is_presumed_empty).unzip();
     }
 
     /// Drops every box that does not bear on one of these classes.

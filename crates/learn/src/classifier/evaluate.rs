@@ -3,7 +3,7 @@
 use super::predictions::Predictions;
 use crate::methods::ClassifierParams;
 use crate::rows::{Subset, gather};
-use crate::select::{Folds, Split};
+use crate::select::{Folds, Split, near_copies};
 use crate::{Labels, Monitor, Result, Rows, Stage, metrics, require};
 use serde::Serialize;
 
@@ -159,8 +159,10 @@ impl ClassifierParams {
             Data,
             "each of the {n} rows needs one label and weight"
         );
-        require!((2..=n).contains(&k), Setting, "cross-validation takes from 2 to {n} folds here, not {k}");
-        let folds = Folds::stratified(labels.ids(), k, self.seed);
+        let groups = near_copies(rows, labels.ids());
+        let most = groups.firsts().len();
+        require!((2..=most).contains(&k), Setting, "cross-validation takes from 2 to {most} folds here, not {k}");
+        let folds = Folds::stratified_groups(labels.ids(), &groups, k, self.seed);
         let progress = monitor.begin(Stage::CrossValidating, k);
         let run = |fold: usize| {
             let Split { train, test } = folds.split(fold);

@@ -8,7 +8,7 @@ use super::neighbours::Neighbourhood;
 use super::trials::Trials;
 use crate::methods::{CRange, ClassifierParams, Data, Method};
 use crate::scaling::Scale;
-use crate::select::{self, Best, Margin, Split, Trial};
+use crate::select::{self, Best, Groups, Margin, Split, Trial};
 use crate::{Error, Monitor, Result, Rows};
 use rayon::prelude::*;
 
@@ -53,6 +53,8 @@ pub struct Search<'a> {
     pub data: Data<'a>,
     /// How many rows each stands for.
     pub counts: &'a [f32],
+    /// The rows that are held out together.
+    pub groups: &'a Groups,
     pub monitor: Monitor<'a>,
 }
 
@@ -132,7 +134,8 @@ impl<'a> Search<'a> {
 
     fn bench(&self, view: View<'a>, params: &ClassifierParams) -> Result<Bench<'a>> {
         let data = Data { rows: view.rows, ..self.data };
-        let trials = Trials { data, counts: self.counts, seed: params.seed, monitor: self.monitor };
+        let trials =
+            Trials { data, counts: self.counts, groups: self.groups, seed: params.seed, monitor: self.monitor };
         let splits = trials.splits(0..trials.folds_to_compare(), params.method().definition().most_search_rows());
         Bench::new(view, trials, splits)
     }

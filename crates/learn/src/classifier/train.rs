@@ -13,7 +13,7 @@ use crate::labels::sort_classes;
 use crate::methods::{ClassWeights, ClassifierParams, Data, Fitted, Method};
 use crate::rows::{Subset, gather, map_rows};
 use crate::scaling::{self, Scale, Scaling};
-use crate::{Error, Labels, Matrix, Monitor, Note, Result, Rows, Stage, refuse, require, span, stats};
+use crate::{Error, Labels, Matrix, Monitor, Note, Result, Rows, Stage, refuse, require, select, span, stats};
 
 /// Rows are searched in their own span if they are this many times fewer than their features.
 const WIDTH_OVER_ROWS_FOR_SPAN: usize = 8;
@@ -127,7 +127,8 @@ impl ClassifierParams {
             views.push(views::view(scaling.scale, data, !neighbour_weights.is_empty(), monitor)?);
         }
         let counts = &selection.counts;
-        let search = Search { views: &views, neighbour_weights: &neighbour_weights, data, counts, monitor };
+        let groups = &select::near_copies(&unscaled, &ids);
+        let search = Search { views: &views, neighbour_weights: &neighbour_weights, data, counts, groups, monitor };
         let choice = self.settle(search)?;
         let chosen = views.iter().position(|view| view.scale == choice.params.scale).unwrap_or(0);
 

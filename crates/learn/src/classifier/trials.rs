@@ -6,7 +6,7 @@ use super::neighbours::{self, Neighbourhood};
 use crate::methods::{ClassifierParams, Data, Path, score_rows};
 use crate::orbits::Copies;
 use crate::rows::{Subset, gather};
-use crate::select::{self, Folds, Split};
+use crate::select::{self, Folds, Groups, Split};
 use crate::{Monitor, Result, Stage};
 use rayon::prelude::*;
 
@@ -27,6 +27,8 @@ pub struct Trials<'a> {
     pub data: Data<'a>,
     /// How many rows each stands for.
     pub counts: &'a [f32],
+    /// The rows that are held out together.
+    pub groups: &'a Groups,
     pub seed: u64,
     pub monitor: Monitor<'a>,
 }
@@ -56,7 +58,7 @@ impl Trials<'_> {
     pub fn splits(&self, folds: std::ops::Range<usize>, most_rows: usize) -> Vec<Split> {
         let ids = self.data.ids;
         let sizes = self.class_sizes();
-        let dealt = Folds::stratified(ids, FOLDS, self.seed);
+        let dealt = Folds::stratified_groups(ids, self.groups, FOLDS, self.seed);
         let split = |fold: usize| {
             let is_alone_in_its_class = |i: usize| sizes[ids[i]] == 1;
             let Split { train, test } = dealt.split_sparing(fold, is_alone_in_its_class);

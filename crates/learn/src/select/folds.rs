@@ -1,5 +1,7 @@
 //! Dealing samples to folds, each of which is held out in turn.
 
+use super::groups::Groups;
+
 /// The fold of each sample.
 #[derive(Clone, Debug)]
 pub struct Folds {
@@ -16,21 +18,37 @@ pub struct Split {
 }
 
 impl Folds {
-    /// Deals the samples in `order` to `count` folds in turn. Any other of the `samples` goes to the first fold.
-    pub fn deal(order: impl IntoIterator<Item = usize>, samples: usize, count: usize) -> Self {
-        let mut fold_of = vec![0; samples];
-        for (turn, sample) in order.into_iter().enumerate() {
-            fold_of[sample] = turn % count;
+    /// Deals the samples in `order`, each with the rest of its group, to the emptiest of `count` folds. Without groups
+    /// of several, the folds take turns.
+    pub fn deal(order: impl IntoIterator<Item = usize>, groups: &Groups, count: usize) -> Self {
+        let samples = 0..groups.samples();
+        let mut group_sizes = vec![0; samples.len()];
+        for sample in samples.clone() {
+            group_sizes[groups.first(sample)] += 1;
         }
-        Self { fold_of }
+        let mut fold_sizes = vec![0; count];
+        let mut fold_of_group = vec![None; samples.len()];
+        for first in order.into_iter().map(|sample| groups.first(sample)) {
+            fold_of_group[first].get_or_insert_with(|| {
+                let emptiest = (0..count).min_by_key(|&fold| fold_sizes[fold]).unwrap_or(0);
+                fold_sizes[emptiest] += group_sizes[first];
+                emptiest
+            });
+        }
+        Self { fold_of: samples.map(|sample| fold_of_group[groups.first(sample)].unwrap_or(0)).collect() }
     }
 
     /// Deals samples of these `classes` at random, so that each class is spread evenly.
     pub fn stratified(classes: &[usize], count: usize, seed: u64) -> Self {
+        Self::stratified_groups(classes, &Groups::singletons(classes.len()), count, seed)
+    }
+
+    /// Like [`Folds::stratified`], with each group in one fold.
+    pub fn stratified_groups(classes: &[usize], groups: &Groups, count: usize, seed: u64) -> Self {
         let mut order: Vec<usize> = (0..classes.len()).collect();
         fastrand::Rng::with_seed(seed).shuffle(&mut order);
         order.sort_by_key(|&sample| classes[sample]);
-        Self::deal(order, classes.len(), count)
+        Self::deal(order, groups, count)
     }
 
     /// Deals samples at random.
@@ -78,9 +96,16 @@ mod tests {
 
     #[test]
     fn a_needed_sample_is_never_held_out() {
-        let folds = Folds::deal([3, 2, 1, 0], 4, 2);
+        let folds = Folds::deal([3, 2, 1, 0], &Groups::singletons(4), 2);
         assert_eq!(folds.split(0), Split { train: vec![0, 2], test: vec![1, 3] });
         assert_eq!(folds.split_sparing(0, |sample| sample == 3), Split { train: vec![0, 2, 3], test: vec![1] });
+    }
+
+    #[test]
+    fn a_group_stays_in_one_fold_and_the_folds_stay_even() {
+        let groups = Groups { first: vec![0, 0, 0, 3, 4, 5] };
+        let folds = Folds::deal(0..6, &groups, 2);
+        assert_eq!(folds.split(0), Split { train: vec![3, 4, 5], test: vec![0, 1, 2] });
     }
 
     #[test]

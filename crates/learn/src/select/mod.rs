@@ -5,7 +5,11 @@
 //! better by a [`Margin`]. What a candidate's error is, and how it is trained, is the caller's business.
 
 mod folds;
+mod groups;
+mod near_copies;
 mod search;
 
 pub use folds::{Folds, Split, folds_to_run};
+pub use groups::{Groups, Link};
+pub use near_copies::near_copies;
 pub use search::{Best, Margin, Stop, Trial, best_of, c_path, outwards_from, walk};

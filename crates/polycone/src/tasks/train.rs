@@ -61,9 +61,7 @@ impl Train {
         self.reading.note_every_split(&dataset, monitor);
         dataset.select_classes(&self.classes, monitor)?;
         if let Some(name) = &self.name {
-            for object in dataset.photos_mut().iter_mut().flat_map(|photo| &mut photo.objects) {
-                object.label = Some(name.clone());
-            }
+            dataset.merge_classes(name);
         }
         for folder in &self.negatives {
             dataset.add_background_files(polycone_io::images::gather(folder, monitor)?)?;

@@ -91,12 +91,27 @@ pub struct Photo {
     pub size: [usize; 2],
     /// Its boxes. A photo without any is all background.
     pub objects: Vec<Object>,
+    /// The classes that nobody looked for in it. Objects of those may be anywhere, so it is no background to them.
+    pub unlabelled_classes: Vec<String>,
+    /// Whether it lacks boxes only because it has no label file, and so may just as well be unlabelled.
+    pub is_presumed_empty: bool,
 }
 
 impl Photo {
     /// A photo with these boxes.
     pub fn new(name: impl Into<String>, size: [usize; 2], objects: Vec<Object>) -> Self {
-        Self { name: name.into(), size, objects }
+        Self { name: name.into(), size, objects, unlabelled_classes: Vec::new(), is_presumed_empty: false }
+    }
+
+    /// Whether every object of `class` in it has a box.
+    pub(crate) fn labels(&self, class: &str) -> bool {
+        !self.unlabelled_classes.iter().any(|unlabelled| unlabelled == class)
+    }
+
+    /// Whether its labels say if `rect` is an object of `class`: they cover that class, or call it something else.
+    pub(crate) fn can_judge(&self, class: &str, rect: Rect) -> bool {
+        let is_there = |object: &Object| !object.ignore && object.rect.iou(rect) > suppression::SAME_PLACE;
+        self.labels(class) || self.objects.iter().any(is_there)
     }
 
     /// The objects of `class` that can be trained on, with their positions.

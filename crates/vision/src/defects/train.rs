@@ -9,8 +9,9 @@ use super::params::{DefectParams, USUAL_ACCEPT};
 use super::places::{PlaceSums, Places};
 use super::sample::Sample;
 use crate::features::{Backbone, CellGrid};
-use crate::{ImageSource, Note, Photo, Result};
+use crate::{ImageSource, Note, Photo, Result, copies};
 use polycone_learn::rows::{gather, thin};
+use polycone_learn::select::Groups;
 use polycone_learn::{Error, Monitor, Stage, require};
 use rayon::prelude::*;
 
@@ -35,7 +36,8 @@ impl DefectParams {
     /// Trains on photos without any box, which are good. Those with one, wherever it is, are bad: they only help to
     /// choose the settings and the threshold.
     ///
-    /// Neighbours in the list are held out together, so shots of one part should follow each other.
+    /// Copies of a photo are held out together. So are neighbours in the list, so shots of one part should follow each
+    /// other.
     pub fn fit(
         &self,
         network: &Backbone,
@@ -48,6 +50,9 @@ impl DefectParams {
         let sizes: Vec<[usize; 2]> = good.iter().map(|&photo| photos[photo].size).collect();
         let count = sizes.len();
         require!(count >= LEAST_PHOTOS, Data, "it takes at least {LEAST_PHOTOS} good photos, and there are {count}");
+        let copies = copies::groups(&good, images, monitor)?;
+        let distinct = copies.firsts().len();
+        require!(distinct >= LEAST_PHOTOS, Data, "the {count} good photos are all copies of one");
         let has_spreads = count > PlaceSums::LEAST_PHOTOS;
         require!(has_spreads || self.position != Some(true), Data, "{count} good photos are too few to use position");
         let describer = Describer::new(network.encoder(monitor)?, &sizes, self.size)?;
@@ -55,27 +60,40 @@ impl DefectParams {
         let outlines =
             thin(&good, MOST_TO_ALIGN).map(|&photo| monitor.check().and_then(|()| Ok(outline(&images.image(photo)?))));
         let alignment = alignment(&outlines.collect::<Result<Vec<_>>>()?);
-        self.fit_cells(network.name(), &describer, photos, alignment, &cells_of, monitor)
+        self.fit_cells(network.name(), &describer, photos, &copies, alignment, &cells_of, monitor)
     }
 
-    /// What is left of that after the network's passes.
+    /// What is left of that after the network's passes. `copies` groups the good photos.
     #[doc(hidden)]
+    #[allow(clippy::too_many_arguments, reason = "each is one of the things that `fit` works out")]
     pub fn fit_cells(
         &self,
         network: &str,
         describer: &Describer,
         photos: &[Photo],
+        copies: &Groups,
         alignment: f64,
         cells_of: CellSource<'_>,
         monitor: Monitor<'_>,
     ) -> Result<DefectModel> {
         let (good, bad) = (0..photos.len()).partition(|&photo| is_good(&photos[photo]));
-        Job { params: self, network, describer, photos, good, bad, alignment, cells_of, monitor }.run()
+        let folds = runs_of_neighbours(copies);
+        Job { params: self, network, describer, photos, good, bad, folds, alignment, cells_of, monitor }.run()
     }
 }
 
 fn is_good(photo: &Photo) -> bool {
     photo.objects.is_empty()
+}
+
+/// The fold of each good photo. A fold is a run of neighbours, with their copies.
+fn runs_of_neighbours(copies: &Groups) -> Vec<usize> {
+    let firsts = copies.firsts();
+    let fold = |photo: usize| {
+        let rank = firsts.partition_point(|&first| first < copies.first(photo));
+        rank * FOLDS.min(firsts.len()) / firsts.len()
+    };
+    (0..copies.samples()).map(fold).collect()
 }
 
 /// What was fitted without one fold.
@@ -92,6 +110,8 @@ struct Job<'a> {
     /// Positions among the photos.
     good: Vec<usize>,
     bad: Vec<usize>,
+    /// One for each good photo.
+    folds: Vec<usize>,
     alignment: f64,
     cells_of: CellSource<'a>,
     monitor: Monitor<'a>,
@@ -129,13 +149,13 @@ impl Job<'_> {
     }
 
     fn folds(&self) -> usize {
-        FOLDS.min(self.good.len())
+        self.folds.iter().max().map_or(0, |last| last + 1)
     }
 
-    /// Each fold is a run of neighbours. A bad photo is in that of the good ones beside it.
+    /// A bad photo is in the fold of the good ones beside it.
     fn fold_of(&self, photo: usize) -> usize {
         let rank = self.good.partition_point(|&other| other < photo).min(self.good.len() - 1);
-        rank * self.folds() / self.good.len()
+        self.folds[rank]
     }
 
     /// The choices of whether to use position, with the usual one first.

@@ -50,11 +50,11 @@ struct Sample<'a> {
 }
 
 impl<'a> Sample<'a> {
-    /// `None` for a photo whose only boxes of `class` are ignored.
+    /// `None` for a photo whose only boxes of `class` are ignored, or that does not label it.
     fn new(bag: &'a Bag, photo: &Photo, class: &str) -> Option<Self> {
         let mut own: Vec<_> = photo.objects.iter().filter(|object| object.concerns(class)).collect();
         own.sort_by(|a, b| a.ignore.cmp(&b.ignore).then(b.rect.area().total_cmp(&a.rect.area())));
-        if own.first().is_some_and(|object| object.ignore) {
+        if own.first().is_some_and(|object| object.ignore) || !photo.labels(class) {
             return None;
         }
         Some(Self { bag, truths: own.iter().map(|object| bag.edges(object.rect, photo.size)).collect() })

@@ -16,7 +16,7 @@ pub struct Scene<'a> {
 pub fn by_class<'a>(photos: &[Photo], found: &'a [Vec<Detection>], classes: &[impl AsRef<str>]) -> Vec<Vec<Scene<'a>>> {
     let positions: HashMap<&str, usize> = classes.iter().map(AsRef::as_ref).zip(0..).collect();
     let mut all: Vec<Vec<Scene<'a>>> = classes.iter().map(|_| Vec::new()).collect();
-    for (photo, Photo { objects, .. }) in photos.iter().enumerate() {
+    for (photo, labelled @ Photo { objects, .. }) in photos.iter().enumerate() {
         let empty = || Scene { photo, objects: Vec::new(), found: Vec::new() };
         let mut scenes = BTreeMap::<usize, Scene<'a>>::new();
         let mut regions = Vec::new();
@@ -28,7 +28,9 @@ pub fn by_class<'a>(photos: &[Photo], found: &'a [Vec<Detection>], classes: &[im
             }
         }
         for detection in found.get(photo).into_iter().flatten() {
-            if let Some(&class) = positions.get(detection.label.as_str()) {
+            if let Some(&class) = positions.get(detection.label.as_str())
+                && labelled.can_judge(&detection.label, detection.rect)
+            {
                 scenes.entry(class).or_insert_with(empty).found.push(detection);
             }
         }

@@ -23,6 +23,7 @@ pub mod integral;
 pub mod merge;
 #[doc(hidden)]
 pub mod model;
+mod partial_labels;
 #[doc(hidden)]
 pub mod propose;
 mod read;

@@ -8,8 +8,9 @@ use super::handedness::has_mirror_pair;
 use super::head::USUAL_C;
 use super::merge::{FLOOR, USUAL_OVERLAP};
 use super::model::{OnePass, Scale};
+use super::partial_labels::ignoring_unlabelled_objects;
 use super::read::Reading;
-use super::views::{TrainingView, ViewPlan};
+use super::views::{TrainingView, ViewPlan, deal_folds};
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Hit;
 use crate::boxes::{self, LEAST_SIDE};
@@ -99,6 +100,7 @@ impl Job<'_> {
         let mut views = plan.views();
         let least = views_needed(&views, classes.len());
         self.keep_what_fits(&mut views, least, classes.len());
+        deal_folds(&mut views, images, monitor)?;
 
         let cells = views.iter().map(TrainingView::cells).sum::<usize>() as f64;
         let share_of_network = cells / (cells + FITS_IN_CELLS * budget.examples);
@@ -133,7 +135,8 @@ impl Job<'_> {
             params,
             monitor: monitor.part(share_of_network..1.0),
         };
-        let Fitted { reader, proposer, refiners, head, held_out } = fitting.run()?;
+        let views = ignoring_unlabelled_objects(&fitting, photos, &classes)?;
+        let Fitted { reader, proposer, refiners, head, held_out } = Fitting { views: &views, ..fitting }.run()?;
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
         let classes = self.outcomes(&views, &classes, &held_out, is_held_out);
         Ok(Trained {

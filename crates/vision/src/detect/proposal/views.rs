@@ -2,10 +2,11 @@
 
 use super::budget::{Budget, grid_size};
 use super::describe::{DETAIL_PIXELS, tiles_along};
-use crate::{Image, ImageSource, Object, Photo, Rect, Result};
+use crate::{Image, ImageSource, Object, Photo, Rect, Result, copies};
 use polycone_learn::regression::FOLDS;
-use polycone_learn::require;
-use std::collections::HashMap;
+use polycone_learn::rows::gather;
+use polycone_learn::{Monitor, require};
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
@@ -43,16 +44,30 @@ pub struct TrainingView {
     pub targets: Vec<Target>,
     /// Boxes that are neither objects nor background.
     pub ignored: Vec<Rect>,
+    /// The classes that its photo does not label.
+    pub unlabelled_classes: Vec<usize>,
 }
 
 impl TrainingView {
     fn new(source: usize, region: Rect, size: [usize; 2]) -> Self {
-        Self { source, region, flipped: false, size, is_plain: true, fold: 0, targets: Vec::new(), ignored: Vec::new() }
+        Self {
+            source,
+            region,
+            flipped: false,
+            size,
+            is_plain: true,
+            fold: 0,
+            targets: Vec::new(),
+            ignored: Vec::new(),
+            unlabelled_classes: Vec::new(),
+        }
     }
 
-    fn labelled(mut self, photo: &Photo, classes: &[String]) -> Self {
+    /// With the boxes of `photo`, which is its source.
+    pub fn labelled(mut self, photo: &Photo, classes: &[String]) -> Self {
         self.targets.clear();
         self.ignored.clear();
+        self.unlabelled_classes = (0..classes.len()).filter(|&class| !photo.labels(&classes[class])).collect();
         let across = self.size[0] as f64 / self.region.w;
         let down = self.size[1] as f64 / self.region.h;
         for object in &photo.objects {
@@ -116,7 +131,8 @@ impl TrainingView {
     pub fn as_photo(&self, classes: &[String]) -> Photo {
         let objects = self.targets.iter().map(|target| Object::new(Some(classes[target.class].clone()), target.rect));
         let ignored = self.ignored.iter().map(|&rect| Object::new(None, rect).ignored(true));
-        Photo::new("", self.size, objects.chain(ignored).collect())
+        let unlabelled_classes = gather(classes, &self.unlabelled_classes);
+        Photo { unlabelled_classes, ..Photo::new("", self.size, objects.chain(ignored).collect()) }
     }
 }
 
@@ -141,7 +157,6 @@ impl ViewPlan<'_> {
             rng.shuffle(&mut plain);
         }
         let mut views = self.with_classes_in_turn(plain);
-        deal_folds(&mut views);
 
         let originals: Vec<TrainingView> = views.iter().filter(|view| !view.targets.is_empty()).cloned().collect();
         let wanted = self.budget.views.saturating_sub(originals.len());
@@ -223,20 +238,24 @@ fn rarest_class(view: &TrainingView, counts: &[usize]) -> Option<usize> {
     view.targets.iter().map(|target| target.class).min_by_key(|&class| (counts[class], class))
 }
 
-/// Keeps each photo's views in one fold, and spreads each class over the folds.
-fn deal_folds(views: &mut [TrainingView]) {
+/// Keeps the views of a photo and of its copies in one fold, and spreads each class over the folds.
+pub fn deal_folds(views: &mut [TrainingView], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<()> {
+    let sources = Vec::from_iter(BTreeSet::from_iter(views.iter().map(|view| view.source)));
+    let groups = copies::groups(&sources, images, monitor)?;
     let classes = views.iter().flat_map(|view| &view.targets).map(|target| target.class + 1).max().unwrap_or(0);
-    let counts = class_counts(&*views, classes);
+    let counts = class_counts(views.iter().filter(|view| view.is_plain), classes);
     let mut turns_taken: HashMap<Option<usize>, usize> = HashMap::new();
-    let mut fold_of_photo: HashMap<usize, usize> = HashMap::new();
+    let mut fold_of_group: HashMap<usize, usize> = HashMap::new();
     for view in views {
         let class = rarest_class(view, &counts);
-        view.fold = *fold_of_photo.entry(view.source).or_insert_with(|| {
+        let group = groups.first(sources.partition_point(|&source| source < view.source));
+        view.fold = *fold_of_group.entry(group).or_insert_with(|| {
             let turn = turns_taken.entry(class).or_insert(class.unwrap_or(0));
             *turn += 1;
             *turn % FOLDS
         });
     }
+    Ok(())
 }
 
 #[cfg(test)]

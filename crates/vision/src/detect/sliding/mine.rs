@@ -248,7 +248,8 @@ impl Miner<'_> {
         let rect = self.framed(window);
         let class = &self.class(window.template).name;
         let is_clear_of = |object: &Object| rect.iou(object.rect) < BACKGROUND_OVERLAP && !object.hides(rect);
-        self.image.photo.objects.iter().filter(|object| object.concerns(class)).all(is_clear_of)
+        let photo = &self.image.photo;
+        photo.can_judge(class, rect) && photo.objects.iter().filter(|object| object.concerns(class)).all(is_clear_of)
     }
 
     /// The windows of `template` that overlap `rect` enough to be trained on, unscored.

@@ -5,8 +5,9 @@ use super::plan::Plan;
 use super::tuning::RESIZING;
 use crate::features::FeatureMap;
 use crate::pyramid::{Grid, Level, Octaves};
-use crate::{ImageSource, Photo, Result};
+use crate::{ImageSource, Photo, Result, copies};
 use polycone_learn::Monitor;
+use polycone_learn::select::Groups;
 use rayon::prelude::*;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -58,9 +59,9 @@ impl<'a> Pyramids<'a> {
         self.images.len() < count
     }
 
-    /// The number of the user's photos.
-    pub fn photo_count(&self) -> usize {
-        self.photos.len()
+    /// Which of the user's photos at `picks` are copies of each other.
+    pub fn copies(&self, picks: &[usize], monitor: Monitor<'_>) -> Result<Groups> {
+        copies::groups(picks, self.source, monitor)
     }
 
     /// How many pixels the feature map has been given.

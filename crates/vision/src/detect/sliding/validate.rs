@@ -19,6 +19,7 @@ use crate::{Detection, Photo, Result};
 use polycone_learn::Stage;
 use polycone_learn::select::{self, Folds, Margin, Trial};
 use rayon::prelude::*;
+use std::collections::HashMap;
 
 const FOLDS: usize = 3;
 /// Held-out images stop being added once every class has this many boxes in them, or there are this many.
@@ -65,7 +66,7 @@ pub struct Validation<'a> {
 impl Validation<'_> {
     /// Each class's verdict at its best C. `None` with too few photos.
     pub fn run(&self) -> Result<Option<Vec<Verdict>>> {
-        let Some(folds) = self.folds() else {
+        let Some(folds) = self.folds()? else {
             return Ok(None);
         };
         let same_group = |a: &TemplateInTraining, b: &TemplateInTraining| {
@@ -82,8 +83,8 @@ impl Validation<'_> {
     }
 
     /// Sets the verdicts of the classes that it has templates for.
-    fn judge(&self, folds: &Folds, verdicts: &mut [Verdict]) -> Result<()> {
-        let fold_of = |image: usize| folds.of(self.images[image].source);
+    fn judge(&self, folds: &HashMap<usize, usize>, verdicts: &mut [Verdict]) -> Result<()> {
+        let fold_of = |image: usize| folds.get(&self.images[image].source).copied().unwrap_or(0);
         let scanners = self.scanners(&fold_of)?;
 
         let tested = self.images_to_test();
@@ -124,13 +125,17 @@ impl Validation<'_> {
         Ok(self.context.plan.classes.iter().enumerate().map(calibration).collect())
     }
 
-    /// The folds of the user's photos. They are dealt in order of class, so that every fold gets its share of each.
-    fn folds(&self) -> Option<Folds> {
+    /// The fold of each of the user's photos. They are dealt in order of class, so that every fold gets its share of
+    /// each, and copies stay together.
+    fn folds(&self) -> Result<Option<HashMap<usize, usize>>> {
         let mut originals: Vec<&TrainingImage> = self.images.iter().filter(|image| image.is_original()).collect();
         originals
             .sort_by_key(|image| image.photo.objects.iter().find(|object| !object.ignore).map(|first| first.class()));
-        let order = originals.iter().map(|image| image.source);
-        (originals.len() >= 2).then(|| Folds::deal(order, self.context.pyramids.photo_count(), FOLDS))
+        let sources: Vec<usize> = originals.iter().map(|image| image.source).collect();
+        let groups = self.context.pyramids.copies(&sources, self.context.monitor)?;
+        let folds = Folds::deal(0..sources.len(), &groups, FOLDS);
+        let with_fold = |(k, &source): (usize, &usize)| (source, folds.of(k));
+        Ok((groups.firsts().len() >= 2).then(|| sources.iter().enumerate().map(with_fold).collect()))
     }
 
     /// The first images, as many as it takes.

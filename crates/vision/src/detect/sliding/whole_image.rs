@@ -242,6 +242,9 @@ impl<'a> ClassProblem<'a> {
     ) -> Option<Choice> {
         let photo = &self.images[scene.image].photo;
         let rect = self.class.extent.framed(self.templates[component].shape.rect(grid, corner), photo.size);
+        if !photo.can_judge(&self.class.name, rect) {
+            return None;
+        }
         let mut nearest = 0;
         let mut overlap = 0.0;
         for (position, object) in
