@@ -38,6 +38,7 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::ChooseSheet => "`sheet` chooses another",
         Remedy::NameLabelOrOneClass => "name it with `label`, or give one_class=True if there is none",
         Remedy::GiveMinScore => "min_score=0 leaves them out",
+        Remedy::MapClasses => "if two names are one class, say so with class_map={NAME: OTHER}",
         _ => return None,
     })
 }

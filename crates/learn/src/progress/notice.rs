@@ -88,4 +88,6 @@ pub enum Remedy {
     NameLabelOrOneClass,
     /// Take only the detections with some score.
     GiveMinScore,
+    /// Say which of the data's classes is which of the model's.
+    MapClasses,
 }

@@ -31,6 +31,7 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
         Remedy::ChooseSheet => "--sheet chooses another",
         Remedy::NameLabelOrOneClass => "name it with --label, or give --one-class if there is none",
         Remedy::GiveMinScore => "`convert --min-score 0` leaves them out",
+        Remedy::MapClasses => "if two names are one class, say so with --map NAME=OTHER",
         _ => return None,
     })
 }
