@@ -19,8 +19,8 @@ from ._common import Path, to_json, warn
 class Labelling:
     """A folder that is being labelled. The model learns in the background for as long as this object lives.
 
-    Photos go by their positions in `photos()`. Every change is on disk when its call returns. `features` is what the
-    model learns on, as for `Detector`.
+    Photos go by their positions in `photos()`. Every change is on disk when its call returns, and changes to the folder
+    are taken in: a new photo gets the next position. `features` is what the model learns on, as for `Detector`.
     """
 
     def __init__(self, folder: Path, *, features: Path | None = None, n_jobs: int | None = -1) -> None:
@@ -33,7 +33,7 @@ class Labelling:
         return dict(json.loads(self._own.status()))
 
     def photos(self) -> list[dict[str, Any]]:
-        """Each photo's `name`, `state` and `classes`."""
+        """Each photo's `name`, `state`, `classes` and `split`."""
         return list(json.loads(self._own.photos()))
 
     def queue(self) -> list[int]:
@@ -47,7 +47,8 @@ class Labelling:
     def edit(self, photo: int, sheet: Mapping[str, Any]) -> dict[str, Any]:
         """Save a changed sheet, and return it anew. It is refused if the photo's labels were changed meanwhile.
 
-        Each box is like `{"label": "cat", "box": [x, y, width, height]}`.
+        Each box is like `{"label": "cat", "box": [x, y, width, height]}`. A class that has been renamed since the sheet
+        was read gets its new name.
         """
         return dict(json.loads(self._own.edit(photo, to_json(dict(sheet)))))
 
@@ -76,7 +77,7 @@ class Labelling:
         self._own.wait()
 
     def save_model(self) -> pathlib.Path:
-        """Wait, save the model inside the folder, and return its file."""
+        """Wait, save the model to a new file inside the folder, and return that."""
         return pathlib.Path(self._own.save_model())
 
     def export(self, to: str) -> dict[str, Any]:

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use std::path::Path;
 
 /// The parser's message, without its own account of the place.
-fn cause(error: &serde_json::Error) -> String {
+pub fn cause(error: &serde_json::Error) -> String {
     let message = error.to_string();
     message.rsplit_once(" at line ").map_or(&message[..], |(cause, _)| cause).chars().take(200).collect()
 }

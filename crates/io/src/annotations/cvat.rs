@@ -2,6 +2,7 @@
 
 use super::entry::{Categories, Context, Entry};
 use super::finder::as_path;
+use super::ignored;
 use super::shapes::{self, Pieces, Skipped};
 use super::xml::{self, Xml, child_text, children};
 use crate::{Result, text};
@@ -92,19 +93,28 @@ impl<'a> Reader<'a> {
                 continue;
             }
             let kind = node.tag_name().name();
-            let Some(rect) = self.bounds(node)? else {
+            let Some(object) = entry.attempt(self.object(Shape { node, owner }))? else { continue };
+            let Some(object) = object else {
                 self.skipped.add(kind, at.line);
                 continue;
             };
             // Boxes are grouped because they belong together, and outlines because they are pieces of one thing.
             let group = owner.attribute("group_id").filter(|&group| group != "0" && kind != "box");
-            let object = Object::new(Some(xml.attribute(owner, "label")?.into()), rect);
             pieces.add(at.line.unwrap_or_default(), object, group.map(String::from));
         }
         for (line, object) in pieces.objects {
             entry.add(object, Some(line), "the shape");
         }
         Ok(entry)
+    }
+
+    /// `None` for a shape without an area.
+    fn object(&self, Shape { node, owner }: Shape<'a>) -> Result<Option<Object>> {
+        let Some(rect) = self.bounds(node)? else { return Ok(None) };
+        let attributes = children(node, "attribute").chain(children(owner, "attribute"));
+        let attributes = attributes.filter_map(|attribute| attribute.attribute("name").zip(attribute.text()));
+        let is_ignored = ignored::is_flagged(attributes, self.xml.at(node))?;
+        Ok(Some(Object::new(Some(self.xml.attribute(owner, "label")?.into()), rect).ignored(is_ignored)))
     }
 
     /// `None` for a shape without an area.

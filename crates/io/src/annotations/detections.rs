@@ -13,6 +13,8 @@ use std::path::Path;
 struct Line {
     file: String,
     frame: Option<usize>,
+    /// Of a file with several, from 1.
+    page: Option<usize>,
     size: Option<[f64; 2]>,
     boxes: Vec<Found>,
 }
@@ -35,9 +37,13 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let mut low_scores = 0;
     for (number, line) in text::lines(&text::read(path, context.monitor)?) {
         let at = At::line(path, number);
-        let Line { file, frame, size, boxes } =
+        let Line { file, frame, page, size, boxes } =
             serde_json::from_str(line).map_err(|cause| at.error(format!("it is not a line of detections: {cause}")))?;
         ensure!(frame.is_none(), at, "it is about a frame of a video; save the frames as photos, and detect in those");
+        // Labels belong to a file's first page.
+        if page.is_some_and(|page| page > 1) {
+            continue;
+        }
         // A path is as it was given to the detector, and so starts where that was run.
         let image = context.finder.at(&as_path(&file)).or_else(|| context.finder.named(path, &file));
         let mut entry = Entry::new(at, &file, image);

@@ -1,14 +1,15 @@
 //! What a format's reader says of one image, and the checks that turn it into a photo.
 
 use super::finder::{Finder, as_path, tidy};
+use super::ignored::{BACKGROUND_LABELS, IGNORE_LABEL};
 use super::ledger::Ledger;
 use super::shapes;
 use super::{BoxFrame, DatasetOptions};
 use crate::atomic::folder_of;
 use crate::error::At;
 use crate::images::Header;
-use crate::note::Finding;
-use crate::{Result, images, text};
+use crate::note::{Finding, LabelFinding};
+use crate::{Error, Result, images, text};
 use polycone_learn::{Monitor, Remedy};
 use polycone_vision::{Object, Photo, Rect};
 use std::path::{Path, PathBuf};
@@ -28,16 +29,38 @@ pub struct Context<'a> {
     pub finder: Finder,
     pub ledger: Ledger,
     pub monitor: Monitor<'a>,
+    /// Whether an annotation file that cannot be read is passed over with a note, and not refused.
+    pub skips_bad_files: bool,
 }
 
 impl<'a> Context<'a> {
     /// The files in the input, if that is a folder, have been `seen`.
     pub fn new(input: &'a Path, seen: Vec<PathBuf>, options: &'a DatasetOptions, monitor: Monitor<'a>) -> Self {
-        Self { input, options, finder: Finder::default(), ledger: Ledger::new(seen), monitor }
+        Self { input, options, finder: Finder::default(), ledger: Ledger::new(seen), monitor, skips_bad_files: false }
+    }
+
+    /// What was read from one annotation file, or `None` if it is bad and may be passed over.
+    pub fn tolerate<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(error @ (Error::Io { .. } | Error::Content { .. })) if self.skips_bad_files => {
+                self.note(LabelFinding::FileSkipped { cause: error.to_string() });
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Refuses a box that cannot be used or, if such are to be skipped, says that it was.
+    pub fn skip_box(&self, at: At<'_>, cause: String) -> Result<()> {
+        if !self.options.skip_bad {
+            return Err(at.error_with_remedy(cause, Remedy::SkipBadBoxes));
+        }
+        at.note(self.monitor, Finding::BoxSkipped { cause });
+        Ok(())
     }
 
     /// Says something of the data set as a whole.
-    pub fn note(&self, finding: Finding) {
+    pub fn note(&self, finding: impl Into<Finding>) {
         At::file(self.input).note(self.monitor, finding);
     }
 
@@ -104,7 +127,7 @@ pub struct Entry {
     pub size: Option<[f64; 2]>,
     pub units: Units,
     pub objects: Vec<Object>,
-    /// The lines of inverted or empty boxes, and what is wrong with each.
+    /// The lines of the boxes that cannot be used, and what is wrong with each.
     bad: Vec<(Option<usize>, String)>,
     /// The split that the format itself puts it in.
     pub split: Option<String>,
@@ -156,7 +179,14 @@ impl Entry {
     }
 
     /// Adds a box, which messages call `what` and find at `line`.
-    pub fn add(&mut self, object: Object, line: Option<usize>, what: &str) {
+    pub fn add(&mut self, mut object: Object, line: Option<usize>, what: &str) {
+        if BACKGROUND_LABELS.contains(&object.class()) {
+            return;
+        }
+        if object.class() == IGNORE_LABEL {
+            object.label = None;
+            object.ignore = true;
+        }
         let Rect { w, h, .. } = object.rect;
         if <[f64; 4]>::from(object.rect).iter().any(|value| value.abs() > FARTHEST) {
             self.refuse(line, format!("{what} lies beyond any image"));
@@ -173,6 +203,27 @@ impl Entry {
         self.bad.push((line, cause));
     }
 
+    /// What was read of one box. If that failed, the box is recorded as one that cannot be used.
+    pub fn attempt<T>(&mut self, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(Error::Content { line, cause, .. }) => {
+                self.refuse(line, cause);
+                Ok(None)
+            }
+            outcome => outcome.map(Some),
+        }
+    }
+
+    /// Whether some of its boxes cannot be used.
+    pub fn has_bad_boxes(&self) -> bool {
+        !self.bad.is_empty()
+    }
+
+    /// Whether its file gives the image any box, even a bad one.
+    pub fn has_boxes(&self) -> bool {
+        !self.objects.is_empty() || self.has_bad_boxes()
+    }
+
     fn at(&self, line: Option<usize>) -> At<'_> {
         At { path: &self.file, line }
     }
@@ -182,10 +233,7 @@ impl Entry {
         let at = self.at(self.line);
         context.monitor.check()?;
         for (line, cause) in &self.bad {
-            if !context.options.skip_bad {
-                return Err(self.at(*line).error_with_remedy(cause, Remedy::SkipBadBoxes));
-            }
-            self.at(*line).note(context.monitor, Finding::BoxSkipped { cause: cause.clone() });
+            context.skip_box(self.at(*line), cause.clone())?;
         }
         let stated = self.size.filter(|size| size[0] > 0.0 && size[1] > 0.0);
         let header = self.header(stated, context)?;
@@ -210,7 +258,9 @@ impl Entry {
                 turn_upright(object, header);
             }
         }
-        Ok(Photo::new(self.pixels.path.to_string_lossy(), header.upright(), objects))
+        let mut photo = Photo::new(self.pixels.path.to_string_lossy(), header.upright(), objects);
+        photo.is_presumed_empty = !self.is_labelled;
+        Ok(photo)
     }
 
     /// Where pixels are not needed, what the annotation says can stand in for the image's.

@@ -1,30 +1,40 @@
 //! Writing a data set as COCO, VOC or YOLO.
 
 use super::dataset::{Origin, sorted_classes};
-use super::{BoxFormat, Dataset, coco, voc, yolo};
+use super::split::WRITTEN;
+use super::{BoxFormat, Dataset, coco, holdout, voc, yolo};
 use crate::atomic::{self, folder_of};
 use crate::error::{At, ensure};
-use crate::note::Finding;
+use crate::note::{Finding, LabelFinding};
 use crate::{Result, images};
 use polycone_learn::Monitor;
 use polycone_learn::Stage;
+use polycone_vision::copies;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 /// The split of a photo that has none, where others have.
-const USUAL_SPLIT: &str = "train";
+const TRAIN: &str = "train";
+const VALIDATION: &str = "val";
 
 /// Where a photo's files go.
 struct Place {
     stem: String,
     /// `None` in a data set that is all of a piece.
     split: Option<&'static str>,
+    /// Whether each split has folders of its own. Otherwise lists say which photo is in which.
+    is_nested: bool,
 }
 
 impl Place {
-    /// Its path without an extension, under a folder that has one inside it for each split.
+    /// Its path without an extension, under `folder`.
     fn under(&self, folder: &str) -> String {
-        [folder].into_iter().chain(self.split).chain([self.stem.as_str()]).collect::<Vec<_>>().join("/")
+        [folder]
+            .into_iter()
+            .chain(self.split.filter(|_| self.is_nested))
+            .chain([self.stem.as_str()])
+            .collect::<Vec<_>>()
+            .join("/")
     }
 }
 
@@ -53,6 +63,20 @@ fn put(path: &Path, bytes: &[u8]) -> Result<()> {
         .map_err(|cause| At::file(path).io(cause))
 }
 
+/// The image turned as its EXIF tag says, and its extension. `None` if it is stored upright. Boxes are upright, and
+/// many programs that read them pay no heed to the tag.
+fn upright_copy(bytes: &[u8], path: &Path) -> Result<Option<(Vec<u8>, String)>> {
+    if images::header(bytes, path)?.is_upright() {
+        return Ok(None);
+    }
+    let image = images::decode(bytes, path)?;
+    let extension = images::extension(path);
+    Ok(Some(match extension.as_str() {
+        "jpg" | "jpeg" => (images::to_jpeg(&image)?, extension),
+        _ => (images::encode(&image, &path.with_extension("png"))?, "png".into()),
+    }))
+}
+
 impl Dataset {
     /// Writes the data set atomically. VOC and YOLO make a new folder with copies of the images. So does COCO, unless
     /// `path` ends in `.json`: then that one file refers to the images where they are. What a format cannot hold is
@@ -68,12 +92,15 @@ impl Dataset {
         if format == BoxFormat::Coco && images::extension(path) == "json" {
             return self.write_coco_file(path, monitor);
         }
-        let places = self.places(at, monitor);
         atomic::write_folder(path, |folder| {
+            let mut places = self.places(format, at, monitor);
+            if format == BoxFormat::Yolo {
+                self.hold_out(&mut places, at, monitor)?;
+            }
             let files = self.copy_images(format, &places, folder, monitor)?;
             match format {
                 BoxFormat::Voc => self.write_voc(&places, &files, folder),
-                BoxFormat::Yolo => self.write_yolo(&places, folder, at, monitor),
+                BoxFormat::Yolo => self.write_yolo(&places, &files, folder, at, monitor),
                 _ => put(&folder.join("annotations.json"), coco::to_json(self, &files).to_string().as_bytes()),
             }
         })
@@ -81,19 +108,36 @@ impl Dataset {
 
     /// The splits of its photos, if they are not all in one.
     fn several_splits(&self) -> Option<BTreeSet<&'static str>> {
-        let splits: BTreeSet<_> = self.origins.iter().map(|origin| origin.split.unwrap_or(USUAL_SPLIT)).collect();
+        let splits: BTreeSet<_> = self.origins.iter().map(|origin| origin.split.unwrap_or(TRAIN)).collect();
         (splits.len() > 1).then_some(splits)
     }
 
-    fn places(&self, at: At<'_>, monitor: Monitor<'_>) -> Vec<Place> {
-        let has_splits = self.several_splits().is_some();
+    fn places(&self, format: BoxFormat, at: At<'_>, monitor: Monitor<'_>) -> Vec<Place> {
         let count = self.origins.iter().filter(|origin| origin.split.is_none()).count();
-        if has_splits && count > 0 {
+        let is_nested = self.several_splits().is_some();
+        if is_nested && count > 0 {
             at.note(monitor, Finding::PhotosWithoutSplit { count });
         }
+        let has_splits = count < self.origins.len() || format == BoxFormat::Yolo;
         let stems = distinct_stems(self.origins.iter().map(|origin| origin.pixels.path.as_path()));
-        let split = |origin: &Origin| has_splits.then(|| origin.split.unwrap_or(USUAL_SPLIT));
-        self.origins.iter().zip(stems).map(|(origin, stem)| Place { stem, split: split(origin) }).collect()
+        let split = |origin: &Origin| has_splits.then(|| origin.split.unwrap_or(TRAIN));
+        self.origins.iter().zip(stems).map(|(origin, stem)| Place { stem, split: split(origin), is_nested }).collect()
+    }
+
+    /// Where there is no validation split, moves some training photos to one. Copies of a photo stay on one side.
+    fn hold_out(&self, places: &mut [Place], at: At<'_>, monitor: Monitor<'_>) -> Result<()> {
+        if places.iter().any(|place| place.split == Some(VALIDATION)) {
+            return Ok(());
+        }
+        let training: Vec<usize> = (0..places.len()).filter(|&k| places[k].split == Some(TRAIN)).collect();
+        let groups = copies::groups(&training, self, monitor)?;
+        let photos: Vec<_> = training.iter().map(|&k| &self.photos[k]).collect();
+        let held = holdout::choose(&photos, |k| groups.first(k));
+        held.iter().for_each(|&k| places[training[k]].split = Some(VALIDATION));
+        if !held.is_empty() {
+            at.note(monitor, LabelFinding::ValidationHeldOut { count: held.len(), photos: training.len() });
+        }
+        Ok(())
     }
 
     fn losses(&self, format: BoxFormat) -> Vec<Finding> {
@@ -146,7 +190,9 @@ impl Dataset {
         for (Origin { pixels, .. }, place) in self.origins.iter().zip(places) {
             let mut bytes = pixels.bytes()?;
             let mut extension = images::extension(&pixels.path);
-            if format == BoxFormat::Yolo || !images::is_image(&pixels.path) {
+            if let Some(upright) = upright_copy(&bytes, &pixels.path)? {
+                (bytes, extension) = upright;
+            } else if format == BoxFormat::Yolo || !images::is_image(&pixels.path) {
                 (bytes, extension) = images::in_common_format(bytes, &pixels.path)?;
             }
             let file = match format {
@@ -162,7 +208,7 @@ impl Dataset {
 
     fn write_voc(&self, places: &[Place], files: &[String], folder: &Path) -> Result<()> {
         let mut lists = BTreeMap::<&str, String>::new();
-        for ((photo, Place { stem, split }), file) in self.photos.iter().zip(places).zip(files) {
+        for ((photo, Place { stem, split, .. }), file) in self.photos.iter().zip(places).zip(files) {
             let name = file.rsplit('/').next().unwrap_or(file);
             put(&folder.join(format!("Annotations/{stem}.xml")), voc::to_xml(photo, name).as_bytes())?;
             if let Some(split) = split {
@@ -175,7 +221,14 @@ impl Dataset {
         Ok(())
     }
 
-    fn write_yolo(&self, places: &[Place], folder: &Path, at: At<'_>, monitor: Monitor<'_>) -> Result<()> {
+    fn write_yolo(
+        &self,
+        places: &[Place],
+        files: &[String],
+        folder: &Path,
+        at: At<'_>,
+        monitor: Monitor<'_>,
+    ) -> Result<()> {
         let known: HashSet<&String> = self.classes.iter().collect();
         let added = sorted_classes(self.objects());
         let classes: Vec<&String> =
@@ -190,27 +243,31 @@ impl Dataset {
         if boxes_cut > 0 {
             at.note(monitor, Finding::BoxesCut { format: BoxFormat::Yolo.to_string(), boxes: boxes_cut });
         }
-        let splits = self.yolo_splits(at, monitor);
+        let splits = yolo_splits(places, files, folder, at, monitor)?;
         // A JSON list is YAML too, and its quotes keep every name text.
         let yaml = format!("{splits}nc: {}\nnames: {}\n", classes.len(), serde_json::json!(classes));
         put(&folder.join("data.yaml"), yaml.as_bytes())
     }
+}
 
-    /// The lines that say where the splits are. Ultralytics refuses a set that lacks `train` or `val`.
-    fn yolo_splits(&self, at: At<'_>, monitor: Monitor<'_>) -> String {
-        let Some(splits) = self.several_splits() else {
-            at.note(monitor, Finding::SplitStandsIn { missing: "val", given: "train".into() });
-            return "train: images\nval: images\n".into();
-        };
-        let mut lines = String::new();
-        for (split, stand_in) in [("train", "val"), ("val", "train"), ("test", "")] {
-            if splits.contains(split) {
+/// The lines that say where the splits are: in folders, or in lists of the images' `files`, which it writes.
+/// Ultralytics refuses a set that lacks `train` or `val`, so either that has no photos gets an empty list.
+fn yolo_splits(places: &[Place], files: &[String], folder: &Path, at: At<'_>, monitor: Monitor<'_>) -> Result<String> {
+    let mut lines = String::new();
+    for split in WRITTEN {
+        let own: Vec<_> = places.iter().zip(files).filter(|(place, _)| place.split == Some(split)).collect();
+        match own.first() {
+            Some((place, _)) if place.is_nested => {
                 lines += &format!("{split}: images/{split}\n");
-            } else if splits.contains(stand_in) {
-                at.note(monitor, Finding::SplitStandsIn { missing: split, given: stand_in.into() });
-                lines += &format!("{split}: images/{stand_in}\n");
+                continue;
             }
+            Some(_) => {}
+            None if [TRAIN, VALIDATION].contains(&split) => at.note(monitor, LabelFinding::SplitEmpty { split }),
+            None => continue,
         }
-        lines
+        let list: String = own.iter().map(|(_, file)| format!("./{file}\n")).collect();
+        put(&folder.join(format!("{split}.txt")), list.as_bytes())?;
+        lines += &format!("{split}: {split}.txt\n");
     }
+    Ok(lines)
 }

@@ -1,7 +1,7 @@
 //! FDDB's lists: a path without its extension, a count, and that many lines of numbers.
 
 use super::entry::{Context, Entry};
-use crate::error::{At, ensure, quoted};
+use crate::error::{At, quoted};
 use crate::{Result, text};
 use polycone_vision::Object;
 use polycone_vision::boxes::Ellipse;
@@ -46,11 +46,10 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         );
         entry.key = Some(name.into());
         for (line, row) in rows {
-            ensure!(
-                (5..=6).contains(&row.len()),
-                At::line(path, line),
-                "an ellipse needs two radii, an angle and a centre"
-            );
+            if !(5..=6).contains(&row.len()) {
+                entry.refuse(Some(line), "an ellipse needs two radii, an angle and a centre".into());
+                continue;
+            }
             let ellipse = Ellipse { radii: [row[0], row[1]], angle: row[2], centre: [row[3], row[4]] };
             let mut object = Object::new(None, ellipse.bounds());
             object.ellipse = Some(ellipse);
@@ -60,7 +59,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
                 entry.refuse(Some(line), "the ellipse is empty: its radii must be positive".into())
             }
         }
-        Ok(entry)
+        entry
     };
-    blocks(&text::read(path, context.monitor)?, path)?.into_iter().map(entry).collect()
+    Ok(blocks(&text::read(path, context.monitor)?, path)?.into_iter().map(entry).collect())
 }

@@ -2,7 +2,7 @@
 
 use super::spelling::{self, stem};
 use crate::atomic::folder_of;
-use crate::images::{is_image, is_unread_picture};
+use crate::images::{extension, is_image, is_unread_picture};
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -40,7 +40,27 @@ type Listing = HashMap<String, Vec<PathBuf>>;
 
 /// Remembers what it has seen of each folder.
 #[derive(Default)]
-pub struct Finder(Mutex<HashMap<PathBuf, Arc<Listing>>>);
+pub struct Finder {
+    listings: Mutex<HashMap<PathBuf, Arc<Listing>>>,
+    /// For a folder of annotations, those near it that may hold the images.
+    neighbours: Mutex<HashMap<PathBuf, Arc<Vec<PathBuf>>>>,
+}
+
+fn remembered<T>(known: &Mutex<HashMap<PathBuf, Arc<T>>>, folder: &Path, make: fn(&Path) -> T) -> Arc<T> {
+    let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
+    known.entry(folder.into()).or_insert_with(|| Arc::new(make(folder))).clone()
+}
+
+/// `folder`, the two above it, and the folders of images in any of them.
+fn neighbours(folder: &Path) -> Vec<PathBuf> {
+    let with_image_folders = |base: PathBuf| [""].into_iter().chain(IMAGE_FOLDERS).map(move |own| base.join(own));
+    upwards(folder).into_iter().flat_map(with_image_folders).filter(|own| own.is_dir()).collect()
+}
+
+/// Whether two paths end in the same name, however that is spelt.
+pub fn have_one_name(a: &Path, b: &Path) -> bool {
+    a.file_name() == b.file_name() || spelling::name(a) == spelling::name(b)
+}
 
 fn list(folder: &Path) -> Listing {
     let files = std::fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
@@ -61,18 +81,22 @@ impl Finder {
         if itself.is_some() && !is_unread_picture(path) {
             return itself;
         }
-        let listing = self.listing(folder_of(path));
+        let listing = remembered(&self.listings, folder_of(path), list);
         let stem = stem(path);
         let Some(alike) = listing.get(&stem).or_else(|| listing.get(spelling::before_upload(&stem)?)) else {
             return itself;
         };
-        let name = spelling::name(path);
-        alike.iter().find(|image| spelling::name(image) == name).or(alike.first()).cloned()
+        let extension = extension(path);
+        let unlikeness =
+            |image: &&PathBuf| (image.file_stem() != path.file_stem(), self::extension(image) != extension);
+        alike.iter().min_by_key(unlikeness).cloned()
     }
 
-    fn listing(&self, folder: &Path) -> Arc<Listing> {
-        let mut listings = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        listings.entry(folder.into()).or_insert_with(|| Arc::new(list(folder))).clone()
+    /// The images in the folder of `image` whose names differ from its own only in their extensions, and itself.
+    pub fn namesakes(&self, image: &Path) -> Vec<PathBuf> {
+        let listing = remembered(&self.listings, folder_of(image), list);
+        let alike = listing.get(&stem(image)).into_iter().flatten();
+        alike.filter(|other| other.file_stem() == image.file_stem()).cloned().collect()
     }
 
     /// The image that the annotation `file` calls `name`, and failing that the one called by its last part alone.
@@ -88,22 +112,44 @@ impl Finder {
         // COCO's `instances_val2017.json` goes with `val2017`, and YOLO-like `labels/val` with `images/val`.
         let hint = file.file_stem().unwrap_or_default().to_string_lossy();
         let hints = [
-            "",
             hint.rsplit('_').next().unwrap_or(""),
             hint.split('_').next().unwrap_or(""),
             own.file_name().and_then(|name| name.to_str()).unwrap_or(""),
+            "",
         ];
-        let with_image_folders = |base: PathBuf| [""].into_iter().chain(IMAGE_FOLDERS).map(move |own| base.join(own));
-        let folders = upwards(own).into_iter().flat_map(with_image_folders);
-        folders.flat_map(|folder| hints.map(|hint| folder.join(hint))).find_map(|folder| self.at(&folder.join(name)))
+        let neighbours = remembered(&self.neighbours, own, neighbours);
+        let near = neighbours.iter().flat_map(|folder| hints.map(|hint| folder.join(hint)));
+        let mut found = [own.into()].into_iter().chain(near).filter_map(|folder| self.at(&folder.join(name)));
+        let nearest = found.next()?;
+        if have_one_name(&nearest, name) || !is_image(name) {
+            return Some(nearest);
+        }
+        // One with another extension stands in only if the image itself is nowhere.
+        found.find(|image| have_one_name(image, name)).or(Some(nearest))
     }
 
     /// The image with the annotation's own stem, beside it or in a folder of images next to its own.
     pub fn beside(&self, file: &Path) -> Option<PathBuf> {
-        let file = if crate::images::extension(file) == "gz" { file.with_extension("") } else { file.into() };
-        let name = file.with_extension("jpg");
+        let file = if extension(file) == "gz" { file.with_extension("") } else { file.into() };
+        let name = Some(file.with_extension("")).filter(|name| is_image(name)).unwrap_or(file.with_extension("jpg"));
         let [own, above, _] = upwards(folder_of(&file));
         let mut folders = [own].into_iter().chain(IMAGE_FOLDERS.map(|images| above.join(images)));
         folders.find_map(|folder| self.at(&folder.join(name.file_name()?)))
+    }
+
+    /// The image that is [beside](Self::beside) an annotation `file`, since the `names` inside one go stale. Where a
+    /// name has that image's stem, or there is no such image, the name is followed.
+    pub fn beside_or_named(&self, file: &Path, names: &[&str]) -> Option<PathBuf> {
+        let Some(beside) = self.beside(file) else {
+            return names.iter().find_map(|name| self.named(file, name));
+        };
+        let names_it = |name: &PathBuf| is_image(name) && stem(name) == stem(&beside);
+        let name = names.iter().map(|name| as_path(name)).find(names_it).filter(|name| !have_one_name(name, &beside));
+        let named = name.and_then(|name| {
+            let last_part = Path::new(name.file_name()?);
+            let found = [self.at(&folder_of(&beside).join(last_part)), self.under_whole_name(file, last_part)];
+            found.into_iter().flatten().find(|image| have_one_name(image, last_part))
+        });
+        named.or(Some(beside))
     }
 }

@@ -2,6 +2,7 @@
 //! percent of the image.
 
 use super::entry::{Context, Entry, Units};
+use super::ignored;
 use super::shapes::{self, Skipped};
 use crate::error::At;
 use crate::note::Finding;
@@ -65,17 +66,23 @@ impl<'a> Labelling<'a> {
         Self { regions, is_ground_truth: annotation["ground_truth"] == true }
     }
 
-    fn minimal(row: &'a Value) -> Self {
+    /// `None` for a task that was skipped, or that nobody has labelled. Then its `annotation_id` is empty, or missing
+    /// where other rows have one.
+    fn minimal(row: &'a Value, file_has_ids: bool) -> Option<Self> {
         let values = fields(row).flat_map(|(_, field)| items(field)).filter(|value| value.is_object());
         let region = |value| Region { kind: "region", values: vec![value], size: original_size(value) };
-        Self { regions: values.map(region).collect(), is_ground_truth: false }
+        let regions: Vec<Region<'a>> = values.map(region).collect();
+        let is_untouched = file_has_ids && json::text(&row["annotation_id"]).is_empty() && regions.is_empty();
+        (!is_untouched && row["was_cancelled"] != true).then_some(Self { regions, is_ground_truth: false })
     }
 }
 
 fn tasks(file: &Value) -> Vec<Task<'_>> {
     let mut tasks: Vec<Task<'_>> = Vec::new();
     let mut positions = HashMap::new();
-    for (number, item) in (1..).zip(if file.is_array() { items(file) } else { std::slice::from_ref(file) }) {
+    let rows = if file.is_array() { items(file) } else { std::slice::from_ref(file) };
+    let file_has_ids = rows.iter().any(|row| row.get("annotation_id").is_some());
+    for (number, item) in (1..).zip(rows) {
         let is_finished = |annotation: &&Value| annotation["was_cancelled"] != true;
         let (task, data, labellings) = if item["task"].is_object() {
             // Storage that is kept in step gets a file for each labelling.
@@ -88,7 +95,7 @@ fn tasks(file: &Value) -> Vec<Task<'_>> {
             let annotations = items(&item["annotations"]).iter().chain(items(&item["completions"]));
             (item, &item["data"], annotations.filter(is_finished).map(Labelling::whole).collect())
         } else {
-            (item, item, vec![Labelling::minimal(item)])
+            (item, item, Vec::from_iter(Labelling::minimal(item, file_has_ids)))
         };
         let new = tasks.len();
         let position = task["id"].as_u64().map_or(new, |id| *positions.entry((id, image_name(data))).or_insert(new));
@@ -112,13 +119,21 @@ fn image_name(data: &Value) -> Option<String> {
 }
 
 impl Region<'_> {
-    fn labels(&self) -> Vec<String> {
-        let under = |is_wanted: fn(&str) -> bool| -> Vec<String> {
-            let lists = self.values.iter().flat_map(|value| fields(value)).filter(|(key, _)| is_wanted(key));
-            lists.flat_map(|(_, list)| items(list)).map(json::text).collect()
-        };
-        let labels = under(|key| key.ends_with("labels"));
-        if labels.is_empty() { under(|key| key == "choices") } else { labels }
+    /// The words in the lists whose keys are wanted.
+    fn words(&self, is_wanted: fn(&str) -> bool) -> Vec<String> {
+        let lists = self.values.iter().flat_map(|value| fields(value)).filter(|(key, _)| is_wanted(key));
+        lists.flat_map(|(_, list)| items(list)).map(json::text).collect()
+    }
+
+    /// Its classes, and whether it is ignored: a choice such as `difficult` beside a class is a flag.
+    fn labels(&self) -> (Vec<String>, bool) {
+        let labels = self.words(|key| key.ends_with("labels"));
+        let choices = self.words(|key| key == "choices");
+        let (flags, others): (Vec<String>, Vec<String>) = choices.into_iter().partition(|own| ignored::is_flag(own));
+        match [labels, others].into_iter().find(|classes| !classes.is_empty()) {
+            Some(classes) => (classes, !flags.is_empty()),
+            None => (flags, false),
+        }
     }
 
     /// In fractions of the image. `None` for a region without an area.
@@ -166,14 +181,17 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         entry.units = Units::Fractions;
         entry.size = labelling.regions.iter().find_map(|region| region.size);
         for region in &labelling.regions {
-            let Some(rect) = region.bounds().map_err(|cause| at.error(format!("task {number}: {cause}")))? else {
+            let bounds = region.bounds().map_err(|cause| at.error(format!("task {number}: {cause}")));
+            let Some(bounds) = entry.attempt(bounds)? else { continue };
+            let Some(rect) = bounds else {
                 skipped.add(region.kind, None);
                 continue;
             };
-            let mut labels: Vec<Option<String>> = region.labels().into_iter().map(Some).collect();
+            let (labels, is_ignored) = region.labels();
+            let mut labels: Vec<Option<String>> = labels.into_iter().map(Some).collect();
             labels.resize(labels.len().max(1), None);
             for label in labels {
-                entry.add(Object::new(label, rect), None, &format!("a region of task {number}"));
+                entry.add(Object::new(label, rect).ignored(is_ignored), None, &format!("a region of task {number}"));
             }
         }
         entries.push(entry);

@@ -1,6 +1,7 @@
 //! LabelMe JSON: a file an image, which it may hold. Each shape with an area becomes its bounds.
 
 use super::entry::{Context, Entry, Holder};
+use super::ignored;
 use super::shapes::{self, Pieces};
 use crate::error::At;
 use crate::note::Finding;
@@ -12,10 +13,6 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::path::Path;
-
-/// The labels that LabelMe reserves: for a region to leave out, and for one that holds no object.
-const IGNORE: &str = "__ignore__";
-const BACKGROUND: &str = "_background_";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,6 +32,34 @@ struct Shape {
     shape_type: Option<String>,
     #[serde(default)]
     group_id: Value,
+    /// LabelMe's `flags`, and what the tools that are built on it add.
+    #[serde(flatten)]
+    others: Value,
+}
+
+impl Shape {
+    /// `None` for a shape without an area.
+    fn object(&self, number: usize, at: At<'_>, monitor: Monitor<'_>) -> Result<Option<Object>> {
+        let points: Vec<[f64; 2]> = self.points.iter().map(|point| point.map(|value| value.0)).collect();
+        let rect = match (self.shape_type.as_deref().unwrap_or_default().to_lowercase().as_str(), &points[..]) {
+            (kind @ ("point" | "points" | "line" | "linestrip"), _) => {
+                at.note(monitor, Finding::ShapeWithoutArea { number, kind: kind.into() });
+                return Ok(None);
+            }
+            ("circle", &[centre, rim]) => {
+                let diameter = 2.0 * (rim[0] - centre[0]).hypot(rim[1] - centre[1]);
+                Rect::around(centre, diameter, diameter)
+            }
+            ("circle", _) => {
+                return Err(at.error(format!("shape {number}: a circle needs its centre and one point of its rim")));
+            }
+            _ => shapes::polygon(points),
+        };
+        let holders = [&self.others, &self.others["flags"], &self.others["attributes"]];
+        let is_ignored = ignored::is_flagged(holders.into_iter().flat_map(ignored::json_fields), at)?;
+        let label = Some(json::text(&self.label)).filter(|label| !label.is_empty());
+        Ok(Some(Object::new(label, rect).ignored(is_ignored)))
+    }
 }
 
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
@@ -52,29 +77,13 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     entry.pixels.inside = embedded.then(|| Holder { file: path.into(), extract: embedded_image });
     entry.size = file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]);
     let mut pieces = Pieces::default();
-    for (number, shape) in (1..).zip(json::entries::<Shape>(&file.shapes, "shape", at)?) {
-        let points: Vec<[f64; 2]> = shape.points.iter().map(|point| point.map(|value| value.0)).collect();
-        let rect = match (shape.shape_type.unwrap_or_default().to_lowercase().as_str(), &points[..]) {
-            (kind @ ("point" | "points" | "line" | "linestrip"), _) => {
-                at.note(context.monitor, Finding::ShapeWithoutArea { number, kind: kind.into() });
-                continue;
-            }
-            ("circle", &[centre, rim]) => {
-                let diameter = 2.0 * (rim[0] - centre[0]).hypot(rim[1] - centre[1]);
-                Rect::around(centre, diameter, diameter)
-            }
-            ("circle", _) => {
-                return Err(at.error(format!("shape {number}: a circle needs its centre and one point of its rim")));
-            }
-            _ => shapes::polygon(points),
-        };
-        let object = match json::text(&shape.label).as_str() {
-            BACKGROUND => continue,
-            IGNORE => Object::new(None, rect).ignored(true),
-            "" => Object::new(None, rect),
-            label => Object::new(Some(label.into()), rect),
-        };
-        pieces.add(number, object, Some(json::text(&shape.group_id)).filter(|group| !group.is_empty()));
+    for (number, raw) in (1..).zip(&file.shapes) {
+        let shape = serde_json::from_str(raw.get());
+        let shape = shape.map_err(|error| at.error(format!("shape {number}: {}", json::cause(&error))));
+        let Some(shape): Option<Shape> = entry.attempt(shape)? else { continue };
+        if let Some(object) = entry.attempt(shape.object(number, at, context.monitor))?.flatten() {
+            pieces.add(number, object, Some(json::text(&shape.group_id)).filter(|group| !group.is_empty()));
+        }
     }
     for (number, object) in pieces.objects {
         entry.add(object, None, &format!("shape {number}"));

@@ -10,6 +10,8 @@ mod export;
 mod fddb;
 mod finder;
 mod foreign;
+mod holdout;
+mod ignored;
 mod imglab;
 mod index;
 mod label_studio;
@@ -18,6 +20,7 @@ mod ledger;
 mod opening;
 pub mod own;
 mod pascal;
+mod readers;
 mod recognise;
 mod repeats;
 mod shapes;
@@ -93,7 +96,7 @@ pub struct DatasetOptions {
     pub format: Option<BoxFormat>,
     /// A split's name, such as `train`, or the path of a list of images.
     pub split: Option<String>,
-    /// Skip inverted and empty boxes with a note, in place of refusing them.
+    /// Skip inverted, empty and malformed boxes with a note, in place of refusing them.
     pub skip_bad: bool,
     /// Which way up the images were labelled.
     pub frame: Option<BoxFrame>,

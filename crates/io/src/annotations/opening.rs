@@ -1,118 +1,147 @@
 //! From a file or a folder to a data set.
 
-use super::dataset::{Dataset, Origin, sorted_classes};
+use super::dataset::{Dataset, Origin};
 use super::entry::{Context, Entry};
-use super::recognise::{Recognised, recognise};
+use super::finder::upwards;
+use super::own::{FolderState, LabelFolder, has_own_labels};
+use super::readers::{categories, find_entries, numbered_classes};
+use super::recognise::{OWN_LABELS, Recognised, recognise, recognise_among};
 use super::{BoxFormat, DatasetOptions, repeats, split};
-use super::{coco, crops, cvat, detections, fddb, imglab, label_studio, labelme, pascal, tf_csv, uiuc, voc, yolo};
-use crate::Result;
+use crate::atomic::folder_of;
 use crate::error::{At, ensure};
-use crate::note::Finding;
+use crate::note::{Finding, LabelFinding};
+use crate::{Result, images};
 use polycone_learn::Monitor;
 use polycone_vision::Photo;
 use rayon::prelude::*;
-use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 /// Sets that have background photos on purpose seldom have more than this share of them.
 const USUAL_BACKGROUND_SHARE: f64 = 0.1;
+
+/// What is known of a data set from all its entries, before some are chosen.
+struct Outline {
+    format: BoxFormat,
+    classes: Vec<String>,
+    categories: Vec<(i64, String)>,
+    splits: Vec<String>,
+}
+
+impl Outline {
+    fn new(format: BoxFormat, entries: &[Entry], classes: Vec<String>, context: &Context<'_>) -> Self {
+        Self {
+            format,
+            categories: categories(format, entries, &classes),
+            classes,
+            splits: split::names(entries, context),
+        }
+    }
+}
 
 impl DatasetOptions {
     /// Opens an annotation file or a data set's folder. Anything skipped or assumed is told to `monitor`.
     pub fn open(&self, path: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Dataset> {
         let path = path.as_ref();
-        let Recognised { format, files, seen } = recognise(path, self.format, monitor)?;
-        let context = Context::new(path, seen, self, monitor);
-        let mut entries = find_entries(format, &files, &context)?;
-        let classes = numbered_classes(&entries);
-
-        let splits = split::names(&entries, &context);
-        split::assign(&mut entries, &context)?;
-        match &self.split {
-            Some(split) if self.split_is_optional && splits.is_empty() && !Path::new(split).is_file() => {
-                context.note(Finding::TakenWhole)
+        let open_own =
+            |folder: &Path| self.open_finished(folder, &LabelFolder::open(folder, monitor)?.state(), monitor);
+        let recognised = if path.is_dir() {
+            let seen = images::files_under(path)?;
+            let is_only_for_scoring = self.without_pixels && !seen.iter().any(|file| images::is_image(file));
+            let may_be_own = self.format.is_none_or(|format| format == BoxFormat::Coco) && !is_only_for_scoring;
+            if may_be_own && has_own_labels(path, &seen) {
+                return open_own(path);
             }
-            Some(split) => entries = split::select(entries, split, &splits, &context)?,
-            None => {}
+            recognise_among(path, seen, self.format, monitor)?
+        } else if path.ends_with(OWN_LABELS) && path.is_file() && self.format.is_none() && !self.without_pixels {
+            return open_own(folder_of(path));
+        } else {
+            recognise(path, self.format, monitor)?
+        };
+
+        let Recognised { format, files, seen } = recognised;
+        let context = Context::new(path, seen, self, monitor);
+        let entries = find_entries(format, &files, &context)?;
+        if self.format.is_none() && !files.iter().any(|file| file.ends_with(OWN_LABELS)) {
+            note_own_labels(&entries, &context);
         }
+        let outline = Outline::new(format, &entries, numbered_classes(&entries), &context);
+        let entries = self.select(entries, &outline.splits, &context)?;
         context.ledger.account(path, monitor);
         ensure!(!entries.is_empty(), At::file(path), "it lists no images");
         let mut entries = repeats::settle(entries, &context)?;
         settle_unlabelled(&mut entries, &context)?;
+        outline.into_dataset(entries, &context)
+    }
 
-        let photos: Vec<_> = entries.par_iter().map(|entry| entry.photo(&context)).collect();
+    /// The finished photos of the labelled `folder`, whose `state` has been read.
+    #[doc(hidden)]
+    pub fn open_finished(&self, folder: &Path, state: &FolderState, monitor: Monitor<'_>) -> Result<Dataset> {
+        let context = Context::new(folder, Vec::new(), self, monitor);
+        let entries = state.entries(folder);
+        context.ledger.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
+        context.ledger.mark_used(state.sources());
+        let classes = state.labels.classes.iter().map(|class| class.name.clone()).collect();
+        let outline = Outline::new(BoxFormat::Coco, &entries, classes, &context);
+        let mut entries = self.select(entries, &outline.splits, &context)?;
+
+        // The others that are left out are missing, broken or changed, which the state's own notes say.
+        let is_open = |entry: &&Entry| {
+            entry.pixels.path.is_file() && state.labels.records.get(&entry.name).is_none_or(|own| !own.finished)
+        };
+        let open: Vec<&Entry> = entries.iter().filter(|entry| !entry.is_labelled).filter(is_open).collect();
+        // A photo that has boxes is the likelier to have been forgotten.
+        if let Some(first) = open.iter().min_by_key(|entry| entry.objects.is_empty()) {
+            context.note(LabelFinding::Unfinished { count: open.len(), first: first.name.clone() });
+        }
+        entries.retain(|entry| entry.is_labelled);
+        let which = self.split.as_ref().map_or(String::new(), |split| format!(" in the split {split:?}"));
+        ensure!(!entries.is_empty(), At::file(folder), "none of its photos{which} is finished");
+        outline.into_dataset(entries, &context)
+    }
+
+    /// Those of the chosen split.
+    fn select(&self, mut entries: Vec<Entry>, splits: &[String], context: &Context<'_>) -> Result<Vec<Entry>> {
+        split::assign(&mut entries, context)?;
+        match &self.split {
+            Some(split) if self.split_is_optional && splits.is_empty() && !Path::new(split).is_file() => {
+                context.note(Finding::TakenWhole);
+                Ok(entries)
+            }
+            Some(split) => split::select(entries, split, splits, context),
+            None => Ok(entries),
+        }
+    }
+}
+
+/// Says so if another tool's file was given, where its photos have since been labelled on the page.
+fn note_own_labels(entries: &[Entry], context: &Context<'_>) {
+    let Some(photo) = entries.iter().find_map(|entry| entry.pixels.path.canonicalize().ok()) else { return };
+    let holds_photo = |folder: &Path| folder.canonicalize().is_ok_and(|folder| photo.starts_with(folder));
+    let is_output = photo.iter().any(|part| part == images::OUTPUT_FOLDER);
+    let near = upwards(context.root()).into_iter().take(2);
+    if let Some(folder) = near.filter(|_| !is_output).find(|own| own.join(OWN_LABELS).is_file() && holds_photo(own)) {
+        context.note(LabelFinding::OwnLabelsUnread { folder });
+    }
+}
+
+impl Outline {
+    fn into_dataset(self, entries: Vec<Entry>, context: &Context<'_>) -> Result<Dataset> {
+        let Self { format, classes, categories, splits } = self;
+        let photos: Vec<_> = entries.par_iter().map(|entry| entry.photo(context)).collect();
         let photos: Vec<Photo> = photos.into_iter().collect::<Result<_>>()?;
         let count = entries.iter().filter(|entry| !entry.found && entry.size.is_none()).count();
         if count > 0 {
             context.note(Finding::SizesUnknown { count });
         }
-        let categories = match entries.iter().find_map(|entry| entry.categories.as_deref()) {
-            Some(categories) if format == BoxFormat::Coco => categories.to_vec(),
-            _ => (1..).zip(classes.clone()).collect(),
-        };
         let origins = entries.into_iter().zip(1..).map(origin).collect();
         let sources = context.ledger.sources();
-        Ok(Dataset { path: path.into(), format, photos, origins, categories, classes, splits, sources })
+        Ok(Dataset { path: context.input.into(), format, photos, origins, categories, classes, splits, sources })
     }
-}
-
-/// What the files say of each image, with the image found if it can be.
-pub(super) fn find_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
-    let mut entries = read_entries(format, files, context)?;
-    context.ledger.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
-    repeats::find_strays(&mut entries, context);
-    Ok(entries)
 }
 
 fn origin((entry, position): (Entry, usize)) -> Origin {
     let Entry { pixels, id, key, written_split, .. } = entry;
     Origin { pixels, id: id.unwrap_or(position.into()), key, split: written_split }
-}
-
-/// The classes that the files declare, in the order of their ids, and then any others.
-pub(super) fn numbered_classes(entries: &[Entry]) -> Vec<String> {
-    let mut declarations: Vec<_> = entries.iter().filter_map(|entry| entry.categories.as_ref()).collect();
-    declarations.dedup_by(|a, b| Arc::ptr_eq(a, b));
-    let mut known = HashSet::new();
-    let mut classes = Vec::new();
-    for declared in declarations {
-        let mut new: Vec<_> = declared.iter().filter(|(_, name)| known.insert(name.as_str())).collect();
-        new.sort();
-        classes.extend(new.into_iter().map(|(_, name)| name.clone()));
-    }
-    let used = sorted_classes(entries.iter().flat_map(|entry| &entry.objects));
-    classes.extend(used.into_iter().filter(|class| !known.contains(class.as_str())));
-    classes
-}
-
-fn read_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
-    context.ledger.mark_used(files.iter().filter(|_| format != BoxFormat::Crops));
-    let each_file = |read: fn(&Path, &Context<'_>) -> Result<Vec<Entry>>| {
-        let read_one = |file: &PathBuf| {
-            context.monitor.check()?;
-            read(file, context)
-        };
-        // All are read before any error is taken, so that it is always the first file's.
-        let results: Vec<Result<Vec<Entry>>> = files.par_iter().map(read_one).collect();
-        let entries: Vec<Vec<Entry>> = results.into_iter().collect::<Result<_>>()?;
-        Ok(entries.into_iter().flatten().collect())
-    };
-    match format {
-        BoxFormat::Yolo => yolo::read(files, context),
-        BoxFormat::Voc => each_file(voc::read),
-        BoxFormat::Coco => each_file(coco::read),
-        BoxFormat::Imglab => each_file(imglab::read),
-        BoxFormat::Labelme => each_file(labelme::read),
-        BoxFormat::Fddb => each_file(fddb::read),
-        BoxFormat::PascalText => each_file(pascal::read),
-        BoxFormat::Uiuc => uiuc::with_crops(each_file(uiuc::read)?, context),
-        BoxFormat::TfCsv => each_file(tf_csv::read),
-        BoxFormat::Crops => Ok(crops::read(files, context, None)),
-        BoxFormat::Cvat => each_file(cvat::read),
-        BoxFormat::LabelStudio => each_file(label_studio::read),
-        BoxFormat::Detections => each_file(detections::read),
-    }
 }
 
 /// Leaves out the photos without a label file if that was asked for, and otherwise says when there are many.

@@ -40,7 +40,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         .next()
         .map_or(Ok([1.0; 2]), |(number, line)| numbers(line, At::line(path, number)))?;
     for (number, line) in starting("bounding box for object").filter(|(_, line)| !line.starts_with('#')) {
-        let [xmin, ymin, xmax, ymax] = numbers(line, At::line(path, number))?;
+        let Some([xmin, ymin, xmax, ymax]) = entry.attempt(numbers(line, At::line(path, number)))? else { continue };
         let rect = [xmin - left, ymin - top, xmax - xmin + 1.0, ymax - ymin + 1.0];
         entry.add(Object::new(line.split('"').nth(1).map(String::from), rect), Some(number), "the box");
     }

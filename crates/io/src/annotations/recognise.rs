@@ -1,7 +1,7 @@
 //! Telling a data set's format from its files' names and first bytes.
 
 use super::foreign::{self, Foreign};
-use super::{BoxFormat, crops, spelling, yolo};
+use super::{BoxFormat, coco, crops, spelling, yolo};
 use crate::error::{At, ensure};
 use crate::note::Finding;
 use crate::{Result, images, text};
@@ -119,7 +119,7 @@ pub fn recognise(path: &Path, given: Option<BoxFormat>, monitor: Monitor<'_>) ->
         return Ok(Recognised { format, files: vec![path.into()], seen: Vec::new() });
     }
     let seen = images::files_under(path)?;
-    // They started from whatever other labels the folder has, and so take their place.
+    // They take in whatever other labels the folder has.
     let own = path.join(OWN_LABELS);
     if given.is_none_or(|format| format == BoxFormat::Coco) && own.is_file() {
         return Ok(Recognised { format: BoxFormat::Coco, files: vec![own], seen });
@@ -163,27 +163,32 @@ fn formats_present(candidates: &[Candidate]) -> Vec<BoxFormat> {
     let files_in = |format| candidates.iter().filter(move |candidate| candidate.format == Some(format));
     let mut present = BoxFormat::VARIANTS.to_vec();
     present.retain(|&format| files_in(format).next().is_some());
-    // labelImg leaves a `classes.txt` behind whichever format it saves, so that file alone is the weakest of signs.
-    let has_yaml = files_in(BoxFormat::Yolo).any(|candidate| kind(&candidate.file).starts_with('y'));
-    if !has_yaml && present.first() == Some(&BoxFormat::Yolo) {
-        present.rotate_left(1);
-    }
+    let may_have_boxes = |format: BoxFormat| match format {
+        // labelImg leaves a `classes.txt` behind whichever format it saves, so that file alone is the weakest of signs.
+        BoxFormat::Yolo => {
+            let has_yaml = files_in(format).any(|candidate| kind(&candidate.file).starts_with('y'));
+            has_yaml && candidates.iter().any(|candidate| candidate.has_yolo_rows)
+        }
+        BoxFormat::Coco => files_in(format).any(|candidate| !coco::is_named_as_boxless(&candidate.file)),
+        _ => true,
+    };
+    present.sort_by_cached_key(|&format| !may_have_boxes(format));
     present
 }
 
 /// What the folders' names say, when no file says anything.
 fn format_by_layout(candidates: &[Candidate], root: &Path) -> Option<BoxFormat> {
     let files = || candidates.iter().map(|candidate| &candidate.file);
-    if files().any(|file| crops::side(file, root) == Some(true)) {
-        return Some(BoxFormat::Crops);
-    }
     let image_stems: HashSet<_> =
         files().filter(|file| images::is_image(file)).map(|file| spelling::stem(file)).collect();
     let is_label_file = |Candidate { file, foreign, has_yolo_rows, .. }: &Candidate| {
         let is_in_labels = kind(file) == "txt" && file.iter().any(|part| part == "labels");
         foreign.is_none() && (is_in_labels || *has_yolo_rows && image_stems.contains(&yolo::photo_stem(file)))
     };
-    candidates.iter().any(is_label_file).then_some(BoxFormat::Yolo)
+    if candidates.iter().any(is_label_file) {
+        return Some(BoxFormat::Yolo);
+    }
+    files().any(|file| crops::side(file, root) == Some(true)).then_some(BoxFormat::Crops)
 }
 
 /// A broken file among a format's own must be refused, not passed over, so its unrecognised siblings are read too.

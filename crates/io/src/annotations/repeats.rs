@@ -1,14 +1,40 @@
 //! Entries whose photo is not where they say, and photos that several entries lead to.
 
 use super::entry::{Context, Entry};
-use super::finder::{as_path, tidy};
+use super::finder::{as_path, have_one_name, tidy};
 use super::index::PhotoIndex;
 use super::spelling;
 use crate::error::{At, quoted};
-use crate::note::Finding;
+use crate::note::{Finding, LabelFinding};
 use crate::{Result, images};
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+/// Where an annotation does not say which of several images with one stem it means, goes by the size that it states.
+pub fn choose_namesakes(entries: &mut [Entry], context: &Context<'_>) {
+    let mut guessed = Vec::new();
+    for entry in entries.iter_mut().filter(|entry| entry.found && entry.pixels.inside.is_none()) {
+        let image = &entry.pixels.path;
+        let names = [as_path(&entry.name), entry.file.with_extension("")];
+        if entry.name.is_empty() && entry.size.is_none() || names.iter().any(|name| have_one_name(name, image)) {
+            continue;
+        }
+        let mut namesakes = context.finder.namesakes(image);
+        if namesakes.len() < 2 {
+            continue;
+        }
+        let has_size = |size: [usize; 2]| entry.size == Some(size.map(|side| side as f64));
+        namesakes
+            .retain(|own| images::header_of_file(own).is_ok_and(|own| has_size(own.stored) || has_size(own.upright())));
+        if !namesakes.is_empty() && !namesakes.contains(image) {
+            entry.pixels.path = namesakes[0].clone();
+        }
+        guessed.extend((namesakes.len() != 1).then(|| entry.pixels.path.clone()));
+    }
+    if let Some(first) = guessed.first() {
+        context.note(LabelFinding::NamesakeGuessed { count: guessed.len(), first: first.clone() });
+    }
+}
 
 /// Looks for the missing photos among those of the data set's folder that no other entry has taken.
 pub fn find_strays(entries: &mut [Entry], context: &Context<'_>) {
@@ -33,19 +59,33 @@ pub fn find_strays(entries: &mut [Entry], context: &Context<'_>) {
 
 /// Leaves one entry a photo.
 pub fn settle(mut entries: Vec<Entry>, context: &Context<'_>) -> Result<Vec<Entry>> {
-    keep_first_files(&mut entries, context);
+    keep_best_files(&mut entries, context);
     merge_within_files(entries, context)
 }
 
-/// Where several files label one photo, the first counts.
-fn keep_first_files(entries: &mut Vec<Entry>, context: &Context<'_>) {
-    let mut first_files = HashMap::new();
-    for entry in entries.iter().filter(|entry| entry.is_labelled).chain(entries.iter()) {
-        first_files.entry(entry.pixels.path.clone()).or_insert_with(|| entry.file.clone());
+/// Where several files label one photo, one counts: a file that is named after the photo, has boxes, names it exactly
+/// or holds COCO's instances comes before one that does not, and otherwise the first.
+fn keep_best_files(entries: &mut Vec<Entry>, context: &Context<'_>) {
+    let with_boxes: HashSet<&Path> = entries.iter().filter(|own| own.has_boxes()).map(|own| &*own.file).collect();
+    let merits = |entry: &Entry| {
+        let image = &entry.pixels.path;
+        let is_named_after_it = spelling::stem(&entry.file.with_extension("")) == spelling::stem(image);
+        let names_it = have_one_name(&as_path(&entry.name), image);
+        let holds_instances = spelling::name(&entry.file).contains("instances");
+        [entry.is_labelled, is_named_after_it, with_boxes.contains(&*entry.file), names_it, holds_instances]
+    };
+    let mut best: HashMap<&Path, &Entry> = HashMap::new();
+    for entry in entries.iter() {
+        let holder = best.entry(&entry.pixels.path).or_insert(entry);
+        if holder.file != entry.file && merits(entry) > merits(holder) {
+            *holder = entry;
+        }
     }
+    let best_files: HashMap<PathBuf, PathBuf> =
+        best.into_iter().map(|(image, entry)| (image.into(), entry.file.clone())).collect();
     let mut noted_files = HashSet::new();
     entries.retain(|entry| {
-        let earlier = &first_files[&entry.pixels.path];
+        let earlier = &best_files[&entry.pixels.path];
         let is_repeat = *earlier != entry.file;
         if is_repeat && noted_files.insert(entry.file.clone()) {
             At::file(&entry.file).note(context.monitor, Finding::LabelledTwice { earlier: earlier.clone() });
@@ -78,12 +118,13 @@ fn merge_within_files(entries: Vec<Entry>, context: &Context<'_>) -> Result<Vec<
         } else if mean_one_photo([&first.name, &entry.name]) {
             first.absorb(entry);
         } else {
-            return Err(At::file(&entry.file).error(format!(
+            first.is_labelled = false;
+            context.tolerate::<()>(Err(At::file(&entry.file).error(format!(
                 "it lists {} and {}, and only {} was found for the two; put each photo in the folder that it names",
                 quoted(&first.name),
                 quoted(&entry.name),
                 entry.pixels.path.display()
-            )));
+            ))))?;
         }
     }
     if let Some(first) = repeated.first() {

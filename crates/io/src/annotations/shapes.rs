@@ -57,7 +57,10 @@ impl Pieces {
         let new = self.objects.len();
         let position = group.map_or(new, |group| *self.groups.entry((piece.label.clone(), group)).or_insert(new));
         match self.objects.get_mut(position) {
-            Some((_, whole)) => whole.rect = polygon([whole.rect, piece.rect].into_iter().flat_map(corners)),
+            Some((_, whole)) => {
+                whole.rect = polygon([whole.rect, piece.rect].into_iter().flat_map(corners));
+                whole.ignore |= piece.ignore;
+            }
             None => self.objects.push((place, piece)),
         }
     }

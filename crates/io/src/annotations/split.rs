@@ -69,8 +69,23 @@ fn listed(content: &str, index: &PhotoIndex) -> impl Iterator<Item = (usize, Res
     text::lines(content).filter(|(_, line)| !line.starts_with('#')).map(move |(number, line)| (number, find(line)))
 }
 
-/// Gives each entry the one split that it is converted to: the first of those that it is in.
+/// The one split that a photo in these `splits` is converted to: the first of them.
+pub fn written(splits: &[String]) -> Option<&'static str> {
+    let splits = mentioned_in(&splits.join(" "));
+    let is_in = |name: &str| splits.iter().any(|split| split == name);
+    WRITTEN.into_iter().find(|name| is_in(name)).or(is_in("trainval").then_some("train"))
+}
+
+/// Gives each entry the split that it is [`written`] to.
 pub fn assign(entries: &mut [Entry], context: &Context<'_>) -> Result<()> {
+    for (splits, entry) in memberships(entries, context)?.iter().zip(entries) {
+        entry.written_split = written(splits);
+    }
+    Ok(())
+}
+
+/// The splits of each entry: its format's word, or else the lists that name it, or else the words in its path.
+pub fn memberships(entries: &[Entry], context: &Context<'_>) -> Result<Vec<Vec<String>>> {
     let lists: Vec<_> = USUAL.iter().filter_map(|&name| Some((name, list_file(name, context)?))).collect();
     let mut in_lists = vec![Vec::new(); entries.len()];
     let index = index_of(if lists.is_empty() { &[] } else { entries });
@@ -80,14 +95,11 @@ pub fn assign(entries: &mut [Entry], context: &Context<'_>) -> Result<()> {
             in_lists[position].push(name.to_string());
         }
     }
-    for (entry, in_lists) in entries.iter_mut().zip(in_lists) {
+    let splits = |(entry, in_lists): (&Entry, Vec<String>)| {
         context.monitor.check()?;
-        let goes_by_lists = entry.split.is_none() && !in_lists.is_empty();
-        let splits = if goes_by_lists { in_lists } else { mentioned_in(&splits_of(entry, context).join(" ")) };
-        let is_in = |name: &str| splits.iter().any(|split| split == name);
-        entry.written_split = WRITTEN.into_iter().find(|name| is_in(name)).or(is_in("trainval").then_some("train"));
-    }
-    Ok(())
+        Ok(if entry.split.is_none() && !in_lists.is_empty() { in_lists } else { splits_of(entry, context) })
+    };
+    entries.iter().zip(in_lists).map(splits).collect()
 }
 
 pub fn select(entries: Vec<Entry>, split: &str, known: &[String], context: &Context<'_>) -> Result<Vec<Entry>> {

@@ -1,7 +1,7 @@
 //! The CSV of TensorFlow's detection tutorials: a row a box. Its corners count as VOC's do, whose files they come from.
 
 use super::entry::{Context, Entry};
-use super::voc;
+use super::{ignored, voc};
 use crate::delimited::{self, Record};
 use crate::error::{At, ensure};
 use crate::note::Finding;
@@ -19,6 +19,8 @@ struct Columns {
     corners: [usize; 4],
     class: Option<usize>,
     size: [Option<usize>; 2],
+    /// Those that mark a box as ignored, with their names.
+    flags: Vec<(usize, String)>,
     /// The number of cells in the header.
     count: usize,
 }
@@ -33,6 +35,7 @@ impl Columns {
             corners: [xmin?, ymin?, xmax?, ymax?],
             class: ["class", "label", "name"].into_iter().find_map(find),
             size: ["width", "height"].map(find),
+            flags: row.cells.iter().cloned().enumerate().filter(|(_, name)| ignored::is_flag(name)).collect(),
             count: row.cells.len(),
         })
     }
@@ -53,7 +56,8 @@ impl Columns {
         let are_pixels = xmax > 1.0 || xmax.fract() == 0.0;
         ensure!(are_pixels, at, "its corners look like fractions of the image, and must be pixels");
         let label = self.class.map(|column| row.cell(column).to_string()).filter(|label| !label.is_empty());
-        Ok(Some(Object::new(label, voc::rect(corners))))
+        let flags = self.flags.iter().filter_map(|(column, name)| Some((name, row.cells.get(*column)?)));
+        Ok(Some(Object::new(label, voc::rect(corners)).ignored(ignored::is_flagged(flags, at)?)))
     }
 }
 
@@ -70,7 +74,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let corners = rows.iter().flat_map(|row| columns.corners.map(|column| (row.line, row.cell(column))));
     let mark = Mark::of(corners, LoneComma::IsRefused, path)?;
 
-    let mut entries = Vec::new();
+    let mut entries: Vec<Entry> = Vec::new();
     let mut positions = HashMap::new();
     for row in rows {
         let at = At::line(path, row.line);
@@ -83,7 +87,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
             entries.push(entry);
             entries.len() - 1
         });
-        if let Some(object) = columns.object(row, mark, at)? {
+        if let Some(object) = entries[position].attempt(columns.object(row, mark, at))?.flatten() {
             entries[position].add(object, at.line, "the box");
         }
     }

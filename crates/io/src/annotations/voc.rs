@@ -1,11 +1,11 @@
 //! PASCAL VOC XML. Corners count from 1 and both ends are inside the box.
 
 use super::entry::{Context, Entry};
-use super::shapes;
 use super::xml::{self, Xml, child_text, children, escaped};
-use crate::error::{At, ensure};
+use super::{ignored, shapes};
+use crate::Result;
+use crate::error::At;
 use crate::numerals::{LoneComma, Mark};
-use crate::{Result, text};
 use polycone_vision::{Object, Photo, Rect};
 use roxmltree::Node;
 use std::fmt::Write;
@@ -21,16 +21,17 @@ pub fn corners(Rect { x, y, w, h }: Rect) -> [f64; 4] {
     [x + 1.0, y + 1.0, x + w, y + h].map(|value| (value * 1e9).round() / 1e9)
 }
 
-/// An object's upright boxes, and those that roLabelImg has turned.
+/// An object's turned boxes, as roLabelImg has them, or else its upright ones, or else its outlines.
 fn boxes_of<'a, 'b>(object: Node<'a, 'b>) -> impl Iterator<Item = Node<'a, 'b>> {
-    let has_turned = children(object, "robndbox").next().is_some();
-    children(object, if has_turned { "robndbox" } else { "bndbox" })
+    let kind = ["robndbox", "bndbox"].into_iter().find(|kind| children(object, kind).next().is_some());
+    children(object, kind.unwrap_or("polygon"))
 }
 
-/// CVAT writes a box as it was before it was turned, and the degrees among its attributes.
-fn rotation<'a>(object: Node<'a, '_>) -> Option<&'a str> {
-    let mut attributes = children(object, "attributes").flat_map(|all| children(all, "attribute"));
-    child_text(attributes.find(|attribute| child_text(*attribute, "name") == Some("rotation"))?, "value")
+/// The names and values of an object's elements, and of the attributes that CVAT adds.
+fn fields<'a>(object: Node<'a, '_>) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let attributes = children(object, "attributes").flat_map(|all| children(all, "attribute"));
+    let attributes = attributes.filter_map(|own| child_text(own, "name").zip(child_text(own, "value")));
+    object.children().filter_map(|child| Some((child.tag_name().name(), child.text()?))).chain(attributes)
 }
 
 /// Some tools write corners with the decimal comma of their locale; none groups thousands.
@@ -40,36 +41,53 @@ fn decimal_mark(xml: &Xml<'_>, path: &Path) -> Result<Mark> {
     Mark::of(corners.filter_map(|corner| Some((xml.at(corner).line?, corner.text()?))), LoneComma::IsDecimal, path)
 }
 
+/// One of the [boxes](boxes_of) of the object at `node`, which has this `number` in its file.
+fn object(xml: &Xml<'_>, mark: Mark, number: usize, node: Node<'_, '_>, bounds: Node<'_, '_>) -> Result<Object> {
+    let lacks = |what: &str| xml.at(node).error(format!("object {number} has no <{what}>"));
+    let label = child_text(node, "name").ok_or_else(|| lacks("name"))?;
+    let value = |name| {
+        let value = child_text(bounds, name).ok_or_else(|| lacks(name))?;
+        mark.number(value, name, xml.at(children(bounds, name).next().unwrap_or(bounds)))
+    };
+    let rect = if bounds.has_tag_name("robndbox") {
+        let rect = Rect::around([value("cx")?, value("cy")?], value("w")?, value("h")?);
+        shapes::turned(rect, value("angle")?.to_degrees(), rect.centre())
+    } else if bounds.has_tag_name("polygon") {
+        // The points are `<x1>`, `<y1>` and so on, or `<x>` and `<y>` in a `<pt>` each.
+        let along = |axis: char| -> Result<Vec<f64>> {
+            let nodes = bounds.descendants().filter(|own| own.tag_name().name().starts_with(axis));
+            nodes.map(|own| mark.number(own.text().unwrap_or_default(), "a point", xml.at(own))).collect()
+        };
+        let outline = Rect::bounding(along('x')?.into_iter().zip(along('y')?).map(Into::into));
+        let Rect { x, y, w, h } = outline.ok_or_else(|| lacks("bndbox"))?;
+        rect([x, y, x + w, y + h])
+    } else {
+        // CVAT writes a box as it was before it was turned, and the degrees among its attributes.
+        let degrees = fields(node).find(|(name, _)| *name == "rotation").and_then(|(_, own)| own.parse().ok());
+        let rect = rect([value("xmin")?, value("ymin")?, value("xmax")?, value("ymax")?]);
+        shapes::turned(rect, degrees.filter(|own: &f64| own.is_finite()).unwrap_or(0.0), rect.centre())
+    };
+    Ok(Object::new(Some(label.into()), rect).ignored(ignored::is_flagged(fields(node), xml.at(node))?))
+}
+
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let content = xml::read(path, context.monitor)?;
     let xml = Xml::parse(&content, path, "annotation")?;
-    let name = child_text(xml.root(), "filename");
-    let image = context.finder.beside(path).or_else(|| {
-        [name, child_text(xml.root(), "path")].into_iter().find_map(|name| context.finder.named(path, name?))
-    });
+    let names: Vec<&str> = ["filename", "path"].into_iter().filter_map(|name| child_text(xml.root(), name)).collect();
+    let image = context.finder.beside_or_named(path, &names);
     let own_stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let mut entry = Entry::new(At::file(path), name.unwrap_or(&own_stem), image).named_after_file();
+    let mut entry = Entry::new(At::file(path), names.first().unwrap_or(&&*own_stem), image).named_after_file();
     let side = |name| child_text(children(xml.root(), "size").next()?, name)?.parse().ok();
     entry.size = side("width").zip(side("height")).map(Into::into);
     let mark = decimal_mark(&xml, path)?;
     for (number, node) in (1..).zip(children(xml.root(), "object")) {
-        let lacks = |what: &str| xml.at(node).error(format!("object {number} has no <{what}>"));
-        let label = child_text(node, "name").ok_or_else(|| lacks("name"))?;
-        ensure!(boxes_of(node).next().is_some(), xml.at(node), "object {number} has no <bndbox>");
-        let is_difficult = text::flag(child_text(node, "difficult"), "difficult", xml.at(node))?;
-        let degrees = rotation(node).and_then(|degrees| degrees.parse().ok()).filter(|own: &f64| own.is_finite());
+        if boxes_of(node).next().is_none() {
+            entry.refuse(xml.at(node).line, format!("object {number} has no <bndbox>"));
+        }
         for bounds in boxes_of(node) {
-            let value = |name| {
-                let value = child_text(bounds, name).ok_or_else(|| lacks(name))?;
-                mark.number(value, name, xml.at(children(bounds, name).next().unwrap_or(bounds)))
-            };
-            let (rect, degrees) = if bounds.has_tag_name("robndbox") {
-                (Rect::around([value("cx")?, value("cy")?], value("w")?, value("h")?), value("angle")?.to_degrees())
-            } else {
-                (rect([value("xmin")?, value("ymin")?, value("xmax")?, value("ymax")?]), degrees.unwrap_or(0.0))
-            };
-            let object = Object::new(Some(label.into()), shapes::turned(rect, degrees, rect.centre()));
-            entry.add(object.ignored(is_difficult), xml.at(bounds).line, &format!("the box of object {number}"));
+            if let Some(object) = entry.attempt(object(&xml, mark, number, node, bounds))? {
+                entry.add(object, xml.at(bounds).line, &format!("the box of object {number}"));
+            }
         }
     }
     Ok(vec![entry])

@@ -1,6 +1,6 @@
 //! Boxes as labelling tools really save them.
 
-use crate::support::{Folder, list, number, scene};
+use crate::support::{Folder, cases, close, list, number, scene};
 use serde_json::{Value, json};
 
 /// A row for a box at [10, 8, 30, 40] in a photo of 100×80.
@@ -320,9 +320,264 @@ fn converting_keeps_the_splits_and_the_numbers_of_the_classes() {
     let yaml = "train: images/train\nval: images/val\nnc: 3\nnames: [\"zebra\",\"unused\",\"ant\"]\n";
     folder.run("convert coco --to yolo -o back").ok();
     assert_eq!([folder.read("yolo/data.yaml"), folder.read("back/data.yaml")], [yaml.as_bytes(); 2]);
-    folder.run("convert set --split val --to yolo -o one").says(0, &["no val split"]);
+    folder.run("convert set --split val --to yolo -o one").says(0, &["no photos for the train split"]);
+    assert_eq!([folder.read("one/train.txt"), folder.read("one/val.txt")], ["", "./images/b.png\n"].map(str::as_bytes));
     assert_eq!(folder.read("one/labels/b.txt"), folder.read("set/labels/val/b.txt"));
     folder.run("convert set --to coco -o all.json").says(0, &["merged: train, val"]);
+}
+
+/// The stems of a split's photos, in sorted order.
+#[track_caller]
+fn stems(folder: &Folder, set: &str, split: &str) -> Vec<String> {
+    let photos = folder.run(&format!("inspect {set} --split {split} --json")).json_lines();
+    let stem = |photo: &Value| photo["file"].as_str().unwrap().rsplit(['/', '.']).nth(1).unwrap().to_string();
+    let mut stems: Vec<String> = photos.iter().map(stem).collect();
+    stems.sort();
+    stems
+}
+
+#[test]
+fn converting_to_yolo_holds_a_validation_split_out_and_keeps_copies_together() {
+    for (home, yaml) in [
+        ("", None),
+        ("train/", Some("train: train\ntest: test\nnames: [c]")),
+        ("", Some("train: .\nval: .\nnames: [c]")),
+    ] {
+        let folder = Folder::new();
+        let mut names = Vec::new();
+        for (seed, copy) in (0..10).flat_map(|seed| [(seed, "a"), (seed, "b")]) {
+            names.push(format!("{seed}{copy}"));
+            folder.write_image(&format!("set/{home}{seed}{copy}.png"), &scene([100, 80], &[], seed));
+            folder.write(&format!("set/{home}{seed}{copy}.txt"), ROW);
+        }
+        yaml.inspect(|yaml| folder.write("set/data.yaml", yaml));
+        if !home.is_empty() {
+            folder.write_image("set/test/t.png", &scene([100, 80], &[], 99));
+        }
+        for out in ["one", "two"] {
+            folder.run(&format!("convert set --to yolo -o {out}")).says(0, &["4 of the 20 training photos"]);
+        }
+        let [train, val] = ["train", "val"].map(|split| stems(&folder, "one", split));
+        assert_eq!(val, stems(&folder, "two", "val"));
+        assert!(val.len() == 4 && val.iter().all(|own| train.iter().all(|other| own[..1] != other[..1])), "{val:?}");
+        let mut both = [train, val].concat();
+        both.sort();
+        assert_eq!(both, names);
+        assert!(home.is_empty() || stems(&folder, "one", "test") == ["t"]);
+    }
+}
+
+#[test]
+fn converted_copies_are_upright() {
+    let folder = Folder::copy_of(&cases().join("annotations/a05-voc-exif-frames"));
+    for format in ["coco", "voc", "yolo"] {
+        let out = Folder::new();
+        folder.run(&format!("convert . --to {format} -o {}", out.path("set").display())).ok();
+        // Taking the boxes as stored changes them only if there is a tag.
+        let photos = out.run("inspect set --exif stored --json").json_lines();
+        assert_eq!(photos.len(), 2);
+        for photo in photos {
+            assert_eq!(photo["size"], json!([100, 80]));
+            assert!(close(&photo["boxes"][0]["box"], &json!([10, 8, 40, 16]), 0.01), "{format}: {photo}");
+        }
+    }
+}
+
+fn voc(head: &str, objects: &[&str]) -> String {
+    let objects: String = objects.iter().map(|own| format!("<object><name>crate</name>{own}</object>")).collect();
+    format!("<annotation>{head}{objects}</annotation>")
+}
+
+/// The box of [`ROW`], as VOC has it.
+const BNDBOX: &str = "<bndbox><xmin>11</xmin><ymin>9</ymin><xmax>40</xmax><ymax>48</ymax></bndbox>";
+
+/// `base` with the fields of `more`.
+fn with(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base
+}
+
+/// A file in each format for `a.png`, with boxes of the class `crate` that are as in [`ROW`] but for what is given.
+mod boxes {
+    use super::*;
+
+    pub type File = (&'static str, String);
+
+    pub fn coco(changes: &[Value]) -> File {
+        let boxes = changes.iter().map(|own| with(crate_on(1, [10, 8, 30, 40]), own.clone())).collect();
+        ("boxes.json", super::coco(&["a.png"], boxes, json!([{ "id": 1, "name": "crate" }])))
+    }
+
+    pub fn labelme(changes: &[Value]) -> File {
+        let shape = |own: &Value| with(json!({ "label": "crate", "points": [[10, 8], [40, 48]] }), own.clone());
+        ("a.json", json!({ "shapes": changes.iter().map(shape).collect::<Value>(), "imagePath": "a.png" }).to_string())
+    }
+
+    pub fn label_studio(changes: &[Value]) -> File {
+        let plain = json!({ "x": 10, "y": 10, "width": 30, "height": 50, "rectanglelabels": ["crate"] });
+        let regions: Value = changes.iter().map(|own| with(plain.clone(), own.clone())).collect();
+        ("tasks.json", json!([{ "image": "a.png", "annotation_id": 1, "label": regions }]).to_string())
+    }
+
+    pub fn cvat(inside: &str, more: &str) -> File {
+        let shape = format!("<box label='crate' xtl='10' ytl='8' xbr='40' ybr='48'>{inside}</box>");
+        ("cvat.xml", format!("<annotations><image name='a.png'>{shape}{more}</image></annotations>"))
+    }
+
+    pub fn imglab(attribute: &str, more: &str) -> File {
+        let shape = format!("<box left='10' top='8' width='30' height='40' {attribute}><label>crate</label></box>");
+        ("set.xml", format!("<dataset><images><image file='a.png'>{shape}{more}</image></images></dataset>"))
+    }
+
+    pub fn csv(column: &str, rest: &str) -> File {
+        ("boxes.csv", format!("filename,class,xmin,ymin,xmax,ymax,{column}\na.png,crate,11,9,40,48,{rest}\n"))
+    }
+}
+
+#[test]
+fn every_format_can_mark_a_box_as_ignored() {
+    for (on, word, label) in [(true, "true", "ignored"), (false, "0", "crate")] {
+        let attribute =
+            format!("<attributes><attribute><name>difficult</name><value>{word}</value></attribute></attributes>");
+        let files = [
+            boxes::labelme(&[json!({ "difficult": on })]),
+            boxes::labelme(&[json!({ "flags": { "Ignore": on, "occluded": true } })]),
+            boxes::labelme(&[json!({ "attributes": { "is_crowd": word } })]),
+            boxes::coco(&[json!({ "ignore": u8::from(on) })]),
+            boxes::coco(&[json!({ "iscrowd": 0, "attributes": { "difficult": on } })]),
+            boxes::label_studio(&[json!({ "choices": [if on { "Difficult" } else { "Occluded" }] })]),
+            boxes::label_studio(&[json!({ "rectanglelabels": [if on { "__ignore__" } else { "crate" }] })]),
+            boxes::cvat(&format!("<attribute name='difficult'>{word}</attribute>"), ""),
+            boxes::imglab(&format!("difficult='{word}'"), ""),
+            boxes::csv("Difficult", word),
+            ("a.xml", voc("", &[&format!("<difficult>0</difficult><ignore>{word}</ignore>{BNDBOX}")])),
+            ("a.xml", voc("", &[&format!("{attribute}{BNDBOX}")])),
+        ];
+        for (name, content) in files {
+            let folder = with_photos(&["a.png"]);
+            folder.write(&format!("set/{name}"), &content);
+            assert_eq!(read(&folder, "set").0, [format!("a.png {label} [10, 8, 30, 40]")], "{content}");
+        }
+    }
+}
+
+#[test]
+fn a_malformed_box_is_refused_or_skipped_alone_in_every_format() {
+    let good = json!({});
+    let coco = [json!([]), json!(null), json!([1, 2, 3]), json!([1, 2, null, 4]), json!("none")]
+        .map(|bbox| json!({ "bbox": bbox }));
+    let coco = coco.into_iter().chain([json!({ "category_id": 7 }), json!({ "image_id": 7 })]);
+    let others = [
+        boxes::labelme(&[json!({ "points": null }), good.clone()]),
+        boxes::labelme(&[json!({ "points": [[1, 1]], "shape_type": "circle" }), good.clone()]),
+        boxes::label_studio(&[json!({ "x": null }), good.clone()]),
+        boxes::cvat("", "<box label='crate' xtl='1' ytl='1' xbr='nan'/>"),
+        boxes::imglab("", "<box left='1' top='1'/>"),
+        boxes::csv("note", "\na.png,crate,1,1,,,"),
+        ("a.xml", voc("", &["", BNDBOX])),
+        ("a.xml", voc("", &["<bndbox><xmin>1</xmin><ymin/></bndbox>", BNDBOX])),
+        ("a.txt", format!("{ROW}0 0.5 0.5\n")),
+        ("a.txt", format!("{ROW}0 nan nan 0.1 0.1\n")),
+        ("a.txt", format!("{ROW}5 0.5 0.5 0.1 0.1\n")),
+    ];
+    for (name, content) in coco.map(|bad| boxes::coco(&[bad, good.clone()])).chain(others) {
+        let folder = with_photos(&["a.png"]);
+        folder.write("set/classes.txt", "crate");
+        folder.write(&format!("set/{name}"), &content);
+        folder.run("inspect set").says(1, &[name, "--skip-bad"]);
+        let (lines, said) = read(&folder, "set --skip-bad");
+        assert!(lines == ["a.png crate [10, 8, 30, 40]"] && said.contains("skipped"), "{content}: {lines:?} {said}");
+    }
+}
+
+#[test]
+fn an_outline_stands_in_for_a_box_that_is_not_given() {
+    let points = "<x1>11</x1><y1>9</y1><x2>40</x2><y2>20</y2><x3>20</x3><y3>48</y3>";
+    let files = [
+        boxes::coco(&[json!({ "bbox": [0, 0, 0, 0], "segmentation": [[10, 8, 40, 20, 20, 48]] })]),
+        ("a.xml", voc("", &[&format!("<polygon>{points}</polygon>")])),
+    ];
+    for (name, content) in files {
+        let folder = with_photos(&["a.png"]);
+        folder.write(&format!("set/{name}"), content);
+        assert_reads(&folder, &["a.png crate [10, 8, 30, 40]"], &[]);
+    }
+}
+
+#[test]
+fn of_photos_with_one_stem_the_annotation_gets_the_one_that_it_means() {
+    let named = voc("<filename>a.png</filename>", &[BNDBOX]);
+    let sized = voc("<size><width>100</width><height>80</height></size>", &[BNDBOX]);
+    let cases = [
+        ("a.png", "a.jpg", ("a.xml", named.clone())),
+        ("JPEGImages/a.png", "JPEGImages/a.jpg", ("Annotations/a.xml", named.clone())),
+        ("images/a.png", "a.jpg", ("a.xml", named)),
+        ("a.png", "a.jpg", ("a.xml", voc("<filename>a</filename><path>C:\\x\\a.png</path>", &[BNDBOX]))),
+        ("a.png", "a.jpg", ("a.png.xml", voc("", &[BNDBOX]))),
+        ("a.png", "a.jpg", ("a.xml", sized)),
+        ("a.png", "a.jpg", ("a.png.txt", ROW.into())),
+        ("images/a.png", "a.jpg", boxes::coco(&[json!({})])),
+        ("images/a.png", "a.jpg", boxes::labelme(&[json!({})])),
+        ("images/a.png", "a.jpg", boxes::csv("note", "")),
+        ("val/a.png", "a.png", ("annotations/instances_val.json", boxes::coco(&[json!({})]).1)),
+    ];
+    for (meant, other, (name, content)) in cases {
+        let folder = with_photos(&[meant]);
+        folder.write_image(&format!("set/{other}"), &scene([90, 90], &[], 7));
+        folder.write("set/classes.txt", "crate");
+        folder.write(&format!("set/{name}"), &content);
+        assert_eq!(read(&folder, "set").0, [format!("{meant} crate [10, 8, 30, 40]")], "{name}: {content}");
+    }
+
+    let folder = with_photos(&["b.png"]);
+    folder.write("set/a.xml", voc("<filename>b.png</filename>", &[&BNDBOX.replace("11", "21")]));
+    folder.write("set/b.xml", voc("", &[BNDBOX]));
+    assert_reads(&folder, &["b.png crate [10, 8, 30, 40]"], &["a.xml"]);
+    let folder = with_photos(&["a.png", "a.jpg"]);
+    folder.write("set/a.txt", ROW);
+    folder.run("inspect set").says(0, &["fit several photos", "a.txt"]);
+}
+
+#[test]
+fn a_file_without_boxes_never_displaces_one_that_has_them() {
+    let bare = |annotations: Value| coco(&["a.png"], annotations, json!([{ "id": 1, "name": "crate" }]));
+    let cases = [
+        (("annotations/image_info_train.json", bare(json!([]))), boxes::coco(&[json!({})])),
+        (("all.json", bare(json!([]))), boxes::coco(&[json!({})])),
+        (("all.json", bare(json!([{ "image_id": 1, "category_id": 1 }]))), boxes::coco(&[json!({})])),
+        (("all.json", json!({ "categories": [] }).to_string()), boxes::coco(&[json!({})])),
+        (("image_info.json", bare(json!([]))), boxes::labelme(&[json!({})])),
+        (("data.yaml", "train: .\nnames: [crate]".into()), boxes::coco(&[json!({})])),
+        (("all.csv", "filename,xmin,ymin,xmax,ymax\na.png,,,,".into()), boxes::csv("note", "")),
+        (("all.xml", "<annotations><image name='a.png'/></annotations>".into()), boxes::cvat("", "")),
+        (("all.xml", "<dataset><images><image file='a.png'/></images></dataset>".into()), boxes::imglab("", "")),
+        (("all.json", boxes::label_studio(&[]).1), boxes::label_studio(&[json!({})])),
+    ];
+    for (bare, labelled) in cases {
+        let folder = with_photos(&["a.png"]);
+        [&bare, &labelled].iter().for_each(|(name, content)| folder.write(&format!("set/{name}"), content));
+        assert_eq!(read(&folder, "set").0, ["a.png crate [10, 8, 30, 40]"], "{bare:?}");
+    }
+
+    let folder = with_photos(&["a.png", "test/b.png"]);
+    folder.write("set/instances.json", crates(&["a.png"]));
+    folder.write("set/image_info_test.json", coco(&["b.png"], json!([]), json!([])));
+    assert_eq!(folder.run("inspect set --json").says(0, &["a list of images"]).json_lines().len(), 1);
+}
+
+#[test]
+fn minimal_rows_that_nobody_labelled_are_not_background() {
+    let folder = with_photos(&["a.png", "b.png", "c.png", "d.png", "e.png"]);
+    let rows = json!([
+        { "id": 1, "image": "a.png", "annotation_id": 1 },
+        { "id": 2, "image": "b.png", "annotation_id": null, "annotator": null },
+        { "id": 3, "image": "c.png", "annotation_id": "" },
+        { "id": 4, "image": "d.png" },
+        { "id": 5, "image": "e.png", "annotation_id": 2, "was_cancelled": true },
+    ]);
+    folder.write("set/tasks.json", rows.to_string());
+    let photo = folder.run("inspect set --json").says(0, &["4 task(s) that nobody has finished"]).json();
+    assert_eq!(photo["file"], "set/a.png");
 }
 
 #[test]

@@ -4,5 +4,5 @@ mod read;
 mod segmentation;
 mod write;
 
-pub use read::read;
+pub use read::{is_named_as_boxless, read};
 pub use write::to_json;

@@ -2,10 +2,10 @@
 
 use super::segmentation::Segmentation;
 use crate::annotations::entry::{Categories, Context, Entry};
-use crate::annotations::shapes;
+use crate::annotations::{ignored, shapes, spelling};
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
-use crate::{Result, json, text};
+use crate::{Error, Result, json, text};
 use polycone_learn::Monitor;
 use polycone_vision::{Object, Rect};
 use serde::Deserialize;
@@ -17,7 +17,7 @@ use std::path::Path;
 #[derive(Deserialize)]
 struct File<'a> {
     #[serde(borrow)]
-    images: Vec<&'a RawValue>,
+    images: Option<Vec<&'a RawValue>>,
     /// A file that only lists images has none.
     #[serde(borrow)]
     annotations: Option<Vec<&'a RawValue>>,
@@ -34,6 +34,12 @@ struct Image {
     polycone_split: Option<String>,
 }
 
+/// What is needed of an annotation to say whose box is bad.
+#[derive(Deserialize)]
+struct Owner {
+    image_id: Value,
+}
+
 #[derive(Deserialize)]
 struct Annotation<'a> {
     image_id: Value,
@@ -43,6 +49,10 @@ struct Annotation<'a> {
     segmentation: Option<&'a RawValue>,
     #[serde(default)]
     iscrowd: Value,
+    #[serde(default)]
+    ignore: Value,
+    #[serde(default)]
+    difficult: Value,
     area: Option<json::Number>,
     keypoints: Option<Vec<f64>>,
     #[serde(default)]
@@ -60,18 +70,30 @@ struct Category {
 
 impl Annotation<'_> {
     fn rect(&self) -> Result<Rect, String> {
+        let outline = || serde_json::from_str::<Segmentation>(self.segmentation?.get()).ok()?.bounds();
         match self.bbox.as_deref().unwrap_or_default() {
+            // Some tools fill in zeros where they have only an outline.
+            [_, _, w, h]
+                if w.0 == 0.0
+                    && h.0 == 0.0
+                    && let Some(bounds) = outline() =>
+            {
+                Ok(bounds)
+            }
             [x, y, w, h] => {
                 let rect = Rect::from([x.0, y.0, w.0, h.0]);
                 // CVAT writes a box as it was before it was turned.
                 Ok(shapes::turned(rect, self.attributes["rotation"].as_f64().unwrap_or(0.0), rect.centre()))
             }
-            [] => {
-                let outline = self.segmentation.and_then(|raw| serde_json::from_str::<Segmentation>(raw.get()).ok());
-                outline.and_then(|outline| outline.bounds()).ok_or("it has no bbox, nor a segmentation to bound".into())
-            }
+            [] => outline().ok_or("it has no bbox, nor a segmentation to bound".into()),
             values => Err(format!("its bbox has {} values, and needs x, y, width and height", values.len())),
         }
+    }
+
+    fn is_ignored(&self, at: At<'_>) -> Result<bool> {
+        let own = [("iscrowd", &self.iscrowd), ("ignore", &self.ignore), ("difficult", &self.difficult)];
+        let own = own.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, json::text(value)));
+        ignored::is_flagged(own.chain(ignored::json_fields(&self.attributes)), at)
     }
 
     fn parts(&self, category: &Category) -> Vec<(String, [f64; 2])> {
@@ -81,12 +103,25 @@ impl Annotation<'_> {
     }
 }
 
-/// What COCO's other files hold, which lie beside those of boxes.
-fn other_content(annotations: &[&RawValue]) -> Option<&'static str> {
-    let first: HashMap<String, &RawValue> = serde_json::from_str(annotations.first()?.get()).ok()?;
+/// What a file holds, if it is one of COCO's others, which lie beside those of boxes.
+fn other_content(file: &File<'_>) -> Option<&'static str> {
+    let keys = |raw: &RawValue| {
+        serde_json::from_str::<HashMap<String, &RawValue>>(raw.get()).map(|fields| fields.into_keys().collect()).ok()
+    };
+    let Some(annotations) = &file.annotations else {
+        return file.images.is_none().then_some("no images or annotations");
+    };
+    let first: HashSet<String> = keys(annotations.first()?)?;
+    let has_no_place = |keys: HashSet<String>| !keys.contains("bbox") && !keys.contains("segmentation");
     let kinds = [("caption", "captions"), ("segments_info", "panoptic segments")];
-    let kind = kinds.into_iter().find(|(key, _)| first.contains_key(*key) && !first.contains_key("category_id"));
-    kind.map(|(_, content)| content)
+    let kind = kinds.into_iter().find(|(key, _)| first.contains(*key)).map_or("labels of whole images", |kind| kind.1);
+    annotations.iter().all(|raw| keys(raw).is_some_and(has_no_place)).then_some(kind)
+}
+
+/// Whether a file's name is that of one of COCO's that have no boxes.
+pub fn is_named_as_boxless(path: &Path) -> bool {
+    let name = spelling::name(path);
+    ["image_info", "captions", "panoptic"].iter().any(|start| name.starts_with(start))
 }
 
 /// The classes of a file.
@@ -148,7 +183,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     let at = At::file(path);
     let file: File<'_> = json::parse(&content, path)?;
     let raw_annotations = file.annotations.as_deref().unwrap_or_default();
-    if let Some(content) = other_content(raw_annotations) {
+    if let Some(content) = other_content(&file) {
         ensure!(context.input.is_dir(), at, "it holds {content}, not boxes; give the file of instances");
         at.note(context.monitor, Finding::NotBoxes { content });
         return Ok(Vec::new());
@@ -158,15 +193,16 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         return Err(at.error(format!("category {} has no name", nameless + 1)));
     }
     let class_positions = positions(categories.iter().map(|own| (own.id.0 as i64).to_string()), "category", at)?;
-    let images: Vec<Image> = json::entries(&file.images, "image", at)?;
+    let raw_images = file.images.as_deref().ok_or_else(|| at.error("it has annotations, and no list of images"))?;
+    let images: Vec<Image> = json::entries(raw_images, "image", at)?;
     let image_positions = positions(images.iter().map(|image| json::text(&image.id)), "image", at)?;
-    let annotations: Vec<Annotation<'_>> = json::entries(raw_annotations, "annotation", at)?;
-    let used = annotations.iter().filter_map(|own| class_positions.get(&json::text(&own.category_id)));
+    let annotations: Vec<serde_json::Result<Annotation<'_>>> =
+        raw_annotations.iter().map(|raw| serde_json::from_str(raw.get())).collect();
+    let used = annotations.iter().flatten().filter_map(|own| class_positions.get(&json::text(&own.category_id)));
     let classes = Classes::new(&categories, &used.copied().collect(), at, context.monitor);
 
     let entry = |image: Image| {
         let mut entry = Entry::new(at, &image.file_name, context.finder.named(path, &image.file_name));
-        entry.is_labelled = file.annotations.is_some();
         entry.size = image.width.zip(image.height).map(|(w, h)| [w.0, h.0]);
         entry.id = Some(image.id);
         entry.split = image.polycone_split;
@@ -174,19 +210,31 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         entry
     };
     let mut entries: Vec<Entry> = images.into_iter().map(entry).collect();
-    for (number, annotation) in (1..).zip(annotations) {
-        let refusal = |cause: String| at.error(format!("annotation {number}: {cause}"));
-        let find = |known: &HashMap<String, usize>, what: &str, id: &Value| {
-            known.get(&json::text(id)).copied().ok_or_else(|| refusal(format!("no {what} has the id {id}")))
-        };
-        let image = find(&image_positions, "image", &annotation.image_id)?;
-        let class = find(&class_positions, "category", &annotation.category_id)?;
-        let crowd = text::flag(Some(&json::text(&annotation.iscrowd)), &format!("annotation {number}: iscrowd"), at)?;
-        let rect = annotation.rect().map_err(refusal)?;
-        let mut object = Object::new(Some(classes.names[class].clone()), rect).ignored(crowd);
+    let object = |annotation: serde_json::Result<Annotation<'_>>| {
+        let annotation = annotation.map_err(|error| at.error(json::cause(&error)))?;
+        let id = &annotation.category_id;
+        let class = class_positions.get(&json::text(id));
+        let class = *class.ok_or_else(|| at.error(format!("no category has the id {id}")))?;
+        let rect = annotation.rect().map_err(|cause| at.error(cause))?;
+        let mut object = Object::new(Some(classes.names[class].clone()), rect).ignored(annotation.is_ignored(at)?);
         object.area = annotation.area.map(|area| area.0);
         object.parts = annotation.parts(&categories[class]);
-        entries[image].add(object, None, &format!("the box of annotation {number}"));
+        Ok(object)
+    };
+    for ((number, annotation), raw) in (1..).zip(annotations).zip(raw_annotations) {
+        let image_id = match &annotation {
+            Ok(annotation) => annotation.image_id.clone(),
+            Err(_) => serde_json::from_str(raw.get()).map_or(Value::Null, |owner: Owner| owner.image_id),
+        };
+        let Some(&image) = image_positions.get(&json::text(&image_id)) else {
+            context.skip_box(at, format!("annotation {number}: no image has the id {image_id}"))?;
+            continue;
+        };
+        match object(annotation) {
+            Ok(object) => entries[image].add(object, None, &format!("the box of annotation {number}")),
+            Err(Error::Content { cause, .. }) => entries[image].refuse(None, format!("annotation {number}: {cause}")),
+            Err(other) => return Err(other),
+        }
     }
     Ok(entries)
 }

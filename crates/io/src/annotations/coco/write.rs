@@ -74,11 +74,18 @@ fn categories(dataset: &Dataset) -> Vec<WrittenCategory<'_>> {
 pub fn to_json(dataset: &Dataset, files: &[String]) -> Value {
     let distinct_ids: HashSet<String> = dataset.ids().map(json::text).collect();
     let categories = categories(dataset);
+    // Photos that are all of one split get no folder that would name it.
+    let first_split = dataset.origins.first().and_then(|origin| origin.split);
+    let only_split = first_split.filter(|_| dataset.origins.iter().all(|origin| origin.split == first_split));
     let mut images = Vec::new();
     let mut annotations = Vec::new();
     for (k, photo) in dataset.photos().iter().enumerate() {
         let id = if distinct_ids.len() == files.len() { dataset.origins[k].id.clone() } else { json!(k + 1) };
-        images.push(json!({ "id": id, "file_name": files[k], "width": photo.size[0], "height": photo.size[1] }));
+        let mut image = json!({ "id": id, "file_name": files[k], "width": photo.size[0], "height": photo.size[1] });
+        if let Some(split) = only_split {
+            image["polycone_split"] = split.into();
+        }
+        images.push(image);
         for object in &photo.objects {
             let category = categories.iter().find(|category| category.name == object.class());
             let category = category.expect("every box's class was given a category");

@@ -3,7 +3,7 @@
 //! **The name and meaning of every field here are the file format.** It is COCO, whose `images` and `annotations` are
 //! those of the finished photos. All the others are in the same form under `set_aside`, where no other reader looks.
 
-use super::{OwnLabels, Record};
+use super::labels::{Class, Fingerprint, OwnLabels, Record};
 use crate::annotations::split::WRITTEN;
 use crate::error::{At, ensure};
 use crate::{Result, json};
@@ -40,6 +40,8 @@ struct File {
     annotations: Vec<Annotation>,
     #[serde(default)]
     set_aside: Section,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    polycone_renames: Vec<[String; 2]>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -50,7 +52,7 @@ struct Section {
 
 #[derive(Serialize, Deserialize)]
 struct Category {
-    id: usize,
+    id: i64,
     name: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     keypoints: Vec<String>,
@@ -62,20 +64,39 @@ struct Image {
     file_name: String,
     width: usize,
     height: usize,
-    /// Only for one that is set aside, which may be finished if its file is missing or broken.
+    /// Only for one that is set aside, which may be finished if its file was missing, broken or changed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     finished: Option<bool>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     dropped: Vec<[f64; 4]>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     polycone_split: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    polycone_file: Option<ImageFile>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    polycone_source: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    polycone_edits: u64,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    polycone_renamings: u64,
+}
+
+/// A photo's [`Fingerprint`].
+#[derive(Serialize, Deserialize)]
+struct ImageFile {
+    bytes: u64,
+    crc: u32,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 #[derive(Serialize, Deserialize)]
 struct Annotation {
     id: usize,
     image_id: usize,
-    category_id: usize,
+    category_id: i64,
     bbox: [f64; 4],
     #[serde(default)]
     area: f64,
@@ -86,8 +107,8 @@ struct Annotation {
 }
 
 fn categories(labels: &OwnLabels) -> Vec<Category> {
-    let category = |(id, name): (usize, &String)| Category { id, name: name.clone(), keypoints: Vec::new() };
-    let mut categories: Vec<Category> = (1..).zip(&labels.classes).map(category).collect();
+    let category = |class: &Class| Category { id: class.id, name: class.name.clone(), keypoints: Vec::new() };
+    let mut categories: Vec<Category> = labels.classes.iter().map(category).collect();
     for object in labels.records.values().flat_map(|record| &record.objects) {
         for (part, _) in &object.parts {
             let own = categories.iter_mut().find(|category| category.name == object.class());
@@ -115,13 +136,13 @@ fn annotation(id: usize, image_id: usize, category: &Category, object: &Object) 
     }
 }
 
-pub fn write(labels: &OwnLabels, saves: u64, usable: impl Fn(&str) -> bool) -> Vec<u8> {
+pub fn write(labels: &OwnLabels, saves: u64, is_finished: impl Fn(&str) -> bool) -> Vec<u8> {
     let categories = categories(labels);
     let by_name: HashMap<&str, &Category> = categories.iter().map(|own| (own.name.as_str(), own)).collect();
     let [mut main, mut set_aside] = [(); 2].map(|()| Section::default());
     let mut boxes = 0;
     for (id, (name, record)) in (1..).zip(&labels.records) {
-        let is_main = record.finished && usable(name);
+        let is_main = is_finished(name);
         let section = if is_main { &mut main } else { &mut set_aside };
         section.images.push(Image {
             id,
@@ -131,6 +152,10 @@ pub fn write(labels: &OwnLabels, saves: u64, usable: impl Fn(&str) -> bool) -> V
             finished: (!is_main).then_some(record.finished),
             dropped: record.dropped.iter().map(|&rect| rect.into()).collect(),
             polycone_split: record.split.map(String::from),
+            polycone_file: record.fingerprint.map(|Fingerprint { bytes, crc }| ImageFile { bytes, crc }),
+            polycone_source: record.source,
+            polycone_edits: record.edits,
+            polycone_renamings: record.renamings,
         });
         for object in &record.objects {
             boxes += 1;
@@ -138,7 +163,8 @@ pub fn write(labels: &OwnLabels, saves: u64, usable: impl Fn(&str) -> bool) -> V
         }
     }
     let Section { images, annotations } = main;
-    let file = File { info: Info { polycone_labels: FORMAT, saves }, categories, images, annotations, set_aside };
+    let info = Info { polycone_labels: FORMAT, saves };
+    let file = File { info, categories, images, annotations, set_aside, polycone_renames: labels.renames.clone() };
     serde_json::to_vec(&file).expect("every key is text")
 }
 
@@ -147,22 +173,27 @@ pub fn read(content: &str, path: &Path) -> Result<(OwnLabels, u64)> {
     let at = At::file(path);
     let format = json::parse::<Head>(content, path)?.info.polycone_labels;
     ensure!(format <= FORMAT, at, "these labels are in format {format}, and this polycone knows {FORMAT}; upgrade it");
-    let File { info, categories, images, annotations, set_aside } = json::parse(content, path)?;
+    let File { info, categories, images, annotations, set_aside, polycone_renames: renames } =
+        json::parse(content, path)?;
 
     let mut records = HashMap::new();
-    for Image { id, file_name, width, height, finished, dropped, polycone_split } in
-        images.into_iter().chain(set_aside.images)
-    {
+    for image in images.into_iter().chain(set_aside.images) {
         let record = Record {
-            size: [width, height],
+            size: [image.width, image.height],
             objects: Vec::new(),
-            dropped: dropped.into_iter().map(Into::into).collect(),
-            finished: finished.unwrap_or(true),
-            split: WRITTEN.into_iter().find(|&split| Some(split) == polycone_split.as_deref()),
+            dropped: image.dropped.into_iter().map(Into::into).collect(),
+            finished: image.finished.unwrap_or(true),
+            split: WRITTEN.into_iter().find(|&split| Some(split) == image.polycone_split.as_deref()),
+            edits: image.polycone_edits,
+            renamings: image.polycone_renamings,
+            source: image.polycone_source,
+            fingerprint: image.polycone_file.map(|ImageFile { bytes, crc }| Fingerprint { bytes, crc }),
+            was_unusable: image.finished == Some(true),
         };
-        ensure!(records.insert(id, (file_name, record)).is_none(), at, "the image id {id} is used twice");
+        let id = image.id;
+        ensure!(records.insert(id, (image.file_name, record)).is_none(), at, "the image id {id} is used twice");
     }
-    let by_id: HashMap<usize, &Category> = categories.iter().map(|own| (own.id, own)).collect();
+    let by_id: HashMap<i64, &Category> = categories.iter().map(|own| (own.id, own)).collect();
     for Annotation { id, image_id, category_id, bbox, iscrowd, keypoints, .. } in
         annotations.into_iter().chain(set_aside.annotations)
     {
@@ -175,8 +206,8 @@ pub fn read(content: &str, path: &Path) -> Result<(OwnLabels, u64)> {
         record.objects.push(object);
     }
 
-    let mut labels =
-        OwnLabels { classes: categories.into_iter().map(|own| own.name).collect(), ..OwnLabels::default() };
+    let classes = categories.into_iter().map(|Category { id, name, .. }| Class { id, name }).collect();
+    let mut labels = OwnLabels { classes, renames, ..OwnLabels::default() };
     for (name, record) in records.into_values() {
         ensure!(!labels.records.contains_key(&name), at, "the photo {name:?} is listed twice");
         labels.records.insert(name, Arc::new(record));

@@ -67,12 +67,13 @@ fn entry(
     context: &Context<'_>,
 ) -> Result<(Entry, Rows)> {
     context.monitor.check()?;
-    let content = file.as_ref().map(|file| text::read(file, context.monitor)).transpose()?.unwrap_or_default();
     let path = file.as_ref().unwrap_or(&image).clone();
     let mut entry = Entry::new(At::file(&path), "", Some(image));
-    entry.is_labelled = file.is_some();
     entry.units = Units::Fractions;
     entry.split = (!splits.is_empty()).then(|| splits.join(" "));
-    let rows = rows::read(&content, naming.of(&path), keypoints, &mut entry)?;
-    Ok((entry, rows))
+    let read =
+        |file: PathBuf| rows::read(&text::read(&file, context.monitor)?, naming.of(&path), keypoints, &mut entry);
+    let rows = context.tolerate(file.map(read).transpose())?.flatten();
+    entry.is_labelled = rows.is_some();
+    Ok((entry, rows.unwrap_or_default()))
 }

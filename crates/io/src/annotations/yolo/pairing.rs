@@ -6,7 +6,7 @@ use crate::annotations::entry::Context;
 use crate::annotations::spelling;
 use crate::atomic::folder_of;
 use crate::error::{At, ensure};
-use crate::note::Finding;
+use crate::note::{Finding, LabelFinding};
 use crate::split_names::mentioned_in;
 use crate::{Result, images, text};
 use rayon::prelude::*;
@@ -18,7 +18,7 @@ const ENDINGS: [&str; 3] = ["txt", "TXT", "txt.gz"];
 /// A label file shows its first row within this many bytes.
 const SNIFFED_BYTES: u64 = 4096;
 
-/// The label files of a folder that no photo has taken, by the stems of their photos.
+/// The label files of a folder that no photo has taken, by the stems or the whole names of their photos.
 type Spare<'a> = HashMap<String, &'a PathBuf>;
 
 /// The stem of the photo that a label file is named after: `dock` for `Dock.txt` and for `dock.png.txt`.
@@ -38,16 +38,36 @@ fn labels_folder(folder: &Path) -> Option<PathBuf> {
     swapped(folder).or_else(|| swapped(&std::path::absolute(folder).ok()?))
 }
 
-/// Where Ultralytics and Darknet look: among the labels, or else beside the photo.
-fn usual_file(photo: &Path) -> Option<PathBuf> {
+/// Where Ultralytics and Darknet look: among the labels, or else beside the photo. With `keeps_extension`, the file has
+/// the photo's whole name, as `dock.png.txt` has.
+fn usual_file(photo: &Path, keeps_extension: bool) -> Option<PathBuf> {
     let among_labels = labels_folder(folder_of(photo)).zip(photo.file_name()).map(|(folder, name)| folder.join(name));
     let places = [among_labels, Some(photo.into())].into_iter().flatten();
-    places.flat_map(|place| ENDINGS.map(|ending| place.with_extension(ending))).find(|file| file.is_file())
+    let with_ending = if keeps_extension { Path::with_added_extension::<&str> } else { Path::with_extension::<&str> };
+    places.flat_map(|place| ENDINGS.map(|ending| with_ending(&place, ending))).find(|file| file.is_file())
+}
+
+/// Photos that differ only in their extensions lead to one label file. Each that has a file of its whole name takes
+/// that instead. Nothing says which of the rest is meant, so they share it, as they do in Ultralytics.
+fn part_namesakes(photos: &[PathBuf], files: &mut [Option<PathBuf>], context: &Context<'_>) {
+    let mut claimants = BTreeMap::<PathBuf, Vec<usize>>::new();
+    for (position, file) in files.iter().enumerate().filter_map(|(position, file)| Some((position, file.clone()?))) {
+        claimants.entry(file).or_default().push(position);
+    }
+    let mut shared = Vec::new();
+    for (file, mut positions) in claimants.into_iter().filter(|(_, positions)| positions.len() > 1) {
+        positions.retain(|&k| usual_file(&photos[k], true).map(|own| files[k] = Some(own)).is_none());
+        shared.extend((positions.len() > 1).then_some(file));
+    }
+    if let Some(first) = shared.first() {
+        context.note(LabelFinding::LabelFileShared { count: shared.len(), first: first.clone() });
+    }
 }
 
 /// Each photo's label file. Those that are left over are noted, and refused if no photo has one.
 pub fn label_files(photos: &[PathBuf], context: &Context<'_>) -> Result<Vec<Option<PathBuf>>> {
-    let mut files: Vec<Option<PathBuf>> = photos.par_iter().map(|photo| usual_file(photo)).collect();
+    let mut files: Vec<Option<PathBuf>> = photos.par_iter().map(|photo| usual_file(photo, false)).collect();
+    part_namesakes(photos, &mut files, context);
     context.ledger.mark_used(files.iter().flatten());
     if !context.input.is_dir() {
         let folders: BTreeSet<&Path> = photos.iter().map(|photo| folder_of(photo)).collect();
@@ -86,32 +106,43 @@ fn may_be_labels(file: &Path) -> bool {
 
 /// Gives the photos that have no label file one of the `spare` ones, whose names or folders are not the usual.
 fn pair_by_name(photos: &[PathBuf], files: &mut [Option<PathBuf>], spare: &[PathBuf]) {
+    if spare.is_empty() {
+        return;
+    }
+    let photo_names: HashSet<String> = photos.iter().map(|photo| spelling::name(photo)).collect();
     let mut spare_by_folder = BTreeMap::<&Path, Spare<'_>>::new();
     for file in spare {
         let stems = spare_by_folder.entry(folder_of(file)).or_default();
         let stem = photo_stem(file);
+        // A file that has a photo's whole name is for that photo, and not for another with its stem.
+        let photo = file.with_extension("");
+        if images::is_image(&photo) && photo_names.contains(&spelling::name(&photo)) {
+            stems.insert(spelling::name(&photo), file);
+            continue;
+        }
         if let Some(original) = spelling::before_upload(&stem) {
             stems.entry(original.into()).or_insert(file);
         }
         stems.insert(stem, file);
     }
     let mut photos_by_folder = BTreeMap::<&Path, Vec<usize>>::new();
-    for (position, photo) in photos.iter().enumerate().filter(|_| !spare.is_empty()) {
+    for (position, photo) in photos.iter().enumerate() {
         photos_by_folder.entry(folder_of(photo)).or_default().push(position);
     }
 
     let mut claims = HashMap::<&PathBuf, Vec<usize>>::new();
     for (folder, positions) in photos_by_folder {
-        let stems: Vec<String> = positions.iter().map(|&k| spelling::stem(&photos[k])).collect();
+        let keys: Vec<[String; 2]> =
+            positions.iter().map(|&k| [spelling::name(&photos[k]), spelling::stem(&photos[k])]).collect();
         // Where some photos have found their labels, a file in any other folder is something else, such as a prediction.
         let offered = match positions.iter().find_map(|&k| files[k].as_deref()) {
             Some(found) => {
                 spare_by_folder.iter().find(|(own, _)| is_same_folder(own, folder_of(found))).map(|own| own.1)
             }
-            None => likeliest(folder, &stems, &spare_by_folder),
+            None => likeliest(folder, keys.as_flattened(), &spare_by_folder),
         };
-        for (&position, stem) in positions.iter().zip(&stems).filter(|&(&k, _)| files[k].is_none()) {
-            if let Some(file) = offered.and_then(|offered| offered.get(stem)) {
+        for (&position, keys) in positions.iter().zip(&keys).filter(|&(&k, _)| files[k].is_none()) {
+            if let Some(file) = offered.and_then(|offered| keys.iter().find_map(|key| offered.get(key))) {
                 claims.entry(file).or_default().push(position);
             }
         }

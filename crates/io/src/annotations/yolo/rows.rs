@@ -1,6 +1,7 @@
 //! The rows of a label file.
 
 use crate::annotations::entry::Entry;
+use crate::annotations::ignored::IGNORE_LABEL;
 use crate::error::{At, ensure};
 use crate::numerals::{LoneComma, Mark, is_number};
 use crate::{Result, text};
@@ -95,20 +96,25 @@ pub fn read(content: &str, names: Option<&Names>, keypoints: Option<Keypoints>, 
         let values = words.into_iter().map(|word| mark.number(word, "a value", At::line(&path, line)));
         Ok((line, values.collect::<Result<Vec<f64>>>()?))
     };
-    let parsed: Vec<(usize, Vec<f64>)> = lines(content).map(parse).collect::<Result<_>>()?;
+    let mut parsed: Vec<(usize, Vec<f64>)> = Vec::new();
+    for line in lines(content) {
+        parsed.extend(entry.attempt(parse(line))?);
+    }
     let keypoints = keypoints.or_else(|| parsed.iter().find_map(|(_, row)| Keypoints::shown_by(row)));
 
     let mut rows = Rows::default();
     for (line, row) in parsed {
         let at = At::line(&path, line);
-        let (class, name) = class_of(row[0], names, at)?;
+        let Some((class, name)) = entry.attempt(class_of(row[0], names, at))? else { continue };
         rows.class_count = rows.class_count.max(class + 1);
         let mut values = &row[1..];
         if values.len() == BOX_VALUES + keypoints.map_or(0, |own| own.count * own.width()) + 1 {
             rows.sixth_value.get_or_insert(line);
             values = &values[..values.len() - 1];
         }
-        entry.add(object(name, values, keypoints, at)?, at.line, "the box");
+        if let Some(object) = entry.attempt(object(name, values, keypoints, at))? {
+            entry.add(object, at.line, "the box");
+        }
     }
     Ok(rows)
 }
@@ -156,7 +162,8 @@ pub fn to_text(photo: &Photo, numbers: &HashMap<&str, usize>) -> (String, usize)
         cut += usize::from(!fits);
         let [x, y, w, h] = fractions(if fits { object.rect } else { object.rect.clipped(photo.size) })
             .map(|value| (value * 1e12).round() / 1e12);
-        format!("{} {x} {y} {w} {h}\n", numbers[object.class()])
+        let reserved = numbers.get(IGNORE_LABEL).filter(|_| object.ignore && object.label.is_none());
+        format!("{} {x} {y} {w} {h}\n", reserved.unwrap_or_else(|| &numbers[object.class()]))
     };
     (photo.objects.iter().map(row).collect(), cut)
 }

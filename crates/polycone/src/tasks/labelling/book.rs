@@ -1,38 +1,63 @@
 //! The labels, in step with their file. A change is on disk before it is anywhere else.
 
 use super::facts::{Edit, LabelledBox};
-use super::photos::Photos;
 use crate::Monitor;
 use crate::tasks::error::{Error, Result};
-use polycone_io::annotations::own::{LabelFile, OwnLabels, Record, import};
+use polycone_io::annotations::own::{FolderState, LabelFolder, Lock, OwnLabels, PhotoFile, Record};
 use polycone_learn::require;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 const MOST_NAME_CHARACTERS: usize = 200;
 /// No photo has a side of more pixels.
 const FARTHEST: f64 = 1e6;
+/// A folder with at most so many photos is listed again for every call.
+const MAX_PHOTOS_ALWAYS_LISTED: usize = 500;
+/// A larger one rests so many times as long as listing it took, and at least for [`MIN_REST`].
+const REST_PER_LISTING: u32 = 20;
+const MIN_REST: Duration = Duration::from_secs(1);
 
-pub struct Book {
-    file: LabelFile,
-    pub labels: Arc<OwnLabels>,
-    /// Rises with every change.
-    pub version: u64,
+/// How far a call must see what has happened to a large folder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Freshness {
+    /// Every change to the file of labels.
+    Labels,
+    /// That, and changes to other files within some seconds.
+    Recent,
+    /// Every change to any file.
+    Exact,
 }
 
-/// A record as an edit starts from it.
-pub fn as_edit(record: &Record) -> Edit {
-    let mut edit = Edit {
-        revision: String::new(),
+pub struct Book {
+    pub folder: LabelFolder,
+    next_listing: Instant,
+}
+
+/// A photo's labels, as an edit starts from them.
+///
+/// The revision is a hash of all but the names of the classes, and then the number of renames so far. So a renaming is
+/// no conflict, and an edit's names can be brought up to date.
+pub fn as_edit(state: &FolderState, photo: &PhotoFile) -> Edit {
+    let record = state.labels.records.get(&photo.name).cloned().unwrap_or_default();
+    let finished = state.is_finished(&photo.name);
+    let mut hasher = DefaultHasher::new();
+    (record.edits, record.source, finished, photo.fingerprint()).hash(&mut hasher);
+    for object in &record.objects {
+        <[f64; 4]>::from(object.rect).map(|value| (value as f32).to_bits()).hash(&mut hasher);
+    }
+    Edit {
+        revision: format!("{:016x}-{}", hasher.finish(), state.labels.renames.len()),
         boxes: record.objects.iter().map(LabelledBox::of_object).collect(),
         dropped: record.dropped.iter().map(|&rect| rect.into()).collect(),
-        finished: record.finished,
-    };
-    let mut hasher = DefaultHasher::new();
-    format!("{edit:?}").hash(&mut hasher);
-    edit.revision = format!("{:016x}", hasher.finish());
-    edit
+        finished,
+    }
+}
+
+/// The hash in a revision, and the number of renames.
+fn parts_of(revision: &str) -> (&str, usize) {
+    let parts = revision.split_once('-').and_then(|(hash, renames)| Some((hash, renames.parse().ok()?)));
+    parts.unwrap_or((revision, usize::MAX))
 }
 
 fn check_name(name: &str) -> Result<()> {
@@ -42,113 +67,99 @@ fn check_name(name: &str) -> Result<()> {
 }
 
 fn check_known(labels: &OwnLabels, name: &str) -> Result<()> {
-    require!(labels.classes.iter().any(|class| class == name), Setting, "there is no class {name:?}");
+    require!(labels.has_class(name), Setting, "there is no class {name:?}");
+    Ok(())
+}
+
+fn check_boxes(name: &str, Edit { boxes, dropped, .. }: &Edit) -> Result<()> {
+    for rect @ [_, _, width, height] in boxes.iter().map(|own| own.rect).chain(dropped.iter().copied()) {
+        let is_box = rect.iter().all(|value| value.abs() <= FARTHEST) && width >= 0.0 && height >= 0.0;
+        require!(is_box, Setting, "{name}: {rect:?} is not a box");
+    }
+    let is_empty = |own: &LabelledBox| own.rect[2] == 0.0 || own.rect[3] == 0.0;
+    require!(!boxes.iter().any(is_empty), Setting, "{name}: a box has no area");
+    let are_parts_finite = boxes.iter().flat_map(|own| &own.parts).flat_map(|part| part.1).all(f64::is_finite);
+    require!(are_parts_finite, Setting, "{name}: a landmark's place is not finite");
     Ok(())
 }
 
 impl Book {
-    /// The folder's own labels and, for photos that those do not mention, any that other tools left among its `files`.
-    pub fn open(photos: &Photos, files: Vec<PathBuf>, monitor: Monitor<'_>) -> Result<Self> {
-        let mut file = LabelFile::of(&photos.folder);
-        let labels = match file.read_if_changed()? {
-            None => import(&photos.folder, files, |_| false, monitor)?,
-            Some(mut own) => {
-                match import(&photos.folder, files, |name| own.records.contains_key(name), monitor) {
-                    Ok(others) => others.records.into_iter().for_each(|(name, record)| own.insert(name, record)),
-                    Err(error) => monitor.note(error.to_string()),
+    pub fn new(folder: LabelFolder) -> Self {
+        Self { folder, next_listing: Instant::now() + MIN_REST }
+    }
+
+    /// Takes in what has changed on disk, and gives the folder's state.
+    pub fn catch_up(&mut self, freshness: Freshness) -> Result<Arc<FolderState>> {
+        let start = Instant::now();
+        let is_small = self.folder.state().photos().len() <= MAX_PHOTOS_ALWAYS_LISTED;
+        if is_small || freshness == Freshness::Exact || freshness == Freshness::Recent && start >= self.next_listing {
+            self.folder.refresh(Monitor::default())?;
+            self.next_listing = start + MIN_REST.max(start.elapsed() * REST_PER_LISTING);
+        } else {
+            self.folder.catch_up(Monitor::default())?;
+        }
+        Ok(self.folder.state())
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut FolderState) -> Result<()>) -> Result<()> {
+        let _lock = Lock::on(self.folder.path())?;
+        let mut state = FolderState::clone(&*self.catch_up(Freshness::Labels)?);
+        change(&mut state)?;
+        Ok(self.folder.save(state)?)
+    }
+
+    pub fn edit(&mut self, name: &str, edit: Edit) -> Result<()> {
+        check_boxes(name, &edit)?;
+        self.change(|state| {
+            let photo = Arc::clone(state.photo(name)?);
+            let old = state.labels.records.get(name).cloned().unwrap_or_default();
+            let mut record = Record::default();
+            record.size = photo.check(&old)?;
+            let (hash, known_renames) = parts_of(&edit.revision);
+            for mut own in edit.boxes {
+                own.label = state.labels.current_name(&own.label, known_renames).into();
+                if !state.labels.has_class(&own.label) {
+                    check_name(&own.label)?;
                 }
-                own
+                record.objects.push(own.into_object());
             }
-        };
-        Ok(Self { file, labels: Arc::new(labels), version: 0 })
-    }
+            record.dropped = edit.dropped.into_iter().filter(|_| !edit.finished).map(Into::into).collect();
+            record.finished = edit.finished;
 
-    /// Takes in what another program has saved.
-    pub fn catch_up(&mut self) -> Result<()> {
-        if let Some(labels) = self.file.read_if_changed()? {
-            self.labels = Arc::new(labels);
-            self.version += 1;
-        }
-        Ok(())
-    }
-
-    fn change(&mut self, photos: &Photos, change: impl FnOnce(&mut OwnLabels) -> Result<()>) -> Result<()> {
-        let _lock = self.file.lock()?;
-        self.catch_up()?;
-        let mut labels = OwnLabels::clone(&self.labels);
-        change(&mut labels)?;
-        self.file.write(&labels, |name| photos.is_usable(name))?;
-        self.labels = Arc::new(labels);
-        self.version += 1;
-        Ok(())
-    }
-
-    pub fn edit(&mut self, photos: &Photos, photo: usize, edit: Edit) -> Result<()> {
-        let name = photos.name(photo);
-        let size = photos.size(photo)?;
-        let Edit { revision, boxes, dropped, finished } = edit;
-        for rect @ [_, _, width, height] in boxes.iter().map(|own| own.rect).chain(dropped.iter().copied()) {
-            let is_box = rect.iter().all(|value| value.abs() <= FARTHEST) && width >= 0.0 && height >= 0.0;
-            require!(is_box, Setting, "{name}: {rect:?} is not a box");
-        }
-        let is_empty = |own: &LabelledBox| own.rect[2] == 0.0 || own.rect[3] == 0.0;
-        require!(!boxes.iter().any(is_empty), Setting, "{name}: a box has no area");
-        let are_parts_finite = boxes.iter().flat_map(|own| &own.parts).flat_map(|part| part.1).all(f64::is_finite);
-        require!(are_parts_finite, Setting, "{name}: a landmark's place is not finite");
-
-        self.change(photos, |labels| {
-            let old = labels.records.get(name).cloned().unwrap_or_default();
-            for new_class in boxes.iter().filter(|own| !labels.classes.contains(&own.label)) {
-                check_name(&new_class.label)?;
+            let current = as_edit(state, &photo);
+            if hash == parts_of(&current.revision).0 {
+                state.edit(&photo, record);
+                return Ok(());
             }
-            let record = Record {
-                size,
-                objects: boxes.into_iter().map(LabelledBox::into_object).collect(),
-                dropped: dropped.into_iter().filter(|_| !finished).map(Into::into).collect(),
-                finished,
-                split: old.split,
-            };
             // An edit whose answer was lost may come again, and then changes nothing.
-            if ![&revision, &as_edit(&record).revision].contains(&&as_edit(&old).revision) {
-                return Err(Error::EditConflict { name: name.into() });
-            }
-            labels.insert(name.into(), Arc::new(record));
-            Ok(())
+            let is_repeat = record.digest() == old.digest() && record.finished == current.finished;
+            if is_repeat { Ok(()) } else { Err(Error::EditConflict { name: name.into() }) }
         })
     }
 
-    pub fn add_class(&mut self, photos: &Photos, name: &str) -> Result<()> {
+    pub fn add_class(&mut self, name: &str) -> Result<()> {
         check_name(name)?;
-        self.change(photos, |labels| {
-            if !labels.classes.iter().any(|class| class == name) {
-                labels.classes.push(name.into());
-            }
+        self.change(|state| {
+            state.labels.add_class(name, None);
             Ok(())
         })
     }
 
-    pub fn rename_class(&mut self, photos: &Photos, name: &str, to: &str) -> Result<()> {
+    pub fn rename_class(&mut self, name: &str, to: &str) -> Result<()> {
         check_name(to)?;
-        self.change(photos, |labels| {
+        self.change(|FolderState { labels, .. }| {
             check_known(labels, name)?;
-            if name != to && labels.classes.iter().any(|class| class == to) {
-                labels.classes.retain(|class| class != name);
-            }
-            labels.classes.iter_mut().filter(|class| *class == name).for_each(|class| *class = to.into());
-            for record in labels.records.values_mut().filter(|own| own.objects.iter().any(|own| own.class() == name)) {
-                let objects = Arc::make_mut(record).objects.iter_mut().filter(|object| object.class() == name);
-                objects.for_each(|object| object.label = Some(to.into()));
-            }
+            labels.rename_class(name, to);
             Ok(())
         })
     }
 
-    pub fn remove_class(&mut self, photos: &Photos, name: &str) -> Result<()> {
-        self.change(photos, |labels| {
+    pub fn remove_class(&mut self, name: &str) -> Result<()> {
+        self.change(|FolderState { labels, .. }| {
             check_known(labels, name)?;
             let is_used = labels.records.values().flat_map(|own| &own.objects).any(|object| object.class() == name);
             require!(!is_used, Setting, "the class {name:?} has boxes; merge it into another");
-            labels.classes.retain(|class| class != name);
+            labels.classes.retain(|class| class.name != name);
             Ok(())
         })
     }

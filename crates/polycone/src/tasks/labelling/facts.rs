@@ -46,7 +46,8 @@ impl LabelledBox {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Edit {
-    /// Stands for the labels that were read. An edit is refused if they have changed since.
+    /// Stands for the labels that were read. An edit is refused if they have changed since. A class that has been
+    /// renamed since gets its new name.
     pub revision: String,
     /// All of its boxes.
     pub boxes: Vec<LabelledBox>,
@@ -67,6 +68,10 @@ pub struct Sheet {
     pub size: [usize; 2],
     /// Why it cannot be opened.
     pub problem: Option<String>,
+    /// `train`, `val` or `test`, in a folder that has splits.
+    pub split: Option<&'static str>,
+    /// As in [`Status::renames`], up to the names that its boxes have.
+    pub renames: Vec<[String; 2]>,
     /// Its labels, to change and hand back.
     #[serde(flatten)]
     pub labels: Edit,
@@ -89,6 +94,8 @@ pub enum PhotoState {
     Empty,
     /// It cannot be opened.
     Broken,
+    /// It has left the folder since that was opened.
+    Missing,
 }
 
 /// A photo in the list of all.
@@ -101,6 +108,10 @@ pub struct PhotoEntry {
     pub state: PhotoState,
     /// Those of its boxes or, without any, of its suggestions.
     pub classes: Vec<String>,
+    /// `train`, `val` or `test`, in a folder that has splits.
+    pub split: Option<&'static str>,
+    /// Rises whenever its file changes.
+    pub version: u64,
 }
 
 /// A class.
@@ -173,15 +184,17 @@ pub struct Status {
     pub version: u64,
     /// The folder's name.
     pub folder: String,
-    /// The number of photos.
+    /// The number of photos that are in it.
     pub photos: usize,
     /// The number that are finished.
     pub finished: usize,
     /// In the order in which they were added.
     pub classes: Vec<ClassCount>,
+    /// Each renaming or merging of a class so far, as its old name and its new one.
+    pub renames: Vec<[String; 2]>,
     /// Where the model stands.
     pub learner: Learning,
-    /// What was skipped or assumed when the folder was opened.
+    /// What was skipped or assumed when the folder was last read.
     pub notes: Vec<String>,
 }
 

@@ -7,7 +7,7 @@ use super::photos::Photos;
 use crate::tasks::model::detector::USUAL_NETWORK;
 use crate::vision::DetectorParams;
 use crate::{Event, Monitor, Result, io};
-use polycone_io::annotations::own::OwnLabels;
+use polycone_io::annotations::own::FolderState;
 use polycone_vision::detect::quick::QuickTrainer;
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
@@ -41,13 +41,16 @@ pub struct State {
     /// Every photo, in the order in which they become candidates.
     order: Vec<usize>,
     classes: Vec<String>,
+    /// How often a class has been renamed: so far, and when the model started to learn.
+    renames: usize,
+    model_renames: usize,
 }
 
 impl State {
     /// The unfinished photos that the next one is chosen among, the most useful first.
     pub fn candidates(&self, photos: &Photos) -> Vec<usize> {
         let finished: HashSet<usize> = self.finished.iter().map(|&(photo, _)| photo).collect();
-        let is_open = |photo: &usize| !finished.contains(photo) && photos.problem(*photo).is_none();
+        let is_open = |photo: &usize| !finished.contains(photo) && !photos.has_problem(*photo);
         let mut candidates: Vec<usize> = self.order.iter().copied().filter(is_open).take(CANDIDATES).collect();
         let doubt = |photo: &usize| self.advice.get(photo).map_or(-1.0, |(_, advice)| advice.doubt);
         candidates.sort_by(|a, b| doubt(b).total_cmp(&doubt(a)));
@@ -60,7 +63,8 @@ impl State {
 
     /// A model whose class has been renamed would suggest it back.
     fn drop_outdated_model(&mut self) {
-        self.model.take_if(|model| model.classes().any(|name| !self.classes.iter().any(|class| class == name)));
+        let is_known = |name: &str| self.classes.iter().any(|class| class == name);
+        self.model.take_if(|model| self.model_renames != self.renames || !model.classes().all(is_known));
         if self.model.is_none() {
             self.advice.clear();
         }
@@ -81,10 +85,7 @@ pub struct Learner {
 
 impl Learner {
     pub fn new(photos: Photos) -> Self {
-        let mut order = Vec::from_iter(0..photos.len());
-        let place = |photo: &usize| (*photo as f64 * GOLDEN_FRACTION).fract();
-        order.sort_by(|a, b| place(a).total_cmp(&place(b)));
-        let mut state = State { order, has_news: true, ..State::default() };
+        let mut state = State { has_news: true, ..State::default() };
         state.learning.accuracy = accuracy::load(&photos.folder);
         Self { photos, state: Mutex::new(state), changed: Condvar::new(), is_stopped: AtomicBool::new(false) }
     }
@@ -93,15 +94,25 @@ impl Learner {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Tells it the labels as they now are.
-    pub fn teach(&self, labels: &OwnLabels) {
-        let finished = labels.records.iter().filter(|(_, record)| record.finished && !record.size.contains(&0));
+    /// Tells it the photos and the labels as they now are.
+    pub fn teach(&self, folder: &FolderState) {
+        let changed = self.photos.follow(folder);
+        let finished = folder.finished();
         let finished = finished.filter_map(|(name, record)| Some((self.photos.position(name)?, Arc::clone(record))));
         let finished: Vec<Finished> = finished.collect();
         let mut state = self.state();
-        state.has_news |= finished != state.finished;
+        let mut new = Vec::from_iter(state.order.len()..self.photos.len());
+        let place = |photo: &usize| (*photo as f64 * GOLDEN_FRACTION).fract();
+        new.sort_by(|a, b| place(a).total_cmp(&place(b)));
+        state.order.extend(new);
+        for photo in changed {
+            state.advice.remove(&photo);
+        }
+        let renames = folder.labels.renames.len();
+        state.has_news |= finished != state.finished || renames != state.renames;
         state.finished = finished;
-        state.classes = labels.classes.clone();
+        state.renames = renames;
+        state.classes = folder.labels.classes.iter().map(|class| class.name.clone()).collect();
         state.drop_outdated_model();
         self.changed.notify_all();
     }
@@ -128,9 +139,11 @@ impl Learner {
         };
         let round = state.learning.round;
         drop(state);
+        let version = self.photos.slot(photo).version;
         let advice = Arc::new(model.advise(&self.photos, photo, monitor)?);
         let mut state = self.state();
-        if state.model.as_ref().is_some_and(|current| Arc::ptr_eq(current, &model)) {
+        let is_same_photo = self.photos.slot(photo).version == version;
+        if is_same_photo && state.model.as_ref().is_some_and(|current| Arc::ptr_eq(current, &model)) {
             state.advice.insert(photo, (round, Arc::clone(&advice)));
             state.version += 1;
         }
@@ -152,8 +165,9 @@ impl Learner {
             if std::mem::take(&mut state.has_news) {
                 state.learning.activity = Activity::Training;
                 let finished = state.finished.clone();
+                let renames = state.renames;
                 drop(state);
-                self.learn(&trainer, finished, monitor);
+                self.learn(&trainer, finished, renames, monitor);
                 self.look_ahead(ALWAYS_ADVISED, monitor);
                 continue;
             }
@@ -177,8 +191,8 @@ impl Learner {
         })
     }
 
-    fn learn(&self, trainer: &QuickTrainer, mut finished: Vec<Finished>, monitor: Monitor<'_>) {
-        finished.retain(|&(photo, _)| self.photos.problem(photo).is_none());
+    fn learn(&self, trainer: &QuickTrainer, mut finished: Vec<Finished>, renames: usize, monitor: Monitor<'_>) {
+        finished.retain(|&(photo, _)| !self.photos.has_problem(photo));
         let with_boxes = finished.iter().filter(|(_, own)| own.objects.iter().any(|object| !object.ignore)).count();
         let needed = FIRST_PHOTOS.saturating_sub(with_boxes);
         let broken = self.photos.broken_count();
@@ -209,6 +223,7 @@ impl Learner {
                 learning.round += 1;
                 learning.photos = finished.len();
                 state.model = model.map(Arc::new);
+                state.model_renames = renames;
                 state.drop_outdated_model();
                 self.retire_candidates(state);
             }
@@ -232,7 +247,7 @@ impl Learner {
         let batch: Vec<usize> = waiting.take(if state.model.is_some() { count } else { 0 }).collect();
         drop(state);
         // One that fails has been marked as broken, and is no candidate any more.
-        let is_done = |&photo: &usize| self.advise(photo, monitor).is_ok() || self.photos.problem(photo).is_some();
+        let is_done = |&photo: &usize| self.advise(photo, monitor).is_ok() || self.photos.has_problem(photo);
         batch.par_iter().with_max_len(1).filter(|photo| is_done(photo)).count() > 0
     }
 }

@@ -1,19 +1,18 @@
 //! Starting to label a folder.
 
+use super::Labelling;
 use super::book::Book;
 use super::learner::Learner;
 use super::photos::Photos;
-use super::{Labelling, with_notes};
 use crate::tasks::error::Result;
 use crate::vision::DetectorParams;
 use crate::{Monitor, io};
-use polycone_io::{At, images};
+use polycone_io::At;
+use polycone_io::annotations::own::{LabelFolder, Session};
 use serde::Deserialize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
-
-/// The page shows no more notes than this.
-const MOST_NOTES: usize = 50;
 
 /// What to label, and what the model learns on.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -33,6 +32,13 @@ impl Label {
         Self { folder: folder.into(), features: None }
     }
 
+    /// What the page of `folder` keeps between runs of its server. A new session gets the random `key`, and one without
+    /// a folder is not kept.
+    #[doc(hidden)]
+    pub fn session(folder: Option<&Path>, key: String) -> Session {
+        Session::of(folder, key)
+    }
+
     /// Lists the photos and reads their labels. The model learns on as many threads as the caller's pool has.
     pub fn open(&self, monitor: Monitor<'_>) -> Result<Labelling> {
         let at = At::file(&self.folder);
@@ -40,30 +46,24 @@ impl Label {
         if let Some(name) = &self.features {
             io::set_features(&mut params, name)?;
         }
-        let folder = self.folder.canonicalize().map_err(|cause| at.io(cause))?;
-        if !folder.is_dir() {
-            return Err(at.error("it is not a folder; give the one that has the photos").into());
-        }
-        let files = images::files_under(&folder)?;
-        let photos = Photos::new(folder, &files);
-        let (book, mut notes) = with_notes(monitor, |monitor| {
-            let unread: Vec<PathBuf> = files.iter().filter(|file| images::is_unread_picture(file)).cloned().collect();
-            images::account_for(&unread, &photos.folder, monitor);
-            Book::open(&photos, files, monitor)
-        });
-        let book = book?;
-        notes.truncate(MOST_NOTES);
+        let folder = LabelFolder::open(&self.folder, monitor)?;
 
         let new_pool = || {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads()).build();
             pool.map_err(|cause| at.error(format!("no thread could be started: {cause}")))
         };
-        let learner = Arc::new(Learner::new(photos));
-        learner.teach(&book.labels);
+        let learner = Arc::new(Learner::new(Photos::new(folder.path().into())));
+        learner.teach(&folder.state());
         let training_pool = new_pool()?;
         let learning = Arc::clone(&learner);
         let worker = std::thread::Builder::new().spawn(move || training_pool.install(|| learning.run(params)));
         let worker = Some(worker.map_err(|cause| at.io(cause))?);
-        Ok(Labelling { book: Mutex::new(book), learner, worker, pool: new_pool()?, notes })
+        Ok(Labelling {
+            book: Mutex::new(Book::new(folder)),
+            version: AtomicU64::new(0),
+            learner,
+            worker,
+            pool: new_pool()?,
+        })
     }
 }

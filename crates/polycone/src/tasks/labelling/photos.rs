@@ -1,34 +1,53 @@
-//! The photos of the folder that is being labelled: their names, their pixels, and which of them are broken.
+//! The photos of the folder that is being labelled: their positions, their pixels, and which of them cannot be opened.
 
 use crate::io::Result;
 use crate::vision::Image;
-use polycone_io::annotations::own::name_in;
+use polycone_io::annotations::own::{FolderState, PhotoFile};
 use polycone_io::{At, images};
 use polycone_learn::require;
 use polycone_vision::recent::Recent;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 /// What is kept of the copies that the model works on.
 const COPIES_BYTES: usize = 400 << 20;
 const BYTES_A_PIXEL: usize = 4;
 const THUMBNAIL_PIXELS: f64 = 150_000.0;
+const LINK_OUTSIDE: &str = "it is a link to a file outside the folder; copy that file in";
 
-struct PhotoFile {
-    name: String,
-    path: PathBuf,
-    /// Set when it is first found to be broken.
-    problem: OnceLock<String>,
+/// A name that a photo has, or has had since the folder was opened.
+pub struct Slot {
+    pub file: Arc<PhotoFile>,
+    pub is_missing: bool,
+    /// Rises when the file changes.
+    pub version: u64,
+    /// Set when it is first found to lead out of the folder.
+    is_outside: AtomicBool,
 }
 
+impl Slot {
+    /// Why it cannot be opened, if that has been found.
+    pub fn problem(&self) -> Option<&str> {
+        let outside = self.is_outside.load(Ordering::Relaxed).then_some(LINK_OUTSIDE);
+        self.is_missing.then_some(FolderState::MISSING).or(outside).or(self.file.problem())
+    }
+}
+
+#[derive(Default)]
+struct Slots {
+    all: Vec<Arc<Slot>>,
+    positions: HashMap<String, usize>,
+}
+
+/// A position keeps its name for as long as the folder is open. Photos that come later get the next ones.
 pub struct Photos {
     /// With every link followed.
     pub folder: PathBuf,
-    files: Vec<PhotoFile>,
-    positions: HashMap<String, usize>,
-    /// By the photo's position, and the copy's size.
-    copies: Recent<(usize, [usize; 2]), Image>,
+    slots: RwLock<Slots>,
+    /// By the photo's position and version, and the copy's size.
+    copies: Recent<(usize, u64, [usize; 2]), Image>,
 }
 
 /// The size of a copy that has at most so many pixels.
@@ -38,24 +57,42 @@ pub fn reduced(size: [usize; 2], most_pixels: f64) -> [usize; 2] {
 }
 
 impl Photos {
-    /// The images among the `files` of `folder`. None of them is opened yet.
-    pub fn new(folder: PathBuf, files: &[PathBuf]) -> Self {
-        let photo = |path: &PathBuf| {
-            let name = name_in(&folder, path);
-            let is_usable = name.as_ref().is_some_and(|name| !name.contains('\\'));
-            let problem = OnceLock::new();
-            if !is_usable {
-                problem.get_or_init(|| "its name cannot be written in a file of labels; rename it".into());
-            }
-            PhotoFile { name: name.unwrap_or_else(|| path.to_string_lossy().into()), path: path.clone(), problem }
+    /// None yet.
+    pub fn new(folder: PathBuf) -> Self {
+        Self { folder, slots: RwLock::default(), copies: Recent::new(COPIES_BYTES) }
+    }
+
+    /// Takes over the photos of `state`, and gives the positions whose files are not what they were.
+    pub fn follow(&self, state: &FolderState) -> Vec<usize> {
+        let Slots { all, positions } = &mut *self.slots.write().unwrap_or_else(PoisonError::into_inner);
+        let slot = |file: &Arc<PhotoFile>, is_missing, version| {
+            Arc::new(Slot { file: Arc::clone(file), is_missing, version, is_outside: AtomicBool::new(false) })
         };
-        let files: Vec<PhotoFile> = files.iter().filter(|file| images::is_image(file)).map(photo).collect();
-        let positions = files.iter().map(|file| file.name.clone()).zip(0..).collect();
-        Self { folder, files, positions, copies: Recent::new(COPIES_BYTES) }
+        let mut changed = Vec::new();
+        let mut present = 0;
+        for (position, old) in all.iter_mut().enumerate() {
+            let file = state.photo(&old.file.name).ok();
+            present += usize::from(file.is_some());
+            if file.map_or(!old.is_missing, |file| old.is_missing || !Arc::ptr_eq(file, &old.file)) {
+                *old = slot(file.unwrap_or(&old.file), file.is_none(), old.version + 1);
+                changed.push(position);
+            }
+        }
+        for file in state.photos().iter().filter(|_| present < state.photos().len()) {
+            positions.entry(file.name.clone()).or_insert_with(|| {
+                all.push(slot(file, false, 0));
+                all.len() - 1
+            });
+        }
+        changed
+    }
+
+    fn slots(&self) -> RwLockReadGuard<'_, Slots> {
+        self.slots.read().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn len(&self) -> usize {
-        self.files.len()
+        self.slots().all.len()
     }
 
     /// Refuses a position that no photo has. The other functions take that for granted.
@@ -64,47 +101,36 @@ impl Photos {
         Ok(())
     }
 
-    pub fn name(&self, photo: usize) -> &str {
-        &self.files[photo].name
+    pub fn slot(&self, photo: usize) -> Arc<Slot> {
+        Arc::clone(&self.slots().all[photo])
+    }
+
+    pub fn name(&self, photo: usize) -> String {
+        self.slot(photo).file.name.clone()
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.positions.get(name).copied()
+        self.slots().positions.get(name).copied()
     }
 
-    pub fn problem(&self, photo: usize) -> Option<&str> {
-        self.files[photo].problem.get().map(String::as_str)
+    pub fn has_problem(&self, photo: usize) -> bool {
+        self.slot(photo).problem().is_some()
     }
 
     pub fn broken_count(&self) -> usize {
-        self.files.iter().filter(|file| file.problem.get().is_some()).count()
-    }
-
-    /// Whether there is such a photo, and it has not been found broken.
-    pub fn is_usable(&self, name: &str) -> bool {
-        self.position(name).is_some_and(|photo| self.problem(photo).is_none())
-    }
-
-    /// Whether the photo's file is in the folder, and not only a link to it.
-    pub fn is_inside(&self, photo: usize) -> bool {
-        self.read(photo, |_| Ok(())).is_ok()
+        self.slots().all.iter().filter(|slot| slot.problem().is_some()).count()
     }
 
     /// The one way to a photo's file. A photo that fails is marked.
     fn read<T>(&self, photo: usize, read: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
-        let PhotoFile { name, path, problem } = &self.files[photo];
-        if let Some(problem) = problem.get() {
-            return Err(At::file(Path::new(name)).error(problem));
+        let slot = self.slot(photo);
+        if slot.file.path.canonicalize().is_ok_and(|real| !real.starts_with(&self.folder)) {
+            slot.is_outside.store(true, Ordering::Relaxed);
         }
-        let outcome = match path.canonicalize() {
-            Ok(real) if real.starts_with(&self.folder) => read(path),
-            Ok(_) => Err(At::file(path).error("it is a link to a file outside the folder; copy that file in")),
-            Err(cause) => Err(At::file(path).io(cause)),
-        };
-        outcome.inspect_err(|error| {
-            let message = error.to_string();
-            problem.get_or_init(|| message.strip_prefix(&format!("{}: ", path.display())).unwrap_or(&message).into());
-        })
+        match slot.problem() {
+            Some(problem) => Err(At::file(Path::new(&slot.file.name)).error(problem)),
+            None => slot.file.read(read),
+        }
     }
 
     pub fn size(&self, photo: usize) -> Result<[usize; 2]> {
@@ -126,6 +152,6 @@ impl Photos {
             let image = self.read(photo, |path| images::read(path))?;
             Ok(if image.size() == size { image } else { image.resized(size) })
         };
-        self.copies.get_or_make((photo, size), |_| size[0] * size[1] * BYTES_A_PIXEL, make)
+        self.copies.get_or_make((photo, self.slot(photo).version, size), |_| size[0] * size[1] * BYTES_A_PIXEL, make)
     }
 }
