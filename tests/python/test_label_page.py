@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -34,8 +35,9 @@ def serve(tmp_path):
     servers = []
 
     def start():
+        environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
         command = [sys.executable, "-m", "polycone", "label", "photos", "--no-open", "--port", "0"]
-        servers.append(subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True))
+        servers.append(subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True))
         return servers[-1], servers[-1].stdout.readline().strip()
 
     yield start
@@ -47,31 +49,43 @@ def serve(tmp_path):
 @pytest.fixture
 def visit(browser):
     """Opens a tab. At the end, no script may have failed and no name may have become an element."""
-    pages = []
     errors = []
 
+    context = browser.new_context(viewport={"width": 1280, "height": 720})
+
     def open_tab(address):
-        page = browser.new_page(viewport={"width": 1280, "height": 720})
+        page = context.new_page()
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(address)
-        pages.append(page)
         return page
 
     yield open_tab
-    assert errors == [] and all(page.locator("[onerror]").count() == 0 for page in pages)
-    for page in pages:
-        page.close()
+    assert errors == [] and all(page.locator("[onerror]").count() == 0 for page in context.pages)
+    context.close()
+
+
+def point_at(page, point, steps=1):
+    """Moves the pointer to a point of the photo."""
+    frame = page.locator("#picture").bounding_box()
+    scale = frame["width"] / 180
+    page.mouse.move(frame["x"] + point[0] * scale, frame["y"] + point[1] * scale, steps=steps)
+
+
+def start_drag(page, start, end):
+    expect(page.locator("#picture img")).to_be_visible()
+    point_at(page, start)
+    page.mouse.down()
+    point_at(page, end, steps=3)
 
 
 def drag(page, start, end):
     """From one point of the photo to another."""
-    expect(page.locator("#picture img")).to_be_visible()
-    frame = page.locator("#picture").bounding_box()
-    scale = frame["width"] / 180
-    page.mouse.move(frame["x"] + start[0] * scale, frame["y"] + start[1] * scale)
-    page.mouse.down()
-    page.mouse.move(frame["x"] + end[0] * scale, frame["y"] + end[1] * scale, steps=3)
+    start_drag(page, start, end)
     page.mouse.up()
+
+
+def click(page, point):
+    drag(page, point, point)
 
 
 def draw(page, box):
@@ -108,6 +122,7 @@ def test_from_photos_to_a_detector_with_a_crash_between(truth, serve, visit, cli
     expect(page.locator("#learner")).to_contain_text("Finish 2 more photos")
     page.keyboard.press("n")
     page.keyboard.type(f"{HOSTILE}\n")
+    page.keyboard.press("Escape")
     expect(page.locator("#classes")).to_contain_text(HOSTILE)
     for _ in range(4):
         page.keyboard.press("x")
@@ -138,9 +153,13 @@ def test_from_photos_to_a_detector_with_a_crash_between(truth, serve, visit, cli
     page.select_option("#state-filter", "started")
     page.locator(".thumbnail.started").click()
     expect(page.locator(".thumbnail")).to_have_count(1)
-    expect(page.locator("#boxes .label")).to_have_count(1)
+    expect(page.locator("#boxes .label")).to_have_count(2)
     page.click("#save-model")
     expect(page.locator("#toast")).to_contain_text("detector.polycone")
+    first_model = (tmp_path / "photos/polycone-output/detector.polycone").stat()
+    page.keyboard.press("Control+s")
+    expect(page.locator("#toast")).to_contain_text("detector-2.polycone")
+    assert (tmp_path / "photos/polycone-output/detector.polycone").stat().st_mtime_ns == first_model.st_mtime_ns
     page.click("#export")
     page.get_by_role("button", name="YOLO").click()
     expect(page.locator("#dialog")).to_contain_text("Wrote 5 photos and 5 boxes")
@@ -163,6 +182,7 @@ def test_boxes_and_classes_are_edited_and_every_step_can_be_undone(truth, serve,
 
     draw(page, [20, 20, 40, 30])
     becomes(["object", 20, 20, 40, 30])
+    click(page, (40, 35))
     drag(page, (40, 35), (50, 55))
     becomes(["object", 30, 40, 40, 30])
     page.keyboard.press("+")
@@ -208,6 +228,299 @@ def test_a_tab_never_overwrites_what_another_server_saved(truth, serve, visit, t
     expect(one.locator("#boxes .label")).to_have_count(2)
 
 
+def add_classes(page, *names):
+    open_photo(page)
+    page.keyboard.press("n")
+    page.keyboard.type("".join(f"{name}\n" for name in names))
+
+
+def choose(page, name):
+    page.locator("#classes .choose", has_text=name).click()
+
+
+def rename(page, name, to):
+    page.get_by_role("button", name=f"Edit {name}").click()
+    page.keyboard.type(f"{to}\n")
+
+
+def started(page, tmp_path):
+    """The boxes of the open photo on disk, where none is finished."""
+    finished, others = on_disk(page, tmp_path)
+    assert finished == {}
+    return others[open_photo(page)]
+
+
+def stop_time(page):
+    """However slow the machine is, what follows then happens in one instant for the page."""
+    page.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
+
+
+def suggest(page, *boxes):
+    """Stands in for the model, in the photos that are opened from now on."""
+    page.unroute("**/suggestions")
+    page.route("**/suggestions", lambda route: route.fulfill(json=[{"label": "cat", "box": own} for own in boxes]))
+
+
+def end_a_round(page, number):
+    """Tells the page that training has ended again, and waits until it has taken that in."""
+
+    def answer(route):
+        status = route.fetch().json()
+        status["learner"].update(round=number, photos=number, activity="ready")
+        route.fulfill(json=status)
+
+    page.route("**/status", answer)
+    expect(page.locator("#learner")).to_contain_text(f"{number} photos")
+    with page.expect_response("**/status"):
+        pass
+
+
+def test_each_box_gets_the_class_that_was_chosen_before_it(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    add_classes(page, "cat", "dog", "ant")
+    expect(page.locator("#classes .cut")).to_have_text(["cat", "dog", "ant"])
+    choose(page, "cat")
+    draw(page, [10, 10, 20, 20])
+    choose(page, "dog")
+    draw(page, [40, 10, 20, 20])
+    page.keyboard.press("3")
+    draw(page, [70, 10, 20, 20])
+    # A name without Enter, and a class's key while the field still has the keys.
+    page.keyboard.type("nfox")
+    draw(page, [100, 10, 20, 20])
+    page.keyboard.type("nelk\n2")
+    draw(page, [130, 10, 20, 20])
+    assert [box[0] for box in started(page, tmp_path)] == ["cat", "dog", "ant", "fox", "dog"]
+
+    stop_time(page)
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#boxes .label")).to_have_count(0)
+    page.keyboard.type("nowl\n\n\n")
+    expect(page.locator("#classes li")).to_have_count(6)
+    assert on_disk(page, tmp_path)[0] == {}
+
+
+def test_a_box_that_was_just_drawn_is_left_alone(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    name = open_photo(page)
+    draw(page, [20, 20, 100, 80])
+    draw(page, [40, 40, 30, 30])
+    draw(page, [70, 70, 20, 20])
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#photo-name")).not_to_have_text(name)
+    assert [box[1:] for box in on_disk(page, tmp_path)[1][name]] == [
+        [20, 20, 100, 80],
+        [40, 40, 30, 30],
+        [70, 70, 20, 20],
+    ]
+
+
+@pytest.mark.parametrize("second", ["click", "key"])
+def test_finishing_twice_in_a_hurry_finishes_one_photo(second, truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    name = open_photo(page)
+    draw(page, [20, 20, 40, 30])
+    if second == "key":
+        stop_time(page)
+    page.click("#finish")
+    expect(page.locator("#photo-name")).not_to_have_text(name)
+    if second == "key":
+        page.keyboard.press("Enter")
+    else:
+        # A slow double click, whose second half comes when the photo could have been seen.
+        page.evaluate("() => { performance.now = () => Infinity; }")
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+    assert list(on_disk(page, tmp_path)[0]) == [name]
+
+    page.evaluate("() => { performance.now = () => Number.MAX_VALUE; }")
+    empty = open_photo(page)
+    finish(page)
+    assert on_disk(page, tmp_path)[0][empty] == []
+
+
+def test_a_box_that_is_drawn_over_a_suggestion_takes_its_place(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    add_classes(page, "dog", "cat")
+    suggest(page, [10, 10, 30, 30], [60, 10, 50, 50], [120, 10, 50, 50], [10, 80, 30, 30])
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#boxes .suggestion")).to_have_count(4)
+    name = open_photo(page)
+    draw(page, [65, 15, 28, 28])
+    page.keyboard.press("Control+z")
+    expect(page.locator("#boxes .suggestion")).to_have_count(4)
+    page.keyboard.press("Control+y")
+    choose(page, "dog")
+    draw(page, [12, 12, 30, 30])
+    draw(page, [125, 15, 15, 15])
+    finish(page)
+    drawn = [["cat", 65, 15, 28, 28], ["dog", 12, 12, 30, 30], ["dog", 125, 15, 15, 15]]
+    assert on_disk(page, tmp_path)[0][name] == [*drawn, ["cat", 120, 10, 50, 50], ["cat", 10, 80, 30, 30]]
+
+
+def test_enter_accepts_only_the_suggestions_that_were_seen(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    name = open_photo(page)
+    # Enter comes in the very moment that the first suggestions do.
+    page.evaluate("""() => new MutationObserver((_, observer) => {
+        if (!document.querySelector("#boxes g")) return;
+        observer.disconnect();
+        dispatchEvent(new KeyboardEvent("keydown", {key: "Enter"}));
+    }).observe(document.querySelector("#boxes"), {childList: true})""")
+    suggest(page, [10, 10, 30, 30])
+    end_a_round(page, 50)
+    expect(page.locator("#boxes .suggestion")).to_have_count(1)
+    assert open_photo(page) == name
+
+    suggest(page, [60, 60, 30, 30], [100, 60, 30, 30])
+    end_a_round(page, 51)
+    finish(page)
+    assert on_disk(page, tmp_path)[0] == {name: [["cat", 10, 10, 30, 30]]}
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_the_chosen_class_and_undo_follow_a_renaming_from_any_tab(truth, serve, visit, tmp_path):
+    address = serve()[1]
+    page = visit(address)
+    add_classes(page, "ant", "bee", "cat")
+    rename(page, "cat", "lynx")
+    draw(page, [10, 10, 20, 20])
+    expect(page.locator("#classes .chosen .cut")).to_have_text("lynx")
+    rename(page, "lynx", "bee")
+    expect(page.locator("#classes li")).to_have_count(2)
+    draw(page, [40, 10, 20, 20])
+    assert [box[0] for box in started(page, tmp_path)] == ["bee", "bee"]
+
+    other = visit(address)
+    for old, new, hears_of_it in [("bee", "wasp", True), ("wasp", "fly", False)]:
+        for x in (15, 45):
+            click(page, (x, 15))
+            page.keyboard.press("Delete")
+        assert started(page, tmp_path) == []
+        if not hears_of_it:
+            page.route("**/status", lambda route: None)
+        rename(other, old, new)
+        expect((page if hears_of_it else other).locator("#classes")).to_contain_text(new)
+        page.keyboard.press("Control+z")
+        page.keyboard.press("Control+z")
+        assert [box[0] for box in started(page, tmp_path)] == [new, new]
+    expect(other.locator("#classes .cut")).to_have_text(["ant", "fly"])
+
+
+def test_a_photo_that_cannot_be_seen_cannot_be_edited(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    held = []
+    page.route("**/photos/5", lambda route: held.append(route))
+    draw(page, [20, 20, 40, 30])
+    click(page, (40, 35))
+    saved = on_disk(page, tmp_path)
+    page.locator(".thumbnail[title='5.png']").click()
+    page.keyboard.press("Delete")
+    expect(page.locator("#curtain")).to_contain_text("Opening")
+    for key in ["Delete", "i", "1", "ArrowDown", "Enter", "u"]:
+        page.keyboard.press(key)
+    page.mouse.move(300, 200)
+    page.mouse.down()
+    page.mouse.move(500, 400, steps=3)
+    page.mouse.up()
+    for route in held:
+        route.continue_()
+    expect(page.locator("#photo-name")).to_have_text("5.png")
+    assert on_disk(page, tmp_path) == saved
+
+    page.route("**/photos/7/image", lambda route: route.abort())
+    page.locator(".thumbnail[title='7.png']").click()
+    expect(page.locator("#curtain")).to_contain_text("cannot show")
+    expect(page.locator("#finish")).to_contain_text("Next")
+    page.keyboard.press("Enter")
+    assert on_disk(page, tmp_path) == saved
+
+
+def test_a_drag_keeps_its_corner_and_a_box_stays_in_the_photo(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    start_drag(page, (60, 50), (90, 70))
+    page.keyboard.press("+")
+    point_at(page, (100, 80))
+    page.mouse.up()
+    assert started(page, tmp_path) == [["object", 60, 50, 40, 30]]
+
+    page.keyboard.press("0")
+    draw(page, [150, 110, 27, 22])
+    click(page, (160, 120))
+    for key in ["Shift+ArrowRight", "Shift+ArrowDown"] * 5 + ["ArrowRight"]:
+        page.keyboard.press(key)
+    assert started(page, tmp_path)[1] == ["object", 150, 110, 30, 25]
+
+    start_drag(page, (165, 122), (120, 100))
+    page.keyboard.press("e")
+    page.mouse.up()
+    assert [box[1:3] for box in started(page, tmp_path)] == [[60, 50], [150, 110]]
+
+
+def test_folders_called_positive_and_negative_hold_photos_to_label(truth, serve, visit, tmp_path):
+    for position, name in enumerate(truth):
+        os.renames(tmp_path / "photos" / name, tmp_path / "photos" / ["positive", "negative"][position % 2] / name)
+    page = visit(serve()[1])
+    open_photo(page)
+    expect(page.locator("#count")).to_have_text(f"0 of {PHOTOS} photos finished")
+    expect(page.locator(".thumbnail.unlabelled")).to_have_count(PHOTOS)
+
+
+def test_a_tab_outlives_its_server_with_every_edit(truth, serve, visit, tmp_path):
+    server, address = serve()
+    page = visit(address)
+    name = open_photo(page)
+    add_classes(page, "ant", "bee")
+
+    def lose_the_answer(route):
+        if route.request.method != "PUT" or server.poll() is not None:
+            return route.continue_()
+        route.fetch()
+        server.kill()
+        server.wait()
+        return route.abort()
+
+    expect(page.locator("#classes li")).to_have_count(2)
+    page.route("**/photos/0", lose_the_answer)
+    draw(page, [10, 10, 20, 20])
+    expect(page.locator("#saving")).to_contain_text("Not saved")
+    draw(page, [40, 10, 20, 20])
+    page.unroute("**/photos/0")
+    # Every photo's position changes.
+    shutil.copy(tmp_path / "photos/7.png", tmp_path / "photos/-first.png")
+
+    server, new_address = serve()
+    assert new_address != address
+    page.wait_for_url(f"{new_address}**")
+    assert open_photo(page) == name
+    draw(page, [70, 10, 20, 20])
+    assert started(page, tmp_path) == [["bee", x, 10, 20, 20] for x in (10, 40, 70)]
+
+    server.kill()
+    server.wait()
+    draw(page, [100, 10, 20, 20])
+    expect(page.locator("#saving")).to_contain_text("Not saved")
+    page.close()
+    assert len(on_disk(visit(serve()[1]), tmp_path)[1][name]) == 4
+
+
+def test_the_page_shows_the_photos_as_they_now_are(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    draw(page, [20, 20, 40, 30])
+    finish(page)
+    on_disk(page, tmp_path)
+    os.renames(tmp_path / "photos/0.png", tmp_path / "photos/test/moved.png")
+    page.locator(".thumbnail.done[title='test/moved.png']").click()
+    expect(page.locator("#split")).to_have_text("test")
+    expect(page.locator("#boxes .label")).to_have_count(1)
+    expect(page.locator(".thumbnail")).to_have_count(PHOTOS)
+
+    shown = page.get_attribute("#picture img", "src")
+    shutil.copy(tmp_path / "photos/7.png", tmp_path / "photos/test/moved.png")
+    expect(page.locator("#picture img")).not_to_have_attribute("src", shown)
+    expect(page.locator("#count")).to_have_text(f"0 of {PHOTOS} photos finished")
+
+
 def test_broken_photos_and_empty_folders_say_so(truth, serve, visit, tmp_path):
     first = tmp_path / "photos/0.png"
     first.write_bytes(first.read_bytes()[:200])
@@ -237,6 +550,7 @@ def test_the_server_answers_only_its_own_page_and_only_about_its_folder(truth, s
     assert status(f"{api}/status", Origin=f"http://{address.netloc}") == status(f"{api}/photos/0/image") == 200
     assert status("/") == status("/api/status") == status(f"/{'0' * 32}/api/status") == 403
     assert status(f"{api}/status", Host=f"example.invalid:{address.port}") == 403
+    assert status("/api/session") == status("/nonce", Origin="http://example.invalid") == 403
     assert status(f"{api}/classes/add", "POST", '{"name": "a"}', Origin="http://example.invalid") == 403
     assert status(f"{address.path}../private.png") == 404
     assert status(f"{api}/photos/{PHOTOS}/image") == status(f"{api}/photos/{PHOTOS}/thumbnail") == 422

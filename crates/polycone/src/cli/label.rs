@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub struct Command {
     /// The photos, with any labels that they already have
     folder: PathBuf,
-    /// The port on 127.0.0.1; 0 takes any that is free
+    /// The port on 127.0.0.1; 0 takes the folder's last one, or any that is free
     #[arg(long, value_name = "N", default_value_t = 0)]
     port: u16,
     /// Only print the page's address, and open no browser
@@ -31,7 +31,8 @@ pub struct Command {
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
         let monitor = console.monitor();
-        let server = Server::bind(self.port).with_context(|| format!("port {} cannot be used", self.port))?;
+        let server = Server::bind_for(&self.folder, self.port);
+        let server = server.with_context(|| format!("port {} cannot be used", self.port))?;
         let mut job = Label::new(self.folder);
         job.features = self.features;
         let labelling = Arc::new(job.open(monitor)?);

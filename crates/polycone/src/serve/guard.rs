@@ -6,7 +6,9 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use std::sync::Arc;
 
-const TOKEN_BYTES: usize = 16;
+const SECRET_BYTES: usize = 16;
+/// The one path that needs no token. It gives the run's nonce, from which a tab that has the key works the token out.
+pub const NONCE_PATH: &str = "/nonce";
 const HOSTS: [&str; 2] = ["127.0.0.1", "localhost"];
 
 /// The page runs only its own scripts, talks only to this server, and does not tell others its address.
@@ -18,8 +20,9 @@ const HEADERS: [(&str, &str); 4] = [
 ];
 
 pub struct Guard {
-    port: u16,
-    token: String,
+    pub port: u16,
+    pub token: String,
+    pub nonce: String,
 }
 
 /// In a time that does not tell how much of a guess was right.
@@ -28,13 +31,14 @@ fn starts_with_secret(path: &str, secret: &str) -> bool {
     path.len() >= secret.len() && differences == 0
 }
 
-impl Guard {
-    pub fn new(port: u16) -> std::io::Result<Self> {
-        let mut bytes = [0; TOKEN_BYTES];
-        getrandom::fill(&mut bytes).map_err(|cause| std::io::Error::other(cause.to_string()))?;
-        Ok(Self { port, token: bytes.map(|byte| format!("{byte:02x}")).concat() })
-    }
+/// Hexadecimal digits that nobody can guess.
+pub fn random_digits() -> std::io::Result<String> {
+    let mut bytes = [0; SECRET_BYTES];
+    getrandom::fill(&mut bytes).map_err(|cause| std::io::Error::other(cause.to_string()))?;
+    Ok(bytes.map(|byte| format!("{byte:02x}")).concat())
+}
 
+impl Guard {
     /// What every path starts with.
     pub fn prefix(&self) -> String {
         format!("/{}/", self.token)
@@ -46,13 +50,14 @@ impl Guard {
 
     fn refusal(&self, request: &Request) -> Option<&'static str> {
         let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
+        let path = request.uri().path();
         // Browsers leave out HTTP's usual port.
         let (name, port) = host.split_once(':').unwrap_or((host, "80"));
         if !HOSTS.contains(&name) || port != self.port.to_string() {
             Some("this server answers only as 127.0.0.1")
         } else if request.headers().get(header::ORIGIN).is_some_and(|origin| *origin != format!("http://{host}")) {
             Some("this server answers only its own page")
-        } else if !starts_with_secret(request.uri().path(), &self.prefix()) {
+        } else if path != NONCE_PATH && !starts_with_secret(path, &self.prefix()) {
             Some("this address is not the current one; open the one that polycone printed when it started")
         } else {
             None

@@ -5,12 +5,14 @@ mod guard;
 mod routes;
 
 use crate::Monitor;
-use crate::tasks::Labelling;
+use crate::tasks::{Label, Labelling};
 use axum::extract::DefaultBodyLimit;
-use axum::{Router, middleware};
-use guard::Guard;
+use axum::routing::get;
+use axum::{Json, Router, middleware};
+use guard::{Guard, NONCE_PATH, random_digits};
 use std::io::Result;
 use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -23,15 +25,33 @@ const GLANCE: Duration = Duration::from_millis(50);
 pub struct Server {
     listener: TcpListener,
     guard: Arc<Guard>,
+    /// What a tab needs to find this server's successor.
+    session: serde_json::Value,
 }
 
 impl Server {
     /// Listens on this port of 127.0.0.1; with 0, on any that is free.
     pub fn bind(port: u16) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
+        Self::start(None, port)
+    }
+
+    /// The same, as the successor of `folder`'s last server: the tabs that are still open find this one, and save the
+    /// edits that were made meanwhile. With 0 it takes that server's port, if that is free.
+    pub fn bind_for(folder: &Path, port: u16) -> Result<Self> {
+        Self::start(Some(folder), port)
+    }
+
+    fn start(folder: Option<&Path>, port: u16) -> Result<Self> {
+        let mut session = Label::session(folder, random_digits()?);
+        let bind = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+        let earlier = session.ports.iter().filter(|_| port == 0).find_map(|&port| bind(port).ok());
+        let listener = earlier.map_or_else(|| bind(port), Ok)?;
         listener.set_nonblocking(true)?;
-        let guard = Arc::new(Guard::new(listener.local_addr()?.port())?);
-        Ok(Self { listener, guard })
+        let port = listener.local_addr()?.port();
+        session.keep(port);
+        let nonce = random_digits()?;
+        let guard = Arc::new(Guard { port, token: session.token(port, &nonce), nonce });
+        Ok(Self { listener, guard, session: serde_json::json!({ "id": session.id, "key": session.key }) })
     }
 
     /// The page's address, with the secret that every request needs.
@@ -43,6 +63,8 @@ impl Server {
     pub fn run(self, labelling: Arc<Labelling>, monitor: Monitor<'_>) -> Result<()> {
         let prefix = self.guard.prefix();
         let app = Router::new()
+            .route(NONCE_PATH, get(self.guard.nonce.clone()))
+            .route(&format!("{prefix}api/session"), get(Json(self.session)))
             .merge(assets::routes(&prefix))
             .nest(&format!("{prefix}api"), routes::all(labelling))
             .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES))

@@ -64,7 +64,7 @@ fn of_photo<T: Serialize + 'static>(ask: fn(&Labelling, usize) -> Result<T>) -> 
     })
 }
 
-/// Its address is new each time the server starts, so the browser may keep it.
+/// Its address is new each time the server starts or the file changes, so the browser may keep it.
 fn picture(ask: fn(&Labelling, usize) -> Result<Vec<u8>>) -> MethodRouter<Shared> {
     const HEADERS: [(axum::http::HeaderName, &str); 2] =
         [(CONTENT_TYPE, "image/jpeg"), (CACHE_CONTROL, "private, max-age=86400")];

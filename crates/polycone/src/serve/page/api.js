@@ -3,9 +3,12 @@
 /** @typedef {[number, number, number, number]} Rect x, y, width and height in the photo's pixels */
 /** @typedef {{label: string, box: Rect, ignore?: boolean, parts?: unknown[]}} Box */
 /** @typedef {{boxes: Box[], dropped: Rect[], finished: boolean}} Labels */
-/** @typedef {Labels & {name: string, size: [number, number], revision: string, problem: string | null}} Sheet */
-/** @typedef {"unlabelled" | "suggested" | "started" | "done" | "empty" | "broken"} PhotoState */
-/** @typedef {{name: string, state: PhotoState, classes: string[]}} Entry */
+/** @typedef {Labels & {revision: string}} Edit */
+/** @typedef {[string, string]} Rename a class's old name and its new one */
+/** @typedef {Edit & {name: string, size: [number, number], problem: string | null, renames: Rename[]}} Sheet */
+/** @typedef {{id: string, key: string}} Session */
+/** @typedef {"unlabelled" | "suggested" | "started" | "done" | "empty" | "broken" | "missing"} PhotoState */
+/** @typedef {{name: string, state: PhotoState, classes: string[], split: string | null, version: number}} Entry */
 /** @typedef {{name: string, boxes: number}} ClassCount */
 /** @typedef {{photos: number, ap: number}} Accuracy */
 /**
@@ -27,6 +30,7 @@
  * @property {number} photos
  * @property {number} finished
  * @property {ClassCount[]} classes
+ * @property {Rename[]} renames
  * @property {Learner} learner
  * @property {string[]} notes
  */
@@ -41,7 +45,7 @@
  */
 
 export const CONFLICT = 409;
-const FORBIDDEN = 403;
+export const FORBIDDEN = 403;
 const SERVER_ERROR = 500;
 
 export class Refusal extends Error {
@@ -71,24 +75,37 @@ async function ask(method, route, content) {
   const body = content === undefined ? null : JSON.stringify(content);
   const headers = { "content-type": "application/json" };
   const response = await fetch(`api/${route}`, { method, headers, body }).catch(() => {
-    throw new Refusal("polycone is not running; start it again, and open the address that it prints", 0);
+    throw new Refusal("polycone is not running; start it again, and this page will go on", 0);
   });
   if (!response.ok) throw new Refusal(await response.text(), response.status);
   return response.json();
 }
 
+/** @type {number[]} the version of each photo's file, which keeps the browser from showing an older picture */
+let versions = [];
+
+/** @type {(photo: number, kind: string) => string} */
+const pictureAddress = (photo, kind) => `api/photos/${photo}/${kind}${versions[photo] ? `?${versions[photo]}` : ""}`;
+
 export const api = {
+  /** @returns {Promise<Session>} */
+  session: () => ask("GET", "session"),
   /** @returns {Promise<Status>} */
   status: () => ask("GET", "status"),
   /** @returns {Promise<Entry[]>} */
-  photos: () => ask("GET", "photos"),
+  async photos() {
+    /** @type {Entry[]} */
+    const entries = await ask("GET", "photos");
+    versions = entries.map(({ version }) => version);
+    return entries;
+  },
   /** @returns {Promise<number[]>} */
   queue: () => ask("GET", "queue"),
   /** @returns {Promise<Dispute[]>} */
   disputes: () => ask("GET", "disputes"),
   /** @type {(photo: number) => Promise<Sheet>} */
   sheet: (photo) => ask("GET", `photos/${photo}`),
-  /** @type {(photo: number, edit: Labels & {revision: string}) => Promise<Sheet>} */
+  /** @type {(photo: number, edit: Edit) => Promise<Sheet>} */
   edit: (photo, edit) => ask("PUT", `photos/${photo}`, edit),
   /** @type {(photo: number) => Promise<Box[]>} */
   suggestions: (photo) => ask("GET", `photos/${photo}/suggestions`),
@@ -103,7 +120,7 @@ export const api = {
   /** @type {(to: string) => Promise<{path: string, photos: number, boxes: number, notes: string[]}>} */
   exportAs: (to) => ask("POST", "export", { to }),
   /** @type {(photo: number) => string} */
-  imageAddress: (photo) => `api/photos/${photo}/image`,
+  imageAddress: (photo) => pictureAddress(photo, "image"),
   /** @type {(photo: number) => string} */
-  thumbnailAddress: (photo) => `api/photos/${photo}/thumbnail`,
+  thumbnailAddress: (photo) => pictureAddress(photo, "thumbnail"),
 };

@@ -2,7 +2,7 @@
 
 import { counted, find, make, part } from "./dom.js";
 
-/** @import { Status } from "./api.js" */
+/** @import { Entry, Status } from "./api.js" */
 /** @import { Editor } from "./editor.js" */
 /** @import { Sheets } from "./sheets.js" */
 
@@ -30,11 +30,12 @@ function finishing({ sheet, labels, suggestions }) {
   return labels.length > 0 ? "Finish" : "Nothing here";
 }
 
-/** @type {(editor: Editor, sheets: Sheets) => void} */
-export function showBar(editor, sheets) {
+/** @type {(editor: Editor, entry: Entry | undefined, sheets: Sheets) => void} */
+export function showBar(editor, entry, sheets) {
   const isOpen = editor.photo >= 0;
   const isFinished = editor.sheet?.finished ?? false;
-  part("photo-name").textContent = sheets.get(editor.photo)?.name ?? "";
+  part("photo-name").textContent = entry?.name ?? "";
+  part("split").textContent = entry?.split ?? "";
   part("hint").textContent = hint(editor);
   setButton("undo", sheets.canUndo);
   setButton("redo", sheets.canRedo);
@@ -42,11 +43,11 @@ export function showBar(editor, sheets) {
   setButton("finish", isOpen, finishing(editor), "Enter");
 }
 
-/** @type {(sheets: Sheets, outage: string) => void} */
-export function showSaving(sheets, outage) {
+/** @type {(sheets: Sheets, outage: string, isStarting: boolean) => void} */
+export function showSaving(sheets, outage, isStarting) {
   const trouble = sheets.failure ? `Not saved: ${sheets.failure}` : outage;
   const element = part("saving");
-  element.textContent = trouble || (sheets.isSaved ? "Saved" : "Saving…");
+  element.textContent = trouble || (isStarting ? "" : sheets.isSaved ? "Saved" : "Saving…");
   element.title = trouble;
   element.className = trouble ? "bad" : "";
 }

@@ -1,7 +1,8 @@
 // The list of classes: choosing the one to draw with, and adding, renaming and merging them.
 
-import { api } from "./api.js";
+import { api, Refusal } from "./api.js";
 import { classColour, complain, counted, dialog, find, make, part, showDialog } from "./dom.js";
+import { onRename } from "./renames.js";
 
 /** @import { ClassCount } from "./api.js" */
 
@@ -11,22 +12,38 @@ const CLASSES_WITH_KEYS = 9;
 
 export class Classes {
   /** @type {ClassCount[]} */
-  #all = [];
+  #known = [];
+  /** @type {string[]} those that were added here, and that the server has yet to list */
+  #added = [];
   #chosen = "";
+  /** @type {Promise<unknown>} classes are added one after another, so that they keep their order */
+  #requests = Promise.resolve();
   #input = find("new-class", HTMLInputElement);
   /** @type {(name: string) => void} */
   onChoose = () => {};
   /**
    * Runs a request that changes the classes.
-   * @type {(request: () => Promise<unknown>, changesLabels: boolean) => Promise<void>}
+   * @type {(request: () => Promise<unknown>) => Promise<void>}
    */
   onEdit = async () => {};
 
   constructor() {
     part("add-class").addEventListener("submit", (event) => {
       event.preventDefault();
-      this.#add(this.#input.value.trim()).catch(complain);
+      // The field keeps the keys, so that the next name does not set off what its letters stand for.
+      if (!this.#input.value.trim()) this.#input.blur();
+      this.#addTyped();
     });
+    part("stage").addEventListener("pointerdown", () => this.#stopAdding(), { capture: true });
+    onRename((rename) => {
+      this.#chosen = rename(this.#chosen);
+      this.#added = [...new Set(this.#added.map(rename))];
+    });
+  }
+
+  /** @returns {ClassCount[]} */
+  get #all() {
+    return [...this.#known, ...this.#added.map((name) => ({ name, boxes: 0 }))];
   }
 
   get names() {
@@ -34,7 +51,7 @@ export class Classes {
   }
 
   get chosen() {
-    return this.names.includes(this.#chosen) ? this.#chosen : (this.names[0] ?? FIRST_CLASS);
+    return this.#chosen || FIRST_CLASS;
   }
 
   /** @type {(name: string) => string} */
@@ -56,18 +73,44 @@ export class Classes {
 
   /** @type {(classes: ClassCount[]) => void} */
   show(classes) {
-    if (JSON.stringify(classes) === JSON.stringify(this.#all)) return;
-    this.#all = classes;
+    if (JSON.stringify(classes) === JSON.stringify(this.#known)) return;
+    this.#known = classes;
+    this.#added = this.#added.filter((name) => !classes.some((own) => own.name === name));
+    this.#keepChoiceValid();
+  }
+
+  #keepChoiceValid() {
+    if (!this.names.includes(this.#chosen)) this.#chosen = this.names[0] ?? "";
     this.#render();
   }
 
-  /** @type {(name: string) => Promise<void>} */
-  async #add(name) {
+  /** It is chosen at once, so a box that is drawn before the server answers has it too. */
+  #addTyped() {
+    const name = this.#input.value.trim();
     this.#input.value = "";
-    this.#input.blur();
     if (!name) return;
-    await this.onEdit(() => api.addClass(name), false);
+    if (!this.names.includes(name)) this.#added.push(name);
     this.choose(name);
+    this.#requests = this.#requests.then(() =>
+      api.addClass(name).catch((error) => {
+        // Its first box adds it, once the server is back.
+        if (error instanceof Refusal && error.mayPass) return;
+        this.#added = this.#added.filter((other) => other !== name);
+        this.#keepChoiceValid();
+        complain(error);
+      }),
+    );
+  }
+
+  /** For a press on the photo. A name that was typed without Enter counts; one character was meant as a key. */
+  #stopAdding() {
+    if (document.activeElement !== this.#input) return;
+    this.#input.blur();
+    if (/^[!-~]$/.test(this.#input.value)) {
+      this.choose(this.names[Number(this.#input.value) - 1]);
+      this.#input.value = "";
+    }
+    this.#addTyped();
   }
 
   #render() {
@@ -95,7 +138,7 @@ export class Classes {
   #edit({ name, boxes }) {
     const run = (/** @type {() => Promise<unknown>} */ request) => {
       dialog.close();
-      this.onEdit(request, true).catch(complain);
+      this.#requests.then(() => this.onEdit(request)).catch(complain);
     };
     const input = make("input", { value: name, ariaLabel: "New name", maxLength: 200, required: true });
     const confirm = make("button", { className: "primary" }, "Rename");

@@ -1,9 +1,10 @@
 // The open photo: its labels, its suggestions, and what the user can do to them.
 
-import { api } from "./api.js";
-import { complain, make, messageOf, part } from "./dom.js";
-import { moved, rounded } from "./geometry.js";
+import { api, Refusal } from "./api.js";
+import { make, messageOf, part } from "./dom.js";
+import { iou, moved, rounded, stretched } from "./geometry.js";
 import { picture } from "./pictures.js";
+import { onRename, renameCount, renamed, renamerSince } from "./renames.js";
 import { Stage } from "./stage.js";
 
 /** @import { Box, Rect } from "./api.js" */
@@ -13,6 +14,12 @@ import { Stage } from "./stage.js";
 
 /** A photo that comes sooner than this needs no word about it. */
 const PATIENCE_MILLISECONDS = 250;
+/** What has shown for less than this has not been seen, so Enter was not meant for it. */
+const REACTION_MILLISECONDS = 400;
+/** A box of the user's stands for every suggestion that it overlaps by more than this IoU, as on the server. */
+const SAME_OBJECT_IOU = 0.5;
+/** One that is drawn anew also stands for the nearest loose suggestion of its class, from this IoU. */
+const LOOSE_IOU = 0.2;
 
 /** @type {(box: Box) => Box} */
 const asLabel = ({ label, box }) => ({ label, box: rounded(box) });
@@ -35,6 +42,14 @@ export class Editor {
   #selected = -1;
   /** Once the user has started on a photo, its suggestions stay as they are. */
   #isTouched = false;
+  /** Whether the photo can be seen. If not, nothing may change its labels. */
+  #isShown = false;
+  /** Whether the suggestions came after the photo, and so recently that they may not have been seen. */
+  #areArriving = false;
+  /** Until this time, finishing is taken for a key that was pressed twice. An edit ends that. */
+  #heldUntil = 0;
+  /** The number of times that a photo has been asked for. */
+  #openings = 0;
   #areHidden = false;
   #sheets;
   #classes;
@@ -50,11 +65,36 @@ export class Editor {
     this.stage.onSelect = (position) => this.select(position);
     this.stage.onReshape = (rect) => this.#replaceSelected({ box: rounded(rect) });
     this.stage.onDraw = (rect) => this.#draw(rect);
+    sheets.onReplace = (photo) => photo === this.photo && this.select(-1);
+    onRename((rename) => {
+      this.#offered = renamed(this.#offered, rename);
+    });
+  }
+
+  /** Whether a photo is on its way. Then the one on the screen is not the one that the user means. */
+  get isOpening() {
+    return this.wanted !== this.photo;
+  }
+
+  /** Whether the open photo has to be opened again to be seen. */
+  get hasFailed() {
+    return this.photo >= 0 && !this.isOpening && !this.#isShown;
+  }
+
+  /** Whether the user has had time to see what finishing would confirm. */
+  get mayFinish() {
+    const isUnseen = performance.now() < this.#heldUntil || (this.#areArriving && this.suggestions.length > 0);
+    return !this.isOpening && !this.stage.isDragging && !(this.sheet && !this.sheet.finished && isUnseen);
+  }
+
+  /** For after a key or a click that may come twice. */
+  hold() {
+    this.#heldUntil = performance.now() + REACTION_MILLISECONDS;
   }
 
   get sheet() {
     const sheet = this.#sheets.get(this.photo);
-    return sheet?.problem ? undefined : sheet;
+    return sheet?.problem || !this.#isShown ? undefined : sheet;
   }
 
   get labels() {
@@ -73,31 +113,70 @@ export class Editor {
     return [...this.labels, ...this.suggestions][this.#selected];
   }
 
-  /** @type {(photo: number) => Promise<void>} */
-  async open(photo) {
+  /**
+   * A photo that the page chose `isUnforeseen`, and cannot be finished until there has been time to see it.
+   * @type {(photo: number, isUnforeseen?: boolean) => Promise<void>}
+   */
+  async open(photo, isUnforeseen = false) {
     this.wanted = photo;
-    const timer = setTimeout(() => this.wanted === photo && curtain("Opening…"), PATIENCE_MILLISECONDS);
-    const offer = api.suggestions(photo).catch(() => []);
+    this.#openings += 1;
+    const opening = this.#openings;
+    const isWanted = () => opening === this.#openings;
+    this.stage.cancelDrag();
+    const timer = setTimeout(() => isWanted() && this.#cover(), PATIENCE_MILLISECONDS);
+    /** @type {Box[] | undefined} */
+    let early;
+    const offer = this.#fetchSuggestions(photo).catch(() => []);
+    offer.then((boxes) => {
+      early = boxes;
+    });
     const image = await picture(photo).catch(() => undefined);
-    const failure = await this.#sheets.load(photo).then(() => "", messageOf);
+    // While the server is down, work can go on with the photos that are at hand.
+    const mayGoOn = (/** @type {unknown} */ error) =>
+      error instanceof Refusal && error.mayPass && image && this.#sheets.get(photo);
+    const failure = await this.#sheets.load(photo).then(
+      () => "",
+      (error) => (mayGoOn(error) ? "" : messageOf(error)),
+    );
     clearTimeout(timer);
-    if (this.wanted !== photo) return;
+    if (!isWanted()) return;
 
+    const problem = failure || this.#sheets.get(photo)?.problem || (image ? "" : "The browser cannot show it.");
     this.photo = photo;
-    this.#offered = [];
+    this.#offered = early ?? [];
     this.#selected = -1;
     this.#isTouched = false;
-    const problem = failure || this.#sheets.get(photo)?.problem || (image ? "" : "The browser cannot show it.");
-    this.stage.showPhoto(problem ? null : (this.sheet?.size ?? null), image);
+    this.#areArriving = false;
+    this.#isShown = !problem;
+    if (isUnforeseen) this.hold();
+    this.stage.showPhoto(this.sheet?.size ?? null, image);
     curtain(problem ? "This photo cannot be opened" : "", problem);
     this.onChange();
-    offer.then((boxes) => this.#offer(photo, boxes));
+    offer.then((boxes) => isWanted() && this.#offer(boxes));
+  }
+
+  #cover() {
+    this.#isShown = false;
+    this.stage.showPhoto(null);
+    curtain("Opening…");
+    this.onChange();
+  }
+
+  /** @type {(photo: number) => Promise<Box[]>} */
+  async #fetchSuggestions(photo) {
+    // The server offers none for a photo that it still takes for finished.
+    if (this.#sheets.isUnsaved(photo)) await this.#sheets.saved();
+    const known = renameCount();
+    const boxes = await api.suggestions(photo);
+    return renamed(boxes, renamerSince(known));
   }
 
   /** For when the model has learned more. */
   async suggestAgain() {
-    const photo = this.photo;
-    if (this.sheet) await api.suggestions(photo).then((boxes) => this.#offer(photo, boxes), complain);
+    const opening = this.#openings;
+    if (!this.sheet || this.isOpening || this.#offered.length > 0) return;
+    const boxes = await this.#fetchSuggestions(this.photo).catch(() => []);
+    if (opening === this.#openings) this.#offer(boxes);
   }
 
   /**
@@ -110,17 +189,22 @@ export class Editor {
     this.onChange();
   }
 
-  forgetSuggestions() {
-    this.#offered = [];
-    this.#isTouched = false;
-  }
-
-  /** @type {(photo: number, boxes: Box[]) => void} */
-  #offer(photo, boxes) {
+  /**
+   * Suggestions that show are never replaced, since the user may be about to accept them.
+   * @type {(boxes: Box[]) => void}
+   */
+  #offer(boxes) {
     const isBusy = this.#isTouched || this.#selected >= 0 || this.stage.isDragging;
-    if (photo !== this.photo || isBusy) return;
+    if (isBusy || this.#offered.length > 0 || boxes.length === 0) return;
+    const opening = this.#openings;
     this.#offered = boxes;
+    this.#areArriving = true;
     this.onChange();
+    setTimeout(() => {
+      if (opening !== this.#openings) return;
+      this.#areArriving = false;
+      this.onChange();
+    }, REACTION_MILLISECONDS);
   }
 
   render() {
@@ -136,7 +220,8 @@ export class Editor {
       });
     }
     for (const { box, label } of this.suggestions) {
-      drawn.push({ rect: box, text: `${label}?`, colour: colour(label), kind: "suggestion" });
+      const kind = this.#areArriving ? "arriving" : "suggestion";
+      drawn.push({ rect: box, text: `${label}?`, colour: colour(label), kind });
     }
     this.stage.showBoxes(this.#areHidden ? [] : drawn, this.#selected, colour(this.#classes.chosen));
   }
@@ -161,15 +246,28 @@ export class Editor {
 
   /** @type {(changed: Partial<import("./api.js").Labels>, selected: number) => void} */
   #change(changed, selected) {
-    if (!this.sheet) return;
+    if (!this.sheet || this.isOpening) return;
     this.#isTouched = true;
+    this.#heldUntil = 0;
     this.#selected = selected;
     this.#sheets.change(this.photo, changed);
   }
 
-  /** @type {(rect: Rect) => void} */
+  /**
+   * The new box is not selected, so the next class, drag or arrow is for the next box or photo.
+   * @type {(rect: Rect) => void}
+   */
   #draw(rect) {
-    this.#change({ boxes: [...this.labels, asLabel({ label: this.#classes.chosen, box: rect })] }, this.labels.length);
+    const drawn = asLabel({ label: this.#classes.chosen, box: rect });
+    const loose = this.suggestions.filter(({ label, box }) => label === drawn.label && iou(box, rect) >= LOOSE_IOU);
+    loose.sort((a, b) => iou(b.box, rect) - iou(a.box, rect));
+    const replaced = [...this.#suggestionsAt(rect), ...loose.slice(0, 1)];
+    this.#change({ boxes: [...this.labels, drawn], dropped: this.#without(replaced) }, -1);
+  }
+
+  /** @type {(rect: Rect | undefined) => Box[]} */
+  #suggestionsAt(rect) {
+    return rect ? this.suggestions.filter(({ box }) => iou(box, rect) > SAME_OBJECT_IOU) : [];
   }
 
   /**
@@ -177,7 +275,7 @@ export class Editor {
    * @type {(suggestions: Box[]) => Rect[]}
    */
   #without(suggestions) {
-    return [...(this.sheet?.dropped ?? []), ...suggestions.map(({ box }) => rounded(box))];
+    return [...(this.sheet?.dropped ?? []), ...[...new Set(suggestions)].map(({ box }) => rounded(box))];
   }
 
   /**
@@ -187,14 +285,13 @@ export class Editor {
   #replaceSelected(changed) {
     const selected = this.selected;
     if (!selected) return;
+    const covered = this.#suggestionsAt(changed.box);
     if (this.labels.includes(selected)) {
-      this.#change(
-        { boxes: this.labels.map((box) => (box === selected ? { ...box, ...changed } : box)) },
-        this.#selected,
-      );
+      const boxes = this.labels.map((box) => (box === selected ? { ...box, ...changed } : box));
+      this.#change({ boxes, dropped: this.#without(covered) }, this.#selected);
     } else {
       const boxes = [...this.labels, { ...asLabel(selected), ...changed }];
-      this.#change({ boxes, dropped: this.#without([selected]) }, this.labels.length);
+      this.#change({ boxes, dropped: this.#without([selected, ...covered]) }, this.labels.length);
     }
   }
 
@@ -208,12 +305,10 @@ export class Editor {
   }
 
   /** @type {(by: Point, resizes: boolean) => void} */
-  nudge([dx, dy], resizes) {
+  nudge(by, resizes) {
     if (!this.selected || !this.sheet) return;
-    const [x, y, w, h] = this.selected.box;
-    /** @type {Rect} */
-    const stretched = [x, y, Math.max(1, w + dx), Math.max(1, h + dy)];
-    this.#replaceSelected({ box: rounded(resizes ? stretched : moved([x, y, w, h], [dx, dy], this.sheet.size)) });
+    const box = rounded((resizes ? stretched : moved)(this.selected.box, by, this.sheet.size));
+    if (String(box) !== String(this.selected.box)) this.#replaceSelected({ box });
   }
 
   removeSelected() {

@@ -22,8 +22,26 @@ const MOST_ZOOM = 60;
 /** @type {(value: number, low: number, high: number) => number} */
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
-/** @type {(rect: Rect) => Rect} */
-export const rounded = ([x, y, w, h]) => [tenths(x), tenths(y), tenths(w), tenths(h)];
+/**
+ * Its edges are rounded, not its size, so a box that ends at the photo's edge does not pass it.
+ * @type {(rect: Rect) => Rect}
+ */
+export const rounded = ([x, y, w, h]) => [
+  tenths(x),
+  tenths(y),
+  tenths(tenths(x + w) - tenths(x)),
+  tenths(tenths(y + h) - tenths(y)),
+];
+
+/**
+ * Intersection over union.
+ * @type {(a: Rect, b: Rect) => number}
+ */
+export function iou([ax, ay, aw, ah], [bx, by, bw, bh]) {
+  const across = Math.max(0, Math.min(ax + aw, bx + bw) - Math.max(ax, bx));
+  const down = Math.max(0, Math.min(ay + ah, by + bh) - Math.max(ay, by));
+  return (across * down) / (aw * ah + bw * bh - across * down);
+}
 
 /** @type {(value: number) => number} */
 const tenths = (value) => Math.round(value * 10) / 10;
@@ -55,6 +73,17 @@ export const moved = ([x, y, w, h], [dx, dy], [width, height]) => [
   clamp(y + dy, Math.min(y, 0), Math.max(y, height - h)),
   w,
   h,
+];
+
+/**
+ * Its right and bottom edges move, but no further outside the photo than they were.
+ * @type {(rect: Rect, by: Point, size: Point) => Rect}
+ */
+export const stretched = ([x, y, w, h], [dx, dy], [width, height]) => [
+  x,
+  y,
+  clamp(w + dx, Math.min(w, 1), Math.max(w, width - x)),
+  clamp(h + dy, Math.min(h, 1), Math.max(h, height - y)),
 ];
 
 /** @type {(rect: Rect, grip: Grip, to: Point) => Rect} */

@@ -12,6 +12,9 @@ import { dialog, make, showDialog } from "./dom.js";
  * @property {boolean} [repeats] whether holding the key does it again
  */
 
+/** The keys that can mean nothing in an empty field, and so act on the photo. */
+const LEAVING_KEYS = /^(delete|arrow|ctrl\+)/;
+
 /** @type {(event: KeyboardEvent) => string} */
 const nameOf = (event) => `${event.ctrlKey || event.metaKey ? "ctrl+" : ""}${event.key.toLowerCase()}`;
 
@@ -26,9 +29,13 @@ function isForControl({ target, key }) {
 export function bind(bindings) {
   const bindingOf = (/** @type {KeyboardEvent} */ event) => bindings.find(({ keys }) => keys.includes(nameOf(event)));
   addEventListener("keydown", (event) => {
-    if (event.key === "Escape" && event.target instanceof HTMLInputElement) event.target.blur();
     const binding = bindingOf(event);
-    if (!binding || event.altKey || isForControl(event)) return;
+    const field = event.target instanceof HTMLInputElement && !dialog.open ? event.target : undefined;
+    const leavesField = binding && field?.value === "" && !event.repeat && LEAVING_KEYS.test(nameOf(event));
+    if (event.key === "Escape" || leavesField) field?.blur();
+    // Enter that is held would press a button again and again.
+    if (event.key === "Enter" && event.repeat) event.preventDefault();
+    if (!binding || event.altKey || (isForControl(event) && !leavesField)) return;
     event.preventDefault();
     if (!event.repeat || binding.repeats) binding.press?.(event);
   });
@@ -38,8 +45,22 @@ export function bind(bindings) {
   });
   // A button that was clicked would otherwise keep Enter and the space bar to itself.
   addEventListener("mousedown", (event) => {
-    if (event.target instanceof Element && event.target.closest("button")) event.preventDefault();
+    if (event.target instanceof Element && event.target.closest("button")) {
+      event.preventDefault();
+      if (!dialog.open && document.activeElement instanceof HTMLElement) document.activeElement.blur();
+    }
   });
+  // A button's meaning changes once it is clicked, so a double click counts as one.
+  addEventListener(
+    "click",
+    (event) => {
+      const isOnButton = event.target instanceof Element && event.target.closest("button:not(#undo, #redo)");
+      if (!isOnButton || event.detail !== 2) return;
+      event.preventDefault();
+      event.stopPropagation();
+    },
+    { capture: true },
+  );
 }
 
 /** @type {(bindings: Binding[]) => void} */

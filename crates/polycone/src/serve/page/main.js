@@ -1,18 +1,20 @@
 // Joins the parts of the page, and keeps them in step with the server.
 
-import { api } from "./api.js";
+import { api, FORBIDDEN, Refusal } from "./api.js";
 import { showBar, showSaving, showTotals } from "./bar.js";
 import { Classes } from "./classes.js";
 import { showExport, showReview } from "./dialogs.js";
 import { complain, messageOf, part, toast } from "./dom.js";
+import { findSuccessor, restoreDrafts } from "./drafts.js";
 import { curtain, Editor } from "./editor.js";
 import { bind, showHelp } from "./keys.js";
 import { showLearner } from "./learner.js";
 import { picture } from "./pictures.js";
+import { followRenames, renameCount } from "./renames.js";
 import { Sheets } from "./sheets.js";
 import { Strip } from "./strip.js";
 
-/** @import { Status } from "./api.js" */
+/** @import { Dispute, Status } from "./api.js" */
 
 const POLL_MILLISECONDS = 500;
 const ZOOM_STEP = 1.3;
@@ -36,19 +38,25 @@ let queue = [];
 let upcoming;
 /** @type {Set<number>} */
 const skipped = new Set();
+/** Until the edits that other tabs left unsaved are on disk. */
+let isStarting = true;
+/** Whether the page is about to load itself again. */
+let isLeaving = false;
+/** @type {Promise<void>} the last look at the server; the next waits for it, so that no older answer comes later */
+let refreshing = Promise.resolve();
 
 function render() {
   editor.render();
   strip.setCurrent(editor.photo);
-  showBar(editor, sheets);
-  showSaving(sheets, outage);
+  showBar(editor, strip.entries[editor.photo], sheets);
+  showSaving(sheets, outage, isStarting);
 }
 
 /** @type {(photo: number) => boolean} */
 function needsWork(photo) {
   const state = strip.entries[photo]?.state ?? "broken";
   const isFinished = sheets.get(photo)?.finished || state === "done" || state === "empty";
-  return photo !== editor.wanted && state !== "broken" && !isFinished;
+  return photo !== editor.wanted && state !== "broken" && state !== "missing" && !isFinished;
 }
 
 function chooseUpcoming() {
@@ -57,11 +65,11 @@ function chooseUpcoming() {
   upcoming = queue.find(isFresh) ?? [...strip.entries.keys()].find(isFresh) ?? [...skipped].find(needsWork);
 }
 
-/** @type {(photo: number | undefined) => Promise<void>} */
-async function open(photo) {
-  if (photo === undefined) return;
+/** @type {(photo: number | undefined, isUnforeseen?: boolean) => Promise<void>} */
+async function open(photo, isUnforeseen = false) {
+  if (photo === undefined || isStarting) return;
   history.replaceState(null, "", `#${photo}`);
-  await editor.open(photo);
+  await editor.open(photo, isUnforeseen);
   fetchAhead(photo);
 }
 
@@ -69,24 +77,24 @@ async function open(photo) {
 async function fetchAhead(photo) {
   chooseUpcoming();
   for (const soon of [upcoming, strip.beside(photo, 1), strip.beside(photo, -1)]) {
-    if (soon !== undefined && editor.wanted === photo) await picture(soon).catch(() => {});
+    if (soon !== undefined && editor.wanted === photo) await Promise.allSettled([picture(soon), sheets.load(soon)]);
   }
 }
 
 function goOn() {
   chooseUpcoming();
   if (upcoming === undefined) toast("No other photo is left to do. Review the labels, save the model or export.");
-  return open(upcoming);
+  return open(upcoming, true);
 }
 
 function finish() {
-  // While another photo is on its way, the one on the screen is not the one that the user means.
-  if (editor.wanted !== editor.photo || editor.stage.isDragging) return;
+  if (!editor.mayFinish) return;
   editor.finish();
   goOn();
 }
 
 function skip() {
+  if (editor.isOpening) return;
   skipped.delete(editor.wanted);
   skipped.add(editor.wanted);
   goOn();
@@ -94,6 +102,7 @@ function skip() {
 
 /** @type {(photo: number | undefined) => void} */
 function showChanged(photo) {
+  editor.stage.cancelDrag();
   editor.select(-1);
   if (photo !== editor.wanted) open(photo);
 }
@@ -102,35 +111,49 @@ function showChanged(photo) {
 function arrow({ key, shiftKey }) {
   const [dx, dy] = ARROWS[key] ?? [0, 0];
   const step = Math.ceil(NUDGE_SHARE * Math.max(...(editor.sheet?.size ?? [1])));
-  if (editor.selected) editor.nudge([dx * step, dy * step], shiftKey);
+  if (editor.selected && !editor.isOpening) editor.nudge([dx * step, dy * step], shiftKey);
   else if (dx !== 0) open(strip.beside(editor.wanted, dx > 0 ? 1 : -1));
 }
 
 async function saveModel() {
   toast("Saving the model, once it has learned your latest labels…");
-  await sheets.saved();
-  await api.saveModel().then(({ path }) => toast(`Saved the model as ${path}`), complain);
+  const saved = sheets.saved().then(api.saveModel);
+  await saved.then(({ path }) => toast(`Saved the model as ${path}`), complain);
 }
 
-async function review() {
-  await sheets.saved();
-  await showReview(status?.learner.has_model ?? false, async ({ photo, labelled, found }) => {
-    await open(photo);
-    editor.select(editor.labels.findIndex(({ box }) => String(box) === String(labelled?.box)));
-    if (found) editor.point(found);
-  }).catch(complain);
+/** @type {(dispute: Dispute) => Promise<void>} */
+async function openDispute({ photo, labelled, found }) {
+  await open(photo);
+  if (editor.wanted !== photo) return;
+  editor.select(editor.labels.findIndex(({ box }) => String(box) === String(labelled?.box)));
+  if (found) editor.point(found);
 }
 
-async function refresh() {
+function review() {
+  const shown = sheets.saved().then(() => showReview(status?.learner.has_model ?? false, openDispute));
+  return shown.catch(complain);
+}
+
+async function showPhotos() {
+  const [entries, order] = await Promise.all([api.photos(), api.queue()]);
+  const hasFileChanged = entries[editor.photo]?.version !== strip.entries[editor.photo]?.version;
+  queue = order;
+  strip.show(entries, classes.names);
+  if (editor.photo < 0 || editor.isOpening) return;
+  if (hasFileChanged) open(editor.photo, true);
+  else if (!editor.stage.isDragging) await sheets.load(editor.photo);
+}
+
+async function catchUp() {
   const before = status;
+  const knownRenames = renameCount();
   const fresh = await api.status();
-  if (fresh.version !== before?.version) {
-    const [entries, order] = await Promise.all([api.photos(), api.queue()]);
-    queue = order;
-    classes.show(fresh.classes);
-    strip.show(entries, classes.names);
-    if (editor.photo >= 0 && !editor.stage.isDragging) await sheets.load(editor.photo);
-  }
+  // The file of labels has been removed, or replaced by an older one.
+  if (fresh.renames.length < knownRenames) return moveTo(location.pathname);
+  if (fresh.renames.length < renameCount()) return;
+  followRenames(fresh.renames);
+  classes.show(fresh.classes);
+  if (fresh.version !== before?.version) await showPhotos();
   status = fresh;
   if (JSON.stringify(fresh) === JSON.stringify(before)) return;
   showTotals(fresh);
@@ -139,17 +162,45 @@ async function refresh() {
   if (before && fresh.learner.round !== before.learner.round) editor.suggestAgain();
 }
 
+function refresh() {
+  refreshing = refreshing.then(catchUp, catchUp);
+  return refreshing;
+}
+
+/**
+ * Loads the page again from this address, with the same photo, class and unsaved edits. During a drag it does nothing.
+ * @type {(address: string | undefined) => void}
+ */
+function moveTo(address) {
+  if (!address || isLeaving || editor.stage.isDragging || !sheets.keepUnsaved()) return;
+  isLeaving = true;
+  const place = new URLSearchParams({ photo: strip.entries[editor.wanted]?.name ?? "", class: classes.chosen });
+  location.replace(`${address}?${place}`);
+}
+
 async function poll() {
-  outage = await refresh().then(() => "", messageOf);
-  showSaving(sheets, outage);
-  if (status && editor.wanted < 0) start(status);
+  try {
+    await refresh();
+    if (isStarting && (await restoreDrafts(strip.entries))) await refresh();
+    isStarting = false;
+    if (editor.wanted < 0) start();
+    else if (outage && editor.hasFailed) open(editor.photo, true);
+    outage = "";
+  } catch (error) {
+    outage = messageOf(error);
+    if (error instanceof Refusal && error.status === FORBIDDEN) await findSuccessor().then(moveTo, () => {});
+  }
+  showSaving(sheets, outage, isStarting);
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
-/** @type {(status: Status) => void} */
-function start({ photos }) {
-  const last = Number.parseInt(location.hash.slice(1), 10);
-  if (photos === 0) curtain("There are no photos in this folder", "Put some in it, and start polycone label again.");
+function start() {
+  const place = new URLSearchParams(location.search);
+  const named = strip.entries.findIndex(({ name }) => name === place.get("photo"));
+  const last = named >= 0 ? named : Number.parseInt(location.hash.slice(1), 10);
+  history.replaceState(null, "", location.pathname);
+  classes.choose(classes.names.find((name) => name === place.get("class")));
+  if (strip.entries.length === 0) curtain("There are no photos in this folder", "Put some in it, and they show here.");
   else open(last in strip.entries ? last : (queue[0] ?? 0));
 }
 
@@ -238,18 +289,14 @@ bind(bindings);
 
 sheets.onChange = render;
 editor.onChange = render;
-strip.onOpen = open;
+strip.onOpen = (photo) => (photo !== editor.wanted || editor.hasFailed) && open(photo);
 classes.onChoose = (name) => {
   editor.relabel(name);
   render();
 };
-classes.onEdit = async (request, changesLabels) => {
+classes.onEdit = async (request) => {
   await sheets.saved();
   await request();
-  if (changesLabels) {
-    sheets.forgetHistory();
-    editor.forgetSuggestions();
-  }
   await refresh();
 };
 part("undo").onclick = () => showChanged(sheets.undo());
@@ -258,11 +305,14 @@ part("skip").onclick = () => (editor.sheet?.finished ? editor.reopen() : skip())
 part("finish").onclick = finish;
 part("review").onclick = review;
 part("save-model").onclick = saveModel;
-part("export").onclick = () => sheets.saved().then(showExport);
+part("export").onclick = () => sheets.saved().then(showExport, complain);
 part("help").onclick = () => showHelp(bindings);
+// Enter in a field or a dialog hands the keys back to the photo, where a second one would finish it.
+addEventListener("submit", () => editor.hold());
 addEventListener("beforeunload", (event) => {
-  if (!sheets.isSaved) event.preventDefault();
+  if (!sheets.isSaved && !isLeaving) event.preventDefault();
 });
+addEventListener("pagehide", () => sheets.keepUnsaved());
 
 render();
 poll();

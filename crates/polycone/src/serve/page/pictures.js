@@ -7,7 +7,7 @@ const KEPT_PHOTOS = 6;
 /** A browser opens only six connections, and saving needs one. */
 const THUMBNAILS_AT_ONCE = 2;
 
-/** @type {Map<number, Promise<HTMLImageElement>>} the last used comes last */
+/** @type {Map<string, Promise<HTMLImageElement>>} by their addresses; the last used comes last */
 const photos = new Map();
 
 /** @type {(address: string) => Promise<HTMLImageElement>} */
@@ -21,15 +21,16 @@ async function load(address) {
 
 /** @type {(photo: number) => Promise<HTMLImageElement>} */
 export function picture(photo) {
-  const wanted = photos.get(photo) ?? load(api.imageAddress(photo));
-  photos.delete(photo);
-  photos.set(photo, wanted);
-  wanted.catch(() => photos.delete(photo));
+  const address = api.imageAddress(photo);
+  const wanted = photos.get(address) ?? load(address);
+  photos.delete(address);
+  photos.set(address, wanted);
+  wanted.catch(() => photos.delete(address));
   for (const old of [...photos.keys()].slice(0, -KEPT_PHOTOS)) photos.delete(old);
   return wanted;
 }
 
-/** @type {Set<number>} */
+/** @type {Set<string>} */
 const fetched = new Set();
 /** @type {{photo: number, holder: Element, show: (address: string) => void}[]} */
 const waiting = [];
@@ -40,7 +41,7 @@ let underWay = 0;
  * @type {(photo: number, holder: Element, show: (address: string) => void) => void}
  */
 export function thumbnail(photo, holder, show) {
-  if (fetched.has(photo)) {
+  if (fetched.has(api.thumbnailAddress(photo))) {
     show(api.thumbnailAddress(photo));
     return;
   }
@@ -55,7 +56,7 @@ async function fetchThumbnails() {
     const address = api.thumbnailAddress(next.photo);
     // The server marks a photo that it cannot read, and the strip then shows that.
     if (next.holder.isConnected && (await load(address).catch(() => null))) {
-      fetched.add(next.photo);
+      fetched.add(address);
       next.show(address);
     }
   }

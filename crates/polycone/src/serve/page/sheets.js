@@ -2,8 +2,11 @@
 
 import { api, CONFLICT, Refusal } from "./api.js";
 import { complain, messageOf, toast } from "./dom.js";
+import { keepDraft } from "./drafts.js";
+import { followRenames, onRename, renameCount, renamed, withRenameCount } from "./renames.js";
 
-/** @import { Labels, Sheet } from "./api.js" */
+/** @import { Edit, Labels, Sheet } from "./api.js" */
+/** @import { Renamer } from "./renames.js" */
 /** @typedef {{photo: number, before: Labels, after: Labels}} Change */
 
 const RETRY_MILLISECONDS = 2000;
@@ -11,11 +14,26 @@ const RETRY_MILLISECONDS = 2000;
 /** @type {(sheet: Labels) => Labels} */
 const labelsOf = ({ boxes, dropped, finished }) => ({ boxes, dropped, finished });
 
+/** @type {(sheet: Sheet) => Edit} */
+const editOf = (sheet) => ({ ...labelsOf(sheet), revision: withRenameCount(sheet.revision, renameCount()) });
+
+/**
+ * Equal for two sheets unless one has been changed.
+ * @type {(sheet: Sheet) => string}
+ */
+const summary = ({ revision, problem, boxes }) =>
+  JSON.stringify([withRenameCount(revision, 0), problem, boxes.map(({ label }) => label)]);
+
 export class Sheets {
   /** @type {Map<number, Sheet>} */
   #sheets = new Map();
-  /** @type {Set<number>} the photos with changes that are not yet on disk */
-  #unsaved = new Set();
+  /** @type {Map<number, number>} the photos with changes that are not yet on disk, each with its last change's number */
+  #unsaved = new Map();
+  #changes = 0;
+  /** @type {Map<number, {edit: Edit, change: number}>} what has been sent, and may or may not be on disk */
+  #unanswered = new Map();
+  /** @type {Map<number, number>} the last change of each photo that is in the browser's storage */
+  #drafted = new Map();
   /** @type {Promise<void> | null} */
   #saving = null;
   /** @type {Change[]} */
@@ -25,9 +43,20 @@ export class Sheets {
   /** Why saving fails, while it does. */
   failure = "";
   onChange = () => {};
+  /** @type {(photo: number) => void} a photo's labels have been replaced by those on disk */
+  onReplace = () => {};
+
+  constructor() {
+    onRename((rename) => this.#rename(rename));
+  }
 
   get isSaved() {
     return this.#unsaved.size === 0;
+  }
+
+  /** @type {(photo: number) => boolean} */
+  isUnsaved(photo) {
+    return this.#unsaved.has(photo);
   }
 
   get canUndo() {
@@ -51,10 +80,13 @@ export class Sheets {
     if (this.#unsaved.has(photo)) return;
     const known = this.#sheets.get(photo);
     const fresh = await api.sheet(photo);
-    if (this.#sheets.get(photo) !== known) return;
-    if (known?.revision === fresh.revision && known.problem === fresh.problem) return;
-    if (known) this.#forget(photo);
+    const isOvertaken = this.#sheets.get(photo)?.revision !== known?.revision || this.#unsaved.has(photo);
+    fresh.boxes = renamed(fresh.boxes, followRenames(fresh.renames));
+    const own = this.#sheets.get(photo);
+    if (isOvertaken || (own && summary(own) === summary(fresh))) return;
+    this.#forget(photo);
     this.#sheets.set(photo, fresh);
+    this.onReplace(photo);
   }
 
   /** @type {(photo: number, changed: Partial<Labels>) => void} */
@@ -85,15 +117,33 @@ export class Sheets {
     return change.photo;
   }
 
-  /** For after a class has been renamed, which older labels would bring back. */
-  forgetHistory() {
-    this.#done = [];
-    this.#undone = [];
+  /** @type {(rename: Renamer) => void} */
+  #rename(rename) {
+    for (const labels of [
+      ...this.#sheets.values(),
+      ...[...this.#done, ...this.#undone].flatMap(({ before, after }) => [before, after]),
+    ]) {
+      labels.boxes = renamed(labels.boxes, rename);
+    }
   }
 
-  /** Resolves once every change is on disk. */
+  /** Resolves once every change is on disk, and fails if saving is failing. */
   async saved() {
+    if (this.failure) throw new Error(`Your changes are not saved yet: ${this.failure}`);
     await this.#saving;
+  }
+
+  /** Puts the changes that are not on disk into the browser's storage. Says whether all are there. */
+  keepUnsaved() {
+    for (const [photo, change] of this.#unsaved) {
+      const sheet = this.#sheets.get(photo);
+      if (!sheet || this.#drafted.get(photo) === change) continue;
+      const unanswered = this.#unanswered.get(photo)?.edit;
+      const draft = { name: sheet.name, unanswered, edit: editOf(sheet), renames: renameCount() };
+      if (!keepDraft(sheet.name, draft)) return false;
+      this.#drafted.set(photo, change);
+    }
+    return true;
   }
 
   /**
@@ -110,14 +160,16 @@ export class Sheets {
     const sheet = this.#sheets.get(photo);
     if (!sheet) return;
     this.#sheets.set(photo, { ...sheet, ...labels });
-    this.#unsaved.add(photo);
+    this.#changes += 1;
+    this.#unsaved.set(photo, this.#changes);
+    if (this.failure) this.keepUnsaved();
     this.#saving ??= this.#saveAll();
     this.onChange();
   }
 
   async #saveAll() {
     while (!this.isSaved) {
-      for (const photo of [...this.#unsaved]) await this.#save(photo);
+      for (const photo of [...this.#unsaved.keys()]) await this.#save(photo);
       this.onChange();
     }
     this.#saving = null;
@@ -125,20 +177,34 @@ export class Sheets {
 
   /** @type {(photo: number) => Promise<void>} */
   async #save(photo) {
-    const sent = this.#sheets.get(photo);
-    if (!sent) return;
+    const sheet = this.#sheets.get(photo);
+    if (!sheet) return;
+    // An edit whose answer was lost goes again before any later one, which must start from its revision.
+    const sent = this.#unanswered.get(photo) ?? { edit: editOf(sheet), change: this.#unsaved.get(photo) ?? 0 };
+    this.#unanswered.set(photo, sent);
     try {
-      const { revision } = await api.edit(photo, { ...labelsOf(sent), revision: sent.revision });
-      const latest = this.#sheets.get(photo) ?? sent;
-      if (latest === sent) this.#unsaved.delete(photo);
-      this.#sheets.set(photo, { ...latest, revision });
-      this.failure = "";
+      const { revision, renames } = await api.edit(photo, sent.edit);
+      followRenames(renames);
+      this.#sheets.set(photo, { ...(this.#sheets.get(photo) ?? sheet), revision });
+      this.#settle(photo, sheet.name, this.#unsaved.get(photo) === sent.change);
     } catch (error) {
-      if (error instanceof Refusal && !error.mayPass) return this.#takeBack(photo, sent, error);
+      if (error instanceof Refusal && !error.mayPass) return this.#takeBack(photo, sheet, error);
       this.failure = messageOf(error);
+      this.keepUnsaved();
       this.onChange();
       await new Promise((resume) => setTimeout(resume, RETRY_MILLISECONDS));
     }
+  }
+
+  /**
+   * For when an edit has had its answer.
+   * @type {(photo: number, name: string, wasLast: boolean) => void}
+   */
+  #settle(photo, name, wasLast) {
+    this.failure = "";
+    this.#unanswered.delete(photo);
+    if (wasLast) this.#unsaved.delete(photo);
+    if (this.#drafted.delete(photo)) keepDraft(name);
   }
 
   /** @type {(photo: number, sent: Sheet, refusal: Refusal) => Promise<void>} */
@@ -147,8 +213,7 @@ export class Sheets {
     toast(`Your last change to ${sent.name} was not saved: ${why}.`, true);
     this.#forget(photo);
     this.#sheets.delete(photo);
-    this.#unsaved.delete(photo);
-    this.failure = "";
+    this.#settle(photo, sent.name, true);
     await this.load(photo).catch(complain);
   }
 }

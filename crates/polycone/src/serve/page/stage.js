@@ -5,11 +5,12 @@ import { between, GRIPS, gripPoint, holds, inside, moved, resized, Viewport } fr
 
 /** @import { Rect } from "./api.js" */
 /** @import { Grip, Point } from "./geometry.js" */
-/** @typedef {{rect: Rect, text: string, colour: string, kind: "label" | "suggestion" | "ignored"}} Drawn */
+/** @typedef {{rect: Rect, text: string, colour: string, kind: "label" | "suggestion" | "arriving" | "ignored"}} Drawn */
 /**
  * @typedef {object} Drag
  * @property {"draw" | "move" | "resize" | "pan"} kind
  * @property {Point} start on the screen
+ * @property {Point} anchor where it started in the photo, which zooming does not change
  * @property {Point} last
  * @property {Grip | undefined} grip
  * @property {Rect | null} rect what the box has become, once the pointer has moved enough
@@ -56,8 +57,8 @@ export class Stage {
   constructor() {
     const stage = this.#element;
     stage.addEventListener("pointerdown", (event) => this.#press(event));
-    stage.addEventListener("pointermove", (event) => this.#move(this.#at(event)));
-    stage.addEventListener("pointerup", () => this.#release());
+    stage.addEventListener("pointermove", (event) => event.isPrimary && this.#move(this.#at(event)));
+    stage.addEventListener("pointerup", (event) => event.isPrimary && this.#release());
     stage.addEventListener("pointercancel", () => this.cancelDrag());
     stage.addEventListener("pointerleave", () => this.#move(null));
     stage.addEventListener("contextmenu", (event) => event.preventDefault());
@@ -82,6 +83,9 @@ export class Stage {
 
   /** @type {(boxes: Drawn[], selected: number, penColour: string) => void} */
   showBoxes(boxes, selected, penColour) {
+    // A drag is for the box that it started on, so it ends if a key removes that or selects another.
+    const isSameBox = String(boxes[selected]?.rect) === String(this.#boxes[this.#selected]?.rect);
+    if (!isSameBox && (this.#drag?.kind === "move" || this.#drag?.kind === "resize")) this.#drag = null;
     this.#boxes = boxes;
     this.#selected = selected;
     this.#penColour = penColour;
@@ -90,13 +94,13 @@ export class Stage {
 
   fit() {
     if (this.#size) this.#view.fit(this.#size, [this.#element.clientWidth, this.#element.clientHeight]);
-    this.#render();
+    this.#move(this.#pointer);
   }
 
   /** @type {(factor: number) => void} */
   zoom(factor) {
     this.#view.zoom(factor, this.#pointer ?? [this.#element.clientWidth / 2, this.#element.clientHeight / 2]);
-    this.#render();
+    this.#move(this.#pointer);
   }
 
   /** @type {(isPanning: boolean) => void} */
@@ -136,11 +140,11 @@ export class Stage {
 
   /** @type {(event: PointerEvent) => void} */
   #press(event) {
-    if (!this.#size || event.target === part("toast")) return;
+    if (!this.#size || !event.isPrimary || event.target === part("toast")) return;
     const start = this.#at(event);
     /** @type {Pick<Drag, "kind" | "grip">} */
     const action = event.button === 0 ? this.#actionAt(start) : { kind: "pan", grip: undefined };
-    this.#drag = { ...action, start, last: start, rect: null };
+    this.#drag = { ...action, start, anchor: this.#view.toPhoto(start), last: start, rect: null };
     this.#element.setPointerCapture(event.pointerId);
   }
 
@@ -153,6 +157,7 @@ export class Stage {
       if (drag.kind === "pan") this.#view.pan([point[0] - drag.last[0], point[1] - drag.last[1]]);
       else if (hasMoved || drag.rect) drag.rect = this.#dragged(drag, point);
       drag.last = point;
+      if (drag.kind === "draw" && drag.rect && this.#selected >= 0) this.onSelect(-1);
     } else if (point) {
       const { kind, grip } = this.#actionAt(point);
       this.#element.style.cursor = grip ? gripCursor(grip) : { draw: "", move: "move", resize: "", pan: "grab" }[kind];
@@ -161,9 +166,8 @@ export class Stage {
   }
 
   /** @type {(drag: Drag, point: Point) => Rect} */
-  #dragged({ kind, start, grip }, point) {
+  #dragged({ kind, anchor: from, grip }, point) {
     const size = this.#size ?? [0, 0];
-    const from = this.#view.toPhoto(start);
     const to = this.#view.toPhoto(point);
     const selected = this.#boxes[this.#selected];
     if (kind === "draw" || !selected) return between(inside(from, size), inside(to, size));

@@ -17,6 +17,7 @@ const STATES = {
   done: "Done",
   empty: "Done, empty",
   broken: "Broken",
+  missing: "Missing",
 };
 
 export class Strip {
@@ -52,6 +53,11 @@ export class Strip {
 
   /** @type {(entries: Entry[], classes: string[]) => void} */
   show(entries, classes) {
+    for (const [photo, tile] of this.#tiles) {
+      if (entries[photo]?.version === this.entries[photo]?.version) continue;
+      tile.remove();
+      this.#tiles.delete(photo);
+    }
     this.entries = entries;
     if (JSON.stringify(classes) !== this.#classNames) {
       const chosen = this.#class.value;
@@ -85,7 +91,7 @@ export class Strip {
     const state = this.#state.value;
     const name = this.#class.value;
     const passes = (/** @type {Entry} */ entry) =>
-      (!state || entry.state === state) && (!name || entry.classes.includes(name));
+      (state ? entry.state === state : entry.state !== "missing") && (!name || entry.classes.includes(name));
     this.#shown = this.entries.flatMap((entry, photo) => (passes(entry) ? [photo] : []));
     part("shown").textContent = this.#shown.length > 0 ? counted(this.#shown.length, "photo") : "No photo matches";
     part("thumbnails").style.width = `${this.#shown.length * PITCH + INDENT}px`;
