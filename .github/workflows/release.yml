@@ -1,4 +1,5 @@
-# Builds wheels and an sdist for a version tag, runs the demo from each wheel, and attaches them to a draft release.
+# Builds wheels and an sdist for a version tag, runs the demo and saves a label from each wheel, and attaches them to a
+# draft release.
 name: release
 
 on:
@@ -32,6 +33,9 @@ jobs:
           python -m pip install dist/*.whl
           cd "$RUNNER_TEMP"
           polycone demo
+      - name: Save a label from the wheel
+        shell: bash
+        run: python .github/save_a_label.py
       - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}

@@ -1,7 +1,10 @@
 """Labelling without the page, and training on what it gives."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -83,6 +86,12 @@ def test_a_bad_edit_changes_nothing(box, scene, tmp_path):
     assert not (tmp_path / "polycone-labels.json").exists()
 
 
+def test_the_release_workflow_saves_a_label(tmp_path):
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path)}
+    subprocess.run([sys.executable, TESTS.parent / ".github/save_a_label.py"], env=environment, check=True)
+
+
+@pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
 def test_labels_of_format_1_open_whole_and_outlast_their_photos(scene, tmp_path):
     saved = TESTS / "labels/format-1.json"
     file = Path(shutil.copy(saved, tmp_path / "polycone-labels.json"))
