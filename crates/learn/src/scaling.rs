@@ -13,6 +13,8 @@ const ROUNDING: f32 = 1e-6;
 const LEAST_DEVIATION: f32 = f32::MIN_POSITIVE;
 /// Columns that span less or more than this are always scaled: no usual C suits them, and their squares may not fit.
 const USUAL_RANGES: std::ops::Range<f32> = 1e-6..1e9;
+/// Under [`Scale::MinRange`], no column's range is more than this many times another's.
+const MAX_RANGE_RATIO: f32 = 4.0;
 /// Dense rows with more values than this (64 MB) are scaled as they are read, and not copied.
 const MOST_VALUES_TO_COPY: usize = 1 << 24;
 /// Rows of no more values than this are always copied: fetching one from anywhere in memory costs more than using it.
@@ -33,6 +35,8 @@ pub enum Scale {
     Numbers,
     /// Each *row* divided by its length, as suits embeddings. Only for a classifier with one class a row.
     Unit,
+    /// Used as they are, but for narrow columns, which are stretched to a quarter of the widest one's range.
+    MinRange,
 }
 crate::impl_names!(Scale, "scale");
 
@@ -50,6 +54,9 @@ pub fn standard_factors(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
 
 /// The factors for `scale`, and what they amount to. `Auto` means `Numbers`, unless no column holds only 0 and 1.
 pub fn factors_for(scale: Scale, rows: &dyn Rows, weights: &[f32]) -> (Scale, Vec<f32>) {
+    if scale == Scale::MinRange {
+        return (scale, min_range_factors(rows));
+    }
     let mut factors = standard_factors(rows, weights);
     if scale == Scale::Standard {
         return (scale, factors);
@@ -64,8 +71,29 @@ pub fn factors_for(scale: Scale, rows: &dyn Rows, weights: &[f32]) -> (Scale, Ve
     (if spares_any || scale == Scale::Numbers { Scale::Numbers } else { Scale::Standard }, factors)
 }
 
+/// The factors of [`Scale::MinRange`], relative to the widest column's range. A constant column, such as the mark of a new
+/// category, counts as having its own size for a range, or 1.
+fn min_range_factors(rows: &dyn Rows) -> Vec<f32> {
+    let extremes = column_extremes(rows);
+    let widest = extremes.iter().map(|[low, high]| high - low).fold(LEAST_DEVIATION, f32::max);
+    let factor = |[low, high]: [f32; 2]| {
+        let varies = high - low > ROUNDING * high.abs() && high - low > LEAST_DEVIATION;
+        if varies {
+            1.0 / widest.min(MAX_RANGE_RATIO * (high - low))
+        } else {
+            1.0 / MAX_RANGE_RATIO / high.abs().max(1.0)
+        }
+    };
+    extremes.into_iter().map(factor).collect()
+}
+
 /// The distance from the lowest value to the highest, for each column that is not constant.
 fn column_ranges(rows: &dyn Rows) -> Vec<f32> {
+    column_extremes(rows).into_iter().map(|[low, high]| high - low).filter(|&range| range > 0.0).collect()
+}
+
+/// Each column's lowest value and its highest.
+fn column_extremes(rows: &dyn Rows) -> Vec<[f32; 2]> {
     // A sparse column holds zeros that are not stored.
     let mut lowest = vec![if rows.is_sparse() { 0.0 } else { f32::INFINITY }; rows.width()];
     let mut highest = vec![if rows.is_sparse() { 0.0 } else { f32::NEG_INFINITY }; rows.width()];
@@ -75,7 +103,7 @@ fn column_ranges(rows: &dyn Rows) -> Vec<f32> {
             highest[j] = highest[j].max(value);
         }
     });
-    highest.iter().zip(lowest).map(|(high, low)| high - low).filter(|&range| range > 0.0).collect()
+    lowest.into_iter().zip(highest).map(Into::into).collect()
 }
 
 /// Whether the columns look measured in one unit, as pixels, counts and embeddings do: no column's range is far from
@@ -90,6 +118,19 @@ pub fn share_a_unit(rows: &dyn Rows) -> bool {
     let [narrow, middle, widest] = [0.25, 0.5, 1.0].map(|q| stats::plain_quantile(ranges.iter().copied(), q));
     let is_usual = ranges.is_empty() || USUAL_RANGES.contains(&middle);
     is_usual && widest <= allowance * middle && middle <= 2.0 * allowance * narrow
+}
+
+/// Whether one column of dense rows spans so much more than another that, unscaled, no value of the smaller one could
+/// make a row unknown. Among many columns some are nearly constant by chance, so there the middle one stands for it.
+pub fn one_column_hides_others(rows: &dyn Rows, has_few_columns: bool) -> bool {
+    const MAX_RATIO_AMONG_MANY: f32 = 32.0;
+    if rows.is_sparse() {
+        return false;
+    }
+    let ranges = column_ranges(rows);
+    let (quantile, max_ratio) = if has_few_columns { (0.0, MAX_RANGE_RATIO) } else { (0.5, MAX_RATIO_AMONG_MANY) };
+    let [narrow, widest] = [quantile, 1.0].map(|q| stats::plain_quantile(ranges.iter().copied(), q));
+    widest > max_ratio * narrow
 }
 
 /// Whether the rows differ, but by so little that single precision cannot square it.

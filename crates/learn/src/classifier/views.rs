@@ -32,16 +32,21 @@ impl RowScaling {
     pub fn allowed(scale: Scale, data: &Data<'_>, counts: &[f32]) -> Vec<Self> {
         let rows = data.rows;
         let of_rows = || Self { scale: Scale::Unit, length_limit: Some(unit_rows::length_limit(rows)), ..Self::NONE };
-        let of_columns = || {
+        let of_columns_by = |scale| {
             let (scale, factors) = scaling::factors_for(scale, rows, counts);
             Self { scale, factors, length_limit: None }
         };
+        let of_columns = || of_columns_by(scale);
         match scale {
             Scale::None => vec![Self::NONE],
             Scale::Unit => vec![of_rows()],
-            Scale::Standard | Scale::Numbers => vec![of_columns()],
+            Scale::Standard | Scale::Numbers | Scale::MinRange => vec![of_columns()],
             Scale::Auto if unit_rows::are_embeddings(rows) => vec![of_rows(), Self::NONE],
             Scale::Auto if !data.has_negatives() && rows.width() < LEAST_PIXELS => vec![of_columns()],
+            // Folds hold only known rows, so they cannot show what leaving such columns unscaled costs in rejection.
+            Scale::Auto if scaling::one_column_hides_others(rows, rows.width() < LEAST_PIXELS) => {
+                vec![of_columns(), of_columns_by(Scale::MinRange)]
+            }
             Scale::Auto if !scaling::share_a_unit(rows) => vec![of_columns(), Self::NONE],
             // Among many pixels some are nearly always blank. Magnifying those spoils rejection.
             Scale::Auto if rows.width() > NARROW => vec![Self::NONE],

@@ -27,7 +27,8 @@ pub struct Settings {
     /// C for the other classes' rows
     #[arg(long, value_name = "X")]
     c_negative: Option<f64>,
-    /// auto, none, standard, numbers (standard but for columns of 0 and 1) or unit (rows of length 1) [default: auto]
+    /// auto, none, standard, numbers (standard but for columns of 0 and 1), min-range (stretches narrow columns) or
+    /// unit (rows of length 1) [default: auto]
     #[arg(long)]
     scale: Option<Scale>,
     /// hinge or squared-hinge [default: squared-hinge for cone, else hinge]
