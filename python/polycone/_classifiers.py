@@ -18,14 +18,17 @@ from sklearn.utils.validation import (
     check_is_fitted,
     check_X_y,
     column_or_1d,
-    validate_data,
 )
 
-from . import _frames, _native
-from ._common import Path, as_list, class_weights, label_name, to_json, warn
-from ._tables import ROWS, TableEstimator, as_table, as_targets, restored_labels
+from . import _native
+from ._common import Path, class_weights, label_name, to_json, warn
+from ._tables import ROWS, TableEstimator, as_table, as_targets, checked_labels, restored_labels
 
 _Cones = TypeVar("_Cones", bound="_ConeEstimator")
+
+#: What a loaded model answers for a rejected row: as an export does, or as the command does.
+_UNKNOWN_NUMBER = -1
+_UNKNOWN_WORD = "unknown"
 
 
 class _ConeEstimator(TableEstimator):
@@ -36,25 +39,14 @@ class _ConeEstimator(TableEstimator):
     missing: Sequence[str]
     accept: float | None
 
-    def _learn_frame(self, frame: Any) -> tuple[Any, _native.Columns]:
-        """A frame's rows as features, and what was made of its columns."""
-        validate_data(self, frame, skip_check_array=True)
-        given = _frames.columns_to_learn(frame, self.kinds or {})
-        columns, rows = _native.learn_columns(given, [str(word) for word in as_list(self.missing)], self._threads())
-        return rows, columns
-
-    def _refuse_frame_settings(self) -> None:
-        if self.kinds or len(self.missing):
-            raise ValueError("kinds and missing are for a pandas or Polars frame")
-
-    def _fit(self, X: Any, targets: Any, columns: _native.Columns | None, copies: int = 1, **more: Any) -> None:
+    def _fit(self, X: Any, targets: Any, columns: _native.Columns | list[str], copies: int = 1, **more: Any) -> None:
         settings = to_json({**self._settings(), **more})
-        schema = self._columns() if columns is None else columns
-        self._adopt(*_native.fit_classifier(as_table(X), targets, copies, schema, settings, self._threads()))
+        self._adopt(*_native.fit_classifier(as_table(X), targets, copies, columns, settings, self._threads()))
 
     def _scores(self, X: ArrayLike, *, probabilities: bool = False) -> NDArray[np.float64]:
-        rows = self._new_rows(X)
-        return _native.scores(self._model, as_table(rows), probabilities, self._threads()).reshape(rows.shape[0], -1)
+        rows, empty_rows = self._encode(X)
+        scores = _native.scores(self._model, as_table(rows), empty_rows, probabilities, self._threads())
+        return scores.reshape(rows.shape[0], -1)
 
     def explain(self, X: ArrayLike, n_features: int = 5) -> list[dict[str, Any]]:
         """For each row, its `nearest` class and the `features` that lower that score most.
@@ -92,10 +84,12 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     ----------
     method : "cone", "epcc", "pcc", "ellipsoid", "oc-epcc", or a baseline: "svm", "additive", "ksvm", "svdd", "gepsvm",
         "bfhc", "1-vs-set". By default "cone"; where features outnumber rows, a compact "ellipsoid" is tried too.
-    unknown_label : what `predict` answers for a rejected row. Without it, every row gets its best class.
+    unknown_label : what `predict` answers for a rejected row. Without it, every row gets its best class. `load`
+        sets one.
     accept : the share of each class's rows to accept. `None` sets no threshold and keeps the raw decision values.
     C, C_positive, C_negative : the cost of a margin error; the last two replace it for a class's own and other rows.
-    scale : "auto", "none", "standard", "numbers", which spares columns of 0 and 1, or "unit" for rows of length 1.
+    scale : "auto", "none", "standard", "numbers", which spares columns of 0 and 1, "min-range", which stretches only
+        narrow columns, or "unit" for rows of length 1.
     loss : "hinge" or "squared-hinge".
     n_cones : the most cones a class, for "cone".
     neighbours : for "cone", the weight of the distance to a class's nearest training row. With 0, or with `n_cones`
@@ -111,7 +105,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     transforms : functions that each take the rows and return them transformed. A row and its copies share one slack.
     class_weight : "balanced", or a weight for each label.
     kinds : what some of a frame's columns hold, in place of working it out, as in `{"zip": "category"}`.
-    missing : further words for a missing value in a frame's text.
+    missing : further words or numbers for a missing value in a frame.
     probability : calibrate `predict_proba` even if nothing else needs held-out folds.
     tol, max_passes : the relative duality gap at which to stop, and the most passes over the rows.
     random_state : seeds folds, clustering and solvers. The model does not depend on `n_jobs`.
@@ -236,13 +230,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
         """Train one scorer a class, each against the rest."""
-        if _frames.is_frame(X):
-            rows, columns = self._learn_frame(X)
-            rows, labels = check_X_y(rows, y, **ROWS)
-        else:
-            self._refuse_frame_settings()
-            rows, labels = validate_data(self, X, y, **ROWS)
-            columns = None
+        rows, columns = self._learn(X, self.kinds, self.missing)
+        labels = checked_labels(y, rows, self)
         check_classification_targets(labels)
         classes, targets = as_targets(labels, sample_weight)
         costs = {} if self.costs is None else {"costs": self._named_costs(targets[0])}
@@ -298,21 +287,33 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
 
         `report` is an HTML file to write, with charts and the worst mistakes.
         """
-        rows = self._new_rows(X)
+        rows, empty_rows = self._encode(X)
         labels = column_or_1d(y)
         check_consistent_length(rows, labels)
         _, targets = as_targets(labels, None)
         job = to_json({"data": "the rows given", "closed_set": closed_set})
-        measures, notes = _native.evaluate_rows(self._model, as_table(rows), targets, report, job, self._threads())
+        table = (as_table(rows), empty_rows)
+        measures, notes = _native.evaluate_encoded(self._model, table, targets, report, job, self._threads())
         warn(notes)
         return dict(json.loads(measures))
 
     @classmethod
     def load(cls, path: Path, *, backbone: Path | None = None, unknown_label: Any = None) -> ConicClassifier:
-        """Open a model file. It holds the thresholds but not `unknown_label`, so give that again to reject rows."""
+        """Open a model file, which then rejects the rows that the command rejects.
+
+        Those get `unknown_label`: by default -1 among classes that are numbers, and "unknown" among others. With
+        `set_params(unknown_label=None)` afterwards, every row gets its best class.
+        """
         model = super().load(path, backbone=backbone)
         model.unknown_label = unknown_label
-        return model
+        return model._reject_by_default()
+
+    def _reject_by_default(self) -> ConicClassifier:
+        """Give a fitted model that has thresholds an `unknown_label` that suits its classes, unless it has one."""
+        if self.unknown_label is None and self.summary_["settings"]["accept"] is not None:
+            takes_number = self.classes_.dtype.kind in "iuf" and _UNKNOWN_NUMBER not in self.classes_.tolist()
+            self.unknown_label = _UNKNOWN_NUMBER if takes_number else _UNKNOWN_WORD
+        return self
 
     def _has_probabilities(self) -> bool:
         """Before fitting, whether the settings will lead to held-out folds, on which probabilities are calibrated."""
@@ -391,12 +392,7 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> OneClassCone:
         """Enclose the rows; `y` is ignored."""
-        if _frames.is_frame(X):
-            rows, columns = self._learn_frame(X)
-        else:
-            self._refuse_frame_settings()
-            rows = validate_data(self, X, **ROWS)
-            columns = None
+        rows, columns = self._learn(X, self.kinds, self.missing)
         self._fit(rows, as_targets(np.ones(rows.shape[0], dtype=int), sample_weight)[1], columns)
         self.offset_ = 0.0
         return self

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Column = tuple[str, NDArray[np.float32] | list[str], str]
+_Cells = NDArray[np.float32] | NDArray[np.float64] | list[str]
+Column = tuple[str, _Cells, str]
+#: From here on, double precision skips whole numbers.
+_MAX_EXACT_DOUBLE = 2**53
 #: The kinds whose cells are compared as they are written.
 _WRITTEN = {"category", "yes-no", "identifier", "text", "date", "date-dmy", "date-mdy"}
 
@@ -41,12 +45,23 @@ def _is_numeric(series: Any) -> bool:
     return str(series.dtype).lower().startswith(("int", "uint", "float", "double", "decimal"))
 
 
-def _cells(series: Any, kind: str | None) -> NDArray[np.float32] | list[str]:
+def _text(cell: Any) -> str:
+    """A cell as a CSV file would have it. A duration is in ISO's spelling: Python's own looks like a time of day."""
+    if isinstance(cell, timedelta):
+        return f"PT{cell.total_seconds():.6f}S" if cell >= timedelta(0) else f"-{_text(-cell)}"
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
+    return "" if cell is None else str(cell)
+
+
+def _cells(series: Any, kind: str | None) -> _Cells:
     if _is_numeric(series) and kind not in _WRITTEN:
+        type_name = str(series.dtype).lower()
         floats = series.astype("float64") if hasattr(series, "astype") else series.cast(float)
-        with np.errstate(over="ignore"):
-            return np.asarray(floats, dtype=np.float32)
-    return ["" if cell is None else str(cell) for cell in series.to_list()]
+        values = np.asarray(floats, dtype=np.float32 if type_name.startswith("float32") else np.float64)
+        if "int" not in type_name or not (np.abs(values) >= _MAX_EXACT_DOUBLE).any():
+            return values
+    return [_text(cell) for cell in series.to_list()]
 
 
 def _columns(frame: Any, kinds: list[str | None], *, given: bool) -> list[Column]:
@@ -59,14 +74,16 @@ def _columns(frame: Any, kinds: list[str | None], *, given: bool) -> list[Column
 
 
 def columns_to_learn(frame: Any, kinds: Mapping[str, str]) -> list[Column]:
-    """A categorical type says that its column is a category. In a frame of nothing but numbers, each is a feature."""
+    """A categorical type says that its column is a category. Among nothing but numbers, a flag is a number too."""
     if unknown := [name for name in kinds if name not in list(frame.columns)]:
         raise ValueError(f"kinds names the column {unknown[0]!r}, which the frame does not have")
     all_series = _series(frame)
     has_only_numbers = all(_is_numeric(series) or str(series.dtype).lower() == "bool" for series in all_series)
 
     def usual_kind(series: Any) -> str | None:
-        return "number" if has_only_numbers else "category" if _is_categorical(series) else None
+        if has_only_numbers and not _is_numeric(series):
+            return "number"
+        return "category" if _is_categorical(series) else None
 
     chosen = [kinds.get(name, usual_kind(series)) for name, series in zip(frame.columns, all_series, strict=True)]
     return _columns(frame, chosen, given=True)
@@ -74,13 +91,22 @@ def columns_to_learn(frame: Any, kinds: Mapping[str, str]) -> list[Column]:
 
 def columns_to_encode(frame: Any, encoding: list[dict[str, Any]]) -> list[Column]:
     """For a model with this `encoding`, as its summary has it."""
-    learned = {entry["column"].lower(): entry["kind"] for entry in encoding}
-    return _columns(frame, [learned.get(str(name).lower()) for name in frame.columns], given=False)
+    used = {entry["column"].lower(): entry["kind"] for entry in encoding if entry["used"]}
+    return _columns(frame, [used.get(str(name).lower()) for name in frame.columns], given=False)
 
 
-def columns_of_array(X: Any) -> list[Column]:
+def columns_of_array(X: Any, kind: str | None = None) -> list[Column]:
     """For rows that come without names, and may mix text and numbers."""
-    rows = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=object)
+    is_of_floats = isinstance(X, np.ndarray) and X.dtype in (np.float32, np.float64)
+    rows = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=None if is_of_floats else object)
     if rows.ndim != 2:
         raise ValueError(f"X has shape {rows.shape}, and rows of cells are needed")
-    return [("", ["" if cell is None else str(cell) for cell in cells], "null") for cells in rows.T]
+    return [("", cells if is_of_floats else [_text(cell) for cell in cells], json.dumps(kind)) for cells in rows.T]
+
+
+def without_column(frame: Any, name: str) -> tuple[Any, Any]:
+    """The frame without the column of this name, in any letter case, and that column; `None` if there is none."""
+    for own in frame.columns:
+        if str(own).lower() == name:
+            return frame[[other for other in frame.columns if other != own]], frame[own]
+    return frame, None

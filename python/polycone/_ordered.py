@@ -3,15 +3,36 @@
 from __future__ import annotations
 
 import json
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import validate_data
 
-from . import _native
-from ._common import label_name, to_json
-from ._tables import ROWS, TableEstimator, as_table, as_targets, restored_labels
+from . import _frames, _native
+from ._common import PolyconeWarning, label_name, to_json
+from ._tables import TableEstimator, as_table, as_targets, checked_labels, restored_labels
+
+#: The column that holds each row's query or sequence, as for the command.
+_QUERY_COLUMN = "qid"
+
+
+def _split_queries(X: Any, qid: ArrayLike | None = None) -> tuple[Any, Any]:
+    """A frame's column `qid` is no feature, and stands in for the argument."""
+    rows, column = _frames.without_column(X, _QUERY_COLUMN) if _frames.is_frame(X) else (X, None)
+    return rows, column if qid is None else qid
+
+
+def _query_ids(qid: Any) -> list[int]:
+    """Numbers the queries. Rows that lack one must not become one query."""
+    given = qid.to_list() if hasattr(qid, "to_list") else np.asarray(qid, dtype=object).ravel().tolist()
+    distinct = dict.fromkeys(given)
+    for query in distinct:
+        if query is None or str(query).strip() in ("", "nan", "<NA>", "NaT"):
+            row = next(row for row, own in enumerate(given) if own is query)
+            raise ValueError(f"qid is missing in row {row + 1}, and every row needs one")
+    ids: list[int] = np.unique(np.asarray(given), return_inverse=True)[1].tolist()
+    return ids
 
 
 def _order(y: ArrayLike | None, qid: ArrayLike | None, pairs: ArrayLike | None) -> Any:
@@ -22,9 +43,12 @@ def _order(y: ArrayLike | None, qid: ArrayLike | None, pairs: ArrayLike | None) 
         if given.ndim != 2 or given.shape[1] != 2 or given.dtype.kind not in "iu" or (given < 0).any():
             raise ValueError("pairs must be rows of two row numbers: the better row's, and the worse one's")
         return given.tolist()
-    grades = np.asarray(y, dtype=float).ravel()
-    ids = np.zeros(len(grades), int) if qid is None else np.unique(np.asarray(qid), return_inverse=True)[1]
-    return grades.tolist(), ids.ravel().tolist()
+    if qid is None:
+        raise ValueError(
+            "qid is missing: give each row's query as qid, or as a frame's column of that name, which cross-validation "
+            "passes on. If all the rows are one query, give qid=[0] * len(y)"
+        )
+    return np.asarray(y, dtype=float).ravel().tolist(), _query_ids(qid)
 
 
 def _lengths(lengths: ArrayLike) -> list[int]:
@@ -71,10 +95,17 @@ class Ranker(TableEstimator):
     def fit(
         self, X: ArrayLike, y: ArrayLike | None = None, qid: ArrayLike | None = None, *, pairs: ArrayLike | None = None
     ) -> Ranker:
-        """Learn from the grades `y` within each `qid` (by default one), or from `pairs` of rows, better first."""
-        rows = as_table(validate_data(self, X, **ROWS))
-        order = _order(y, qid, pairs)
-        self._adopt(*_native.fit_ranker(rows, order, self._columns(), to_json(self._settings()), self._threads()))
+        """Learn from the grades `y` within each `qid`, or from `pairs` of rows, better first.
+
+        A frame's column `qid` stands in for that argument. With neither, it warns, and takes all rows for one query.
+        """
+        X, queries = _split_queries(X, qid)
+        if queries is None and pairs is None and y is not None:
+            warnings.warn("there is no qid, so all the rows are taken for one query", PolyconeWarning, stacklevel=2)
+            queries = np.zeros(np.size(y), int)
+        rows, columns = self._learn(X)
+        order = _order(y, queries if pairs is None else qid, pairs)
+        self._adopt(*_native.fit_ranker(as_table(rows), order, columns, to_json(self._settings()), self._threads()))
         return self
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -85,11 +116,12 @@ class Ranker(TableEstimator):
     def evaluate(
         self, X: ArrayLike, y: ArrayLike | None = None, qid: ArrayLike | None = None, *, pairs: ArrayLike | None = None
     ) -> dict[str, Any]:
-        """`ndcg` at 1, 5 and 10, `map`, `swapped_pairs` and `swapped_share`."""
-        return dict(json.loads(_native.ranking_scores(_order(y, qid, pairs), self.predict(X).tolist())))
+        """`ndcg` at 1, 5 and 10, `map`, `swapped_pairs` and `swapped_share`. Grades need their `qid`."""
+        order = _order(y, _split_queries(X, qid)[1] if pairs is None else qid, pairs)
+        return dict(json.loads(_native.ranking_scores(order, self.predict(X).tolist())))
 
     def score(self, X: ArrayLike, y: ArrayLike, qid: ArrayLike | None = None) -> float:
-        """Mean NDCG@10; NaN if no grade is above 0."""
+        """Mean NDCG@10; NaN if no grade is above 0. It needs `qid`, or a frame with that column."""
         return float((self.evaluate(X, y, qid)["ndcg"] or [np.nan])[-1])
 
 
@@ -133,12 +165,10 @@ class Tagger(TableEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike) -> Tagger:
         """Train on one tag a row."""
-        rows, tags = validate_data(self, X, y, **ROWS)
-        classes, targets = as_targets(tags, None)
+        rows, columns = self._learn(_split_queries(X)[0])
+        classes, targets = as_targets(checked_labels(y, rows, self), None)
         settings = to_json(self._settings())
-        self._adopt(
-            *_native.fit_tagger(as_table(rows), targets, _lengths(lengths), self._columns(), settings, self._threads())
-        )
+        self._adopt(*_native.fit_tagger(as_table(rows), targets, _lengths(lengths), columns, settings, self._threads()))
         places = {label_name(label): place for place, label in enumerate(classes)}
         self.classes_ = classes[[places[name] for name in self.summary_["tags"]]]
         return self

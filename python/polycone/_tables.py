@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, check_X_y, validate_data
 
 from . import _frames, _native
-from ._common import Estimator, label_name
+from ._common import Estimator, as_list, label_name, warn
 
 ROWS: dict[str, Any] = {"accept_sparse": "csr", "dtype": np.float32, "order": "C"}
 #: That of LIBSVM's files too.
@@ -42,10 +43,33 @@ def as_targets(y: NDArray[Any], sample_weight: ArrayLike | None) -> tuple[NDArra
     return classes, ([label_name(label) for label in classes], ids.astype(np.uintp), weights)
 
 
+def checked_labels(y: ArrayLike | None, rows: Any, estimator: Estimator) -> NDArray[Any]:
+    """One label for each of the rows, none of them missing."""
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
+    labels: NDArray[Any] = check_X_y(rows, y, **ROWS, ensure_all_finite=False, estimator=estimator)[1]
+    return labels
+
+
 def restored_labels(names: list[str]) -> NDArray[Any]:
     """A saved model's labels, as integers if all of them are."""
     whole = all(name.removeprefix("-").isdecimal() and str(int(name)) == name for name in names)
     return np.array([int(name) for name in names] if whole else names)
+
+
+def _is_plain(entry: dict[str, Any]) -> bool:
+    """Whether a column of a model's encoding is one feature, with its own value."""
+    return bool(entry["kind"] == "number" and entry["used"] and not entry["missing"] and "origin" not in entry)
+
+
+def _needs_origins(X: Any) -> bool:
+    """Whether it is an array with a column, such as Unix times, whose differences single precision would blur."""
+    if not isinstance(X, np.ndarray) or X.ndim != 2 or not X.size:
+        return False
+    if X.dtype.kind not in "iu" and X.dtype != np.float64:
+        return False
+    ranges = np.stack([np.asarray(X).min(axis=0), np.asarray(X).max(axis=0)], axis=1).astype(np.float64)
+    return bool(np.isfinite(ranges).all()) and _native.needs_origins(ranges.tolist())
 
 
 class TableEstimator(Estimator):
@@ -59,17 +83,41 @@ class TableEstimator(Estimator):
     def _columns(self) -> list[str]:
         return [str(name) for name in getattr(self, "feature_names_in_", [])]
 
+    def _learn(
+        self, X: Any, kinds: Mapping[str, str] | None = None, missing: Sequence[str] = ()
+    ) -> tuple[Any, _native.Columns | list[str]]:
+        """The training rows as features, and what was made of their columns, or else just the columns' names."""
+        if _frames.is_frame(X):
+            given = _frames.columns_to_learn(X, kinds or {})
+        elif kinds or len(missing):
+            raise ValueError("kinds and missing are for a pandas or Polars frame")
+        elif _needs_origins(X):
+            given = _frames.columns_of_array(X.astype(np.float64, copy=False), "number")
+        else:
+            return validate_data(self, X, **ROWS), self._columns()
+        validate_data(self, X, skip_check_array=True)
+        columns, rows = _native.learn_columns(given, [str(word) for word in as_list(missing)], self._threads())
+        return rows, columns
+
     def _restore(self) -> None:
         self.n_features_in_ = self.summary_["features"]
         if self.summary_["columns"]:
             self.feature_names_in_ = np.array(self.summary_["columns"], dtype=object)
 
-    def _new_rows(self, X: ArrayLike) -> Any:
-        """The model's features."""
+    def _encode(self, X: ArrayLike) -> tuple[Any, list[int]]:
+        """The model's features, and the rows that it rejects for having no value."""
         check_is_fitted(self)
         encoding = self.summary_.get("encoding", [])
         if _frames.is_frame(X):
-            return _native.encode(self._model, _frames.columns_to_encode(X, encoding), self._threads())
-        if any(entry["kind"] != "number" or entry["missing"] or not entry["used"] for entry in encoding):
-            return _native.encode(self._model, _frames.columns_of_array(X), self._threads())
-        return validate_data(self, X, reset=False, **ROWS)
+            columns = _frames.columns_to_encode(X, encoding)
+        elif not all(_is_plain(entry) for entry in encoding):
+            columns = _frames.columns_of_array(X)
+        else:
+            return validate_data(self, X, reset=False, **ROWS), []
+        rows, empty_rows, notes = _native.encode(self._model, columns, self._threads())
+        warn(notes, stacklevel=5)
+        return rows, empty_rows
+
+    def _new_rows(self, X: ArrayLike) -> Any:
+        """The model's features."""
+        return self._encode(X)[0]

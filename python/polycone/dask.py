@@ -27,7 +27,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from . import _native
 from ._classifiers import ConicClassifier
-from ._common import Estimator, label_name, to_json
+from ._common import Estimator, PolyconeWarning, label_name, to_json
 from ._detector import Detection, Detector
 
 __all__ = ["FalseAlarm", "detect", "fit", "mine", "predict"]
@@ -71,7 +71,9 @@ def _first_row(parts: Iterable[Any]) -> Any:
 def _no_answers(model: Any, method: str, made_up_row: Any, parts: Iterable[Any]) -> Any:
     """What the answers look like. A pipeline's steps may refuse a made-up row, so it is shown a real one."""
     row = made_up_row if isinstance(model, Estimator) else _first_row(parts)
-    return np.asarray(_call(row, model, method))[:0]
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PolyconeWarning)
+        return np.asarray(_call(row, model, method))[:0]
 
 
 def _predict_frame(model: Any, frame: Any, method: str) -> Any:

@@ -58,6 +58,9 @@ def test_files_are_shared_with_the_command_line(digits, cli, tmp_path):
 
     cli("train", "classifier", "train.csv", "-o", "cli.polycone")
     theirs = ConicClassifier.load(tmp_path / "cli.polycone")
+    answers = cli("predict", "cli.polycone", "new.csv").replace("unknown", "-1").split()
+    assert theirs.predict(probe).astype(str).tolist() == answers and "-1" in answers
+    theirs.set_params(unknown_label=None)
     assert np.array_equal(theirs.predict(probe), ours.predict(probe)) and ours.summary_["settings"]["c"] == theirs.C
     with pytest.raises(FileNotFoundError):
         ConicClassifier.load(tmp_path / "absent")
@@ -129,3 +132,13 @@ def test_an_unknown_label_of_another_type_is_scored_and_can_be_given_on_loading(
     assert model.score(new, [str(names[k]) if k < 5 else -1 for k in truth]) > 0.7
     model.save(tmp_path / "m")
     assert np.array_equal(ConicClassifier.load(tmp_path / "m", unknown_label=-1).predict(new), model.predict(new))
+
+
+@pytest.mark.parametrize(
+    ("classes", "accept", "answer"),
+    [(["ash", "elm"], 0.95, "unknown"), ([0, 1], 0.95, -1), ([-1, 1], 0.95, "unknown"), ([0, 1], None, 1)],
+)
+def test_a_loaded_model_rejects_what_the_command_does(classes, accept, answer, tmp_path):
+    X = np.random.default_rng(0).normal(size=(60, 2)) + 9 * (np.arange(60) % 2)[:, None]
+    ConicClassifier(accept=accept).fit(X, classes * 30).save(tmp_path / "m")
+    assert ConicClassifier.load(tmp_path / "m").predict([[0, 0], [30, 30]]).tolist() == [classes[0], answer]

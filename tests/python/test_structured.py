@@ -3,9 +3,10 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
-from polycone import ConicClassifier, PolyconeWarning, Ranker, StructuredProblem, StructuredSVM, Tagger
+from polycone import ConicClassifier, PolyconeWarning, Ranker, StructuredProblem, StructuredSVM, Tagger, tasks
 from sklearn.base import clone
 from sklearn.metrics import average_precision_score, ndcg_score
 from sklearn.svm import LinearSVC
@@ -109,3 +110,25 @@ def test_costs_and_transformations_reach_the_classifier(rows, tmp_path):
     for given in (X, scipy.sparse.csr_matrix(X)):
         either_way = ConicClassifier("epcc", transforms=[lambda rows: -rows]).fit(given, y)
         assert either_way.score(-X, y) > 0.5 and either_way.summary_["constraints"] > 0
+
+
+def test_a_missing_qid_is_never_one_query(tmp_path):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"qid": np.repeat(np.arange(12), 5), "a": rng.random(60), "kind": ["x", "y"] * 30})
+    grades = (3 * frame["a"]).astype(int)
+    model = Ranker("svm", C=1).fit(frame, grades)
+    rows = frame.drop(columns="qid")
+    assert model.summary_["columns"] == ["a", "kind"]
+    assert model.score(frame, grades) == model.score(rows, grades, frame["qid"]) > 0.9
+    for method in (model.score, model.evaluate):
+        with pytest.raises(ValueError, match="qid is missing: give"):
+            method(rows, grades)
+    for gap in (None, np.nan, pd.NA):
+        for method in (model.score, Ranker().fit):
+            with pytest.raises(ValueError, match="qid is missing in row 2"):
+                method(rows, grades, [0, gap] * 30)
+    with pytest.warns(PolyconeWarning, match="one query"):
+        Ranker("svm", C=1).fit(rows, grades)
+    frame.assign(label=grades, qid=[1, None] * 30).to_csv(tmp_path / "t.csv", index=False, na_rep="NA")
+    with pytest.raises(ValueError, match='line 3: column "qid" is empty'):
+        tasks.train("ranker", tmp_path / "t.csv", tmp_path / "m")

@@ -33,6 +33,25 @@ pub fn each_record<B>(
     separator: u8,
     mut visit: impl FnMut(usize, &[&str]) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
+    each_row(
+        text,
+        separator,
+        |offset, cells| {
+            if is_empty(cells) { ControlFlow::Continue(()) } else { visit(offset, cells) }
+        },
+    )
+}
+
+pub fn is_empty(cells: &[&str]) -> bool {
+    cells.iter().all(|cell| cell.is_empty())
+}
+
+/// Calls `visit` with the offset and the trimmed cells of each row, even if all are empty. A blank line is no row.
+pub fn each_row<B>(
+    text: &str,
+    separator: u8,
+    mut visit: impl FnMut(usize, &[&str]) -> ControlFlow<B>,
+) -> ControlFlow<B> {
     let mut builder = csv::ReaderBuilder::new();
     let mut reader = builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let mut record = csv::StringRecord::new();
@@ -43,9 +62,7 @@ pub fn each_record<B>(
         // A run of spaces is one separator.
         let cells: Vec<&str> =
             record.iter().map(trimmed).filter(|cell| separator != b' ' || !cell.is_empty()).collect();
-        if cells.iter().any(|cell| !cell.is_empty()) {
-            visit(position + line_ends, &cells)?;
-        }
+        visit(position + line_ends, &cells)?;
     }
     ControlFlow::Continue(())
 }
@@ -71,7 +88,12 @@ fn records_until(text: &str, separator: u8, is_enough: impl Fn(usize, usize) -> 
 
 /// Every row of a small file.
 pub fn records(text: &str) -> Vec<Record> {
-    records_until(text, separator(text), |_, _| false)
+    all_records(text, separator(text))
+}
+
+/// Every row of a small file whose separator is known.
+pub fn all_records(text: &str, separator: u8) -> Vec<Record> {
+    records_until(text, separator, |_, _| false)
 }
 
 /// The first rows.

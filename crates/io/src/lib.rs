@@ -34,7 +34,7 @@ pub mod report;
 #[cfg(feature = "images")]
 pub mod results;
 mod signatures;
-#[cfg(feature = "images")]
+#[cfg_attr(not(feature = "images"), allow(dead_code, reason = "tables use only a part of it"))]
 mod split_names;
 pub mod stored;
 pub mod tables;

@@ -64,7 +64,11 @@ fn are_thousands(groups: &[&str]) -> bool {
     let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
     let lead = groups[0].trim_start_matches(['+', '-']);
     let lead_fits = (1..=3).contains(&lead.len()) && is_digits(lead) && !lead.starts_with('0');
-    lead_fits && groups[1..].iter().all(|group| group.len() == 3 && is_digits(group))
+    let [_, middle @ .., last] = groups else { return false };
+    // India groups all but the last three digits in twos.
+    let have_length = |length: usize| middle.iter().all(|group| group.len() == length);
+    let lengths_fit = last.len() == 3 && (have_length(3) || (have_length(2) && lead.len() <= 2));
+    lead_fits && lengths_fit && groups[1..].iter().all(|group| is_digits(group))
 }
 
 /// Whether the cell is a number under either mark. `nan` and `inf` are, so that they are refused as values and never
@@ -149,6 +153,15 @@ impl Evidence {
                     ),
                 }),
             },
+        }
+    }
+
+    /// The mark that some number needs, unless another needs the other.
+    pub fn proven(&self) -> Option<Mark> {
+        match (&self.needs_point, &self.needs_comma) {
+            (Some(_), None) => Some(Mark::Point),
+            (None, Some(_)) => Some(Mark::Comma),
+            _ => None,
         }
     }
 

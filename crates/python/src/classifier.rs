@@ -2,12 +2,14 @@
 
 use crate::failure::{Failure, Outcome};
 use crate::frames::Columns;
-use crate::work::{Fitted, run};
+use crate::work::{Fitted, Notes, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use polycone::io::{Model as Inner, Schema};
+use polycone::tasks::Evaluate;
 use polycone::{Classifier, ClassifierParams, Labels, Matrix, Orbits, Rows};
 use pyo3::prelude::*;
+use std::path::PathBuf;
 
 #[derive(FromPyObject)]
 pub enum Table<'py> {
@@ -49,8 +51,12 @@ impl<'a> Borrowed<'a> {
     }
 
     /// With what a model remembers of them. Their `columns` may have no names.
-    pub fn for_training(self, columns: Vec<String>) -> Outcome<(Schema, Matrix<'a>)> {
+    pub fn for_training(self, columns: TrainingColumns) -> Outcome<(Schema, Matrix<'a>)> {
         let rows = self.matrix()?;
+        let columns = match columns {
+            TrainingColumns::Learned(schema) => return Ok((*schema, rows)),
+            TrainingColumns::Names(names) => names,
+        };
         let width = rows.width();
         let mut schema = if columns.len() == width { Schema::named(columns) } else { Schema::positional(width) };
         let rows = schema.drop_empty_columns(rows)?;
@@ -78,6 +84,21 @@ pub enum GivenSchema<'py> {
     Names(Vec<String>),
 }
 
+impl GivenSchema<'_> {
+    /// In a form that can go to another thread.
+    pub fn owned(self) -> TrainingColumns {
+        match self {
+            GivenSchema::Learned(columns) => TrainingColumns::Learned(Box::new(columns.0.clone())),
+            GivenSchema::Names(names) => TrainingColumns::Names(names),
+        }
+    }
+}
+
+pub enum TrainingColumns {
+    Learned(Box<Schema>),
+    Names(Vec<String>),
+}
+
 fn parts(model: &Model) -> Outcome<(&Classifier, &Schema)> {
     match model.inner() {
         Inner::Classifier { classifier, schema, .. } => Ok((classifier, schema)),
@@ -96,18 +117,13 @@ pub fn fit_classifier(
     params: &str,
     threads: usize,
 ) -> Fitted {
-    let (learned, names) = match columns {
-        GivenSchema::Learned(columns) => (Some(columns.0.clone()), Vec::new()),
-        GivenSchema::Names(names) => (None, names),
-    };
+    let columns = columns.owned();
     let params = settings::<ClassifierParams>(params)?;
     let rows = rows.borrowed()?;
     let (labels, weights) = targets.borrowed()?;
     run(py, threads, |monitor| {
-        let (schema, rows) = match learned {
-            Some(schema) => (schema, rows.matrix()?),
-            None => rows.for_training(names)?,
-        };
+        let (schema, rows) = rows.for_training(columns)?;
+        schema.note_leaks_in_memory(&rows, &labels, monitor);
         let rows = Orbits::new(rows, copies)?;
         Ok(Model::from(Inner::classifier(schema, params.fit(&rows, &labels, weights, monitor)?)))
     })
@@ -124,19 +140,20 @@ pub fn add_classes(py: Python<'_>, model: &Model, rows: Table<'_>, targets: Targ
     })
 }
 
-/// Every row's scores or probabilities, one row after another.
+/// Every row's scores or probabilities, one row after another. The `empty_rows` had no values.
 #[pyfunction]
 pub fn scores<'py>(
     py: Python<'py>,
     model: &Model,
     rows: Table<'_>,
+    empty_rows: Vec<usize>,
     probabilities: bool,
     threads: usize,
 ) -> Outcome<Bound<'py, PyArray1<f64>>> {
     let (classifier, schema) = parts(model)?;
     let rows = rows.borrowed()?;
     let (values, _) = run(py, threads, |monitor| {
-        let predictions = classifier.predict(&schema.narrow(rows.matrix()?)?, monitor)?;
+        let predictions = classifier.predict(&schema.narrow(rows.matrix()?)?, monitor)?.rejecting(&empty_rows);
         if !probabilities {
             return Ok((0..predictions.len()).flat_map(|i| predictions.scores(i)).map(|&score| score.into()).collect());
         }
@@ -146,6 +163,30 @@ pub fn scores<'py>(
         })
     })?;
     Ok(PyArray1::from_vec(py, values))
+}
+
+/// The figures of `polycone eval` as JSON, and the notes. `encoded` is the rows, and those that had no values.
+#[pyfunction]
+pub fn evaluate_encoded(
+    py: Python<'_>,
+    model: &Model,
+    encoded: (Table<'_>, Vec<usize>),
+    targets: Targets<'_>,
+    report: Option<PathBuf>,
+    job: &str,
+    threads: usize,
+) -> Outcome<(String, Notes)> {
+    let (_, schema) = parts(model)?;
+    let Model(model) = model;
+    let (rows, empty_rows) = encoded;
+    let rows = rows.borrowed()?;
+    let (labels, _) = targets.borrowed()?;
+    let mut job: Evaluate = settings(job)?;
+    job.report = report;
+    run(py, threads, |monitor| {
+        let rows = schema.narrow(rows.matrix()?)?;
+        crate::to_json(&model.evaluate_encoded(&job, &rows, &empty_rows, &labels, monitor)?)
+    })
 }
 
 /// Each row's nearest class, and its costliest features with their values, usual values and costs.

@@ -15,7 +15,7 @@ fn hint(remedy: Remedy) -> Option<&'static str> {
     Some(match remedy {
         Remedy::NoHeader => "header=False makes it data",
         Remedy::NameLabelColumn => "name the label's column with `label`",
-        Remedy::IgnoreColumn => "`ignore` leaves the column out",
+        Remedy::IgnoreColumn => "`ignore` leaves a file's column out",
         Remedy::GiveLabelFile => "give a file of them as `labels`",
         Remedy::ZeroBasedIndices => "if this file counts from 0, give zero_based=True",
         Remedy::NameFormat => "`format` chooses the format",

@@ -1,7 +1,7 @@
 //! Data frames, column by column.
 
 use crate::failure::{Failure, Outcome};
-use crate::work::run;
+use crate::work::{Notes, run};
 use crate::{Model, settings};
 use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use polycone::io::{Cells, Column, ColumnKind, Schema};
@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 #[derive(FromPyObject)]
 pub enum GivenCells<'py> {
     Numbers(PyReadonlyArray1<'py, f32>),
+    Doubles(PyReadonlyArray1<'py, f64>),
     Words(Vec<String>),
 }
 
@@ -22,6 +23,7 @@ fn columns(given: Vec<GivenColumn<'_>>) -> Outcome<Vec<Column>> {
     let column = |(position, GivenColumn(name, cells, kind))| {
         let cells = match cells {
             GivenCells::Numbers(values) => Cells::Numbers(values.as_array().to_vec()),
+            GivenCells::Doubles(values) => Cells::Doubles(values.as_array().to_vec()),
             GivenCells::Words(words) => Cells::Words(words.iter().collect()),
         };
         Ok(Column::new(name, position, cells, settings::<Option<ColumnKind>>(&kind)?))
@@ -51,18 +53,25 @@ pub fn learn_columns<'py>(
     Ok((Columns(schema), as_array(py, &rows)?))
 }
 
-/// The rows as the model's features.
+/// The rows as the model's features, those that it is to reject for having no value, and the notes.
 #[pyfunction]
 pub fn encode<'py>(
     py: Python<'py>,
     model: &Model,
     given: Vec<GivenColumn<'_>>,
     threads: usize,
-) -> Outcome<Bound<'py, PyArray2<f32>>> {
+) -> Outcome<(Bound<'py, PyArray2<f32>>, Vec<usize>, Notes)> {
     let model = model.inner();
     let schema = model.schema().ok_or_else(|| Failure::value("the model was not trained on rows"))?;
     let columns = columns(given)?;
-    let (rows, _) =
-        run(py, threads, |_| Ok(schema.filled_with(|| model.as_classifier()?.usual_row()).encode(&columns)?))?;
-    as_array(py, &rows)
+    let (encoded, notes) = run(py, threads, |monitor| {
+        Ok(schema.filled_with(|| model.as_classifier()?.usual_row()).encode_with_notes(&columns, monitor)?)
+    })?;
+    Ok((as_array(py, &encoded.rows)?, encoded.empty_rows, notes))
+}
+
+/// Whether single precision would blur some column, given each one's least and greatest value.
+#[pyfunction]
+pub fn needs_origins(ranges: Vec<[f64; 2]>) -> bool {
+    ranges.into_iter().any(Schema::needs_origin)
 }

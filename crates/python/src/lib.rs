@@ -93,11 +93,11 @@ mod _native {
     #[pymodule_export]
     use super::{Model, main};
     #[pymodule_export]
-    use crate::classifier::{add_classes, explain, fit_classifier, scores};
+    use crate::classifier::{add_classes, evaluate_encoded, explain, fit_classifier, scores};
     #[pymodule_export]
     use crate::defects::{defect_scores, draw_defects, heat_map};
     #[pymodule_export]
-    use crate::frames::{Columns, encode, learn_columns};
+    use crate::frames::{Columns, encode, learn_columns, needs_origins};
     #[pymodule_export]
     use crate::labelling::{Labelling, open_labelling};
     #[pymodule_export]

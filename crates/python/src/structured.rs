@@ -1,6 +1,6 @@
 //! Rankers, taggers, and structured problems written in Python.
 
-use crate::classifier::{Table, Targets};
+use crate::classifier::{GivenSchema, Table, Targets};
 use crate::failure::{Failure, Outcome};
 use crate::work::{Fitted, run};
 use crate::{Model, settings};
@@ -32,10 +32,11 @@ pub fn fit_ranker(
     py: Python<'_>,
     rows: Table<'_>,
     order: Order,
-    columns: Vec<String>,
+    columns: GivenSchema<'_>,
     params: &str,
     threads: usize,
 ) -> Fitted {
+    let columns = columns.owned();
     let params = settings::<RankerParams>(params)?;
     let rows = rows.borrowed()?;
     run(py, threads, |monitor| {
@@ -67,10 +68,11 @@ pub fn fit_tagger(
     rows: Table<'_>,
     targets: Targets<'_>,
     lengths: Vec<usize>,
-    columns: Vec<String>,
+    columns: GivenSchema<'_>,
     params: &str,
     threads: usize,
 ) -> Fitted {
+    let columns = columns.owned();
     let params = settings::<TaggerParams>(params)?;
     let rows = rows.borrowed()?;
     let (labels, _) = targets.borrowed()?;

@@ -28,15 +28,19 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     let graph = Graph::default();
     let is_too_wide = !used.is_empty() && width > WIDEST_SPARSE;
     require!(!is_too_wide, Data, "it was trained on very wide sparse rows, which ONNX cannot take");
-    let columns::Inputs { features: x, numbers, words } = match schema.and_then(|schema| schema.encoding.as_ref()) {
-        Some(encoding) => columns::encode(&graph, encoding),
-        None => {
-            let all = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
-            let features = if used.is_empty() { all } else { keep_columns(&graph, &all, used, width) };
-            columns::Inputs { features, numbers: (0..width).collect(), words: Vec::new() }
-        }
-    };
-    let scores = scores::of_classes(&graph, &x, classifier, &form);
+    let columns::Inputs { features: x, presence, numbers, words } =
+        match schema.and_then(|schema| schema.encoding.as_ref()) {
+            Some(encoding) => columns::encode(&graph, encoding),
+            None => {
+                let all = graph.input("X", &[Side::Free("rows"), Side::Fixed(width)]);
+                let features = if used.is_empty() { all } else { keep_columns(&graph, &all, used, width) };
+                columns::Inputs { features, presence: Vec::new(), numbers: (0..width).collect(), words: Vec::new() }
+            }
+        };
+    let mut scores = scores::of_classes(&graph, &x, classifier, &form);
+    if !presence.is_empty() && classifier.params().accept.is_some() {
+        scores = scores::with_blanks_lowered(&graph, &columns::side_by_side(&graph, &presence), &scores);
+    }
     let mut label =
         graph.op_with("ArgMax", &[&scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
     if classifier.params().accept.is_some() {
@@ -59,6 +63,10 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     };
     let mut metadata = vec![("classes", names.to_string()), ("columns", names_of(&numbers))];
     metadata.extend((!words.is_empty()).then(|| ("word_columns", names_of(&words))));
+    let unit_of = |&position: &usize| schema.and_then(|schema| schema.coding(position)).map_or("", |own| own.unit());
+    if numbers.iter().map(unit_of).any(|unit| !unit.is_empty()) {
+        metadata.push(("units", numbers.iter().map(unit_of).collect::<serde_json::Value>().to_string()));
+    }
     let bytes = graph.finish(&metadata);
     require!(bytes.len() < i32::MAX as usize, Data, "the graph would pass ONNX's limit of 2 GB");
     Ok(bytes)

@@ -106,7 +106,6 @@ pub enum DataType {
     String = 8,
     #[cfg(feature = "networks")]
     Bool = 9,
-    #[cfg(feature = "networks")]
     Double = 11,
 }
 

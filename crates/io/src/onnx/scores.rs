@@ -103,7 +103,8 @@ fn shift(graph: &Graph, scores: &str, rivals: &Rivals) -> String {
     graph.op_by("Min", &raised, &[], &[rivals.highest])
 }
 
-fn with_blanks_lowered(graph: &Graph, features: &str, scores: &str) -> String {
+/// The `scores`, lowered so far that the rows whose `features` are all zero are rejected.
+pub fn with_blanks_lowered(graph: &Graph, features: &str, scores: &str) -> String {
     let size = across(graph, "ReduceL1", features);
     let is_blank = graph.op_by("Equal", &size, &[], &[0.0]);
     let best = across(graph, "ReduceMax", scores);

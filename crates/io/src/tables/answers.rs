@@ -1,5 +1,6 @@
 //! Writing CSV.
 
+use super::units;
 use crate::numerals::is_number;
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
@@ -12,7 +13,7 @@ pub struct CsvText(csv::Writer<Vec<u8>>);
 
 impl Default for CsvText {
     fn default() -> Self {
-        Self(csv::WriterBuilder::new().flexible(true).from_writer(Vec::new()))
+        Self::after(Vec::new())
     }
 }
 
@@ -27,14 +28,32 @@ impl CsvText {
         self.add_row(cells.iter().map(|cell| cell.replace(['\n', '\r'], " ")));
     }
 
-    pub fn bytes(&self) -> usize {
-        self.0.get_ref().len()
+    /// Lines that are no rows.
+    pub fn add_blank_lines(&mut self, count: usize) {
+        if count > 0 {
+            let mut bytes = std::mem::take(self).into_bytes();
+            bytes.resize(bytes.len() + count, b'\n');
+            *self = Self::after(bytes);
+        }
+    }
+
+    fn after(bytes: Vec<u8>) -> Self {
+        Self(csv::WriterBuilder::new().flexible(true).from_writer(bytes))
+    }
+
+    fn into_bytes(self) -> Vec<u8> {
+        self.0.into_inner().expect("writing to memory cannot fail")
     }
 
     pub fn finish(self) -> String {
-        let bytes = self.0.into_inner().expect("writing to memory cannot fail");
-        String::from_utf8(bytes).expect("every cell was text")
+        String::from_utf8(self.into_bytes()).expect("every cell was text")
     }
+}
+
+/// Whether a spreadsheet takes the cell for a number, as it does `-$5` and `-5%`.
+fn is_amount(cell: &str) -> bool {
+    is_number(cell)
+        || units::split(cell).is_some_and(|parts| is_number(parts.digits) && units::is_money_or_percent(parts.unit))
 }
 
 /// A CSV file in which no cell can run as a formula.
@@ -44,7 +63,7 @@ pub struct SpreadsheetText(CsvText);
 impl SpreadsheetText {
     /// A cell that would be a formula gets an apostrophe before it.
     pub fn add_row(&mut self, cells: &[String]) {
-        let is_formula = |cell: &str| cell.trim_start_matches(' ').starts_with(FORMULA_STARTS) && !is_number(cell);
+        let is_formula = |cell: &str| cell.trim_start_matches(' ').starts_with(FORMULA_STARTS) && !is_amount(cell);
         self.0.add_row(cells.iter().map(|cell| if is_formula(cell) { format!("'{cell}") } else { cell.clone() }));
     }
 

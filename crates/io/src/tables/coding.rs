@@ -2,36 +2,29 @@
 //!
 //! Its own features come first. A mark for a missing cell follows if training had any, and for words a mark for a new one.
 
-use super::dates::{self, DateOrder};
-use super::frame::{Cells, Column, ColumnKind, Fault, Words, is_missing, number, unusable};
-use super::kinds::{answer, unit_of};
-use super::units;
+use super::date_rule::DateRule;
+use super::frame::{Column, ColumnKind, Fault, Words, is_missing};
+use super::number_rule::NumberRule;
+use super::value::{answer, is_long_integer};
+use crate::error::quoted;
+use crate::note::TableFinding;
 use polycone_learn::{Remedy, stats};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
-use std::f64::consts::TAU;
 use unicode_normalization::UnicodeNormalization;
 
 /// The commonest categories get a feature each, and the rest share one.
-const MOST_LEVELS: usize = 64;
+const MAX_LEVELS: usize = 64;
 /// With more of those, a new one is no surprise, and they are not listed.
-const MOST_RARE_LEVELS: usize = 1000;
-/// Cycles in days. One is used if the dates cover it this many times.
-const YEAR: f64 = 365.2425;
-const WEEK: f64 = 7.0;
-const DAY: f64 = 1.0;
-const LEAST_CYCLES: f64 = 3.0;
+const MAX_RARE_LEVELS: usize = 1000;
+/// The most other spellings that a column keeps of its words.
+const MAX_SPELLINGS: usize = 10_000;
 
 /// The values that a column's cells can have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Rule {
     LeftOut,
-    /// The number itself, with the median for a missing one.
-    Number {
-        fill: f32,
-        /// What may be written beside it.
-        unit: String,
-    },
+    Number(NumberRule),
     /// 1 or 0, with the commoner for a missing one.
     YesNo {
         fill: f32,
@@ -41,14 +34,7 @@ pub enum Rule {
         levels: Vec<String>,
         rare: Rare,
     },
-    /// The days since the start of the `range`, and the cosine and sine of each of the `cycles`. Dates beyond the
-    /// range count as its ends, or every new row would soon be unknown.
-    Date {
-        order: Option<DateOrder>,
-        range: [f64; 2],
-        fill: f64,
-        cycles: Vec<f64>,
-    },
+    Date(DateRule),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +55,9 @@ pub struct Coding {
     /// The cells that were missing in training.
     pub missing: usize,
     pub rule: Rule,
+    /// The other ways in which training wrote its words. An export needs them, since ONNX compares text exactly.
+    #[serde(default)]
+    pub spellings: Vec<String>,
 }
 
 /// What a word is to its column.
@@ -89,10 +78,33 @@ pub enum Values<'a> {
     Meanings(Vec<Meaning>),
 }
 
+impl Values<'_> {
+    /// A column that is not used has no value in any row.
+    pub fn is_missing(&self, row: usize) -> bool {
+        match self {
+            Values::Nothing => true,
+            Values::Numbers(values) => values[row].is_nan(),
+            Values::Days(days) => days[row].is_nan(),
+            Values::Meanings(meanings) => meanings[row] == Meaning::Missing,
+        }
+    }
+
+    pub fn count_missing(&self) -> usize {
+        match self {
+            Values::Nothing => 0,
+            Values::Numbers(values) => values.iter().filter(|value| value.is_nan()).count(),
+            Values::Days(days) => days.iter().filter(|day| day.is_nan()).count(),
+            Values::Meanings(meanings) => meanings.iter().filter(|&&meaning| meaning == Meaning::Missing).count(),
+        }
+    }
+}
+
 /// Categories match whatever their letter case, spacing, final full stop or way of composing accents, and numbers in any
 /// spelling.
-fn key(word: &str) -> String {
+pub fn key(word: &str) -> String {
+    let digits = word.trim_start_matches('0');
     match word.parse::<f64>() {
+        Ok(_) if is_long_integer(digits) => digits.into(),
         Ok(value) if value.is_finite() => value.to_string(),
         _ => {
             let plain = word.nfkc().collect::<String>().to_lowercase();
@@ -106,30 +118,6 @@ pub fn is_missing_word(word: &str, missing: &[String]) -> bool {
     is_missing(word, missing) && !word.eq_ignore_ascii_case("none")
 }
 
-fn numbers<'a>(column: &'a Column, unit: &str, missing: &[String]) -> Result<std::borrow::Cow<'a, [f32]>, Fault> {
-    match &column.cells {
-        Cells::Numbers(values) => {
-            let flaw = |(row, &value): (usize, &f32)| Some((row, unusable(value).filter(|_| !value.is_nan())?));
-            match values.iter().enumerate().find_map(flaw) {
-                Some((row, cause)) => Err(column.fault(row, cause, None)),
-                None => Ok(values.into()),
-            }
-        }
-        Cells::Words(words) => {
-            let as_number = |cell: &str| number(units::without(cell, unit), column.mark, missing);
-            let has_numbers = words.distinct.iter().any(|word| as_number(word).is_ok_and(f32::is_finite));
-            // A column of ones and zeros may come back as True and False.
-            let as_answer = |cell: &str| spelled_answer(cell).filter(|_| !has_numbers);
-            let values = words.read(|cell| as_number(cell).or_else(|cause| as_answer(cell).ok_or(cause)));
-            values.map(Into::into).map_err(|(row, cause)| column.fault(row, &cause, Remedy::GiveColumnKind))
-        }
-    }
-}
-
-fn spelled_answer(cell: &str) -> Option<f32> {
-    answer(cell).filter(|_| cell.len() > 1).map(f32::from)
-}
-
 fn category_rule(words: &Words, missing: &[String]) -> Rule {
     let mut by_key: HashMap<String, (&str, usize)> = HashMap::new();
     for (word, count) in words.counted().into_iter().filter(|(word, _)| !is_missing_word(word, missing)) {
@@ -140,65 +128,73 @@ fn category_rule(words: &Words, missing: &[String]) -> Rule {
     let mut counted: Vec<(String, (&str, usize))> = by_key.into_iter().collect();
     counted.sort_by(|(a, (_, count_a)), (b, (_, count_b))| count_b.cmp(count_a).then(a.cmp(b)));
     let mut levels: Vec<String> = counted.into_iter().map(|(_, (spelling, _))| spelling.into()).collect();
-    let rare = levels.split_off(levels.len().min(MOST_LEVELS));
-    Rule::Category { levels, rare: if rare.len() > MOST_RARE_LEVELS { Rare::Countless } else { Rare::Listed(rare) } }
-}
-
-fn date_rule(days: &[f64], order: Option<DateOrder>) -> Rule {
-    let mut known: Vec<f64> = days.iter().copied().filter(|day| !day.is_nan()).collect();
-    known.sort_by(f64::total_cmp);
-    let (Some(&first), Some(&last)) = (known.first(), known.last()) else { return Rule::LeftOut };
-    let mut cycles: Vec<f64> = [YEAR, WEEK].into_iter().filter(|cycle| last - first >= LEAST_CYCLES * cycle).collect();
-    if known.iter().any(|day| (day.fract() - first.fract()).abs() > f64::from(f32::EPSILON)) {
-        cycles.push(DAY);
-    }
-    Rule::Date { order, range: [first, last], fill: known[known.len() / 2], cycles }
+    let rare = levels.split_off(levels.len().min(MAX_LEVELS));
+    Rule::Category { levels, rare: if rare.len() > MAX_RARE_LEVELS { Rare::Countless } else { Rare::Listed(rare) } }
 }
 
 impl Coding {
     /// For numbers of which none was missing.
     pub fn plain(fill: f32) -> Self {
-        Self { kind: ColumnKind::Number, missing: 0, rule: Rule::Number { fill, unit: String::new() } }
+        let rule = Rule::Number(NumberRule { fill, ..NumberRule::default() });
+        Self { kind: ColumnKind::Number, missing: 0, rule, spellings: Vec::new() }
     }
 
     /// Learns from a column of this `kind`. `missing` are the user's own words for a missing value.
     pub fn fit(column: &Column, kind: ColumnKind, missing: &[String]) -> Result<Self, Fault> {
         let rule = match kind {
             ColumnKind::Identifier | ColumnKind::Text => Rule::LeftOut,
-            ColumnKind::Number => {
-                let unit = unit_of(column, missing).unwrap_or_default();
-                let values = numbers(column, &unit, missing)?;
-                let known: Vec<f32> = values.iter().copied().filter(|value| !value.is_nan()).collect();
-                if known.is_empty() {
-                    Rule::LeftOut
-                } else {
-                    Rule::Number { fill: stats::plain_quantile(known, 0.5), unit }
-                }
-            }
+            ColumnKind::Number => NumberRule::fit(column, missing)?.map_or(Rule::LeftOut, Rule::Number),
             ColumnKind::YesNo => {
                 let words = column.cells.as_words();
                 let count = |side: bool| words.iter().filter(|word| answer(word) == Some(side)).count();
                 if let Some(row) = words.iter().position(|word| answer(word).is_none() && !is_missing(word, missing)) {
-                    let cause = format!("is {}, which is neither yes nor no", crate::error::quoted(words.get(row)));
+                    let cause = format!("is {}, which is neither yes nor no", quoted(words.get(row)));
                     return Err(column.fault(row, &cause, Remedy::GiveColumnKind));
                 }
                 Rule::YesNo { fill: f32::from(count(true) > count(false)) }
             }
             ColumnKind::Category => category_rule(&column.cells.as_words(), missing),
             ColumnKind::Date | ColumnKind::DateDmy | ColumnKind::DateMdy => {
-                let (days, order) = dates::read(column, None, missing)?;
-                date_rule(&days, order)
+                DateRule::fit(column, missing)?.map_or(Rule::LeftOut, Rule::Date)
             }
         };
         let kind = if matches!(kind, ColumnKind::DateDmy | ColumnKind::DateMdy) { ColumnKind::Date } else { kind };
-        let coding = Self { kind, missing: 0, rule };
-        let missing = match coding.read(column, missing)? {
-            Values::Nothing => 0,
-            Values::Numbers(values) => values.iter().filter(|value| value.is_nan()).count(),
-            Values::Days(days) => days.iter().filter(|day| day.is_nan()).count(),
-            Values::Meanings(meanings) => meanings.iter().filter(|&&meaning| meaning == Meaning::Missing).count(),
-        };
-        Ok(Self { missing, ..coding })
+        let coding = Self { kind, missing: 0, rule, spellings: Vec::new() };
+        let spellings = coding.other_spellings(column, missing);
+        let missing = coding.read(column, missing, &mut Vec::new())?.count_missing();
+        Ok(Self { missing, spellings, ..coding })
+    }
+
+    /// The words that it lists by name.
+    pub fn listed_words(&self) -> Vec<&str> {
+        match &self.rule {
+            Rule::Category { levels, rare: Rare::Listed(rare) } => {
+                levels.iter().chain(rare).map(String::as_str).collect()
+            }
+            Rule::Category { levels, .. } => levels.iter().map(String::as_str).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// What a word means that is neither listed nor missing.
+    pub fn unlisted_meaning(&self) -> Meaning {
+        match &self.rule {
+            Rule::Category { levels, rare: Rare::Countless } => Meaning::Level(levels.len()),
+            _ => Meaning::New,
+        }
+    }
+
+    fn other_spellings(&self, column: &Column, missing: &[String]) -> Vec<String> {
+        if !self.is_of_words() {
+            return Vec::new();
+        }
+        let meaning_of = self.interpreter(missing);
+        let listed = self.listed_words();
+        let is_other = |word: &&String| meaning_of(word) != self.unlisted_meaning() && !listed.contains(&word.as_str());
+        let mut spellings: Vec<String> = column.cells.as_words().distinct.iter().filter(is_other).cloned().collect();
+        spellings.sort_unstable();
+        spellings.truncate(MAX_SPELLINGS);
+        spellings
     }
 
     pub fn is_used(&self) -> bool {
@@ -206,7 +202,26 @@ impl Coding {
     }
 
     pub fn is_number(&self) -> bool {
-        matches!(self.rule, Rule::Number { .. })
+        matches!(self.rule, Rule::Number(_))
+    }
+
+    /// What is taken off its numbers.
+    pub fn origin(&self) -> f64 {
+        if let Rule::Number(rule) = &self.rule { rule.origin } else { 0.0 }
+    }
+
+    /// What its numbers are counted in; empty if that is not known.
+    pub fn unit(&self) -> &str {
+        if let Rule::Number(rule) = &self.rule { &rule.unit } else { "" }
+    }
+
+    /// Whether it is from one of the first models, which took Parquet's times in UTC, and its durations as bare counts.
+    pub fn takes_times_as_stored(&self) -> bool {
+        match &self.rule {
+            Rule::Number(rule) => rule.range.is_none() && rule.unit.is_empty(),
+            Rule::Date(rule) => !rule.is_exact,
+            _ => false,
+        }
     }
 
     pub fn is_of_words(&self) -> bool {
@@ -217,9 +232,9 @@ impl Coding {
     pub fn own_width(&self) -> usize {
         match &self.rule {
             Rule::LeftOut => 0,
-            Rule::Number { .. } | Rule::YesNo { .. } => 1,
+            Rule::Number(_) | Rule::YesNo { .. } => 1,
             Rule::Category { levels, rare } => levels.len() + usize::from(rare.exist()),
-            Rule::Date { cycles, .. } => 1 + 2 * cycles.len(),
+            Rule::Date(rule) => rule.width(),
         }
     }
 
@@ -234,12 +249,11 @@ impl Coding {
     /// What each word means to a column of words.
     pub fn interpreter<'a>(&'a self, missing: &'a [String]) -> impl Fn(&str) -> Meaning + 'a {
         let mut known = HashMap::new();
-        let mut unlisted = Meaning::New;
+        let unlisted = self.unlisted_meaning();
         if let Rule::Category { levels, rare } = &self.rule {
             known.extend(levels.iter().enumerate().map(|(position, level)| (key(level), Meaning::Level(position))));
-            match rare {
-                Rare::Listed(rare) => known.extend(rare.iter().map(|level| (key(level), Meaning::Level(levels.len())))),
-                Rare::Countless => unlisted = Meaning::Level(levels.len()),
+            if let Rare::Listed(rare) = rare {
+                known.extend(rare.iter().map(|level| (key(level), Meaning::Level(levels.len()))));
             }
         }
         move |word| match self.rule {
@@ -250,16 +264,31 @@ impl Coding {
         }
     }
 
-    pub fn read<'a>(&self, column: &'a Column, missing: &[String]) -> Result<Values<'a>, Fault> {
+    /// Whatever is assumed of the cells, or is new to the model, is added to the `notes`.
+    pub fn read<'a>(
+        &self,
+        column: &'a Column,
+        missing: &[String],
+        notes: &mut Vec<TableFinding>,
+    ) -> Result<Values<'a>, Fault> {
         Ok(match &self.rule {
             Rule::LeftOut => Values::Nothing,
-            Rule::Number { unit, .. } => Values::Numbers(numbers(column, unit, missing)?),
-            Rule::Date { order, .. } => Values::Days(dates::read(column, *order, missing)?.0),
+            Rule::Number(rule) => Values::Numbers(rule.read(column, missing, notes)?),
+            Rule::Date(rule) => Values::Days(rule.read(column, missing, notes)?),
             Rule::YesNo { .. } | Rule::Category { .. } => {
                 let words = column.cells.as_words();
-                let meanings: Vec<Meaning> =
+                let distinct: Vec<Meaning> =
                     words.distinct.iter().map(String::as_str).map(self.interpreter(missing)).collect();
-                Values::Meanings(words.ids.iter().map(|&id| meanings[id as usize]).collect())
+                let meanings: Vec<Meaning> = words.ids.iter().map(|&id| distinct[id as usize]).collect();
+                if let Some(row) = meanings.iter().position(|&meaning| meaning == Meaning::New) {
+                    let count = meanings.iter().filter(|&&meaning| meaning == Meaning::New).count();
+                    notes.push(TableFinding::NewValues {
+                        column: column.title(),
+                        count,
+                        first: quoted(words.get(row)),
+                    });
+                }
+                Values::Meanings(meanings)
             }
         })
     }
@@ -287,18 +316,13 @@ impl Coding {
     #[inline]
     pub fn write(&self, values: &Values<'_>, row: usize, surprise: f32, features: &mut [f32]) {
         match (values, &self.rule) {
-            (Values::Numbers(values), &Rule::Number { fill, .. }) if values[row].is_nan() => {
-                features[0] = fill;
+            (Values::Numbers(values), Rule::Number(rule)) if values[row].is_nan() => {
+                features[0] = rule.fill;
                 self.mark_missing(features);
             }
             (Values::Numbers(values), _) => features[0] = values[row],
-            (Values::Days(days), Rule::Date { range: [first, last], fill, cycles, .. }) => {
-                let day = if days[row].is_nan() { *fill } else { days[row] };
-                features[0] = (day.max(*first).min(*last) - first) as f32;
-                for (pair, cycle) in features[1..].chunks_mut(2).zip(cycles) {
-                    let (sin, cos) = (TAU * day / cycle).sin_cos();
-                    pair.copy_from_slice(&[cos as f32, sin as f32]);
-                }
+            (Values::Days(days), Rule::Date(rule)) => {
+                rule.write(days[row], features);
                 if days[row].is_nan() {
                     self.mark_missing(features);
                 }
@@ -318,7 +342,8 @@ impl Coding {
             return Some("a new value".into());
         }
         match &self.rule {
-            Rule::LeftOut | Rule::Number { .. } => None,
+            Rule::LeftOut => None,
+            Rule::Number(rule) => (rule.origin != 0.0).then(|| rule.spelled(features[0])),
             Rule::YesNo { .. } => Some(if features[0] > HALF { "yes" } else { "no" }.into()),
             Rule::Category { .. } if features[..self.own_width()].iter().all(|&share| share == 0.0) => {
                 Some("missing".into())
@@ -326,10 +351,7 @@ impl Coding {
             Rule::Category { levels, .. } => Some(
                 levels.get(stats::argmax(&features[..self.own_width()])).map_or("a rare value".into(), String::clone),
             ),
-            Rule::Date { range: [first, _], cycles, .. } => {
-                let day = first + f64::from(features[0]);
-                Some(dates::spelled(if cycles.contains(&DAY) { day } else { day.floor() }))
-            }
+            Rule::Date(rule) => Some(rule.spelled(features[0])),
         }
     }
 
@@ -340,22 +362,19 @@ impl Coding {
                 "left out: it is empty".into()
             }
             Rule::LeftOut => "left out".into(),
-            Rule::Number { unit, .. } if !unit.is_empty() => format!("used without its {unit:?}"),
-            Rule::Number { .. } => "used as it is".into(),
+            Rule::Number(rule) => rule.treatment(),
             Rule::YesNo { .. } => "1 or 0".into(),
             Rule::Category { levels, rare } if rare.exist() => {
                 format!("{} values, and the rare ones as one", levels.len())
             }
             Rule::Category { levels, .. } => format!("{} value(s)", levels.len()),
-            Rule::Date { cycles, .. } => {
-                let named = [(YEAR, ", season"), (WEEK, ", weekday"), (DAY, ", time of day")];
-                let used = named.into_iter().filter(|(cycle, _)| cycles.contains(cycle)).map(|(_, name)| name);
-                format!("days{}", used.collect::<String>())
-            }
+            Rule::Date(rule) => rule.treatment(),
         };
-        match self.rule {
+        match &self.rule {
             _ if !self.marks_missing() => own,
-            Rule::Number { fill, .. } => format!("{} missing, marked and filled with {fill}", self.missing),
+            Rule::Number(rule) => {
+                format!("{} missing, marked and filled with {}", self.missing, rule.spelled(rule.fill))
+            }
             _ => format!("{own}; {} missing, marked", self.missing),
         }
     }

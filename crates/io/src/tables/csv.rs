@@ -1,19 +1,18 @@
-//! CSV and TSV as spreadsheets save them, parsed in parallel once the layout is known.
+//! From a grid of cells to a table: which of its rows count, and what is made of its columns.
 
 use super::csv_layout::Layout;
-use super::encoding::Encoding;
-use super::frame::{Cells, Column, Fault, Words, is_missing, number};
-use super::{Schema, Table, TableFormat, TableOptions, kinds};
+use super::csv_rows::{Body, ParsedRows};
+use super::encoding::{Encoded, Encoding};
+use super::frame::{Cells, Column, ColumnKind, Fault, Words, is_missing};
+use super::grid::Grid;
+use super::value::{Notation, Value, answer};
+use super::{Fate, Schema, Table, TableFormat, TableOptions, kinds};
 use crate::Result;
-use crate::delimited::{self, each_record};
+use crate::delimited;
 use crate::error::{At, ensure, quoted};
-use crate::note::Finding;
-use crate::numerals::{Evidence, LoneComma, Mark, is_number};
-use crate::text::{self, Piece};
-use polycone_learn::rows::gather;
+use crate::note::{Finding, TableFinding};
+use crate::numerals::{Mark, is_number};
 use polycone_learn::{Labels, Monitor, Remedy};
-use rayon::prelude::*;
-use std::ops::ControlFlow;
 use std::path::Path;
 
 /// The layout is worked out from this many rows.
@@ -22,200 +21,83 @@ const SAMPLE_ROWS: usize = 500;
 const SUMMARY_LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 const LEAST_ROWS_FOR_SUMMARY: usize = 4;
 
-/// The rows of the file, or of a piece of it.
-#[derive(Clone)]
-struct ParsedRows {
-    /// Where each starts.
-    offsets: Vec<usize>,
-    features: Vec<Cells>,
-    labels: Words,
-    queries: Words,
-    kept: Vec<Words>,
-    weights: Vec<f32>,
-    repeated_headers: usize,
-}
-
-impl ParsedRows {
-    fn append(&mut self, other: Self) {
-        self.offsets.extend(other.offsets);
-        self.features.iter_mut().zip(other.features).for_each(|(own, more)| own.append(more));
-        self.labels.append(&other.labels);
-        self.queries.append(&other.queries);
-        self.kept.iter_mut().zip(&other.kept).for_each(|(own, more)| own.append(more));
-        self.weights.extend(other.weights);
-        self.repeated_headers += other.repeated_headers;
-    }
-
-    fn select(&self, rows: &[usize]) -> Self {
-        let words = |all: &Words| rows.iter().filter(|_| !all.ids.is_empty()).map(|&row| all.get(row)).collect();
-        Self {
-            offsets: gather(&self.offsets, rows),
-            features: self.features.iter().map(|cells| cells.select(rows)).collect(),
-            labels: words(&self.labels),
-            queries: words(&self.queries),
-            kept: self.kept.iter().map(words).collect(),
-            weights: if self.weights.is_empty() { Vec::new() } else { gather(&self.weights, rows) },
-            repeated_headers: self.repeated_headers,
-        }
-    }
-}
-
-/// The rows below the header.
-struct Body<'a> {
-    file: &'a str,
-    path: &'a Path,
-    separator: u8,
-    layout: Layout,
+/// A table on its way from a grid.
+struct Reader<'a> {
+    body: Body<'a>,
     options: &'a TableOptions,
-    monitor: Monitor<'a>,
 }
 
-pub fn table(text: &str, separator: u8, path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Table> {
-    let layout = Layout::new(delimited::sample(text, separator, SAMPLE_ROWS), path, options, monitor)?;
-    let body = Body { file: text, path, separator, layout, options, monitor };
-    let pieces = text::pieces(body.text(), true);
-    let mark = body.decimal_mark(&pieces)?;
-    let mut parsed = body.no_rows();
-    for piece in pieces.par_iter().map(|piece| body.parse(piece, mark)).collect::<Vec<_>>() {
-        parsed.append(piece?);
+/// `key` is the name of a column whose cells the table is to keep as its [`Table::keys`].
+pub fn table(
+    mut grid: Grid,
+    key: Option<&str>,
+    path: &Path,
+    options: &TableOptions,
+    monitor: Monitor<'_>,
+) -> Result<Table> {
+    if options.answers_each_row() {
+        grid.keep_blank_lines_of_one_column();
     }
+    let sample = delimited::sample(&grid.text, grid.separator, SAMPLE_ROWS);
+    let mut layout = Layout::new(sample, grid.format, path, options, monitor)?;
+    layout.key = key.and_then(|name| layout.headed(name));
+    refuse_unreadable(&grid, &layout, path, options.schema.as_ref())?;
+
+    // In Parquet every record is a row. Elsewhere, an empty one is a spacer if the others have a name or a label.
+    let is_parquet = grid.format == TableFormat::Parquet;
+    let takes_empty_rows = |schema: &Schema| schema.encoding.is_some() && !layout.names_its_rows(schema);
+    let has_spacers = !is_parquet && !options.schema.as_ref().is_some_and(takes_empty_rows);
+    let keeps_empty_rows = options.answers_each_row() && !has_spacers;
+    let empty_bytes = |text: &str| -> usize {
+        text.split_inclusive('\n').rev().take_while(|line| grid.is_empty_line(line)).map(str::len).sum()
+    };
+    if layout.has_header() {
+        layout.start -= empty_bytes(&grid.text[..layout.start]);
+    }
+    let mut text = &grid.text[layout.start..];
+    if keeps_empty_rows && !is_parquet {
+        text = &text[..text.len() - empty_bytes(text)];
+    }
+    let missing = options.missing_words();
+    let mut body = Body { grid: &grid, text, path, layout, missing, keeps_empty_rows, monitor };
+    let mark = match grid.format {
+        TableFormat::Csv => body.decimal_mark()?,
+        format => (format == TableFormat::Xlsx).then_some(Mark::Point),
+    };
+    let mut parsed = body.parse(mark.unwrap_or(Mark::Point))?;
     ensure!(!parsed.offsets.is_empty(), At::file(path), "there are no rows below the header");
-    body.note_skipped_rows(&parsed);
-    let is_present = body.leave_out_unlabelled(&mut parsed)?;
-    Ok(Table { is_present, ..body.into_table(parsed, mark)? })
+    let reader = Reader { body, options };
+    reader.note_skipped_rows(&parsed);
+    let fates = reader.leave_out_unlabelled(&mut parsed)?;
+    Ok(Table { fates, ..reader.into_table(parsed, mark)? })
 }
 
-impl Body<'_> {
-    fn text(&self) -> &str {
-        &self.file[self.layout.start..]
-    }
+/// A cell without a value to give is no error in a column that nothing is done with.
+fn refuse_unreadable(grid: &Grid, layout: &Layout, path: &Path, schema: Option<&Schema>) -> Result<()> {
+    let Some(cell) = grid.unreadable.iter().find(|cell| layout.needs(cell.column, schema)) else { return Ok(()) };
+    let cause = format!("column {} {}", layout.name(cell.column), cell.cause);
+    Err(At { path, line: cell.line }.error_with_remedy(cause, schema.is_none().then_some(Remedy::IgnoreColumn)))
+}
 
-    fn at(&self, offset: usize) -> At<'_> {
-        At::line(self.path, text::line_of(self.file, self.layout.start + offset))
+/// What became of each row, given which of the `parsed` ones are labelled. It is empty if all are kept.
+fn fates(parsed: &ParsedRows, is_labelled: impl Fn(usize) -> bool) -> Vec<Fate> {
+    let rows = 0..parsed.offsets.len();
+    if parsed.empty_offsets.is_empty() && rows.clone().all(&is_labelled) {
+        return Vec::new();
     }
+    let filled = rows.map(|row| (parsed.offsets[row], if is_labelled(row) { Fate::Kept } else { Fate::Unlabelled }));
+    let mut all: Vec<_> = filled.chain(parsed.empty_offsets.iter().map(|&offset| (offset, Fate::Empty))).collect();
+    all.sort_by_key(|&(offset, _)| offset);
+    all.into_iter().map(|(_, fate)| fate).collect()
+}
 
-    fn missing_words(&self) -> &[String] {
-        let encoding = self.options.schema.as_ref().and_then(|schema| schema.encoding.as_ref());
-        encoding.filter(|_| self.options.missing.is_empty()).map_or(&self.options.missing, |encoding| &encoding.missing)
-    }
-
-    fn decimal_mark(&self, pieces: &[Piece<'_>]) -> Result<Mark> {
-        let cells_may_hold_commas = self.text().contains(if self.separator == b',' { '"' } else { ',' });
-        if !cells_may_hold_commas {
-            return Ok(Mark::Point);
-        }
-        let evidence = pieces.par_iter().map(|piece| self.evidence(piece)).reduce(Evidence::default, Evidence::and);
-        let lone = if self.separator == b';' { LoneComma::IsDecimal } else { LoneComma::IsRefused };
-        let mark = evidence.mark(lone).map_err(|doubt| self.at(doubt.place).error(doubt.cause))?;
-        if let Some(witness) = evidence.thousands(mark) {
-            self.at(witness.place).note(self.monitor, Finding::Thousands { cell: quoted(&witness.cell) });
-        }
-        Ok(mark)
-    }
-
-    fn evidence(&self, piece: &Piece<'_>) -> Evidence {
-        let layout = &self.layout;
-        let features = layout.features.iter().copied().filter(|&column| layout.may_hold_numbers(column));
-        let columns: Vec<usize> = features.chain(layout.weight).collect();
-        let mut evidence = Evidence::default();
-        let _ = each_record::<()>(piece.text, self.separator, |offset, cells| {
-            for cell in columns.iter().filter_map(|&column| cells.get(column)) {
-                evidence.add(cell, piece.offset + offset);
-            }
-            ControlFlow::Continue(())
-        });
-        evidence
-    }
-
-    fn no_rows(&self) -> ParsedRows {
-        let no_cells = |&column: &usize| {
-            if self.layout.holds_only_numbers(column) {
-                Cells::Numbers(Vec::new())
-            } else {
-                Cells::Words(Words::default())
-            }
-        };
-        ParsedRows {
-            offsets: Vec::new(),
-            features: self.layout.features.iter().map(no_cells).collect(),
-            labels: Words::default(),
-            queries: Words::default(),
-            kept: vec![Words::default(); self.layout.kept.len()],
-            weights: Vec::new(),
-            repeated_headers: 0,
-        }
-    }
-
-    fn parse(&self, piece: &Piece<'_>, mark: Mark) -> Result<ParsedRows> {
-        self.monitor.check()?;
-        let mut rows = self.no_rows();
-        let end = each_record(piece.text, self.separator, |offset, cells| {
-            if self.layout.is_header(cells) {
-                rows.repeated_headers += 1;
-                return ControlFlow::Continue(());
-            }
-            rows.offsets.push(piece.offset + offset);
-            match self.add_row(cells, mark, &mut rows) {
-                Ok(()) => ControlFlow::Continue(()),
-                Err(fault) => {
-                    ControlFlow::Break(self.at(piece.offset + offset).error_with_remedy(fault.cause, fault.remedy))
-                }
-            }
-        });
-        end.break_value().map_or(Ok(rows), Err)
-    }
-
-    fn add_row(&self, cells: &[&str], mark: Mark, rows: &mut ParsedRows) -> Result<(), Fault> {
-        let layout = &self.layout;
-        let cell = |column: usize| cells.get(column).copied().unwrap_or("");
-        if cells.len() < layout.least_width || cells.iter().skip(layout.width).any(|cell| !cell.is_empty()) {
-            return Err(format!("the row has {} cells, and the others have {}", cells.len(), layout.width).into());
-        }
-        if let Some(&column) = layout.empty.iter().find(|&&column| !cell(column).is_empty()) {
-            let name = layout.name(column);
-            return Err(format!("column {name} has a value here, but no name, and is empty in the first rows").into());
-        }
-        let missing = self.missing_words();
-        let fault = |column: usize, cause: String, remedy: Option<Remedy>| Fault {
-            row: None,
-            cause: format!("column {} {cause}", layout.name(column)),
-            remedy,
-        };
-        for (&column, cells) in layout.features.iter().zip(&mut rows.features) {
-            match cells {
-                Cells::Numbers(values) => {
-                    let value = number(cell(column), mark, missing);
-                    values.push(value.map_err(|cause| fault(column, cause, Some(Remedy::GiveColumnKind)))?);
-                }
-                Cells::Words(words) => words.push(cell(column)),
-            }
-        }
-        if let Some(column) = layout.weight {
-            let weight = number(cell(column), mark, missing).map_err(|cause| fault(column, cause, None))?;
-            if weight.is_nan() {
-                return Err(fault(column, "has no weight".into(), None));
-            }
-            rows.weights.push(weight);
-        }
-        if let Some(column) = layout.query {
-            if cell(column).is_empty() {
-                return Err(fault(column, "is empty".into(), None));
-            }
-            rows.queries.push(cell(column));
-        }
-        if let Some(column) = layout.label {
-            rows.labels.push(cell(column));
-        }
-        layout.kept.iter().zip(&mut rows.kept).for_each(|(&column, words)| words.push(cell(column)));
-        Ok(())
-    }
-
+impl Reader<'_> {
     /// Whether each row has a label. Among other words, `NA` and the like may well be classes.
     fn labelled(&self, labels: &Words) -> Vec<bool> {
-        let is_plain = |label: &String| is_missing(label, &[]) || is_number(label) || kinds::answer(label).is_some();
+        let is_plain = |label: &String| is_missing(label, &[]) || is_number(label) || answer(label).is_some();
         let has_only_plain_labels = labels.distinct.iter().all(is_plain);
         let is_absent = |label: &str| {
-            let is_given_as_missing = self.missing_words().iter().any(|word| label.eq_ignore_ascii_case(word));
+            let is_given_as_missing = self.body.missing.iter().any(|word| label.eq_ignore_ascii_case(word));
             let is_usually_missing = is_missing(label, &[]) && !["-", ".", "none"].contains(&&label.to_lowercase()[..]);
             label.is_empty() || is_given_as_missing || (has_only_plain_labels && is_usually_missing)
         };
@@ -223,46 +105,85 @@ impl Body<'_> {
         labels.ids.iter().map(|&id| is_label[id as usize]).collect()
     }
 
-    /// Returns whether each row is still there, or nothing if all are.
-    fn leave_out_unlabelled(&self, parsed: &mut ParsedRows) -> Result<Vec<bool>> {
-        let Some(column) = self.layout.label.filter(|_| self.options.labels.is_none()) else { return Ok(Vec::new()) };
-        let is_labelled = self.labelled(&parsed.labels);
-        let Some(first) = is_labelled.iter().position(|is_labelled| !is_labelled) else { return Ok(Vec::new()) };
+    /// Returns what became of each row.
+    fn leave_out_unlabelled(&self, parsed: &mut ParsedRows) -> Result<Vec<Fate>> {
+        let Body { layout, monitor, .. } = &self.body;
+        let label = layout.label.filter(|_| self.options.labels.is_none());
+        let is_labelled = if label.is_some() { self.labelled(&parsed.labels) } else { Vec::new() };
+        let (Some(column), Some(first)) = (label, is_labelled.iter().position(|is_labelled| !is_labelled)) else {
+            return Ok(fates(parsed, |_| true));
+        };
         let rows: Vec<usize> = (0..is_labelled.len()).filter(|&row| is_labelled[row]).collect();
         if self.options.unlabelled && (!self.options.as_for_training || rows.is_empty()) {
+            if !rows.is_empty() {
+                self.blank_unread_cells(parsed, &is_labelled);
+            }
             parsed.labels = Words::default();
-            return Ok(Vec::new());
+            return Ok(fates(parsed, |_| true));
         }
-        let at = self.at(parsed.offsets[first]);
+        let at = self.body.at(parsed.offsets[first]);
         // A query or a sequence would not be the same without one of its rows.
-        let can_do_without = self.layout.query.is_none() && !rows.is_empty();
-        ensure!(can_do_without, at, "the label, column {}, is empty", self.layout.name(column));
-        at.note(self.monitor, Finding::RowsWithoutLabel { count: is_labelled.len() - rows.len() });
+        let can_do_without = layout.query.is_none() && !rows.is_empty();
+        ensure!(can_do_without, at, "the label, column {}, is empty", layout.name(column));
+        at.note(*monitor, Finding::RowsWithoutLabel { count: is_labelled.len() - rows.len() });
+        let fates = fates(parsed, |row| is_labelled[row]);
         *parsed = parsed.select(&rows);
-        Ok(is_labelled)
+        Ok(fates)
     }
 
-    fn into_table(self, parsed: ParsedRows, mark: Mark) -> Result<Table> {
-        let ParsedRows { offsets, features, labels, queries, kept, weights, .. } = parsed;
+    /// Training passes over the rows without a label, such as a footnote, whatever they hold. So they do not keep the
+    /// other rows from being answered either.
+    fn blank_unread_cells(&self, parsed: &mut ParsedRows, is_labelled: &[bool]) {
+        let Some(schema) = &self.options.schema else { return };
+        let notation = Notation { missing: self.body.missing, ..Notation::default() };
+        let mut unread = Vec::new();
+        for (position, place) in self.body.layout.places.iter().enumerate() {
+            let Some(Cells::Words(words)) = place.map(|place| &mut parsed.features[place]) else { continue };
+            let Some(coding) = schema.coding(position).filter(|own| own.is_used() && !own.is_of_words()) else {
+                continue;
+            };
+            let is_readable = |cell: &str| match Value::read(cell, notation) {
+                Value::Missing | Value::Time(_) => true,
+                _ if coding.is_number() => Value::quantity_in(cell).is_some(),
+                _ => super::dates::is_date(cell),
+            };
+            let is_unread = |row: usize| !is_labelled[row] && !is_readable(words.get(row));
+            let rows: Vec<usize> = (0..is_labelled.len()).filter(|&row| is_unread(row)).collect();
+            if !rows.is_empty() {
+                unread.extend(rows.iter().map(|&row| (row, quoted(words.get(row)))));
+                *words = (0..is_labelled.len()).map(|row| if is_unread(row) { "" } else { words.get(row) }).collect();
+            }
+        }
+        if let Some((row, first)) = unread.iter().min().cloned() {
+            let finding = TableFinding::UnreadCells { count: unread.len(), first };
+            self.body.at(parsed.offsets[row]).note(self.body.monitor, finding);
+        }
+    }
+
+    fn into_table(self, parsed: ParsedRows, mark: Option<Mark>) -> Result<Table> {
+        let ParsedRows { offsets, features, labels, queries, keys, kept, weights, .. } = parsed;
         if !self.options.unlabelled && offsets.len() >= LEAST_ROWS_FOR_SUMMARY {
             self.refuse_summary_row(&labels, offsets[offsets.len() - 1])?;
         }
-        let layout = &self.layout;
-        let column = |(&position, cells): (&usize, Cells)| Column {
-            mark,
-            ..Column::new(layout.heading(position), position, cells, layout.kinds.get(&position).copied())
+        let Body { grid, layout, path, monitor, .. } = &self.body;
+        let column = |(&position, cells): (&usize, Cells)| {
+            let stated = grid.durations.contains(&position).then_some(ColumnKind::Number);
+            let kind = layout.kinds.get(&position).copied().or(stated);
+            Column { mark, ..Column::new(layout.heading(position), position, cells, kind) }
         };
         let columns: Vec<Column> = layout.features.iter().zip(features).map(column).collect();
         let located = |fault: Fault| {
-            let at = fault.row.map_or(At::file(self.path), |row| self.at(offsets[row]));
+            let at = fault.row.map_or(At::file(path), |row| self.body.at(offsets[row]));
             at.error_with_remedy(fault.cause, fault.remedy)
         };
-        let schema = match &self.options.schema {
-            Some(schema) => schema.clone(),
+        let (schema, Encoded { rows, empty_rows, notes }) = match &self.options.schema {
+            Some(schema) => {
+                let in_order = Vec::from_iter(layout.places.iter().map(|&place| Some(&columns[place?])));
+                (schema.clone(), schema.features(&in_order, offsets.len()).map_err(located)?)
+            }
             None => self.new_schema(&columns).map_err(located)?,
         };
-        let in_order: Vec<Option<&Column>> = layout.places.iter().map(|&place| Some(&columns[place?])).collect();
-        let rows = schema.features(&in_order, offsets.len()).map_err(located)?;
+        notes.into_iter().for_each(|note| At::file(path).note(*monitor, note));
 
         let labels_of = |words: &Words| (!words.ids.is_empty()).then(|| words.iter().collect::<Labels>());
         let named =
@@ -272,20 +193,22 @@ impl Body<'_> {
             weights: layout.weight.map(|_| weights),
             queries: labels_of(&queries).map(|queries| queries.ids().iter().map(|&id| id as u64).collect()),
             kept: layout.kept.iter().zip(&kept).map(named).collect(),
-            ..Table::new(rows, schema, TableFormat::Csv)
+            keys: keys.iter().map(String::from).collect(),
+            empty_rows,
+            ..Table::new(rows, schema, grid.format)
         })
     }
 
-    fn new_schema(&self, columns: &[Column]) -> Result<Schema, Fault> {
-        let encoding = Encoding::fit(columns, &self.options.missing)?;
+    fn new_schema(&self, columns: &[Column]) -> Result<(Schema, Encoded), Fault> {
+        let Body { layout, path, monitor, .. } = &self.body;
+        let (encoding, rows) = Encoding::fit(columns, &self.options.missing)?;
         for (column, coding) in columns.iter().zip(&encoding.codings) {
-            let may_be_id = matches!(&column.cells, Cells::Numbers(values) if kinds::counts_upwards(values));
-            if may_be_id && coding.is_used() && column.kind.is_none() && columns.len() > 1 {
-                At::file(self.path)
-                    .note(self.monitor, Finding::ColumnLikeId { column: self.layout.name(column.position) });
+            if coding.is_used() && column.kind.is_none() && columns.len() > 1 && kinds::counts_upwards(column) {
+                At::file(path).note(*monitor, Finding::ColumnLikeId { column: layout.name(column.position) });
             }
         }
-        Ok(Schema { encoding: Some(encoding), ..self.layout.schema(At::file(self.path), self.monitor) })
+        let schema = Schema { encoding: Some(encoding), ..layout.schema(At::file(path), *monitor) };
+        Ok((schema, Encoded { rows, empty_rows: Vec::new(), notes: Vec::new() }))
     }
 
     fn refuse_summary_row(&self, labels: &Words, offset: usize) -> Result<()> {
@@ -295,7 +218,7 @@ impl Body<'_> {
         {
             ensure!(
                 count > 1,
-                self.at(offset),
+                self.body.at(offset),
                 "the last row, {last:?}, looks like a summary of the others; remove it"
             );
         }
@@ -303,13 +226,15 @@ impl Body<'_> {
     }
 
     fn note_skipped_rows(&self, parsed: &ParsedRows) {
-        let is_empty = |line: &&str| line.bytes().all(|byte| byte == self.separator || b" \"\r".contains(&byte));
-        let count = self.text().trim_end().lines().filter(is_empty).count();
+        let Body { grid, text, path, keeps_empty_rows, monitor, .. } = self.body;
+        let is_skipped = |line: &&str| if keeps_empty_rows { line.trim().is_empty() } else { grid.is_empty_line(line) };
+        let cut_off = grid.text[self.body.layout.start + text.len()..].trim().lines().count();
+        let count = text.trim().lines().filter(is_skipped).count() + cut_off;
         if count > 0 {
-            At::file(self.path).note(self.monitor, Finding::EmptyRows { count });
+            At::file(path).note(monitor, Finding::EmptyRows { count });
         }
         if parsed.repeated_headers > 0 {
-            At::file(self.path).note(self.monitor, Finding::RepeatedHeaders { count: parsed.repeated_headers });
+            At::file(path).note(monitor, Finding::RepeatedHeaders { count: parsed.repeated_headers });
         }
     }
 }

@@ -1,14 +1,17 @@
 //! Telling a CSV file's header from its title lines and its data.
 
 use super::TableOptions;
+use super::dates::is_date;
 use super::frame::is_missing;
+use super::units;
+use super::value::Value;
 use crate::Result;
 use crate::delimited::{Record, later};
 use crate::error::{At, ensure};
-use crate::note::Finding;
+use crate::note::{Finding, TableFinding};
 use crate::numerals::is_number;
 use polycone_learn::Monitor;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 /// Header names that mark the label column.
@@ -55,17 +58,34 @@ struct Pattern<'a> {
     rows: &'a [Record],
     filled: Vec<usize>,
     numeric: Vec<usize>,
+    /// The unit of each of those that has one.
+    units: HashMap<usize, &'a str>,
     label_names: Vec<&'a str>,
     /// A model's own columns, in lower case.
     known_names: HashSet<String>,
     missing: &'a [String],
 }
 
+/// The unit that most of a column's cells have.
+pub fn usual_unit(column: usize, rows: &[Record]) -> Option<&str> {
+    let words = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell, &[]) && !is_number(cell));
+    let unit_of = |cell| Value::quantity_in(cell).map(|(_, unit)| unit);
+    let unit = words().next_back().and_then(unit_of)?;
+    (2 * words().filter(|&cell| unit_of(cell) == Some(unit)).count() > words().count()).then_some(unit)
+}
+
+/// Whether the cell is a plain number, or one in the `unit`.
+pub fn is_amount(cell: &str, unit: Option<&str>) -> bool {
+    let has_unit = |unit| Value::quantity_in(cell).is_some_and(|(_, own)| units::factor(own, unit).is_some());
+    is_number(cell) || unit.is_some_and(has_unit)
+}
+
 impl<'a> Pattern<'a> {
     fn new(rows: &'a [Record], options: &'a TableOptions) -> Self {
-        let columns_mostly = |test: fn(&str) -> bool| {
-            let passing = |column: usize| rows.iter().filter(|row| test(row.cell(column))).count();
-            let width = rows[rows.len() / 2].cells.len();
+        let width = rows[rows.len() / 2].cells.len();
+        let units: HashMap<_, _> = (0..width).filter_map(|column| Some((column, usual_unit(column, rows)?))).collect();
+        let columns_mostly = |test: &dyn Fn(usize, &str) -> bool| {
+            let passing = |column: usize| rows.iter().filter(|row| test(column, row.cell(column))).count();
             (0..width).filter(|&column| 2 * passing(column) > rows.len()).collect()
         };
         let expected = options.label.iter().chain(options.schema.iter().flat_map(|schema| &schema.label_name));
@@ -73,8 +93,9 @@ impl<'a> Pattern<'a> {
         let known_names = options.schema.iter().flat_map(|schema| &schema.names).filter(|name| !is_number(name));
         Self {
             rows,
-            filled: columns_mostly(|cell| !cell.is_empty()),
-            numeric: columns_mostly(is_number),
+            filled: columns_mostly(&|_, cell| !cell.is_empty()),
+            numeric: columns_mostly(&|column, cell| is_amount(cell, units.get(&column).copied())),
+            units,
             label_names,
             known_names: known_names.map(|name| name.to_lowercase()).collect(),
             missing: &options.missing,
@@ -87,9 +108,33 @@ impl<'a> Pattern<'a> {
         self.filled.iter().skip(excused).all(|&column| !row.cell(column).is_empty())
     }
 
+    fn has_number(&self, row: &Record, column: usize) -> bool {
+        is_amount(row.cell(column), self.units.get(&column).copied())
+    }
+
+    fn has_word(&self, row: &Record, column: usize) -> bool {
+        !is_missing(row.cell(column), self.missing) && !self.has_number(row, column)
+    }
+
+    /// Whether the row has units where the others have numbers, and nothing that is like their other cells.
+    fn has_units(&self, row: &Record) -> bool {
+        let is_bracketed = |cell: &str| cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
+        let is_unit = |column: usize| {
+            let cell = row.cell(column);
+            let recurs = || self.rows.iter().any(|other| other.cell(column) == cell);
+            let is_of_dates = || self.rows.last().is_some_and(|last| is_date(last.cell(column)));
+            let may_have_unit = self.numeric.contains(&column) || is_bracketed(cell) || is_of_dates();
+            may_have_unit && Value::quantity_in(cell).is_none() && !is_date(cell) && !recurs()
+        };
+        let filled = Vec::from_iter((0..row.cells.len()).filter(|&column| !is_missing(row.cell(column), self.missing)));
+        // A lone word in the only column of numbers is more likely a slip.
+        let is_lone = row.cells.len() == 1 && !is_bracketed(row.cell(0));
+        let has_words = self.numeric.iter().any(|&column| self.has_word(row, column));
+        has_words && !is_lone && filled.into_iter().all(is_unit)
+    }
+
     fn has_words_for_numbers(&self, row: &Record) -> bool {
-        let is_word = |cell: &str| !is_missing(cell, self.missing) && !is_number(cell);
-        let words = self.numeric.iter().filter(|&&column| is_word(row.cell(column))).count();
+        let words = self.numeric.iter().filter(|&&column| self.has_word(row, column)).count();
         words > 0 && 2 * words >= self.numeric.len()
     }
 
@@ -135,12 +180,19 @@ impl<'a> Pattern<'a> {
     }
 
     fn is_data(&self, row: &Record) -> bool {
-        let numbers = self.numeric.iter().filter(|&&column| is_number(row.cell(column))).count();
+        let numbers = self.numeric.iter().filter(|&&column| self.has_number(row, column)).count();
         (2 * numbers > self.numeric.len() || self.numeric.is_empty()) && self.is_full(row)
     }
 }
 
 impl<'a> Head<'a> {
+    /// For a format whose first row is always the names.
+    pub fn of_names(rows: &'a [Record], path: &Path) -> Result<Self> {
+        let [header, data @ ..] = rows else { return Err(At::file(path).error("it has no rows")) };
+        ensure!(!data.is_empty(), At::file(path), "it has no rows with any value");
+        Ok(Self { names: header.cells.clone(), line: header.line, data })
+    }
+
     pub fn new(rows: &'a [Record], path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Self> {
         ensure!(!rows.is_empty(), At::file(path), "it has no rows");
         let pattern = Pattern::new(later(rows), options);
@@ -159,7 +211,15 @@ impl<'a> Head<'a> {
         if options.header.is_none() && has_numbers && !pattern.has_words_for_numbers(&rows[first]) {
             At::line(path, line).note(monitor, Finding::HeaderWithNumbers);
         }
-        let data = &rows[first + 1..];
+        let mut data = &rows[first + 1..];
+        if let [units, later @ ..] = data
+            && !later.is_empty()
+            && !units.cells.iter().any(|cell| is_number(cell))
+            && Pattern::new(later, options).has_units(units)
+        {
+            At::line(path, units.line).note(monitor, TableFinding::UnitsRow);
+            data = later;
+        }
         ensure!(!data.is_empty(), At::line(path, line), "there are no rows below the header");
         let mut names = rows[first].cells.clone();
         // NumPy's `savetxt` writes its header as a comment.

@@ -1,13 +1,14 @@
 //! What each column of a CSV file is for.
 
-use super::csv_header::{Head, LABEL_NAMES, drop_repeated_headers, name_the_row_names};
-use super::frame::{ColumnKind, is_missing, title};
-use super::{OneClass, Schema, TableOptions};
+use super::csv_header::{Head, LABEL_NAMES, drop_repeated_headers, is_amount, name_the_row_names, usual_unit};
+use super::frame::{Cells, ColumnKind, Words, is_missing, title};
+use super::kinds::{ROW_NUMBER_NAMES, is_named_as_id};
+use super::{OneClass, Schema, TableFormat, TableOptions, number_rule, units};
 use crate::Result;
 use crate::delimited::Record;
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
-use crate::numerals::is_number;
+use crate::numerals::{Mark, is_number};
 use polycone_learn::{Monitor, Remedy};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -15,8 +16,6 @@ use std::path::Path;
 /// How many columns a note names, and how many an error offers to choose from.
 const COLUMNS_NOTED: usize = 5;
 const COLUMNS_OFFERED: usize = 12;
-/// What pandas and R call a column of row numbers.
-const ROW_NUMBER_NAMES: [&str; 2] = ["", "Unnamed: 0"];
 
 /// With fewer rows, that all labels differ says nothing.
 const LEAST_ROWS_FOR_ID: usize = 6;
@@ -25,6 +24,8 @@ const LEAST_ROWS_FOR_ID: usize = 6;
 #[derive(Clone, Copy, PartialEq)]
 enum Content {
     Numbers,
+    /// Numbers that may differ by too little for single precision.
+    LargeNumbers,
     /// Or nothing at all.
     MostlyNumbers,
     MostlyWords,
@@ -34,11 +35,17 @@ impl Content {
     fn of(column: usize, rows: &[Record], missing: &[String]) -> Self {
         let filled = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell, missing));
         let cells = filled().count();
-        match filled().filter(|cell| is_number(cell)).count() {
-            numbers if numbers == cells && cells > 0 => Content::Numbers,
-            numbers if 2 * numbers >= cells => Content::MostlyNumbers,
-            _ => Content::MostlyWords,
+        if cells > 0 && filled().all(is_number) {
+            let values = filled().filter_map(|cell| Mark::Point.parse(cell).or_else(|| Mark::Comma.parse(cell)));
+            return if number_rule::fits_single_precision(values) { Content::Numbers } else { Content::LargeNumbers };
         }
+        // `5 stars` may be a class.
+        let is_measured = |unit: &&str| {
+            ["", units::DAYS].contains(unit) || units::is_money_or_percent(unit) || !has_classes(column, rows)
+        };
+        let unit = usual_unit(column, rows).filter(is_measured);
+        let numbers = filled().filter(|cell| is_amount(cell, unit)).count();
+        if 2 * numbers >= cells { Content::MostlyNumbers } else { Content::MostlyWords }
     }
 }
 
@@ -59,7 +66,11 @@ pub struct Layout {
     pub label: Option<usize>,
     pub weight: Option<usize>,
     pub query: Option<usize>,
+    /// The column that a file of labels identifies its rows by.
+    pub key: Option<usize>,
     pub kept: Vec<usize>,
+    /// Those that the user ignores, and that of the weights.
+    set_aside: Vec<usize>,
     /// What the user says that columns hold.
     pub kinds: HashMap<usize, ColumnKind>,
     /// Columns that are skipped for being empty and nameless, and so have to stay empty.
@@ -68,10 +79,20 @@ pub struct Layout {
 
 impl Layout {
     /// From the file's first `rows`.
-    pub fn new(mut rows: Vec<Record>, path: &Path, options: &TableOptions, monitor: Monitor<'_>) -> Result<Self> {
-        drop_repeated_headers(&mut rows);
-        name_the_row_names(&mut rows);
-        let head = Head::new(&rows, path, options, monitor)?;
+    pub fn new(
+        mut rows: Vec<Record>,
+        format: TableFormat,
+        path: &Path,
+        options: &TableOptions,
+        monitor: Monitor<'_>,
+    ) -> Result<Self> {
+        let head = if format == TableFormat::Parquet {
+            Head::of_names(&rows, path)?
+        } else {
+            drop_repeated_headers(&mut rows);
+            name_the_row_names(&mut rows);
+            Head::new(&rows, path, options, monitor)?
+        };
         let at = At::line(path, head.line);
         let width = if head.names.is_empty() { head.data[0].cells.len() } else { head.names.len() };
         let is_blank = |column: usize| head.data.iter().all(|row| row.cell(column).is_empty());
@@ -84,7 +105,7 @@ impl Layout {
         let mut layout = Self {
             start: head.data[0].offset,
             header: head.names.clone(),
-            contents: (0..width).map(|column| Content::of(column, head.data, &options.missing)).collect(),
+            contents: (0..width).map(|column| Content::of(column, head.data, options.missing_words())).collect(),
             width,
             least_width: (0..width).rfind(|&column| !is_blank(column)).map_or(0, |last| last + 1),
             features,
@@ -111,6 +132,34 @@ impl Layout {
         self.header.get(column).map_or("", String::as_str)
     }
 
+    pub fn has_header(&self) -> bool {
+        !self.header.is_empty()
+    }
+
+    /// The column with this name, whatever it is for. An empty name is that of a first column of row numbers.
+    pub fn headed(&self, name: &str) -> Option<usize> {
+        let position = self.header.iter().position(|own| own.to_lowercase() == name.to_lowercase());
+        position.filter(|&column| column == 0 || !name.is_empty())
+    }
+
+    /// Whether it has a label, or a column that the model's `schema` knows as an identifier.
+    pub fn names_its_rows(&self, schema: &Schema) -> bool {
+        let is_id = |position| schema.coding(position).is_some_and(|own| own.kind == ColumnKind::Identifier);
+        self.label.is_some()
+            || self.places.iter().enumerate().any(|(position, place)| place.is_some() && is_id(position))
+    }
+
+    /// Whether anything is done with the column's cells.
+    pub fn needs(&self, column: usize, schema: Option<&Schema>) -> bool {
+        let is_used = |position| match schema {
+            Some(schema) => schema.coding(position).is_none_or(|coding| coding.is_used()),
+            None => !matches!(self.kinds.get(&column), Some(ColumnKind::Identifier | ColumnKind::Text)),
+        };
+        let position = self.places.iter().position(|place| place.is_some_and(|place| self.features[place] == column));
+        let others = [self.label, self.weight, self.query];
+        position.is_some_and(is_used) || others.contains(&Some(column)) || self.kept.contains(&column)
+    }
+
     /// A column as messages call it.
     pub fn name(&self, column: usize) -> String {
         title(self.heading(column), column)
@@ -130,8 +179,21 @@ impl Layout {
         cells.len() == self.header.len() && cells.iter().zip(&self.header).all(is_name) && has_words()
     }
 
-    pub fn holds_only_numbers(&self, column: usize) -> bool {
-        self.contents[column] == Content::Numbers
+    fn holds_only_numbers(&self, column: usize) -> bool {
+        matches!(self.contents[column], Content::Numbers | Content::LargeNumbers)
+    }
+
+    /// What the column's cells are gathered in.
+    pub fn no_cells(&self, column: usize) -> Cells {
+        match self.contents[column] {
+            Content::Numbers => Cells::Numbers(Vec::new()),
+            Content::LargeNumbers => Cells::Doubles(Vec::new()),
+            Content::MostlyNumbers | Content::MostlyWords => Cells::Words(Words::default()),
+        }
+    }
+
+    pub fn read_as_words(&mut self, column: usize) {
+        self.contents[column] = Content::MostlyNumbers;
     }
 
     pub fn may_hold_numbers(&self, column: usize) -> bool {
@@ -140,17 +202,21 @@ impl Layout {
 
     /// Whatever their first cells look like, codes and identifiers are read as they are written.
     fn expect_contents(&mut self, schema: Option<&Schema>) {
-        for (position, place) in self.places.iter().enumerate() {
+        for (position, place) in self.places.clone().into_iter().enumerate() {
             let Some(column) = place.map(|place| self.features[place]) else { continue };
-            let is_number = match schema.and_then(|schema| schema.coding(position)) {
+            let coding = schema.and_then(|schema| schema.coding(position));
+            let is_number = match coding {
                 Some(coding) => coding.is_number(),
                 None => self.kinds.get(&column).is_none_or(|&kind| kind == ColumnKind::Number),
             };
-            let may_be_long_id = schema.is_none() && super::kinds::is_named_as_id(self.heading(column));
+            let may_be_long_id = schema.is_none() && is_named_as_id(self.heading(column));
             if !is_number {
                 self.contents[column] = Content::MostlyWords;
             } else if may_be_long_id && self.holds_only_numbers(column) {
-                self.contents[column] = Content::MostlyNumbers;
+                self.read_as_words(column);
+            } else if schema.is_some() && self.holds_only_numbers(column) {
+                let has_origin = coding.is_some_and(|coding| coding.origin() != 0.0);
+                self.contents[column] = if has_origin { Content::LargeNumbers } else { Content::Numbers };
             }
         }
     }
@@ -224,6 +290,9 @@ impl Layout {
         let schema = options.schema.as_ref();
         let named_schema = schema.filter(|schema| !schema.names.is_empty() && !self.header.is_empty());
         let matched = named_schema.map(|schema| self.take_named(schema, at)).transpose()?;
+        if let Some(schema) = schema.filter(|_| matched.is_none() && self.set_aside.is_empty()) {
+            self.set_aside_as_in_training(schema);
+        }
         let has_spare_column = matched.is_some() || schema.is_none_or(|schema| self.features.len() > schema.width);
         let wants_label = options.labels.is_none() && options.one_class != Some(OneClass::Always);
         if self.label.is_none() && wants_label && has_spare_column {
@@ -258,6 +327,14 @@ impl Layout {
         Ok(())
     }
 
+    /// Without names, only a file with every column that training's had can be told to have the ignored ones.
+    fn set_aside_as_in_training(&mut self, schema: &Schema) {
+        let columns = self.features.len() + usize::from(self.label.is_some());
+        if columns == schema.width + schema.set_aside.len() + usize::from(schema.label_position.is_some()) {
+            self.features.retain(|column| !schema.set_aside.contains(column));
+        }
+    }
+
     /// Takes the columns that the options name. Fails with a name that is no column's.
     fn take_chosen<'a>(&mut self, options: &'a TableOptions) -> Result<(), &'a str> {
         if let Some(name) = options.label.as_deref() {
@@ -265,6 +342,7 @@ impl Layout {
         }
         if let Some(name) = options.weights.as_deref() {
             self.weight = self.take(name);
+            self.set_aside.extend(self.weight);
             if self.weight.is_none() && !Path::new(name).exists() {
                 return Err(name);
             }
@@ -273,7 +351,8 @@ impl Layout {
             self.kinds.insert(self.find(name).ok_or(name.as_str())?, kind);
         }
         for name in &options.ignore {
-            self.take(name).ok_or(name.as_str())?;
+            let column = self.take(name).ok_or(name.as_str())?;
+            self.set_aside.push(column);
         }
         if let Some(name) = options.query.as_deref() {
             self.query = Some(self.take(name).ok_or(name)?);
@@ -346,7 +425,8 @@ impl Layout {
         }
         let label_name = self.label.map(|column| self.heading(column).to_string()).filter(|name| !name.is_empty());
         let label_position = self.label.map(|label| self.features.iter().filter(|&&column| column < label).count());
-        Schema { width: self.features.len(), names, label_name, label_position, ..Schema::default() }
+        let set_aside = self.set_aside.clone();
+        Schema { width: self.features.len(), names, label_name, label_position, set_aside, ..Schema::default() }
     }
 }
 

@@ -1,12 +1,10 @@
-//! Dates and times as people write them, as days since 1970.
+//! Dates and times as people write them.
 
-use super::frame::{Column, ColumnKind, Fault, is_missing};
-use crate::error::quoted;
-use chrono::{Datelike, NaiveDate, NaiveTime, Timelike};
-use polycone_learn::Remedy;
+use super::units::SECONDS_PER_DAY;
+use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
 use serde::{Deserialize, Serialize};
+use std::fmt;
 
-const SECONDS_A_DAY: f64 = 86_400.0;
 /// Anything else is more likely a code than a year.
 const YEARS: std::ops::RangeInclusive<i32> = 1000..=2999;
 
@@ -14,9 +12,13 @@ const YEARS: std::ops::RangeInclusive<i32> = 1000..=2999;
 const PLAIN: [&str; 7] = ["%Y-%m-%d", "%d %B %Y", "%d- %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"];
 const DAY_FIRST: [&str; 2] = ["%d-%m-%Y", "%d-%m-%y"];
 const MONTH_FIRST: [&str; 2] = ["%m-%d-%Y", "%m-%d-%y"];
-const CLOCKS: [&str; 4] = ["%I:%M:%S %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
+const CLOCKS: [&str; 4] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
 /// With dots, anything shorter than `01.02.03` is more likely a version.
-const SHORTEST_DOTTED: usize = 8;
+const MIN_DOTTED_LENGTH: usize = 8;
+/// No date is longer, with its time and its zone.
+const MAX_LENGTH: usize = 80;
+/// The letters of a zone's abbreviation, as in `CET` and `AKDT`.
+const ZONE_LETTERS: std::ops::RangeInclusive<usize> = 3..=5;
 
 /// Which comes first in a date like 03/04/2026.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,88 +28,76 @@ pub enum DateOrder {
     MonthFirst,
 }
 
-/// A time of day as a share of the day. The clock on the wall is what counts, so a zone is passed over.
-fn clock(text: &str) -> Option<f64> {
-    let (time, zone) = CLOCKS.iter().find_map(|format| NaiveTime::parse_and_remainder(text, format).ok())?;
-    let offset = zone.trim().strip_prefix(['+', '-']);
-    let is_offset = offset.is_some_and(|offset| offset.bytes().all(|byte| byte.is_ascii_digit() || byte == b':'));
-    let is_zone = is_offset || ["", "Z", "UTC", "GMT"].contains(&zone.trim());
-    is_zone.then(|| f64::from(time.num_seconds_from_midnight()) / SECONDS_A_DAY)
+/// A date with its time on the local clock.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Moment {
+    pub local: NaiveDateTime,
+    /// How far that clock is ahead of UTC, if it is known.
+    pub offset: Option<FixedOffset>,
 }
 
-/// A time without a date falls on day 0.
-pub fn days(cell: &str, order: DateOrder) -> Option<f64> {
-    if let Some(share) = clock(cell) {
-        return Some(share);
+impl fmt::Display for Moment {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.local)?;
+        self.offset.map_or(Ok(()), |offset| write!(formatter, "{offset}"))
     }
-    if cell.contains('.') && cell.len() < SHORTEST_DOTTED {
+}
+
+/// The offset in `Z`, `UTC`, `+09:00`, `+0900` or `GMT+9`.
+pub fn offset(zone: &str) -> Option<FixedOffset> {
+    let shift = ["UTC", "GMT", "Z"].iter().find_map(|name| zone.strip_prefix(name));
+    if shift == Some("") {
+        return FixedOffset::east_opt(0);
+    }
+    let (sign, digits) = shift.unwrap_or(zone).split_at_checked(1)?;
+    let (hours, minutes) = digits.split_once(':').or_else(|| digits.split_at_checked(2)).unwrap_or((digits, ""));
+    format!("{sign}{hours:0>2}:{minutes:0<2}").parse().ok().filter(|_| !hours.is_empty())
+}
+
+/// A time of day, and its zone's offset if that is written as one.
+pub fn clock(text: &str) -> Option<(NaiveTime, Option<FixedOffset>)> {
+    if !text.contains(':') || text.len() > MAX_LENGTH {
+        return None;
+    }
+    let text = text.replace(',', ".");
+    let (time, rest) = CLOCKS.iter().find_map(|format| NaiveTime::parse_and_remainder(&text, format).ok())?;
+    // RFC 9557 adds the zone's name in square brackets, and Go its abbreviation.
+    let mut words = rest.split('[').next().unwrap_or(rest).split_whitespace();
+    let is_name = |word: &str| ZONE_LETTERS.contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let Some(zone) = words.next() else { return Some((time, None)) };
+    let offset = offset(zone);
+    ((offset.is_some() || is_name(zone)) && words.all(is_name)).then_some((time, offset))
+}
+
+/// A date, at midnight unless a time follows it.
+pub fn moment(cell: &str, order: DateOrder) -> Option<Moment> {
+    let has_fields = cell.len() <= MAX_LENGTH && cell.contains(['-', '/', '.', ' ']);
+    if !has_fields || (cell.contains('.') && cell.len() < MIN_DOTTED_LENGTH) {
         return None;
     }
     let dashed = cell.replace(['.', '/'], "-");
     let read = |format: &&str| {
         let (date, rest) = NaiveDate::parse_and_remainder(&dashed, format).ok()?;
         let time = cell[cell.len() - rest.len()..].trim_start_matches(['T', ' ', ',']);
-        let share = if rest.is_empty() { 0.0 } else { clock(time).filter(|_| time.len() < rest.len())? };
-        YEARS.contains(&date.year()).then(|| (date - NaiveDate::default()).num_days() as f64 + share)
+        let (time, offset) =
+            if rest.is_empty() { (NaiveTime::MIN, None) } else { clock(time).filter(|_| time.len() < rest.len())? };
+        YEARS.contains(&date.year()).then(|| Moment { local: date.and_time(time), offset })
     };
     let ordered = if order == DateOrder::DayFirst { DAY_FIRST } else { MONTH_FIRST };
     PLAIN.iter().chain(&ordered).find_map(read)
 }
 
+/// Whether the cell is a date in either order, or a time of day.
 pub fn is_date(cell: &str) -> bool {
-    days(cell, DateOrder::DayFirst).or_else(|| days(cell, DateOrder::MonthFirst)).is_some()
+    clock(cell).is_some() || moment(cell, DateOrder::DayFirst).or_else(|| moment(cell, DateOrder::MonthFirst)).is_some()
 }
 
-/// In ISO's spelling, to the minute.
+/// Days since 1970 in ISO's spelling, to the minute.
 pub fn spelled(days: f64) -> String {
-    let Some(moment) = chrono::DateTime::from_timestamp((days * SECONDS_A_DAY).round() as i64, 0) else {
+    let Some(moment) = chrono::DateTime::from_timestamp((days * SECONDS_PER_DAY).round() as i64, 0) else {
         return days.to_string();
     };
     moment.format(if days.fract() == 0.0 { "%Y-%m-%d" } else { "%Y-%m-%d %H:%M" }).to_string()
-}
-
-/// The order that the user gave, or that the column's own dates show, or else the `usual` one. `None` if it is of no
-/// account.
-fn order_of(column: &Column, usual: Option<DateOrder>) -> Result<Option<DateOrder>, Fault> {
-    match column.kind {
-        Some(ColumnKind::DateDmy) => return Ok(Some(DateOrder::DayFirst)),
-        Some(ColumnKind::DateMdy) => return Ok(Some(DateOrder::MonthFirst)),
-        _ => {}
-    }
-    let words = column.cells.as_words();
-    let mut doubtful = None;
-    for word in &words.distinct {
-        match [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| days(word, order)) {
-            [Some(_), None] => return Ok(Some(DateOrder::DayFirst)),
-            [None, Some(_)] => return Ok(Some(DateOrder::MonthFirst)),
-            [day_first, month_first] if day_first != month_first => _ = doubtful.get_or_insert(word),
-            _ => {}
-        }
-    }
-    let Some(word) = doubtful else { return Ok(None) };
-    // Wherever dates are written with dots, the day comes first.
-    let is_dotted = word.split(' ').next().is_some_and(|date| date.contains('.'));
-    is_dotted.then_some(DateOrder::DayFirst).or(usual).map(Some).ok_or_else(|| {
-        let row = words.iter().position(|cell| cell == word).unwrap_or(0);
-        let cause = format!("is {}, and no date in it shows whether the day or the month comes first", quoted(word));
-        column.fault(row, &cause, Remedy::GiveDateOrder)
-    })
-}
-
-/// Each row's days, with NaN for a missing date, and the order that they were read in.
-pub fn read(
-    column: &Column,
-    usual: Option<DateOrder>,
-    missing: &[String],
-) -> Result<(Vec<f64>, Option<DateOrder>), Fault> {
-    let order = order_of(column, usual)?;
-    let read = |cell: &str| match days(cell, order.unwrap_or(DateOrder::DayFirst)) {
-        _ if is_missing(cell, missing) => Ok(f64::NAN),
-        Some(days) => Ok(days),
-        None => Err(format!("is {}, which is not a date like the others", quoted(cell))),
-    };
-    let days = column.cells.as_words().read(read);
-    Ok((days.map_err(|(row, cause)| column.fault(row, &cause, Remedy::GiveColumnKind))?, order))
 }
 
 #[cfg(test)]
@@ -115,16 +105,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_usual_spellings_give_one_day() {
-        let day = 19_795.0;
+    fn the_usual_spellings_give_one_moment() {
+        let read = |cell, order| moment(cell, order).map(|moment| moment.to_string()).unwrap_or_default();
         for cell in ["2024-03-13", "2024/3/13", "13.03.2024", "13/3/24", "13 March 2024", "13-MAR-24", "Mar 13, 2024"] {
-            assert_eq!(days(cell, DateOrder::DayFirst), Some(day), "{cell}");
+            assert_eq!(read(cell, DateOrder::DayFirst), "2024-03-13 00:00:00", "{cell}");
         }
-        for cell in ["2024-03-13T18:00:00.25Z", "3/13/2024 6:00 PM", "2024-03-13 18:00:00 +01:00"] {
-            assert_eq!(days(cell, DateOrder::MonthFirst), Some(day + 0.75), "{cell}");
+        for (cell, end) in [
+            ("2024-03-13T18:00:00.25Z", ".250+00:00"),
+            ("3/13/2024 6:00 PM", ""),
+            ("3/13/2024 6:00:00.5 PM", ".500"),
+            ("2024-03-13 18:00:00 +01:00", "+01:00"),
+            ("2024-03-13T18:00:00,5-0330", ".500-03:30"),
+            ("2024-03-13T18:00+09:00[Asia/Tokyo]", "+09:00"),
+            ("2024-03-13 18:00 GMT+9", "+09:00"),
+            ("2024-03-13 18:00:00+09", "+09:00"),
+            ("2024-03-13 18:00:00 CET", ""),
+        ] {
+            assert_eq!(read(cell, DateOrder::MonthFirst), format!("2024-03-13 18:00:00{end}"), "{cell}");
         }
-        assert_eq!(spelled(day + 0.75), "2024-03-13 18:00");
-        for cell in ["1.2.10", "10-20-300", "2024", "12", "2024-03-13x", "N1A1", "é/3/2024"] {
+        assert_eq!(spelled(19_795.75), "2024-03-13 18:00");
+        for cell in ["1.2.10", "10-20-300", "2024", "12", "2024-03-13x", "N1A1", "é/3/2024", "9:15é", "9:15 +"] {
             assert!(!is_date(cell), "{cell}");
         }
     }

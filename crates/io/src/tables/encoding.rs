@@ -1,8 +1,9 @@
 //! How all of a table's columns become features.
 
 use super::coding::{Coding, Values};
-use super::frame::{Column, ColumnKind, Fault};
+use super::frame::{Cells, Column, ColumnKind, Fault};
 use super::kinds;
+use crate::note::TableFinding;
 use polycone_learn::Matrix;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,17 @@ use std::ops::Range;
 
 /// Rows are written this many at a time, so that each column is read in runs.
 const ROWS_TOGETHER: usize = 64;
+/// Where this share of the training rows has no value at all, such a row is an ordinary one.
+const MAX_EMPTY_SHARE: f64 = 0.02;
+
+/// A table's rows as features.
+#[doc(hidden)]
+pub struct Encoded {
+    pub rows: Matrix<'static>,
+    /// The rows without any value, if the model is to reject those.
+    pub empty_rows: Vec<usize>,
+    pub(super) notes: Vec<TableFinding>,
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
@@ -17,26 +29,35 @@ pub struct Encoding {
     pub codings: Vec<Coding>,
     /// The user's own words for a missing value.
     pub missing: Vec<String>,
+    /// Whether a row without any value is unknown. Filled with medians, it would look very ordinary.
+    #[serde(default)]
+    pub rejects_empty_rows: bool,
 }
 
 impl Encoding {
-    pub fn fit(columns: &[Column], missing: &[String]) -> Result<Self, Fault> {
+    /// Works out what to make of the `columns`, and gives their rows as features.
+    pub fn fit(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>), Fault> {
         let mut kinds: Vec<ColumnKind> =
             columns.par_iter().map(|column| column.kind.unwrap_or_else(|| kinds::guess(column, missing))).collect();
         // A table's only numbers are what there is to learn from, however they rise.
         if let [only] = columns
             && only.kind.is_none()
-            && matches!(only.cells, super::frame::Cells::Numbers(_))
+            && kinds[0] == ColumnKind::Identifier
+            && !matches!(only.cells, Cells::Words(_))
         {
             kinds[0] = ColumnKind::Number;
         }
         let codings = columns.par_iter().zip(kinds).map(|(column, kind)| Coding::fit(column, kind, missing));
-        let encoding = Self { codings: first_fault_or_all(codings.collect())?, missing: missing.into() };
+        let codings = first_fault_or_all(codings.collect())?;
+        let encoding = Self { codings, missing: missing.into(), rejects_empty_rows: true };
         if encoding.width() == 0 {
             let cause = "every column is an identifier, free text or empty, which leaves nothing to learn from".into();
             return Err(Fault { row: None, cause, remedy: Some(polycone_learn::Remedy::GiveColumnKind) });
         }
-        Ok(encoding)
+        let Encoded { rows, empty_rows, .. } =
+            encoding.apply(&Vec::from_iter(columns.iter().map(Some)), columns[0].cells.len())?;
+        let rejects_empty_rows = (empty_rows.len() as f64) < MAX_EMPTY_SHARE * columns[0].cells.len() as f64;
+        Ok((Self { rejects_empty_rows, ..encoding }, rows))
     }
 
     /// The number of features.
@@ -46,7 +67,7 @@ impl Encoding {
 
     /// Whether the features are the columns themselves.
     pub fn is_plain(&self) -> bool {
-        self.codings.iter().all(|coding| coding.is_number() && !coding.marks_missing())
+        self.codings.iter().all(|coding| coding.is_number() && !coding.marks_missing() && coding.origin() == 0.0)
     }
 
     /// Each column's features.
@@ -66,16 +87,42 @@ impl Encoding {
     }
 
     /// The features of so many `rows`. A column that is not used may be `None`.
-    pub fn apply(&self, columns: &[Option<&Column>], rows: usize) -> Result<Matrix<'static>, Fault> {
-        let read =
-            |k: usize| columns[k].map_or(Ok(Values::Nothing), |column| self.codings[k].read(column, &self.missing));
-        let values: Vec<Values<'_>> = first_fault_or_all((0..columns.len()).into_par_iter().map(read).collect())?;
+    pub fn apply(&self, columns: &[Option<&Column>], rows: usize) -> Result<Encoded, Fault> {
+        let read = |k: usize| {
+            let mut notes = Vec::new();
+            let values = columns[k].map(|column| self.codings[k].read(column, &self.missing, &mut notes));
+            Ok((values.unwrap_or(Ok(Values::Nothing))?, notes))
+        };
+        let read = first_fault_or_all((0..columns.len()).into_par_iter().map(read).collect())?;
+        let (values, notes): (Vec<Values<'_>>, Vec<_>) = read.into_iter().unzip();
+        let mut notes = notes.concat();
+        notes.extend(self.filled_cells(columns, &values));
+        let mut empty_rows: Vec<usize> =
+            (0..rows).filter(|&row| values.iter().all(|own| own.is_missing(row))).collect();
+        if !empty_rows.is_empty() {
+            notes.push(TableFinding::RowsWithoutValues { count: empty_rows.len() });
+        }
+        if !self.rejects_empty_rows {
+            empty_rows.clear();
+        }
+        Ok(Encoded { rows: self.features(&values, rows)?, empty_rows, notes })
+    }
+
+    /// The note on missing cells that the model has no mark for.
+    fn filled_cells(&self, columns: &[Option<&Column>], values: &[Values<'_>]) -> Option<TableFinding> {
+        let unmarked = |k: usize| if self.codings[k].marks_missing() { 0 } else { values[k].count_missing() };
+        let counts: Vec<usize> = (0..columns.len()).into_par_iter().map(unmarked).collect();
+        let first = columns[counts.iter().position(|&count| count > 0)?]?;
+        Some(TableFinding::CellsFilled { column: first.title(), count: counts.iter().sum() })
+    }
+
+    fn features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, Fault> {
         let width = self.width();
         let spans = self.spans();
         let surprise = self.surprise();
         let mut features = vec![0.0; rows * width];
         features.par_chunks_mut(ROWS_TOGETHER * width).enumerate().for_each(|(block, features)| {
-            for ((coding, values), span) in self.codings.iter().zip(&values).zip(&spans) {
+            for ((coding, values), span) in self.codings.iter().zip(values).zip(&spans) {
                 for (features, row) in features.chunks_mut(width).zip(block * ROWS_TOGETHER..) {
                     coding.write(values, row, surprise, &mut features[span.clone()]);
                 }

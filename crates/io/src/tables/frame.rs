@@ -62,12 +62,13 @@ impl Words {
 
     /// What `read` makes of each row. It sees each distinct cell once. Fails with the first row that it refuses.
     pub(super) fn read<T: Copy>(&self, read: impl Fn(&str) -> Result<T, String>) -> Result<Vec<T>, (usize, String)> {
-        let values: Vec<Result<T, String>> = self.distinct.iter().map(|word| read(word)).collect();
-        self.ids
-            .iter()
-            .enumerate()
-            .map(|(row, &id)| values[id as usize].clone().map_err(|cause| (row, cause)))
-            .collect()
+        self.by_row(&Vec::from_iter(self.distinct.iter().map(|word| read(word))))
+    }
+
+    /// Each row's value, from those of the distinct cells. Fails with the first row that has none.
+    pub(super) fn by_row<T: Copy>(&self, values: &[Result<T, String>]) -> Result<Vec<T>, (usize, String)> {
+        let value = |(row, &id): (usize, &u32)| values[id as usize].clone().map_err(|cause| (row, cause));
+        self.ids.iter().enumerate().map(value).collect()
     }
 }
 
@@ -85,6 +86,8 @@ impl<S: AsRef<str>> FromIterator<S> for Words {
 pub enum Cells {
     /// With NaN for a missing one.
     Numbers(Vec<f32>),
+    /// The same in double precision, for numbers such as Unix times, which differ by little for their size.
+    Doubles(Vec<f64>),
     /// Anything else, as it is written. Collect it from strings.
     Words(Words),
 }
@@ -93,6 +96,7 @@ impl Cells {
     pub(super) fn len(&self) -> usize {
         match self {
             Cells::Numbers(values) => values.len(),
+            Cells::Doubles(values) => values.len(),
             Cells::Words(words) => words.ids.len(),
         }
     }
@@ -100,6 +104,7 @@ impl Cells {
     pub(super) fn append(&mut self, other: Self) {
         match (self, other) {
             (Cells::Numbers(own), Cells::Numbers(more)) => own.extend(more),
+            (Cells::Doubles(own), Cells::Doubles(more)) => own.extend(more),
             (Cells::Words(own), Cells::Words(more)) => own.append(&more),
             _ => unreachable!("every piece of a file reads a column the same way"),
         }
@@ -108,6 +113,7 @@ impl Cells {
     pub(super) fn select(&self, rows: &[usize]) -> Self {
         match self {
             Cells::Numbers(values) => Cells::Numbers(gather(values, rows)),
+            Cells::Doubles(values) => Cells::Doubles(gather(values, rows)),
             Cells::Words(words) => Cells::Words(rows.iter().map(|&row| words.get(row)).collect()),
         }
     }
@@ -115,7 +121,17 @@ impl Cells {
     pub(super) fn as_words(&self) -> std::borrow::Cow<'_, Words> {
         match self {
             Cells::Numbers(values) => std::borrow::Cow::Owned(values.iter().map(f32::to_string).collect()),
+            Cells::Doubles(values) => std::borrow::Cow::Owned(values.iter().map(f64::to_string).collect()),
             Cells::Words(words) => std::borrow::Cow::Borrowed(words),
+        }
+    }
+
+    /// The numbers; none if the cells are words.
+    pub(super) fn to_doubles(&self) -> Vec<f64> {
+        match self {
+            Cells::Numbers(values) => values.iter().map(|&value| value.into()).collect(),
+            Cells::Doubles(values) => values.clone(),
+            Cells::Words(_) => Vec::new(),
         }
     }
 }
@@ -152,13 +168,14 @@ pub struct Column {
     pub(super) position: usize,
     pub(super) cells: Cells,
     pub(super) kind: Option<ColumnKind>,
-    pub(super) mark: Mark,
+    /// The decimal mark of its file, if that shows one.
+    pub(super) mark: Option<Mark>,
 }
 
 impl Column {
     /// The column at this `position` in its table, from 0. Its `name` may be empty. Without a `kind`, that is worked out.
     pub fn new(name: impl Into<String>, position: usize, cells: Cells, kind: Option<ColumnKind>) -> Self {
-        Self { name: name.into(), position, cells, kind, mark: Mark::Point }
+        Self { name: name.into(), position, cells, kind, mark: None }
     }
 
     /// Those of rows of numbers.
@@ -169,12 +186,13 @@ impl Column {
         columns.into_iter().enumerate().map(column).collect()
     }
 
+    /// The column as messages call it.
+    pub(super) fn title(&self) -> String {
+        title(&self.name, self.position)
+    }
+
     pub(super) fn fault(&self, row: usize, cause: &str, remedy: impl Into<Option<Remedy>>) -> Fault {
-        Fault {
-            row: Some(row),
-            cause: format!("column {} {cause}", title(&self.name, self.position)),
-            remedy: remedy.into(),
-        }
+        Fault { row: Some(row), cause: format!("column {} {cause}", self.title()), remedy: remedy.into() }
     }
 }
 
@@ -215,13 +233,16 @@ pub fn unusable(value: f32) -> Option<&'static str> {
     }
 }
 
-/// A cell of a column of numbers; NaN if it is missing. The error goes on from "column N".
+/// A cell that is a plain number; NaN if it is missing. The error goes on from "column N".
 #[inline]
-pub fn number(cell: &str, mark: Mark, more_missing: &[String]) -> Result<f32, String> {
-    match mark.parse::<f32>(cell) {
-        Some(value) if more_missing.is_empty() && unusable(value).is_none() => Ok(value),
-        _ if is_missing(cell, more_missing) => Ok(f32::NAN),
-        Some(value) => unusable(value).map_or(Ok(value), |cause| Err(format!("{cause}: {}", quoted(cell)))),
-        None => Err(format!("is {}, which is not a number", quoted(cell))),
+pub fn number<F: fast_float2::FastFloat + From<f32>>(
+    cell: &str,
+    mark: Mark,
+    more_missing: &[String],
+) -> Result<F, String> {
+    match mark.parse::<F>(cell) {
+        Some(value) if more_missing.is_empty() => Ok(value),
+        _ if is_missing(cell, more_missing) => Ok(f32::NAN.into()),
+        value => value.ok_or_else(|| format!("is {}, which is not a number", quoted(cell))),
     }
 }

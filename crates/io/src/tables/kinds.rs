@@ -1,11 +1,74 @@
 //! Working out what a column holds.
 
-use super::frame::{Cells, Column, ColumnKind, is_missing};
-use super::{dates, units};
+use super::dates;
+use super::frame::{Cells, Column, ColumnKind, Words};
+use super::number_rule::{self, MAX_EXACT_SINGLE};
+use super::quantities::{Quantities, amount_in};
+use super::units;
+use super::value::{ANSWERS, Value, answer, is_long_integer};
+use crate::numerals::Mark;
 use std::collections::HashSet;
 
-/// Each pair is yes and no.
-pub const ANSWERS: [[&str; 2]; 5] = [["true", "false"], ["yes", "no"], ["y", "n"], ["t", "f"], ["1", "0"]];
+/// What pandas and R call a column of row numbers.
+pub const ROW_NUMBER_NAMES: [&str; 2] = ["", "Unnamed: 0"];
+/// A first column that rises under a name with one of these words numbers the rows, even with gaps.
+const COUNTER_WORDS: [&str; 24] = [
+    "#",
+    "no",
+    "nr",
+    "sno",
+    "row",
+    "rownames",
+    "line",
+    "record",
+    "entry",
+    "serial",
+    "key",
+    "code",
+    "idx",
+    "obs",
+    "observation",
+    "sample",
+    "case",
+    "item",
+    "order",
+    "patient",
+    "subject",
+    "participant",
+    "customer",
+    "student",
+];
+/// One under a name with one of these is a measurement, even if it rises by ones.
+const MEASURE_WORDS: [&str; 24] = [
+    "age",
+    "year",
+    "years",
+    "month",
+    "months",
+    "week",
+    "weeks",
+    "day",
+    "days",
+    "hour",
+    "hours",
+    "minutes",
+    "time",
+    "dose",
+    "depth",
+    "height",
+    "weight",
+    "length",
+    "size",
+    "distance",
+    "temp",
+    "temperature",
+    "score",
+    "price",
+];
+/// Under any other name, row numbers do not start at what could be an age or a year.
+const MEASURE_STARTS: [std::ops::Range<f64>; 3] = [f64::NEG_INFINITY..0.0, 2.0..100.0, 1800.0..2100.0];
+/// With more distinct numbers, those that single precision merges are no list of codes.
+const MAX_CODES: usize = 64;
 
 /// Words among numbers are slips if they fill no more than this share of the cells, or a single one,
 const STRAY_SHARE: f64 = 0.02;
@@ -25,12 +88,6 @@ const DISTINCT_SENTENCES: f64 = 0.1;
 /// With fewer rows, a column may count upwards by chance.
 const LEAST_ROWS_FOR_COUNTER: usize = 10;
 
-/// Whether the word is a yes or a no, if it is either.
-pub fn answer(word: &str) -> Option<bool> {
-    let side = |pair: &[&str; 2]| pair.iter().position(|known| word.eq_ignore_ascii_case(known));
-    ANSWERS.iter().find_map(side).map(|side| side == 0)
-}
-
 /// As in `id`, `user_id`, `Sample ID` and `PassengerId`.
 pub fn is_named_as_id(name: &str) -> bool {
     let last_word = name.rsplit([' ', '_', '-', '.']).next().unwrap_or(name);
@@ -38,22 +95,70 @@ pub fn is_named_as_id(name: &str) -> bool {
         .iter()
         .filter_map(|suffix| name.strip_suffix(suffix))
         .any(|stem| stem.ends_with(char::is_lowercase));
-    last_word.eq_ignore_ascii_case("id") || name.eq_ignore_ascii_case("index") || has_capital_suffix
+    let is_index = name.eq_ignore_ascii_case("index") || (!name.is_empty() && ROW_NUMBER_NAMES.contains(&name));
+    last_word.eq_ignore_ascii_case("id") || is_index || has_capital_suffix
 }
 
 /// Whether the numbers are whole, and rise from each row to the next.
-pub fn counts_upwards(values: &[f32]) -> bool {
-    let are_whole = || values.iter().all(|value| value.fract() == 0.0);
-    values.len() >= LEAST_ROWS_FOR_COUNTER && values.is_sorted_by(|a, b| a < b) && are_whole()
+fn rises(values: impl Iterator<Item = f64> + Clone) -> bool {
+    values.clone().is_sorted_by(|a, b| a < b)
+        && values.clone().all(|value| value.fract() == 0.0)
+        && values.count() >= LEAST_ROWS_FOR_COUNTER
 }
 
-fn kind_of_numbers(column: &Column, values: &[f32]) -> ColumnKind {
-    let mostly_differ =
-        || 2 * HashSet::<u32>::from_iter(values.iter().map(|value| value.to_bits())).len() > values.len();
-    let is_named_id =
-        is_named_as_id(&column.name) && values.iter().all(|value| value.fract() == 0.0) && mostly_differ();
-    let numbers_the_rows = column.position == 0 && counts_upwards(values);
-    if is_named_id || numbers_the_rows { ColumnKind::Identifier } else { ColumnKind::Number }
+/// Whether the column's numbers are whole and rise from each row to the next, and its name is not a measurement's.
+pub fn counts_upwards(column: &Column) -> bool {
+    let is_rising = match &column.cells {
+        Cells::Numbers(values) => rises(values.iter().map(|&value| value.into())),
+        Cells::Doubles(values) => rises(values.iter().copied()),
+        Cells::Words(_) => false,
+    };
+    is_rising && !has_word_among(&column.name, &MEASURE_WORDS)
+}
+
+fn has_word_among(name: &str, words: &[&str]) -> bool {
+    name.to_lowercase().split([' ', '_', '-', '.', '(', ')']).any(|word| words.contains(&word))
+}
+
+/// A table that is sorted by its first column rises there too, so rising is not enough.
+fn numbers_the_rows(column: &Column, values: &[f64]) -> bool {
+    if column.position > 0 || !rises(values.iter().copied()) || has_word_among(&column.name, &MEASURE_WORDS) {
+        return false;
+    }
+    let has_no_gaps = values[values.len() - 1] - values[0] == (values.len() - 1) as f64;
+    let starts_like_a_measure = MEASURE_STARTS.iter().any(|starts| starts.contains(&values[0]));
+    has_word_among(&column.name, &COUNTER_WORDS) || (has_no_gaps && !starts_like_a_measure)
+}
+
+/// Whether they are a few large whole numbers, some of which single precision merges even when they are counted from
+/// their median.
+fn are_far_codes(values: &[f64]) -> bool {
+    let mut distinct = HashSet::new();
+    for value in values.iter().filter(|value| !value.is_nan()) {
+        distinct.insert(value.to_bits());
+        if value.fract() != 0.0 || distinct.len() > MAX_CODES {
+            return false;
+        }
+    }
+    let codes = || distinct.iter().map(|&bits| f64::from_bits(bits));
+    let Some(range) = number_rule::extremes(codes()) else { return false };
+    let origin = if number_rule::needs_origin(range) { range[0] } else { 0.0 };
+    let features: HashSet<u32> = codes().map(|code| ((code - origin) as f32).to_bits()).collect();
+    features.len() < distinct.len() && 2 * distinct.len() <= values.len()
+}
+
+/// `values` are the column's numbers, with NaN for a missing one.
+fn kind_of_numbers(column: &Column, values: &[f64]) -> ColumnKind {
+    let known = || values.iter().filter(|value| !value.is_nan());
+    let mostly_differ = || 2 * HashSet::<u64>::from_iter(known().map(|value| value.to_bits())).len() > known().count();
+    let is_named_id = is_named_as_id(&column.name) && known().all(|value| value.fract() == 0.0) && mostly_differ();
+    if is_named_id || numbers_the_rows(column, values) {
+        ColumnKind::Identifier
+    } else if known().any(|value| value.abs() >= MAX_EXACT_SINGLE) && are_far_codes(values) {
+        ColumnKind::Category
+    } else {
+        ColumnKind::Number
+    }
 }
 
 /// Distinct cells, each with the number of its rows.
@@ -73,6 +178,16 @@ impl Tally<'_> {
         let are_rare = self.cells() as f64 <= (STRAY_SHARE * numbers.cells() as f64).max(1.0);
         let stand_for_no_value = self.distinct() <= FEW_WORDS && numbers.distinct() > MANY_NUMBERS;
         self.cells() <= numbers.cells() && (are_rare || stand_for_no_value)
+    }
+
+    /// Whether they are measurements like `5 kg` and `300 g`, too varied to be categories.
+    fn are_in_mixed_units(&self) -> bool {
+        let unit_of = |&(word, _): &(&str, usize)| {
+            let (_, unit) = word.split_once(' ').filter(|_| !dates::is_date(word))?;
+            Value::quantity_in(word).filter(|&(_, own)| own == unit).map(|_| unit.to_string())
+        };
+        let units = || self.0.iter().map(unit_of).collect::<Option<HashSet<String>>>();
+        self.distinct() > MANY_NUMBERS && units().is_some_and(|units| units.len() <= FEW_WORDS)
     }
 
     fn are_answers(&self) -> bool {
@@ -101,26 +216,40 @@ impl Tally<'_> {
     }
 }
 
-/// The unit that the column's numbers are written with.
-pub fn unit_of(column: &Column, missing: &[String]) -> Option<String> {
-    let Cells::Words(words) = &column.cells else { return None };
-    let filled: Vec<&str> =
-        words.distinct.iter().map(String::as_str).filter(|word| !is_missing(word, missing)).collect();
-    units::shared_by(&filled, column.mark).map(String::from)
+/// For a column whose words are numbers, but for a few slips.
+fn kind_of_numerals(column: &Column, words: &Words, values: &[Value<'_>], filled: &Tally<'_>) -> ColumnKind {
+    let plain = |value: &Value<'_>| match *value {
+        Value::Missing => Ok(f64::NAN),
+        Value::Number { amount, unit: "" } => Ok(amount),
+        _ => Err(String::new()),
+    };
+    if is_named_as_id(&column.name) && filled.are_names() {
+        ColumnKind::Identifier
+    } else if filled.0.iter().any(|(word, _)| is_long_integer(word)) && 2 * filled.distinct() <= filled.cells() {
+        ColumnKind::Category
+    } else {
+        let numbers = words.by_row(&Vec::from_iter(values.iter().map(plain)));
+        numbers.map_or(ColumnKind::Number, |numbers| kind_of_numbers(column, &numbers))
+    }
 }
 
 /// What the column's cells suggest. `missing` are the user's own words for a missing value.
 pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
-    let words = match &column.cells {
-        Cells::Numbers(values) => return kind_of_numbers(column, values),
-        Cells::Words(words) => words,
+    let Cells::Words(words) = &column.cells else { return kind_of_numbers(column, &column.cells.to_doubles()) };
+    let quantities = Quantities::new(column, words, Mark::Point, missing);
+    let unit = quantities.shared_unit().unwrap_or_default();
+    // Another currency is a number too: one to refuse, and no reason to leave the column out.
+    let is_number = |value: Value<'_>| {
+        let is_money = value.quantity().is_some_and(|(_, own)| units::is_currency(own) && units::is_currency(unit));
+        is_money || amount_in(value, unit).or(amount_in(value, "")).is_some()
     };
-    let filled = Tally(words.counted().into_iter().filter(|(word, _)| !is_missing(word, missing)).collect());
-    let unit = unit_of(column, missing).unwrap_or_default();
-    let (numbers, others) =
-        filled.0.iter().copied().partition(|(word, _)| column.mark.parse::<f32>(units::without(word, &unit)).is_some());
-    if Tally(others).are_strays_among(&Tally(numbers)) {
-        if is_named_as_id(&column.name) && filled.are_names() { ColumnKind::Identifier } else { ColumnKind::Number }
+    let tally = |is_wanted: &dyn Fn(Value<'_>) -> bool| {
+        let cells = words.counted().into_iter().zip(&quantities.values);
+        Tally(cells.filter(|&(_, &value)| value != Value::Missing && is_wanted(value)).map(|(cell, _)| cell).collect())
+    };
+    let filled = tally(&|_| true);
+    if tally(&|value| !is_number(value)).are_strays_among(&tally(&is_number)) || filled.are_in_mixed_units() {
+        kind_of_numerals(column, words, &quantities.values, &filled)
     } else if filled.are_answers() {
         ColumnKind::YesNo
     } else if filled.are_dates() {
@@ -158,5 +287,31 @@ mod tests {
         assert_eq!(kind("PassengerId", |row| (row * 7).to_string()), ColumnKind::Identifier);
         assert_eq!(kind("acid", |row| (row * 7).to_string()), ColumnKind::Number);
         assert_eq!(kind("a", |row| format!("seen near the gate {}", row % 20)), ColumnKind::Text);
+        assert_eq!(kind("a", |row| format!("{}${row}.50", ["", "-"][row % 2])), ColumnKind::Number);
+        assert_eq!(kind("a", |row| format!("{row} {}", ["kg", "g"][row % 2])), ColumnKind::Number);
+        assert_eq!(kind("a", |row| format!("{row}:30:00")), ColumnKind::Number);
+        assert_eq!(kind("a", |row| format!("{}:30:00", row % 24)), ColumnKind::Date);
+        assert_eq!(kind("a", cycle(&["4000000001", "4000000002"])), ColumnKind::Number);
+        assert_eq!(kind("a", cycle(&["4000000001", "4000000002", "5000000001"])), ColumnKind::Category);
+        assert_eq!(kind("a", cycle(&["9000000000000000001", "9000000000000000002"])), ColumnKind::Category);
+    }
+
+    #[test]
+    fn a_sorted_first_column_is_an_identifier_only_if_it_numbers_the_rows() {
+        for (name, first, step, wanted) in [
+            ("", 1, 1, ColumnKind::Identifier),
+            ("tree", 1001, 1, ColumnKind::Identifier),
+            ("Sample No.", 17, 3, ColumnKind::Identifier),
+            ("age", 1, 1, ColumnKind::Number),
+            ("Alter", 18, 1, ColumnKind::Number),
+            ("", 1961, 1, ColumnKind::Number),
+            ("income", 1000, 50, ColumnKind::Number),
+        ] {
+            let values = || (0..40_u16).map(|row| first + step * row);
+            let words = values().map(|value| value.to_string()).collect();
+            for cells in [Cells::Numbers(values().map(f32::from).collect()), Cells::Words(words)] {
+                assert_eq!(guess(&Column::new(name, 0, cells, None), &[]), wanted, "{name}");
+            }
+        }
     }
 }

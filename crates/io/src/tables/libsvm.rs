@@ -1,6 +1,6 @@
 //! LIBSVM and SVMlight rows: `label [qid:n] index:value … [# comment]`, parsed in parallel.
 
-use super::{Schema, Table, TableFormat, TableOptions, unusable};
+use super::{Schema, Table, TableFormat, TableOptions, dates, durations, unusable};
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
 use crate::{Result, text};
@@ -16,6 +16,22 @@ const MAX_INDEX: u64 = i32::MAX as u64;
 /// The format is recognised from this many lines.
 const VOTING_LINES: usize = 50;
 
+/// Whether the line's only colons are those of times, and some word after its first has none.
+fn has_time_among_cells(line: &str) -> bool {
+    let words = || line.split('#').next().unwrap_or(line).split_whitespace();
+    let is_time = |word: &str| dates::clock(word).is_some() || durations::parse(word).is_some();
+    words().skip(1).any(|word| !word.contains(':')) && words().filter(|word| word.contains(':')).all(is_time)
+}
+
+/// Whether the first line is of names, one for each word of the next.
+fn has_header(text: &str) -> bool {
+    let mut lines = text::lines(text).map(|(_, line)| line);
+    let (Some(first), Some(second)) = (lines.next(), lines.next()) else { return false };
+    let count =
+        |line: &str| if first.contains('\t') { line.split('\t').count() } else { line.split_whitespace().count() };
+    first.starts_with(char::is_alphabetic) && !first.contains([':', '#']) && count(first) == count(second)
+}
+
 pub fn recognises(text: &str, path: &Path) -> bool {
     let name = path.to_string_lossy().to_lowercase();
     let is_row = |line: &str| {
@@ -24,6 +40,7 @@ pub fn recognises(text: &str, path: &Path) -> bool {
         // Cells that end in a date and a time look like a label and a pair.
         let has_cells = label.contains([',', ';', '|']) && !label.split(',').all(is_number);
         !has_cells
+            && !has_time_among_cells(line)
             && [(label, false), (first_word(rest).0, is_number(label))].into_iter().any(|(word, labelled)| {
                 let (index, value) = word.split_once(':').unwrap_or_default();
                 (index.parse::<u64>().is_ok() || index.eq_ignore_ascii_case("qid")) && (labelled || is_number(value))
@@ -32,7 +49,7 @@ pub fn recognises(text: &str, path: &Path) -> bool {
     // A title with a time of day in it must not decide, so most lines have to agree.
     let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(VOTING_LINES);
     let votes = lines.map(|line| if is_row(line) { 1 } else { -i32::from(line.contains([',', ';', '\t', ' '])) });
-    votes.sum::<i32>() > 0
+    (votes.sum::<i32>() > 0 && !has_header(text))
         || [".svm", ".libsvm", ".svmlight"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))
 }
 

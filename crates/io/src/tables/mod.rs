@@ -1,38 +1,53 @@
 //! Tables: LIBSVM, CSV, `.npy`, Parquet and Excel's `.xlsx`, told apart by their content.
 //!
-//! The last two are read as the CSV file that they would be saved as. Its columns go through `csv_layout`, `kinds` and
-//! `coding`, and a model keeps the outcome as its [`Schema`].
+//! The last two become a `grid` of the text that they would be saved as. Its columns go through `csv_layout`, `kinds` and
+//! `coding`, as a data frame's do, and a model keeps the outcome as its [`Schema`]. Only `value` says what a cell means.
 
 mod answers;
 pub(crate) mod coding;
 mod csv;
 mod csv_header;
 mod csv_layout;
+mod csv_rows;
+pub(crate) mod date_rule;
 pub(crate) mod dates;
+mod durations;
 pub(crate) mod encoding;
 pub(crate) mod frame;
-pub(crate) mod kinds;
+mod grid;
+mod kinds;
+mod leaks;
 mod libsvm;
 mod npy;
+pub(crate) mod number_rule;
 mod parquet;
+mod parts;
+mod quantities;
 mod schema;
+mod side_file;
 mod structure;
 mod units;
 mod used_columns;
+pub(crate) mod value;
 mod xlsx;
 
 pub use answers::SpreadsheetText;
+pub use encoding::Encoded;
 pub use frame::{Cells, Column, ColumnKind, Words};
 pub use npy::write as write_npy;
+pub use parts::{is_folder_of_parts, parts_in};
 pub use schema::{ColumnReason, ColumnUse, Schema};
 pub use structure::{read_costs, read_pairs};
+pub use value::respelled;
 
 use crate::error::{At, ensure};
-use crate::note::Finding;
-use crate::{Result, delimited, text};
+use crate::{Result, text};
 use frame::unusable;
-use polycone_learn::rows::gather;
-use polycone_learn::{Labels, Matrix, Monitor, Remedy, Rows};
+use grid::Grid;
+use parts::Part;
+use polycone_learn::{Labels, Matrix, Monitor, Remedy};
+use side_file::SideFile;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -62,7 +77,7 @@ pub struct TableOptions {
     pub format: Option<TableFormat>,
     /// CSV: the label column's name, its position from 1, `first` or `last`.
     pub label: Option<String>,
-    /// A file of labels: `.npy`, or text with one a line.
+    /// A file of labels: `.npy`, text with one a line, or a table of them.
     pub labels: Option<PathBuf>,
     /// Sample weights: a CSV column, or a file like `labels`.
     pub weights: Option<String>,
@@ -123,8 +138,28 @@ pub struct Table {
     pub format: TableFormat,
     /// The name and the cells of each column that [`TableOptions::keep`] asks for.
     pub kept: Vec<(String, Vec<String>)>,
-    /// Whether each of the file's rows is here; empty if all are.
-    is_present: Vec<bool>,
+    /// The rows without any value, if the model that it was read for rejects those.
+    #[doc(hidden)]
+    pub empty_rows: Vec<usize>,
+    /// What became of each of the file's rows; empty if all are here.
+    fates: Vec<Fate>,
+    /// What the file of labels knows each row by; empty if it goes by position.
+    keys: Vec<String>,
+}
+
+/// What became of a file's row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Fate {
+    Kept,
+    Unlabelled,
+    Empty,
+}
+
+/// A file's content, as far as it can be read without knowing what its columns are for.
+enum Content {
+    Npy(Vec<u8>),
+    Text(String),
+    Cells(Grid),
 }
 
 impl Table {
@@ -137,7 +172,9 @@ impl Table {
             schema,
             format,
             kept: Vec::new(),
-            is_present: Vec::new(),
+            empty_rows: Vec::new(),
+            fates: Vec::new(),
+            keys: Vec::new(),
         }
     }
 }
@@ -158,48 +195,105 @@ impl TableFormat {
 }
 
 impl TableOptions {
-    /// Reads a file, or standard input for `-`. Anything skipped or assumed is told to `monitor`.
+    /// Reads a file, a folder of a table's parts, or standard input for `-`. Anything skipped or assumed is told to
+    /// `monitor`.
     pub fn read(&self, path: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
-        ensure!(!path.as_ref().is_dir(), At::file(path.as_ref()), "it is a folder, and a table is one file");
-        match npy::mapped(path.as_ref(), self) {
-            Some(table) => self.complete(table, path.as_ref(), monitor),
-            None => self.parse(text::read_bytes(path.as_ref())?, path, monitor),
+        let path = path.as_ref();
+        if path.is_dir() {
+            return self.table_of(self.content_of_parts(path, monitor)?, path, monitor);
+        }
+        match npy::mapped(path, self) {
+            Some(table) => self.complete(table, self.label_file(monitor)?, path, monitor),
+            None => self.parse(text::read_bytes(path)?, path, monitor),
         }
     }
 
     /// Reads the unpacked content of a file; errors call it `name`.
     pub fn parse(&self, bytes: Vec<u8>, name: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<Table> {
-        let path = name.as_ref();
-        let at = At::file(name.as_ref());
-        let table = match self.format.or_else(|| TableFormat::of(&bytes)) {
-            Some(TableFormat::Npy) => npy::table(&bytes, path, self)?,
-            Some(format @ TableFormat::Parquet) => {
-                let text = parquet::as_csv(bytes, at, monitor)?;
-                Table {
-                    format,
-                    ..csv::table(&text, b',', path, &Self { header: Some(true), ..self.clone() }, monitor)?
-                }
+        self.table_of(self.content(bytes, name.as_ref(), monitor)?, name.as_ref(), monitor)
+    }
+
+    /// Whether each row is to get an answer, so that none may be left out.
+    fn answers_each_row(&self) -> bool {
+        self.unlabelled && !self.as_for_training && self.query.is_none() && self.weights.is_none()
+    }
+
+    /// The user's own words for a missing value: the model's, if the table is read for one that has any.
+    fn missing_words(&self) -> &[String] {
+        self.schema.as_ref().and_then(|schema| schema.encoding.as_ref()).map_or(&self.missing, |own| &own.missing)
+    }
+
+    /// The same options, with their words for a missing value added to the model's.
+    fn with_missing_words_merged(&self) -> Cow<'_, Self> {
+        let mut merged = Cow::Borrowed(self);
+        if !self.missing.is_empty()
+            && let Some(encoding) = merged.to_mut().schema.as_mut().and_then(|schema| schema.encoding.as_mut())
+        {
+            encoding.missing.extend_from_slice(&self.missing);
+        }
+        merged
+    }
+
+    fn content(&self, bytes: Vec<u8>, path: &Path, monitor: Monitor<'_>) -> Result<Content> {
+        let at = At::file(path);
+        Ok(match self.format.or_else(|| TableFormat::of(&bytes)) {
+            Some(TableFormat::Npy) => Content::Npy(bytes),
+            Some(TableFormat::Parquet) => {
+                let whole = Part { path: path.into(), bytes, partition: Vec::new() };
+                Content::Cells(parquet::grid(vec![whole], self.schema.as_ref(), at, monitor)?)
             }
-            Some(format @ TableFormat::Xlsx) => {
-                let text = xlsx::as_csv(bytes, self.sheet.as_deref(), at, monitor)?;
-                Table { format, ..csv::table(&text, b',', path, self, monitor)? }
+            Some(TableFormat::Xlsx) => Content::Cells(xlsx::grid(bytes, self.sheet.as_deref(), at, monitor)?),
+            _ => Content::Text(text::decode(&bytes, None, at, monitor)?),
+        })
+    }
+
+    /// The parts of a CSV file are joined, and a header that comes again is skipped as in any other.
+    fn content_of_parts(&self, folder: &Path, monitor: Monitor<'_>) -> Result<Content> {
+        let parts = parts::read(folder)?;
+        if parts.iter().any(|part| parquet::recognises(&part.bytes)) {
+            return Ok(Content::Cells(parquet::grid(parts, self.schema.as_ref(), At::file(folder), monitor)?));
+        }
+        let mut joined = String::new();
+        for part in parts {
+            joined += &text::decode(&part.bytes, None, At::file(&part.path), monitor)?;
+            if !joined.ends_with('\n') {
+                joined.push('\n');
             }
-            format => {
-                let text = text::decode(&bytes, None, at, monitor)?;
-                drop(bytes);
-                ensure!(!text.trim().is_empty(), at, "it is empty");
-                if format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
+        }
+        Ok(Content::Text(joined))
+    }
+
+    fn table_of(&self, content: Content, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
+        let labels = self.label_file(monitor)?;
+        let key = labels.as_ref().and_then(SideFile::key_name);
+        let of_grid = |grid| csv::table(grid, key, path, &self.with_missing_words_merged(), monitor);
+        let table = match content {
+            Content::Npy(bytes) => npy::table(&bytes, path, self)?,
+            Content::Cells(grid) => of_grid(grid)?,
+            Content::Text(text) => {
+                ensure!(!text.trim().is_empty(), At::file(path), "it is empty");
+                if self.format.map_or_else(|| libsvm::recognises(&text, path), |format| format == TableFormat::Libsvm) {
                     libsvm::table(text, path, self, monitor)?
                 } else {
-                    csv::table(&text, delimited::separator(&text), path, self, monitor)?
+                    of_grid(Grid::of_csv(text))?
                 }
             }
         };
-        self.complete(table, path, monitor)
+        self.complete(table, labels, path, monitor)
+    }
+
+    fn label_file(&self, monitor: Monitor<'_>) -> Result<Option<SideFile<'_>>> {
+        self.labels.as_deref().map(|file| read_side_file(file, monitor)).transpose()
     }
 
     /// Adds what other files hold, and what a model's schema asks for.
-    fn complete(&self, mut table: Table, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
+    fn complete(
+        &self,
+        mut table: Table,
+        labels: Option<SideFile<'_>>,
+        path: &Path,
+        monitor: Monitor<'_>,
+    ) -> Result<Table> {
         let at = At::file(path);
         let format = table.format;
         let names_columns =
@@ -211,48 +305,39 @@ impl TableOptions {
             "it is {format}, which has no header or named columns to choose"
         );
         ensure!(format == TableFormat::Xlsx || self.sheet.is_none(), at, "it is {format}, which has no sheets");
-        if let Some(file) = &self.labels {
-            table.labels = Some(read_column(file, &table, monitor)?.iter().collect());
+        if let Some(file) = labels {
+            table.labels = Some(file.for_rows_of(&table, monitor)?.iter().collect());
         }
         if let Some(file) = self.weights.as_ref().map(Path::new).filter(|_| table.weights.is_none()) {
             let weight = |(row, text): (usize, &String)| {
                 Ok(text::number(text, &format!("weight {}", row + 1), At::file(file))? as f32)
             };
-            table.weights =
-                Some(read_column(file, &table, monitor)?.iter().enumerate().map(weight).collect::<Result<_>>()?);
+            // The keys are the label file's, which the weights' need not share.
+            table.keys.clear();
+            let cells = read_side_file(file, monitor)?.for_rows_of(&table, monitor)?;
+            table.weights = Some(cells.iter().enumerate().map(weight).collect::<Result<_>>()?);
         }
         let may_lack_labels = self.unlabelled || self.one_class == Some(OneClass::Always) || format.has_cells();
         if table.labels.is_none() && !may_lack_labels {
             return Err(at.error_with_remedy("it has no labels", Remedy::GiveLabelFile));
         }
         if let Some(schema) = &self.schema {
-            table.rows = if format.has_cells() {
+            table.rows = if format.has_cells() || table.schema.encoding.is_some() {
                 schema.narrow(table.rows)?
             } else {
                 schema.features_of_numbers(table.rows, at)?
             };
             table.schema = schema.clone();
+        } else if let Some(labels) = &table.labels {
+            table.schema.note_leaks(&table.rows, labels, path, monitor);
         }
         Ok(table)
     }
 }
 
-/// One value for each of the table's rows, from a `.npy` or a text file.
-fn read_column(path: &Path, table: &Table, monitor: Monitor<'_>) -> Result<Vec<String>> {
-    let at = At::file(path);
-    let rows = table.rows.len().max(table.is_present.len());
-    let bytes = text::read_bytes(path)?;
-    let mut values: Vec<String>;
-    if npy::recognises(&bytes) {
-        values = npy::column(&bytes, path)?;
-    } else {
-        values = text::lines(&text::decode(&bytes, None, at, monitor)?).map(|(_, line)| line.to_string()).collect();
-        if values.len() == rows + 1 && !crate::numerals::is_number(&values[0]) && !values[1..].contains(&values[0]) {
-            at.note(monitor, Finding::HeaderSkipped { name: crate::error::quoted(&values.remove(0)) });
-        }
+fn read_side_file<'a>(path: &'a Path, monitor: Monitor<'_>) -> Result<SideFile<'a>> {
+    match TableOptions::default().content(text::read_bytes(path)?, path, monitor)? {
+        Content::Npy(bytes) => Ok(SideFile::of_values(npy::column(&bytes, path)?, path)),
+        Content::Text(text) | Content::Cells(Grid { text, .. }) => SideFile::of_text(&text, path),
     }
-    ensure!(values.len() == rows, at, "it has {} values, and the table has {rows} rows", values.len());
-    let present: Vec<usize> =
-        (0..rows).filter(|&row| table.is_present.get(row).is_none_or(|&is_here| is_here)).collect();
-    Ok(gather(&values, &present))
 }

@@ -1,6 +1,6 @@
 //! NumPy's `.npy`: floats, integers and booleans as features, and text too as labels. Pickled objects are refused.
 
-use super::{Schema, Table, TableFormat, TableOptions, unusable};
+use super::{Cells, Column, ColumnKind, Schema, Table, TableFormat, TableOptions, number_rule, unusable};
 use crate::Result;
 use crate::error::{At, ensure, quoted};
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
@@ -14,6 +14,8 @@ const HEADER_TEXT_START: usize = 10;
 const MAX_HEADER: usize = 10_000;
 /// A smaller file is copied in less time than mapping it saves.
 const LEAST_MAPPED_BYTES: u64 = 1 << 20;
+/// So many rows show whether a column may need double precision.
+const SAMPLE_ROWS: usize = 500;
 const DAMAGED: &str = "it is not a .npy file, or its header is cut short or damaged";
 
 pub fn recognises(bytes: &[u8]) -> bool {
@@ -171,6 +173,37 @@ pub fn write(rows: &dyn Rows, path: &Path) -> Result<()> {
     crate::atomic::write(path, &bytes)
 }
 
+/// The table with an encoding, if some column differs by too little for its size. `rounded` are the array's rows in
+/// single precision, which most often show that none does.
+fn counted_from_origins(array: &Array<'_>, rounded: &[f32], schema: Option<&Schema>) -> Result<Option<Table>> {
+    let [height, width] = [array.shape[0], array.shape[1]];
+    let may_need_origin = |column: usize| {
+        let first = || rounded[column..].iter().step_by(width).take(SAMPLE_ROWS).map(|&value| f64::from(value));
+        first().all(|value| value != 0.0) && !number_rule::fits_single_precision(first())
+    };
+    let has_origins = |schema: &Schema| schema.column_uses().iter().any(|column| column.origin.is_some());
+    // Single precision has lost whatever it could already, and a large file of it is mapped as it is.
+    let is_single = array.item.type_char() == TypeChar::Float && array.item.size_field() as usize <= size_of::<f32>();
+    if !schema.map_or_else(|| !is_single && (0..width).any(may_need_origin), has_origins) {
+        return Ok(None);
+    }
+    let values = array.numbers(|value| value, |value| value as f64)?;
+    let [row_step, column_step] = if array.header.order() == Order::Fortran { [1, height] } else { [width, 1] };
+    let cells = |column: usize| values[column * column_step..].iter().step_by(row_step).take(height).copied();
+    let needs_origin = |column| number_rule::extremes(cells(column)).is_some_and(number_rule::needs_origin);
+    if !values.iter().all(|value| value.is_finite()) || (schema.is_none() && !(0..width).any(needs_origin)) {
+        return Ok(None);
+    }
+    let column =
+        |position| Column::new("", position, Cells::Doubles(cells(position).collect()), Some(ColumnKind::Number));
+    let columns: Vec<Column> = (0..width).map(column).collect();
+    let (schema, rows) = match schema {
+        Some(schema) => (schema.clone(), schema.encode(&columns)?),
+        None => Schema::learn(&columns, &[])?,
+    };
+    Ok(Some(Table::new(rows, schema, TableFormat::Npy)))
+}
+
 pub fn table(bytes: &[u8], path: &Path, options: &TableOptions) -> Result<Table> {
     let at = At::file(path);
     let array = Array::parse(bytes, at)?;
@@ -183,6 +216,9 @@ pub fn table(bytes: &[u8], path: &Path, options: &TableOptions) -> Result<Table>
     let mut values = array.numbers(|value| value as f32, |value| value as f64 as f32)?;
     if array.header.order() == Order::Fortran {
         values = (0..values.len()).into_par_iter().map(|k| values[k % width * height + k / width]).collect();
+    }
+    if let Some(table) = counted_from_origins(&array, &values, options.schema.as_ref())? {
+        return Ok(table);
     }
     if let Some((k, cause)) = values.iter().enumerate().find_map(|(k, &value)| Some((k, unusable(value)?))) {
         return Err(at.error(format!("row {}, column {} {cause}", k / width + 1, k % width + 1)));

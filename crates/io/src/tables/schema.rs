@@ -1,13 +1,13 @@
 //! What a model remembers of the table that it was trained on.
 
 use super::coding::Coding;
-use super::encoding::Encoding;
+use super::encoding::{Encoded, Encoding};
 use super::frame::{Column, ColumnKind, Fault};
 use super::used_columns;
 use crate::Result;
 use crate::error::{At, ensure, quoted};
 use polycone_learn::classifier::Reason;
-use polycone_learn::{Matrix, Rows};
+use polycone_learn::{Labels, Matrix, Monitor, Rows};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::path::Path;
@@ -29,6 +29,9 @@ pub struct ColumnUse {
     pub missing: usize,
     /// What is done with it, in a few words.
     pub treatment: String,
+    /// What is taken off its numbers, if they differ by too little for their size.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<f64>,
 }
 
 /// A column that lowered a row's score.
@@ -65,6 +68,9 @@ pub struct Schema {
     /// For a table of cells, what is made of each column. Without it, the columns are the features.
     #[serde(default)]
     pub(crate) encoding: Option<Encoding>,
+    /// The positions in the file, from 0, of the columns that training was told to ignore or to weigh rows by.
+    #[serde(default)]
+    pub(crate) set_aside: Vec<usize>,
 }
 
 impl Schema {
@@ -135,10 +141,8 @@ impl Schema {
     /// none. `missing` are further words for a missing value.
     pub fn learn(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>)> {
         let at = At::file(Path::new(IN_MEMORY));
-        let rows = row_count(columns)?;
-        let encoding = Encoding::fit(columns, missing).map_err(|fault| fault.in_rows(at))?;
-        let features =
-            encoding.apply(&Vec::from_iter(columns.iter().map(Some)), rows).map_err(|fault| fault.in_rows(at))?;
+        row_count(columns)?;
+        let (encoding, features) = Encoding::fit(columns, missing).map_err(|fault| fault.in_rows(at))?;
         let names: Vec<String> =
             columns.iter().map(|column| column.name.clone()).filter(|name| !name.is_empty()).collect();
         let distinct = std::collections::HashSet::<&String>::from_iter(&names).len();
@@ -148,6 +152,12 @@ impl Schema {
 
     /// The features of a table in memory. Its columns are found by name, or by position if either side has no names.
     pub fn encode(&self, columns: &[Column]) -> Result<Matrix<'static>> {
+        Ok(self.encode_with_notes(columns, Monitor::default())?.rows)
+    }
+
+    /// [`encode`](Self::encode), with the rows that have no value. What is assumed is told to the `monitor`.
+    #[doc(hidden)]
+    pub fn encode_with_notes(&self, columns: &[Column], monitor: Monitor<'_>) -> Result<Encoded> {
         let at = At::file(Path::new(IN_MEMORY));
         let rows = row_count(columns)?;
         let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
@@ -164,17 +174,25 @@ impl Schema {
             self.find_columns(&names).map_err(|cause| at.error(cause))?
         };
         let found: Vec<Option<&Column>> = places.into_iter().map(|place| Some(&columns[place?])).collect();
-        self.features(&found, rows).map_err(|fault| fault.in_rows(at))
+        let mut encoded = self.features(&found, rows).map_err(|fault| fault.in_rows(at))?;
+        encoded.notes.drain(..).for_each(|note| at.note(monitor, note));
+        Ok(encoded)
     }
 
-    /// Where each of its columns is among these `names`, in any letter case. One that is not used may be absent.
+    /// Tells the `monitor` of each column of a table in memory that gives the `labels` of its training `rows` away.
+    #[doc(hidden)]
+    pub fn note_leaks_in_memory(&self, rows: &Matrix<'_>, labels: &Labels, monitor: Monitor<'_>) {
+        self.note_leaks(rows, labels, Path::new(IN_MEMORY), monitor);
+    }
+
+    /// Where each of its columns is among these `names`, in any letter case and spacing. One that is not used may be absent.
     pub(super) fn find_columns(&self, names: &[&str]) -> Result<Vec<Option<usize>>, String> {
         let mut by_lower_case = HashMap::<String, Vec<usize>>::new();
         for (place, name) in names.iter().enumerate() {
-            by_lower_case.entry(name.to_lowercase()).or_default().push(place);
+            by_lower_case.entry(plain_name(name)).or_default().push(place);
         }
         let find = |(position, name): (usize, &String)| {
-            let similar = by_lower_case.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice);
+            let similar = by_lower_case.get(&plain_name(name)).map_or(&[][..], Vec::as_slice);
             let exact: Vec<usize> = similar.iter().copied().filter(|&place| names[place] == name).collect();
             match (similar, &exact[..]) {
                 (&[place], _) | (_, &[place]) => Ok(Some(place)),
@@ -190,14 +208,20 @@ impl Schema {
         self.encoding.as_ref()?.codings.get(position)
     }
 
+    /// The coding of the column with this name, in any letter case and spacing.
+    pub(super) fn coding_of(&self, name: &str) -> Option<&Coding> {
+        let name = plain_name(name);
+        self.coding(self.names.iter().position(|own| plain_name(own) == name)?)
+    }
+
     /// From its own columns, in order.
-    pub(super) fn features(&self, columns: &[Option<&Column>], rows: usize) -> Result<Matrix<'static>, Fault> {
+    pub(super) fn features(&self, columns: &[Option<&Column>], rows: usize) -> Result<Encoded, Fault> {
         if let Some(encoding) = &self.encoding {
             return encoding.apply(columns, rows);
         }
-        let as_they_are = Encoding { codings: vec![Coding::plain(0.0); self.width], missing: Vec::new() };
+        let as_they_are = Encoding { codings: vec![Coding::plain(0.0); self.width], ..Encoding::default() };
         for column in columns.iter().flatten() {
-            if let super::coding::Values::Numbers(values) = as_they_are.codings[0].read(column, &[])?
+            if let super::coding::Values::Numbers(values) = as_they_are.codings[0].read(column, &[], &mut Vec::new())?
                 && let Some(row) = values.iter().position(|value| value.is_nan())
             {
                 return Err(column.fault(row, "is empty, and this model has no value to fill it with", None));
@@ -212,7 +236,14 @@ impl Schema {
             return self.narrow(rows);
         }
         let columns = Column::all_of(&rows);
-        self.features(&Vec::from_iter(columns.iter().map(Some)), rows.len()).map_err(|fault| fault.in_rows(at))
+        let encoded = self.features(&Vec::from_iter(columns.iter().map(Some)), rows.len());
+        Ok(encoded.map_err(|fault| fault.in_rows(at))?.rows)
+    }
+
+    /// Whether a column with this least and greatest number would be counted from its median.
+    #[doc(hidden)]
+    pub fn needs_origin(range: [f64; 2]) -> bool {
+        super::number_rule::needs_origin(range)
     }
 
     /// Whether each column is one feature, with its own value.
@@ -229,7 +260,7 @@ impl Schema {
         let lacks_fills =
             self.encoding.is_none() && self.used.is_empty() && self.zero_based.is_none() && self.width <= WIDEST;
         let codings = lacks_fills.then(usual).flatten().map(|usual| usual.into_iter().map(Coding::plain).collect());
-        let encoding = codings.map(|codings| Encoding { codings, missing: Vec::new() });
+        let encoding = codings.map(|codings| Encoding { codings, ..Encoding::default() });
         Self { encoding: encoding.or_else(|| self.encoding.clone()), ..self.clone() }
     }
 
@@ -241,12 +272,13 @@ impl Schema {
             used: coding.is_used(),
             missing: coding.missing,
             treatment: coding.treatment(),
+            origin: Some(coding.origin()).filter(|&origin| origin != 0.0),
         };
         self.encoding.iter().flat_map(|encoding| encoding.codings.iter().enumerate().map(column_use)).collect()
     }
 
     /// From 1, counting the label's column too.
-    fn number_in_file(&self, position: usize) -> usize {
+    pub(super) fn number_in_file(&self, position: usize) -> usize {
         1 + position + usize::from(self.label_position.is_some_and(|label| label <= position))
     }
 
@@ -275,6 +307,10 @@ impl Schema {
         };
         columns.into_iter().take(most).map(column_reason).collect()
     }
+}
+
+fn plain_name(name: &str) -> String {
+    Vec::from_iter(name.split_whitespace()).join(" ").to_lowercase()
 }
 
 fn row_count(columns: &[Column]) -> Result<usize> {

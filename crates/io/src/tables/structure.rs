@@ -1,6 +1,7 @@
 //! What structured training reads besides the rows: queries, sequences, preference pairs and cost matrices.
 
 use super::Table;
+use super::value::{Notation, Value};
 use crate::delimited::{self, Record};
 use crate::error::{At, ensure, quoted};
 use crate::numerals::{LoneComma, Mark, is_number};
@@ -21,9 +22,8 @@ impl Table {
         let labels = self.labels.as_ref().ok_or_else(|| Error::Data("the rows have no grades".into()))?;
         let grade = |row: usize| {
             let label = labels.get(row);
-            label
-                .parse()
-                .map_err(|_| Error::Data(format!("row {}: the grade {} is not a number", row + 1, quoted(label))))
+            let grade = Value::read(label, Notation::default()).size();
+            grade.ok_or_else(|| Error::Data(format!("row {}: the grade {} is not a number", row + 1, quoted(label))))
         };
         let grades: Vec<f64> = (0..self.rows.len()).map(grade).collect::<Result<_, _>>()?;
         Ok(Preferences::graded(&grades, self.query_ids()?)?)

@@ -1,34 +1,165 @@
-//! Numbers that are written with their unit, as in `40.6 mm`, `12%` and `$1,200`.
+//! Numbers that are written with their unit, as in `40.6 mm`, `12%`, `-$1,200` and `(5 €)`.
 
 use crate::numerals::Mark;
 
-const CURRENCIES: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
+pub const PERCENT: &str = "%";
+pub const PERCENT_PER_UNIT: f64 = 100.0;
+/// The unit of durations.
+pub const DAYS: &str = "days";
+pub const SECONDS_PER_DAY: f64 = 86_400.0;
+
+const CURRENCY_SIGNS: &str = "$€£¥￥₹₩₽₺₪₫฿₱₦₴₡₸";
+/// A sign may follow its country's letters, as in `US$` and `R$`.
+const MAX_COUNTRY_LETTERS: usize = 3;
+const CURRENCY_NAMES: [&str; 34] = [
+    "USD", "EUR", "GBP", "JPY", "INR", "CHF", "CAD", "AUD", "NZD", "CNY", "RMB", "HKD", "SGD", "SEK", "NOK", "DKK",
+    "PLN", "CZK", "HUF", "BRL", "MXN", "ZAR", "AED", "KRW", "kr", "kr.", "zł", "Kč", "Ft", "Fr.", "Rs", "Rs.", "Rp",
+    "RM",
+];
+/// Other names of a unit, each with the usual one.
+const ALIASES: [[&str; 2]; 8] =
+    [["USD", "$"], ["US$", "$"], ["EUR", "€"], ["GBP", "£"], ["JPY", "¥"], ["￥", "¥"], ["INR", "₹"], ["％", PERCENT]];
+/// The names of each unit of time, and its length in seconds.
+const TIME_UNITS: [(&[&str], f64); 8] = [
+    (&["w", "week", "weeks"], 7.0 * SECONDS_PER_DAY),
+    (&["d", "day", DAYS], SECONDS_PER_DAY),
+    (&["h", "hr", "hrs", "hour", "hours"], 3600.0),
+    (&["m", "min", "mins", "minute", "minutes"], 60.0),
+    (&["s", "sec", "secs", "second", "seconds"], 1.0),
+    (&["ms"], 1e-3),
+    (&["us", "µs"], 1e-6),
+    (&["ns"], 1e-9),
+];
+/// These multiply the number before them, so they cannot be dropped as a unit can.
+const MULTIPLIERS: [&str; 8] = ["k", "K", "M", "B", "bn", "mn", "million", "‰"];
+/// The hyphen, the minus sign and the en dash.
+const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
 /// What is longer is more likely a word of a phrase.
-const LONGEST_UNIT: usize = 8;
+const MAX_UNIT_LETTERS: usize = 8;
 
-/// The cell's number and its unit, which may be empty.
-pub fn split(cell: &str) -> (&str, &str) {
-    if let Some(number) = cell.strip_prefix(CURRENCIES) {
-        return (number.trim_start(), &cell[..cell.len() - number.len()]);
-    }
-    let end = cell.rfind(|letter: char| letter.is_ascii_digit()).map_or(cell.len(), |last| last + 1);
-    (&cell[..end], cell[end..].trim_start())
-}
-
-/// The unit that over half of these distinct cells have after or before a number.
-pub fn shared_by<'a>(cells: &[&'a str], mark: Mark) -> Option<&'a str> {
-    let unit_of = |cell: &&'a str| {
-        let (number, unit) = split(cell);
-        let is_unit = (1..=LONGEST_UNIT).contains(&unit.chars().count()) && !unit.starts_with(['+', '-', '.', ')']);
-        (is_unit && mark.parse::<f32>(number).is_some()).then_some(unit)
+pub fn is_currency(unit: &str) -> bool {
+    let is_country = |letters: &str| {
+        letters.len() <= MAX_COUNTRY_LETTERS && letters.bytes().all(|letter| letter.is_ascii_uppercase())
     };
-    let first = cells.iter().find_map(unit_of)?;
-    let count = cells.iter().filter(|cell| unit_of(cell) == Some(first)).count();
-    (count > 1 && 2 * count > cells.len()).then_some(first)
+    unit.strip_suffix(|sign| CURRENCY_SIGNS.contains(sign)).is_some_and(is_country) || CURRENCY_NAMES.contains(&unit)
 }
 
-/// The cell without `unit`. Any other unit stays, and keeps it from being read as a number.
-pub fn without<'a>(cell: &'a str, unit: &str) -> &'a str {
-    let (number, own) = split(cell);
-    if own == unit { number } else { cell }
+/// Whether the unit marks its number as a quantity beyond doubt, as a letter after a number does not.
+pub fn is_money_or_percent(unit: &str) -> bool {
+    unit == PERCENT || is_currency(unit)
+}
+
+pub fn is_multiplier(unit: &str) -> bool {
+    MULTIPLIERS.contains(&unit)
+}
+
+/// The length of a unit of time.
+pub fn seconds_in(unit: &str) -> Option<f64> {
+    TIME_UNITS.iter().find(|(names, _)| names.contains(&unit)).map(|&(_, seconds)| seconds)
+}
+
+/// What an amount in the unit `from` is multiplied by to be in the unit `to`, if it can be. Since `m` may be metres,
+/// units of time are only converted to and from days.
+pub fn factor(from: &str, to: &str) -> Option<f64> {
+    let [from, to] =
+        [from, to].map(|unit| ALIASES.iter().find(|[alias, _]| *alias == unit).map_or(unit, |[_, usual]| usual));
+    if from == to {
+        return Some(1.0);
+    }
+    [from, to].contains(&DAYS).then(|| Some(seconds_in(from)? / seconds_in(to)?))?
+}
+
+/// A cell, taken apart.
+pub struct Parts<'a> {
+    pub is_negative: bool,
+    /// From the first digit to the last, with any marks.
+    pub digits: &'a str,
+    pub unit: &'a str,
+}
+
+fn without_minus(text: &str) -> &str {
+    text.trim_matches(|letter: char| letter.is_whitespace() || MINUS_SIGNS.contains(&letter))
+}
+
+/// The text before the cell's number, the number, and the text after it.
+fn around_number(cell: &str) -> Option<[&str; 3]> {
+    let first = cell.find(|letter: char| letter.is_ascii_digit())?;
+    let end = cell.rfind(|letter: char| letter.is_ascii_digit())? + 1;
+    // The point of `$.50` is the number's, and that of `Rs.50` is not.
+    let before_mark = cell[..first].strip_suffix(['.', ',']).filter(|rest| !rest.ends_with(char::is_alphabetic));
+    let start = before_mark.map_or(first, str::len);
+    Some([&cell[..start], &cell[start..end], &cell[end..]])
+}
+
+/// A currency may stand on either side of the number, and any other unit after it. A negative amount has a minus sign
+/// on either side, or brackets.
+pub fn split(cell: &str) -> Option<Parts<'_>> {
+    let Some([before, digits, after]) = around_number(cell) else {
+        // Accounting formats show zero as a dash.
+        let unit = without_minus(cell);
+        return (is_currency(unit) && unit != cell).then_some(Parts { is_negative: false, digits: "0", unit });
+    };
+    let is_bracketed = before.contains('(') && after.contains(')');
+    let is_trim = |letter: char| letter.is_whitespace() || (is_bracketed && "()".contains(letter));
+    let [before, after] = [before, after].map(|side| side.trim_matches(is_trim));
+    // `5,- €` is five euros and no cents.
+    let no_cents = after.strip_prefix([',', '.']).and_then(|rest| rest.strip_prefix(MINUS_SIGNS));
+    let after = no_cents.map_or(after, str::trim);
+
+    let prefix = without_minus(before.trim_matches('+'));
+    let suffix = without_minus(after);
+    let is_money = is_currency(prefix) || is_currency(suffix);
+    let has_minus_after = suffix != after;
+    // Without a currency or a fraction, `5-` is more likely a grade.
+    let may_have_minus_after = is_money || (suffix.is_empty() && digits.contains(['.', ',']));
+    let negations = before.matches(MINUS_SIGNS).count() + usize::from(has_minus_after) + usize::from(is_bracketed);
+    let is_unit = match (prefix, suffix) {
+        ("", _) => suffix.chars().count() <= MAX_UNIT_LETTERS && !suffix.starts_with(['+', '.', ')']),
+        (_, "") => is_money,
+        _ => is_currency(prefix) && is_currency(suffix),
+    };
+    let unit = if prefix.is_empty() { suffix } else { prefix };
+    let is_valid = is_unit && negations <= 1 && (may_have_minus_after || !has_minus_after);
+    is_valid.then_some(Parts { is_negative: negations == 1, digits, unit })
+}
+
+/// The cell's amount and its unit, which may be empty.
+pub fn parse(cell: &str, mark: Mark) -> Option<(f64, &str)> {
+    let Parts { is_negative, digits, unit } = split(cell)?;
+    let size: f64 = mark.parse(digits)?;
+    Some((if is_negative { -size } else { size }, unit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_of_a_debt_is_negative() {
+        for cell in ["-$1,205.5", "$-1205.5", "($1,205.50)", "$ (1,205.50)", "−$1205.5", "– $ 1205.5", "$1205.5-"] {
+            assert_eq!(parse(cell, Mark::Point), Some((-1205.5, "$")), "{cell}");
+        }
+        for cell in ["-1.205,5 €", "(1 205,50\u{a0}€)", "(1205,5) €", "€ −1205,5", "1205,50- €"] {
+            assert_eq!(parse(cell, Mark::Comma), Some((-1205.5, "€")), "{cell}");
+        }
+        for (cell, amount, unit) in [
+            ("(1,205)", -1205.0, ""),
+            ("+$.50", 0.5, "$"),
+            ("$ -", 0.0, "$"),
+            ("5,- €", 5.0, "€"),
+            ("Rs.1,20,000", 120_000.0, "Rs."),
+            ("-R$ 5", -5.0, "R$"),
+            ("(12%)", -12.0, "%"),
+            ("-1e-3 mm", -1e-3, "mm"),
+        ] {
+            assert_eq!(parse(cell, Mark::Point), Some((amount, unit)), "{cell}");
+        }
+    }
+
+    #[test]
+    fn codes_and_ranges_are_no_quantities() {
+        for cell in ["T-5", "3+", "5-", "5-year", "10-20", "--$5", "(-$5)", "($5", "$5 million", "$", "<5", "5)"] {
+            assert_eq!(parse(cell, Mark::Point), None, "{cell}");
+        }
+    }
 }

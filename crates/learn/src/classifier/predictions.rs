@@ -4,6 +4,15 @@ use super::calibrate;
 use crate::costs::Costs;
 use crate::{Result, require, stats};
 
+/// The most that a blank row scores.
+pub const BLANK_SCORE: f32 = -1.0;
+
+/// A blank row's scores go down together, so that its best class stays the same.
+pub(super) fn lower_as_blank(scores: &mut [f32]) {
+    let excess = (scores[stats::argmax(scores)] - BLANK_SCORE).max(0.0);
+    scores.iter_mut().for_each(|score| *score -= excess);
+}
+
 /// Every row's score for every class. Higher is a better fit, and 0 is the threshold of rejection.
 #[derive(Clone, Debug)]
 pub struct Predictions {
@@ -31,6 +40,16 @@ impl Predictions {
     /// The same scores, but every row gets its best class.
     pub fn closed_set(self) -> Self {
         Self { rejects: false, ..self }
+    }
+
+    /// The same, with these `rows` rejected if any can be. They had no values, and were scored on filled ones.
+    #[doc(hidden)]
+    pub fn rejecting(mut self, rows: &[usize]) -> Self {
+        let classes = self.classes.len();
+        for &row in rows.iter().filter(|_| self.rejects) {
+            self.scores.chunks_mut(classes).nth(row).into_iter().for_each(lower_as_blank);
+        }
+        self
     }
 
     /// Whether rows can be rejected.

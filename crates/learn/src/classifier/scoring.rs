@@ -1,5 +1,7 @@
 //! From rows to scores in which 0 is the border, and moving that border.
 
+pub use super::predictions::BLANK_SCORE;
+use super::predictions::lower_as_blank;
 use super::{Classifier, ClassifierParams, Predictions, neighbours};
 use crate::methods::score_rows;
 use crate::rows::{for_each_row, gather};
@@ -7,8 +9,6 @@ use crate::unit_rows::unit_rows;
 use crate::{Error, Monitor, Result, Rows, require, stats};
 use std::collections::BTreeMap;
 
-/// The most that a blank row scores.
-pub const BLANK_SCORE: f32 = -1.0;
 /// How much faster than elsewhere a score changes near its border. See [`Rivals`].
 pub const BORDER_STEEPNESS: f32 = 4.0;
 
@@ -91,14 +91,11 @@ impl Classifier {
         self.rejects_blanks && self.params.accept.is_some()
     }
 
-    /// A blank row's scores go down together, so that its best class stays the same.
     fn lower_blanks(&self, rows: &dyn Rows, scores: &mut [f32]) {
         let classes = self.classes.len();
         for_each_row(rows, |i, x| {
             if x.is_blank() {
-                let row = &mut scores[i * classes..][..classes];
-                let excess = (row[stats::argmax(row)] - BLANK_SCORE).max(0.0);
-                row.iter_mut().for_each(|score| *score -= excess);
+                lower_as_blank(&mut scores[i * classes..][..classes]);
             }
         });
     }

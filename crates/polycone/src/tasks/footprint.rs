@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 /// Where the system shows the file that standard input was redirected from.
 const STANDARD_INPUT: &str = "/dev/stdin";
 
-/// The files of one task. A folder that is read stands for the images in and below it.
+/// The files of one task. A folder that is read stands for a table's parts, or the images, in and below it.
 #[derive(Clone, Default)]
 pub(super) struct Footprint {
     reads: Vec<PathBuf>,
@@ -28,6 +28,9 @@ fn identity(path: &Path) -> Option<FileId> {
 }
 
 fn files_of(input: &Path) -> Result<Vec<PathBuf>> {
+    if let Some(parts) = input.is_dir().then(|| polycone_io::tables::parts_in(input)).flatten() {
+        return Ok(parts);
+    }
     #[cfg(feature = "images")]
     if input.is_dir() {
         return Ok(polycone_io::images::list(input)?);

@@ -163,3 +163,104 @@ fn a_file_of_labels_may_have_a_header_and_an_identifier_is_never_the_label() {
     folder.write("y.csv", "tree\n".to_string() + &"ash\nash\nelm\n".repeat(4));
     assert_eq!(folder.run("inspect t.csv --labels y.csv --json").json()["classes"], json!({ "ash": 8, "elm": 4 }));
 }
+
+/// The amount decides the class. The cities and the visits are noise.
+fn customers() -> String {
+    let mut rng = fastrand::Rng::with_seed(0);
+    let row = |k: usize| {
+        let city = ["Porto", "Graz", "Lyon"][rng.usize(..3)];
+        format!("{city},{},{},{}\n", 1000 * (1 + k % 3) + rng.usize(..700), rng.usize(1..14), k % 3)
+    };
+    "city,amount,visits,label\n".to_string() + &(0..150).map(row).collect::<String>()
+}
+
+#[test]
+fn a_large_column_does_not_hide_the_others() {
+    let folder = Folder::new();
+    folder.write("t.csv", customers());
+    folder.write("new.csv", "city,amount,visits\nGraz,2350,7\nOslo,2350,7\nGraz,2350,60\n,,\nGraz,$2350,7\n,,\n");
+    folder.run("train classifier t.csv --scale min-range -o stretched").ok();
+    assert_eq!(folder.run("predict stretched new.csv").ok(), "1\nunknown\nunknown\nunknown\n1\n");
+    folder.run("train classifier t.csv -o m").ok();
+    let answers = folder.run("predict m new.csv").says(0, &["such as \"Oslo\"", "no value in any", "the unit \"$\""]);
+    assert_eq!(answers.out, "1\nunknown\nunknown\nunknown\n1\n");
+}
+
+#[test]
+fn prediction_reads_whatever_training_read() {
+    let folder = Folder::new();
+    let clean = customers();
+    folder.write("t.csv", &clean);
+    folder.run("train classifier t.csv -o m").ok();
+    let wanted = folder.run("predict m t.csv").ok();
+    for (content, more) in [
+        (clean.replacen('\n', "\n,EUR,a year,\n", 1), ""),
+        (clean.replacen('\n', "\n[name],[EUR],[1/a],[class]\n,,,\n", 1), ""),
+        (clean.clone() + ",see the note,n=150,\n", "unknown\n"),
+    ] {
+        folder.write("t.csv", content);
+        folder.run("train classifier t.csv -o m").ok();
+        assert_eq!(folder.run("predict m t.csv").ok(), wanted.clone() + more);
+    }
+
+    folder.write("t.csv", clean.split_once('\n').unwrap().1);
+    folder.run("train classifier t.csv --label 4 --ignore 1 -o m").ok();
+    assert_eq!(folder.run("predict m t.csv --closed-set").ok(), "0\n1\n2\n".repeat(50));
+}
+
+#[test]
+fn a_column_that_gives_the_label_away_is_named() {
+    let folder = Folder::new();
+    let with_code = |line: &str| format!("{line},{}\n", line.rsplit(',').next().unwrap().replace("label", "code"));
+    folder.write("t.csv", customers().lines().map(with_code).collect::<String>());
+    folder.run("inspect t.csv").says(0, &["\"code\" gives the label away", "--ignore"]);
+    assert_eq!(folder.run("inspect t.csv --ignore code").err, "");
+}
+
+#[test]
+fn a_debt_far_down_a_column_of_plain_numbers_is_read() {
+    let table = |debt: &str| parse(&format!("a,tree\n{}{debt},elm\n", "1.5,ash\n2.5,elm\n".repeat(300)));
+    assert_eq!(table("(7.25)").rows, table("-7.25").rows);
+}
+
+#[test]
+fn a_file_of_labels_may_have_an_index_or_identifiers() {
+    let folder = Folder::new();
+    let lines = |line: fn(usize) -> String| (0..12).map(line).collect::<String>();
+    folder.write("t.csv", format!(",id,a\n{}", lines(|k| format!("{k},S{k},{k}.5\n"))));
+    let read = |content: String| {
+        folder.write("y.csv", content);
+        let mut options = TableOptions::default();
+        options.labels = Some(folder.path("y.csv"));
+        options.read(folder.path("t.csv"), Monitor::default()).map(|table| table.labels.unwrap())
+    };
+    let wanted = read(lines(|k| format!("{}\n", k / 4))).unwrap();
+    for content in [
+        format!(",0\n{}", lines(|k| format!("{k},{}\n", k / 4))),
+        format!("\"x\"\n{}", lines(|k| format!("\"{}\" \"{}\"\n", k + 1, k / 4)).replace(' ', "\t")),
+        format!("target;note\n{}", lines(|k| format!("{};none\n", k / 4))),
+        format!("ID,kind\n{}", lines(|k| format!("S{},{}\n", 11 - k, (11 - k) / 4))),
+        lines(|k| format!("{k},{}\n", k / 4)),
+    ] {
+        assert_eq!(read(content.clone()).unwrap(), wanted, "{content}");
+    }
+    assert_eq!(read("bolt, long\nnut, wide\n".repeat(6)).unwrap().classes(), ["bolt, long", "nut, wide"]);
+    let reversed = read(format!(",y\n{}", lines(|k| format!("{},{}\n", 11 - k, k / 4))));
+    assert!(reversed.unwrap_err().to_string().contains("in another order"));
+}
+
+#[test]
+fn a_model_names_none_of_its_files() {
+    let folder = Folder::new();
+    folder.write("private/rows.csv", customers());
+    folder.write("private/truth.txt", "0\n1\n2\n".repeat(50));
+    folder.write("private/masses.txt", "1\n2\n".repeat(75));
+    folder.write("private/prices.csv", "0,1,2\n1,0,1\n2,1,0\n");
+    let files = "private/rows.csv --labels private/truth.txt --weights private/masses.txt --costs private/prices.csv";
+    folder.run(&format!("train classifier {files} --ignore label -C 1 -o m")).ok();
+    folder.run("export m -o m.onnx").ok();
+    for file in ["m", "m.onnx"] {
+        let content = String::from_utf8_lossy(&folder.read(file)).into_owned();
+        assert!(content.contains("amount") && ["private", ".csv", ".txt"].iter().all(|name| !content.contains(name)));
+    }
+}

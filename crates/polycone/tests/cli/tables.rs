@@ -102,3 +102,18 @@ fn a_huge_index_costs_only_the_columns_in_use() {
     assert!(folder.read("m").len() < 20_000);
     assert_eq!(folder.run("predict m new.svm").ok(), "0\n1\nunknown\n");
 }
+
+#[test]
+fn times_of_day_do_not_make_a_table_libsvm() {
+    for (header, row) in [
+        ("label\ttime\ta\n", "CLASS\t9:1K\tK.5\n"),
+        ("label\tstart\tend\n", "CLASS\t9:1K\t10:2K\n"),
+        ("time\ta\tlabel\n", "9:1K\tK.5\tCLASS\n"),
+        ("", "CLASS 9:1K:30 K.5\n"),
+    ] {
+        let line = |k: usize| row.replace("CLASS", ["ash", "elm"][k % 2]).replace('K', &k.to_string());
+        let table = parse(header.to_string() + &(0..10).map(line).collect::<String>()).unwrap();
+        assert_eq!((table.schema.width(), table.labels.unwrap().counts()), (2, vec![5, 5]), "{row}");
+    }
+    assert_eq!(parse("1 9:15 10:20\n2 9:16 10:21\n").unwrap().schema.width(), 10);
+}

@@ -2,7 +2,9 @@
 //!
 //! The order of a column's features is part of the format too. `tables/coding.rs` states it.
 
+use crate::tables::date_rule::DateRule;
 use crate::tables::dates::DateOrder;
+use crate::tables::number_rule::NumberRule;
 use crate::tables::{self, ColumnKind, coding, encoding};
 use polycone_learn::tensor;
 use serde::{Deserialize, Serialize};
@@ -18,19 +20,43 @@ pub struct Schema {
     used: Vec<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     encoding: Option<Encoding>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    set_aside: Vec<usize>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl From<tables::Schema> for Schema {
     fn from(schema: tables::Schema) -> Self {
-        let tables::Schema { width, names, label_name, label_position, zero_based, used, encoding } = schema;
-        Self { width, names, label_name, label_position, zero_based, used, encoding: encoding.map(Into::into) }
+        let tables::Schema { width, names, label_name, label_position, zero_based, used, encoding, set_aside } = schema;
+        Self {
+            width,
+            names,
+            label_name,
+            label_position,
+            zero_based,
+            used,
+            encoding: encoding.map(Into::into),
+            set_aside,
+        }
     }
 }
 
 impl From<Schema> for tables::Schema {
     fn from(stored: Schema) -> Self {
-        let Schema { width, names, label_name, label_position, zero_based, used, encoding } = stored;
-        Self { width, names, label_name, label_position, zero_based, used, encoding: encoding.map(Into::into) }
+        let Schema { width, names, label_name, label_position, zero_based, used, encoding, set_aside } = stored;
+        Self {
+            width,
+            names,
+            label_name,
+            label_position,
+            zero_based,
+            used,
+            encoding: encoding.map(Into::into),
+            set_aside,
+        }
     }
 }
 
@@ -38,19 +64,23 @@ impl From<Schema> for tables::Schema {
 struct Encoding {
     columns: Vec<Column>,
     missing: Vec<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    rejects_empty_rows: bool,
 }
 
 impl From<encoding::Encoding> for Encoding {
-    fn from(encoding::Encoding { codings, missing }: encoding::Encoding) -> Self {
-        let column = |coding::Coding { kind, missing, rule }| Column { kind, missing, rule: rule.into() };
-        Self { columns: codings.into_iter().map(column).collect(), missing }
+    fn from(encoding::Encoding { codings, missing, rejects_empty_rows }: encoding::Encoding) -> Self {
+        let column =
+            |coding::Coding { kind, missing, rule, spellings }| Column { kind, missing, rule: rule.into(), spellings };
+        Self { columns: codings.into_iter().map(column).collect(), missing, rejects_empty_rows }
     }
 }
 
 impl From<Encoding> for encoding::Encoding {
-    fn from(Encoding { columns, missing }: Encoding) -> Self {
-        let coding = |Column { kind, missing, rule }| coding::Coding { kind, missing, rule: rule.into() };
-        Self { codings: columns.into_iter().map(coding).collect(), missing }
+    fn from(Encoding { columns, missing, rejects_empty_rows }: Encoding) -> Self {
+        let coding =
+            |Column { kind, missing, rule, spellings }| coding::Coding { kind, missing, rule: rule.into(), spellings };
+        Self { codings: columns.into_iter().map(coding).collect(), missing, rejects_empty_rows }
     }
 }
 
@@ -59,6 +89,8 @@ struct Column {
     kind: ColumnKind,
     missing: usize,
     rule: Rule,
+    #[serde(default, skip_serializing_if = "is_default")]
+    spellings: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +101,12 @@ enum Rule {
         fill: f32,
         #[serde(default, skip_serializing_if = "String::is_empty")]
         unit: String,
+        #[serde(default, skip_serializing_if = "is_default")]
+        origin: f64,
+        #[serde(default, skip_serializing_if = "is_default")]
+        range: Option<[f32; 2]>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        has_decimal_comma: bool,
     },
     YesNo {
         fill: f32,
@@ -83,6 +121,10 @@ enum Rule {
         range: [f64; 2],
         fill: f64,
         cycles: Vec<f64>,
+        #[serde(default, skip_serializing_if = "is_default")]
+        is_exact: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        offset: Option<i32>,
     },
 }
 
@@ -90,15 +132,22 @@ impl From<coding::Rule> for Rule {
     fn from(rule: coding::Rule) -> Self {
         match rule {
             coding::Rule::LeftOut => Self::LeftOut,
-            coding::Rule::Number { fill, unit } => Self::Number { fill, unit },
+            coding::Rule::Number(NumberRule { fill, unit, origin, range, has_decimal_comma }) => {
+                Self::Number { fill, unit, origin, range, has_decimal_comma }
+            }
             coding::Rule::YesNo { fill } => Self::YesNo { fill },
             coding::Rule::Category { levels, rare: coding::Rare::Listed(rare) } => {
                 Self::Category { levels, rare: Some(rare) }
             }
             coding::Rule::Category { levels, rare: coding::Rare::Countless } => Self::Category { levels, rare: None },
-            coding::Rule::Date { order, range, fill, cycles } => {
-                Self::Date { day_first: order.map(|order| order == DateOrder::DayFirst), range, fill, cycles }
-            }
+            coding::Rule::Date(DateRule { order, range, fill, cycles, is_exact, offset }) => Self::Date {
+                day_first: order.map(|order| order == DateOrder::DayFirst),
+                range,
+                fill,
+                cycles,
+                is_exact,
+                offset,
+            },
         }
     }
 }
@@ -107,15 +156,17 @@ impl From<Rule> for coding::Rule {
     fn from(stored: Rule) -> Self {
         match stored {
             Rule::LeftOut => Self::LeftOut,
-            Rule::Number { fill, unit } => Self::Number { fill, unit },
+            Rule::Number { fill, unit, origin, range, has_decimal_comma } => {
+                Self::Number(NumberRule { fill, unit, origin, range, has_decimal_comma })
+            }
             Rule::YesNo { fill } => Self::YesNo { fill },
             Rule::Category { levels, rare } => {
                 Self::Category { levels, rare: rare.map_or(coding::Rare::Countless, coding::Rare::Listed) }
             }
-            Rule::Date { day_first, range, fill, cycles } => {
+            Rule::Date { day_first, range, fill, cycles, is_exact, offset } => {
                 let order =
                     day_first.map(|day_first| if day_first { DateOrder::DayFirst } else { DateOrder::MonthFirst });
-                Self::Date { order, range, fill, cycles }
+                Self::Date(DateRule { order, range, fill, cycles, is_exact, offset })
             }
         }
     }

@@ -96,13 +96,15 @@ impl Inspect {
         let is_model =
             self.path.to_string_lossy().starts_with(BUILT_IN) || polycone_io::stored::looks_like_model(&self.path);
         #[cfg(feature = "images")]
-        if self.means_album() {
+        let is_table = polycone_io::tables::is_folder_of_parts(&self.path);
+        #[cfg(feature = "images")]
+        if !is_table && self.means_album() {
             let usual = ["train", "trainval", "val", "test"];
             let album = self.reading.album(&self.path, &usual, &Footprint::default(), monitor)?;
             return Ok(Inspection::Album(AlbumSummary::new(album, monitor)?));
         }
         #[cfg(feature = "images")]
-        if !is_model && self.means_boxes() {
+        if !is_model && !is_table && self.means_boxes() {
             let dataset = self.reading.dataset(&self.path, &Footprint::default(), monitor)?;
             if let Some(folder) = &self.draw {
                 boxes::draw(&dataset, folder, monitor)?;

@@ -11,6 +11,7 @@ use crate::tasks::reading::labels_of;
 use crate::tasks::summary::{Summary, ending_cells, with_ending};
 use crate::{Class, Classifier, Monitor, Predictions};
 use polycone_io::stored::newest::Model as Stored;
+use polycone_io::tables::respelled;
 use serde_json::{Value, json};
 use std::path::Path;
 
@@ -48,7 +49,7 @@ impl Kind for TableClassifier<'_> {
         options.unlabelled = !table.needs_labels;
         options.keep = table.keep.clone();
         let table = options.read(table.path, monitor)?;
-        let predictions = self.classifier.predict(&table.rows, monitor)?;
+        let predictions = self.classifier.predict(&table.rows, monitor)?.rejecting(&table.empty_rows);
         Ok((table, predictions))
     }
 
@@ -75,7 +76,8 @@ impl Kind for TableClassifier<'_> {
 pub(super) fn evaluate_table(model: &dyn Kind, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
     let table = TableToClassify { path: &job.data, reading: &job.reading, needs_labels: true, keep: None };
     let (table, predictions) = model.classify(&table, name, monitor)?;
-    job.classes(predictions, labels_of(&table)?, &[], name, monitor)
+    let labels = respelled(labels_of(&table)?, predictions.classes());
+    job.classes(predictions, &labels, &[], name, monitor)
 }
 
 /// `input` says what it classifies.

@@ -161,9 +161,24 @@ impl NamedModel {
         labels: &Labels,
         monitor: Monitor<'_>,
     ) -> Result<Measures> {
+        self.evaluate_encoded(job, rows, &[], labels, monitor)
+    }
+
+    /// [`evaluate_rows`](Self::evaluate_rows) for a table's features, of which the `empty_rows` had no values.
+    #[doc(hidden)]
+    pub fn evaluate_encoded(
+        &self,
+        job: &Evaluate,
+        rows: &dyn Rows,
+        empty_rows: &[usize],
+        labels: &Labels,
+        monitor: Monitor<'_>,
+    ) -> Result<Measures> {
         job.footprint().reading(self.files()).check()?;
         let classifier = self.model.as_classifier().ok_or_else(|| self.wrong_kind("a classifier", None))?;
-        job.classes(classifier.predict(rows, monitor)?, labels, &[], &self.name, monitor)
+        let predictions = classifier.predict(rows, monitor)?.rejecting(empty_rows);
+        let labels = polycone_io::tables::respelled(labels, predictions.classes());
+        job.classes(predictions, &labels, &[], &self.name, monitor)
     }
 
     /// Writes the model as an ONNX file: see [`Model::to_onnx`].

@@ -1,0 +1,232 @@
+//! Apache Parquet, as the CSV file that it would be saved as. The columns' names are on line 1.
+
+mod arrow_schema;
+mod cells;
+
+use super::answers::CsvText;
+use super::grid::{BYTES_PER_CELL, Budget, Grid, Unreadable};
+use super::parts::Part;
+use super::units::SECONDS_PER_DAY;
+use super::{Schema, TableFormat};
+use crate::Result;
+use crate::error::{At, ensure, quoted};
+use crate::note::TableFinding;
+use cells::{CellType, Meaning, NANOSECONDS_PER_SECOND, Zone};
+use parquet::basic::Type as PhysicalType;
+use parquet::column::reader::get_typed_column_reader;
+use parquet::data_type::{ByteArrayType, DataType, FixedLenByteArrayType, Int64Type};
+use parquet::errors::ParquetError;
+use parquet::file::reader::{FileReader, SerializedFileReader};
+use parquet::schema::types::{Type, TypePtr};
+use polycone_learn::Monitor;
+use std::collections::HashMap;
+
+const SIGNATURE: &[u8] = b"PAR1";
+/// pandas saves an index without a name under this, and a number.
+const INDEX_PREFIX: &str = "__index_level_";
+/// A column is scanned this many values at a time. Each may be as long as a page.
+const SCAN_BATCH: usize = 64;
+
+pub fn recognises(bytes: &[u8]) -> bool {
+    // The first page follows, and starts with a byte that no text has there.
+    bytes.starts_with(SIGNATURE)
+        && (bytes.ends_with(SIGNATURE) || bytes.get(SIGNATURE.len()).is_some_and(u8::is_ascii_control))
+}
+
+/// One file of the table.
+struct File<'a> {
+    reader: SerializedFileReader<bytes::Bytes>,
+    partition: Vec<(String, String)>,
+    at: At<'a>,
+    monitor: Monitor<'a>,
+}
+
+fn damaged(at: At<'_>) -> impl Fn(ParquetError) -> crate::Error + Copy {
+    move |cause| at.error(format!("it cannot be read as Parquet: {cause}"))
+}
+
+impl File<'_> {
+    fn columns(&self) -> impl Iterator<Item = &TypePtr> {
+        let all = self.reader.metadata().file_metadata().schema().get_fields();
+        all.iter().filter(|column| !column.name().starts_with(INDEX_PREFIX))
+    }
+
+    /// Its own columns' names, and those that only its folders' names give.
+    fn names(&self) -> Vec<String> {
+        let mut names: Vec<String> = self.columns().map(|column| column.name().into()).collect();
+        let keys = self.partition.iter().map(|(key, _)| key.clone());
+        names.extend(Vec::from_iter(keys.filter(|key| !names.contains(key))));
+        names
+    }
+
+    /// The position of each flat column among those that are stored, with its type.
+    fn flat_columns(&self) -> impl Iterator<Item = (usize, &Type)> {
+        let stored = self.reader.metadata().file_metadata().schema_descr().columns().iter().enumerate();
+        let flat = stored.filter(|(_, column)| column.path().parts().len() == 1 && column.max_rep_level() == 0);
+        flat.map(|(position, column)| (position, column.self_type()))
+    }
+
+    /// Whether all the values of a stored column pass the `test`.
+    fn all<T: DataType>(&self, column: usize, mut test: impl FnMut(&T::T) -> Result<bool>) -> Result<bool> {
+        let damaged = damaged(self.at);
+        let mut levels = Vec::new();
+        let mut values = Vec::new();
+        for group in 0..self.reader.num_row_groups() {
+            let reader = self.reader.get_row_group(group).and_then(|group| group.get_column_reader(column));
+            let mut reader = get_typed_column_reader::<T>(reader.map_err(damaged)?);
+            while reader.read_records(SCAN_BATCH, Some(&mut levels), None, &mut values).map_err(damaged)?.0 > 0 {
+                self.monitor.check()?;
+                levels.clear();
+                for value in values.drain(..) {
+                    if !test(&value)? {
+                        return Ok(false);
+                    }
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Counts what its rows will take, before any is made. A dictionary or a run can stand for any amount.
+    fn spend(&self, budget: &mut Budget<'_>) -> Result<()> {
+        let size = |stated: i64| u64::try_from(stated).unwrap_or(u64::MAX);
+        let flat: Vec<(usize, &Type)> = self.flat_columns().collect();
+        let partition_bytes: usize = self.partition.iter().map(|(_, value)| value.len()).sum();
+        let row_bytes = (self.names().len() as u64 + 1) * BYTES_PER_CELL + partition_bytes as u64;
+        let mut pages = *budget;
+        for group in self.reader.metadata().row_groups() {
+            budget.spend(size(group.num_rows()).saturating_mul(row_bytes))?;
+            flat.iter().try_for_each(|&(column, _)| pages.spend(size(group.column(column).uncompressed_size())))?;
+        }
+        for (column, own) in flat {
+            let mut spend = |bytes: usize| budget.spend(bytes as u64).map(|()| true);
+            match own.get_physical_type() {
+                PhysicalType::BYTE_ARRAY => self.all::<ByteArrayType>(column, |text| spend(text.len()))?,
+                PhysicalType::FIXED_LEN_BYTE_ARRAY => {
+                    self.all::<FixedLenByteArrayType>(column, |text| spend(text.len()))?
+                }
+                _ => true,
+            };
+        }
+        Ok(())
+    }
+
+    fn is_always_midnight(&self, name: &str, nanoseconds_per_tick: i64) -> Result<bool> {
+        let ticks_per_day = SECONDS_PER_DAY as i64 * NANOSECONDS_PER_SECOND / nanoseconds_per_tick;
+        match self.flat_columns().find(|(_, own)| own.name() == name && own.get_physical_type() == PhysicalType::INT64)
+        {
+            Some((column, _)) => self.all::<Int64Type>(column, |ticks| Ok(ticks % ticks_per_day == 0)),
+            None => Ok(false),
+        }
+    }
+
+    /// How to read each of its columns, or why it cannot be. A model's `schema` reads times as its training did.
+    fn cell_types(
+        &self,
+        schema: Option<&Schema>,
+        notes: &mut Vec<TableFinding>,
+    ) -> Result<Vec<Result<CellType, String>>> {
+        let metadata = self.reader.metadata().file_metadata();
+        let entry =
+            metadata.key_value_metadata().into_iter().flatten().find(|own| own.key == arrow_schema::METADATA_KEY);
+        let message = entry.and_then(|entry| entry.value.as_deref()).map(arrow_schema::decode).unwrap_or_default();
+        let arrow = arrow_schema::types(&message, metadata.schema().get_fields().len()).unwrap_or_default();
+        let mut types = Vec::new();
+        for column in self.columns() {
+            let name = column.name();
+            let mut own = CellType::new(column, arrow.get(name).copied());
+            let as_stored = schema.and_then(|schema| schema.coding_of(name)).filter(|own| own.takes_times_as_stored());
+            if let Ok(CellType { meaning, nanoseconds_per_tick }) = &mut own {
+                match (&*meaning, as_stored) {
+                    (Meaning::Duration | Meaning::Time, Some(coding)) if coding.is_number() => {
+                        *meaning = Meaning::Plain
+                    }
+                    (Meaning::Timestamp(Zone::Unstated), _) => {
+                        if self.is_always_midnight(name, *nanoseconds_per_tick)? {
+                            *meaning = Meaning::Date;
+                        }
+                    }
+                    (Meaning::Timestamp(Zone::Fixed(offset)), _) if offset.local_minus_utc() == 0 => {}
+                    (Meaning::Timestamp(_), Some(_)) => {
+                        notes.push(TableFinding::ZoneIgnored { column: quoted(name) });
+                        *meaning = Meaning::Timestamp(Zone::Unstated);
+                    }
+                    _ => {}
+                }
+            }
+            types.push(own);
+        }
+        Ok(types)
+    }
+
+    /// `places` has the position in the table of each of its [`names`](Self::names).
+    fn write_rows(&self, types: &[Result<CellType, String>], places: &[usize], csv: &mut CsvText) -> Result<()> {
+        let damaged = damaged(self.at);
+        let readable = self.columns().zip(types).zip(places);
+        let (fields, readable): (Vec<TypePtr>, Vec<(&CellType, usize)>) =
+            readable.filter_map(|((column, own), &place)| Some((column.clone(), (own.as_ref().ok()?, place)))).unzip();
+        ensure!(!fields.is_empty(), self.at, "it has only lists or records, and each value needs a column of its own");
+        let root = self.reader.metadata().file_metadata().schema().name();
+        let projection = Type::group_type_builder(root).with_fields(fields).build().map_err(damaged)?;
+
+        let mut cells = vec![String::new(); places.len()];
+        for (name, &place) in self.names().iter().zip(places).skip(types.len()) {
+            cells[place] =
+                self.partition.iter().filter(|(key, _)| key == name).take(1).map(|(_, value)| &value[..]).collect();
+        }
+        for row in self.reader.get_row_iter(Some(projection)).map_err(damaged)? {
+            self.monitor.check()?;
+            for ((_, field), &(own, place)) in row.map_err(damaged)?.get_column_iter().zip(&readable) {
+                cells[place] = own.text(field);
+            }
+            csv.add_line(&cells);
+        }
+        Ok(())
+    }
+}
+
+/// The position among the table's `names` of each of a file's `own`, if they are the same names.
+fn places(own: &[String], names: &[String]) -> Option<Vec<usize>> {
+    if own == names {
+        return Some((0..names.len()).collect());
+    }
+    let mut unused: HashMap<&String, usize> = names.iter().zip(0..).collect();
+    own.iter().map(|name| unused.remove(name)).collect::<Option<Vec<_>>>().filter(|places| places.len() == names.len())
+}
+
+fn convert(parts: Vec<Part>, schema: Option<&Schema>, at: At<'_>, monitor: Monitor<'_>) -> Result<Grid> {
+    let mut budget = Budget::new(parts.iter().map(|part| part.bytes.len()).sum(), at);
+    let paths: Vec<_> = parts.iter().map(|part| part.path.clone()).collect();
+    let mut files = Vec::new();
+    for (Part { bytes, partition, .. }, path) in parts.into_iter().zip(&paths) {
+        let at = At::file(path);
+        let reader = SerializedFileReader::new(bytes::Bytes::from(bytes)).map_err(damaged(at))?;
+        let file = File { reader, partition, at, monitor };
+        file.spend(&mut budget)?;
+        files.push(file);
+    }
+    let names = files.first().map(File::names).unwrap_or_default();
+    let mut csv = CsvText::default();
+    csv.add_line(&names);
+    let mut unreadable = Vec::new();
+    let mut notes = Vec::new();
+    for file in &files {
+        let differs = || file.at.error(format!("its columns are not those of {}", paths[0].display()));
+        let places = places(&file.names(), &names).ok_or_else(differs)?;
+        notes.clear();
+        let types = file.cell_types(schema, &mut notes)?;
+        for (own, &column) in types.iter().zip(&places) {
+            unreadable.extend(own.as_ref().err().map(|cause| Unreadable { column, line: None, cause: cause.clone() }));
+        }
+        file.write_rows(&types, &places, &mut csv)?;
+    }
+    notes.into_iter().for_each(|note| at.note(monitor, note));
+    Ok(Grid { unreadable, ..Grid::converted(csv.finish(), TableFormat::Parquet) })
+}
+
+/// The rows of all the `parts`, in order. `schema` is that of the model that they are read for.
+pub fn grid(parts: Vec<Part>, schema: Option<&Schema>, at: At<'_>, monitor: Monitor<'_>) -> Result<Grid> {
+    // The library meets some damage with a panic.
+    let converted = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| convert(parts, schema, at, monitor)));
+    converted.unwrap_or_else(|_| Err(at.error("it is a damaged Parquet file")))
+}
