@@ -58,7 +58,7 @@ def _cells(series: Any, kind: str | None) -> _Cells:
     if _is_numeric(series) and kind not in _WRITTEN:
         type_name = str(series.dtype).lower()
         floats = series.astype("float64") if hasattr(series, "astype") else series.cast(float)
-        values = np.asarray(floats, dtype=np.float32 if type_name.startswith("float32") else np.float64)
+        values: NDArray[Any] = np.asarray(floats, dtype=np.float32 if type_name.startswith("float32") else np.float64)
         if "int" not in type_name or not (np.abs(values) >= _MAX_EXACT_DOUBLE).any():
             return values
     return [_text(cell) for cell in series.to_list()]

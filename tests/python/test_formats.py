@@ -276,6 +276,7 @@ def test_what_unpacks_past_the_limit_is_refused(tmp_path):
     words = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int8), [long])
     pq.write_table(pa.table({"a": words}), tmp_path / "dictionary.parquet", compression="zstd")
     pq.write_table(pa.table({f"c{k}": pa.nulls(10**6) for k in range(40)}), tmp_path / "runs.parquet")
-    for name in ("shared.xlsx", "styles.xlsx", "dictionary.parquet", "runs.parquet"):
+    pq.write_table(pa.table({"a": [long * 700]}), tmp_path / "text.parquet", compression="zstd")
+    for name in ("text.parquet", "shared.xlsx", "styles.xlsx", "dictionary.parquet", "runs.parquet"):
         with pytest.raises(ValueError, match=f"{name}: it unpacks to more than 256 MB"):
             tasks.inspect(tmp_path / name)

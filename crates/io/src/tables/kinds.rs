@@ -235,7 +235,11 @@ fn kind_of_numerals(column: &Column, words: &Words, values: &[Value<'_>], filled
 
 /// What the column's cells suggest. `missing` are the user's own words for a missing value.
 pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
-    let Cells::Words(words) = &column.cells else { return kind_of_numbers(column, &column.cells.to_doubles()) };
+    let words = match &column.cells {
+        Cells::Words(words) => words,
+        Cells::Numbers(_) if column.position > 0 && !is_named_as_id(&column.name) => return ColumnKind::Number,
+        numbers => return kind_of_numbers(column, &numbers.to_doubles()),
+    };
     let quantities = Quantities::new(column, words, Mark::Point, missing);
     let unit = quantities.shared_unit().unwrap_or_default();
     // Another currency is a number too: one to refuse, and no reason to leave the column out.

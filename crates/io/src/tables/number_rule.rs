@@ -14,6 +14,11 @@ use std::borrow::Cow;
 /// Numbers that are this many times larger than their range keep under ten bits of their differences in single
 /// precision, and are counted from their median.
 const MAX_SIZE_OVER_RANGE: f64 = (1 << 14) as f64;
+/// A constant that was calculated varies by these shares of its size, which must not be taken for differences. Large
+/// numbers differ by less than the second share on purpose, but then by at least the third amount.
+const DOUBLE_ROUNDING: f64 = 8.0 * f64::EPSILON;
+const SINGLE_ROUNDING: f64 = 4.0 * f32::EPSILON as f64;
+const MIN_MEANT_DIFFERENCE: f64 = 0.01;
 /// From here on, single precision skips whole numbers.
 pub const MAX_EXACT_SINGLE: f64 = (1 << f32::MANTISSA_DIGITS) as f64;
 
@@ -55,7 +60,10 @@ fn largest_size([least, greatest]: [f64; 2]) -> f64 {
 
 /// Whether single precision would blur the differences between numbers with this least and greatest value.
 pub fn needs_origin(range @ [least, greatest]: [f64; 2]) -> bool {
-    least < greatest && largest_size(range) > MAX_SIZE_OVER_RANGE * (greatest - least)
+    let [size, width] = [largest_size(range), greatest - least];
+    let is_rounding =
+        width <= DOUBLE_ROUNDING * size || (width <= SINGLE_ROUNDING * size && width < MIN_MEANT_DIFFERENCE);
+    !is_rounding && size > MAX_SIZE_OVER_RANGE * width
 }
 
 /// Whether a column that starts with these `values` is sure to do without double precision.
@@ -285,5 +293,20 @@ fn refuse_unusable(column: &Column, features: &[f32]) -> Result<(), Fault> {
     match features.iter().enumerate().find_map(flaw) {
         Some((row, cause)) => Err(column.fault(row, cause, Remedy::GiveColumnKind)),
         None => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_differences_need_an_origin_and_rounding_does_not() {
+        for range in [[4e9, 4e9 + 1.0], [1.79e9, 1.79e9 + 0.5], [48.8566, 48.8567], [-1e14 - 1.0, -1e14]] {
+            assert!(needs_origin(range), "{range:?}");
+        }
+        for range in [[0.3, 0.1 + 0.2], [0.999_999_94, 1.000_000_12], [7.0, 7.0], [0.0, 0.0], [2020.0, 2021.0]] {
+            assert!(!needs_origin(range), "{range:?}");
+        }
     }
 }

@@ -26,6 +26,13 @@ const SIGNATURE: &[u8] = b"PAR1";
 const INDEX_PREFIX: &str = "__index_level_";
 /// A column is scanned this many values at a time. Each may be as long as a page.
 const SCAN_BATCH: usize = 64;
+/// A longer text is copied about so many times while the layout is worked out from the first rows.
+const LONG_TEXT_BYTES: u64 = 1 << 20;
+const COPIES_OF_LONG_TEXT: u64 = 16;
+
+fn bytes_of_text(length: u64) -> u64 {
+    if length > LONG_TEXT_BYTES { COPIES_OF_LONG_TEXT * length } else { length }
+}
 
 pub fn recognises(bytes: &[u8]) -> bool {
     // The first page follows, and starts with a byte that no text has there.
@@ -99,7 +106,7 @@ impl File<'_> {
             flat.iter().try_for_each(|&(column, _)| pages.spend(size(group.column(column).uncompressed_size())))?;
         }
         for (column, own) in flat {
-            let mut spend = |bytes: usize| budget.spend(bytes as u64).map(|()| true);
+            let mut spend = |bytes: usize| budget.spend(bytes_of_text(bytes as u64)).map(|()| true);
             match own.get_physical_type() {
                 PhysicalType::BYTE_ARRAY => self.all::<ByteArrayType>(column, |text| spend(text.len()))?,
                 PhysicalType::FIXED_LEN_BYTE_ARRAY => {
@@ -141,11 +148,12 @@ impl File<'_> {
                     (Meaning::Duration | Meaning::Time, Some(coding)) if coding.is_number() => {
                         *meaning = Meaning::Plain
                     }
-                    (Meaning::Timestamp(Zone::Unstated), _) => {
-                        if self.is_always_midnight(name, *nanoseconds_per_tick)? {
-                            *meaning = Meaning::Date;
-                        }
+                    (Meaning::Timestamp(Zone::Unstated), _)
+                        if self.is_always_midnight(name, *nanoseconds_per_tick)? =>
+                    {
+                        *meaning = Meaning::Date
                     }
+                    (Meaning::Timestamp(Zone::Unstated), _) => {}
                     (Meaning::Timestamp(Zone::Fixed(offset)), _) if offset.local_minus_utc() == 0 => {}
                     (Meaning::Timestamp(_), Some(_)) => {
                         notes.push(TableFinding::ZoneIgnored { column: quoted(name) });

@@ -22,6 +22,9 @@ pub const BYTES_PER_FILLED_CELL: u64 = 64;
 /// No sheet shows a longer duration, and a much longer one would overflow.
 const MAX_DAYS: f64 = 3e6;
 
+/// For each column that has one, the row and the text of its first formula that could not be calculated.
+pub type FailedFormulas = BTreeMap<u32, (u32, String)>;
+
 #[derive(Clone)]
 pub struct Cell<'a> {
     pub value: DataRef<'a>,
@@ -92,7 +95,7 @@ impl Sheet<'_> {
     }
 
     /// Gives the formulas their values. Returns how many got one, and the first in each column that did not.
-    pub fn calculate_formulas(&mut self, monitor: Monitor<'_>) -> Result<(usize, BTreeMap<u32, (u32, String)>)> {
+    pub fn calculate_formulas(&mut self, monitor: Monitor<'_>) -> Result<(usize, FailedFormulas)> {
         let mut calculated = 0;
         let mut failed = BTreeMap::new();
         for (position @ [row, column], formula) in self.formulas.clone() {
@@ -154,8 +157,8 @@ impl Sheet<'_> {
         places
     }
 
-    /// Its rows keep their numbers as lines. `failed` has each column's first formula without a value, and its row.
-    pub fn into_grid(mut self, failed: BTreeMap<u32, (u32, String)>, monitor: Monitor<'_>) -> Result<Grid> {
+    /// Its rows keep their numbers as lines.
+    pub fn into_grid(mut self, failed: FailedFormulas, monitor: Monitor<'_>) -> Result<Grid> {
         let places = self.places();
         let width = places.values().next_back().map_or(0, |last| last + 1);
         let filled_rows: BTreeSet<u32> = self.cells.keys().map(|&[row, _]| row).collect();
