@@ -4,6 +4,7 @@ import json
 import zipfile
 from datetime import timedelta
 
+import dask.dataframe
 import numpy as np
 import onnxruntime
 import openpyxl
@@ -73,9 +74,7 @@ def files(stored, shown, tmp_path_factory):
     shown.assign(**commas).to_csv(folder / "german.csv", index=False, sep=";")
     shown.to_parquet(folder / "pandas.parquet")
     pl.from_pandas(shown).write_parquet(folder / "polars.parquet")
-    (folder / "parts").mkdir()
-    for part in range(12):
-        shown[5 * part : 5 * part + 5].to_parquet(folder / f"parts/part.{part}.parquet", index=False)
+    dask.dataframe.from_pandas(shown, npartitions=12).to_parquet(folder / "parts")
     local = stored.assign(seen=stored["seen"].dt.tz_localize(None))
     rows = [list(stored.columns), *local.astype(object).to_numpy().tolist()]
     write_workbook(folder / "book.xlsx", rows, FORMATS, ["B2:B21", "B22:B41", "B42:B61"])
@@ -206,6 +205,8 @@ def test_a_row_without_values_is_unknown_and_keeps_its_place(sums, tmp_path):
     frame.to_parquet(tmp_path / "t.parquet")
     for name in ("t.csv", "t.xlsx", "t.parquet"):
         assert labels_of(sums, tmp_path / name) == [None, "0", None, "2"], name
+    frame[:1].to_parquet(tmp_path / "t.parquet")
+    assert labels_of(sums, tmp_path / "t.parquet") == [None]
     assert (sums.score_samples(frame) >= 0).tolist() == [False, True, False, True]
     assert sums.evaluate(frame, [7, 0, 7, 2])["open_set_accuracy"] == 1
 
@@ -225,6 +226,11 @@ def test_merged_titles_and_headings_are_no_data(tmp_path):
     write_workbook(tmp_path / "t.xlsx", rows, merged=["A1:C1", "A2:A3", "B2:C2"])
     summary = tasks.inspect(tmp_path / "t.xlsx")
     assert (summary["columns"], summary["classes"]) == (["height", "girth"], {"ash": 4, "elm": 4})
+
+
+def test_a_folder_of_parts_is_answered_in_order(shown, model, files):
+    np.testing.assert_allclose(scores_of(model, files / "parts"), model.class_scores(shown), atol=1e-3)
+    assert tasks.inspect(files / "parts", label="paid")["encoding"] == model.summary_["encoding"]
 
 
 def test_a_folders_partitions_are_columns_and_its_splits_are_not_merged(shown, tmp_path):

@@ -51,15 +51,16 @@ pub fn table(
     let empty_bytes = |text: &str| -> usize {
         text.split_inclusive('\n').rev().take_while(|line| grid.is_empty_line(line)).map(str::len).sum()
     };
+    let mut start = layout.start.unwrap_or(grid.text.len());
     if layout.has_header() {
-        layout.start -= empty_bytes(&grid.text[..layout.start]);
+        start -= empty_bytes(&grid.text[..start]);
     }
-    let mut text = &grid.text[layout.start..];
+    let mut text = &grid.text[start..];
     if keeps_empty_rows && !is_parquet {
         text = &text[..text.len() - empty_bytes(text)];
     }
     let missing = options.missing_words();
-    let mut body = Body { grid: &grid, text, path, layout, missing, keeps_empty_rows, monitor };
+    let mut body = Body { grid: &grid, text, start, path, layout, missing, keeps_empty_rows, monitor };
     let mark = match grid.format {
         TableFormat::Csv => body.decimal_mark()?,
         format => (format == TableFormat::Xlsx).then_some(Mark::Point),
@@ -228,7 +229,7 @@ impl Reader<'_> {
     fn note_skipped_rows(&self, parsed: &ParsedRows) {
         let Body { grid, text, path, keeps_empty_rows, monitor, .. } = self.body;
         let is_skipped = |line: &&str| if keeps_empty_rows { line.trim().is_empty() } else { grid.is_empty_line(line) };
-        let cut_off = grid.text[self.body.layout.start + text.len()..].trim().lines().count();
+        let cut_off = grid.text[self.body.start + text.len()..].trim().lines().count();
         let count = text.trim().lines().filter(is_skipped).count() + cut_off;
         if count > 0 {
             At::file(path).note(monitor, Finding::EmptyRows { count });

@@ -127,10 +127,13 @@ impl<'a> Pattern<'a> {
             may_have_unit && Value::quantity_in(cell).is_none() && !is_date(cell) && !recurs()
         };
         let filled = Vec::from_iter((0..row.cells.len()).filter(|&column| !is_missing(row.cell(column), self.missing)));
-        // A lone word in the only column of numbers is more likely a slip.
-        let is_lone = row.cells.len() == 1 && !is_bracketed(row.cell(0));
-        let has_words = self.numeric.iter().any(|&column| self.has_word(row, column));
-        has_words && !is_lone && filled.into_iter().all(is_unit)
+        let words = Vec::from_iter(self.numeric.iter().filter(|&&column| self.has_word(row, column)));
+        // A lone word is more likely a slip, unless its row also lacks the name or the label that the others have.
+        let is_slip = match words[..] {
+            [&only] => !is_bracketed(row.cell(only)) && self.filled.iter().all(|column| self.numeric.contains(column)),
+            _ => false,
+        };
+        !words.is_empty() && !is_slip && filled.into_iter().all(is_unit)
     }
 
     fn has_words_for_numbers(&self, row: &Record) -> bool {
@@ -186,10 +189,9 @@ impl<'a> Pattern<'a> {
 }
 
 impl<'a> Head<'a> {
-    /// For a format whose first row is always the names.
+    /// For a format whose first row is always the names. The `data` is empty if no other row has a value.
     pub fn of_names(rows: &'a [Record], path: &Path) -> Result<Self> {
         let [header, data @ ..] = rows else { return Err(At::file(path).error("it has no rows")) };
-        ensure!(!data.is_empty(), At::file(path), "it has no rows with any value");
         Ok(Self { names: header.cells.clone(), line: header.line, data })
     }
 

@@ -52,8 +52,8 @@ impl Content {
 /// Columns are given by their position in the file.
 #[derive(Default)]
 pub struct Layout {
-    /// Where the first row of data starts.
-    pub start: usize,
+    /// Where the first row with a value starts.
+    pub start: Option<usize>,
     /// Each column's name; empty without a header.
     header: Vec<String>,
     contents: Vec<Content>,
@@ -95,7 +95,7 @@ impl Layout {
         };
         let at = At::line(path, head.line);
         let width = if head.names.is_empty() { head.data[0].cells.len() } else { head.names.len() };
-        let is_blank = |column: usize| head.data.iter().all(|row| row.cell(column).is_empty());
+        let is_blank = |column: usize| !head.data.is_empty() && head.data.iter().all(|row| row.cell(column).is_empty());
         // In a few rows without a header, a model's own column may well be empty.
         let is_models_width = |schema: &Schema| head.names.is_empty() && schema.width == width;
         let keeps_all = options.schema.as_ref().is_some_and(is_models_width);
@@ -103,7 +103,7 @@ impl Layout {
             |&column: &usize| !keeps_all && is_blank(column) && head.names.get(column).is_none_or(String::is_empty);
         let (empty, features) = (0..width).partition(is_empty);
         let mut layout = Self {
-            start: head.data[0].offset,
+            start: head.data.first().map(|row| row.offset),
             header: head.names.clone(),
             contents: (0..width).map(|column| Content::of(column, head.data, options.missing_words())).collect(),
             width,

@@ -66,8 +66,9 @@ impl ParsedRows {
 /// The rows below the header.
 pub struct Body<'a> {
     pub grid: &'a Grid,
-    /// The part of the grid's text that has them.
+    /// The part of the grid's text that has them, and where it starts.
     pub text: &'a str,
+    pub start: usize,
     pub path: &'a Path,
     pub layout: Layout,
     /// The user's own words for a missing value.
@@ -79,7 +80,7 @@ pub struct Body<'a> {
 
 impl Body<'_> {
     pub fn at(&self, offset: usize) -> At<'_> {
-        At::line(self.path, text::line_of(&self.grid.text, self.layout.start + offset))
+        At::line(self.path, text::line_of(&self.grid.text, self.start + offset))
     }
 
     /// The decimal mark that the file's plain numbers show, if they show one.

@@ -206,6 +206,8 @@ fn prediction_reads_whatever_training_read() {
     folder.write("t.csv", clean.split_once('\n').unwrap().1);
     folder.run("train classifier t.csv --label 4 --ignore 1 -o m").ok();
     assert_eq!(folder.run("predict m t.csv --closed-set").ok(), "0\n1\n2\n".repeat(50));
+    folder.write("slip.csv", "amount,visits\noops,\n1500,3\n2500,4\n");
+    folder.run("predict m slip.csv").says(1, &["line 2", "\"oops\""]);
 }
 
 #[test]

@@ -22,8 +22,8 @@ use polycone_learn::Monitor;
 use std::collections::HashMap;
 
 const SIGNATURE: &[u8] = b"PAR1";
-/// pandas saves an index without a name under this, and a number.
-const INDEX_PREFIX: &str = "__index_level_";
+/// How pandas and Dask start the name of an index that had none.
+const INDEX_PREFIXES: [&str; 2] = ["__index_level_", "__null_dask_index__"];
 /// A column is scanned this many values at a time. Each may be as long as a page.
 const SCAN_BATCH: usize = 64;
 /// A longer text is copied about so many times while the layout is worked out from the first rows.
@@ -55,7 +55,7 @@ fn damaged(at: At<'_>) -> impl Fn(ParquetError) -> crate::Error + Copy {
 impl File<'_> {
     fn columns(&self) -> impl Iterator<Item = &TypePtr> {
         let all = self.reader.metadata().file_metadata().schema().get_fields();
-        all.iter().filter(|column| !column.name().starts_with(INDEX_PREFIX))
+        all.iter().filter(|column| !INDEX_PREFIXES.iter().any(|prefix| column.name().starts_with(prefix)))
     }
 
     /// Its own columns' names, and those that only its folders' names give.
