@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 from common import main, polycone, table
 from paper_classifiers import METHODS, estimator
-from polycone import FisherFeatures, HogFeatures, OneClassCone
-from sklearn.metrics import average_precision_score
+from polycone import CnnFeatures, FisherFeatures, HogFeatures, OneClassCone
+from sklearn.covariance import LedoitWolf
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 
 def classifiers(arguments: Namespace) -> None:
@@ -34,6 +36,58 @@ def classifiers(arguments: Namespace) -> None:
 
     header = ["24 classes of Caltech-101, 30 photos each", "Accuracy", "Training, CPU seconds", "Peak MB"]
     table("Classifying photos", header, map(row, arguments.features))
+
+
+def mahalanobis_plus_plus(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Müller and Hein (2025): class means and a shared covariance of unit-length features. A column for each class.
+
+    There are fewer photos than features, so the covariance is shrunk by Ledoit and Wolf's rule.
+    """
+    ids = np.unique(y, return_inverse=True)[1]
+    means = np.array([X[ids == k].mean(axis=0) for k in range(ids.max() + 1)])
+    covariance = LedoitWolf(assume_centered=True).fit(X - means[ids])
+    return -np.column_stack([covariance.mahalanobis(new - mean) for mean in means])
+
+
+def logistic_regression(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Logits, with C chosen by cross-validation. The largest logit rejects better than the largest probability."""
+    return LogisticRegressionCV(Cs=np.logspace(0, 4, 5), max_iter=1000).fit(X, y).decision_function(new)
+
+
+def open_set(arguments: Namespace) -> None:
+    """Half of `grocery`'s classes are known: every other one by name, the rest, and three random halves."""
+    data = arguments.data / "images/grocery"
+    (train, y), (test, truth) = (album(data / split) for split in ("train", "test"))
+    classes = np.unique(y)
+    shuffled = (np.random.default_rng(seed).permutation(classes)[: len(classes) // 2] for seed in range(3))
+    halves = [classes[::2], classes[1::2], *map(np.sort, shuffled)]
+
+    def figures(scores: np.ndarray, known: np.ndarray) -> list[float]:
+        is_known = np.isin(truth, known)
+        accuracy = np.mean(known[scores.argmax(axis=1)][is_known] == truth[is_known])
+        return [100 * accuracy, 100 * roc_auc_score(is_known, scores.max(axis=1))]
+
+    def ours(known: np.ndarray, flags: list[str]) -> list[float]:
+        with tempfile.TemporaryDirectory() as folder:
+            model = f"{folder}/model"
+            polycone("train", "classifier", data / "train", "--classes", ",".join(known), *flags, "-o", model)
+            measures = polycone("eval", model, data / "test", "--json").json()
+        return [100 * measures["accuracy"], 100 * measures["auroc"]]
+
+    def rows() -> Iterator[list[object]]:
+        for name, flags in (("polycone, no flags", []), ("`--features hog+lbp+colour`", ["--features=hog+lbp+colour"])):
+            yield summary(name, [ours(known, flags) for known in halves])
+        features = CnnFeatures("dinov2-int8").fit([])
+        X, new = features.transform(train), features.transform(test)
+        for name, peer in (("Mahalanobis++", mahalanobis_plus_plus), ("Logistic regression", logistic_regression)):
+            scores = (peer(X[np.isin(y, known)], y[np.isin(y, known)], new) for known in halves)
+            yield summary(name, list(map(figures, scores, halves)))
+
+    def summary(name: str, by_half: list[list[float]]) -> list[object]:
+        return [name, *np.mean(by_half, axis=0), *np.min(by_half, axis=0)]
+
+    header = ["20 of `grocery`'s 40 classes known", "Accuracy", "AUROC", "Worst accuracy", "Worst AUROC"]
+    table("Photos of unknown classes", header, rows())
 
 
 def album(folder: Path) -> tuple[list[Path], np.ndarray]:
@@ -133,8 +187,11 @@ def table6(arguments: Namespace) -> None:
 if __name__ == "__main__":
     main(
         __doc__,
-        {part.__name__: part for part in (classifiers, table4, table5, table6)},
-        features={"nargs": "+", "default": ["hog+lbp+colour", "fisher", "resnet18", "resnet50", "dinov2"]},
+        {part.__name__: part for part in (classifiers, open_set, table4, table5, table6)},
+        features={
+            "nargs": "+",
+            "default": ["hog+lbp+colour", "fisher", "resnet18", "resnet50", "dinov2", "dinov2-int8"],
+        },
         voc2007={"type": Path, "help": "a VOC 2007 folder with its trainval and test lists, for Table 4"},
         caltech256={"type": Path, "help": "Caltech-256's class folders, for Table 5"},
         imagenet={"type": Path, "help": "a folder of ImageNet photos, as more unknowns in Table 6"},

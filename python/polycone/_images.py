@@ -1,5 +1,6 @@
 """Images as the native module takes them."""
 
+import io
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -12,6 +13,19 @@ from ._common import Path
 _ALPHA_MODES = ("RGBA", "RGBa", "LA", "PA")
 
 
+def _in_srgb(image: Any) -> Any:
+    """A Pillow image with its colour profile applied, as that of a file is. A damaged profile is passed over."""
+    profile = image.info.get("icc_profile")
+    if not profile or image.mode not in ("RGB", "RGBA"):
+        return image
+    from PIL import ImageCms
+
+    try:
+        return ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"))
+    except ImageCms.PyCMSError:
+        return image
+
+
 def as_picture(image: Any) -> Path | NDArray[np.uint8] | NDArray[np.uint16]:
     """A path, or upright 8-bit or 16-bit pixels shaped (height, width, channels)."""
     if isinstance(image, str | os.PathLike):
@@ -19,7 +33,7 @@ def as_picture(image: Any) -> Path | NDArray[np.uint8] | NDArray[np.uint16]:
     if hasattr(image, "getexif"):
         from PIL import ImageOps
 
-        image = ImageOps.exif_transpose(image)
+        image = _in_srgb(ImageOps.exif_transpose(image))
         if image.mode.startswith("I"):
             image = np.asarray(image).clip(0, 65535).astype(np.uint16)
         elif image.mode not in ("L", "F"):

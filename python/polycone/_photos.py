@@ -9,7 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
-from sklearn.utils import check_random_state
+from sklearn.utils import check_random_state, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native, tasks
@@ -37,9 +37,8 @@ class _Features(TransformerMixin, Estimator):  # type: ignore[misc]
         return 0
 
     def fit(self: Transformer, X: Iterable[Any], y: object = None) -> Transformer:
-        """Get ready; only Fisher vectors learn anything from the images."""
-        images = as_pictures(X) if self.features == "fisher" else []
-        self._adopt(*_native.fit_embedder(os.fspath(self.features), images, self._seed(), self._threads()))
+        """Get ready. The images set the scale of deep ones, and give Fisher vectors their visual words."""
+        self._adopt(*_native.fit_embedder(os.fspath(self.features), as_pictures(X), [], self._seed(), self._threads()))
         return self
 
     def transform(self, X: Iterable[Any]) -> NDArray[np.float32]:
@@ -66,7 +65,10 @@ class HogFeatures(_Features):
 
 
 class CnnFeatures(_Features):
-    """A frozen network's output: "resnet18", "resnet50" or "dinov2", downloaded on first use, or a file of weights."""
+    """A frozen network's output: "resnet18", "resnet50", "dinov2" or "dinov2-int8", or a file of weights.
+
+    A network is downloaded on first use.
+    """
 
     def __init__(self, features: Path = "resnet18", *, n_jobs: int | None = -1) -> None:
         self.features = features
@@ -90,12 +92,14 @@ class FisherFeatures(_Features):
 class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Features of photos and a `ConicClassifier` in one model file, as `polycone train classifier FOLDER` makes.
 
-    `features` is any name that `--features` takes. `classifier` is a template that is copied, such as
-    `ConicClassifier(unknown_label="unknown")`. The fitted halves are `features_` and `classifier_`.
+    `features` is any name that `--features` takes; by default they are chosen from the photos, which may download a
+    network. `classifier` is a template that is copied. Unless that has an `unknown_label`, a rejected photo is
+    answered with "unknown", or with -1 if the classes are numbers. The fitted halves are `features_` and
+    `classifier_`.
     """
 
     def __init__(
-        self, features: Path = "hog+lbp+colour", *, classifier: ConicClassifier | None = None, n_jobs: int | None = -1
+        self, features: Path | None = None, *, classifier: ConicClassifier | None = None, n_jobs: int | None = -1
     ) -> None:
         self.features = features
         self.classifier = classifier
@@ -103,14 +107,23 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Iterable[Any], y: ArrayLike) -> PhotoClassifier:
         """Train on paths, RGB arrays or Pillow images."""
-        self.features_ = CnnFeatures(self.features, n_jobs=self.n_jobs).set_output(transform="default")
-        rows = self.features_.fit_transform(as_pictures(X))
+        pictures = as_pictures(X)
         given = self.classifier
         self.classifier_ = ConicClassifier(n_jobs=self.n_jobs) if given is None else clone(given)
         if self.classifier_.scale == "auto":
             self.classifier_.set_params(scale="none")
-        self.classes_ = self.classifier_.fit(rows, y).classes_
+        self.features_ = self._fitted_features(pictures, y).set_output(transform="default")
+        self.classes_ = self.classifier_.fit(self.features_.transform(pictures), y)._reject_by_default().classes_
         return self
+
+    def _fitted_features(self, pictures: list[Any], y: ArrayLike) -> CnnFeatures:
+        if self.features is not None:
+            return CnnFeatures(self.features, n_jobs=self.n_jobs).fit(pictures)
+        classes = np.unique(column_or_1d(y), return_inverse=True)[1].tolist()
+        features = CnnFeatures(n_jobs=self.n_jobs)
+        features._adopt(*_native.fit_embedder(None, pictures, classes, 0, features._threads()))
+        features._restore()
+        return features
 
     def _rows(self, X: Iterable[Any]) -> NDArray[np.float32]:
         check_is_fitted(self)
@@ -118,7 +131,7 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return rows
 
     def predict(self, X: Iterable[Any]) -> NDArray[Any]:
-        """Each photo's best class, or the classifier's `unknown_label` if it has one and the photo is rejected."""
+        """Each photo's best class, or `classifier_.unknown_label` for one that is rejected."""
         rows = self._rows(X)
         return self.classifier_.predict(rows)
 
@@ -151,6 +164,7 @@ class PhotoClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self = cls()
         self.features_ = CnnFeatures._wrap(features, os.fspath(path)).set_output(transform="default")
         self.classifier_ = ConicClassifier._wrap(classifier, os.fspath(path)).set_params(unknown_label=unknown_label)
+        self.classifier_._reject_by_default()
         self.features = self.features_.features
         self.classifier = clone(self.classifier_)
         self.classes_ = self.classifier_.classes_

@@ -17,7 +17,7 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -186,8 +186,9 @@ def detect(
         _open(model, backbone), as_list(images), (dataset, draw, output), job, effective_n_jobs(n_jobs)
     )
     warn(notes)
-    _report_failures(failures, len(failures) + len(found), skip_unreadable)
-    return [json.loads(photo) for photo in found]
+    answers = [json.loads(photo) for photo in found]
+    _report_failures(failures, len(failures) + len({answer["file"] for answer in answers}), skip_unreadable)
+    return answers
 
 
 def detect_stream(
@@ -219,6 +220,7 @@ def evaluate(
     closed_set: bool = False,
     accept: float | None = None,
     protocol: str = "voc",
+    class_map: Mapping[str, str] | None = None,
     min_size: float | None = None,
     overlap: float | None = None,
     exact: bool = False,
@@ -228,10 +230,12 @@ def evaluate(
 ) -> dict[str, Any]:
     """Measure a model on labelled data. `report` is an HTML file to write, with charts and the worst mistakes.
 
-    Boxes are scored by the `protocol`: "voc", "voc07", "coco", "fddb" or "uiuc".
+    Boxes are scored by the `protocol`: "voc", "voc07", "coco", "fddb" or "uiuc". `class_map` pairs names of the data's
+    classes with those that the detector has for them.
     """
     search = search_options(None, min_size, overlap, exact)
-    job = to_json({"reading": _reading(reading), "closed_set": closed_set, "protocol": protocol, "search": search})
+    for_boxes = {"protocol": protocol, "class_map": dict(class_map or {}), "search": search}
+    job = to_json({"reading": _reading(reading), "closed_set": closed_set, **for_boxes})
     opened = _accepting(_open(model, backbone), accept)
     measures, notes = _native.evaluate(opened, data, report, job, effective_n_jobs(n_jobs))
     warn(notes)
@@ -246,10 +250,16 @@ def adjust(model: Path | _Fitted, output: Path, *, accept: float) -> dict[str, A
 
 
 def score(
-    truth: Path, results: Path, *, protocol: str = "voc", n_jobs: int | None = -1, **reading: Any
+    truth: Path,
+    results: Path,
+    *,
+    protocol: str = "voc",
+    class_map: Mapping[str, str] | None = None,
+    n_jobs: int | None = -1,
+    **reading: Any,
 ) -> dict[str, Any]:
-    """Score a file of any detector's results against labelled photos."""
-    job = to_json({"reading": _reading(reading), "protocol": protocol})
+    """Score a file of any detector's results against labelled photos. `class_map` is as for `evaluate`."""
+    job = to_json({"reading": _reading(reading), "protocol": protocol, "class_map": dict(class_map or {})})
     measures, notes = _native.score(truth, results, job, effective_n_jobs(n_jobs))
     warn(notes)
     return dict(json.loads(measures))

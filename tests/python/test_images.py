@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
-from polycone import HogFeatures
+from PIL import Image, ImageCms
+from polycone import HogFeatures, PolyconeWarning, tasks
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +82,47 @@ def test_a_format_that_is_not_read_is_named_whatever_the_files_name(cli, tmp_pat
     (tmp_path / "a.jpg").write_bytes(b"\0\0\0\x18ftypheic" + bytes(20))
     said = cli("detect", "builtin:face", "a.jpg", status=1)
     assert "HEIC" in said and "magick" in said
+
+
+def with_red_and_blue_exchanged():
+    """An ICC profile under which a file's first channel is blue, and its third red."""
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return profile.replace(b"rXYZ", b"____").replace(b"bXYZ", b"rXYZ").replace(b"____", b"bXYZ")
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.webp", "a.jpg"])
+def test_a_colour_profile_is_applied(photo, name, tmp_path):
+    stored = Image.merge("RGB", photo.split()[::-1])
+    stored.save(tmp_path / name, icc_profile=with_red_and_blue_exchanged(), lossless=True)
+    expected = np.asarray(Image.open(tmp_path / name))[..., ::-1]
+    assert_shows(tmp_path / name, expected, 0.1)
+    assert_shows(Image.open(tmp_path / name), expected, 0.1)
+    with pytest.raises(AssertionError):
+        assert_shows(tmp_path / name, stored, 0.1)
+
+
+def test_srgb_and_a_damaged_profile_change_nothing(photo, tmp_path):
+    for profile in (ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes(), b"damaged" * 30):
+        photo.save(tmp_path / "a.png", icc_profile=profile)
+        assert_shows(tmp_path / "a.png", photo)
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.gif", "a.png", "a.webp"])
+def test_every_page_is_searched_and_other_tasks_say_that_they_take_the_first(name, cli, tmp_path, pytestconfig):
+    face = Image.open(pytestconfig.rootpath / "crates/polycone/assets/astronaut.jpg").convert("L")
+    blank = Image.new("L", face.size, 90)
+    blank.save(tmp_path / name, save_all=True, append_images=[face, blank], lossless=True)
+    pages = tasks.detect("builtin:face", tmp_path / name, draw=tmp_path / "out")
+    assert [(page["page"], len(page["boxes"])) for page in pages] == [(1, 0), (2, 1), (3, 0)]
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["a.page-2.png", "a.page-3.png", "a.png"]
+    assert cli("detect", "builtin:face", name).endswith("\tpage=2\n")
+    with pytest.warns(PolyconeWarning, match="only its first page"):
+        tasks.embed(tmp_path / name, "hog", tmp_path / "X.npy", no_cache=True)
+
+
+def test_the_overviews_of_a_map_are_no_pages(photo, tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(np.asarray(photo))
+        file.write(np.asarray(photo)[::2, ::2], subfiletype=1)
+    with pytest.warns(PolyconeWarning, match="nothing was found"):
+        assert ["page" in found for found in tasks.detect("builtin:face", tmp_path / "a.tif")] == [False]

@@ -1,6 +1,7 @@
 """Features of photos, and networks from files and from the hub."""
 
 import json
+import os
 import pickle
 from pathlib import Path
 
@@ -9,7 +10,16 @@ import onnx
 import onnxruntime
 import pytest
 from PIL import Image
-from polycone import CnnFeatures, ConicClassifier, Detector, FisherFeatures, HogFeatures, PhotoClassifier, PoseEstimator
+from polycone import (
+    CnnFeatures,
+    ConicClassifier,
+    Detector,
+    FisherFeatures,
+    HogFeatures,
+    PhotoClassifier,
+    PolyconeWarning,
+    PoseEstimator,
+)
 from polycone import dask as spread
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
@@ -55,10 +65,11 @@ def test_a_model_finds_its_moved_network_and_refuses_another(scene, cli, tmp_pat
     image.save(tmp_path / "new.png")
     before = cli("detect", "m", "new.png", "--all")
 
-    (tmp_path / "net.onnx").rename(tmp_path / "moved.onnx")
     assert json.loads(cli("inspect", "m", "--json"))["settings"]["backbone"]["name"].endswith("net.onnx")
+    (tmp_path / "far").mkdir()
+    (tmp_path / "net.onnx").rename(tmp_path / "far/moved.onnx")
     assert "--backbone" in cli("detect", "m", "new.png", status=1)
-    assert cli("detect", "m", "new.png", "--all", "--backbone", "moved.onnx") == before
+    assert cli("detect", "m", "new.png", "--all", "--backbone", "far/moved.onnx") == before
     other = onnx.load(NETWORK)
     other.doc_string = "retrained"
     onnx.save(other, tmp_path / "net.onnx")
@@ -93,6 +104,40 @@ def test_photo_classifiers_are_shared_with_the_command_line(album, cli, tmp_path
     printed = json.loads(cli("predict", "m", "new.png", "--json"))["scores"]
     for each in (model, PhotoClassifier.load(tmp_path / "m")):
         assert each.class_scores([tmp_path / "new.png"])[0] == pytest.approx(list(printed.values()))
+
+
+def test_photos_that_hand_made_features_fail_on_get_the_int8_network(scene, hub, cli, tmp_path):
+    face = Image.open(ROOT / "crates/polycone/assets/astronaut.jpg").resize((70, 70))
+    names = ["face", "ring"] * 6
+    files = [tmp_path / f"set/{name}/{k}.png" for k, name in enumerate(names)]
+    for k, file in enumerate(files):
+        image, (x, y, *_) = scene(k)
+        if names[k] == "face":
+            image.paste(face, (x, y))
+        file.parent.mkdir(parents=True, exist_ok=True)
+        image.save(file)
+    assert json.loads(cli("train", "classifier", "set", "-o", "m", "--json"))["embedder"] == "dinov2-int8"
+    with pytest.warns(PolyconeWarning):
+        fitted = PhotoClassifier().fit(files, names)
+    loaded = PhotoClassifier.load(tmp_path / "m")
+    assert fitted.class_scores(files[:2]) == pytest.approx(loaded.class_scores(files[:2]), abs=1e-4)
+
+    published = np.loadtxt(ROOT / "tests/models/astronaut-dinov2.txt").ravel()
+    (row,) = loaded.features_.transform([ROOT / "crates/polycone/assets/astronaut.jpg"])
+    assert row @ published > 0.98 * np.linalg.norm(published)
+    cache = Path(os.environ["HF_HUB_CACHE"] or Path.home() / ".cache/huggingface/hub")
+    assert len((cache / "models--facebook--dinov2-small/refs/main").read_text()) == 40
+
+
+def test_a_stranger_is_unknown_as_it_is_to_the_command(album, cli, tmp_path):
+    images, labels = album
+    Image.effect_mandelbrot((60, 60), (-2, -1.5, 1, 1.5), 30).save(tmp_path / "new.png")
+    for template in (None, ConicClassifier("ellipsoid")):
+        fitted = PhotoClassifier("hog", classifier=template).fit(images, labels)
+        fitted.save(tmp_path / "m")
+        assert cli("predict", "m", "new.png") == "unknown\n"
+        for model in (fitted, PhotoClassifier.load(tmp_path / "m")):
+            assert list(model.predict([tmp_path / "new.png", images[0]])) == ["unknown", "ring"]
 
 
 @pytest.mark.parametrize("network", ["resnet18", "dinov2"])

@@ -75,6 +75,16 @@ impl Pending {
         Ok(Self { file, target })
     }
 
+    /// Keeps what was written, if anything was, under a new name beside the other's.
+    #[cfg(feature = "images")]
+    pub fn keep_as_partial(self) -> Option<PathBuf> {
+        self.file.as_file().metadata().ok().filter(|written| written.len() > 0)?;
+        let [stem, ending] = [self.target.file_stem()?, self.target.extension()?].map(|part| part.to_string_lossy());
+        let mut names = (1..).map(|number| self.target.with_file_name(format!("{stem}-partial-{number}.{ending}")));
+        let free = names.find(|name| !name.exists())?;
+        self.file.persist(&free).ok().map(|_| free)
+    }
+
     pub fn finish(self) -> std::io::Result<()> {
         self.file.as_file().sync_all()?;
         self.file.persist(&self.target).map_err(|error| error.error)?;

@@ -1,6 +1,6 @@
 //! Photos' vectors, kept between runs under the hashes of what they were computed from.
 
-use crate::cache_places::{sha256, user_folder, variable};
+use crate::cache_places::{own_folder, sha256};
 use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, atomic, images, text};
@@ -16,7 +16,7 @@ use std::sync::Once;
 /// A cached file's name is this many digits of a hash: 128 bits, so that no two ever meet.
 const NAME_DIGITS: usize = 32;
 /// Raised whenever the same file comes to be read as other pixels, so that its old vector is not used.
-const DECODING_REVISION: u32 = 2;
+const DECODING_REVISION: u32 = 3;
 
 /// How to turn image files into rows.
 #[derive(Clone, Debug, Default)]
@@ -69,6 +69,7 @@ impl Describer<'_> {
             Ok(image) => image,
             Err(error) => return Ok(Err(error)),
         };
+        let image = self.embedder.toned(&image)?;
         let mut values = self.embedder.embed(&image, self.monitor)?;
         for member in &self.transforms.members()[1..] {
             values.extend(self.embedder.embed(&member.apply(&image), self.monitor)?);
@@ -86,8 +87,7 @@ impl EmbedOptions {
         let version = env!("CARGO_PKG_VERSION");
         let mut recipe = format!("{version} {DECODING_REVISION} {:?}", self.transforms).into_bytes();
         recipe.extend(crate::stored::write(&crate::stored::newest::Model::Embedder(embedder.clone().into()))?);
-        let home = variable("POLYCONE_CACHE").unwrap_or_else(|| user_folder().join("polycone"));
-        let folder = (!self.no_cache).then(|| home.join("features").join(&sha256(&recipe)[..NAME_DIGITS]));
+        let folder = (!self.no_cache).then(|| own_folder().join("features").join(&sha256(&recipe)[..NAME_DIGITS]));
         let transforms = self.transforms.unwrap_or_default();
         Ok(Describer { embedder, transforms, folder, warned: Once::new(), monitor })
     }

@@ -20,3 +20,8 @@ pub fn variable(name: &str) -> Option<PathBuf> {
 pub fn user_folder() -> PathBuf {
     variable("XDG_CACHE_HOME").unwrap_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"))
 }
+
+/// Where polycone keeps its own cache.
+pub fn own_folder() -> PathBuf {
+    variable("POLYCONE_CACHE").unwrap_or_else(|| user_folder().join("polycone"))
+}

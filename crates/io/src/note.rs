@@ -100,7 +100,9 @@ pub enum Finding {
     NotCached { cause: String },
     #[error("fetching the network {name} ({megabytes} MB) into this folder, which happens only once")]
     Fetching { name: String, megabytes: usize },
-    #[error("{count} of its {photos} photos have no label file, so everything in them counts as background")]
+    #[error("the server limits its rate, so the download waits {seconds} s")]
+    RateLimited { seconds: u64 },
+    #[error("{count} of its {photos} photos have no label file, or one without any box, which marks them as empty")]
     NoLabelFiles { count: usize, photos: usize },
     #[error("{count} photo(s) without a label file were left out")]
     UnlabelledLeftOut { count: usize },
@@ -158,14 +160,22 @@ pub enum Finding {
     PhotosOutside { count: usize, first: PathBuf },
     #[error("one file cannot hold splits, so these were merged: {}", splits.join(", "))]
     SplitsMerged { splits: Vec<String> },
-    #[error("there is no {missing} split, which Ultralytics needs, so data.yaml gives it the {given} photos")]
-    SplitStandsIn { missing: &'static str, given: String },
     #[error("{count} photo(s) that are in no split were written as train")]
     PhotosWithoutSplit { count: usize },
     #[error("frames may be missing or damaged; ffmpeg says: {complaint}")]
     VideoDamaged { complaint: String },
     #[error("the photos in {names:?} are taken for bad ones")]
     FoldersTakenForBad { names: Vec<String> },
+    #[error("the photos in {names:?} are all taken for good ones; if only one folder holds those, call it good")]
+    FoldersTakenForGood { names: Vec<String> },
+    #[error("the {count} photo(s) whose masks mark something are taken for bad ones")]
+    BadByMask { count: usize },
+    #[error("only its first page or frame is used, as in {others} other such file(s)")]
+    FirstPageOnly { others: usize },
+    #[error("it was not drawn by polycone and is left as it is, so the drawing goes to {}", instead.display())]
+    DrawingRenamed { instead: PathBuf },
+    #[error("what was recorded until the failure is kept here")]
+    RecordingKept,
     #[error("{count} bad photo(s) have no mask, and are left out of the pixels' figure, such as {}", first.display())]
     NoMasks { count: usize, first: PathBuf },
 }

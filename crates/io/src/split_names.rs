@@ -2,8 +2,8 @@
 
 pub const USUAL: [&str; 4] = ["train", "val", "test", "trainval"];
 
-/// Words that say nothing beside a split's name, as in `training_set` and `seg_test`.
-const FILLERS: [&str; 10] = ["", "set", "data", "dataset", "images", "imgs", "img", "photos", "split", "seg"];
+/// Words that say nothing beside a split's name, as in `training_set`, `seg_test` and `test_public`.
+const FILLERS: [&str; 11] = ["", "set", "data", "dataset", "images", "imgs", "img", "photos", "split", "seg", "public"];
 
 /// One spelling for each of the usual splits.
 pub fn canonical(name: &str) -> String {

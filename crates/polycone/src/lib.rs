@@ -92,7 +92,7 @@ pub mod io {
     #[cfg(feature = "images")]
     pub use {
         crate::tasks::model::detector::set_features,
-        crate::tasks::model::embedder::{open_backbone, open_embedder},
+        crate::tasks::model::embedder::{choose_embedder, open_backbone, open_embedder},
         polycone_io::albums::{Album, AlbumLabels},
         polycone_io::cache::EmbedOptions,
     };

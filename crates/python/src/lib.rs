@@ -108,8 +108,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::tasks::{
-        convert, detect_files, detect_stream, embed_files, evaluate, evaluate_rows, export, inspect, predict, score,
-        train, write_samples,
+        convert, detect_files, detect_stream, embed_files, evaluate, export, inspect, predict, score, train,
+        write_samples,
     };
     #[pymodule_export]
     use crate::vision::{detect, draw, embed, fit_embedder, fit_images, join_photo_classifier, split_photo_classifier};

@@ -1,14 +1,12 @@
 //! Whole jobs on files. Paths arrive as themselves, since JSON cannot hold every one; the rest of a job is JSON, and so
 //! is its result.
 
-use crate::classifier::{Table, Targets};
 use crate::failure::{Failure, Outcome, with_hint};
 use crate::work::{Notes, run};
 use crate::{Model, settings, to_json};
 use polycone::tasks::{self, Convert, Detect, Embed, Evaluate, Inspect, Predict, RecipeKind, Score, Train};
 use pyo3::prelude::*;
 use std::fs::File;
-use std::io::BufReader;
 use std::path::PathBuf;
 
 type Done<T> = Outcome<(T, Notes)>;
@@ -109,7 +107,9 @@ pub fn detect_files(
             }
         });
         match outcome {
-            Ok(()) | Err(tasks::Error::PhotosFailed { .. }) => Ok((found, failures)),
+            Ok(()) | Err(tasks::Error::PhotosFailed { .. } | tasks::Error::VideosFailed { .. }) => {
+                Ok((found, failures))
+            }
             Err(error) => Err(error.into()),
         }
     })
@@ -128,7 +128,8 @@ pub fn detect_stream(
     let mut job: Detect = settings(job)?;
     job.draw = draw;
     run(py, threads, |monitor| {
-        let stream = BufReader::new(File::open(&path).map_err(|cause| Failure::of_file(&path, &cause))?);
+        let file = File::open(&path).map_err(|cause| Failure::of_file(&path, &cause))?;
+        let stream = tasks::interruptible(|| Ok(file), monitor);
         let mut found = Vec::new();
         model.detect_in_stream(&job, stream, &path, monitor, |frame| push_json(&mut found, frame))?;
         Ok(found)
@@ -149,27 +150,6 @@ pub fn evaluate(
     job.data = data;
     job.report = report;
     run(py, threads, |monitor| to_json(&model.evaluate(&job, monitor)?))
-}
-
-#[pyfunction]
-pub fn evaluate_rows(
-    py: Python<'_>,
-    model: &Model,
-    rows: Table<'_>,
-    targets: Targets<'_>,
-    report: Option<PathBuf>,
-    job: &str,
-    threads: usize,
-) -> Done<String> {
-    let schema = model.inner().schema().ok_or_else(|| Failure::value("the model was not trained on rows"))?;
-    let Model(model) = model;
-    let rows = rows.borrowed()?;
-    let (labels, _) = targets.borrowed()?;
-    let mut job: Evaluate = settings(job)?;
-    job.report = report;
-    run(py, threads, |monitor| {
-        to_json(&model.evaluate_rows(&job, &schema.narrow(rows.matrix()?)?, &labels, monitor)?)
-    })
 }
 
 #[pyfunction]

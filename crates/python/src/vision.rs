@@ -126,12 +126,26 @@ pub fn draw(image: Picture<'_>, boxes: Vec<Found>, classes: Vec<String>) -> Outc
     Ok((drawing.to_rgb(), drawing.size()))
 }
 
-/// The features of this name; Fisher vectors learn their words from the `images`.
+/// The features of this name, fitted to the `images`. Without a name they are chosen for images of these `classes`.
 #[pyfunction]
-pub fn fit_embedder(py: Python<'_>, name: &str, images: Vec<Picture<'_>>, seed: u64, threads: usize) -> Fitted {
+pub fn fit_embedder(
+    py: Python<'_>,
+    name: Option<&str>,
+    images: Vec<Picture<'_>>,
+    classes: Vec<usize>,
+    seed: u64,
+    threads: usize,
+) -> Fitted {
+    if name.is_none() && classes.len() != images.len() {
+        return Err(Failure::value(format!("there are {} images but {} labels", images.len(), classes.len())));
+    }
     let pictures = Pictures::of(&images)?;
     run(py, threads, |monitor| {
-        Ok(Model::from(Inner::Embedder(io::open_embedder(name, &pictures, pictures.0.len(), seed, monitor)?)))
+        let embedder = match name {
+            Some(name) => io::open_embedder(name, &pictures, pictures.0.len(), seed, monitor)?,
+            None => io::choose_embedder(&classes, &pictures, seed, monitor)?,
+        };
+        Ok(Model::from(Inner::Embedder(embedder)))
     })
 }
 

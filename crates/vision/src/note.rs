@@ -147,6 +147,43 @@ pub enum Note {
         /// Why not, and how to get them.
         cause: String,
     },
+    /// The features of a classifier of photos were chosen.
+    #[error("chose the features {name}{}", hand_made_score.map_or(String::new(), |score| {
+        format!("; hand-made ones score {} in telling classes and strangers apart", percent(Some(score)))
+    }))]
+    #[non_exhaustive]
+    FeaturesChosen {
+        /// What was kept.
+        name: String,
+        /// The lesser of their accuracy and their AUROC for a hidden class, if there are classes to compare.
+        hand_made_score: Option<f64>,
+    },
+    /// The network's weights could not be had, so photos are described by hand-made features.
+    #[error("chose hand-made features, as no network could be had; one is usually far more accurate: {cause}")]
+    #[non_exhaustive]
+    NoNetworkFeatures {
+        /// Why not, and how to get them.
+        cause: String,
+    },
+    /// The photos without a label file were taken for unlabelled ones.
+    #[error("the {photos} photos without a label file seem to be unlabelled, and are left out: {}", match share {
+        Some(share) => format!("held-out fits find objects in about {} of them", percent(Some(*share))),
+        None => "too few others are labelled to find out".into(),
+    })]
+    #[non_exhaustive]
+    PhotosUnlabelled {
+        /// How many there are.
+        photos: usize,
+        /// The estimated share of them that hold objects.
+        share: Option<f64>,
+    },
+    /// The photos without a label file were taken for empty ones.
+    #[error("the {photos} photos without a label file seem to be empty, and count as background")]
+    #[non_exhaustive]
+    PhotosEmpty {
+        /// How many there are.
+        photos: usize,
+    },
     /// The cache is so small that accuracy suffers.
     #[error("the cache holds very few examples for each of the {templates} templates")]
     #[non_exhaustive]
@@ -201,6 +238,12 @@ impl Notice for Note {
     }
 
     fn is_routine(&self) -> bool {
-        matches!(self, Note::Chosen { .. } | Note::TemplatesSuffice { .. })
+        matches!(
+            self,
+            Note::Chosen { .. }
+                | Note::TemplatesSuffice { .. }
+                | Note::FeaturesChosen { .. }
+                | Note::PhotosEmpty { .. }
+        )
     }
 }

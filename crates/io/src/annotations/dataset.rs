@@ -80,6 +80,12 @@ impl Dataset {
         self.origins[index].pixels.bytes()
     }
 
+    /// Says which photos have further pages, which have no labels and are passed over.
+    #[doc(hidden)]
+    pub fn note_further_pages(&self, monitor: Monitor<'_>) {
+        images::note_further_pages(&Vec::from_iter(self.origins.iter().map(|origin| &origin.pixels.path)), monitor);
+    }
+
     /// Decodes the photo at this position.
     pub fn read_image(&self, index: usize) -> Result<Image> {
         images::decode(&self.image_bytes(index)?, &self.origins[index].pixels.path)

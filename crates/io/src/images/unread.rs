@@ -1,6 +1,6 @@
 //! The kinds of picture that are not read, each with a way to convert it.
 
-use super::names::extension;
+use super::names::{VIDEO_EXTENSIONS, extension};
 use std::path::Path;
 
 const WITH_MAGICK: &str = "convert it first, as with `magick mogrify -format png FILES`";
@@ -38,12 +38,16 @@ pub const FORMATS: [Unread; 10] = [
     ),
     unread(
         "a video format",
-        &["y4m", "mp4", "m4v", "mov", "avi", "mkv", "webm", "mpg", "wmv"],
+        &VIDEO_EXTENSIONS,
         "a detector takes videos that are named one by one; `ffmpeg -i FILE %05d.jpg` saves the frames as photos",
     ),
 ];
 
 impl Unread {
+    fn is_branded_in(&self, bytes: &[u8]) -> bool {
+        bytes.get(BRAND_PLACE).is_some_and(|brand| self.brands.contains(&brand))
+    }
+
     pub fn is_named_by(&self, path: &Path) -> bool {
         self.extensions.contains(&extension(path).as_str())
     }
@@ -54,9 +58,14 @@ pub fn is_unread_picture(path: &Path) -> bool {
     FORMATS.iter().any(|format| format.is_named_by(path))
 }
 
+/// Whether these first bytes are those of a picture in the container that videos have too.
+pub(crate) fn is_picture_container(start: &[u8]) -> bool {
+    FORMATS.iter().any(|format| format.is_branded_in(start))
+}
+
 /// Why a file that no decoder knows is not read.
 pub fn cause(bytes: &[u8], path: &Path) -> String {
-    let by_content = FORMATS.iter().find(|format| bytes.get(BRAND_PLACE).is_some_and(|at| format.brands.contains(&at)));
+    let by_content = FORMATS.iter().find(|format| format.is_branded_in(bytes));
     match by_content.or_else(|| FORMATS.iter().find(|format| format.is_named_by(path))) {
         Some(Unread { name, advice, .. }) => format!("it is in {name}, which is not read; {advice}"),
         None if bytes.is_empty() => "it is empty".into(),

@@ -1,8 +1,9 @@
-//! The network that a one-pass detector or a defect model carries in its file.
+//! The network that a one-pass detector, a defect model or a classifier of photos carries in its file.
 
 use super::architectures::{self, ByteDinov2};
-use super::runtime::Runtime;
+use super::runtime::{CROP, Margin, Runtime, centre_crop};
 use polycone_learn::{Error, Result};
+use polycone_vision::Image;
 use polycone_vision::features::{CellGrid, Encoder, Layers, textures_of_layers};
 use polycone_vision::image::View;
 use std::sync::{Arc, OnceLock};
@@ -61,6 +62,16 @@ impl Layers for Carried {
         match self.runner()? {
             Runner::Bytes(network) => Ok(network.layers(image)),
             Runner::Floats(runtime) => runtime.layers(image).map_err(failure),
+        }
+    }
+
+    fn embed(&self, image: &Image) -> Result<Vec<f32>> {
+        match self.runner()? {
+            Runner::Bytes(network) => {
+                let resize = [architectures::DINOV2_RESIZE; 2];
+                Ok(centre_crop(image, resize, [CROP; 2], Margin::RoundedDown, |crop| network.class_token(crop)))
+            }
+            Runner::Floats(runtime) => runtime.embed(image).map_err(failure),
         }
     }
 

@@ -16,9 +16,12 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 const USUAL_PATIENCE: Duration = Duration::from_secs(120);
 /// It gives up when this many further tries in a row have brought next to nothing.
 const RETRIES: u32 = 5;
-/// The pause before a try, which doubles with each that fails. The server may ask for another, up to a limit.
+/// The pause before a try, which doubles with each that fails. The server may ask for another.
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+/// The hub's rate limits last five minutes. If a server asks for much longer, the download fails at once.
+const MAX_PAUSE: Duration = Duration::from_secs(330);
+/// The user is told of a pause that is this long.
+const MIN_ANNOUNCED_PAUSE: Duration = Duration::from_secs(2);
 /// How often a pause looks whether the user has cancelled.
 const GLANCE: Duration = Duration::from_millis(50);
 
@@ -31,6 +34,8 @@ pub struct Download<'a> {
     pub most_bytes: usize,
     /// Called once the server has answered. Each step is a megabyte.
     pub announce: &'a dyn Fn() -> Progress<'a>,
+    /// Called before a long pause that the server asked for.
+    pub announce_pause: &'a dyn Fn(Duration),
     pub monitor: Monitor<'a>,
 }
 
@@ -60,10 +65,24 @@ impl Setback {
     fn of_refusal(response: &Response<Body>) -> Self {
         let status = response.status();
         let is_busy = matches!(status, StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT);
-        let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+        let values = |name: &str| response.headers().get_all(name).iter().filter_map(|value| value.to_str().ok());
+        let retry_after = values("retry-after").filter_map(|value| value.trim().parse().ok());
+        let seconds = retry_after.chain(values("ratelimit").filter_map(seconds_to_reset).filter(|_| is_busy)).max();
         let refusal = Self::new(format!("the server answered {status}"), is_busy || status.is_server_error());
         Self { asked_pause: seconds.map(Duration::from_secs), ..refusal }
     }
+}
+
+/// When the spent quotas of a `RateLimit` header, such as `"resolvers";r=0;t=55`, are all renewed. Each quota has its
+/// remaining requests as `r`, and the seconds to its reset as `t` (draft-ietf-httpapi-ratelimit-headers).
+fn seconds_to_reset(header: &str) -> Option<u64> {
+    let parameter = |quota: &str, key: &str| -> Option<u64> {
+        let mut pairs = quota.split(';').filter_map(|pair| pair.split_once('='));
+        pairs.find(|(name, _)| name.trim() == key)?.1.trim().parse().ok()
+    };
+    let quotas =
+        header.split(',').filter_map(|quota| Some((parameter(quota, "r").unwrap_or(0), parameter(quota, "t")?)));
+    quotas.min_by_key(|&(remaining, seconds)| (remaining, std::cmp::Reverse(seconds))).map(|(_, seconds)| seconds)
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -120,7 +139,14 @@ impl<'a> Download<'a> {
             if !setback.may_pass || failures > RETRIES {
                 return Err(setback.cause);
             }
-            self.pause(setback.asked_pause.unwrap_or(FIRST_PAUSE * (1 << failures) / 2).min(LONGEST_PAUSE))?;
+            match setback.asked_pause {
+                Some(pause) if pause > MAX_PAUSE => {
+                    return Err(format!("{}, and asks to wait {} s", setback.cause, pause.as_secs()));
+                }
+                Some(pause) if pause >= MIN_ANNOUNCED_PAUSE => (self.announce_pause)(pause),
+                _ => {}
+            }
+            self.pause(setback.asked_pause.unwrap_or_default().max(FIRST_PAUSE * (1 << failures) / 2))?;
         }
     }
 
@@ -158,6 +184,10 @@ impl<'a> Download<'a> {
                 return Ok(response);
             }
             let refusal = Setback::of_refusal(&response);
+            // The other addresses are on the same server.
+            if refusal.asked_pause.is_some() && refusal.may_pass {
+                return Err(refusal);
+            }
             if !setback.may_pass {
                 setback = refusal;
             }

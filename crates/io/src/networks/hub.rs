@@ -6,6 +6,7 @@ use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, atomic};
 use polycone_learn::Monitor;
+use polycone_vision::features::network_names::{DINOV2, RESNET18, RESNET50};
 use std::path::PathBuf;
 
 const FILE: &str = "model.safetensors";
@@ -21,21 +22,21 @@ pub struct Published {
 
 pub const PUBLISHED: [Published; 3] = [
     Published {
-        name: "resnet18",
+        name: RESNET18,
         repository: "timm/resnet18.a1_in1k",
         commit: "491b427b45c94c7fb0e78b5474cc919aff584bbf",
         sha256: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
         megabytes: 47,
     },
     Published {
-        name: "resnet50",
+        name: RESNET50,
         repository: "timm/resnet50.a1_in1k",
         commit: "767268603ca0cb0bfe326fa87277f19c419566ef",
         sha256: "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
         megabytes: 103,
     },
     Published {
-        name: "dinov2",
+        name: DINOV2,
         repository: "facebook/dinov2-small",
         commit: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
         sha256: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
@@ -72,6 +73,14 @@ impl Published {
         self.folder().join("snapshots").join(self.commit).join(FILE)
     }
 
+    /// Hugging Face's own programs find a snapshot offline only through `refs/main`. One that they wrote stays.
+    fn write_ref(&self) {
+        let main = self.folder().join("refs").join("main");
+        if self.snapshot().exists() && !main.exists() && std::fs::create_dir_all(atomic::folder_of(&main)).is_ok() {
+            let _ = atomic::write(&main, self.commit.as_bytes());
+        }
+    }
+
     /// The weights, from the cache or else from the hub. A file with another hash is never used.
     pub fn fetch(&self, monitor: Monitor<'_>) -> Result<Vec<u8>> {
         let blob = self.folder().join("blobs").join(self.sha256);
@@ -84,6 +93,7 @@ impl Published {
         let mut cached =
             [snapshot.clone(), blob.clone()].into_iter().chain(others).filter_map(|path| std::fs::read(path).ok());
         if let Some(bytes) = cached.find(|bytes| sha256(bytes) == self.sha256) {
+            self.write_ref();
             return Ok(bytes);
         }
         let bytes = self.download(monitor).map_err(|cause| match monitor.check() {
@@ -106,6 +116,7 @@ impl Published {
         if let Err(error) = store() {
             At::file(&snapshot).note(monitor, Finding::NotCached { cause: error.to_string() });
         }
+        self.write_ref();
         Ok(bytes)
     }
 
@@ -137,6 +148,7 @@ impl Published {
             patience: seconds.and_then(|seconds| std::time::Duration::try_from_secs_f64(seconds).ok()),
             most_bytes: self.megabytes * MEGABYTE,
             announce: &announce,
+            announce_pause: &|pause| At::file(&folder).note(monitor, Finding::RateLimited { seconds: pause.as_secs() }),
             monitor,
         };
 

@@ -8,6 +8,7 @@ mod external_data;
 mod hub;
 mod outputs;
 mod runtime;
+mod whereabouts;
 
 pub(crate) use architectures::{Wanted, cells_in_graph};
 pub(crate) use carried::encoder;
@@ -18,6 +19,7 @@ use crate::error::{At, ensure};
 use hub::PUBLISHED;
 use polycone_learn::{Error, Monitor, Remedy, require};
 use polycone_vision::Image;
+use polycone_vision::features::network_names::CUSTOM;
 use polycone_vision::features::{Backbone, Encoder, Network};
 use polycone_vision::image::View;
 use runtime::Runtime;
@@ -28,17 +30,17 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 struct Lazy {
     name: String,
     sha256: String,
-    /// Where its file may be; none for a published one.
-    files: Vec<PathBuf>,
+    /// `None` for a published one, and for one that was not found.
+    file: Option<PathBuf>,
     loading: Mutex<()>,
     runtime: OnceLock<Runtime>,
 }
 
-fn backbone(name: String, sha256: String, files: Vec<PathBuf>) -> Backbone {
+fn backbone(name: String, sha256: String, file: Option<PathBuf>) -> Backbone {
     Backbone::new(
         name.clone(),
         sha256.clone(),
-        Arc::new(Lazy { name, sha256, files, loading: Mutex::new(()), runtime: OnceLock::new() }),
+        Arc::new(Lazy { name, sha256, file, loading: Mutex::new(()), runtime: OnceLock::new() }),
     )
 }
 
@@ -47,7 +49,7 @@ fn backbone(name: String, sha256: String, files: Vec<PathBuf>) -> Backbone {
 pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
     let path = name.as_ref();
     if let Some(published) = PUBLISHED.iter().find(|published| path == Path::new(published.name)) {
-        return Ok(backbone(published.name.into(), published.sha256.into(), Vec::new()));
+        return Ok(backbone(published.name.into(), published.sha256.into(), None));
     }
     require!(
         path.is_file(),
@@ -56,22 +58,24 @@ pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
     );
     let bytes = external_data::read(path)?.bytes;
     architectures::check_all_read(&bytes).map_err(|cause| At::file(path).error(cause))?;
-    Ok(backbone(path.to_string_lossy().into(), sha256(&bytes), vec![path.into()]))
+    let hash = sha256(&bytes);
+    whereabouts::remember(&hash, path);
+    Ok(backbone(path.to_string_lossy().into(), hash, Some(path.into())))
 }
 
 /// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published,
-/// or are where they were for training, or are beside the `model`.
+/// or are [looked for](whereabouts::find) by their hash.
 pub fn revive(stored: &Backbone, model: &Path, file: Option<&Path>) -> Backbone {
-    let recorded = Path::new(stored.name());
-    let published = PUBLISHED.iter().any(|published| published.name == stored.name());
-    let places = [recorded.into(), model.with_file_name(recorded.file_name().unwrap_or_default())]
-        .into_iter()
-        .filter(|_| !published);
-    backbone(
-        stored.name().into(),
-        stored.sha256().into(),
-        file.map_or_else(|| places.collect(), |file| vec![file.into()]),
-    )
+    let (name, hash) = (stored.name(), stored.sha256());
+    if file.is_some() || hash.is_empty() || PUBLISHED.iter().any(|published| published.name == name) {
+        return backbone(name.into(), hash.into(), file.map(PathBuf::from));
+    }
+    // A model of format 1 may have a path as its name.
+    let recorded = Path::new(name);
+    let likely = [recorded.into(), model.with_file_name(recorded.file_name().unwrap_or_default())];
+    let file = whereabouts::find(hash, if name == CUSTOM { &[] } else { &likely }, model);
+    let name = file.as_ref().filter(|_| name == CUSTOM).map_or(name.into(), |file| file.to_string_lossy());
+    backbone(name.into(), hash.into(), file)
 }
 
 /// How templates' cells are cut into tiles: see [`runtime::tiling`].
@@ -82,10 +86,10 @@ pub(crate) fn tiling(encoder: &Encoder) -> [usize; 2] {
 impl Lazy {
     /// Finds and checks its file, and makes something of the content.
     fn load<T>(&self, monitor: Monitor<'_>, make: impl FnOnce(Vec<u8>) -> Result<T, String>) -> Result<T> {
-        let file = self.files.iter().find(|file| file.is_file());
         let published = PUBLISHED.iter().find(|published| published.name == self.name);
-        let at = At::file(file.or(self.files.first()).map_or(Path::new(&self.name), |file| file));
-        let bytes = match (file, published.filter(|_| self.files.is_empty())) {
+        let at = At::file(self.file.as_deref().unwrap_or(Path::new(&self.name)));
+        let bytes = match (self.file.as_ref().filter(|file| file.is_file()), published.filter(|_| self.file.is_none()))
+        {
             (Some(file), _) => external_data::read(file)?.bytes,
             (None, Some(published)) => published.fetch(monitor)?,
             (None, None) => {
@@ -139,8 +143,8 @@ impl Network for Lazy {
 
     fn files(&self) -> Vec<PathBuf> {
         let companions =
-            self.files.iter().filter_map(|file| external_data::read(file).ok()).flat_map(|own| own.companions);
-        self.files.iter().cloned().chain(companions).collect()
+            self.file.iter().filter_map(|file| external_data::read(file).ok()).flat_map(|own| own.companions);
+        self.file.iter().cloned().chain(companions).collect()
     }
 
     fn encoder(&self, monitor: Monitor<'_>) -> polycone_learn::Result<Encoder> {

@@ -12,7 +12,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The side of the crops that every backbone here was trained on.
-const CROP: usize = 224;
+pub const CROP: usize = 224;
 /// A longer photo is trimmed before it is resized, or resizing it could take any amount of memory.
 const MOST_ELONGATION: usize = 8;
 /// An input that is fixed at more pixels a side than this is taken to be of any size.
@@ -157,16 +157,8 @@ impl Runtime {
     }
 
     pub fn embed(&self, image: &Image) -> Ran<Vec<f32>> {
-        let image = trimmed(image);
-        let [width, height] = image.size();
-        let tighter = usize::from(self.resize[0] * height < self.resize[1] * width);
-        let resized = image.resized(image.size().map(|side| side * self.resize[tighter] / image.size()[tighter]));
-        // torchvision rounds the margin to even, and transformers rounds it down.
-        let margin = |axis: usize| {
-            let spare = resized.size()[axis] - self.crop[axis];
-            if self.positions.is_some() { spare / 2 } else { (spare as f64 / 2.0).round_ties_even() as usize }
-        };
-        Ok(self.run(resized.crop([margin(0), margin(1)], self.crop), self.embedding)?.summary())
+        let margin = if self.positions.is_some() { Margin::RoundedDown } else { Margin::RoundedToEven };
+        Ok(centre_crop(image, self.resize, self.crop, margin, |crop| self.run(crop, self.embedding))?.summary())
     }
 
     /// A cell after another, by rows.
@@ -206,6 +198,37 @@ impl Runtime {
             Span { with_context: own.start.saturating_sub(OVERLAP)..(own.end + OVERLAP).min(cells), own }
         })
     }
+}
+
+/// How a publisher's preprocessing splits an odd margin round a crop.
+#[derive(Clone, Copy)]
+pub enum Margin {
+    /// As transformers does.
+    RoundedDown,
+    /// As torchvision does.
+    RoundedToEven,
+}
+
+/// Resizes a photo to just cover `resize`, and does `work` on its middle `crop`.
+pub fn centre_crop<T>(
+    image: &Image,
+    resize: [usize; 2],
+    crop: [usize; 2],
+    margin: Margin,
+    work: impl FnOnce(View<'_>) -> T,
+) -> T {
+    let image = trimmed(image);
+    let [width, height] = image.size();
+    let tighter = usize::from(resize[0] * height < resize[1] * width);
+    let resized = image.resized(image.size().map(|side| side * resize[tighter] / image.size()[tighter]));
+    let start = |axis: usize| {
+        let spare = resized.size()[axis] - crop[axis];
+        match margin {
+            Margin::RoundedDown => spare / 2,
+            Margin::RoundedToEven => (spare as f64 / 2.0).round_ties_even() as usize,
+        }
+    };
+    work(resized.crop([start(0), start(1)], crop))
 }
 
 fn trimmed(image: &Image) -> Cow<'_, Image> {

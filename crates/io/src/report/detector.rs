@@ -12,7 +12,7 @@ use polycone_vision::Detection;
 use polycone_vision::detect::Detector;
 use polycone_vision::metrics::Curve;
 use polycone_vision::metrics::mistakes::Diagnosis;
-use polycone_vision::metrics::voc::{self, ClassScore};
+use polycone_vision::metrics::voc::{self, AbsentClass, ClassScore};
 
 /// Errors are counted at this many steps of the threshold.
 const THRESHOLD_STEPS: u32 = 200;
@@ -27,7 +27,9 @@ pub fn detector(
 ) -> Result<String> {
     let photos = dataset.photos();
     let scores = voc::score(photos, found);
-    let classes: Vec<&str> = scores.iter().map(|score| score.label.as_str()).collect();
+    let absent = voc::absent_classes(photos, found);
+    let labels = scores.iter().map(|score| &score.label).chain(absent.iter().map(|class| &class.label));
+    let classes: Vec<&str> = labels.map(String::as_str).collect();
     let diagnosis = Diagnosis::new(photos, found);
     let galleries = Galleries { dataset, diagnosis: &diagnosis, monitor };
     let row = |score: &ClassScore| {
@@ -36,12 +38,18 @@ pub fn detector(
         cells.extend([score.boxes, counts.hits, counts.misses, counts.false_alarms].map(Cell::plain));
         cells
     };
+    let absent_row = |class: &AbsentClass| {
+        let mut cells = vec![Cell::plain(&class.label), Cell::plain("-")];
+        cells.extend([0, 0, 0, class.false_alarms].map(Cell::plain));
+        cells
+    };
+    let rows = scores.iter().map(row).chain(absent.iter().map(absent_row));
     let body = html! {
         p {
             (photos.len()) " photos. A detection is right when it overlaps an object by half (an intersection over "
             "union of 0.5). AP is average precision. The counts are at the default threshold of 0."
         }
-        (table(&["Class", "AP", "Boxes", "Found", "Missed", "False alarms"], scores.iter().map(row)))
+        (table(&["Class", "AP", "Boxes", "Found", "Missed", "False alarms"], rows))
         h2 { "Why boxes are wrong" }
         p { (LEGEND) }
         (by_class(&diagnosis, &classes))
@@ -51,8 +59,10 @@ pub fn detector(
             @let curve = voc::curve(photos, found, class);
             section data-class=(position) {
                 h2 { (visible(class)) }
-                (precision_and_recall(&curve).figure())
-                (errors_by_threshold(&curve).figure())
+                @if curve.positives > 0 {
+                    (precision_and_recall(&curve).figure())
+                    (errors_by_threshold(&curve).figure())
+                }
                 @if classes.len() > 1 { (by_size(&diagnosis, Some(class))) }
                 (galleries.of_class(class)?)
                 @if let Some(detector) = detector { (templates(detector, class)) }

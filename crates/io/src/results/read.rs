@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 #[derive(Deserialize)]
 struct Line {
     file: String,
+    page: Option<usize>,
     boxes: Vec<Found>,
 }
 
@@ -106,6 +107,10 @@ impl Reader<'_> {
             let at = At::line(path, number);
             let line: Line = serde_json::from_str(line)
                 .map_err(|cause| at.error(format!("it is not a line of polycone's detections: {cause}")))?;
+            // The truth is that of a file's first page.
+            if line.page > Some(1) {
+                continue;
+            }
             let photo = self.photo(&line.file, at)?;
             line.boxes.into_iter().try_for_each(|found| {
                 self.add(photo, found.label.as_deref().unwrap_or(UNLABELLED), found.rect.into(), found.score, at)

@@ -1,20 +1,27 @@
 //! Streams of frames in the YUV4MPEG2 format, as `ffmpeg -f yuv4mpegpipe` writes them.
 
+use super::hdr::ToneMap;
+use super::times::{Clock, FrameRate};
 use crate::Result;
 use crate::error::{At, ensure};
 use polycone_vision::Image;
-use polycone_vision::image::MAX_PIXELS;
+use polycone_vision::image::{MAX_PIXELS, MAX_SIDE};
 use rayon::prelude::*;
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
-use y4m::{Colorspace, Decoder};
+use y4m::{Colorspace, Decoder, Ratio};
 
 const MAX_HEADER: u64 = 1024;
+/// A pixel that is said to be more times as wide as high, or the reverse, is taken for square.
+const MAX_PIXEL_ASPECT: f64 = 8.0;
 /// BT.601, which is what the format means by YUV: what each colour difference adds to red, green and blue.
 pub const RED_FROM_V: f32 = 1.402;
 const GREEN_FROM_U: f32 = -0.344;
 const GREEN_FROM_V: f32 = -0.714;
 pub const BLUE_FROM_U: f32 = 1.772;
+const BT601: [f32; 4] = [RED_FROM_V, GREEN_FROM_U, GREEN_FROM_V, BLUE_FROM_U];
+/// The same for BT.2020, which HDR frames keep, since converting them would cost some of their few bits.
+const BT2020: [f32; 4] = [1.4746, -0.1646, -0.5714, 1.8814];
 /// The colour difference of grey.
 pub const NEUTRAL: u8 = 128;
 
@@ -29,25 +36,35 @@ pub struct Levels {
 const FULL_RANGE: Levels = Levels { black: 0.0, luma_gain: 1.0, chroma_gain: 1.0 };
 pub const STUDIO_RANGE: Levels = Levels { black: 16.0, luma_gain: 255.0 / 219.0, chroma_gain: 255.0 / 224.0 };
 
-/// So many frames in so many seconds.
-#[derive(Clone, Copy)]
-pub struct FrameRate {
-    pub(super) frames: usize,
-    pub(super) seconds: usize,
+/// A frame as it is shown.
+pub struct Frame {
+    /// Its position, from 0.
+    pub number: usize,
+    /// Its seconds after the first.
+    pub time: f64,
+    /// Its pixels, which are square.
+    pub image: Image,
 }
 
-impl FrameRate {
-    /// What `ffmpeg` assumes of a stream that states none.
-    const UNSTATED: Self = Self { frames: 25, seconds: 1 };
+/// The size at which frames are shown whose pixels are `wide` for each `high`. Players keep the height.
+fn shown_size([width, height]: [usize; 2], Ratio { num: wide, den: high }: Ratio) -> [usize; 2] {
+    let aspect = wide as f64 / high as f64;
+    let shown_width = (width as f64 * aspect).round() as usize;
+    let is_usable = (1.0 / MAX_PIXEL_ASPECT..=MAX_PIXEL_ASPECT).contains(&aspect)
+        && (1..=MAX_SIDE).contains(&shown_width)
+        && shown_width * height <= MAX_PIXELS;
+    [if is_usable { shown_width } else { width }, height]
+}
 
-    /// The seconds from the first frame to this one.
-    pub fn time_of(self, frame: usize) -> f64 {
-        frame as f64 * self.seconds as f64 / self.frames as f64
-    }
-
-    /// The rate of one frame in every so many.
-    pub fn of_every(self, step: usize) -> Self {
-        Self { seconds: self.seconds.saturating_mul(step), ..self }
+/// De-interlaces a plane: the rows of the field whose first row is not `kept` are interpolated from the other's.
+fn keep_field(plane: &mut [u8], width: usize, kept: usize) {
+    let rows = plane.len() / width;
+    for row in (1 - kept..rows).step_by(2).filter(|_| rows > 1) {
+        let above = row.abs_diff(1);
+        let below = if row + 1 < rows { row + 1 } else { above };
+        for x in 0..width {
+            plane[row * width + x] = plane[above * width + x].midpoint(plane[below * width + x]);
+        }
     }
 }
 
@@ -57,11 +74,16 @@ pub struct Frames<R> {
     name: PathBuf,
     /// The header that the decoder is given.
     header: Vec<u8>,
+    /// As it is stored.
     size: [usize; 2],
+    shown_size: [usize; 2],
+    /// If it is interlaced, the first row of the field that comes first.
+    first_field: Option<usize>,
     /// The pixels that share a colour sample, across and down; `None` for grey.
     chroma: Option<[usize; 2]>,
     levels: Levels,
-    rate: FrameRate,
+    pub(super) tone_map: Option<ToneMap>,
+    pub(super) clock: Clock,
     count: usize,
 }
 
@@ -82,6 +104,7 @@ impl<R: BufRead> Frames<R> {
         );
         let has = |word: &[u8]| header.split(u8::is_ascii_whitespace).any(|found| found == word);
         let is_411 = has(b"C411");
+        let first_field = [b"It", b"Ib"].into_iter().position(|word| has(word));
         let stated_levels = [(&b"XCOLORRANGE=FULL"[..], FULL_RANGE), (b"XCOLORRANGE=LIMITED", STUDIO_RANGE)]
             .into_iter()
             .find_map(|(word, levels)| has(word).then_some(levels));
@@ -111,37 +134,48 @@ impl<R: BufRead> Frames<R> {
         }
         let stated = FrameRate { frames: layout.get_framerate().num, seconds: layout.get_framerate().den };
         let rate = if stated.frames > 0 && stated.seconds > 0 { stated } else { FrameRate::UNSTATED };
+        let shown_size = shown_size(size, layout.get_pixel_aspect());
         if is_411 {
             header = format!("YUV4MPEG2 W{} H{height} Cmono\n", width + 2 * width.div_ceil(4)).into_bytes();
         }
         let levels = stated_levels.unwrap_or(if chroma.is_none() { FULL_RANGE } else { STUDIO_RANGE });
-        Ok(Self { reader, name: name.into(), header, size, chroma, levels, rate, count: 0 })
+        let clock = Clock::new(rate);
+        Ok(Self {
+            reader,
+            name: name.into(),
+            header,
+            size,
+            shown_size,
+            first_field,
+            chroma,
+            levels,
+            tone_map: None,
+            clock,
+            count: 0,
+        })
     }
 
-    /// A frame's width and height.
+    /// A frame's width and height, as it is shown.
     pub fn size(&self) -> [usize; 2] {
-        self.size
+        self.shown_size
     }
 
-    /// How fast they come.
+    /// The rate that the stream states. The frames may come less often.
     pub fn rate(&self) -> FrameRate {
-        self.rate
+        self.clock.rate
     }
 
-    /// The next frame, or `None` at the end.
-    pub fn read(&mut self) -> Result<Option<Image>> {
-        let [width, height] = self.size;
-        let planes = self.read_planes()?;
-        let to_image = |planes: Vec<u8>| Image::new(width, height, 3, self.to_rgb(&planes).as_flattened());
-        Ok(planes.map(to_image).transpose()?)
-    }
-
-    /// The first frame and every `step`th after it, each with its number. It ends after an error.
-    pub fn every(&mut self, step: usize) -> impl Iterator<Item = Result<(usize, Image)>> {
-        let mut next = move || -> Result<Option<(usize, Image)>> {
-            while !self.count.is_multiple_of(step) && self.read_planes()?.is_some() {}
-            let number = self.count;
-            Ok(self.read()?.map(|image| (number, image)))
+    /// The first frame and every `step`th after it. It ends after an error.
+    pub fn every(&mut self, step: usize) -> impl Iterator<Item = Result<Frame>> {
+        let mut next = move || -> Result<Option<Frame>> {
+            loop {
+                let number = self.count;
+                let Some(planes) = self.read_planes()? else { return Ok(None) };
+                let time = self.clock.tick(number);
+                if number.is_multiple_of(step) {
+                    return Ok(Some(Frame { number, time, image: self.to_image(planes)? }));
+                }
+            }
         };
         let mut has_failed = false;
         std::iter::from_fn(move || {
@@ -169,6 +203,25 @@ impl<R: BufRead> Frames<R> {
         Ok(Some(planes))
     }
 
+    fn to_image(&self, mut planes: Vec<u8>) -> Result<Image> {
+        let [width, height] = self.size;
+        if let Some(kept) = self.first_field {
+            let (luma, chroma) = planes.split_at_mut(width * height);
+            keep_field(luma, width, kept);
+            if let Some([across, _]) = self.chroma {
+                let (u_plane, v_plane) = chroma.split_at_mut(chroma.len() / 2);
+                keep_field(u_plane, width.div_ceil(across), kept);
+                keep_field(v_plane, width.div_ceil(across), kept);
+            }
+        }
+        let mut pixels = self.to_rgb(&planes);
+        if let Some(tone_map) = &self.tone_map {
+            tone_map.apply(&mut pixels);
+        }
+        let image = Image::new(width, height, 3, pixels.as_flattened())?;
+        Ok(if self.shown_size == self.size { image } else { image.resized(self.shown_size) })
+    }
+
     fn to_rgb(&self, planes: &[u8]) -> Vec<[u8; 3]> {
         let [width, height] = self.size;
         let Levels { black, luma_gain, chroma_gain } = self.levels;
@@ -176,6 +229,8 @@ impl<R: BufRead> Frames<R> {
         let (u_plane, v_plane) = chroma.split_at(chroma.len() / 2);
         let [across, down] = self.chroma.unwrap_or([1, 1]);
         let shift = across.ilog2();
+        let [red_from_v, green_from_u, green_from_v, blue_from_u] =
+            if self.tone_map.is_some() { BT2020 } else { BT601 };
         let mut pixels = vec![[0; 3]; luma.len()];
         pixels.par_chunks_mut(width).zip(luma.par_chunks(width)).enumerate().for_each(|(y, (pixels, luma))| {
             let lines = [u_plane, v_plane].map(|plane| plane.get(y / down * width.div_ceil(across)..).unwrap_or(&[]));
@@ -184,7 +239,7 @@ impl<R: BufRead> Frames<R> {
                 let [u, v] = lines.map(|line| chroma_gain * (sample(line) - f32::from(NEUTRAL)));
                 // The half makes the cast round to the nearest.
                 let grey = luma_gain * (f32::from(luma) - black) + 0.5;
-                let rgb = [grey + RED_FROM_V * v, grey + GREEN_FROM_U * u + GREEN_FROM_V * v, grey + BLUE_FROM_U * u];
+                let rgb = [grey + red_from_v * v, grey + green_from_u * u + green_from_v * v, grey + blue_from_u * u];
                 *pixel = rgb.map(|value| value as u8);
             }
         });

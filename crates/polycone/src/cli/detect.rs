@@ -4,7 +4,7 @@ use super::console::Console;
 use super::hints::with_hint;
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags};
 use super::output::{print_json, say};
-use crate::tasks::{Detect, Found, ResultFormat, one_line};
+use crate::tasks::{Detect, Found, ResultFormat, interruptible, one_line};
 use crate::vision::{Detection, Rect};
 use anyhow::Result;
 use clap::Args;
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 /// Find objects or defects in photos or videos
 ///
 /// Takes a detector, a localiser, a pose model or a defect model. Prints a line a box: file, label, score, x, y, width
-/// and height, and any parts, separated by tabs. A photo without a defect gets its file, `good` and its score. A video
+/// and height, and any parts, separated by tabs. In a file of several pages, `page=N` ends it. A photo without a defect gets its file, `good` and its score. A video
 /// gets a line a frame: file, number and seconds, and those fields for each of its boxes. A stream's lines start with
 /// the number alone.
 #[derive(Args)]
@@ -76,12 +76,16 @@ impl Command {
         job.output = self.output;
         job.check()?;
         let model = self.model.open()?;
+        if job.draw.is_some() && job.images.iter().any(|path| !path.is_file() && !path.is_dir()) {
+            console.signals.wait_for_recording();
+        }
 
         if let Some(dash) = job.images.iter().position(|path| path == Path::new("-")) {
             job.images.remove(dash);
             let print = |found: &Found| if self.json { print_json(found) } else { print_frame(found) };
             let name = Path::new("standard input");
-            return Ok(model.detect_in_stream(&job, std::io::stdin().lock(), name, console.monitor(), print)?);
+            let stream = interruptible(|| Ok(std::io::stdin()), console.monitor());
+            return Ok(model.detect_in_stream(&job, stream, name, console.monitor(), print)?);
         }
         Ok(model.detect(&job, console.monitor(), |result| match result {
             Ok(found) if self.json => print_json(found),
@@ -98,7 +102,8 @@ impl Command {
 
 /// A line a box.
 fn print_photo(found: &Found) -> std::io::Result<()> {
-    answers(found).iter().try_for_each(|fields| say!("{}{fields}", one_line(&found.file)))
+    let page = found.page.map(|page| format!("\tpage={page}")).unwrap_or_default();
+    answers(found).iter().try_for_each(|fields| say!("{}{fields}{page}", one_line(&found.file)))
 }
 
 /// One line.

@@ -1,5 +1,6 @@
 //! `polycone eval`.
 
+use super::class_map::ClassMapFlag;
 use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags, TableFlags, protocols};
 use super::output::print_result;
@@ -34,6 +35,8 @@ pub struct Command {
     #[arg(long, value_parser = protocols(), default_value_t = Protocol::Voc)]
     protocol: Protocol,
     #[command(flatten)]
+    class_map: ClassMapFlag,
+    #[command(flatten)]
     search: SearchFlags,
     /// Print the figures as JSON, as shares of 1
     #[arg(long)]
@@ -56,6 +59,7 @@ impl Command {
         job.report = self.report;
         job.closed_set = self.closed_set;
         job.protocol = self.protocol;
+        job.class_map = self.class_map.into_map();
         job.search = self.search.options();
         let model = self.model.open_accepting(self.accept, console.monitor())?;
         let measures = model.evaluate(&job, console.monitor())?;

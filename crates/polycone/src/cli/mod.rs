@@ -1,6 +1,7 @@
 //! The command line: one file a command. It only translates; defaults and checks live in the libraries.
 
 mod adjust;
+mod class_map;
 mod compat;
 mod console;
 mod convert;

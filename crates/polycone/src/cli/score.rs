@@ -1,5 +1,6 @@
 //! `polycone score`.
 
+use super::class_map::ClassMapFlag;
 use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag, protocols};
 use super::output::print_result;
@@ -19,6 +20,8 @@ pub struct Command {
     /// The rules to score by
     #[arg(long, value_parser = protocols(), default_value_t = Protocol::Voc)]
     protocol: Protocol,
+    #[command(flatten)]
+    class_map: ClassMapFlag,
     /// Print the figures as JSON, as shares of 1
     #[arg(long)]
     json: bool,
@@ -34,6 +37,7 @@ impl Command {
         job.reading = self.format.reading();
         self.boxes.apply(&mut job.reading);
         job.protocol = self.protocol;
+        job.class_map = self.class_map.into_map();
         let measures = job.run(console.monitor())?;
         Ok(print_result(&measures, &measures.outline(), self.json)?)
     }

@@ -17,6 +17,7 @@ use strum::VariantArray;
 
 pub use polycone_vision::metrics::fddb::Point as RocPoint;
 pub use polycone_vision::metrics::mistakes::MistakeCounts;
+pub use polycone_vision::metrics::voc::AbsentClass;
 
 /// The rules to score boxes by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -55,6 +56,9 @@ pub struct BoxMeasures {
     /// How well parts were placed, if both the truth and the results have some.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<PartMeasures>,
+    /// The classes that were found and have no true box. They have no AP, and no part in the mean.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub absent_classes: Vec<AbsentClass>,
 }
 
 /// The figures that a [`Protocol`] defines.
@@ -67,7 +71,7 @@ pub enum BoxFigures {
     Voc {
         /// The number of photos.
         photos: usize,
-        /// The mean of the classes' average precisions.
+        /// The mean of the classes' average precisions; 0 without any class.
         mean_ap: f64,
         /// Each class's figures.
         classes: Vec<ClassScore>,
@@ -113,7 +117,7 @@ impl Mistakes {
         let of_class = |class: &String| (class.clone(), diagnosis.counts(Some(class), None));
         let of_size = |&size: &Size| (size.to_string(), diagnosis.counts(None, Some(size)));
         Self {
-            by_class: classes(photos).iter().map(of_class).collect(),
+            by_class: voc::classes_labelled_or_found(photos, found).iter().map(of_class).collect(),
             by_size: Size::VARIANTS.iter().map(of_size).collect(),
         }
     }
@@ -129,18 +133,10 @@ pub struct PartMeasures {
     pub median_error: f64,
 }
 
-/// Where the truth and the results each have one class and call it differently, takes the two for the same.
-pub(super) fn match_classes(truth: &mut Dataset, labels: &[String], monitor: Monitor<'_>) {
-    truth.merge_poses(labels, monitor);
-    if let ([class], [label]) = (&classes(truth.photos())[..], labels)
-        && class != label
-    {
-        monitor.notify(Note::ClassesEquated { label: label.clone(), class: class.clone() });
-        let objects = truth.photos_mut().iter_mut().flat_map(|photo| &mut photo.objects);
-        for object in objects.filter(|object| object.class() == class) {
-            object.label = Some(label.clone());
-        }
-    }
+/// Refuses a truth that nothing can be scored against.
+pub(super) fn check_has_boxes(truth: &Dataset) -> Result<()> {
+    require!(!classes(truth.photos()).is_empty(), Data, "it has no boxes to score against");
+    Ok(())
 }
 
 fn voc_figures(photos: &[Photo], found: &[Vec<Detection>], protocol: Protocol) -> BoxFigures {
@@ -148,7 +144,7 @@ fn voc_figures(photos: &[Photo], found: &[Vec<Detection>], protocol: Protocol) -
     if protocol == Protocol::Voc07 {
         classes.iter_mut().for_each(|score| score.ap = score.ap_11_point);
     }
-    let mean_ap = classes.iter().map(|score| score.ap).sum::<f64>() / classes.len() as f64;
+    let mean_ap = classes.iter().map(|score| score.ap).sum::<f64>() / classes.len().max(1) as f64;
     BoxFigures::Voc { photos: photos.len(), mean_ap, classes, mistakes: Mistakes::new(photos, found) }
 }
 
@@ -174,14 +170,8 @@ fn uiuc_figures(photos: &[Photo], found: &[Vec<Detection>]) -> BoxFigures {
 }
 
 impl BoxMeasures {
-    pub(super) fn new(
-        truth: &Dataset,
-        found: &[Vec<Detection>],
-        protocol: Protocol,
-        monitor: Monitor<'_>,
-    ) -> Result<Self> {
+    pub(super) fn new(truth: &Dataset, found: &[Vec<Detection>], protocol: Protocol, monitor: Monitor<'_>) -> Self {
         let photos = truth.photos();
-        require!(!classes(photos).is_empty(), Data, "it has no boxes to score against");
         let figures = match protocol {
             Protocol::Voc | Protocol::Voc07 => voc_figures(photos, found, protocol),
             Protocol::Coco => coco_figures(truth, found, monitor),
@@ -193,22 +183,28 @@ impl BoxMeasures {
             count: errors.len(),
             median_error: plain_quantile(errors.iter().map(|&error| error as f32), 0.5).into(),
         });
-        Ok(Self { protocol, figures, parts })
+        let absent_classes = if protocol.ignores_labels() { Vec::new() } else { voc::absent_classes(photos, found) };
+        Self { protocol, figures, parts, absent_classes }
     }
 
     pub(super) fn write(&self, outline: &mut Outline) {
         match &self.figures {
             BoxFigures::Voc { photos, mean_ap, classes, .. } => {
                 let rule = if self.protocol == Protocol::Voc07 { "eleven-point" } else { "all-point" };
-                outline.line(format!("VOC {rule} AP at IoU 0.5 on {photos} photos: mean {}", percent(*mean_ap)));
+                let mean = percent((!classes.is_empty()).then_some(*mean_ap));
+                outline.line(format!("VOC {rule} AP at IoU 0.5 on {photos} photos: mean {mean}"));
                 let cells = |ClassScore { label, boxes, ap, at_threshold: counts, .. }: &ClassScore| {
                     row![label, percent(*ap), boxes, counts.hits, counts.misses, counts.false_alarms]
                 };
                 let header = ["class", "AP", "boxes", "found at score 0", "missed", "false alarms"];
-                outline.table(&header, classes.iter().map(cells));
+                let absent = |own: &AbsentClass| row![own.label, percent(None), 0, 0, 0, own.false_alarms];
+                outline.table(&header, classes.iter().map(cells).chain(self.absent_classes.iter().map(absent)));
             }
             BoxFigures::Coco(figures) => {
                 outline.table(&["COCO", ""], figures.iter().map(|(name, value)| row![name, decimals(*value, 6)]));
+                for AbsentClass { label, false_alarms, .. } in &self.absent_classes {
+                    outline.line(format!("{label:?} has no true box, and {false_alarms} false alarms at a score of 0"));
+                }
             }
             BoxFigures::Fddb { discrete_roc } => {
                 outline.line("# FDDB discrete ROC: recall, false positives, threshold");

@@ -1,18 +1,18 @@
 //! Finding objects in videos: files, whose decoding, detecting and writing overlap, and live streams.
 
 use super::detect::Detect;
-use super::error::Result;
+use super::error::{Error, Result};
 use super::footprint::Footprint;
 use super::found::{BoxFinder, Found, Seen};
 use super::note::Note;
-use super::paths::{drawing_paths, handed_on};
-use crate::vision::Image;
+use super::paths::{drawing_paths, handed_on, places_for_drawings};
 use crate::{Monitor, io};
-use polycone_io::At;
-use polycone_io::video::{self, Clip, FrameRate, Frames, Writer};
+use polycone_io::video::{self, Clip, Frame, Frames, Writer};
+use polycone_io::{At, images};
 use polycone_learn::require;
 use polycone_vision::boxes::tracks::{LEAST_SIGHTINGS, Tracker};
 use rayon::prelude::*;
+use std::collections::VecDeque;
 use std::io::BufRead;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::sync_channel;
@@ -30,26 +30,29 @@ type Take<'a> = &'a mut dyn FnMut(&Found) -> std::io::Result<()>;
 struct Answering<'a> {
     job: &'a Detect,
     name: String,
-    rate: FrameRate,
     tracker: Option<Tracker>,
+    /// The times of the frames that were looked at in the last [`PATIENCE_SECONDS`].
+    recent: VecDeque<f64>,
     take: Take<'a>,
 }
 
 impl<'a> Answering<'a> {
-    fn new(job: &'a Detect, name: String, rate: FrameRate, take: Take<'a>) -> Self {
-        let patience = (PATIENCE_SECONDS / rate.time_of(job.step())).round() as usize;
-        Self { job, name, rate, tracker: job.track.then(|| Tracker::new(patience.max(LEAST_PATIENCE))), take }
+    fn new(job: &'a Detect, name: String, take: Take<'a>) -> Self {
+        Self { job, name, tracker: job.track.then(|| Tracker::new(LEAST_PATIENCE)), recent: VecDeque::new(), take }
     }
 
     /// Gives the next frame's boxes their tracks, if those are wanted.
-    fn identify(&mut self, seen: &mut Seen) {
+    fn identify(&mut self, frame: &Frame, seen: &mut Seen) {
         if let Some(tracker) = &mut self.tracker {
+            self.recent.retain(|&time| time > frame.time - PATIENCE_SECONDS);
+            self.recent.push_back(frame.time);
+            tracker.patience = self.recent.len().max(LEAST_PATIENCE);
             tracker.follow(&mut seen.boxes);
         }
     }
 
-    fn answer(&mut self, frame: usize, size: [usize; 2], seen: &Seen) -> Result<()> {
-        let found = Found { frame: Some(frame), time: Some(self.rate.time_of(frame)), ..seen.found(&self.name, size) };
+    fn answer(&mut self, Frame { number, time, image }: &Frame, seen: &Seen) -> Result<()> {
+        let found = Found { frame: Some(*number), time: Some(*time), ..seen.found(&self.name, image.size()) };
         Ok(handed_on((self.take)(&found), self.job.writes_files())?)
     }
 
@@ -69,26 +72,37 @@ pub(super) struct Clips<'a> {
 }
 
 impl Clips<'_> {
-    /// The job's `images` are all videos.
-    pub fn run_on_files(&self, of_model: Footprint, take: Take<'_>) -> Result<()> {
+    /// The job's `images` are all videos. One of several that fails is handed to `take`, and does not stop the others.
+    pub fn run_on_files(
+        &self,
+        of_model: Footprint,
+        mut take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
+    ) -> Result<()> {
         let Detect { images: videos, .. } = self.job;
-        let is_alone = videos.iter().all(|path| video::is_video(path)) && self.job.to.is_none();
+        let is_alone = videos.iter().all(|path| video::is_video_input(path)) && self.job.to.is_none();
         require!(is_alone, Setting, "videos go with neither photos nor a file of results");
-        let drawings = self.drawings()?;
-        of_model.reading(videos).writing(&drawings).check()?;
+        let drawings = self.drawings(of_model.reading(videos))?;
+        let mut failed = 0;
         for (k, video) in videos.iter().enumerate() {
-            self.run_on_file(video, drawings.get(k), take)?;
+            match self.run_on_file(video, drawings.get(k), &mut |found| take(Ok(found))) {
+                Err(error @ Error::Io(io::Error::Io { .. } | io::Error::Content { .. })) if videos.len() > 1 => {
+                    failed += 1;
+                    handed_on(take(Err(error)), self.job.writes_files())?;
+                }
+                outcome => outcome?,
+            }
         }
-        Ok(())
+        if failed > 0 { Err(Error::VideosFailed { failed, total: videos.len() }) } else { Ok(()) }
     }
 
-    /// A video to write for each one that is read, or none at all.
-    fn drawings(&self) -> Result<Vec<PathBuf>> {
+    /// A video to write for each one that is read, or none at all. They join the task's `footprint`.
+    fn drawings(&self, footprint: Footprint) -> Result<Vec<PathBuf>> {
         let videos = &self.job.images;
         match &self.job.draw {
             None => Ok(Vec::new()),
             Some(file) if video::is_video(file) => {
                 require!(videos.len() == 1, Setting, "several videos are drawn into a folder, and not into one file");
+                footprint.writing([file]).check()?;
                 Ok(vec![file.clone()])
             }
             Some(folder) => {
@@ -96,30 +110,46 @@ impl Clips<'_> {
                 let stems = polycone_io::annotations::distinct_stems(videos.iter().map(PathBuf::as_path));
                 let path =
                     |(video, stem): (&PathBuf, _)| folder.join(format!("{stem}.{}", video::ending_for_copy(video)));
-                Ok(videos.iter().zip(stems).map(path).collect())
+                places_for_drawings(videos.iter().zip(stems).map(path).collect(), footprint, self.monitor)
             }
         }
     }
 
-    fn writer(&self, path: &Path, frames: &Frames<impl BufRead>) -> io::Result<Writer> {
-        Writer::create(path, frames.size(), frames.rate().of_every(self.job.step()))
+    fn writer(&self, path: &Path, frames: &Frames<impl BufRead>, is_live: bool) -> io::Result<Writer> {
+        Writer::create(path, frames.size(), frames.rate().of_every(self.job.step()), is_live)
+    }
+
+    /// Ends the drawn video after reading came to this `outcome`.
+    fn end(&self, writer: Option<Writer>, outcome: Result<()>) -> Result<()> {
+        // Ctrl-C reaches the decoder or the camera too, whose failure is then no news.
+        let outcome = self.monitor.check().map_err(Error::from).and(outcome);
+        match writer {
+            Some(writer) if outcome.is_ok() => writer.finish(self.monitor)?,
+            Some(writer) => writer.abandon(self.monitor)?,
+            None => {}
+        }
+        outcome
     }
 
     fn run_on_file(&self, path: &Path, drawing: Option<&PathBuf>, take: Take<'_>) -> Result<()> {
-        let mut clip = Clip::open(path)?;
-        let mut writer = drawing.map(|drawing| self.writer(drawing, &clip.frames)).transpose()?;
-        let mut answering = Answering::new(self.job, path.to_string_lossy().into(), clip.frames.rate(), take);
+        let opened = Clip::open(path, self.monitor);
+        self.monitor.check()?;
+        let mut clip = opened?;
+        let is_live = video::is_live(path);
+        let mut writer = drawing.map(|drawing| self.writer(drawing, &clip.frames, is_live)).transpose()?;
+        let mut answering = Answering::new(self.job, path.to_string_lossy().into(), take);
         let classes = self.finder.box_classes();
-        let batch_size = FRAMES_A_THREAD * rayon::current_num_threads();
+        // A live frame must not wait for the next.
+        let batch_size = if is_live { 1 } else { FRAMES_A_THREAD * rayon::current_num_threads() };
         let outcome = std::thread::scope(|scope| -> Result<()> {
             // Whichever end of a channel stops first thereby stops the other.
             let (to_search, decoded) = sync_channel(batch_size);
-            let (to_draw, searched) = sync_channel::<(Image, Seen)>(batch_size);
+            let (to_draw, searched) = sync_channel::<(Frame, Seen)>(batch_size);
             let frames = clip.frames.every(self.job.step());
             scope.spawn(move || frames.map(|frame| to_search.send(frame)).take_while(|sent| sent.is_ok()).count());
             let drawer = scope.spawn(|| {
-                searched.into_iter().try_for_each(|(image, seen)| match &mut writer {
-                    Some(writer) => writer.write(&seen.drawn_on(&image, &classes)),
+                searched.into_iter().try_for_each(|(frame, seen)| match &mut writer {
+                    Some(writer) => writer.write(&seen.drawn_on(&frame.image, &classes), frame.time),
                     None => Ok(()),
                 })
             });
@@ -129,28 +159,24 @@ impl Clips<'_> {
                 let batch = Vec::from_iter([first].into_iter().chain(decoded.iter().take(batch_size - 1)));
                 let results: Vec<_> = batch.into_par_iter().with_max_len(1).map(|frame| self.search(frame?)).collect();
                 for result in results {
-                    let (frame, image, mut seen) = result?;
-                    answering.identify(&mut seen);
-                    answering.answer(frame, image.size(), &seen)?;
-                    is_drawing = to_draw.send((image, seen)).is_ok();
+                    let (frame, mut seen) = result?;
+                    answering.identify(&frame, &mut seen);
+                    answering.answer(&frame, &seen)?;
+                    is_drawing = to_draw.send((frame, seen)).is_ok();
                 }
             }
             drop(to_draw);
             Ok(drawer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
         });
-        // Ctrl-C reaches ffmpeg too, whose failure is then no news.
-        self.monitor.check()?;
-        outcome?;
-        clip.finish(self.monitor)?;
-        writer.map(Writer::finish).transpose()?;
+        self.end(writer, outcome.and_then(|()| Ok(clip.finish()?)))?;
         answering.finish(self.monitor);
         Ok(())
     }
 
-    fn search(&self, (frame, image): (usize, Image)) -> Result<(usize, Image, Seen)> {
+    fn search(&self, frame: Frame) -> Result<(Frame, Seen)> {
         self.monitor.check()?;
-        let seen = self.finder.see(&image, &self.job.search, self.monitor)?;
-        Ok((frame, image, seen))
+        let seen = self.finder.see(&frame.image, &self.job.search, self.monitor)?;
+        Ok((frame, seen))
     }
 
     /// Answers each frame before reading the next. Drawings are a video, or a folder of frames.
@@ -161,24 +187,28 @@ impl Clips<'_> {
         let drawn_video = draw.as_ref().filter(|path| video::is_video(path));
         let drawn_folder = draw.as_ref().filter(|path| !video::is_video(path));
         of_model.reading([name, Path::new("-")]).writing(drawn_video).check()?;
-        drawn_folder.map(|folder| drawing_paths(folder, &[], Footprint::default())).transpose()?;
+        drawn_folder.map(|folder| drawing_paths(folder, &[], Footprint::default(), self.monitor)).transpose()?;
 
-        let mut frames = Frames::new(stream, name)?;
-        let mut writer = drawn_video.map(|path| self.writer(path, &frames)).transpose()?;
-        let mut answering = Answering::new(self.job, "-".into(), frames.rate(), take);
+        let opened = Frames::new(stream, name);
+        self.monitor.check()?;
+        let mut frames = opened?;
+        let mut writer = drawn_video.map(|path| self.writer(path, &frames, true)).transpose()?;
+        let mut answering = Answering::new(self.job, "-".into(), take);
         let classes = self.finder.box_classes();
-        for next in frames.every(self.job.step()) {
-            let (frame, image, mut seen) = self.search(next?)?;
-            answering.identify(&mut seen);
+        let outcome = frames.every(self.job.step()).try_for_each(|next| {
+            let (frame, mut seen) = self.search(next?)?;
+            answering.identify(&frame, &mut seen);
             if let Some(folder) = drawn_folder {
-                io::write_image(&seen.drawn_on(&image, &classes), folder.join(format!("frame-{frame:06}.png")))?;
+                let path =
+                    images::place_for_drawing(&folder.join(format!("frame-{:06}.png", frame.number)), self.monitor);
+                images::write_drawing(&seen.drawn_on(&frame.image, &classes), &path)?;
             }
             if let Some(writer) = &mut writer {
-                writer.write(&seen.drawn_on(&image, &classes))?;
+                writer.write(&seen.drawn_on(&frame.image, &classes), frame.time)?;
             }
-            answering.answer(frame, image.size(), &seen)?;
-        }
-        writer.map(Writer::finish).transpose()?;
+            answering.answer(&frame, &seen)
+        });
+        self.end(writer, outcome)?;
         answering.finish(self.monitor);
         Ok(())
     }

@@ -7,12 +7,12 @@ use super::found::{BoxFinder, Found};
 use super::note::Note;
 use super::paths::{drawing_paths, handed_on, image_files};
 use super::reading::Reading;
-use crate::vision::DetectOptions;
-use crate::{Monitor, Stage, io};
-use polycone_io::results;
+use crate::vision::{DetectOptions, Image};
+use crate::{Monitor, Stage};
+use polycone_io::{images, results, text};
 use polycone_learn::require;
 use serde::Deserialize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use polycone_io::results::ResultFormat;
 
@@ -92,40 +92,56 @@ impl Detect {
             None => files.iter().map(|file| file.to_string_lossy().into()).collect(),
         };
         let footprint = footprint.reading(dataset.iter().flat_map(|dataset| dataset.sources()));
-        let drawings = self.draw.as_ref().map(|folder| drawing_paths(folder, &names, footprint)).transpose()?;
+        let drawings =
+            self.draw.as_ref().map(|folder| drawing_paths(folder, &names, footprint, monitor)).transpose()?;
         // A network that cannot be had fails now, and not once for each photo.
         if let Some(detector) = finder.detector() {
             detector.prepare(monitor)?;
         }
 
-        let work = |photo: usize| -> Result<Found> {
+        if !self.takes_every_page() {
+            images::note_further_pages(&names, monitor);
+        }
+
+        let search = |photo: usize, page: Option<usize>, image: Image| -> Result<Found> {
             monitor.check()?;
-            let image = match &dataset {
-                Some(dataset) => dataset.read_image(photo)?,
-                None => io::read_image(&files[photo])?,
-            };
             let seen = finder.see(&image, &self.search, monitor)?;
             if let Some(paths) = &drawings {
-                io::write_image(&seen.drawn_on(&image, &classes), &paths[photo])?;
+                images::write_drawing(
+                    &seen.drawn_on(&image, &classes),
+                    &drawing_of_page(&paths[photo], page, monitor),
+                )?;
             }
-            Ok(seen.found(&names[photo], image.size()))
+            Ok(Found { page, ..seen.found(&names[photo], image.size()) })
+        };
+        let work = |photo: usize| -> Result<Vec<Found>> {
+            monitor.check()?;
+            let (bytes, name) = match &dataset {
+                Some(dataset) => (dataset.image_bytes(photo)?, Path::new(&names[photo])),
+                None => (text::read_bytes(&files[photo])?, files[photo].as_path()),
+            };
+            if self.takes_every_page() && images::has_more_frames(&bytes) {
+                return (1..)
+                    .zip(images::pages(&bytes, name))
+                    .map(|(page, image)| search(photo, Some(page), image?))
+                    .collect();
+            }
+            Ok(vec![search(photo, None, images::decode(&bytes, name)?)?])
         };
         let mut to_write = Vec::new();
         let mut failed = 0;
         let mut has_answers = false;
         in_order(names.len(), Stage::Detecting, monitor, work, |result| {
-            let boxes = match result {
-                Ok(found) => {
-                    has_answers |= found.score.is_some() || !found.boxes.is_empty();
-                    handed_on(take(Ok(&found)), self.writes_files()).map(|()| found.boxes)?
-                }
-                Err(error) => {
-                    failed += 1;
-                    handed_on(take(Err(error)), self.writes_files()).map(|()| Vec::new())?
-                }
-            };
+            let pages = result.or_else(|error| {
+                failed += 1;
+                handed_on(take(Err(error)), self.writes_files()).map(|()| Vec::new())
+            })?;
+            for found in &pages {
+                has_answers |= found.score.is_some() || !found.boxes.is_empty();
+                handed_on(take(Ok(found)), self.writes_files())?;
+            }
             if self.to.is_some() {
-                to_write.push(boxes);
+                to_write.push(pages.into_iter().flat_map(|found| found.boxes).collect());
             }
             Ok(())
         })?;
@@ -142,7 +158,20 @@ impl Detect {
         Ok(())
     }
 
+    /// Labels and files of results have one image a file, which is the first page.
+    fn takes_every_page(&self) -> bool {
+        self.dataset.is_none() && self.to.is_none()
+    }
+
     pub(super) fn writes_files(&self) -> bool {
         self.output.is_some() || self.draw.is_some()
+    }
+}
+
+/// Where a page is drawn, if the file's first is drawn to `first`.
+fn drawing_of_page(first: &Path, page: Option<usize>, monitor: Monitor<'_>) -> PathBuf {
+    match page {
+        Some(page @ 2..) => images::place_for_drawing(&first.with_extension(format!("page-{page}.png")), monitor),
+        _ => first.into(),
     }
 }

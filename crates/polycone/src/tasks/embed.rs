@@ -61,6 +61,15 @@ impl Embed {
         words.iter().try_for_each(|words| self.check_companion(words, stored::is_ours))?;
 
         let embedder = open_embedder(&self.features, &Files(&files), files.len(), self.seed, monitor)?;
+        // A scale that these photos set is saved as their visual words are.
+        let has_own_range =
+            embedder.tone_range.is_some() && words.is_none() && !stored::is_ours(Path::new(&self.features));
+        let toned = has_own_range.then(|| self.output.with_extension("features.polycone"));
+        if let Some(toned) = &toned {
+            Footprint::default().writing([toned]).check()?;
+            self.check_companion(toned, stored::is_ours)?;
+        }
+        images::note_further_pages(&files, monitor);
         let mut options = EmbedOptions::default();
         options.no_cache = self.no_cache;
         let rows = options.embed(&embedder, &files, monitor)?;
@@ -70,6 +79,9 @@ impl Embed {
         if let Some(words) = words {
             Model::Embedder(embedder).save(&words)?;
             monitor.notify(Note::WordsSaved { words });
+        } else if let Some(features) = toned {
+            Model::Embedder(embedder).save(&features)?;
+            monitor.notify(Note::ToneRangeSaved { features });
         }
         Ok(Embedded { rows: rows.len(), features: rows.width(), names })
     }

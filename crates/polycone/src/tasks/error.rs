@@ -54,6 +54,15 @@ pub enum Error {
         /// How many there were.
         total: usize,
     },
+    /// The other videos were done, and each of these was reported as it came.
+    #[error("{failed} of {total} videos could not be done")]
+    #[non_exhaustive]
+    VideosFailed {
+        /// How many failed.
+        failed: usize,
+        /// How many there were.
+        total: usize,
+    },
     /// An edit started from labels that have since been changed from elsewhere.
     #[error("{name}: its labels were changed elsewhere; read them again")]
     #[non_exhaustive]

@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 #[cfg(feature = "images")]
 use {
     super::batches::in_order,
-    super::box_measures::{BoxMeasures, Protocol, match_classes},
+    super::box_measures::{BoxMeasures, Protocol, check_has_boxes},
+    super::class_map::match_classes,
     super::error::InFile,
     super::found::BoxFinder,
     super::measures::LabelMeasures,
@@ -19,6 +20,7 @@ use {
     crate::Stage,
     crate::vision::DetectOptions,
     polycone_io::report,
+    std::collections::BTreeMap,
 };
 
 /// Measuring a model on labelled data.
@@ -40,6 +42,9 @@ pub struct Evaluate {
     /// Boxes: what to look for. The threshold is always low enough for a whole curve.
     #[cfg(feature = "images")]
     pub search: DetectOptions,
+    /// Boxes: pairs of names that stand for one class, each of the data's with the detector's.
+    #[cfg(feature = "images")]
+    pub class_map: BTreeMap<String, String>,
 }
 
 impl Evaluate {
@@ -116,6 +121,10 @@ impl Evaluate {
         search.check()?;
         let mut dataset = self.reading.dataset(&self.data, &self.footprint(), monitor)?;
         self.reading.note_every_split(&dataset, monitor);
+        check_has_boxes(&dataset).in_file(&self.data)?;
+        dataset.note_further_pages(monitor);
+        let classes = finder.box_classes();
+        match_classes(&mut dataset, &classes, &self.class_map, monitor)?;
         let work = |photo: usize| -> Result<_> {
             monitor.check()?;
             Ok(finder.find(&dataset.read_image(photo)?, &search, monitor)?)
@@ -125,8 +134,6 @@ impl Evaluate {
             result.map(|boxes| found.push(boxes))
         })?;
 
-        let classes = finder.box_classes();
-        match_classes(&mut dataset, &classes, monitor);
         let mut others = polycone_vision::boxes::classes(dataset.photos());
         others.retain(|class| !classes.contains(class));
         if !others.is_empty() && !self.protocol.ignores_labels() {
@@ -134,6 +141,6 @@ impl Evaluate {
             dataset.retain_classes(&classes);
         }
         self.write_report(model, |title| report::detector(title, finder.detector(), &dataset, &found, monitor))?;
-        BoxMeasures::new(&dataset, &found, self.protocol, monitor).map(Measures::Boxes).in_file(&self.data)
+        Ok(Measures::Boxes(BoxMeasures::new(&dataset, &found, self.protocol, monitor)))
     }
 }

@@ -39,7 +39,7 @@ impl Seen {
     /// As the answer for a photo.
     pub fn found(&self, file: &str, size: [usize; 2]) -> Found {
         let score = self.heat_map.as_ref().map(HeatMap::score);
-        Found { file: file.into(), frame: None, time: None, size, score, boxes: self.boxes.clone() }
+        Found { file: file.into(), page: None, frame: None, time: None, size, score, boxes: self.boxes.clone() }
     }
 }
 
@@ -49,6 +49,9 @@ impl Seen {
 pub struct Found {
     /// The photo's or the video's path, or `-` for a stream.
     pub file: String,
+    /// In a file of several pages, or an animation, the page's number from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<usize>,
     /// The frame's number, from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frame: Option<usize>,

@@ -20,6 +20,8 @@ mod batches;
 #[cfg(feature = "images")]
 mod box_measures;
 #[cfg(feature = "images")]
+mod class_map;
+#[cfg(feature = "images")]
 mod clips;
 #[cfg(feature = "images")]
 mod convert;
@@ -74,7 +76,7 @@ pub use summary::Summary;
 pub use train::{CrossValidation, Train};
 #[cfg(feature = "images")]
 pub use {
-    box_measures::{BoxFigures, BoxMeasures, MistakeCounts, Mistakes, PartMeasures, Protocol, RocPoint},
+    box_measures::{AbsentClass, BoxFigures, BoxMeasures, MistakeCounts, Mistakes, PartMeasures, Protocol, RocPoint},
     convert::{Convert, Converted},
     defect_measures::{DefectKindMeasures, DefectMeasures},
     detect::{Detect, ResultFormat},
@@ -88,6 +90,7 @@ pub use {
     model::defects::DefectRecipe,
     model::detector::DetectorRecipe,
     model::pose::PoseRecipe,
+    polycone_io::video::interruptible,
     samples::write_samples,
     score::Score,
 };

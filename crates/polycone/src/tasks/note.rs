@@ -14,10 +14,12 @@ pub enum Note {
     SplitTaken { folder: PathBuf, split: String, splits: Vec<String> },
     #[error("{}: it has {format} boxes, which a classifier does not use", folder.display())]
     BoxesUnused { folder: PathBuf, format: String },
-    #[error("using hand-made features; a network's are a download of 47 MB, and usually far better")]
+    #[error("using hand-made features, since this build runs no network; one is usually far better")]
     HandMadeFeatures,
     #[error("the visual words were learned from these photos; to describe others alike, give {} as the features", words.display())]
     WordsSaved { words: PathBuf },
+    #[error("one scale was set for these deep images; to describe others alike, give {} as the features", features.display())]
+    ToneRangeSaved { features: PathBuf },
     #[error("its input is the photos' features, as embedding them with this model writes them")]
     ExportTakesFeatures,
     #[error("the model rejects no rows, so there is nothing to explain")]
@@ -28,7 +30,7 @@ pub enum Note {
     ClassesEquated { label: String, class: String },
     #[error("classes that the model does not have are left out: {classes:?}")]
     ClassesNotInModel { classes: Vec<String> },
-    #[error("results of classes without any true box are left out: {classes:?}")]
+    #[error("results of classes without any true box are false alarms, and have no AP: {classes:?}")]
     ClassesNotInTruth { classes: Vec<String> },
     #[error("classes without any result score 0, and count in the mean: {classes:?}")]
     ClassesNotInResults { classes: Vec<String> },
@@ -52,7 +54,7 @@ impl Notice for Note {
         match self {
             Note::EverySplit { .. } | Note::SplitTaken { .. } => Some(Remedy::ChooseSplit),
             Note::BoxesUnused { .. } => Some(Remedy::TrainDetector),
-            Note::HandMadeFeatures => Some(Remedy::NetworkFeatures),
+            Note::ClassesNotInModel { .. } | Note::ClassesNotInTruth { .. } => Some(Remedy::MapClasses),
             Note::NothingFound => Some(Remedy::LowerThreshold),
             _ => None,
         }

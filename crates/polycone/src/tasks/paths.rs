@@ -24,12 +24,31 @@ pub fn image_files(paths: &[PathBuf], monitor: Monitor<'_>) -> Result<Vec<PathBu
 
 /// A distinct PNG in `folder`, which is made if need be, for each image. They join the task's `footprint`.
 #[cfg(feature = "images")]
-pub(super) fn drawing_paths(folder: &Path, images: &[String], footprint: Footprint) -> Result<Vec<PathBuf>> {
+pub(super) fn drawing_paths(
+    folder: &Path,
+    images: &[String],
+    footprint: Footprint,
+    monitor: Monitor<'_>,
+) -> Result<Vec<PathBuf>> {
     std::fs::create_dir_all(folder).map_err(|cause| At::file(folder).io(cause))?;
     let stems = polycone_io::annotations::distinct_stems(images.iter().map(Path::new));
     let paths: Vec<PathBuf> = stems.iter().map(|stem| folder.join(format!("{stem}.png"))).collect();
-    footprint.reading(images).writing(&paths).check()?;
-    Ok(paths)
+    places_for_drawings(paths, footprint.reading(images), monitor)
+}
+
+/// The `wanted` paths, but for those that hold a file of the user's. One that is among the task's inputs is refused.
+#[cfg(feature = "images")]
+pub(super) fn places_for_drawings(
+    wanted: Vec<PathBuf>,
+    footprint: Footprint,
+    monitor: Monitor<'_>,
+) -> Result<Vec<PathBuf>> {
+    footprint.clone().writing(&wanted).check()?;
+    let places = Vec::from_iter(wanted.iter().map(|path| polycone_io::images::place_for_drawing(path, monitor)));
+    if places != wanted {
+        footprint.writing(&places).check()?;
+    }
+    Ok(places)
 }
 
 /// What handing on a result came to. A reader that has gone, as `head` does, stops no task that has files to write.

@@ -1,6 +1,7 @@
 //! Scoring any detector's results against labelled photos.
 
-use super::box_measures::{BoxMeasures, Protocol, match_classes};
+use super::box_measures::{BoxMeasures, Protocol, check_has_boxes};
+use super::class_map::match_classes;
 use super::error::{InFile, Result};
 use super::measures::Measures;
 use super::note::Note;
@@ -8,7 +9,7 @@ use super::reading::Reading;
 use crate::io::BoxFormat;
 use crate::{Labels, Monitor};
 use serde::Deserialize;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 
 /// Scoring a file of any detector's results against labelled photos.
@@ -24,6 +25,8 @@ pub struct Score {
     pub reading: Reading,
     /// The rules to score by.
     pub protocol: Protocol,
+    /// Pairs of names that stand for one class, each of the data's with the detector's.
+    pub class_map: BTreeMap<String, String>,
 }
 
 impl Score {
@@ -39,16 +42,17 @@ impl Score {
         options.without_pixels = self.protocol != Protocol::Fddb;
         let mut truth = options.open(&self.truth, monitor)?;
         self.reading.note_every_split(&truth, monitor);
+        check_has_boxes(&truth).in_file(&self.truth)?;
         let found = polycone_io::results::read(&self.results, &truth, monitor)?;
         let labels: Labels = found.iter().flatten().map(|detection| &detection.label).collect();
         // COCO's results name their classes by the truth's own ids, so there is nothing to reconcile.
-        if self.protocol != Protocol::Coco || truth.format() != BoxFormat::Coco {
-            match_classes(&mut truth, labels.classes(), monitor);
+        if self.protocol != Protocol::Coco || truth.format() != BoxFormat::Coco || !self.class_map.is_empty() {
+            match_classes(&mut truth, labels.classes(), &self.class_map, monitor)?;
         }
         if !self.protocol.ignores_labels() {
             note_unmatched(&polycone_vision::boxes::classes(truth.photos()), labels.classes(), monitor);
         }
-        BoxMeasures::new(&truth, &found, self.protocol, monitor).map(Measures::Boxes).in_file(&self.truth)
+        Ok(Measures::Boxes(BoxMeasures::new(&truth, &found, self.protocol, monitor)))
     }
 }
 

@@ -66,6 +66,7 @@ impl Train {
         for folder in &self.negatives {
             dataset.add_background_files(polycone_io::images::gather(folder, monitor)?)?;
         }
+        dataset.note_further_pages(monitor);
         Ok(dataset)
     }
 

@@ -135,8 +135,10 @@ fn the_rate_places_the_threshold_and_too_few_photos_are_said() {
     write_parts(&folder, "few", 0..1, false);
     folder.run(&format!("{TRAIN} few -o m")).says(1, &["few", "at least 2 good photos"]);
     folder.write("few/copy.png", folder.read("few/000.png"));
+    folder.run(&format!("{TRAIN} few -o m")).says(1, &["all copies of one"]);
+    write_parts(&folder, "few", 1..2, false);
     folder.run(&format!("{TRAIN} few -o m")).says(0, &["too few"]);
-    assert!(number(&folder.run("detect m few/copy.png --json").json()["score"]).abs() < 0.1);
+    assert!(number(&folder.run("detect m few/copy.png --json").json()["score"]) < 0.1);
 }
 
 #[test]

@@ -84,6 +84,18 @@ fn a_download_goes_on_where_it_broke_off_within_a_run_and_in_the_next() {
 }
 
 #[test]
+fn a_spent_rate_limit_is_waited_out_unless_that_takes_too_long() {
+    let limited = |seconds: u64| {
+        let quotas = format!("RateLimit: \"api\";r=9;t=9000, \"resolvers\";r=0;t={seconds}");
+        answer(&format!("429 Slow\r\n{quotas}"), 0, 0)
+    };
+    let folder = Folder::new();
+    let (address, mock) = serve(vec![limited(2), limited(900)], |_| ());
+    fetch(&folder, &address, &[]).says(1, &["the download waits 2 s", "asks to wait 900 s"]);
+    assert!(mock.join().unwrap().iter().all(|request| !request.contains("/resolve/main/")));
+}
+
+#[test]
 fn a_socks_proxy_is_used_unless_the_scheme_has_its_own() {
     fn shake_hands(stream: &mut TcpStream) {
         let mut greeting = [0; 2];

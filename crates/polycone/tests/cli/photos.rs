@@ -21,7 +21,7 @@ fn folders_are_classes_and_other_photos_are_unknown() {
     write_album(&folder, "set/train", &["left", "ring"], 20);
     write_album(&folder, "set/test", &["left", "right", "ring"], 1);
     folder.run("train classifier set -o m --no-cache").says(0, &["train was taken", "--split"]);
-    folder.run("train classifier set --split train -o m --no-cache").says(0, &["resnet18"]);
+    folder.run("train classifier set --split train -o m --no-cache").says(0, &["hog+lbp+colour"]);
     assert!(cached(&folder).is_empty());
     assert_eq!(folder.run("predict m set/test").ok(), "left\nunknown\nring\n");
     assert_eq!(folder.run("predict m set/test/ring/0.png --json").json()["file"], "set/test/ring/0.png");
@@ -44,6 +44,17 @@ fn folders_are_classes_and_other_photos_are_unknown() {
         .run("train classifier set/train --transforms flip --features hog --method svm --closed-set -o mirrored")
         .ok();
     assert_eq!(folder.run("predict mirrored set/test").ok(), "left\nleft\nring\n");
+}
+
+#[test]
+fn a_network_is_wanted_where_hand_made_features_fail_and_they_stand_in_without_it() {
+    let folder = Folder::new();
+    for (class, k) in ["left", "ring"].iter().flat_map(|class| (0..12).map(move |k| (class, k))) {
+        let image = scene([160, 160], &[(class, [k * 37 % 110, k * 61 % 110, 30 + k])], k as u64);
+        folder.write_image(&format!("set/{class}/{k}.png"), &image);
+    }
+    let summary = folder.run("train classifier set -o m --json").says(0, &["no network could be had", "dinov2"]).json();
+    assert_eq!(summary["embedder"], "hog+lbp+colour");
 }
 
 #[test]

@@ -47,7 +47,8 @@ impl Track {
 
 /// Gives boxes their identities.
 pub struct Tracker {
-    patience: usize,
+    /// A track ends once it has been missed in more than this many frames in a row.
+    pub patience: usize,
     frame: usize,
     started: usize,
     tracks: Vec<Track>,
@@ -55,7 +56,7 @@ pub struct Tracker {
 }
 
 impl Tracker {
-    /// A track ends once it has been missed in more than `patience` frames in a row.
+    /// One that has seen no frame yet.
     pub fn new(patience: usize) -> Self {
         Self { patience, frame: 0, started: 0, tracks: Vec::new(), counts: BTreeMap::new() }
     }

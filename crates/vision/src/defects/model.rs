@@ -6,7 +6,8 @@ use super::describe::Describer;
 use super::heat_map::HeatMap;
 use super::params::{DefectParams, check_accept};
 use super::places::Places;
-use crate::features::CellGrid;
+use crate::features::{Backbone, CellGrid};
+use crate::tones::ToneRange;
 use crate::{Image, Note, Result};
 use polycone_learn::{Monitor, require};
 
@@ -22,8 +23,8 @@ pub struct OddPhoto {
 /// What training saw.
 #[derive(Clone, Debug)]
 pub struct Record {
-    /// The network's name.
-    pub network: String,
+    /// What the model's own network was made from.
+    pub network: Backbone,
     /// The held-out heats of the good photos, rising.
     pub good_heats: Vec<f32>,
     /// The heats of the bad photos.
@@ -50,6 +51,9 @@ pub struct DefectModel {
     pub calibration: Calibration,
     #[doc(hidden)]
     pub record: Record,
+    /// How deep images are scaled, if it was trained on such.
+    #[doc(hidden)]
+    pub tone_range: Option<ToneRange>,
 }
 
 impl std::fmt::Debug for DefectModel {
@@ -68,7 +72,7 @@ impl DefectModel {
         calibration: Calibration,
         record: Record,
     ) -> Self {
-        Self { params, describer, cones, places, calibration, record }
+        Self { params, describer, cones, places, calibration, record, tone_range: None }
     }
 
     /// The settings that it was given.
@@ -86,7 +90,8 @@ impl DefectModel {
         self.places.is_some()
     }
 
-    /// The names and the held-out scores of the good photos that look least like the others, the oddest first.
+    /// The names and the held-out scores of the good photos that look least like the others, the oddest first. A
+    /// model file does not keep them.
     pub fn oddest_photos(&self) -> Vec<(&str, f64)> {
         let scored = self.record.oddest.iter().map(|odd| (odd.name.as_str(), self.calibration.score(odd.heat).into()));
         scored.collect()
@@ -94,7 +99,7 @@ impl DefectModel {
 
     /// How odd each part of a photo is.
     pub fn heat_map(&self, image: &Image, monitor: Monitor<'_>) -> Result<HeatMap> {
-        self.heat_map_of_cells(&self.describer.describe(image, monitor)?, image.size())
+        self.heat_map_of_cells(&self.describer.describe(&*image.toned(self.tone_range)?, monitor)?, image.size())
     }
 
     /// What is left of that after the network's pass.

@@ -9,6 +9,7 @@ use super::params::{DefectParams, USUAL_ACCEPT};
 use super::places::{PlaceSums, Places};
 use super::sample::Sample;
 use crate::features::{Backbone, CellGrid};
+use crate::image::Toned;
 use crate::{ImageSource, Note, Photo, Result, copies};
 use polycone_learn::rows::{gather, thin};
 use polycone_learn::select::Groups;
@@ -50,6 +51,7 @@ impl DefectParams {
         let sizes: Vec<[usize; 2]> = good.iter().map(|&photo| photos[photo].size).collect();
         let count = sizes.len();
         require!(count >= LEAST_PHOTOS, Data, "it takes at least {LEAST_PHOTOS} good photos, and there are {count}");
+        let images = &Toned::measure(images, photos.len(), monitor)?;
         let copies = copies::groups(&good, images, monitor)?;
         let distinct = copies.firsts().len();
         require!(distinct >= LEAST_PHOTOS, Data, "the {count} good photos are all copies of one");
@@ -60,7 +62,8 @@ impl DefectParams {
         let outlines =
             thin(&good, MOST_TO_ALIGN).map(|&photo| monitor.check().and_then(|()| Ok(outline(&images.image(photo)?))));
         let alignment = alignment(&outlines.collect::<Result<Vec<_>>>()?);
-        self.fit_cells(network.name(), &describer, photos, &copies, alignment, &cells_of, monitor)
+        let model = self.fit_cells(network, &describer, photos, &copies, alignment, &cells_of, monitor)?;
+        Ok(DefectModel { tone_range: images.range, ..model })
     }
 
     /// What is left of that after the network's passes. `copies` groups the good photos.
@@ -68,7 +71,7 @@ impl DefectParams {
     #[allow(clippy::too_many_arguments, reason = "each is one of the things that `fit` works out")]
     pub fn fit_cells(
         &self,
-        network: &str,
+        network: &Backbone,
         describer: &Describer,
         photos: &[Photo],
         copies: &Groups,
@@ -104,7 +107,7 @@ struct FoldFit {
 
 struct Job<'a> {
     params: &'a DefectParams,
-    network: &'a str,
+    network: &'a Backbone,
     describer: &'a Describer,
     photos: &'a [Photo],
     /// Positions among the photos.
@@ -223,7 +226,7 @@ impl Job<'_> {
     fn record(&self, trial: &Trial) -> Record {
         let odd = |rank: usize| OddPhoto { name: self.photos[self.good[rank]].name.clone(), heat: trial.good[rank] };
         Record {
-            network: self.network.into(),
+            network: self.network.clone(),
             good_heats: trial.rising_heats(),
             bad_heats: trial.bad.clone(),
             oddest: trial.hottest_first().into_iter().take(NAMED.max(gross_count(&trial.good))).map(odd).collect(),

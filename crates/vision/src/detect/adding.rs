@@ -4,6 +4,7 @@ use super::deadline::Deadline;
 use super::detector::Detector;
 use super::params::DetectorParams;
 use super::proposal::{self, Budget};
+use crate::image::Toned;
 use crate::{ImageSource, Photo, Result, boxes};
 use polycone_learn::{Monitor, require};
 
@@ -21,6 +22,7 @@ impl Detector {
 
         // A window and its components suit the shapes of the old classes.
         let params = DetectorParams { window: None, components: None, ..self.params.clone() };
+        let images = &Toned { images, range: self.tone_range };
         let monitor = monitor.whole_run();
         let addition = match &self.one_pass {
             Some(model) => {

@@ -5,6 +5,7 @@ use super::detector::Detector;
 use super::params::{DetectorParams, Effort, Search};
 use super::sliding::{self, DetectorClass};
 use crate::features::Backbone;
+use crate::image::{Picked, Toned};
 use crate::metrics::voc::HeldOutAp;
 use crate::{Error, ImageSource, Note, Photo, Result, boxes};
 use polycone_learn::{Event, Monitor};
@@ -90,18 +91,6 @@ impl Candidate {
     }
 }
 
-/// Some of the photos of a source.
-struct SomeImages<'a> {
-    all: &'a dyn ImageSource,
-    picks: &'a [usize],
-}
-
-impl ImageSource for SomeImages<'_> {
-    fn image(&self, index: usize) -> Result<crate::Image> {
-        self.all.image(self.picks[index])
-    }
-}
-
 struct Choice<'a> {
     params: &'a DetectorParams,
     backbone: &'a Backbone,
@@ -113,6 +102,12 @@ struct Choice<'a> {
 }
 
 impl DetectorParams {
+    /// Whether [`DetectorParams::fit_best`] may use its network.
+    #[doc(hidden)]
+    pub fn may_choose_network(&self) -> bool {
+        self.search == Some(Search::OnePass) || self.leaves_search_open()
+    }
+
     /// Like [`DetectorParams::fit`], but where the settings leave it open, one pass of `backbone` is tried too. The
     /// better detector on held-out photos is returned, and a note says which that is.
     ///
@@ -131,11 +126,12 @@ impl DetectorParams {
         if !self.leaves_search_open() || sliding::are_crops(photos) {
             return self.fit(photos, images, monitor);
         }
+        let images = &Toned::measure(images, photos.len(), monitor)?;
         let whole = monitor.whole_run();
         let detector =
             Choice { params: self, backbone, photos, images, monitor: whole, outer_monitor: monitor }.run()?;
         whole.end_run()?;
-        Ok(detector)
+        Ok(Detector { tone_range: images.range, ..detector })
     }
 }
 
@@ -191,7 +187,7 @@ impl Choice<'_> {
         fastrand::Rng::with_seed(self.params.seed).shuffle(&mut picks);
         picks.truncate(count);
         let photos = polycone_learn::rows::gather(self.photos, &picks);
-        let images = SomeImages { all: self.images, picks: &picks };
+        let images = Picked { all: self.images, picks: &picks };
         let params = DetectorParams { rounds: TRIAL_ROUNDS, c: Some(sliding::USUAL_C), ..self.params.clone() };
         let fit = |monitor: Monitor<'_>| params.fit_templates(&photos, &images, monitor);
         match Candidate::train(self.monitor.part(TRIAL_PART), fit) {

@@ -7,7 +7,8 @@ use super::proposal::{self, Budget, OnePass};
 use super::sliding::{self, DetectorClass, LazyScanner, Sketch, Templates};
 use crate::boxes::suppression::one_class_a_place;
 use crate::features::{Backbone, Encoder, FeatureMap, Features, Layers};
-use crate::image::Resizing;
+use crate::image::{Resizing, Toned};
+use crate::tones::ToneRange;
 use crate::{Detection, Image, ImageSource, Photo, Result, boxes};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Monitor, refuse, require};
@@ -40,6 +41,10 @@ pub struct Detector {
     #[serde(default)]
     #[doc(hidden)]
     pub resizing: Resizing,
+    /// How deep images are scaled, if it was trained on such.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub tone_range: Option<ToneRange>,
     /// What finds the boxes, if the classes have no templates.
     #[serde(default)]
     #[doc(hidden)]
@@ -71,6 +76,7 @@ impl DetectorParams {
     /// could not be used are told to `monitor` as notes.
     pub fn fit(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Detector> {
         self.check()?;
+        let images = &Toned::measure(images, photos.len(), monitor)?;
         let whole = monitor.whole_run();
         // Crops show no surroundings to find an object in, and only templates can learn from them.
         let suits_templates = self.search.is_none() && sliding::are_crops(photos);
@@ -87,7 +93,7 @@ impl DetectorParams {
             }
         };
         whole.end_run()?;
-        Ok(detector)
+        Ok(Detector { tone_range: images.range, ..detector })
     }
 
     pub(super) fn fit_templates(
@@ -134,6 +140,7 @@ impl Detector {
             classes,
             exclusive,
             resizing: Resizing::default(),
+            tone_range: None,
             one_pass: None,
             added: Vec::new(),
             all_classes: OnceLock::new(),
@@ -228,6 +235,7 @@ impl Detector {
 
     /// Finds objects, surest first. An image too small for any template gives none.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
+        let image = &image.toned(self.tone_range)?;
         let encoder = self.one_pass.as_ref().map(|model| &model.encoder);
         let shared = encoder.filter(|_| !self.added.is_empty()).map(|encoder| encoder.remembering(SHARED_BYTES));
         let network = shared.as_ref().or(encoder).map(Encoder::network).transpose()?;

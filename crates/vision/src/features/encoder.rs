@@ -1,8 +1,8 @@
 //! A frozen network that a model carries with it, and that gives several of its layers in one pass.
 
 use super::grid::CellGrid;
-use crate::Result;
 use crate::image::View;
+use crate::{Image, Result};
 use polycone_learn::{refuse, require};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -14,6 +14,8 @@ pub trait Layers: Send + Sync {
     /// Some layers' outputs, for an image whose sides are multiples of the stride. Each covers the whole image, in
     /// cells of its own size.
     fn layers(&self, image: View<'_>) -> Result<Vec<CellGrid>>;
+    /// One vector for a whole photo.
+    fn embed(&self, image: &Image) -> Result<Vec<f32>>;
     /// One cell for each stride, which says more of what a surface looks like than of what thing it is. No value lies
     /// outside ±1.
     fn textures(&self, image: View<'_>) -> Result<CellGrid> {
@@ -38,6 +40,12 @@ pub struct Encoder {
     weights: Arc<[u8]>,
     #[serde(skip)]
     network: Option<Arc<dyn Layers>>,
+}
+
+impl std::fmt::Debug for Encoder {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Encoder({} bytes)", self.weights.len())
+    }
 }
 
 fn shared_bytes<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {

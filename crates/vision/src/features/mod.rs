@@ -11,6 +11,7 @@ pub mod hog;
 pub mod lbp;
 #[doc(hidden)]
 pub mod network;
+pub mod network_names;
 mod remembered;
 mod sift;
 #[cfg(feature = "networks")]

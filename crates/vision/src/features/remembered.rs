@@ -2,9 +2,9 @@
 
 use super::encoder::{Encoder, Layers};
 use super::grid::CellGrid;
-use crate::Result;
 use crate::image::View;
 use crate::recent::Recent;
+use crate::{Image, Result};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
@@ -26,6 +26,10 @@ impl Layers for Remembering {
         let bytes = |layers: &Vec<CellGrid>| layers.iter().map(|layer| size_of_val(&layer.values[..])).sum();
         let layers = self.answers.get_or_make(hasher.finish(), bytes, || self.encoder.network()?.layers(image))?;
         Ok(Arc::unwrap_or_clone(layers))
+    }
+
+    fn embed(&self, image: &Image) -> Result<Vec<f32>> {
+        self.encoder.network()?.embed(image)
     }
 
     fn textures(&self, image: View<'_>) -> Result<CellGrid> {

@@ -1,8 +1,12 @@
 //! Pixels in memory.
 
 mod gentle;
+mod tone_range;
+
+pub use tone_range::Toned;
 
 use crate::Result;
+use crate::tones::{DeepSamples, ToneRange};
 use fast_image_resize::images::{Image as Target, ImageRef};
 use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 use fearless_simd::prelude::*;
@@ -10,7 +14,9 @@ use fearless_simd::u8x16;
 use polycone_learn::{kernel, require};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::cell::RefCell;
+use std::sync::Arc;
 
 /// The most pixels that an image may have.
 pub const MAX_PIXELS: usize = 250_000_000;
@@ -39,13 +45,23 @@ pub enum Resizing {
 }
 
 /// An 8-bit RGB image.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Image {
     size: [usize; 2],
     /// Red, green, blue and a spare zero, so that a pixel is one 32-bit lane.
     pixels: Vec<[u8; 4]>,
     grey: bool,
+    /// What the pixels were scaled from, if that was deeper than 8 bits.
+    deep: Option<Arc<DeepSamples>>,
 }
+
+impl PartialEq for Image {
+    fn eq(&self, other: &Self) -> bool {
+        self.size == other.size && self.pixels == other.pixels
+    }
+}
+
+impl Eq for Image {}
 
 /// A borrowed rectangle of an image.
 #[derive(Clone, Copy)]
@@ -85,6 +101,18 @@ pub trait ImageSource: Sync {
 impl ImageSource for Vec<Image> {
     fn image(&self, index: usize) -> Result<Image> {
         self.get(index).cloned().ok_or_else(|| crate::Error::Data(format!("photo {} has no image", index + 1)))
+    }
+}
+
+/// Some of the images of a source.
+pub(crate) struct Picked<'a> {
+    pub all: &'a dyn ImageSource,
+    pub picks: &'a [usize],
+}
+
+impl ImageSource for Picked<'_> {
+    fn image(&self, index: usize) -> Result<Image> {
+        self.all.image(self.picks[index])
     }
 }
 
@@ -155,13 +183,31 @@ impl Image {
         } else {
             convert((&mut pixels, bytes))
         };
-        Ok(Self { size: [width, height], pixels, grey })
+        Ok(Self { size: [width, height], pixels, grey, deep: None })
     }
 
     /// Like [`Image::new`], from 16-bit samples. They are scaled by the depth that they use, which may be 10, 12 or 14
-    /// bits, and stretched if they would still be nearly flat.
+    /// bits, and stretched if they would still be nearly flat. A model that was trained on such images scales them as it
+    /// did those.
     pub fn from_16_bits(width: usize, height: usize, channels: usize, samples: &[u16]) -> Result<Self> {
-        Self::new(width, height, channels, &crate::tones::to_bytes(samples, channels.max(1), u16::MAX.into()))
+        require!(channels > 0, Data, "an image must have from 1 to 4 channels, not 0");
+        Self::from_deep([width, height], DeepSamples::new(samples, channels, u16::MAX.into()))
+    }
+
+    /// Like [`Image::from_16_bits`], from samples of any type.
+    #[doc(hidden)]
+    pub fn from_deep([width, height]: [usize; 2], deep: DeepSamples) -> Result<Self> {
+        let image = Self::new(width, height, deep.channels, &deep.to_bytes(deep.extent.tone_range(0.0)))?;
+        Ok(Self { deep: Some(deep.into()), ..image })
+    }
+
+    /// A deep image scaled by a model's `range`, if it has one for that type of sample. Any other stays as it is.
+    pub(crate) fn toned(&self, range: Option<ToneRange>) -> Result<Cow<'_, Image>> {
+        let [width, height] = self.size;
+        match self.deep.as_ref().zip(range).filter(|(deep, range)| deep.extent.full == range.full) {
+            Some((deep, range)) => Self::new(width, height, deep.channels, &deep.to_bytes(range)).map(Cow::Owned),
+            None => Ok(Cow::Borrowed(self)),
+        }
     }
 
     /// At half the size, by the filter of [`Image::resized_rows`], in parallel strips.
@@ -175,7 +221,7 @@ impl Image {
         pixels.par_chunks_mut(rows * size[0]).enumerate().for_each(|(k, out)| {
             out.copy_from_slice(&self.resized_rows(size, k * rows..k * rows + out.len() / size[0], resizing).pixels)
         });
-        Image { size, pixels, grey: self.grey }
+        Image { size, pixels, grey: self.grey, deep: None }
     }
 
     /// The width and the height.
@@ -215,7 +261,12 @@ impl Image {
             return self.filtered(size, rows, FilterType::Bilinear);
         }
         let size_of_rows = [size[0], rows.len()];
-        Image { size: size_of_rows, pixels: gentle::resized_rows(&self.pixels, self.size, size, rows), grey: self.grey }
+        Image {
+            size: size_of_rows,
+            pixels: gentle::resized_rows(&self.pixels, self.size, size, rows),
+            grey: self.grey,
+            deep: None,
+        }
     }
 
     /// Resized by an antialiased bicubic filter, as Pillow's is.
@@ -232,7 +283,7 @@ impl Image {
 
     /// With left and right exchanged.
     pub(crate) fn mirrored(&self) -> Image {
-        let mut mirrored = self.clone();
+        let mut mirrored = Image { deep: None, ..self.clone() };
         mirrored.pixels.chunks_mut(self.size[0]).for_each(|row| row.reverse());
         mirrored
     }
@@ -255,7 +306,7 @@ impl Image {
         RESIZER
             .with_borrow_mut(|resizer| resizer.resize(&source, &mut target, &options))
             .expect("the crop is inside the image");
-        Image { size, pixels, grey: self.grey }
+        Image { size, pixels, grey: self.grey, deep: None }
     }
 
     /// An image of `size`, each of whose pixels is this one's at the point that `source` gives.
@@ -267,6 +318,7 @@ impl Image {
             size,
             pixels: (0..size[1]).flat_map(|y| (0..size[0]).map(move |x| [x, y])).map(sample).collect(),
             grey: self.grey,
+            deep: None,
         }
     }
 

@@ -9,6 +9,7 @@ mod train;
 use crate::boxes::Training;
 use crate::detect::DetectOptions;
 use crate::features::vocabulary::Vocabulary;
+use crate::tones::ToneRange;
 use crate::{Detection, Image, Result};
 use bag::Bag;
 use polycone_learn::error::positive;
@@ -53,6 +54,10 @@ pub struct Localizer {
     pub words: Vocabulary,
     #[doc(hidden)]
     pub classes: Vec<LocalizerClass>,
+    /// How deep images are scaled, if it was trained on such.
+    #[serde(default)]
+    #[doc(hidden)]
+    pub tone_range: Option<ToneRange>,
 }
 
 /// One class of a [`Localizer`].
@@ -104,7 +109,7 @@ impl Localizer {
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         options.check()?;
         monitor.check()?;
-        let bag = Bag::new(image, &self.words);
+        let bag = Bag::new(&*image.toned(self.tone_range)?, &self.words);
         let best = |class: &LocalizerClass| {
             let (edges, score) = bag.best(&class.weights, None);
             Detection::rounded(&class.name, bag.rect(edges, image.size()), score)

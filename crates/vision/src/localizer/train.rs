@@ -5,6 +5,7 @@ use super::search::{self, Edges};
 use super::{Localizer, LocalizerClass, LocalizerParams};
 use crate::boxes::{self, Training};
 use crate::features::vocabulary::{Recipe, Vocabulary};
+use crate::image::Toned;
 use crate::{ImageSource, Note, Photo, Result};
 use polycone_learn::gmm::Components;
 use polycone_learn::lift::Linear;
@@ -172,6 +173,7 @@ impl LocalizerParams {
         self.check()?;
         let names = boxes::classes(photos);
         require!(!names.is_empty(), Data, "there are no boxes to train on");
+        let images = &Toned::measure(images, photos.len(), monitor)?;
         let mut order: Vec<usize> = (0..photos.len()).collect();
         fastrand::Rng::with_seed(self.seed).shuffle(&mut order);
 
@@ -191,7 +193,7 @@ impl LocalizerParams {
             let problem = ClassProblem { samples: samples.collect(), dim: bag::dim(&words) };
             classes.push(self.fit_class(name, &problem, monitor)?);
         }
-        Ok(Localizer { params: self.clone(), words, classes })
+        Ok(Localizer { params: self.clone(), words, classes, tone_range: images.range })
     }
 
     fn fit_class(&self, name: String, problem: &ClassProblem<'_>, monitor: Monitor<'_>) -> Result<LocalizerClass> {

@@ -3,7 +3,7 @@
 use super::FINDING_IOU;
 use super::scenes::{Nearby, Scene, by_class};
 use super::voc::{self, Match};
-use crate::{Detection, Object, Photo, Rect, boxes};
+use crate::{Detection, Object, Photo, Rect};
 use polycone_learn::stats::plain_quantile;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -149,7 +149,7 @@ fn cause_of(detection: &Detection, photo: &Photo, nearby: &Nearby<'_>) -> (Cause
 impl<'a> Diagnosis<'a> {
     /// For what was `found` in each photo, at any threshold up to the default.
     pub fn new(photos: &'a [Photo], found: &'a [Vec<Detection>]) -> Self {
-        let scenes = by_class(photos, found, &boxes::classes(photos));
+        let scenes = by_class(photos, found, &voc::classes_labelled_or_found(photos, found));
         let matches: Vec<Vec<Match<'a>>> = scenes.iter().map(|scenes| voc::matches(photos, scenes)).collect();
         let taker = |matched: &Match<'a>| Some(((matched.photo, matched.object?), matched.detection));
         let takers: Takers<'a> = matches.iter().flatten().filter_map(taker).collect();

@@ -3,7 +3,7 @@
 use super::scenes::{Nearby, Scene, by_class};
 use super::{Counts, Curve, FINDING_IOU, Outcome};
 use crate::{Detection, Photo, boxes};
-use polycone_learn::stats;
+use polycone_learn::{Labels, stats};
 use serde::Serialize;
 
 /// One class's figures.
@@ -20,6 +20,16 @@ pub struct ClassScore {
     pub ap_11_point: f64,
     /// The counts at a score of 0, a detector's default threshold.
     pub at_threshold: Counts,
+}
+
+/// A class that was found in photos that have no true box of it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct AbsentClass {
+    /// The class.
+    pub label: String,
+    /// Its detections with a score of 0 or more, but for those on ignored boxes.
+    pub false_alarms: usize,
 }
 
 /// A detection, and what it finds.
@@ -75,6 +85,26 @@ pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<ClassScore> {
         let curve = curve_of(photos, &scenes);
         let ap_11_point = curve.ap_at((0..11).map(|tenths| f64::from(tenths) / 10.0));
         ClassScore { label, boxes: curve.positives, ap: curve.ap(), ap_11_point, at_threshold: curve.at(0.0) }
+    };
+    classes.into_iter().zip(scenes).map(class).collect()
+}
+
+/// The classes that have a true box or a detection, in sorted order.
+pub fn classes_labelled_or_found(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<String> {
+    let labelled = boxes::classes(photos);
+    let all: Labels = labelled.iter().chain(found.iter().flatten().map(|detection| &detection.label)).collect();
+    all.classes().to_vec()
+}
+
+/// The false alarms of each class that has detections, and no box to find.
+pub fn absent_classes(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<AbsentClass> {
+    let labelled = boxes::classes(photos);
+    let mut classes = classes_labelled_or_found(photos, found);
+    classes.retain(|class| !labelled.contains(class));
+    let scenes = by_class(photos, found, &classes);
+    let class = |(label, scenes): (String, Vec<Scene<'_>>)| AbsentClass {
+        label,
+        false_alarms: curve_of(photos, &scenes).at(0.0).false_alarms,
     };
     classes.into_iter().zip(scenes).map(class).collect()
 }

@@ -161,6 +161,7 @@ impl PoseModel {
 
     /// Finds objects, surest first, each with its parts in order of name.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
+        let image = &*image.toned(self.detector.tone_range)?;
         let mut found = self.detector.detect(image, options, monitor)?;
         for class in &self.classes {
             let filters = class.filters();

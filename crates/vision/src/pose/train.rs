@@ -6,6 +6,7 @@ use super::sample::{self, FittedParts, Sample};
 use super::{PoseClass, PoseModel, PoseParams, baseline, fit, tree};
 use crate::boxes::{self, LEAST_SIDE, Training};
 use crate::detect::Detector;
+use crate::image::Toned;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result};
 use polycone_learn::rows::gather;
 use polycone_learn::{Labels, Monitor, Stage, refuse, require, stats};
@@ -117,6 +118,7 @@ impl PoseParams {
         monitor: Monitor<'_>,
     ) -> Result<PoseModel> {
         self.check()?;
+        let images = &Toned { images, range: detector.tone_range };
         // With one class on each side, their names need not agree.
         let has_one_class = detector.classes().len() == 1 && boxes::classes(photos).len() == 1;
         let mut classes = Vec::new();

@@ -108,6 +108,16 @@ impl ByteDinov2 {
         grids
     }
 
+    /// The normalised class token after the last layer.
+    pub fn class_token(&self, image: View<'_>) -> Vec<f32> {
+        let mut tokens = self.embeddings.tokens(image);
+        let mut workspace = Workspace::default();
+        self.layers.iter().for_each(|layer| layer.apply(&mut tokens, &mut workspace));
+        let mut token = Vec::new();
+        self.final_norm.apply(&tokens[..self.embeddings.width()], &mut token);
+        token
+    }
+
     pub fn layers(&self, image: View<'_>) -> Vec<CellGrid> {
         self.after(image, &Wanted::Layers.depths(self.layers.len()))
     }

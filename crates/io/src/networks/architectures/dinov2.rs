@@ -7,7 +7,7 @@ use polycone_vision::features::transformer::HEAD_WIDTH;
 use polycone_vision::features::transformer::recipe::NORM_EPSILON;
 
 /// That of its published preprocessing.
-const RESIZE: usize = 256;
+pub const RESIZE: usize = 256;
 
 /// The cells are the last layer's patch tokens, in one row, and the embedding is its class token.
 pub fn build(mut builder: Builder<'_>) -> Built<Blueprint> {

@@ -16,6 +16,7 @@ mod resnet;
 
 pub use builder::{Blueprint, OTHER_LAYERS};
 pub use byte_dinov2::{ByteDinov2, Wanted, round_weights};
+pub use dinov2::RESIZE as DINOV2_RESIZE;
 pub use exported::cells_in_graph;
 pub use pixels::normalised_planes;
 pub use positions::Positions;

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 /// A setting that is given is used as it stands; one that is not is chosen on held-out folds of the table.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  polycone train classifier flowers.csv --label species -o flowers.polycone\n  polycone train classifier pets/ --features resnet18 -o pets.polycone"
+    after_help = "Examples:\n  polycone train classifier flowers.csv --label species -o flowers.polycone\n  polycone train classifier pets/ -o pets.polycone"
 )]
 pub struct Command {
     /// The table, or - for standard input; or a folder with a folder of photos for each class
@@ -57,8 +57,8 @@ pub struct Command {
 #[derive(Args)]
 #[command(next_help_heading = "Images")]
 struct ImageFlags {
-    /// Photos: resnet18, resnet50, dinov2, fisher, hog, hog+lbp, hog+colour, a file of weights, or a model to take them
-    /// from [default: hog+lbp+colour]
+    /// Photos: dinov2-int8, dinov2, resnet18, resnet50, fisher, hog, hog+lbp, hog+colour, a file of weights, or a model
+    /// to take them from [default: dinov2-int8, unless hog+lbp+colour does as well]
     #[arg(long)]
     features: Option<String>,
     /// Photos: the folder inside DATA to use, or VOC's split

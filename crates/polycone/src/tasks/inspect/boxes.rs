@@ -1,7 +1,7 @@
 //! Describing and drawing photos with boxes.
 
 use super::suspect::{BoxOddity, Suspect};
-use crate::io::{self, BoxFormat, Dataset};
+use crate::io::{BoxFormat, Dataset};
 use crate::tasks::batches::in_order;
 use crate::tasks::error::Result;
 use crate::tasks::footprint::Footprint;
@@ -151,10 +151,10 @@ pub(super) fn draw(dataset: &Dataset, folder: &Path, monitor: Monitor<'_>) -> Re
     let photos = dataset.photos();
     let labels = labels(photos);
     let names: Vec<String> = photos.iter().map(|photo| photo.name.clone()).collect();
-    let paths = drawing_paths(folder, &names, Footprint::default().reading(dataset.sources()))?;
+    let paths = drawing_paths(folder, &names, Footprint::default().reading(dataset.sources()), monitor)?;
     let work = |photo: usize| {
         let drawing = polycone_io::draw::objects(&dataset.read_image(photo)?, &photos[photo].objects, labels.classes());
-        io::write_image(&drawing, &paths[photo])
+        polycone_io::images::write_drawing(&drawing, &paths[photo])
     };
     in_order(photos.len(), Stage::WritingPhotos, monitor, work, |result| Ok(result?))
 }

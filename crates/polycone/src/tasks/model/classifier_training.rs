@@ -121,6 +121,11 @@ impl Recipe for ClassifierRecipe {
     }
 }
 
+#[cfg(feature = "images")]
+fn holds_photos(data: &Path) -> bool {
+    data.is_dir() && !polycone_io::tables::is_folder_of_parts(data)
+}
+
 fn check_label_count(labels: &Labels, rows: usize, table: &Path) -> Result<()> {
     let classes = labels.classes().len();
     if classes > MOST_PLAUSIBLE_CLASSES && 2 * classes > rows {
@@ -150,6 +155,10 @@ impl ClassifierRecipe {
         if self.one_class || table.labels.is_none() {
             table.labels = Some(std::iter::repeat_n(ONLY_CLASS, table.rows.len()).collect());
         }
+        if let (Some(existing), Some(labels)) = (self.existing_classifier(), &mut table.labels) {
+            let classes = Vec::from_iter(existing.classes().iter().map(|class| class.name().to_string()));
+            *labels = polycone_io::tables::respelled(labels, &classes);
+        }
         Examples::of_table(table, &job.classes, &job.data)
     }
 }
@@ -170,7 +179,7 @@ impl ClassifierRecipe {
     /// Pixels, and the features of photos, share a unit, so their columns are not scaled one by one.
     fn params_for(&self, data: &Path) -> ClassifierParams {
         let mut params = self.params.clone();
-        let rows_are_images = data.is_dir() || self.transforms.is_some();
+        let rows_are_images = holds_photos(data) || self.transforms.is_some();
         if params.scale == Scale::Auto && rows_are_images {
             params.scale = Scale::None;
         }
@@ -178,7 +187,7 @@ impl ClassifierRecipe {
     }
 
     fn examples(&self, job: &Train, monitor: Monitor<'_>) -> Result<Examples> {
-        if job.data.is_dir() {
+        if holds_photos(&job.data) {
             return self.photo_examples(job, monitor);
         }
         require!(self.features.is_none(), Setting, "features are chosen for a folder of photos, and this is a table");

@@ -1,8 +1,7 @@
 //! A defect model, which learns from photos of good parts.
 
 use super::Model;
-use super::detector::USUAL_NETWORK;
-use super::embedder::{feature_files, open_backbone};
+use super::embedder::{USUAL_NETWORK, add_tone_range, feature_files, open_backbone};
 use super::kind::Kind;
 use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::tasks::batches::in_order;
@@ -145,7 +144,7 @@ impl Kind for &DefectModel {
         let [good_flagged, bad_flagged] = [&good, &bad].map(|own| own.iter().filter(|&&score| score > 0.0).count());
         let oddest = self.oddest_photos();
         summary.set("settings", self.params());
-        summary.set("network", &record.network);
+        summary.set("network", record.network.name());
         summary.set("grid", self.grid());
         summary.set("cones", self.cones.0.len());
         summary.set("alignment", record.alignment);
@@ -156,19 +155,24 @@ impl Kind for &DefectModel {
         let named = oddest.iter().map(|(file, score)| json!({ "file": file, "score": score }));
         summary.set("oddest", named.collect::<Value>());
 
+        add_tone_range(self.tone_range, summary);
         let [cols, rows] = self.grid();
         let position = if self.uses_position() { "with" } else { "without" };
         let outline = &mut summary.outline;
         let cones = self.cones.0.len();
-        outline
-            .line(format!("defects: {cones} cones on {cols}x{rows} cells of {}, {position} position", record.network));
+        outline.line(format!(
+            "defects: {cones} cones on {cols}x{rows} cells of {}, {position} position",
+            record.network.name()
+        ));
         outline.line(format!("held out, {good_flagged} of {} good photos are flagged", good.len()));
         if !bad.is_empty() {
             let auroc = percent(auroc_of(&good, &bad));
             outline.line(format!("{bad_flagged} of {} bad photos are flagged; AUROC {auroc}", bad.len()));
         }
         let header = ["good photos that look least like the rest", "score"];
-        outline.table(&header, oddest.iter().map(|&(file, score)| row![file, decimals(score, 2)]));
+        if !oddest.is_empty() {
+            outline.table(&header, oddest.iter().map(|&(file, score)| row![file, decimals(score, 2)]));
+        }
     }
 
     fn box_finder(&self) -> Option<&dyn BoxFinder> {
@@ -177,8 +181,8 @@ impl Kind for &DefectModel {
 
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
         let photos = graded::open(&job.data, job.reading.split.as_deref(), Purpose::Testing, monitor)?;
-        job.footprint().reading(photos.iter().flat_map(|photo| &photo.mask)).check()?;
-        let has_masks = photos.iter().any(|photo| photo.mask.is_some());
+        job.footprint().reading(photos.iter().flat_map(|photo| &photo.masks)).check()?;
+        let has_masks = photos.iter().any(|photo| !photo.masks.is_empty());
         let mut scores = Vec::new();
         let mut pixels = PixelCounts::default();
         let work = |k: usize| measure(self, &photos[k], has_masks, monitor);
@@ -202,9 +206,9 @@ fn measure(model: &DefectModel, photo: &Graded, has_masks: bool, monitor: Monito
     let heat_map = model.heat_map(&image, monitor)?;
     let scores = heat_map.pixels(image.size());
     let mut counts = PixelCounts::default();
-    if let Some(mask) = &photo.mask {
+    if !photo.masks.is_empty() {
         scores
-            .zip(graded::read_mask(mask, image.size())?)
+            .zip(graded::read_masks(&photo.masks, image.size())?)
             .for_each(|(score, is_defect)| counts.count(score, is_defect));
     } else if has_masks && photo.defect.is_none() {
         scores.for_each(|score| counts.count(score, false));
@@ -215,8 +219,8 @@ fn measure(model: &DefectModel, photo: &Graded, has_masks: bool, monitor: Monito
 fn drawn(model: &DefectModel, photo: &Graded, monitor: Monitor<'_>) -> io::Result<Image> {
     let image = io::read_image(&photo.file)?;
     let tinted = draw::heat_map(&image, &model.heat_map(&image, monitor)?, &[]);
-    match &photo.mask {
-        Some(mask) => Ok(draw::mask_edge(&tinted, &graded::read_mask(mask, image.size())?)),
-        None => Ok(tinted),
+    if photo.masks.is_empty() {
+        return Ok(tinted);
     }
+    Ok(draw::mask_edge(&tinted, &graded::read_masks(&photo.masks, image.size())?))
 }

@@ -1,7 +1,7 @@
 //! An object detector.
 
 use super::Model;
-use super::embedder::{feature_files, open_backbone};
+use super::embedder::{add_tone_range, feature_files, open_backbone, usual_network};
 use super::kind::Kind;
 use super::named::NamedModel;
 use super::recipe::{Recipe, RecipeKind, Trained};
@@ -22,8 +22,7 @@ use std::path::PathBuf;
 
 pub(super) const RECIPE: RecipeKind = RecipeKind::new::<DetectorRecipe>("detector", "Finds objects in photos");
 
-/// The network that is tried when no features are named.
-pub(in crate::tasks) const USUAL_NETWORK: &str = "dinov2";
+pub(in crate::tasks) use super::embedder::USUAL_NETWORK;
 
 /// Training a detector on photos with boxes. Unless the settings decide it, both templates and a network are tried.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -92,7 +91,9 @@ impl Recipe for DetectorRecipe {
     }
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
-        job.on_boxes(self, monitor)
+        let params = self.params_with_features()?;
+        let network = params.backbone.clone().or_else(|| usual_network().filter(|_| params.may_choose_network()));
+        job.on_boxes(self, network.as_ref(), monitor)
     }
 
     fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
@@ -100,10 +101,9 @@ impl Recipe for DetectorRecipe {
             return Ok(base.with_classes(photos, images, monitor)?.into());
         }
         let params = self.params_with_features()?;
-        if cfg!(feature = "networks") {
-            Ok(params.fit_best(&open_backbone(USUAL_NETWORK)?, photos, images, monitor)?.into())
-        } else {
-            Ok(params.fit(photos, images, monitor)?.into())
+        match usual_network() {
+            Some(network) => Ok(params.fit_best(&network, photos, images, monitor)?.into()),
+            None => Ok(params.fit(photos, images, monitor)?.into()),
         }
     }
 }
@@ -155,6 +155,7 @@ impl Kind for &Detector {
         summary.set("search", self.search());
         summary.set("settings", params);
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
+        add_tone_range(self.tone_range, summary);
         let features = match (&params.backbone, params.features, params.cell) {
             (Some(backbone), ..) => backbone.name().into(),
             (None, Some(features), Some(cell)) => format!("{features}, cells of {cell} pixels"),

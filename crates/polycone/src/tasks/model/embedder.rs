@@ -4,11 +4,18 @@ use super::Model;
 use super::kind::Kind;
 use crate::Monitor;
 use crate::io::Result;
+use crate::tasks::note::Note;
 use crate::tasks::summary::Summary;
 use crate::vision::{Backbone, Embedder, Features, ImageSource};
 use polycone_io::stored::{self, newest::Model as Stored};
 use polycone_learn::refuse;
+use polycone_vision::embedder::QUANTIZED_SUFFIX;
+use polycone_vision::features::network_names;
+use polycone_vision::tones::ToneRange;
 use std::path::{Path, PathBuf};
+
+/// The network that is tried when no features are named.
+pub(in crate::tasks) const USUAL_NETWORK: &str = network_names::DINOV2;
 
 impl Kind for &Embedder {
     fn name(&self) -> &'static str {
@@ -32,6 +39,35 @@ impl Kind for &Embedder {
 pub(super) fn add_facts(embedder: &Embedder, summary: &mut Summary) {
     summary.set("embedder", embedder.name());
     summary.set("backbone", embedder.backbone());
+    add_tone_range(embedder.tone_range, summary);
+}
+
+/// Says how a model that was trained on deep images scales them.
+pub(super) fn add_tone_range(range: Option<ToneRange>, summary: &mut Summary) {
+    if let Some(ToneRange { black, white, .. }) = range {
+        summary.set("tone_range", [black, white]);
+        summary.outline.line(format!("deep images: {} is black and {} is white", black as f32, white as f32));
+    }
+}
+
+/// `None` in a build that runs no networks.
+pub(super) fn usual_network() -> Option<Backbone> {
+    open_backbone(USUAL_NETWORK).ok()
+}
+
+/// The best features for photos of these `classes`, by position: DINOv2's in int8, unless hand-made ones do as well or
+/// its weights cannot be had.
+pub fn choose_embedder(
+    classes: &[usize],
+    photos: &dyn ImageSource,
+    seed: u64,
+    monitor: Monitor<'_>,
+) -> Result<Embedder> {
+    let network = usual_network();
+    if network.is_none() {
+        monitor.notify(Note::HandMadeFeatures);
+    }
+    Ok(Embedder::choose(network.as_ref(), classes, photos, seed, monitor)?)
 }
 
 /// The backbone called `resnet18`, `resnet50` or `dinov2`, or the one in a safetensors or ONNX file. Nothing is
@@ -53,8 +89,8 @@ pub(crate) fn feature_files(name: &str) -> Vec<PathBuf> {
     behind.into_iter().flatten().chain([name.into()]).collect()
 }
 
-/// The embedder for hand-made features, for a backbone, for `fisher`, or of the saved model at that path. Only `fisher`
-/// looks at the `count` photos, to learn its visual words.
+/// The embedder for hand-made features, for a backbone, for `fisher`, or of the saved model at that path. The `count`
+/// photos set the scale of deep images, and give `fisher` its visual words.
 pub fn open_embedder(
     name: &str,
     photos: &dyn ImageSource,
@@ -65,11 +101,15 @@ pub fn open_embedder(
     if name == "fisher" {
         return Ok(Embedder::fisher(photos, count, seed, monitor)?);
     }
-    if let Ok(features) = name.parse::<Features>() {
-        return Ok(features.into());
-    }
     if !stored::is_ours(Path::new(name)) {
-        return Ok(open_backbone(name)?.into());
+        let embedder = match name.parse::<Features>() {
+            Ok(features) => features.into(),
+            Err(_) if name.strip_suffix(QUANTIZED_SUFFIX) == Some(USUAL_NETWORK) => {
+                Embedder::quantized(&open_backbone(USUAL_NETWORK)?, monitor)?
+            }
+            Err(_) => open_backbone(name)?.into(),
+        };
+        return Ok(embedder.with_tone_range_of(photos, count, monitor)?);
     }
     match Model::load(name)?.embedder() {
         Some(embedder) => Ok(embedder.clone()),

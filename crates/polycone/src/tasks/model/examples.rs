@@ -10,7 +10,7 @@ use polycone_learn::rows::gather;
 use std::path::Path;
 #[cfg(feature = "images")]
 use {
-    super::embedder::open_embedder,
+    super::embedder::{choose_embedder, open_embedder},
     crate::Monitor,
     crate::io::{Album, AlbumLabels, BoxFormat},
     crate::tasks::note::Note,
@@ -21,10 +21,6 @@ use {
 
 /// The most classes that an error lists.
 const CLASSES_SHOWN: usize = 12;
-
-/// The best features that need no download.
-#[cfg(feature = "images")]
-const DEFAULT_FEATURES: &str = "hog+lbp+colour";
 
 /// Rows, and which of them to train on.
 pub(super) struct Examples {
@@ -109,13 +105,17 @@ pub(super) fn open_album(job: &Train, monitor: Monitor<'_>) -> Result<Album> {
     }
     let mut album = job.reading.album(&job.data, &["train", "trainval"], &job.footprint(), monitor)?;
     album.select_classes(&job.classes)?;
+    polycone_io::images::note_further_pages(&album.files, monitor);
     Ok(album)
 }
 
 #[cfg(feature = "images")]
 pub(super) fn new_embedder(features: Option<&str>, album: &Album, seed: u64, monitor: Monitor<'_>) -> Result<Embedder> {
-    if features.is_none() {
-        monitor.notify(Note::HandMadeFeatures);
-    }
-    Ok(open_embedder(features.unwrap_or(DEFAULT_FEATURES), &Files(&album.files), album.files.len(), seed, monitor)?)
+    let photos = &Files(&album.files);
+    Ok(match (features, &album.labels) {
+        (Some(name), _) => open_embedder(name, photos, album.files.len(), seed, monitor)?,
+        (None, AlbumLabels::Single(labels)) => choose_embedder(labels.ids(), photos, seed, monitor)?,
+        // Photos of several classes each give no classes to compare features on.
+        (None, AlbumLabels::Several(..)) => choose_embedder(&vec![0; album.files.len()], photos, seed, monitor)?,
+    })
 }

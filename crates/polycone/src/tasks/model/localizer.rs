@@ -22,7 +22,7 @@ impl Recipe for LocalizerParams {
     }
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
-        job.on_boxes(self, monitor)
+        job.on_boxes(self, None, monitor)
     }
 
     fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {

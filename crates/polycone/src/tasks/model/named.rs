@@ -204,16 +204,16 @@ impl NamedModel {
 #[cfg(feature = "images")]
 impl NamedModel {
     /// Hands `take` what was found in each photo, in order, or why that photo could not be done. A photo that fails
-    /// does not stop the others, and the task then ends with [`Error::PhotosFailed`]. For videos it is each frame.
+    /// does not stop the others, and the task then ends with [`Error::PhotosFailed`]. For videos it is each frame, and
+    /// [`Error::VideosFailed`].
     pub fn detect(
         &self,
         job: &Detect,
         monitor: Monitor<'_>,
-        mut take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
+        take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
     ) -> Result<()> {
-        if job.images.iter().any(|path| polycone_io::video::is_video(path)) {
+        if job.images.iter().any(|path| polycone_io::video::is_video_input(path)) {
             job.check()?;
-            let take = &mut |found: &Found| take(Ok(found));
             return self.with_box_finder(|finder| Clips { job, finder, monitor }.run_on_files(self.footprint(), take));
         }
         self.with_box_finder(|finder| job.run(finder, self.footprint(), monitor, take))

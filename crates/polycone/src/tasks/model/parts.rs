@@ -144,6 +144,7 @@ impl Model {
             }
             Model::Detector(detector) => detector.backbones_mut(),
             Model::Pose(pose) => pose.detector_mut().backbones_mut(),
+            Model::Defects(model) => vec![&mut model.record.network],
             _ => Vec::new(),
         };
         for backbone in backbones {

@@ -11,6 +11,7 @@ use crate::tasks::predict::{Answer, Answers, Predict, Scored};
 use crate::tasks::summary::Summary;
 use crate::vision::Embedder;
 use crate::{Classifier, Matrix, Monitor};
+use polycone_io::images::note_further_pages;
 use polycone_io::stored::newest::Model as Stored;
 use std::path::{Path, PathBuf};
 
@@ -47,7 +48,9 @@ impl Kind for PhotoClassifier<'_> {
     }
 
     fn predict(&self, job: &Predict, name: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {
-        for files in image_files(&job.data, monitor)?.chunks(PHOTOS_AT_ONCE) {
+        let files = image_files(&job.data, monitor)?;
+        note_further_pages(&files, monitor);
+        for files in files.chunks(PHOTOS_AT_ONCE) {
             let rows = job.reading.embed_options().embed_each(self.embedder, files, monitor)?;
             let outcomes: Vec<_> = files.iter().zip(rows).collect();
             for run in outcomes.chunk_by(|(_, a), (_, b)| a.is_ok() && b.is_ok()) {
@@ -70,6 +73,7 @@ impl Kind for PhotoClassifier<'_> {
 
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
         let album = job.reading.album(&job.data, &["test", "val"], &job.footprint(), monitor)?;
+        note_further_pages(&album.files, monitor);
         let rows = job.reading.embedded(self.embedder, &album.files, None, monitor)?;
         let predictions = self.classifier.predict(&rows, monitor)?;
         match &album.labels {

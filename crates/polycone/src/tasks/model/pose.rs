@@ -40,7 +40,7 @@ impl Recipe for PoseRecipe {
     }
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
-        job.on_boxes(self, monitor)
+        job.on_boxes(self, None, monitor)
     }
 
     fn build_on(&mut self, model: NamedModel) -> Result<()> {

@@ -13,7 +13,8 @@ use std::path::PathBuf;
 #[cfg(feature = "images")]
 use {
     crate::tasks::error::InFile,
-    crate::vision::{ImageSource, Photo},
+    crate::vision::{Backbone, ImageSource, Photo},
+    polycone_vision::detect::are_unlabelled,
 };
 
 /// What to train: a kind of model, and its settings. [`Train::run`] takes one.
@@ -117,10 +118,19 @@ impl Train {
         Ok(trained)
     }
 
-    /// [`Recipe::train`] for a model of boxes.
+    /// [`Recipe::train`] for a model of boxes. `network` may be used to find out whether photos without a label file are
+    /// empty.
     #[cfg(feature = "images")]
-    pub(super) fn on_boxes(&self, recipe: &dyn Recipe, monitor: Monitor<'_>) -> Result<Trained> {
-        let dataset = self.labelled_photos(monitor)?;
+    pub(super) fn on_boxes(
+        &self,
+        recipe: &dyn Recipe,
+        network: Option<&Backbone>,
+        monitor: Monitor<'_>,
+    ) -> Result<Trained> {
+        let mut dataset = self.labelled_photos(monitor)?;
+        if are_unlabelled(dataset.photos(), &dataset, network, monitor)? {
+            dataset.drop_presumed_empty();
+        }
         Ok(recipe.fit_photos(dataset.photos(), &dataset, monitor).in_file(&self.data)?.into())
     }
 }

@@ -38,6 +38,7 @@ pub use {scales::LIKELY_SHARE, scales::ROUNDING, scales::ScaleRange, tuning::Tun
 use crate::detect::{DetectOptions, DetectorParams};
 use crate::features::{FeatureMap, Features, Handcrafted, NetworkMap};
 use crate::image::Resizing;
+use crate::tones::ToneRange;
 use crate::windows::ADDITIVE_TERMS;
 use crate::{Detection, Image, Result};
 use polycone_learn::classifier::Method;
@@ -118,6 +119,7 @@ pub struct MapDetector<M> {
     classes: Vec<DetectorClass>,
     exclusive: bool,
     scanner: Scanner,
+    tone_range: Option<ToneRange>,
 }
 
 impl<M: FeatureMap> MapDetector<M> {
@@ -128,7 +130,8 @@ impl<M: FeatureMap> MapDetector<M> {
 
     /// Finds objects, surest first.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
-        let Self { params, map, classes, exclusive, scanner } = self;
+        let Self { params, map, classes, exclusive, scanner, tone_range } = self;
+        let image = &image.toned(*tone_range)?;
         Search { params, classes, exclusive: *exclusive, resizing: RESIZING, map, scanner }.run(image, options, monitor)
     }
 }

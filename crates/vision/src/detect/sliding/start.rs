@@ -13,6 +13,7 @@ use super::{MapDetector, search};
 use crate::detect::deadline::Deadline;
 use crate::detect::{DetectorParams, Mirror};
 use crate::features::{Backbone, Cost, FeatureMap, Features, Handcrafted, NetworkMap, check_map, mirror_or_identity};
+use crate::image::Toned;
 use crate::{Error, Image, ImageSource, Note, Object, Photo, Rect, Result, boxes};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Event, Labels, Monitor, require, stats};
@@ -82,11 +83,19 @@ impl DetectorParams {
         check_map(&map)?;
         let names_features = self.features.is_some() || self.cell.is_some() || self.backbone.is_some();
         require!(!names_features, Setting, "a feature map takes the place of the features, the cell and the backbone");
+        let images = &Toned::measure(images, photos.len(), monitor)?;
         let job = Job::new(self, photos, images, monitor.whole_run());
         let (training_images, plan) = job.lay_out(Some(map.cell()), map.cost(), map.mirror().is_some())?;
         let classes = job.train(training_images, &plan, &map)?;
         let scanner = search::compile(&classes, self, &map);
-        Ok(MapDetector { params: self.clone(), map, classes, exclusive: plan.exclusive, scanner })
+        Ok(MapDetector {
+            params: self.clone(),
+            map,
+            classes,
+            exclusive: plan.exclusive,
+            scanner,
+            tone_range: images.range,
+        })
     }
 }
 

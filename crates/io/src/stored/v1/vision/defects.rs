@@ -3,9 +3,12 @@
 //! What its cells and distances mean is part of the format too: the constants in `polycone_vision::defects`.
 
 use super::super::learn::Axes;
+use super::features::ToneRange;
 use super::one_pass::encoder;
 use polycone_learn::tensor;
 use polycone_vision::defects::{self, Calibration, Cones, DefectParams, Describer, Gauge, OddPhoto, Record};
+use polycone_vision::features::Backbone;
+use polycone_vision::features::network_names::portable;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -15,6 +18,9 @@ pub struct DefectModel {
     position: Option<bool>,
     seed: u64,
     network_name: String,
+    /// That of the file that the network was made from; it may be empty.
+    #[serde(default)]
+    network_sha256: String,
     /// A whole safetensors or ONNX file.
     #[serde(with = "tensor")]
     network: Vec<u8>,
@@ -30,9 +36,11 @@ pub struct DefectModel {
     good_heats: Vec<f32>,
     #[serde(with = "tensor")]
     bad_heats: Vec<f32>,
-    /// Names and heats.
+    /// The names and heats of training photos. It is written empty, since a model goes to other machines.
     oddest: Vec<(String, f32)>,
     alignment: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tone_range: Option<ToneRange>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,14 +53,15 @@ struct Places {
 
 impl From<defects::DefectModel> for DefectModel {
     fn from(model: defects::DefectModel) -> Self {
-        let defects::DefectModel { params, describer, cones, places, calibration, record, .. } = model;
+        let defects::DefectModel { params, describer, cones, places, calibration, record, tone_range, .. } = model;
         let pair = |gauge: Gauge| [gauge.usual, gauge.unit];
         Self {
             accept: params.accept,
             size: params.size,
             position: params.position,
             seed: params.seed,
-            network_name: record.network,
+            network_name: portable(record.network.name()).into(),
+            network_sha256: record.network.sha256().into(),
             network: describer.encoder.weights().to_vec(),
             grid: describer.grid,
             cones: cones.0.into_iter().map(Into::into).collect(),
@@ -63,8 +72,9 @@ impl From<defects::DefectModel> for DefectModel {
             threshold: calibration.threshold,
             good_heats: record.good_heats,
             bad_heats: record.bad_heats,
-            oddest: record.oddest.into_iter().map(|OddPhoto { name, heat }| (name, heat)).collect(),
+            oddest: Vec::new(),
             alignment: record.alignment,
+            tone_range: tone_range.map(Into::into),
         }
     }
 }
@@ -84,7 +94,7 @@ impl From<DefectModel> for defects::DefectModel {
             threshold: stored.threshold,
         };
         let record = Record {
-            network: stored.network_name,
+            network: Backbone::named(stored.network_name, stored.network_sha256),
             good_heats: stored.good_heats,
             bad_heats: stored.bad_heats,
             oddest: stored.oddest.into_iter().map(|(name, heat)| OddPhoto { name, heat }).collect(),
@@ -93,6 +103,8 @@ impl From<DefectModel> for defects::DefectModel {
         let describer = Describer { encoder: encoder(stored.network), grid: stored.grid };
         let cones = Cones(stored.cones.into_iter().map(Into::into).collect());
         let places = stored.places.map(|Places { means, spreads }| defects::Places { means, spreads });
-        Self::new(params, describer, cones, places, calibration, record)
+        let mut model = Self::new(params, describer, cones, places, calibration, record);
+        model.tone_range = stored.tone_range.map(Into::into);
+        model
     }
 }

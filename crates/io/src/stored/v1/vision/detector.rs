@@ -1,7 +1,7 @@
 //! A detector, and its templates.
 
 use super::super::learn::Axes;
-use super::features::Backbone;
+use super::features::{Backbone, ToneRange};
 use super::one_pass::OnePass;
 use super::template::{Regressor, Shape, Weights};
 use polycone_learn::classifier::Method;
@@ -26,6 +26,8 @@ pub struct Detector {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     quick_resizing: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    tone_range: Option<ToneRange>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     one_pass: Option<OnePass>,
     /// These hold no network, and use its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -42,6 +44,7 @@ impl From<detect::Detector> for Detector {
             classes: detector.classes.into_iter().map(Into::into).collect(),
             exclusive: detector.exclusive,
             quick_resizing: detector.resizing == Resizing::Quick,
+            tone_range: detector.tone_range.map(Into::into),
             one_pass: detector.one_pass.map(|model| (*model).into()),
             added: detector.added.into_iter().map(|added| Self::from(added).without_network()).collect(),
         }
@@ -59,6 +62,7 @@ impl From<Detector> for detect::Detector {
         let classes = stored.classes.into_iter().map(Into::into).collect();
         let mut detector = Self::new(stored.params.into(), stored.features, stored.cell, classes, stored.exclusive);
         detector.resizing = if stored.quick_resizing { Resizing::Quick } else { Resizing::Fine };
+        detector.tone_range = stored.tone_range.map(Into::into);
         detector.axes = stored.axes.map(Into::into);
         detector.one_pass = stored.one_pass.map(|model| Box::new(model.into()));
         detector.added = stored.added.into_iter().map(Into::into).collect();

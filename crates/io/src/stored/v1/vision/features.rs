@@ -1,9 +1,32 @@
 //! What turns photos into features.
 
 use super::super::learn::{Axes, Mixture};
+use super::one_pass::encoder;
+use polycone_learn::tensor;
 use polycone_vision::embedder::{self, Kind};
+use polycone_vision::features::network_names::portable;
 use polycone_vision::features::{self, Features, vocabulary};
+use polycone_vision::tones;
 use serde::{Deserialize, Serialize};
+
+#[derive(Serialize, Deserialize)]
+pub struct ToneRange {
+    black: f64,
+    white: f64,
+    full: f64,
+}
+
+impl From<tones::ToneRange> for ToneRange {
+    fn from(range: tones::ToneRange) -> Self {
+        Self { black: range.black, white: range.white, full: range.full }
+    }
+}
+
+impl From<ToneRange> for tones::ToneRange {
+    fn from(stored: ToneRange) -> Self {
+        Self { black: stored.black, white: stored.white, full: stored.full }
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Backbone {
@@ -13,7 +36,7 @@ pub struct Backbone {
 
 impl From<features::Backbone> for Backbone {
     fn from(backbone: features::Backbone) -> Self {
-        Self { name: backbone.name().into(), sha256: backbone.sha256().into() }
+        Self { name: portable(backbone.name()).into(), sha256: backbone.sha256().into() }
     }
 }
 
@@ -68,25 +91,43 @@ pub enum Embedder {
     Handcrafted(Features),
     Fisher(Vocabulary),
     Network(Backbone),
+    Quantized {
+        name: String,
+        /// A whole safetensors file.
+        #[serde(with = "tensor")]
+        network: Vec<u8>,
+    },
+    Toned {
+        tone_range: ToneRange,
+        embedder: Box<Embedder>,
+    },
 }
 
 impl From<embedder::Embedder> for Embedder {
     fn from(embedder: embedder::Embedder) -> Self {
-        match embedder.kind {
+        let plain = match embedder.kind {
             Kind::Handcrafted(features) => Self::Handcrafted(features),
             Kind::Fisher(words) => Self::Fisher((*words).into()),
             Kind::Network(backbone) => Self::Network(backbone.into()),
+            Kind::Quantized { name, encoder } => Self::Quantized { name, network: encoder.weights().to_vec() },
+        };
+        match embedder.tone_range {
+            Some(range) => Self::Toned { tone_range: range.into(), embedder: plain.into() },
+            None => plain,
         }
     }
 }
 
 impl From<Embedder> for embedder::Embedder {
     fn from(stored: Embedder) -> Self {
-        let kind = match stored {
-            Embedder::Handcrafted(features) => Kind::Handcrafted(features),
-            Embedder::Fisher(words) => Kind::Fisher(Box::new(words.into())),
-            Embedder::Network(backbone) => Kind::Network(backbone.into()),
-        };
-        Self { kind }
+        match stored {
+            Embedder::Handcrafted(features) => Kind::Handcrafted(features).into(),
+            Embedder::Fisher(words) => Kind::Fisher(Box::new(words.into())).into(),
+            Embedder::Network(backbone) => Kind::Network(backbone.into()).into(),
+            Embedder::Quantized { name, network } => Kind::Quantized { name, encoder: encoder(network) }.into(),
+            Embedder::Toned { tone_range, embedder } => {
+                Self { tone_range: Some(tone_range.into()), ..(*embedder).into() }
+            }
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The localiser.
 
 use super::super::learn::Report;
-use super::features::Vocabulary;
+use super::features::{ToneRange, Vocabulary};
 use polycone_learn::tensor;
 use polycone_vision::boxes::Training;
 use polycone_vision::localizer;
@@ -12,6 +12,8 @@ pub struct Localizer {
     params: LocalizerParams,
     words: Vocabulary,
     classes: Vec<LocalizerClass>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tone_range: Option<ToneRange>,
 }
 
 impl From<localizer::Localizer> for Localizer {
@@ -20,6 +22,7 @@ impl From<localizer::Localizer> for Localizer {
             params: localizer.params.into(),
             words: localizer.words.into(),
             classes: localizer.classes.into_iter().map(Into::into).collect(),
+            tone_range: localizer.tone_range.map(Into::into),
         }
     }
 }
@@ -30,6 +33,7 @@ impl From<Localizer> for localizer::Localizer {
             params: stored.params.into(),
             words: stored.words.into(),
             classes: stored.classes.into_iter().map(Into::into).collect(),
+            tone_range: stored.tone_range.map(Into::into),
         }
     }
 }

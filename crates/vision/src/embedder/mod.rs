@@ -1,7 +1,11 @@
 //! One vector for a whole photo, so that a classifier of rows can classify photos.
 
+mod choice;
+
 use crate::features::vocabulary::{Recipe, Vocabulary};
-use crate::features::{Backbone, Features, Handcrafted, UNIT, unit_length};
+use crate::features::{Backbone, Encoder, Features, Handcrafted, UNIT, unit_length};
+use crate::image::Toned;
+use crate::tones::ToneRange;
 use crate::{Image, ImageSource, Result};
 
 use polycone_learn::gmm::Components;
@@ -11,6 +15,9 @@ use serde::{Deserialize, Serialize};
 /// For the hand-made features a photo is brought to this many cells a side, each of this many pixels.
 const CELLS: usize = 8;
 const CELL: usize = 16;
+
+/// What follows a network's name in that of its int8 form.
+pub const QUANTIZED_SUFFIX: &str = "-int8";
 
 /// What an [`Embedder`] computes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -22,35 +29,66 @@ pub enum Kind {
     Fisher(Box<Vocabulary>),
     /// A network's pooled output.
     Network(Backbone),
+    /// The same from a network that the model carries, in int8.
+    Quantized {
+        /// The name that chooses it.
+        name: String,
+        /// The network.
+        encoder: Encoder,
+    },
 }
 
 /// Turns a photo into a vector of unit length.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(transparent)]
 pub struct Embedder {
     #[doc(hidden)]
+    #[serde(flatten)]
     pub kind: Kind,
+    /// How deep images are scaled, if it was fitted to such.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tone_range: Option<ToneRange>,
+}
+
+impl From<Kind> for Embedder {
+    fn from(kind: Kind) -> Self {
+        Self { kind, tone_range: None }
+    }
 }
 
 impl From<Features> for Embedder {
     /// The cells of the photo squeezed to 128×128.
     fn from(features: Features) -> Self {
-        Self { kind: Kind::Handcrafted(features) }
+        Kind::Handcrafted(features).into()
     }
 }
 
 impl From<Backbone> for Embedder {
     /// The network's pooled output, after its publisher's preprocessing.
     fn from(backbone: Backbone) -> Self {
-        Self { kind: Kind::Network(backbone) }
+        Kind::Network(backbone).into()
     }
 }
 
 impl Embedder {
     /// Fisher vectors of 163,840 values, with visual words learned from some of the `count` photos.
     pub fn fisher(images: &dyn ImageSource, count: usize, seed: u64, monitor: Monitor<'_>) -> Result<Self> {
+        let images = Toned::measure(images, count, monitor)?;
         let words = Vocabulary::fit(Recipe::FISHER, Components::Gaussian, count, |k| images.image(k), seed, monitor)?;
-        Ok(Self { kind: Kind::Fisher(Box::new(words)) })
+        Ok(Self { kind: Kind::Fisher(Box::new(words)), tone_range: images.range })
+    }
+
+    /// The pooled output of `backbone` in int8, whose weights this fetches if need be.
+    #[doc(hidden)]
+    pub fn quantized(backbone: &Backbone, monitor: Monitor<'_>) -> Result<Self> {
+        let name = format!("{}{QUANTIZED_SUFFIX}", backbone.name());
+        Ok(Kind::Quantized { name, encoder: backbone.encoder(monitor)? }.into())
+    }
+
+    /// The same features, with one scale for the deep ones among the `count` photos and for all that come later.
+    #[doc(hidden)]
+    pub fn with_tone_range_of(self, images: &dyn ImageSource, count: usize, monitor: Monitor<'_>) -> Result<Self> {
+        Ok(Self { tone_range: Toned::measure(images, count, monitor)?.range, ..self })
     }
 
     /// The name that chooses it, such as `hog` or `resnet18`.
@@ -59,6 +97,7 @@ impl Embedder {
             Kind::Handcrafted(features) => features.to_string(),
             Kind::Fisher(_) => "fisher".into(),
             Kind::Network(backbone) => backbone.name().into(),
+            Kind::Quantized { name, .. } => name.clone(),
         }
     }
 
@@ -72,8 +111,15 @@ impl Embedder {
         if let Kind::Network(backbone) = &mut self.kind { Some(backbone) } else { None }
     }
 
+    /// The photo in 8 bits, as its features see it.
+    #[doc(hidden)]
+    pub fn toned<'a>(&self, image: &'a Image) -> Result<std::borrow::Cow<'a, Image>> {
+        image.toned(self.tone_range)
+    }
+
     /// The photo's vector.
     pub fn embed(&self, image: &Image, monitor: Monitor<'_>) -> Result<Vec<f32>> {
+        let image = &*self.toned(image)?;
         let mut values = match &self.kind {
             Kind::Handcrafted(features) => {
                 let cells = Handcrafted::new(*features, CELL).cells_of(image.resized([CELLS * CELL; 2]).view())?;
@@ -81,6 +127,7 @@ impl Embedder {
             }
             Kind::Fisher(words) => return Ok(words.fisher(image)),
             Kind::Network(backbone) => backbone.network(monitor)?.embed(image)?,
+            Kind::Quantized { encoder, .. } => encoder.network()?.embed(image)?,
         };
         unit_length(&mut values);
         Ok(values)
