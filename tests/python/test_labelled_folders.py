@@ -1,6 +1,7 @@
 """The page, `inspect`, training and the export agree on a labelled folder, whatever happens to it."""
 
 import json
+import os
 import random
 import shutil
 from pathlib import Path
@@ -177,7 +178,7 @@ class World:
         return event.__name__, number
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", [*range(4), 32, 53, 86])
 def test_all_agree_after_any_sequence_of_events(seed, tmp_path):
     world = World(seed, tmp_path)
     history = []
@@ -229,6 +230,7 @@ def test_a_new_photo_is_in_the_split_that_the_set_gives_it(kind, tmp_path):
     page = open_page(tmp_path)
     edit(page, f"{homes[2]}/3.png", 3)
     edit(page, "4.png", 4)
+    (tmp_path / homes[2] / "3.png").rename(tmp_path / homes[2] / "renamed.png")
     expected = {0: ("train", 0), 1: ("val", 0), 2: ("test", 0), 3: ("test", 3), 4: ("train", 4)}
     assert on_page(page, tmp_path) == as_read(tmp_path) == as_read(page.export("yolo")["path"]) == expected
 
@@ -245,6 +247,20 @@ def test_a_subfolder_and_its_parent_share_edits_and_renames(tmp_path):
     edit(parent, "cats/a.png", 7, "cat")
     assert page.photos()[0]["classes"] == ["hound"]
     assert as_read(tmp_path / "cats", [None]) == {0: (None, 7)}
+    os.renames(tmp_path / "cats/a.png", tmp_path / "new/b.png")
+    assert as_read(tmp_path / "new", [None]) == on_page(open_page(tmp_path / "new"), tmp_path / "new") == {0: (None, 7)}
+
+
+def test_a_photo_that_leaves_the_folder_of_its_split_leaves_the_split(tmp_path):
+    for number, split in enumerate(SPLITS):
+        write_photo(tmp_path / split / f"{number}.png", number)
+        write_voc(tmp_path / split / f"{number}.png", number)
+    page = open_page(tmp_path)
+    edit(page, "test/2.png", 2)
+    (tmp_path / "test/2.xml").unlink()
+    (tmp_path / "test/2.png").rename(tmp_path / "2.png")
+    expected = {0: ("train", 0), 1: ("val", 1), 2: ("train", 2)}
+    assert on_page(page, tmp_path) == as_read(tmp_path) == as_read(page.export("coco")["path"]) == expected
 
 
 def test_labels_never_pass_to_another_picture(tmp_path):

@@ -2,8 +2,9 @@
 
 use super::file::LabelFile;
 use super::import::import;
-use super::labels::OwnLabels;
+use super::labels::{Fingerprint, OwnLabels};
 use super::listing::{Listing, label_files_above, name_in};
+use super::locate::{Named, locate};
 use super::merge::{Relative, merge};
 use super::notes::with_notes;
 use super::state::FolderState;
@@ -20,17 +21,26 @@ use std::sync::Arc;
 /// Whether polycone's own labels say anything of a folder that has these `files`: from in it, below it or above it.
 pub fn has_own_labels(folder: &Path, files: &[PathBuf]) -> bool {
     let is_labelled_from_above = |folder: PathBuf| {
-        label_files_above(&folder).any(|file| relative(&file, &folder).is_ok_and(|own| own.is_some()))
+        let finds_photos = |Relative { records, .. }: Relative| {
+            let listing = || Listing::new(&folder, &Listing::default()).unwrap_or_default();
+            !records.is_empty() && !locate(records, &listing()).found.is_empty()
+        };
+        label_files_above(&folder).any(|file| relative(&file, &folder).is_ok_and(finds_photos))
     };
     files.iter().any(|file| file.ends_with(OWN_LABELS)) || folder.canonicalize().is_ok_and(is_labelled_from_above)
 }
 
-/// What the labels in `file` say of the absolute `folder`, if anything.
-fn relative(file: &Path, folder: &Path) -> Result<Option<Relative>> {
+/// What the labels in `file` may say of the absolute `folder`: the records of its photos, and of those that have left
+/// their places elsewhere and may have come here.
+fn relative(file: &Path, folder: &Path) -> Result<Relative> {
     let (OwnLabels { classes, records, .. }, _) = v1::read(&text::read(file, Monitor::default())?, file)?;
-    let renamed = |(name, record): (String, _)| Some((name_in(folder, &folder_of(file).join(name))?, record));
-    let records: Vec<_> = records.into_iter().filter_map(renamed).collect();
-    Ok((!records.is_empty()).then_some(Relative { classes, records }))
+    let renamed = |(name, record): Named| {
+        let path = folder_of(file).join(name);
+        let has_left = |own: Fingerprint| !path.metadata().is_ok_and(|facts| facts.len() == own.bytes);
+        let elsewhere = || record.fingerprint.is_some_and(has_left).then(|| path.to_string_lossy().into());
+        Some((name_in(folder, &path).or_else(elsewhere)?, record))
+    };
+    Ok(Relative { classes, records: records.into_iter().filter_map(renamed).collect() })
 }
 
 /// A folder of photos, with the labels that were made of them here and any that other tools left.
@@ -90,7 +100,7 @@ impl LabelFolder {
                 let skip = |cause: &crate::Error| {
                     At::file(&self.path).note(monitor, LabelFinding::FileSkipped { cause: cause.to_string() });
                 };
-                relative(file, &self.path).inspect_err(skip).ok().flatten()
+                relative(file, &self.path).inspect_err(skip).ok()
             };
             let relatives = listing.label_files.iter().filter_map(read).collect();
             let merged = merge(self.file.labels(), relatives, &imported, &listing);

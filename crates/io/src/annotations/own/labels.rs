@@ -24,11 +24,11 @@ pub struct Record {
     pub dropped: Vec<Rect>,
     /// Whether the user said that every object in the photo has its box.
     pub finished: bool,
-    /// The split of the annotation that it was imported from.
+    /// The split that an annotation, a list or a folder gave it. It counts once none of them names the photo any more.
     pub split: Option<&'static str>,
-    /// How often it has been edited. Of the records that several files of labels have for a photo, the one with the
-    /// most edits counts, and among those the one with the most `renamings`.
-    pub edits: u64,
+    /// When it was last edited, in milliseconds since 1970; 0 if never. Of the records that several files of labels
+    /// have for a photo, the one that was edited last counts, and among those the one with the most `renamings`.
+    pub edited: u64,
     /// How often a class of its boxes has been renamed.
     pub renamings: u64,
     /// The [digest](Record::digest) of the photo's annotation in another tool's file, when this record was made.
@@ -40,6 +40,11 @@ pub struct Record {
 }
 
 impl Record {
+    /// Whether it only repeats another tool's annotation.
+    pub(super) fn is_copy(&self) -> bool {
+        self.edited == 0 && self.source.is_some()
+    }
+
     /// A checksum of its boxes and of whether it is finished, which saving and reading it does not change.
     pub fn digest(&self) -> u32 {
         let mut hasher = crc32fast::Hasher::new();

@@ -13,9 +13,11 @@ pub fn name_in(folder: &Path, file: &Path) -> Option<String> {
     parts.filter(|parts| !parts.contains(&"..")).map(|parts| parts.join("/"))
 }
 
-/// The files of labels in the folders that hold the absolute `folder`, from the nearest.
+/// The files of labels in the folders that hold the absolute `folder`, from the nearest. An export is no part
+/// of the folder that it came from.
 pub fn label_files_above(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    folder.ancestors().skip(1).map(|above| above.join(OWN_LABELS)).filter(|file| file.is_file())
+    let inner = folder.ancestors().take_while(|own| !own.ends_with(images::OUTPUT_FOLDER));
+    inner.filter_map(|own| Some(own.parent()?.join(OWN_LABELS))).filter(|file| file.is_file())
 }
 
 type Stamped = Vec<(PathBuf, Option<Stamp>)>;

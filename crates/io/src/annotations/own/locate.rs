@@ -24,7 +24,8 @@ pub struct Located {
 pub fn locate(records: Vec<Named>, listing: &Listing) -> Located {
     let is_in_place = |(name, record): &Named| {
         let photo = listing.photo(name);
-        photo.is_some_and(|photo| record.fingerprint.is_none_or(|own| photo.fingerprint() == Some(own)))
+        // A copy that was made while its photo was broken must not keep the user's own record from that photo.
+        photo.is_some_and(|photo| record.fingerprint.map_or(!record.is_copy(), |own| photo.fingerprint() == Some(own)))
     };
     let (in_place, lost): (Vec<Named>, Vec<Named>) = records.into_par_iter().partition(is_in_place);
     let mut located = Located { found: in_place.into_iter().map(|own| (own.0.clone(), own)).collect(), lost };

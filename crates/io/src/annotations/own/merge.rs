@@ -5,8 +5,10 @@ use super::labels::{Class, OwnLabels, Record};
 use super::listing::Listing;
 use super::locate::{Located, Named, locate};
 use super::photo_file::PhotoFile;
+use crate::split_names::mentioned_in;
 use rayon::prelude::*;
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 /// Ends the name of a record whose photo is missing, where another photo has taken that name.
@@ -36,15 +38,17 @@ pub fn merge(own: Option<&OwnLabels>, relatives: Vec<Relative>, imported: &Impor
 
     let mut offered: Vec<Class> = Vec::new();
     for Relative { classes, records } in relatives {
-        merged.take_newer(locate(records, listing).found, listing);
-        offered.extend(classes);
+        let found = locate(records, listing).found;
+        offered.extend(classes.into_iter().filter(|_| !found.is_empty()));
+        merged.take_newer(found, listing);
     }
     let renamed = |class: &Class| Class { name: merged.labels.current_name(&class.name, 0).into(), ..*class };
     let declared: Vec<Class> = imported.classes.iter().map(renamed).collect();
     merged.follow_annotations(imported, listing);
     merged.add_classes(offered.iter().chain(&declared), own.is_none());
 
-    for (mut name, record) in lost {
+    let can_come_back = |(_, record): &Named| record.fingerprint.is_some() || !record.is_copy();
+    for (mut name, record) in lost.into_iter().filter(can_come_back) {
         while listing.photo(&name).is_some() || merged.labels.records.contains_key(&name) {
             name += DISPLACED;
         }
@@ -55,9 +59,15 @@ pub fn merge(own: Option<&OwnLabels>, relatives: Vec<Relative>, imported: &Impor
 
 impl Merged {
     fn take_newer(&mut self, found: impl IntoIterator<Item = (String, Named)>, listing: &Listing) {
-        for (name, (saved_name, record)) in found {
+        for (name, (saved_name, mut record)) in found {
+            // A split that its folder gave it stays behind.
+            let old_folder = Path::new(&saved_name).parent().unwrap_or(Path::new(""));
+            if Path::new(&name).parent() != Some(old_folder) && !mentioned_in(&old_folder.to_string_lossy()).is_empty()
+            {
+                Arc::make_mut(&mut record).split = None;
+            }
             let rank =
-                |own: &Record| (listing.photo(&name).is_some_and(|photo| photo.fits(own)), own.edits, own.renamings);
+                |own: &Record| (listing.photo(&name).is_some_and(|photo| photo.fits(own)), own.edited, own.renamings);
             if self.labels.records.get(&name).is_none_or(|known| rank(&record) > rank(known)) {
                 self.moved.extend((saved_name != name).then(|| name.clone()));
                 self.labels.records.insert(name, record);
@@ -75,7 +85,7 @@ impl Merged {
         self.labels.records.extend(updates);
         for (name, annotated) in &imported.records {
             let differs = |own: &Arc<Record>| own.source != annotated.source && Some(own.digest()) != annotated.source;
-            if self.labels.records.get(name).is_some_and(|own| own.edits > 0 && differs(own)) {
+            if self.labels.records.get(name).is_some_and(|own| own.edited > 0 && differs(own)) {
                 self.overruled.insert(name.clone());
             }
         }
@@ -84,8 +94,8 @@ impl Merged {
     /// What takes the place of the `known` record of a photo that is `annotated`. `None` if it stays.
     fn updated(&self, known: Option<&Arc<Record>>, annotated: &Record, photo: &PhotoFile) -> Option<Record> {
         if let Some(known) = known {
-            // One that has no source and no count of edits was saved without either, and may have been edited.
-            let is_copy = known.edits == 0 && (known.source.is_some() || Some(known.digest()) == annotated.source);
+            // A record that has neither a source nor a time may have been edited, unless it equals the annotation.
+            let is_copy = known.is_copy() || known.edited == 0 && Some(known.digest()) == annotated.source;
             let is_current = known.source == annotated.source && (photo.fits(known) || photo.check(known).is_err());
             if !is_copy || is_current {
                 return None;

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 /// The splits of a photo that nothing puts in one, as far as the set has them.
 const DEFAULT_SPLITS: [&str; 2] = ["train", "trainval"];
@@ -134,13 +135,15 @@ impl FolderState {
         split::written(self.splits.get(name)?)
     }
 
-    /// Makes `record` the user's word on a photo, as one more edit.
+    /// Makes `record` the user's word on a photo.
     pub fn edit(&mut self, photo: &PhotoFile, mut record: Record) {
         let old = self.labels.records.get(&photo.name).cloned().unwrap_or_default();
         let annotated = self.imported.records.get(&photo.name);
-        record.edits = old.edits.saturating_add(1);
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+        // It is later than the edit that it replaces, even if that came from a machine whose clock is ahead.
+        record.edited = now.max(old.edited.saturating_add(1));
         record.source = annotated.map_or(old.source, |annotated| annotated.source);
-        record.split = annotated.map_or(old.split, |annotated| annotated.split);
+        record.split = self.imported.splits.get(&photo.name).map_or(old.split, |splits| split::written(splits));
         record.fingerprint = photo.fingerprint();
         self.labels.insert(photo.name.clone(), Arc::new(record));
 

@@ -76,7 +76,7 @@ struct Image {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     polycone_source: Option<u32>,
     #[serde(default, skip_serializing_if = "is_zero")]
-    polycone_edits: u64,
+    polycone_edited: u64,
     #[serde(default, skip_serializing_if = "is_zero")]
     polycone_renamings: u64,
 }
@@ -154,7 +154,7 @@ pub fn write(labels: &OwnLabels, saves: u64, is_finished: impl Fn(&str) -> bool)
             polycone_split: record.split.map(String::from),
             polycone_file: record.fingerprint.map(|Fingerprint { bytes, crc }| ImageFile { bytes, crc }),
             polycone_source: record.source,
-            polycone_edits: record.edits,
+            polycone_edited: record.edited,
             polycone_renamings: record.renamings,
         });
         for object in &record.objects {
@@ -184,7 +184,7 @@ pub fn read(content: &str, path: &Path) -> Result<(OwnLabels, u64)> {
             dropped: image.dropped.into_iter().map(Into::into).collect(),
             finished: image.finished.unwrap_or(true),
             split: WRITTEN.into_iter().find(|&split| Some(split) == image.polycone_split.as_deref()),
-            edits: image.polycone_edits,
+            edited: image.polycone_edited,
             renamings: image.polycone_renamings,
             source: image.polycone_source,
             fingerprint: image.polycone_file.map(|ImageFile { bytes, crc }| Fingerprint { bytes, crc }),

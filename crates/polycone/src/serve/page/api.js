@@ -75,7 +75,7 @@ async function ask(method, route, content) {
   const body = content === undefined ? null : JSON.stringify(content);
   const headers = { "content-type": "application/json" };
   const response = await fetch(`api/${route}`, { method, headers, body }).catch(() => {
-    throw new Refusal("polycone is not running; start it again, and this page will go on", 0);
+    throw new Refusal("polycone is not running; start it again to go on", 0);
   });
   if (!response.ok) throw new Refusal(await response.text(), response.status);
   return response.json();

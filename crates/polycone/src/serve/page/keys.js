@@ -45,7 +45,7 @@ export function bind(bindings) {
   });
   // A button that was clicked would otherwise keep Enter and the space bar to itself.
   addEventListener("mousedown", (event) => {
-    if (event.target instanceof Element && event.target.closest("button")) {
+    if (event.target instanceof Element && event.target.closest("button, summary")) {
       event.preventDefault();
       if (!dialog.open && document.activeElement instanceof HTMLElement) document.activeElement.blur();
     }

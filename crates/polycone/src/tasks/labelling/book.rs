@@ -12,13 +12,15 @@ use std::time::{Duration, Instant};
 const MOST_NAME_CHARACTERS: usize = 200;
 /// No photo has a side of more pixels.
 const FARTHEST: f64 = 1e6;
-/// A folder with at most so many photos is listed again for every call.
+/// A folder with at most so many photos is listed again for every call, unless that is slow each time.
 const MAX_PHOTOS_ALWAYS_LISTED: usize = 500;
-/// A larger one rests so many times as long as listing it took, and at least for [`MIN_REST`].
+const SLOW_LISTING: Duration = Duration::from_millis(50);
+const MAX_SLOW_LISTINGS: usize = 5;
+/// Any other rests so many times as long as listing it took, and at least for [`MIN_REST`].
 const REST_PER_LISTING: u32 = 20;
 const MIN_REST: Duration = Duration::from_secs(1);
 
-/// How far a call must see what has happened to a large folder.
+/// How far a call must see what has happened to a folder that is costly to list.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Freshness {
     /// Every change to the file of labels.
@@ -32,6 +34,8 @@ pub enum Freshness {
 pub struct Book {
     pub folder: LabelFolder,
     next_listing: Instant,
+    /// How many listings in a row have been slow, as on a network disk.
+    slow_listings: usize,
 }
 
 /// A photo's labels, as an edit starts from them.
@@ -42,7 +46,7 @@ pub fn as_edit(state: &FolderState, photo: &PhotoFile) -> Edit {
     let record = state.labels.records.get(&photo.name).cloned().unwrap_or_default();
     let finished = state.is_finished(&photo.name);
     let mut hasher = DefaultHasher::new();
-    (record.edits, record.source, finished, photo.fingerprint()).hash(&mut hasher);
+    (record.edited, record.source, finished, photo.fingerprint()).hash(&mut hasher);
     for object in &record.objects {
         <[f64; 4]>::from(object.rect).map(|value| (value as f32).to_bits()).hash(&mut hasher);
     }
@@ -85,16 +89,19 @@ fn check_boxes(name: &str, Edit { boxes, dropped, .. }: &Edit) -> Result<()> {
 
 impl Book {
     pub fn new(folder: LabelFolder) -> Self {
-        Self { folder, next_listing: Instant::now() + MIN_REST }
+        Self { folder, next_listing: Instant::now() + MIN_REST, slow_listings: 0 }
     }
 
     /// Takes in what has changed on disk, and gives the folder's state.
     pub fn catch_up(&mut self, freshness: Freshness) -> Result<Arc<FolderState>> {
         let start = Instant::now();
         let is_small = self.folder.state().photos().len() <= MAX_PHOTOS_ALWAYS_LISTED;
-        if is_small || freshness == Freshness::Exact || freshness == Freshness::Recent && start >= self.next_listing {
+        let is_cheap = is_small && self.slow_listings < MAX_SLOW_LISTINGS;
+        if is_cheap || freshness == Freshness::Exact || freshness == Freshness::Recent && start >= self.next_listing {
             self.folder.refresh(Monitor::default())?;
-            self.next_listing = start + MIN_REST.max(start.elapsed() * REST_PER_LISTING);
+            let took = start.elapsed();
+            self.next_listing = start + MIN_REST.max(took * REST_PER_LISTING);
+            self.slow_listings = if took > SLOW_LISTING { self.slow_listings + 1 } else { 0 };
         } else {
             self.folder.catch_up(Monitor::default())?;
         }

@@ -176,7 +176,6 @@ impl Labelling {
 
     /// Replaces a photo's labels, and gives them with their new revision. A class that is new is added.
     pub fn edit(&self, photo: usize, edit: Edit) -> Result<Sheet> {
-        self.state(Freshness::Labels)?;
         self.shelf().check(photo)?;
         self.shelf().size(photo)?;
         let state = self.in_book(|book| book.edit(&self.shelf().name(photo), edit))?;
