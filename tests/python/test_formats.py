@@ -91,7 +91,7 @@ def scores_of(model, path, **options):
 
 
 @pytest.mark.parametrize(
-    "name", ["pandas.csv", "brackets.csv", "german.csv", "pandas.parquet", "polars.parquet", "book.xlsx"]
+    "name", ["pandas.csv", "brackets.csv", "german.csv", "pandas.parquet", "polars.parquet", "parts", "book.xlsx"]
 )
 def test_every_form_trains_and_is_answered_alike(shown, model, files, name, tmp_path):
     kinds = [entry["kind"] for entry in model.summary_["encoding"]]
@@ -226,11 +226,6 @@ def test_merged_titles_and_headings_are_no_data(tmp_path):
     write_workbook(tmp_path / "t.xlsx", rows, merged=["A1:C1", "A2:A3", "B2:C2"])
     summary = tasks.inspect(tmp_path / "t.xlsx")
     assert (summary["columns"], summary["classes"]) == (["height", "girth"], {"ash": 4, "elm": 4})
-
-
-def test_a_folder_of_parts_is_answered_in_order(shown, model, files):
-    np.testing.assert_allclose(scores_of(model, files / "parts"), model.class_scores(shown), atol=1e-3)
-    assert tasks.inspect(files / "parts", label="paid")["encoding"] == model.summary_["encoding"]
 
 
 def test_a_folders_partitions_are_columns_and_its_splits_are_not_merged(shown, tmp_path):
