@@ -74,9 +74,9 @@ pub struct Frames<R> {
     name: PathBuf,
     /// The header that the decoder is given.
     header: Vec<u8>,
-    /// As it is stored.
+    stored_size: [usize; 2],
+    /// As it is shown.
     size: [usize; 2],
-    shown_size: [usize; 2],
     /// If it is interlaced, the first row of the field that comes first.
     first_field: Option<usize>,
     /// The pixels that share a colour sample, across and down; `None` for grey.
@@ -144,8 +144,8 @@ impl<R: BufRead> Frames<R> {
             reader,
             name: name.into(),
             header,
-            size,
-            shown_size,
+            stored_size: size,
+            size: shown_size,
             first_field,
             chroma,
             levels,
@@ -157,7 +157,7 @@ impl<R: BufRead> Frames<R> {
 
     /// A frame's width and height, as it is shown.
     pub fn size(&self) -> [usize; 2] {
-        self.shown_size
+        self.size
     }
 
     /// The rate that the stream states. The frames may come less often.
@@ -204,7 +204,7 @@ impl<R: BufRead> Frames<R> {
     }
 
     fn to_image(&self, mut planes: Vec<u8>) -> Result<Image> {
-        let [width, height] = self.size;
+        let [width, height] = self.stored_size;
         if let Some(kept) = self.first_field {
             let (luma, chroma) = planes.split_at_mut(width * height);
             keep_field(luma, width, kept);
@@ -219,11 +219,11 @@ impl<R: BufRead> Frames<R> {
             tone_map.apply(&mut pixels);
         }
         let image = Image::new(width, height, 3, pixels.as_flattened())?;
-        Ok(if self.shown_size == self.size { image } else { image.resized(self.shown_size) })
+        Ok(if self.size == self.stored_size { image } else { image.resized(self.size) })
     }
 
     fn to_rgb(&self, planes: &[u8]) -> Vec<[u8; 3]> {
-        let [width, height] = self.size;
+        let [width, height] = self.stored_size;
         let Levels { black, luma_gain, chroma_gain } = self.levels;
         let (luma, chroma) = planes.split_at(width * height);
         let (u_plane, v_plane) = chroma.split_at(chroma.len() / 2);
