@@ -276,6 +276,19 @@ def test_labels_never_pass_to_another_picture(tmp_path):
     assert all(word in " ".join(page.status()["notes"]) for word in ["missing, such as one/a.jpg", "changed since"])
 
 
+def test_labels_follow_a_photo_that_is_moved_and_has_its_metadata_rewritten(tmp_path):
+    (tmp_path / "card").mkdir()
+    noise = np.random.default_rng(0).integers(0, 256, size=(2, 200, 200), dtype=np.uint8)
+    Image.fromarray(noise[0]).save(tmp_path / "card/a.jpg")
+    edit(open_page(tmp_path), "card/a.jpg", 7)
+    shutil.rmtree(tmp_path / "card")
+    for name, pixels in [("other", noise[1]), ("sorted", noise[0])]:
+        (tmp_path / name).mkdir()
+        Image.fromarray(pixels).save(tmp_path / name / "a.jpg", comment="imported")
+    [photo] = tasks.inspect(tmp_path)
+    assert (Path(photo["file"]).parent.name, photo["boxes"][0]["box"][0]) == ("sorted", 7)
+
+
 def test_labels_of_format_1_follow_their_photos(scene, tmp_path):
     shutil.copy(FORMAT_1, tmp_path / "polycone-labels.json")
     for seed, name in enumerate(["monday/done.png", "gone/missing.png", "started.png"]):

@@ -119,8 +119,12 @@ pub struct Entry {
     pub pixels: Pixels,
     /// Whether the image was found; if not, `pixels` has the place where it should be.
     pub found: bool,
+    /// The image's header, if that has been read already.
+    pub known_header: Option<Header>,
     /// Whether anything says what is in the image. In YOLO's format, one without a label file is background.
     pub is_labelled: bool,
+    /// Whether its file is a mere list of images, with no place for boxes.
+    pub is_only_listed: bool,
     /// The line that names the image.
     line: Option<usize>,
     /// The size that the annotation states.
@@ -149,7 +153,9 @@ impl Entry {
             name: name.into(),
             pixels,
             found,
+            known_header: None,
             is_labelled: true,
+            is_only_listed: false,
             line: at.line,
             size: None,
             units: Units::Pixels,
@@ -266,7 +272,8 @@ impl Entry {
     /// Where pixels are not needed, what the annotation says can stand in for the image's.
     fn header(&self, stated: Option<[f64; 2]>, context: &Context<'_>) -> Result<Header> {
         let missing = || self.at(self.line).error(format!("its image, {:?}, was not found", as_path(&self.name)));
-        let header = if self.found { self.pixels.header() } else { Err(missing()) };
+        let read = || if self.found { self.pixels.header() } else { Err(missing()) };
+        let header = self.known_header.map_or_else(read, Ok);
         let extent = || {
             let ends = self.objects.iter().map(|Object { rect, .. }| [rect.x + rect.w, rect.y + rect.h]);
             (self.units == Units::Pixels).then(|| ends.fold([1.0; 2], |a, b| [b[0].max(a[0]), b[1].max(a[1])]))

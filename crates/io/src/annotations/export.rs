@@ -235,7 +235,8 @@ impl Dataset {
             self.classes.iter().chain(added.iter().filter(|own| !known.contains(own))).collect();
         let numbers = classes.iter().map(|class| class.as_str()).zip(0..).collect();
         let mut boxes_cut = 0;
-        for (photo, place) in self.photos.iter().zip(places) {
+        // An empty file would say that a photo which nobody has labelled is background.
+        for (photo, place) in self.photos.iter().zip(places).filter(|(photo, _)| !photo.is_presumed_empty) {
             let (text, cut) = yolo::to_text(photo, &numbers);
             put(&folder.join(format!("{}.txt", place.under("labels"))), text.as_bytes())?;
             boxes_cut += cut;

@@ -22,8 +22,9 @@ pub fn is_flagged(fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<
     flags.try_fold(false, |any, (name, value)| Ok(text::flag(Some(value.as_ref()), name.as_ref(), at)? || any))
 }
 
-/// The fields of a JSON object, as [`is_flagged`] takes them. Anything but an object has none.
-pub fn json_fields(object: &serde_json::Value) -> impl Iterator<Item = (&str, String)> {
-    let flags = object.as_object().into_iter().flatten().filter(|(name, _)| is_flag(name));
-    flags.map(|(name, value)| (name.as_str(), crate::json::text(value)))
+/// The flags of a JSON object, or of a list of objects with a `name` and a `value`, as [`is_flagged`] takes them.
+pub fn json_fields(holder: &serde_json::Value) -> impl Iterator<Item = (&str, String)> {
+    let keyed = holder.as_object().into_iter().flatten().map(|(name, value)| (name.as_str(), value));
+    let listed = holder.as_array().into_iter().flatten().filter_map(|own| Some((own["name"].as_str()?, &own["value"])));
+    keyed.chain(listed).filter(|(name, _)| is_flag(name)).map(|(name, value)| (name, crate::json::text(value)))
 }

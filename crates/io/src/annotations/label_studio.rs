@@ -72,7 +72,9 @@ impl<'a> Labelling<'a> {
         let values = fields(row).flat_map(|(_, field)| items(field)).filter(|value| value.is_object());
         let region = |value| Region { kind: "region", values: vec![value], size: original_size(value) };
         let regions: Vec<Region<'a>> = values.map(region).collect();
-        let is_untouched = file_has_ids && json::text(&row["annotation_id"]).is_empty() && regions.is_empty();
+        // The task's own data may hold lists of objects too.
+        let has_shapes = regions.iter().any(|region| !matches!(region.bounds(), Ok(None)));
+        let is_untouched = file_has_ids && json::text(&row["annotation_id"]).is_empty() && !has_shapes;
         (!is_untouched && row["was_cancelled"] != true).then_some(Self { regions, is_ground_truth: false })
     }
 }

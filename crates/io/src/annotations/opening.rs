@@ -14,7 +14,8 @@ use crate::{Result, images};
 use polycone_learn::Monitor;
 use polycone_vision::Photo;
 use rayon::prelude::*;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 /// Sets that have background photos on purpose seldom have more than this share of them.
 const USUAL_BACKGROUND_SHARE: f64 = 0.1;
@@ -65,7 +66,8 @@ impl DatasetOptions {
             note_own_labels(&entries, &context);
         }
         let outline = Outline::new(format, &entries, numbered_classes(&entries), &context);
-        let entries = self.select(entries, &outline.splits, &context)?;
+        let mut entries = self.select(entries, &outline.splits, &context)?;
+        drop_only_listed(&mut entries, &context);
         context.ledger.account(path, monitor);
         ensure!(!entries.is_empty(), At::file(path), "it lists no images");
         let mut entries = repeats::settle(entries, &context)?;
@@ -110,6 +112,18 @@ impl DatasetOptions {
             Some(split) => split::select(entries, split, splits, context),
             None => Ok(entries),
         }
+    }
+}
+
+/// Beside photos that have boxes, those that are merely listed, as a contest's test photos are, would pass for background.
+fn drop_only_listed(entries: &mut Vec<Entry>, context: &Context<'_>) {
+    if !entries.iter().any(Entry::has_boxes) {
+        return;
+    }
+    let lists: BTreeSet<PathBuf> =
+        entries.extract_if(.., |entry| entry.is_only_listed).map(|entry| entry.file).collect();
+    for file in lists {
+        At::file(&file).note(context.monitor, Finding::NotBoxes { content: "a list of images" });
     }
 }
 

@@ -21,7 +21,18 @@ pub fn find_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>)
         demote_bare_lists(&mut entries, context);
     }
     repeats::find_strays(&mut entries, context);
+    drop_unfound_repeats(&mut entries);
     Ok(entries)
+}
+
+/// A file's name can be all that leads to its images. A bare list that lacks that hint adds nothing to the file that has it.
+fn drop_unfound_repeats(entries: &mut Vec<Entry>) {
+    let is_unfound = |entry: &Entry| !entry.found && !entry.is_labelled;
+    if entries.iter().any(is_unfound) {
+        let found: HashSet<String> =
+            entries.iter().filter(|entry| entry.found).map(|entry| entry.name.clone()).collect();
+        entries.retain(|entry| !(is_unfound(entry) && found.contains(&entry.name)));
+    }
 }
 
 /// A file that lists images and has no box at all does not say that they are empty. COCO's `image_info` is known to

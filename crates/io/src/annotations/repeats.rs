@@ -10,6 +10,9 @@ use crate::{Result, images};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+/// Words in the names of COCO's files that have boxes, but not those of all the objects.
+const PARTIAL_FILES: [&str; 3] = ["keypoints", "densepose", "stuff"];
+
 /// Where an annotation does not say which of several images with one stem it means, goes by the size that it states.
 pub fn choose_namesakes(entries: &mut [Entry], context: &Context<'_>) {
     let mut guessed = Vec::new();
@@ -64,15 +67,24 @@ pub fn settle(mut entries: Vec<Entry>, context: &Context<'_>) -> Result<Vec<Entr
 }
 
 /// Where several files label one photo, one counts: a file that is named after the photo, has boxes, names it exactly
-/// or holds COCO's instances comes before one that does not, and otherwise the first.
+/// or holds COCO's instances comes before one that does not, then one that is not [partial](PARTIAL_FILES), and otherwise the first.
 fn keep_best_files(entries: &mut Vec<Entry>, context: &Context<'_>) {
     let with_boxes: HashSet<&Path> = entries.iter().filter(|own| own.has_boxes()).map(|own| &*own.file).collect();
     let merits = |entry: &Entry| {
         let image = &entry.pixels.path;
         let is_named_after_it = spelling::stem(&entry.file.with_extension("")) == spelling::stem(image);
         let names_it = have_one_name(&as_path(&entry.name), image);
-        let holds_instances = spelling::name(&entry.file).contains("instances");
-        [entry.is_labelled, is_named_after_it, with_boxes.contains(&*entry.file), names_it, holds_instances]
+        let file_name = spelling::name(&entry.file);
+        let holds_instances = file_name.contains("instances");
+        let is_complete = !PARTIAL_FILES.iter().any(|word| file_name.contains(word));
+        [
+            entry.is_labelled,
+            is_named_after_it,
+            with_boxes.contains(&*entry.file),
+            names_it,
+            holds_instances,
+            is_complete,
+        ]
     };
     let mut best: HashMap<&Path, &Entry> = HashMap::new();
     for entry in entries.iter() {

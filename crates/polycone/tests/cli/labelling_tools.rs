@@ -368,6 +368,16 @@ fn converting_to_yolo_holds_a_validation_split_out_and_keeps_copies_together() {
 }
 
 #[test]
+fn converting_to_yolo_does_not_call_an_unlabelled_photo_empty() {
+    let folder = with_photos(&["a.png", "empty.png", "unlabelled.png"]);
+    folder.write("set/a.txt", ROW);
+    folder.write("set/empty.txt", "");
+    folder.run("convert set --to yolo -o out").ok();
+    assert_eq!(folder.read("out/labels/empty.txt"), b"");
+    assert!(folder.path("out/images/unlabelled.png").exists() && !folder.path("out/labels/unlabelled.txt").exists());
+}
+
+#[test]
 fn converted_copies_are_upright() {
     let folder = Folder::copy_of(&cases().join("annotations/a05-voc-exif-frames"));
     for format in ["coco", "voc", "yolo"] {
@@ -443,7 +453,10 @@ fn every_format_can_mark_a_box_as_ignored() {
             boxes::labelme(&[json!({ "difficult": on })]),
             boxes::labelme(&[json!({ "flags": { "Ignore": on, "occluded": true } })]),
             boxes::labelme(&[json!({ "attributes": { "is_crowd": word } })]),
+            boxes::labelme(&[json!({ "attributes": [{ "name": "difficult", "value": on }] })]),
             boxes::coco(&[json!({ "ignore": u8::from(on) })]),
+            boxes::coco(&[json!({ "iscrowd": 0, "is_crowd": on })]),
+            boxes::coco(&[json!({ "Difficult": word })]),
             boxes::coco(&[json!({ "iscrowd": 0, "attributes": { "difficult": on } })]),
             boxes::label_studio(&[json!({ "choices": [if on { "Difficult" } else { "Occluded" }] })]),
             boxes::label_studio(&[json!({ "rectanglelabels": [if on { "__ignore__" } else { "crate" }] })]),
@@ -559,10 +572,36 @@ fn a_file_without_boxes_never_displaces_one_that_has_them() {
         assert_eq!(read(&folder, "set").0, ["a.png crate [10, 8, 30, 40]"], "{bare:?}");
     }
 
+    let folder = with_photos(&["train/a.png"]);
+    folder.write("set/annotations/instances_train.json", crates(&["a.png"]));
+    folder.write("set/annotations/all.json", bare(json!([])));
+    assert_eq!(read(&folder, "set").0, ["train/a.png crate [10, 8, 30, 40]"]);
+
     let folder = with_photos(&["a.png", "test/b.png"]);
     folder.write("set/instances.json", crates(&["a.png"]));
     folder.write("set/image_info_test.json", coco(&["b.png"], json!([]), json!([])));
     assert_eq!(folder.run("inspect set --json").says(0, &["a list of images"]).json_lines().len(), 1);
+}
+
+#[test]
+fn photos_that_a_file_only_lists_are_no_background_but_keep_their_split() {
+    let folder = with_photos(&["a.png", "b.png"]);
+    folder.write("set/train.json", crates(&["a.png"]));
+    folder
+        .write("set/test.json", json!({ "images": [{ "id": 1, "file_name": "b.png" }], "categories": [] }).to_string());
+    assert_eq!(
+        folder.run("inspect set --json").says(0, &["test.json", "a list of images"]).json()["file"],
+        "set/a.png"
+    );
+    assert_eq!(stems(&folder, "set", "test"), ["b"]);
+}
+
+#[test]
+fn a_file_of_keypoints_does_not_displace_one_of_all_the_objects() {
+    let folder = with_photos(&["a.png"]);
+    folder.write("set/person_keypoints_train.json", boxes::coco(&[json!({ "bbox": [1, 1, 9, 9] })]).1);
+    folder.write("set/train.json", crates(&["a.png"]));
+    assert_eq!(read(&folder, "set").0, ["a.png crate [10, 8, 30, 40]"]);
 }
 
 #[test]
@@ -571,7 +610,7 @@ fn minimal_rows_that_nobody_labelled_are_not_background() {
     let rows = json!([
         { "id": 1, "image": "a.png", "annotation_id": 1 },
         { "id": 2, "image": "b.png", "annotation_id": null, "annotator": null },
-        { "id": 3, "image": "c.png", "annotation_id": "" },
+        { "id": 3, "image": "c.png", "annotation_id": "", "cameras": [{ "name": "north" }] },
         { "id": 4, "image": "d.png" },
         { "id": 5, "image": "e.png", "annotation_id": 2, "was_cancelled": true },
     ]);

@@ -53,6 +53,13 @@ struct Annotation<'a> {
     ignore: Value,
     #[serde(default)]
     difficult: Value,
+    // Other spellings, which may stand beside those above.
+    #[serde(default, alias = "isCrowd")]
+    is_crowd: Value,
+    #[serde(default, alias = "Ignore")]
+    ignored: Value,
+    #[serde(default, alias = "Difficult")]
+    is_difficult: Value,
     area: Option<json::Number>,
     keypoints: Option<Vec<f64>>,
     #[serde(default)]
@@ -91,7 +98,14 @@ impl Annotation<'_> {
     }
 
     fn is_ignored(&self, at: At<'_>) -> Result<bool> {
-        let own = [("iscrowd", &self.iscrowd), ("ignore", &self.ignore), ("difficult", &self.difficult)];
+        let own = [
+            ("iscrowd", &self.iscrowd),
+            ("ignore", &self.ignore),
+            ("difficult", &self.difficult),
+            ("is_crowd", &self.is_crowd),
+            ("ignored", &self.ignored),
+            ("is_difficult", &self.is_difficult),
+        ];
         let own = own.into_iter().filter(|(_, value)| !value.is_null()).map(|(name, value)| (name, json::text(value)));
         ignored::is_flagged(own.chain(ignored::json_fields(&self.attributes)), at)
     }
@@ -205,6 +219,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         let mut entry = Entry::new(at, &image.file_name, context.finder.named(path, &image.file_name));
         entry.size = image.width.zip(image.height).map(|(w, h)| [w.0, h.0]);
         entry.id = Some(image.id);
+        entry.is_only_listed = file.annotations.is_none();
         entry.split = image.polycone_split;
         entry.categories = Some(classes.declared.clone());
         entry

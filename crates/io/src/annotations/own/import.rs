@@ -42,12 +42,15 @@ pub fn import(folder: &Path, listing: &Listing, monitor: Monitor<'_>) -> Result<
         let mut context = Context::new(folder, files.clone(), &options, monitor);
         context.skips_bad_files = true;
         let (classes, entries) = context.tolerate(annotations(files, &context))?.unwrap_or_default();
-        let (entries, outside): (Vec<_>, Vec<_>) =
+        let (mut entries, outside): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|own| photo_of(own, folder, listing).is_some());
         let outside: Vec<Entry> = outside.into_iter().filter(|entry| entry.is_labelled).collect();
         if let Some(first) = outside.first() {
             context.note(Finding::PhotosOutside { count: outside.len(), first: first.pixels.path.clone() });
         }
+        entries.par_iter_mut().filter(|entry| entry.is_labelled).for_each(|entry| {
+            entry.known_header = photo_of(entry, folder, listing).and_then(|photo| photo.header());
+        });
         let records = records(&entries, &classes, listing, &context)?;
         let splits = splits(entries, listing, &context)?;
         Ok(Imported { classes, records, splits, sources: context.ledger.sources(), notes: Vec::new() })

@@ -33,6 +33,7 @@ pub fn locate(records: Vec<Named>, listing: &Listing) -> Located {
         located.by_content(listing);
         // A photo that was changed or cut short has only its name left.
         located.claim(|(name, _), _| listing.photo(name).map(|photo| &**photo));
+        located.by_stem_and_pixels(listing);
         located.by_last_name(listing);
     }
     located
@@ -70,6 +71,24 @@ impl Located {
         });
     }
 
+    /// A program that sorts photos into folders may also rewrite their metadata, which changes their length.
+    fn by_stem_and_pixels(&mut self, listing: &Listing) {
+        let by_stem = self.free_by_stem(listing);
+        self.claim(|(name, record), located| {
+            let namesakes = record.fingerprint.and(by_stem.get(&spelling::stem(Path::new(name))))?;
+            namesakes.iter().copied().find(|photo| located.is_free(photo) && photo.fits(record))
+        });
+    }
+
+    /// The photos that have no record, as long as any record lacks its photo.
+    fn free_by_stem<'a>(&self, listing: &'a Listing) -> HashMap<String, Vec<&'a PhotoFile>> {
+        let mut by_stem = HashMap::<String, Vec<&PhotoFile>>::new();
+        for photo in listing.photos.iter().filter(|photo| !self.lost.is_empty() && self.is_free(photo)) {
+            by_stem.entry(spelling::stem(&photo.path)).or_default().push(photo);
+        }
+        by_stem
+    }
+
     /// Records that have no fingerprint follow a photo of their size and stem into a subfolder or out of one. A
     /// neighbouring folder is not searched, since cameras use the same names on every card.
     fn by_last_name(&mut self, listing: &Listing) {
@@ -77,10 +96,7 @@ impl Located {
         for (name, _) in self.lost.iter().filter(|(_, record)| record.fingerprint.is_none()) {
             *wanted.entry(spelling::stem(Path::new(name))).or_default() += 1;
         }
-        let mut by_stem = HashMap::<String, Vec<&PhotoFile>>::new();
-        for photo in listing.photos.iter().filter(|photo| !wanted.is_empty() && self.is_free(photo)) {
-            by_stem.entry(spelling::stem(&photo.path)).or_default().push(photo);
-        }
+        let by_stem = self.free_by_stem(listing);
         self.claim(|(name, record), _| {
             let stem = spelling::stem(Path::new(name));
             let &[photo] = &by_stem.get(&stem)?[..] else { return None };

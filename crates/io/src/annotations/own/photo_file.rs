@@ -2,6 +2,7 @@
 
 use super::labels::{Fingerprint, Record};
 use crate::error::At;
+use crate::images::Header;
 use crate::{Error, Result, images, text};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -87,7 +88,7 @@ pub struct PhotoFile {
     pub path: PathBuf,
     /// `None` for a link that leads nowhere.
     pub(super) stamp: Option<Stamp>,
-    size: OnceLock<Option<[usize; 2]>>,
+    header: OnceLock<Option<Header>>,
     probe: OnceLock<Option<Probe>>,
     decoded: OnceLock<()>,
     problem: OnceLock<Problem>,
@@ -102,7 +103,7 @@ impl PhotoFile {
             problem.get_or_init(|| Problem { cause, was_away: false });
         }
         let name = name.unwrap_or_else(|| path.to_string_lossy().into());
-        Self { name, path, stamp, size: OnceLock::new(), probe: OnceLock::new(), decoded: OnceLock::new(), problem }
+        Self { name, path, stamp, header: OnceLock::new(), probe: OnceLock::new(), decoded: OnceLock::new(), problem }
     }
 
     /// Why it cannot be used, if that has been found.
@@ -128,9 +129,14 @@ impl PhotoFile {
         })
     }
 
+    /// `None` if it cannot be read.
+    pub(super) fn header(&self) -> Option<Header> {
+        *self.header.get_or_init(|| self.read(images::header_of_file).ok())
+    }
+
     /// Its upright width and height, unless its header cannot be read.
     pub fn size(&self) -> Option<[usize; 2]> {
-        *self.size.get_or_init(|| self.read(images::size_of_file).ok())
+        self.header().map(Header::upright)
     }
 
     fn probe(&self) -> Option<Probe> {

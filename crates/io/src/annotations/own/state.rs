@@ -174,6 +174,7 @@ impl FolderState {
         let recorded = (1..).zip(&self.labels.records).map(|(id, (name, record)): (usize, _)| {
             let mut entry = entry(name);
             entry.is_labelled = self.counts_as_finished(name, record);
+            entry.known_header = self.listing.photo(name).and_then(|photo| photo.header());
             entry.objects = record.objects.clone();
             entry.id = Some(id.into());
             entry
