@@ -38,11 +38,13 @@ def _series(frame: Any) -> list[Any]:
 
 
 def _is_categorical(series: Any) -> bool:
-    return str(series.dtype).lower().startswith(("categor", "enum"))
+    """Whether its type is categorical and some value repeats, as no identifier does."""
+    return str(series.dtype).lower().startswith(("categor", "enum")) and len(series.unique()) < len(series)
 
 
 def _is_numeric(series: Any) -> bool:
-    return str(series.dtype).lower().startswith(("int", "uint", "float", "double", "decimal"))
+    name = str(series.dtype).lower()
+    return name.startswith(("int", "uint", "float", "double", "decimal")) and not name.startswith("interval")
 
 
 def _text(cell: Any) -> str:

@@ -228,6 +228,56 @@ def test_merged_titles_and_headings_are_no_data(tmp_path):
     assert (summary["columns"], summary["classes"]) == (["height", "girth"], {"ash": 4, "elm": 4})
 
 
+@pytest.mark.parametrize(
+    "head, merged, columns",
+    [
+        ([["label", "size"]], ["B1:C1"], ["size", "size 2"]),
+        ([["label", "size"], [None, 2025, 2026]], ["A1:A2", "B1:C1"], ["2025", "2026"]),
+        ([["label", "height", "girth"], [None, "m", "cm"]], ["A1:A2"], ["height", "girth"]),
+    ],
+)
+def test_merged_headings_name_their_columns(head, merged, columns, tmp_path):
+    write_workbook(tmp_path / "t.xlsx", [*head, *([["ash", 1.5, 2.5], ["elm", 3.5, 4.5]] * 4)], merged=merged)
+    summary = tasks.inspect(tmp_path / "t.xlsx")
+    assert (summary["columns"], summary["classes"]) == (columns, {"ash": 4, "elm": 4})
+
+
+def test_a_column_that_is_merged_over_two_is_one(tmp_path):
+    rows = [["a", None, "label"], *([k / 7, None, k % 2] for k in range(8))]
+    write_workbook(tmp_path / "t.xlsx", rows, merged=[f"A{row}:B{row}" for row in range(1, 10)])
+    assert tasks.inspect(tmp_path / "t.xlsx")["columns"] == ["a"]
+
+
+def test_padded_numbers_that_all_differ_are_copied_under_any_name(stored, shown, tmp_path):
+    shown[["share", "id", "paid"]].rename(columns={"id": "account"}).to_csv(tmp_path / "t.csv", index=False)
+    rows = [["share", "account", "paid"], *stored[["share", "id", "paid"]].astype(object).to_numpy().tolist()]
+    write_workbook(tmp_path / "t.xlsx", rows, {"account": "00000"})
+    for name in ("t.csv", "t.xlsx"):
+        tasks.train("classifier", tmp_path / name, tmp_path / "m", label="paid", **SETTINGS)
+        tasks.predict(tmp_path / "m", tmp_path / name, output=tmp_path / "out.csv")
+        assert pd.read_csv(tmp_path / "out.csv", dtype=str)["account"].tolist() == shown["id"].tolist()
+
+
+def test_a_categorical_identifier_is_left_out_and_intervals_are_categories(shown):
+    frame = (
+        shown[["id", "site"]].astype("category").assign(band=pd.arrays.IntervalArray.from_breaks([0, 1, 2]).repeat(30))
+    )
+    encoding = ConicClassifier(**SETTINGS).fit(frame, shown["paid"]).summary_["encoding"]
+    assert [entry["kind"] for entry in encoding] == ["identifier", "category", "category"]
+
+
+def test_zones_and_durations_are_read_as_fastparquet_saves_them(stored, tmp_path):
+    frame = stored[["seen"]].assign(took=5 * stored["took"].astype("timedelta64[us]"))
+    model = ConicClassifier(**SETTINGS).fit(frame, stored["paid"])
+    took = pa.array(frame["took"]).cast(pa.int64()).view(pa.time64("us"))
+    table = pa.table({"seen": frame["seen"], "took": took})
+    with pq.ParquetWriter(tmp_path / "t.parquet", table.schema, store_schema=False) as writer:
+        writer.write_table(table)
+        columns = [{"name": "seen", "metadata": {"timezone": "Europe/Berlin"}}]
+        writer.add_key_value_metadata({"pandas": json.dumps({"columns": columns})})
+    np.testing.assert_allclose(scores_of(model, tmp_path / "t.parquet"), model.class_scores(frame), atol=1e-3)
+
+
 def test_a_folders_partitions_are_columns_and_its_splits_are_not_merged(shown, tmp_path):
     shown.assign(site=shown["site"] + "/1").to_parquet(tmp_path / "t", partition_cols=["site"])
     assert tasks.inspect(tmp_path / "t", label="site")["classes"] == {"east/1": 20, "north/1": 20, "south/1": 20}
@@ -276,8 +326,21 @@ def test_what_unpacks_past_the_limit_is_refused(tmp_path):
     )
     words = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int8), [long])
     pq.write_table(pa.table({"a": words}), tmp_path / "dictionary.parquet", compression="zstd")
-    pq.write_table(pa.table({f"c{k}": pa.nulls(10**6) for k in range(40)}), tmp_path / "runs.parquet")
+    pq.write_table(pa.table({f"c{k}": pa.nulls(10**6) for k in range(70)}), tmp_path / "runs.parquet")
     pq.write_table(pa.table({"a": [long * 700]}), tmp_path / "text.parquet", compression="zstd")
     for name in ("text.parquet", "shared.xlsx", "styles.xlsx", "dictionary.parquet", "runs.parquet"):
         with pytest.raises(ValueError, match=f"{name}: it unpacks to more than 256 MB"):
             tasks.inspect(tmp_path / name)
+
+
+def test_a_page_is_held_to_the_limit_by_its_own_header(tmp_path):
+    path = tmp_path / "t.parquet"
+    pq.write_table(pa.table({"a": ["x" * 2**21]}), path, use_dictionary=False, write_statistics=False)
+    # After the signature come the page's type and its size, which is made 2 GB. The footer stays as it is.
+    honest = path.read_bytes()
+    assert honest[4] == honest[6] == honest[11] == 0x15
+    # That takes one more byte, so the page's stored size, which is written doubled, and its data lose one.
+    sizes = b"\xfe\xff\xff\xff\x0f\x15" + bytes([honest[12] - 2])
+    path.write_bytes(honest[:7] + sizes + honest[13:1000] + honest[1001:])
+    with pytest.raises(ValueError, match="it unpacks to more than 256 MB"):
+        tasks.inspect(path)

@@ -6,7 +6,7 @@ use crate::{Result, text};
 use std::path::Path;
 
 /// Besides the other mark, these may stand between groups of three digits.
-const GROUP_SEPARATORS: [char; 4] = [' ', '\u{a0}', '\u{202f}', '\''];
+const GROUP_SEPARATORS: [char; 6] = [' ', '\u{a0}', '\u{2009}', '\u{202f}', '\'', '’'];
 const MINUS_SIGN: char = '\u{2212}';
 
 /// The character before a fraction.
@@ -52,6 +52,12 @@ impl Mark {
 
     fn as_programs_write(self, cell: &str) -> Option<String> {
         let [decimal, grouping] = if self == Mark::Point { ['.', ','] } else { [',', '.'] };
+        // The letters are those of `inf` and `nan`.
+        if !cell.starts_with(|first| {
+            matches!(first, '0'..='9' | '+' | '-' | MINUS_SIGN | '.' | ',' | 'i' | 'I' | 'n' | 'N')
+        }) {
+            return None;
+        }
         let cell = cell.replace(MINUS_SIGN, "-");
         let (whole, fraction) = cell.split_at(cell.find(decimal).unwrap_or(cell.len()));
         let groups: Vec<&str> =

@@ -116,15 +116,18 @@ impl<'a> Pattern<'a> {
         !is_missing(row.cell(column), self.missing) && !self.has_number(row, column)
     }
 
-    /// Whether the row has units where the others have numbers, and nothing that is like their other cells.
-    fn has_units(&self, row: &Record) -> bool {
+    /// Whether the row has units where the others have numbers, and nothing that is like their other cells. A name
+    /// of the `header` comes again in it where the two cells are merged.
+    fn has_units(&self, row: &Record, header: &Record) -> bool {
         let is_bracketed = |cell: &str| cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
         let is_unit = |column: usize| {
             let cell = row.cell(column);
             let recurs = || self.rows.iter().any(|other| other.cell(column) == cell);
             let is_of_dates = || self.rows.last().is_some_and(|last| is_date(last.cell(column)));
             let may_have_unit = self.numeric.contains(&column) || is_bracketed(cell) || is_of_dates();
-            may_have_unit && Value::quantity_in(cell).is_none() && !is_date(cell) && !recurs()
+            let is_reciprocal = cell.strip_prefix("1/").is_some_and(|unit| unit.starts_with(char::is_alphabetic));
+            let is_value = (Value::quantity_in(cell).is_some() && !is_reciprocal) || is_date(cell);
+            cell == header.cell(column) || (may_have_unit && !is_value && !recurs())
         };
         let filled = Vec::from_iter((0..row.cells.len()).filter(|&column| !is_missing(row.cell(column), self.missing)));
         let words = Vec::from_iter(self.numeric.iter().filter(|&&column| self.has_word(row, column)));
@@ -182,6 +185,18 @@ impl<'a> Pattern<'a> {
         self.names_the_models_columns(row) || (has_names && self.is_full(row))
     }
 
+    /// Whether the `upper` row names groups of columns and the `lower` the columns, as pandas writes two levels.
+    fn names_groups(&self, upper: &Record, lower: &Record) -> bool {
+        let has_repeats = |row: &Record| row.cells.windows(2).any(|pair| !pair[0].is_empty() && pair[0] == pair[1]);
+        let has_only_words = |row: &Record| self.is_header(row) && !row.cells.iter().any(|cell| is_number(cell));
+        has_repeats(upper)
+            && !has_repeats(lower)
+            && has_only_words(upper)
+            && has_only_words(lower)
+            && !self.numeric.is_empty()
+            && !self.has_units(lower, upper)
+    }
+
     fn is_data(&self, row: &Record) -> bool {
         let numbers = self.numeric.iter().filter(|&&column| self.has_number(row, column)).count();
         (2 * numbers > self.numeric.len() || self.numeric.is_empty()) && self.is_full(row)
@@ -201,7 +216,12 @@ impl<'a> Head<'a> {
         let is_one_row_of_words = rows.len() == 1 && pattern.numeric.is_empty() && options.schema.is_none();
         ensure!(!is_one_row_of_words, At::line(path, rows[0].line), "there is only a header");
 
-        let first = rows.iter().position(|row| pattern.is_header(row) || pattern.is_data(row)).unwrap_or(0);
+        let mut first = rows.iter().position(|row| pattern.is_header(row) || pattern.is_data(row)).unwrap_or(0);
+        if let [upper, lower, _, ..] = &rows[first..]
+            && pattern.names_groups(upper, lower)
+        {
+            first += 1;
+        }
         let line = rows[first].line;
         if !options.header.unwrap_or_else(|| pattern.is_header(&rows[first])) {
             return Ok(Self { names: Vec::new(), line, data: rows });
@@ -217,7 +237,7 @@ impl<'a> Head<'a> {
         if let [units, later @ ..] = data
             && !later.is_empty()
             && !units.cells.iter().any(|cell| is_number(cell))
-            && Pattern::new(later, options).has_units(units)
+            && Pattern::new(later, options).has_units(units, &rows[first])
         {
             At::line(path, units.line).note(monitor, TableFinding::UnitsRow);
             data = later;

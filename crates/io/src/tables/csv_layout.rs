@@ -2,7 +2,7 @@
 
 use super::csv_header::{Head, LABEL_NAMES, drop_repeated_headers, is_amount, name_the_row_names, usual_unit};
 use super::frame::{Cells, ColumnKind, Words, is_missing, title};
-use super::kinds::{ROW_NUMBER_NAMES, is_named_as_id};
+use super::kinds::{ROW_NUMBER_NAMES, are_padded, is_named_as_id};
 use super::{OneClass, Schema, TableFormat, TableOptions, number_rule, units};
 use crate::Result;
 use crate::delimited::Record;
@@ -26,6 +26,8 @@ enum Content {
     Numbers,
     /// Numbers that may differ by too little for single precision.
     LargeNumbers,
+    /// Whole numbers with zeros in front, which may be identifiers.
+    PaddedNumbers,
     /// Or nothing at all.
     MostlyNumbers,
     MostlyWords,
@@ -35,6 +37,9 @@ impl Content {
     fn of(column: usize, rows: &[Record], missing: &[String]) -> Self {
         let filled = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell, missing));
         let cells = filled().count();
+        if are_padded(filled()) {
+            return Content::PaddedNumbers;
+        }
         if cells > 0 && filled().all(is_number) {
             let values = filled().filter_map(|cell| Mark::Point.parse(cell).or_else(|| Mark::Comma.parse(cell)));
             return if number_rule::fits_single_precision(values) { Content::Numbers } else { Content::LargeNumbers };
@@ -180,7 +185,7 @@ impl Layout {
     }
 
     fn holds_only_numbers(&self, column: usize) -> bool {
-        matches!(self.contents[column], Content::Numbers | Content::LargeNumbers)
+        matches!(self.contents[column], Content::Numbers | Content::LargeNumbers | Content::PaddedNumbers)
     }
 
     /// What the column's cells are gathered in.
@@ -188,7 +193,7 @@ impl Layout {
         match self.contents[column] {
             Content::Numbers => Cells::Numbers(Vec::new()),
             Content::LargeNumbers => Cells::Doubles(Vec::new()),
-            Content::MostlyNumbers | Content::MostlyWords => Cells::Words(Words::default()),
+            Content::PaddedNumbers | Content::MostlyNumbers | Content::MostlyWords => Cells::Words(Words::default()),
         }
     }
 

@@ -45,7 +45,7 @@ fn order_of(column: &Column, usual: Option<DateOrder>) -> Result<Option<DateOrde
     }
     let words = column.cells.as_words();
     let mut doubtful = None;
-    for word in &words.distinct {
+    for word in words.distinct.iter().filter(|word| !dates::starts_with_year(word)) {
         match [DateOrder::DayFirst, DateOrder::MonthFirst].map(|order| dates::moment(word, order)) {
             [Some(_), None] => return Ok(Some(DateOrder::DayFirst)),
             [None, Some(_)] => return Ok(Some(DateOrder::MonthFirst)),

@@ -1,7 +1,7 @@
 //! Dates and times as people write them.
 
 use super::units::SECONDS_PER_DAY;
-use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Weekday};
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -12,7 +12,8 @@ const YEARS: std::ops::RangeInclusive<i32> = 1000..=2999;
 const PLAIN: [&str; 7] = ["%Y-%m-%d", "%d %B %Y", "%d- %B %Y", "%d-%B-%Y", "%d-%B-%y", "%B %d, %Y", "%B %d %Y"];
 const DAY_FIRST: [&str; 2] = ["%d-%m-%Y", "%d-%m-%y"];
 const MONTH_FIRST: [&str; 2] = ["%m-%d-%Y", "%m-%d-%y"];
-const CLOCKS: [&str; 4] = ["%I:%M:%S%.f %p", "%I:%M %p", "%H:%M:%S%.f", "%H:%M"];
+const TWELVE_HOUR_CLOCKS: [&str; 2] = ["%I:%M:%S%.f %p", "%I:%M %p"];
+const CLOCKS: [&str; 2] = ["%H:%M:%S%.f", "%H:%M"];
 /// With dots, anything shorter than `01.02.03` is more likely a version.
 const MIN_DOTTED_LENGTH: usize = 8;
 /// No date is longer, with its time and its zone.
@@ -60,7 +61,11 @@ pub fn clock(text: &str) -> Option<(NaiveTime, Option<FixedOffset>)> {
         return None;
     }
     let text = text.replace(',', ".");
-    let (time, rest) = CLOCKS.iter().find_map(|format| NaiveTime::parse_and_remainder(&text, format).ok())?;
+    let twelve_hour_clocks = if text.contains(['M', 'm']) { &TWELVE_HOUR_CLOCKS[..] } else { &[] };
+    let (time, rest) = twelve_hour_clocks
+        .iter()
+        .chain(&CLOCKS)
+        .find_map(|format| NaiveTime::parse_and_remainder(&text, format).ok())?;
     // RFC 9557 adds the zone's name in square brackets, and Go its abbreviation.
     let mut words = rest.split('[').next().unwrap_or(rest).split_whitespace();
     let is_name = |word: &str| ZONE_LETTERS.contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_uppercase());
@@ -69,8 +74,15 @@ pub fn clock(text: &str) -> Option<(NaiveTime, Option<FixedOffset>)> {
     ((offset.is_some() || is_name(zone)) && words.all(is_name)).then_some((time, offset))
 }
 
-/// A date, at midnight unless a time follows it.
+/// Whether the cell starts as `2026-03-13` does, which leaves no doubt of the order.
+pub fn starts_with_year(cell: &str) -> bool {
+    matches!(cell.as_bytes(), [b'1'..=b'2', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-', ..])
+}
+
+/// A date, at midnight unless a time follows it. A weekday may come first, as in `Fri, 13 Mar 2026`.
 pub fn moment(cell: &str, order: DateOrder) -> Option<Moment> {
+    let is_weekday = |word: &str| word.trim_end_matches(',').parse::<Weekday>().is_ok();
+    let cell = cell.split_once(' ').filter(|(first, _)| is_weekday(first)).map_or(cell, |(_, date)| date);
     let has_fields = cell.len() <= MAX_LENGTH && cell.contains(['-', '/', '.', ' ']);
     if !has_fields || (cell.contains('.') && cell.len() < MIN_DOTTED_LENGTH) {
         return None;
@@ -113,6 +125,8 @@ mod tests {
         for (cell, end) in [
             ("2024-03-13T18:00:00.25Z", ".250+00:00"),
             ("3/13/2024 6:00 PM", ""),
+            ("Wed, 13 Mar 2024 18:00:00 +0100", "+01:00"),
+            ("Wednesday, March 13, 2024 6:00 pm", ""),
             ("3/13/2024 6:00:00.5 PM", ".500"),
             ("2024-03-13 18:00:00 +01:00", "+01:00"),
             ("2024-03-13T18:00:00,5-0330", ".500-03:30"),

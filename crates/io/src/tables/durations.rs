@@ -1,4 +1,4 @@
-//! Lengths of time, as spreadsheets, pandas, Python, Polars and ISO 8601 write them.
+//! Lengths of time, as spreadsheets, pandas, Python, Polars, .NET and ISO 8601 write them.
 
 use super::units::{self, SECONDS_PER_DAY};
 use chrono::{NaiveTime, TimeDelta};
@@ -45,6 +45,12 @@ fn days_and_clock(cell: &str) -> Option<TimeDelta> {
     TimeDelta::try_days(days.parse().ok()?)?.checked_add(&of_seconds(clock)?)
 }
 
+/// The seconds in .NET's `1.02:30:00`, which starts with its days.
+fn dotted_seconds(text: &str) -> Option<f64> {
+    let (days, clock) = text.split_once('.').filter(|(_, clock)| clock.matches(':').count() == 2)?;
+    Some(f64::from(days.parse::<u32>().ok()?) * SECONDS_PER_DAY + clock_seconds(clock)?)
+}
+
 /// The seconds in each term of `1h 30m`, whose units must get shorter.
 fn terms(mut text: &str) -> Option<Vec<f64>> {
     let mut seconds = Vec::new();
@@ -76,7 +82,8 @@ pub fn parse(cell: &str) -> Option<TimeDelta> {
     }
     let several_terms = || terms(size).filter(|terms| terms.len() > 1).map(|terms| terms.iter().sum());
     days_and_clock(cell).or_else(|| {
-        let duration = of_seconds(clock_seconds(size).or_else(|| iso_seconds(size)).or_else(several_terms)?)?;
+        let seconds = clock_seconds(size).or_else(|| dotted_seconds(size)).or_else(|| iso_seconds(size));
+        let duration = of_seconds(seconds.or_else(several_terms)?)?;
         Some(if size.len() < cell.len() { -duration } else { duration })
     })
 }
@@ -105,7 +112,9 @@ mod tests {
         for cell in ["1 days 02:30:00", "1 day, 2:30:00", "26:30", "26:30:00", "P1DT2H30M", "PT95400.0S", "1d 2h 30m"] {
             assert_eq!(parse(cell), Some(length), "{cell}");
         }
-        for cell in ["-2 days +21:30:00", "-2 days, 21:30:00", "-26:30:00", "-PT26.5H", "-26 hours, 30 minutes"] {
+        for cell in
+            ["-2 days +21:30:00", "-2 days, 21:30:00", "-26:30:00", "-1.02:30:00", "-PT26.5H", "-26 hours, 30 minutes"]
+        {
             assert_eq!(parse(cell), Some(-length), "{cell}");
         }
         assert_eq!([with_days(-length), with_hours(-length)], ["-2 days +21:30:00", "-26:30:00"]);

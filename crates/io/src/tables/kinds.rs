@@ -1,19 +1,21 @@
 //! Working out what a column holds.
 
+use super::currencies::is_currency;
 use super::dates;
 use super::frame::{Cells, Column, ColumnKind, Words};
 use super::number_rule::{self, MAX_EXACT_SINGLE};
 use super::quantities::{Quantities, amount_in};
-use super::units;
 use super::value::{ANSWERS, Value, answer, is_long_integer};
 use crate::numerals::Mark;
 use std::collections::HashSet;
 
 /// What pandas and R call a column of row numbers.
 pub const ROW_NUMBER_NAMES: [&str; 2] = ["", "Unnamed: 0"];
-/// A first column that rises under a name with one of these words numbers the rows, even with gaps.
-const COUNTER_WORDS: [&str; 24] = [
+/// A first column that rises under a name that ends in one of these words numbers the rows, even with gaps.
+const COUNTER_WORDS: [&str; 26] = [
     "#",
+    "num",
+    "number",
     "no",
     "nr",
     "sno",
@@ -38,8 +40,16 @@ const COUNTER_WORDS: [&str; 24] = [
     "customer",
     "student",
 ];
-/// One under a name with one of these is a measurement, even if it rises by ones.
-const MEASURE_WORDS: [&str; 24] = [
+/// Whole numbers that mostly differ are identifiers under a name that ends in one of these.
+const ID_WORDS: [&str; 6] = ["id", "uid", "uuid", "guid", "sku", "userid"];
+/// Shorter numbers with zeros in front may be bearings or months.
+const MIN_PADDED_DIGITS: usize = 4;
+/// A column under a name with one of these is a measurement, even if it rises by ones or has zeros in front.
+const MEASURE_WORDS: [&str; 28] = [
+    "wavelength",
+    "frequency",
+    "speed",
+    "level",
     "age",
     "year",
     "years",
@@ -78,6 +88,8 @@ const MANY_NUMBERS: usize = 20;
 /// A column is of dates if this share of its first so many distinct cells are.
 const DATE_SHARE: f64 = 0.8;
 const DATES_TRIED: usize = 50;
+/// Of a column with more distinct cells, this many are tried first for being numbers.
+const NUMBERS_TRIED: usize = 1000;
 /// With fewer cells, that all of them differ says nothing.
 const LEAST_UNIQUE_CELLS: usize = 6;
 /// Categories repeat. Text does not if it has at least so many distinct cells, and those are over half of all.
@@ -88,7 +100,7 @@ const DISTINCT_SENTENCES: f64 = 0.1;
 /// With fewer rows, a column may count upwards by chance.
 const LEAST_ROWS_FOR_COUNTER: usize = 10;
 
-/// As in `id`, `user_id`, `Sample ID` and `PassengerId`.
+/// As in `id`, `user_id`, `id_user`, `Sample ID` and `PassengerId`.
 pub fn is_named_as_id(name: &str) -> bool {
     let last_word = name.rsplit([' ', '_', '-', '.']).next().unwrap_or(name);
     let has_capital_suffix = ["Id", "ID"]
@@ -96,7 +108,17 @@ pub fn is_named_as_id(name: &str) -> bool {
         .filter_map(|suffix| name.strip_suffix(suffix))
         .any(|stem| stem.ends_with(char::is_lowercase));
     let is_index = name.eq_ignore_ascii_case("index") || (!name.is_empty() && ROW_NUMBER_NAMES.contains(&name));
-    last_word.eq_ignore_ascii_case("id") || is_index || has_capital_suffix
+    let has_prefix = name.split_once('_').is_some_and(|(first, _)| first.eq_ignore_ascii_case("id"));
+    let is_measure = || has_word_among(name, &MEASURE_WORDS);
+    let has_id_word = ID_WORDS.iter().any(|word| last_word.eq_ignore_ascii_case(word));
+    has_id_word || is_index || has_capital_suffix || (has_prefix && !is_measure())
+}
+
+/// Whether the cells are whole numbers of one length, some with zeros in front, as in `00158`.
+pub fn are_padded<'a>(mut cells: impl Iterator<Item = &'a str> + Clone) -> bool {
+    let Some(padded) = cells.clone().find(|cell| cell.starts_with('0')) else { return false };
+    padded.len() >= MIN_PADDED_DIGITS
+        && cells.all(|cell| cell.len() == padded.len() && cell.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
 /// Whether the numbers are whole, and rise from each row to the next.
@@ -116,8 +138,16 @@ pub fn counts_upwards(column: &Column) -> bool {
     is_rising && !has_word_among(&column.name, &MEASURE_WORDS)
 }
 
+/// The words of a name like `Age (years)` or `ageYears`, in lower case.
+fn words_of(name: &str) -> Vec<String> {
+    let letters: Vec<char> = name.chars().collect();
+    let parts = letters.split(|letter| " _-.()".contains(*letter));
+    let words = parts.flat_map(|part| part.chunk_by(|a, b| !(a.is_lowercase() && b.is_uppercase())));
+    words.map(|word| String::from_iter(word).to_lowercase()).collect()
+}
+
 fn has_word_among(name: &str, words: &[&str]) -> bool {
-    name.to_lowercase().split([' ', '_', '-', '.', '(', ')']).any(|word| words.contains(&word))
+    words_of(name).iter().any(|word| words.contains(&word.as_str()))
 }
 
 /// A table that is sorted by its first column rises there too, so rising is not enough.
@@ -127,7 +157,8 @@ fn numbers_the_rows(column: &Column, values: &[f64]) -> bool {
     }
     let has_no_gaps = values[values.len() - 1] - values[0] == (values.len() - 1) as f64;
     let starts_like_a_measure = MEASURE_STARTS.iter().any(|starts| starts.contains(&values[0]));
-    has_word_among(&column.name, &COUNTER_WORDS) || (has_no_gaps && !starts_like_a_measure)
+    let is_named_as_counter = words_of(&column.name).last().is_some_and(|word| COUNTER_WORDS.contains(&word.as_str()));
+    is_named_as_counter || (has_no_gaps && !starts_like_a_measure)
 }
 
 /// Whether they are a few large whole numbers, some of which single precision merges even when they are counted from
@@ -210,9 +241,27 @@ impl Tally<'_> {
         vary && words as f64 >= WORDS_A_SENTENCE * self.distinct() as f64
     }
 
+    fn all_differ(&self) -> bool {
+        self.distinct() == self.cells() && self.cells() >= LEAST_UNIQUE_CELLS
+    }
+
     fn are_names(&self) -> bool {
-        let all_differ = self.distinct() == self.cells() && self.cells() >= LEAST_UNIQUE_CELLS;
-        all_differ || (self.distinct() >= MANY_WORDS && 2 * self.distinct() > self.cells())
+        self.all_differ() || (self.distinct() >= MANY_WORDS && 2 * self.distinct() > self.cells())
+    }
+
+    /// For cells that are no numbers.
+    fn kind_of_words(&self) -> ColumnKind {
+        if self.are_answers() {
+            ColumnKind::YesNo
+        } else if self.are_dates() {
+            ColumnKind::Date
+        } else if self.are_sentences() {
+            ColumnKind::Text
+        } else if self.are_names() {
+            ColumnKind::Identifier
+        } else {
+            ColumnKind::Category
+        }
     }
 }
 
@@ -223,7 +272,9 @@ fn kind_of_numerals(column: &Column, words: &Words, values: &[Value<'_>], filled
         Value::Number { amount, unit: "" } => Ok(amount),
         _ => Err(String::new()),
     };
-    if is_named_as_id(&column.name) && filled.are_names() {
+    let is_padded =
+        || are_padded(filled.0.iter().map(|&(word, _)| word)) && !has_word_among(&column.name, &MEASURE_WORDS);
+    if (is_named_as_id(&column.name) && filled.are_names()) || (filled.all_differ() && is_padded()) {
         ColumnKind::Identifier
     } else if filled.0.iter().any(|(word, _)| is_long_integer(word)) && 2 * filled.distinct() <= filled.cells() {
         ColumnKind::Category
@@ -233,6 +284,13 @@ fn kind_of_numerals(column: &Column, words: &Words, values: &[Value<'_>], filled
     }
 }
 
+/// Whether there are many distinct cells, and an even sample of them has nothing that could be a quantity.
+fn lacks_numbers(words: &Words) -> bool {
+    let may_be_quantity = |word: &String| Value::quantity_in(word).is_some() || dates::clock(word).is_some();
+    let step = words.distinct.len() / NUMBERS_TRIED;
+    step > 0 && !words.distinct.iter().step_by(step).any(may_be_quantity)
+}
+
 /// What the column's cells suggest. `missing` are the user's own words for a missing value.
 pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
     let words = match &column.cells {
@@ -240,11 +298,15 @@ pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
         Cells::Numbers(_) if column.position > 0 && !is_named_as_id(&column.name) => return ColumnKind::Number,
         numbers => return kind_of_numbers(column, &numbers.to_doubles()),
     };
+    if lacks_numbers(words) {
+        let filled = words.counted().into_iter().filter(|(word, _)| !Value::is_missing(word, missing));
+        return Tally(filled.collect()).kind_of_words();
+    }
     let quantities = Quantities::new(column, words, Mark::Point, missing);
     let unit = quantities.shared_unit().unwrap_or_default();
     // Another currency is a number too: one to refuse, and no reason to leave the column out.
     let is_number = |value: Value<'_>| {
-        let is_money = value.quantity().is_some_and(|(_, own)| units::is_currency(own) && units::is_currency(unit));
+        let is_money = value.quantity().is_some_and(|(_, own)| is_currency(own) && is_currency(unit));
         is_money || amount_in(value, unit).or(amount_in(value, "")).is_some()
     };
     let tally = |is_wanted: &dyn Fn(Value<'_>) -> bool| {
@@ -254,16 +316,8 @@ pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
     let filled = tally(&|_| true);
     if tally(&|value| !is_number(value)).are_strays_among(&tally(&is_number)) || filled.are_in_mixed_units() {
         kind_of_numerals(column, words, &quantities.values, &filled)
-    } else if filled.are_answers() {
-        ColumnKind::YesNo
-    } else if filled.are_dates() {
-        ColumnKind::Date
-    } else if filled.are_sentences() {
-        ColumnKind::Text
-    } else if filled.are_names() {
-        ColumnKind::Identifier
     } else {
-        ColumnKind::Category
+        filled.kind_of_words()
     }
 }
 
@@ -289,6 +343,9 @@ mod tests {
         assert_eq!(kind("a", |row| format!("2024-03-{}", 1 + row % 28)), ColumnKind::Date);
         assert_eq!(kind("a", |row| format!("S{row}")), ColumnKind::Identifier);
         assert_eq!(kind("PassengerId", |row| (row * 7).to_string()), ColumnKind::Identifier);
+        assert_eq!(kind("id_cliente", |row| (row * 7).to_string()), ColumnKind::Identifier);
+        assert_eq!(kind("account", |row| format!("{:05}", row * 7)), ColumnKind::Identifier);
+        assert_eq!(kind("time", |row| format!("{:04}", row * 7)), ColumnKind::Number);
         assert_eq!(kind("acid", |row| (row * 7).to_string()), ColumnKind::Number);
         assert_eq!(kind("a", |row| format!("seen near the gate {}", row % 20)), ColumnKind::Text);
         assert_eq!(kind("a", |row| format!("{}${row}.50", ["", "-"][row % 2])), ColumnKind::Number);
@@ -301,11 +358,24 @@ mod tests {
     }
 
     #[test]
+    fn a_long_column_is_told_as_a_short_one_is() {
+        let kind = |cell: fn(usize) -> String| {
+            guess(&Column::new("a", 1, Cells::Words((0..2 * NUMBERS_TRIED).map(cell).collect()), None), &[])
+        };
+        assert_eq!(kind(|row| format!("S{row}")), ColumnKind::Identifier);
+        assert_eq!(kind(|row| format!("{}-03-13", 1000 + row)), ColumnKind::Date);
+        assert_eq!(kind(|row| format!("${row}")), ColumnKind::Number);
+    }
+
+    #[test]
     fn a_sorted_first_column_is_an_identifier_only_if_it_numbers_the_rows() {
         for (name, first, step, wanted) in [
             ("", 1, 1, ColumnKind::Identifier),
             ("tree", 1001, 1, ColumnKind::Identifier),
             ("Sample No.", 17, 3, ColumnKind::Identifier),
+            ("orderNumber", 17, 3, ColumnKind::Identifier),
+            ("order_value", 17, 3, ColumnKind::Number),
+            ("ageYears", 0, 1, ColumnKind::Number),
             ("age", 1, 1, ColumnKind::Number),
             ("Alter", 18, 1, ColumnKind::Number),
             ("", 1961, 1, ColumnKind::Number),

@@ -9,6 +9,7 @@ mod csv;
 mod csv_header;
 mod csv_layout;
 mod csv_rows;
+mod currencies;
 pub(crate) mod date_rule;
 pub(crate) mod dates;
 mod durations;
@@ -242,7 +243,9 @@ impl TableOptions {
                 let whole = Part { path: path.into(), bytes, partition: Vec::new() };
                 Content::Cells(parquet::grid(vec![whole], self.schema.as_ref(), at, monitor)?)
             }
-            Some(TableFormat::Xlsx) => Content::Cells(xlsx::grid(bytes, self.sheet.as_deref(), at, monitor)?),
+            Some(TableFormat::Xlsx) => {
+                Content::Cells(xlsx::grid(bytes, self.sheet.as_deref(), self.schema.as_ref(), at, monitor)?)
+            }
             _ => Content::Text(text::decode(&bytes, None, at, monitor)?),
         })
     }

@@ -1,5 +1,6 @@
 //! What a column of written numbers has in common: its decimal mark and its unit.
 
+use super::currencies::is_currency;
 use super::frame::{Column, Words};
 use super::units::{self, DAYS};
 use super::value::{Notation, Value};
@@ -24,10 +25,13 @@ fn mark_of(column: &Column, words: &Words, usual: Mark) -> Mark {
     let mut evidence = Evidence::default();
     let mut has_unit = false;
     let mut has_whole_money = false;
-    for parts in words.distinct.iter().filter_map(|word| units::split(word)) {
+    for word in &words.distinct {
+        // Once a point is proven, only a comma can speak against it.
+        let may_be_news = evidence.proven() != Some(Mark::Point) || word.contains(',');
+        let Some(parts) = may_be_news.then(|| units::split(word)).flatten() else { continue };
         evidence.add(parts.digits, 0);
         has_unit |= !parts.unit.is_empty();
-        let may_group_by_points = units::is_currency(parts.unit) && !POINT_CURRENCIES.contains(&parts.unit);
+        let may_group_by_points = is_currency(parts.unit) && !POINT_CURRENCIES.contains(&parts.unit);
         has_whole_money |= may_group_by_points && !parts.digits.contains(['.', ',']);
     }
     // Money has a fixed number of decimals, so beside `950 €`, `1.200 €` is over a thousand.

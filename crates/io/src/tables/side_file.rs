@@ -12,8 +12,10 @@ use polycone_learn::{Monitor, Rows};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-/// The separators of a file with several columns. A value may hold any other.
+/// The separators of a file with several columns.
 const SEPARATORS: [u8; 3] = *b",;\t";
+/// These are as often part of a value, and are only separators after a row number.
+const DOUBTFUL_SEPARATORS: [u8; 2] = *b"| ";
 const WEIGHT_NAMES: [&str; 3] = ["weight", "weights", "sample_weight"];
 
 pub struct SideFile<'a> {
@@ -37,7 +39,9 @@ fn as_columns(text: &str) -> Option<Vec<Record>> {
         let names_values = first.cells.len() == width && first.cells.iter().any(|name| is_value_name(name));
         (width > 1 && is_even && (has_index || names_values)).then_some(rows)
     };
-    SEPARATORS.into_iter().rev().find_map(rows_under)
+    let has_row_numbers = |rows: &Vec<Record>| rows[1..].iter().all(|row| row.cell(0).parse::<usize>().is_ok());
+    let numbered_rows = || DOUBTFUL_SEPARATORS.into_iter().filter_map(rows_under).find(has_row_numbers);
+    SEPARATORS.into_iter().rev().find_map(rows_under).or_else(numbered_rows)
 }
 
 fn is_value_name(name: &str) -> bool {
@@ -109,7 +113,8 @@ impl<'a> SideFile<'a> {
         if let [first, later @ ..] = &self.values[..]
             && self.may_have_header
             && [all, filled].contains(&later.len())
-            && !is_number(first)
+            // pandas calls a column without a name 0.
+            && (!is_number(first) || !later.iter().any(|value| is_number(value)))
             && !later.contains(first)
         {
             at.note(monitor, Finding::HeaderSkipped { name: quoted(&self.values.remove(0)) });

@@ -1,5 +1,6 @@
 //! Numbers that are written with their unit, as in `40.6 mm`, `12%`, `-$1,200` and `(5 €)`.
 
+use super::currencies::{self, is_currency};
 use crate::numerals::Mark;
 
 pub const PERCENT: &str = "%";
@@ -8,14 +9,6 @@ pub const PERCENT_PER_UNIT: f64 = 100.0;
 pub const DAYS: &str = "days";
 pub const SECONDS_PER_DAY: f64 = 86_400.0;
 
-const CURRENCY_SIGNS: &str = "$€£¥￥₹₩₽₺₪₫฿₱₦₴₡₸";
-/// A sign may follow its country's letters, as in `US$` and `R$`.
-const MAX_COUNTRY_LETTERS: usize = 3;
-const CURRENCY_NAMES: [&str; 34] = [
-    "USD", "EUR", "GBP", "JPY", "INR", "CHF", "CAD", "AUD", "NZD", "CNY", "RMB", "HKD", "SGD", "SEK", "NOK", "DKK",
-    "PLN", "CZK", "HUF", "BRL", "MXN", "ZAR", "AED", "KRW", "kr", "kr.", "zł", "Kč", "Ft", "Fr.", "Rs", "Rs.", "Rp",
-    "RM",
-];
 /// Other names of a unit, each with the usual one.
 const ALIASES: [[&str; 2]; 8] =
     [["USD", "$"], ["US$", "$"], ["EUR", "€"], ["GBP", "£"], ["JPY", "¥"], ["￥", "¥"], ["INR", "₹"], ["％", PERCENT]];
@@ -34,15 +27,10 @@ const TIME_UNITS: [(&[&str], f64); 8] = [
 const MULTIPLIERS: [&str; 8] = ["k", "K", "M", "B", "bn", "mn", "million", "‰"];
 /// The hyphen, the minus sign and the en dash.
 const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
+/// Right-to-left locales set these invisible marks around a sign.
+const DIRECTION_MARKS: [char; 3] = ['\u{200e}', '\u{200f}', '\u{61c}'];
 /// What is longer is more likely a word of a phrase.
 const MAX_UNIT_LETTERS: usize = 8;
-
-pub fn is_currency(unit: &str) -> bool {
-    let is_country = |letters: &str| {
-        letters.len() <= MAX_COUNTRY_LETTERS && letters.bytes().all(|letter| letter.is_ascii_uppercase())
-    };
-    unit.strip_suffix(|sign| CURRENCY_SIGNS.contains(sign)).is_some_and(is_country) || CURRENCY_NAMES.contains(&unit)
-}
 
 /// Whether the unit marks its number as a quantity beyond doubt, as a letter after a number does not.
 pub fn is_money_or_percent(unit: &str) -> bool {
@@ -77,8 +65,12 @@ pub struct Parts<'a> {
     pub unit: &'a str,
 }
 
+fn is_blank(letter: char) -> bool {
+    letter.is_whitespace() || DIRECTION_MARKS.contains(&letter)
+}
+
 fn without_minus(text: &str) -> &str {
-    text.trim_matches(|letter: char| letter.is_whitespace() || MINUS_SIGNS.contains(&letter))
+    text.trim_matches(|letter: char| is_blank(letter) || MINUS_SIGNS.contains(&letter))
 }
 
 /// The text before the cell's number, the number, and the text after it.
@@ -86,21 +78,25 @@ fn around_number(cell: &str) -> Option<[&str; 3]> {
     let first = cell.find(|letter: char| letter.is_ascii_digit())?;
     let end = cell.rfind(|letter: char| letter.is_ascii_digit())? + 1;
     // The point of `$.50` is the number's, and that of `Rs.50` is not.
-    let before_mark = cell[..first].strip_suffix(['.', ',']).filter(|rest| !rest.ends_with(char::is_alphabetic));
+    let before_mark = cell[..first]
+        .strip_suffix(['.', ','])
+        .filter(|rest| !rest.ends_with(|last: char| last.is_alphabetic() || last == '/'));
     let start = before_mark.map_or(first, str::len);
     Some([&cell[..start], &cell[start..end], &cell[end..]])
 }
 
-/// A currency may stand on either side of the number, and any other unit after it. A negative amount has a minus sign
+/// A currency or `%` may stand on either side of the number, and any other unit after it. A negative amount has a minus sign
 /// on either side, or brackets.
 pub fn split(cell: &str) -> Option<Parts<'_>> {
     let Some([before, digits, after]) = around_number(cell) else {
         // Accounting formats show zero as a dash.
         let unit = without_minus(cell);
-        return (is_currency(unit) && unit != cell).then_some(Parts { is_negative: false, digits: "0", unit });
+        let is_zero = unit != cell && is_currency(unit) && (cell.contains(is_blank) || !currencies::is_doubtful(unit));
+        return is_zero.then_some(Parts { is_negative: false, digits: "0", unit });
     };
     let is_bracketed = before.contains('(') && after.contains(')');
-    let is_trim = |letter: char| letter.is_whitespace() || (is_bracketed && "()".contains(letter));
+    let may_be_code = before.ends_with(char::is_alphabetic) && !digits.contains(['.', ',']);
+    let is_trim = |letter: char| is_blank(letter) || (is_bracketed && "()".contains(letter));
     let [before, after] = [before, after].map(|side| side.trim_matches(is_trim));
     // `5,- €` is five euros and no cents.
     let no_cents = after.strip_prefix([',', '.']).and_then(|rest| rest.strip_prefix(MINUS_SIGNS));
@@ -108,6 +104,9 @@ pub fn split(cell: &str) -> Option<Parts<'_>> {
 
     let prefix = without_minus(before.trim_matches('+'));
     let suffix = without_minus(after);
+    if may_be_code && currencies::is_doubtful(prefix) {
+        return None;
+    }
     let is_money = is_currency(prefix) || is_currency(suffix);
     let has_minus_after = suffix != after;
     // Without a currency or a fraction, `5-` is more likely a grade.
@@ -115,7 +114,7 @@ pub fn split(cell: &str) -> Option<Parts<'_>> {
     let negations = before.matches(MINUS_SIGNS).count() + usize::from(has_minus_after) + usize::from(is_bracketed);
     let is_unit = match (prefix, suffix) {
         ("", _) => suffix.chars().count() <= MAX_UNIT_LETTERS && !suffix.starts_with(['+', '.', ')']),
-        (_, "") => is_money,
+        (_, "") => is_money || prefix == PERCENT,
         _ => is_currency(prefix) && is_currency(suffix),
     };
     let unit = if prefix.is_empty() { suffix } else { prefix };
@@ -149,6 +148,12 @@ mod tests {
             ("5,- €", 5.0, "€"),
             ("Rs.1,20,000", 120_000.0, "Rs."),
             ("-R$ 5", -5.0, "R$"),
+            ("CHF -1’205.50", -1205.5, "CHF"),
+            ("TRY -5", -5.0, "TRY"),
+            ("-R1,205", -1205.0, "R"),
+            ("S/.5.50", 5.5, "S/."),
+            ("\u{200f}-5 \u{200f}₪", -5.0, "₪"),
+            ("-%12", -12.0, "%"),
             ("(12%)", -12.0, "%"),
             ("-1e-3 mm", -1e-3, "mm"),
         ] {
@@ -158,7 +163,23 @@ mod tests {
 
     #[test]
     fn codes_and_ranges_are_no_quantities() {
-        for cell in ["T-5", "3+", "5-", "5-year", "10-20", "--$5", "(-$5)", "($5", "$5 million", "$", "<5", "5)"] {
+        for cell in [
+            "T-5",
+            "3+",
+            "5-",
+            "5-year",
+            "10-20",
+            "--$5",
+            "(-$5)",
+            "($5",
+            "$5 million",
+            "$",
+            "<5",
+            "5)",
+            "R12",
+            "PEN001",
+            "R-",
+        ] {
             assert_eq!(parse(cell, Mark::Point), None, "{cell}");
         }
     }

@@ -65,8 +65,13 @@ impl Default for Notation<'_> {
 impl<'a> Value<'a> {
     /// The meaning of a trimmed cell.
     pub fn read(cell: &'a str, notation: Notation<'_>) -> Self {
-        if is_missing(cell, notation.missing) || FORMULA_ERRORS.contains(&cell) {
+        if Self::is_missing(cell, notation.missing) {
             Self::Missing
+        } else if dates::starts_with_year(cell)
+            && let Some(moment) = dates::moment(cell, notation.order)
+        {
+            // The commonest dates are spared the other attempts.
+            Self::Moment(moment)
         } else if let Some(amount) = notation.mark.parse(cell) {
             Self::Number { amount, unit: "" }
         } else if let Some(is_yes) = answer(cell).filter(|_| cell.len() > 1) {
@@ -80,6 +85,11 @@ impl<'a> Value<'a> {
         } else {
             dates::moment(cell, notation.order).map_or(Self::Text(cell), Self::Moment)
         }
+    }
+
+    /// Whether a trimmed cell is read as [`Value::Missing`]. `missing` are the user's own words for that.
+    pub fn is_missing(cell: &str, missing: &[String]) -> bool {
+        is_missing(cell, missing) || FORMULA_ERRORS.contains(&cell)
     }
 
     /// The amount and the unit of a cell that is a quantity under either decimal mark.

@@ -196,6 +196,8 @@ fn prediction_reads_whatever_training_read() {
     for (content, more) in [
         (clean.replacen('\n', "\n,EUR,a year,\n", 1), ""),
         (clean.replacen('\n', "\n[name],[EUR],[1/a],[class]\n,,,\n", 1), ""),
+        (clean.replacen('\n', "\n,EUR,1/a,\n", 1), ""),
+        (format!("who,use,use,outcome\n{clean}"), ""),
         (clean.clone() + ",see the note,n=150,\n", "unknown\n"),
     ] {
         folder.write("t.csv", content);
@@ -240,6 +242,7 @@ fn a_file_of_labels_may_have_an_index_or_identifiers() {
     for content in [
         format!(",0\n{}", lines(|k| format!("{k},{}\n", k / 4))),
         format!("\"x\"\n{}", lines(|k| format!("\"{}\" \"{}\"\n", k + 1, k / 4)).replace(' ', "\t")),
+        format!("\"x\"\n{}", lines(|k| format!("\"{}\" {}\n", k + 1, k / 4))),
         format!("target;note\n{}", lines(|k| format!("{};none\n", k / 4))),
         format!("ID,kind\n{}", lines(|k| format!("S{},{}\n", 11 - k, (11 - k) / 4))),
         lines(|k| format!("{k},{}\n", k / 4)),
@@ -247,6 +250,8 @@ fn a_file_of_labels_may_have_an_index_or_identifiers() {
         assert_eq!(read(content.clone()).unwrap(), wanted, "{content}");
     }
     assert_eq!(read("bolt, long\nnut, wide\n".repeat(6)).unwrap().classes(), ["bolt, long", "nut, wide"]);
+    assert_eq!(read("1 star\n2 stars\n".repeat(6)).unwrap().classes(), ["1 star", "2 stars"]);
+    assert_eq!(read(format!("0\n{}", "ash\nelm\n".repeat(6))).unwrap().classes(), ["ash", "elm"]);
     let reversed = read(format!(",y\n{}", lines(|k| format!("{},{}\n", 11 - k, k / 4))));
     assert!(reversed.unwrap_err().to_string().contains("in another order"));
 }

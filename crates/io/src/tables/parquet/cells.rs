@@ -13,6 +13,10 @@ const NANOSECONDS_PER_MILLISECOND: i64 = 1_000_000;
 const NANOSECONDS_PER_MICROSECOND: i64 = 1000;
 /// The bytes of a UUID that a dash follows.
 const UUID_DASHES: [usize; 4] = [3, 5, 7, 9];
+/// An interval is its months, days and milliseconds, in four bytes each.
+pub const INTERVAL_BYTES: usize = 12;
+/// As DuckDB and PostgreSQL count them.
+const DAYS_PER_MONTH: i64 = 30;
 
 pub enum Zone {
     /// The stored times are the local clock's already.
@@ -49,6 +53,8 @@ pub enum Meaning {
     Date,
     Time,
     Duration,
+    /// SQL's duration.
+    Interval,
 }
 
 /// How a column's fields are read.
@@ -69,6 +75,12 @@ fn nanoseconds_in(unit: &TimeUnit) -> i64 {
 fn length(ticks: i64, nanoseconds_per_tick: i64) -> Option<TimeDelta> {
     let per_second = NANOSECONDS_PER_SECOND / nanoseconds_per_tick;
     TimeDelta::new(ticks.div_euclid(per_second), (ticks.rem_euclid(per_second) * nanoseconds_per_tick) as u32)
+}
+
+fn interval(bytes: &[u8]) -> Option<TimeDelta> {
+    let (&[months, days, milliseconds], []) = bytes.as_chunks() else { return None };
+    let [months, days, milliseconds] = [months, days, milliseconds].map(|field| i64::from(u32::from_le_bytes(field)));
+    TimeDelta::try_days(months * DAYS_PER_MONTH + days)?.checked_add(&TimeDelta::milliseconds(milliseconds))
 }
 
 impl CellType {
@@ -105,8 +117,10 @@ impl CellType {
             _ => None,
         }?;
         let value = match (&self.meaning, field) {
+            // fastparquet saves durations as times.
             (Meaning::Time, _) | (_, Field::TimeMillis(_) | Field::TimeMicros(_)) => {
-                Value::Time(NaiveTime::MIN + length)
+                let (time, overflow) = NaiveTime::MIN.overflowing_add_signed(length);
+                if overflow == 0 { Value::Time(time) } else { Value::Duration(length) }
             }
             (Meaning::Duration, _) => Value::Duration(length),
             (Meaning::Date, _) => return Some(Zone::Unstated.moment(length)?.local.date().to_string()),
@@ -133,6 +147,9 @@ impl CellType {
                     .enumerate()
                     .map(|(position, byte)| format!("{byte:02x}{}", dash(position)))
                     .collect()
+            }
+            Field::Bytes(bytes) if matches!(self.meaning, Meaning::Interval) => {
+                interval(bytes.data()).map_or(Value::Missing, Value::Duration).to_string()
             }
             Field::Bytes(bytes) => String::from_utf8_lossy(bytes.data()).into(),
             _ => self.time(field).unwrap_or_else(|| field.to_string()),

@@ -1,9 +1,10 @@
 //! Calculating the formulas that a program wrote without their values.
 //!
 //! Only arithmetic on the sheet's own numbers is known, by recursive descent with Excel's precedence: negation, `%`, `^`,
-//! `*` and `/`, `+` and `-`.
+//! `*` and `/`, `+` and `-`. `IF` chooses between two numbers by a comparison.
 
 use crate::tables::units::PERCENT_PER_UNIT;
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 /// A cell's row and column, from 0.
 pub type Position = [u32; 2];
@@ -11,6 +12,17 @@ pub type Position = [u32; 2];
 /// Excel's limit on nesting, which here counts the cells that a formula goes through too.
 const MAX_DEPTH: usize = 64;
 const LETTERS: u32 = 26;
+/// Each with the outcomes for which it holds. The longer symbols come first.
+const COMPARISONS: [(&str, &[Ordering]); 6] = [
+    ("<=", &[Less, Equal]),
+    (">=", &[Greater, Equal]),
+    ("<>", &[Less, Greater]),
+    ("<", &[Less]),
+    (">", &[Greater]),
+    ("=", &[Equal]),
+];
+/// Excel compares 15 significant digits, so numbers that differ by this share of their size are equal.
+const MAX_ROUNDING: f64 = 1e-15;
 
 /// What a formula finds in another cell.
 pub enum Operand {
@@ -139,7 +151,11 @@ impl<'a> Parser<'a> {
         let call =
             |parser: &mut Self| Some(parser.take_while(char::is_ascii_alphanumeric)).filter(|_| parser.take("("));
         if let Some(function) = self.attempt(call) {
-            return apply(function, &self.arguments()?);
+            return if function.eq_ignore_ascii_case("IF") {
+                self.choice()
+            } else {
+                apply(function, &self.arguments()?)
+            };
         }
         if let Some(position) = self.attempt(Self::reference) {
             return match self.sheet.at(position, self.depth)? {
@@ -152,6 +168,18 @@ impl<'a> Parser<'a> {
         let (value, length) = fast_float2::parse_partial(rest).ok()?;
         self.rest = &rest[length..];
         Some(value)
+    }
+
+    /// The rest of `IF(A1>0,1,0)`. An error counts only in the comparison, or in the number that is chosen.
+    fn choice(&mut self) -> Option<f64> {
+        let left = self.sum()?;
+        let (_, holds) = COMPARISONS.into_iter().find(|(symbol, _)| self.take(symbol))?;
+        let right = self.sum().filter(|_| self.take(","))?;
+        let if_true = self.sum().filter(|_| self.take(","))?;
+        let if_false = self.sum().filter(|_| self.take(")"))?;
+        let is_rounding = (left - right).abs() <= MAX_ROUNDING * left.abs();
+        let order = if is_rounding { Some(Equal) } else { left.partial_cmp(&right) };
+        Some(order.map_or(f64::NAN, |order| if holds.contains(&order) { if_true } else { if_false }))
     }
 
     /// `B2` or `$B$2`.
@@ -225,13 +253,16 @@ mod tests {
             ("50%*1E+1", 5.0),
             ("AVERAGE(A1:D1)", 2.5),
             ("SUM(A1:B1,C1,MAX(A1*2,B1))", 9.0),
+            ("IF(D1=0,5,A1/D1)+IF(A1>=B1,10,IF(0.1+0.2<>0.3,100,1))", 6.0),
             ("ROUND(1.005,2)", 1.01),
             ("LOG10(100)+MOD(-1,B1)", 4.0),
         ] {
             assert_eq!(calculate(formula, &mut Row, 0), Some(value), "{formula}");
         }
         assert!(calculate("A1/D1", &mut Row, 0).is_some_and(f64::is_nan));
-        for formula in ["C1+1", "Sheet2!A1", "A1&B1", "IF(A1>1,1,0)", "(A1", "A1:B1", "", &"(".repeat(9999)] {
+        for formula in
+            ["C1+1", "Sheet2!A1", "A1&B1", "IF(A1>1,C1,0)", "IF(A1>1,1)", "(A1", "A1:B1", "", &"(".repeat(9999)]
+        {
             assert_eq!(calculate(formula, &mut Row, 0), None, "{formula}");
         }
     }

@@ -5,6 +5,8 @@ mod number_format;
 mod package;
 mod sheet;
 
+use super::Schema;
+use super::coding::Coding;
 use super::grid::{Budget, Grid};
 use crate::Result;
 use crate::error::{At, ensure, quoted};
@@ -27,6 +29,8 @@ const MAX_COLUMNS: u32 = 1 << 14;
 struct Workbook<'a> {
     file: Xlsx<Cursor<&'a [u8]>>,
     mentions: Mentions,
+    /// Whether it is read for one of the first models, to which a code like `S7` was the number that is stored.
+    has_codes_as_numbers: bool,
     budget: Budget<'a>,
     at: At<'a>,
     monitor: Monitor<'a>,
@@ -83,7 +87,7 @@ impl Workbook<'_> {
     }
 
     fn grid(&mut self, name: &str) -> Result<Grid> {
-        let Self { mentions, at, monitor, .. } = *self;
+        let Self { mentions, has_codes_as_numbers, at, monitor, .. } = *self;
         let damaged = damaged(name, at);
         let formulas = if mentions.formulas { self.formulas_without_values(name)? } else { BTreeMap::new() };
         let merged = mentions.merged_cells.then(|| self.file.merge_cells_by_sheet_name(name));
@@ -103,7 +107,8 @@ impl Workbook<'_> {
                 cells.push((position, cell));
             }
         }
-        let formats = reader.styles().iter().map(format_of).collect();
+        let formats = reader.styles().iter().map(format_of);
+        let formats = formats.map(|format| if has_codes_as_numbers { format.unless_text() } else { format }).collect();
         let mut sheet = Sheet { cells: cells.into_iter().collect(), formulas, formats, budget };
         let (count, failed) = sheet.calculate_formulas(monitor)?;
         if count > 0 {
@@ -114,15 +119,24 @@ impl Workbook<'_> {
     }
 }
 
-/// The sheet of this name or position, or else the first that is visible and has any cells.
-pub fn grid(bytes: Vec<u8>, sheet: Option<&str>, at: At<'_>, monitor: Monitor<'_>) -> Result<Grid> {
+/// The sheet of this name or position, or else the first that is visible and has any cells. `schema` is that
+/// of the model that it is read for.
+pub fn grid(
+    bytes: Vec<u8>,
+    sheet: Option<&str>,
+    schema: Option<&Schema>,
+    at: At<'_>,
+    monitor: Monitor<'_>,
+) -> Result<Grid> {
     let budget = Budget::new(bytes.len(), at);
     let mentions = package::survey(&bytes, budget, at, monitor)?;
     let file = Xlsx::new(Cursor::new(&bytes[..])).map_err(|cause| package::not_a_workbook(cause, at))?;
     let sheets = file.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let shown = sheets.filter(|own| sheet.is_some() || own.visible == SheetVisible::Visible);
     let names: Vec<String> = shown.map(|sheet| sheet.name.clone()).collect();
-    let mut workbook = Workbook { file, mentions, budget, at, monitor };
+    let encoding = schema.and_then(|schema| schema.encoding.as_ref());
+    let has_codes_as_numbers = encoding.is_some_and(|own| own.codings.iter().any(Coding::takes_times_as_stored));
+    let mut workbook = Workbook { file, mentions, has_codes_as_numbers, budget, at, monitor };
     if let Some(wanted) = sheet {
         let by_name = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase());
         let name = by_name.or_else(|| names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?));

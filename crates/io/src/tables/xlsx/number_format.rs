@@ -3,6 +3,7 @@
 //! A number is written as the sheet shows it, but is never rounded, and a negative one always starts with a minus sign.
 
 use crate::tables::units::{self, PERCENT, PERCENT_PER_UNIT};
+use crate::tables::value::Value;
 
 /// Excel keeps this many digits, so any beyond them come from multiplying by 100.
 const SIGNIFICANT_DIGITS: usize = 15;
@@ -106,7 +107,15 @@ impl NumberFormat {
     fn is_code(&self) -> bool {
         let zeros = self.whole.iter().filter(|&&token| token == Token::Symbol('0')).count();
         let splits_digits = self.whole.iter().any(|token| matches!(token, Token::Literal(letter) if *letter != ' '));
-        zeros > 1 || splits_digits || (self.decimals == 0 && self.prefix.contains(char::is_alphabetic))
+        // A word and a space, as in `Week 5`, only say what is counted.
+        let has_letters = self.prefix.contains(char::is_alphabetic) && !self.prefix.ends_with(' ');
+        let is_amount = self.decimals > 0 || self.whole.contains(&Token::Symbol(','));
+        zeros > 1 || splits_digits || (has_letters && !is_amount)
+    }
+
+    /// The same format, unless it makes a number look like text, as `"S"0` and `000-0000` do.
+    pub fn unless_text(self) -> Self {
+        if Value::quantity_in(&self.show(1.0)).is_some() { self } else { Self { has_meaning: false, ..self } }
     }
 
     /// Fills the placeholders from the right.
@@ -148,6 +157,13 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_code_can_be_left_a_number() {
+        for (code, shown) in [("\"S\"0", "7"), ("000\\-0000", "7"), ("000", "007"), ("0\"%\"", "7%")] {
+            assert_eq!(NumberFormat::new(code).unless_text().show(7.0), shown, "{code}");
+        }
+    }
+
+    #[test]
     fn units_and_padding_are_shown_and_nothing_is_rounded() {
         for (code, value, shown) in [
             ("0%", 0.07, "7%"),
@@ -157,6 +173,8 @@ mod tests {
             ("_-* #,##0.00\\ [$€-407]_-;\\-* #,##0.00\\ [$€-407]_-", 5.0, "5.00 €"),
             ("[$CHF]\\ #,##0", 1_234_567.0, "CHF 1,234,567"),
             ("General\" mm\"", 40.6, "40.6 mm"),
+            ("\"Week \"0", 5.0, "5"),
+            ("\"Gs\"#,##0", 1500.0, "1500"),
             ("00000", 158.0, "00158"),
             ("000\\-0000", 12_345.0, "001-2345"),
             ("\"ID-\"0000", 7.0, "ID-0007"),

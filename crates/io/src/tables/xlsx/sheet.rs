@@ -109,21 +109,40 @@ impl Sheet<'_> {
         Ok((calculated, failed))
     }
 
-    /// A merged cell's value holds for all its rows. It holds for all its columns only beside some number, since
-    /// otherwise it is a title or a heading of several columns.
+    /// The row above the first that has a number, if that one has a cell under each of its own. A second row of
+    /// headings, such as years, has none under those that are merged down.
+    fn row_above_data(&self) -> Option<u32> {
+        let (&[first, _], _) = self.cells.iter().find(|(_, cell)| is_number(cell))?;
+        let above = first.checked_sub(1)?;
+        let mut columns = self.cells.range([above, 0]..[first, 0]).map(|(&[_, column], _)| column);
+        columns.all(|column| self.cells.contains_key(&[first, column])).then_some(above)
+    }
+
+    /// A merged cell's value holds for all its rows. It holds for all its columns beside some number. Right above the data
+    /// it is their heading, which is numbered from its second column on. Otherwise it is a title. A column that has no
+    /// cell of its own is only there for the layout, and stays empty.
     pub fn fill_merged(&mut self, merged: &[Dimensions]) -> Result<()> {
         let last_row = self.cells.keys().next_back().map_or(0, |&[row, _]| row);
-        let last_column = self.cells.keys().map(|&[_, column]| column).max().unwrap_or(0);
+        let filled_columns: BTreeSet<u32> = self.cells.keys().map(|&[_, column]| column).collect();
+        let header_end = self.row_above_data();
         for &Dimensions { start: (top, left), end: (bottom, right) } in merged {
             let Some(cell) = self.cells.get(&[top, left]).cloned() else { continue };
             let row = || self.cells.range([top, 0]..=[top, u32::MAX]);
-            let is_data = right > left && row().nth(1).is_some() && row().any(|(_, cell)| is_number(cell));
+            let is_wide = right > left && row().nth(1).is_some();
+            let is_data = is_wide && row().any(|(_, cell)| is_number(cell));
+            let is_heading = is_wide && header_end == Some(bottom);
             let rows = top..=bottom.min(last_row);
-            let columns = left..=if is_data { right.min(last_column) } else { left };
-            let area = rows.size_hint().0 as u64 * columns.size_hint().0 as u64;
+            let columns = Vec::from_iter(filled_columns.range(left..=if is_data || is_heading { right } else { left }));
+            let area = rows.size_hint().0 as u64 * columns.len() as u64;
             self.budget.spend(area * bytes_of(&cell))?;
-            for position in rows.flat_map(|row| columns.clone().map(move |column| [row, column])) {
-                self.cells.entry(position).or_insert_with(|| cell.clone());
+            for (count, &column) in (1..).zip(columns) {
+                let mut copy = cell.clone();
+                if is_heading && count > 1 {
+                    copy.value = DataRef::String(format!("{} {count}", self.text_of(&cell)));
+                }
+                for row in rows.clone() {
+                    self.cells.entry([row, column]).or_insert_with(|| copy.clone());
+                }
             }
         }
         Ok(())
