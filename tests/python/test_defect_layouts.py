@@ -89,6 +89,10 @@ LAYOUTS = {
     "black on transparent": lambda root: mvtec(root, painted([0, 0, 0, 255])),
     "suffix beside": lambda root: mvtec(root, masks="test/stain/{}-MASK.png"),
     "prefix beside": lambda root: mvtec(root, masks="test/stain/mask_{}.bmp"),
+    "any name beside": lambda root: mvtec(root, masks="test/stain/{}.png_Anno2.png"),
+    "red on white": lambda root: mvtec(root, lambda k: 255 - painted([0, 255, 255])(k)),
+    "called labels": lambda root: mvtec(root, masks="test/labels/stain/{}.png"),
+    "inside the kind": lambda root: mvtec(root, masks="test/stain/masks/{}.png"),
     "by split": lambda root: mvtec(root, masks="Masks/test/stain/{}.png"),
 }
 
@@ -118,7 +122,8 @@ def test_the_layout_does_not_change_the_figures(name, finder, expected, tmp_path
 
 
 @pytest.mark.parametrize(
-    ("good", "bad"), [("normal_dir", "abnormal_dir"), ("ok_front", "def_front"), ("GoodParts", "x")]
+    ("good", "bad"),
+    [("normal_dir", "abnormal_dir"), ("ok_front", "def_front"), ("GoodParts", "label"), ("regular", "irregular")],
 )
 def test_bad_photos_are_not_learned_whatever_their_folders_are_called(good, bad, finder, tmp_path):
     save(tmp_path, good + "/{}.png", range(6))
@@ -132,3 +137,10 @@ def test_folders_that_say_nothing_are_good_and_are_named(finder, tmp_path):
     save(tmp_path, "low_light/{}.png", range(3, 6))
     with pytest.warns(PolyconeWarning, match="low_light.*all taken for good"):
         assert finder().fit(tmp_path).summary_["good"]["photos"] == 6
+
+
+def test_folders_that_do_not_say_which_is_good_are_refused(finder, tmp_path):
+    save(tmp_path, "positive/{}.png", range(3))
+    save(tmp_path, "negative/{}.png", BAD)
+    with pytest.raises(ValueError, match="not all of it is good"):
+        finder().fit(tmp_path)

@@ -107,9 +107,12 @@ def test_hdr_becomes_the_colour_that_it_stands_for(transfer, signal, tmp_path):
 
 
 @needs_ffmpeg
-@pytest.mark.parametrize(("name", "muxer"), [("a.VOB", "vob"), ("a.m2v", "mpeg2video"), ("recording.001", "matroska")])
+@pytest.mark.parametrize(
+    ("name", "muxer"), [("a.VOB", "vob"), ("a.m2v", "mpeg2video"), ("recording.001", "matroska"), ("dump", "mpegts")]
+)
 def test_a_video_is_known_by_its_name_or_its_content(name, muxer, tmp_path):
-    ffmpeg("-i", "-", "-c:v", "mpeg2video", "-f", muxer, tmp_path / name, data=raw_video([bar(8)] * 4))
+    noise = np.random.default_rng(0).integers(256, size=(4, 64, 96))
+    ffmpeg("-i", "-", "-c:v", "mpeg2video", "-f", muxer, tmp_path / name, data=raw_video(noise))
     assert times(tmp_path / name) == pytest.approx([0, 0.04, 0.08, 0.12])
 
 
@@ -117,9 +120,9 @@ def test_a_bad_video_does_not_stop_the_others(cli, tmp_path):
     whole = raw_video([bar(8)] * 3)
     for name, content in {"a.y4m": b"no video", "b.y4m": whole[:-9], "c.y4m": whole}.items():
         (tmp_path / name).write_bytes(content)
-    videos = ["a.y4m", "gone.y4m", "b.y4m", "c.y4m"]
+    videos = ["a.y4m", "gone.xyz", "b.y4m", "c.y4m"]
     said = cli("detect", "builtin:face", *videos, "--draw", "out", status=1)
-    assert all(phrase in said for phrase in ["a.y4m: it is not", "gone.y4m", "frame 2 ends early", "3 of 4 videos"])
+    assert all(phrase in said for phrase in ["a.y4m: it is not", "gone.xyz", "frame 2 ends early", "3 of 4 videos"])
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["c.y4m"]
     with pytest.warns(PolyconeWarning, match="a.y4m"):
         frames = tasks.detect("builtin:face", [tmp_path / "a.y4m", tmp_path / "c.y4m"], skip_unreadable=True)

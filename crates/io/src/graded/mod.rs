@@ -14,7 +14,7 @@ use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
 use crate::{Result, images, split_names};
 use masks::MaskFolders;
-use names::{Grade, grade, is_for_masks, mentioned_grade};
+use names::{Grade, grade, is_ambiguous, mentioned_grade};
 use polycone_learn::Monitor;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -70,19 +70,22 @@ fn folder_for(given: &Path, split: Option<&str>, purpose: Purpose) -> Result<Pat
     }
 }
 
-/// The images in and below `folder`, not yet graded, each with the masks that lie beside it.
+/// The photos among the `files` in and below `folder`, not yet graded, with their masks. Those lie beside them, in folders
+/// among theirs or, where `folder` is a split or VisA's, beside that.
 fn ungraded(mut files: Vec<PathBuf>, folder: &Path, given: &Path, monitor: Monitor<'_>) -> Result<Vec<Graded>> {
-    let is_mask = |file: &PathBuf| {
-        file.parent().and_then(|own| own.strip_prefix(folder).ok()).is_some_and(|own| own.iter().any(is_for_masks))
-    };
-    files.retain(|file| !is_mask(file));
+    let mut in_folders = MaskFolders::take(&mut files, folder);
     ensure!(!files.is_empty(), At::file(folder), "it holds only masks");
+    let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    let split = split_names::of_folder(&name).map(|_| &*name);
+    if split.is_some() || visa::photo_folder(folder).is_some() {
+        in_folders.add_inside(&folder.join(".."))?;
+    }
     let mut beside = masks::take_those_beside(&mut files);
     images::note_further_pages(&files, monitor);
     let photo = |file: PathBuf| Graded {
         name: relative_name(&file, given),
         defect: None,
-        masks: beside.remove(&file).unwrap_or_default(),
+        masks: beside.remove(&file).unwrap_or_else(|| in_folders.of(file.strip_prefix(folder).unwrap_or(&file), split)),
         file,
     };
     Ok(files.into_iter().map(photo).collect())
@@ -104,7 +107,6 @@ pub fn open(given: &Path, split: Option<&str>, purpose: Purpose, monitor: Monito
         at.note(monitor, Finding::TakenWhole);
     }
     let mut photos = ungraded(files, &folder, given, monitor)?;
-    find_masks(&mut photos, &folder, of_visa.is_some())?;
 
     let good_folders = good_folders(&photos, &folder);
     if !good_folders.is_empty() {
@@ -137,18 +139,6 @@ pub fn open(given: &Path, split: Option<&str>, purpose: Purpose, monitor: Monito
 pub fn all_bad(folder: &Path, monitor: Monitor<'_>) -> Result<Vec<Graded>> {
     let photos = ungraded(images::gather(folder, monitor)?, folder, folder, monitor)?;
     Ok(photos.into_iter().map(|photo| Graded { defect: Some(ANY_DEFECT.into()), ..photo }).collect())
-}
-
-/// Masks are in a folder among those of the photos or, where those are a split or VisA's, beside it.
-fn find_masks(photos: &mut [Graded], folder: &Path, is_visa: bool) -> Result<()> {
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    let is_split = split_names::of_folder(&name).is_some();
-    let parents = [Some(folder.into()), (is_split || is_visa).then(|| folder.join(".."))];
-    let in_folders = MaskFolders::inside(&Vec::from_iter(parents.into_iter().flatten()))?;
-    for photo in photos.iter_mut().filter(|photo| photo.masks.is_empty()) {
-        photo.masks = in_folders.of(photo.file.strip_prefix(folder).unwrap_or(&photo.file), is_split.then_some(&name));
-    }
-    Ok(())
 }
 
 /// Those directly inside `folder`. A name that only mentions being good counts beside one that mentions being bad.
@@ -191,8 +181,9 @@ fn check_all_good(photos: &[Graded], folder: &Path, purpose: Purpose, monitor: M
     let is_test = |name: &str| split_names::of_folder(name).is_some_and(|split| split == "test");
     for Graded { file, masks, .. } in photos {
         let inner = file.parent().and_then(|parent| parent.strip_prefix(folder).ok()).unwrap_or(Path::new(""));
-        let is_doubtful =
-            inner.iter().any(|name| mentioned_grade(name) == Some(Grade::Bad) || is_test(&name.to_string_lossy()));
+        let is_doubtful = inner.iter().any(|name| {
+            mentioned_grade(name) == Some(Grade::Bad) || is_ambiguous(name) || is_test(&name.to_string_lossy())
+        });
         let has_mask = !masks.is_empty() && !is_called_good;
         ensure!(
             !is_doubtful && !has_mask,

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 
 /// In lower case, and with their words run together.
-const GOOD: [&str; 21] = [
+const GOOD: &[&str] = &[
     "good",
     "ok",
     "okay",
@@ -26,7 +26,7 @@ const GOOD: [&str; 21] = [
     "正常",
     "合格",
 ];
-const BAD: [&str; 31] = [
+const BAD: &[&str] = &[
     "bad",
     "ng",
     "nok",
@@ -53,17 +53,37 @@ const BAD: [&str; 31] = [
     "crack",
     "cracked",
     "scratched",
+    "scratch",
+    "scratches",
+    "cracks",
+    "dent",
+    "dents",
+    "dented",
+    "dirty",
+    "stain",
+    "stains",
+    "chipped",
+    "missing",
+    "wrong",
+    "schlechte",
     "schlecht",
     "defekt",
     "不良品",
     "不良",
     "不合格",
 ];
-const MASKS: [&str; 8] = ["groundtruth", "groundtruths", "gt", "mask", "masks", "gtmask", "gtmasks", "segmentation"];
+/// Words that mean good only beside something bad, since `regular` may also be a kind of lighting.
+const LIKELY_GOOD: &[&str] =
+    &["regular", "correct", "perfect", "conform", "conformant", "clean", "reference", "golden", "gute"];
+/// Words of which nobody can tell whether they mean good or bad.
+const AMBIGUOUS: &[&str] = &["pos", "neg", "positive", "negative", "positives", "negatives"];
+/// Names that a folder of masks may have, and a kind of defect too.
+const LIKELY_MASKS: &[&str] = &["label", "labels", "annotation", "annotations", "ann", "seg"];
+const MASKS: &[&str] = &["groundtruth", "groundtruths", "gt", "mask", "masks", "gtmask", "gtmasks", "segmentation"];
 /// What turns good into bad and bad into good, as in `not_ok` and `nondefective`.
-const NEGATIONS: [&str; 5] = ["not", "non", "no", "un", "without"];
+const NEGATIONS: &[&str] = &["not", "non", "no", "un", "in", "im", "ir", "without"];
 /// Words that say nothing beside those, as in `normal_dir`.
-const FILLERS: [&str; 22] = [
+const FILLERS: &[&str] = &[
     "dir", "folder", "image", "images", "img", "imgs", "photo", "photos", "pics", "pictures", "part", "parts", "piece",
     "pieces", "sample", "samples", "product", "products", "set", "data", "class", "ones",
 ];
@@ -94,7 +114,13 @@ fn grade_of_word(word: &str) -> Option<Grade> {
         (_, is_bad) => is_bad.then_some(Grade::Bad),
     };
     let opposite = |grade| if grade == Grade::Good { Grade::Bad } else { Grade::Good };
-    plain(word).or_else(|| NEGATIONS.iter().find_map(|negation| plain(word.strip_prefix(negation)?)).map(opposite))
+    plain(word)
+        .or_else(|| NEGATIONS.iter().find_map(|negation| plain(word.strip_prefix(negation)?)).map(opposite))
+        .or_else(|| {
+            let is_negated =
+                |negation: &&str| word.strip_prefix(negation).is_some_and(|rest| LIKELY_GOOD.contains(&rest));
+            NEGATIONS.iter().any(is_negated).then_some(Grade::Bad)
+        })
 }
 
 /// The grade that the whole name stands for, as `OK`, `normal_dir` and `not good` do.
@@ -107,7 +133,23 @@ pub fn mentioned_grade(name: impl AsRef<OsStr>) -> Option<Grade> {
     let words = words(name.as_ref());
     let of_pairs = || words.windows(2).find_map(|pair| grade_of_word(&pair.concat()));
     let of_words = || words.iter().filter_map(|word| grade_of_word(word)).max_by_key(|&grade| grade == Grade::Bad);
-    grade(name).or_else(of_pairs).or_else(of_words)
+    let is_likely_good = || words.iter().any(|word| LIKELY_GOOD.contains(&word.as_str())).then_some(Grade::Good);
+    grade(name).or_else(of_pairs).or_else(of_words).or_else(is_likely_good)
+}
+
+/// Whether the name says that the parts are sorted, and not which are the good ones.
+pub fn is_ambiguous(name: impl AsRef<OsStr>) -> bool {
+    AMBIGUOUS.contains(&words(name.as_ref()).concat().as_str())
+}
+
+/// Whether it says nothing at all, as `images` does.
+pub fn is_filler(name: impl AsRef<OsStr>) -> bool {
+    name.as_ref().to_string_lossy().chars().all(char::is_alphabetic) && words(name.as_ref()).is_empty()
+}
+
+/// Whether a folder of this name holds masks if its images look like masks.
+pub fn may_be_for_masks(name: impl AsRef<OsStr>) -> bool {
+    LIKELY_MASKS.contains(&words(name.as_ref()).concat().as_str())
 }
 
 /// Whether it is the name of a folder of masks.
@@ -126,7 +168,7 @@ mod tests {
         {
             assert_eq!(grade(name), Some(Grade::Good), "{name}");
         }
-        for name in ["abnormal_dir", "NOT OK", "nogood", "NG images", "rejected"] {
+        for name in ["abnormal_dir", "NOT OK", "nogood", "NG images", "rejected", "irregular"] {
             assert_eq!(grade(name), Some(Grade::Bad), "{name}");
         }
         for (name, mentioned) in [("ok_front", Grade::Good), ("not_ok_front", Grade::Bad), ("MT_Crack", Grade::Bad)] {

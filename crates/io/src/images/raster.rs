@@ -61,13 +61,23 @@ impl Raster {
         Ok(Image::from_deep(size, deep.inverted(is_inverted))?)
     }
 
-    /// Each pixel's brightest colour, and its alpha as a share of 1.
+    /// Each pixel's level, and its alpha as a share of 1. The level is its brightest colour or, in a picture that was
+    /// painted on white and has no black, its distance from white.
     fn levels(&self) -> Vec<(f32, f32)> {
         fn of<T: Copy + Into<f64>>(samples: &[T], channels: usize, full: f64) -> Vec<(f32, f32)> {
+            let colours = if channels < 3 { 1 } else { 3 };
+            let count_of = |grey: f64| {
+                samples
+                    .chunks_exact(channels)
+                    .filter(|pixel| pixel[..colours].iter().all(|&value| value.into() == grey))
+                    .count()
+            };
+            let is_on_white = count_of(0.0) == 0 && (1..samples.len() / channels).contains(&count_of(full));
             let level = |pixel: &[T]| {
-                let (colours, alpha) = pixel.split_at(if channels < 3 { 1 } else { 3 });
-                let brightest = colours.iter().map(|&value| value.into()).fold(0.0, f64::max);
-                (brightest as f32, alpha.first().map_or(1.0, |&alpha| alpha.into() / full) as f32)
+                let (colours, alpha) = pixel.split_at(colours);
+                let from_ground =
+                    colours.iter().map(|&value| if is_on_white { full - value.into() } else { value.into() });
+                (from_ground.fold(0.0, f64::max) as f32, alpha.first().map_or(1.0, |&alpha| alpha.into() / full) as f32)
             };
             samples.chunks_exact(channels).map(level).collect()
         }

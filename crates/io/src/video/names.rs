@@ -19,7 +19,10 @@ const SIGNATURES: [(usize, &[u8]); 10] = [
     (0, b"\0\0\x01"),
     (0, b"\0\0\0\x01"),
 ];
-const SIGNATURE_BYTES: u64 = 12;
+/// Each packet of a transport stream starts with this byte. Here are the offset and the length of those of each kind.
+const SYNC_BYTE: u8 = 0x47;
+const PACKETS: [(usize, usize); 2] = [(0, 188), (4, 192)];
+const SIGNATURE_BYTES: u64 = 600;
 
 /// Whether a name is a video's.
 pub fn is_video(path: &Path) -> bool {
@@ -34,7 +37,10 @@ pub fn is_video_input(path: &Path) -> bool {
     let mut start = Vec::new();
     let _ = std::fs::File::open(path).and_then(|file| file.take(SIGNATURE_BYTES).read_to_end(&mut start));
     let has = |&(offset, bytes): &(usize, &[u8])| start.get(offset..).is_some_and(|rest| rest.starts_with(bytes));
-    SIGNATURES.iter().any(has) && !images::is_picture_container(&start)
+    let has_packets = |&(offset, length): &(usize, usize)| {
+        start.len() as u64 == SIGNATURE_BYTES && start[offset..].iter().step_by(length).all(|&byte| byte == SYNC_BYTE)
+    };
+    (SIGNATURES.iter().any(has) || PACKETS.iter().any(has_packets)) && !images::is_picture_container(&start)
 }
 
 /// Whether it is a pipe or a device, whose frames cannot be read a second time.

@@ -24,6 +24,9 @@ const FOR_PLAYERS: [&str; 6] =
 const INDEXED_AT_END: [&str; 3] = ["mp4", "m4v", "mov"];
 const IN_FRAGMENTS: [&str; 4] = ["-movflags", "+empty_moov", "-frag_duration", "1000000"];
 
+/// The periods of the rate by which a frame may be shown late.
+const MAX_LAG: u64 = 1;
+
 /// The header of IVF, the simplest container with a timestamp for each frame. `YV24` is raw planes of Y, V and U.
 fn ivf_header(size: [usize; 2], FrameRate { frames, seconds }: FrameRate) -> Option<Vec<u8>> {
     const LENGTH: u16 = 32;
@@ -117,7 +120,12 @@ impl Writer {
 
     /// Adds a frame that is shown so many seconds after the first.
     pub fn write(&mut self, image: &Image, time: f64) -> Result<()> {
-        let slot = ((time / self.rate.time_of(1)).round() as u64).max(self.next_slot);
+        let nearest = (time / self.rate.time_of(1)).round() as u64;
+        // Frames that keep coming faster than the rate would slow the video down.
+        if nearest.saturating_add(MAX_LAG) < self.next_slot {
+            return Ok(());
+        }
+        let slot = nearest.max(self.next_slot);
         let gap = self.next_slot..slot;
         self.next_slot = slot.saturating_add(1);
         let [y_plane, u_plane, v_plane] = planes(image);

@@ -1,6 +1,7 @@
-//! Ctrl-C and SIGTERM. Either asks the work to stop, so that it removes what it has half written.
+//! Ctrl-C, SIGTERM and a closed terminal. Each asks the work to stop, so that it removes what it has half written.
 
 use signal_hook::consts::{SIGINT, SIGTERM};
+use std::ffi::c_int;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
@@ -20,10 +21,21 @@ pub struct Signals {
     is_recording: Arc<AtomicBool>,
 }
 
+/// The signal of a terminal that is closed. Without a terminal it stays as it is, since `nohup` has it ignored.
+fn hang_up() -> Option<c_int> {
+    #[cfg(unix)]
+    {
+        use std::io::IsTerminal;
+        (std::io::stdout().is_terminal() || std::io::stderr().is_terminal()).then_some(signal_hook::consts::SIGHUP)
+    }
+    #[cfg(not(unix))]
+    None
+}
+
 impl Signals {
     pub fn watch() -> Self {
         let signals = Self::default();
-        for signal in [SIGINT, SIGTERM] {
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hang_up()) {
             // Where a handler cannot be set, the signal ends the process at once.
             let _ = signal_hook::flag::register_usize(signal, Arc::clone(&signals.number), signal as usize);
         }

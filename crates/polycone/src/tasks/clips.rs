@@ -79,7 +79,7 @@ impl Clips<'_> {
         mut take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
     ) -> Result<()> {
         let Detect { images: videos, .. } = self.job;
-        let is_alone = videos.iter().all(|path| video::is_video_input(path)) && self.job.to.is_none();
+        let is_alone = !videos.iter().any(|path| images::is_image(path) || path.is_dir()) && self.job.to.is_none();
         require!(is_alone, Setting, "videos go with neither photos nor a file of results");
         let drawings = self.drawings(of_model.reading(videos))?;
         let mut failed = 0;

@@ -1,32 +1,22 @@
 //! Finding the photos that are copies or near copies of each other: saved again, resized, brightened, mirrored, turned
-//! or cropped a little. If such photos fall into different folds, held-out figures flatter the model.
+//! shifted, or cropped by up to a fifth. If such photos fall into different folds, held-out figures flatter the model.
 //!
-//! Tiny thumbnails name a few candidates for each photo. Block matching on larger, high-pass filtered thumbnails then
+//! Tiny thumbnails of several views of a photo name a few candidates. Block matching on larger, high-pass filtered thumbnails then
 //! measures how much detail the two share. Photos of aligned parts all share much, so a pair must also stand out among
 //! the others.
 
-use crate::{Image, ImageSource, Result};
+mod thumbnail;
+
+use crate::{ImageSource, Result};
 use polycone_learn::select::{Groups, Link};
-use polycone_learn::{Monitor, kernels, linalg, stats};
+use polycone_learn::{Monitor, linalg, stats};
 use rayon::prelude::*;
 use std::collections::HashMap;
+use thumbnail::{COARSE_PIXELS, Thumbnail, View, similarity};
 
-/// The side of a thumbnail, in pixels.
-const SIDE: usize = 64;
-/// The side of the tiny thumbnail that candidates are found by.
-const COARSE_SIDE: usize = 8;
-const COARSE_PIXELS: usize = COARSE_SIDE * COARSE_SIDE;
-/// The quarter turns, each plain and mirrored.
-const ORIENTATIONS: usize = 8;
-/// The radius of the box blur that the high-pass filter subtracts.
-const BLUR_RADIUS: usize = 2;
-/// The side of a block that is matched, and how far it may move along each axis.
-const BLOCK: usize = 14;
-const MAX_SHIFT: usize = 4;
-const SHIFTS: usize = 2 * MAX_SHIFT + 1;
 /// The photos that are compared with each in detail.
 const CANDIDATES: usize = 8;
-/// Photos whose candidates are sought in one matrix product.
+/// The photos that a thread decodes in one batch.
 const BATCH: usize = 16;
 
 /// A pair this alike differs by little but its encoding, and is a copy if its distance is at most
@@ -40,89 +30,14 @@ const SHIFTED_SIMILARITY: f32 = 0.6;
 /// See [`SHIFTED_SIMILARITY`].
 const SHIFTED_LEAD: f32 = 0.35;
 
-/// A photo squeezed to a grey square.
-#[derive(PartialEq, Eq, Hash)]
-struct Thumbnail(Vec<u8>);
-
-impl Thumbnail {
-    fn of(image: &Image) -> Self {
-        let grey = |pixel: &[u8; 3]| (pixel.iter().map(|&value| u16::from(value)).sum::<u16>() / 3) as u8;
-        Self(image.resized([SIDE; 2]).to_rgb().as_chunks().0.iter().map(grey).collect())
-    }
-
-    /// Its means over squares, centred and at unit length.
-    fn coarse(&self) -> Vec<f32> {
-        let step = SIDE / COARSE_SIDE;
-        let mut sums = vec![0.0; COARSE_PIXELS];
-        for (at, &grey) in self.0.iter().enumerate() {
-            sums[at / SIDE / step * COARSE_SIDE + at % SIDE / step] += f32::from(grey);
-        }
-        let mean = sums.iter().sum::<f32>() / COARSE_PIXELS as f32;
-        sums.iter_mut().for_each(|sum| *sum -= mean);
-        crate::features::unit_length(&mut sums);
-        sums
-    }
-
-    /// Each pixel less the mean of those round it.
-    fn detail(&self) -> Vec<f32> {
-        let near = |at: usize| at.saturating_sub(BLUR_RADIUS)..(at + BLUR_RADIUS + 1).min(SIDE);
-        let high_pass = |at: usize| {
-            let [across, down] = [near(at % SIDE), near(at / SIDE)];
-            let row_sum = |y: usize| self.0[y * SIDE..][across.clone()].iter().map(|&v| u32::from(v)).sum::<u32>();
-            let count = across.len() * down.len();
-            f32::from(self.0[at]) - down.map(row_sum).sum::<u32>() as f32 / count as f32
-        };
-        (0..SIDE * SIDE).map(high_pass).collect()
-    }
-}
-
-/// A square of `values`, mirrored across, mirrored down and transposed as the three bits of `orientation` say.
-fn oriented(values: &[f32], orientation: usize) -> Vec<f32> {
-    let side = values.len().isqrt();
-    let mirrored = |at: usize, bit: usize| if orientation & bit == 0 { at } else { side - 1 - at };
-    let value = |at: usize| {
-        let [x, y] = [mirrored(at % side, 1), mirrored(at / side, 2)];
-        if orientation & 4 == 0 { values[y * side + x] } else { values[x * side + y] }
-    };
-    (0..values.len()).map(value).collect()
-}
-
-/// The normalised cross-correlation of each block of `a` with its best match in `b`, weighted by the block's contrast.
-fn similarity(a: &[f32], b: &[f32]) -> f32 {
-    let corners = || (MAX_SHIFT..=SIDE - MAX_SHIFT - BLOCK).step_by(BLOCK);
-    let mut matched = 0.0;
-    let mut contrast = 0.0;
-    for (top, left) in corners().flat_map(|top| corners().map(move |left| (top, left))) {
-        let mut best = 0.0f32;
-        for down in 0..SHIFTS {
-            let mut products = [0.0f32; SHIFTS];
-            let mut squares = [0.0f32; SHIFTS];
-            for y in top..top + BLOCK {
-                let others = b[(y + down - MAX_SHIFT) * SIDE + left - MAX_SHIFT..].array_windows::<SHIFTS>();
-                for (own, others) in a[y * SIDE + left..][..BLOCK].iter().zip(others) {
-                    for across in 0..SHIFTS {
-                        products[across] += own * others[across];
-                        squares[across] += others[across] * others[across];
-                    }
-                }
-            }
-            let projections = products.iter().zip(squares).map(|(dot, square)| dot / square.sqrt().max(f32::EPSILON));
-            best = projections.fold(best, f32::max);
-        }
-        matched += best;
-        contrast +=
-            (top..top + BLOCK).map(|y| kernels::squared_norm(&a[y * SIDE + left..][..BLOCK])).sum::<f32>().sqrt();
-    }
-    matched / contrast.max(f32::EPSILON)
-}
-
-/// The near copies of thumbnail `own`. `correlations` has, for each orientation of it, one with every thumbnail.
-fn links_of(own: usize, thumbnails: &[&Thumbnail], correlations: &[f32]) -> Vec<Link> {
+/// The near copies of thumbnail `own`. `correlations` has, for each of its `views`, one with every thumbnail.
+fn links_of(own: usize, thumbnails: &[&Thumbnail], views: &[View], correlations: &[f32]) -> Vec<Link> {
     let count = thumbnails.len();
-    let by_orientation =
-        |other: usize| -> [f32; ORIENTATIONS] { std::array::from_fn(|k| correlations[k * count + other]) };
-    let best = |other: usize| by_orientation(other).into_iter().fold(f32::MIN, f32::max);
-    let mut others: Vec<(f32, usize)> = (0..count).filter(|&other| other != own).map(|k| (best(k), k)).collect();
+    let mut best = vec![f32::MIN; count];
+    for of_view in correlations.chunks(count) {
+        best.iter_mut().zip(of_view).for_each(|(best, &correlation)| *best = best.max(correlation));
+    }
+    let mut others: Vec<(f32, usize)> = best.into_iter().zip(0..).filter(|&(_, other)| other != own).collect();
     if others.is_empty() {
         return Vec::new();
     }
@@ -134,9 +49,9 @@ fn links_of(own: usize, thumbnails: &[&Thumbnail], correlations: &[f32]) -> Vec<
         others.truncate(CANDIDATES);
     }
 
-    let detail = thumbnails[own].detail();
     let compare = |other: usize| {
-        similarity(&oriented(&detail, stats::argmax(&by_orientation(other))), &thumbnails[other].detail())
+        let view = views[stats::argmax(&Vec::from_iter(correlations[other..].iter().step_by(count).copied()))];
+        similarity(&thumbnails[own].detail(view), &thumbnails[other].detail(View::WHOLE))
     };
     let candidates: Vec<(usize, f32)> = others.iter().map(|&(_, other)| (other, compare(other))).collect();
     let weakest = candidates.iter().map(|&(_, similarity)| similarity).fold(1.0, f32::min);
@@ -154,21 +69,17 @@ fn links_of(own: usize, thumbnails: &[&Thumbnail], correlations: &[f32]) -> Vec<
 /// The near copies among thumbnails of which no two are equal.
 fn near_links(thumbnails: &[&Thumbnail], monitor: Monitor<'_>) -> Result<Vec<Link>> {
     let count = thumbnails.len();
-    let coarse: Vec<Vec<f32>> = thumbnails.iter().map(|thumbnail| thumbnail.coarse()).collect();
+    let views = View::all();
+    let coarse: Vec<Vec<f32>> = thumbnails.par_iter().map(|thumbnail| thumbnail.coarse(&[View::WHOLE])).collect();
     // [pixels, thumbnails]
     let all: Vec<f32> = (0..COARSE_PIXELS * count).map(|at| coarse[at % count][at / count]).collect();
-    let of_batch = |batch: &[usize]| {
+    let of_thumbnail = |own: usize| {
         monitor.check()?;
-        // [batch, orientations, pixels]
-        let turned = batch.iter().flat_map(|&own| (0..ORIENTATIONS).map(move |orientation| (own, orientation)));
-        let turned: Vec<f32> = turned.flat_map(|(own, orientation)| oriented(&coarse[own], orientation)).collect();
-        // [batch, orientations, thumbnails]
-        let correlations = linalg::product(&turned, &all, COARSE_PIXELS);
-        let each = batch.iter().zip(correlations.chunks(ORIENTATIONS * count));
-        Ok(each.flat_map(|(&own, correlations)| links_of(own, thumbnails, correlations)).collect())
+        // [views, thumbnails]
+        let correlations = linalg::product(&thumbnails[own].coarse(&views), &all, COARSE_PIXELS);
+        Ok(links_of(own, thumbnails, &views, &correlations))
     };
-    let by_batch: Vec<Vec<Link>> = Vec::from_iter(0..count).par_chunks(BATCH).map(of_batch).collect::<Result<_>>()?;
-    Ok(by_batch.concat())
+    Ok((0..count).into_par_iter().map(of_thumbnail).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// Groups the images at `picks`, by their positions in that list.
@@ -198,7 +109,7 @@ pub fn groups(picks: &[usize], images: &dyn ImageSource, monitor: Monitor<'_>) -
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Rect;
+    use crate::{Image, Rect};
 
     const SIZE: [usize; 2] = [160, 120];
 
@@ -229,6 +140,9 @@ mod tests {
             images[5].resized_part(Rect::from([6.0, 3.0, 150.0, 112.0]), SIZE),
             changed(&images[6], |value| value / 2 + 90),
             changed(&images[7], |value| value.saturating_add(rng.u8(..30))),
+            images[8].resized_part(Rect::from([16.0, 12.0, 144.0, 108.0]), [144, 108]),
+            images[9].resized_part(Rect::from([6.0, 17.0, 131.0, 100.0]), SIZE).mirrored(),
+            images[10].region(Rect::from([14.0, 0.0, 160.0, 120.0]), SIZE),
         ];
         let expected = Vec::from_iter((0..images.len()).chain(0..copies.len()));
         images.extend(copies);
