@@ -50,7 +50,7 @@ def mahalanobis_plus_plus(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.n
 
 
 def logistic_regression(X: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """Logits, with C chosen by cross-validation. The largest logit rejects better than the largest probability."""
+    """Logits, with C chosen by cross-validation."""
     return LogisticRegressionCV(Cs=np.logspace(0, 4, 5), max_iter=1000).fit(X, y).decision_function(new)
 
 

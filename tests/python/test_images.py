@@ -126,3 +126,15 @@ def test_the_overviews_of_a_map_are_no_pages(photo, tmp_path):
         file.write(np.asarray(photo)[::2, ::2], subfiletype=1)
     with pytest.warns(PolyconeWarning, match="nothing was found"):
         assert ["page" in found for found in tasks.detect("builtin:face", tmp_path / "a.tif")] == [False]
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp"])
+def test_a_colour_profile_holds_for_every_frame_of_an_animation(name, tmp_path, pytestconfig):
+    face = Image.open(pytestconfig.rootpath / "crates/polycone/assets/astronaut.jpg")
+    stored = Image.merge("RGB", face.split()[::-1])
+    blank = Image.new("RGB", face.size)
+    profile = with_red_and_blue_exchanged()
+    blank.save(tmp_path / name, save_all=True, append_images=[stored], icc_profile=profile, lossless=True)
+    tasks.detect("builtin:face", tmp_path / name, draw=tmp_path / "out")
+    drawn = np.asarray(Image.open(next((tmp_path / "out").glob("a.page-2.*"))).convert("RGB"), dtype=int)
+    assert np.median(np.abs(drawn - np.asarray(face))) <= 2 < np.median(np.abs(drawn - np.asarray(stored)))

@@ -35,6 +35,11 @@ fn animation(bytes: &[u8]) -> Option<Frames<'_>> {
     }
 }
 
+fn icc_profile(bytes: &[u8]) -> Option<Vec<u8>> {
+    let reader = image::ImageReader::new(Cursor::new(bytes)).with_guessed_format().ok()?;
+    image::ImageDecoder::icc_profile(&mut reader.into_decoder().ok()?).ok()?
+}
+
 /// Whether it is an animation or has further pages, which [`decode`] passes over.
 pub fn has_more_frames(bytes: &[u8]) -> bool {
     match animation(bytes) {
@@ -46,10 +51,12 @@ pub fn has_more_frames(bytes: &[u8]) -> bool {
 /// Each page or frame in an image file's content, decoded when it is asked for. Errors call the file `name`.
 pub fn pages<'a>(bytes: &'a [u8], name: &'a Path) -> impl Iterator<Item = Result<Image>> {
     let at = At::file(name);
-    let of_frame = move |frame: image::ImageResult<image::Frame>| {
-        Raster::new(frame.map_err(|error| failure(at, error))?.into_buffer().into(), None).into_image()
-    };
-    let frames = animation(bytes).into_iter().flat_map(|frames| frames.skip(1)).map(of_frame);
+    let frames = animation(bytes).into_iter().flat_map(move |frames| {
+        let profile = icc_profile(bytes);
+        frames.skip(1).map(move |frame| {
+            Raster::new(frame.map_err(|error| failure(at, error))?.into_buffer().into(), profile.clone()).into_image()
+        })
+    });
     let of_page = move |page: usize| tiff::decode(bytes, page, at)?.into_image();
     let pages = tiff::further_pages(bytes).into_iter().map(of_page);
     std::iter::once_with(move || decode(bytes, name)).chain(frames).chain(pages)
