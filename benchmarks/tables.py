@@ -36,7 +36,7 @@ KEEL_OPEN = [
     "optdigits",
     "led7digit",
 ]
-MOST_CATEGORIES = 64
+MAX_CATEGORIES = 64
 TRIALS = 5
 SEEDS = 3
 MILLION = 1_000_000
@@ -77,7 +77,7 @@ def for_boosting(frame: pd.DataFrame) -> pd.DataFrame:
         numbers = pd.to_numeric(cells, errors="coerce")
         if numbers.notna().mean() > 0.5:
             columns[name] = numbers
-        elif cells.nunique() <= MOST_CATEGORIES:
+        elif cells.nunique() <= MAX_CATEGORIES:
             columns[name] = cells.astype("category")
     return pd.DataFrame(columns)
 

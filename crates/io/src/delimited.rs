@@ -10,7 +10,7 @@ const SEPARATORS: [u8; 5] = *b" |,\t;";
 const SNIFFED_ROWS: usize = 40;
 /// A sample of very long rows stops after this many bytes, once it has the least number of rows.
 const SAMPLE_BYTES: usize = 1 << 20;
-const LEAST_SAMPLE_ROWS: usize = 8;
+const MIN_SAMPLE_ROWS: usize = 8;
 
 /// A row that is not empty.
 pub struct Record {
@@ -98,9 +98,7 @@ pub fn all_records(text: &str, separator: u8) -> Vec<Record> {
 
 /// The first rows.
 pub fn sample(text: &str, separator: u8, rows: usize) -> Vec<Record> {
-    records_until(text, separator, |count, offset| {
-        count >= rows || offset >= SAMPLE_BYTES && count >= LEAST_SAMPLE_ROWS
-    })
+    records_until(text, separator, |count, offset| count >= rows || offset >= SAMPLE_BYTES && count >= MIN_SAMPLE_ROWS)
 }
 
 /// The separator that gives the largest share of cells that are numbers or, without any numbers, the most cells. One

@@ -3,22 +3,22 @@
 //! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
 
 #[cfg(feature = "images")]
-pub mod albums;
-#[cfg(feature = "images")]
 pub mod annotations;
 pub mod atomic;
 #[cfg(feature = "images")]
 pub mod cache;
 #[cfg(feature = "images")]
 mod cache_places;
+#[cfg(feature = "images")]
+pub mod class_folders;
+#[cfg(feature = "images")]
+pub mod defect_sets;
 mod delimited;
 #[cfg(feature = "images")]
 pub mod draw;
 mod error;
 #[cfg(feature = "networks")]
 pub mod exports;
-#[cfg(feature = "images")]
-pub mod graded;
 #[cfg(feature = "images")]
 pub mod images;
 #[cfg(feature = "images")]

@@ -12,8 +12,8 @@ const MAX_LANDMARKS: usize = 600;
 /// A row's distances are scaled by that to this nearest neighbour, itself included (Zelnik-Manor and Perona, 2004).
 const SCALING_NEIGHBOUR: f64 = 8.0;
 /// Keep duplicate and isolated rows from dividing by zero.
-const LEAST_SCALE: f32 = 1e-10;
-const LEAST_NORM: f64 = 1e-100;
+const MIN_SCALE: f32 = 1e-10;
+const MIN_NORM: f64 = 1e-100;
 
 /// The members of each of at most `k` groups, by weighted k-means from a k-means++ start. No group is empty.
 pub fn k_means(rows: &dyn Rows, weights: &[f32], k: usize, seed: u64, monitor: Monitor<'_>) -> Result<Vec<Vec<usize>>> {
@@ -141,20 +141,20 @@ fn spectral_embedding(distances: &[Vec<f32>], k: usize) -> Result<Matrix<'static
     let n = distances.len();
     let local_scale = |row: &Vec<f32>| {
         let squared = stats::plain_quantile(row.iter().copied(), SCALING_NEIGHBOUR / n as f64);
-        squared.sqrt().max(LEAST_SCALE)
+        squared.sqrt().max(MIN_SCALE)
     };
     let scales: Vec<f32> = distances.iter().map(local_scale).collect();
     let affinity =
         |a: usize, b: usize| if a == b { 0.0 } else { f64::from(-distances[a][b] / (scales[a] * scales[b])).exp() };
     let graph = linalg::square(n, affinity);
-    let root_degrees: Vec<f64> = graph.chunks(n).map(|row| row.iter().sum::<f64>().sqrt().max(LEAST_NORM)).collect();
+    let root_degrees: Vec<f64> = graph.chunks(n).map(|row| row.iter().sum::<f64>().sqrt().max(MIN_NORM)).collect();
     let normalised = linalg::square(n, |a, b| graph[a * n + b] / (root_degrees[a] * root_degrees[b]));
 
     let modes = linalg::symmetric_eigen(&normalised, n)?;
     let mut values = Vec::with_capacity(n * k);
     for i in 0..n {
         let point = modes[..k].iter().map(|mode| mode.vector[i]);
-        let norm = point.clone().map(|value| value.powi(2)).sum::<f64>().sqrt().max(LEAST_NORM);
+        let norm = point.clone().map(|value| value.powi(2)).sum::<f64>().sqrt().max(MIN_NORM);
         values.extend(point.map(|value| (value / norm) as f32));
     }
     Ok(Matrix::computed(values, k))

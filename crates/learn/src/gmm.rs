@@ -5,18 +5,18 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// A share below this is taken for zero, which makes the statistics sparse.
-const LEAST_SHARE: f32 = 1e-4;
+const MIN_SHARE: f32 = 1e-4;
 /// The rows whose densities are computed together, in the nearest cache.
 const BLOCK: usize = 16 * kernels::ROWS_TOGETHER;
 /// The rows that one thread sums.
-const ROWS_A_THREAD: usize = 4096;
+const ROWS_PER_THREAD: usize = 4096;
 
 /// Components start this narrow, as a share of the mean variance, so that each row belongs wholly to its nearest mean.
 const STARTING_VARIANCE: f32 = 1e-3;
 /// No component gets narrower than this share of a column's variance, or it would collapse on a few rows.
 const VARIANCE_FLOOR: f32 = 0.01;
 /// What stands for the variance of a constant column.
-const LEAST_VARIANCE: f32 = 1e-10;
+const MIN_VARIANCE: f32 = 1e-10;
 
 /// How much freedom a mixture's components have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +92,7 @@ impl Mixture {
         let n = rows.len();
         require!(n >= k && k > 0, Data, "{k} components take at least as many samples, and there are {n}");
         let overall = stats::variances(&rows, &vec![1.0; n], &stats::plain_mean(&rows));
-        let overall: Vec<f32> = overall.into_iter().map(|variance| (variance as f32).max(LEAST_VARIANCE)).collect();
+        let overall: Vec<f32> = overall.into_iter().map(|variance| (variance as f32).max(MIN_VARIANCE)).collect();
 
         let mut mixture = Self::at_random_rows(&rows, k, overall.iter().sum::<f32>() / width as f32, seed);
         let progress = monitor.begin(Stage::LearningVisualWords, components.rounds());
@@ -218,7 +218,7 @@ impl Densities {
         let mut odds = Vec::new();
         self.for_each_row(values, |powers, logs| {
             let best = logs.iter().copied().fold(f32::MIN, f32::max);
-            let least = best + LEAST_SHARE.ln();
+            let least = best + MIN_SHARE.ln();
             let noticeable = logs.iter().enumerate().filter(|(_, log)| **log >= least);
             odds.clear();
             odds.extend(noticeable.map(|(component, log)| (component, (log - best).exp())));
@@ -232,7 +232,7 @@ impl Densities {
 
     fn moments_in_parallel(&self, values: &[f32]) -> Vec<f32> {
         let parts: Vec<Vec<f32>> =
-            values.par_chunks(ROWS_A_THREAD * self.width).map(|part| self.moments(part)).collect();
+            values.par_chunks(ROWS_PER_THREAD * self.width).map(|part| self.moments(part)).collect();
         let mut moments = vec![0.0; self.count * self.depth()];
         for part in &parts {
             kernels::add(part, 1.0, &mut moments);

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 /// Passes of subspace iteration. The axes serve as a basis, so they need not be the exact eigenvectors.
 const PASSES: usize = 4;
 /// An axis with less than this share of the widest one's variance is rounding noise.
-const LEAST_VARIANCE: f64 = 1e-6;
+const MIN_VARIANCE: f64 = 1e-6;
 /// A vector that keeps less than this share of its squared length off the earlier ones adds nothing new.
-const LEAST_NOVELTY: f32 = 1e-10;
+const MIN_NOVELTY: f32 = 1e-10;
 
 /// A centre and orthonormal axes through it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ impl Axes {
         let images = self.times_scatter(rows, weights);
         let scatter = linalg::square(self.rank, |j, k| kernels::dot(&basis[j], &images[k]).into());
         let modes = linalg::symmetric_eigen(&scatter, self.rank)?;
-        let least = (LEAST_VARIANCE * modes[0].value).max(0.0);
+        let least = (MIN_VARIANCE * modes[0].value).max(0.0);
 
         let mut turned = Vec::new();
         for mode in modes.iter().take(rank).filter(|mode| mode.value > least) {
@@ -220,7 +220,7 @@ fn orthonormal(vectors: Vec<Vec<f32>>) -> Vec<Vec<f32>> {
             kernels::add(earlier, -kernels::dot(earlier, &vector), &mut vector);
         }
         let after = kernels::squared_norm(&vector);
-        if after > LEAST_NOVELTY * before {
+        if after > MIN_NOVELTY * before {
             vector.iter_mut().for_each(|value| *value /= after.sqrt());
             basis.push(vector);
         }

@@ -12,7 +12,7 @@ pub const MAX_WIDTH: usize = 1 << 26;
 /// A pass over the rows asks for the one this far ahead, which about covers the latency of memory.
 const PREFETCH_DISTANCE: usize = 3;
 /// Fewer rows than this are not worth handing to another thread.
-const ROWS_A_THREAD: usize = 512;
+const ROWS_PER_THREAD: usize = 512;
 
 /// One feature vector.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -220,7 +220,7 @@ pub fn map_rows<T: Send>(rows: &dyn Rows, f: impl Fn(usize, Row<'_>) -> T + Sync
         prefetch_beyond(rows, i);
         f(i, rows.row(i, scratch))
     };
-    (0..rows.len()).into_par_iter().with_min_len(ROWS_A_THREAD).map_init(Vec::new, each).collect()
+    (0..rows.len()).into_par_iter().with_min_len(ROWS_PER_THREAD).map_init(Vec::new, each).collect()
 }
 
 /// A copy of row `i` with every column.

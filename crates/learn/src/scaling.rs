@@ -10,15 +10,15 @@ use rayon::prelude::*;
 /// A column whose deviation is under this share of its mean varies only by rounding.
 const ROUNDING: f32 = 1e-6;
 /// The reciprocal of a smaller deviation could overflow.
-const LEAST_DEVIATION: f32 = f32::MIN_POSITIVE;
+const MIN_DEVIATION: f32 = f32::MIN_POSITIVE;
 /// Columns that span less or more than this are always scaled: no usual C suits them, and their squares may not fit.
 const USUAL_RANGES: std::ops::Range<f32> = 1e-6..1e9;
 /// Under [`Scale::MinRange`], no column's range is more than this many times another's.
 const MAX_RANGE_RATIO: f32 = 4.0;
 /// Dense rows with more values than this (64 MB) are scaled as they are read, and not copied.
-const MOST_VALUES_TO_COPY: usize = 1 << 24;
+const MAX_VALUES_TO_COPY: usize = 1 << 24;
 /// Rows of no more values than this are always copied: fetching one from anywhere in memory costs more than using it.
-const MOST_COLUMNS_TO_ALWAYS_COPY: usize = 32;
+const MAX_COLUMNS_TO_ALWAYS_COPY: usize = 32;
 
 /// How columns are brought to one scale.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -46,7 +46,7 @@ pub fn standard_factors(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
     let mean = stats::mean(rows, weights);
     let factor = |(variance, mean): (f64, &f32)| {
         let deviation = variance.sqrt() as f32;
-        let varies = deviation > ROUNDING * mean.abs() && deviation > LEAST_DEVIATION;
+        let varies = deviation > ROUNDING * mean.abs() && deviation > MIN_DEVIATION;
         if varies { 1.0 / deviation } else { 1.0 / mean.abs().max(1.0) }
     };
     stats::variances(rows, weights, &mean).into_iter().zip(&mean).map(factor).collect()
@@ -75,9 +75,9 @@ pub fn factors_for(scale: Scale, rows: &dyn Rows, weights: &[f32]) -> (Scale, Ve
 /// category, counts as having its own size for a range, or 1.
 fn min_range_factors(rows: &dyn Rows) -> Vec<f32> {
     let extremes = column_extremes(rows);
-    let widest = extremes.iter().map(|[low, high]| high - low).fold(LEAST_DEVIATION, f32::max);
+    let widest = extremes.iter().map(|[low, high]| high - low).fold(MIN_DEVIATION, f32::max);
     let factor = |[low, high]: [f32; 2]| {
-        let varies = high - low > ROUNDING * high.abs() && high - low > LEAST_DEVIATION;
+        let varies = high - low > ROUNDING * high.abs() && high - low > MIN_DEVIATION;
         if varies {
             1.0 / widest.min(MAX_RANGE_RATIO * (high - low))
         } else {
@@ -109,12 +109,12 @@ fn column_extremes(rows: &dyn Rows) -> Vec<[f32; 2]> {
 /// Whether the columns look measured in one unit, as pixels, counts and embeddings do: no column's range is far from
 /// the middle one's. Standardising those would only magnify their quietest columns.
 pub fn share_a_unit(rows: &dyn Rows) -> bool {
-    const LEAST_ALLOWANCE: f32 = 1.25;
+    const MIN_ALLOWANCE: f32 = 1.25;
     /// The more columns, the further the widest strays by chance alone. The allowance is the root of their number
     /// over this.
     const ALLOWANCE_DIVISOR: f32 = 4.0;
     let ranges = column_ranges(rows);
-    let allowance = LEAST_ALLOWANCE.max((ranges.len() as f32).sqrt() / ALLOWANCE_DIVISOR);
+    let allowance = MIN_ALLOWANCE.max((ranges.len() as f32).sqrt() / ALLOWANCE_DIVISOR);
     let [narrow, middle, widest] = [0.25, 0.5, 1.0].map(|q| stats::plain_quantile(ranges.iter().copied(), q));
     let is_usual = ranges.is_empty() || USUAL_RANGES.contains(&middle);
     is_usual && widest <= allowance * middle && middle <= 2.0 * allowance * narrow
@@ -135,10 +135,10 @@ pub fn one_column_hides_others(rows: &dyn Rows, has_few_columns: bool) -> bool {
 
 /// Whether the rows differ, but by so little that single precision cannot square it.
 pub fn are_too_small(rows: &dyn Rows) -> bool {
-    const LEAST_RANGE: f32 = 1e-15;
+    const MIN_RANGE: f32 = 1e-15;
     const ROWS_LOOKED_AT: usize = 100;
     let sample = Subset::new(rows, Vec::from_iter(thin(&Vec::from_iter(0..rows.len()), ROWS_LOOKED_AT).copied()));
-    column_ranges(&sample).into_iter().reduce(f32::max).is_some_and(|widest| widest < LEAST_RANGE)
+    column_ranges(&sample).into_iter().reduce(f32::max).is_some_and(|widest| widest < MIN_RANGE)
 }
 
 /// Whether stored `factors` suit rows of this width.
@@ -241,8 +241,8 @@ impl Rows for Scaled<'_> {
 
 /// `rows` scaled. Solvers read each row many times, so they get a copy, unless that would be large.
 pub fn scale_rows<'a>(rows: &'a dyn Rows, factors: &[f32]) -> Result<Box<dyn Rows + 'a>> {
-    let is_large = rows.len() * rows.copies() * rows.width() > MOST_VALUES_TO_COPY;
-    if !rows.is_sparse() && is_large && rows.width() > MOST_COLUMNS_TO_ALWAYS_COPY {
+    let is_large = rows.len() * rows.copies() * rows.width() > MAX_VALUES_TO_COPY;
+    if !rows.is_sparse() && is_large && rows.width() > MAX_COLUMNS_TO_ALWAYS_COPY {
         return Ok(Box::new(Scaled { rows, factors: factors.to_vec() }));
     }
     let mut copy = MatrixBuilder::default();

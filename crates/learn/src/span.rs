@@ -8,7 +8,7 @@ use rayon::prelude::*;
 /// Inner products are summed over this many columns in single precision, and those sums in double precision.
 const COLUMNS_TOGETHER: usize = 256;
 /// The rows that one thread multiplies at a time.
-const ROWS_A_THREAD: usize = 16 * kernels::ROWS_TOGETHER;
+const ROWS_PER_THREAD: usize = 16 * kernels::ROWS_TOGETHER;
 /// This share of the mean is added to the diagonal, which covers rounding and rows that depend on the others.
 const JITTER: f64 = 1e-5;
 
@@ -39,7 +39,7 @@ fn gram_matrix(rows: &dyn Rows, stride: usize, monitor: Monitor<'_>) -> Result<V
                 transposed[j * stride + i] = value;
             }
         }
-        let bands = gram.par_chunks_mut(ROWS_A_THREAD * stride).zip(block.par_chunks(ROWS_A_THREAD * depth));
+        let bands = gram.par_chunks_mut(ROWS_PER_THREAD * stride).zip(block.par_chunks(ROWS_PER_THREAD * depth));
         bands.for_each(|(sums, band)| {
             let mut products = vec![0.0; sums.len()];
             kernels::multiply(band, &transposed[..depth * stride], depth, &mut products);

@@ -8,24 +8,24 @@ use crate::{MatrixBuilder, Result, Row, Rows};
 /// A row is divided by no more than this many times the longest training row. One far longer then stays far away.
 const LONGEST_ALLOWED: f32 = 2.0;
 /// Stands for a length of zero.
-pub const LEAST_LENGTH: f32 = 1e-20;
+pub const MIN_LENGTH: f32 = 1e-20;
 
 // What a network's embeddings look like, in so many of the rows: they are wide, have nearly as many values under zero
 // as over it, and hardly repeat a value in a row as pixels and counts do.
 const ROWS_LOOKED_AT: usize = 100;
-const LEAST_EMBEDDING_WIDTH: usize = 192;
+const MIN_EMBEDDING_WIDTH: usize = 192;
 const NEGATIVE_SHARE: std::ops::Range<f64> = 0.35..0.65;
-const LEAST_DISTINCT_SHARE: f64 = 0.75;
+const MIN_DISTINCT_SHARE: f64 = 0.75;
 
 /// The most that a model trained on `rows` divides a row by.
 pub fn length_limit(rows: &dyn Rows) -> f32 {
     let longest_squared = map_rows(rows, |_, x| x.squared_norm()).into_iter().fold(0.0, f32::max);
-    (LONGEST_ALLOWED * longest_squared.sqrt()).clamp(LEAST_LENGTH, f32::MAX)
+    (LONGEST_ALLOWED * longest_squared.sqrt()).clamp(MIN_LENGTH, f32::MAX)
 }
 
 /// Whether the rows look like a network's embeddings.
 pub fn are_embeddings(rows: &dyn Rows) -> bool {
-    if rows.width() < LEAST_EMBEDDING_WIDTH {
+    if rows.width() < MIN_EMBEDDING_WIDTH {
         return false;
     }
     let picks = Vec::from_iter(thin(&Vec::from_iter(0..rows.len()), ROWS_LOOKED_AT).copied());
@@ -39,12 +39,12 @@ pub fn are_embeddings(rows: &dyn Rows) -> bool {
         distinct += values.len();
     });
     let share = |count: usize| count as f64 / (picks.len() * rows.width()) as f64;
-    NEGATIVE_SHARE.contains(&share(negative)) && share(distinct) >= LEAST_DISTINCT_SHARE && share_a_unit(rows)
+    NEGATIVE_SHARE.contains(&share(negative)) && share(distinct) >= MIN_DISTINCT_SHARE && share_a_unit(rows)
 }
 
 /// What `x` is divided by under `limit`.
 pub fn divisor(x: Row<'_>, limit: f32) -> f32 {
-    x.squared_norm().sqrt().min(limit).max(LEAST_LENGTH)
+    x.squared_norm().sqrt().min(limit).max(MIN_LENGTH)
 }
 
 /// A copy of `rows`, each divided by its length, or by `limit` if that is less.

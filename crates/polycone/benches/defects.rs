@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use polycone::Monitor;
 use polycone::io::{Model, read_image};
 use polycone::vision::{DefectModel, Photo};
-use polycone_io::graded::{self, Graded, Purpose};
+use polycone_io::defect_sets::{self, DefectPhoto, Purpose};
 use polycone_vision::features::CellGrid;
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
@@ -15,8 +15,8 @@ use std::time::Instant;
 const REPEATS: usize = 3;
 
 /// Each photo's cells, which are also written to `output` as floats.
-fn cells_of(model: &DefectModel, photos: &[Graded], output: &Path) -> Result<Vec<CellGrid>> {
-    let describe = |photo: &Graded| Ok(model.describer.describe(&read_image(&photo.file)?, Monitor::default())?);
+fn cells_of(model: &DefectModel, photos: &[DefectPhoto], output: &Path) -> Result<Vec<CellGrid>> {
+    let describe = |photo: &DefectPhoto| Ok(model.describer.describe(&read_image(&photo.file)?, Monitor::default())?);
     let cells: Vec<CellGrid> = photos.par_iter().map(describe).collect::<Result<_>>()?;
     let values = cells.iter().flat_map(|grid| &grid.values);
     std::fs::write(output, Vec::from_iter(values.flat_map(|value| value.to_le_bytes())))?;
@@ -38,8 +38,8 @@ fn main() -> Result<()> {
     let [model, data, output] = &paths[..] else { bail!("give a model, its data and a folder to write to") };
     let Model::Defects(model) = Model::load(model)? else { bail!("the model does not find defects") };
     let monitor = Monitor::default();
-    let train = graded::open(data, None, Purpose::Training, monitor)?;
-    let test = graded::open(data, None, Purpose::Testing, monitor)?;
+    let train = defect_sets::open(data, None, Purpose::Training, monitor)?;
+    let test = defect_sets::open(data, None, Purpose::Testing, monitor)?;
     let train_cells = cells_of(&model, &train, &output.join("train"))?;
     let test_cells = cells_of(&model, &test, &output.join("test"))?;
 

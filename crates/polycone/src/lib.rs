@@ -93,7 +93,7 @@ pub mod io {
     pub use {
         crate::tasks::model::detector::set_features,
         crate::tasks::model::embedder::{choose_embedder, open_backbone, open_embedder},
-        polycone_io::albums::{Album, AlbumLabels},
         polycone_io::cache::EmbedOptions,
+        polycone_io::class_folders::{ClassFolders, PhotoLabels},
     };
 }

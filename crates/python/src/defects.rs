@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use rayon::prelude::*;
 
 /// Enough to keep the threads busy, and few enough that large photos cost little memory.
-const IMAGES_A_THREAD: usize = 4;
+const IMAGES_PER_THREAD: usize = 4;
 
 fn defect_model(model: &Model) -> Outcome<&DefectModel> {
     match model.inner() {
@@ -29,7 +29,7 @@ pub fn defect_scores(py: Python<'_>, model: &Model, images: Vec<Picture<'_>>, th
     let (scores, _) = run(py, threads, |monitor| {
         let score = |&k: &usize| Ok(model.heat_map(&pictures.image(k)?, monitor)?.score());
         let mut scores = Vec::new();
-        for batch in all.chunks(IMAGES_A_THREAD * rayon::current_num_threads()) {
+        for batch in all.chunks(IMAGES_PER_THREAD * rayon::current_num_threads()) {
             scores.extend(batch.par_iter().map(score).collect::<polycone::Result<Vec<f64>>>()?);
         }
         Ok(scores)

@@ -12,9 +12,9 @@ use rayon::prelude::*;
 /// About how many pixels a band has.
 const BAND_PIXELS: usize = 1 << 18;
 /// A band is at least this many times as high as the margin that is computed twice.
-const LEAST_BAND_REACHES: usize = 16;
+const MIN_BAND_REACHES: usize = 16;
 /// An image with a shorter side is not halved.
-pub const LEAST_SIDE_TO_HALVE: usize = 64;
+pub const MIN_SIDE_TO_HALVE: usize = 64;
 /// Added to a level's cells before they are rounded, so that a half goes up however exactly it was computed.
 pub const NUDGE: f64 = 1e-3;
 
@@ -144,7 +144,7 @@ impl<'a> Octaves<'a> {
         let mut halves: Vec<Image> = Vec::new();
         loop {
             let last = halves.last().unwrap_or(image);
-            if last.size().iter().any(|&side| side < LEAST_SIDE_TO_HALVE) {
+            if last.size().iter().any(|&side| side < MIN_SIDE_TO_HALVE) {
                 break;
             }
             halves.push(last.halved(resizing));
@@ -160,7 +160,7 @@ impl<'a> Octaves<'a> {
         let line = cols * map.channels();
         let large_enough = |half: &&Image| half.size()[0] >= size[0] && half.size()[1] >= size[1];
         let source = self.halves.iter().rfind(large_enough).unwrap_or(self.image);
-        let highest_band = (BAND_PIXELS / (size[0] * cell)).max(LEAST_BAND_REACHES * map.reach()).max(1);
+        let highest_band = (BAND_PIXELS / (size[0] * cell)).max(MIN_BAND_REACHES * map.reach()).max(1);
         let band_count = rows.div_ceil(highest_band);
         let band = rows.div_ceil(band_count);
         let mut cells = vec![0; rows * line];

@@ -7,11 +7,11 @@ use polycone_learn::{Monitor, Rows, kernels, stats};
 use serde::{Deserialize, Serialize};
 
 /// Fewer examples teach less than they mislead.
-const LEAST_EXAMPLES: usize = 10;
+const MIN_EXAMPLES: usize = 10;
 /// The penalty is heavy, so dual coordinate descent converges in this many sweeps.
 const SWEEPS: usize = 5;
 /// Keeps the penalty positive where all windows are alike.
-const LEAST_PENALTY: f32 = 1e-6;
+const MIN_PENALTY: f32 = 1e-6;
 
 /// `N` linear functions of a window's bytes. The default is empty, and gives zeros.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,11 +31,11 @@ impl<const N: usize> Ridge<N> {
         monitor: Monitor<'_>,
     ) -> Result<Self> {
         let count = rows.len();
-        if count < LEAST_EXAMPLES {
+        if count < MIN_EXAMPLES {
             return Ok(Self::default());
         }
         let mean = stats::plain_mean(rows);
-        let penalty = penalty * stats::plain_spread(rows, &mean) as f32 + LEAST_PENALTY;
+        let penalty = penalty * stats::plain_spread(rows, &mean) as f32 + MIN_PENALTY;
         let mean_target: [f32; N] =
             std::array::from_fn(|k| targets.iter().map(|target| target[k]).sum::<f32>() / count as f32);
 

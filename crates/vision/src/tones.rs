@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 const USUAL_WHITES: [f64; 5] = [255.0, 1023.0, 4095.0, 16383.0, 65535.0];
 const BYTE_WHITE: f64 = 255.0;
 /// An image that would be left with fewer greys than this, as a thermal camera's would, is stretched over all of them.
-const FEWEST_GREYS: f64 = 16.0;
+const MIN_GREYS: f64 = 16.0;
 /// Floats of this size fill the gaps in maps, and are no measurements.
 const MIN_FILL_VALUE: f64 = 1e30;
 /// Ink that is lighter than this on average would be lost on white.
@@ -66,7 +66,7 @@ impl Extent {
         }
         let whites = USUAL_WHITES.into_iter().chain([full]);
         match whites.filter(|&white| low >= 0.0 && white >= high).min_by(f64::total_cmp) {
-            Some(white) if low == high || (high - low) / white * BYTE_WHITE >= FEWEST_GREYS => {
+            Some(white) if low == high || (high - low) / white * BYTE_WHITE >= MIN_GREYS => {
                 ToneRange { black: 0.0, white, full }
             }
             _ => ToneRange { black: low - headroom * (high - low), white: high + headroom * (high - low), full },

@@ -9,7 +9,7 @@ use std::convert::Infallible;
 /// The kernel reaches so many pixels either way, of the old or the new, whichever are larger.
 const REACH: f32 = 2.0;
 /// Weights are whole multiples of the smallest power of two at which all fit 16 bits, down to one over two to this.
-const MOST_BITS: u32 = 21;
+const MAX_BITS: u32 = 21;
 
 /// As [`Image::resized`](polycone_vision::Image::resized) gives it: down and then across, in whole bytes after each.
 pub fn resized<'g>(images: Tensor<'g>, size: Tensor<'g>) -> Tensor<'g> {
@@ -53,7 +53,7 @@ fn catmull_rom(distances: Tensor<'_>) -> Tensor<'_> {
 }
 
 fn in_fixed_point(weights: Tensor<'_>) -> Tensor<'_> {
-    let factors = weights.graph.list(&Vec::from_iter((0..=MOST_BITS).map(|bits| (1 << bits) as f32)));
+    let factors = weights.graph.list(&Vec::from_iter((0..=MAX_BITS).map(|bits| (1 << bits) as f32)));
     let largest = weights.float().reshape(&[-1]).largest(0);
     let fits = (largest * factors).below(f32::from(i16::MAX) + 0.5);
     let factor = (factors * fits.float()).largest(0);

@@ -10,10 +10,10 @@ use polycone_learn::baselines::Slab;
 use polycone_learn::classifier::Method;
 use polycone_vision::boxes::regression::{LONGEST_MOVE, MIRROR_SIGNS};
 use polycone_vision::boxes::suppression::{SAME_PLACE, Suppression};
-use polycone_vision::detect::sliding::{LIKELY_SHARE, ROUNDING, ScaleRange, Template, Tuning};
+use polycone_vision::detect::templates::{LIKELY_SHARE, ROUNDING, ScaleRange, Template, Tuning};
 use polycone_vision::detect::{Detector, DetectorClass};
 use polycone_vision::features::mirrored;
-use polycone_vision::pyramid::{LEAST_SIDE_TO_HALVE, NUDGE};
+use polycone_vision::pyramid::{MIN_SIDE_TO_HALVE, NUDGE};
 use polycone_vision::template::{Shape, Weights};
 use polycone_vision::windows::{ADDITIVE, ADDITIVE_TERMS};
 
@@ -70,7 +70,7 @@ fn resized<'g>(image: Tensor<'g>, size: Tensor<'g>) -> Result<Tensor<'g>> {
     let graph = image.graph;
     let half_size = |source: Tensor<'g>| (source.grid_size() / 2.0).ceil();
     let can_halve = |source: Tensor<'g>| {
-        let allowed = source.grid_size().at_least(LEAST_SIDE_TO_HALVE as f32).and(half_size(source).at_least(size));
+        let allowed = source.grid_size().at_least(MIN_SIDE_TO_HALVE as f32).and(half_size(source).at_least(size));
         allowed.float().smallest(0).above(0.0)
     };
     let halve = |_, [source]: [Tensor<'g>; 1]| -> Result<_> {

@@ -13,7 +13,7 @@ pub const MEGABYTE: usize = 1_000_000;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A mirror may fetch the whole file itself before it answers.
-const USUAL_PATIENCE: Duration = Duration::from_secs(120);
+const DEFAULT_PATIENCE: Duration = Duration::from_secs(120);
 /// It gives up when this many further tries in a row have brought next to nothing.
 const RETRIES: u32 = 5;
 /// The pause before a try, which doubles with each that fails. The server may ask for another.
@@ -120,7 +120,7 @@ impl<'a> Download<'a> {
             .http_status_as_error(false)
             .redirect_auth_headers(RedirectAuthHeaders::SameHost)
             .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(self.patience.filter(|own| !own.is_zero()).unwrap_or(USUAL_PATIENCE)));
+            .timeout_per_read(Some(self.patience.filter(|own| !own.is_zero()).unwrap_or(DEFAULT_PATIENCE)));
         Ok(config.build().new_agent())
     }
 

@@ -7,7 +7,7 @@ pub const STRIDES: std::ops::RangeInclusive<usize> = 4..=64;
 /// A larger output would overflow when it is squared and summed.
 const LARGEST_OUTPUT: f32 = 1e15;
 /// Before its patches a transformer may have a class token, and a few registers.
-const MOST_LEADING_TOKENS: usize = 8;
+const MAX_LEADING_TOKENS: usize = 8;
 
 /// One of a network's outputs, a channel after another.
 pub struct Output {
@@ -38,7 +38,7 @@ impl Output {
         let count = tokens.len() / width;
         let mut grids = stride.map_or(STRIDES, |known| known..=known).map(|stride| size.map(|side| side / stride));
         let fits = |[cols, rows]: &[usize; 2]| {
-            (count.saturating_sub(MOST_LEADING_TOKENS).max(1)..=count).contains(&(cols * rows))
+            (count.saturating_sub(MAX_LEADING_TOKENS).max(1)..=count).contains(&(cols * rows))
         };
         let [cols, rows] = grids.find(fits).unwrap_or([count, 1]);
         let cells = cols * rows;

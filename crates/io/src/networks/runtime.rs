@@ -14,7 +14,7 @@ use std::sync::Arc;
 /// The side of the crops that every backbone here was trained on.
 pub const CROP: usize = 224;
 /// A longer photo is trimmed before it is resized, or resizing it could take any amount of memory.
-const MOST_ELONGATION: usize = 8;
+const MAX_ELONGATION: usize = 8;
 /// An input that is fixed at more pixels a side than this is taken to be of any size.
 const LARGEST_FIXED_SIDE: usize = 4096;
 /// A user's network shows its stride on a blank image of this side, which the usual strides divide.
@@ -233,7 +233,7 @@ pub fn centre_crop<T>(
 
 fn trimmed(image: &Image) -> Cow<'_, Image> {
     let [width, height] = image.size();
-    let size = image.size().map(|side| side.min(MOST_ELONGATION * width.min(height)));
+    let size = image.size().map(|side| side.min(MAX_ELONGATION * width.min(height)));
     if size == image.size() {
         return Cow::Borrowed(image);
     }

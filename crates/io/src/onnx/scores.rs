@@ -3,7 +3,7 @@
 use super::graph::{Attribute, Graph};
 use polycone_learn::classifier::{BLANK_SCORE, BORDER_STEEPNESS, Classifier, Form, Formula, Neighbours, Rivals};
 use polycone_learn::nearest::StoredRows;
-use polycone_learn::unit_rows::LEAST_LENGTH;
+use polycone_learn::unit_rows::MIN_LENGTH;
 
 /// The squared length is shrunk by this share before the axes' part is taken from it, as the library does, so that
 /// rounding leaves no residual for a row that lies along them.
@@ -81,7 +81,7 @@ fn scaled(graph: &Graph, features: &str, form: &Form<'_>) -> String {
     if let Some(limit) = form.length_limit {
         let length = across(graph, "ReduceL2", features);
         let limited = graph.op_by("Min", &length, &[], &[limit]);
-        let divisor = graph.op_by("Max", &limited, &[], &[LEAST_LENGTH]);
+        let divisor = graph.op_by("Max", &limited, &[], &[MIN_LENGTH]);
         graph.op("Div", &[features, &divisor])
     } else if form.factors.is_empty() {
         features.into()

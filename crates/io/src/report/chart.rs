@@ -13,7 +13,7 @@ const BOTTOM: f64 = 260.0;
 /// The grid divides each axis in this many parts.
 pub const DIVISIONS: usize = 4;
 /// A line is thinned to about this many points, which is more than one a pixel.
-const MOST_POINTS: usize = 600;
+const MAX_POINTS: usize = 600;
 
 pub struct Axis {
     pub name: &'static str,
@@ -99,7 +99,7 @@ impl Chart {
     }
 
     fn points(&self, line: &Line) -> String {
-        let step = line.points.len().div_ceil(MOST_POINTS).max(1);
+        let step = line.points.len().div_ceil(MAX_POINTS).max(1);
         let kept = line.points.iter().step_by(step).chain(line.points.last());
         kept.map(|&[x, y]| format!("{:.1},{:.1} ", x_at(self.across.share(x)), y_at(self.up.share(y)))).collect()
     }

@@ -11,7 +11,7 @@ use polycone_vision::Rect;
 use std::path::{Path, PathBuf};
 
 /// A matrix of more classes than this fits no screen.
-const MOST_CLASSES: usize = 60;
+const MAX_CLASSES: usize = 60;
 /// The histogram of scores has this many bins, and leaves its range to the rows between these quantiles.
 const BINS: usize = 40;
 const SHOWN_QUANTILES: [f64; 2] = [0.01, 0.995];
@@ -51,7 +51,7 @@ pub fn classifier(title: &str, predictions: &Predictions, labels: &Labels, files
 /// The position after the last class stands for "never seen" among the rows, and for "rejected" among the columns.
 fn confusion_matrix(predictions: &Predictions, figures: &Evaluation) -> Markup {
     let classes = predictions.classes();
-    let mut answers: Vec<usize> = if classes.len() <= MOST_CLASSES { (0..classes.len()).collect() } else { vec![] };
+    let mut answers: Vec<usize> = if classes.len() <= MAX_CLASSES { (0..classes.len()).collect() } else { vec![] };
     if predictions.rejects() {
         answers.push(classes.len());
     }

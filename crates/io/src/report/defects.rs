@@ -3,7 +3,7 @@
 use super::chart::{Axis, Chart, Line};
 use super::page::{Cell, document, large_picture, percent, table};
 use crate::Result;
-use crate::graded::Graded;
+use crate::defect_sets::DefectPhoto;
 use maud::{Markup, html};
 use polycone_vision::Image;
 
@@ -19,9 +19,9 @@ const HIGHEST_THRESHOLD: f64 = 1.0;
 pub fn defects(
     title: &str,
     figures: &[(&str, Option<f64>)],
-    photos: &[Graded],
+    photos: &[DefectPhoto],
     scores: &[f64],
-    draw: &dyn Fn(&Graded) -> Result<Image>,
+    draw: &dyn Fn(&DefectPhoto) -> Result<Image>,
 ) -> Result<String> {
     let (mut bad, mut good): (Vec<usize>, Vec<usize>) = (0..photos.len()).partition(|&k| photos[k].defect.is_some());
     bad.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
@@ -51,7 +51,7 @@ pub fn defects(
     Ok(document(title, body))
 }
 
-fn caption(photo: &Graded, score: f64) -> String {
+fn caption(photo: &DefectPhoto, score: f64) -> String {
     let outcome = match (photo.defect.is_some(), score > 0.0) {
         (true, true) => "found",
         (true, false) => "missed",

@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 /// A thumbnail shows this many times the boxes' longer side, and at least so many pixels.
 const THUMBNAIL_REACH: f64 = 1.4;
-const LEAST_REACH: f64 = 8.0;
+const MIN_REACH: f64 = 8.0;
 
 pub const LEGEND: &str = "A false alarm has the wrong class if it frames an object of another. It is a loose box if it \
     is on an object of its class but does not frame it, and a duplicate if a surer box has found that object. The rest \
@@ -87,7 +87,7 @@ impl Galleries<'_> {
         let found = mistake.detection.map(|detection| detection.rect);
         let corners = label.into_iter().chain(found).flat_map(|Rect { x, y, w, h }| [[x, y], [x + w, y + h]]);
         let both = Rect::bounding(corners).expect("a mistake has a label or a detection");
-        let side = (THUMBNAIL_REACH * both.w.max(both.h)).max(LEAST_REACH);
+        let side = (THUMBNAIL_REACH * both.w.max(both.h)).max(MIN_REACH);
         let region = Rect::around(both.centre(), side, side);
         let zoom = THUMBNAIL as f64 / side;
         let in_thumbnail =

@@ -19,7 +19,7 @@ use std::path::Path;
 const SAMPLE_ROWS: usize = 500;
 /// What spreadsheets call a last row that sums up the others. In a very short table it may well be a class.
 const SUMMARY_LABELS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
-const LEAST_ROWS_FOR_SUMMARY: usize = 4;
+const MIN_ROWS_FOR_SUMMARY: usize = 4;
 
 /// A table on its way from a grid.
 struct Reader<'a> {
@@ -163,7 +163,7 @@ impl Reader<'_> {
 
     fn into_table(self, parsed: ParsedRows, mark: Option<Mark>) -> Result<Table> {
         let ParsedRows { offsets, features, labels, queries, keys, kept, weights, .. } = parsed;
-        if !self.options.unlabelled && offsets.len() >= LEAST_ROWS_FOR_SUMMARY {
+        if !self.options.unlabelled && offsets.len() >= MIN_ROWS_FOR_SUMMARY {
             self.refuse_summary_row(&labels, offsets[offsets.len() - 1])?;
         }
         let Body { grid, layout, path, monitor, .. } = &self.body;

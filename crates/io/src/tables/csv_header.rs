@@ -17,7 +17,7 @@ use std::path::Path;
 /// Header names that mark the label column.
 pub const LABEL_NAMES: [&str; 5] = ["label", "labels", "class", "target", "category"];
 /// pandas numbers its columns when they have no names. With fewer than this, 0, 1, 2 could well be data.
-const LEAST_NUMBERED_COLUMNS: usize = 4;
+const MIN_NUMBERED_COLUMNS: usize = 4;
 
 /// A file's first rows, divided.
 pub struct Head<'a> {
@@ -162,7 +162,7 @@ impl<'a> Pattern<'a> {
 
     fn numbers_the_columns(&self, row: &Record) -> bool {
         let mut numbers = row.cells.iter().filter(|cell| is_number(cell)).enumerate();
-        self.numeric.len() >= LEAST_NUMBERED_COLUMNS && numbers.all(|(k, cell)| *cell == k.to_string())
+        self.numeric.len() >= MIN_NUMBERED_COLUMNS && numbers.all(|(k, cell)| *cell == k.to_string())
     }
 
     fn names_the_label(&self, row: &Record) -> bool {

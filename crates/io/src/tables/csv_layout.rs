@@ -18,7 +18,7 @@ const COLUMNS_NOTED: usize = 5;
 const COLUMNS_OFFERED: usize = 12;
 
 /// With fewer rows, that all labels differ says nothing.
-const LEAST_ROWS_FOR_ID: usize = 6;
+const MIN_ROWS_FOR_ID: usize = 6;
 
 /// What a column's first cells are.
 #[derive(Clone, Copy, PartialEq)]
@@ -380,8 +380,7 @@ impl Layout {
         let by_place = place_in_training.and_then(|position| self.features.get(position).copied());
         let is_text = |&column: &usize| {
             let cells = || head.data.iter().map(|row| row.cell(column));
-            let is_id =
-                head.data.len() >= LEAST_ROWS_FOR_ID && cells().collect::<HashSet<_>>().len() == head.data.len();
+            let is_id = head.data.len() >= MIN_ROWS_FOR_ID && cells().collect::<HashSet<_>>().len() == head.data.len();
             let is_date = cells().all(super::dates::is_date);
             !self.may_hold_numbers(column) && !is_id && !is_date && !self.kinds.contains_key(&column)
         };

@@ -91,14 +91,14 @@ const DATES_TRIED: usize = 50;
 /// Of a column with more distinct cells, this many are tried first for being numbers.
 const NUMBERS_TRIED: usize = 1000;
 /// With fewer cells, that all of them differ says nothing.
-const LEAST_UNIQUE_CELLS: usize = 6;
+const MIN_UNIQUE_CELLS: usize = 6;
 /// Categories repeat. Text does not if it has at least so many distinct cells, and those are over half of all.
 const MANY_WORDS: usize = 20;
 /// Sentences have this many words on average, and at least this share of them are different.
-const WORDS_A_SENTENCE: f64 = 3.5;
+const WORDS_PER_SENTENCE: f64 = 3.5;
 const DISTINCT_SENTENCES: f64 = 0.1;
 /// With fewer rows, a column may count upwards by chance.
-const LEAST_ROWS_FOR_COUNTER: usize = 10;
+const MIN_ROWS_FOR_COUNTER: usize = 10;
 
 /// As in `id`, `user_id`, `id_user`, `Sample ID` and `PassengerId`.
 pub fn is_named_as_id(name: &str) -> bool {
@@ -125,7 +125,7 @@ pub fn are_padded<'a>(mut cells: impl Iterator<Item = &'a str> + Clone) -> bool 
 fn rises(values: impl Iterator<Item = f64> + Clone) -> bool {
     values.clone().is_sorted_by(|a, b| a < b)
         && values.clone().all(|value| value.fract() == 0.0)
-        && values.count() >= LEAST_ROWS_FOR_COUNTER
+        && values.count() >= MIN_ROWS_FOR_COUNTER
 }
 
 /// Whether the column's numbers are whole and rise from each row to the next, and its name is not a measurement's.
@@ -237,12 +237,12 @@ impl Tally<'_> {
     fn are_sentences(&self) -> bool {
         let words: usize = self.0.iter().map(|(cell, _)| cell.split_whitespace().count()).sum();
         let vary =
-            self.distinct() >= LEAST_UNIQUE_CELLS && self.distinct() as f64 >= DISTINCT_SENTENCES * self.cells() as f64;
-        vary && words as f64 >= WORDS_A_SENTENCE * self.distinct() as f64
+            self.distinct() >= MIN_UNIQUE_CELLS && self.distinct() as f64 >= DISTINCT_SENTENCES * self.cells() as f64;
+        vary && words as f64 >= WORDS_PER_SENTENCE * self.distinct() as f64
     }
 
     fn all_differ(&self) -> bool {
-        self.distinct() == self.cells() && self.cells() >= LEAST_UNIQUE_CELLS
+        self.distinct() == self.cells() && self.cells() >= MIN_UNIQUE_CELLS
     }
 
     fn are_names(&self) -> bool {

@@ -13,7 +13,7 @@ const SIGNATURE: &[u8] = b"\x93NUMPY";
 const HEADER_TEXT_START: usize = 10;
 const MAX_HEADER: usize = 10_000;
 /// A smaller file is copied in less time than mapping it saves.
-const LEAST_MAPPED_BYTES: u64 = 1 << 20;
+const MIN_MAPPED_BYTES: u64 = 1 << 20;
 /// So many rows show whether a column may need double precision.
 const SAMPLE_ROWS: usize = 500;
 const DAMAGED: &str = "it is not a .npy file, or its header is cut short or damaged";
@@ -134,7 +134,7 @@ impl AsRef<[f32]> for Mapped {
 /// A large file of C-ordered float32 as a table that is never copied; `None` for any other, or one with a fault.
 #[allow(unsafe_code)]
 pub fn mapped(path: &Path, options: &TableOptions) -> Option<Table> {
-    let is_large = std::fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() >= LEAST_MAPPED_BYTES);
+    let is_large = std::fs::metadata(path).is_ok_and(|found| found.is_file() && found.len() >= MIN_MAPPED_BYTES);
     if !is_large || options.format.is_some_and(|format| format != TableFormat::Npy) {
         return None;
     }

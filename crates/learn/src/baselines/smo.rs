@@ -11,11 +11,11 @@ use std::rc::Rc;
 /// The most memory that one solve spends on kernel rows.
 const CACHE_BYTES: usize = 256 << 20;
 /// The gap is measured after this many steps, which count as one pass.
-const STEPS_A_PASS: usize = 50;
+const STEPS_PER_PASS: usize = 50;
 /// A pair whose shortfalls differ by less has nothing to gain.
-const LEAST_SLOPE: f64 = 1e-9;
+const MIN_SLOPE: f64 = 1e-9;
 /// Stands for the curvature between two equal rows.
-const LEAST_CURVATURE: f64 = 1e-12;
+const MIN_CURVATURE: f64 = 1e-12;
 
 /// The range that a coefficient stays in.
 #[derive(Clone, Copy)]
@@ -84,7 +84,7 @@ impl<'a> Smo<'a> {
         let mut steps = 0;
         loop {
             monitor.check()?;
-            let taken = (0..STEPS_A_PASS).take_while(|_| self.step(bounds, a, &mut shortfalls)).count();
+            let taken = (0..STEPS_PER_PASS).take_while(|_| self.step(bounds, a, &mut shortfalls)).count();
             steps += taken;
             let b = bias(bounds, a, &shortfalls);
             let half_norm: f64 = (0..n).map(|i| 0.5 * a[i] * (targets[i] - shortfalls[i])).sum();
@@ -92,8 +92,8 @@ impl<'a> Smo<'a> {
             let objective = half_norm + losses + b * a.iter().sum::<f64>();
             let lower_bound = (0..n).map(|i| a[i] * targets[i]).sum::<f64>() - half_norm;
             let gap = relative_gap(objective, lower_bound, objective.abs());
-            let converged = gap <= self.tolerance || taken < STEPS_A_PASS;
-            if converged || steps >= self.max_passes.saturating_mul(STEPS_A_PASS) {
+            let converged = gap <= self.tolerance || taken < STEPS_PER_PASS;
+            if converged || steps >= self.max_passes.saturating_mul(STEPS_PER_PASS) {
                 return Ok((b, Report::new(objective, Some(gap), steps as f64, converged)));
             }
         }
@@ -111,13 +111,12 @@ impl<'a> Smo<'a> {
         }
 
         let up_row = self.row(up);
-        let curvature =
-            |k: usize| f64::from(self.diagonal[up] + self.diagonal[k] - 2.0 * up_row[k]).max(LEAST_CURVATURE);
+        let curvature = |k: usize| f64::from(self.diagonal[up] + self.diagonal[k] - 2.0 * up_row[k]).max(MIN_CURVATURE);
         let mut down = None;
         let mut best_gain = 0.0;
         for k in 0..a.len() {
             let slope = largest - shortfalls[k];
-            if slope > LEAST_SLOPE && a[k] > bounds[k].low && slope * slope > best_gain * curvature(k) {
+            if slope > MIN_SLOPE && a[k] > bounds[k].low && slope * slope > best_gain * curvature(k) {
                 down = Some(k);
                 best_gain = slope * slope / curvature(k);
             }

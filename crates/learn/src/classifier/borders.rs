@@ -15,7 +15,7 @@ const THRESHOLD_SLACK: f32 = 1e-5;
 /// With too few rows to show the tail, the threshold lies under the lowest by this share of its way to the median.
 const UNSEEN_TAIL: f32 = 0.5;
 /// This many held-out rows of a class fix its share to within a point.
-const MOST_ROWS_A_CLASS: usize = 2000;
+const MAX_ROWS_PER_CLASS: usize = 2000;
 /// With this many held-out rows, a class's own median counts as much as that of all classes.
 const ROWS_TO_TRUST_MEDIAN: f32 = 10.0;
 
@@ -106,7 +106,7 @@ impl Cohort {
         held_out.known().for_each(|row| by_class[row.truth].push(row));
         let mut rows = vec![Answered::default(); classes.len()];
         for (answered, class) in rows.iter_mut().zip(&by_class) {
-            let kept = thin(class, MOST_ROWS_A_CLASS);
+            let kept = thin(class, MAX_ROWS_PER_CLASS);
             let stands_for = class.len() as f32 / kept.len() as f32;
             for row in kept {
                 answered.answers.push(row.answer() as u32);

@@ -10,7 +10,7 @@ const LEAN: f64 = 0.6;
 /// A class is rare once the largest is this many times its size.
 const RARE: f64 = 1.2;
 /// Below this the held-out scores say too little about the class to be set right by.
-const LEAST_SHARPNESS: f64 = 0.5;
+const MIN_SHARPNESS: f64 = 0.5;
 
 /// What is added to each class's scores, and how they become probabilities.
 pub struct Levels {
@@ -27,12 +27,12 @@ impl Levels {
         let none = vec![0.0; data.classes.len()];
         let plain = Self { offsets: none.clone(), leans: none, sharpness: held_out.sharpness() };
         let has_levels = params.uses_neighbours() && data.classes.len() > 1;
-        let Some(sharpness) = plain.sharpness.filter(|&sharpness| has_levels && sharpness >= LEAST_SHARPNESS) else {
+        let Some(sharpness) = plain.sharpness.filter(|&sharpness| has_levels && sharpness >= MIN_SHARPNESS) else {
             return plain;
         };
         let balancing = held_out.balancing_offsets(sharpness);
         held_out.add(&balancing);
-        let sharpness = held_out.sharpness().unwrap_or(sharpness).max(LEAST_SHARPNESS);
+        let sharpness = held_out.sharpness().unwrap_or(sharpness).max(MIN_SHARPNESS);
         let leans = if params.class_weights == ClassWeights::Equal { leans(data, sharpness) } else { plain.leans };
         held_out.add(&leans);
         let offsets = balancing.iter().zip(&leans).map(|(offset, lean)| offset + lean).collect();

@@ -11,15 +11,15 @@ use crate::{Monitor, Result, Row, Rows, stats};
 use serde::{Deserialize, Serialize};
 
 /// In wider rows all distances are much alike, and costly to measure.
-pub const MOST_COLUMNS: usize = 4096;
+pub const MAX_COLUMNS: usize = 4096;
 /// A model keeps about this many values (16 MB) in all, and from so few to so many rows of a class.
-const MOST_VALUES: usize = 1 << 22;
-const ROWS_A_CLASS: std::ops::RangeInclusive<usize> = 16..=4096;
+const MAX_VALUES: usize = 1 << 22;
+const ROWS_PER_CLASS: std::ops::RangeInclusive<usize> = 16..=4096;
 /// The spacing is measured from one in so many of a class's rows, and from at most so many, to the others.
 const PROBED_ONE_IN: usize = 4;
-const MOST_PROBES: usize = 100;
+const MAX_PROBES: usize = 100;
 /// Rows closer than this are one point.
-const LEAST_SPACING: f64 = 1e-15;
+const MIN_SPACING: f64 = 1e-15;
 
 /// Some of a class's training rows, scaled, and what a unit of distance from the nearest one costs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl Neighbours {
 /// How many rows of each class are kept, and how far apart those lie.
 #[derive(Clone, Copy)]
 pub struct Neighbourhood {
-    rows_a_class: usize,
+    rows_per_class: usize,
     /// The mean distance from a row to the nearest other one of its class.
     spacing: f32,
 }
@@ -58,19 +58,19 @@ pub struct Neighbourhood {
 impl Neighbourhood {
     /// `None` if no class has two different rows.
     pub fn measure(data: &Data<'_>, monitor: Monitor<'_>) -> Result<Option<Self>> {
-        let affordable = MOST_VALUES / (data.classes.len() * data.rows.width());
-        let rows_a_class = affordable.clamp(*ROWS_A_CLASS.start(), *ROWS_A_CLASS.end());
+        let affordable = MAX_VALUES / (data.classes.len() * data.rows.width());
+        let rows_per_class = affordable.clamp(*ROWS_PER_CLASS.start(), *ROWS_PER_CLASS.end());
         let mut gaps = Vec::new();
         for &class in data.classes {
-            gaps.extend(gaps_among(data.rows, &kept(data, class, rows_a_class), monitor)?);
+            gaps.extend(gaps_among(data.rows, &kept(data, class, rows_per_class), monitor)?);
         }
-        let spacing = stats::average(gaps.into_iter().map(f64::from)).filter(|&spacing| spacing > LEAST_SPACING);
-        Ok(spacing.map(|spacing| Self { rows_a_class, spacing: spacing as f32 }))
+        let spacing = stats::average(gaps.into_iter().map(f64::from)).filter(|&spacing| spacing > MIN_SPACING);
+        Ok(spacing.map(|spacing| Self { rows_per_class, spacing: spacing as f32 }))
     }
 
     /// The neighbours of `class`, among which the usual spacing costs `weight`.
     pub fn of_class(self, data: &Data<'_>, class: usize, weight: f64) -> Neighbours {
-        let picks = kept(data, class, self.rows_a_class);
+        let picks = kept(data, class, self.rows_per_class);
         let sets = if data.has_negatives() || picks.len() < 2 { vec![picks] } else { halves(&picks, data.weights) };
         let slope = weight as f32 / self.spacing / sets.len() as f32;
         let sets = sets.into_iter().map(|set| StoredRows::copy(&Subset::new(data.rows, set))).collect();
@@ -102,7 +102,7 @@ fn gaps_among(rows: &dyn Rows, picks: &[usize], monitor: Monitor<'_>) -> Result<
         return Ok(Vec::new());
     }
     let places = Vec::from_iter((0..picks.len()).step_by(PROBED_ONE_IN));
-    let probes = gather(picks, &Vec::from_iter(thin(&places, MOST_PROBES).copied()));
+    let probes = gather(picks, &Vec::from_iter(thin(&places, MAX_PROBES).copied()));
     let others: Vec<usize> = picks.iter().copied().filter(|i| probes.binary_search(i).is_err()).collect();
     let others = Neighbours { sets: vec![StoredRows::copy(&Subset::new(rows, others))], slope: 1.0 };
     costs(&[Some(&others)], &Subset::new(rows, probes), &[], monitor)

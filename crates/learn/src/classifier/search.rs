@@ -21,10 +21,10 @@ const SHARE_FOR_SCALING: f64 = 0.2;
 /// A lighter weight of neighbours rejects less well, and is only for classes that overlap. It must save this much.
 const AMOUNT_FOR_NEIGHBOURS: f64 = 0.005;
 /// Every candidate must also win by this much of one held-out row.
-const LEAST_ROWS_TO_WIN: f64 = 0.25;
+const MIN_ROWS_TO_WIN: f64 = 0.25;
 
 /// With fewer classes, hiding one leaves nothing to tell apart.
-const LEAST_CLASSES_TO_HIDE_ONE: usize = 3;
+const MIN_CLASSES_TO_HIDE_ONE: usize = 3;
 /// One hidden class stands for many unknown ones, so the error without it counts this much less.
 const WEIGHT_OF_KNOWN_ERROR: f64 = 0.25;
 /// The fewer the classes, the less they show of what else there is. A larger C must save this much over their number.
@@ -80,7 +80,7 @@ fn charge(held_out: &mut HeldOut, costs: &[f32], weight: f64) {
 }
 
 fn margin(share: f64, held_out: &HeldOut) -> Margin {
-    Margin { share, amount: LEAST_ROWS_TO_WIN / held_out.truth.len().max(1) as f64 }
+    Margin { share, amount: MIN_ROWS_TO_WIN / held_out.truth.len().max(1) as f64 }
 }
 
 /// Says whether `trial` took the place of `best`.
@@ -215,7 +215,7 @@ impl<'a> Bench<'a> {
     /// is to reject is also tried with a class hidden, and the smallest C is preferred.
     fn hides_a_class(&self, params: &ClassifierParams) -> bool {
         let data = &self.trials.data;
-        let can_hide = data.classes.len() >= LEAST_CLASSES_TO_HIDE_ONE && data.costs.is_none();
+        let can_hide = data.classes.len() >= MIN_CLASSES_TO_HIDE_ONE && data.costs.is_none();
         let may_stay_open = params.accept.is_some() && !params.method().definition().closes_by_itself();
         can_hide && may_stay_open
     }

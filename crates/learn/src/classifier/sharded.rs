@@ -15,7 +15,7 @@ use crate::{Error, Result, Rows, kernels, require};
 use rayon::prelude::*;
 
 /// Runs of this many rows are summed in single precision, which is fast, and added up in double precision.
-const ROWS_A_RUN: usize = 64;
+const ROWS_PER_RUN: usize = 64;
 /// The sums that follow `α·φ`: `α`, the true loss, the rounded loss and `α²`.
 const SCALAR_SUMS: usize = 4;
 
@@ -92,14 +92,14 @@ impl Sharded {
         let c = self.params.settled_c();
         let loss = self.params.loss();
         let dim = lift.dim();
-        let sums_a_side = dim + SCALAR_SUMS;
-        let mut sums = vec![0.0; 2 * sums_a_side];
-        let mut run = vec![0.0; 2 * sums_a_side];
+        let sums_per_side = dim + SCALAR_SUMS;
+        let mut sums = vec![0.0; 2 * sums_per_side];
+        let mut run = vec![0.0; 2 * sums_per_side];
         for_each_row(rows, |i, x| {
             let sign = if is_positive(i) { 1.0 } else { -1.0 };
             let slack = 1.0 - sign * f64::from(lift.dot(x, weights) + weights[dim]);
             if slack > 0.0 {
-                let side = usize::from(is_positive(i)) * sums_a_side;
+                let side = usize::from(is_positive(i)) * sums_per_side;
                 let Rounded { value, slope } = Rounded::new(loss, slack, rounding);
                 let alpha = c * slope;
                 lift.add(x, alpha as f32, &mut run[side..][..dim]);
@@ -108,7 +108,7 @@ impl Sharded {
                     *sum += scalar;
                 }
             }
-            if (i + 1).is_multiple_of(ROWS_A_RUN) || i + 1 == rows.len() {
+            if (i + 1).is_multiple_of(ROWS_PER_RUN) || i + 1 == rows.len() {
                 for (sum, run) in sums.iter_mut().zip(&mut run) {
                     *sum += f64::from(std::mem::take(run));
                 }

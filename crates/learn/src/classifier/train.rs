@@ -18,11 +18,11 @@ use crate::{Error, Labels, Matrix, Monitor, Note, Result, Rows, Stage, refuse, r
 /// Rows are searched in their own span if they are this many times fewer than their features.
 const WIDTH_OVER_ROWS_FOR_SPAN: usize = 8;
 /// Finding the span takes time cubic in the rows.
-const MOST_ROWS_FOR_SPAN: usize = 4000;
+const MAX_ROWS_FOR_SPAN: usize = 4000;
 
 /// In fewer columns, or where this share of the training rows has them, zeros throughout are an ordinary row.
-const LEAST_WIDTH_FOR_BLANKS: usize = 8;
-const MOST_BLANKS: f64 = 0.02;
+const MIN_WIDTH_FOR_BLANKS: usize = 8;
+const MAX_BLANKS: f64 = 0.02;
 
 /// Which classes to train.
 #[derive(Clone, Copy)]
@@ -198,7 +198,7 @@ impl ClassifierParams {
 
     /// Where only distances matter, a few very wide rows are searched far faster in their own span.
     fn narrowed(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Option<Matrix<'static>>> {
-        let are_few = rows.len() <= (rows.width() / WIDTH_OVER_ROWS_FOR_SPAN).min(MOST_ROWS_FOR_SPAN);
+        let are_few = rows.len() <= (rows.width() / WIDTH_OVER_ROWS_FOR_SPAN).min(MAX_ROWS_FOR_SPAN);
         let are_plain = !rows.is_sparse() && rows.copies() == 1;
         if are_few && are_plain && self.method().definition().sees_only_distances(self) {
             span::in_own_span(rows, monitor)
@@ -253,7 +253,7 @@ fn fit_choice(
 /// wide rows than any of them does.
 fn blanks_are_strange(rows: &dyn Rows, counts: &[f32]) -> bool {
     let blanks = map_rows(rows, |i, x| if x.is_blank() { counts[i] } else { 0.0 });
-    rows.width() >= LEAST_WIDTH_FOR_BLANKS && stats::total(&blanks) < MOST_BLANKS * stats::total(counts)
+    rows.width() >= MIN_WIDTH_FOR_BLANKS && stats::total(&blanks) < MAX_BLANKS * stats::total(counts)
 }
 
 impl Classifier {

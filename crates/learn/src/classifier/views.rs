@@ -11,9 +11,9 @@ use crate::{Monitor, Result, Rows, require, unit_rows};
 const NEIGHBOUR_WEIGHTS: [f64; 2] = [2.5, 0.5];
 const WIDE_NEIGHBOUR_WEIGHT: f64 = 0.3;
 /// Fewer columns than this are hardly ever pixels.
-const LEAST_PIXELS: usize = 64;
+const MIN_PIXELS: usize = 64;
 /// Where a larger share of the rows occur in several classes, being near one says nothing about the class.
-const MOST_CONTESTED: f64 = 0.3;
+const MAX_CONTESTED: f64 = 0.3;
 
 /// What is done to a row before it is scored.
 #[derive(Clone)]
@@ -42,9 +42,9 @@ impl RowScaling {
             Scale::Unit => vec![of_rows()],
             Scale::Standard | Scale::Numbers | Scale::MinRange => vec![of_columns()],
             Scale::Auto if unit_rows::are_embeddings(rows) => vec![of_rows(), Self::NONE],
-            Scale::Auto if !data.has_negatives() && rows.width() < LEAST_PIXELS => vec![of_columns()],
+            Scale::Auto if !data.has_negatives() && rows.width() < MIN_PIXELS => vec![of_columns()],
             // Folds hold only known rows, so they cannot show what leaving such columns unscaled costs in rejection.
-            Scale::Auto if scaling::one_column_hides_others(rows, rows.width() < LEAST_PIXELS) => {
+            Scale::Auto if scaling::one_column_hides_others(rows, rows.width() < MIN_PIXELS) => {
                 vec![of_columns(), of_columns_by(Scale::MinRange)]
             }
             Scale::Auto if !scaling::share_a_unit(rows) => vec![of_columns(), Self::NONE],
@@ -66,13 +66,13 @@ impl RowScaling {
 
 /// The weights of neighbours that `params` allow, the preferred one first; none if the model is to keep no rows.
 pub fn neighbour_weights(params: &ClassifierParams, width: usize, selection: &Selection) -> Result<Vec<f64>> {
-    let most = neighbours::MOST_COLUMNS;
+    let most = neighbours::MAX_COLUMNS;
     if params.uses_neighbours() {
         require!(width <= most, Setting, "neighbours take at most {most} features, and there are {width}");
         return Ok(Vec::from_iter(params.neighbours));
     }
     let is_open = params.neighbours.is_none() && params.cones.is_none() && params.costs.is_none();
-    let is_of_use = width <= most && selection.contested as f64 <= MOST_CONTESTED * selection.picks.len() as f64;
+    let is_of_use = width <= most && selection.contested as f64 <= MAX_CONTESTED * selection.picks.len() as f64;
     if !is_open || !is_of_use || !params.method().uses(Setting::Neighbours) {
         return Ok(Vec::new());
     }

@@ -53,8 +53,8 @@ const NOISE: f32 = 1e-5;
 /// How many rows of this width are lifted at a time, so that they stay in the cache.
 pub fn block_rows(width: usize) -> usize {
     const VALUES_IN_CACHE: usize = 8192;
-    const MOST_GROUPS: usize = 16;
-    (VALUES_IN_CACHE / width / ROWS_TOGETHER).clamp(1, MOST_GROUPS) * ROWS_TOGETHER
+    const MAX_GROUPS: usize = 16;
+    (VALUES_IN_CACHE / width / ROWS_TOGETHER).clamp(1, MAX_GROUPS) * ROWS_TOGETHER
 }
 
 /// What is left of `‖u‖² = squared` off the axes. The rest of a norm that was nearly all subtracted is rounding noise,

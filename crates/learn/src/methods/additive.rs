@@ -11,12 +11,12 @@ use crate::lift::{Additive, Linear};
 use crate::{Result, Rows};
 
 /// Wider rows get three values a feature in place of five, to save memory.
-const MOST_FEATURES_AT_FULL_ORDER: usize = 1000;
+const MAX_FEATURES_AT_FULL_ORDER: usize = 1000;
 
 pub(super) struct AdditiveSvm;
 
 fn map_for(features: usize) -> Additive {
-    let order = if features <= MOST_FEATURES_AT_FULL_ORDER { 2 } else { 1 };
+    let order = if features <= MAX_FEATURES_AT_FULL_ORDER { 2 } else { 1 };
     Additive::new(features, order)
 }
 

@@ -11,7 +11,7 @@ use strum::VariantArray;
 /// Solvers hold these settings in single precision.
 const SINGLE_PRECISION: std::ops::Range<f64> = 1e-30..1e30;
 /// Well before this, the cones have stopped mattering.
-const MOST_NEIGHBOUR_WEIGHT: f64 = 1000.0;
+const MAX_NEIGHBOUR_WEIGHT: f64 = 1000.0;
 
 impl Method {
     /// The methods that pass `test`.
@@ -67,8 +67,8 @@ impl ClassifierParams {
             let fits = value.is_none_or(|value| SINGLE_PRECISION.contains(&value));
             require!(fits, Setting, "{name} must lie between 1e-30 and 1e30");
         }
-        let weight_fits = self.neighbours.is_none_or(|weight| (0.0..=MOST_NEIGHBOUR_WEIGHT).contains(&weight));
-        require!(weight_fits, Setting, "the weight of neighbours must lie between 0 and {MOST_NEIGHBOUR_WEIGHT}");
+        let weight_fits = self.neighbours.is_none_or(|weight| (0.0..=MAX_NEIGHBOUR_WEIGHT).contains(&weight));
+        require!(weight_fits, Setting, "the weight of neighbours must lie between 0 and {MAX_NEIGHBOUR_WEIGHT}");
         positive("the tolerance", self.tolerance)?;
         let counts_are_positive = self.max_passes > 0 && self.cones != Some(0);
         require!(counts_are_positive, Setting, "the numbers of passes and cones must be at least 1");

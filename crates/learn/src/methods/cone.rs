@@ -22,9 +22,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// A class is not split into groups smaller than this, on average.
-const ROWS_A_CONE: usize = 12;
+const ROWS_PER_CONE: usize = 12;
 /// The most cones a class that the search tries.
-const MOST_CONES: usize = 32;
+const MAX_CONES: usize = 32;
 /// Where neighbours give the fine detail it tries only these. A lone class has nothing to try them against.
 const CONES_BESIDE_NEIGHBOURS: [usize; 3] = [1, 4, 16];
 const CONES_OF_A_LONE_CLASS: usize = 4;
@@ -32,24 +32,24 @@ const CONES_OF_A_LONE_CLASS: usize = 4;
 const LARGE_CLASS: usize = 10_000;
 const CONES_OF_A_LARGE_CLASS: usize = 64;
 /// More rows than this hardly change which settings are best.
-const MOST_SEARCH_ROWS: usize = 60_000;
+const MAX_SEARCH_ROWS: usize = 60_000;
 /// Up to this many columns, a class's rows lie close enough for the nearest to say much. In more, a few cones fit a
 /// class no better than one, and only the most are tried beside it.
 pub(crate) const NARROW: usize = 128;
 /// The most in joint training, where every cone slows every step.
-const MOST_JOINT_CONES: usize = 8;
+const MAX_JOINT_CONES: usize = 8;
 /// In joint training each cone keeps every row's lift. Together they may take this much memory.
 const JOINT_BYTES: usize = 512 << 20;
 /// A row joins every group whose mean is within this factor, in squared distance, of its nearest.
 const OVERLAP: f32 = 1.5;
 /// Beside neighbours, the cones of a class share out its negatives, but each sees at least so many.
-const LEAST_NEGATIVES: usize = 400;
+const MIN_NEGATIVES: usize = 400;
 /// A cone also sees every negative that is as near as this share of its own rows.
 const SHARE_WITHIN_REACH: f64 = 0.9;
 /// A cone round a whole class has many more rows pulling at it than one of a union has.
 const OUTLINE_SHARE_OF_C: f64 = 0.1;
 /// An axis is fitted for each this many rows.
-const ROWS_AN_AXIS: usize = 2;
+const ROWS_PER_AXIS: usize = 2;
 /// A few rows say little about their own radius, so that of all classes counts as this many rows more.
 const SHARED_RADIUS_ROWS: f64 = 3.0;
 
@@ -150,11 +150,11 @@ impl Definition for Cone {
         let rows_of = |&class: &usize| data.ids.iter().filter(|&&id| id == class).count();
         let largest_class = data.classes.iter().map(rows_of).max().unwrap_or(0);
         let allowed = if data.costs.is_some() {
-            affordable_cones(data.ids.len() * data.rows.copies(), data.classes.len()).clamp(1, MOST_JOINT_CONES)
+            affordable_cones(data.ids.len() * data.rows.copies(), data.classes.len()).clamp(1, MAX_JOINT_CONES)
         } else {
-            MOST_CONES
+            MAX_CONES
         };
-        let most = (largest_class / ROWS_A_CONE).clamp(1, allowed);
+        let most = (largest_class / ROWS_PER_CONE).clamp(1, allowed);
         let counts: Vec<usize> = if !data.has_negatives() {
             vec![CONES_OF_A_LONE_CLASS.min(most)]
         } else if params.uses_neighbours() && data.rows.width() > NARROW {
@@ -174,7 +174,7 @@ impl Definition for Cone {
     }
 
     fn most_search_rows(&self) -> usize {
-        MOST_SEARCH_ROWS
+        MAX_SEARCH_ROWS
     }
 
     fn closes_by_itself(&self) -> bool {
@@ -204,7 +204,7 @@ fn groups(binary: &Binary<'_>) -> Result<Vec<Group>> {
     let members = binary.members();
     let rows = Subset::new(binary.rows, &members);
     let weights = gather(binary.weights, &members);
-    let count = binary.params.cones.unwrap_or(1).min(members.len() / ROWS_A_CONE);
+    let count = binary.params.cones.unwrap_or(1).min(members.len() / ROWS_PER_CONE);
     let clusters = cluster::k_means(&rows, &weights, count, binary.params.seed, binary.monitor)?;
 
     let distances_to = |cluster: &Vec<usize>| {
@@ -225,7 +225,7 @@ fn groups(binary: &Binary<'_>) -> Result<Vec<Group>> {
 fn frame(binary: &Binary<'_>, group: &[usize]) -> Result<Frame> {
     let rows = Subset::new(binary.rows, group);
     let weights = gather(binary.weights, group);
-    let rank = (group.len() / ROWS_AN_AXIS).min(RANK);
+    let rank = (group.len() / ROWS_PER_AXIS).min(RANK);
     let count = group.len() as f64;
     let own_spread = stats::spread(&rows, &weights, &stats::mean(&rows, &weights));
     let spread = (count * own_spread + SHARED_RADIUS_ROWS * binary.spread) / (count - 1.0 + SHARED_RADIUS_ROWS);
@@ -246,7 +246,7 @@ fn floors(frame: &Frame) -> Vec<f32> {
 /// Those of the `negatives` that one of so many `cones` has to keep out: all that lie among its `group`, and at least
 /// its share of the nearest. The class's neighbours keep out the far ones.
 fn near_negatives(binary: &Binary<'_>, group: &[usize], negatives: &[usize], cones: usize) -> Vec<usize> {
-    let share = (negatives.len() / cones).max(LEAST_NEGATIVES);
+    let share = (negatives.len() / cones).max(MIN_NEGATIVES);
     if share >= negatives.len() {
         return negatives.to_vec();
     }

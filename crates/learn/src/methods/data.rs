@@ -6,9 +6,9 @@ use crate::{Rows, stats};
 /// This many rows of a class are enough for a figure that only sets scales.
 const ROWS_FOR_SPREAD: usize = 300;
 /// Below this share of the overall spread, each class is taken to be a single point.
-const LEAST_SHARE_WITHIN: f64 = 1e-6;
+const MIN_SHARE_WITHIN: f64 = 1e-6;
 /// Below this, all rows are.
-const LEAST_SPREAD: f64 = 1e-30;
+const MIN_SPREAD: f64 = 1e-30;
 
 /// Rows with their classes and weights.
 #[derive(Clone, Copy)]
@@ -30,12 +30,12 @@ impl Data<'_> {
         let mut order: Vec<usize> = (0..self.ids.len()).collect();
         order.sort_by_key(|&i| self.ids[i]);
         let overall = self.share_of_spread(&order);
-        if overall <= LEAST_SPREAD {
+        if overall <= MIN_SPREAD {
             return 1.0;
         }
         let classes = order.chunk_by(|&a, &b| self.ids[a] == self.ids[b]);
         let within: f64 = classes.map(|class| self.share_of_spread(class)).sum();
-        if within > LEAST_SHARE_WITHIN * overall { within } else { overall }
+        if within > MIN_SHARE_WITHIN * overall { within } else { overall }
     }
 
     /// The spread of some rows about their own mean, times their share of the weight.

@@ -3,9 +3,9 @@
 use crate::kernels;
 
 /// A length under this share of the row's whole distance is rounding noise, and has no direction.
-const LEAST_SHARE_OF_DISTANCE: f32 = 1e-3;
+const MIN_SHARE_OF_DISTANCE: f32 = 1e-3;
 /// Stands for a length of zero.
-const LEAST_LENGTH: f32 = 1e-30;
+const MIN_LENGTH: f32 = 1e-30;
 
 /// One principal axis of an oriented cone.
 pub struct Direction {
@@ -53,7 +53,7 @@ impl Formula {
             kernels::add(axis, if along > 0.0 { *ahead } else { -behind }, &mut gradient);
             kernels::add(axis, -along, &mut off_the_axes);
         }
-        let least_length = (LEAST_SHARE_OF_DISTANCE * kernels::norm(&u)).max(LEAST_LENGTH);
+        let least_length = (MIN_SHARE_OF_DISTANCE * kernels::norm(&u)).max(MIN_LENGTH);
         for (vector, weight) in [(&off_the_axes, self.residual), (&u, self.distance)] {
             kernels::add(vector, weight / kernels::norm(vector).max(least_length), &mut gradient);
         }

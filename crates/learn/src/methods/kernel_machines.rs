@@ -10,11 +10,11 @@ use crate::lift::Linear;
 use crate::{Result, stats};
 
 /// The usual `γ` times the spread. Two rows of a class then have a Gaussian kernel of about a quarter.
-const USUAL_GAMMA: f64 = 0.7;
+const DEFAULT_GAMMA: f64 = 0.7;
 /// Multiples of that to try.
 const GAMMA_STEPS: [f64; 3] = [1.0, 0.25, 3.0];
 /// A kernel SVM takes time quadratic in the rows.
-const MOST_SEARCH_ROWS: usize = 3000;
+const MAX_SEARCH_ROWS: usize = 3000;
 
 fn fit(binary: &Binary<'_>, cs: &[f64], kernel: Kernel, sphere: bool) -> Result<Path> {
     let design = Design { kernel, gamma: binary.params.gamma.unwrap_or(1.0) as f32, sphere };
@@ -26,7 +26,7 @@ fn fit(binary: &Binary<'_>, cs: &[f64], kernel: Kernel, sphere: bool) -> Result<
 
 fn gamma_candidates(params: &ClassifierParams, data: &Data<'_>) -> Vec<ClassifierParams> {
     let spread = data.spread();
-    GAMMA_STEPS.map(|step| ClassifierParams { gamma: Some(step * USUAL_GAMMA / spread), ..params.clone() }).to_vec()
+    GAMMA_STEPS.map(|step| ClassifierParams { gamma: Some(step * DEFAULT_GAMMA / spread), ..params.clone() }).to_vec()
 }
 
 pub(super) struct KernelSvm;
@@ -63,7 +63,7 @@ impl Definition for KernelSvm {
     }
 
     fn most_search_rows(&self) -> usize {
-        MOST_SEARCH_ROWS
+        MAX_SEARCH_ROWS
     }
 }
 

@@ -11,7 +11,7 @@ use crate::solver::Problem;
 use crate::solver::one_class::{self, OneClass};
 
 /// The stochastic solver has no test for convergence, so it runs for all of its epochs.
-const MOST_EPOCHS: usize = 300;
+const MAX_EPOCHS: usize = 300;
 /// A tight cone, and a loose one.
 const NU_CANDIDATES: [f64; 2] = [DEFAULT_NU, 0.5];
 
@@ -39,7 +39,7 @@ impl Definition for OcEpcc {
                 let base = Problem { start, ..binary.problem(lift, binary.weights) };
                 let program = OneClass { base, lambda: 1.0 / c, rewards: &rewards, ridge: params.ridge };
                 if params.stochastic {
-                    program.solve_stochastic(params.max_passes.min(MOST_EPOCHS), binary.monitor)
+                    program.solve_stochastic(params.max_passes.min(MAX_EPOCHS), binary.monitor)
                 } else {
                     program.solve(binary.monitor)
                 }

@@ -11,7 +11,7 @@ const TRIES: usize = 10;
 /// The first move's length, as a share of the class's radius.
 const FIRST_REACH: f32 = 0.25;
 /// Stands for a length of zero.
-const LEAST_LENGTH: f32 = 1e-30;
+const MIN_LENGTH: f32 = 1e-30;
 
 /// A solution, with where its cone stood.
 pub(super) struct Placed<T> {
@@ -71,10 +71,10 @@ impl Binary<'_> {
                     Slopes::Shared(slope) => (slope, u.abs()),
                     Slopes::OfEachFeature(slopes) => (slopes[j], u.abs()),
                 };
-                *step += pull * slope * u / length.max(LEAST_LENGTH);
+                *step += pull * slope * u / length.max(MIN_LENGTH);
             }
         });
-        let length = kernels::norm(&direction).max(LEAST_LENGTH);
+        let length = kernels::norm(&direction).max(MIN_LENGTH);
         direction.iter().map(|step| reach * step / length).collect()
     }
 }

@@ -36,7 +36,7 @@ const QUICK_PASSES: usize = 100;
 /// An oracle sorts a whole query, which is worth this many sweeps over the cached constraints.
 const SWEEPS: usize = 10;
 /// A query is scored in parallel in runs of this many rows.
-const ROWS_A_THREAD: usize = 4096;
+const ROWS_PER_THREAD: usize = 4096;
 
 /// How to train a [`Ranker`]. What is left as `None` or `Auto` is chosen from the training queries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,7 +104,7 @@ impl Oracle for Queries<'_> {
             let emissions = self.emissions.scores(rows.iter().copied(), w, OwnClass::Free);
             emissions.into_iter().map(|emission| emission.score)
         };
-        let scores: Vec<f32> = query.rows.par_chunks(ROWS_A_THREAD).flat_map_iter(score).collect();
+        let scores: Vec<f32> = query.rows.par_chunks(ROWS_PER_THREAD).flat_map_iter(score).collect();
         let Shortfalls { counts, total } = query.shortfalls(&scores, 1.0);
         for (&row, count) in query.rows.iter().zip(counts).filter(|(_, count)| *count != 0.0) {
             self.emissions.add(row, 0, (count / query.pairs) as f32, psi);

@@ -11,9 +11,9 @@ const UNITS_LENGTH: f32 = 25.0;
 /// A unit bends within this many standard deviations of its input's mean.
 const BEND_RANGE: f32 = 0.9;
 /// Stands for the variance of what is constant.
-const LEAST_VARIANCE: f32 = 1e-6;
+const MIN_VARIANCE: f32 = 1e-6;
 /// No expansion has more entries in its directions, so a damaged file cannot ask for any amount of memory.
-const MOST_ENTRIES: usize = 1 << 24;
+const MAX_ENTRIES: usize = 1 << 24;
 
 /// Number `index` of the sequence with this `seed`, evenly spread from −1 to 1. It is SplitMix64's, written out because
 /// saved models rely on it never changing.
@@ -120,7 +120,7 @@ impl Expansion {
         let mut scales = Vec::new();
         for block in blocks {
             let variance: f32 = variances[scales.len()..][..block.width].iter().sum();
-            let scale = ROW_LENGTH * block.say / total_say / variance.max(LEAST_VARIANCE).sqrt();
+            let scale = ROW_LENGTH * block.say / total_say / variance.max(MIN_VARIANCE).sqrt();
             scales.resize(scales.len() + block.width, scale);
         }
         let plain =
@@ -135,7 +135,7 @@ impl Expansion {
 
         let deviation = UNITS_LENGTH / (units as f32).sqrt();
         let variances = column_means(&inputs, units, |_, input| input * input);
-        let factors: Vec<f32> = variances.iter().map(|own| deviation / own.max(LEAST_VARIANCE).sqrt()).collect();
+        let factors: Vec<f32> = variances.iter().map(|own| deviation / own.max(MIN_VARIANCE).sqrt()).collect();
         let offsets: Vec<f32> = (0..units).map(|unit| BEND_RANGE * deviation * uniform(!seed, unit)).collect();
         let unit_means = column_means(&inputs, units, |unit, input| (input * factors[unit] + offsets[unit]).max(0.0));
         Self { directions: Directions::new(seed, factors), offsets, unit_means, ..self }
@@ -191,7 +191,7 @@ impl Expansion {
         let units = self.offsets.len();
         let has_columns = self.centre.len() == width && self.scales.len() == width;
         let has_units = self.unit_means.len() == units && self.directions.factors.len() == units;
-        has_columns && has_units && width * units <= MOST_ENTRIES
+        has_columns && has_units && width * units <= MAX_ENTRIES
     }
 }
 

@@ -19,7 +19,7 @@ const MAX_PASSES: f64 = 50.0;
 const MAX_STEPS: usize = 100;
 const MAX_HALVINGS: i32 = 60;
 /// Steps end when one promises less than this share of the objective.
-const LEAST_PROMISE: f64 = 1e-9;
+const MIN_PROMISE: f64 = 1e-9;
 /// The share of its promise that a step must keep (Armijo's rule).
 const SUFFICIENT_DECREASE: f64 = 0.1;
 /// The bias has no penalty; this much keeps the Hessian definite when no row is inside the margin.
@@ -110,7 +110,7 @@ impl Subproblem<'_> {
             let step = bounded_step(hessian, &gradient, &least_steps);
 
             let promise = -linalg::dot(&gradient, &step);
-            if promise.is_nan() || promise <= LEAST_PROMISE * objective {
+            if promise.is_nan() || promise <= MIN_PROMISE * objective {
                 return;
             }
             let score_steps = self.signed_scores(&step);
@@ -206,15 +206,15 @@ fn bounded_step(hessian: impl Fn(usize, usize) -> f64, gradient: &[f64], least: 
     const DAMPINGS: [f64; 4] = [0.0, 1e-6, 1e-3, 1.0];
     /// A weight this near its floor is on it, and a slope this small does not lift it off.
     const ON_FLOOR: f64 = 1e-12;
-    const LEAST_SLOPE: f64 = 1e-9;
+    const MIN_SLOPE: f64 = 1e-9;
     /// Each weight is held or released a few times at most, unless rounding makes the method cycle.
-    const ROUNDS_A_WEIGHT: usize = 4;
+    const ROUNDS_PER_WEIGHT: usize = 4;
 
     let size = gradient.len();
     let slope = |step: &[f64], j: usize| gradient[j] + (0..size).map(|k| hessian(j, k) * step[k]).sum::<f64>();
     let mut step = vec![0.0; size];
     let mut is_held: Vec<bool> = (0..size).map(|j| least[j] >= -ON_FLOOR && gradient[j] >= 0.0).collect();
-    for _ in 0..ROUNDS_A_WEIGHT * size {
+    for _ in 0..ROUNDS_PER_WEIGHT * size {
         let free: Vec<usize> = (0..size).filter(|&j| !is_held[j]).collect();
         let downhill: Vec<f64> = free.iter().map(|&j| -slope(&step, j)).collect();
         let solve_damped = |damping: f64| {
@@ -241,7 +241,7 @@ fn bounded_step(hessian: impl Fn(usize, usize) -> f64, gradient: &[f64], least: 
             continue;
         }
 
-        let released: Vec<usize> = (0..size).filter(|&j| is_held[j] && slope(&step, j) < -LEAST_SLOPE).collect();
+        let released: Vec<usize> = (0..size).filter(|&j| is_held[j] && slope(&step, j) < -MIN_SLOPE).collect();
         if released.is_empty() {
             break;
         }

@@ -9,7 +9,7 @@ use crate::rows::thin;
 /// Means that only condition the problem are taken over this many rows.
 const ROWS_FOR_A_MEAN: usize = 500;
 /// Rounding must not make a centred norm less than this share of the whole, or steps would overshoot.
-const LEAST_CENTRED_NORM: f32 = 1e-5;
+const MIN_CENTRED_NORM: f32 = 1e-5;
 
 /// The point `m` by which φ is shifted.
 pub struct Centre {
@@ -54,7 +54,7 @@ impl Centre {
         let outsize = self.damping.as_ref().map_or(0.0, |damping| damping.read(problem, x));
         let relief = self.damping.as_ref().map_or(0.0, |damping| damping.relief(outsize));
         let centred_norm = whole_norm - 2.0 * along_centre + self.squared_norm as f32 - relief;
-        Geometry { along_centre, centred_norm: centred_norm.max(LEAST_CENTRED_NORM * whole_norm), outsize }
+        Geometry { along_centre, centred_norm: centred_norm.max(MIN_CENTRED_NORM * whole_norm), outsize }
     }
 
     /// Measures some of these rows.

@@ -20,7 +20,7 @@ pub(super) const BIAS_REACH: f64 = 0.5;
 const BISECTIONS: usize = 24;
 /// Where the prior already separates the rows the optimum is 0, and a gap relative to that would be rounding noise. It
 /// is then taken relative to this share of the prior's squared norm.
-const LEAST_SHARE_OF_PRIOR: f64 = 1e-3;
+const MIN_SHARE_OF_PRIOR: f64 = 1e-3;
 
 pub(super) fn wide_dot(a: &[f32], b: &[f32]) -> f64 {
     let runs = a.chunks(SINGLE_PRECISION_RUN).zip(b.chunks(SINGLE_PRECISION_RUN));
@@ -175,7 +175,7 @@ fn best_shift(loss: Loss, terms: &[Term]) -> f64 {
 
 pub(super) fn report(problem: &Problem<'_>, objective: f64, lower_bound: f64, passes: f64) -> Report {
     let least_size = match problem.prior {
-        Some(prior) if problem.constant == 0.0 => LEAST_SHARE_OF_PRIOR * wide_dot(prior, prior),
+        Some(prior) if problem.constant == 0.0 => MIN_SHARE_OF_PRIOR * wide_dot(prior, prior),
         _ => 0.0,
     };
     let size = objective.abs().max(lower_bound.abs()).max(least_size);

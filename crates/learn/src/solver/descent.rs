@@ -11,9 +11,9 @@ use crate::{Monitor, Result, Row, kernels};
 /// The first working set has, of each side, the most of: one in this many rows,
 const FIRST_SET_ONE_IN: usize = 16;
 /// this many rows for each weight,
-const FIRST_SET_A_WEIGHT: usize = 2;
+const FIRST_SET_PER_WEIGHT: usize = 2;
 /// and this many rows.
-const FIRST_SET_LEAST: usize = 500;
+const MIN_FIRST_SET: usize = 500;
 /// Samples are dropped at this many times the root mean square of the gradients that caused steps.
 const DROP_FACTOR: f64 = 1.0;
 /// After so many sweeps, steps are this many times as long.
@@ -37,9 +37,9 @@ const PREFETCHED: usize = 2;
 /// A working set with no more values than this stays in the cache, and is not asked for.
 const VALUES_IN_CACHE: usize = 1 << 17;
 
-const LEAST_CURVATURE: f64 = 1e-30;
+const MIN_CURVATURE: f64 = 1e-30;
 /// Below this tolerance the running mean's own rounding errors would outweigh what it gains.
-const LEAST_TOLERANCE_FOR_MEAN: f64 = 1e-3;
+const MIN_TOLERANCE_FOR_MEAN: f64 = 1e-3;
 
 /// What a step needs to know of a sample, all in one place.
 #[derive(Clone, Copy)]
@@ -190,7 +190,7 @@ impl<'a> Descent<'a> {
     /// audit, which reads in order and in parallel, finds the others that matter.
     fn start_cold(&mut self, rng: &mut fastrand::Rng) {
         let of_each_side =
-            (self.samples.len() / FIRST_SET_ONE_IN).max(FIRST_SET_A_WEIGHT * self.z.len()).max(FIRST_SET_LEAST);
+            (self.samples.len() / FIRST_SET_ONE_IN).max(FIRST_SET_PER_WEIGHT * self.z.len()).max(MIN_FIRST_SET);
         rng.shuffle(&mut self.samples);
         let mut negatives = 0;
         let mut positives = 0;
@@ -324,7 +324,7 @@ impl<'a> Descent<'a> {
         if is_pinned {
             return gradient.abs() <= self.drop_at;
         }
-        let curvature = (f64::from(geometry.centred_norm) + self.beta + ridge).max(LEAST_CURVATURE);
+        let curvature = (f64::from(geometry.centred_norm) + self.beta + ridge).max(MIN_CURVATURE);
         self.samples[k].alpha = (alpha + self.relaxation() * gradient / curvature).clamp(0.0, max_alpha) as f32;
         let change = f64::from(self.samples[k].alpha) - alpha;
         lift.add(x, (change * y) as f32, &mut self.z);
@@ -395,7 +395,7 @@ impl<'a> Descent<'a> {
         let dual = self.multipliers();
         let last_weights = self.rebuild(&dual);
         let mut weights = match self.running_mean.weights(&self.centre.point) {
-            Some(mean) if problem.tolerance >= LEAST_TOLERANCE_FOR_MEAN => mean,
+            Some(mean) if problem.tolerance >= MIN_TOLERANCE_FOR_MEAN => mean,
             _ => last_weights,
         };
         problem.lift.project(&mut weights);

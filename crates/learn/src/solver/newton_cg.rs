@@ -10,7 +10,7 @@ use crate::{Monitor, Result, Row, Rows, require};
 const DEFAULT_TOLERANCE: f64 = 1e-3;
 const MAX_STEPS: usize = 1000;
 /// A step that gains less than this share of the objective is lost in rounding.
-const LEAST_GAIN: f64 = 1e-13;
+const MIN_GAIN: f64 = 1e-13;
 /// A full diagonal preconditioner can hurt on sparse text, so only this share of it is added to the identity.
 const PRECONDITIONER_SHARE: f64 = 0.01;
 /// A rough direction is enough: the next step corrects it.
@@ -130,7 +130,7 @@ impl<'a> Smooth<'a> {
             let here = self.expand(&w, &scores);
             let objective = here.objective;
             let gradient = dot(&here.gradient, &here.gradient).sqrt();
-            let has_stalled = trace.last().is_some_and(|last| last.objective - objective <= LEAST_GAIN * objective);
+            let has_stalled = trace.last().is_some_and(|last| last.objective - objective <= MIN_GAIN * objective);
             trace.push(NewtonStep { objective, gradient, inner, size });
             if gradient <= self.tolerance * trace[0].gradient || has_stalled || trace.len() > MAX_STEPS {
                 let b = bias.offset + bias.feature * w[width];

@@ -16,11 +16,11 @@ use crate::{Monitor, Result, kernels, refuse, require};
 /// Proximal steps are solved to this share of the tolerance, so that their errors do not add up past it,
 const STEP_TOLERANCE_SHARE: f64 = 0.01;
 /// but no closer than single precision allows.
-const LEAST_STEP_TOLERANCE: f64 = 1e-5;
+const MIN_STEP_TOLERANCE: f64 = 1e-5;
 /// They leave at most about what the second half of them gained. That must be under this share of the tolerance,
 const GAIN_TOLERANCE_SHARE: f64 = 0.25;
 /// over at least this many steps.
-const LEAST_PROXIMAL_STEPS: usize = 8;
+const MIN_PROXIMAL_STEPS: usize = 8;
 /// All the steps together get this many times the passes of one solve.
 const PROXIMAL_PASS_FACTOR: f64 = 10.0;
 /// A reward may exceed its mean by this factor through rounding alone,
@@ -30,7 +30,7 @@ const SLOPE_ROUNDING: f64 = 1e-4;
 
 /// Algorithm 1's first step size, times the rows' mean squared norm. The paper gives none.
 const FIRST_RATE: f32 = 30.0;
-const LEAST_SQUARED_NORM: f32 = 1e-20;
+const MIN_SQUARED_NORM: f32 = 1e-20;
 /// It stops when a pass moves the weights by this share of the tolerance: its steps shrink long before its error does.
 const MOVEMENT_TOLERANCE_SHARE: f64 = 0.01;
 
@@ -166,7 +166,7 @@ impl<'a> OneClass<'a> {
     fn solve_by_proximal_steps(&self, monitor: Monitor<'_>) -> Result<Solution> {
         self.refuse_large_rewards()?;
         let first_slope = self.first_slope();
-        let step_tolerance = (STEP_TOLERANCE_SHARE * self.base.tolerance).max(LEAST_STEP_TOLERANCE);
+        let step_tolerance = (STEP_TOLERANCE_SHARE * self.base.tolerance).max(MIN_STEP_TOLERANCE);
         let mut anchor = vec![0.0; self.rewards.len()];
         let mut dual = self.base.start.map(<[f32]>::to_vec);
         let mut passes = 0.0;
@@ -181,7 +181,7 @@ impl<'a> OneClass<'a> {
             history.push(objective);
             passes += solution.report.passes;
             let gain_of_second_half = history[history.len() / 2] - objective;
-            let converged = history.len() >= LEAST_PROXIMAL_STEPS
+            let converged = history.len() >= MIN_PROXIMAL_STEPS
                 && gain_of_second_half <= GAIN_TOLERANCE_SHARE * self.base.tolerance * objective.abs();
             if converged || passes >= PROXIMAL_PASS_FACTOR * self.base.max_passes as f64 {
                 solution.report = Report { objective, gap: None, passes, converged };
@@ -236,7 +236,7 @@ impl<'a> OneClass<'a> {
         let norms = map_rows(rows, |i, x| shares[i] * lift.squared_norm(x));
         let squared_norm = norms.iter().sum::<f32>() + kernels::squared_norm(&omitted);
         // Beyond 2/λ, the regulariser's own step would diverge.
-        let first_rate = (FIRST_RATE / squared_norm.max(LEAST_SQUARED_NORM)).min(2.0 / self.lambda as f32);
+        let first_rate = (FIRST_RATE / squared_norm.max(MIN_SQUARED_NORM)).min(2.0 / self.lambda as f32);
 
         let mut w = vec![0.0; lift.dim()];
         let mut order: Vec<usize> = (0..rows.len()).collect();

@@ -20,8 +20,8 @@ pub struct Report {
 /// How far an `objective` may be above the optimum, as a share of `size`.
 pub(crate) fn relative_gap(objective: f64, lower_bound: f64, size: f64) -> f64 {
     /// Stands for a size of zero.
-    const LEAST_SIZE: f64 = 1e-30;
-    ((objective - lower_bound) / size.max(LEAST_SIZE)).max(0.0)
+    const MIN_SIZE: f64 = 1e-30;
+    ((objective - lower_bound) / size.max(MIN_SIZE)).max(0.0)
 }
 
 impl Report {

@@ -6,11 +6,11 @@
 use crate::kernels;
 
 /// A point is taken when the values read since the last are this many times the weights, so that it costs little.
-const WORK_A_WEIGHT: usize = 2;
+const WORK_PER_WEIGHT: usize = 2;
 /// With few weights, points would come so close together that they shared their noise.
-const LEAST_WORK: usize = 1 << 14;
+const MIN_WORK: usize = 1 << 14;
 /// Fewer points than this are no better than the last weights.
-const LEAST_POINTS: f32 = 4.0;
+const MIN_POINTS: f32 = 4.0;
 /// Short sweeps share one mean, until it has so many points.
 const ENOUGH_POINTS: f32 = 30.0;
 
@@ -28,7 +28,7 @@ impl RunningMean {
     /// Counts the `work` of reading a row, and takes a point once that has paid for one.
     pub fn observe(&mut self, work: usize, z: &[f32], s: f64) {
         self.work_since_point += work;
-        if self.work_since_point >= (WORK_A_WEIGHT * z.len()).max(LEAST_WORK) {
+        if self.work_since_point >= (WORK_PER_WEIGHT * z.len()).max(MIN_WORK) {
             self.work_since_point = 0;
             self.add_point(z, s);
         }
@@ -63,6 +63,6 @@ impl RunningMean {
     pub fn weights(&self, centre: &[f32]) -> Option<Vec<f32>> {
         let share = 1.0 / self.total_weight;
         let s = self.s as f32;
-        (self.points >= LEAST_POINTS).then(|| self.z.iter().zip(centre).map(|(z, m)| share * (z - s * m)).collect())
+        (self.points >= MIN_POINTS).then(|| self.z.iter().zip(centre).map(|(z, m)| share * (z - s * m)).collect())
     }
 }

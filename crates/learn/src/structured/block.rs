@@ -7,15 +7,15 @@ use super::cut::{Psi, Vector};
 const PATIENCE: u32 = 40;
 
 /// A visit takes at most this many steps for each constraint.
-const STEPS_A_CUT: usize = 8;
+const STEPS_PER_CUT: usize = 8;
 /// It stops once this share of the block's gap is left: the other blocks will move the weights anyway.
 const SHARE_OF_GAP_LEFT: f64 = 0.02;
 /// A curvature under this share of a cut's squared norm is rounding noise.
 const ROUNDING: f64 = 1e-7;
 /// Stands for a curvature of zero.
-const LEAST_CURVATURE: f64 = 1e-30;
+const MIN_CURVATURE: f64 = 1e-30;
 /// What writing a cut to the weights costs besides its values, counted in values.
-const WORK_A_CUT: usize = 8;
+const WORK_PER_CUT: usize = 8;
 
 /// The constraint `w·δψ ≥ loss − ξ`.
 struct Cut {
@@ -139,7 +139,7 @@ impl Block {
         let mut violations: Vec<f64> = self.cuts.iter().map(|cut| cut.loss - cut.difference.dot(w)).collect();
         let mut alphas: Vec<f64> = self.cuts.iter().map(|cut| cut.alpha).collect();
         let first_gap = gap(&violations, &alphas);
-        for _ in 0..STEPS_A_CUT * self.cuts.len() {
+        for _ in 0..STEPS_PER_CUT * self.cuts.len() {
             if gap(&violations, &alphas) <= SHARE_OF_GAP_LEFT * first_gap {
                 break;
             }
@@ -157,7 +157,7 @@ impl Block {
         for (cut, alpha) in self.cuts.iter_mut().zip(alphas) {
             if alpha != cut.alpha {
                 cut.difference.add_to((alpha - cut.alpha) as f32, w);
-                work += cut.difference.len() + WORK_A_CUT;
+                work += cut.difference.len() + WORK_PER_CUT;
             }
             cut.alpha = alpha;
             cut.idle = if alpha > 0.0 { 0 } else { cut.idle + 1 };
@@ -174,7 +174,7 @@ impl Block {
         let products = &self.cuts[up].products;
         let step_from = |down: usize| {
             let distance = products[up] + self.cuts[down].products[down] - 2.0 * products[down];
-            let curvature = distance.max(ROUNDING * products[up]).max(LEAST_CURVATURE);
+            let curvature = distance.max(ROUNDING * products[up]).max(MIN_CURVATURE);
             let slope = violations[up] - violations[down];
             let size = (slope / curvature).min(alphas[down]);
             Step { up, down, size, gain: size * (slope - 0.5 * size * curvature) }

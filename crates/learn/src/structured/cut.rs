@@ -4,7 +4,7 @@ use crate::kernels;
 use std::ops::Range;
 
 /// A vector is stored as runs if they hold this many entries on average, and it is short or full.
-const LEAST_MEAN_RUN: usize = 8;
+const MIN_MEAN_RUN: usize = 8;
 /// Up to this length, stored zeros cost less than counting them.
 const SHORT_VECTOR: usize = 1 << 14;
 /// A longer one must have an entry other than zero for each this many.
@@ -89,7 +89,7 @@ impl Psi {
         });
         let length: usize = self.touched.iter().map(Range::len).sum();
         let entries = || self.touched.iter().flat_map(Range::clone).filter(|&j| self.values[j] != 0.0);
-        let runs_are_long = length >= LEAST_MEAN_RUN * self.touched.len();
+        let runs_are_long = length >= MIN_MEAN_RUN * self.touched.len();
         if runs_are_long && (length <= SHORT_VECTOR || FULL_FROM_ONE_IN * entries().count() >= length) {
             let runs: Vec<&[f32]> = self.touched.iter().map(|range| &self.values[range.clone()]).collect();
             return Vector::Runs(self.touched.clone(), runs.concat());

@@ -22,7 +22,7 @@ const BIAS_UNIT_SHARE: f32 = 0.5;
 /// A squared distance under this share of the squared norm is rounding noise.
 const ROUNDING: f32 = 1e-4;
 /// Stands for a squared distance of zero.
-const LEAST_SPREAD: f32 = 1e-20;
+const MIN_SPREAD: f32 = 1e-20;
 
 /// An oriented cone's frame, and every row as it lifts them.
 struct Oriented {
@@ -101,7 +101,7 @@ impl Part {
                 lift.get().add(x, share, &mut centre);
             }
         });
-        let spread = (squared_norm - kernels::squared_norm(&centre)).max(ROUNDING * squared_norm).max(LEAST_SPREAD);
+        let spread = (squared_norm - kernels::squared_norm(&centre)).max(ROUNDING * squared_norm).max(MIN_SPREAD);
         let bias_unit = if oriented.is_some() { 1.0 } else { BIAS_UNIT_SHARE * spread.sqrt() };
 
         prior.push(kernels::dot(&centre, &prior) / bias_unit);

@@ -28,7 +28,7 @@ const SHARE_LEFT_BY_SWEEPS: f64 = 0.3;
 /// The gap seen on the way lags behind, so the true one is measured from this many times the tolerance.
 const AUDIT_FROM: f64 = 1.5;
 /// The weights stand still in an audit, so its batches can be at least this large.
-const LEAST_AUDIT_BATCH: usize = 16;
+const MIN_AUDIT_BATCH: usize = 16;
 /// An objective under this share of the total cost counts as zero.
 const NEGLIGIBLE: f64 = 1e-9;
 /// A larger loss would overflow in single precision.
@@ -64,8 +64,8 @@ impl<'a> Grouped<'a> {
     /// Runs long enough that `room` dense constraints for each fit in `bytes`.
     pub fn new(oracle: &'a dyn Oracle, room: usize, bytes: usize) -> Self {
         /// With fewer, the solver has too few blocks to make headway.
-        const LEAST_RUNS: usize = 8;
-        let runs = (bytes / (size_of::<f32>() * room * oracle.dim())).max(LEAST_RUNS);
+        const MIN_RUNS: usize = 8;
+        let runs = (bytes / (size_of::<f32>() * room * oracle.dim())).max(MIN_RUNS);
         Self { oracle, size: oracle.samples().div_ceil(runs).max(1) }
     }
 
@@ -121,18 +121,18 @@ impl Effort {
     pub fn new(samples: usize, tolerance: f64, max_passes: usize) -> Self {
         const SWEEPS: usize = 5;
         /// Oracles in one batch do not see each other's steps, so a pass has at least this many batches.
-        const LEAST_BATCHES: usize = 16;
+        const MIN_BATCHES: usize = 16;
         const LARGEST_BATCH: usize = 64;
         /// The constraints are shared out among the samples, with a floor and a ceiling for each.
         const CONSTRAINTS: usize = 4000;
-        const LEAST_ROOM: usize = 12;
-        const MOST_ROOM: usize = 100;
+        const MIN_ROOM: usize = 12;
+        const MAX_ROOM: usize = 100;
         Self {
             tolerance,
             max_passes,
             sweeps: SWEEPS,
-            batch: (samples / LEAST_BATCHES).clamp(1, LARGEST_BATCH),
-            room: (CONSTRAINTS / samples.max(1)).clamp(LEAST_ROOM, MOST_ROOM),
+            batch: (samples / MIN_BATCHES).clamp(1, LARGEST_BATCH),
+            room: (CONSTRAINTS / samples.max(1)).clamp(MIN_ROOM, MAX_ROOM),
         }
     }
 }
@@ -236,13 +236,13 @@ impl<'a> Solver<'a> {
 
     /// The true objective, from asking every oracle at the same weights.
     fn audit(&mut self, order: &[usize], effort: Effort, monitor: Monitor<'_>) -> Result<f64> {
-        const BLOCKS_A_THREAD: usize = 64;
+        const BLOCKS_PER_THREAD: usize = 64;
         self.rebuild();
-        for batch in order.chunks(effort.batch.max(LEAST_AUDIT_BATCH)) {
+        for batch in order.chunks(effort.batch.max(MIN_AUDIT_BATCH)) {
             self.ask(batch, effort.room, monitor)?;
         }
         let risk = |&i: &usize| self.blocks[i].risk(&self.w);
-        let risks: Vec<f64> = order.par_iter().with_min_len(BLOCKS_A_THREAD).map(risk).collect();
+        let risks: Vec<f64> = order.par_iter().with_min_len(BLOCKS_PER_THREAD).map(risk).collect();
         let objective = self.regulariser() + risks.iter().sum::<f64>();
         require!(objective.is_finite(), Data, "the objective overflowed; scale the features or lower C");
         Ok(objective)

@@ -26,7 +26,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use console::Console;
 use std::ffi::OsString;
 
-const MOST_THREADS: i64 = 1024;
+const MAX_THREADS: i64 = 1024;
 
 /// Exit statuses.
 const SUCCESS: u8 = 0;
@@ -40,7 +40,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// Threads to use [default: all cores]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MOST_THREADS), display_order = 900)]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_THREADS), display_order = 900)]
     threads: Option<u16>,
     /// Print no progress and no notes
     #[arg(long, global = true, display_order = 900)]

@@ -17,7 +17,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// Enough for a photo with ten thousand boxes.
-const MOST_REQUEST_BYTES: usize = 1 << 20;
+const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// How often it looks whether it should stop.
 const GLANCE: Duration = Duration::from_millis(50);
 
@@ -67,7 +67,7 @@ impl Server {
             .route(&format!("{prefix}api/session"), get(Json(self.session)))
             .merge(assets::routes(&prefix))
             .nest(&format!("{prefix}api"), routes::all(labelling))
-            .layer(DefaultBodyLimit::max(MOST_REQUEST_BYTES))
+            .layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES))
             .layer(middleware::from_fn_with_state(self.guard, guard::admit));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(async {

@@ -152,7 +152,7 @@ fn coco_figures(truth: &Dataset, found: &[Vec<Detection>], monitor: Monitor<'_>)
     let left_out: Vec<usize> = found.iter().map(|found| coco::over_limit(found)).filter(|&count| count > 0).collect();
     if !left_out.is_empty() {
         let boxes = left_out.iter().sum();
-        monitor.notify(Note::BoxesOverLimit { limit: coco::MOST_DETECTIONS, boxes, photos: left_out.len() });
+        monitor.notify(Note::BoxesOverLimit { limit: coco::MAX_DETECTIONS, boxes, photos: left_out.len() });
     }
     // pycocotools breaks ties in score by image id.
     let mut order: Vec<usize> = (0..found.len()).collect();

@@ -10,7 +10,7 @@ use crate::{Monitor, io};
 use polycone_io::video::{self, Clip, Frame, Frames, Writer};
 use polycone_io::{At, images};
 use polycone_learn::require;
-use polycone_vision::boxes::tracks::{LEAST_SIGHTINGS, Tracker};
+use polycone_vision::boxes::tracks::{MIN_SIGHTINGS, Tracker};
 use rayon::prelude::*;
 use std::collections::VecDeque;
 use std::io::BufRead;
@@ -19,9 +19,9 @@ use std::sync::mpsc::sync_channel;
 
 /// A track is kept through this many seconds without a box, and through at least so many frames that are looked at.
 const PATIENCE_SECONDS: f64 = 1.0;
-const LEAST_PATIENCE: usize = 2;
+const MIN_PATIENCE: usize = 2;
 /// Frames are searched so many at a time for each thread, and as many wait before and after.
-const FRAMES_A_THREAD: usize = 2;
+const FRAMES_PER_THREAD: usize = 2;
 
 /// Takes what was found in a frame.
 type Take<'a> = &'a mut dyn FnMut(&Found) -> std::io::Result<()>;
@@ -38,7 +38,7 @@ struct Answering<'a> {
 
 impl<'a> Answering<'a> {
     fn new(job: &'a Detect, name: String, take: Take<'a>) -> Self {
-        Self { job, name, tracker: job.track.then(|| Tracker::new(LEAST_PATIENCE)), recent: VecDeque::new(), take }
+        Self { job, name, tracker: job.track.then(|| Tracker::new(MIN_PATIENCE)), recent: VecDeque::new(), take }
     }
 
     /// Gives the next frame's boxes their tracks, if those are wanted.
@@ -46,7 +46,7 @@ impl<'a> Answering<'a> {
         if let Some(tracker) = &mut self.tracker {
             self.recent.retain(|&time| time > frame.time - PATIENCE_SECONDS);
             self.recent.push_back(frame.time);
-            tracker.patience = self.recent.len().max(LEAST_PATIENCE);
+            tracker.patience = self.recent.len().max(MIN_PATIENCE);
             tracker.follow(&mut seen.boxes);
         }
     }
@@ -59,7 +59,7 @@ impl<'a> Answering<'a> {
     fn finish(self, monitor: Monitor<'_>) {
         if let Some(tracker) = self.tracker {
             let counts = tracker.counts().clone().into_iter().collect();
-            monitor.notify(Note::ObjectsCounted { video: self.name, counts, least_frames: LEAST_SIGHTINGS });
+            monitor.notify(Note::ObjectsCounted { video: self.name, counts, least_frames: MIN_SIGHTINGS });
         }
     }
 }
@@ -140,7 +140,7 @@ impl Clips<'_> {
         let mut answering = Answering::new(self.job, path.to_string_lossy().into(), take);
         let classes = self.finder.box_classes();
         // A live frame must not wait for the next.
-        let batch_size = if is_live { 1 } else { FRAMES_A_THREAD * rayon::current_num_threads() };
+        let batch_size = if is_live { 1 } else { FRAMES_PER_THREAD * rayon::current_num_threads() };
         let outcome = std::thread::scope(|scope| -> Result<()> {
             // Whichever end of a channel stops first thereby stops the other.
             let (to_search, decoded) = sync_channel(batch_size);

@@ -1,7 +1,7 @@
 //! How well a defect model did.
 
 use super::outline::{Outline, percent, row};
-use polycone_io::graded::Graded;
+use polycone_io::defect_sets::DefectPhoto;
 use polycone_learn::metrics::auroc;
 use serde::Serialize;
 use std::collections::BTreeSet;
@@ -54,7 +54,7 @@ pub(super) fn auroc_of(good: &[f64], bad: &[f64]) -> Option<f64> {
 }
 
 impl DefectMeasures {
-    pub(super) fn new(photos: &[Graded], scores: &[f64], pixel_auroc: Option<f64>) -> Self {
+    pub(super) fn new(photos: &[DefectPhoto], scores: &[f64], pixel_auroc: Option<f64>) -> Self {
         let scores_where = |is_wanted: &dyn Fn(Option<&String>) -> bool| -> Vec<f64> {
             photos.iter().zip(scores).filter(|(photo, _)| is_wanted(photo.defect.as_ref())).map(|(_, &s)| s).collect()
         };

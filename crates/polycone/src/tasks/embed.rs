@@ -8,7 +8,7 @@ use super::note::Note;
 use super::paths::{image_files, one_line};
 use crate::io::EmbedOptions;
 use crate::{Monitor, Rows};
-use polycone_io::{At, albums::Files, atomic, images, stored, tables};
+use polycone_io::{At, atomic, class_folders::Files, images, stored, tables};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 

@@ -7,7 +7,7 @@ use crate::Evaluation;
 use serde::Serialize;
 
 /// With more classes the confusion matrix fits no screen; the figures still have it.
-const MOST_CLASSES_SHOWN: usize = 40;
+const MAX_CLASSES_SHOWN: usize = 40;
 
 /// How well a model did. Shares are from 0 to 1.
 #[derive(Clone, Debug, Serialize)]
@@ -128,7 +128,7 @@ impl ClassMeasures {
     fn write_confusion(&self, outline: &mut Outline) {
         let Evaluation { classes, ap, confusion, unknown_rows, .. } = &self.figures;
         let mut answers = Vec::new();
-        if classes.len() <= MOST_CLASSES_SHOWN {
+        if classes.len() <= MAX_CLASSES_SHOWN {
             answers.extend(0..classes.len());
         }
         if self.rejects {

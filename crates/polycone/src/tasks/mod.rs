@@ -82,7 +82,7 @@ pub use {
     detect::{Detect, ResultFormat},
     embed::{Embed, Embedded},
     found::{Found, draw, draw_heat_map},
-    inspect::{AlbumSummary, BoxOddity, BoxSummary},
+    inspect::{BoxOddity, BoxSummary, ClassFoldersSummary},
     labelling::{
         Accuracy, Activity, ClassCount, Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, Learning,
         PhotoEntry, PhotoState, Sheet, Status,

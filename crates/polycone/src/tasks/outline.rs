@@ -3,7 +3,7 @@
 use crate::io::{ColumnKind, ColumnUse};
 
 /// With more columns of plain numbers than this, they share a line.
-const MOST_PLAIN_COLUMNS: usize = 8;
+const MAX_PLAIN_COLUMNS: usize = 8;
 
 /// A result in words and tables. Its text may hold users' own, so a front end must escape it.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -41,7 +41,7 @@ impl Outline {
         if plain == uses.len() {
             return;
         }
-        let lists_plain = plain <= MOST_PLAIN_COLUMNS;
+        let lists_plain = plain <= MAX_PLAIN_COLUMNS;
         let listed = uses.iter().filter(|column| lists_plain || !is_plain(column));
         let rows = listed.map(|own| vec![own.column.clone(), own.kind.to_string(), own.treatment.clone()]);
         let others =

@@ -12,7 +12,7 @@ use {
     super::footprint::Footprint,
     super::note::Note,
     crate::Orbits,
-    crate::io::{Album, BoxFrame, Dataset, DatasetOptions, EmbedOptions},
+    crate::io::{BoxFrame, ClassFolders, Dataset, DatasetOptions, EmbedOptions},
     crate::vision::{Embedder, Transforms},
 };
 
@@ -124,17 +124,17 @@ impl Reading {
 
     /// Likewise for photos that are labelled as wholes. Where they come in splits and none was chosen, it takes the
     /// first of the `usual` ones that there is.
-    pub(super) fn album(
+    pub(super) fn class_folders(
         &self,
         folder: &Path,
         usual: &[&str],
         footprint: &Footprint,
         monitor: Monitor<'_>,
-    ) -> Result<Album> {
-        let album =
-            Album::open(folder, self.split.as_deref().or_else(|| usual_split(folder, usual, monitor)), monitor)?;
-        footprint.clone().reading(album.lists()).check()?;
-        Ok(album)
+    ) -> Result<ClassFolders> {
+        let folders =
+            ClassFolders::open(folder, self.split.as_deref().or_else(|| usual_split(folder, usual, monitor)), monitor)?;
+        footprint.clone().reading(folders.lists()).check()?;
+        Ok(folders)
     }
 
     pub(super) fn embed_options(&self) -> EmbedOptions {
@@ -158,7 +158,7 @@ impl Reading {
 
 #[cfg(feature = "images")]
 fn usual_split<'a>(folder: &Path, usual: &[&'a str], monitor: Monitor<'_>) -> Option<&'a str> {
-    let splits = Album::splits(folder);
+    let splits = ClassFolders::splits(folder);
     let split = *usual.iter().find(|&name| splits.iter().any(|split| split == name))?;
     monitor.notify(Note::SplitTaken { folder: folder.into(), split: split.into(), splits });
     Some(split)

@@ -1,18 +1,18 @@
 //! From a detector's decision values to its scores, by how it did on held-out photos.
 
 /// The threshold and the gain that a template usually has.
-const USUAL_THRESHOLD: f32 = -0.2;
-const USUAL_GAIN: f64 = 6.0;
+const DEFAULT_THRESHOLD: f32 = -0.2;
+const DEFAULT_GAIN: f64 = 6.0;
 /// How strongly the gain is held near the usual one, which matters when there are few detections.
-const PULL_TO_USUAL_GAIN: f64 = 4.0;
+const PULL_TO_DEFAULT_GAIN: f64 = 4.0;
 /// The gains that are tried: the first powers of this, which reach about 30.
 const GAIN_STEP: f64 = 1.06;
 const GAIN_STEPS: i32 = 60;
 /// The gain is fitted to at most this many detections for each object. The rest are far from the threshold.
-const DETECTIONS_AN_OBJECT: usize = 3;
+const DETECTIONS_PER_OBJECT: usize = 3;
 /// The threshold is a mean over one rank in this many on each side of the balance point, and over at least two.
-const OBJECTS_A_RANK: usize = 20;
-const LEAST_RANKS: usize = 2;
+const OBJECTS_PER_RANK: usize = 20;
+const MIN_RANKS: usize = 2;
 
 /// A scored detection, judged against the labels.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,7 +35,7 @@ pub struct Calibration {
 
 impl Calibration {
     /// What is assumed where nothing could be held out.
-    pub const GUESS: Self = Self { threshold: USUAL_THRESHOLD, gain: USUAL_GAIN as f32 };
+    pub const GUESS: Self = Self { threshold: DEFAULT_THRESHOLD, gain: DEFAULT_GAIN as f32 };
 
     /// From detections by falling decision value, in photos with so many `objects`. `floor` is the value of those
     /// that were not reported.
@@ -43,14 +43,14 @@ impl Calibration {
         if !outcomes.iter().any(|outcome| outcome.is_hit) {
             // All are false alarms, so the threshold is at least above the surest of them.
             let surest = outcomes.first().map_or(f32::MIN, |outcome| (outcome.score as f32).next_up());
-            return Self { threshold: USUAL_THRESHOLD.max(surest), ..Self::GUESS };
+            return Self { threshold: DEFAULT_THRESHOLD.max(surest), ..Self::GUESS };
         }
         // Misses equal false alarms when there are as many detections as objects. Averaging over a few ranks on both
         // sides of that point puts the threshold in the middle of any gap there.
-        let ranks = (objects / OBJECTS_A_RANK).max(LEAST_RANKS).min(objects);
+        let ranks = (objects / OBJECTS_PER_RANK).max(MIN_RANKS).min(objects);
         let score = |rank: usize| outcomes.get(rank).map_or(f64::from(floor), |outcome| outcome.score);
         let threshold = (objects - ranks..objects + ranks).map(score).sum::<f64>() / (2 * ranks) as f64;
-        let nearby = &outcomes[..outcomes.len().min(DETECTIONS_AN_OBJECT * objects)];
+        let nearby = &outcomes[..outcomes.len().min(DETECTIONS_PER_OBJECT * objects)];
         Self { threshold: threshold as f32, gain: likeliest_gain(nearby, threshold) as f32 }
     }
 
@@ -73,10 +73,10 @@ fn likeliest_gain(outcomes: &[Outcome], threshold: f64) -> f64 {
             let against = if outcome.is_hit { -log_odds } else { log_odds };
             against.exp().ln_1p()
         };
-        outcomes.iter().map(misfit).sum::<f64>() + PULL_TO_USUAL_GAIN * (gain / USUAL_GAIN).ln().powi(2)
+        outcomes.iter().map(misfit).sum::<f64>() + PULL_TO_DEFAULT_GAIN * (gain / DEFAULT_GAIN).ln().powi(2)
     };
     let gains = (0..GAIN_STEPS).map(|step| GAIN_STEP.powi(step));
-    gains.min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(USUAL_GAIN)
+    gains.min_by(|&a, &b| cost(a).total_cmp(&cost(b))).unwrap_or(DEFAULT_GAIN)
 }
 
 #[cfg(test)]

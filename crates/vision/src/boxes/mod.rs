@@ -12,13 +12,13 @@ use crate::BoxFlaw;
 use serde::Serialize;
 
 /// A box with a side below this many pixels holds too little to learn from.
-pub(crate) const LEAST_SIDE: f64 = 5.0;
+pub(crate) const MIN_SIDE: f64 = 5.0;
 /// So does one with less than this share inside its photo.
-const LEAST_SHARE_INSIDE: f64 = 0.4;
+const MIN_SHARE_INSIDE: f64 = 0.4;
 /// Classes are exclusive if at most one box in so many lies on a box of another class.
-const BOXES_A_COINCIDENCE: usize = 20;
+const BOXES_PER_COINCIDENCE: usize = 20;
 /// Detections are reported to a hundredth of a pixel, and their scores to five places.
-const STEPS_A_PIXEL: f64 = 100.0;
+const STEPS_PER_PIXEL: f64 = 100.0;
 const STEPS_OF_SCORE: f64 = 1e5;
 
 /// The class of boxes that have no label.
@@ -71,9 +71,9 @@ impl Object {
     /// Why it cannot be trained on in a photo of this size, whatever the model.
     pub(crate) fn flaw(&self, size: [usize; 2]) -> Option<BoxFlaw> {
         let is_finite = <[f64; 4]>::from(self.rect).iter().all(|value| value.is_finite());
-        if !is_finite || self.rect.shorter() < LEAST_SIDE {
+        if !is_finite || self.rect.shorter() < MIN_SIDE {
             Some(BoxFlaw::TooSmall)
-        } else if self.rect.clipped(size).area() < LEAST_SHARE_INSIDE * self.rect.area() {
+        } else if self.rect.clipped(size).area() < MIN_SHARE_INSIDE * self.rect.area() {
             Some(BoxFlaw::MostlyOutside)
         } else {
             None
@@ -140,7 +140,7 @@ pub(crate) fn are_exclusive<'a>(photos: impl IntoIterator<Item = &'a Photo>) -> 
         coinciding += objects.iter().filter(|a| objects.iter().any(|b| coincide(a, b))).count();
         all += objects.len();
     }
-    coinciding * BOXES_A_COINCIDENCE <= all
+    coinciding * BOXES_PER_COINCIDENCE <= all
 }
 
 /// Something found in an image.
@@ -194,5 +194,5 @@ impl Detection {
 
 /// A coordinate with no more digits than mean anything.
 pub(crate) fn rounded_coordinate(value: f64) -> f64 {
-    (value * STEPS_A_PIXEL).round() / STEPS_A_PIXEL
+    (value * STEPS_PER_PIXEL).round() / STEPS_PER_PIXEL
 }

@@ -11,7 +11,7 @@ const REACH: f64 = 1.0;
 /// A track's speed moves this share of the way to each new step.
 const SPEED_GAIN: f64 = 0.5;
 /// A track counts as an object once it has been seen so many times. False alarms seldom last.
-pub const LEAST_SIGHTINGS: usize = 3;
+pub const MIN_SIGHTINGS: usize = 3;
 
 struct Track {
     id: usize,
@@ -66,7 +66,7 @@ impl Tracker {
         self.frame += 1;
         let frame = self.frame;
         // One that was never confirmed has no speed to trust, and so gets little patience.
-        let patience = |track: &Track| if track.sightings < LEAST_SIGHTINGS { 1 } else { self.patience };
+        let patience = |track: &Track| if track.sightings < MIN_SIGHTINGS { 1 } else { self.patience };
         self.tracks.retain(|track| frame - track.last_frame <= patience(track) + 1);
 
         for (track, found) in self.pairs_nearest_first(boxes) {
@@ -74,7 +74,7 @@ impl Tracker {
             if track.last_frame < frame && found.track.is_none() {
                 track.follow(found.rect, frame);
                 found.track = Some(track.id);
-                if track.sightings == LEAST_SIGHTINGS {
+                if track.sightings == MIN_SIGHTINGS {
                     *self.counts.entry(track.label.clone()).or_default() += 1;
                 }
             }
@@ -106,7 +106,7 @@ impl Tracker {
         pairs.into_iter().map(|(_, track, found)| (track, found)).collect()
     }
 
-    /// For each class, the tracks so far that were seen in at least [`LEAST_SIGHTINGS`] frames.
+    /// For each class, the tracks so far that were seen in at least [`MIN_SIGHTINGS`] frames.
     pub fn counts(&self) -> &BTreeMap<String, usize> {
         &self.counts
     }

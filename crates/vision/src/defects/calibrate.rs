@@ -3,7 +3,7 @@
 //! A cell's *heat* is the greater of its two gauged distances, and a photo's is that of its hottest cell.
 
 use super::heat_map::{peak, smoothed};
-use super::params::{DefectParams, USUAL_ACCEPT};
+use super::params::{DEFAULT_ACCEPT, DefectParams};
 use polycone_learn::{metrics, stats};
 
 /// The passes of smoothing that bad photos choose among. The first is the usual one.
@@ -11,21 +11,21 @@ const PASSES: [usize; 3] = [1, 0, 4];
 /// A heat of 1 is the peak of the good photo at this quantile. Bad ones among them do not reach down to it.
 const UNIT_QUANTILE: f64 = 0.75;
 /// That peak is taken to lie at least this share above an ordinary cell's distance, and at least so far.
-const LEAST_RISE: f32 = 0.1;
-const LEAST_UNIT: f32 = 1e-3;
+const MIN_RISE: f32 = 0.1;
+const MIN_UNIT: f32 = 1e-3;
 /// A "good" photo with more heat than this is taken for a bad one,
 const GROSS_HEAT: f32 = 2.5;
 /// but no more than one in so many is.
 const GROSS_RARITY: usize = 8;
 /// So many bad photos change the settings, if they gain so much AUROC.
-const LEAST_BAD: usize = 3;
-const LEAST_GAIN: f64 = 0.03;
+const MIN_BAD: usize = 3;
+const MIN_GAIN: f64 = 0.03;
 /// Bad photos lower the share of good ones that is accepted to no less than this,
-const LEAST_ACCEPT: f64 = 0.85;
+const MIN_ACCEPT: f64 = 0.85;
 /// and raise the threshold by no more than this factor above a good one, since the next defect may be fainter.
-const MOST_HEADROOM: f32 = 1.1;
+const MAX_HEADROOM: f32 = 1.1;
 /// No threshold is lower, so that copies of one photo do not flag every other for its noise.
-const LEAST_THRESHOLD: f32 = 0.5;
+const MIN_THRESHOLD: f32 = 0.5;
 
 /// Puts one kind of distance on the scale of heat.
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +40,7 @@ impl Gauge {
     fn fit<'a>(extents: impl Iterator<Item = &'a Extent> + Clone, smoothing: usize) -> Self {
         let usual = stats::plain_quantile(extents.clone().map(|extent| extent.mean), 0.5);
         let high = stats::plain_quantile(extents.map(|extent| extent.peaks[smoothing]), UNIT_QUANTILE);
-        Self { usual, unit: (high - usual).max(LEAST_RISE * usual).max(LEAST_UNIT) }
+        Self { usual, unit: (high - usual).max(MIN_RISE * usual).max(MIN_UNIT) }
     }
 
     fn heat(self, distance: f32) -> f32 {
@@ -103,9 +103,9 @@ impl Calibration {
     }
 
     pub(super) fn is_whole(&self) -> bool {
-        let is_sound = |gauge: &Gauge| gauge.usual.is_finite() && gauge.unit >= LEAST_UNIT;
+        let is_sound = |gauge: &Gauge| gauge.usual.is_finite() && gauge.unit >= MIN_UNIT;
         let gauges_are_sound = self.places.iter().chain([&self.cones]).all(is_sound);
-        gauges_are_sound && PASSES.contains(&self.passes) && self.threshold >= LEAST_THRESHOLD
+        gauges_are_sound && PASSES.contains(&self.passes) && self.threshold >= MIN_THRESHOLD
     }
 }
 
@@ -133,8 +133,8 @@ impl Trial {
     /// of whether to use position, with the usual one first.
     pub fn best(good: &[HeldOut], bad: &[HeldOut], positions: &[bool], params: &DefectParams) -> Self {
         let mut best = Self::new(good, bad, 0, positions[0]);
-        if bad.len() >= LEAST_BAD {
-            let mut to_beat = best.auroc().map(|auroc| auroc + LEAST_GAIN);
+        if bad.len() >= MIN_BAD {
+            let mut to_beat = best.auroc().map(|auroc| auroc + MIN_GAIN);
             for (&uses_position, smoothing) in
                 positions.iter().flat_map(|uses| (0..PASSES.len()).map(move |k| (uses, k)))
             {
@@ -148,7 +148,7 @@ impl Trial {
         let heats = best.rising_heats();
         best.calibration.threshold = match params.accept {
             None if !bad.is_empty() => threshold_between(&heats, &best.bad),
-            accept => threshold_accepting(&heats, accept.unwrap_or(USUAL_ACCEPT)),
+            accept => threshold_accepting(&heats, accept.unwrap_or(DEFAULT_ACCEPT)),
         };
         best
     }
@@ -177,7 +177,7 @@ pub fn gross_count(good: &[f32]) -> usize {
 
 /// The heat at this rank, from 1, among rising ones. A photo that is taken for a bad one places no threshold.
 fn heat_at(good: &[f32], rank: usize) -> f32 {
-    good[rank.min(good.len() - gross_count(good)) - 1].max(LEAST_THRESHOLD)
+    good[rank.min(good.len() - gross_count(good)) - 1].max(MIN_THRESHOLD)
 }
 
 /// A new photo is as likely to fall into each gap among `count` others. So the one at this rank, from 1, lies above it
@@ -205,13 +205,13 @@ fn threshold_between(good: &[f32], bad: &[f32]) -> f32 {
         let missed = bad.iter().filter(|&&heat| heat <= heat_at(good, rank)).count() as f32 / bad.len() as f32;
         false_alarms + missed
     };
-    let ranks = rank_accepting(good.len(), LEAST_ACCEPT).min(good.len())..=good.len();
+    let ranks = rank_accepting(good.len(), MIN_ACCEPT).min(good.len())..=good.len();
     let rank = good.len() - stats::argmin(ranks.rev().map(errors)).unwrap_or(0);
     let last_accepted = heat_at(good, rank);
     let next_bad = bad.iter().copied().filter(|&heat| heat > last_accepted).reduce(f32::min);
-    let midway = next_bad.map(|heat| ((last_accepted + heat) / 2.0).min(MOST_HEADROOM * last_accepted));
+    let midway = next_bad.map(|heat| ((last_accepted + heat) / 2.0).min(MAX_HEADROOM * last_accepted));
     // Bad photos that no threshold in range catches say nothing about where it belongs.
-    midway.unwrap_or_else(|| threshold_accepting(good, USUAL_ACCEPT))
+    midway.unwrap_or_else(|| threshold_accepting(good, DEFAULT_ACCEPT))
 }
 
 #[cfg(test)]

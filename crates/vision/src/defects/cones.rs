@@ -11,13 +11,13 @@ use rayon::prelude::*;
 
 /// What a step along an axis counts, beside one away from them all.
 pub const SLOPE: f32 = 0.03;
-const MOST_CONES: usize = 48;
-const MOST_AXES: usize = 32;
+const MAX_CONES: usize = 48;
+const MAX_AXES: usize = 32;
 /// There is a cone for every so many cells, and an axis for every so many of a cone's own.
-const CELLS_A_CONE: usize = 200;
-const CELLS_AN_AXIS: usize = 4;
+const CELLS_PER_CONE: usize = 200;
+const CELLS_PER_AXIS: usize = 4;
 /// A group with fewer cells is an accident, and gets no cone.
-const LEAST_MEMBERS: usize = 8;
+const MIN_MEMBERS: usize = 8;
 /// The cells that k-means sees.
 const CLUSTERED: usize = 6000;
 /// So many cells stay in the nearest cache while they are projected.
@@ -46,7 +46,7 @@ impl Cones {
         let rows = Matrix::dense(cells, channels)?;
         let picks: Vec<usize> = thin(&Vec::from_iter(0..rows.len()), CLUSTERED).copied().collect();
         let clustered = Subset::new(&rows, &picks);
-        let count = (rows.len() / CELLS_A_CONE).clamp(1, MOST_CONES);
+        let count = (rows.len() / CELLS_PER_CONE).clamp(1, MAX_CONES);
         let clusters = cluster::k_means(&clustered, &vec![1.0; picks.len()], count, seed, monitor)?;
         let means: Vec<Vec<f32>> =
             clusters.iter().map(|own| stats::plain_mean(&Subset::new(&clustered, own))).collect();
@@ -56,9 +56,9 @@ impl Cones {
     /// A cone for each group of cells that is large enough. They must not all be empty.
     pub(super) fn fit(cells: &[f32], channels: usize, groups: &[Vec<usize>], monitor: Monitor<'_>) -> Result<Self> {
         let rows = Matrix::dense(cells, channels)?;
-        let least = groups.iter().map(Vec::len).max().unwrap_or(0).min(LEAST_MEMBERS);
+        let least = groups.iter().map(Vec::len).max().unwrap_or(0).min(MIN_MEMBERS);
         let fit_one = |members: &Vec<usize>| {
-            let rank = MOST_AXES.min(members.len() / CELLS_AN_AXIS).min(channels / 2);
+            let rank = MAX_AXES.min(members.len() / CELLS_PER_AXIS).min(channels / 2);
             Axes::fit_plain(&Subset::new(&rows, members), rank, monitor)
         };
         groups.par_iter().filter(|members| members.len() >= least).map(fit_one).collect::<Result<_>>().map(Self)

@@ -8,11 +8,11 @@ use rayon::prelude::*;
 /// The side of a square photo that is seen at its own size. Others are brought half of the way there, in ratio,
 const NATURAL_SIDE: f64 = 448.0;
 /// but are not shrunk by more than this, which would erase fine scratches,
-const LEAST_SCALE: f64 = 0.5;
+const MIN_SCALE: f64 = 0.5;
 /// unless they would have more cells than this.
-const MOST_CHOSEN_CELLS: f64 = 16_000.0;
+const MAX_CHOSEN_CELLS: f64 = 16_000.0;
 /// No grid has more cells.
-const MOST_CELLS: usize = 100_000;
+const MAX_CELLS: usize = 100_000;
 
 /// The most cells in a tile. A transformer's attention costs the square of their number.
 const TILE_CELLS: usize = 34 * 34;
@@ -76,7 +76,7 @@ fn choose_grid(sizes: &[[usize; 2]], longer_side: Option<usize>, stride: usize) 
     let usual = [side * widening, side / widening];
     let scale = match longer_side {
         Some(pixels) => pixels as f64 / usual[0].max(usual[1]),
-        None => (NATURAL_SIDE / side).sqrt().max(LEAST_SCALE).min(MOST_CHOSEN_CELLS.sqrt() * stride as f64 / side),
+        None => (NATURAL_SIDE / side).sqrt().max(MIN_SCALE).min(MAX_CHOSEN_CELLS.sqrt() * stride as f64 / side),
     };
     usual.map(|pixels| (pixels * scale / stride as f64).round().max(1.0) as usize)
 }
@@ -86,11 +86,7 @@ impl Describer {
     pub fn new(encoder: Encoder, sizes: &[[usize; 2]], longer_side: Option<usize>) -> Result<Self> {
         let grid = choose_grid(sizes, longer_side, encoder.network()?.stride()?);
         let describer = Self { encoder, grid };
-        require!(
-            describer.is_whole(),
-            Setting,
-            "that size gives over {MOST_CELLS} cells a photo; choose a smaller one"
-        );
+        require!(describer.is_whole(), Setting, "that size gives over {MAX_CELLS} cells a photo; choose a smaller one");
         Ok(describer)
     }
 
@@ -126,7 +122,7 @@ impl Describer {
     }
 
     pub(super) fn is_whole(&self) -> bool {
-        (1..=MOST_CELLS).contains(&self.grid[0].saturating_mul(self.grid[1]))
+        (1..=MAX_CELLS).contains(&self.grid[0].saturating_mul(self.grid[1]))
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use std::ops::RangeInclusive;
 
 /// The share of good photos that is accepted, unless it is given or bad photos suggest another.
-pub(super) const USUAL_ACCEPT: f64 = 0.95;
+pub(super) const DEFAULT_ACCEPT: f64 = 0.95;
 const SIZES: RangeInclusive<usize> = 32..=4096;
 
 /// How to train a [`DefectModel`](super::DefectModel). What is `None` is chosen from the photos.

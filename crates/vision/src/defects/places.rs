@@ -10,7 +10,7 @@ const SHARED_VARIANCE: f32 = 0.5;
 /// And by so many times that of the places round it, since what wanders there may come here too.
 const NEARBY_VARIANCE: f32 = 2.0;
 /// Stands for the variance among photos that are all the same.
-const LEAST_VARIANCE: f32 = 1e-5;
+const MIN_VARIANCE: f32 = 1e-5;
 
 /// Each place's mean cell, and how far from it a good photo's cell usually is.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ pub struct PlaceSums {
 
 impl PlaceSums {
     /// With fewer photos, nothing is known of a place's spread.
-    pub const LEAST_PHOTOS: usize = 2;
+    pub const MIN_PHOTOS: usize = 2;
 
     pub fn new(grid: [usize; 2], channels: usize) -> Self {
         Self { photos: 0, cells: CellGrid::zeros(grid, channels), squared_norms: vec![0.0; grid[0] * grid[1]] }
@@ -85,12 +85,12 @@ impl PlaceSums {
         let mut sum = vec![0.0; self.cells.channels];
         self.cells.values.chunks(self.cells.channels).for_each(|own| kernels::add(own, 1.0, &mut sum));
         let overall = Self::variance(&sum, stats::total(&self.squared_norms) as f32, self.photos * self.cells.count());
-        f64::from(1.0 - self.mean_variance() / overall.max(LEAST_VARIANCE)).max(0.0)
+        f64::from(1.0 - self.mean_variance() / overall.max(MIN_VARIANCE)).max(0.0)
     }
 
     pub fn finish(self) -> Places {
         let count = self.photos as f32;
-        let shared = SHARED_VARIANCE * self.mean_variance() + LEAST_VARIANCE;
+        let shared = SHARED_VARIANCE * self.mean_variance() + MIN_VARIANCE;
         let variances = self.variances();
         let nearby = smoothed(&smoothed(&variances, self.cells.size), self.cells.size);
         // A new photo is also off by the mean's own error.

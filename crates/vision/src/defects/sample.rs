@@ -17,7 +17,7 @@ pub struct Sample {
     pub cells: Vec<f32>,
     /// and the photo that each came from.
     pub sources: Vec<usize>,
-    cells_a_photo: usize,
+    cells_per_photo: usize,
     rng: fastrand::Rng,
     grid: [usize; 2],
     /// One for each fold.
@@ -28,12 +28,12 @@ pub struct Sample {
 impl Sample {
     /// For so many photos, whose cells are shaped as those of the `first`.
     pub fn new(first: &CellGrid, photos: usize, folds: usize, seed: u64) -> Self {
-        let cells_a_photo = SAMPLE_CELLS.div_ceil(photos).min(first.count());
+        let cells_per_photo = SAMPLE_CELLS.div_ceil(photos).min(first.count());
         Self {
             channels: first.channels,
-            cells: Vec::with_capacity(photos * cells_a_photo * first.channels),
+            cells: Vec::with_capacity(photos * cells_per_photo * first.channels),
             sources: Vec::new(),
-            cells_a_photo,
+            cells_per_photo,
             rng: fastrand::Rng::with_seed(seed),
             grid: first.size,
             place_sums: vec![PlaceSums::new(first.size, first.channels); folds],
@@ -42,7 +42,7 @@ impl Sample {
     }
 
     pub fn add(&mut self, photo: usize, fold: usize, cells: &CellGrid) {
-        let mut places = self.rng.choose_multiple(cells.places(), self.cells_a_photo);
+        let mut places = self.rng.choose_multiple(cells.places(), self.cells_per_photo);
         self.rng.shuffle(&mut places);
         for place in places {
             self.cells.extend_from_slice(cells.at(place));

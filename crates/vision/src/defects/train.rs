@@ -5,7 +5,7 @@ use super::calibrate::{Extent, HeldOut, Trial, gross_count};
 use super::cones::Cones;
 use super::describe::Describer;
 use super::model::{DefectModel, OddPhoto, Record};
-use super::params::{DefectParams, USUAL_ACCEPT};
+use super::params::{DEFAULT_ACCEPT, DefectParams};
 use super::places::{PlaceSums, Places};
 use super::sample::Sample;
 use crate::features::{Backbone, CellGrid};
@@ -17,16 +17,16 @@ use polycone_learn::{Error, Monitor, Stage, require};
 use rayon::prelude::*;
 
 const FOLDS: usize = 4;
-const LEAST_PHOTOS: usize = 2;
+const MIN_PHOTOS: usize = 2;
 /// The photos that are learned from have this many cells together, or are so many if they are large. The others
 /// only place the threshold.
 const LEARNED_CELLS: usize = 160_000;
-const LEAST_LEARNED: usize = 48;
+const MIN_LEARNED: usize = 48;
 /// Parts count as aligned where places explain this share of their outlines' variance,
 const ALIGNED: f64 = 0.5;
 /// in at least so many photos, and at most so many.
-const LEAST_TO_ALIGN: usize = 4;
-const MOST_TO_ALIGN: usize = 24;
+const MIN_TO_ALIGN: usize = 4;
+const MAX_TO_ALIGN: usize = 24;
 /// So many good photos are named as the least like the others.
 const NAMED: usize = 5;
 
@@ -50,17 +50,17 @@ impl DefectParams {
         let good: Vec<usize> = (0..photos.len()).filter(|&photo| is_good(&photos[photo])).collect();
         let sizes: Vec<[usize; 2]> = good.iter().map(|&photo| photos[photo].size).collect();
         let count = sizes.len();
-        require!(count >= LEAST_PHOTOS, Data, "it takes at least {LEAST_PHOTOS} good photos, and there are {count}");
+        require!(count >= MIN_PHOTOS, Data, "it takes at least {MIN_PHOTOS} good photos, and there are {count}");
         let images = &Toned::measure(images, photos.len(), monitor)?;
         let copies = copies::groups(&good, images, monitor)?;
         let distinct = copies.firsts().len();
-        require!(distinct >= LEAST_PHOTOS, Data, "the {count} good photos are all copies of one");
-        let has_spreads = count > PlaceSums::LEAST_PHOTOS;
+        require!(distinct >= MIN_PHOTOS, Data, "the {count} good photos are all copies of one");
+        let has_spreads = count > PlaceSums::MIN_PHOTOS;
         require!(has_spreads || self.position != Some(true), Data, "{count} good photos are too few to use position");
         let describer = Describer::new(network.encoder(monitor)?, &sizes, self.size)?;
         let cells_of = |photo: usize| describer.describe(&images.image(photo)?, monitor);
         let outlines =
-            thin(&good, MOST_TO_ALIGN).map(|&photo| monitor.check().and_then(|()| Ok(outline(&images.image(photo)?))));
+            thin(&good, MAX_TO_ALIGN).map(|&photo| monitor.check().and_then(|()| Ok(outline(&images.image(photo)?))));
         let alignment = alignment(&outlines.collect::<Result<Vec<_>>>()?);
         let model = self.fit_cells(network, &describer, photos, &copies, alignment, &cells_of, monitor)?;
         Ok(DefectModel { tone_range: images.range, ..model })
@@ -147,7 +147,7 @@ impl Job<'_> {
             let photos = suspects.iter().map(|&photo| self.photos[photo].name.clone()).collect();
             self.monitor.notify(Note::GoodPhotosLookBad { photos });
         }
-        model.note_if_too_few_for(self.params.accept.unwrap_or(USUAL_ACCEPT), self.monitor);
+        model.note_if_too_few_for(self.params.accept.unwrap_or(DEFAULT_ACCEPT), self.monitor);
         Ok(model)
     }
 
@@ -166,7 +166,7 @@ impl Job<'_> {
         let is_aligned = self.alignment >= ALIGNED;
         match self.params.position {
             Some(given) => vec![given],
-            None if self.good.len() < LEAST_TO_ALIGN => vec![false],
+            None if self.good.len() < MIN_TO_ALIGN => vec![false],
             None if self.bad.is_empty() => vec![is_aligned],
             None => vec![is_aligned, !is_aligned],
         }
@@ -192,7 +192,7 @@ impl Job<'_> {
     }
 
     fn sample(&self) -> Result<Sample> {
-        let count = (LEARNED_CELLS / self.describer.count()).max(LEAST_LEARNED).min(self.good.len());
+        let count = (LEARNED_CELLS / self.describer.count()).max(MIN_LEARNED).min(self.good.len());
         let learned: Vec<usize> = (0..count).map(|k| self.good[k * self.good.len() / count]).collect();
         let mut sample = None;
         self.in_batches(&learned, Stage::RunningNetwork, self.cells_of, |photo, cells| {

@@ -2,8 +2,8 @@
 
 use super::deadline::Deadline;
 use super::detector::Detector;
+use super::one_pass::{self, Budget};
 use super::params::DetectorParams;
-use super::proposal::{self, Budget};
 use crate::image::Toned;
 use crate::{ImageSource, Photo, Result, boxes};
 use polycone_learn::{Monitor, require};
@@ -26,7 +26,7 @@ impl Detector {
         let monitor = monitor.whole_run();
         let addition = match &self.one_pass {
             Some(model) => {
-                let job = proposal::Job {
+                let job = one_pass::Job {
                     params: &params,
                     budget: Budget::of(params.effort),
                     shared_cells: Some(model.scale.cells),

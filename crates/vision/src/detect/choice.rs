@@ -3,7 +3,7 @@
 use super::deadline::Deadline;
 use super::detector::Detector;
 use super::params::{DetectorParams, Effort, Search};
-use super::sliding::{self, DetectorClass};
+use super::templates::{self, DetectorClass};
 use crate::features::Backbone;
 use crate::image::{Picked, Toned};
 use crate::metrics::voc::HeldOutAp;
@@ -22,7 +22,7 @@ const SMALL_LOSS: f64 = 0.01;
 /// Templates can take minutes on a set that they are hopeless at, so they first get a trial on this many photos,
 const TRIAL_PHOTOS: usize = 32;
 /// or on this many for each class.
-const TRIAL_PHOTOS_A_CLASS: usize = 6;
+const TRIAL_PHOTOS_PER_CLASS: usize = 6;
 /// A trial mines once.
 const TRIAL_ROUNDS: usize = 1;
 /// Full training gains up to about this much on a trial.
@@ -123,7 +123,7 @@ impl DetectorParams {
         if self.search == Some(Search::OnePass) && self.backbone.is_none() {
             return Self { backbone: Some(backbone.clone()), ..self.clone() }.fit(photos, images, monitor);
         }
-        if !self.leaves_search_open() || sliding::are_crops(photos) {
+        if !self.leaves_search_open() || templates::are_crops(photos) {
             return self.fit(photos, images, monitor);
         }
         let images = &Toned::measure(images, photos.len(), monitor)?;
@@ -179,7 +179,7 @@ impl Choice<'_> {
 
     /// How templates do on some of the photos. `None` where a trial would save nothing, or cannot tell.
     fn trial(&self) -> Result<Option<HeldOutAp>> {
-        let count = TRIAL_PHOTOS.max(TRIAL_PHOTOS_A_CLASS * boxes::classes(self.photos).len());
+        let count = TRIAL_PHOTOS.max(TRIAL_PHOTOS_PER_CLASS * boxes::classes(self.photos).len());
         let mut picks: Vec<usize> = (0..self.photos.len()).filter(|&k| !self.photos[k].objects.is_empty()).collect();
         if picks.len() <= count || self.params.time_limit.is_some() {
             return Ok(None);
@@ -188,7 +188,7 @@ impl Choice<'_> {
         picks.truncate(count);
         let photos = polycone_learn::rows::gather(self.photos, &picks);
         let images = Picked { all: self.images, picks: &picks };
-        let params = DetectorParams { rounds: TRIAL_ROUNDS, c: Some(sliding::USUAL_C), ..self.params.clone() };
+        let params = DetectorParams { rounds: TRIAL_ROUNDS, c: Some(templates::DEFAULT_C), ..self.params.clone() };
         let fit = |monitor: Monitor<'_>| params.fit_templates(&photos, &images, monitor);
         match Candidate::train(self.monitor.part(TRIAL_PART), fit) {
             Ok(candidate) => Ok(candidate.ap()),

@@ -1,10 +1,10 @@
 //! A trained detector of either kind.
 
 use super::deadline::Deadline;
+use super::one_pass::{self, Budget, OnePass};
 use super::options::DetectOptions;
 use super::params::{DetectorParams, Search};
-use super::proposal::{self, Budget, OnePass};
-use super::sliding::{self, DetectorClass, LazyScanner, Sketch, Templates};
+use super::templates::{self, DetectorClass, LazyScanner, Sketch, Templates};
 use crate::boxes::suppression::one_class_a_place;
 use crate::features::{Backbone, Encoder, FeatureMap, Features, Layers};
 use crate::image::{Resizing, Toned};
@@ -79,7 +79,7 @@ impl DetectorParams {
         let images = &Toned::measure(images, photos.len(), monitor)?;
         let whole = monitor.whole_run();
         // Crops show no surroundings to find an object in, and only templates can learn from them.
-        let suits_templates = self.search.is_none() && sliding::are_crops(photos);
+        let suits_templates = self.search.is_none() && templates::are_crops(photos);
         let detector = match &self.backbone {
             Some(backbone) if !self.asks_for_templates() && !suits_templates => {
                 let encoder = backbone.encoder(monitor)?;
@@ -102,9 +102,13 @@ impl DetectorParams {
         images: &dyn ImageSource,
         monitor: Monitor<'_>,
     ) -> Result<Detector> {
-        let sliding::Trained { params, features, cell, axes, classes, exclusive } =
-            sliding::train(self, photos, images, monitor)?;
-        Ok(Detector { axes, resizing: sliding::RESIZING, ..Detector::new(params, features, cell, classes, exclusive) })
+        let templates::Trained { params, features, cell, axes, classes, exclusive } =
+            templates::train(self, photos, images, monitor)?;
+        Ok(Detector {
+            axes,
+            resizing: templates::RESIZING,
+            ..Detector::new(params, features, cell, classes, exclusive)
+        })
     }
 
     pub(super) fn fit_one_pass(
@@ -117,7 +121,7 @@ impl DetectorParams {
     ) -> Result<Detector> {
         let budget = Budget::of(self.effort);
         let job =
-            proposal::Job { params: self, budget, shared_cells: None, encoder, photos, images, deadline, monitor };
+            one_pass::Job { params: self, budget, shared_cells: None, encoder, photos, images, deadline, monitor };
         Ok(Detector::of_one_pass(job)?.0)
     }
 }
@@ -149,11 +153,11 @@ impl Detector {
     }
 
     /// Also gives what was found in each photo while it was held out.
-    pub(super) fn of_one_pass(job: proposal::Job<'_>) -> Result<(Self, Vec<Option<Vec<Detection>>>)> {
+    pub(super) fn of_one_pass(job: one_pass::Job<'_>) -> Result<(Self, Vec<Option<Vec<Detection>>>)> {
         let cell = job.encoder.network()?.stride()?;
         let params = DetectorParams { search: Some(Search::OnePass), ..job.params.clone() };
         let exclusive = boxes::are_exclusive(job.photos);
-        let proposal::Trained { model, classes, overlap, c, small_pixels, held_out } = job.run()?;
+        let one_pass::Trained { model, classes, overlap, c, small_pixels, held_out } = job.run()?;
         let blank = DetectorClass::without_templates(small_pixels, overlap, c);
         let classes =
             classes.into_iter().map(|own| blank.clone().trained(own.name, own.boxes, own.calibration, own.ap));

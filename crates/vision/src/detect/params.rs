@@ -23,12 +23,12 @@ const COMPONENTS: RangeInclusive<usize> = 1..=16;
 const ROTATION: RangeInclusive<f64> = 0.0..=180.0;
 const SCALE_STEP: RangeInclusive<f64> = 1.02..=2.0;
 const STEPS: RangeInclusive<usize> = 1..=4;
-const MOST_ROUNDS: usize = 100;
+const MAX_ROUNDS: usize = 100;
 const CACHE_MB: RangeInclusive<usize> = 16..=1 << 24;
 const C: RangeInclusive<f64> = 1e-12..=1e12;
 /// The cells against which a window is checked before the real ones are known.
-const USUAL_CELL: usize = 8;
-const USUAL_STRIDE: usize = 16;
+const DEFAULT_CELL: usize = 8;
+const DEFAULT_STRIDE: usize = 16;
 
 /// What is made of left–right symmetry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -229,7 +229,7 @@ impl DetectorParams {
             require!(SCALE_STEP.contains(&step), Setting, "the scale step must be from 1.02 to 2, not {step}");
         }
         require!(STEPS.contains(&self.steps), Setting, "a cell can have from 1 to 4 steps, not {}", self.steps);
-        require!(self.rounds <= MOST_ROUNDS, Setting, "there can be at most {MOST_ROUNDS} rounds of mining");
+        require!(self.rounds <= MAX_ROUNDS, Setting, "there can be at most {MAX_ROUNDS} rounds of mining");
         require!(CACHE_MB.contains(&self.cache_mb), Setting, "the cache must be at least 16 MB");
         require!(self.c.is_none_or(|c| C.contains(&c)), Setting, "C must lie between 1e-12 and 1e12");
         positive("the time limit", self.time_limit)?;
@@ -262,7 +262,7 @@ impl DetectorParams {
     }
 
     fn check_features(&self) -> Result<()> {
-        let mut cell = self.cell.unwrap_or(USUAL_CELL);
+        let mut cell = self.cell.unwrap_or(DEFAULT_CELL);
         if self.backbone.is_some() {
             let names_features = self.features.is_some() || self.cell.is_some();
             require!(
@@ -270,7 +270,7 @@ impl DetectorParams {
                 Setting,
                 "a network sets the features and the cell, and has no mirror pairs and no additive map"
             );
-            cell = USUAL_STRIDE;
+            cell = DEFAULT_STRIDE;
         }
         let is_a_cell = CELL_PIXELS.contains(&cell) && cell.is_multiple_of(2);
         require!(is_a_cell, Setting, "a cell must be 4, 6, … or 16 pixels, not {cell}");

@@ -6,10 +6,10 @@
 
 use super::deadline::Deadline;
 use super::detector::Detector;
+use super::one_pass::{self, Budget};
 use super::options::DetectOptions;
 use super::params::{DetectorParams, Effort};
-use super::proposal::{self, Budget};
-use super::sliding;
+use super::templates;
 use crate::features::Backbone;
 use crate::image::{Picked, Toned};
 use crate::metrics::voc;
@@ -100,7 +100,7 @@ impl Trial<'_> {
     }
 
     fn with_templates(&self) -> Result<Option<Estimate>> {
-        let params = DetectorParams { rounds: 1, c: Some(sliding::USUAL_C), ..self.params.clone() };
+        let params = DetectorParams { rounds: 1, c: Some(templates::DEFAULT_C), ..self.params.clone() };
         let everything = DetectOptions { all: true, ..DetectOptions::default() };
         let progress = self.monitor.begin(Stage::TrainingOnFolds, TEMPLATE_FOLDS);
         let monitor = self.monitor.muted();
@@ -120,7 +120,7 @@ impl Trial<'_> {
     fn with_network(&self, backbone: &Backbone) -> Result<Option<Estimate>> {
         let encoder = backbone.encoder(self.monitor)?;
         let progress = self.monitor.begin(Stage::trying(backbone.name()), 1);
-        let job = proposal::Job {
+        let job = one_pass::Job {
             params: &self.params,
             budget: Budget::of(Effort::Fast),
             shared_cells: None,

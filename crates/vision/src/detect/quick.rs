@@ -2,10 +2,10 @@
 
 use super::deadline::Deadline;
 use super::detector::Detector;
+use super::one_pass::{self, Budget};
 use super::options::DetectOptions;
 use super::params::{DetectorParams, Search};
-use super::proposal::{self, Budget};
-use super::sliding;
+use super::templates;
 use crate::features::{Backbone, Encoder, Features};
 use crate::{Detection, ImageSource, Photo, Result};
 use polycone_learn::Monitor;
@@ -38,7 +38,7 @@ impl QuickTrainer {
         let params = DetectorParams {
             features,
             rounds: TEMPLATE_ROUNDS,
-            c: Some(sliding::USUAL_C),
+            c: Some(templates::DEFAULT_C),
             time_limit: Some(TEMPLATE_SECONDS),
             ..DetectorParams::default()
         };
@@ -67,7 +67,7 @@ impl QuickTrainer {
             let found = (0..photos.len()).into_par_iter().map(find).collect::<Result<_>>()?;
             return Ok(Lesson { detector, found });
         };
-        let job = proposal::Job {
+        let job = one_pass::Job {
             params: &self.params,
             budget: &Budget::REPEATED,
             shared_cells: None,

@@ -21,7 +21,7 @@ pub const GAIN: f32 = 0.6;
 /// The weight of the hand-made features beside the network's.
 pub const DETAIL: f32 = 1.4;
 /// The smallest cell of those features, in pixels.
-const LEAST_DETAIL_CELL: usize = 4;
+const MIN_DETAIL_CELL: usize = 4;
 /// The side, in cells, of the images that the axes are learned from.
 const SAMPLE_CELLS: usize = 14;
 /// The cells that are projected at a time.
@@ -118,7 +118,7 @@ impl Backbone {
 
 /// The side of the hand-made cells that go with a network's.
 pub fn detail_cell(cell: usize) -> Option<usize> {
-    let suits = |&side: &usize| side >= LEAST_DETAIL_CELL && side.is_multiple_of(2) && cell.is_multiple_of(side);
+    let suits = |&side: &usize| side >= MIN_DETAIL_CELL && side.is_multiple_of(2) && cell.is_multiple_of(side);
     [cell / 2, cell].into_iter().find(suits)
 }
 
@@ -148,21 +148,21 @@ impl WideCells {
         };
         let map = Handcrafted::new(Features::HogColour, fine_cell);
         let fine = map.cells_of(image)?;
-        let fine_a_side = cell / fine_cell;
-        let bytes_a_line = fine_a_side * map.channels();
-        let gain = DETAIL / (fine_a_side as f32 * UNIT);
+        let fine_per_side = cell / fine_cell;
+        let bytes_per_line = fine_per_side * map.channels();
+        let gain = DETAIL / (fine_per_side as f32 * UNIT);
         let cols = image.size[0] / cell;
 
         let mut values = Vec::with_capacity(self.values.len() + fine.len());
         for (k, own) in self.values.chunks(self.channels).enumerate() {
             values.extend_from_slice(own);
-            let first_line = k / cols * fine_a_side;
-            for line in first_line..first_line + fine_a_side {
-                let bytes = &fine[(line * cols + k % cols) * bytes_a_line..][..bytes_a_line];
+            let first_line = k / cols * fine_per_side;
+            for line in first_line..first_line + fine_per_side {
+                let bytes = &fine[(line * cols + k % cols) * bytes_per_line..][..bytes_per_line];
                 values.extend(bytes.iter().map(|&byte| gain * f32::from(byte)));
             }
         }
-        Ok(Self { values, channels: self.channels + fine_a_side * bytes_a_line })
+        Ok(Self { values, channels: self.channels + fine_per_side * bytes_per_line })
     }
 }
 

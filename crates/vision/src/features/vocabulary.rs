@@ -17,8 +17,8 @@ const STRIPES: usize = 3;
 /// However thin a photo is, it is not stretched beyond this.
 const LONGEST_SIDE: usize = 2000;
 /// A stored recipe that asks for more is damaged.
-const MOST_PIXELS: usize = 1 << 22;
-const MOST_SCALES: usize = 16;
+const MAX_PIXELS: usize = 1 << 22;
+const MAX_SCALES: usize = 16;
 
 /// The sizes of a vocabulary.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -139,8 +139,8 @@ impl Vocabulary {
 
     /// Whether a stored vocabulary is whole.
     pub fn is_whole(&self) -> bool {
-        self.recipe.pixels <= MOST_PIXELS
-            && self.recipe.scales <= MOST_SCALES
+        self.recipe.pixels <= MAX_PIXELS
+            && self.recipe.scales <= MAX_SCALES
             && self.axes.fits(sift::WIDTH)
             && self.mixture.fits(self.axes.stride())
     }

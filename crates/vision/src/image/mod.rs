@@ -26,9 +26,9 @@ pub const MAX_SIDE: usize = 100_000;
 /// The pixels that are worth a thread of their own.
 const STRIP: usize = 1 << 17;
 /// A thinner strip would spend most of its time on the rows that it shares with its neighbours.
-const LEAST_STRIP_ROWS: usize = 16;
+const MIN_STRIP_ROWS: usize = 16;
 /// A region is sampled at most this many times as finely as its result.
-const MOST_OVERSAMPLING: usize = 6;
+const MAX_OVERSAMPLING: usize = 6;
 /// Parts are cut this much short, or rounding could put their end just past the image's.
 const SHORTENING: f64 = 1.0 - 1e3 * f64::EPSILON;
 
@@ -216,7 +216,7 @@ impl Image {
         if size[0] * size[1] <= STRIP {
             return self.resized_rows(size, 0..size[1], resizing);
         }
-        let rows = (STRIP / 4 / size[0]).max(LEAST_STRIP_ROWS);
+        let rows = (STRIP / 4 / size[0]).max(MIN_STRIP_ROWS);
         let mut pixels = vec![[0; 4]; size[0] * size[1]];
         pixels.par_chunks_mut(rows * size[0]).enumerate().for_each(|(k, out)| {
             out.copy_from_slice(&self.resized_rows(size, k * rows..k * rows + out.len() / size[0], resizing).pixels)
@@ -336,7 +336,7 @@ impl Image {
     #[doc(hidden)]
     pub fn region(&self, rect: crate::Rect, size: [usize; 2]) -> Image {
         // Sampling finely and then shrinking keeps a large region from aliasing.
-        let fine = ((rect.w / size[0] as f64).round() as usize).clamp(1, MOST_OVERSAMPLING);
+        let fine = ((rect.w / size[0] as f64).round() as usize).clamp(1, MAX_OVERSAMPLING);
         let large = size.map(|side| side * fine);
         let source = |[x, y]: [usize; 2]| {
             [rect.x + (x as f64 + 0.5) / large[0] as f64 * rect.w, rect.y + (y as f64 + 0.5) / large[1] as f64 * rect.h]

@@ -10,8 +10,8 @@ use crate::{Image, Rect};
 /// About how many cells a side the grid has; boxes lie on it.
 const SIDE: f64 = 20.0;
 /// The limits on a side, however thin the photo is. The search counts cells in bytes.
-const LEAST_SIDE: usize = 4;
-const MOST_SIDE: usize = 100;
+const MIN_SIDE: usize = 4;
+const MAX_SIDE: usize = 100;
 /// Levels of each of red, green and blue, and places along each side.
 const SHADES: usize = 4;
 const PLACES: usize = 8;
@@ -35,7 +35,7 @@ impl Bag {
     pub fn new(image: &Image, words: &Vocabulary) -> Self {
         let [width, height] = image.size().map(|side| side as f64);
         let size = [width / height, height / width]
-            .map(|ratio| ((SIDE * ratio.sqrt()).round() as usize).clamp(LEAST_SIDE, MOST_SIDE));
+            .map(|ratio| ((SIDE * ratio.sqrt()).round() as usize).clamp(MIN_SIDE, MAX_SIDE));
         let visual = words.nearest(image);
         let small = image.resized(size);
         let mut cells = vec![Vec::new(); size[0] * size[1]];

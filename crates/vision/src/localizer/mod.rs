@@ -18,7 +18,7 @@ use polycone_learn::{Monitor, require};
 use serde::{Deserialize, Serialize};
 
 /// The weights of a larger vocabulary would not fit the solver's memory.
-const MOST_WORDS: usize = 8192;
+const MAX_WORDS: usize = 8192;
 
 /// How to train a [`Localizer`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,8 +87,8 @@ impl LocalizerClass {
 impl LocalizerParams {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        let are_counts = (2..=MOST_WORDS).contains(&self.words) && self.max_passes > 0;
-        require!(are_counts, Setting, "there must be from 2 to {MOST_WORDS} words, and at least one pass");
+        let are_counts = (2..=MAX_WORDS).contains(&self.words) && self.max_passes > 0;
+        require!(are_counts, Setting, "there must be from 2 to {MAX_WORDS} words, and at least one pass");
         positive("C", self.c)?;
         positive("the tolerance", self.tolerance)
     }

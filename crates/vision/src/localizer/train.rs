@@ -33,15 +33,15 @@ const QUICK_PASSES: usize = 10;
 const STRUCTURED_CS: [f64; 8] = [0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0];
 const BINARY_CS: [f64; 5] = [0.01, 0.1, 1.0, 10.0, 100.0];
 /// With fewer photos none are held out, and C is the usual one.
-const LEAST_PHOTOS_TO_CHOOSE: usize = 8;
-const USUAL_C: f64 = 0.1;
+const MIN_PHOTOS_TO_CHOOSE: usize = 8;
+const DEFAULT_C: f64 = 0.1;
 
 // The binary baseline takes, from each of at most so many photos, a few true boxes and the first random ones whose
 // loss is high enough.
 const BINARY_PHOTOS: usize = 600;
-const POSITIVES_A_PHOTO: usize = 3;
-const NEGATIVES_A_PHOTO: usize = 10;
-const MOST_DRAWS: usize = 200;
+const POSITIVES_PER_PHOTO: usize = 3;
+const NEGATIVES_PER_PHOTO: usize = 10;
+const MAX_DRAWS: usize = 200;
 const LOSS_OF_A_NEGATIVE: f32 = 0.5;
 
 /// A photo with its boxes of one class, the largest first. That one is the truth, and finding any other is no loss.
@@ -136,12 +136,12 @@ impl ClassProblem<'_> {
                 sample.bag.add(edges, 1.0, &mut values[start..]);
                 positive.push(is_positive);
             };
-            for &edges in sample.truths.iter().take(POSITIVES_A_PHOTO) {
+            for &edges in sample.truths.iter().take(POSITIVES_PER_PHOTO) {
                 add(edges, true);
             }
-            let drawn = (0..MOST_DRAWS).map(|_| sample.random_box(&mut rng));
+            let drawn = (0..MAX_DRAWS).map(|_| sample.random_box(&mut rng));
             let wrong = drawn.filter(|&edges| search::loss(edges, &sample.truths) > LOSS_OF_A_NEGATIVE);
-            for edges in wrong.take(NEGATIVES_A_PHOTO) {
+            for edges in wrong.take(NEGATIVES_PER_PHOTO) {
                 add(edges, false);
             }
         }
@@ -156,7 +156,7 @@ impl ClassProblem<'_> {
     fn can_hold_out(&self, first: usize) -> bool {
         let (train, test) = self.samples.split_at(first);
         let both_have_it = train.iter().any(Sample::has_object) && test.iter().any(Sample::has_object);
-        self.samples.len() >= LEAST_PHOTOS_TO_CHOOSE && both_have_it
+        self.samples.len() >= MIN_PHOTOS_TO_CHOOSE && both_have_it
     }
 
     fn is_ever_found(&self, w: &[f32]) -> bool {
@@ -200,7 +200,7 @@ impl LocalizerParams {
         let runs = Grouped::new(problem, ROOM, CONSTRAINT_BYTES);
         let mut solver = Solver::new(&runs, self.seed);
         let chosen = self.choose_c(problem, &runs, &mut solver, monitor)?;
-        let c = chosen.map_or(self.c.unwrap_or(USUAL_C), |best| best.candidate);
+        let c = chosen.map_or(self.c.unwrap_or(DEFAULT_C), |best| best.candidate);
         let (weights, report) = match self.trainer {
             Training::Structured => {
                 let outcome = solver.solve(|_| c, self.effort(), Stage::training(format!("{name:?}")), monitor)?;

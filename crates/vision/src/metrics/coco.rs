@@ -14,9 +14,9 @@ const STEP_OF_IOU_75: u32 = 5;
 /// AP is a mean over the recalls 0, 0.01, … 1.
 const RECALL_POINTS: u32 = 101;
 /// No more than the surest so many detections of a class in a photo are judged.
-pub const MOST_DETECTIONS: usize = 100;
+pub const MAX_DETECTIONS: usize = 100;
 /// Recall is measured with so many.
-const DETECTION_LIMITS: [usize; 3] = [1, 10, MOST_DETECTIONS];
+const DETECTION_LIMITS: [usize; 3] = [1, 10, MAX_DETECTIONS];
 
 /// The objects that a figure is about, by their area.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +64,7 @@ struct Scene<'a> {
 impl<'a> Scene<'a> {
     fn new(photos: &'a [Photo], scenes::Scene { photo, objects, mut found }: scenes::Scene<'a>) -> Self {
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        found.truncate(MOST_DETECTIONS);
+        found.truncate(MAX_DETECTIONS);
         Self { truth: objects.iter().map(|&position| &photos[photo].objects[position]).collect(), found }
     }
 
@@ -131,7 +131,7 @@ fn class_figures(photos: &[Photo], scenes: Vec<scenes::Scene<'_>>) -> Vec<Figure
 pub fn over_limit(found: &[Detection]) -> usize {
     let mut counts = HashMap::<&str, usize>::new();
     found.iter().for_each(|detection| *counts.entry(&detection.label).or_default() += 1);
-    counts.values().map(|count| count.saturating_sub(MOST_DETECTIONS)).sum()
+    counts.values().map(|count| count.saturating_sub(MAX_DETECTIONS)).sum()
 }
 
 /// The named figures in pycocotools' order. A size without boxes gives −1.

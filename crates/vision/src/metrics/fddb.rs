@@ -9,7 +9,7 @@ use serde::Serialize;
 use std::ops::Range;
 
 /// A smaller gain in total overlap is rounding noise.
-const LEAST_GAIN: f64 = 1e-12;
+const MIN_GAIN: f64 = 1e-12;
 
 /// One point of the curve.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -73,7 +73,7 @@ fn add_to_pairing(overlaps: &[Vec<f64>], holder: &mut [Option<usize>]) {
         for (left, moved) in (0..faces).filter_map(|face| Some((face, holder[face]?))) {
             for face in (0..faces).filter(|&face| face != left && overlaps[moved][face] > 0.0) {
                 let further = gain[left] + overlaps[moved][face] - held(face);
-                if further > gain[face] + LEAST_GAIN {
+                if further > gain[face] + MIN_GAIN {
                     gain[face] = further;
                     from[face] = Some(left);
                     changed = true;
@@ -81,7 +81,7 @@ fn add_to_pairing(overlaps: &[Vec<f64>], holder: &mut [Option<usize>]) {
             }
         }
     }
-    let mut at = (0..faces).filter(|&face| gain[face] > LEAST_GAIN).max_by(|&a, &b| gain[a].total_cmp(&gain[b]));
+    let mut at = (0..faces).filter(|&face| gain[face] > MIN_GAIN).max_by(|&a, &b| gain[a].total_cmp(&gain[b]));
     while let Some(face) = at {
         at = from[face];
         holder[face] = at.map_or(Some(new), |left| holder[left]);

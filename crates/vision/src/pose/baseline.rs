@@ -13,11 +13,11 @@ use polycone_learn::{Monitor, Rows};
 use rayon::prelude::*;
 
 /// The negatives that each crop gives in a round.
-const NEGATIVES_A_CROP: usize = 2;
+const NEGATIVES_PER_CROP: usize = 2;
 /// The rounds of hard negatives, after one of random ones.
 const MINING_ROUNDS: usize = 2;
 /// A negative lies at least this many cells from its part.
-const LEAST_DISTANCE: f32 = 0.5 * REACH;
+const MIN_DISTANCE: f32 = 0.5 * REACH;
 /// A binary SVM wants a C this many times that of the structured one.
 const C_FACTOR: f64 = 10.0;
 
@@ -25,9 +25,9 @@ const C_FACTOR: f64 = 10.0;
 fn hardest(crop: &Crop, point: [f32; 2], mut scores: Vec<f32>) -> Vec<Vec<u8>> {
     let [cols, _] = crop.size();
     let spot = |at: usize| [at % cols, at / cols];
-    let is_far = |&at: &usize| sample::distance(spot(at).map(|at| at as f32), point.map(f32::round)) >= LEAST_DISTANCE;
+    let is_far = |&at: &usize| sample::distance(spot(at).map(|at| at as f32), point.map(f32::round)) >= MIN_DISTANCE;
     let mut windows = Vec::new();
-    for _ in 0..NEGATIVES_A_CROP {
+    for _ in 0..NEGATIVES_PER_CROP {
         let at = (0..scores.len()).filter(is_far).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0);
         scores[at] = f32::MIN;
         windows.push(crop.window(spot(at)));

@@ -18,12 +18,12 @@ pub const SHAPE: Shape = Shape { window: [WINDOW; 2], object: [WINDOW as f64; 2]
 /// The values in a part's window.
 pub const VALUES: usize = WINDOW * WINDOW * HOG_CHANNELS;
 /// The limits on a side of the crop, in cells, however thin the boxes are.
-pub const LEAST_SIDE: usize = 8;
-pub const MOST_SIDE: usize = 64;
+pub const MIN_SIDE: usize = 8;
+pub const MAX_SIDE: usize = 64;
 
 /// The cells of a crop of boxes with this ratio of width to height.
 pub fn span(aspect: f64) -> [usize; 2] {
-    [aspect, 1.0 / aspect].map(|ratio| ((BOX * MARGIN * ratio.sqrt()).round() as usize).clamp(LEAST_SIDE, MOST_SIDE))
+    [aspect, 1.0 / aspect].map(|ratio| ((BOX * MARGIN * ratio.sqrt()).round() as usize).clamp(MIN_SIDE, MAX_SIDE))
 }
 
 pub struct Crop {

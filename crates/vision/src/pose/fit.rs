@@ -17,14 +17,14 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// A spring's weights are its stiffness across and down, and then its lean.
-const WEIGHTS_A_SPRING: usize = 4;
+const WEIGHTS_PER_SPRING: usize = 4;
 /// The springs' features are scaled by this, to be of a size with the windows'.
 const SPRING_SCALE: f32 = 0.5;
 /// The distance transform needs a stiffness above zero.
-const LEAST_STIFFNESS: f32 = 1e-3;
+const MIN_STIFFNESS: f32 = 1e-3;
 
 /// A tree of more parts is trained in pieces. With one slack for them all, the solver would need hundreds of passes.
-const MOST_TOGETHER: usize = 10;
+const MAX_TOGETHER: usize = 10;
 
 /// The constraints kept for each run of crops, and the memory for all of them.
 const ROOM: usize = 6;
@@ -74,7 +74,7 @@ impl<'a> Layouts<'a> {
     }
 
     fn spring_at(&self, part: usize) -> usize {
-        joint_template::weight_count(&self.templates) + WEIGHTS_A_SPRING * part
+        joint_template::weight_count(&self.templates) + WEIGHTS_PER_SPRING * part
     }
 
     fn templates(&self, w: &[f32]) -> Vec<Weights> {
@@ -83,11 +83,11 @@ impl<'a> Layouts<'a> {
 
     fn springs(&self, w: &[f32]) -> Vec<Spring> {
         let spring = |(spring, w): (&Spring, &[f32])| Spring {
-            stiffness: [w[0], w[1]].map(|w| SPRING_SCALE * w.max(LEAST_STIFFNESS)),
+            stiffness: [w[0], w[1]].map(|w| SPRING_SCALE * w.max(MIN_STIFFNESS)),
             lean: [w[2], w[3]].map(|w| SPRING_SCALE * w),
             ..*spring
         };
-        self.springs.iter().zip(w[self.spring_at(0)..].chunks(WEIGHTS_A_SPRING)).map(spring).collect()
+        self.springs.iter().zip(w[self.spring_at(0)..].chunks(WEIGHTS_PER_SPRING)).map(spring).collect()
     }
 
     fn filters(&self, w: &[f32]) -> Arc<Vec<Filter>> {
@@ -160,9 +160,9 @@ impl Oracle for Layouts<'_> {
     }
 
     fn project(&self, w: &mut [f32]) {
-        for spring in w[self.spring_at(0)..].chunks_mut(WEIGHTS_A_SPRING) {
+        for spring in w[self.spring_at(0)..].chunks_mut(WEIGHTS_PER_SPRING) {
             for stiffness in &mut spring[..2] {
-                *stiffness = stiffness.max(LEAST_STIFFNESS);
+                *stiffness = stiffness.max(MIN_STIFFNESS);
             }
         }
     }
@@ -175,7 +175,7 @@ pub fn fit(
     params: &PoseParams,
     monitor: Monitor<'_>,
 ) -> Result<FittedParts> {
-    let pieces = tree::pieces(parents, MOST_TOGETHER);
+    let pieces = tree::pieces(parents, MAX_TOGETHER);
     let mut params = params.clone();
     let mut parts = BTreeMap::new();
     let mut reports = Vec::new();

@@ -121,7 +121,7 @@ impl PoseClass {
             && self.regressors.len() == count
             && (self.springs.is_empty() || self.springs.len() == count);
         is_counted
-            && self.span.iter().all(|side| (crop::LEAST_SIDE..=crop::MOST_SIDE).contains(side))
+            && self.span.iter().all(|side| (crop::MIN_SIDE..=crop::MAX_SIDE).contains(side))
             && self.springs.iter().enumerate().all(is_sound)
             && self.templates.iter().all(|weights| weights.fits(crop::VALUES, 1))
             && self.regressors.iter().all(|regressor| regressor.fits(count))

@@ -4,7 +4,7 @@ use super::crop::{self, Crop};
 use super::fine::{PATCH_BYTES, PartRegressor, Patches, PlacedObject};
 use super::sample::{self, FittedParts, Sample};
 use super::{PoseClass, PoseModel, PoseParams, baseline, fit, tree};
-use crate::boxes::{self, LEAST_SIDE, Training};
+use crate::boxes::{self, MIN_SIDE, Training};
 use crate::detect::Detector;
 use crate::image::Toned;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result};
@@ -14,9 +14,9 @@ use rayon::prelude::*;
 
 /// Objects are jittered several times each, up to a limit, to give about this many crops.
 const ENOUGH_CROPS: usize = 400;
-const MOST_COPIES: usize = 20;
-const MOST_OBJECTS: usize = 4000;
-const MOST_PARTS: usize = 500;
+const MAX_COPIES: usize = 20;
+const MAX_OBJECTS: usize = 4000;
+const MAX_PARTS: usize = 500;
 /// How far off a detector's box can be: its centre as a share of its side, and its size as a factor.
 const SHIFT: f64 = 0.1;
 const GROWTH: f64 = 1.2;
@@ -28,7 +28,7 @@ const ALL_PATCHES_BYTES: usize = 128 << 20;
 const NEIGHBOURS: usize = 3;
 
 fn has_parts(object: &Object) -> bool {
-    !object.ignore && !object.parts.is_empty() && object.rect.shorter() >= LEAST_SIDE
+    !object.ignore && !object.parts.is_empty() && object.rect.shorter() >= MIN_SIDE
 }
 
 /// Where the object has each of these parts, if it does.
@@ -146,15 +146,15 @@ impl PoseParams {
         images: &dyn ImageSource,
         monitor: Monitor<'_>,
     ) -> Result<PoseClass> {
-        let all = &all[..all.len().min(MOST_OBJECTS)];
-        let objects = Objects { all, images, copies: ENOUGH_CROPS.div_ceil(all.len()).min(MOST_COPIES) };
+        let all = &all[..all.len().min(MAX_OBJECTS)];
+        let objects = Objects { all, images, copies: ENOUGH_CROPS.div_ceil(all.len()).min(MAX_COPIES) };
         let names: Labels = all.iter().flat_map(|located| &located.object.parts).map(|(name, _)| name).collect();
         let names = names.classes();
         let count = names.len();
         require!(
-            count <= MOST_PARTS,
+            count <= MAX_PARTS,
             Data,
-            "class {name:?} has {count} differently named parts; the limit is {MOST_PARTS}"
+            "class {name:?} has {count} differently named parts; the limit is {MAX_PARTS}"
         );
 
         let aspects = all.iter().map(|located| (located.object.rect.w / located.object.rect.h) as f32);

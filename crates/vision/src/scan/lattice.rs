@@ -4,12 +4,12 @@
 use std::f32::consts::FRAC_1_SQRT_2;
 
 /// A window of fewer cells, or with a shorter side, can peak too sharply for its neighbours to show it.
-const LEAST_CELLS: usize = 64;
-const LEAST_SIDE: usize = 6;
+const MIN_CELLS: usize = 64;
+const MIN_SIDE: usize = 6;
 
 /// Whether windows of this size may be looked at so.
 pub fn suits([cols, rows]: [usize; 2]) -> bool {
-    cols * rows >= LEAST_CELLS && cols.min(rows) >= LEAST_SIDE
+    cols * rows >= MIN_CELLS && cols.min(rows) >= MIN_SIDE
 }
 
 /// The last place is always on it, so that each one between has a neighbour on both sides.

@@ -1,6 +1,6 @@
 //! A `data.yaml`: where the splits are, and what the rows of the label files mean.
 
-use super::rows::{Keypoints, MOST_CLASSES, Names, numbered};
+use super::rows::{Keypoints, MAX_CLASSES, Names, numbered};
 use crate::annotations::entry::Context;
 use crate::annotations::finder::{as_path, tidy};
 use crate::annotations::yaml;
@@ -36,9 +36,9 @@ impl Description {
         values.map(String::as_str).filter(|value| !["", "~", "null"].contains(value))
     }
 
-    /// A whole number up to [`MOST_CLASSES`], which messages call `what`.
+    /// A whole number up to [`MAX_CLASSES`], which messages call `what`.
     fn count(&self, value: &str, what: &str) -> Result<usize> {
-        let count = value.parse().ok().filter(|&count| count <= MOST_CLASSES);
+        let count = value.parse().ok().filter(|&count| count <= MAX_CLASSES);
         count.ok_or_else(|| At::file(&self.path).error(format!("{} is not {what}", quoted(value))))
     }
 

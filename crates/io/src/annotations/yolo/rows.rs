@@ -9,7 +9,7 @@ use polycone_vision::{Object, Photo, Rect};
 use std::collections::HashMap;
 
 /// No class has a higher number.
-pub const MOST_CLASSES: usize = 100_000;
+pub const MAX_CLASSES: usize = 100_000;
 /// The range that values may have: a little beyond the image, for rounding.
 const RANGE: std::ops::RangeInclusive<f64> = -0.01..=1.01;
 /// A centre and a size.
@@ -120,7 +120,7 @@ pub fn read(content: &str, names: Option<&Names>, keypoints: Option<Keypoints>, 
 }
 
 fn class_of(value: f64, names: Option<&Names>, at: At<'_>) -> Result<(usize, String)> {
-    let number = Some(value as usize).filter(|&number| number as f64 == value && number <= MOST_CLASSES);
+    let number = Some(value as usize).filter(|&number| number as f64 == value && number <= MAX_CLASSES);
     let name = |number: usize| names.map_or_else(|| Some(numbered(number)), |names| names.get(number)?.clone());
     number.zip(number.and_then(name)).ok_or_else(|| at.error(format!("class {value} has no name")))
 }

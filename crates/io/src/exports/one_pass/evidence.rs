@@ -5,10 +5,10 @@ use super::regression::{expanded, weighted};
 use crate::exports::boxes::Boxes;
 use crate::onnx::graph::Attribute;
 use crate::onnx::tensor::Tensor;
-use polycone_vision::detect::proposal::CellReader;
-use polycone_vision::detect::proposal::describe::{CELL_CHANNELS, FINENESS};
-use polycone_vision::detect::proposal::evidence::{
-    CENTRAL, DIRECTIONS, INSIDE, LEAST_DISTANCE, MAPS, NEIGHBOUR_CHANNELS, PRESENT, QUARTERS, REACHES,
+use polycone_vision::detect::one_pass::CellReader;
+use polycone_vision::detect::one_pass::describe::{CELL_CHANNELS, FINENESS};
+use polycone_vision::detect::one_pass::evidence::{
+    CENTRAL, DIRECTIONS, INSIDE, MAPS, MIN_DISTANCE, NEIGHBOUR_CHANNELS, PRESENT, QUARTERS, REACHES,
 };
 
 pub struct Evidence<'g> {
@@ -51,7 +51,7 @@ impl<'g> Evidence<'g> {
         let expansion = &reader.maps.expansion;
         let expanded = expanded(rows(description), expansion);
         let outputs = weighted(expanded, expansion, &reader.maps.weights);
-        let distances = (weighted(expanded, expansion, &reader.distances).exp() - 1.0).max(LEAST_DISTANCE);
+        let distances = (weighted(expanded, expansion, &reader.distances).exp() - 1.0).max(MIN_DISTANCE);
 
         let map_count = (QUARTERS * MAPS) as i64;
         let mean = |map: usize| {

@@ -3,7 +3,7 @@
 use crate::exports::boxes::Boxes;
 use crate::onnx::graph::Attribute;
 use crate::onnx::tensor::Tensor;
-use polycone_vision::detect::proposal::integral::{Bins, padded};
+use polycone_vision::detect::one_pass::integral::{Bins, padded};
 
 #[derive(Clone, Copy)]
 pub struct Integral<'g> {

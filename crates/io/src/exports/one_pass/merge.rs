@@ -3,9 +3,9 @@
 use crate::Result;
 use crate::exports::boxes::{Boxes, HIT, SCORE};
 use crate::onnx::tensor::Tensor;
-use polycone_vision::detect::proposal::head::EVEN_SCORE;
-use polycone_vision::detect::proposal::merge::{
-    AGREEING_IOU, LEAST_SCORE, NESTING_DISCOUNT, OVERLAP_DISCOUNT, VOTE_POWER,
+use polycone_vision::detect::one_pass::head::EVEN_SCORE;
+use polycone_vision::detect::one_pass::merge::{
+    AGREEING_IOU, MIN_SCORE, NESTING_DISCOUNT, OVERLAP_DISCOUNT, VOTE_POWER,
 };
 
 /// A box's discount depends on the discounted scores of surer ones. Each round settles one more link of that chain.
@@ -16,7 +16,7 @@ pub fn by_class(scored: Boxes<'_>, classes: usize, overlap: f64) -> Result<Boxes
     let graph = scored.0.graph;
     let of_class = |class| {
         let scores = scored.0.gather(1, Tensor::int(class + SCORE as f32));
-        let hits = Boxes(Tensor::concat(1, &[scored.bare(), scores])).keep(scores.at_least(LEAST_SCORE));
+        let hits = Boxes(Tensor::concat(1, &[scored.bare(), scores])).keep(scores.at_least(MIN_SCORE));
         graph.collect(hits.0.length(0).min(1.0), HIT, |_| {
             let objects = voted(hits, overlap);
             let values = discounted(objects) / EVEN_SCORE - 1.0;

@@ -1,4 +1,4 @@
-//! The one-pass detector in a graph. Each file follows the one of the same name in `polycone_vision::detect::proposal`.
+//! The one-pass detector in a graph. Each file follows the one of the same name in `polycone_vision::detect::one_pass`.
 //!
 //! Boxes are in cells until a look ends.
 
@@ -16,13 +16,13 @@ use crate::Result;
 use crate::networks::Wanted;
 use crate::onnx::graph::Attribute;
 use crate::onnx::tensor::Tensor;
-use polycone_vision::detect::proposal::budget::MOST_CELLS;
-use polycone_vision::detect::proposal::describe::{
+use polycone_vision::detect::one_pass::budget::MAX_CELLS;
+use polycone_vision::detect::one_pass::describe::{
     CELL_CHANNELS, CONTEXT, DETAIL_CHANNELS, DETAIL_PIXELS, FINENESS, HOG_CELL, STEP, TILE,
 };
-use polycone_vision::detect::proposal::merge::USUAL_OVERLAP;
-use polycone_vision::detect::proposal::model::{CLOSER_REACH, MUCH_FINER};
-use polycone_vision::detect::proposal::{OnePass, Projection, Scale};
+use polycone_vision::detect::one_pass::merge::DEFAULT_OVERLAP;
+use polycone_vision::detect::one_pass::model::{CLOSER_REACH, MUCH_FINER};
+use polycone_vision::detect::one_pass::{OnePass, Projection, Scale};
 use polycone_vision::features::{Features, UNIT};
 
 /// The hits of every class, with their decision values.
@@ -45,7 +45,7 @@ pub fn find<'g>(model: &OnePass, overlap: Option<f64>, image: Tensor<'g>) -> Res
         let boxes = Boxes::new(is_mirrored.above(0.0).select(mirrored_low, low), sides);
         Ok(Tensor::concat(1, &[boxes.0, scores * boxes.shorter().below(largest).float()]))
     })?;
-    merge::by_class(Boxes(scored), classes, overlap.unwrap_or(USUAL_OVERLAP))
+    merge::by_class(Boxes(scored), classes, overlap.unwrap_or(DEFAULT_OVERLAP))
 }
 
 /// A row for each look at a photo of so many pixels: its cells, 1 if it is mirrored, and the shorter side below which
@@ -60,7 +60,7 @@ fn looks<'g>(scale: &Scale, pixels: Tensor<'g>) -> Tensor<'g> {
     for &is_mirrored in if scale.looks_twice { &[false, true][..] } else { &[false] } {
         looks.push(look(number(scale.cells), is_mirrored, any_size));
         if let Some(each) = scale.pixels_a_cell {
-            let finer = (pixels / each.max(1.0)).min(MOST_CELLS);
+            let finer = (pixels / each.max(1.0)).min(MAX_CELLS);
             looks.push(look(finer, is_mirrored, any_size).keep(finer.at_least(MUCH_FINER * scale.cells)));
         }
     }

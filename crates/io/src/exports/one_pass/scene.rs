@@ -4,10 +4,10 @@ use super::evidence::{Evidence, in_quarters};
 use super::integral::Integral;
 use crate::exports::boxes::Boxes;
 use crate::onnx::tensor::Tensor;
-use polycone_vision::detect::proposal::describe::{CELL_CHANNELS, DETAIL_CHANNELS, FINENESS};
-use polycone_vision::detect::proposal::evidence::MAPS;
-use polycone_vision::detect::proposal::scene::{
-    AGREEMENT_BINS, BORDER_FALL, LARGEST_MOVE, LEADING_CHANNELS, LEAST_INSIDE, MOVE_GAIN, NEAR_EDGE, NO_VOTES,
+use polycone_vision::detect::one_pass::describe::{CELL_CHANNELS, DETAIL_CHANNELS, FINENESS};
+use polycone_vision::detect::one_pass::evidence::MAPS;
+use polycone_vision::detect::one_pass::scene::{
+    AGREEMENT_BINS, BORDER_FALL, LARGEST_MOVE, LEADING_CHANNELS, MIN_INSIDE, MOVE_GAIN, NEAR_EDGE, NO_VOTES,
     TRACED_MAPS, VOTING_MARGIN,
 };
 
@@ -15,7 +15,7 @@ use polycone_vision::detect::proposal::scene::{
 const RUN_LENGTHS: usize = 9;
 /// Boxes are taken so many at a time that they make about this many pairs with the votes, and no more than so many.
 const PAIRS_AT_ONCE: f32 = 1e6;
-const MOST_AT_ONCE: f32 = 1000.0;
+const MAX_AT_ONCE: f32 = 1000.0;
 
 pub struct Scene<'g> {
     pub size: Tensor<'g>,
@@ -50,7 +50,7 @@ impl<'g> Scene<'g> {
         let size = description.grid_size();
         let traced = evidence.maps.gather(1, size.graph.positions(TRACED_MAPS)).relu();
         // The first cell always stays, if without weight, so that no tensor is empty.
-        let has_vote = evidence.inside.at_least(LEAST_INSIDE);
+        let has_vote = evidence.inside.at_least(MIN_INSIDE);
         let is_first = size.places().sum(1).equals(0.0);
         let voters = Tensor::concat(1, &[evidence.votes.0, size.places(), evidence.inside * has_vote.float()]);
         let detail = in_quarters(description.slice(1, CELL_CHANNELS as i64..i64::MAX));
@@ -67,7 +67,7 @@ impl<'g> Scene<'g> {
 
     /// What `work` gives for the boxes, `width` values each, within a bounded memory.
     pub fn for_each(&self, boxes: Boxes<'g>, width: usize, work: impl FnOnce(Boxes<'g>) -> Tensor<'g>) -> Tensor<'g> {
-        let at_once = (PAIRS_AT_ONCE / self.voters.0.length(0)).ceil().min(MOST_AT_ONCE);
+        let at_once = (PAIRS_AT_ONCE / self.voters.0.length(0)).ceil().min(MAX_AT_ONCE);
         boxes.0.in_chunks(at_once, width, |chunk| work(Boxes(chunk)))
     }
 

@@ -8,16 +8,16 @@ use super::scene::Scene;
 use crate::exports::boxes::{Boxes, area};
 use crate::onnx::tensor::Tensor;
 use polycone_learn::regression::Regression;
-use polycone_vision::detect::proposal::describe::{CELL_CHANNELS, FINENESS};
-use polycone_vision::detect::proposal::evidence::INSIDE;
-use polycone_vision::detect::proposal::model::{LEAST_SHARE_OF_SMALL, MOST_PROPOSALS, SAME_BOX};
-use polycone_vision::detect::proposal::refine::{FINE_AT_EDGES, LARGEST_MOVE, STEPS, Step};
-use polycone_vision::detect::proposal::{Cone, Head, OnePass, Proposer, head, propose};
+use polycone_vision::detect::one_pass::describe::{CELL_CHANNELS, FINENESS};
+use polycone_vision::detect::one_pass::evidence::INSIDE;
+use polycone_vision::detect::one_pass::model::{MAX_PROPOSALS, MIN_SHARE_OF_SMALL, SAME_BOX};
+use polycone_vision::detect::one_pass::refine::{FINE_AT_EDGES, LARGEST_MOVE, STEPS, Step};
+use polycone_vision::detect::one_pass::{Cone, Head, OnePass, Proposer, head, propose};
 
 /// One look's candidates, and a row of the classes' scores for each.
 pub fn scored_boxes<'g>(model: &OnePass, description: Tensor<'g>) -> (Boxes<'g>, Tensor<'g>) {
     let scene = Scene::new(description, Evidence::read(&model.reader, description));
-    let count = (area(scene.size) * model.scale.proposals_a_cell).min(MOST_PROPOSALS).ceil();
+    let count = (area(scene.size) * model.scale.proposals_a_cell).min(MAX_PROPOSALS).ceil();
     let mut refined = proposals(&model.proposer, &scene, count);
     let mut before = refined;
     for (step, regression) in STEPS.iter().zip(&model.refiners) {
@@ -26,8 +26,7 @@ pub fn scored_boxes<'g>(model: &OnePass, description: Tensor<'g>) -> (Boxes<'g>,
     }
 
     // Those that are too small come last and score nothing. Leaving them out could leave no box at all.
-    let is_plausible =
-        |boxes: Boxes<'g>| boxes.shorter().at_least(LEAST_SHARE_OF_SMALL * model.scale.small_side).float();
+    let is_plausible = |boxes: Boxes<'g>| boxes.shorter().at_least(MIN_SHARE_OF_SMALL * model.scale.small_side).float();
     let all = Boxes(Tensor::concat(0, &[refined.0, before.0]));
     let total = all.0.length(0);
     let candidates = all.distinct(is_plausible(all) * total - total.range().unsqueeze(&[1]), SAME_BOX, total);
@@ -37,14 +36,14 @@ pub fn scored_boxes<'g>(model: &OnePass, description: Tensor<'g>) -> (Boxes<'g>,
 fn likely_places<'g>(shapes: &[[f64; 2]], scene: &Scene<'g>) -> Boxes<'g> {
     let graph = scene.size.graph;
     let everywhere = |&shape: &[f64; 2]| {
-        let steps = graph.pair(shape.map(|side| (propose::STEP_SHARE * side).max(propose::LEAST_STEP)));
-        let middles = (scene.size / steps).ceil().places() * steps + propose::LEAST_STEP / 2.0;
+        let steps = graph.pair(shape.map(|side| (propose::STEP_SHARE * side).max(propose::MIN_STEP)));
+        let middles = (scene.size / steps).ceil().places() * steps + propose::MIN_STEP / 2.0;
         Boxes::around(middles, graph.pair(shape)).edges()
     };
     let places = within(Tensor::concat(0, &Vec::from_iter(shapes.iter().map(everywhere))), scene.size);
     let inside =
         Integral::new(scene.evidence.maps, INSIDE + 1, FINENESS).pool(places, propose::WHOLE).entry(INSIDE as i64);
-    let likely = inside.above(propose::LEAST_INSIDE).float().sum(0).reshape(&[1]).max(propose::LEAST_PLACES as f32);
+    let likely = inside.above(propose::MIN_INSIDE).float().sum(0).reshape(&[1]).max(propose::MIN_PLACES as f32);
     places.best(inside, likely.min(places.0.length(0)))
 }
 

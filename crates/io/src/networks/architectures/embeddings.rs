@@ -17,7 +17,7 @@ const COLOURS: usize = 3;
 /// This is taken off each pixel's bytes.
 const GREY: f32 = 128.0;
 /// The sizes of a channel's weights add up to no more than so many steps.
-const MOST_STEPS: f32 = (1 << f32::MANTISSA_DIGITS) as f32 / GREY;
+const MAX_STEPS: f32 = (1 << f32::MANTISSA_DIGITS) as f32 / GREY;
 
 pub struct Embeddings {
     /// The pixels along a patch's side.
@@ -51,7 +51,7 @@ impl Embeddings {
         for (channel, (row, bias)) in weights.chunks(inputs).zip(&mut biases).enumerate() {
             let row = Vec::from_iter((0..inputs).map(|at| row[at] / (LARGEST_BYTE * DEVIATION[colour(at)])));
             let size = row.iter().map(|weight| weight.abs()).sum::<f32>().max(f32::EPSILON);
-            let scale = size / (MOST_STEPS - inputs as f32);
+            let scale = size / (MAX_STEPS - inputs as f32);
             for (at, weight) in row.into_iter().enumerate() {
                 steps[at * width + channel] = (weight / scale).round();
                 *bias += weight * (GREY - LARGEST_BYTE * MEAN[colour(at)]);

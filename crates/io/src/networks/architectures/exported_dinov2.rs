@@ -78,7 +78,7 @@ impl<'g> Tables<'g> {
         let (queries, query_step) = in_heads(inputs[0], recipe::LARGEST_KEY);
         let (keys, key_step) = in_heads(inputs[1], recipe::LARGEST_KEY);
         let (values, value_step) = in_heads(inputs[2], recipe::FULL);
-        let to_steps = query_step * key_step * recipe::STEPS_A_UNIT;
+        let to_steps = query_step * key_step * recipe::STEPS_PER_UNIT;
         let [keys, values] = [keys.transpose(&[0, 1, 3, 2]), values].map(split);
 
         let answer = |group: Tensor<'g>, earlier: Tensor<'g>| {

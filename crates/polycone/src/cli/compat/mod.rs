@@ -7,7 +7,7 @@ mod liblinear_train;
 mod svm_rank;
 
 use super::console::Console;
-use super::{MOST_THREADS, on_threads, usage};
+use super::{MAX_THREADS, on_threads, usage};
 use crate::Monitor;
 use anyhow::Result;
 use clap::{Args, Subcommand};
@@ -65,7 +65,7 @@ impl Words {
 
 fn thread_count(word: &str) -> Result<usize> {
     match word.parse() {
-        Ok(count @ 1..=MOST_THREADS) => Ok(count as usize),
-        _ => Err(usage(format!("--threads needs a number from 1 to {MOST_THREADS}"))),
+        Ok(count @ 1..=MAX_THREADS) => Ok(count as usize),
+        _ => Err(usage(format!("--threads needs a number from 1 to {MAX_THREADS}"))),
     }
 }

@@ -17,7 +17,7 @@ export const GRIPS = [
 ];
 
 const MARGIN = 14;
-const MOST_ZOOM = 60;
+const MAX_ZOOM = 60;
 
 /** @type {(value: number, low: number, high: number) => number} */
 const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
@@ -107,7 +107,7 @@ export class Viewport {
   /** @type {(factor: number, pivot: Point) => void} */
   zoom(factor, pivot) {
     const [x, y] = this.toPhoto(pivot);
-    this.scale = clamp(this.scale * factor, this.#fitting / 2, this.#fitting * MOST_ZOOM);
+    this.scale = clamp(this.scale * factor, this.#fitting / 2, this.#fitting * MAX_ZOOM);
     this.corner = [pivot[0] - x * this.scale, pivot[1] - y * this.scale];
   }
 

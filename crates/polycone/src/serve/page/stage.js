@@ -18,10 +18,10 @@ import { between, GRIPS, gripPoint, holds, inside, moved, resized, Viewport } fr
 
 /** In pixels of the screen: how near a handle must be, and how far the pointer must move for a drag. */
 const REACH = 7;
-const LEAST_DRAG = 4;
+const MIN_DRAG = 4;
 const HANDLE = 7;
 /** Among more boxes than this, only the selected one shows its name. */
-const MOST_NAMES = 8;
+const MAX_NAMES = 8;
 const ZOOM_A_WHEEL_PIXEL = 0.002;
 /** A pinch on a touchpad arrives as a few pixels of the wheel, with Ctrl. */
 const PINCH_FACTOR = 5;
@@ -153,7 +153,7 @@ export class Stage {
     this.#pointer = point;
     const drag = this.#drag;
     if (point && drag) {
-      const hasMoved = Math.hypot(point[0] - drag.start[0], point[1] - drag.start[1]) >= LEAST_DRAG;
+      const hasMoved = Math.hypot(point[0] - drag.start[0], point[1] - drag.start[1]) >= MIN_DRAG;
       if (drag.kind === "pan") this.#view.pan([point[0] - drag.last[0], point[1] - drag.last[1]]);
       else if (hasMoved || drag.rect) drag.rect = this.#dragged(drag, point);
       drag.last = point;
@@ -184,7 +184,7 @@ export class Stage {
       return;
     }
     const shorter = Math.min(drag.rect[2], drag.rect[3]);
-    if (drag.kind === "draw" && shorter >= 1 && shorter * this.#view.scale >= LEAST_DRAG) this.onDraw(drag.rect);
+    if (drag.kind === "draw" && shorter >= 1 && shorter * this.#view.scale >= MIN_DRAG) this.onDraw(drag.rect);
     if (drag.kind !== "draw" && shorter >= 1) this.onReshape(drag.rect);
   }
 
@@ -194,7 +194,7 @@ export class Stage {
    */
   #smallestAt(point) {
     const under = [...this.#boxes.entries()].filter(([, { rect }]) =>
-      holds(this.#view.toScreen(rect), point, LEAST_DRAG),
+      holds(this.#view.toScreen(rect), point, MIN_DRAG),
     );
     under.sort(([, a], [, b]) => a.rect[2] * a.rect[3] - b.rect[2] * b.rect[3]);
     const next = under.findIndex(([position]) => position === this.#selected) + 1;
@@ -238,7 +238,7 @@ export class Stage {
     const frames = ["halo", "frame"].map((role) => shape("rect", { class: role, x, y, width, height }));
     const group = shape("g", { class: isSelected ? `${kind} selected` : kind }, ...frames);
     group.style.setProperty("--colour", colour);
-    if (isSelected || this.#boxes.length <= MOST_NAMES) group.append(shape("text", { x: x + 5, y: y + 14 }, text));
+    if (isSelected || this.#boxes.length <= MAX_NAMES) group.append(shape("text", { x: x + 5, y: y + 14 }, text));
     for (const grip of isSelected ? GRIPS : []) {
       const [left, top] = gripPoint(onScreen, grip);
       group.append(

@@ -17,7 +17,7 @@ use strum::VariantArray;
 
 /// The limits that [`BoxOddity`]'s messages state.
 const SHORTEST_SIDE: f64 = 5.0;
-const MOST_ELONGATION: f64 = 10.0;
+const MAX_ELONGATION: f64 = 10.0;
 /// Two boxes that overlap more than this were drawn round the same thing.
 const REPEAT_IOU: f64 = 0.95;
 /// A box is compared with no more of its photo's others than these, which keeps a crowded photo quick.
@@ -123,7 +123,7 @@ impl BoxOddity {
         match self {
             BoxOddity::Tiny => rect.shorter() < SHORTEST_SIDE,
             BoxOddity::Outside => rect.clipped(photo.size).area() < 0.5 * rect.area(),
-            BoxOddity::Thin => rect.area() > MOST_ELONGATION * rect.shorter().powi(2),
+            BoxOddity::Thin => rect.area() > MAX_ELONGATION * rect.shorter().powi(2),
             BoxOddity::Repeated => {
                 let earlier = &photo.objects[index.saturating_sub(COMPARED_FOR_REPEATS)..index];
                 earlier.iter().any(|other| other.rect.iou(rect) > REPEAT_IOU)

@@ -1,9 +1,9 @@
 //! Saying what a model, a table or a set of labelled photos holds, and what looks wrong.
 
 #[cfg(feature = "images")]
-mod album;
-#[cfg(feature = "images")]
 mod boxes;
+#[cfg(feature = "images")]
+mod class_folders;
 #[cfg(feature = "images")]
 mod pixels;
 mod suspect;
@@ -12,7 +12,7 @@ mod table;
 pub use suspect::Suspect;
 pub use table::TableSummary;
 #[cfg(feature = "images")]
-pub use {album::AlbumSummary, boxes::BoxSummary, suspect::BoxOddity};
+pub use {boxes::BoxSummary, class_folders::ClassFoldersSummary, suspect::BoxOddity};
 
 use super::error::Result;
 use super::model::file::{BUILT_IN, open_model};
@@ -53,7 +53,7 @@ pub enum Inspection {
     Table(TableSummary),
     /// Photos that are labelled as wholes.
     #[cfg(feature = "images")]
-    Album(AlbumSummary),
+    ClassFolders(ClassFoldersSummary),
     /// Photos with boxes.
     #[cfg(feature = "images")]
     Boxes(BoxSummary),
@@ -66,7 +66,7 @@ impl Inspection {
             Inspection::Model(summary) => summary.outline().clone(),
             Inspection::Table(summary) => summary.outline(),
             #[cfg(feature = "images")]
-            Inspection::Album(summary) => summary.outline(),
+            Inspection::ClassFolders(summary) => summary.outline(),
             #[cfg(feature = "images")]
             Inspection::Boxes(summary) => summary.outline(),
         }
@@ -79,7 +79,7 @@ impl Inspection {
             #[cfg(feature = "images")]
             Inspection::Boxes(summary) => &summary.suspects,
             #[cfg(feature = "images")]
-            Inspection::Album(summary) => &summary.suspects,
+            Inspection::ClassFolders(summary) => &summary.suspects,
             _ => &[],
         }
     }
@@ -98,10 +98,10 @@ impl Inspect {
         #[cfg(feature = "images")]
         let is_table = polycone_io::tables::is_folder_of_parts(&self.path);
         #[cfg(feature = "images")]
-        if !is_table && self.means_album() {
+        if !is_table && self.means_class_folders() {
             let usual = ["train", "trainval", "val", "test"];
-            let album = self.reading.album(&self.path, &usual, &Footprint::default(), monitor)?;
-            return Ok(Inspection::Album(AlbumSummary::new(album, monitor)?));
+            let folders = self.reading.class_folders(&self.path, &usual, &Footprint::default(), monitor)?;
+            return Ok(Inspection::ClassFolders(ClassFoldersSummary::new(folders, monitor)?));
         }
         #[cfg(feature = "images")]
         if !is_model && !is_table && self.means_boxes() {
@@ -126,7 +126,7 @@ impl Inspect {
 #[cfg(feature = "images")]
 impl Inspect {
     /// One folder of photos is more likely a set of boxes whose labels were not recognised. Reading it so says why.
-    fn means_album(&self) -> bool {
+    fn means_class_folders(&self) -> bool {
         let expects_boxes = self.draw.is_some() || self.reading.format.is_some();
         if expects_boxes || !self.path.is_dir() || BoxFormat::of(&self.path).is_some() {
             return false;

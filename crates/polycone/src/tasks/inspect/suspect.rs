@@ -4,7 +4,7 @@ use crate::{Notice, Remedy};
 use serde::{Serialize, Serializer};
 
 /// A class needs this many rows for one to be held out while two are fitted.
-pub(super) const FEWEST_ROWS: usize = 3;
+pub(super) const MIN_ROWS: usize = 3;
 
 /// Something in the data that is more likely a slip than meant. It serialises as its message.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -15,7 +15,7 @@ pub enum Suspect {
     ConstantFeatures { count: usize, first: String },
     #[error("{0}")]
     LookalikeLabels(crate::Note),
-    #[error("{count} class(es) have fewer than {FEWEST_ROWS} rows, such as {first:?}")]
+    #[error("{count} class(es) have fewer than {MIN_ROWS} rows, such as {first:?}")]
     RareClasses { count: usize, first: String },
     #[error("not every row has a label")]
     MissingLabels,

@@ -1,6 +1,6 @@
 //! Describing a table.
 
-use super::suspect::{FEWEST_ROWS, Suspect};
+use super::suspect::{MIN_ROWS, Suspect};
 use crate::Rows;
 use crate::io::{ColumnUse, Table, TableFormat};
 use crate::tasks::outline::{Outline, as_object, percent, row};
@@ -10,7 +10,7 @@ use serde::Serialize;
 use std::collections::HashSet;
 
 /// With more, the label column is probably the wrong one, and listing them all would not help.
-const MOST_CLASSES_SHOWN: usize = 200;
+const MAX_CLASSES_SHOWN: usize = 200;
 
 /// What a table holds.
 #[derive(Clone, Debug, Serialize)]
@@ -83,7 +83,7 @@ impl TableSummary {
         }
         outline.column_uses(&self.encoding);
         if !classes.is_empty() {
-            let counts = classes.iter().take(MOST_CLASSES_SHOWN).map(|(class, rows)| row![class, rows]);
+            let counts = classes.iter().take(MAX_CLASSES_SHOWN).map(|(class, rows)| row![class, rows]);
             outline.table(&["class", "rows"], counts);
         }
         outline
@@ -96,7 +96,7 @@ fn suspects(table: &Table, classes: &[(String, usize)]) -> Vec<Suspect> {
         Some(labels) => found.extend(labels.lookalike_notes().into_iter().map(Suspect::LookalikeLabels)),
         None => found.push(Suspect::MissingLabels),
     }
-    let rare: Vec<&String> = classes.iter().filter(|(_, rows)| *rows < FEWEST_ROWS).map(|(class, _)| class).collect();
+    let rare: Vec<&String> = classes.iter().filter(|(_, rows)| *rows < MIN_ROWS).map(|(class, _)| class).collect();
     found.extend(rare.first().map(|&first| Suspect::RareClasses { count: rare.len(), first: first.clone() }));
     found
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 const FILE: &str = ".polycone-accuracy.json";
 /// With fewer photos, held-out accuracy is mostly chance.
-const LEAST_PHOTOS: usize = 4;
+const MIN_PHOTOS: usize = 4;
 /// From so many photos on, accuracy has levelled off if its mean over the last quarter of them is within this of its
 /// mean over the quarter before.
 const PHOTOS_TO_JUDGE: usize = 30;
@@ -21,7 +21,7 @@ pub fn load(folder: &Path) -> Vec<Accuracy> {
 /// Adds the latest figure, in place of any for as many photos or more.
 pub fn record(history: &mut Vec<Accuracy>, latest: Accuracy, folder: &Path) {
     history.retain(|earlier| earlier.photos < latest.photos);
-    history.extend((latest.photos >= LEAST_PHOTOS).then_some(latest));
+    history.extend((latest.photos >= MIN_PHOTOS).then_some(latest));
     if let Ok(bytes) = serde_json::to_vec(history) {
         let _ = atomic::write(&folder.join(FILE), &bytes);
     }

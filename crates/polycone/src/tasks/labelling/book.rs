@@ -9,7 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-const MOST_NAME_CHARACTERS: usize = 200;
+const MAX_NAME_CHARACTERS: usize = 200;
 /// No photo has a side of more pixels.
 const FARTHEST: f64 = 1e6;
 /// A folder with at most so many photos is listed again for every call, unless that is slow each time.
@@ -65,8 +65,8 @@ fn parts_of(revision: &str) -> (&str, usize) {
 }
 
 fn check_name(name: &str) -> Result<()> {
-    let fits = !name.trim().is_empty() && name.chars().count() <= MOST_NAME_CHARACTERS;
-    require!(fits, Setting, "a class's name must have from 1 to {MOST_NAME_CHARACTERS} characters");
+    let fits = !name.trim().is_empty() && name.chars().count() <= MAX_NAME_CHARACTERS;
+    require!(fits, Setting, "a class's name must have from 1 to {MAX_NAME_CHARACTERS} characters");
     Ok(())
 }
 

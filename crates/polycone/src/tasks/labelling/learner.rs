@@ -4,7 +4,7 @@ use super::accuracy;
 use super::facts::{Accuracy, Activity, Learning};
 use super::model::{Advice, Finished, Model};
 use super::photos::Photos;
-use crate::tasks::model::detector::USUAL_NETWORK;
+use crate::tasks::model::detector::DEFAULT_NETWORK;
 use crate::vision::DetectorParams;
 use crate::{Event, Monitor, Result, io};
 use polycone_io::annotations::own::FolderState;
@@ -183,7 +183,7 @@ impl Learner {
         if params.features.is_some() {
             return QuickTrainer::of_templates(params.features);
         }
-        let backbone = params.backbone.map_or_else(|| io::open_backbone(USUAL_NETWORK), Ok);
+        let backbone = params.backbone.map_or_else(|| io::open_backbone(DEFAULT_NETWORK), Ok);
         let trainer = backbone.map_err(Into::into).and_then(|backbone| QuickTrainer::on_network(backbone, monitor));
         trainer.unwrap_or_else(|cause| {
             self.state().learning.no_network = Some(cause.to_string());

@@ -15,16 +15,16 @@ use std::sync::Arc;
 const NETWORK_PIXELS: f64 = 1.2e6;
 const TEMPLATE_PIXELS: f64 = 0.32e6;
 /// Templates cannot learn from more photos in their time.
-const MOST_TEMPLATE_PHOTOS: usize = 60;
+const MAX_TEMPLATE_PHOTOS: usize = 60;
 /// A wrong suggestion costs as much as a right one saves, and a loose one saves nothing, so even odds are not enough.
-const LEAST_SUGGESTED: f64 = 0.5;
+const MIN_SUGGESTED: f64 = 0.5;
 /// A photo would teach as much as so many of its most doubtful boxes of each class do.
 const DOUBTFUL_BOXES: usize = 3;
 /// A labelled object that the model gives no score at all is disputed as much as one with this.
 const NO_SCORE: f64 = -4.0;
 /// The model misses far more objects than it makes up, so a miss says less.
 const WEIGHT_OF_MISS: f64 = 0.5;
-const MOST_DISPUTES: usize = 40;
+const MAX_DISPUTES: usize = 40;
 
 /// A finished photo's position, and its labels.
 pub type Finished = (usize, Arc<Record>);
@@ -71,7 +71,7 @@ fn doubt_of(score: f64) -> f64 {
 impl Model {
     pub fn train(trainer: &QuickTrainer, photos: &Photos, finished: &[Finished], monitor: Monitor<'_>) -> Result<Self> {
         let (most_pixels, most_photos) = match trainer.search() {
-            Search::Templates => (TEMPLATE_PIXELS, MOST_TEMPLATE_PHOTOS),
+            Search::Templates => (TEMPLATE_PIXELS, MAX_TEMPLATE_PHOTOS),
             _ => (NETWORK_PIXELS, finished.len()),
         };
         let taught: Vec<Finished> = thin(finished, most_photos).cloned().collect();
@@ -117,7 +117,7 @@ impl Model {
         let doubt = self.doubt(&found);
 
         self.enlarge(&mut found, size);
-        found.retain(|detection| detection.score >= LEAST_SUGGESTED && detection.rect.shorter() >= 1.0);
+        found.retain(|detection| detection.score >= MIN_SUGGESTED && detection.rect.shorter() >= 1.0);
         Ok(Advice { suggestions: found, doubt })
     }
 
@@ -167,7 +167,7 @@ impl Model {
             found: mistake.detection.filter(|_| mistake.cause != Cause::Missed).map(LabelledBox::of_detection),
         };
         let distinct = judged.iter().filter(|(own, _)| own.cause != Cause::Missed || !is_explained(own));
-        distinct.take(MOST_DISPUTES).map(dispute).collect()
+        distinct.take(MAX_DISPUTES).map(dispute).collect()
     }
 }
 

@@ -13,7 +13,7 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 /// What is kept of the copies that the model works on.
 const COPIES_BYTES: usize = 400 << 20;
-const BYTES_A_PIXEL: usize = 4;
+const BYTES_PER_PIXEL: usize = 4;
 const THUMBNAIL_PIXELS: f64 = 150_000.0;
 const LINK_OUTSIDE: &str = "it is a link to a file outside the folder; copy that file in";
 
@@ -152,6 +152,6 @@ impl Photos {
             let image = self.read(photo, |path| images::read(path))?;
             Ok(if image.size() == size { image } else { image.resized(size) })
         };
-        self.copies.get_or_make((photo, self.slot(photo).version, size), |_| size[0] * size[1] * BYTES_A_PIXEL, make)
+        self.copies.get_or_make((photo, self.slot(photo).version, size), |_| size[0] * size[1] * BYTES_PER_PIXEL, make)
     }
 }

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use std::path::{Path, PathBuf};
 #[cfg(feature = "images")]
 use {
-    super::examples::{new_embedder, open_album},
+    super::examples::{new_embedder, open_class_folders},
     crate::Scale,
     crate::vision::Transforms,
 };
@@ -28,7 +28,7 @@ pub(super) const RECIPE: RecipeKind =
 const ONLY_CLASS: &str = "normal";
 
 /// With more labels than this, and under two rows for each, the column is more likely a measurement or an identifier.
-const MOST_PLAUSIBLE_CLASSES: usize = 200;
+const MAX_PLAUSIBLE_CLASSES: usize = 200;
 
 /// Training a classifier, on a table or on a folder with a folder of photos for each class.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -128,7 +128,7 @@ fn holds_photos(data: &Path) -> bool {
 
 fn check_label_count(labels: &Labels, rows: usize, table: &Path) -> Result<()> {
     let classes = labels.classes().len();
-    if classes > MOST_PLAUSIBLE_CLASSES && 2 * classes > rows {
+    if classes > MAX_PLAUSIBLE_CLASSES && 2 * classes > rows {
         let cause = format!("its {rows} rows have {classes} different labels; is that the right column?");
         return Err(At::file(table).error(cause).into());
     }
@@ -205,11 +205,11 @@ impl ClassifierRecipe {
         require!(!self.one_class, Setting, "a folder of photos without folders in it is one class already");
         require!(self.weights.is_none(), Setting, "sample weights are for a table; photos take class weights");
         require!(existing.is_none() || self.features.is_none(), Setting, "added classes keep the model's own features");
-        let album = open_album(job, monitor)?;
+        let folders = open_class_folders(job, monitor)?;
         let embedder = match existing {
             Some(embedder) => embedder.clone(),
-            None => new_embedder(self.features.as_deref(), &album, self.params.seed, monitor)?,
+            None => new_embedder(self.features.as_deref(), &folders, self.params.seed, monitor)?,
         };
-        Examples::of_album(album, embedder, self.transforms, job, monitor)
+        Examples::of_class_folders(folders, embedder, self.transforms, job, monitor)
     }
 }

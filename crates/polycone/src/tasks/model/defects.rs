@@ -1,7 +1,7 @@
 //! A defect model, which learns from photos of good parts.
 
 use super::Model;
-use super::embedder::{USUAL_NETWORK, add_tone_range, feature_files, open_backbone};
+use super::embedder::{DEFAULT_NETWORK, add_tone_range, feature_files, open_backbone};
 use super::kind::Kind;
 use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::tasks::batches::in_order;
@@ -15,8 +15,8 @@ use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
 use crate::vision::{DefectModel, DefectParams, DetectOptions, Detection, Features, Image, ImageSource, Object, Photo};
 use crate::{Monitor, Stage, io};
-use polycone_io::albums::Files;
-use polycone_io::graded::{self, Graded, Purpose};
+use polycone_io::class_folders::Files;
+use polycone_io::defect_sets::{self, DefectPhoto, Purpose};
 use polycone_io::stored::newest::Model as Stored;
 use polycone_io::{draw, images, report};
 use polycone_learn::require;
@@ -46,16 +46,16 @@ pub struct DefectRecipe {
 
 impl DefectRecipe {
     fn network(&self) -> &str {
-        self.features.as_deref().unwrap_or(USUAL_NETWORK)
+        self.features.as_deref().unwrap_or(DEFAULT_NETWORK)
     }
 
-    fn graded_photos(&self, job: &Train, monitor: Monitor<'_>) -> Result<Vec<Graded>> {
+    fn defect_photos(&self, job: &Train, monitor: Monitor<'_>) -> Result<Vec<DefectPhoto>> {
         let mut photos = Vec::new();
         for folder in [&job.data].into_iter().chain(&job.more_data) {
-            photos.extend(graded::open(folder, job.reading.split.as_deref(), Purpose::Training, monitor)?);
+            photos.extend(defect_sets::open(folder, job.reading.split.as_deref(), Purpose::Training, monitor)?);
         }
         for folder in &self.bad {
-            let bad = graded::all_bad(folder, monitor)?;
+            let bad = defect_sets::all_bad(folder, monitor)?;
             // The folder may lie inside one that was taken for all good.
             let inside = folder.canonicalize()?;
             photos.retain(|photo| !photo.file.canonicalize().is_ok_and(|file| file.starts_with(&inside)));
@@ -81,8 +81,8 @@ impl Recipe for DefectRecipe {
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
         let is_for_boxes = !job.classes.is_empty() || job.name.is_some() || !job.negatives.is_empty();
         require!(!is_for_boxes, Setting, "a defect model takes no classes, name or negatives");
-        let graded = self.graded_photos(job, monitor)?;
-        let as_photo = |photo: &Graded| {
+        let graded = self.defect_photos(job, monitor)?;
+        let as_photo = |photo: &DefectPhoto| {
             let size = images::size_of_file(&photo.file)?;
             let whole = [0.0, 0.0, size[0] as f64, size[1] as f64];
             let defects = photo.defect.iter().map(|kind| Object::new(Some(kind.clone()), whole));
@@ -180,7 +180,7 @@ impl Kind for &DefectModel {
     }
 
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
-        let photos = graded::open(&job.data, job.reading.split.as_deref(), Purpose::Testing, monitor)?;
+        let photos = defect_sets::open(&job.data, job.reading.split.as_deref(), Purpose::Testing, monitor)?;
         job.footprint().reading(photos.iter().flat_map(|photo| &photo.masks)).check()?;
         let has_masks = photos.iter().any(|photo| !photo.masks.is_empty());
         let mut scores = Vec::new();
@@ -194,21 +194,26 @@ impl Kind for &DefectModel {
         })?;
 
         let measures = DefectMeasures::new(&photos, &scores, pixels.auroc());
-        let drawing = |photo: &Graded| drawn(self, photo, monitor);
+        let drawing = |photo: &DefectPhoto| drawn(self, photo, monitor);
         job.write_report(name, |title| report::defects(title, &measures.figures(), &photos, &scores, &drawing))?;
         Ok(Measures::Defects(measures))
     }
 }
 
 /// A photo's score, and its pixels' if it is known which of them are in a defect.
-fn measure(model: &DefectModel, photo: &Graded, has_masks: bool, monitor: Monitor<'_>) -> Result<(f64, PixelCounts)> {
+fn measure(
+    model: &DefectModel,
+    photo: &DefectPhoto,
+    has_masks: bool,
+    monitor: Monitor<'_>,
+) -> Result<(f64, PixelCounts)> {
     let image = io::read_image(&photo.file)?;
     let heat_map = model.heat_map(&image, monitor)?;
     let scores = heat_map.pixels(image.size());
     let mut counts = PixelCounts::default();
     if !photo.masks.is_empty() {
         scores
-            .zip(graded::read_masks(&photo.masks, image.size())?)
+            .zip(defect_sets::read_masks(&photo.masks, image.size())?)
             .for_each(|(score, is_defect)| counts.count(score, is_defect));
     } else if has_masks && photo.defect.is_none() {
         scores.for_each(|score| counts.count(score, false));
@@ -216,11 +221,11 @@ fn measure(model: &DefectModel, photo: &Graded, has_masks: bool, monitor: Monito
     Ok((heat_map.score(), counts))
 }
 
-fn drawn(model: &DefectModel, photo: &Graded, monitor: Monitor<'_>) -> io::Result<Image> {
+fn drawn(model: &DefectModel, photo: &DefectPhoto, monitor: Monitor<'_>) -> io::Result<Image> {
     let image = io::read_image(&photo.file)?;
     let tinted = draw::heat_map(&image, &model.heat_map(&image, monitor)?, &[]);
     if photo.masks.is_empty() {
         return Ok(tinted);
     }
-    Ok(draw::mask_edge(&tinted, &graded::read_masks(&photo.masks, image.size())?))
+    Ok(draw::mask_edge(&tinted, &defect_sets::read_masks(&photo.masks, image.size())?))
 }

@@ -22,7 +22,7 @@ use std::path::PathBuf;
 
 pub(super) const RECIPE: RecipeKind = RecipeKind::new::<DetectorRecipe>("detector", "Finds objects in photos");
 
-pub(in crate::tasks) use super::embedder::USUAL_NETWORK;
+pub(in crate::tasks) use super::embedder::DEFAULT_NETWORK;
 
 /// Training a detector on photos with boxes. Unless the settings decide it, both templates and a network are tried.
 #[derive(Clone, Debug, Default, Deserialize)]

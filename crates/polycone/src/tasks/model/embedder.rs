@@ -15,7 +15,7 @@ use polycone_vision::tones::ToneRange;
 use std::path::{Path, PathBuf};
 
 /// The network that is tried when no features are named.
-pub(in crate::tasks) const USUAL_NETWORK: &str = network_names::DINOV2;
+pub(in crate::tasks) const DEFAULT_NETWORK: &str = network_names::DINOV2;
 
 impl Kind for &Embedder {
     fn name(&self) -> &'static str {
@@ -52,7 +52,7 @@ pub(super) fn add_tone_range(range: Option<ToneRange>, summary: &mut Summary) {
 
 /// `None` in a build that runs no networks.
 pub(super) fn usual_network() -> Option<Backbone> {
-    open_backbone(USUAL_NETWORK).ok()
+    open_backbone(DEFAULT_NETWORK).ok()
 }
 
 /// The best features for photos of these `classes`, by position: DINOv2's in int8, unless hand-made ones do as well or
@@ -104,8 +104,8 @@ pub fn open_embedder(
     if !stored::is_ours(Path::new(name)) {
         let embedder = match name.parse::<Features>() {
             Ok(features) => features.into(),
-            Err(_) if name.strip_suffix(QUANTIZED_SUFFIX) == Some(USUAL_NETWORK) => {
-                Embedder::quantized(&open_backbone(USUAL_NETWORK)?, monitor)?
+            Err(_) if name.strip_suffix(QUANTIZED_SUFFIX) == Some(DEFAULT_NETWORK) => {
+                Embedder::quantized(&open_backbone(DEFAULT_NETWORK)?, monitor)?
             }
             Err(_) => open_backbone(name)?.into(),
         };

@@ -12,11 +12,11 @@ use std::path::Path;
 use {
     super::embedder::{choose_embedder, open_embedder},
     crate::Monitor,
-    crate::io::{Album, AlbumLabels, BoxFormat},
+    crate::io::{BoxFormat, ClassFolders, PhotoLabels},
     crate::tasks::note::Note,
     crate::tasks::train::Train,
     crate::vision::{Embedder, Transforms},
-    polycone_io::albums::Files,
+    polycone_io::class_folders::Files,
 };
 
 /// The most classes that an error lists.
@@ -77,17 +77,17 @@ impl Examples {
     }
 
     #[cfg(feature = "images")]
-    pub fn of_album(
-        album: Album,
+    pub fn of_class_folders(
+        folders: ClassFolders,
         embedder: Embedder,
         transforms: Option<Transforms>,
         job: &Train,
         monitor: Monitor<'_>,
     ) -> Result<Self> {
-        let rows = job.reading.embedded(&embedder, &album.files, transforms, monitor)?;
-        let targets = match album.labels {
-            AlbumLabels::Single(labels) => Targets::OneClassEach { labels, weights: None },
-            AlbumLabels::Several(classes, truth) => Targets::SeveralClassesEach { classes, truth },
+        let rows = job.reading.embedded(&embedder, &folders.files, transforms, monitor)?;
+        let targets = match folders.labels {
+            PhotoLabels::Single(labels) => Targets::OneClassEach { labels, weights: None },
+            PhotoLabels::Several(classes, truth) => Targets::SeveralClassesEach { classes, truth },
         };
         Ok(Self { chosen: (0..rows.len()).collect(), rows: Box::new(rows), targets, origin: Origin::Photos(embedder) })
     }
@@ -95,7 +95,7 @@ impl Examples {
 
 /// The photos of the job's classes.
 #[cfg(feature = "images")]
-pub(super) fn open_album(job: &Train, monitor: Monitor<'_>) -> Result<Album> {
+pub(super) fn open_class_folders(job: &Train, monitor: Monitor<'_>) -> Result<ClassFolders> {
     // Crops come in a folder a class, and VOC's `ImageSets` label whole photos: a classifier uses both.
     if let Some(format) = BoxFormat::of(&job.data)
         && format != BoxFormat::Crops
@@ -103,19 +103,24 @@ pub(super) fn open_album(job: &Train, monitor: Monitor<'_>) -> Result<Album> {
     {
         monitor.notify(Note::BoxesUnused { folder: job.data.clone(), format: format.to_string() });
     }
-    let mut album = job.reading.album(&job.data, &["train", "trainval"], &job.footprint(), monitor)?;
-    album.select_classes(&job.classes)?;
-    polycone_io::images::note_further_pages(&album.files, monitor);
-    Ok(album)
+    let mut folders = job.reading.class_folders(&job.data, &["train", "trainval"], &job.footprint(), monitor)?;
+    folders.select_classes(&job.classes)?;
+    polycone_io::images::note_further_pages(&folders.files, monitor);
+    Ok(folders)
 }
 
 #[cfg(feature = "images")]
-pub(super) fn new_embedder(features: Option<&str>, album: &Album, seed: u64, monitor: Monitor<'_>) -> Result<Embedder> {
-    let photos = &Files(&album.files);
-    Ok(match (features, &album.labels) {
-        (Some(name), _) => open_embedder(name, photos, album.files.len(), seed, monitor)?,
-        (None, AlbumLabels::Single(labels)) => choose_embedder(labels.ids(), photos, seed, monitor)?,
+pub(super) fn new_embedder(
+    features: Option<&str>,
+    folders: &ClassFolders,
+    seed: u64,
+    monitor: Monitor<'_>,
+) -> Result<Embedder> {
+    let photos = &Files(&folders.files);
+    Ok(match (features, &folders.labels) {
+        (Some(name), _) => open_embedder(name, photos, folders.files.len(), seed, monitor)?,
+        (None, PhotoLabels::Single(labels)) => choose_embedder(labels.ids(), photos, seed, monitor)?,
         // Photos of several classes each give no classes to compare features on.
-        (None, AlbumLabels::Several(..)) => choose_embedder(&vec![0; album.files.len()], photos, seed, monitor)?,
+        (None, PhotoLabels::Several(..)) => choose_embedder(&vec![0; folders.files.len()], photos, seed, monitor)?,
     })
 }

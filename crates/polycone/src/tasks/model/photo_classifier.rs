@@ -2,7 +2,7 @@
 
 use super::kind::Kind;
 use super::{classifier, embedder};
-use crate::io::{self, AlbumLabels};
+use crate::io::{self, PhotoLabels};
 use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
@@ -72,13 +72,13 @@ impl Kind for PhotoClassifier<'_> {
     }
 
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
-        let album = job.reading.album(&job.data, &["test", "val"], &job.footprint(), monitor)?;
-        note_further_pages(&album.files, monitor);
-        let rows = job.reading.embedded(self.embedder, &album.files, None, monitor)?;
+        let folders = job.reading.class_folders(&job.data, &["test", "val"], &job.footprint(), monitor)?;
+        note_further_pages(&folders.files, monitor);
+        let rows = job.reading.embedded(self.embedder, &folders.files, None, monitor)?;
         let predictions = self.classifier.predict(&rows, monitor)?;
-        match &album.labels {
-            AlbumLabels::Single(labels) => job.classes(predictions, labels, &album.files, name, monitor),
-            AlbumLabels::Several(classes, truth) => job.labels(&predictions, classes, truth),
+        match &folders.labels {
+            PhotoLabels::Single(labels) => job.classes(predictions, labels, &folders.files, name, monitor),
+            PhotoLabels::Several(classes, truth) => job.labels(&predictions, classes, truth),
         }
     }
 }

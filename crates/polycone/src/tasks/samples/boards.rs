@@ -13,7 +13,7 @@ const BOARD_PLAY: f64 = 2.0;
 const PIECE_PLAY: f64 = 1.0;
 const TRAINING_PHOTOS: u64 = 32;
 const NEW_GOOD_PHOTOS: u64 = 8;
-const PHOTOS_A_DEFECT: u64 = 3;
+const PHOTOS_PER_DEFECT: u64 = 3;
 
 const TABLE: [f64; 3] = [170.0, 168.0, 160.0];
 const GREEN: [f64; 3] = [22.0, 104.0, 66.0];
@@ -81,7 +81,7 @@ fn draw(seed: u64, condition: Condition) -> Result<Image> {
     for y in TRACK_HEIGHTS {
         canvas.paint([left + dx, y + dy, width, 4.0].into(), |x, _| (x.abs() < 0.9).then_some(TRACK));
     }
-    let loose = (seed % PHOTOS_A_DEFECT) as usize;
+    let loose = (seed % PHOTOS_PER_DEFECT) as usize;
     for (k, (piece, usual)) in PIECES.into_iter().enumerate() {
         let [x, y] = match condition {
             Condition::Missing if k == loose => continue,
@@ -105,7 +105,9 @@ fn draw(seed: u64, condition: Condition) -> Result<Image> {
 pub fn write(folder: &Path) -> Result<()> {
     std::fs::create_dir(folder).map_err(|cause| At::file(folder).io(cause))?;
     let mut sets = vec![("train", Condition::Good, TRAINING_PHOTOS), ("test", Condition::Good, NEW_GOOD_PHOTOS)];
-    sets.extend([Condition::Missing, Condition::Moved, Condition::Scratched].map(|bad| ("test", bad, PHOTOS_A_DEFECT)));
+    sets.extend(
+        [Condition::Missing, Condition::Moved, Condition::Scratched].map(|bad| ("test", bad, PHOTOS_PER_DEFECT)),
+    );
     let mut seeds = 0..;
     for (split, condition, count) in sets {
         let own = folder.join(split).join(condition.to_string());

@@ -22,9 +22,9 @@ const WEIGHT_BITS: f32 = 18.0;
 /// So many steps halve it.
 const STEPS_TO_HALVE: f32 = 512.0;
 /// From this many on it is zero.
-const MOST_STEPS: f32 = (WEIGHT_BITS + 1.0) * STEPS_TO_HALVE;
+const MAX_STEPS: f32 = (WEIGHT_BITS + 1.0) * STEPS_TO_HALVE;
 /// The steps in a unit of a query's product with a key.
-pub const STEPS_A_UNIT: f32 = STEPS_TO_HALVE * std::f32::consts::LOG2_E / HEAD_WIDTH.isqrt() as f32;
+pub const STEPS_PER_UNIT: f32 = STEPS_TO_HALVE * std::f32::consts::LOG2_E / HEAD_WIDTH.isqrt() as f32;
 
 /// Two neighbouring terms of a sum.
 type Pair = [i16; 2];
@@ -74,7 +74,7 @@ fn products<S: Simd, const BLOCKS: usize>(
 /// The weights of keys that fall short of the best by so many steps, of which only the whole ones count.
 #[inline(always)]
 fn weight<S: Simd>(steps: f32x16<S>) -> i32x16<S> {
-    let power = steps.min(MOST_STEPS).floor().mul_add(-1.0 / STEPS_TO_HALVE, WEIGHT_BITS);
+    let power = steps.min(MAX_STEPS).floor().mul_add(-1.0 / STEPS_TO_HALVE, WEIGHT_BITS);
     let whole = power + ROUNDER;
     let part = power - (whole - ROUNDER);
     let of_part = part.mul_add(part.mul_add(POWER_OF_TWO[2], POWER_OF_TWO[1]), POWER_OF_TWO[0]);
@@ -85,7 +85,7 @@ fn weight<S: Simd>(steps: f32x16<S>) -> i32x16<S> {
 kernel! {
     /// A key's weight for each number of steps that it falls short of the best. The last holds for any more.
     pub fn weight_table() -> Vec<f32> = |simd| {
-        (0..=MOST_STEPS as usize).map(|steps| weight(f32x16::splat(simd, steps as f32))[0] as f32).collect()
+        (0..=MAX_STEPS as usize).map(|steps| weight(f32x16::splat(simd, steps as f32))[0] as f32).collect()
     }
 }
 
@@ -146,7 +146,7 @@ fn attend_by<S: Simd, const BLOCKS: usize>(simd: S, inputs: [&[f32]; 3], width: 
     let (queries, query_step) = rounded(inputs[0], LARGEST_KEY);
     let (keys, key_step) = rounded(inputs[1], LARGEST_KEY);
     let (values, value_step) = rounded(inputs[2], FULL);
-    let to_steps = query_step * key_step * STEPS_A_UNIT;
+    let to_steps = query_step * key_step * STEPS_PER_UNIT;
     let count = queries.len() / width;
     let used = count.div_ceil(LANES);
     let mut head = Head::new(used.next_multiple_of(BLOCKS));

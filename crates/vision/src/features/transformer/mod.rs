@@ -28,7 +28,7 @@ use polycone_learn::kernels;
 
 /// What it takes to work out a layer elsewhere, to the last bit.
 pub mod recipe {
-    pub use super::integer_attention::{FULL, LARGEST_KEY, STEPS_A_UNIT, weight_table};
+    pub use super::integer_attention::{FULL, LARGEST_KEY, STEPS_PER_UNIT, weight_table};
     pub use super::linear::run_lengths;
     pub use super::pointwise::{GELU_REACH, GELU_STEPS, NORM_EPSILON, gelu_table};
 }

@@ -29,12 +29,12 @@ const DEVIATIONS: f64 = 5.0;
 /// The mean of a peak's neighbours is taken to be at most this many times the weights' unevenness below it.
 const FALL: f64 = 300.0;
 /// The largest coarse value.
-const MOST_COARSE: i16 = 63;
+const MAX_COARSE: i16 = 63;
 
 /// A value in units of 4.
 #[inline(always)]
 fn coarse(value: i16) -> u8 {
-    ((value + 2) >> 2).min(MOST_COARSE) as u8
+    ((value + 2) >> 2).min(MAX_COARSE) as u8
 }
 
 /// A [`Filter`] for coarse cells. Each row of the window is padded with zeros to whole wide vectors.
@@ -84,8 +84,7 @@ impl Rough {
             }
         }
         let largest = linear.iter().chain(bend).map(|&w| f64::from(w).abs()).fold(0.0, f64::max);
-        let unit =
-            (heaviest / (f64::from(i16::MAX / MOST_COARSE) - 2.0 * RUN as f64)).max(largest / f64::from(i8::MAX));
+        let unit = (heaviest / (f64::from(i16::MAX / MAX_COARSE) - 2.0 * RUN as f64)).max(largest / f64::from(i8::MAX));
         let round = |w: i16| (f64::from(w) / unit).round();
 
         let mut shift = 0.0;

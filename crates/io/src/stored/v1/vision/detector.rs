@@ -8,7 +8,7 @@ use polycone_learn::classifier::Method;
 use polycone_learn::solver::Loss;
 use polycone_vision::boxes::regression::BoxRegressor;
 use polycone_vision::boxes::suppression;
-use polycone_vision::detect::{self, Effort, Grouping, Mirror, Search, Trainer, sliding};
+use polycone_vision::detect::{self, Effort, Grouping, Mirror, Search, Trainer, templates};
 use polycone_vision::features::Features;
 use polycone_vision::image::Resizing;
 use polycone_vision::transforms::Transforms;
@@ -124,8 +124,8 @@ pub struct Template {
     regressor: Regressor,
 }
 
-impl From<sliding::Template> for Template {
-    fn from(template: sliding::Template) -> Self {
+impl From<templates::Template> for Template {
+    fn from(template: templates::Template) -> Self {
         Self {
             shape: template.shape.into(),
             paired: template.paired,
@@ -135,7 +135,7 @@ impl From<sliding::Template> for Template {
     }
 }
 
-impl From<Template> for sliding::Template {
+impl From<Template> for templates::Template {
     fn from(stored: Template) -> Self {
         Self {
             shape: stored.shape.into(),
@@ -153,13 +153,13 @@ pub struct Extent {
     clipped: bool,
 }
 
-impl From<sliding::Extent> for Extent {
-    fn from(extent: sliding::Extent) -> Self {
+impl From<templates::Extent> for Extent {
+    fn from(extent: templates::Extent) -> Self {
         Self { smallest: extent.smallest, smallest_share: extent.smallest_share, clipped: extent.clipped }
     }
 }
 
-impl From<Extent> for sliding::Extent {
+impl From<Extent> for templates::Extent {
     fn from(stored: Extent) -> Self {
         Self { smallest: stored.smallest, smallest_share: stored.smallest_share, clipped: stored.clipped }
     }

@@ -1,10 +1,10 @@
 //! The one-pass detector.
 //!
-//! What its rows mean is part of the format too: the bins, maps and constants in `polycone_vision::detect::proposal`.
+//! What its rows mean is part of the format too: the bins, maps and constants in `polycone_vision::detect::one_pass`.
 
 use super::super::learn::Axes;
 use polycone_learn::{regression, tensor};
-use polycone_vision::detect::proposal;
+use polycone_vision::detect::one_pass as library;
 use polycone_vision::features::Encoder;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -38,8 +38,8 @@ impl OnePass {
     }
 }
 
-impl From<proposal::OnePass> for OnePass {
-    fn from(model: proposal::OnePass) -> Self {
+impl From<library::OnePass> for OnePass {
+    fn from(model: library::OnePass) -> Self {
         Self {
             network: model.encoder.weights().to_vec(),
             scale: model.scale.into(),
@@ -67,23 +67,23 @@ pub(super) fn encoder(weights: Vec<u8>) -> Encoder {
     Encoder::new(weights.into(), None)
 }
 
-impl From<OnePass> for proposal::OnePass {
+impl From<OnePass> for library::OnePass {
     fn from(stored: OnePass) -> Self {
         Self {
             encoder: encoder(stored.network),
             scale: stored.scale.into(),
-            describer: proposal::Describer {
+            describer: library::Describer {
                 cells: stored.cell_projection.into(),
                 detail: stored.detail_projection.into(),
             },
-            reader: proposal::CellReader { maps: stored.maps.into(), distances: stored.distances },
-            proposer: proposal::Proposer {
+            reader: library::CellReader { maps: stored.maps.into(), distances: stored.distances },
+            proposer: library::Proposer {
                 shapes: stored.shapes,
                 overlap: stored.overlap.into(),
                 shape_overlap: stored.shape_overlap.unwrap_or(UNSTATED_SHAPE_OVERLAP),
             },
             refiners: stored.refiners.into_iter().map(Into::into).collect(),
-            head: proposal::Head {
+            head: library::Head {
                 framing: stored.framing.into(),
                 cones: stored.cones.into_iter().map(Into::into).collect(),
             },
@@ -102,15 +102,15 @@ struct Scale {
     closer_cells: Option<f64>,
 }
 
-impl From<proposal::Scale> for Scale {
+impl From<library::Scale> for Scale {
     fn from(
-        proposal::Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }: proposal::Scale,
+        library::Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }: library::Scale,
     ) -> Self {
         Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }
     }
 }
 
-impl From<Scale> for proposal::Scale {
+impl From<Scale> for library::Scale {
     fn from(Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }: Scale) -> Self {
         Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }
     }
@@ -123,13 +123,13 @@ struct Projection {
     gains: Vec<f32>,
 }
 
-impl From<proposal::Projection> for Projection {
-    fn from(projection: proposal::Projection) -> Self {
+impl From<library::Projection> for Projection {
+    fn from(projection: library::Projection) -> Self {
         Self { axes: projection.axes.into(), gains: projection.gains }
     }
 }
 
-impl From<Projection> for proposal::Projection {
+impl From<Projection> for library::Projection {
     fn from(stored: Projection) -> Self {
         Self { axes: stored.axes.into(), gains: stored.gains }
     }
@@ -177,13 +177,13 @@ struct Cone {
     bias: f32,
 }
 
-impl From<proposal::Cone> for Cone {
-    fn from(proposal::Cone { vertex, tilt, slope, bias }: proposal::Cone) -> Self {
+impl From<library::Cone> for Cone {
+    fn from(library::Cone { vertex, tilt, slope, bias }: library::Cone) -> Self {
         Self { vertex, tilt, slope, bias }
     }
 }
 
-impl From<Cone> for proposal::Cone {
+impl From<Cone> for library::Cone {
     fn from(Cone { vertex, tilt, slope, bias }: Cone) -> Self {
         Self { vertex, tilt, slope, bias }
     }

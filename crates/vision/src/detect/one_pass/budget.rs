@@ -1,0 +1,159 @@
+//! What each effort spends, and the scale at which photos are looked at.
+
+use crate::Photo;
+use crate::detect::{DetectorParams, Effort};
+use polycone_learn::regression::{Block, Examples, Expansion};
+use polycone_learn::stats::plain_quantile;
+use std::sync::Arc;
+
+/// The quantile of the boxes' sizes that stands for the small ones.
+const SMALL: f64 = 0.15;
+/// Enlarging a photo until a cell has fewer of its pixels a side than this shows nothing new.
+const MIN_PIXELS_PER_CELL: f64 = 7.0;
+/// No photo is ever cut into more cells than this. They take about ten seconds.
+pub const MAX_CELLS: f64 = 40_000.0;
+
+pub struct Budget {
+    /// The cells that a photo gets, however large its objects are.
+    least_cells: f64,
+    /// Small objects get this many cells a side,
+    wanted_span: f64,
+    /// unless a photo would then have more cells than this.
+    ample_cells: f64,
+    /// They get this many whatever it costs.
+    needed_span: f64,
+    /// Mirrored and zoomed copies are added until there are this many views to learn from.
+    pub views: usize,
+    /// The cells of all the views together, which bound the time that the network takes.
+    pub training_cells: usize,
+    /// The share of the usual number of examples that each fit gets.
+    pub examples: f64,
+    /// And so many times the usual number of random units.
+    pub breadth: usize,
+    /// Whether detection also looks at each photo's mirror image.
+    pub looks_twice: bool,
+    /// The cells of a further look, for objects as small as the smallest labelled ones, or smaller.
+    pub closer_cells: Option<f64>,
+    /// Whether the scale and each photo's views stay the same as photos are added, so that the network's answers can
+    /// be used again.
+    pub is_steady: bool,
+}
+
+const FAST: Budget = Budget {
+    least_cells: 160.0,
+    wanted_span: 2.0,
+    ample_cells: 600.0,
+    needed_span: 1.0,
+    views: 120,
+    training_cells: 100_000,
+    examples: 0.4,
+    breadth: 1,
+    looks_twice: false,
+    closer_cells: None,
+    is_steady: false,
+};
+
+const NORMAL: Budget = Budget {
+    least_cells: 300.0,
+    wanted_span: 2.5,
+    ample_cells: 1200.0,
+    needed_span: 1.4,
+    views: 300,
+    training_cells: 350_000,
+    examples: 1.0,
+    breadth: 1,
+    looks_twice: false,
+    closer_cells: None,
+    is_steady: false,
+};
+
+const BEST: Budget = Budget {
+    least_cells: 600.0,
+    wanted_span: 3.5,
+    ample_cells: 2000.0,
+    needed_span: 1.8,
+    views: 600,
+    training_cells: 900_000,
+    examples: 2.0,
+    breadth: 2,
+    looks_twice: true,
+    closer_cells: Some(2400.0),
+    is_steady: false,
+};
+
+impl Budget {
+    /// For training again after every photo that is labelled.
+    pub const REPEATED: Self =
+        Self { views: 100, training_cells: 80_000, examples: 0.3, looks_twice: true, is_steady: true, ..NORMAL };
+
+    pub fn of(effort: Effort) -> &'static Self {
+        match effort {
+            Effort::Fast => &FAST,
+            Effort::Normal => &NORMAL,
+            Effort::Best => &BEST,
+        }
+    }
+
+    /// The cells that each photo is scaled to, so that the small objects of these photos can be seen.
+    pub fn cells_per_photo(&self, photos: &[Photo]) -> f64 {
+        let mut shares = Vec::new();
+        for photo in photos {
+            let labelled = photo.objects.iter().filter(|object| !object.ignore);
+            shares.extend(labelled.map(|object| (object.rect.area() / pixels(photo.size)) as f32));
+        }
+        let small_share = f64::from(plain_quantile(shares, SMALL));
+        let cells_for = |span: f64| span * span / small_share;
+        let wanted = cells_for(self.wanted_span).min(self.ample_cells).max(cells_for(self.needed_span));
+        let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
+        let useful = f64::from(usual_pixels) / MIN_PIXELS_PER_CELL.powi(2);
+        let cells = wanted.min(useful).clamp(self.least_cells, MAX_CELLS);
+        let doublings = (cells / self.least_cells).log2().round();
+        if self.is_steady { (self.least_cells * doublings.exp2()).min(MAX_CELLS) } else { cells }
+    }
+
+    /// Whether it was small objects that decided on so many cells.
+    pub fn is_for_small_objects(&self, cells: f64) -> bool {
+        cells >= self.ample_cells
+    }
+}
+
+/// What a fit sees of its `examples`: their `blocks`, and the usual number of `units` or more.
+pub fn expansion(examples: &Examples, blocks: &[Block], units: usize, params: &DetectorParams) -> Arc<Expansion> {
+    Arc::new(Expansion::fit(&examples.sample(), blocks, Budget::of(params.effort).breadth * units, params.seed))
+}
+
+pub fn pixels(size: [usize; 2]) -> f64 {
+    size[0] as f64 * size[1] as f64
+}
+
+/// About so many square `cells` over a photo of this size, across and down.
+pub fn grid_size(size: [usize; 2], cells: f64) -> [usize; 2] {
+    let cells_per_pixel = (cells / pixels(size)).sqrt();
+    size.map(|side| (side as f64 * cells_per_pixel).round().min(cells).max(1.0) as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Object;
+
+    fn cells_for(photo_side: usize, object_side: f64) -> f64 {
+        let object = Object::new(None, [0.0, 0.0, object_side, object_side]);
+        NORMAL.cells_per_photo(&[Photo::new("", [photo_side; 2], vec![object])])
+    }
+
+    #[test]
+    fn smaller_objects_get_more_cells_while_there_are_pixels_to_fill_them() {
+        assert_eq!(cells_for(4000, 2000.0), NORMAL.least_cells);
+        assert_eq!(cells_for(4000, 200.0), NORMAL.ample_cells);
+        assert!((cells_for(4000, 56.0) - 10_000.0).abs() < 1.0);
+        assert_eq!(cells_for(4000, 8.0), MAX_CELLS);
+        assert_eq!(cells_for(350, 6.0), 2500.0);
+    }
+
+    #[test]
+    fn a_strip_gets_no_more_cells_than_any_other_photo() {
+        assert_eq!(grid_size([640, 480], 300.0), [20, 15]);
+        assert_eq!(grid_size([1_000_000, 1], 300.0), [300, 1]);
+    }
+}

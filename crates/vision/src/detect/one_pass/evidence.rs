@@ -1,0 +1,284 @@
+//! What each cell says about the object that it lies in: whether there is one, where in it the cell is, its class, and
+//! how far off its edges are.
+
+use super::budget::expansion;
+use super::describe::{CELL_CHANNELS, DETAIL_CHANNELS, Description, FINENESS};
+use super::edges::{edges, within};
+use super::views::{Target, TrainingView};
+use crate::detect::DetectorParams;
+use crate::features::{CellGrid, unit_length};
+use crate::{Rect, Result};
+use polycone_learn::regression::{Block, CrossFitted, Examples, Regression};
+use polycone_learn::{Monitor, kernels};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+/// The maps that are predicted for each quarter of a cell: inside an object, central in it, across and down in it,
+/// and near each of its edges.
+pub const MAPS: usize = 8;
+pub const INSIDE: usize = 0;
+pub const CENTRAL: usize = 1;
+pub const QUARTERS: usize = FINENESS * FINENESS;
+/// Centrality falls off as a bell, by this times the squared distance from the middle in half sides.
+const CENTRAL_FALL: f64 = 1.5;
+
+pub const DIRECTIONS: [[isize; 2]; 8] = [[-1, -1], [0, -1], [1, -1], [-1, 0], [1, 0], [-1, 1], [0, 1], [1, 1]];
+/// A cell sees this many leading channels of its neighbours, and this mark for their being inside the image.
+pub const NEIGHBOUR_CHANNELS: usize = 16;
+pub const PRESENT: f32 = 0.3;
+/// It also sees how like it the cells at these distances are, which tells how far its object goes on.
+pub const REACHES: [isize; 4] = [1, 2, 3, 5];
+const BLOCKS: [Block; 4] = [
+    Block::new(CELL_CHANNELS, 1.0),
+    Block::new(DIRECTIONS.len() * (NEIGHBOUR_CHANNELS + 1), 0.75),
+    Block::new(DIRECTIONS.len() * REACHES.len(), 0.5),
+    Block::new(QUARTERS * DETAIL_CHANNELS, 0.3),
+];
+const UNITS: usize = 1024;
+const PENALTY: f32 = 0.03;
+
+/// An edge may lie this many cells on the wrong side of the middle of a cell that its small object only touches.
+pub const MIN_DISTANCE: f64 = -0.3;
+/// The weight of a cell at an object's corner, beside 1 for one in its middle.
+const CORNER_WEIGHT: f64 = 0.1;
+/// In the maps, the cells of small objects weigh up to this many times as much as the usual object's.
+const MAX_EMPHASIS: f32 = 4.0;
+
+/// A cell's guess at the box of its object.
+#[derive(Clone, Copy)]
+pub struct Vote {
+    pub rect: Rect,
+    /// How sure it is to be inside an object, from 0 to 1,
+    pub inside: f32,
+    /// and to be near its middle.
+    pub central: f32,
+}
+
+/// What the cells of one image say.
+pub struct Evidence {
+    /// At the fineness of the detail.
+    pub maps: CellGrid,
+    /// How much each cell looks like each class.
+    pub classes: CellGrid,
+    /// One a cell.
+    pub votes: Vec<Vote>,
+}
+
+impl Evidence {
+    pub fn bytes_per_cell(classes: usize) -> usize {
+        (QUARTERS * MAPS + classes) * size_of::<f32>() + size_of::<Vote>()
+    }
+}
+
+/// The places of a cell's quarters on the finer grid.
+fn quarters([x, y]: [usize; 2]) -> [[usize; 2]; QUARTERS] {
+    std::array::from_fn(|k| [FINENESS * x + k % FINENESS, FINENESS * y + k / FINENESS])
+}
+
+fn middle(place: [usize; 2]) -> [f64; 2] {
+    place.map(|at| at as f64 + 0.5)
+}
+
+/// The rows of the cells at these places.
+fn rows(description: &Description<f32>, places: impl Iterator<Item = [usize; 2]>) -> Vec<f32> {
+    let cells = &description.cells;
+    let mut unit_cells = cells.clone();
+    unit_cells.values.chunks_mut(CELL_CHANNELS).for_each(unit_length);
+    let mut rows = Vec::new();
+    for place in places {
+        rows.extend_from_slice(cells.at(place));
+        for direction in DIRECTIONS {
+            match cells.beside(place, direction) {
+                Some(neighbour) => rows.extend(neighbour[..NEIGHBOUR_CHANNELS].iter().chain(&[PRESENT])),
+                None => rows.extend([0.0; NEIGHBOUR_CHANNELS + 1]),
+            }
+        }
+        for reach in REACHES {
+            let other = |direction: [isize; 2]| unit_cells.beside(place, direction.map(|step| step * reach));
+            let likeness = |other| kernels::dot(unit_cells.at(place), other);
+            rows.extend(DIRECTIONS.map(|direction| other(direction).map_or(0.0, likeness)));
+        }
+        quarters(place).iter().for_each(|&quarter| rows.extend_from_slice(description.detail.at(quarter)));
+    }
+    rows
+}
+
+/// For each quarter of a cell, the smallest of the view's targets that it lies in. Each target covers at least one.
+pub fn owners(view: &TrainingView) -> CellGrid<Option<Target>> {
+    let mut owners = CellGrid::zeros(view.size.map(|side| side * FINENESS), 1);
+    let mut targets = view.targets.clone();
+    targets.sort_by(|a, b| b.rect.area().total_cmp(&a.rect.area()));
+    for target in targets {
+        let lines = edges(target.rect).map(|edge| (edge * FINENESS as f64).round() as usize);
+        let [across, down] = [0, 1].map(|axis| {
+            let first = lines[axis].min(owners.size[axis] - 1);
+            first..lines[axis + 2].clamp(first + 1, owners.size[axis])
+        });
+        for y in down {
+            across.clone().for_each(|x| owners.at_mut([x, y])[0] = Some(target));
+        }
+    }
+    owners
+}
+
+/// Whether any quarter of the cell lies in a target.
+pub fn is_owned(owners: &CellGrid<Option<Target>>, place: [usize; 2]) -> bool {
+    quarters(place).iter().any(|&quarter| owners.at(quarter)[0].is_some())
+}
+
+/// What the maps should be at a quarter that lies in `rect`.
+fn true_maps(quarter: [usize; 2], rect: Rect) -> [f32; MAPS] {
+    let [x, y] = middle(quarter).map(|at| at / FINENESS as f64);
+    let across = (2.0 * (x - rect.x) / rect.w - 1.0).clamp(-1.0, 1.0);
+    let down = (2.0 * (y - rect.y) / rect.h - 1.0).clamp(-1.0, 1.0);
+    let central = (-CENTRAL_FALL * (across * across + down * down)).exp();
+    let [left, top, right, bottom] = [-across, -down, across, down].map(|outward| (2.0 * outward - 1.0).max(0.0));
+    [1.0, central, across, down, left, top, right, bottom].map(|value| value as f32)
+}
+
+/// How far outwards from the middle of a cell each edge is. The logarithm keeps large objects from ruling the fit.
+fn log_distances(place: [usize; 2], rect: Rect) -> [f32; 4] {
+    let [x, y] = middle(place);
+    let [left, top, right, bottom] = edges(rect);
+    [x - left, y - top, right - x, bottom - y].map(|distance| distance.max(MIN_DISTANCE).ln_1p() as f32)
+}
+
+fn rect_at(place: [usize; 2], log_distances: &[f32], size: [usize; 2]) -> Rect {
+    let [x, y] = middle(place);
+    let distance = |edge: usize| f64::from(log_distances[edge]).exp_m1().max(MIN_DISTANCE);
+    within([x - distance(0), y - distance(1), x + distance(2), y + distance(3)], size)
+}
+
+/// What a [`CellReader`] learns from.
+#[derive(Default)]
+pub struct CellExamples {
+    /// Cells with their maps and classes. Those outside every object have no weight yet.
+    maps: Examples,
+    /// Those inside objects, with the distances to the edges.
+    distances: Examples,
+}
+
+impl CellExamples {
+    /// From the cells of a view that `pick` chooses, knowing whether they lie in an object.
+    pub fn new(
+        view: &TrainingView,
+        description: &Description,
+        classes: usize,
+        mut pick: impl FnMut(bool) -> bool,
+    ) -> Self {
+        let owners = owners(view);
+        let is_wanted = |&place: &[usize; 2]| {
+            let is_inside = is_owned(&owners, place);
+            pick(is_inside) && (is_inside || !view.hides(Rect::around(middle(place), 1.0, 1.0)))
+        };
+        let places: Vec<[usize; 2]> = description.cells.places().filter(is_wanted).collect();
+        let rows = rows(&description.to_floats(), places.iter().copied());
+
+        let mut examples = Self::default();
+        for (&place, row) in places.iter().zip(rows.chunks(Block::total_width(&BLOCKS))) {
+            let mut targets = vec![0.0; QUARTERS * MAPS + classes];
+            let mut most_central: Option<(Rect, f32)> = None;
+            for (k, quarter) in quarters(place).into_iter().enumerate() {
+                let Some(owner) = owners.at(quarter)[0] else { continue };
+                let maps = true_maps(quarter, owner.rect);
+                targets[k * MAPS..][..MAPS].copy_from_slice(&maps);
+                targets[QUARTERS * MAPS + owner.class] += 1.0 / QUARTERS as f32;
+                if most_central.is_none_or(|(_, central)| maps[CENTRAL] > central) {
+                    most_central = Some((owner.rect, maps[CENTRAL]));
+                }
+            }
+            let mut weight = 0.0;
+            if let Some((rect, central)) = most_central {
+                // Small objects have few cells, so each counts for more.
+                weight = ((f64::from(central) + CORNER_WEIGHT) / rect.area().max(1.0).sqrt()) as f32;
+                examples.distances.push(row, &log_distances(place, rect), weight, view.fold);
+            }
+            examples.maps.push(row, &targets, weight, view.fold);
+        }
+        examples
+    }
+
+    pub fn append(&mut self, other: Self) {
+        self.maps.append(other.maps);
+        self.distances.append(other.distances);
+    }
+}
+
+/// Gives an image's evidence.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CellReader {
+    /// Each quarter's maps, and then the classes.
+    pub maps: Regression,
+    /// The weights, on the same expansion, of the distances to the edges.
+    #[serde(with = "polycone_learn::tensor")]
+    pub distances: Vec<f32>,
+}
+
+impl CellReader {
+    pub(super) fn cross_fit(
+        examples: CellExamples,
+        params: &DetectorParams,
+        monitor: Monitor<'_>,
+    ) -> Result<CrossFitted<Self>> {
+        let CellExamples { mut maps, distances } = examples;
+        let usual_weight = distances.weights.iter().sum::<f32>() / distances.len() as f32;
+        for weight in &mut maps.weights {
+            *weight = if *weight > 0.0 { (1.0 + (*weight / usual_weight).min(MAX_EMPHASIS)) / 2.0 } else { 1.0 };
+        }
+        let expansion = expansion(&maps, &BLOCKS, UNITS, params);
+        let maps = Regression::cross_fit(&expansion, &maps, PENALTY, monitor)?;
+        let distances = Regression::cross_fit(&expansion, &distances, PENALTY, monitor)?;
+        Ok(maps.zip(distances).map(|(maps, distances)| Self { maps, distances: distances.weights }))
+    }
+
+    fn distances(&self) -> Regression {
+        Regression { expansion: Arc::clone(&self.maps.expansion), weights: self.distances.clone() }
+    }
+
+    pub(super) fn read(&self, description: &Description<f32>) -> Evidence {
+        /// Cells are expanded this many at a time.
+        const CHUNK: usize = 512;
+        let size = description.cells.size;
+        let to_distances = self.distances();
+        let mut outputs = Vec::new();
+        let mut distances = Vec::new();
+        for rows in rows(description, description.cells.places()).chunks(CHUNK * self.maps.expansion.width()) {
+            let expanded = self.maps.expansion.expand(rows);
+            outputs.extend(self.maps.predict_expanded(&expanded));
+            distances.extend(to_distances.predict_expanded(&expanded));
+        }
+
+        let mut maps = CellGrid::zeros(description.detail.size, MAPS);
+        let mut classes = CellGrid::zeros(size, self.maps.outputs() - QUARTERS * MAPS);
+        let mut votes = Vec::with_capacity(classes.count());
+        let answers = outputs.chunks(self.maps.outputs()).zip(distances.chunks(4));
+        for (place, (outputs, distances)) in description.cells.places().zip(answers) {
+            let (own_maps, own_classes) = outputs.split_at(QUARTERS * MAPS);
+            for (quarter, values) in quarters(place).into_iter().zip(own_maps.chunks(MAPS)) {
+                maps.at_mut(quarter).iter_mut().zip(values).for_each(|(map, value)| *map = value.clamp(-1.0, 1.0));
+            }
+            classes.at_mut(place).copy_from_slice(own_classes);
+            let mean = |map: usize| own_maps[map..].iter().step_by(MAPS).sum::<f32>() / QUARTERS as f32;
+            let rect = rect_at(place, distances, size);
+            votes.push(Vote { rect, inside: mean(INSIDE).clamp(0.0, 1.0), central: mean(CENTRAL) });
+        }
+        Evidence { maps, classes, votes }
+    }
+
+    pub(super) fn fits(&self, classes: usize) -> bool {
+        let width = Block::total_width(&BLOCKS);
+        self.maps.fits(width, QUARTERS * MAPS + classes) && self.distances().fits(width, 4)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_distances_from_a_cell_lead_back_to_its_box() {
+        let rect = Rect::from([1.25, 2.0, 5.5, 0.75]);
+        let found = rect_at([3, 2], &log_distances([3, 2], rect), [10, 10]);
+        assert!(found.iou(rect) > 0.9999, "{found:?}");
+    }
+}

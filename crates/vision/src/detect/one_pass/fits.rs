@@ -1,0 +1,193 @@
+//! The chain of fits on top of the network. Each learns from what the one before said about folds that it had not
+//! seen, so the last one's answers on those folds also show how the whole does on new photos.
+
+use super::describe::Description;
+use super::evidence::{CellExamples, CellReader, Evidence, is_owned, owners};
+use super::head::{Head, JITTERED};
+use super::merge::merge;
+use super::model::{Scale, hits_by_class};
+use super::propose::{Proposer, usual_shapes};
+use super::refine::{STEPS, Step};
+use super::scene::Scene;
+use super::views::{TrainingView, class_counts};
+use crate::boxes::suppression::Hit;
+use crate::detect::DetectorParams;
+use crate::{Rect, Result};
+use polycone_learn::regression::{Examples, Regression};
+use polycone_learn::{Monitor, Stage};
+use rayon::prelude::*;
+
+/// The examples that each fit gets at the usual effort. More gain little.
+const CELL_EXAMPLES: f64 = 40_000.0;
+const PLACE_EXAMPLES: f64 = 20_000.0;
+const MOVE_EXAMPLES: f64 = 12_000.0;
+const BOX_EXAMPLES: f64 = 32_000.0;
+/// Up to this share of the cells that are learned from lie in objects.
+const INSIDE_SHARE: f64 = 0.6;
+/// More moves than this round one object only repeat each other.
+const MOVES_PER_OBJECT: f64 = 40.0;
+/// Views give their examples in batches of this many, which bounds the memory that joining them takes.
+const BATCH: usize = 32;
+/// A view's position is shifted by this many bits into the seed, so that nearby seeds give other draws.
+const SEED_SHIFT: u32 = 20;
+/// The reader, the proposer, the refiners and the head.
+const FITS: usize = 3 + STEPS.len();
+
+/// What the fits give.
+pub struct Fitted {
+    pub reader: CellReader,
+    pub proposer: Proposer,
+    pub refiners: Vec<Regression>,
+    pub head: Head,
+    /// For each plain view, each class's objects as the fits without its fold find them.
+    pub held_out: Vec<Vec<Vec<Hit>>>,
+}
+
+pub struct Fitting<'a> {
+    pub views: &'a [TrainingView],
+    pub descriptions: &'a [Description],
+    pub classes: usize,
+    pub scale: Scale,
+    /// The share of the usual number of examples to use.
+    pub examples: f64,
+    pub overlap: f64,
+    pub params: &'a DetectorParams,
+    pub monitor: Monitor<'a>,
+}
+
+/// The share of the usual number of examples that fits in so many bytes. The head's take the most.
+pub fn examples_within(bytes: usize, classes: usize) -> f64 {
+    bytes as f64 / (BOX_EXAMPLES * Head::bytes_per_example(classes) as f64)
+}
+
+impl Fitting<'_> {
+    pub fn run(&self) -> Result<Fitted> {
+        let progress = self.monitor.begin(Stage::FittingOnNetwork, FITS);
+        let (reader, evidence) = self.fit_reader()?;
+        progress.step()?;
+        let (proposer, mut refined) = self.fit_proposer(&evidence)?;
+        progress.step()?;
+        let mut refiners = Vec::new();
+        let mut before = Vec::new();
+        for step in &STEPS {
+            before = refined;
+            let refiner;
+            (refiner, refined) = self.fit_refiner(step, &evidence, &before)?;
+            refiners.push(refiner);
+            progress.step()?;
+        }
+        let candidates: Vec<Vec<Rect>> =
+            refined.par_iter().zip(&before).map(|(a, b)| self.scale.candidates(a, b)).collect();
+        let (head, held_out) = self.fit_head(&evidence, &candidates)?;
+        Ok(Fitted { reader, proposer, refiners, head, held_out })
+    }
+
+    fn rng(&self, position: usize) -> fastrand::Rng {
+        fastrand::Rng::with_seed(self.params.seed ^ ((position as u64) << SEED_SHIFT))
+    }
+
+    /// Hands `take` what `work` gives for each view's position, in order.
+    fn each_view<T: Send>(&self, work: impl Fn(usize) -> T + Sync, mut take: impl FnMut(T)) -> Result<()> {
+        for batch in Vec::from_iter(0..self.views.len()).chunks(BATCH) {
+            self.monitor.check()?;
+            batch.par_iter().map(|&position| work(position)).collect::<Vec<T>>().into_iter().for_each(&mut take);
+        }
+        Ok(())
+    }
+
+    fn in_scene<T>(&self, position: usize, evidence: &[Evidence], work: impl FnOnce(&Scene<'_>) -> T) -> T {
+        work(&Scene::new(&self.descriptions[position].to_floats(), &evidence[position]))
+    }
+
+    fn map_scenes<T: Send>(
+        &self,
+        evidence: &[Evidence],
+        work: impl Fn(usize, &Scene<'_>) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let mut results = Vec::new();
+        self.each_view(|k| self.in_scene(k, evidence, |scene| work(k, scene)), |result| results.push(result))?;
+        Ok(results)
+    }
+
+    fn gather(&self, evidence: &[Evidence], work: impl Fn(usize, &Scene<'_>) -> Examples + Sync) -> Result<Examples> {
+        let mut examples = Examples::default();
+        self.each_view(|k| self.in_scene(k, evidence, |scene| work(k, scene)), |more| examples.append(more))?;
+        Ok(examples)
+    }
+
+    fn fit_reader(&self) -> Result<(CellReader, Vec<Evidence>)> {
+        let cells_inside = |(view, description): (&TrainingView, &Description)| {
+            let owners = owners(view);
+            description.cells.places().filter(|&place| is_owned(&owners, place)).count()
+        };
+        let inside = self.views.iter().zip(self.descriptions).map(cells_inside).sum::<usize>() as f64;
+        let outside = self.views.iter().map(TrainingView::cells).sum::<usize>() as f64 - inside;
+        let wanted = self.examples * CELL_EXAMPLES;
+        let taken_inside = inside.min(INSIDE_SHARE * wanted);
+        let chance = |is_inside| if is_inside { taken_inside / inside } else { (wanted - taken_inside) / outside };
+        let examples_of = |k: usize| {
+            let mut rng = self.rng(k);
+            CellExamples::new(&self.views[k], &self.descriptions[k], self.classes, |inside| rng.f64() < chance(inside))
+        };
+        let mut examples = CellExamples::default();
+        self.each_view(examples_of, |more| examples.append(more))?;
+
+        let readers = CellReader::cross_fit(examples, self.params, self.monitor)?;
+        let mut evidence = Vec::new();
+        let read = |k: usize| readers.without[self.views[k].fold].read(&self.descriptions[k].to_floats());
+        self.each_view(read, |own| evidence.push(own))?;
+        Ok((readers.all, evidence))
+    }
+
+    fn fit_proposer(&self, evidence: &[Evidence]) -> Result<(Proposer, Vec<Vec<Rect>>)> {
+        let shapes = usual_shapes(&Vec::from_iter(self.views), self.params.seed, self.monitor)?;
+        let count = self.examples * PLACE_EXAMPLES / self.views.len() as f64;
+        let examples = self
+            .gather(evidence, |k, scene| Proposer::examples(&shapes, &self.views[k], scene, count, &mut self.rng(k)))?;
+        let proposers = Proposer::cross_fit(&shapes, &examples, self.monitor)?;
+        let proposals = self.map_scenes(evidence, |k, scene| {
+            proposers.without[self.views[k].fold].propose(scene, self.scale.proposals(scene.size))
+        })?;
+        Ok((proposers.all, proposals))
+    }
+
+    fn fit_refiner(
+        &self,
+        step: &Step,
+        evidence: &[Evidence],
+        rects: &[Vec<Rect>],
+    ) -> Result<(Regression, Vec<Vec<Rect>>)> {
+        let targets: usize = self.views.iter().map(|view| view.targets.len()).sum();
+        let count = (self.examples * MOVE_EXAMPLES / targets as f64).min(MOVES_PER_OBJECT);
+        let examples =
+            self.gather(evidence, |k, scene| step.examples(&self.views[k], scene, &rects[k], count, &mut self.rng(k)))?;
+        let refiners = step.cross_fit(examples, self.params, self.monitor)?;
+        let refined =
+            self.map_scenes(evidence, |k, scene| step.refine(&refiners.without[self.views[k].fold], scene, &rects[k]))?;
+        Ok((refiners.all, refined))
+    }
+
+    fn fit_head(&self, evidence: &[Evidence], candidates: &[Vec<Rect>]) -> Result<(Head, Vec<Vec<Vec<Hit>>>)> {
+        let counts = class_counts(self.views, self.classes);
+        let targets: usize = counts.iter().sum();
+        let available = candidates.iter().map(Vec::len).sum::<usize>() + JITTERED * targets;
+        let usual_chance = self.examples * BOX_EXAMPLES / available as f64;
+        // Boxes on the objects of a rare class are more likely to be taken.
+        let rarity = |class: usize| (targets as f64 / (self.classes * counts[class]) as f64).max(1.0);
+        let chance = |class: Option<usize>| usual_chance * class.map_or(1.0, rarity);
+        let examples = self.gather(evidence, |k, scene| {
+            Head::examples(&self.views[k], scene, &candidates[k], chance, &mut self.rng(k))
+        })?;
+        let heads = Head::cross_fit(examples, self.params, self.monitor)?;
+
+        let find = |k: usize| {
+            let head = &heads.without[self.views[k].fold];
+            let scores = self.in_scene(k, evidence, |scene| head.score(scene, &candidates[k]));
+            let by_class = hits_by_class(&candidates[k], &scores, self.classes);
+            by_class.into_iter().map(|hits| merge(hits, self.overlap)).collect()
+        };
+        let mut held_out = Vec::new();
+        self.each_view(|k| self.views[k].is_plain.then(|| find(k)), |found| held_out.extend(found))?;
+        Ok((heads.all, held_out))
+    }
+}

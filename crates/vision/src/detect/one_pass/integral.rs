@@ -1,0 +1,203 @@
+//! Integral images, which give the mean of any rectangle in a few reads.
+
+use crate::Rect;
+use crate::features::CellGrid;
+use fearless_simd::f32x4;
+use fearless_simd::prelude::*;
+use polycone_learn::kernel;
+
+/// Channels are handled in groups of this many, which every processor has vectors for.
+const GROUP: usize = 4;
+type Group = [f32; GROUP];
+/// No box is cut by more lines along one side.
+const MAX_LINES: usize = 16;
+
+/// The values that pooling gives for so many channels: whole groups, the last one filled up with zeros.
+pub const fn padded(channels: usize) -> usize {
+    channels.next_multiple_of(GROUP)
+}
+
+/// Lines that cut a box into bins, as shares of its sides. They may lie outside it.
+#[derive(Clone, Copy)]
+pub struct Bins {
+    pub across: &'static [f32],
+    pub down: &'static [f32],
+}
+
+impl Bins {
+    pub const fn square(lines: &'static [f32]) -> Self {
+        Self { across: lines, down: lines }
+    }
+
+    pub const fn transposed(self) -> Self {
+        Self { across: self.down, down: self.across }
+    }
+
+    pub const fn count(self) -> usize {
+        (self.across.len() - 1) * (self.down.len() - 1)
+    }
+}
+
+/// The sums of a grid's values above and to the left of each corner.
+pub struct Integral {
+    size: [usize; 2],
+    groups: usize,
+    /// The grid's own cells along one unit of a box.
+    fineness: f32,
+    sums: Vec<Group>,
+}
+
+/// A line's place: the last corner before it, and how far past that it is.
+#[derive(Clone, Copy)]
+struct Between {
+    before: usize,
+    past: f32,
+}
+
+impl Integral {
+    /// Of the first `channels` of a grid that has `fineness` cells along one unit of a box.
+    pub fn new(grid: &CellGrid, channels: usize, fineness: usize) -> Self {
+        let [cols, rows] = grid.size;
+        let width = padded(channels);
+        let line = (cols + 1) * width;
+        let mut sums = vec![0.0; (rows + 1) * line];
+        for y in 0..rows {
+            let (above, below) = sums[y * line..].split_at_mut(line);
+            let mut along = vec![0.0; channels];
+            for x in 0..cols {
+                along.iter_mut().zip(grid.at([x, y])).for_each(|(sum, value)| *sum += value);
+                let at = (x + 1) * width;
+                for ((sum, above), along) in below[at..].iter_mut().zip(&above[at..]).zip(&along) {
+                    *sum = above + along;
+                }
+            }
+        }
+        Self { size: grid.size, groups: width / GROUP, fineness: fineness as f32, sums: sums.as_chunks().0.to_vec() }
+    }
+
+    #[inline(always)]
+    fn between(&self, axis: usize, at: f32) -> Between {
+        let at = at.clamp(0.0, self.size[axis] as f32);
+        let before = (at as i32).min(self.size[axis] as i32 - 1);
+        Between { before: before as usize, past: at - before as f32 }
+    }
+
+    /// Appends each bin's means, row by row. What lies beyond the grid counts as zero.
+    pub fn pool(&self, rect: Rect, bins: Bins, out: &mut Vec<f32>) {
+        let start = out.len();
+        out.resize(start + bins.count() * self.groups * GROUP, 0.0);
+        pool(self, rect, bins, out[start..].as_chunks_mut().0);
+    }
+}
+
+#[inline(always)]
+fn blend<S: Simd>(from: f32x4<S>, to: f32x4<S>, share: f32) -> f32x4<S> {
+    (to - from).mul_add(share, from)
+}
+
+/// Sets each bin's means of the `GROUPS` of channels from `first` on.
+#[inline(always)]
+fn pool_groups<S: Simd, const GROUPS: usize>(
+    simd: S,
+    integral: &Integral,
+    first: usize,
+    cuts: &Cuts,
+    out: &mut [Group],
+) {
+    let Integral { groups, sums, size, .. } = integral;
+    let line = (size[0] + 1) * groups;
+    let zeros = [f32x4::splat(simd, 0.0); GROUPS];
+    let bins_across = cuts.counts[0] - 1;
+    // For each strip between two upright lines, its sums down to the last level line.
+    let mut above = [zeros; MAX_LINES];
+    for (y, row) in cuts.lines[1][..cuts.counts[1]].iter().enumerate() {
+        let mut left = zeros;
+        for (x, column) in cuts.lines[0][..cuts.counts[0]].iter().enumerate() {
+            let corner = row.before * line + column.before * groups + first;
+            let corners = [corner, corner + groups, corner + line, corner + line + groups];
+            let [a, b, c, d] = [0, 1, 2, 3].map(|k| &sums[corners[k]..corners[k] + GROUPS]);
+            let mut strip = zeros;
+            for k in 0..GROUPS {
+                // Within a cell the sums are exactly bilinear.
+                let upper = blend(f32x4::load_array_ref(simd, &a[k]), f32x4::load_array_ref(simd, &b[k]), column.past);
+                let lower = blend(f32x4::load_array_ref(simd, &c[k]), f32x4::load_array_ref(simd, &d[k]), column.past);
+                let here = blend(upper, lower, row.past);
+                strip[k] = here - left[k];
+                left[k] = here;
+            }
+            if x > 0 && y > 0 {
+                let out = &mut out[((y - 1) * bins_across + x - 1) * groups + first..][..GROUPS];
+                let inverse_area = cuts.inverse_gaps[0][x] * cuts.inverse_gaps[1][y];
+                for k in 0..GROUPS {
+                    ((strip[k] - above[x][k]) * inverse_area).store_array(&mut out[k]);
+                }
+            }
+            above[x] = strip;
+        }
+    }
+}
+
+/// The lines through one box, across and down.
+struct Cuts {
+    counts: [usize; 2],
+    lines: [[Between; MAX_LINES]; 2],
+    /// One over each line's distance from the one before.
+    inverse_gaps: [[f32; MAX_LINES]; 2],
+}
+
+kernel! {
+    fn pool(integral: &Integral, rect: Rect, bins: Bins, out: &mut [Group]) = |simd| {
+        let mut cuts = Cuts {
+            counts: [bins.across.len(), bins.down.len()],
+            lines: [[Between { before: 0, past: 0.0 }; MAX_LINES]; 2],
+            inverse_gaps: [[0.0; MAX_LINES]; 2],
+        };
+        for (axis, (shares, start, side)) in [(bins.across, rect.x, rect.w), (bins.down, rect.y, rect.h)].into_iter().enumerate() {
+            let [start, side] = [start as f32 * integral.fineness, side as f32 * integral.fineness];
+            for (k, share) in shares.iter().enumerate() {
+                cuts.lines[axis][k] = integral.between(axis, start + share * side);
+                cuts.inverse_gaps[axis][k] = 1.0 / ((share - shares[k.saturating_sub(1)]) * side);
+            }
+        }
+        match integral.groups {
+            3 => pool_groups::<S, 3>(simd, integral, 0, &cuts, out),
+            groups if groups.is_multiple_of(2) => {
+                for first in (0..groups).step_by(2) {
+                    pool_groups::<S, 2>(simd, integral, first, &cuts, out);
+                }
+            }
+            groups => {
+                for first in 0..groups {
+                    pool_groups::<S, 1>(simd, integral, first, &cuts, out);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pooling_weighs_each_cell_by_the_area_that_it_shares() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let grid = CellGrid { size: [8, 6], channels: 18, values: (0..8 * 6 * 18).map(|_| rng.f32()).collect() };
+        let bins = Bins { across: &[-0.5, 0.25, 1.5], down: &[0.0, 1.0] };
+        for channels in [5, 9, 13, 17].repeat(15) {
+            let rect = Rect::from([3.0 * rng.f64(), 2.0 * rng.f64(), 0.3 + 2.0 * rng.f64(), 0.3 + 2.0 * rng.f64()]);
+            let mut pooled = Vec::new();
+            Integral::new(&grid, channels, 2).pool(rect, bins, &mut pooled);
+            assert_eq!(pooled.len(), bins.count() * padded(channels));
+
+            let last = channels - 1;
+            for (means, lines) in pooled.chunks(padded(channels)).zip(bins.across.windows(2)) {
+                let [from, to] = [lines[0], lines[1]].map(f64::from);
+                let bin = Rect { x: rect.x + from * rect.w, w: (to - from) * rect.w, ..rect };
+                let share = |[x, y]: [usize; 2]| bin.shared([x as f64 / 2.0, y as f64 / 2.0, 0.5, 0.5].into());
+                let plain: f64 = grid.places().map(|place| share(place) * f64::from(grid.at(place)[last])).sum();
+                assert!((f64::from(means[last]) - plain / bin.area()).abs() < 1e-4 && means[channels] == 0.0);
+            }
+        }
+    }
+}

@@ -1,0 +1,294 @@
+//! From labelled photos to a one-pass detector: what there is room and time for, and each class's threshold.
+
+use super::budget::{Budget, pixels};
+use super::describe::Description;
+use super::evidence::Evidence;
+use super::fits::{Fitted, Fitting, examples_within};
+use super::handedness::has_mirror_pair;
+use super::head::DEFAULT_C;
+use super::merge::{DEFAULT_OVERLAP, FLOOR};
+use super::model::{OnePass, Scale};
+use super::partial_labels::ignoring_unlabelled_objects;
+use super::read::Reading;
+use super::views::{TrainingView, ViewPlan, deal_folds};
+use crate::boxes::calibration::Calibration;
+use crate::boxes::suppression::Hit;
+use crate::boxes::{self, MIN_SIDE};
+use crate::detect::deadline::Deadline;
+use crate::detect::{DetectorParams, Mirror};
+use crate::features::Encoder;
+use crate::metrics::voc::{self, HeldOutAp};
+use crate::{Detection, ImageSource, Note, Photo, Result};
+use polycone_learn::regression::FOLDS;
+use polycone_learn::stats::plain_quantile;
+use polycone_learn::{Labels, Monitor, require};
+use std::collections::HashSet;
+
+/// Half of the cache holds the views' cells, and this share the examples of one fit.
+const EXAMPLES_SHARE: f64 = 0.3;
+/// However small the cache, a fit gets this share of its usual examples.
+const MIN_EXAMPLES: f64 = 0.1;
+/// The network stops at this share of the time limit, which leaves the rest to the fits.
+const READING_SHARE: f64 = 0.5;
+/// A run that is cut short takes the usual number of examples once it has this many views, and fewer before.
+const VIEWS_FOR_ALL_EXAMPLES: f64 = 200.0;
+/// The fits take about as long as the network does on this many cells.
+const FITS_IN_CELLS: f64 = 70_000.0;
+
+/// One pass of the network serves old and added classes alike if it has this share of the cells that the new ones want.
+const NEARLY_ENOUGH: f64 = 0.6;
+
+/// A view gets this many proposals of each kind, and so many more for each object in a crowded view.
+const MIN_PROPOSALS: f64 = 50.0;
+const PROPOSALS_PER_OBJECT: f64 = 5.0;
+/// The quantiles that stand for a crowded view, and for a small object.
+const CROWDED: f64 = 0.9;
+const SMALL: f64 = 0.05;
+
+/// What training found out about a class.
+pub struct ClassOutcome {
+    pub name: String,
+    pub calibration: Calibration,
+    /// The boxes that it learned from.
+    pub boxes: usize,
+    /// `None` if too few photos have the class for any to be held out.
+    pub ap: Option<HeldOutAp>,
+}
+
+pub struct Trained {
+    pub model: OnePass,
+    pub classes: Vec<ClassOutcome>,
+    pub overlap: f64,
+    pub c: f64,
+    /// The shorter side of a small object, in the pixels of a usual photo.
+    pub small_pixels: f64,
+    /// For each photo that was used, what the fits that had not seen it find there.
+    pub held_out: Vec<Option<Vec<Detection>>>,
+}
+
+pub struct Job<'a> {
+    pub params: &'a DetectorParams,
+    pub budget: &'a Budget,
+    /// The cells that photos are scaled to anyway, by a detector that this one is added to.
+    pub shared_cells: Option<f64>,
+    pub encoder: Encoder,
+    pub photos: &'a [Photo],
+    pub images: &'a dyn ImageSource,
+    pub deadline: Deadline,
+    pub monitor: Monitor<'a>,
+}
+
+impl Job<'_> {
+    pub fn run(self) -> Result<Trained> {
+        let Self { params, budget, images, monitor, .. } = self;
+        let photos = &self.usable_photos();
+        let classes = boxes::classes(photos);
+        require!(
+            !classes.is_empty(),
+            Data,
+            "there are no boxes to train on: each is ignored, under {MIN_SIDE} pixels or outside its image"
+        );
+        Labels::from_iter(&classes).warn_of_lookalikes(monitor);
+        let wanted_cells = budget.cells_per_photo(photos);
+        let cells_per_photo =
+            self.shared_cells.filter(|&cells| cells >= NEARLY_ENOUGH * wanted_cells).unwrap_or(wanted_cells);
+        let may_mirror = match params.mirror {
+            Mirror::Auto => !has_mirror_pair(photos, &classes, images, monitor)?,
+            mirror => mirror != Mirror::None,
+        };
+        let plan = ViewPlan { photos, classes: &classes, cells_per_photo, may_mirror, budget, seed: params.seed };
+        let mut views = plan.views();
+        let least = views_needed(&views, classes.len());
+        self.keep_what_fits(&mut views, least, classes.len());
+        deal_folds(&mut views, images, monitor)?;
+
+        let cells = views.iter().map(TrainingView::cells).sum::<usize>() as f64;
+        let share_of_network = cells / (cells + FITS_IN_CELLS * budget.examples);
+        let reading = Reading {
+            network: self.encoder.network()?,
+            photos,
+            images,
+            views: &views,
+            least,
+            is_late: &|| self.deadline.has_spent(READING_SHARE),
+            monitor: monitor.part(0.0..share_of_network),
+        };
+        let (describer, descriptions) = reading.run()?;
+        let room = examples_within((EXAMPLES_SHARE * self.cache_bytes() as f64) as usize, classes.len());
+        let mut examples = budget.examples.min(room);
+        if descriptions.len() < views.len() {
+            monitor.notify(Note::TimeLimitReached);
+            views.truncate(descriptions.len());
+            examples = examples.min(views.len() as f64 / VIEWS_FOR_ALL_EXAMPLES);
+        }
+        let is_held_out = spread_over_folds(&mut views);
+
+        let overlap = params.overlap.unwrap_or(DEFAULT_OVERLAP);
+        let scale = scale(&plan, &views);
+        let fitting = Fitting {
+            views: &views,
+            descriptions: &descriptions,
+            classes: classes.len(),
+            scale,
+            examples: examples.max(MIN_EXAMPLES),
+            overlap,
+            params,
+            monitor: monitor.part(share_of_network..1.0),
+        };
+        let views = ignoring_unlabelled_objects(&fitting, photos, &classes)?;
+        let Fitted { reader, proposer, refiners, head, held_out } = Fitting { views: &views, ..fitting }.run()?;
+        let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
+        let classes = self.outcomes(&views, &classes, &held_out, is_held_out);
+        Ok(Trained {
+            held_out: in_photos(&views, &held_out, &classes, photos.len(), overlap),
+            classes,
+            model: OnePass { encoder: self.encoder, scale, describer, reader, proposer, refiners, head },
+            overlap,
+            c: params.c.unwrap_or(DEFAULT_C),
+            small_pixels: scale.small_side * (f64::from(usual_pixels) / cells_per_photo).sqrt(),
+        })
+    }
+
+    fn cache_bytes(&self) -> usize {
+        self.params.cache_mb << 20
+    }
+
+    /// The photos, with the boxes that cannot be learned from named in a note and ignored.
+    fn usable_photos(&self) -> Vec<Photo> {
+        let mut photos = self.photos.to_vec();
+        for photo in &mut photos {
+            for object in photo.objects.iter_mut().filter(|object| !object.ignore) {
+                if let Some(reason) = object.flaw(photo.size) {
+                    let class = object.class().into();
+                    self.monitor.notify(Note::BoxUnused {
+                        photo: photo.name.clone(),
+                        class,
+                        rect: object.rect,
+                        reason,
+                    });
+                    object.ignore = true;
+                }
+            }
+        }
+        photos
+    }
+
+    /// Drops the last views, down to `least`, until the cache can hold them and the effort pays for them.
+    fn keep_what_fits(&self, views: &mut Vec<TrainingView>, least: usize, classes: usize) {
+        let cached = self.cache_bytes() / 2 / (Description::BYTES_PER_CELL + Evidence::bytes_per_cell(classes));
+        let affordable = self.budget.training_cells;
+        let mut cells = 0;
+        let has_room = |view: &&TrainingView| {
+            cells += view.cells();
+            cells <= cached.min(affordable)
+        };
+        let kept = views.iter().take_while(has_room).count().max(least);
+        let photos_in =
+            |views: &[TrainingView]| HashSet::<usize>::from_iter(views.iter().map(|view| view.source)).len();
+        let all_photos = photos_in(views);
+        views.truncate(kept);
+        let kept = photos_in(views);
+        if kept < all_photos {
+            self.monitor.notify(if cached < affordable {
+                Note::PhotosLeftOut { kept }
+            } else {
+                Note::PhotosSampled { kept }
+            });
+        }
+    }
+
+    fn outcomes(
+        &self,
+        views: &[TrainingView],
+        classes: &[String],
+        held_out: &[Vec<Vec<Hit>>],
+        is_held_out: bool,
+    ) -> Vec<ClassOutcome> {
+        let plain: Vec<&TrainingView> = views.iter().filter(|view| view.is_plain).collect();
+        let photos: Vec<Photo> = plain.iter().map(|view| view.as_photo(classes)).collect();
+        let outcome = |(class, name): (usize, &String)| {
+            let detection = |hit: &Hit| Detection::new(name, hit.rect, hit.score.into());
+            let found: Vec<Vec<Detection>> =
+                held_out.iter().map(|hits| hits[class].iter().map(detection).collect()).collect();
+            let with_class = || plain.iter().filter(|view| view.targets.iter().any(|target| target.class == class));
+            let folds: HashSet<usize> = with_class().map(|view| view.fold).collect();
+            let sources: HashSet<usize> = with_class().map(|view| view.source).collect();
+            let is_measured = is_held_out && folds.len() > 1;
+            if !is_measured {
+                self.monitor.notify(Note::ThresholdGuessed { class: name.clone() });
+            }
+            let curve = voc::curve(&photos, &found, name);
+            let is_learned = |object: &&crate::Object| !object.ignore && object.class() == name;
+            let usable_in = |&source: &usize| {
+                let Photo { objects, size, .. } = &self.photos[source];
+                objects.iter().filter(is_learned).filter(|object| object.flaw(*size).is_none()).count()
+            };
+            ClassOutcome {
+                name: name.clone(),
+                calibration: Calibration::fit(&curve.outcomes, curve.positives, FLOOR),
+                boxes: sources.iter().map(usable_in).sum(),
+                ap: is_measured.then(|| HeldOutAp::new(&photos, &found, name)),
+            }
+        };
+        classes.iter().enumerate().map(outcome).collect()
+    }
+}
+
+/// The `hits` of the plain views, as detections in their photos.
+fn in_photos(
+    views: &[TrainingView],
+    hits: &[Vec<Vec<Hit>>],
+    classes: &[ClassOutcome],
+    photos: usize,
+    overlap: f64,
+) -> Vec<Option<Vec<Detection>>> {
+    let mut by_photo: Vec<Option<Vec<Detection>>> = vec![None; photos];
+    for (view, by_class) in views.iter().filter(|view| view.is_plain).zip(hits) {
+        let found = by_photo[view.source].get_or_insert_default();
+        for (ClassOutcome { name, calibration, .. }, hits) in classes.iter().zip(by_class) {
+            for hit in hits {
+                let new = Detection::rounded(name, view.in_photo(hit.rect), calibration.score(hit.score));
+                // Tiles overlap, and may both have an object.
+                match found.iter_mut().find(|old| old.label == *name && old.rect.iou(new.rect) > overlap) {
+                    Some(old) => old.score = old.score.max(new.score),
+                    None => found.push(new),
+                }
+            }
+        }
+    }
+    by_photo
+}
+
+/// How many of the first views it takes to fill the folds and to show every class.
+fn views_needed(views: &[TrainingView], classes: usize) -> usize {
+    let first_with = |class| views.iter().position(|view| view.targets.iter().any(|target| target.class == class));
+    let to_show_all = (0..classes).filter_map(first_with).max().map_or(0, |last| last + 1);
+    to_show_all.max(FOLDS).min(views.len())
+}
+
+/// Says whether the folds hold different photos. If all the objects are in one fold, the fits without it would know
+/// nothing, so the views are dealt out again, copies and all.
+fn spread_over_folds(views: &mut [TrainingView]) -> bool {
+    let folds: HashSet<usize> = views.iter().filter(|view| !view.targets.is_empty()).map(|view| view.fold).collect();
+    if folds.len() < 2 {
+        views.iter_mut().enumerate().for_each(|(position, view)| view.fold = position % FOLDS);
+    }
+    folds.len() >= 2
+}
+
+fn scale(plan: &ViewPlan<'_>, views: &[TrainingView]) -> Scale {
+    let plain = || views.iter().filter(|view| view.is_plain);
+    let crowd = f64::from(plain_quantile(plain().map(|view| view.targets.len() as f32), CROWDED));
+    let usual_cells = f64::from(plain_quantile(plain().map(|view| view.cells() as f32), 0.5));
+    let sides = plain().flat_map(|view| &view.targets).map(|target| target.rect.shorter() as f32);
+    let most_pixels = plan.photos.iter().map(|photo| pixels(photo.size)).fold(0.0, f64::max);
+    let cells = plan.cells_per_photo;
+    Scale {
+        cells,
+        proposals_a_cell: (MIN_PROPOSALS + PROPOSALS_PER_OBJECT * crowd) / usual_cells,
+        small_side: plain_quantile(sides, SMALL).into(),
+        pixels_a_cell: plan.budget.is_for_small_objects(cells).then_some(most_pixels / cells),
+        looks_twice: plan.budget.looks_twice && plan.may_mirror,
+        closer_cells: plan.budget.closer_cells,
+    }
+}
