@@ -3,6 +3,7 @@
 //! In each, `x` sets the length; other slices may be longer. `u` stands for `x − c`.
 
 use crate::kernel;
+pub use crate::simd::prefetch;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16};
 
@@ -270,24 +271,6 @@ pub fn sparse_dot(columns: &[u32], x: &[f32], w: &[f32]) -> f32 {
     }
     let rest: f32 = last_columns.iter().zip(last_x).map(|(&j, x)| x * w[j as usize]).sum();
     (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
-}
-
-/// Asks the processor to start loading the first page of `values`; its own prefetcher follows on from there.
-#[inline]
-#[allow(unsafe_code)]
-pub fn prefetch<T>(values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        const LINE_BYTES: usize = 64;
-        const PAGE_BYTES: usize = 4096;
-        for line in values.chunks(LINE_BYTES / size_of::<T>()).take(PAGE_BYTES / LINE_BYTES) {
-            // SAFETY: SSE is part of every x86-64 processor, and a prefetch neither reads nor writes observably.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
-        }
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = values;
 }
 
 #[cfg(test)]

@@ -4,7 +4,6 @@ use crate::Result;
 use crate::features::UNIT;
 use crate::windows::Windows;
 use polycone_learn::{Monitor, Rows, kernels, stats};
-use serde::{Deserialize, Serialize};
 
 /// Fewer examples teach less than they mislead.
 const MIN_EXAMPLES: usize = 10;
@@ -14,10 +13,9 @@ const SWEEPS: usize = 5;
 const MIN_PENALTY: f32 = 1e-6;
 
 /// `N` linear functions of a window's bytes. The default is empty, and gives zeros.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Ridge<const N: usize> {
     /// For each function, the weights of the raw bytes and then a constant.
-    #[serde(with = "polycone_learn::tensor")]
     pub weights: Vec<f32>,
 }
 

@@ -4,14 +4,12 @@ use crate::Rect;
 use crate::features::{UNIT, mirrored};
 use crate::pyramid::{Grid, Level};
 use crate::scan::Filter;
-use polycone_learn::tensor;
-use serde::{Deserialize, Serialize};
 
 /// How much of an object's width or height may lie beyond the image's edge.
 const OVERHANG: f64 = 0.25;
 
 /// A window, with its object in the middle and context round it. Both are in cells, across then down.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
     /// All that is scored.
     pub window: [usize; 2],
@@ -86,16 +84,13 @@ impl Shape {
 }
 
 /// Scores a window `bias − tilt·u − slope·|u|`, where `u = (cells − vertex) / UNIT`. A linear one has only the tilt.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Weights {
     /// Empty for a linear template.
-    #[serde(with = "tensor")]
     pub vertex: Vec<u8>,
     /// One for each value of the window.
-    #[serde(with = "tensor")]
     pub tilt: Vec<f32>,
     /// Empty for a linear template.
-    #[serde(with = "tensor")]
     pub slope: Vec<f32>,
     /// The score at the vertex.
     pub bias: f32,

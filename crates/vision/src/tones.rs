@@ -1,7 +1,5 @@
 //! Bringing deep or transparent pixels to opaque bytes, so that what they show survives.
 
-use serde::{Deserialize, Serialize};
-
 /// The whites of sensors with 8, 10, 12, 14 and 16 bits, all of which are saved in 16-bit files.
 const USUAL_WHITES: [f64; 5] = [255.0, 1023.0, 4095.0, 16383.0, 65535.0];
 const BYTE_WHITE: f64 = 255.0;
@@ -18,7 +16,7 @@ fn colours_among(channels: usize) -> usize {
 }
 
 /// The sample values that become black and white in deep images.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ToneRange {
     /// The value that becomes 0.
     pub black: f64,

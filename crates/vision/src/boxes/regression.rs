@@ -6,7 +6,6 @@ use crate::features::mirrored;
 use crate::ridge::Ridge;
 use crate::windows::Windows;
 use polycone_learn::Monitor;
-use serde::{Deserialize, Serialize};
 
 /// The most that a box moves, as a share of its side, or grows, as a logarithm.
 pub const LONGEST_MOVE: f32 = 0.5;
@@ -30,8 +29,7 @@ pub fn mirrored_move(step: BoxMove) -> BoxMove {
 }
 
 /// Predicts a box's move from its window. The default moves nothing.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Default)]
 pub struct BoxRegressor {
     /// One function for each number of the move.
     pub ridge: Ridge<4>,

@@ -2,7 +2,6 @@
 
 use super::Detection;
 use super::geometry::Rect;
-use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 
 /// Above this IoU two boxes are taken to frame the same thing.
@@ -22,14 +21,13 @@ pub struct Hit {
 }
 
 /// When two boxes of one class count as the same object.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Suppression {
     /// Their IoU is above this,
     pub overlap: f64,
     /// or more than this share of the smaller lies inside the other.
     pub inside: f64,
     /// Whether a kept box moves to the weighted mean of the weaker ones that nearly agree with it.
-    #[serde(default)]
     pub vote: bool,
 }
 

@@ -12,14 +12,13 @@ use crate::tones::ToneRange;
 use crate::{Detection, Image, ImageSource, Photo, Result, boxes};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Monitor, refuse, require};
-use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 /// What is kept of the network's answers for one photo, so that added classes need no pass of their own.
 const SHARED_BYTES: usize = 256 << 20;
 
 /// A trained detector. [`DetectorParams::fit`] makes one.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Detector {
     #[doc(hidden)]
     pub params: DetectorParams,
@@ -29,7 +28,6 @@ pub struct Detector {
     #[doc(hidden)]
     pub cell: usize,
     /// With templates on a backbone: what its cells are projected on.
-    #[serde(default)]
     #[doc(hidden)]
     pub axes: Option<Axes>,
     #[doc(hidden)]
@@ -38,26 +36,20 @@ pub struct Detector {
     #[doc(hidden)]
     pub exclusive: bool,
     /// How its templates' pyramids are made.
-    #[serde(default)]
     #[doc(hidden)]
     pub resizing: Resizing,
     /// How deep images are scaled, if it was trained on such.
-    #[serde(default)]
     #[doc(hidden)]
     pub tone_range: Option<ToneRange>,
     /// What finds the boxes, if the classes have no templates.
-    #[serde(default)]
     #[doc(hidden)]
     pub one_pass: Option<Box<OnePass>>,
     /// What finds the classes that were added later. They have the same network, and none added to them.
-    #[serde(default)]
     #[doc(hidden)]
     pub added: Vec<Detector>,
     /// Its own classes and those, if there are any.
-    #[serde(skip)]
     #[doc(hidden)]
     pub all_classes: OnceLock<Vec<DetectorClass>>,
-    #[serde(skip)]
     #[doc(hidden)]
     pub scanner: LazyScanner,
 }

@@ -10,7 +10,6 @@ use crate::{Image, ImageSource, Result};
 
 use polycone_learn::gmm::Components;
 use polycone_learn::{Monitor, require};
-use serde::{Deserialize, Serialize};
 
 /// For the hand-made features a photo is brought to this many cells a side, each of this many pixels.
 const CELLS: usize = 8;
@@ -20,8 +19,7 @@ const CELL: usize = 16;
 pub const QUANTIZED_SUFFIX: &str = "-int8";
 
 /// What an [`Embedder`] computes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug)]
 pub enum Kind {
     /// Cells of the whole photo.
     Handcrafted(Features),
@@ -39,14 +37,12 @@ pub enum Kind {
 }
 
 /// Turns a photo into a vector of unit length.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Embedder {
     #[doc(hidden)]
-    #[serde(flatten)]
     pub kind: Kind,
     /// How deep images are scaled, if it was fitted to such.
     #[doc(hidden)]
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tone_range: Option<ToneRange>,
 }
 

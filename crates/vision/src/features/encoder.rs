@@ -4,7 +4,6 @@ use super::grid::CellGrid;
 use crate::image::View;
 use crate::{Image, Result};
 use polycone_learn::{refuse, require};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// Runs such a network.
@@ -34,11 +33,9 @@ pub fn textures_of_layers(network: &(impl Layers + ?Sized), image: View<'_>) -> 
 }
 
 /// A network's weights, with the means to run them.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Encoder {
-    #[serde(serialize_with = "polycone_learn::tensor::serialize", deserialize_with = "shared_bytes")]
     weights: Arc<[u8]>,
-    #[serde(skip)]
     network: Option<Arc<dyn Layers>>,
 }
 
@@ -46,10 +43,6 @@ impl std::fmt::Debug for Encoder {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "Encoder({} bytes)", self.weights.len())
     }
-}
-
-fn shared_bytes<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Arc<[u8]>, D::Error> {
-    polycone_learn::tensor::deserialize(deserializer).map(Arc::from)
 }
 
 impl Encoder {

@@ -7,7 +7,6 @@ use polycone_learn::gmm::{Components, Mixture};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Matrix, Monitor, kernels, require};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 /// The photos that a vocabulary is learned from, at most, and the descriptors taken from them in all.
 const PHOTOS: usize = 150;
@@ -21,7 +20,7 @@ const MAX_PIXELS: usize = 1 << 22;
 const MAX_SCALES: usize = 16;
 
 /// The sizes of a vocabulary.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Recipe {
     /// Photos are brought to this many pixels first.
     pub pixels: usize,
@@ -49,7 +48,7 @@ impl Recipe {
 }
 
 /// Visual words.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Vocabulary {
     /// Its sizes.
     pub recipe: Recipe,

@@ -13,7 +13,6 @@ use fearless_simd::prelude::*;
 use fearless_simd::u8x16;
 use polycone_learn::{kernel, require};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -34,7 +33,7 @@ const SHORTENING: f64 = 1.0 - 1e3 * f64::EPSILON;
 
 /// How exact the bilinear filter's weights are. On flat ground a pixel's last bit decides its gradient, so a model keeps
 /// to the one that it was trained with.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[doc(hidden)]
 pub enum Resizing {
     /// In about 15 bits.

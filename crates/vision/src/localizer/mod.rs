@@ -46,7 +46,7 @@ impl Default for LocalizerParams {
 }
 
 /// A trained localiser. [`LocalizerParams::fit`] makes one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Localizer {
     #[doc(hidden)]
     pub params: LocalizerParams,
@@ -55,13 +55,12 @@ pub struct Localizer {
     #[doc(hidden)]
     pub classes: Vec<LocalizerClass>,
     /// How deep images are scaled, if it was trained on such.
-    #[serde(default)]
     #[doc(hidden)]
     pub tone_range: Option<ToneRange>,
 }
 
 /// One class of a [`Localizer`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LocalizerClass {
     /// Its label.
@@ -72,7 +71,6 @@ pub struct LocalizerClass {
     pub held_out_loss: Option<f64>,
     /// How the solver ended.
     pub report: Report,
-    #[serde(with = "polycone_learn::tensor")]
     #[doc(hidden)]
     pub weights: Vec<f32>,
 }

@@ -5,7 +5,6 @@ use crate::ridge::Ridge;
 use crate::windows::Windows;
 use crate::{Image, Rect, Result};
 use polycone_learn::Monitor;
-use serde::{Deserialize, Serialize};
 
 /// A patch's cells a side, and their pixels.
 const SIDE: usize = 8;
@@ -55,7 +54,7 @@ pub struct PlacedObject {
 }
 
 /// How one part is moved.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct PartRegressor {
     /// The part itself, and then the others whose patches it looks at.
     pub parts: Vec<usize>,

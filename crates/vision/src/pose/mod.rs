@@ -61,7 +61,7 @@ impl Default for PoseParams {
 }
 
 /// A trained detector with parts. [`PoseParams::fit`] makes one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct PoseModel {
     #[doc(hidden)]
     pub params: PoseParams,
@@ -72,7 +72,7 @@ pub struct PoseModel {
 }
 
 /// The parts of one class.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct PoseClass {
     /// Its label.
@@ -89,7 +89,6 @@ pub struct PoseClass {
     pub templates: Vec<Weights>,
     #[doc(hidden)]
     pub springs: Vec<Spring>,
-    #[serde(rename = "nudges")]
     #[doc(hidden)]
     pub regressors: Vec<PartRegressor>,
 }

@@ -4,7 +4,6 @@ use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use polycone_learn::stats::argmax;
 use polycone_learn::{kernel, kernels};
-use serde::{Deserialize, Serialize};
 
 const LANES: usize = 16;
 /// Moving each part in turn settles within this many rounds.
@@ -15,7 +14,7 @@ pub type Spot = [usize; 2];
 
 /// What ties a part to an earlier one, or the first to the grid's corner. For a stretch `d` from rest along an axis, it
 /// scores `−stiffness·d² − lean·d`.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Spring {
     /// The earlier part.
     pub parent: Option<usize>,

@@ -5,7 +5,6 @@ use crate::{Image, Result};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Matrix, Monitor, require};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// The values that are kept of the network's cell.
@@ -73,12 +72,11 @@ impl Description<f32> {
 }
 
 /// Principal axes, partly whitened so that the lesser ones are heard.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Projection {
     /// The axes.
     pub axes: Axes,
     /// The factor of each coordinate; zero past the axes' rank.
-    #[serde(with = "polycone_learn::tensor")]
     pub gains: Vec<f32>,
 }
 
@@ -119,7 +117,7 @@ impl Projection {
 }
 
 /// Turns images into their descriptions.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Describer {
     /// Of the network's cells.
     pub cells: Projection,

@@ -10,7 +10,6 @@ use crate::features::{CellGrid, unit_length};
 use crate::{Rect, Result};
 use polycone_learn::regression::{Block, CrossFitted, Examples, Regression};
 use polycone_learn::{Monitor, kernels};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The maps that are predicted for each quarter of a cell: inside an object, central in it, across and down in it,
@@ -205,12 +204,11 @@ impl CellExamples {
 }
 
 /// Gives an image's evidence.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct CellReader {
     /// Each quarter's maps, and then the classes.
     pub maps: Regression,
     /// The weights, on the same expansion, of the distances to the edges.
-    #[serde(with = "polycone_learn::tensor")]
     pub distances: Vec<f32>,
 }
 

@@ -17,7 +17,6 @@ use polycone_learn::rows::{Subset, thin};
 use polycone_learn::solver::{Loss, Problem};
 use polycone_learn::{Matrix, Monitor, kernels, stats};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub const CORE: Bins = Bins::square(&[0.1, 0.9]);
 pub const THIRDS: Bins = Bins::square(&[0.0, 0.33, 0.67, 1.0]);
@@ -81,16 +80,13 @@ fn rows(scene: &Scene<'_>, rects: &[Rect]) -> Vec<f32> {
 }
 
 /// With `u = z − vertex`, the decision value is `bias − tilt·u − slope·|u|`. Without a slope it is a plane.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Cone {
     /// The mean of the class's boxes.
-    #[serde(with = "polycone_learn::tensor")]
     pub vertex: Vec<f32>,
     /// The weights of `u`.
-    #[serde(with = "polycone_learn::tensor")]
     pub tilt: Vec<f32>,
     /// The weights of `|u|`.
-    #[serde(with = "polycone_learn::tensor")]
     pub slope: Vec<f32>,
     /// The value at the vertex.
     pub bias: f32,
@@ -191,7 +187,7 @@ impl ConeTraining<'_> {
 }
 
 /// Scores boxes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Head {
     /// How well a box frames an object of each class.
     pub framing: Regression,

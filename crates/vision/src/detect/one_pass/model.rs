@@ -15,7 +15,6 @@ use crate::features::{Encoder, Layers};
 use crate::{Image, Rect, Result};
 use polycone_learn::Monitor;
 use polycone_learn::regression::Regression;
-use serde::{Deserialize, Serialize};
 
 /// Candidates that overlap by more than this are the same box, and are scored once.
 pub const SAME_BOX: f64 = 0.92;
@@ -29,7 +28,7 @@ pub const CLOSER_REACH: f64 = 1.5;
 pub const MUCH_FINER: f64 = 2.0;
 
 /// How many cells and proposals an image gets.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Scale {
     /// The cells that a photo is scaled to.
     pub cells: f64,
@@ -84,7 +83,7 @@ pub fn hits_by_class(rects: &[Rect], scores: &[f32], classes: usize) -> Vec<Vec<
 }
 
 /// A network and the fits on top of it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct OnePass {
     /// The network.
     pub encoder: Encoder,

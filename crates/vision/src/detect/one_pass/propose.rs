@@ -8,7 +8,6 @@ use super::views::TrainingView;
 use crate::{Rect, Result};
 use polycone_learn::regression::{Block, CrossFitted, Examples, Expansion, Regression};
 use polycone_learn::{Matrix, Monitor, cluster, stats};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The shapes that are tried. Refinement takes a box from one of them to any other.
@@ -87,7 +86,7 @@ fn best_first(mut scored: Vec<(Rect, f32)>) -> impl Iterator<Item = Rect> {
 }
 
 /// Proposes boxes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Proposer {
     /// Widths and heights, in cells.
     pub shapes: Vec<[f64; 2]>,

@@ -6,13 +6,12 @@ use super::scanner::FLOOR;
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Suppression;
 use crate::metrics::voc::HeldOutAp;
-use serde::{Deserialize, Serialize};
 
 /// Even where the threshold is very low, the scan reaches this far under it.
 const ROOM_UNDER_THRESHOLD: f32 = 0.3;
 
 /// One class of a [`Detector`](crate::detect::Detector).
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct DetectorClass {
     #[doc(hidden)]
     pub name: String,
@@ -33,7 +32,6 @@ pub struct DetectorClass {
     #[doc(hidden)]
     pub held_out_ap: Option<f64>,
     /// The mean of that AP over IoUs from 0.5 to 0.95. Only training uses it.
-    #[serde(skip)]
     #[doc(hidden)]
     pub held_out_tight_ap: Option<f64>,
 }

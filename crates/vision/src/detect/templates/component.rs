@@ -2,13 +2,12 @@
 
 use crate::boxes::regression::BoxRegressor;
 use crate::template::{Shape, Weights};
-use serde::{Deserialize, Serialize};
 
 /// The longest side of a stored window, in cells.
 const MAX_SIDE: usize = 64;
 
 /// One component of a class.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Template {
     /// Its window.
     pub shape: Shape,

@@ -5,7 +5,6 @@ use crate::Rect;
 use crate::detect::DetectorParams;
 use crate::pyramid::Grid;
 use crate::template::Shape;
-use serde::{Deserialize, Serialize};
 
 /// In a large photo, an object is taken to fill at least this much of the share that the smallest labelled ones did.
 pub const LIKELY_SHARE: f64 = 0.5;
@@ -20,7 +19,7 @@ pub fn mean_side(size: [usize; 2]) -> f64 {
 }
 
 /// What a class's boxes are like, whatever its templates.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Extent {
     /// The shorter side of the smallest box to look for, in pixels,
     pub smallest: f64,

@@ -30,6 +30,24 @@ pub fn has_wide_registers<S: Simd>(_: S) -> bool {
     size_of::<S::f32s>() == size_of::<[f32; 16]>()
 }
 
+/// Asks the processor to start loading the first page of `values`; its own prefetcher follows on from there.
+#[inline]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(values: &[T]) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        const LINE_BYTES: usize = 64;
+        const PAGE_BYTES: usize = 4096;
+        for line in values.chunks(LINE_BYTES / size_of::<T>()).take(PAGE_BYTES / LINE_BYTES) {
+            // SAFETY: SSE is part of every x86-64 processor, and a prefetch neither reads nor writes observably.
+            unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = values;
+}
+
 /// Declares `name(args)`, compiled once an instruction set, and `name::at(level, args)`, through which tests reach
 /// each of them. The body sees the instruction set's token under the name between the bars.
 #[macro_export]
@@ -38,7 +56,7 @@ macro_rules! kernel {
         $(#[$meta])*
         #[inline]
         $vis fn $name($($arg: $type),*) $(-> $out)? {
-            $name::at($crate::simd::level(), $($arg),*)
+            $name::at($crate::level(), $($arg),*)
         }
 
         mod $name {
