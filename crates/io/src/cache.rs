@@ -116,7 +116,6 @@ impl EmbedOptions {
     }
 
     /// Each file's vector, or why that file could not be read.
-    #[doc(hidden)]
     pub fn embed_each(
         &self,
         embedder: &Embedder,

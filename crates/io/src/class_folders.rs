@@ -105,7 +105,6 @@ impl ClassFolders {
     }
 
     /// The files that it was read from, besides the images.
-    #[doc(hidden)]
     pub fn lists(&self) -> &[PathBuf] {
         &self.lists
     }

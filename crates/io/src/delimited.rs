@@ -1,7 +1,7 @@
 //! Text in rows and cells, and the one guess at what separates the cells.
 
-use crate::numerals::is_number;
 use crate::text;
+use polycone_learn::columns::numerals::is_number;
 use std::ops::ControlFlow;
 
 /// Of two that do equally well, the later is chosen.

@@ -1,12 +1,12 @@
 //! Errors that name the file, the place and the cause.
 
 use crate::note::{Finding, Note, place};
+use polycone_learn::columns::ColumnError;
 use polycone_learn::{Monitor, Remedy};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-/// A message shows at most this much of a user's text.
-const QUOTED_CHARACTERS: usize = 60;
+pub(crate) use polycone_learn::columns::quoted;
 
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -47,7 +47,10 @@ impl Error {
     pub fn remedy(&self) -> Option<Remedy> {
         match self {
             Error::Content { remedy, .. } => *remedy,
-            Error::Learn(polycone_learn::Error::External(inner)) => inner.downcast_ref::<Error>()?.remedy(),
+            Error::Learn(polycone_learn::Error::External(inner)) => match inner.downcast_ref::<ColumnError>() {
+                Some(error) => error.remedy,
+                None => inner.downcast_ref::<Error>()?.remedy(),
+            },
             _ => None,
         }
     }
@@ -110,11 +113,3 @@ macro_rules! ensure {
     };
 }
 pub(crate) use ensure;
-
-/// Users' text as a message shows it: quoted, with control characters escaped, and cut short if it is long.
-pub(crate) fn quoted(text: &str) -> String {
-    match text.char_indices().nth(QUOTED_CHARACTERS) {
-        Some((end, _)) => format!("{:?}…", &text[..end]),
-        None => format!("{text:?}"),
-    }
-}

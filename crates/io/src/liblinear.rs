@@ -43,7 +43,6 @@ pub fn recognises(bytes: &[u8]) -> bool {
 
 impl Model {
     /// From the weights of each column, with the bias's last if `bias` is not negative. `solver` is the number of `-s`.
-    #[doc(hidden)]
     pub fn new(solver: usize, labels: Vec<String>, bias: f64, columns: &[Vec<f64>]) -> Self {
         let lines = columns[0].len();
         let weights = (0..lines).flat_map(|j| columns.iter().map(move |column| column[j])).collect();
@@ -88,7 +87,6 @@ impl Model {
     }
 
     /// Each label's probability, if this is a logistic model.
-    #[doc(hidden)]
     pub fn probabilities(&self, values: &[f64]) -> Option<Vec<f64>> {
         let chances: Vec<f64> = values.iter().map(|value| 1.0 / (1.0 + (-value).exp())).collect();
         let total: f64 = chances.iter().sum();
@@ -113,7 +111,6 @@ impl Model {
     }
 
     /// The content of its file.
-    #[doc(hidden)]
     pub fn to_text(&self) -> String {
         let solver = self.solver();
         let classes = self.labels.len();
@@ -132,7 +129,6 @@ impl Model {
     }
 
     /// Reads the content of a file; errors call it `path`.
-    #[doc(hidden)]
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let content = text::decode(bytes, None, At::file(path), Monitor::default())?;
         let mut lines = text::lines(&content);

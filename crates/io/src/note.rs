@@ -6,6 +6,7 @@ mod tables;
 pub use labels::LabelFinding;
 pub use tables::TableFinding;
 
+use polycone_learn::columns::ColumnFinding;
 use polycone_learn::{Notice, Remedy};
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -178,6 +179,12 @@ pub enum Finding {
     RecordingKept,
     #[error("{count} bad photo(s) have no mask, and are left out of the pixels' figure, such as {}", first.display())]
     NoMasks { count: usize, first: PathBuf },
+}
+
+impl From<ColumnFinding> for Finding {
+    fn from(finding: ColumnFinding) -> Self {
+        Self::Table(finding.into())
+    }
 }
 
 /// A file, with its line if there is one, as every message starts.

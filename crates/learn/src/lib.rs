@@ -5,6 +5,7 @@
 pub mod baselines;
 pub mod classifier;
 pub mod cluster;
+pub mod columns;
 mod costs;
 pub mod error;
 pub mod gmm;

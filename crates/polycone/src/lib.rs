@@ -85,10 +85,9 @@ pub mod io {
     #[cfg(feature = "images")]
     pub use polycone_io::images::{decode as decode_image, read as read_image, write as write_image};
     pub use polycone_io::liblinear::Model as LiblinearModel;
-    pub use polycone_io::tables::{
-        Cells, Column, ColumnKind, ColumnUse, Schema, Table, TableFormat, TableOptions, read_costs, read_pairs,
-    };
+    pub use polycone_io::tables::{Table, TableFormat, TableOptions, read_costs, read_pairs};
     pub use polycone_io::{Error, Finding, LabelFinding, Note, Result, TableFinding};
+    pub use polycone_learn::columns::{Cells, Column, ColumnKind, ColumnUse, Schema};
     #[cfg(feature = "images")]
     pub use {
         crate::tasks::model::detector::set_features,

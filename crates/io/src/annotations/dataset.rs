@@ -69,19 +69,16 @@ impl Dataset {
     }
 
     /// The files that it was read from, and those of its other splits.
-    #[doc(hidden)]
     pub fn sources(&self) -> &[PathBuf] {
         &self.sources
     }
 
     /// The content of a photo's file.
-    #[doc(hidden)]
     pub fn image_bytes(&self, index: usize) -> Result<Vec<u8>> {
         self.origins[index].pixels.bytes()
     }
 
     /// Says which photos have further pages, which have no labels and are passed over.
-    #[doc(hidden)]
     pub fn note_further_pages(&self, monitor: Monitor<'_>) {
         images::note_further_pages(&Vec::from_iter(self.origins.iter().map(|origin| &origin.pixels.path)), monitor);
     }
@@ -99,7 +96,6 @@ impl Dataset {
     }
 
     /// Adds these images as photos without objects.
-    #[doc(hidden)]
     pub fn add_background_files(&mut self, files: Vec<PathBuf>) -> Result<()> {
         let headers: Vec<_> = files.par_iter().map(|file| images::header_of_file(file)).collect();
         let headers: Vec<_> = headers.into_iter().collect::<Result<_>>()?;
@@ -180,14 +176,12 @@ impl Dataset {
     }
 
     /// Leaves out the photos that have no label file.
-    #[doc(hidden)]
     pub fn drop_presumed_empty(&mut self) {
         let all = std::mem::take(&mut self.photos).into_iter().zip(std::mem::take(&mut self.origins));
         (self.photos, self.origins) = all.filter(|(photo, _)| !photo.is_presumed_empty).unzip();
     }
 
     /// Drops every box that does not bear on one of these classes.
-    #[doc(hidden)]
     pub fn retain_classes(&mut self, classes: &[String]) {
         for photo in &mut self.photos {
             photo.objects.retain(|object| classes.iter().any(|class| object.concerns(class)));
@@ -221,7 +215,6 @@ impl Dataset {
     }
 
     /// The photo's id, unless that is text: COCO's own, or else its position from 1.
-    #[doc(hidden)]
     pub fn image_id(&self, index: usize) -> Option<i64> {
         self.origins[index].id.as_i64()
     }

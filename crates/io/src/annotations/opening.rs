@@ -76,7 +76,6 @@ impl DatasetOptions {
     }
 
     /// The finished photos of the labelled `folder`, whose `state` has been read.
-    #[doc(hidden)]
     pub fn open_finished(&self, folder: &Path, state: &FolderState, monitor: Monitor<'_>) -> Result<Dataset> {
         let context = Context::new(folder, Vec::new(), self, monitor);
         let entries = state.entries(folder);

@@ -5,8 +5,8 @@ use super::{ignored, voc};
 use crate::delimited::{self, Record};
 use crate::error::{At, ensure};
 use crate::note::Finding;
-use crate::numerals::{LoneComma, Mark};
-use crate::{Result, text};
+use crate::{Result, numerals, text};
+use polycone_learn::columns::numerals::{LoneComma, Mark};
 use polycone_vision::Object;
 use std::collections::HashMap;
 use std::path::Path;
@@ -51,7 +51,7 @@ impl Columns {
         if self.corners.iter().all(|&column| row.cell(column).is_empty()) {
             return Ok(None);
         }
-        let corner = |k: usize| mark.number(row.cell(self.corners[k]), CORNERS[k], at);
+        let corner = |k: usize| numerals::number(mark, row.cell(self.corners[k]), CORNERS[k], at);
         let corners @ [_, _, xmax, _] = [corner(0)?, corner(1)?, corner(2)?, corner(3)?];
         let are_pixels = xmax > 1.0 || xmax.fract() == 0.0;
         ensure!(are_pixels, at, "its corners look like fractions of the image, and must be pixels");
@@ -72,7 +72,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
     }
     let rows = &records[lines_above + 1..];
     let corners = rows.iter().flat_map(|row| columns.corners.map(|column| (row.line, row.cell(column))));
-    let mark = Mark::of(corners, LoneComma::IsRefused, path)?;
+    let mark = numerals::decimal_mark(corners, LoneComma::IsRefused, path)?;
 
     let mut entries: Vec<Entry> = Vec::new();
     let mut positions = HashMap::new();
@@ -82,7 +82,8 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         let name = row.cell(columns.file);
         let position = *positions.entry(name).or_insert_with(|| {
             let mut entry = Entry::new(at, name, context.finder.named(path, name));
-            let [width, height] = columns.size.map(|column| mark.number(row.cell(column?), "a side", at).ok());
+            let [width, height] =
+                columns.size.map(|column| numerals::number(mark, row.cell(column?), "a side", at).ok());
             entry.size = width.zip(height).map(Into::into);
             entries.push(entry);
             entries.len() - 1

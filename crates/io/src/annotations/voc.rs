@@ -3,9 +3,9 @@
 use super::entry::{Context, Entry};
 use super::xml::{self, Xml, child_text, children, escaped};
 use super::{ignored, shapes};
-use crate::Result;
 use crate::error::At;
-use crate::numerals::{LoneComma, Mark};
+use crate::{Result, numerals};
+use polycone_learn::columns::numerals::{LoneComma, Mark};
 use polycone_vision::{Object, Photo, Rect};
 use roxmltree::Node;
 use std::fmt::Write;
@@ -38,7 +38,11 @@ fn fields<'a>(object: Node<'a, '_>) -> impl Iterator<Item = (&'a str, &'a str)> 
 fn decimal_mark(xml: &Xml<'_>, path: &Path) -> Result<Mark> {
     let boxes = children(xml.root(), "object").flat_map(boxes_of);
     let corners = boxes.flat_map(|bounds| bounds.children().filter(|child| child.is_element()));
-    Mark::of(corners.filter_map(|corner| Some((xml.at(corner).line?, corner.text()?))), LoneComma::IsDecimal, path)
+    numerals::decimal_mark(
+        corners.filter_map(|corner| Some((xml.at(corner).line?, corner.text()?))),
+        LoneComma::IsDecimal,
+        path,
+    )
 }
 
 /// One of the [boxes](boxes_of) of the object at `node`, which has this `number` in its file.
@@ -47,7 +51,7 @@ fn object(xml: &Xml<'_>, mark: Mark, number: usize, node: Node<'_, '_>, bounds: 
     let label = child_text(node, "name").ok_or_else(|| lacks("name"))?;
     let value = |name| {
         let value = child_text(bounds, name).ok_or_else(|| lacks(name))?;
-        mark.number(value, name, xml.at(children(bounds, name).next().unwrap_or(bounds)))
+        numerals::number(mark, value, name, xml.at(children(bounds, name).next().unwrap_or(bounds)))
     };
     let rect = if bounds.has_tag_name("robndbox") {
         let rect = Rect::around([value("cx")?, value("cy")?], value("w")?, value("h")?);
@@ -56,7 +60,7 @@ fn object(xml: &Xml<'_>, mark: Mark, number: usize, node: Node<'_, '_>, bounds: 
         // The points are `<x1>`, `<y1>` and so on, or `<x>` and `<y>` in a `<pt>` each.
         let along = |axis: char| -> Result<Vec<f64>> {
             let nodes = bounds.descendants().filter(|own| own.tag_name().name().starts_with(axis));
-            nodes.map(|own| mark.number(own.text().unwrap_or_default(), "a point", xml.at(own))).collect()
+            nodes.map(|own| numerals::number(mark, own.text().unwrap_or_default(), "a point", xml.at(own))).collect()
         };
         let outline = Rect::bounding(along('x')?.into_iter().zip(along('y')?).map(Into::into));
         let Rect { x, y, w, h } = outline.ok_or_else(|| lacks("bndbox"))?;

@@ -12,9 +12,9 @@ mod scores;
 pub(crate) mod tensor;
 
 use crate::Result;
-use crate::tables::Schema;
 use graph::{Attribute, DataType, Graph, Side};
 use polycone_learn::classifier::Classifier;
+use polycone_learn::columns::Schema;
 use polycone_learn::require;
 
 /// ONNX takes dense rows, and wider ones than this would be nearly all waste.

@@ -2,16 +2,19 @@
 
 use super::csv_layout::Layout;
 use super::csv_rows::{Body, ParsedRows};
-use super::encoding::{Encoded, Encoding};
-use super::frame::{Cells, Column, ColumnKind, Fault, Words, is_missing};
 use super::grid::Grid;
-use super::value::{Notation, Value, answer};
-use super::{Fate, Schema, Table, TableFormat, TableOptions, kinds};
+use super::{RowStatus, Table, TableFormat, TableOptions};
 use crate::Result;
 use crate::delimited;
 use crate::error::{At, ensure, quoted};
 use crate::note::{Finding, TableFinding};
-use crate::numerals::{Mark, is_number};
+use polycone_learn::columns::ColumnError;
+use polycone_learn::columns::dates::is_date;
+use polycone_learn::columns::encoding::{Encoded, Encoding};
+use polycone_learn::columns::frame::{Cells, Column, ColumnKind, Words, is_missing};
+use polycone_learn::columns::numerals::{Mark, is_number};
+use polycone_learn::columns::value::{Notation, Value, parse_bool};
+use polycone_learn::columns::{Schema, kinds};
 use polycone_learn::{Labels, Monitor, Remedy};
 use std::path::Path;
 
@@ -69,8 +72,8 @@ pub fn table(
     ensure!(!parsed.offsets.is_empty(), At::file(path), "there are no rows below the header");
     let reader = Reader { body, options };
     reader.note_skipped_rows(&parsed);
-    let fates = reader.leave_out_unlabelled(&mut parsed)?;
-    Ok(Table { fates, ..reader.into_table(parsed, mark)? })
+    let statuses = reader.leave_out_unlabelled(&mut parsed)?;
+    Ok(Table { statuses, ..reader.into_table(parsed, mark)? })
 }
 
 /// A cell without a value to give is no error in a column that nothing is done with.
@@ -81,38 +84,39 @@ fn refuse_unreadable(grid: &Grid, layout: &Layout, path: &Path, schema: Option<&
 }
 
 /// What became of each row, given which of the `parsed` ones are labelled. It is empty if all are kept.
-fn fates(parsed: &ParsedRows, is_labelled: impl Fn(usize) -> bool) -> Vec<Fate> {
+fn statuses(parsed: &ParsedRows, is_labelled: impl Fn(usize) -> bool) -> Vec<RowStatus> {
     let rows = 0..parsed.offsets.len();
     if parsed.empty_offsets.is_empty() && rows.clone().all(&is_labelled) {
         return Vec::new();
     }
-    let filled = rows.map(|row| (parsed.offsets[row], if is_labelled(row) { Fate::Kept } else { Fate::Unlabelled }));
-    let mut all: Vec<_> = filled.chain(parsed.empty_offsets.iter().map(|&offset| (offset, Fate::Empty))).collect();
+    let filled =
+        rows.map(|row| (parsed.offsets[row], if is_labelled(row) { RowStatus::Kept } else { RowStatus::Unlabelled }));
+    let mut all: Vec<_> = filled.chain(parsed.empty_offsets.iter().map(|&offset| (offset, RowStatus::Empty))).collect();
     all.sort_by_key(|&(offset, _)| offset);
-    all.into_iter().map(|(_, fate)| fate).collect()
+    all.into_iter().map(|(_, status)| status).collect()
 }
 
 impl Reader<'_> {
     /// Whether each row has a label. Among other words, `NA` and the like may well be classes.
     fn labelled(&self, labels: &Words) -> Vec<bool> {
-        let is_plain = |label: &String| is_missing(label, &[]) || is_number(label) || answer(label).is_some();
-        let has_only_plain_labels = labels.distinct.iter().all(is_plain);
+        let is_plain = |label: &String| is_missing(label, &[]) || is_number(label) || parse_bool(label).is_some();
+        let has_only_plain_labels = labels.distinct().iter().all(is_plain);
         let is_absent = |label: &str| {
             let is_given_as_missing = self.body.missing.iter().any(|word| label.eq_ignore_ascii_case(word));
             let is_usually_missing = is_missing(label, &[]) && !["-", ".", "none"].contains(&&label.to_lowercase()[..]);
             label.is_empty() || is_given_as_missing || (has_only_plain_labels && is_usually_missing)
         };
-        let is_label: Vec<bool> = labels.distinct.iter().map(|label| !is_absent(label)).collect();
-        labels.ids.iter().map(|&id| is_label[id as usize]).collect()
+        let is_label: Vec<bool> = labels.distinct().iter().map(|label| !is_absent(label)).collect();
+        labels.ids().iter().map(|&id| is_label[id as usize]).collect()
     }
 
     /// Returns what became of each row.
-    fn leave_out_unlabelled(&self, parsed: &mut ParsedRows) -> Result<Vec<Fate>> {
+    fn leave_out_unlabelled(&self, parsed: &mut ParsedRows) -> Result<Vec<RowStatus>> {
         let Body { layout, monitor, .. } = &self.body;
         let label = layout.label.filter(|_| self.options.labels.is_none());
         let is_labelled = if label.is_some() { self.labelled(&parsed.labels) } else { Vec::new() };
         let (Some(column), Some(first)) = (label, is_labelled.iter().position(|is_labelled| !is_labelled)) else {
-            return Ok(fates(parsed, |_| true));
+            return Ok(statuses(parsed, |_| true));
         };
         let rows: Vec<usize> = (0..is_labelled.len()).filter(|&row| is_labelled[row]).collect();
         if self.options.unlabelled && (!self.options.as_for_training || rows.is_empty()) {
@@ -120,16 +124,16 @@ impl Reader<'_> {
                 self.blank_unread_cells(parsed, &is_labelled);
             }
             parsed.labels = Words::default();
-            return Ok(fates(parsed, |_| true));
+            return Ok(statuses(parsed, |_| true));
         }
         let at = self.body.at(parsed.offsets[first]);
         // A query or a sequence would not be the same without one of its rows.
         let can_do_without = layout.query.is_none() && !rows.is_empty();
         ensure!(can_do_without, at, "the label, column {}, is empty", layout.name(column));
         at.note(*monitor, Finding::RowsWithoutLabel { count: is_labelled.len() - rows.len() });
-        let fates = fates(parsed, |row| is_labelled[row]);
+        let statuses = statuses(parsed, |row| is_labelled[row]);
         *parsed = parsed.select(&rows);
-        Ok(fates)
+        Ok(statuses)
     }
 
     /// Training passes over the rows without a label, such as a footnote, whatever they hold. So they do not keep the
@@ -146,7 +150,7 @@ impl Reader<'_> {
             let is_readable = |cell: &str| match Value::read(cell, notation) {
                 Value::Missing | Value::Time(_) => true,
                 _ if coding.is_number() => Value::quantity_in(cell).is_some(),
-                _ => super::dates::is_date(cell),
+                _ => is_date(cell),
             };
             let is_unread = |row: usize| !is_labelled[row] && !is_readable(words.get(row));
             let rows: Vec<usize> = (0..is_labelled.len()).filter(|&row| is_unread(row)).collect();
@@ -170,12 +174,12 @@ impl Reader<'_> {
         let column = |(&position, cells): (&usize, Cells)| {
             let stated = grid.durations.contains(&position).then_some(ColumnKind::Number);
             let kind = layout.kinds.get(&position).copied().or(stated);
-            Column { mark, ..Column::new(layout.heading(position), position, cells, kind) }
+            Column::new(layout.heading(position), position, cells, kind).with_decimal_mark(mark)
         };
         let columns: Vec<Column> = layout.features.iter().zip(features).map(column).collect();
-        let located = |fault: Fault| {
-            let at = fault.row.map_or(At::file(path), |row| self.body.at(offsets[row]));
-            at.error_with_remedy(fault.cause, fault.remedy)
+        let located = |error: ColumnError| {
+            let at = error.row.map_or(At::file(path), |row| self.body.at(offsets[row]));
+            at.error_with_remedy(error.cause, error.remedy)
         };
         let (schema, Encoded { rows, empty_rows, notes }) = match &self.options.schema {
             Some(schema) => {
@@ -186,7 +190,7 @@ impl Reader<'_> {
         };
         notes.into_iter().for_each(|note| At::file(path).note(*monitor, note));
 
-        let labels_of = |words: &Words| (!words.ids.is_empty()).then(|| words.iter().collect::<Labels>());
+        let labels_of = |words: &Words| (!words.ids().is_empty()).then(|| words.iter().collect::<Labels>());
         let named =
             |(&column, words): (&usize, &Words)| (layout.title(column), words.iter().map(String::from).collect());
         Ok(Table {
@@ -200,12 +204,12 @@ impl Reader<'_> {
         })
     }
 
-    fn new_schema(&self, columns: &[Column]) -> Result<(Schema, Encoded), Fault> {
+    fn new_schema(&self, columns: &[Column]) -> Result<(Schema, Encoded), ColumnError> {
         let Body { layout, path, monitor, .. } = &self.body;
         let (encoding, rows) = Encoding::fit(columns, &self.options.missing)?;
-        for (column, coding) in columns.iter().zip(&encoding.codings) {
-            if coding.is_used() && column.kind.is_none() && columns.len() > 1 && kinds::counts_upwards(column) {
-                At::file(path).note(*monitor, Finding::ColumnLikeId { column: layout.name(column.position) });
+        for ((column, coding), &position) in columns.iter().zip(&encoding.codings).zip(&layout.features) {
+            if coding.is_used() && columns.len() > 1 && kinds::counts_upwards(column) {
+                At::file(path).note(*monitor, Finding::ColumnLikeId { column: layout.name(position) });
             }
         }
         let schema = Schema { encoding: Some(encoding), ..layout.schema(At::file(path), *monitor) };

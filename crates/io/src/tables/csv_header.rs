@@ -1,16 +1,16 @@
 //! Telling a CSV file's header from its title lines and its data.
 
 use super::TableOptions;
-use super::dates::is_date;
-use super::frame::is_missing;
-use super::units;
-use super::value::Value;
 use crate::Result;
 use crate::delimited::{Record, later};
 use crate::error::{At, ensure};
 use crate::note::{Finding, TableFinding};
-use crate::numerals::is_number;
 use polycone_learn::Monitor;
+use polycone_learn::columns::dates::is_date;
+use polycone_learn::columns::frame::is_missing;
+use polycone_learn::columns::numerals::is_number;
+use polycone_learn::columns::units;
+use polycone_learn::columns::value::Value;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
@@ -132,11 +132,11 @@ impl<'a> Pattern<'a> {
         let filled = Vec::from_iter((0..row.cells.len()).filter(|&column| !is_missing(row.cell(column), self.missing)));
         let words = Vec::from_iter(self.numeric.iter().filter(|&&column| self.has_word(row, column)));
         // A lone word is more likely a slip, unless its row also lacks the name or the label that the others have.
-        let is_slip = match words[..] {
+        let is_typo = match words[..] {
             [&only] => !is_bracketed(row.cell(only)) && self.filled.iter().all(|column| self.numeric.contains(column)),
             _ => false,
         };
-        !words.is_empty() && !is_slip && filled.into_iter().all(is_unit)
+        !words.is_empty() && !is_typo && filled.into_iter().all(is_unit)
     }
 
     fn has_words_for_numbers(&self, row: &Record) -> bool {

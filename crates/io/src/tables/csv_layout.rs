@@ -1,14 +1,15 @@
 //! What each column of a CSV file is for.
 
 use super::csv_header::{Head, LABEL_NAMES, drop_repeated_headers, is_amount, name_the_row_names, usual_unit};
-use super::frame::{Cells, ColumnKind, Words, is_missing, title};
-use super::kinds::{ROW_NUMBER_NAMES, are_padded, is_named_as_id};
-use super::{OneClass, Schema, TableFormat, TableOptions, number_rule, units};
+use super::{OneClass, TableFormat, TableOptions};
 use crate::Result;
 use crate::delimited::Record;
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
-use crate::numerals::{Mark, is_number};
+use polycone_learn::columns::frame::{Cells, ColumnKind, Words, is_missing, title};
+use polycone_learn::columns::kinds::{ROW_NUMBER_NAMES, are_padded, is_named_as_id};
+use polycone_learn::columns::numerals::{Mark, is_number};
+use polycone_learn::columns::{Schema, dates, number_rule, units};
 use polycone_learn::{Monitor, Remedy};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -64,7 +65,7 @@ pub struct Layout {
     contents: Vec<Content>,
     /// The number of cells in a row, and the number up to its last that is not always empty.
     pub width: usize,
-    pub least_width: usize,
+    pub min_width: usize,
     pub features: Vec<usize>,
     /// For each of the schema's columns, its position among the features, unless the file lacks it.
     pub places: Vec<Option<usize>>,
@@ -112,7 +113,7 @@ impl Layout {
             header: head.names.clone(),
             contents: (0..width).map(|column| Content::of(column, head.data, options.missing_words())).collect(),
             width,
-            least_width: (0..width).rfind(|&column| !is_blank(column)).map_or(0, |last| last + 1),
+            min_width: (0..width).rfind(|&column| !is_blank(column)).map_or(0, |last| last + 1),
             features,
             empty,
             ..Self::default()
@@ -122,7 +123,7 @@ impl Layout {
             let first = layout.names(&layout.empty, COLUMNS_NOTED);
             At::file(path).note(monitor, Finding::EmptyColumns { count: layout.empty.len(), first });
         }
-        ensure!(layout.least_width > 0, at, "the rows have values only beyond the header's last column");
+        ensure!(layout.min_width > 0, at, "the rows have values only beyond the header's last column");
         layout.choose_kept(options, at)?;
         if layout.starts_with_row_numbers(options) {
             at.note(monitor, Finding::RowNumbers);
@@ -381,7 +382,7 @@ impl Layout {
         let is_text = |&column: &usize| {
             let cells = || head.data.iter().map(|row| row.cell(column));
             let is_id = head.data.len() >= MIN_ROWS_FOR_ID && cells().collect::<HashSet<_>>().len() == head.data.len();
-            let is_date = cells().all(super::dates::is_date);
+            let is_date = cells().all(dates::is_date);
             !self.may_hold_numbers(column) && !is_id && !is_date && !self.kinds.contains_key(&column)
         };
         let texts: Vec<usize> = self.features.iter().copied().filter(is_text).collect();

@@ -1,15 +1,17 @@
 //! The rows below a table's header, parsed in parallel.
 
 use super::csv_layout::Layout;
-use super::frame::{Cells, Fault, Words, number, unusable};
 use super::grid::Grid;
-use super::value::{Notation, Value};
 use crate::Result;
 use crate::delimited::{self, each_record, each_row};
 use crate::error::{At, quoted};
 use crate::note::Finding;
-use crate::numerals::{Evidence, LoneComma, Mark};
 use crate::text::{self, Piece};
+use polycone_learn::columns::ColumnError;
+use polycone_learn::columns::coding::is_missing_word;
+use polycone_learn::columns::frame::{Cells, Words, number, unusable};
+use polycone_learn::columns::numerals::{Evidence, LoneComma, Mark};
+use polycone_learn::columns::value::{Notation, Value};
 use polycone_learn::rows::{MAX_VALUE, gather};
 use polycone_learn::{Monitor, Remedy};
 use rayon::prelude::*;
@@ -34,10 +36,27 @@ pub struct ParsedRows {
     worded: Vec<usize>,
 }
 
+fn append_cells(cells: &mut Cells, more: Cells) {
+    match (cells, more) {
+        (Cells::Numbers(own), Cells::Numbers(more)) => own.extend(more),
+        (Cells::Doubles(own), Cells::Doubles(more)) => own.extend(more),
+        (Cells::Words(own), Cells::Words(more)) => own.append(&more),
+        _ => unreachable!("every piece of a file reads a column the same way"),
+    }
+}
+
+fn select_cells(cells: &Cells, rows: &[usize]) -> Cells {
+    match cells {
+        Cells::Numbers(values) => Cells::Numbers(gather(values, rows)),
+        Cells::Doubles(values) => Cells::Doubles(gather(values, rows)),
+        Cells::Words(words) => Cells::Words(rows.iter().map(|&row| words.get(row)).collect()),
+    }
+}
+
 impl ParsedRows {
     fn append(&mut self, other: Self) {
         self.offsets.extend(other.offsets);
-        self.features.iter_mut().zip(other.features).for_each(|(own, more)| own.append(more));
+        self.features.iter_mut().zip(other.features).for_each(|(own, more)| append_cells(own, more));
         self.labels.append(&other.labels);
         self.queries.append(&other.queries);
         self.keys.append(&other.keys);
@@ -48,11 +67,12 @@ impl ParsedRows {
         self.worded.extend(other.worded);
     }
 
+    /// Only these rows.
     pub fn select(&self, rows: &[usize]) -> Self {
-        let words = |all: &Words| rows.iter().filter(|_| !all.ids.is_empty()).map(|&row| all.get(row)).collect();
+        let words = |all: &Words| rows.iter().filter(|_| !all.ids().is_empty()).map(|&row| all.get(row)).collect();
         Self {
             offsets: gather(&self.offsets, rows),
-            features: self.features.iter().map(|cells| cells.select(rows)).collect(),
+            features: self.features.iter().map(|cells| select_cells(cells, rows)).collect(),
             labels: words(&self.labels),
             queries: words(&self.queries),
             keys: words(&self.keys),
@@ -93,9 +113,9 @@ impl Body<'_> {
         let pieces = text::pieces(self.text, true);
         let evidence = pieces.par_iter().map(|piece| self.evidence(piece)).reduce(Evidence::default, Evidence::and);
         let lone = if separator == b';' { LoneComma::IsDecimal } else { LoneComma::IsRefused };
-        let mark = evidence.mark(lone).map_err(|doubt| self.at(doubt.place).error(doubt.cause))?;
-        if let Some(witness) = evidence.thousands(mark) {
-            self.at(witness.place).note(self.monitor, Finding::Thousands { cell: quoted(&witness.cell) });
+        let mark = evidence.mark(lone).map_err(|ambiguity| self.at(ambiguity.place).error(ambiguity.cause))?;
+        if let Some(example) = evidence.thousands(mark) {
+            self.at(example.place).note(self.monitor, Finding::Thousands { cell: quoted(&example.cell) });
         }
         Ok((mark == Mark::Comma || evidence.proven().is_some()).then_some(mark))
     }
@@ -141,13 +161,13 @@ impl Body<'_> {
         let mut rows = self.no_rows();
         let end = each_row(piece.text, self.grid.separator, |offset, cells| {
             let offset = piece.offset + offset;
-            let is_whole = cells.len() >= self.layout.least_width;
+            let is_whole = cells.len() >= self.layout.min_width;
             if delimited::is_empty(cells) && !(is_whole && self.keeps_empty_rows) {
                 rows.empty_offsets.extend(is_whole.then_some(offset));
             } else if self.layout.is_header(cells) {
                 rows.repeated_headers += 1;
-            } else if let Err(fault) = self.add_row(cells, mark, &mut rows) {
-                return ControlFlow::Break(self.at(offset).error_with_remedy(fault.cause, fault.remedy));
+            } else if let Err(error) = self.add_row(cells, mark, &mut rows) {
+                return ControlFlow::Break(self.at(offset).error_with_remedy(error.cause, error.remedy));
             } else {
                 rows.offsets.push(offset);
             }
@@ -181,17 +201,17 @@ impl Body<'_> {
         Ok(())
     }
 
-    fn add_row(&self, cells: &[&str], mark: Mark, rows: &mut ParsedRows) -> Result<(), Fault> {
+    fn add_row(&self, cells: &[&str], mark: Mark, rows: &mut ParsedRows) -> Result<(), ColumnError> {
         let layout = &self.layout;
         let cell = |column: usize| cells.get(column).copied().unwrap_or("");
-        if cells.len() < layout.least_width || cells.iter().skip(layout.width).any(|cell| !cell.is_empty()) {
+        if cells.len() < layout.min_width || cells.iter().skip(layout.width).any(|cell| !cell.is_empty()) {
             return Err(format!("the row has {} cells, and the others have {}", cells.len(), layout.width).into());
         }
         if let Some(&column) = layout.empty.iter().find(|&&column| !cell(column).is_empty()) {
             let name = layout.name(column);
             return Err(format!("column {name} has a value here, but no name, and is empty in the first rows").into());
         }
-        let fault = |column: usize, cause: String, remedy: Option<Remedy>| Fault {
+        let error = |column: usize, cause: String, remedy: Option<Remedy>| ColumnError {
             row: None,
             cause: format!("column {} {cause}", layout.name(column)),
             remedy,
@@ -199,7 +219,7 @@ impl Body<'_> {
         for (&column, cells) in layout.features.iter().zip(&mut rows.features) {
             if let Err(cause) = self.add_feature(cell(column), mark, cells) {
                 if !self.may_be_read_as_words(cell(column), layout.label.is_some_and(|label| cell(label).is_empty())) {
-                    return Err(fault(column, cause, Some(Remedy::GiveColumnKind)));
+                    return Err(error(column, cause, Some(Remedy::GiveColumnKind)));
                 }
                 if !rows.worded.contains(&column) {
                     rows.worded.push(column);
@@ -209,15 +229,15 @@ impl Body<'_> {
         if let Some(column) = layout.weight {
             let size = || Value::read(cell(column), Notation { mark, ..Notation::default() }).size();
             let weight = number(cell(column), mark, self.missing).or_else(|cause| Ok(size().ok_or(cause)? as f32));
-            let weight = weight.map_err(|cause| fault(column, cause, None))?;
+            let weight = weight.map_err(|cause| error(column, cause, None))?;
             if let Some(cause) = unusable(weight) {
-                return Err(fault(column, if weight.is_nan() { "has no weight" } else { cause }.into(), None));
+                return Err(error(column, if weight.is_nan() { "has no weight" } else { cause }.into(), None));
             }
             rows.weights.push(weight);
         }
         if let Some(column) = layout.query {
-            if super::coding::is_missing_word(cell(column), self.missing) {
-                return Err(fault(column, "is empty".into(), None));
+            if is_missing_word(cell(column), self.missing) {
+                return Err(error(column, "is empty".into(), None));
             }
             rows.queries.push(cell(column));
         }

@@ -1,9 +1,11 @@
 //! LIBSVM and SVMlight rows: `label [qid:n] index:value … [# comment]`, parsed in parallel.
 
-use super::{Schema, Table, TableFormat, TableOptions, dates, durations, unusable};
+use super::{Table, TableFormat, TableOptions};
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
 use crate::{Result, text};
+use polycone_learn::columns::frame::unusable;
+use polycone_learn::columns::{Schema, dates, durations};
 use polycone_learn::rows::MAX_WIDTH;
 use polycone_learn::{Matrix, Monitor, Rows};
 use rayon::prelude::*;

@@ -1,53 +1,34 @@
 //! Tables: LIBSVM, CSV, `.npy`, Parquet and Excel's `.xlsx`, told apart by their content.
 //!
-//! The last two become a `grid` of the text that they would be saved as. Its columns go through `csv_layout`, `kinds` and
-//! `coding`, as a data frame's do, and a model keeps the outcome as its [`Schema`]. Only `value` says what a cell means.
+//! The last two become a `grid` of the text that they would be saved as. `csv_layout` works out what each column is for,
+//! and [`polycone_learn::columns`] turns the cells into features, as it does a data frame's.
 
-mod answers;
-pub(crate) mod coding;
 mod csv;
 mod csv_header;
 mod csv_layout;
 mod csv_rows;
-mod currencies;
-pub(crate) mod date_rule;
-pub(crate) mod dates;
-mod durations;
-pub(crate) mod encoding;
-pub(crate) mod frame;
+mod csv_writer;
 mod grid;
-mod kinds;
-mod leaks;
 mod libsvm;
 mod npy;
-pub(crate) mod number_rule;
 mod parquet;
 mod parts;
-mod quantities;
-mod schema;
-mod side_file;
+mod sidecar;
 mod structure;
-mod units;
-mod used_columns;
-pub(crate) mod value;
 mod xlsx;
 
-pub use answers::SpreadsheetText;
-pub use encoding::Encoded;
-pub use frame::{Cells, Column, ColumnKind, Words};
+pub use csv_writer::SpreadsheetText;
 pub use npy::write as write_npy;
 pub use parts::{is_folder_of_parts, parts_in};
-pub use schema::{ColumnReason, ColumnUse, Schema};
+use polycone_learn::columns::{Column, ColumnKind, Schema};
 pub use structure::{read_costs, read_pairs};
-pub use value::respelled;
 
 use crate::error::{At, ensure};
 use crate::{Result, text};
-use frame::unusable;
 use grid::Grid;
 use parts::Part;
-use polycone_learn::{Labels, Matrix, Monitor, Remedy};
-use side_file::SideFile;
+use polycone_learn::{Labels, Matrix, Monitor, Remedy, Rows};
+use sidecar::Sidecar;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -106,18 +87,17 @@ pub struct TableOptions {
     /// identifiers of `schema`.
     pub keep: Option<Vec<String>>,
     /// With `unlabelled`: still leave out the rows without a label, as training would, unless no row has one.
-    #[doc(hidden)]
     pub as_for_training: bool,
     /// When to take the rows for one class, without a label.
-    #[doc(hidden)]
     pub one_class: Option<OneClass>,
 }
 
 /// When a table needs no label.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum OneClass {
+    /// Whatever its columns are.
     Always,
+    /// Unless some column looks like a label.
     IfNoColumnCouldBeOne,
 }
 
@@ -140,17 +120,16 @@ pub struct Table {
     /// The name and the cells of each column that [`TableOptions::keep`] asks for.
     pub kept: Vec<(String, Vec<String>)>,
     /// The rows without any value, if the model that it was read for rejects those.
-    #[doc(hidden)]
     pub empty_rows: Vec<usize>,
     /// What became of each of the file's rows; empty if all are here.
-    fates: Vec<Fate>,
+    statuses: Vec<RowStatus>,
     /// What the file of labels knows each row by; empty if it goes by position.
     keys: Vec<String>,
 }
 
 /// What became of a file's row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Fate {
+enum RowStatus {
     Kept,
     Unlabelled,
     Empty,
@@ -174,7 +153,7 @@ impl Table {
             format,
             kept: Vec::new(),
             empty_rows: Vec::new(),
-            fates: Vec::new(),
+            statuses: Vec::new(),
             keys: Vec::new(),
         }
     }
@@ -268,7 +247,7 @@ impl TableOptions {
 
     fn table_of(&self, content: Content, path: &Path, monitor: Monitor<'_>) -> Result<Table> {
         let labels = self.label_file(monitor)?;
-        let key = labels.as_ref().and_then(SideFile::key_name);
+        let key = labels.as_ref().and_then(Sidecar::key_name);
         let of_grid = |grid| csv::table(grid, key, path, &self.with_missing_words_merged(), monitor);
         let table = match content {
             Content::Npy(bytes) => npy::table(&bytes, path, self)?,
@@ -285,15 +264,15 @@ impl TableOptions {
         self.complete(table, labels, path, monitor)
     }
 
-    fn label_file(&self, monitor: Monitor<'_>) -> Result<Option<SideFile<'_>>> {
-        self.labels.as_deref().map(|file| read_side_file(file, monitor)).transpose()
+    fn label_file(&self, monitor: Monitor<'_>) -> Result<Option<Sidecar<'_>>> {
+        self.labels.as_deref().map(|file| read_sidecar(file, monitor)).transpose()
     }
 
     /// Adds what other files hold, and what a model's schema asks for.
     fn complete(
         &self,
         mut table: Table,
-        labels: Option<SideFile<'_>>,
+        labels: Option<Sidecar<'_>>,
         path: &Path,
         monitor: Monitor<'_>,
     ) -> Result<Table> {
@@ -317,7 +296,7 @@ impl TableOptions {
             };
             // The keys are the label file's, which the weights' need not share.
             table.keys.clear();
-            let cells = read_side_file(file, monitor)?.for_rows_of(&table, monitor)?;
+            let cells = read_sidecar(file, monitor)?.for_rows_of(&table, monitor)?;
             table.weights = Some(cells.iter().enumerate().map(weight).collect::<Result<_>>()?);
         }
         let may_lack_labels = self.unlabelled || self.one_class == Some(OneClass::Always) || format.has_cells();
@@ -328,19 +307,31 @@ impl TableOptions {
             table.rows = if format.has_cells() || table.schema.encoding.is_some() {
                 schema.narrow(table.rows)?
             } else {
-                schema.features_of_numbers(table.rows, at)?
+                encode_numbers(schema, table.rows, at)?
             };
             table.schema = schema.clone();
         } else if let Some(labels) = &table.labels {
-            table.schema.note_leaks(&table.rows, labels, path, monitor);
+            for finding in table.schema.leaks(&table.rows, labels) {
+                at.note(monitor, finding);
+            }
         }
         Ok(table)
     }
 }
 
-fn read_side_file<'a>(path: &'a Path, monitor: Monitor<'_>) -> Result<SideFile<'a>> {
+/// The model's features, from rows of numbers that have the file's width.
+fn encode_numbers(schema: &Schema, rows: Matrix<'static>, at: At<'_>) -> Result<Matrix<'static>> {
+    if schema.is_plain() || rows.width() != schema.width() {
+        return Ok(schema.narrow(rows)?);
+    }
+    let columns = Column::all_of(&rows);
+    let encoded = schema.features(&Vec::from_iter(columns.iter().map(Some)), rows.len());
+    Ok(encoded.map_err(|error| at.error_with_remedy(error.with_row(), error.remedy))?.rows)
+}
+
+fn read_sidecar<'a>(path: &'a Path, monitor: Monitor<'_>) -> Result<Sidecar<'a>> {
     match TableOptions::default().content(text::read_bytes(path)?, path, monitor)? {
-        Content::Npy(bytes) => Ok(SideFile::of_values(npy::column(&bytes, path)?, path)),
-        Content::Text(text) | Content::Cells(Grid { text, .. }) => SideFile::of_text(&text, path),
+        Content::Npy(bytes) => Ok(Sidecar::of_values(npy::column(&bytes, path)?, path)),
+        Content::Text(text) | Content::Cells(Grid { text, .. }) => Sidecar::of_text(&text, path),
     }
 }

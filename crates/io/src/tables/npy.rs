@@ -1,9 +1,11 @@
 //! NumPy's `.npy`: floats, integers and booleans as features, and text too as labels. Pickled objects are refused.
 
-use super::{Cells, Column, ColumnKind, Schema, Table, TableFormat, TableOptions, number_rule, unusable};
+use super::{Table, TableFormat, TableOptions};
 use crate::Result;
 use crate::error::{At, ensure, quoted};
 use npyz::{DType, Endianness, NpyFile, NpyHeader, Order, TypeChar, TypeStr, WriterBuilder};
+use polycone_learn::columns::frame::unusable;
+use polycone_learn::columns::{Cells, Column, ColumnKind, Schema, number_rule};
 use polycone_learn::{Matrix, Rows};
 use rayon::prelude::*;
 use std::path::Path;
@@ -190,7 +192,7 @@ fn counted_from_origins(array: &Array<'_>, rounded: &[f32], schema: Option<&Sche
     let values = array.numbers(|value| value, |value| value as f64)?;
     let [row_step, column_step] = if array.header.order() == Order::Fortran { [1, height] } else { [width, 1] };
     let cells = |column: usize| values[column * column_step..].iter().step_by(row_step).take(height).copied();
-    let needs_origin = |column| number_rule::extremes(cells(column)).is_some_and(number_rule::needs_origin);
+    let needs_origin = |column| number_rule::min_max(cells(column)).is_some_and(number_rule::needs_origin);
     if !values.iter().all(|value| value.is_finite()) || (schema.is_none() && !(0..width).any(needs_origin)) {
         return Ok(None);
     }

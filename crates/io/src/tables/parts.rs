@@ -54,7 +54,6 @@ fn sort_key(path: &Path) -> String {
 }
 
 /// A folder's files in order, if it has some Parquet files or parts of a CSV file, and nothing else that could be data.
-#[doc(hidden)]
 pub fn parts_in(folder: &Path) -> Option<Vec<PathBuf>> {
     let mut parquet = Vec::new();
     let mut text = Vec::new();
@@ -76,7 +75,6 @@ pub fn parts_in(folder: &Path) -> Option<Vec<PathBuf>> {
 }
 
 /// Whether the path is a folder that holds one table, and not photos.
-#[doc(hidden)]
 pub fn is_folder_of_parts(path: &Path) -> bool {
     path.is_dir() && parts_in(path).is_some()
 }

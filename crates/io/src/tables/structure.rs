@@ -1,11 +1,11 @@
 //! What structured training reads besides the rows: queries, sequences, preference pairs and cost matrices.
 
 use super::Table;
-use super::value::{Notation, Value};
 use crate::delimited::{self, Record};
 use crate::error::{At, ensure, quoted};
-use crate::numerals::{LoneComma, Mark, is_number};
-use crate::{Result, text};
+use crate::{Result, numerals, text};
+use polycone_learn::columns::numerals::{LoneComma, is_number};
+use polycone_learn::columns::value::{Notation, Value};
 use polycone_learn::ranking::Preferences;
 use polycone_learn::structured::Costs;
 use polycone_learn::{Error, Monitor, Rows, require};
@@ -102,7 +102,7 @@ pub fn read_costs(path: impl AsRef<Path>, classes: &[String], monitor: Monitor<'
     let answers = if has_names { answers_in(&records[0], classes, path)? } else { (0..count).collect() };
     let rows = &records[first..];
     let cells = rows.iter().flat_map(|row| row.cells.iter().skip(first).map(|cell| (row.line, cell.as_str())));
-    let mark = Mark::of(cells, LoneComma::IsRefused, path)?;
+    let mark = numerals::decimal_mark(cells, LoneComma::IsRefused, path)?;
 
     let mut truths = NamedClasses { classes, named: Vec::new() };
     let mut costs = Costs::default();
@@ -112,7 +112,7 @@ pub fn read_costs(path: impl AsRef<Path>, classes: &[String], monitor: Monitor<'
         let truth = if has_names { truths.add(row.cell(0), at)? } else { position };
         for (cell, &answer) in row.cells[first..].iter().zip(&answers) {
             let what = format!("the cost of {}", quoted(&classes[answer]));
-            let cost = mark.number(cell, &what, at)?;
+            let cost = numerals::number(mark, cell, &what, at)?;
             let is_valid = if truth == answer { cost == 0.0 } else { cost >= 0.0 };
             ensure!(is_valid, at, "{what} is {cost}; costs are not negative, and the right answer's is 0");
             costs.set(&classes[truth], &classes[answer], cost);

@@ -3,8 +3,8 @@
 use crate::annotations::entry::Entry;
 use crate::annotations::ignored::IGNORE_LABEL;
 use crate::error::{At, ensure};
-use crate::numerals::{LoneComma, Mark, is_number};
-use crate::{Result, text};
+use crate::{Result, numerals, text};
+use polycone_learn::columns::numerals::{LoneComma, is_number};
 use polycone_vision::{Object, Photo, Rect};
 use std::collections::HashMap;
 
@@ -91,9 +91,9 @@ pub fn starts_with_row(start: &str) -> bool {
 pub fn read(content: &str, names: Option<&Names>, keypoints: Option<Keypoints>, entry: &mut Entry) -> Result<Rows> {
     let path = entry.file.clone();
     let cells = lines(content).flat_map(|(number, words)| words.into_iter().map(move |word| (number, word)));
-    let mark = Mark::of(cells, LoneComma::IsDecimal, &path)?;
+    let mark = numerals::decimal_mark(cells, LoneComma::IsDecimal, &path)?;
     let parse = |(line, words): (usize, Vec<&str>)| {
-        let values = words.into_iter().map(|word| mark.number(word, "a value", At::line(&path, line)));
+        let values = words.into_iter().map(|word| numerals::number(mark, word, "a value", At::line(&path, line)));
         Ok((line, values.collect::<Result<Vec<f64>>>()?))
     };
     let mut parsed: Vec<(usize, Vec<f64>)> = Vec::new();

@@ -1,11 +1,11 @@
 //! Format 1 of how a table's columns became features.
 //!
-//! The order of a column's features is part of the format too. `tables/coding.rs` states it.
+//! The order of a column's features is part of the format too. `learn/src/columns/coding.rs` states it.
 
-use crate::tables::date_rule::DateRule;
-use crate::tables::dates::DateOrder;
-use crate::tables::number_rule::NumberRule;
-use crate::tables::{self, ColumnKind, coding, encoding};
+use polycone_learn::columns::date_rule::DateRule;
+use polycone_learn::columns::dates::DateOrder;
+use polycone_learn::columns::number_rule::NumberRule;
+use polycone_learn::columns::{self, ColumnKind, coding, encoding};
 use polycone_learn::tensor;
 use serde::{Deserialize, Serialize};
 
@@ -28,9 +28,10 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-impl From<tables::Schema> for Schema {
-    fn from(schema: tables::Schema) -> Self {
-        let tables::Schema { width, names, label_name, label_position, zero_based, used, encoding, set_aside } = schema;
+impl From<columns::Schema> for Schema {
+    fn from(schema: columns::Schema) -> Self {
+        let columns::Schema { width, names, label_name, label_position, zero_based, used, encoding, set_aside } =
+            schema;
         Self {
             width,
             names,
@@ -44,7 +45,7 @@ impl From<tables::Schema> for Schema {
     }
 }
 
-impl From<Schema> for tables::Schema {
+impl From<Schema> for columns::Schema {
     fn from(stored: Schema) -> Self {
         let Schema { width, names, label_name, label_position, zero_based, used, encoding, set_aside } = stored;
         Self {

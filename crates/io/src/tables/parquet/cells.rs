@@ -1,12 +1,12 @@
 //! A Parquet field as a typed value.
 
 use super::arrow_schema::ArrowType;
-use crate::tables::dates::{self, Moment};
-use crate::tables::value::Value;
 use chrono::{DateTime, FixedOffset, NaiveTime, TimeDelta};
 use parquet::basic::{LogicalType, TimeUnit};
 use parquet::record::Field;
 use parquet::schema::types::Type;
+use polycone_learn::columns::dates::{self, Timestamp};
+use polycone_learn::columns::value::Value;
 
 pub const NANOSECONDS_PER_SECOND: i64 = 1_000_000_000;
 const NANOSECONDS_PER_MILLISECOND: i64 = 1_000_000;
@@ -32,7 +32,7 @@ impl Zone {
         dates::offset(name).map(Self::Fixed).or_else(|| named().map(Self::Named))
     }
 
-    fn moment(&self, since_epoch: TimeDelta) -> Option<Moment> {
+    fn timestamp(&self, since_epoch: TimeDelta) -> Option<Timestamp> {
         let utc = DateTime::UNIX_EPOCH.checked_add_signed(since_epoch)?;
         let offset = match self {
             Self::Unstated => None,
@@ -40,7 +40,7 @@ impl Zone {
             Self::Named(zone) => FixedOffset::east_opt(zone.find_local_time_type(utc.timestamp()).ok()?.ut_offset()),
         };
         let local = offset.map_or(Some(utc.naive_utc()), |offset| utc.naive_utc().checked_add_offset(offset))?;
-        Some(Moment { local, offset })
+        Some(Timestamp { local, offset })
     }
 }
 
@@ -123,9 +123,9 @@ impl CellType {
                 if overflow == 0 { Value::Time(time) } else { Value::Duration(length) }
             }
             (Meaning::Duration, _) => Value::Duration(length),
-            (Meaning::Date, _) => return Some(Zone::Unstated.moment(length)?.local.date().to_string()),
-            (Meaning::Timestamp(zone), _) => Value::Moment(zone.moment(length)?),
-            _ => Value::Moment(Zone::Unstated.moment(length)?),
+            (Meaning::Date, _) => return Some(Zone::Unstated.timestamp(length)?.local.date().to_string()),
+            (Meaning::Timestamp(zone), _) => Value::Timestamp(zone.timestamp(length)?),
+            _ => Value::Timestamp(Zone::Unstated.timestamp(length)?),
         };
         Some(value.to_string())
     }
@@ -133,7 +133,7 @@ impl CellType {
     pub fn text(&self, field: &Field) -> String {
         match field {
             Field::Null => Value::Missing.to_string(),
-            Field::Bool(is_yes) => Value::Answer(*is_yes).to_string(),
+            Field::Bool(is_yes) => Value::Bool(*is_yes).to_string(),
             Field::Str(text) => text.clone(),
             Field::Float(value) if value.is_nan() => Value::Missing.to_string(),
             Field::Float(value) => value.to_string(),

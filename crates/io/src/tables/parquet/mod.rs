@@ -5,11 +5,10 @@ mod cells;
 mod pages;
 mod pandas_metadata;
 
-use super::answers::CsvText;
+use super::TableFormat;
+use super::csv_writer::CsvText;
 use super::grid::{Budget, Grid, Unreadable};
 use super::parts::Part;
-use super::units::SECONDS_PER_DAY;
-use super::{Schema, TableFormat};
 use crate::Result;
 use crate::error::{At, ensure, quoted};
 use crate::note::TableFinding;
@@ -23,6 +22,8 @@ use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::file::serialized_reader::ReadOptionsBuilder;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use polycone_learn::Monitor;
+use polycone_learn::columns::Schema;
+use polycone_learn::columns::units::SECONDS_PER_DAY;
 use std::collections::HashMap;
 
 const SIGNATURE: &[u8] = b"PAR1";

@@ -3,7 +3,7 @@
 //! Only arithmetic on the sheet's own numbers is known, by recursive descent with Excel's precedence: negation, `%`, `^`,
 //! `*` and `/`, `+` and `-`. `IF` chooses between two numbers by a comparison.
 
-use crate::tables::units::PERCENT_PER_UNIT;
+use polycone_learn::columns::units::PERCENT_PER_UNIT;
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 /// A cell's row and column, from 0.

@@ -5,8 +5,6 @@ mod number_format;
 mod package;
 mod sheet;
 
-use super::Schema;
-use super::coding::Coding;
 use super::grid::{Budget, Grid};
 use crate::Result;
 use crate::error::{At, ensure, quoted};
@@ -15,6 +13,8 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx};
 use formula::Position;
 use number_format::{LOCAL_CURRENCY_IDS, NumberFormat};
 use package::Mentions;
+use polycone_learn::columns::Schema;
+use polycone_learn::columns::coding::Coding;
 use polycone_learn::{Monitor, Remedy};
 use sheet::{BYTES_PER_FILLED_CELL, Cell, Sheet};
 use std::collections::BTreeMap;

@@ -2,8 +2,8 @@
 //!
 //! A number is written as the sheet shows it, but is never rounded, and a negative one always starts with a minus sign.
 
-use crate::tables::units::{self, PERCENT, PERCENT_PER_UNIT};
-use crate::tables::value::Value;
+use polycone_learn::columns::units::{self, PERCENT, PERCENT_PER_UNIT};
+use polycone_learn::columns::value::Value;
 
 /// Excel keeps this many digits, so any beyond them come from multiplying by 100.
 const SIGNIFICANT_DIGITS: usize = 15;

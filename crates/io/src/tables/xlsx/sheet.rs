@@ -5,14 +5,14 @@ use super::number_format::NumberFormat;
 use crate::Result;
 use crate::error::quoted;
 use crate::tables::TableFormat;
-use crate::tables::answers::CsvText;
-use crate::tables::dates::Moment;
-use crate::tables::durations;
+use crate::tables::csv_writer::CsvText;
 use crate::tables::grid::{BYTES_PER_CELL, Budget, Grid, Unreadable};
-use crate::tables::value::Value;
 use calamine::{DataRef, Dimensions, ExcelDateTime};
 use chrono::NaiveTime;
 use polycone_learn::Monitor;
+use polycone_learn::columns::dates::Timestamp;
+use polycone_learn::columns::durations;
+use polycone_learn::columns::value::Value;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A longer run of empty rows or columns is no part of the table, and is closed up.
@@ -46,7 +46,7 @@ fn text_of_time(time: &ExcelDateTime, has_clock: bool) -> String {
         _ if time.is_duration() => time.as_duration().map(durations::with_hours),
         local if days < 1.0 => Some(Value::Time(local.time()).to_string()),
         local if !has_clock && local.time() == NaiveTime::MIN => Some(local.date().to_string()),
-        local => Some(Value::Moment(Moment { local, offset: None }).to_string()),
+        local => Some(Value::Timestamp(Timestamp { local, offset: None }).to_string()),
     };
     (days.abs() < MAX_DAYS).then(text).flatten().unwrap_or_else(|| days.to_string())
 }
@@ -157,7 +157,7 @@ impl Sheet<'_> {
             DataRef::Float(value) if value.is_nan() => Value::Missing.to_string(),
             DataRef::Int(value) => shown(*value as f64),
             DataRef::Float(value) => shown(*value),
-            DataRef::Bool(is_yes) => Value::Answer(*is_yes).to_string(),
+            DataRef::Bool(is_yes) => Value::Bool(*is_yes).to_string(),
             DataRef::SharedString(text) => text.to_string(),
             DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
             DataRef::DateTime(time) => text_of_time(time, format.is_some_and(|format| format.has_clock)),

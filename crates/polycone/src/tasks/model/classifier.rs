@@ -11,7 +11,7 @@ use crate::tasks::reading::labels_of;
 use crate::tasks::summary::{Summary, ending_cells, with_ending};
 use crate::{Class, Classifier, Monitor, Predictions};
 use polycone_io::stored::newest::Model as Stored;
-use polycone_io::tables::respelled;
+use polycone_learn::columns::value::respelled;
 use serde_json::{Value, json};
 use std::path::Path;
 

@@ -157,7 +157,7 @@ impl ClassifierRecipe {
         }
         if let (Some(existing), Some(labels)) = (self.existing_classifier(), &mut table.labels) {
             let classes = Vec::from_iter(existing.classes().iter().map(|class| class.name().to_string()));
-            *labels = polycone_io::tables::respelled(labels, &classes);
+            *labels = polycone_learn::columns::value::respelled(labels, &classes);
         }
         Examples::of_table(table, &job.classes, &job.data)
     }

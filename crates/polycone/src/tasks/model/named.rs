@@ -177,7 +177,7 @@ impl NamedModel {
         job.footprint().reading(self.files()).check()?;
         let classifier = self.model.as_classifier().ok_or_else(|| self.wrong_kind("a classifier", None))?;
         let predictions = classifier.predict(rows, monitor)?.rejecting(empty_rows);
-        let labels = polycone_io::tables::respelled(labels, predictions.classes());
+        let labels = polycone_learn::columns::value::respelled(labels, predictions.classes());
         job.classes(predictions, &labels, &[], &self.name, monitor)
     }
 

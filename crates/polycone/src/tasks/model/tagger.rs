@@ -89,7 +89,7 @@ impl Kind for TableTagger<'_> {
         job.refuse_report()?;
         let table = job.reading.grouped_options(Some(self.schema))?.read(&job.data, monitor)?;
         let lengths = table.sequences().in_file(&job.data)?;
-        let truth = polycone_io::tables::respelled(labels_of(&table)?, self.tagger.tags());
+        let truth = polycone_learn::columns::value::respelled(labels_of(&table)?, self.tagger.tags());
         let tags = self.tagger.predict(&table.rows, &lengths, monitor).in_file(&job.data)?;
         let mut right_rows = 0;
         let mut right_sequences = 0;

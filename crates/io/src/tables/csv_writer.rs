@@ -1,7 +1,7 @@
 //! Writing CSV.
 
-use super::units;
-use crate::numerals::is_number;
+use polycone_learn::columns::numerals::is_number;
+use polycone_learn::columns::units;
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

@@ -6,6 +6,7 @@ use chrono::{NaiveTime, TimeDelta};
 const SECONDS_PER_MINUTE: f64 = 60.0;
 const NANOSECONDS_PER_SECOND: f64 = 1e9;
 
+/// A duration in days, with their fraction.
 pub fn in_days(duration: TimeDelta) -> f64 {
     duration.as_seconds_f64() / SECONDS_PER_DAY
 }

@@ -1,15 +1,15 @@
 //! Leaving out the columns of sparse rows that no row uses, so that time and memory follow the data and not its width.
 
 use crate::Result;
-use polycone_learn::rows::for_each_row;
-use polycone_learn::{Matrix, MatrixBuilder, Row, Rows};
+use crate::rows::for_each_row;
+use crate::{Matrix, MatrixBuilder, Row, Rows};
 
 /// Up to this width, the columns cost too little to matter.
-const NARROW: usize = 1 << 12;
+const MAX_NARROW_WIDTH: usize = 1 << 12;
 
 /// The columns to keep, unless that would save less than half.
 pub fn worth_keeping(rows: &Matrix<'_>) -> Option<Vec<u32>> {
-    let used = (rows.is_sparse() && rows.width() > NARROW).then(|| used_columns(rows))?;
+    let used = (rows.is_sparse() && rows.width() > MAX_NARROW_WIDTH).then(|| used_columns(rows))?;
     (!used.is_empty() && 2 * used.len() < rows.width()).then_some(used)
 }
 
@@ -38,7 +38,7 @@ pub fn keep_columns(rows: &Matrix<'_>, used: &[u32]) -> Result<Matrix<'static>> 
                     columns.push(place as u32);
                     values.push(value);
                 }
-                Err(_) => elsewhere = elsewhere.hypot(value).min(polycone_learn::rows::MAX_VALUE),
+                Err(_) => elsewhere = elsewhere.hypot(value).min(crate::rows::MAX_VALUE),
             }
         }
         if elsewhere > 0.0 {

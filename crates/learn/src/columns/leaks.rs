@@ -1,14 +1,10 @@
 //! Finding columns that give the label away (target leakage).
 
-use super::Schema;
-use super::frame::title;
-use crate::error::At;
-use crate::note::TableFinding;
-use polycone_learn::{Labels, Matrix, Monitor, Rows};
+use super::encoding::Encoding;
+use crate::{Labels, Matrix, Rows};
 use rayon::prelude::*;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::path::Path;
 
 /// A column is suspect if it does away with this share of the mistakes that guessing the commonest class makes. That
 /// share is Goodman and Kruskal's λ (JASA 49, 1954).
@@ -42,20 +38,14 @@ fn wrong(counts: &HashMap<&[u32], HashMap<usize, usize>>) -> usize {
     counts.values().map(|classes| classes.values().sum::<usize>() - classes.values().max().unwrap_or(&0)).sum()
 }
 
-impl Schema {
-    /// Tells the `monitor` of each column that gives the `labels` of these training `rows` away. `name` is the table's.
-    pub(super) fn note_leaks(&self, rows: &Matrix<'_>, labels: &Labels, name: &Path, monitor: Monitor<'_>) {
-        let Some(encoding) = &self.encoding else { return };
-        let mistakes = labels.ids().len() - labels.counts().into_iter().max().unwrap_or(0);
-        let is_own = !rows.is_sparse() && rows.len() == labels.ids().len() && rows.width() == encoding.width();
-        if !is_own || mistakes < MIN_MISTAKES {
-            return;
-        }
-        let spans = encoding.spans().into_par_iter().enumerate();
-        let leaks = spans.filter(|(_, span)| !span.is_empty() && decides(rows, span.clone(), labels, mistakes));
-        for position in leaks.map(|(position, _)| position).collect::<Vec<_>>() {
-            let column = title(self.names.get(position).map_or("", String::as_str), self.number_in_file(position) - 1);
-            At::file(name).note(monitor, TableFinding::GivesLabelAway { column });
-        }
+/// The positions of the columns that give the `labels` of these training `rows` away.
+pub(super) fn find(encoding: &Encoding, rows: &Matrix<'_>, labels: &Labels) -> Vec<usize> {
+    let mistakes = labels.ids().len() - labels.counts().into_iter().max().unwrap_or(0);
+    let is_own = !rows.is_sparse() && rows.len() == labels.ids().len() && rows.width() == encoding.width();
+    if !is_own || mistakes < MIN_MISTAKES {
+        return Vec::new();
     }
+    let spans = encoding.spans().into_par_iter().enumerate();
+    let leaks = spans.filter(|(_, span)| !span.is_empty() && decides(rows, span.clone(), labels, mistakes));
+    leaks.map(|(position, _)| position).collect()
 }

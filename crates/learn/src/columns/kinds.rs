@@ -4,9 +4,9 @@ use super::currencies::is_currency;
 use super::dates;
 use super::frame::{Cells, Column, ColumnKind, Words};
 use super::number_rule::{self, MAX_EXACT_SINGLE};
+use super::numerals::Mark;
 use super::quantities::{Quantities, amount_in};
-use super::value::{ANSWERS, Value, answer, is_long_integer};
-use crate::numerals::Mark;
+use super::value::{ANSWERS, Value, is_long_integer, parse_bool};
 use std::collections::HashSet;
 
 /// What pandas and R call a column of row numbers.
@@ -81,7 +81,7 @@ const MEASURE_STARTS: [std::ops::Range<f64>; 3] = [f64::NEG_INFINITY..0.0, 2.0..
 const MAX_CODES: usize = 64;
 
 /// Words among numbers are slips if they fill no more than this share of the cells, or a single one,
-const STRAY_SHARE: f64 = 0.02;
+const MAX_TYPO_SHARE: f64 = 0.02;
 /// or if there are no more than so many different ones, beside more numbers than any list of codes has.
 const FEW_WORDS: usize = 3;
 const MANY_NUMBERS: usize = 20;
@@ -128,14 +128,15 @@ fn rises(values: impl Iterator<Item = f64> + Clone) -> bool {
         && values.count() >= MIN_ROWS_FOR_COUNTER
 }
 
-/// Whether the column's numbers are whole and rise from each row to the next, and its name is not a measurement's.
+/// Whether the column's numbers are whole and rise from each row to the next, and neither its name nor a given
+/// kind says that it is a measurement.
 pub fn counts_upwards(column: &Column) -> bool {
     let is_rising = match &column.cells {
         Cells::Numbers(values) => rises(values.iter().map(|&value| value.into())),
         Cells::Doubles(values) => rises(values.iter().copied()),
         Cells::Words(_) => false,
     };
-    is_rising && !has_word_among(&column.name, &MEASURE_WORDS)
+    is_rising && column.kind.is_none() && !has_word_among(&column.name, &MEASURE_WORDS)
 }
 
 /// The words of a name like `Age (years)` or `ageYears`, in lower case.
@@ -172,7 +173,7 @@ fn are_far_codes(values: &[f64]) -> bool {
         }
     }
     let codes = || distinct.iter().map(|&bits| f64::from_bits(bits));
-    let Some(range) = number_rule::extremes(codes()) else { return false };
+    let Some(range) = number_rule::min_max(codes()) else { return false };
     let origin = if number_rule::needs_origin(range) { range[0] } else { 0.0 };
     let features: HashSet<u32> = codes().map(|code| ((code - origin) as f32).to_bits()).collect();
     features.len() < distinct.len() && 2 * distinct.len() <= values.len()
@@ -193,9 +194,9 @@ fn kind_of_numbers(column: &Column, values: &[f64]) -> ColumnKind {
 }
 
 /// Distinct cells, each with the number of its rows.
-struct Tally<'a>(Vec<(&'a str, usize)>);
+struct ValueCounts<'a>(Vec<(&'a str, usize)>);
 
-impl Tally<'_> {
+impl ValueCounts<'_> {
     fn cells(&self) -> usize {
         self.0.iter().map(|(_, count)| count).sum()
     }
@@ -205,8 +206,8 @@ impl Tally<'_> {
     }
 
     /// Whether these words are slips among the `numbers`.
-    fn are_strays_among(&self, numbers: &Self) -> bool {
-        let are_rare = self.cells() as f64 <= (STRAY_SHARE * numbers.cells() as f64).max(1.0);
+    fn are_typos_among(&self, numbers: &Self) -> bool {
+        let are_rare = self.cells() as f64 <= (MAX_TYPO_SHARE * numbers.cells() as f64).max(1.0);
         let stand_for_no_value = self.distinct() <= FEW_WORDS && numbers.distinct() > MANY_NUMBERS;
         self.cells() <= numbers.cells() && (are_rare || stand_for_no_value)
     }
@@ -221,11 +222,11 @@ impl Tally<'_> {
         self.distinct() > MANY_NUMBERS && units().is_some_and(|units| units.len() <= FEW_WORDS)
     }
 
-    fn are_answers(&self) -> bool {
+    fn are_booleans(&self) -> bool {
         let is_in = |pair: &[&str; 2], word: &str| pair.iter().any(|known| word.eq_ignore_ascii_case(known));
         let are_from = |pair: &[&str; 2]| self.0.iter().all(|(word, _)| is_in(pair, word));
         // Single letters may be other things' initials, unless they make a pair.
-        let are_spelled_out = self.0.iter().all(|(word, _)| word.len() > 1 && answer(word).is_some());
+        let are_spelled_out = self.0.iter().all(|(word, _)| word.len() > 1 && parse_bool(word).is_some());
         are_spelled_out || (self.distinct() > 1 && ANSWERS.iter().any(are_from))
     }
 
@@ -251,7 +252,7 @@ impl Tally<'_> {
 
     /// For cells that are no numbers.
     fn kind_of_words(&self) -> ColumnKind {
-        if self.are_answers() {
+        if self.are_booleans() {
             ColumnKind::YesNo
         } else if self.are_dates() {
             ColumnKind::Date
@@ -266,7 +267,7 @@ impl Tally<'_> {
 }
 
 /// For a column whose words are numbers, but for a few slips.
-fn kind_of_numerals(column: &Column, words: &Words, values: &[Value<'_>], filled: &Tally<'_>) -> ColumnKind {
+fn kind_of_numerals(column: &Column, words: &Words, values: &[Value<'_>], filled: &ValueCounts<'_>) -> ColumnKind {
     let plain = |value: &Value<'_>| match *value {
         Value::Missing => Ok(f64::NAN),
         Value::Number { amount, unit: "" } => Ok(amount),
@@ -300,7 +301,7 @@ pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
     };
     if lacks_numbers(words) {
         let filled = words.counted().into_iter().filter(|(word, _)| !Value::is_missing(word, missing));
-        return Tally(filled.collect()).kind_of_words();
+        return ValueCounts(filled.collect()).kind_of_words();
     }
     let quantities = Quantities::new(column, words, Mark::Point, missing);
     let unit = quantities.shared_unit().unwrap_or_default();
@@ -309,12 +310,16 @@ pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
         let is_money = value.quantity().is_some_and(|(_, own)| is_currency(own) && is_currency(unit));
         is_money || amount_in(value, unit).or(amount_in(value, "")).is_some()
     };
-    let tally = |is_wanted: &dyn Fn(Value<'_>) -> bool| {
+    let value_counts = |is_wanted: &dyn Fn(Value<'_>) -> bool| {
         let cells = words.counted().into_iter().zip(&quantities.values);
-        Tally(cells.filter(|&(_, &value)| value != Value::Missing && is_wanted(value)).map(|(cell, _)| cell).collect())
+        ValueCounts(
+            cells.filter(|&(_, &value)| value != Value::Missing && is_wanted(value)).map(|(cell, _)| cell).collect(),
+        )
     };
-    let filled = tally(&|_| true);
-    if tally(&|value| !is_number(value)).are_strays_among(&tally(&is_number)) || filled.are_in_mixed_units() {
+    let filled = value_counts(&|_| true);
+    if value_counts(&|value| !is_number(value)).are_typos_among(&value_counts(&is_number))
+        || filled.are_in_mixed_units()
+    {
         kind_of_numerals(column, words, &quantities.values, &filled)
     } else {
         filled.kind_of_words()

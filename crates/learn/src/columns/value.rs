@@ -3,12 +3,12 @@
 //! [`Value::read`] is the one place where a cell gets its meaning. Formats that have types of their own hand their cells
 //! over as a [`Value`] spells itself, so a table means the same in all of them.
 
-use super::dates::{self, DateOrder, Moment};
+use super::dates::{self, DateOrder, Timestamp};
 use super::frame::is_missing;
+use super::numerals::Mark;
 use super::{durations, units};
-use crate::numerals::Mark;
+use crate::Labels;
 use chrono::{NaiveTime, TimeDelta};
-use polycone_learn::Labels;
 use std::fmt;
 
 /// Each pair is yes and no.
@@ -19,7 +19,7 @@ const FORMULA_ERRORS: [&str; 6] = ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAM
 pub const MAX_EXACT_DIGITS: usize = 15;
 
 /// Whether the word is a yes or a no, if it is either.
-pub fn answer(word: &str) -> Option<bool> {
+pub fn parse_bool(word: &str) -> Option<bool> {
     let side = |pair: &[&str; 2]| pair.iter().position(|known| word.eq_ignore_ascii_case(known));
     ANSWERS.iter().find_map(side).map(|side| side == 0)
 }
@@ -32,25 +32,33 @@ pub fn is_long_integer(cell: &str) -> bool {
 /// What a cell holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Value<'a> {
+    /// An empty cell, or a word for one.
     Missing,
     /// True, false, yes or no, spelled out.
-    Answer(bool),
+    Bool(bool),
     /// The `unit` may be empty. `12%` has the amount 12.
     Number {
+        /// The number, as it is written.
         amount: f64,
+        /// Its unit.
         unit: &'a str,
     },
+    /// A length of time.
     Duration(TimeDelta),
     /// A time of day, or a duration under a day that is written like one.
     Time(NaiveTime),
-    Moment(Moment),
+    /// A date, perhaps with a time.
+    Timestamp(Timestamp),
+    /// Anything else.
     Text(&'a str),
 }
 
 /// What a cell cannot show by itself, and its column has to settle.
 #[derive(Clone, Copy)]
 pub struct Notation<'a> {
+    /// The decimal mark.
     pub mark: Mark,
+    /// Whether the day or the month comes first.
     pub order: DateOrder,
     /// The user's own words for a missing value.
     pub missing: &'a [String],
@@ -68,14 +76,14 @@ impl<'a> Value<'a> {
         if Self::is_missing(cell, notation.missing) {
             Self::Missing
         } else if dates::starts_with_year(cell)
-            && let Some(moment) = dates::moment(cell, notation.order)
+            && let Some(timestamp) = dates::timestamp(cell, notation.order)
         {
             // The commonest dates are spared the other attempts.
-            Self::Moment(moment)
+            Self::Timestamp(timestamp)
         } else if let Some(amount) = notation.mark.parse(cell) {
             Self::Number { amount, unit: "" }
-        } else if let Some(is_yes) = answer(cell).filter(|_| cell.len() > 1) {
-            Self::Answer(is_yes)
+        } else if let Some(is_yes) = parse_bool(cell).filter(|_| cell.len() > 1) {
+            Self::Bool(is_yes)
         } else if let Some((time, _)) = dates::clock(cell) {
             Self::Time(time)
         } else if let Some(duration) = durations::parse(cell) {
@@ -83,7 +91,7 @@ impl<'a> Value<'a> {
         } else if let Some((amount, unit)) = units::parse(cell, notation.mark) {
             Self::Number { amount, unit }
         } else {
-            dates::moment(cell, notation.order).map_or(Self::Text(cell), Self::Moment)
+            dates::timestamp(cell, notation.order).map_or(Self::Text(cell), Self::Timestamp)
         }
     }
 
@@ -120,12 +128,12 @@ impl fmt::Display for Value<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Missing => Ok(()),
-            Self::Answer(is_yes) => write!(formatter, "{is_yes}"),
+            Self::Bool(is_yes) => write!(formatter, "{is_yes}"),
             Self::Number { amount, .. } if amount.is_nan() => Ok(()),
             Self::Number { amount, unit } => write!(formatter, "{amount}{unit}"),
             Self::Duration(duration) => formatter.write_str(&durations::with_days(duration)),
             Self::Time(time) => write!(formatter, "{time}"),
-            Self::Moment(moment) => write!(formatter, "{moment}"),
+            Self::Timestamp(timestamp) => write!(formatter, "{timestamp}"),
             Self::Text(text) => formatter.write_str(text),
         }
     }
@@ -133,14 +141,13 @@ impl fmt::Display for Value<'_> {
 
 /// The `labels`, with each that is another format's spelling of one of the `classes` replaced by that class: `TRUE` by
 /// `True`, or `1.0` by `1`.
-#[doc(hidden)]
 pub fn respelled(labels: &Labels, classes: &[String]) -> Labels {
     let read = |cell| Value::read(cell, Notation::default());
     let classes: Vec<(&str, Value<'_>)> = classes.iter().map(|class| (&class[..], read(class))).collect();
     let spelling = |label: &String| {
         let value = Value::read(label, Notation::default());
         let is_same = |&&(class, own): &&(&str, Value<'_>)| match value {
-            Value::Answer(_) => class.eq_ignore_ascii_case(label),
+            Value::Bool(_) => class.eq_ignore_ascii_case(label),
             Value::Number { .. } => own == value && !is_long_integer(label),
             Value::Missing | Value::Text(_) => false,
             _ => own == value,
@@ -168,11 +175,11 @@ mod tests {
             let offset = FixedOffset::east_opt(900 * rng.i32(-48..56)).filter(|_| rng.bool());
             for value in [
                 Value::Missing,
-                Value::Answer(rng.bool()),
+                Value::Bool(rng.bool()),
                 Value::Number { amount: 1e6 * (rng.f64() - 0.5), unit: ["", "%", "€", "mm"][rng.usize(..4)] },
                 Value::Duration(TimeDelta::microseconds(rng.i64(-1 << 42..1 << 42))),
                 Value::Time(local.time()),
-                Value::Moment(Moment { local, offset }),
+                Value::Timestamp(Timestamp { local, offset }),
             ] {
                 assert_eq!(Value::read(&value.to_string(), Notation::default()), value);
             }

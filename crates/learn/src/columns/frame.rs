@@ -1,9 +1,9 @@
 //! A table's columns as they were read, before anything is made of them.
 
-use crate::error::{At, quoted};
-use crate::numerals::Mark;
-use polycone_learn::rows::{for_each_row, gather};
-use polycone_learn::{Remedy, Rows};
+use super::error::{ColumnError, quoted};
+use super::numerals::Mark;
+use crate::rows::for_each_row;
+use crate::{Remedy, Rows};
 use std::collections::HashMap;
 
 /// What programs and people write for a missing value, in any letter case.
@@ -14,12 +14,12 @@ pub fn is_missing(cell: &str, more: &[String]) -> bool {
     MISSING.into_iter().chain(more.iter().map(String::as_str)).any(|word| cell.eq_ignore_ascii_case(word))
 }
 
-/// A column of text, with each distinct cell kept once.
+/// A dictionary-encoded column of text: each distinct cell is kept once.
 #[derive(Clone, Debug, Default)]
 pub struct Words {
-    /// In the order in which they first appear.
+    /// The distinct cells, in the order in which they first appear.
     pub(super) distinct: Vec<String>,
-    /// Each row's position among those.
+    /// Each row's position among the distinct cells.
     pub(super) ids: Vec<u32>,
     positions: HashMap<String, u32>,
 }
@@ -35,26 +35,40 @@ impl Words {
         id
     }
 
-    pub(super) fn push(&mut self, word: &str) {
+    /// The distinct cells, in the order in which they first appear.
+    pub fn distinct(&self) -> &[String] {
+        &self.distinct
+    }
+
+    /// Each row's position among the distinct cells.
+    pub fn ids(&self) -> &[u32] {
+        &self.ids
+    }
+
+    /// Adds a row.
+    pub fn push(&mut self, word: &str) {
         let id = self.id_of(word);
         self.ids.push(id);
     }
 
-    pub(super) fn append(&mut self, other: &Words) {
+    /// Adds the rows of another piece of the column.
+    pub fn append(&mut self, other: &Words) {
         let own_ids: Vec<u32> = other.distinct.iter().map(|word| self.id_of(word)).collect();
         self.ids.extend(other.ids.iter().map(|&id| own_ids[id as usize]));
     }
 
-    pub(super) fn get(&self, row: usize) -> &str {
+    /// A row's cell.
+    pub fn get(&self, row: usize) -> &str {
         &self.distinct[self.ids[row] as usize]
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &str> {
+    /// Every row's cell.
+    pub fn iter(&self) -> impl Iterator<Item = &str> {
         (0..self.ids.len()).map(|row| self.get(row))
     }
 
     /// Each distinct cell, with the number of its rows.
-    pub(super) fn counted(&self) -> Vec<(&str, usize)> {
+    pub fn counted(&self) -> Vec<(&str, usize)> {
         let mut counted: Vec<(&str, usize)> = self.distinct.iter().map(|word| (word.as_str(), 0)).collect();
         self.ids.iter().for_each(|&id| counted[id as usize].1 += 1);
         counted
@@ -82,11 +96,10 @@ impl<S: AsRef<str>> FromIterator<S> for Words {
 
 /// A column's cells.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub enum Cells {
-    /// With NaN for a missing one.
+    /// Numbers in single precision, with NaN for a missing one.
     Numbers(Vec<f32>),
-    /// The same in double precision, for numbers such as Unix times, which differ by little for their size.
+    /// Numbers in double precision, for those such as Unix times, which differ by little for their size.
     Doubles(Vec<f64>),
     /// Anything else, as it is written. Collect it from strings.
     Words(Words),
@@ -98,23 +111,6 @@ impl Cells {
             Cells::Numbers(values) => values.len(),
             Cells::Doubles(values) => values.len(),
             Cells::Words(words) => words.ids.len(),
-        }
-    }
-
-    pub(super) fn append(&mut self, other: Self) {
-        match (self, other) {
-            (Cells::Numbers(own), Cells::Numbers(more)) => own.extend(more),
-            (Cells::Doubles(own), Cells::Doubles(more)) => own.extend(more),
-            (Cells::Words(own), Cells::Words(more)) => own.append(&more),
-            _ => unreachable!("every piece of a file reads a column the same way"),
-        }
-    }
-
-    pub(super) fn select(&self, rows: &[usize]) -> Self {
-        match self {
-            Cells::Numbers(values) => Cells::Numbers(gather(values, rows)),
-            Cells::Doubles(values) => Cells::Doubles(gather(values, rows)),
-            Cells::Words(words) => Cells::Words(rows.iter().map(|&row| words.get(row)).collect()),
         }
     }
 
@@ -158,7 +154,7 @@ pub enum ColumnKind {
     /// Free text. It is left out.
     Text,
 }
-polycone_learn::impl_names!(ColumnKind, "kind of column");
+crate::impl_names!(ColumnKind, "kind of column");
 
 /// A column of a table in memory.
 #[derive(Clone, Debug)]
@@ -178,12 +174,17 @@ impl Column {
         Self { name: name.into(), position, cells, kind, mark: None }
     }
 
-    /// Those of rows of numbers.
-    pub(super) fn all_of(rows: &dyn Rows) -> Vec<Self> {
+    /// The columns of rows of numbers.
+    pub fn all_of(rows: &dyn Rows) -> Vec<Self> {
         let mut columns = vec![vec![0.0; rows.len()]; rows.width()];
         for_each_row(rows, |i, x| x.entries().for_each(|(j, value)| columns[j][i] = value));
         let column = |(position, values)| Self::new("", position, Cells::Numbers(values), None);
         columns.into_iter().enumerate().map(column).collect()
+    }
+
+    /// The same column, from a file whose numbers show this decimal mark.
+    pub fn with_decimal_mark(self, mark: Option<Mark>) -> Self {
+        Self { mark, ..self }
     }
 
     /// The column as messages call it.
@@ -191,8 +192,8 @@ impl Column {
         title(&self.name, self.position)
     }
 
-    pub(super) fn fault(&self, row: usize, cause: &str, remedy: impl Into<Option<Remedy>>) -> Fault {
-        Fault { row: Some(row), cause: format!("column {} {cause}", self.title()), remedy: remedy.into() }
+    pub(super) fn error(&self, row: usize, cause: &str, remedy: impl Into<Option<Remedy>>) -> ColumnError {
+        ColumnError { row: Some(row), cause: format!("column {} {cause}", self.title()), remedy: remedy.into() }
     }
 }
 
@@ -201,30 +202,9 @@ pub fn title(name: &str, position: usize) -> String {
     if name.is_empty() { (position + 1).to_string() } else { quoted(name) }
 }
 
-/// What is wrong with a table, or with one of its rows.
-pub struct Fault {
-    pub row: Option<usize>,
-    pub cause: String,
-    pub remedy: Option<Remedy>,
-}
-
-impl From<String> for Fault {
-    fn from(cause: String) -> Self {
-        Self { row: None, cause, remedy: None }
-    }
-}
-
-impl Fault {
-    /// For a table that has no lines.
-    pub fn in_rows(self, at: At<'_>) -> crate::Error {
-        let place = self.row.map(|row| format!("row {}: ", row + 1)).unwrap_or_default();
-        at.error_with_remedy(place + &self.cause, self.remedy)
-    }
-}
-
 /// Why `value` cannot be a feature, if it cannot.
 pub fn unusable(value: f32) -> Option<&'static str> {
-    if value.abs() <= polycone_learn::rows::MAX_VALUE {
+    if value.abs() <= crate::rows::MAX_VALUE {
         None
     } else if value.is_finite() {
         Some("is beyond the limit of ±1e15")

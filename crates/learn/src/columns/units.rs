@@ -1,12 +1,15 @@
 //! Numbers that are written with their unit, as in `40.6 mm`, `12%`, `-$1,200` and `(5 €)`.
 
 use super::currencies::{self, is_currency};
-use crate::numerals::Mark;
+use super::numerals::Mark;
 
+/// The unit of percentages.
 pub const PERCENT: &str = "%";
+/// A fraction of 1, in percent.
 pub const PERCENT_PER_UNIT: f64 = 100.0;
 /// The unit of durations.
 pub const DAYS: &str = "days";
+/// The seconds in a day.
 pub const SECONDS_PER_DAY: f64 = 86_400.0;
 
 /// Other names of a unit, each with the usual one.
@@ -37,6 +40,7 @@ pub fn is_money_or_percent(unit: &str) -> bool {
     unit == PERCENT || is_currency(unit)
 }
 
+/// Whether the unit is a multiplier, like the `k` of `12k`.
 pub fn is_multiplier(unit: &str) -> bool {
     MULTIPLIERS.contains(&unit)
 }
@@ -59,9 +63,11 @@ pub fn factor(from: &str, to: &str) -> Option<f64> {
 
 /// A cell, taken apart.
 pub struct Parts<'a> {
+    /// Whether it has a minus sign, or an accountant's parentheses.
     pub is_negative: bool,
     /// From the first digit to the last, with any marks.
     pub digits: &'a str,
+    /// The unit, before or after the digits; it may be empty.
     pub unit: &'a str,
 }
 
@@ -91,7 +97,7 @@ pub fn split(cell: &str) -> Option<Parts<'_>> {
     let Some([before, digits, after]) = around_number(cell) else {
         // Accounting formats show zero as a dash.
         let unit = without_minus(cell);
-        let is_zero = unit != cell && is_currency(unit) && (cell.contains(is_blank) || !currencies::is_doubtful(unit));
+        let is_zero = unit != cell && is_currency(unit) && (cell.contains(is_blank) || !currencies::is_ambiguous(unit));
         return is_zero.then_some(Parts { is_negative: false, digits: "0", unit });
     };
     let is_bracketed = before.contains('(') && after.contains(')');
@@ -104,7 +110,7 @@ pub fn split(cell: &str) -> Option<Parts<'_>> {
 
     let prefix = without_minus(before.trim_matches('+'));
     let suffix = without_minus(after);
-    if may_be_code && currencies::is_doubtful(prefix) {
+    if may_be_code && currencies::is_ambiguous(prefix) {
         return None;
     }
     let is_money = is_currency(prefix) || is_currency(suffix);

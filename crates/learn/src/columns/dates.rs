@@ -2,7 +2,6 @@
 
 use super::units::SECONDS_PER_DAY;
 use chrono::{Datelike, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime, Weekday};
-use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// Anything else is more likely a code than a year.
@@ -22,22 +21,24 @@ const MAX_LENGTH: usize = 80;
 const ZONE_LETTERS: std::ops::RangeInclusive<usize> = 3..=5;
 
 /// Which comes first in a date like 03/04/2026.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateOrder {
+    /// The 3rd of April.
     DayFirst,
+    /// March the 4th.
     MonthFirst,
 }
 
 /// A date with its time on the local clock.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment {
+pub struct Timestamp {
+    /// The date and the time that the clock shows.
     pub local: NaiveDateTime,
     /// How far that clock is ahead of UTC, if it is known.
     pub offset: Option<FixedOffset>,
 }
 
-impl fmt::Display for Moment {
+impl fmt::Display for Timestamp {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}", self.local)?;
         self.offset.map_or(Ok(()), |offset| write!(formatter, "{offset}"))
@@ -80,7 +81,7 @@ pub fn starts_with_year(cell: &str) -> bool {
 }
 
 /// A date, at midnight unless a time follows it. A weekday may come first, as in `Fri, 13 Mar 2026`.
-pub fn moment(cell: &str, order: DateOrder) -> Option<Moment> {
+pub fn timestamp(cell: &str, order: DateOrder) -> Option<Timestamp> {
     let is_weekday = |word: &str| word.trim_end_matches(',').parse::<Weekday>().is_ok();
     let cell = cell.split_once(' ').filter(|(first, _)| is_weekday(first)).map_or(cell, |(_, date)| date);
     let has_fields = cell.len() <= MAX_LENGTH && cell.contains(['-', '/', '.', ' ']);
@@ -93,7 +94,7 @@ pub fn moment(cell: &str, order: DateOrder) -> Option<Moment> {
         let time = cell[cell.len() - rest.len()..].trim_start_matches(['T', ' ', ',']);
         let (time, offset) =
             if rest.is_empty() { (NaiveTime::MIN, None) } else { clock(time).filter(|_| time.len() < rest.len())? };
-        YEARS.contains(&date.year()).then(|| Moment { local: date.and_time(time), offset })
+        YEARS.contains(&date.year()).then(|| Timestamp { local: date.and_time(time), offset })
     };
     let ordered = if order == DateOrder::DayFirst { DAY_FIRST } else { MONTH_FIRST };
     PLAIN.iter().chain(&ordered).find_map(read)
@@ -101,15 +102,16 @@ pub fn moment(cell: &str, order: DateOrder) -> Option<Moment> {
 
 /// Whether the cell is a date in either order, or a time of day.
 pub fn is_date(cell: &str) -> bool {
-    clock(cell).is_some() || moment(cell, DateOrder::DayFirst).or_else(|| moment(cell, DateOrder::MonthFirst)).is_some()
+    clock(cell).is_some()
+        || timestamp(cell, DateOrder::DayFirst).or_else(|| timestamp(cell, DateOrder::MonthFirst)).is_some()
 }
 
 /// Days since 1970 in ISO's spelling, to the minute.
-pub fn spelled(days: f64) -> String {
-    let Some(moment) = chrono::DateTime::from_timestamp((days * SECONDS_PER_DAY).round() as i64, 0) else {
+pub fn format_days(days: f64) -> String {
+    let Some(timestamp) = chrono::DateTime::from_timestamp((days * SECONDS_PER_DAY).round() as i64, 0) else {
         return days.to_string();
     };
-    moment.format(if days.fract() == 0.0 { "%Y-%m-%d" } else { "%Y-%m-%d %H:%M" }).to_string()
+    timestamp.format(if days.fract() == 0.0 { "%Y-%m-%d" } else { "%Y-%m-%d %H:%M" }).to_string()
 }
 
 #[cfg(test)]
@@ -118,7 +120,7 @@ mod tests {
 
     #[test]
     fn the_usual_spellings_give_one_moment() {
-        let read = |cell, order| moment(cell, order).map(|moment| moment.to_string()).unwrap_or_default();
+        let read = |cell, order| timestamp(cell, order).map(|timestamp| timestamp.to_string()).unwrap_or_default();
         for cell in ["2024-03-13", "2024/3/13", "13.03.2024", "13/3/24", "13 March 2024", "13-MAR-24", "Mar 13, 2024"] {
             assert_eq!(read(cell, DateOrder::DayFirst), "2024-03-13 00:00:00", "{cell}");
         }
@@ -137,7 +139,7 @@ mod tests {
         ] {
             assert_eq!(read(cell, DateOrder::MonthFirst), format!("2024-03-13 18:00:00{end}"), "{cell}");
         }
-        assert_eq!(spelled(19_795.75), "2024-03-13 18:00");
+        assert_eq!(format_days(19_795.75), "2024-03-13 18:00");
         for cell in ["1.2.10", "10-20-300", "2024", "12", "2024-03-13x", "N1A1", "é/3/2024", "9:15é", "9:15 +"] {
             assert!(!is_date(cell), "{cell}");
         }

@@ -2,9 +2,9 @@
 
 use super::currencies::is_currency;
 use super::frame::{Column, Words};
+use super::numerals::{Evidence, Mark};
 use super::units::{self, DAYS};
 use super::value::{Notation, Value};
-use crate::numerals::{Evidence, Mark};
 use std::collections::BTreeMap;
 
 /// Where only some of a column's numbers have a unit, it takes this many different ones, and this many letters. With
@@ -27,8 +27,8 @@ fn mark_of(column: &Column, words: &Words, usual: Mark) -> Mark {
     let mut has_whole_money = false;
     for word in &words.distinct {
         // Once a point is proven, only a comma can speak against it.
-        let may_be_news = evidence.proven() != Some(Mark::Point) || word.contains(',');
-        let Some(parts) = may_be_news.then(|| units::split(word)).flatten() else { continue };
+        let may_add_evidence = evidence.proven() != Some(Mark::Point) || word.contains(',');
+        let Some(parts) = may_add_evidence.then(|| units::split(word)).flatten() else { continue };
         evidence.add(parts.digits, 0);
         has_unit |= !parts.unit.is_empty();
         let may_group_by_points = is_currency(parts.unit) && !POINT_CURRENCIES.contains(&parts.unit);

@@ -1,14 +1,13 @@
 //! A column of numbers, in the unit that it had in training.
 
-use super::frame::{Cells, Column, Fault, Words, unusable};
+use super::error::{ColumnError, quoted};
+use super::frame::{Cells, Column, Words, unusable};
+use super::note::ColumnFinding;
+use super::numerals::Mark;
 use super::quantities::{Quantities, amount_in};
 use super::units::{self, DAYS, PERCENT, PERCENT_PER_UNIT};
 use super::value::Value;
-use crate::error::quoted;
-use crate::note::TableFinding;
-use crate::numerals::Mark;
-use polycone_learn::{Remedy, stats};
-use serde::{Deserialize, Serialize};
+use crate::{Remedy, stats};
 use std::borrow::Cow;
 
 /// Numbers that are this many times larger than their range keep under ten bits of their differences in single
@@ -30,37 +29,34 @@ const MAX_FRACTION: f64 = 10.0;
 const MAX_DAYS_RATIO: f64 = 12.0;
 
 /// The feature is the number less the `origin`, with the median for a missing one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct NumberRule {
     /// The median feature.
     pub fill: f32,
     /// What is written beside the number.
     pub unit: String,
     /// Zero, unless the numbers differ by too little for their size.
-    #[serde(default)]
     pub origin: f64,
     /// The least and the greatest feature in training. The first models do not have it.
-    #[serde(default)]
     pub range: Option<[f32; 2]>,
     /// Whether the numbers had their unit and a decimal comma.
-    #[serde(default)]
     pub has_decimal_comma: bool,
 }
 
 /// The least and the greatest of the values that are not NaN.
-pub fn extremes(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
+pub fn min_max(values: impl IntoIterator<Item = f64>) -> Option<[f64; 2]> {
     let widen = |[least, greatest]: [f64; 2], value: f64| [least.min(value), greatest.max(value)];
     let [least, greatest] = values.into_iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen);
     (least <= greatest).then_some([least, greatest])
 }
 
-fn largest_size([least, greatest]: [f64; 2]) -> f64 {
+fn max_magnitude([least, greatest]: [f64; 2]) -> f64 {
     least.abs().max(greatest.abs())
 }
 
 /// Whether single precision would blur the differences between numbers with this least and greatest value.
 pub fn needs_origin(range @ [least, greatest]: [f64; 2]) -> bool {
-    let [size, width] = [largest_size(range), greatest - least];
+    let [size, width] = [max_magnitude(range), greatest - least];
     let is_rounding =
         width <= DOUBLE_ROUNDING * size || (width <= SINGLE_ROUNDING * size && width < MIN_MEANT_DIFFERENCE);
     !is_rounding && size > MAX_SIZE_OVER_RANGE * width
@@ -68,11 +64,12 @@ pub fn needs_origin(range @ [least, greatest]: [f64; 2]) -> bool {
 
 /// Whether a column that starts with these `values` is sure to do without double precision.
 pub fn fits_single_precision(values: impl IntoIterator<Item = f64>) -> bool {
-    extremes(values).is_some_and(|range @ [least, greatest]| {
-        largest_size(range) < MAX_EXACT_SINGLE && largest_size(range) <= MAX_SIZE_OVER_RANGE * (greatest - least)
+    min_max(values).is_some_and(|range @ [least, greatest]| {
+        max_magnitude(range) < MAX_EXACT_SINGLE && max_magnitude(range) <= MAX_SIZE_OVER_RANGE * (greatest - least)
     })
 }
 
+/// The upper median of the values that are not NaN.
 pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     let mut known: Vec<f64> = values.into_iter().filter(|value| !value.is_nan()).collect();
     let middle = known.len() / 2;
@@ -80,7 +77,7 @@ pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
 }
 
 /// The median size of the values that are not zero.
-fn typical_size(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+fn median_magnitude(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     median(values.into_iter().map(f64::abs).filter(|&size| size > 0.0))
 }
 
@@ -106,14 +103,19 @@ fn values_of(amounts: &[Amount], has_unit: bool) -> impl Iterator<Item = f64> + 
 }
 
 /// Each row's amount in the `unit`, with NaN for a missing one. Any other unit is refused.
-fn amounts(column: &Column, words: &Words, quantities: &Quantities<'_>, unit: &str) -> Result<Vec<Amount>, Fault> {
+fn amounts(
+    column: &Column,
+    words: &Words,
+    quantities: &Quantities<'_>,
+    unit: &str,
+) -> Result<Vec<Amount>, ColumnError> {
     let has_numbers = quantities.filled().any(|value| value.quantity().is_some());
     let plain = |value: f64| Ok(Amount { value, has_unit: false });
     let read = |(&value, cell): (&Value<'_>, &String)| match (value, amount_in(value, unit)) {
         (Value::Missing, _) => plain(f64::NAN),
         (Value::Number { amount, unit: "" }, _) => plain(amount),
         // A column of ones and zeros may come back as True and False.
-        (Value::Answer(is_yes), _) if !has_numbers => plain(is_yes.into()),
+        (Value::Bool(is_yes), _) if !has_numbers => plain(is_yes.into()),
         (_, Some(value)) => Ok(Amount { value, has_unit: true }),
         (Value::Number { .. } | Value::Duration(_), _) if !unit.is_empty() => {
             Err(format!("is {}, and its unit is {}", quoted(cell), quoted(unit)))
@@ -121,7 +123,7 @@ fn amounts(column: &Column, words: &Words, quantities: &Quantities<'_>, unit: &s
         _ => Err(format!("is {}, which is not a number", quoted(cell))),
     };
     let distinct: Vec<_> = quantities.values.iter().zip(&words.distinct).map(read).collect();
-    words.by_row(&distinct).map_err(|(row, cause)| column.fault(row, &cause, Remedy::GiveColumnKind))
+    words.by_row(&distinct).map_err(|(row, cause)| column.error(row, &cause, Remedy::GiveColumnKind))
 }
 
 /// A unit that new cells may have although training's had none: a format that shows it is lost in many a file.
@@ -134,7 +136,7 @@ fn adopted_unit<'a>(quantities: &Quantities<'a>) -> Option<&'a str> {
 
 impl NumberRule {
     /// `None` if the column is empty.
-    pub fn fit(column: &Column, missing: &[String]) -> Result<Option<Self>, Fault> {
+    pub fn fit(column: &Column, missing: &[String]) -> Result<Option<Self>, ColumnError> {
         let mut rule = Self::default();
         let mut values = match &column.cells {
             Cells::Words(words) => {
@@ -147,7 +149,7 @@ impl NumberRule {
             cells => cells.to_doubles(),
         };
         blank_missing_numbers(&mut values, missing);
-        let Some(range) = extremes(values.iter().copied()) else { return Ok(None) };
+        let Some(range) = min_max(values.iter().copied()) else { return Ok(None) };
         if needs_origin(range) {
             rule.origin = median(values.iter().copied()).unwrap_or_default();
         }
@@ -167,8 +169,8 @@ impl NumberRule {
         &self,
         column: &'a Column,
         missing: &[String],
-        notes: &mut Vec<TableFinding>,
-    ) -> Result<Cow<'a, [f32]>, Fault> {
+        notes: &mut Vec<ColumnFinding>,
+    ) -> Result<Cow<'a, [f32]>, ColumnError> {
         let is_as_written = self.origin == 0.0 && self.unit != PERCENT && missing.is_empty();
         let features = match &column.cells {
             Cells::Numbers(values) if is_as_written => Cow::Borrowed(&values[..]),
@@ -179,7 +181,12 @@ impl NumberRule {
         Ok(features)
     }
 
-    fn values(&self, column: &Column, missing: &[String], notes: &mut Vec<TableFinding>) -> Result<Vec<f64>, Fault> {
+    fn values(
+        &self,
+        column: &Column,
+        missing: &[String],
+        notes: &mut Vec<ColumnFinding>,
+    ) -> Result<Vec<f64>, ColumnError> {
         // The first models compared the user's words for a missing value only with text.
         let missing_numbers = if self.range.is_some() { missing } else { &[] };
         let Cells::Words(words) = &column.cells else {
@@ -200,14 +207,16 @@ impl NumberRule {
 
     /// The typical and the largest size of training's numbers.
     fn sizes(&self) -> Option<[f64; 2]> {
-        let largest = largest_size(self.range?.map(|end| f64::from(end) + self.origin));
+        let largest = max_magnitude(self.range?.map(|end| f64::from(end) + self.origin));
         let median = (f64::from(self.fill) + self.origin).abs();
         Some([if median > 0.0 { median } else { largest / 2.0 }, largest])
     }
 
     /// Whether training's numbers were a hundred times these `values`.
     fn counted_in_percent(&self, values: impl Iterator<Item = f64> + Clone) -> bool {
-        let (Some(size), Some([usual, largest])) = (typical_size(values.clone()), self.sizes()) else { return false };
+        let (Some(size), Some([usual, largest])) = (median_magnitude(values.clone()), self.sizes()) else {
+            return false;
+        };
         let has_fractions = values.into_iter().any(|value| value.fract().abs() > 0.0);
         let fits_as_it_is = self.range.is_some_and(|[least, _]| size >= f64::from(least) + self.origin);
         let fits_in_percent = PERCENT_PER_UNIT * size <= MAX_EXCESS * largest;
@@ -216,15 +225,15 @@ impl NumberRule {
 
     /// In a column of percentages, a plain 0.36 may be 36%: that is how spreadsheets hand it to other programs. The
     /// column's own percentages settle it, or else training's.
-    fn in_own_unit(&self, amounts: &[Amount], column: &Column, notes: &mut Vec<TableFinding>) -> Vec<f64> {
+    fn in_own_unit(&self, amounts: &[Amount], column: &Column, notes: &mut Vec<ColumnFinding>) -> Vec<f64> {
         let plain = values_of(amounts, false);
         let are_fractions = self.unit == PERCENT
-            && match [false, true].map(|has_unit| typical_size(values_of(amounts, has_unit))) {
+            && match [false, true].map(|has_unit| median_magnitude(values_of(amounts, has_unit))) {
                 [Some(size), Some(usual)] => is_nearer_in_percent(size, usual) && size < MAX_EXCESS,
                 _ => self.counted_in_percent(plain),
             };
         if are_fractions {
-            notes.push(TableFinding::FractionsAsPercent { column: column.title() });
+            notes.push(ColumnFinding::FractionsAsPercent { column: column.title() });
         }
         let factor = if are_fractions { PERCENT_PER_UNIT } else { 1.0 };
         amounts.iter().map(|amount| if amount.has_unit { amount.value } else { factor * amount.value }).collect()
@@ -236,14 +245,14 @@ impl NumberRule {
         amounts: &[Amount],
         unit: &str,
         column: &Column,
-        notes: &mut Vec<TableFinding>,
-    ) -> Result<Vec<f64>, Fault> {
-        let size = typical_size(values_of(amounts, true));
+        notes: &mut Vec<ColumnFinding>,
+    ) -> Result<Vec<f64>, ColumnError> {
+        let size = median_magnitude(values_of(amounts, true));
         if let (DAYS, Some(size), Some([usual, _])) = (unit, size, self.sizes())
             && ratio(size, usual) > MAX_DAYS_RATIO
         {
             let row = amounts.iter().position(|amount| amount.has_unit).unwrap_or(0);
-            return Err(column.fault(row, "is a duration, and in training had plain numbers in some other unit", None));
+            return Err(column.error(row, "is a duration, and in training had plain numbers in some other unit", None));
         }
         let fractions = values_of(amounts, true).map(|value| value / PERCENT_PER_UNIT);
         let median = f64::from(self.fill).abs();
@@ -255,16 +264,16 @@ impl NumberRule {
         };
         let is_divided = unit == PERCENT && were_fractions();
         notes.push(if is_divided {
-            TableFinding::PercentAsFractions { column: column.title() }
+            ColumnFinding::PercentAsFractions { column: column.title() }
         } else {
-            TableFinding::UnitDropped { column: column.title(), unit: quoted(unit) }
+            ColumnFinding::UnitDropped { column: column.title(), unit: quoted(unit) }
         });
         let divisor = if is_divided { PERCENT_PER_UNIT } else { 1.0 };
         Ok(amounts.iter().map(|amount| if amount.has_unit { amount.value / divisor } else { amount.value }).collect())
     }
 
     /// The number that a `feature` stands for.
-    pub fn spelled(&self, feature: f32) -> String {
+    pub fn format_value(&self, feature: f32) -> String {
         if self.origin == 0.0 { feature.to_string() } else { (self.origin + f64::from(feature)).to_string() }
     }
 
@@ -288,10 +297,10 @@ fn blank_missing_numbers(values: &mut [f64], missing: &[String]) {
     }
 }
 
-fn refuse_unusable(column: &Column, features: &[f32]) -> Result<(), Fault> {
+fn refuse_unusable(column: &Column, features: &[f32]) -> Result<(), ColumnError> {
     let flaw = |(row, &value): (usize, &f32)| Some((row, unusable(value).filter(|_| !value.is_nan())?));
     match features.iter().enumerate().find_map(flaw) {
-        Some((row, cause)) => Err(column.fault(row, cause, Remedy::GiveColumnKind)),
+        Some((row, cause)) => Err(column.error(row, cause, Remedy::GiveColumnKind)),
         None => Ok(()),
     }
 }

@@ -2,18 +2,15 @@
 
 use super::coding::Coding;
 use super::encoding::{Encoded, Encoding};
-use super::frame::{Column, ColumnKind, Fault};
+use super::error::{ColumnError, IN_MEMORY, quoted};
+use super::frame::{Column, ColumnKind, title};
+use super::leaks;
+use super::note::{ColumnFinding, InMemoryNote};
 use super::used_columns;
-use crate::Result;
-use crate::error::{At, ensure, quoted};
-use polycone_learn::classifier::Reason;
-use polycone_learn::{Labels, Matrix, Monitor, Rows};
-use serde::{Deserialize, Serialize};
+use crate::classifier::Reason;
+use crate::{Labels, Matrix, Monitor, Result, Rows, require};
+use serde::Serialize;
 use std::collections::HashMap;
-use std::path::Path;
-
-/// What errors call columns that came from no file.
-const IN_MEMORY: &str = "the table";
 
 /// What is made of a column.
 #[derive(Clone, Debug, Serialize)]
@@ -36,41 +33,43 @@ pub struct ColumnUse {
 
 /// A column that lowered a row's score.
 #[derive(Clone, Debug, Serialize)]
-#[doc(hidden)]
 pub struct ColumnReason {
-    /// Its position, from 0.
+    /// The column's position, from 0.
     pub feature: usize,
+    /// The column's name.
     pub column: String,
+    /// The row's value.
     pub value: f32,
+    /// The value at the class's centre.
     pub usual: f32,
+    /// What the score lost by the difference.
     pub cost: f32,
-    /// In place of the value, where a number would not say it.
+    /// The row's value in words, where a number would not say it.
     pub text: Option<String>,
+    /// The value at the class's centre in words, where a number would not say it.
     pub usual_text: Option<String>,
 }
 
 /// How a table's columns became features. A model keeps it, so that later files are read the same way.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Schema {
     /// The number of columns in the file, besides the label.
-    pub(crate) width: usize,
-    /// Their names, if the file had a header.
-    pub(crate) names: Vec<String>,
-    pub(crate) label_name: Option<String>,
+    pub width: usize,
+    /// The columns' names, if the file had a header.
+    pub names: Vec<String>,
+    /// The name of the label's column.
+    pub label_name: Option<String>,
     /// Where the label stood among the features, from 0.
-    pub(crate) label_position: Option<usize>,
+    pub label_position: Option<usize>,
     /// Whether LIBSVM indices start at 0; unknown for a model trained on another format.
-    pub(crate) zero_based: Option<bool>,
+    pub zero_based: Option<bool>,
     /// For very wide sparse data, the only columns that training saw. Rows then have these and one more, the norm of
     /// the rest.
-    #[serde(with = "polycone_learn::tensor")]
-    pub(crate) used: Vec<u32>,
+    pub used: Vec<u32>,
     /// For a table of cells, what is made of each column. Without it, the columns are the features.
-    #[serde(default)]
-    pub(crate) encoding: Option<Encoding>,
+    pub encoding: Option<Encoding>,
     /// The positions in the file, from 0, of the columns that training was told to ignore or to weigh rows by.
-    #[serde(default)]
-    pub(crate) set_aside: Vec<usize>,
+    pub set_aside: Vec<usize>,
 }
 
 impl Schema {
@@ -95,7 +94,6 @@ impl Schema {
     }
 
     /// What to call the column at this position, among those that the model has.
-    #[doc(hidden)]
     pub fn describe(&self, position: usize) -> String {
         let column =
             if self.used.is_empty() { Some(position) } else { self.used.get(position).map(|&column| column as usize) };
@@ -106,7 +104,6 @@ impl Schema {
     }
 
     /// Whether it belongs with a model of this many features.
-    #[doc(hidden)]
     pub fn fits(&self, width: usize) -> bool {
         let columns_fit = match &self.encoding {
             Some(encoding) => self.used.is_empty() && encoding.codings.len() == self.width && encoding.width() == width,
@@ -117,7 +114,6 @@ impl Schema {
     }
 
     /// The training `rows` without the columns that none of them uses, if those are most. It remembers which are left.
-    #[doc(hidden)]
     pub fn drop_empty_columns<'a>(&mut self, rows: Matrix<'a>) -> Result<Matrix<'a>> {
         if self.encoding.is_none() {
             self.used = used_columns::worth_keeping(&rows).unwrap_or_default();
@@ -126,7 +122,6 @@ impl Schema {
     }
 
     /// `rows`, which have the file's width, with the columns that the model was trained on.
-    #[doc(hidden)]
     pub fn narrow<'a>(&self, rows: Matrix<'a>) -> Result<Matrix<'a>> {
         if self.used.is_empty() || rows.width() != self.width {
             Ok(rows)
@@ -134,19 +129,20 @@ impl Schema {
             used_columns::keep_columns(&rows, &self.used)
         }
     }
-}
 
-impl Schema {
     /// Works out what to make of a table in memory, and gives its rows as features. The columns need distinct names, or
     /// none. `missing` are further words for a missing value.
     pub fn learn(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>)> {
-        let at = At::file(Path::new(IN_MEMORY));
         row_count(columns)?;
-        let (encoding, features) = Encoding::fit(columns, missing).map_err(|fault| fault.in_rows(at))?;
+        let (encoding, features) = Encoding::fit(columns, missing)?;
         let names: Vec<String> =
             columns.iter().map(|column| column.name.clone()).filter(|name| !name.is_empty()).collect();
         let distinct = std::collections::HashSet::<&String>::from_iter(&names).len();
-        ensure!(names.is_empty() || distinct == columns.len(), at, "some of its columns have no name, or share one");
+        require!(
+            names.is_empty() || distinct == columns.len(),
+            Data,
+            "{IN_MEMORY}: some of its columns have no name, or share one"
+        );
         Ok((Self { width: columns.len(), names, encoding: Some(encoding), ..Self::default() }, features))
     }
 
@@ -156,37 +152,47 @@ impl Schema {
     }
 
     /// [`encode`](Self::encode), with the rows that have no value. What is assumed is told to the `monitor`.
-    #[doc(hidden)]
     pub fn encode_with_notes(&self, columns: &[Column], monitor: Monitor<'_>) -> Result<Encoded> {
-        let at = At::file(Path::new(IN_MEMORY));
         let rows = row_count(columns)?;
         let names: Vec<&str> = columns.iter().map(|column| column.name.as_str()).collect();
         let places = if self.names.is_empty() || names.iter().all(|name| name.is_empty()) {
-            ensure!(
+            require!(
                 columns.len() == self.width,
-                at,
-                "it has {} columns, and the model expects {}",
+                Data,
+                "{IN_MEMORY}: it has {} columns, and the model expects {}",
                 columns.len(),
                 self.width
             );
             (0..self.width).map(Some).collect()
         } else {
-            self.find_columns(&names).map_err(|cause| at.error(cause))?
+            self.find_columns(&names).map_err(ColumnError::from)?
         };
         let found: Vec<Option<&Column>> = places.into_iter().map(|place| Some(&columns[place?])).collect();
-        let mut encoded = self.features(&found, rows).map_err(|fault| fault.in_rows(at))?;
-        encoded.notes.drain(..).for_each(|note| at.note(monitor, note));
+        let mut encoded = self.features(&found, rows)?;
+        for finding in encoded.notes.drain(..) {
+            monitor.notify(InMemoryNote(finding));
+        }
         Ok(encoded)
     }
 
     /// Tells the `monitor` of each column of a table in memory that gives the `labels` of its training `rows` away.
-    #[doc(hidden)]
     pub fn note_leaks_in_memory(&self, rows: &Matrix<'_>, labels: &Labels, monitor: Monitor<'_>) {
-        self.note_leaks(rows, labels, Path::new(IN_MEMORY), monitor);
+        for finding in self.leaks(rows, labels) {
+            monitor.notify(InMemoryNote(finding));
+        }
+    }
+
+    /// A finding for each column that gives the `labels` of these training `rows` away.
+    pub fn leaks(&self, rows: &Matrix<'_>, labels: &Labels) -> Vec<ColumnFinding> {
+        let finding = |position: usize| {
+            let name = self.names.get(position).map_or("", String::as_str);
+            ColumnFinding::GivesLabelAway { column: title(name, self.number_in_file(position) - 1) }
+        };
+        self.encoding.iter().flat_map(|encoding| leaks::find(encoding, rows, labels)).map(finding).collect()
     }
 
     /// Where each of its columns is among these `names`, in any letter case and spacing. One that is not used may be absent.
-    pub(super) fn find_columns(&self, names: &[&str]) -> Result<Vec<Option<usize>>, String> {
+    pub fn find_columns(&self, names: &[&str]) -> Result<Vec<Option<usize>>, String> {
         let mut by_lower_case = HashMap::<String, Vec<usize>>::new();
         for (place, name) in names.iter().enumerate() {
             by_lower_case.entry(plain_name(name)).or_default().push(place);
@@ -204,18 +210,19 @@ impl Schema {
         self.names.iter().enumerate().map(find).collect()
     }
 
-    pub(crate) fn coding(&self, position: usize) -> Option<&Coding> {
+    /// How the column at this position is encoded, if the table came in cells.
+    pub fn coding(&self, position: usize) -> Option<&Coding> {
         self.encoding.as_ref()?.codings.get(position)
     }
 
     /// The coding of the column with this name, in any letter case and spacing.
-    pub(super) fn coding_of(&self, name: &str) -> Option<&Coding> {
+    pub fn coding_of(&self, name: &str) -> Option<&Coding> {
         let name = plain_name(name);
         self.coding(self.names.iter().position(|own| plain_name(own) == name)?)
     }
 
-    /// From its own columns, in order.
-    pub(super) fn features(&self, columns: &[Option<&Column>], rows: usize) -> Result<Encoded, Fault> {
+    /// The features of so many `rows`, from the schema's own columns in order. One that is not used may be `None`.
+    pub fn features(&self, columns: &[Option<&Column>], rows: usize) -> Result<Encoded, ColumnError> {
         if let Some(encoding) = &self.encoding {
             return encoding.apply(columns, rows);
         }
@@ -224,41 +231,28 @@ impl Schema {
             if let super::coding::Values::Numbers(values) = as_they_are.codings[0].read(column, &[], &mut Vec::new())?
                 && let Some(row) = values.iter().position(|value| value.is_nan())
             {
-                return Err(column.fault(row, "is empty, and this model has no value to fill it with", None));
+                return Err(column.error(row, "is empty, and this model has no value to fill it with", None));
             }
         }
         as_they_are.apply(columns, rows)
     }
 
-    /// The model's features, from rows of numbers that have the file's width.
-    pub(super) fn features_of_numbers(&self, rows: Matrix<'static>, at: At<'_>) -> Result<Matrix<'static>> {
-        if self.is_plain() || rows.width() != self.width {
-            return self.narrow(rows);
-        }
-        let columns = Column::all_of(&rows);
-        let encoded = self.features(&Vec::from_iter(columns.iter().map(Some)), rows.len());
-        Ok(encoded.map_err(|fault| fault.in_rows(at))?.rows)
-    }
-
     /// Whether a column with this least and greatest number would be counted from its median.
-    #[doc(hidden)]
     pub fn needs_origin(range: [f64; 2]) -> bool {
         super::number_rule::needs_origin(range)
     }
 
     /// Whether each column is one feature, with its own value.
-    #[doc(hidden)]
     pub fn is_plain(&self) -> bool {
         self.encoding.as_ref().is_none_or(Encoding::is_plain)
     }
 
     /// If it does not know what to put in an empty cell, the same schema with each column's `usual` value for that.
-    #[doc(hidden)]
     pub fn filled_with(&self, usual: impl FnOnce() -> Option<Vec<f32>>) -> Self {
         /// Wider rows, like LIBSVM's, do not come in cells.
-        const WIDEST: usize = 10_000;
+        const MAX_WIDTH: usize = 10_000;
         let lacks_fills =
-            self.encoding.is_none() && self.used.is_empty() && self.zero_based.is_none() && self.width <= WIDEST;
+            self.encoding.is_none() && self.used.is_empty() && self.zero_based.is_none() && self.width <= MAX_WIDTH;
         let codings = lacks_fills.then(usual).flatten().map(|usual| usual.into_iter().map(Coding::plain).collect());
         let encoding = codings.map(|codings| Encoding { codings, ..Encoding::default() });
         Self { encoding: encoding.or_else(|| self.encoding.clone()), ..self.clone() }
@@ -277,13 +271,12 @@ impl Schema {
         self.encoding.iter().flat_map(|encoding| encoding.codings.iter().enumerate().map(column_use)).collect()
     }
 
-    /// From 1, counting the label's column too.
-    pub(super) fn number_in_file(&self, position: usize) -> usize {
+    /// A column's number in the file, from 1, counting the label's column too.
+    fn number_in_file(&self, position: usize) -> usize {
         1 + position + usize::from(self.label_position.is_some_and(|label| label <= position))
     }
 
     /// The `most` costliest columns, from the `reasons` of all the features.
-    #[doc(hidden)]
     pub fn explain(&self, mut reasons: Vec<Reason>, most: usize) -> Vec<ColumnReason> {
         reasons.sort_by_key(|reason| reason.feature);
         let spans =
@@ -293,16 +286,16 @@ impl Schema {
         columns.sort_by(|(_, a), (_, b)| cost(b).total_cmp(&cost(a)));
         let column_reason = |(position, span): (usize, std::ops::Range<usize>)| {
             let own = &reasons[span.clone()];
-            let spelled =
-                |part: fn(&Reason) -> f32| self.coding(position)?.spelled(&Vec::from_iter(own.iter().map(part)));
+            let format_value =
+                |part: fn(&Reason) -> f32| self.coding(position)?.format_value(&Vec::from_iter(own.iter().map(part)));
             ColumnReason {
                 feature: position,
                 column: self.describe(position),
                 value: own[0].value,
                 usual: own[0].usual,
                 cost: cost(&span),
-                text: spelled(|reason| reason.value),
-                usual_text: spelled(|reason| reason.usual),
+                text: format_value(|reason| reason.value),
+                usual_text: format_value(|reason| reason.usual),
             }
         };
         columns.into_iter().take(most).map(column_reason).collect()
@@ -315,8 +308,11 @@ fn plain_name(name: &str) -> String {
 
 fn row_count(columns: &[Column]) -> Result<usize> {
     let rows = columns.first().map_or(0, |column| column.cells.len());
-    let at = At::file(Path::new(IN_MEMORY));
-    ensure!(rows > 0, at, "it has no rows, or no columns");
-    ensure!(columns.iter().all(|column| column.cells.len() == rows), at, "its columns differ in length");
+    require!(rows > 0, Data, "{IN_MEMORY}: it has no rows, or no columns");
+    require!(
+        columns.iter().all(|column| column.cells.len() == rows),
+        Data,
+        "{IN_MEMORY}: its columns differ in length"
+    );
     Ok(rows)
 }

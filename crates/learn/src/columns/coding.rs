@@ -3,43 +3,51 @@
 //! Its own features come first. A mark for a missing cell follows if training had any, and for words a mark for a new one.
 
 use super::date_rule::DateRule;
-use super::frame::{Column, ColumnKind, Fault, Words, is_missing};
+use super::error::{ColumnError, quoted};
+use super::frame::{Column, ColumnKind, Words, is_missing};
+use super::note::ColumnFinding;
 use super::number_rule::NumberRule;
-use super::value::{answer, is_long_integer};
-use crate::error::quoted;
-use crate::note::TableFinding;
-use polycone_learn::{Remedy, stats};
-use serde::{Deserialize, Serialize};
+use super::value::{is_long_integer, parse_bool};
+use crate::{Remedy, stats};
 use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
-/// The commonest categories get a feature each, and the rest share one.
+/// This many of the commonest categories get a feature each, and the rest share one.
 const MAX_LEVELS: usize = 64;
-/// With more of those, a new one is no surprise, and they are not listed.
+/// With more rare categories than this, a new one is no surprise, and they are not listed.
 const MAX_RARE_LEVELS: usize = 1000;
 /// The most other spellings that a column keeps of its words.
 const MAX_SPELLINGS: usize = 10_000;
 
 /// The values that a column's cells can have.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
+    /// The column gives no feature.
     LeftOut,
+    /// A number, perhaps with a unit.
     Number(NumberRule),
     /// 1 or 0, with the commoner for a missing one.
     YesNo {
+        /// The value of a missing cell.
         fill: f32,
     },
     /// A feature of 0 or 1 for each of the `levels`, and one for all the `rare` ones if there are any.
     Category {
+        /// The categories that have a feature each.
         levels: Vec<String>,
+        /// The other categories that training saw.
         rare: Rare,
     },
+    /// A date, perhaps with a time.
     Date(DateRule),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// The categories that are too rare for a feature of their own.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Rare {
+    /// All of them, so that a new one can be told.
     Listed(Vec<String>),
+    /// There were too many to list.
     Countless,
 }
 
@@ -49,14 +57,16 @@ impl Rare {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// How one column becomes features.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Coding {
+    /// What the column holds.
     pub kind: ColumnKind,
     /// The cells that were missing in training.
     pub missing: usize,
+    /// How its cells are encoded.
     pub rule: Rule,
     /// The other ways in which training wrote its words. An export needs them, since ONNX compares text exactly.
-    #[serde(default)]
     pub spellings: Vec<String>,
 }
 
@@ -65,16 +75,23 @@ pub struct Coding {
 pub enum Meaning {
     /// The position of a feature of the column's own.
     Level(usize),
+    /// Yes or no.
     Answer(bool),
+    /// A missing value.
     Missing,
+    /// A word that training never saw.
     New,
 }
 
 /// A column's cells, ready to be written as features.
 pub enum Values<'a> {
+    /// The column is not used.
     Nothing,
+    /// Numbers; NaN where missing.
     Numbers(std::borrow::Cow<'a, [f32]>),
+    /// Dates, in days; NaN where missing.
     Days(Vec<f64>),
+    /// Words, as the column takes them.
     Meanings(Vec<Meaning>),
 }
 
@@ -89,6 +106,7 @@ impl Values<'_> {
         }
     }
 
+    /// The number of rows without a value.
     pub fn count_missing(&self) -> usize {
         match self {
             Values::Nothing => 0,
@@ -140,16 +158,18 @@ impl Coding {
     }
 
     /// Learns from a column of this `kind`. `missing` are the user's own words for a missing value.
-    pub fn fit(column: &Column, kind: ColumnKind, missing: &[String]) -> Result<Self, Fault> {
+    pub fn fit(column: &Column, kind: ColumnKind, missing: &[String]) -> Result<Self, ColumnError> {
         let rule = match kind {
             ColumnKind::Identifier | ColumnKind::Text => Rule::LeftOut,
             ColumnKind::Number => NumberRule::fit(column, missing)?.map_or(Rule::LeftOut, Rule::Number),
             ColumnKind::YesNo => {
                 let words = column.cells.as_words();
-                let count = |side: bool| words.iter().filter(|word| answer(word) == Some(side)).count();
-                if let Some(row) = words.iter().position(|word| answer(word).is_none() && !is_missing(word, missing)) {
+                let count = |side: bool| words.iter().filter(|word| parse_bool(word) == Some(side)).count();
+                if let Some(row) =
+                    words.iter().position(|word| parse_bool(word).is_none() && !is_missing(word, missing))
+                {
                     let cause = format!("is {}, which is neither yes nor no", quoted(words.get(row)));
-                    return Err(column.fault(row, &cause, Remedy::GiveColumnKind));
+                    return Err(column.error(row, &cause, Remedy::GiveColumnKind));
                 }
                 Rule::YesNo { fill: f32::from(count(true) > count(false)) }
             }
@@ -197,10 +217,12 @@ impl Coding {
         spellings
     }
 
+    /// Whether the column gives any feature.
     pub fn is_used(&self) -> bool {
         self.rule != Rule::LeftOut
     }
 
+    /// Whether the column is encoded as a number.
     pub fn is_number(&self) -> bool {
         matches!(self.rule, Rule::Number(_))
     }
@@ -224,11 +246,12 @@ impl Coding {
         }
     }
 
+    /// Whether the column is of categories, or of yes and no.
     pub fn is_of_words(&self) -> bool {
         matches!(self.rule, Rule::YesNo { .. } | Rule::Category { .. })
     }
 
-    /// The features before the marks.
+    /// The number of its features before the indicators.
     pub fn own_width(&self) -> usize {
         match &self.rule {
             Rule::LeftOut => 0,
@@ -238,10 +261,12 @@ impl Coding {
         }
     }
 
+    /// Whether it has a missing indicator: a feature that is 1 for a missing cell.
     pub fn marks_missing(&self) -> bool {
         self.is_used() && self.missing > 0
     }
 
+    /// The number of its features, with the indicators of a missing cell and of a new word.
     pub fn width(&self) -> usize {
         self.own_width() + usize::from(self.marks_missing()) + usize::from(self.is_of_words())
     }
@@ -258,7 +283,7 @@ impl Coding {
         }
         move |word| match self.rule {
             Rule::YesNo { .. } if is_missing(word, missing) => Meaning::Missing,
-            Rule::YesNo { .. } => answer(&key(word)).map_or(Meaning::New, Meaning::Answer),
+            Rule::YesNo { .. } => parse_bool(&key(word)).map_or(Meaning::New, Meaning::Answer),
             _ if is_missing_word(word, missing) => Meaning::Missing,
             _ => known.get(&key(word)).copied().unwrap_or(unlisted),
         }
@@ -269,8 +294,8 @@ impl Coding {
         &self,
         column: &'a Column,
         missing: &[String],
-        notes: &mut Vec<TableFinding>,
-    ) -> Result<Values<'a>, Fault> {
+        notes: &mut Vec<ColumnFinding>,
+    ) -> Result<Values<'a>, ColumnError> {
         Ok(match &self.rule {
             Rule::LeftOut => Values::Nothing,
             Rule::Number(rule) => Values::Numbers(rule.read(column, missing, notes)?),
@@ -282,7 +307,7 @@ impl Coding {
                 let meanings: Vec<Meaning> = words.ids.iter().map(|&id| distinct[id as usize]).collect();
                 if let Some(row) = meanings.iter().position(|&meaning| meaning == Meaning::New) {
                     let count = meanings.iter().filter(|&&meaning| meaning == Meaning::New).count();
-                    notes.push(TableFinding::NewValues {
+                    notes.push(ColumnFinding::NewValues {
                         column: column.title(),
                         count,
                         first: quoted(words.get(row)),
@@ -333,7 +358,7 @@ impl Coding {
     }
 
     /// What these `features` stand for, in words, unless that is just their first number. They may be a mean of rows.
-    pub fn spelled(&self, features: &[f32]) -> Option<String> {
+    pub fn format_value(&self, features: &[f32]) -> Option<String> {
         const HALF: f32 = 0.5;
         if self.marks_missing() && features[self.own_width()] > HALF {
             return Some("missing".into());
@@ -343,7 +368,7 @@ impl Coding {
         }
         match &self.rule {
             Rule::LeftOut => None,
-            Rule::Number(rule) => (rule.origin != 0.0).then(|| rule.spelled(features[0])),
+            Rule::Number(rule) => (rule.origin != 0.0).then(|| rule.format_value(features[0])),
             Rule::YesNo { .. } => Some(if features[0] > HALF { "yes" } else { "no" }.into()),
             Rule::Category { .. } if features[..self.own_width()].iter().all(|&share| share == 0.0) => {
                 Some("missing".into())
@@ -351,7 +376,7 @@ impl Coding {
             Rule::Category { levels, .. } => Some(
                 levels.get(stats::argmax(&features[..self.own_width()])).map_or("a rare value".into(), String::clone),
             ),
-            Rule::Date(rule) => Some(rule.spelled(features[0])),
+            Rule::Date(rule) => Some(rule.format_value(features[0])),
         }
     }
 
@@ -373,7 +398,7 @@ impl Coding {
         match &self.rule {
             _ if !self.marks_missing() => own,
             Rule::Number(rule) => {
-                format!("{} missing, marked and filled with {}", self.missing, rule.spelled(rule.fill))
+                format!("{} missing, marked and filled with {}", self.missing, rule.format_value(rule.fill))
             }
             _ => format!("{own}; {} missing, marked", self.missing),
         }

@@ -12,7 +12,7 @@ const NAMES: [&str; 43] = [
     "RM", "S/", "S/.", "Bs", "Bs.", "KSh", "Ksh", "lei", "лв.", "руб.",
 ];
 /// Short names, and more of ISO 4217's codes. An identifier may start with the same letters, as `R12` and `PEN001` do.
-const DOUBTFUL_NAMES: [&str; 56] = [
+const AMBIGUOUS_NAMES: [&str; 56] = [
     "R", "TL", "ARS", "BDT", "BGN", "BHD", "BOB", "BYN", "CLP", "COP", "CRC", "DOP", "DZD", "EGP", "ETB", "GEL", "GHS",
     "GTQ", "IDR", "ILS", "IQD", "IRR", "ISK", "JOD", "KES", "KWD", "KZT", "LKR", "MAD", "MMK", "MYR", "NGN", "NPR",
     "OMR", "PEN", "PHP", "PKR", "PYG", "QAR", "RON", "RSD", "RUB", "SAR", "THB", "TND", "TRY", "TWD", "TZS", "UAH",
@@ -20,8 +20,8 @@ const DOUBTFUL_NAMES: [&str; 56] = [
 ];
 
 /// Whether the letters name a currency only where a space or a decimal mark sets them apart from an identifier's.
-pub fn is_doubtful(unit: &str) -> bool {
-    DOUBTFUL_NAMES.contains(&unit)
+pub fn is_ambiguous(unit: &str) -> bool {
+    AMBIGUOUS_NAMES.contains(&unit)
 }
 
 /// Whether the unit is a currency's sign, name or code.
@@ -31,6 +31,6 @@ pub fn is_currency(unit: &str) -> bool {
     };
     match unit.strip_suffix(|sign| SIGNS.contains(&sign) || SIGN_BLOCK.contains(&sign)) {
         Some(letters) => is_country(letters),
-        None => !unit.is_empty() && (NAMES.contains(&unit) || is_doubtful(unit)),
+        None => !unit.is_empty() && (NAMES.contains(&unit) || is_ambiguous(unit)),
     }
 }

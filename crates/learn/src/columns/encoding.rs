@@ -1,42 +1,43 @@
 //! How all of a table's columns become features.
 
 use super::coding::{Coding, Values};
-use super::frame::{Cells, Column, ColumnKind, Fault};
+use super::error::ColumnError;
+use super::frame::{Cells, Column, ColumnKind};
 use super::kinds;
-use crate::note::TableFinding;
-use polycone_learn::Matrix;
+use super::note::ColumnFinding;
+use crate::Matrix;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::ops::Range;
 
 /// Rows are written this many at a time, so that each column is read in runs.
-const ROWS_TOGETHER: usize = 64;
+const ROWS_PER_BLOCK: usize = 64;
 /// Where this share of the training rows has no value at all, such a row is an ordinary one.
 const MAX_EMPTY_SHARE: f64 = 0.02;
 
 /// A table's rows as features.
-#[doc(hidden)]
 pub struct Encoded {
+    /// The features.
     pub rows: Matrix<'static>,
     /// The rows without any value, if the model is to reject those.
     pub empty_rows: Vec<usize>,
-    pub(super) notes: Vec<TableFinding>,
+    /// What was assumed of the cells, or is new to the model.
+    pub notes: Vec<ColumnFinding>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+/// How each of a table's columns becomes features.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Encoding {
-    /// One for each column.
+    /// A coding for each column.
     pub codings: Vec<Coding>,
     /// The user's own words for a missing value.
     pub missing: Vec<String>,
     /// Whether a row without any value is unknown. Filled with medians, it would look very ordinary.
-    #[serde(default)]
     pub rejects_empty_rows: bool,
 }
 
 impl Encoding {
     /// Works out what to make of the `columns`, and gives their rows as features.
-    pub fn fit(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>), Fault> {
+    pub fn fit(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>), ColumnError> {
         let mut kinds: Vec<ColumnKind> =
             columns.par_iter().map(|column| column.kind.unwrap_or_else(|| kinds::guess(column, missing))).collect();
         // A table's only numbers are what there is to learn from, however they rise.
@@ -48,11 +49,11 @@ impl Encoding {
             kinds[0] = ColumnKind::Number;
         }
         let codings = columns.par_iter().zip(kinds).map(|(column, kind)| Coding::fit(column, kind, missing));
-        let codings = first_fault_or_all(codings.collect())?;
+        let codings = all_or_first_error(codings.collect())?;
         let encoding = Self { codings, missing: missing.into(), rejects_empty_rows: true };
         if encoding.width() == 0 {
             let cause = "every column is an identifier, free text or empty, which leaves nothing to learn from".into();
-            return Err(Fault { row: None, cause, remedy: Some(polycone_learn::Remedy::GiveColumnKind) });
+            return Err(ColumnError { row: None, cause, remedy: Some(crate::Remedy::GiveColumnKind) });
         }
         let Encoded { rows, empty_rows, .. } =
             encoding.apply(&Vec::from_iter(columns.iter().map(Some)), columns[0].cells.len())?;
@@ -87,20 +88,20 @@ impl Encoding {
     }
 
     /// The features of so many `rows`. A column that is not used may be `None`.
-    pub fn apply(&self, columns: &[Option<&Column>], rows: usize) -> Result<Encoded, Fault> {
+    pub fn apply(&self, columns: &[Option<&Column>], rows: usize) -> Result<Encoded, ColumnError> {
         let read = |k: usize| {
             let mut notes = Vec::new();
             let values = columns[k].map(|column| self.codings[k].read(column, &self.missing, &mut notes));
             Ok((values.unwrap_or(Ok(Values::Nothing))?, notes))
         };
-        let read = first_fault_or_all((0..columns.len()).into_par_iter().map(read).collect())?;
+        let read = all_or_first_error((0..columns.len()).into_par_iter().map(read).collect())?;
         let (values, notes): (Vec<Values<'_>>, Vec<_>) = read.into_iter().unzip();
         let mut notes = notes.concat();
         notes.extend(self.filled_cells(columns, &values));
         let mut empty_rows: Vec<usize> =
             (0..rows).filter(|&row| values.iter().all(|own| own.is_missing(row))).collect();
         if !empty_rows.is_empty() {
-            notes.push(TableFinding::RowsWithoutValues { count: empty_rows.len() });
+            notes.push(ColumnFinding::RowsWithoutValues { count: empty_rows.len() });
         }
         if !self.rejects_empty_rows {
             empty_rows.clear();
@@ -109,21 +110,21 @@ impl Encoding {
     }
 
     /// The note on missing cells that the model has no mark for.
-    fn filled_cells(&self, columns: &[Option<&Column>], values: &[Values<'_>]) -> Option<TableFinding> {
+    fn filled_cells(&self, columns: &[Option<&Column>], values: &[Values<'_>]) -> Option<ColumnFinding> {
         let unmarked = |k: usize| if self.codings[k].marks_missing() { 0 } else { values[k].count_missing() };
         let counts: Vec<usize> = (0..columns.len()).into_par_iter().map(unmarked).collect();
         let first = columns[counts.iter().position(|&count| count > 0)?]?;
-        Some(TableFinding::CellsFilled { column: first.title(), count: counts.iter().sum() })
+        Some(ColumnFinding::CellsFilled { column: first.title(), count: counts.iter().sum() })
     }
 
-    fn features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, Fault> {
+    fn features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, ColumnError> {
         let width = self.width();
         let spans = self.spans();
         let surprise = self.surprise();
         let mut features = vec![0.0; rows * width];
-        features.par_chunks_mut(ROWS_TOGETHER * width).enumerate().for_each(|(block, features)| {
+        features.par_chunks_mut(ROWS_PER_BLOCK * width).enumerate().for_each(|(block, features)| {
             for ((coding, values), span) in self.codings.iter().zip(values).zip(&spans) {
-                for (features, row) in features.chunks_mut(width).zip(block * ROWS_TOGETHER..) {
+                for (features, row) in features.chunks_mut(width).zip(block * ROWS_PER_BLOCK..) {
                     coding.write(values, row, surprise, &mut features[span.clone()]);
                 }
             }
@@ -132,12 +133,12 @@ impl Encoding {
     }
 }
 
-/// The fault is the one nearest to the top of the table.
-fn first_fault_or_all<T>(results: Vec<Result<T, Fault>>) -> Result<Vec<T>, Fault> {
+/// All the values, or else the error that is nearest to the top of the table.
+fn all_or_first_error<T>(results: Vec<Result<T, ColumnError>>) -> Result<Vec<T>, ColumnError> {
     let mut all = Vec::new();
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     for result in results {
-        result.map_or_else(|fault| faults.push(fault), |value| all.push(value));
+        result.map_or_else(|error| errors.push(error), |value| all.push(value));
     }
-    faults.into_iter().min_by_key(|fault| fault.row).map_or(Ok(all), Err)
+    errors.into_iter().min_by_key(|error| error.row).map_or(Ok(all), Err)
 }

@@ -1,13 +1,13 @@
 //! A file beside a table with one value for each of its rows: a label or a weight.
 
 use super::csv_header::LABEL_NAMES;
-use super::kinds::{ROW_NUMBER_NAMES, is_named_as_id};
-use super::{Fate, Table};
+use super::{RowStatus, Table};
 use crate::delimited::{self, Record};
 use crate::error::{At, ensure, quoted};
 use crate::note::{Finding, TableFinding};
-use crate::numerals::is_number;
 use crate::{Result, text};
+use polycone_learn::columns::kinds::{ROW_NUMBER_NAMES, is_named_as_id};
+use polycone_learn::columns::numerals::is_number;
 use polycone_learn::{Monitor, Rows};
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
@@ -15,10 +15,10 @@ use std::path::Path;
 /// The separators of a file with several columns.
 const SEPARATORS: [u8; 3] = *b",;\t";
 /// These are as often part of a value, and are only separators after a row number.
-const DOUBTFUL_SEPARATORS: [u8; 2] = *b"| ";
+const AMBIGUOUS_SEPARATORS: [u8; 2] = *b"| ";
 const WEIGHT_NAMES: [&str; 3] = ["weight", "weights", "sample_weight"];
 
-pub struct SideFile<'a> {
+pub struct Sidecar<'a> {
     path: &'a Path,
     /// With a header that only the number of rows can tell from a value.
     values: Vec<String>,
@@ -40,7 +40,7 @@ fn as_columns(text: &str) -> Option<Vec<Record>> {
         (width > 1 && is_even && (has_index || names_values)).then_some(rows)
     };
     let has_row_numbers = |rows: &Vec<Record>| rows[1..].iter().all(|row| row.cell(0).parse::<usize>().is_ok());
-    let numbered_rows = || DOUBTFUL_SEPARATORS.into_iter().filter_map(rows_under).find(has_row_numbers);
+    let numbered_rows = || AMBIGUOUS_SEPARATORS.into_iter().filter_map(rows_under).find(has_row_numbers);
     SEPARATORS.into_iter().rev().find_map(rows_under).or_else(numbered_rows)
 }
 
@@ -48,7 +48,7 @@ fn is_value_name(name: &str) -> bool {
     LABEL_NAMES.iter().chain(&WEIGHT_NAMES).any(|known| name.eq_ignore_ascii_case(known))
 }
 
-impl<'a> SideFile<'a> {
+impl<'a> Sidecar<'a> {
     pub fn of_values(values: Vec<String>, path: &'a Path) -> Self {
         Self { path, values, may_have_header: false, keys: None }
     }
@@ -100,8 +100,8 @@ impl<'a> SideFile<'a> {
     /// One value for each of the table's rows.
     pub fn for_rows_of(mut self, table: &Table, monitor: Monitor<'_>) -> Result<Vec<String>> {
         let at = At::file(self.path);
-        let all = table.rows.len().max(table.fates.len());
-        let filled = all - table.fates.iter().filter(|&&fate| fate == Fate::Empty).count();
+        let all = table.rows.len().max(table.statuses.len());
+        let filled = all - table.statuses.iter().filter(|&&status| status == RowStatus::Empty).count();
         let is_in_order = |matches: &Vec<usize>| matches.is_sorted() && [all, filled].contains(&self.values.len());
         if let Some(matches) = self.matches(table).filter(|matches| !is_in_order(matches)) {
             let name = self.key_name().unwrap_or_default();
@@ -121,9 +121,9 @@ impl<'a> SideFile<'a> {
         }
         let count = self.values.len();
         ensure!([all, filled].contains(&count), at, "it has {count} values, and the table has {filled} rows");
-        let fates = (0..all).map(|row| table.fates.get(row).copied().unwrap_or(Fate::Kept));
-        let counted = fates.filter(|&fate| count == all || fate != Fate::Empty).enumerate();
-        self.without_gaps(&Vec::from_iter(counted.filter(|&(_, fate)| fate == Fate::Kept).map(|(row, _)| row)))
+        let statuses = (0..all).map(|row| table.statuses.get(row).copied().unwrap_or(RowStatus::Kept));
+        let counted = statuses.filter(|&status| count == all || status != RowStatus::Empty).enumerate();
+        self.without_gaps(&Vec::from_iter(counted.filter(|&(_, status)| status == RowStatus::Kept).map(|(row, _)| row)))
     }
 
     fn without_gaps(&self, positions: &[usize]) -> Result<Vec<String>> {
