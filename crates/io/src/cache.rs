@@ -16,7 +16,7 @@ use std::sync::Once;
 /// A cached file's name is this many digits of a hash: 128 bits, so that no two ever meet.
 const NAME_DIGITS: usize = 32;
 /// Raised whenever the same file comes to be read as other pixels, so that its old vector is not used.
-const DECODING_REVISION: u32 = 3;
+const DECODING_REVISION: u32 = 4;
 
 /// How to turn image files into rows.
 #[derive(Clone, Debug, Default)]

@@ -14,11 +14,11 @@ pub mod class_folders;
 #[cfg(feature = "images")]
 pub mod defect_sets;
 mod delimited;
-#[cfg(feature = "images")]
-pub mod draw;
 mod error;
 #[cfg(feature = "networks")]
 pub mod exports;
+#[cfg(feature = "images")]
+pub mod fonts;
 #[cfg(feature = "images")]
 pub mod images;
 #[cfg(feature = "images")]

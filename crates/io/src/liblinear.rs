@@ -130,7 +130,7 @@ impl Model {
 
     /// Reads the content of a file; errors call it `path`.
     pub fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
-        let content = text::decode(bytes, None, At::file(path), Monitor::default())?;
+        let content = text::decode(bytes, At::file(path), Monitor::default())?;
         let mut lines = text::lines(&content);
         let mut classes = None;
         let mut width = None;

@@ -32,8 +32,8 @@ pub enum Finding {
     Table(#[from] TableFinding),
     #[error(transparent)]
     Labels(#[from] LabelFinding),
-    #[error("it is not UTF-8, so it was read as Windows-1252")]
-    NotUtf8,
+    #[error("it is not UTF-8, so it was read as {encoding}")]
+    NotUtf8 { encoding: &'static str },
     #[error("{count} line(s) above the header were skipped")]
     LinesAboveHeader { count: usize },
     #[error("this row was taken for the header although it has numbers")]

@@ -1,19 +1,23 @@
 //! From a path to bytes or text: standard input, gzip and encodings.
 
-use crate::Result;
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
-use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use crate::{Result, signatures};
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
 use polycone_learn::Monitor;
 use std::io::Read;
 use std::path::Path;
 
 const GZIP_SIGNATURE: [u8; 2] = [0x1f, 0x8b];
-/// A gzip file may unpack to this many times its own size, or to [`UNPACKED_FLOOR`] bytes if that is more.
+/// A compressed file may unpack to this many times its own size, or to [`UNPACKED_FLOOR`] bytes if that is more.
 const UNPACKED_RATIO: u64 = 200;
+/// A compressed file of any size may unpack to this many bytes.
 const UNPACKED_FLOOR: u64 = 256 << 20;
 /// Large text is parsed in parallel, in pieces of about this many bytes.
 const PIECE_BYTES: usize = 1 << 20;
+/// The encoding is detected from at most this many bytes.
+const DETECTION_BYTES: usize = 1 << 18;
 /// Old Windows programs end a file with Ctrl-Z.
 const END_OF_FILE: char = '\x1a';
 /// These are no control characters, yet some programs end a line at them.
@@ -57,35 +61,39 @@ fn unpack(packed: &[u8], at: At<'_>) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
-    decode(&read_bytes(path)?, None, At::file(path), monitor)
+    decode(&read_bytes(path)?, At::file(path), monitor)
 }
 
-/// The one place where a file's bytes become text, with lines that end in `\n`.
-///
-/// A byte-order mark decides the encoding. Without one it is UTF-8 if it can be, and otherwise the one that the file
-/// has `declared`, or Windows-1252.
-pub(crate) fn decode(
-    bytes: &[u8],
-    declared: Option<&'static Encoding>,
-    at: At<'_>,
-    monitor: Monitor<'_>,
-) -> Result<String> {
-    ensure!(
-        !bytes.starts_with(b"PK\x03\x04"),
-        at,
-        "it is a zip archive or a spreadsheet; unpack it, or save it as CSV"
-    );
+/// A file's bytes as text, in the encoding that its byte-order mark gives or that `chardetng` detects.
+pub(crate) fn decode(bytes: &[u8], at: At<'_>, monitor: Monitor<'_>) -> Result<String> {
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    let sample = detection_sample(bytes);
+    detector.feed(sample, sample.len() < DETECTION_BYTES);
+    let (text, encoding) = decode_as(detector.guess(None, Utf8Detection::Allow), bytes, at)?;
+    if encoding.output_encoding() != UTF_8 {
+        at.note(monitor, Finding::NotUtf8 { encoding: encoding.name() });
+    }
+    Ok(text)
+}
+
+/// The detector is slow, and learns nothing from valid UTF-8, so it starts at the word where that ends.
+fn detection_sample(bytes: &[u8]) -> &[u8] {
+    let valid = Encoding::utf8_valid_up_to(bytes);
+    // No encoding has these bytes, which include spaces, quotes and commas, inside a character.
+    let start = bytes[..valid].iter().rposition(|&byte| byte < b'0').unwrap_or(0);
+    &bytes[start..bytes.len().min(valid + DETECTION_BYTES)]
+}
+
+/// The text, with lines that end in `\n`, and its encoding: the one given, unless it has a byte-order mark.
+pub(crate) fn decode_as(encoding: &'static Encoding, bytes: &[u8], at: At<'_>) -> Result<(String, &'static Encoding)> {
+    ensure!(!signatures::is_zip(bytes), at, "it is a zip archive or a spreadsheet; unpack it, or save it as CSV");
     let is_image = bytes.starts_with(b"\xff\xd8\xff") || bytes.starts_with(b"\x89PNG");
     ensure!(!is_image, at, "it is an image, where a table or other text is needed");
 
-    let unmarked = if std::str::from_utf8(bytes).is_ok() { UTF_8 } else { declared.unwrap_or(WINDOWS_1252) };
-    let (text, encoding, is_malformed) = unmarked.decode(bytes);
-    ensure!(!is_malformed, at, "it is marked as {} but is not", encoding.name());
+    let (text, encoding, is_malformed) = encoding.decode(bytes);
     ensure!(!text.contains('\0'), at, "it is not text; if it is UTF-16, save it as UTF-8");
-    if encoding == WINDOWS_1252 && declared.is_none() {
-        at.note(monitor, Finding::NotUtf8);
-    }
-    Ok(with_newlines(text.strip_suffix(END_OF_FILE).unwrap_or(&text)))
+    ensure!(!is_malformed, at, "part of it is not valid {}; save it as UTF-8", encoding.name());
+    Ok((with_newlines(text.strip_suffix(END_OF_FILE).unwrap_or(&text)), encoding))
 }
 
 /// Readers take `\r\n` as it is, so only a file with a lone `\r` is rewritten.

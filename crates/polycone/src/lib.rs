@@ -16,7 +16,7 @@
 //! [`tasks`] does whole jobs on files, as the command does.
 //!
 //! The Cargo features are all on by default: `images` (photos and boxes), `networks` (pretrained backbones), `hub`
-//! (downloading those) and `cli` (the command).
+//! (downloading those), `parquet` and `xlsx` (those formats of tables), and `cli` (the command).
 
 #[cfg(feature = "cli")]
 #[doc(hidden)]

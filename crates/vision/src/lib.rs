@@ -8,6 +8,7 @@ mod byte_pairs;
 pub mod copies;
 pub mod defects;
 pub mod detect;
+pub mod draw;
 pub mod embedder;
 pub mod features;
 pub mod image;

@@ -13,7 +13,10 @@ const MAX_DEPTH: usize = 100;
 /// The file's text. What it declares counts only if it is not UTF-8: dlib declares Latin-1 whatever it writes.
 pub fn read(path: &Path, monitor: Monitor<'_>) -> Result<String> {
     let bytes = text::read_bytes(path)?;
-    text::decode(&bytes, declared_encoding(&bytes), At::file(path), monitor)
+    match declared_encoding(&bytes).filter(|_| std::str::from_utf8(&bytes).is_err()) {
+        Some(declared) => Ok(text::decode_as(declared, &bytes, At::file(path))?.0),
+        None => text::decode(&bytes, At::file(path), monitor),
+    }
 }
 
 /// The one in `<?xml … encoding="…"?>`, unless that is a form of Unicode.

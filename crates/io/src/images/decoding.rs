@@ -89,7 +89,7 @@ pub(super) fn jpeg_is_whole(bytes: &[u8]) -> bool {
 fn raster(bytes: &[u8], at: At<'_>) -> Result<Raster> {
     ensure!(!bytes.starts_with(&JPEG_SIGNATURE) || jpeg_is_whole(bytes), at, "the image data ends early");
     if tiff::recognises(bytes) {
-        return tiff::decode(bytes, 0, at);
+        return tiff::decode(bytes, None, at);
     }
     let (mut decoder, header) = open(bytes, at)?;
     let profile = decoder.icc_profile().ok().flatten();

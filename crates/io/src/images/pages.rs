@@ -57,7 +57,7 @@ pub fn pages<'a>(bytes: &'a [u8], name: &'a Path) -> impl Iterator<Item = Result
             Raster::new(frame.map_err(|error| failure(at, error))?.into_buffer().into(), profile.clone()).into_image()
         })
     });
-    let of_page = move |page: usize| tiff::decode(bytes, page, at)?.into_image();
+    let of_page = move |offset: u64| tiff::decode(bytes, Some(offset), at)?.into_image();
     let pages = tiff::further_pages(bytes).into_iter().map(of_page);
     std::iter::once_with(move || decode(bytes, name)).chain(frames).chain(pages)
 }

@@ -1,11 +1,12 @@
 //! A detector's mistakes, as tables and as galleries.
 
 use super::page::{Cell, GALLERY, THUMBNAIL, file_name, picture, table};
+use crate::Result;
 use crate::annotations::Dataset;
-use crate::{Result, draw};
 use maud::{Markup, html};
 use polycone_learn::Monitor;
 use polycone_vision::Rect;
+use polycone_vision::draw;
 use polycone_vision::metrics::mistakes::{Cause, Diagnosis, Mistake, MistakeCounts, Size};
 use strum::VariantArray;
 

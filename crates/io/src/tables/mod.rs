@@ -2,6 +2,7 @@
 //!
 //! The last two become a `grid` of the text that they would be saved as. `csv_layout` works out what each column is for,
 //! and [`polycone_learn::columns`] turns the cells into features, as it does a data frame's.
+#![cfg_attr(not(all(feature = "parquet", feature = "xlsx")), allow(dead_code, reason = "those formats use the rest"))]
 
 mod csv;
 mod csv_header;
@@ -11,10 +12,13 @@ mod csv_writer;
 mod grid;
 mod libsvm;
 mod npy;
+mod npy_header;
+#[cfg(feature = "parquet")]
 mod parquet;
 mod parts;
 mod sidecar;
 mod structure;
+#[cfg(feature = "xlsx")]
 mod xlsx;
 
 pub use csv_writer::SpreadsheetText;
@@ -24,7 +28,7 @@ use polycone_learn::columns::{Column, ColumnKind, Schema};
 pub use structure::{read_costs, read_pairs};
 
 use crate::error::{At, ensure};
-use crate::{Result, text};
+use crate::{Result, signatures, text};
 use grid::Grid;
 use parts::Part;
 use polycone_learn::{Labels, Matrix, Monitor, Remedy, Rows};
@@ -163,8 +167,8 @@ impl TableFormat {
     fn of(bytes: &[u8]) -> Option<Self> {
         let signs = [
             (Self::Npy, npy::recognises(bytes)),
-            (Self::Parquet, parquet::recognises(bytes)),
-            (Self::Xlsx, xlsx::recognises(bytes)),
+            (Self::Parquet, signatures::is_parquet(bytes)),
+            (Self::Xlsx, signatures::is_zip(bytes)),
         ];
         signs.into_iter().find(|(_, is_recognised)| *is_recognised).map(|(format, _)| format)
     }
@@ -219,25 +223,37 @@ impl TableOptions {
         Ok(match self.format.or_else(|| TableFormat::of(&bytes)) {
             Some(TableFormat::Npy) => Content::Npy(bytes),
             Some(TableFormat::Parquet) => {
-                let whole = Part { path: path.into(), bytes, partition: Vec::new() };
-                Content::Cells(parquet::grid(vec![whole], self.schema.as_ref(), at, monitor)?)
+                self.parquet_content(vec![Part { path: path.into(), bytes, partition: Vec::new() }], at, monitor)?
             }
+            #[cfg(not(feature = "xlsx"))]
+            Some(TableFormat::Xlsx) => return Err(feature_is_off(TableFormat::Xlsx, at)),
+            #[cfg(feature = "xlsx")]
             Some(TableFormat::Xlsx) => {
                 Content::Cells(xlsx::grid(bytes, self.sheet.as_deref(), self.schema.as_ref(), at, monitor)?)
             }
-            _ => Content::Text(text::decode(&bytes, None, at, monitor)?),
+            _ => Content::Text(text::decode(&bytes, at, monitor)?),
         })
+    }
+
+    #[cfg(feature = "parquet")]
+    fn parquet_content(&self, parts: Vec<Part>, at: At<'_>, monitor: Monitor<'_>) -> Result<Content> {
+        parquet::grid(parts, self.schema.as_ref(), at, monitor).map(Content::Cells)
+    }
+
+    #[cfg(not(feature = "parquet"))]
+    fn parquet_content(&self, _: Vec<Part>, at: At<'_>, _: Monitor<'_>) -> Result<Content> {
+        Err(feature_is_off(TableFormat::Parquet, at))
     }
 
     /// The parts of a CSV file are joined, and a header that comes again is skipped as in any other.
     fn content_of_parts(&self, folder: &Path, monitor: Monitor<'_>) -> Result<Content> {
         let parts = parts::read(folder)?;
-        if parts.iter().any(|part| parquet::recognises(&part.bytes)) {
-            return Ok(Content::Cells(parquet::grid(parts, self.schema.as_ref(), At::file(folder), monitor)?));
+        if parts.iter().any(|part| signatures::is_parquet(&part.bytes)) {
+            return self.parquet_content(parts, At::file(folder), monitor);
         }
         let mut joined = String::new();
         for part in parts {
-            joined += &text::decode(&part.bytes, None, At::file(&part.path), monitor)?;
+            joined += &text::decode(&part.bytes, At::file(&part.path), monitor)?;
             if !joined.ends_with('\n') {
                 joined.push('\n');
             }
@@ -317,6 +333,14 @@ impl TableOptions {
         }
         Ok(table)
     }
+}
+
+/// A format's Cargo feature has the format's name.
+#[cfg(not(all(feature = "parquet", feature = "xlsx")))]
+fn feature_is_off(format: TableFormat, at: At<'_>) -> crate::Error {
+    at.error(format!(
+        "it is {format}, and polycone was built without the Cargo feature `{format}`; save it as CSV, or turn that on"
+    ))
 }
 
 /// The model's features, from rows of numbers that have the file's width.

@@ -2,7 +2,8 @@
 
 use crate::Monitor;
 use crate::vision::{DetectOptions, Detection, Detector, HeatMap, Image};
-use polycone_io::draw;
+use polycone_io::fonts;
+use polycone_vision::draw;
 use serde::Serialize;
 
 /// A model that finds boxes.
@@ -69,10 +70,10 @@ pub struct Found {
 
 /// A copy of the image with the boxes drawn on it. A label's place among `classes` gives it its colour.
 pub fn draw(image: &Image, boxes: &[Detection], classes: &[String]) -> Image {
-    draw::detections(image, boxes, classes)
+    draw::detections(image, boxes, classes, fonts::system_glyph)
 }
 
 /// A copy of the image with the boxes, tinted yellow where it is at a defect model's threshold and red well above it.
 pub fn draw_heat_map(image: &Image, map: &HeatMap, boxes: &[Detection]) -> Image {
-    draw::heat_map(image, map, boxes)
+    draw::heat_map(image, map, boxes, fonts::system_glyph)
 }

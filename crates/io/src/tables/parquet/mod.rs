@@ -26,7 +26,6 @@ use polycone_learn::columns::Schema;
 use polycone_learn::columns::units::SECONDS_PER_DAY;
 use std::collections::HashMap;
 
-const SIGNATURE: &[u8] = b"PAR1";
 /// How pandas and Dask start the name of an index that had none.
 const INDEX_PREFIXES: [&str; 2] = ["__index_level_", "__null_dask_index__"];
 /// A column is scanned this many values at a time. Each may be as long as a page.
@@ -58,12 +57,6 @@ impl<'a> Budgets<'a> {
 
 fn bytes_of_text(length: u64) -> u64 {
     if length > LONG_TEXT_BYTES { COPIES_OF_LONG_TEXT * length } else { length }
-}
-
-pub fn recognises(bytes: &[u8]) -> bool {
-    // The first page follows, and starts with a byte that no text has there.
-    bytes.starts_with(SIGNATURE)
-        && (bytes.ends_with(SIGNATURE) || bytes.get(SIGNATURE.len()).is_some_and(u8::is_ascii_control))
 }
 
 /// One file of the table.

@@ -20,8 +20,6 @@ use sheet::{BYTES_PER_FILLED_CELL, Cell, Sheet};
 use std::collections::BTreeMap;
 use std::io::Cursor;
 
-/// That of any ZIP file.
-const SIGNATURE: &[u8] = b"PK\x03\x04";
 /// Excel's own limits.
 const MAX_ROWS: u32 = 1 << 20;
 const MAX_COLUMNS: u32 = 1 << 14;
@@ -34,10 +32,6 @@ struct Workbook<'a> {
     budget: Budget<'a>,
     at: At<'a>,
     monitor: Monitor<'a>,
-}
-
-pub fn recognises(bytes: &[u8]) -> bool {
-    bytes.starts_with(SIGNATURE)
 }
 
 fn damaged(sheet: &str, at: At<'_>) -> impl Fn(calamine::XlsxError) -> crate::Error + Copy {

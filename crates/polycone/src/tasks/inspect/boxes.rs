@@ -153,7 +153,13 @@ pub(super) fn draw(dataset: &Dataset, folder: &Path, monitor: Monitor<'_>) -> Re
     let names: Vec<String> = photos.iter().map(|photo| photo.name.clone()).collect();
     let paths = drawing_paths(folder, &names, Footprint::default().reading(dataset.sources()), monitor)?;
     let work = |photo: usize| {
-        let drawing = polycone_io::draw::objects(&dataset.read_image(photo)?, &photos[photo].objects, labels.classes());
+        let image = dataset.read_image(photo)?;
+        let drawing = polycone_vision::draw::objects(
+            &image,
+            &photos[photo].objects,
+            labels.classes(),
+            polycone_io::fonts::system_glyph,
+        );
         polycone_io::images::write_drawing(&drawing, &paths[photo])
     };
     in_order(photos.len(), Stage::WritingPhotos, monitor, work, |result| Ok(result?))

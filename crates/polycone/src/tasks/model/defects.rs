@@ -18,9 +18,10 @@ use crate::{Monitor, Stage, io};
 use polycone_io::class_folders::Files;
 use polycone_io::defect_sets::{self, DefectPhoto, Purpose};
 use polycone_io::stored::newest::Model as Stored;
-use polycone_io::{draw, images, report};
+use polycone_io::{fonts, images, report};
 use polycone_learn::require;
 use polycone_vision::defects::LABEL;
+use polycone_vision::draw;
 use polycone_vision::metrics::pixels::PixelCounts;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -223,7 +224,7 @@ fn measure(
 
 fn drawn(model: &DefectModel, photo: &DefectPhoto, monitor: Monitor<'_>) -> io::Result<Image> {
     let image = io::read_image(&photo.file)?;
-    let tinted = draw::heat_map(&image, &model.heat_map(&image, monitor)?, &[]);
+    let tinted = draw::heat_map(&image, &model.heat_map(&image, monitor)?, &[], fonts::system_glyph);
     if photo.masks.is_empty() {
         return Ok(tinted);
     }
