@@ -62,10 +62,10 @@ pub(crate) struct Pending {
 impl Pending {
     pub fn new(path: &Path) -> std::io::Result<Self> {
         /// A longer ending is no format's, and could make the name too long.
-        const LONGEST_ENDING: usize = 8;
+        const MAX_EXTENSION_BYTES: usize = 8;
         let target = destination(path);
         check_unprotected(&target)?;
-        let ending = path.extension().filter(|ending| ending.len() <= LONGEST_ENDING);
+        let ending = path.extension().filter(|ending| ending.len() <= MAX_EXTENSION_BYTES);
         let suffix = ending.map(|ending| format!(".{}", ending.display())).unwrap_or_default();
         // Made as any new file is, so that it gets the usual permissions.
         let file = builder().suffix(&suffix).make_in(folder_of(&target), |name| std::fs::File::create_new(name))?;

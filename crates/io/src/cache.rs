@@ -29,7 +29,7 @@ pub struct EmbedOptions {
 }
 
 /// A cached file is the values and their CRC-32; a damaged one is computed again.
-fn recall(path: &Path) -> Option<Vec<f32>> {
+fn load(path: &Path) -> Option<Vec<f32>> {
     let bytes = std::fs::read(path).ok()?;
     let (values, _) = bytes
         .split_last_chunk()
@@ -37,7 +37,7 @@ fn recall(path: &Path) -> Option<Vec<f32>> {
     Some(values.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect())
 }
 
-fn remember(path: &Path, values: &[f32]) -> Result<()> {
+fn store(path: &Path, values: &[f32]) -> Result<()> {
     let mut bytes: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
     bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
     let _ = std::fs::create_dir_all(atomic::folder_of(path));
@@ -45,7 +45,7 @@ fn remember(path: &Path, values: &[f32]) -> Result<()> {
 }
 
 /// Gives each photo's vector, from the cache if it is there.
-struct Describer<'a> {
+struct CachedEmbedder<'a> {
     embedder: &'a Embedder,
     transforms: Transforms,
     /// `None` without a cache.
@@ -54,7 +54,7 @@ struct Describer<'a> {
     monitor: Monitor<'a>,
 }
 
-impl Describer<'_> {
+impl CachedEmbedder<'_> {
     /// The outer error is the embedder's, and would be every photo's. The inner one is this file's own.
     fn row(&self, file: &Path) -> Result<Result<Vec<f32>>> {
         let bytes = match text::read_bytes(file) {
@@ -62,7 +62,7 @@ impl Describer<'_> {
             Err(error) => return Ok(Err(error)),
         };
         let path = self.folder.as_ref().map(|folder| folder.join(&sha256(&bytes)[..NAME_DIGITS]));
-        if let Some(values) = path.as_deref().and_then(recall) {
+        if let Some(values) = path.as_deref().and_then(load) {
             return Ok(Ok(values));
         }
         let image = match images::decode(&bytes, file) {
@@ -74,7 +74,7 @@ impl Describer<'_> {
         for member in &self.transforms.members()[1..] {
             values.extend(self.embedder.embed(&member.apply(&image), self.monitor)?);
         }
-        if let Some(Err(error)) = path.map(|path| remember(&path, &values)) {
+        if let Some(Err(error)) = path.map(|path| store(&path, &values)) {
             let finding = Finding::NotCached { cause: error.to_string() };
             self.warned.call_once(|| At::file(file).note(self.monitor, finding));
         }
@@ -83,26 +83,26 @@ impl Describer<'_> {
 }
 
 impl EmbedOptions {
-    fn describer<'a>(&self, embedder: &'a Embedder, monitor: Monitor<'a>) -> Result<Describer<'a>> {
+    fn cached<'a>(&self, embedder: &'a Embedder, monitor: Monitor<'a>) -> Result<CachedEmbedder<'a>> {
         let version = env!("CARGO_PKG_VERSION");
-        let mut recipe = format!("{version} {DECODING_REVISION} {:?}", self.transforms).into_bytes();
-        recipe.extend(crate::stored::write(&crate::stored::newest::Model::Embedder(embedder.clone().into()))?);
-        let folder = (!self.no_cache).then(|| own_folder().join("features").join(&sha256(&recipe)[..NAME_DIGITS]));
+        let mut key = format!("{version} {DECODING_REVISION} {:?}", self.transforms).into_bytes();
+        key.extend(crate::stored::write(&crate::stored::newest::Model::Embedder(embedder.clone().into()))?);
+        let folder = (!self.no_cache).then(|| own_folder().join("features").join(&sha256(&key)[..NAME_DIGITS]));
         let transforms = self.transforms.unwrap_or_default();
-        Ok(Describer { embedder, transforms, folder, warned: Once::new(), monitor })
+        Ok(CachedEmbedder { embedder, transforms, folder, warned: Once::new(), monitor })
     }
 
     /// A row for each file, in order.
     pub fn embed(&self, embedder: &Embedder, files: &[PathBuf], monitor: Monitor<'_>) -> Result<Orbits<'static>> {
         require!(!files.is_empty(), Data, "there are no photos");
-        let describer = self.describer(embedder, monitor)?;
-        let members = describer.transforms.members().len();
-        let first = describer.row(&files[0])??;
+        let cached = self.cached(embedder, monitor)?;
+        let members = cached.transforms.members().len();
+        let first = cached.row(&files[0])??;
         let progress = monitor.begin(Stage::DescribingPhotos, files.len() - 1);
         let mut all = vec![0.0; files.len() * first.len()];
         all[..first.len()].copy_from_slice(&first);
         all.par_chunks_mut(first.len()).zip(files).skip(1).try_for_each(|(out, file)| -> Result<()> {
-            let values = describer.row(file)??;
+            let values = cached.row(file)??;
             require!(
                 values.len() == out.len(),
                 Data,
@@ -122,10 +122,10 @@ impl EmbedOptions {
         files: &[PathBuf],
         monitor: Monitor<'_>,
     ) -> Result<Vec<Result<Vec<f32>>>> {
-        let describer = self.describer(embedder, monitor)?;
+        let cached = self.cached(embedder, monitor)?;
         let progress = monitor.begin(Stage::DescribingPhotos, files.len());
         let row = |file: &PathBuf| {
-            let row = describer.row(file)?;
+            let row = cached.row(file)?;
             progress.step()?;
             Ok(row)
         };

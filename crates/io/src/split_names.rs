@@ -1,6 +1,6 @@
 //! The names that splits go by.
 
-pub const USUAL: [&str; 4] = ["train", "val", "test", "trainval"];
+pub const STANDARD: [&str; 4] = ["train", "val", "test", "trainval"];
 
 /// Words that say nothing beside a split's name, as in `training_set`, `seg_test` and `test_public`.
 const FILLERS: [&str; 11] = ["", "set", "data", "dataset", "images", "imgs", "img", "photos", "split", "seg", "public"];
@@ -19,7 +19,7 @@ pub fn canonical(name: &str) -> String {
 /// The usual splits among the words of a name or a path.
 pub fn mentioned_in(text: &str) -> Vec<String> {
     let words = text.split(|letter: char| !letter.is_alphanumeric()).map(canonical);
-    words.filter(|word| USUAL.contains(&word.as_str())).collect()
+    words.filter(|word| STANDARD.contains(&word.as_str())).collect()
 }
 
 /// The split that a folder's whole name stands for. `test_tube` stands for none.
@@ -27,5 +27,5 @@ pub fn of_folder(name: &str) -> Option<String> {
     let lower = name.to_lowercase();
     let mut words = lower.split(|letter: char| !letter.is_alphabetic()).filter(|word| !FILLERS.contains(word));
     let split = canonical(words.next()?);
-    (words.next().is_none() && USUAL.contains(&split.as_str())).then_some(split)
+    (words.next().is_none() && STANDARD.contains(&split.as_str())).then_some(split)
 }

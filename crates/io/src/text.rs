@@ -18,9 +18,11 @@ const UNPACKED_FLOOR: u64 = 256 << 20;
 const PIECE_BYTES: usize = 1 << 20;
 /// The encoding is detected from at most this many bytes.
 const DETECTION_BYTES: usize = 1 << 18;
+/// The detector takes a top-level domain as its prior. Without a Western one, it reads a table's `£5` as Polish `Ł5`.
+const WESTERN_DOMAIN: &[u8] = b"uk";
 /// Old Windows programs end a file with Ctrl-Z.
 const END_OF_FILE: char = '\x1a';
-/// These are no control characters, yet some programs end a line at them.
+/// Characters at which some programs end a line, although they are no control characters.
 const UNICODE_LINE_BREAKS: [char; 2] = ['\u{2028}', '\u{2029}'];
 
 /// The content of a file, or of standard input for `-`, unpacked if it is gzipped.
@@ -69,7 +71,7 @@ pub(crate) fn decode(bytes: &[u8], at: At<'_>, monitor: Monitor<'_>) -> Result<S
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     let sample = detection_sample(bytes);
     detector.feed(sample, sample.len() < DETECTION_BYTES);
-    let (text, encoding) = decode_as(detector.guess(None, Utf8Detection::Allow), bytes, at)?;
+    let (text, encoding) = decode_as(detector.guess(Some(WESTERN_DOMAIN), Utf8Detection::Allow), bytes, at)?;
     if encoding.output_encoding() != UTF_8 {
         at.note(monitor, Finding::NotUtf8 { encoding: encoding.name() });
     }
@@ -189,4 +191,43 @@ pub fn one_line(text: &str) -> String {
         }
     }
     line
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use encoding_rs::{GBK, SHIFT_JIS, WINDOWS_1251, WINDOWS_1252};
+
+    fn decoded(bytes: &[u8]) -> Result<String> {
+        decode(bytes, At::file(Path::new("t")), Monitor::default())
+    }
+
+    #[test]
+    fn legacy_encodings_are_detected_however_late_they_show() {
+        let western =
+            ["café", "naïve", "£5", "5 €", "20°C", "kg/m³", "±3", "œuf", "don’t"].map(|cell| (WINDOWS_1252, cell));
+        let others = [
+            (WINDOWS_1251, "кошка,собака,птица"),
+            (GBK, "小狗,汽车,行人"),
+            (SHIFT_JIS, "ねこ,いぬ,自動車"),
+            (UTF_8, "é猫"),
+        ];
+        for (encoding, cells) in western.into_iter().chain(others) {
+            for (before, rows) in [(0, 1), (0, 30), (DETECTION_BYTES, 30)] {
+                let text = "a\n".repeat(before) + &format!("x,{cells}\n").repeat(rows);
+                assert!(decoded(&encoding.encode(&text).0).unwrap() == text, "{cells} {before} {rows}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_decides_and_must_be_true() {
+        let units = || "\u{feff}é,猫\n".encode_utf16();
+        let utf16 = [u16::to_le_bytes, u16::to_be_bytes].map(|order| Vec::from_iter(units().flat_map(order)));
+        for bytes in utf16.into_iter().chain(["\u{feff}é,猫\n".into()]) {
+            assert_eq!(decoded(&bytes).unwrap(), "é,猫\n");
+        }
+        assert!(decoded(b"\xef\xbb\xbfcaf\xe9\n").unwrap_err().to_string().contains("not valid UTF-8"));
+        assert!(decoded(b"a\0,\0b\0").unwrap_err().to_string().contains("it is not text"));
+    }
 }

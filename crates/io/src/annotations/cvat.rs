@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
         Ok(Some(match node.tag_name().name() {
             "box" => {
                 let rect = shapes::from_corners([number("xtl")?, number("ytl")?, number("xbr")?, number("ybr")?]);
-                shapes::turned(shapes::denoised(rect), degrees, rect.centre())
+                shapes::turned(shapes::rounded(rect), degrees, rect.centre())
             }
             "ellipse" => shapes::ellipse([number("cx")?, number("cy")?], [number("rx")?, number("ry")?], degrees),
             "mask" => [number("left")?, number("top")?, number("width")?, number("height")?].into(),

@@ -1,8 +1,8 @@
 //! What a format's reader says of one image, and the checks that turn it into a photo.
 
-use super::finder::{Finder, as_path, tidy};
+use super::file_usage::FileUsage;
+use super::finder::{Finder, as_path, normalize};
 use super::ignored::{BACKGROUND_LABELS, IGNORE_LABEL};
-use super::ledger::Ledger;
 use super::shapes;
 use super::{BoxFrame, DatasetOptions};
 use crate::atomic::folder_of;
@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// No image is this many pixels wide.
-const FARTHEST: f64 = 1e9;
+const MAX_COORDINATE: f64 = 1e9;
 
 /// Classes, each with its id.
 pub type Categories = Arc<[(i64, String)]>;
@@ -27,7 +27,7 @@ pub struct Context<'a> {
     pub input: &'a Path,
     pub options: &'a DatasetOptions,
     pub finder: Finder,
-    pub ledger: Ledger,
+    pub file_usage: FileUsage,
     pub monitor: Monitor<'a>,
     /// Whether an annotation file that cannot be read is passed over with a note, and not refused.
     pub skips_bad_files: bool,
@@ -36,7 +36,14 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     /// The files in the input, if that is a folder, have been `seen`.
     pub fn new(input: &'a Path, seen: Vec<PathBuf>, options: &'a DatasetOptions, monitor: Monitor<'a>) -> Self {
-        Self { input, options, finder: Finder::default(), ledger: Ledger::new(seen), monitor, skips_bad_files: false }
+        Self {
+            input,
+            options,
+            finder: Finder::default(),
+            file_usage: FileUsage::new(seen),
+            monitor,
+            skips_bad_files: false,
+        }
     }
 
     /// What was read from one annotation file, or `None` if it is bad and may be passed over.
@@ -75,12 +82,12 @@ impl<'a> Context<'a> {
 pub struct Pixels {
     pub path: PathBuf,
     /// What holds them, if they are not at `path`.
-    pub inside: Option<Holder>,
+    pub inside: Option<EmbeddedImage>,
 }
 
 /// An annotation file with an image inside it.
 #[derive(Clone, Debug)]
-pub struct Holder {
+pub struct EmbeddedImage {
     pub file: PathBuf,
     pub extract: fn(&Path) -> Result<Vec<u8>>,
 }
@@ -147,7 +154,7 @@ impl Entry {
     /// The entry for the image that `at` calls `name`, which is at `image` if it was found.
     pub fn new(at: At<'_>, name: &str, image: Option<PathBuf>) -> Self {
         let found = image.is_some();
-        let pixels = Pixels::file(image.unwrap_or_else(|| tidy(&folder_of(at.path).join(as_path(name)))));
+        let pixels = Pixels::file(image.unwrap_or_else(|| normalize(&folder_of(at.path).join(as_path(name)))));
         Self {
             file: at.path.into(),
             name: name.into(),
@@ -172,7 +179,7 @@ impl Entry {
     /// For a format whose files are named after their images, so that the name inside one may be stale.
     pub fn named_after_file(mut self) -> Self {
         if !self.found {
-            self.pixels.path = tidy(&self.file.with_extension("jpg"));
+            self.pixels.path = normalize(&self.file.with_extension("jpg"));
         }
         self
     }
@@ -194,7 +201,7 @@ impl Entry {
             object.ignore = true;
         }
         let Rect { w, h, .. } = object.rect;
-        if <[f64; 4]>::from(object.rect).iter().any(|value| value.abs() > FARTHEST) {
+        if <[f64; 4]>::from(object.rect).iter().any(|value| value.abs() > MAX_COORDINATE) {
             self.refuse(line, format!("{what} lies beyond any image"));
         } else if w.min(h) > 0.0 {
             self.objects.push(object);
@@ -280,7 +287,7 @@ impl Entry {
         };
         match stated.or_else(extent) {
             Some(size) if header.is_err() && context.options.without_pixels => {
-                Ok(Header { stored: size.map(|side| side.min(FARTHEST).ceil() as usize), orientation: 1 })
+                Ok(Header { stored: size.map(|side| side.min(MAX_COORDINATE).ceil() as usize), orientation: 1 })
             }
             _ => header,
         }
@@ -288,7 +295,7 @@ impl Entry {
 }
 
 fn bring_to_pixels(object: &mut Object, [width, height]: [f64; 2]) {
-    let scaled = |Rect { x, y, w, h }| shapes::denoised([x * width, y * height, w * width, h * height].into());
+    let scaled = |Rect { x, y, w, h }| shapes::rounded([x * width, y * height, w * width, h * height].into());
     object.rect = scaled(object.rect);
     for (_, point) in &mut object.parts {
         *point = scaled(Rect::around(*point, 0.0, 0.0)).centre();

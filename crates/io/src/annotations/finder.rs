@@ -12,16 +12,16 @@ const IMAGE_FOLDERS: [&str; 9] =
     ["JPEGImages", "images", "Images", "img", "imgs", "PNGImages", "originalPics", "data", "photos"];
 
 /// `path` without `.`, and without `..` where that leads to the same place.
-pub fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
+pub fn normalize(path: &Path) -> PathBuf {
+    let mut normalize = PathBuf::new();
     for part in path.components().filter(|part| *part != Component::CurDir) {
-        if part == Component::ParentDir && tidy.file_name().is_some() && !tidy.is_symlink() {
-            tidy.pop();
+        if part == Component::ParentDir && normalize.file_name().is_some() && !normalize.is_symlink() {
+            normalize.pop();
         } else {
-            tidy.push(part);
+            normalize.push(part);
         }
     }
-    tidy
+    normalize
 }
 
 /// A path that any system may have written.
@@ -30,9 +30,9 @@ pub fn as_path(name: &str) -> PathBuf {
 }
 
 /// `folder` and the two above it, even where the path is too short to show them.
-pub fn upwards(folder: &Path) -> [PathBuf; 3] {
+pub fn nearest_ancestors(folder: &Path) -> [PathBuf; 3] {
     [".", "..", "../.."]
-        .map(|up| Some(tidy(&folder.join(up))).filter(|path| !path.as_os_str().is_empty()).unwrap_or(".".into()))
+        .map(|up| Some(normalize(&folder.join(up))).filter(|path| !path.as_os_str().is_empty()).unwrap_or(".".into()))
 }
 
 /// A folder's images, by their stems.
@@ -46,7 +46,7 @@ pub struct Finder {
     neighbours: Mutex<HashMap<PathBuf, Arc<Vec<PathBuf>>>>,
 }
 
-fn remembered<T>(known: &Mutex<HashMap<PathBuf, Arc<T>>>, folder: &Path, make: fn(&Path) -> T) -> Arc<T> {
+fn memoized<T>(known: &Mutex<HashMap<PathBuf, Arc<T>>>, folder: &Path, make: fn(&Path) -> T) -> Arc<T> {
     let mut known = known.lock().unwrap_or_else(PoisonError::into_inner);
     known.entry(folder.into()).or_insert_with(|| Arc::new(make(folder))).clone()
 }
@@ -54,7 +54,7 @@ fn remembered<T>(known: &Mutex<HashMap<PathBuf, Arc<T>>>, folder: &Path, make: f
 /// `folder`, the two above it, and the folders of images in any of them.
 fn neighbours(folder: &Path) -> Vec<PathBuf> {
     let with_image_folders = |base: PathBuf| [""].into_iter().chain(IMAGE_FOLDERS).map(move |own| base.join(own));
-    upwards(folder).into_iter().flat_map(with_image_folders).filter(|own| own.is_dir()).collect()
+    nearest_ancestors(folder).into_iter().flat_map(with_image_folders).filter(|own| own.is_dir()).collect()
 }
 
 /// Whether two paths end in the same name, however that is spelt.
@@ -68,7 +68,7 @@ fn list(folder: &Path) -> Listing {
     images.sort();
     let mut listing = Listing::new();
     for image in images {
-        listing.entry(stem(&image)).or_default().push(tidy(&image));
+        listing.entry(stem(&image)).or_default().push(normalize(&image));
     }
     listing
 }
@@ -76,12 +76,12 @@ fn list(folder: &Path) -> Listing {
 impl Finder {
     /// The image at `path`, or one there with the same stem, however that is spelt and whatever its extension.
     pub fn at(&self, path: &Path) -> Option<PathBuf> {
-        let itself = path.is_file().then(|| tidy(path));
+        let itself = path.is_file().then(|| normalize(path));
         // A picture that cannot be read gives way to its converted copy.
         if itself.is_some() && !is_unread_picture(path) {
             return itself;
         }
-        let listing = remembered(&self.listings, folder_of(path), list);
+        let listing = memoized(&self.listings, folder_of(path), list);
         let stem = stem(path);
         let Some(alike) = listing.get(&stem).or_else(|| listing.get(spelling::before_upload(&stem)?)) else {
             return itself;
@@ -93,8 +93,8 @@ impl Finder {
     }
 
     /// The images in the folder of `image` whose names differ from its own only in their extensions, and itself.
-    pub fn namesakes(&self, image: &Path) -> Vec<PathBuf> {
-        let listing = remembered(&self.listings, folder_of(image), list);
+    pub fn same_stem(&self, image: &Path) -> Vec<PathBuf> {
+        let listing = memoized(&self.listings, folder_of(image), list);
         let alike = listing.get(&stem(image)).into_iter().flatten();
         alike.filter(|other| other.file_stem() == image.file_stem()).cloned().collect()
     }
@@ -117,7 +117,7 @@ impl Finder {
             own.file_name().and_then(|name| name.to_str()).unwrap_or(""),
             "",
         ];
-        let neighbours = remembered(&self.neighbours, own, neighbours);
+        let neighbours = memoized(&self.neighbours, own, neighbours);
         let near = neighbours.iter().flat_map(|folder| hints.map(|hint| folder.join(hint)));
         let mut found = [own.into()].into_iter().chain(near).filter_map(|folder| self.at(&folder.join(name)));
         let nearest = found.next()?;
@@ -132,7 +132,7 @@ impl Finder {
     pub fn beside(&self, file: &Path) -> Option<PathBuf> {
         let file = if extension(file) == "gz" { file.with_extension("") } else { file.into() };
         let name = Some(file.with_extension("")).filter(|name| is_image(name)).unwrap_or(file.with_extension("jpg"));
-        let [own, above, _] = upwards(folder_of(&file));
+        let [own, above, _] = nearest_ancestors(folder_of(&file));
         let mut folders = [own].into_iter().chain(IMAGE_FOLDERS.map(|images| above.join(images)));
         folders.find_map(|folder| self.at(&folder.join(name.file_name()?)))
     }

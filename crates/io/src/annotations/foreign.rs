@@ -4,18 +4,18 @@ use std::fmt;
 
 /// A format that is known by sight.
 #[derive(Clone, Copy)]
-pub struct Foreign {
+pub struct UnsupportedFormat {
     name: &'static str,
     /// What Datumaro, CVAT's converter, calls it.
     in_datumaro: Option<&'static str>,
 }
 
-const fn foreign(name: &'static str, in_datumaro: Option<&'static str>) -> Foreign {
-    Foreign { name, in_datumaro }
+const fn foreign(name: &'static str, in_datumaro: Option<&'static str>) -> UnsupportedFormat {
+    UnsupportedFormat { name, in_datumaro }
 }
 
 /// A file is in a format if it has all the words.
-const BY_KEYWORDS: [(&[&str], Foreign); 11] = [
+const BY_KEYWORDS: [(&[&str], UnsupportedFormat); 11] = [
     (&["shape_attributes"], foreign("VGG Image Annotator", None)),
     (&["\"_via_"], foreign("VGG Image Annotator", None)),
     (&["\"coordinates\"", "\"label\"", "\"annotation"], foreign("Create ML", None)),
@@ -30,7 +30,7 @@ const BY_KEYWORDS: [(&[&str], Foreign); 11] = [
 ];
 
 /// The format of a file of this `kind` and `name` that starts with `text`, all in lower case.
-pub fn of(kind: &str, name: &str, text: &str) -> Option<Foreign> {
+pub fn of(kind: &str, name: &str, text: &str) -> Option<UnsupportedFormat> {
     let first_row = text.lines().find(|line| !line.trim().is_empty() && !line.contains(':')).unwrap_or_default();
     let are_numbers: Vec<bool> = first_row.split_whitespace().map(|word| word.parse::<f64>().is_ok()).collect();
     let all = |are_numbers: &[bool]| are_numbers.iter().all(|&is_number| is_number);
@@ -53,7 +53,7 @@ pub fn of(kind: &str, name: &str, text: &str) -> Option<Foreign> {
     }
 }
 
-impl fmt::Display for Foreign {
+impl fmt::Display for UnsupportedFormat {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "it is in the {} format, which is not read; ", self.name)?;
         match self.in_datumaro {

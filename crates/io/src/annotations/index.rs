@@ -1,6 +1,6 @@
 //! Finding a photo among others by the name that a list or a file of results gives it.
 
-use super::finder::{as_path, tidy};
+use super::finder::{as_path, normalize};
 use super::spelling::{self, stem};
 use crate::error::quoted;
 use std::collections::HashMap;
@@ -26,7 +26,7 @@ fn endings(path: &Path) -> Vec<String> {
 
 impl PhotoIndex {
     pub fn new<'a>(paths: impl Iterator<Item = &'a Path>) -> Self {
-        let paths: Vec<PathBuf> = paths.map(tidy).collect();
+        let paths: Vec<PathBuf> = paths.map(normalize).collect();
         let mut by_ending: HashMap<String, Vec<usize>> = HashMap::new();
         for (position, path) in paths.iter().enumerate() {
             for ending in endings(path) {
@@ -41,7 +41,7 @@ impl PhotoIndex {
         let longest = |path: &Path| endings(path).iter().rev().find_map(|ending| self.by_ending.get(ending));
         // A backslash may be no separator but part of the name, or of an escaped control character.
         let as_written = name.contains('\\').then(|| longest(Path::new(name))).flatten();
-        as_written.or_else(|| longest(&tidy(&as_path(name)))).map_or(&[], Vec::as_slice)
+        as_written.or_else(|| longest(&normalize(&as_path(name)))).map_or(&[], Vec::as_slice)
     }
 
     /// The positions of the one photo that `name` means, or why there is none.
@@ -51,7 +51,7 @@ impl PhotoIndex {
             [only] => return Ok(vec![*only]),
             several => several,
         };
-        let path = tidy(&as_path(name));
+        let path = normalize(&as_path(name));
         let likeness = |&k: &usize| {
             let own = &self.paths[k];
             let same_parts = own.iter().rev().zip(path.iter().rev()).filter(|(a, b)| a == b).count();

@@ -13,7 +13,7 @@ use serde_json::Value;
 use std::collections::HashMap;
 use std::path::Path;
 
-const WHOLE: f64 = 100.0;
+const PERCENT: f64 = 100.0;
 /// Where a file of the user's own disk is served, its path follows this.
 const LOCAL_FILE: &str = "?d=";
 
@@ -144,9 +144,9 @@ impl Region<'_> {
         let number = |key: &str| field(key).and_then(json::number).ok_or(format!("a region's {key} is not a number"));
         let degrees = number("rotation").unwrap_or(0.0);
         // Turning keeps lengths in pixels, not in percent.
-        let size = self.size.or((degrees == 0.0).then_some([WHOLE; 2]));
+        let size = self.size.or((degrees == 0.0).then_some([PERCENT; 2]));
         let [width, height] = size.ok_or("a region is turned, and has no original_width and original_height")?;
-        let pair = |[x, y]: [&str; 2]| Ok::<_, String>([number(x)? * width / WHOLE, number(y)? * height / WHOLE]);
+        let pair = |[x, y]: [&str; 2]| Ok::<_, String>([number(x)? * width / PERCENT, number(y)? * height / PERCENT]);
         let rect = if field("height").is_some() {
             let corner @ [x, y] = pair(["x", "y"])?;
             let [w, h] = pair(["width", "height"])?;
@@ -155,7 +155,7 @@ impl Region<'_> {
             shapes::ellipse(pair(["x", "y"])?, pair(["radiusX", "radiusY"])?, degrees)
         } else if let Some(points) = field("points") {
             let point = |point: &Value| {
-                Some([json::number(&point[0])? * width / WHOLE, json::number(&point[1])? * height / WHOLE])
+                Some([json::number(&point[0])? * width / PERCENT, json::number(&point[1])? * height / PERCENT])
             };
             let points: Option<Vec<_>> = items(points).iter().map(point).collect();
             shapes::polygon(points.ok_or("a polygon's point is not two numbers")?)
@@ -176,7 +176,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         let name = image_name(data).ok_or_else(|| at.error(format!("task {number} names no image")))?;
         let image = context.finder.named(path, &name);
         let Some(labelling) = labellings.iter().max_by_key(|labelling| labelling.is_ground_truth) else {
-            context.ledger.mark_used(&image);
+            context.file_usage.mark_used(&image);
             continue;
         };
         let mut entry = Entry::new(at, &name, image);

@@ -1,6 +1,6 @@
 //! LabelMe JSON: a file an image, which it may hold. Each shape with an area becomes its bounds.
 
-use super::entry::{Context, Entry, Holder};
+use super::entry::{Context, EmbeddedImage, Entry};
 use super::ignored;
 use super::shapes::{self, Pieces};
 use crate::error::At;
@@ -74,7 +74,7 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         .filter(|image| !embedded || image.file_stem() == path.file_stem())
         .or_else(|| context.finder.beside(path));
     let mut entry = Entry::new(at, &name, image.or_else(|| embedded.then(|| path.into()))).named_after_file();
-    entry.pixels.inside = embedded.then(|| Holder { file: path.into(), extract: embedded_image });
+    entry.pixels.inside = embedded.then(|| EmbeddedImage { file: path.into(), extract: embedded_image });
     entry.size = file.image_width.zip(file.image_height).map(|(w, h)| [w.0, h.0]);
     let mut pieces = Pieces::default();
     for (number, raw) in (1..).zip(&file.shapes) {

@@ -2,11 +2,11 @@
 
 use super::dataset::{Dataset, Origin};
 use super::entry::{Context, Entry};
-use super::finder::upwards;
+use super::finder::nearest_ancestors;
 use super::own::{FolderState, LabelFolder, has_own_labels};
 use super::readers::{categories, find_entries, numbered_classes};
 use super::recognise::{OWN_LABELS, Recognised, recognise, recognise_among};
-use super::{BoxFormat, DatasetOptions, repeats, split};
+use super::{BoxFormat, DatasetOptions, duplicates, split};
 use crate::atomic::folder_of;
 use crate::error::{At, ensure};
 use crate::note::{Finding, LabelFinding};
@@ -18,17 +18,17 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// Sets that have background photos on purpose seldom have more than this share of them.
-const USUAL_BACKGROUND_SHARE: f64 = 0.1;
+const MAX_BACKGROUND_SHARE: f64 = 0.1;
 
 /// What is known of a data set from all its entries, before some are chosen.
-struct Outline {
+struct DatasetSummary {
     format: BoxFormat,
     classes: Vec<String>,
     categories: Vec<(i64, String)>,
     splits: Vec<String>,
 }
 
-impl Outline {
+impl DatasetSummary {
     fn new(format: BoxFormat, entries: &[Entry], classes: Vec<String>, context: &Context<'_>) -> Self {
         Self {
             format,
@@ -65,13 +65,13 @@ impl DatasetOptions {
         if self.format.is_none() && !files.iter().any(|file| file.ends_with(OWN_LABELS)) {
             note_own_labels(&entries, &context);
         }
-        let outline = Outline::new(format, &entries, numbered_classes(&entries), &context);
+        let outline = DatasetSummary::new(format, &entries, numbered_classes(&entries), &context);
         let mut entries = self.select(entries, &outline.splits, &context)?;
         drop_only_listed(&mut entries, &context);
-        context.ledger.account(path, monitor);
+        context.file_usage.account(path, monitor);
         ensure!(!entries.is_empty(), At::file(path), "it lists no images");
-        let mut entries = repeats::settle(entries, &context)?;
-        settle_unlabelled(&mut entries, &context)?;
+        let mut entries = duplicates::deduplicate(entries, &context)?;
+        handle_unlabelled(&mut entries, &context)?;
         outline.into_dataset(entries, &context)
     }
 
@@ -79,10 +79,10 @@ impl DatasetOptions {
     pub fn open_finished(&self, folder: &Path, state: &FolderState, monitor: Monitor<'_>) -> Result<Dataset> {
         let context = Context::new(folder, Vec::new(), self, monitor);
         let entries = state.entries(folder);
-        context.ledger.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
-        context.ledger.mark_used(state.sources());
+        context.file_usage.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
+        context.file_usage.mark_used(state.sources());
         let classes = state.labels.classes.iter().map(|class| class.name.clone()).collect();
-        let outline = Outline::new(BoxFormat::Coco, &entries, classes, &context);
+        let outline = DatasetSummary::new(BoxFormat::Coco, &entries, classes, &context);
         let mut entries = self.select(entries, &outline.splits, &context)?;
 
         // The others that are left out are missing, broken or changed, which the state's own notes say.
@@ -100,7 +100,7 @@ impl DatasetOptions {
         outline.into_dataset(entries, &context)
     }
 
-    /// Those of the chosen split.
+    /// The entries of the chosen split.
     fn select(&self, mut entries: Vec<Entry>, splits: &[String], context: &Context<'_>) -> Result<Vec<Entry>> {
         split::assign(&mut entries, context)?;
         match &self.split {
@@ -131,13 +131,13 @@ fn note_own_labels(entries: &[Entry], context: &Context<'_>) {
     let Some(photo) = entries.iter().find_map(|entry| entry.pixels.path.canonicalize().ok()) else { return };
     let holds_photo = |folder: &Path| folder.canonicalize().is_ok_and(|folder| photo.starts_with(folder));
     let is_output = photo.iter().any(|part| part == images::OUTPUT_FOLDER);
-    let near = upwards(context.root()).into_iter().take(2);
+    let near = nearest_ancestors(context.root()).into_iter().take(2);
     if let Some(folder) = near.filter(|_| !is_output).find(|own| own.join(OWN_LABELS).is_file() && holds_photo(own)) {
         context.note(LabelFinding::OwnLabelsUnread { folder });
     }
 }
 
-impl Outline {
+impl DatasetSummary {
     fn into_dataset(self, entries: Vec<Entry>, context: &Context<'_>) -> Result<Dataset> {
         let Self { format, classes, categories, splits } = self;
         let photos: Vec<_> = entries.par_iter().map(|entry| entry.photo(context)).collect();
@@ -147,7 +147,7 @@ impl Outline {
             context.note(Finding::SizesUnknown { count });
         }
         let origins = entries.into_iter().zip(1..).map(origin).collect();
-        let sources = context.ledger.sources();
+        let sources = context.file_usage.sources();
         Ok(Dataset { path: context.input.into(), format, photos, origins, categories, classes, splits, sources })
     }
 }
@@ -158,7 +158,7 @@ fn origin((entry, position): (Entry, usize)) -> Origin {
 }
 
 /// Leaves out the photos without a label file if that was asked for, and otherwise says when there are many.
-fn settle_unlabelled(entries: &mut Vec<Entry>, context: &Context<'_>) -> Result<()> {
+fn handle_unlabelled(entries: &mut Vec<Entry>, context: &Context<'_>) -> Result<()> {
     let at = At::file(context.input);
     let photos = entries.len();
     let count = entries.iter().filter(|entry| !entry.is_labelled).count();
@@ -166,7 +166,7 @@ fn settle_unlabelled(entries: &mut Vec<Entry>, context: &Context<'_>) -> Result<
         ensure!(count < photos, at, "none of its {photos} photos has a label file");
         entries.retain(|entry| entry.is_labelled);
         at.note(context.monitor, Finding::UnlabelledLeftOut { count });
-    } else if count as f64 > USUAL_BACKGROUND_SHARE * photos as f64 {
+    } else if count as f64 > MAX_BACKGROUND_SHARE * photos as f64 {
         at.note(context.monitor, Finding::NoLabelFiles { count, photos });
     }
     Ok(())

@@ -2,7 +2,7 @@
 
 use super::dataset::sorted_classes;
 use super::entry::{Context, Entry};
-use super::{BoxFormat, repeats};
+use super::{BoxFormat, duplicates};
 use super::{coco, crops, cvat, detections, fddb, imglab, label_studio, labelme, pascal, tf_csv, uiuc, voc, yolo};
 use crate::Result;
 use crate::error::At;
@@ -15,18 +15,18 @@ use std::sync::Arc;
 /// What the files say of each image, with the image found if it can be.
 pub fn find_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
     let mut entries = read_entries(format, files, context)?;
-    repeats::choose_namesakes(&mut entries, context);
-    context.ledger.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
+    duplicates::resolve_same_stem(&mut entries, context);
+    context.file_usage.mark_used(entries.iter().flat_map(|entry| [&entry.file, &entry.pixels.path]));
     if matches!(format, BoxFormat::Coco | BoxFormat::Cvat | BoxFormat::Imglab) {
         demote_bare_lists(&mut entries, context);
     }
-    repeats::find_strays(&mut entries, context);
-    drop_unfound_repeats(&mut entries);
+    duplicates::find_moved_photos(&mut entries, context);
+    drop_unfound_duplicates(&mut entries);
     Ok(entries)
 }
 
 /// A file's name can be all that leads to its images. A bare list that lacks that hint adds nothing to the file that has it.
-fn drop_unfound_repeats(entries: &mut Vec<Entry>) {
+fn drop_unfound_duplicates(entries: &mut Vec<Entry>) {
     let is_unfound = |entry: &Entry| !entry.found && !entry.is_labelled;
     if entries.iter().any(is_unfound) {
         let found: HashSet<String> =
@@ -86,7 +86,7 @@ pub fn categories(format: BoxFormat, entries: &[Entry], classes: &[String]) -> V
 }
 
 fn read_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
-    context.ledger.mark_used(files.iter().filter(|_| format != BoxFormat::Crops));
+    context.file_usage.mark_used(files.iter().filter(|_| format != BoxFormat::Crops));
     let each_file = |read: fn(&Path, &Context<'_>) -> Result<Vec<Entry>>| {
         let read_one = |file: &PathBuf| {
             context.monitor.check()?;

@@ -1,6 +1,6 @@
 //! Telling a data set's format from its files' names and first bytes.
 
-use super::foreign::{self, Foreign};
+use super::foreign::{self, UnsupportedFormat};
 use super::{BoxFormat, coco, crops, spelling, yolo};
 use crate::error::{At, ensure};
 use crate::note::Finding;
@@ -72,7 +72,7 @@ impl BoxFormat {
 struct Candidate {
     file: PathBuf,
     format: Option<BoxFormat>,
-    foreign: Option<Foreign>,
+    foreign: Option<UnsupportedFormat>,
     has_yolo_rows: bool,
 }
 
@@ -90,7 +90,7 @@ impl Candidate {
 /// What a file or a folder holds.
 pub struct Recognised {
     pub format: BoxFormat,
-    /// Those to read it from.
+    /// The files to read the data set from.
     pub files: Vec<PathBuf>,
     /// All that are in the folder.
     pub seen: Vec<PathBuf>,

@@ -7,7 +7,7 @@ use polycone_vision::{Object, Rect};
 use std::collections::HashMap;
 
 /// Rounding to a millionth of a pixel only removes the noise of the arithmetic.
-pub fn denoised(rect: Rect) -> Rect {
+pub fn rounded(rect: Rect) -> Rect {
     <[f64; 4]>::from(rect).map(|value| (value * 1e6).round() / 1e6).into()
 }
 
@@ -29,7 +29,7 @@ pub fn turned(rect: Rect, degrees: f64, pivot: [f64; 2]) -> Rect {
         let [across, down] = [x - pivot[0], y - pivot[1]];
         [pivot[0] + across * cosine - down * sine, pivot[1] + across * sine + down * cosine]
     };
-    Rect::bounding(corners(rect).map(turn)).map_or(rect, denoised)
+    Rect::bounding(corners(rect).map(turn)).map_or(rect, rounded)
 }
 
 /// The bounds of an ellipse that is turned about its centre.
@@ -37,7 +37,7 @@ pub fn ellipse(centre: [f64; 2], [across, down]: [f64; 2], degrees: f64) -> Rect
     let (sine, cosine) = degrees.to_radians().sin_cos();
     let half_width = (across * cosine).hypot(down * sine);
     let half_height = (across * sine).hypot(down * cosine);
-    denoised(Rect::around(centre, 2.0 * half_width, 2.0 * half_height))
+    rounded(Rect::around(centre, 2.0 * half_width, 2.0 * half_height))
 }
 
 /// The bounds of a polygon, which are empty if it has no points.

@@ -24,7 +24,7 @@ pub fn name(path: &Path) -> String {
     folded(&path.file_name().unwrap_or_default().to_string_lossy())
 }
 
-/// The same without a picture's extension.
+/// A path's [`name`] without a picture's extension.
 pub fn stem(path: &Path) -> String {
     let is_picture = images::is_image(path) || images::is_unread_picture(path);
     if is_picture { name(&path.with_extension("")) } else { name(path) }

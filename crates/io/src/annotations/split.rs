@@ -1,10 +1,10 @@
 //! Choosing a split: by a list of images, by the format's own splits, or by the names of files and folders.
 
 use super::entry::{Context, Entry};
-use super::finder::{tidy, upwards};
+use super::finder::{nearest_ancestors, normalize};
 use super::index::PhotoIndex;
 use crate::error::{At, ensure, quoted};
-use crate::split_names::{USUAL, canonical, mentioned_in};
+use crate::split_names::{STANDARD, canonical, mentioned_in};
 use crate::{Result, text};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,7 @@ pub const WRITTEN: [&str; 3] = ["train", "val", "test"];
 
 /// The list of images that the data set has for a split.
 fn list_file(name: &str, context: &Context<'_>) -> Option<PathBuf> {
-    let [root, above, _] = upwards(context.root());
+    let [root, above, _] = nearest_ancestors(context.root());
     let folders = [root.join("ImageSets/Main"), root, above.join("ImageSets/Main"), above];
     // The folder above belongs to the data set only if the user gave a folder of annotations, or a file in one.
     let inner = !context.input.is_dir()
@@ -35,8 +35,9 @@ fn splits_of(entry: &Entry, context: &Context<'_>) -> Vec<String> {
     if let Some(splits) = &entry.split {
         return splits.split(' ').map(canonical).collect();
     }
-    let root = tidy(context.root());
-    let words = |path: &Path| mentioned_in(&tidy(path).strip_prefix(&root).unwrap_or(Path::new("")).to_string_lossy());
+    let root = normalize(context.root());
+    let words =
+        |path: &Path| mentioned_in(&normalize(path).strip_prefix(&root).unwrap_or(Path::new("")).to_string_lossy());
     // A file that is named after its image says nothing by its name: `test_3.xml` may be in any split.
     let shared = entry.file.file_stem() != entry.pixels.path.file_stem();
     let places = [shared.then_some(entry.file.as_path()), entry.file.parent(), entry.pixels.path.parent()];
@@ -46,9 +47,9 @@ fn splits_of(entry: &Entry, context: &Context<'_>) -> Vec<String> {
 /// The names of the data set's splits.
 pub fn names(entries: &[Entry], context: &Context<'_>) -> Vec<String> {
     let mut names: BTreeSet<String> = entries.iter().flat_map(|entry| splits_of(entry, context)).collect();
-    for name in USUAL {
+    for name in STANDARD {
         if let Some(file) = list_file(name, context) {
-            context.ledger.mark_used([&file]);
+            context.file_usage.mark_used([&file]);
             names.insert(name.into());
         }
     }
@@ -86,7 +87,7 @@ pub fn assign(entries: &mut [Entry], context: &Context<'_>) -> Result<()> {
 
 /// The splits of each entry: its format's word, or else the lists that name it, or else the words in its path.
 pub fn memberships(entries: &[Entry], context: &Context<'_>) -> Result<Vec<Vec<String>>> {
-    let lists: Vec<_> = USUAL.iter().filter_map(|&name| Some((name, list_file(name, context)?))).collect();
+    let lists: Vec<_> = STANDARD.iter().filter_map(|&name| Some((name, list_file(name, context)?))).collect();
     let mut in_lists = vec![Vec::new(); entries.len()];
     let index = index_of(if lists.is_empty() { &[] } else { entries });
     for (name, file) in lists {
@@ -117,7 +118,7 @@ pub fn select(entries: Vec<Entry>, split: &str, known: &[String], context: &Cont
         );
         return Ok(entries.into_iter().filter(tagged).collect());
     };
-    context.ledger.mark_used([&file]);
+    context.file_usage.mark_used([&file]);
     let mut chosen = vec![false; entries.len()];
     for (number, found) in listed(&text::read(&file, context.monitor)?, &index_of(&entries)) {
         found.map_err(|cause| At::line(&file, number).error(cause))?.into_iter().for_each(|k| chosen[k] = true);

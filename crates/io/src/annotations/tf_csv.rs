@@ -19,7 +19,7 @@ struct Columns {
     corners: [usize; 4],
     class: Option<usize>,
     size: [Option<usize>; 2],
-    /// Those that mark a box as ignored, with their names.
+    /// The columns that mark a box as ignored, with their names.
     flags: Vec<(usize, String)>,
     /// The number of cells in the header.
     count: usize,

@@ -119,7 +119,7 @@ impl MaskFolders {
         }
     }
 
-    /// Those of the photo at this path from its split's folder, which is `split`. Their own folders may leave out that
+    /// The masks of the photo at this path from its split's folder, which is `split`. Their own folders may leave out that
     /// of its kind or one such as `images`, or add that of the split.
     pub fn of(&self, photo: &Path, split: Option<&str>) -> Vec<PathBuf> {
         let own = key(photo);

@@ -14,7 +14,7 @@ use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
 use crate::{Result, images, split_names};
 use masks::MaskFolders;
-use names::{Grade, grade, is_ambiguous, mentioned_grade};
+use names::{Condition, condition, is_ambiguous, mentioned_condition};
 use polycone_learn::Monitor;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -62,17 +62,17 @@ fn relative_name(file: &Path, folder: &Path) -> String {
 /// The folder of the `split`; without one, that of the usual split, or else the whole.
 fn folder_for(given: &Path, split: Option<&str>, purpose: Purpose) -> Result<PathBuf> {
     let present = split_folders(given);
-    let usual = purpose.splits().iter().find(|&usual| present.iter().any(|(split, _)| split == usual));
-    match split.or(usual.copied()) {
+    let default = purpose.splits().iter().find(|&default| present.iter().any(|(split, _)| split == default));
+    match split.or(default.copied()) {
         Some(split) => folder_of_split(given, split),
         None if present.is_empty() => Ok(given.into()),
         None => folder_of_split(given, purpose.splits()[0]),
     }
 }
 
-/// The photos among the `files` in and below `folder`, not yet graded, with their masks. Those lie beside them, in folders
+/// The photos among the `files` in and below `folder`, not yet labelled good or bad, with their masks. Those lie beside them, in folders
 /// among theirs or, where `folder` is a split or VisA's, beside that.
-fn ungraded(mut files: Vec<PathBuf>, folder: &Path, given: &Path, monitor: Monitor<'_>) -> Result<Vec<DefectPhoto>> {
+fn unlabelled(mut files: Vec<PathBuf>, folder: &Path, given: &Path, monitor: Monitor<'_>) -> Result<Vec<DefectPhoto>> {
     let mut in_folders = MaskFolders::take(&mut files, folder);
     ensure!(!files.is_empty(), At::file(folder), "it holds only masks");
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
@@ -106,13 +106,13 @@ pub fn open(given: &Path, split: Option<&str>, purpose: Purpose, monitor: Monito
         );
         at.note(monitor, Finding::TakenWhole);
     }
-    let mut photos = ungraded(files, &folder, given, monitor)?;
+    let mut photos = unlabelled(files, &folder, given, monitor)?;
 
     let good_folders = good_folders(&photos, &folder);
     if !good_folders.is_empty() {
-        grade_by_folder(&mut photos, &folder, &good_folders)?;
+        label_by_folder(&mut photos, &folder, &good_folders)?;
     } else if photos.iter().all(|photo| !photo.masks.is_empty()) {
-        grade_by_mask(&mut photos)?;
+        label_by_mask(&mut photos)?;
     } else {
         check_all_good(&photos, &folder, purpose, monitor)?;
     }
@@ -137,21 +137,22 @@ pub fn open(given: &Path, split: Option<&str>, purpose: Purpose, monitor: Monito
 
 /// Every photo in and below a folder of bad ones.
 pub fn all_bad(folder: &Path, monitor: Monitor<'_>) -> Result<Vec<DefectPhoto>> {
-    let photos = ungraded(images::gather(folder, monitor)?, folder, folder, monitor)?;
+    let photos = unlabelled(images::gather(folder, monitor)?, folder, folder, monitor)?;
     Ok(photos.into_iter().map(|photo| DefectPhoto { defect: Some(ANY_DEFECT.into()), ..photo }).collect())
 }
 
-/// Those directly inside `folder`. A name that only mentions being good counts beside one that mentions being bad.
+/// The folders of good photos directly inside `folder`. A name that only mentions being good counts beside one that mentions being bad.
 fn good_folders(photos: &[DefectPhoto], folder: &Path) -> BTreeSet<String> {
     let mut names: BTreeSet<String> = photos.iter().filter_map(|photo| top_folder(&photo.file, folder)).collect();
-    let has_plain_good = names.iter().any(|name| grade(name) == Some(Grade::Good));
-    let has_bad = names.iter().any(|name| mentioned_grade(name) == Some(Grade::Bad));
-    let grade_of = |name: &String| if has_bad && !has_plain_good { mentioned_grade(name) } else { grade(name) };
-    names.retain(|name| grade_of(name) == Some(Grade::Good));
+    let has_plain_good = names.iter().any(|name| condition(name) == Some(Condition::Good));
+    let has_bad = names.iter().any(|name| mentioned_condition(name) == Some(Condition::Bad));
+    let condition_of =
+        |name: &String| if has_bad && !has_plain_good { mentioned_condition(name) } else { condition(name) };
+    names.retain(|name| condition_of(name) == Some(Condition::Good));
     names
 }
 
-fn grade_by_folder(photos: &mut [DefectPhoto], folder: &Path, good_folders: &BTreeSet<String>) -> Result<()> {
+fn label_by_folder(photos: &mut [DefectPhoto], folder: &Path, good_folders: &BTreeSet<String>) -> Result<()> {
     for photo in photos {
         let kind = top_folder(&photo.file, folder);
         ensure!(kind.is_some(), At::file(folder), "{} lies outside the folders; move it into one", quoted(&photo.name));
@@ -165,7 +166,7 @@ fn grade_by_folder(photos: &mut [DefectPhoto], folder: &Path, good_folders: &BTr
 }
 
 /// Where every photo has a mask and no folder is called good, those with an empty one are good.
-fn grade_by_mask(photos: &mut [DefectPhoto]) -> Result<()> {
+fn label_by_mask(photos: &mut [DefectPhoto]) -> Result<()> {
     for photo in photos {
         let marks = read_masks(&photo.masks, images::size_of_file(&photo.file)?)?;
         photo.defect = marks.contains(&true).then(|| ANY_DEFECT.into());
@@ -177,20 +178,20 @@ fn grade_by_mask(photos: &mut [DefectPhoto]) -> Result<()> {
 fn check_all_good(photos: &[DefectPhoto], folder: &Path, purpose: Purpose, monitor: Monitor<'_>) -> Result<()> {
     let at = At::file(folder);
     let whole = std::path::absolute(folder).map_err(|cause| at.io(cause))?;
-    let is_called_good = whole.file_name().is_some_and(|name| grade(name) == Some(Grade::Good));
+    let is_called_good = whole.file_name().is_some_and(|name| condition(name) == Some(Condition::Good));
     let is_test = |name: &str| split_names::of_folder(name).is_some_and(|split| split == "test");
     for DefectPhoto { file, masks, .. } in photos {
         let inner = file.parent().and_then(|parent| parent.strip_prefix(folder).ok()).unwrap_or(Path::new(""));
-        let is_doubtful = inner.iter().any(|name| {
-            mentioned_grade(name) == Some(Grade::Bad) || is_ambiguous(name) || is_test(&name.to_string_lossy())
+        let is_suspect = inner.iter().any(|name| {
+            mentioned_condition(name) == Some(Condition::Bad) || is_ambiguous(name) || is_test(&name.to_string_lossy())
         });
         let has_mask = !masks.is_empty() && !is_called_good;
         ensure!(
-            !is_doubtful && !has_mask,
+            !is_suspect && !has_mask,
             at,
             "not all of it is good photos, since it holds {}; give the folder of one product, with its good photos \
              in a folder called good",
-            quoted(&if is_doubtful { inner.to_string_lossy().into() } else { relative_name(&masks[0], folder) })
+            quoted(&if is_suspect { inner.to_string_lossy().into() } else { relative_name(&masks[0], folder) })
         );
     }
     ensure!(

@@ -90,7 +90,7 @@ const FILLERS: &[&str] = &[
 
 /// What the parts in a folder are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grade {
+pub enum Condition {
     Good,
     Bad,
 }
@@ -108,33 +108,34 @@ fn words(name: &OsStr) -> Vec<String> {
     words.filter(|word| !word.is_empty() && !FILLERS.contains(&word.as_str())).collect()
 }
 
-fn grade_of_word(word: &str) -> Option<Grade> {
+fn condition_of_word(word: &str) -> Option<Condition> {
     let plain = |word: &str| match (GOOD.contains(&word), BAD.contains(&word)) {
-        (true, _) => Some(Grade::Good),
-        (_, is_bad) => is_bad.then_some(Grade::Bad),
+        (true, _) => Some(Condition::Good),
+        (_, is_bad) => is_bad.then_some(Condition::Bad),
     };
-    let opposite = |grade| if grade == Grade::Good { Grade::Bad } else { Grade::Good };
+    let opposite = |condition| if condition == Condition::Good { Condition::Bad } else { Condition::Good };
     plain(word)
         .or_else(|| NEGATIONS.iter().find_map(|negation| plain(word.strip_prefix(negation)?)).map(opposite))
         .or_else(|| {
             let is_negated =
                 |negation: &&str| word.strip_prefix(negation).is_some_and(|rest| LIKELY_GOOD.contains(&rest));
-            NEGATIONS.iter().any(is_negated).then_some(Grade::Bad)
+            NEGATIONS.iter().any(is_negated).then_some(Condition::Bad)
         })
 }
 
 /// The grade that the whole name stands for, as `OK`, `normal_dir` and `not good` do.
-pub fn grade(name: impl AsRef<OsStr>) -> Option<Grade> {
-    grade_of_word(&words(name.as_ref()).concat())
+pub fn condition(name: impl AsRef<OsStr>) -> Option<Condition> {
+    condition_of_word(&words(name.as_ref()).concat())
 }
 
 /// The grade that the name mentions, as `ok_front` does. `normal_light` does too, so this alone decides nothing.
-pub fn mentioned_grade(name: impl AsRef<OsStr>) -> Option<Grade> {
+pub fn mentioned_condition(name: impl AsRef<OsStr>) -> Option<Condition> {
     let words = words(name.as_ref());
-    let of_pairs = || words.windows(2).find_map(|pair| grade_of_word(&pair.concat()));
-    let of_words = || words.iter().filter_map(|word| grade_of_word(word)).max_by_key(|&grade| grade == Grade::Bad);
-    let is_likely_good = || words.iter().any(|word| LIKELY_GOOD.contains(&word.as_str())).then_some(Grade::Good);
-    grade(name).or_else(of_pairs).or_else(of_words).or_else(is_likely_good)
+    let of_pairs = || words.windows(2).find_map(|pair| condition_of_word(&pair.concat()));
+    let of_words =
+        || words.iter().filter_map(|word| condition_of_word(word)).max_by_key(|&condition| condition == Condition::Bad);
+    let is_likely_good = || words.iter().any(|word| LIKELY_GOOD.contains(&word.as_str())).then_some(Condition::Good);
+    condition(name).or_else(of_pairs).or_else(of_words).or_else(is_likely_good)
 }
 
 /// Whether the name says that the parts are sorted, and not which are the good ones.
@@ -166,14 +167,16 @@ mod tests {
         for name in
             ["OK", "normal_dir", "GoodParts", "0_good", "no-defects", "Non_Defective", "defect free", "undamaged"]
         {
-            assert_eq!(grade(name), Some(Grade::Good), "{name}");
+            assert_eq!(condition(name), Some(Condition::Good), "{name}");
         }
         for name in ["abnormal_dir", "NOT OK", "nogood", "NG images", "rejected", "irregular"] {
-            assert_eq!(grade(name), Some(Grade::Bad), "{name}");
+            assert_eq!(condition(name), Some(Condition::Bad), "{name}");
         }
-        for (name, mentioned) in [("ok_front", Grade::Good), ("not_ok_front", Grade::Bad), ("MT_Crack", Grade::Bad)] {
-            assert_eq!((grade(name), mentioned_grade(name)), (None, Some(mentioned)), "{name}");
+        for (name, mentioned) in
+            [("ok_front", Condition::Good), ("not_ok_front", Condition::Bad), ("MT_Crack", Condition::Bad)]
+        {
+            assert_eq!((condition(name), mentioned_condition(name)), (None, Some(mentioned)), "{name}");
         }
-        assert_eq!(mentioned_grade("monday"), None);
+        assert_eq!(mentioned_condition("monday"), None);
     }
 }

@@ -2,7 +2,7 @@
 
 use super::header::{Header, MAX_DECODED_BYTES, check_size};
 use super::raster::Raster;
-use super::{tiff, unread};
+use super::{tiff, unsupported};
 use crate::error::{At, ensure};
 use crate::{Result, text};
 use image::metadata::Orientation;
@@ -13,7 +13,7 @@ use std::path::Path;
 
 const JPEG_SIGNATURE: [u8; 2] = [0xff, 0xd8];
 /// A JPEG's or a PNG's header usually ends within this many bytes: the first without a thumbnail, the second with one.
-const USUAL_HEADER_BYTES: [u64; 2] = [4 << 10, 128 << 10];
+const HEADER_PREFIX_BYTES: [u64; 2] = [4 << 10, 128 << 10];
 
 pub(super) fn failure(at: At<'_>, error: ImageError) -> crate::Error {
     match error {
@@ -33,7 +33,7 @@ pub(super) fn limits() -> image::Limits {
 /// Any format but TIFF.
 fn open<'a>(bytes: &'a [u8], at: At<'_>) -> Result<(impl ImageDecoder + use<'a>, Header)> {
     let format = image::guess_format(bytes).ok().filter(ImageFormat::reading_enabled);
-    let format = format.ok_or_else(|| at.error(unread::cause(bytes, at.path)))?;
+    let format = format.ok_or_else(|| at.error(unsupported::cause(bytes, at.path)))?;
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits());
     let mut decoder = reader.into_decoder().map_err(|error| failure(at, error))?;
@@ -52,7 +52,7 @@ pub(crate) fn header(bytes: &[u8], path: &Path) -> Result<Header> {
 
 /// Reads no more of a large photo than it has to.
 pub(crate) fn header_of_file(path: &Path) -> Result<Header> {
-    for length in USUAL_HEADER_BYTES {
+    for length in HEADER_PREFIX_BYTES {
         let mut start = Vec::new();
         let read = std::fs::File::open(path).and_then(|file| file.take(length).read_to_end(&mut start));
         read.map_err(|cause| At::file(path).io(cause))?;

@@ -1,7 +1,7 @@
 //! The images in a folder, and an account of the files that are not used.
 
 use super::names::{extension, is_image};
-use super::unread;
+use super::unsupported;
 use crate::Result;
 use crate::error::At;
 use crate::note::Finding;
@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// What systems and network disks leave among people's files: thumbnails, wastebaskets and snapshots. In lower case.
-const CLUTTER: [&str; 14] = [
+const SYSTEM_FILES: [&str; 14] = [
     "__macosx",
     "@eadir",
     "@tmp",
@@ -41,7 +41,7 @@ fn lower_name(path: &Path) -> String {
 pub fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     let is_wanted = |entry: &walkdir::DirEntry| {
         let name = lower_name(entry.path());
-        entry.depth() == 0 || !(name.starts_with('.') || CLUTTER.contains(&name.as_str()) || name == OUTPUT_FOLDER)
+        entry.depth() == 0 || !(name.starts_with('.') || SYSTEM_FILES.contains(&name.as_str()) || name == OUTPUT_FOLDER)
     };
     let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
@@ -90,7 +90,7 @@ fn findings(unused: &[PathBuf]) -> Vec<Finding> {
     let is_document = |file: &&PathBuf| DOCUMENTS.iter().any(|start| lower_name(file).starts_with(start));
     let mut rest: Vec<&PathBuf> = unused.iter().filter(|file| !is_document(file)).collect();
     let mut findings = Vec::new();
-    for format in &unread::FORMATS {
+    for format in &unsupported::FORMATS {
         let own: Vec<&PathBuf> = rest.extract_if(.., |file| format.is_named_by(file)).collect();
         if let Some(&first) = own.first() {
             let (name, advice) = (format.name, format.advice);
@@ -105,7 +105,7 @@ fn findings(unused: &[PathBuf]) -> Vec<Finding> {
 
 /// The commonest extensions, with their counts, as in `3 .txt, 1 .zip`.
 fn by_extension(files: &[&PathBuf]) -> String {
-    const SHOWN: usize = 5;
+    const MAX_EXTENSIONS_SHOWN: usize = 5;
     let mut counts = BTreeMap::<String, usize>::new();
     for file in files {
         let kind = Some(extension(file)).filter(|ending| !ending.is_empty()).map(|ending| format!(".{ending}"));
@@ -113,8 +113,9 @@ fn by_extension(files: &[&PathBuf]) -> String {
     }
     let mut counts = Vec::from_iter(counts);
     counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-    let unshown: usize = counts.iter().skip(SHOWN).map(|(_, count)| count).sum();
-    let mut parts: Vec<String> = counts.iter().take(SHOWN).map(|(kind, count)| format!("{count} {kind}")).collect();
+    let unshown: usize = counts.iter().skip(MAX_EXTENSIONS_SHOWN).map(|(_, count)| count).sum();
+    let mut parts: Vec<String> =
+        counts.iter().take(MAX_EXTENSIONS_SHOWN).map(|(kind, count)| format!("{count} {kind}")).collect();
     parts.extend((unshown > 0).then(|| format!("{unshown} more")));
     parts.join(", ")
 }

@@ -9,7 +9,7 @@ mod pages;
 mod profile;
 mod raster;
 mod tiff;
-mod unread;
+mod unsupported;
 mod writing;
 
 pub use decoding::{decode, read, size_of_file};
@@ -21,7 +21,7 @@ pub use listing::{OUTPUT_FOLDER, account_for, files_under, gather, list};
 pub use names::is_image;
 pub(crate) use names::{VIDEO_EXTENSIONS, extension};
 pub use pages::{has_more_frames, note_further_pages, pages};
-pub(crate) use unread::is_picture_container;
-pub use unread::is_unread_picture;
+pub(crate) use unsupported::is_picture_container;
+pub use unsupported::is_unread_picture;
 pub use writing::{as_jpeg, to_jpeg, write};
 pub(crate) use writing::{encode, in_common_format};

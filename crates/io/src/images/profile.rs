@@ -34,7 +34,7 @@ fn new_transform(profile: &[u8], channels: usize) -> Option<Arc<Transform8BitExe
     colours.iter().zip(converted).any(|(before, after)| before.abs_diff(after) > SRGB_TOLERANCE).then_some(transform)
 }
 
-/// The same, kept from one photo to the next, since those of one camera share their profile.
+/// [`new_transform`], cached from one photo to the next, since those of one camera share their profile.
 fn transform(profile: &[u8], channels: usize) -> Option<Arc<Transform8BitExecutor>> {
     type Last = (Vec<u8>, usize, Option<Arc<Transform8BitExecutor>>);
     thread_local!(static LAST: RefCell<Last> = RefCell::default());

@@ -13,7 +13,7 @@ const MAX_MASK_IDS: usize = 32;
 pub enum Samples {
     Bytes(Vec<u8>),
     Words(Vec<u16>),
-    /// Those of any other type. A gap in a map is not a number.
+    /// Samples of any other type. A gap in a map is NaN.
     Reals(Vec<f64>),
 }
 

@@ -116,7 +116,7 @@ fn word_features(graph: &Graph, coding: &Coding, encoding: &Encoding, column: &s
     let rows: Vec<i64> = keys.iter().map(&mut row_of).collect();
     let mut table = vec![0.0; meanings.len() * coding.width()];
     for (features, &meaning) in table.chunks_mut(coding.width()).zip(&meanings) {
-        coding.write_word(meaning, encoding.surprise(), features);
+        coding.write_word(meaning, encoding.unseen_weight(), features);
     }
     let row = graph.look_up(column, &keys, &rows);
     let table = graph.floats(&[meanings.len(), coding.width()], &table);

@@ -44,8 +44,8 @@ pub struct Line {
 }
 
 pub struct Chart {
-    pub across: Axis,
-    pub up: Axis,
+    pub x_axis: Axis,
+    pub y_axis: Axis,
     /// One or two.
     pub lines: Vec<Line>,
     /// Whether 0 across is marked as the threshold.
@@ -64,10 +64,10 @@ impl Chart {
     pub fn figure(&self) -> Markup {
         html! {
             figure {
-                svg role="img" aria-label={ (self.up.name) " against " (self.across.name) }
+                svg role="img" aria-label={ (self.y_axis.name) " against " (self.x_axis.name) }
                     width=(WIDTH) height=(HEIGHT) viewBox={ "0 0 " (WIDTH) " " (HEIGHT) } {
-                    text x=(x_at(0.5)) y=(HEIGHT - 5.0) text-anchor="middle" { (self.across.name) }
-                    text transform="translate(12 140) rotate(-90)" text-anchor="middle" { (self.up.name) }
+                    text x=(x_at(0.5)) y=(HEIGHT - 5.0) text-anchor="middle" { (self.x_axis.name) }
+                    text transform="translate(12 140) rotate(-90)" text-anchor="middle" { (self.y_axis.name) }
                     @for step in 0..=DIVISIONS { (self.grid_lines(step as f64 / DIVISIONS as f64)) }
                     @if self.marks_threshold { (self.threshold()) }
                     @for (line, (colour, legend_at)) in self.lines.iter().zip([(GOOD, 0.0), (BAD, 0.5)]) {
@@ -84,13 +84,13 @@ impl Chart {
         let y = y_at(share);
         html! {
             path d=(format!("M{x} {TOP}V{BOTTOM}M{LEFT} {y}H{RIGHT}")) stroke="#e2e4ec" {}
-            text x=(x) y=(BOTTOM + 16.0) text-anchor="middle" { (self.across.tick(share)) }
-            text x=(LEFT - 6.0) y=(y + 4.0) text-anchor="end" { (self.up.tick(share)) }
+            text x=(x) y=(BOTTOM + 16.0) text-anchor="middle" { (self.x_axis.tick(share)) }
+            text x=(LEFT - 6.0) y=(y + 4.0) text-anchor="end" { (self.y_axis.tick(share)) }
         }
     }
 
     fn threshold(&self) -> Markup {
-        let x = x_at(self.across.share(0.0)).round();
+        let x = x_at(self.x_axis.share(0.0)).round();
         let label_x = (x + 5.0).min(RIGHT - 40.0);
         html! {
             path d=(format!("M{x} {TOP}V{BOTTOM}")) stroke="#1c2330" stroke-dasharray="4 3" {}
@@ -101,6 +101,6 @@ impl Chart {
     fn points(&self, line: &Line) -> String {
         let step = line.points.len().div_ceil(MAX_POINTS).max(1);
         let kept = line.points.iter().step_by(step).chain(line.points.last());
-        kept.map(|&[x, y]| format!("{:.1},{:.1} ", x_at(self.across.share(x)), y_at(self.up.share(y)))).collect()
+        kept.map(|&[x, y]| format!("{:.1},{:.1} ", x_at(self.x_axis.share(x)), y_at(self.y_axis.share(y)))).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! A classifier's page.
 
 use super::chart::{Axis, Chart, DIVISIONS, Line};
-use super::page::{Cell, GALLERY, THUMBNAIL, document, file_name, percent, picture, table};
+use super::page::{Cell, MAX_THUMBNAILS, THUMBNAIL_SIDE, document, file_name, percent, picture, table};
 use crate::{Result, images};
 use maud::{Markup, html};
 use polycone_learn::Labels;
@@ -91,7 +91,7 @@ impl ScoredRows<'_> {
     fn histograms(&self) -> Chart {
         let [low, high] = SHOWN_QUANTILES.map(|q| f64::from(plain_quantile(self.best.iter().copied(), q)));
         // The axis ends on halves, and always shows the threshold.
-        let across = Axis {
+        let x_axis = Axis {
             name: "best score",
             low: (2.0 * low).floor().min(-1.0) / 2.0,
             high: (2.0 * high).ceil().max(1.0) / 2.0,
@@ -101,18 +101,18 @@ impl ScoredRows<'_> {
             let rows = (0..self.best.len()).filter(|&row| self.truth[row].is_some() == known);
             let scores: Vec<f32> = rows.map(|row| self.best[row]).collect();
             if !scores.is_empty() {
-                lines.push(Line { name, points: histogram(&scores, &across) });
+                lines.push(Line { name, points: histogram(&scores, &x_axis) });
             }
         }
         let tallest = lines.iter().flat_map(|line| &line.points).map(|&[_, height]| height).fold(0.0, f64::max);
         let high = (tallest.ceil() as usize).next_multiple_of(DIVISIONS) as f64;
-        let up = Axis { name: "% of rows", low: 0.0, high };
-        Chart { across, up, lines, marks_threshold: self.predictions.rejects() }
+        let y_axis = Axis { name: "% of rows", low: 0.0, high };
+        Chart { x_axis, y_axis, lines, marks_threshold: self.predictions.rejects() }
     }
 
     /// A wrong class is the worse the more it leads the right one, or the threshold. A wrong rejection is the worse
     /// the lower it scores.
-    fn badness(&self, row: usize) -> f32 {
+    fn severity(&self, row: usize) -> f32 {
         match (self.predictions.class(row), self.truth[row]) {
             (None, _) => -self.best[row],
             (_, None) => self.best[row],
@@ -124,12 +124,12 @@ impl ScoredRows<'_> {
     fn mistakes(&self) -> Vec<usize> {
         let is_wrong = |&row: &usize| self.predictions.class(row) != self.truth[row];
         let mut wrong: Vec<usize> = (0..self.best.len()).filter(is_wrong).collect();
-        wrong.sort_by(|&a, &b| self.badness(b).total_cmp(&self.badness(a)));
+        wrong.sort_by(|&a, &b| self.severity(b).total_cmp(&self.severity(a)));
         wrong
     }
 
     fn gallery(&self, rows: &[usize]) -> Result<Markup> {
-        let shown = &rows[..rows.len().min(GALLERY)];
+        let shown = &rows[..rows.len().min(MAX_THUMBNAILS)];
         let answer = |row: usize| self.predictions.label(row).unwrap_or(REJECTED);
         if self.files.is_empty() && !shown.is_empty() {
             let cells = |&row: &usize| {
@@ -169,5 +169,5 @@ fn thumbnail(file: &Path, caption: &str) -> Result<Markup> {
     let [width, height] = image.size().map(|side| side as f64);
     let side = width.min(height);
     let square = Rect::around([width / 2.0, height / 2.0], side, side);
-    picture(&image.region(square, [THUMBNAIL; 2]), caption)
+    picture(&image.region(square, [THUMBNAIL_SIDE; 2]), caption)
 }

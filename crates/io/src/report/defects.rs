@@ -8,12 +8,12 @@ use maud::{Markup, html};
 use polycone_vision::Image;
 
 /// The photos in each gallery.
-const WORST: usize = 8;
-/// The longer side of each, in pixels.
-const PICTURE: usize = 360;
+const GALLERY_PHOTOS: usize = 8;
+/// The longer side of a gallery's picture, in pixels.
+const PICTURE_SIDE: usize = 360;
 /// Errors are counted at this many steps of the threshold, up to this score.
 const THRESHOLD_STEPS: u32 = 200;
-const HIGHEST_THRESHOLD: f64 = 1.0;
+const MAX_THRESHOLD: f64 = 1.0;
 
 /// The page for photos with these `scores`. `figures` are named shares, and `draw` gives a photo with its heat map.
 pub fn defects(
@@ -29,7 +29,7 @@ pub fn defects(
     let gallery = |worst_first: &[usize]| -> Result<Markup> {
         Ok(html! {
             @if worst_first.is_empty() { p { "There are no such photos." } }
-            @for &k in worst_first.iter().take(WORST) {
+            @for &k in worst_first.iter().take(GALLERY_PHOTOS) {
                 (large_picture(&shrunk(draw(&photos[k])?), &caption(&photos[k], scores[k]))?)
             }
         })
@@ -63,19 +63,23 @@ fn caption(photo: &DefectPhoto, score: f64) -> String {
 
 fn shrunk(image: Image) -> Image {
     let longer = image.size()[0].max(image.size()[1]);
-    if longer <= PICTURE { image } else { image.resized(image.size().map(|side| (side * PICTURE).div_ceil(longer))) }
+    if longer <= PICTURE_SIDE {
+        image
+    } else {
+        image.resized(image.size().map(|side| (side * PICTURE_SIDE).div_ceil(longer)))
+    }
 }
 
 fn errors_by_threshold(good: &[f64], bad: &[f64]) -> Chart {
-    let across = Axis { name: "threshold", low: -1.0, high: HIGHEST_THRESHOLD };
+    let x_axis = Axis { name: "threshold", low: -1.0, high: MAX_THRESHOLD };
     let line = |name, scores: &[f64], is_wrong: fn(&f64, &f64) -> bool| {
         let point = |step: u32| {
-            let threshold = across.value_at(f64::from(step) / f64::from(THRESHOLD_STEPS));
+            let threshold = x_axis.value_at(f64::from(step) / f64::from(THRESHOLD_STEPS));
             let wrong = scores.iter().filter(|score| is_wrong(score, &threshold)).count();
             [threshold, wrong as f64 / scores.len().max(1) as f64]
         };
         Line { name, points: (0..=THRESHOLD_STEPS).map(point).collect() }
     };
     let lines = vec![line("missed defects", bad, f64::le), line("false alarms", good, f64::gt)];
-    Chart { across, up: Axis { name: "share", low: 0.0, high: 1.0 }, lines, marks_threshold: true }
+    Chart { x_axis, y_axis: Axis { name: "share", low: 0.0, high: 1.0 }, lines, marks_threshold: true }
 }

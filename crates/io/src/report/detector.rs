@@ -95,8 +95,8 @@ fn precision_and_recall(curve: &Curve) -> Chart {
         points.insert(0, [0.0, first_precision]);
     }
     Chart {
-        across: Axis { name: "recall", low: 0.0, high: 1.0 },
-        up: Axis { name: "precision", low: 0.0, high: 1.0 },
+        x_axis: Axis { name: "recall", low: 0.0, high: 1.0 },
+        y_axis: Axis { name: "precision", low: 0.0, high: 1.0 },
         lines: vec![Line { name: "precision–recall", points }],
         marks_threshold: false,
     }
@@ -105,15 +105,15 @@ fn precision_and_recall(curve: &Curve) -> Chart {
 fn errors_by_threshold(curve: &Curve) -> Chart {
     let lowest = curve.outcomes.last().map_or(0.0, |outcome| outcome.score);
     let highest = curve.outcomes.first().map_or(0.0, |outcome| outcome.score);
-    let across = Axis { name: "threshold", low: lowest.floor().min(-1.0), high: highest.ceil().max(1.0) };
+    let x_axis = Axis { name: "threshold", low: lowest.floor().min(-1.0), high: highest.ceil().max(1.0) };
     let mut missed = Line { name: "missed", points: Vec::new() };
     let mut false_alarms = Line { name: "false alarms", points: Vec::new() };
     for step in 0..=THRESHOLD_STEPS {
-        let threshold = across.value_at(f64::from(step) / f64::from(THRESHOLD_STEPS));
+        let threshold = x_axis.value_at(f64::from(step) / f64::from(THRESHOLD_STEPS));
         let counts = curve.at(threshold);
         missed.points.push([threshold, counts.misses as f64]);
         false_alarms.points.push([threshold, counts.false_alarms as f64]);
     }
-    let up = Axis { name: "count", low: 0.0, high: curve.positives.next_multiple_of(DIVISIONS) as f64 };
-    Chart { across, up, lines: vec![missed, false_alarms], marks_threshold: true }
+    let y_axis = Axis { name: "count", low: 0.0, high: curve.positives.next_multiple_of(DIVISIONS) as f64 };
+    Chart { x_axis, y_axis, lines: vec![missed, false_alarms], marks_threshold: true }
 }

@@ -1,6 +1,6 @@
 //! A detector's mistakes, as tables and as galleries.
 
-use super::page::{Cell, GALLERY, THUMBNAIL, file_name, picture, table};
+use super::page::{Cell, MAX_THUMBNAILS, THUMBNAIL_SIDE, file_name, picture, table};
 use crate::Result;
 use crate::annotations::Dataset;
 use maud::{Markup, html};
@@ -11,8 +11,8 @@ use polycone_vision::metrics::mistakes::{Cause, Diagnosis, Mistake, MistakeCount
 use strum::VariantArray;
 
 /// A thumbnail shows this many times the boxes' longer side, and at least so many pixels.
-const THUMBNAIL_REACH: f64 = 1.4;
-const MIN_REACH: f64 = 8.0;
+const THUMBNAIL_CONTEXT: f64 = 1.4;
+const MIN_CONTEXT_PIXELS: f64 = 8.0;
 
 pub const LEGEND: &str = "A false alarm has the wrong class if it frames an object of another. It is a loose box if it \
     is on an object of its class but does not frame it, and a duplicate if a surer box has found that object. The rest \
@@ -57,14 +57,14 @@ pub struct Galleries<'a> {
 }
 
 impl Galleries<'_> {
-    /// The labels in doubt, and then the worst mistakes of each cause.
+    /// The suspect labels, and then the worst mistakes of each cause.
     pub fn of_class(&self, class: &str) -> Result<Markup> {
         let mistakes = || self.diagnosis.mistakes.iter().filter(|mistake| mistake.class == class);
-        let doubted = mistakes().filter_map(|mistake| Some((mistake, format!("{}? ", mistake.doubt?))));
+        let suspect_labels = mistakes().filter_map(|mistake| Some((mistake, format!("{}? ", mistake.doubt?))));
         let with_cause = |cause: Cause| mistakes().filter(move |mistake| mistake.cause == cause);
         Ok(html! {
             @if mistakes().next().is_none() { p { "Every object was found, and there is no false alarm." } }
-            (self.gallery("Likely mistakes in the labels", doubted)?)
+            (self.gallery("Likely mistakes in the labels", suspect_labels)?)
             @for &cause in Cause::VARIANTS {
                 (self.gallery(heading(cause), with_cause(cause).map(|mistake| (mistake, String::new())))?)
             }
@@ -76,8 +76,8 @@ impl Galleries<'_> {
         let shown: Vec<_> = shown.collect();
         Ok(html! {
             @if !shown.is_empty() {
-                h3 { (title) @if shown.len() > GALLERY { " (" (GALLERY) " of " (shown.len()) ")" } }
-                @for (mistake, remark) in shown.iter().take(GALLERY) { (self.thumbnail(mistake, remark)?) }
+                h3 { (title) @if shown.len() > MAX_THUMBNAILS { " (" (MAX_THUMBNAILS) " of " (shown.len()) ")" } }
+                @for (mistake, remark) in shown.iter().take(MAX_THUMBNAILS) { (self.thumbnail(mistake, remark)?) }
             }
         })
     }
@@ -88,16 +88,16 @@ impl Galleries<'_> {
         let found = mistake.detection.map(|detection| detection.rect);
         let corners = label.into_iter().chain(found).flat_map(|Rect { x, y, w, h }| [[x, y], [x + w, y + h]]);
         let both = Rect::bounding(corners).expect("a mistake has a label or a detection");
-        let side = (THUMBNAIL_REACH * both.w.max(both.h)).max(MIN_REACH);
+        let side = (THUMBNAIL_CONTEXT * both.w.max(both.h)).max(MIN_CONTEXT_PIXELS);
         let region = Rect::around(both.centre(), side, side);
-        let zoom = THUMBNAIL as f64 / side;
+        let zoom = THUMBNAIL_SIDE as f64 / side;
         let in_thumbnail =
             |rect: Rect| Rect::from([rect.x - region.x, rect.y - region.y, rect.w, rect.h].map(|length| zoom * length));
 
         let image = self.dataset.read_image(mistake.photo)?;
         let [width, height] = image.size().map(|side| side as f64);
         let whole_photo = in_thumbnail([0.0, 0.0, width, height].into());
-        let crop = image.region(region, [THUMBNAIL; 2]);
+        let crop = image.region(region, [THUMBNAIL_SIDE; 2]);
         let crop = draw::outlined(&crop, label.map(in_thumbnail), found.map(in_thumbnail), whole_photo);
 
         let score = mistake.detection.map_or("never found".into(), |own| format!("score {:.2}", own.score));

@@ -6,15 +6,15 @@ use polycone_vision::Image;
 use std::path::Path;
 
 /// The side of a thumbnail, in pixels.
-pub const THUMBNAIL: usize = 128;
+pub const THUMBNAIL_SIDE: usize = 128;
 /// The most thumbnails in a gallery: two rows on a laptop.
-pub const GALLERY: usize = 14;
+pub const MAX_THUMBNAILS: usize = 14;
 /// Blue and vermilion, which those who confuse red and green tell apart too.
 pub const GOOD: &str = "#0072b2";
 pub const BAD: &str = "#d55e00";
 /// The opacity, of 255, of a table's deepest shade. Dark text is still legible on it.
-const DEEPEST_SHADE: f64 = 140.0;
-const POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
+const MAX_SHADE_OPACITY: f64 = 140.0;
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; img-src data:; style-src 'unsafe-inline'";
 
 /// A user's text, with the characters spelled out that would not show or would reorder the line.
 pub fn visible(text: &str) -> String {
@@ -40,7 +40,7 @@ pub fn document(title: &str, body: Markup) -> String {
         html lang="en" {
             head {
                 meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content=(POLICY);
+                meta http-equiv="Content-Security-Policy" content=(CONTENT_SECURITY_POLICY);
                 meta name="viewport" content="width=device-width";
                 link rel="icon" href="data:,";
                 title { (visible(title)) }
@@ -68,7 +68,7 @@ impl Cell {
 
     fn style(&self) -> Option<String> {
         let colour = if self.shade < 0.0 { BAD } else { GOOD };
-        let opacity = (DEEPEST_SHADE * self.shade.abs().sqrt()) as u8;
+        let opacity = (MAX_SHADE_OPACITY * self.shade.abs().sqrt()) as u8;
         (opacity > 0).then(|| format!("background:{colour}{opacity:02x}"))
     }
 }

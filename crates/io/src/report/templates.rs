@@ -6,7 +6,7 @@ use polycone_vision::detect::{Detector, Sketch};
 /// The side of a template's cell on the page, in pixels.
 const SKETCH_CELL: usize = 20;
 /// Half the length of a stroke, in cells.
-const STROKE_REACH: f32 = 0.45;
+const STROKE_HALF_LENGTH: f32 = 0.45;
 
 /// Nothing if the detector has none for the class.
 pub fn templates(detector: &Detector, class: &str) -> Markup {
@@ -51,8 +51,8 @@ fn shade([x, y]: [f32; 2], opacity: f32) -> Markup {
 fn strokes([x, y]: [f32; 2], gains: &[f32], most: f32) -> Markup {
     let path = |direction: usize| {
         let (sin, cos) = (direction as f32 * std::f32::consts::PI / gains.len() as f32).sin_cos();
-        let dx = STROKE_REACH * sin;
-        let dy = STROKE_REACH * cos;
+        let dx = STROKE_HALF_LENGTH * sin;
+        let dy = STROKE_HALF_LENGTH * cos;
         format!("M{:.2} {:.2}l{:.2} {:.2}", x + 0.5 + dx, y + 0.5 - dy, -2.0 * dx, 2.0 * dy)
     };
     html! {

@@ -67,7 +67,7 @@ struct Pattern<'a> {
 }
 
 /// The unit that most of a column's cells have.
-pub fn usual_unit(column: usize, rows: &[Record]) -> Option<&str> {
+pub fn commonest_unit(column: usize, rows: &[Record]) -> Option<&str> {
     let words = || rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell, &[]) && !is_number(cell));
     let unit_of = |cell| Value::quantity_in(cell).map(|(_, unit)| unit);
     let unit = words().next_back().and_then(unit_of)?;
@@ -83,7 +83,8 @@ pub fn is_amount(cell: &str, unit: Option<&str>) -> bool {
 impl<'a> Pattern<'a> {
     fn new(rows: &'a [Record], options: &'a TableOptions) -> Self {
         let width = rows[rows.len() / 2].cells.len();
-        let units: HashMap<_, _> = (0..width).filter_map(|column| Some((column, usual_unit(column, rows)?))).collect();
+        let units: HashMap<_, _> =
+            (0..width).filter_map(|column| Some((column, commonest_unit(column, rows)?))).collect();
         let columns_mostly = |test: &dyn Fn(usize, &str) -> bool| {
             let passing = |column: usize| rows.iter().filter(|row| test(column, row.cell(column))).count();
             (0..width).filter(|&column| 2 * passing(column) > rows.len()).collect()

@@ -1,6 +1,6 @@
 //! What each column of a CSV file is for.
 
-use super::csv_header::{Head, LABEL_NAMES, drop_repeated_headers, is_amount, name_the_row_names, usual_unit};
+use super::csv_header::{Head, LABEL_NAMES, commonest_unit, drop_repeated_headers, is_amount, name_the_row_names};
 use super::{OneClass, TableFormat, TableOptions};
 use crate::Result;
 use crate::delimited::Record;
@@ -15,8 +15,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 /// How many columns a note names, and how many an error offers to choose from.
-const COLUMNS_NOTED: usize = 5;
-const COLUMNS_OFFERED: usize = 12;
+const MAX_COLUMNS_NOTED: usize = 5;
+const MAX_COLUMNS_OFFERED: usize = 12;
 
 /// With fewer rows, that all labels differ says nothing.
 const MIN_ROWS_FOR_ID: usize = 6;
@@ -49,7 +49,7 @@ impl Content {
         let is_measured = |unit: &&str| {
             ["", units::DAYS].contains(unit) || units::is_money_or_percent(unit) || !has_classes(column, rows)
         };
-        let unit = usual_unit(column, rows).filter(is_measured);
+        let unit = commonest_unit(column, rows).filter(is_measured);
         let numbers = filled().filter(|cell| is_amount(cell, unit)).count();
         if 2 * numbers >= cells { Content::MostlyNumbers } else { Content::MostlyWords }
     }
@@ -75,7 +75,7 @@ pub struct Layout {
     /// The column that a file of labels identifies its rows by.
     pub key: Option<usize>,
     pub kept: Vec<usize>,
-    /// Those that the user ignores, and that of the weights.
+    /// The columns that the user ignores, and the column of weights.
     set_aside: Vec<usize>,
     /// What the user says that columns hold.
     pub kinds: HashMap<usize, ColumnKind>,
@@ -120,7 +120,7 @@ impl Layout {
         };
 
         if !layout.empty.is_empty() {
-            let first = layout.names(&layout.empty, COLUMNS_NOTED);
+            let first = layout.names(&layout.empty, MAX_COLUMNS_NOTED);
             At::file(path).note(monitor, Finding::EmptyColumns { count: layout.empty.len(), first });
         }
         ensure!(layout.min_width > 0, at, "the rows have values only beyond the header's last column");
@@ -248,7 +248,7 @@ impl Layout {
         at.error(format!(
             "there is no column {}; the first are {}",
             quoted(name),
-            self.names(&all, COLUMNS_OFFERED).join(", ")
+            self.names(&all, MAX_COLUMNS_OFFERED).join(", ")
         ))
     }
 
@@ -290,7 +290,7 @@ impl Layout {
 
     /// Picks the label, the weights and the features.
     fn assign(&mut self, head: &Head<'_>, at: At<'_>, options: &TableOptions, monitor: Monitor<'_>) -> Result<()> {
-        let offered = self.names(&self.features, COLUMNS_OFFERED).join(", ");
+        let offered = self.names(&self.features, MAX_COLUMNS_OFFERED).join(", ");
         self.take_chosen(options).map_err(|name| self.no_such_column(name, at))?;
 
         let schema = options.schema.as_ref();

@@ -23,7 +23,7 @@ impl CsvText {
         self.0.write_record(cells.iter().map(|cell| cell.as_ref())).expect("writing to memory cannot fail");
     }
 
-    /// The same on a single line, so that an error's line is its row.
+    /// Adds a row on a single line, so that an error's line is its row.
     pub fn add_line(&mut self, cells: &[String]) {
         self.add_row(cells.iter().map(|cell| cell.replace(['\n', '\r'], " ")));
     }

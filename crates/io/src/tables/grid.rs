@@ -12,7 +12,7 @@ pub struct Unreadable {
     /// From 0.
     pub column: usize,
     pub line: Option<usize>,
-    /// It goes on from "column N".
+    /// The end of a message that starts with "column N".
     pub cause: String,
 }
 

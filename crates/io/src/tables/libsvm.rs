@@ -16,7 +16,7 @@ use std::path::Path;
 const MAX_INDEX: u64 = i32::MAX as u64;
 
 /// The format is recognised from this many lines.
-const VOTING_LINES: usize = 50;
+const SNIFFED_LINES: usize = 50;
 
 /// Whether the line's only colons are those of times, and some word after its first has none.
 fn has_time_among_cells(line: &str) -> bool {
@@ -49,7 +49,7 @@ pub fn recognises(text: &str, path: &Path) -> bool {
             })
     };
     // A title with a time of day in it must not decide, so most lines have to agree.
-    let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(VOTING_LINES);
+    let lines = text::lines(text).map(|(_, line)| line).filter(|line| !line.starts_with('#')).take(SNIFFED_LINES);
     let votes = lines.map(|line| if is_row(line) { 1 } else { -i32::from(line.contains([',', ';', '\t', ' '])) });
     (votes.sum::<i32>() > 0 && !has_header(text))
         || [".svm", ".libsvm", ".svmlight"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending))

@@ -12,7 +12,7 @@ use std::path::Path;
 
 /// A smaller file is copied in less time than mapping it saves.
 const MIN_MAPPED_BYTES: u64 = 1 << 20;
-/// So many rows show whether a column may need double precision.
+/// The number of rows that are sampled to see whether a column may need double precision.
 const SAMPLE_ROWS: usize = 500;
 
 pub fn recognises(bytes: &[u8]) -> bool {

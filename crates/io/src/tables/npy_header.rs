@@ -78,3 +78,43 @@ pub fn of_floats(height: usize, width: usize) -> Vec<u8> {
     let padded = format!("{dictionary:0$}\n", length - 1);
     [SIGNATURE, &VERSION, &(length as u16).to_le_bytes(), padded.as_bytes()].concat()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::path::Path;
+
+    fn parse(file: &[u8]) -> Result<(Header<'_>, &[u8])> {
+        Header::parse(file, At::file(Path::new("t")))
+    }
+
+    fn version_2(dictionary: &str) -> Vec<u8> {
+        [SIGNATURE, &[2, 0], &(dictionary.len() as u32).to_le_bytes(), dictionary.as_bytes()].concat()
+    }
+
+    #[test]
+    fn other_writers_spellings_are_read() {
+        let file = version_2(r#"{"shape":(3L ,2L, ),"fortran_order" : True,"descr":">U5"}"#);
+        let (header, _) = parse(&file).unwrap();
+        assert_eq!((header.shape, header.kind, header.item_bytes), (vec![3, 2], 'U', 20));
+        assert!(header.is_big_endian && header.is_fortran_order);
+    }
+
+    #[test]
+    fn a_written_header_is_aligned_and_any_part_of_it_is_refused() {
+        let file = of_floats(70_000, 3);
+        let (header, data) = parse(&file).unwrap();
+        assert_eq!((header.shape, header.dtype, data.len(), file.len() % ALIGNMENT), (vec![70_000, 3], "<f4", 0, 0));
+        assert!((0..file.len()).all(|length| parse(&file[..length]).is_err()));
+    }
+
+    #[test]
+    fn records_and_bad_shapes_are_refused() {
+        for (descr, shape, message) in
+            [("[('a', '<f4')]", "(1,)", "structured"), ("'<f4'", "(-1,)", "damaged"), ("'<f4'", "((1,),)", "damaged")]
+        {
+            let file = version_2(&format!("{{'descr': {descr}, 'fortran_order': False, 'shape': {shape}}}"));
+            assert!(parse(&file).is_err_and(|error| error.to_string().contains(message)), "{descr} {shape}");
+        }
+    }
+}

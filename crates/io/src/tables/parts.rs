@@ -43,7 +43,7 @@ fn is_text_part_name(name: &str) -> bool {
     name.ends_with(".part") || (name.starts_with("part") && name.ends_with(".csv"))
 }
 
-/// It puts `part.2` before `part.10`.
+/// A key that sorts `part.2` before `part.10`.
 fn sort_key(path: &Path) -> String {
     let letters: Vec<char> = path.to_string_lossy().chars().collect();
     let padded = |run: &[char]| {

@@ -14,7 +14,7 @@ use std::path::Path;
 
 /// The separators of a file with several columns.
 const SEPARATORS: [u8; 3] = *b",;\t";
-/// These are as often part of a value, and are only separators after a row number.
+/// Characters that are as often part of a value, and only separate cells after a row number.
 const AMBIGUOUS_SEPARATORS: [u8; 2] = *b"| ";
 const WEIGHT_NAMES: [&str; 3] = ["weight", "weights", "sample_weight"];
 

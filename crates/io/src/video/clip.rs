@@ -18,7 +18,7 @@ use std::process::Stdio;
 const DEINTERLACE: &str = "yadif=deint=interlaced,setfield=prog";
 /// The colours that [`Frames`] assumes of ordinary video.
 const TO_BT601: &str = "scale=out_color_matrix=bt601:out_range=tv";
-/// Those that it assumes of HDR.
+/// The filter to the matrix and the range that the frame reader assumes of HDR.
 const TO_BT2020: &str = "scale=out_color_matrix=bt2020:out_range=tv";
 /// The first video track that is no cover picture, as raw frames.
 const TO_RAW: [&str; 7] = ["-map", "0:V:0", "-pix_fmt", "yuv420p", "-f", "yuv4mpegpipe", "-"];

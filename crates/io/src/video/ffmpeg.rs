@@ -11,7 +11,7 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::JoinHandle;
 
 const PROGRAM: &str = "ffmpeg";
-/// So many lines are kept of what it says.
+/// The most lines of ffmpeg's messages that are kept.
 const MAX_MESSAGES: usize = 100;
 /// A playlist under a video's name must not lead it onto the network.
 const LOCAL_ONLY: [&str; 2] = ["-protocol_whitelist", "file"];

@@ -20,7 +20,7 @@ const GREEN_FROM_U: f32 = -0.344;
 const GREEN_FROM_V: f32 = -0.714;
 pub const BLUE_FROM_U: f32 = 1.772;
 const BT601: [f32; 4] = [RED_FROM_V, GREEN_FROM_U, GREEN_FROM_V, BLUE_FROM_U];
-/// The same for BT.2020, which HDR frames keep, since converting them would cost some of their few bits.
+/// The YUV-to-RGB coefficients of BT.2020, which HDR frames keep, since converting them would cost some of their few bits.
 const BT2020: [f32; 4] = [1.4746, -0.1646, -0.5714, 1.8814];
 /// The colour difference of grey.
 pub const NEUTRAL: u8 = 128;

@@ -8,7 +8,7 @@ const TICKS_PER_SECOND: f64 = 1e6;
 /// A timestamp is sent before its frame. If it has not come this long after, no more are waited for.
 const MAX_WAIT: Duration = Duration::from_secs(5);
 
-/// So many frames in so many seconds.
+/// A frame rate, as a ratio of frames to seconds.
 #[derive(Clone, Copy)]
 pub struct FrameRate {
     pub(super) frames: usize,

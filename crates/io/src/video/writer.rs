@@ -20,8 +20,9 @@ const LUMA: [f32; 3] = [0.299, 0.587, 0.114];
 /// The usual encoders take only even sides, and the usual players only these samples.
 const FOR_PLAYERS: [&str; 6] =
     ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-pix_fmt", "yuv420p", "-colorspace", "smpte170m"];
-/// These containers play only once their end is written, unless they are cut into fragments, here of a second.
+/// Containers that play only once their end is written, unless they are cut into fragments.
 const INDEXED_AT_END: [&str; 3] = ["mp4", "m4v", "mov"];
+/// ffmpeg's arguments for fragments of a second.
 const IN_FRAGMENTS: [&str; 4] = ["-movflags", "+empty_moov", "-frag_duration", "1000000"];
 
 /// The periods of the rate by which a frame may be shown late.

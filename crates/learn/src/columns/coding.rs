@@ -318,8 +318,8 @@ impl Coding {
         })
     }
 
-    /// Sets the `features`, which are zero, for a word. A new one's mark has the value `surprise`.
-    pub fn write_word(&self, meaning: Meaning, surprise: f32, features: &mut [f32]) {
+    /// Sets the `features`, which are zero, for a word. A new one's mark has the value `unseen_weight`.
+    pub fn write_word(&self, meaning: Meaning, unseen_weight: f32, features: &mut [f32]) {
         if let Rule::YesNo { fill } = self.rule {
             features[0] = fill;
         }
@@ -327,7 +327,7 @@ impl Coding {
             Meaning::Level(position) => features[position] = 1.0,
             Meaning::Answer(is_yes) => features[0] = is_yes.into(),
             Meaning::Missing => self.mark_missing(features),
-            Meaning::New => features[self.width() - 1] = surprise,
+            Meaning::New => features[self.width() - 1] = unseen_weight,
         }
     }
 
@@ -337,9 +337,9 @@ impl Coding {
         }
     }
 
-    /// The same for a `row` of what [`read`](Self::read) gave.
+    /// Sets the `features` for a `row` of what [`read`](Self::read) gave.
     #[inline]
-    pub fn write(&self, values: &Values<'_>, row: usize, surprise: f32, features: &mut [f32]) {
+    pub fn write(&self, values: &Values<'_>, row: usize, unseen_weight: f32, features: &mut [f32]) {
         match (values, &self.rule) {
             (Values::Numbers(values), Rule::Number(rule)) if values[row].is_nan() => {
                 features[0] = rule.fill;
@@ -352,7 +352,7 @@ impl Coding {
                     self.mark_missing(features);
                 }
             }
-            (Values::Meanings(meanings), _) => self.write_word(meanings[row], surprise, features),
+            (Values::Meanings(meanings), _) => self.write_word(meanings[row], unseen_weight, features),
             _ => {}
         }
     }

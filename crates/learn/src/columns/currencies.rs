@@ -1,6 +1,6 @@
 //! The signs, names and codes of currencies.
 
-/// Those outside [`SIGN_BLOCK`].
+/// The currency signs outside [`SIGN_BLOCK`].
 const SIGNS: [char; 8] = ['$', '£', '¥', '￥', '฿', '元', '円', '원'];
 /// Unicode's block of currency symbols, which has `€` and `₹`.
 const SIGN_BLOCK: std::ops::RangeInclusive<char> = '\u{20a0}'..='\u{20cf}';

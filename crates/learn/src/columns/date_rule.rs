@@ -93,7 +93,7 @@ fn days(timestamp: Timestamp, is_exact: bool) -> f64 {
     whole_days + durations::in_days(if is_exact { time - NaiveTime::MIN } else { whole_seconds })
 }
 
-fn usual_offset(timestamps: &[Option<Timestamp>]) -> Option<i32> {
+fn commonest_offset(timestamps: &[Option<Timestamp>]) -> Option<i32> {
     let mut counts = BTreeMap::<i32, usize>::new();
     for timestamp in timestamps.iter().flatten() {
         *counts.entry(timestamp.offset?.local_minus_utc()).or_default() += 1;
@@ -116,7 +116,14 @@ impl DateRule {
             cycles.push(DAY);
         }
         let fill = known[known.len() / 2];
-        Ok(Some(Self { order, range: [first, last], fill, cycles, is_exact: true, offset: usual_offset(&timestamps) }))
+        Ok(Some(Self {
+            order,
+            range: [first, last],
+            fill,
+            cycles,
+            is_exact: true,
+            offset: commonest_offset(&timestamps),
+        }))
     }
 
     /// The seconds that bring a moment to training's clock. Many programs turn times into UTC as they save them, so

@@ -83,7 +83,7 @@ impl Encoding {
 
     /// The mark of a new category. No training row has it, so it adds to the row's distance from every class: about as
     /// much as an ordinary row has from all of its standardised columns.
-    pub fn surprise(&self) -> f32 {
+    pub fn unseen_weight(&self) -> f32 {
         (self.codings.iter().filter(|coding| coding.is_used()).count() as f32).sqrt()
     }
 
@@ -120,12 +120,12 @@ impl Encoding {
     fn features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, ColumnError> {
         let width = self.width();
         let spans = self.spans();
-        let surprise = self.surprise();
+        let unseen_weight = self.unseen_weight();
         let mut features = vec![0.0; rows * width];
         features.par_chunks_mut(ROWS_PER_BLOCK * width).enumerate().for_each(|(block, features)| {
             for ((coding, values), span) in self.codings.iter().zip(values).zip(&spans) {
                 for (features, row) in features.chunks_mut(width).zip(block * ROWS_PER_BLOCK..) {
-                    coding.write(values, row, surprise, &mut features[span.clone()]);
+                    coding.write(values, row, unseen_weight, &mut features[span.clone()]);
                 }
             }
         });

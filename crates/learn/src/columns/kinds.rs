@@ -80,11 +80,12 @@ const MEASURE_STARTS: [std::ops::Range<f64>; 3] = [f64::NEG_INFINITY..0.0, 2.0..
 /// With more distinct numbers, those that single precision merges are no list of codes.
 const MAX_CODES: usize = 64;
 
-/// Words among numbers are slips if they fill no more than this share of the cells, or a single one,
+/// Words among numbers are typos if they fill a single cell, or no more than this share of the cells.
 const MAX_TYPO_SHARE: f64 = 0.02;
-/// or if there are no more than so many different ones, beside more numbers than any list of codes has.
-const FEW_WORDS: usize = 3;
-const MANY_NUMBERS: usize = 20;
+/// Up to this many distinct words are typos too, beside [`MIN_DISTINCT_NUMBERS`] numbers.
+const MAX_DISTINCT_TYPOS: usize = 3;
+/// More distinct numbers than any list of codes has.
+const MIN_DISTINCT_NUMBERS: usize = 20;
 /// A column is of dates if this share of its first so many distinct cells are.
 const DATE_SHARE: f64 = 0.8;
 const DATES_TRIED: usize = 50;
@@ -208,7 +209,7 @@ impl ValueCounts<'_> {
     /// Whether these words are slips among the `numbers`.
     fn are_typos_among(&self, numbers: &Self) -> bool {
         let are_rare = self.cells() as f64 <= (MAX_TYPO_SHARE * numbers.cells() as f64).max(1.0);
-        let stand_for_no_value = self.distinct() <= FEW_WORDS && numbers.distinct() > MANY_NUMBERS;
+        let stand_for_no_value = self.distinct() <= MAX_DISTINCT_TYPOS && numbers.distinct() > MIN_DISTINCT_NUMBERS;
         self.cells() <= numbers.cells() && (are_rare || stand_for_no_value)
     }
 
@@ -219,7 +220,7 @@ impl ValueCounts<'_> {
             Value::quantity_in(word).filter(|&(_, own)| own == unit).map(|_| unit.to_string())
         };
         let units = || self.0.iter().map(unit_of).collect::<Option<HashSet<String>>>();
-        self.distinct() > MANY_NUMBERS && units().is_some_and(|units| units.len() <= FEW_WORDS)
+        self.distinct() > MIN_DISTINCT_NUMBERS && units().is_some_and(|units| units.len() <= MAX_DISTINCT_TYPOS)
     }
 
     fn are_booleans(&self) -> bool {

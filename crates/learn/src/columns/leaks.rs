@@ -16,7 +16,7 @@ const MIN_ROWS_PER_VALUE: usize = 5;
 const MIN_MISTAKES: usize = 10;
 
 /// Whether the features in the `span` decide the label.
-fn decides(rows: &Matrix<'_>, span: Range<usize>, labels: &Labels, mistakes: usize) -> bool {
+fn determines_label(rows: &Matrix<'_>, span: Range<usize>, labels: &Labels, mistakes: usize) -> bool {
     let max_values = (MAX_VALUES_PER_CLASS * labels.classes().len()).min(rows.len() / MIN_ROWS_PER_VALUE);
     let mut counts = HashMap::<&[u32], HashMap<usize, usize>>::new();
     for (row, &class) in labels.ids().iter().enumerate() {
@@ -46,6 +46,6 @@ pub(super) fn find(encoding: &Encoding, rows: &Matrix<'_>, labels: &Labels) -> V
         return Vec::new();
     }
     let spans = encoding.spans().into_par_iter().enumerate();
-    let leaks = spans.filter(|(_, span)| !span.is_empty() && decides(rows, span.clone(), labels, mistakes));
+    let leaks = spans.filter(|(_, span)| !span.is_empty() && determines_label(rows, span.clone(), labels, mistakes));
     leaks.map(|(position, _)| position).collect()
 }

@@ -65,7 +65,7 @@ impl<'a> Quantities<'a> {
         counts.into_iter().max_by_key(|&(_, count)| count).map(|(unit, _)| unit)
     }
 
-    /// The same, or days if there are only times.
+    /// The [commonest unit](Self::commonest_unit), or days if there are only times.
     pub fn likeliest_unit(&self) -> Option<&'a str> {
         let has_times = || self.filled().any(|value| matches!(value, Value::Time(_)));
         self.commonest_unit().or_else(|| has_times().then_some(DAYS))

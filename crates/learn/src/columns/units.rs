@@ -26,7 +26,7 @@ const TIME_UNITS: [(&[&str], f64); 8] = [
     (&["us", "µs"], 1e-6),
     (&["ns"], 1e-9),
 ];
-/// These multiply the number before them, so they cannot be dropped as a unit can.
+/// Suffixes that multiply the number before them, so they cannot be dropped as a unit can.
 const MULTIPLIERS: [&str; 8] = ["k", "K", "M", "B", "bn", "mn", "million", "‰"];
 /// The hyphen, the minus sign and the en dash.
 const MINUS_SIGNS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];

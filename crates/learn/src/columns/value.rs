@@ -11,7 +11,7 @@ use crate::Labels;
 use chrono::{NaiveTime, TimeDelta};
 use std::fmt;
 
-/// Each pair is yes and no.
+/// The spellings of booleans, each as true and then false.
 pub const ANSWERS: [[&str; 2]; 5] = [["true", "false"], ["yes", "no"], ["y", "n"], ["t", "f"], ["1", "0"]];
 /// How a spreadsheet saves a formula's error as text.
 const FORMULA_ERRORS: [&str; 6] = ["#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"];

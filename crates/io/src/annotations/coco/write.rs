@@ -46,7 +46,7 @@ impl WrittenCategory<'_> {
     }
 }
 
-/// Those that the data set came with, then any others that its boxes have.
+/// The categories that the data set came with, then any others that its boxes have.
 fn categories(dataset: &Dataset) -> Vec<WrittenCategory<'_>> {
     let known = dataset.categories.iter().map(|(id, name)| WrittenCategory { id: *id, name, keypoints: Vec::new() });
     let mut categories: Vec<_> = known.collect();

@@ -1,7 +1,7 @@
 //! The file of labels, read and written so that no program overwrites what another has saved.
 
 use super::labels::OwnLabels;
-use super::photo_file::Stamp;
+use super::photo_file::FileStamp;
 use super::v1;
 use crate::annotations::recognise::OWN_LABELS;
 use crate::error::At;
@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 const HEAD_BYTES: u64 = 128;
 
 /// The file's stamp and its first bytes, which change with every save however coarse the disk's clock is.
-type Version = (Stamp, Vec<u8>);
+type Version = (FileStamp, Vec<u8>);
 
 /// A folder's file of labels, which need not exist yet.
 pub struct LabelFile {
@@ -27,7 +27,7 @@ pub struct LabelFile {
 }
 
 impl LabelFile {
-    /// That of this folder.
+    /// The label file of this folder.
     pub fn of(folder: &Path) -> Self {
         Self { path: folder.join(OWN_LABELS), known: None, labels: None, saves: 0 }
     }
@@ -35,7 +35,7 @@ impl LabelFile {
     fn version(&self) -> std::io::Result<Version> {
         let mut head = Vec::new();
         File::open(&self.path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
-        Ok((Stamp::of(&self.path)?, head))
+        Ok((FileStamp::of(&self.path)?, head))
     }
 
     /// What it held when it was last read or written from here. `None` if it did not exist.

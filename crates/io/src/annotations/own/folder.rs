@@ -5,7 +5,7 @@ use super::import::import;
 use super::labels::{Fingerprint, OwnLabels};
 use super::listing::{Listing, label_files_above, name_in};
 use super::locate::{Named, locate};
-use super::merge::{Relative, merge};
+use super::merge::{RelatedLabels, merge};
 use super::notes::with_notes;
 use super::state::FolderState;
 use super::v1;
@@ -21,7 +21,7 @@ use std::sync::Arc;
 /// Whether polycone's own labels say anything of a folder that has these `files`: from in it, below it or above it.
 pub fn has_own_labels(folder: &Path, files: &[PathBuf]) -> bool {
     let is_labelled_from_above = |folder: PathBuf| {
-        let finds_photos = |Relative { records, .. }: Relative| {
+        let finds_photos = |RelatedLabels { records, .. }: RelatedLabels| {
             let listing = || Listing::new(&folder, &Listing::default()).unwrap_or_default();
             !records.is_empty() && !locate(records, &listing()).found.is_empty()
         };
@@ -32,7 +32,7 @@ pub fn has_own_labels(folder: &Path, files: &[PathBuf]) -> bool {
 
 /// What the labels in `file` may say of the absolute `folder`: the records of its photos, and of those that have left
 /// their places elsewhere and may have come here.
-fn relative(file: &Path, folder: &Path) -> Result<Relative> {
+fn relative(file: &Path, folder: &Path) -> Result<RelatedLabels> {
     let (OwnLabels { classes, records, .. }, _) = v1::read(&text::read(file, Monitor::default())?, file)?;
     let renamed = |(name, record): Named| {
         let path = folder_of(file).join(name);
@@ -40,7 +40,7 @@ fn relative(file: &Path, folder: &Path) -> Result<Relative> {
         let elsewhere = || record.fingerprint.is_some_and(has_left).then(|| path.to_string_lossy().into());
         Some((name_in(folder, &path).or_else(elsewhere)?, record))
     };
-    Ok(Relative { classes, records: records.into_iter().filter_map(renamed).collect() })
+    Ok(RelatedLabels { classes, records: records.into_iter().filter_map(renamed).collect() })
 }
 
 /// A folder of photos, with the labels that were made of them here and any that other tools left.

@@ -6,11 +6,11 @@ use super::notes::with_notes;
 use super::photo_file::PhotoFile;
 use crate::Result;
 use crate::annotations::entry::{Context, Entry};
-use crate::annotations::finder::tidy;
+use crate::annotations::finder::normalize;
 use crate::annotations::ignored::IGNORE_LABEL;
 use crate::annotations::readers::{categories, find_entries, numbered_classes};
 use crate::annotations::recognise::{Recognised, recognise_among};
-use crate::annotations::{BoxFormat, DatasetOptions, repeats, split};
+use crate::annotations::{BoxFormat, DatasetOptions, duplicates, split};
 use crate::error::At;
 use crate::note::{Finding, LabelFinding};
 use polycone_learn::{Monitor, Remedy};
@@ -53,7 +53,7 @@ pub fn import(folder: &Path, listing: &Listing, monitor: Monitor<'_>) -> Result<
         });
         let records = records(&entries, &classes, listing, &context)?;
         let splits = splits(entries, listing, &context)?;
-        Ok(Imported { classes, records, splits, sources: context.ledger.sources(), notes: Vec::new() })
+        Ok(Imported { classes, records, splits, sources: context.file_usage.sources(), notes: Vec::new() })
     });
     let mut imported = Imported { notes, ..imported? };
     imported.notes.sort();
@@ -61,7 +61,7 @@ pub fn import(folder: &Path, listing: &Listing, monitor: Monitor<'_>) -> Result<
 }
 
 fn photo_of<'a>(entry: &Entry, folder: &Path, listing: &'a Listing) -> Option<&'a Arc<PhotoFile>> {
-    listing.photo(&name_in(folder, &tidy(&entry.pixels.path))?)
+    listing.photo(&name_in(folder, &normalize(&entry.pixels.path))?)
 }
 
 /// The classes, and an entry for each photo that an annotation names.
@@ -78,7 +78,7 @@ fn annotations(files: Vec<PathBuf>, context: &Context<'_>) -> Result<(Vec<Class>
     let declared = categories(format, &entries, &names);
     let class = |name: String| Some(Class { id: declared.iter().find(|(_, own)| *own == name)?.0, name });
     let classes = names.into_iter().filter_map(class).collect();
-    Ok((classes, repeats::settle(entries, context)?))
+    Ok((classes, duplicates::deduplicate(entries, context)?))
 }
 
 fn records(

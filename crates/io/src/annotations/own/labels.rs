@@ -33,7 +33,7 @@ pub struct Record {
     pub renamings: u64,
     /// The [digest](Record::digest) of the photo's annotation in another tool's file, when this record was made.
     pub source: Option<u32>,
-    /// That of the photo that it is about.
+    /// The fingerprint of the labelled photo.
     pub(super) fingerprint: Option<Fingerprint>,
     /// Whether the photo could not be used when the labels were saved, and so has to be decoded to be trusted.
     pub(super) was_unusable: bool,

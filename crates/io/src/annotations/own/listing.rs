@@ -1,6 +1,6 @@
 //! The files of a folder that is being labelled, as they are at one time.
 
-use super::photo_file::{PhotoFile, Stamp};
+use super::photo_file::{FileStamp, PhotoFile};
 use crate::annotations::recognise::OWN_LABELS;
 use crate::{Result, images};
 use std::collections::HashMap;
@@ -20,7 +20,7 @@ pub fn label_files_above(folder: &Path) -> impl Iterator<Item = PathBuf> {
     inner.filter_map(|own| Some(own.parent()?.join(OWN_LABELS))).filter(|file| file.is_file())
 }
 
-type Stamped = Vec<(PathBuf, Option<Stamp>)>;
+type Stamped = Vec<(PathBuf, Option<FileStamp>)>;
 
 #[derive(Default)]
 pub struct Listing {
@@ -39,7 +39,7 @@ impl Listing {
         let mut listing = Self::default();
         let own = folder.join(OWN_LABELS);
         for path in label_files_above(folder).chain(images::files_under(folder)?).filter(|path| *path != own) {
-            let stamp = Stamp::of(&path).ok();
+            let stamp = FileStamp::of(&path).ok();
             if path.ends_with(OWN_LABELS) {
                 listing.label_files.push((path, stamp));
             } else if images::is_image(&path) {

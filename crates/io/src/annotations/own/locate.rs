@@ -16,7 +16,7 @@ pub type Named = (String, Arc<Record>);
 pub struct Located {
     /// By the present names of their photos.
     pub found: BTreeMap<String, Named>,
-    /// Those whose photos are nowhere in the folder.
+    /// The records whose photos are nowhere in the folder.
     pub lost: Vec<Named>,
 }
 
@@ -75,8 +75,8 @@ impl Located {
     fn by_stem_and_pixels(&mut self, listing: &Listing) {
         let by_stem = self.free_by_stem(listing);
         self.claim(|(name, record), located| {
-            let namesakes = record.fingerprint.and(by_stem.get(&spelling::stem(Path::new(name))))?;
-            namesakes.iter().copied().find(|photo| located.is_free(photo) && photo.fits(record))
+            let same_stem = record.fingerprint.and(by_stem.get(&spelling::stem(Path::new(name))))?;
+            same_stem.iter().copied().find(|photo| located.is_free(photo) && photo.fits(record))
         });
     }
 

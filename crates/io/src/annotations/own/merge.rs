@@ -15,7 +15,7 @@ use std::sync::Arc;
 const DISPLACED: &str = " (displaced)";
 
 /// The labels of a folder above or inside, with the names that this folder has for the photos.
-pub struct Relative {
+pub struct RelatedLabels {
     pub classes: Vec<Class>,
     pub records: Vec<Named>,
 }
@@ -30,14 +30,14 @@ pub struct Merged {
 }
 
 /// `own` is `None` until the folder's first edit.
-pub fn merge(own: Option<&OwnLabels>, relatives: Vec<Relative>, imported: &Imported, listing: &Listing) -> Merged {
+pub fn merge(own: Option<&OwnLabels>, relatives: Vec<RelatedLabels>, imported: &Imported, listing: &Listing) -> Merged {
     let mut merged = Merged { labels: own.cloned().unwrap_or_default(), ..Merged::default() };
     let saved = std::mem::take(&mut merged.labels.records);
     let Located { found, lost } = locate(saved.into_iter().collect(), listing);
     merged.take_newer(found, listing);
 
     let mut offered: Vec<Class> = Vec::new();
-    for Relative { classes, records } in relatives {
+    for RelatedLabels { classes, records } in relatives {
         let found = locate(records, listing).found;
         offered.extend(classes.into_iter().filter(|_| !found.is_empty()));
         merged.take_newer(found, listing);

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::SystemTime;
 
-/// So many bytes at the end of a JPEG or a PNG tell it from any other photo.
+/// The number of bytes at the end of a JPEG or a PNG that tell it from any other photo.
 const TAIL_BYTES: u64 = 16 << 10;
 const JPEG_START: &[u8] = &[0xff, 0xd8];
 /// How a whole JPEG ends, and a whole PNG.
@@ -18,7 +18,7 @@ const TRAILERS: [&[u8]; 2] = [&[0xff, 0xd9], b"IEND\xae\x42\x60\x82"];
 
 /// What changes when a file does, and can be had without opening it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stamp {
+pub struct FileStamp {
     pub bytes: u64,
     modified: Option<SystemTime>,
     /// Its inode and the time of its last change, which also show that two files were swapped.
@@ -26,7 +26,7 @@ pub struct Stamp {
     inode: (u64, i64, i64),
 }
 
-impl Stamp {
+impl FileStamp {
     pub fn of(path: &Path) -> std::io::Result<Self> {
         #[cfg(unix)]
         use std::os::unix::fs::MetadataExt;
@@ -87,7 +87,7 @@ pub struct PhotoFile {
     /// Its absolute path.
     pub path: PathBuf,
     /// `None` for a link that leads nowhere.
-    pub(super) stamp: Option<Stamp>,
+    pub(super) stamp: Option<FileStamp>,
     header: OnceLock<Option<Header>>,
     probe: OnceLock<Option<Probe>>,
     decoded: OnceLock<()>,
@@ -96,7 +96,7 @@ pub struct PhotoFile {
 
 impl PhotoFile {
     /// Without a `name`, it is one whose path cannot be written in JSON.
-    pub(super) fn new(name: Option<String>, path: PathBuf, stamp: Option<Stamp>) -> Self {
+    pub(super) fn new(name: Option<String>, path: PathBuf, stamp: Option<FileStamp>) -> Self {
         let problem = OnceLock::new();
         if name.as_ref().is_none_or(|name| name.contains('\\')) {
             let cause = "its name cannot be written in a file of labels; rename it".into();
@@ -112,7 +112,7 @@ impl PhotoFile {
     }
 
     /// Whether what is known of it still holds, for a file that now has this `stamp`.
-    pub(super) fn is_current(&self, stamp: Option<Stamp>) -> bool {
+    pub(super) fn is_current(&self, stamp: Option<FileStamp>) -> bool {
         self.stamp == stamp && !(stamp.is_some() && self.problem.get().is_some_and(|problem| problem.was_away))
     }
 

@@ -4,7 +4,7 @@ use crate::cache_places::{sha256, user_folder};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-/// So many servers of one folder each get their port back.
+/// The most ports that are remembered for the servers of one folder.
 const MAX_PORTS: usize = 8;
 const TOKEN_DIGITS: usize = 32;
 
@@ -28,7 +28,7 @@ impl Session {
         Self { id: sha256(key.as_bytes()), key, ..Self::default() }
     }
 
-    /// That of `folder` or, if it has none yet, a new one with this random `key`. Without a folder it is not kept.
+    /// The session of `folder` or, if it has none yet, a new one with this random `key`. Without a folder it is not kept.
     pub fn of(folder: Option<&Path>, key: String) -> Self {
         let Some(folder) = folder.and_then(|folder| folder.canonicalize().ok()) else { return Self::new(key) };
         let id = sha256(folder.as_os_str().as_encoded_bytes());

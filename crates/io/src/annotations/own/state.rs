@@ -6,7 +6,7 @@ use super::listing::Listing;
 use super::merge::Merged;
 use super::photo_file::PhotoFile;
 use crate::annotations::entry::{Categories, Entry};
-use crate::annotations::finder::tidy;
+use crate::annotations::finder::normalize;
 use crate::annotations::recognise::OWN_LABELS;
 use crate::annotations::split;
 use crate::error::At;
@@ -165,7 +165,7 @@ impl FolderState {
         let file = folder.join(OWN_LABELS);
         let categories: Categories = self.labels.classes.iter().map(|own| (own.id, own.name.clone())).collect();
         let entry = |name: &String| {
-            let mut entry = Entry::new(At::file(&file), name, Some(tidy(&folder.join(name))));
+            let mut entry = Entry::new(At::file(&file), name, Some(normalize(&folder.join(name))));
             entry.is_labelled = false;
             entry.split = self.splits.get(name).map(|splits| splits.join(" "));
             entry.categories = Some(categories.clone());

@@ -2,7 +2,7 @@
 
 use super::rows::{Keypoints, MAX_CLASSES, Names, numbered};
 use crate::annotations::entry::Context;
-use crate::annotations::finder::{as_path, tidy};
+use crate::annotations::finder::{as_path, normalize};
 use crate::annotations::yaml;
 use crate::atomic::folder_of;
 use crate::error::{At, ensure, quoted};
@@ -27,7 +27,7 @@ pub struct Description {
 
 impl Description {
     pub fn read(path: &PathBuf, context: &Context<'_>) -> Result<Self> {
-        context.ledger.mark_used([path]);
+        context.file_usage.mark_used([path]);
         Ok(Self { path: path.clone(), fields: yaml::top_level(&text::read(path, context.monitor)?, path)? })
     }
 
@@ -84,7 +84,7 @@ impl Description {
         let mut positions = HashMap::new();
         for split in SPLIT_KEYS {
             for place in self.values(split) {
-                for image in self.images_at(place, split, context)?.iter().map(|image| tidy(image)) {
+                for image in self.images_at(place, split, context)?.iter().map(|image| normalize(image)) {
                     let position = *positions.entry(image.clone()).or_insert_with(|| {
                         listed.push(Listed { image, splits: Vec::new() });
                         listed.len() - 1
@@ -109,7 +109,7 @@ impl Description {
         ends.flat_map(|end| bases.iter().map(move |base| base.join(&end))).find(|candidate| candidate.exists())
     }
 
-    /// Those in the folder or the list at `place`.
+    /// The images in the folder or the list at `place`.
     fn images_at(&self, place: &str, split: &str, context: &Context<'_>) -> Result<Vec<PathBuf>> {
         let Some(found) = self.locate(place) else {
             let missing = Finding::SplitMissing { split: split.into(), place: quoted(place) };
@@ -119,9 +119,9 @@ impl Description {
             return Ok(Vec::new());
         };
         if found.is_dir() {
-            return Ok(context.ledger.walk(&found)?.into_iter().filter(|file| images::is_image(file)).collect());
+            return Ok(context.file_usage.walk(&found)?.into_iter().filter(|file| images::is_image(file)).collect());
         }
-        context.ledger.mark_used([&found]);
+        context.file_usage.mark_used([&found]);
         let bases = self.bases();
         let image = |(line, name): (usize, &str)| {
             let path = as_path(name);

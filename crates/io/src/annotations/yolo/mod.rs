@@ -9,7 +9,7 @@ pub use pairing::photo_stem;
 pub use rows::{starts_with_row, to_text};
 
 use super::entry::{Context, Entry, Units};
-use super::finder::{tidy, upwards};
+use super::finder::{nearest_ancestors, normalize};
 use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, images, text};
@@ -29,7 +29,8 @@ pub fn read(files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
         listed = every_image(context)?;
     }
     // A folder of one split has its description above it, which says only what its rows mean.
-    let above = || upwards(context.root()).into_iter().map(|own| own.join("data.yaml")).find(|file| file.is_file());
+    let above =
+        || nearest_ancestors(context.root()).into_iter().map(|own| own.join("data.yaml")).find(|file| file.is_file());
     let description = match (description, above()) {
         (None, Some(file)) if files.is_empty() => Some(Description::read(&file, context)?),
         (description, _) => description,
@@ -37,7 +38,7 @@ pub fn read(files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
     let keypoints = description.as_ref().map(Description::keypoints).transpose()?.flatten();
 
     let photos: Vec<PathBuf> = listed.iter().map(|listed| listed.image.clone()).collect();
-    context.ledger.mark_used(&photos);
+    context.file_usage.mark_used(&photos);
     let label_files = pairing::label_files(&photos, context)?;
     let naming = Naming::new(description.as_ref(), files, context)?;
     let read_one = |(listed, file)| entry(listed, file, &naming, keypoints, context);
@@ -54,8 +55,8 @@ pub fn read(files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
 }
 
 fn every_image(context: &Context<'_>) -> Result<Vec<Listed>> {
-    let files = context.ledger.walk(context.root())?;
-    let in_no_split = |image: &PathBuf| Listed { image: tidy(image), splits: Vec::new() };
+    let files = context.file_usage.walk(context.root())?;
+    let in_no_split = |image: &PathBuf| Listed { image: normalize(image), splits: Vec::new() };
     Ok(files.iter().filter(|file| images::is_image(file)).map(in_no_split).collect())
 }
 

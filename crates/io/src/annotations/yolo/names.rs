@@ -3,7 +3,7 @@
 use super::description::Description;
 use super::rows::{Names, numbered};
 use crate::annotations::entry::{Categories, Context};
-use crate::annotations::finder::tidy;
+use crate::annotations::finder::normalize;
 use crate::annotations::spelling;
 use crate::atomic::folder_of;
 use crate::error::At;
@@ -32,8 +32,8 @@ impl Naming {
     pub fn new(description: Option<&Description>, given: &[PathBuf], context: &Context<'_>) -> Result<Self> {
         let is_description = |file: &&PathBuf| images::extension(file).starts_with('y');
         let mut files: Vec<PathBuf> = given.iter().filter(|file| !is_description(file)).cloned().collect();
-        files.extend(context.ledger.unused().into_iter().filter(|file| is_list(file)));
-        context.ledger.mark_used(&files);
+        files.extend(context.file_usage.unused().into_iter().filter(|file| is_list(file)));
+        context.file_usage.mark_used(&files);
         let read = |file: &PathBuf| -> Result<Names> {
             Ok(text::lines(&text::read(file, context.monitor)?).map(|(_, name)| Some(name.into())).collect())
         };
@@ -44,7 +44,8 @@ impl Naming {
         let mut owners: HashMap<PathBuf, (&Path, &Names)> = HashMap::new();
         for (file, names) in files.iter().zip(&lists) {
             let overruling = description.map(|own| own.path.as_path()).zip(described.as_ref());
-            let owner = overruling.unwrap_or_else(|| *owners.entry(tidy(folder_of(file))).or_insert((file, names)));
+            let owner =
+                overruling.unwrap_or_else(|| *owners.entry(normalize(folder_of(file))).or_insert((file, names)));
             if !owner.1.starts_with(names) {
                 At::file(file).note(context.monitor, Finding::NamesDiffer { used: owner.0.into() });
             }
@@ -55,10 +56,10 @@ impl Naming {
         Ok(Self { by_folder, general, stated_count })
     }
 
-    /// Those for the label file at `path`. A list among the photos also names the labels in the folder beside them.
+    /// The class names for the label file at `path`. A list among the photos also names the labels in the folder beside them.
     pub fn of(&self, path: &Path) -> Option<&Names> {
         let list_in = |folder: &Path| self.by_folder.get(folder).or_else(|| self.by_folder.get(&folder.join("images")));
-        tidy(path).ancestors().skip(1).find_map(list_in).or(self.general.as_ref())
+        normalize(path).ancestors().skip(1).find_map(list_in).or(self.general.as_ref())
     }
 
     /// The classes in the order of their numbers, where the rows had `class_count` of them.

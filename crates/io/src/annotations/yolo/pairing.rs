@@ -19,7 +19,7 @@ const ENDINGS: [&str; 3] = ["txt", "TXT", "txt.gz"];
 const SNIFFED_BYTES: u64 = 4096;
 
 /// The label files of a folder that no photo has taken, by the stems or the whole names of their photos.
-type Spare<'a> = HashMap<String, &'a PathBuf>;
+type UnpairedLabels<'a> = HashMap<String, &'a PathBuf>;
 
 /// The stem of the photo that a label file is named after: `dock` for `Dock.txt` and for `dock.png.txt`.
 pub fn photo_stem(label_file: &Path) -> String {
@@ -40,7 +40,7 @@ fn labels_folder(folder: &Path) -> Option<PathBuf> {
 
 /// Where Ultralytics and Darknet look: among the labels, or else beside the photo. With `keeps_extension`, the file has
 /// the photo's whole name, as `dock.png.txt` has.
-fn usual_file(photo: &Path, keeps_extension: bool) -> Option<PathBuf> {
+fn default_file(photo: &Path, keeps_extension: bool) -> Option<PathBuf> {
     let among_labels = labels_folder(folder_of(photo)).zip(photo.file_name()).map(|(folder, name)| folder.join(name));
     let places = [among_labels, Some(photo.into())].into_iter().flatten();
     let with_ending = if keeps_extension { Path::with_added_extension::<&str> } else { Path::with_extension::<&str> };
@@ -49,14 +49,14 @@ fn usual_file(photo: &Path, keeps_extension: bool) -> Option<PathBuf> {
 
 /// Photos that differ only in their extensions lead to one label file. Each that has a file of its whole name takes
 /// that instead. Nothing says which of the rest is meant, so they share it, as they do in Ultralytics.
-fn part_namesakes(photos: &[PathBuf], files: &mut [Option<PathBuf>], context: &Context<'_>) {
+fn separate_same_stem(photos: &[PathBuf], files: &mut [Option<PathBuf>], context: &Context<'_>) {
     let mut claimants = BTreeMap::<PathBuf, Vec<usize>>::new();
     for (position, file) in files.iter().enumerate().filter_map(|(position, file)| Some((position, file.clone()?))) {
         claimants.entry(file).or_default().push(position);
     }
     let mut shared = Vec::new();
     for (file, mut positions) in claimants.into_iter().filter(|(_, positions)| positions.len() > 1) {
-        positions.retain(|&k| usual_file(&photos[k], true).map(|own| files[k] = Some(own)).is_none());
+        positions.retain(|&k| default_file(&photos[k], true).map(|own| files[k] = Some(own)).is_none());
         shared.extend((positions.len() > 1).then_some(file));
     }
     if let Some(first) = shared.first() {
@@ -66,19 +66,19 @@ fn part_namesakes(photos: &[PathBuf], files: &mut [Option<PathBuf>], context: &C
 
 /// Each photo's label file. Those that are left over are noted, and refused if no photo has one.
 pub fn label_files(photos: &[PathBuf], context: &Context<'_>) -> Result<Vec<Option<PathBuf>>> {
-    let mut files: Vec<Option<PathBuf>> = photos.par_iter().map(|photo| usual_file(photo, false)).collect();
-    part_namesakes(photos, &mut files, context);
-    context.ledger.mark_used(files.iter().flatten());
+    let mut files: Vec<Option<PathBuf>> = photos.par_iter().map(|photo| default_file(photo, false)).collect();
+    separate_same_stem(photos, &mut files, context);
+    context.file_usage.mark_used(files.iter().flatten());
     if !context.input.is_dir() {
         let folders: BTreeSet<&Path> = photos.iter().map(|photo| folder_of(photo)).collect();
         for folder in folders.into_iter().filter_map(labels_folder).filter(|folder| folder.is_dir()) {
-            context.ledger.walk(&folder)?;
+            context.file_usage.walk(&folder)?;
         }
     }
-    let unused = context.ledger.unused();
+    let unused = context.file_usage.unused();
     let spare: Vec<PathBuf> = unused.par_iter().filter(|file| may_be_labels(file)).cloned().collect();
     pair_by_name(photos, &mut files, &spare);
-    context.ledger.mark_used(&spare);
+    context.file_usage.mark_used(&spare);
 
     let taken: HashSet<&PathBuf> = files.iter().flatten().collect();
     // The labels of a photo that no split lists are left out with it.
@@ -89,7 +89,7 @@ pub fn label_files(photos: &[PathBuf], context: &Context<'_>) -> Result<Vec<Opti
     if let Some(&first) = orphans.first() {
         let finding = Finding::LabelsWithoutPhoto { count: orphans.len(), first: first.clone() };
         if taken.is_empty() {
-            context.ledger.account(context.input, context.monitor);
+            context.file_usage.account(context.input, context.monitor);
         }
         ensure!(!taken.is_empty(), At::file(context.input), "{finding}; each needs a photo of the same name");
         context.note(finding);
@@ -110,7 +110,7 @@ fn pair_by_name(photos: &[PathBuf], files: &mut [Option<PathBuf>], spare: &[Path
         return;
     }
     let photo_names: HashSet<String> = photos.iter().map(|photo| spelling::name(photo)).collect();
-    let mut spare_by_folder = BTreeMap::<&Path, Spare<'_>>::new();
+    let mut spare_by_folder = BTreeMap::<&Path, UnpairedLabels<'_>>::new();
     for file in spare {
         let stems = spare_by_folder.entry(folder_of(file)).or_default();
         let stem = photo_stem(file);
@@ -139,7 +139,7 @@ fn pair_by_name(photos: &[PathBuf], files: &mut [Option<PathBuf>], spare: &[Path
             Some(found) => {
                 spare_by_folder.iter().find(|(own, _)| is_same_folder(own, folder_of(found))).map(|own| own.1)
             }
-            None => likeliest(folder, keys.as_flattened(), &spare_by_folder),
+            None => best_match(folder, keys.as_flattened(), &spare_by_folder),
         };
         for (&position, keys) in positions.iter().zip(&keys).filter(|&(&k, _)| files[k].is_none()) {
             if let Some(file) = offered.and_then(|offered| keys.iter().find_map(|key| offered.get(key))) {
@@ -159,7 +159,11 @@ fn is_same_folder(a: &Path, b: &Path) -> bool {
 }
 
 /// Of the folders that have labels for some of these `stems`, the one whose path is most like that of their `folder`.
-fn likeliest<'a, 'b>(folder: &Path, stems: &[String], offers: &'a BTreeMap<&Path, Spare<'b>>) -> Option<&'a Spare<'b>> {
+fn best_match<'a, 'b>(
+    folder: &Path,
+    stems: &[String],
+    offers: &'a BTreeMap<&Path, UnpairedLabels<'b>>,
+) -> Option<&'a UnpairedLabels<'b>> {
     let likeness = |other: &Path| folder.iter().filter(|part| other.iter().any(|own| own == *part)).count();
     let split = |folder: &Path| mentioned_in(&folder.to_string_lossy()).pop();
     let is_of_other_split = |other: &Path| {
@@ -167,8 +171,9 @@ fn likeliest<'a, 'b>(folder: &Path, stems: &[String], offers: &'a BTreeMap<&Path
         let [own, others] = [folder, other].map(|path| split(&PathBuf::from_iter(path.iter().skip(shared))));
         own.zip(others).is_some_and(|(own, others)| own != others)
     };
-    let fits =
-        |other: &Path, spare: &Spare<'_>| !is_of_other_split(other) && stems.iter().any(|own| spare.contains_key(own));
+    let fits = |other: &Path, spare: &UnpairedLabels<'_>| {
+        !is_of_other_split(other) && stems.iter().any(|own| spare.contains_key(own))
+    };
     let mut fitting: Vec<_> = offers.iter().filter(|(other, spare)| fits(other, spare)).collect();
     fitting.sort_by_cached_key(|(other, _)| std::cmp::Reverse(likeness(other)));
     match fitting[..] {

@@ -37,7 +37,7 @@ impl Keypoints {
         2 + usize::from(self.have_flags)
     }
 
-    /// Those of a row that shows what it is by a flag that no polygon could have.
+    /// The keypoint layout of a row that has a visibility flag that no polygon could have.
     fn shown_by(row: &[f64]) -> Option<Self> {
         let (points, []) = row.get(1 + BOX_VALUES..)?.as_chunks::<3>() else { return None };
         let are_flagged = points.iter().all(|[_, _, flag]| [0.0, 1.0, VISIBLE].contains(flag));

@@ -35,12 +35,12 @@ pub enum ArrowType<'a> {
 
 /// A place in a message.
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct Cursor<'a> {
     message: &'a [u8],
     at: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Cursor<'a> {
     fn ahead(self, bytes: usize) -> Option<Self> {
         Some(Self { at: self.at.checked_add(bytes)?, ..self })
     }
@@ -82,12 +82,12 @@ impl<'a> Place<'a> {
     }
 }
 
-fn type_of(field: Place<'_>) -> Option<ArrowType<'_>> {
+fn type_of(field: Cursor<'_>) -> Option<ArrowType<'_>> {
     let details = field.field(FIELD_TYPE)?.target()?;
     match field.field(FIELD_TYPE_TAG)?.bytes()? {
         [TIMESTAMP_TAG] => Some(ArrowType::Timestamp { zone: details.field(TIMESTAMP_ZONE)?.string()? }),
         [DURATION_TAG] => {
-            let unit = details.field(DURATION_UNIT).and_then(Place::short).unwrap_or(DEFAULT_DURATION_UNIT);
+            let unit = details.field(DURATION_UNIT).and_then(Cursor::short).unwrap_or(DEFAULT_DURATION_UNIT);
             Some(ArrowType::Duration { nanoseconds_per_tick: *UNITS.get(unit)? })
         }
         _ => None,
@@ -102,7 +102,7 @@ pub fn decode(value: &str) -> Vec<u8> {
 /// The zoned timestamps and the durations among the first so many `columns`, by name.
 pub fn types(framed: &[u8], columns: usize) -> Option<HashMap<&str, ArrowType<'_>>> {
     let message = framed.strip_prefix(&CONTINUATION).unwrap_or(framed).get(OFFSET_BYTES..)?;
-    let schema = Place { message, at: 0 }.target()?.field(MESSAGE_HEADER)?.target()?;
+    let schema = Cursor { message, at: 0 }.target()?.field(MESSAGE_HEADER)?.target()?;
     let fields = schema.field(SCHEMA_FIELDS)?.tables()?.take(columns);
     Some(fields.filter_map(|field| Some((field.field(FIELD_NAME)?.string()?, type_of(field)?))).collect())
 }

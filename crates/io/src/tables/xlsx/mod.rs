@@ -12,7 +12,7 @@ use crate::note::{Finding, TableFinding};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Style, Xlsx};
 use formula::Position;
 use number_format::{LOCAL_CURRENCY_IDS, NumberFormat};
-use package::Mentions;
+use package::PackageFeatures;
 use polycone_learn::columns::Schema;
 use polycone_learn::columns::coding::Coding;
 use polycone_learn::{Monitor, Remedy};
@@ -26,7 +26,7 @@ const MAX_COLUMNS: u32 = 1 << 14;
 
 struct Workbook<'a> {
     file: Xlsx<Cursor<&'a [u8]>>,
-    mentions: Mentions,
+    features: PackageFeatures,
     /// Whether it is read for one of the first models, to which a code like `S7` was the number that is stored.
     has_codes_as_numbers: bool,
     budget: Budget<'a>,
@@ -59,7 +59,7 @@ impl Workbook<'_> {
         let damaged = damaged(name, self.at);
         let mut reader = self.file.worksheet_cells_reader(name).map_err(damaged)?;
         let mut unsaved = BTreeMap::new();
-        let mut zeros = self.mentions.recalculation.then(BTreeMap::new);
+        let mut zeros = self.features.recalculation.then(BTreeMap::new);
         while let Some(cell) = reader.next_cell_with_formula().map_err(damaged)? {
             self.monitor.check()?;
             let Some(formula) = cell.formula else { continue };
@@ -81,10 +81,10 @@ impl Workbook<'_> {
     }
 
     fn grid(&mut self, name: &str) -> Result<Grid> {
-        let Self { mentions, has_codes_as_numbers, at, monitor, .. } = *self;
+        let Self { features, has_codes_as_numbers, at, monitor, .. } = *self;
         let damaged = damaged(name, at);
-        let formulas = if mentions.formulas { self.formulas_without_values(name)? } else { BTreeMap::new() };
-        let merged = mentions.merged_cells.then(|| self.file.merge_cells_by_sheet_name(name));
+        let formulas = if features.formulas { self.formulas_without_values(name)? } else { BTreeMap::new() };
+        let merged = features.merged_cells.then(|| self.file.merge_cells_by_sheet_name(name));
         let merged = merged.transpose().map_err(damaged)?.unwrap_or_default();
 
         let mut budget = self.budget;
@@ -123,14 +123,14 @@ pub fn grid(
     monitor: Monitor<'_>,
 ) -> Result<Grid> {
     let budget = Budget::new(bytes.len(), at);
-    let mentions = package::survey(&bytes, budget, at, monitor)?;
+    let features = package::scan(&bytes, budget, at, monitor)?;
     let file = Xlsx::new(Cursor::new(&bytes[..])).map_err(|cause| package::not_a_workbook(cause, at))?;
     let sheets = file.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let shown = sheets.filter(|own| sheet.is_some() || own.visible == SheetVisible::Visible);
     let names: Vec<String> = shown.map(|sheet| sheet.name.clone()).collect();
     let encoding = schema.and_then(|schema| schema.encoding.as_ref());
     let has_codes_as_numbers = encoding.is_some_and(|own| own.codings.iter().any(Coding::takes_times_as_stored));
-    let mut workbook = Workbook { file, mentions, has_codes_as_numbers, budget, at, monitor };
+    let mut workbook = Workbook { file, features, has_codes_as_numbers, budget, at, monitor };
     if let Some(wanted) = sheet {
         let by_name = names.iter().find(|name| name.to_lowercase() == wanted.to_lowercase());
         let name = by_name.or_else(|| names.get(wanted.parse::<usize>().ok()?.checked_sub(1)?));

@@ -11,7 +11,7 @@ const SIGNIFICANT_DIGITS: usize = 15;
 const MAX_CODE_BYTES: usize = 255;
 const PLACEHOLDERS: [char; 3] = ['0', '#', '?'];
 const DIGITS_PER_GROUP: usize = 3;
-/// These formats are built in, and show the currency of the reader's own country, which the file does not name.
+/// The built-in formats that show the currency of the reader's own country, which the file does not name.
 pub const LOCAL_CURRENCY_IDS: [u32; 6] = [5, 6, 7, 8, 42, 44];
 
 #[derive(Clone, Copy, PartialEq)]

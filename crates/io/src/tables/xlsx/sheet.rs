@@ -34,7 +34,7 @@ pub struct Cell<'a> {
 
 pub struct Sheet<'a> {
     pub cells: BTreeMap<Position, Cell<'a>>,
-    /// Those that have no saved value. Their cells are empty.
+    /// The formulas that have no saved value. Their cells are empty.
     pub formulas: BTreeMap<Position, String>,
     pub formats: Vec<NumberFormat>,
     pub budget: Budget<'a>,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Default)]
-pub struct Ledger {
+pub struct FileUsage {
     seen: Mutex<Vec<PathBuf>>,
     used: Mutex<Vec<PathBuf>>,
 }
@@ -31,7 +31,7 @@ impl RealFolders {
     }
 }
 
-impl Ledger {
+impl FileUsage {
     pub fn new(seen: Vec<PathBuf>) -> Self {
         Self { seen: Mutex::new(seen), used: Mutex::default() }
     }
@@ -47,7 +47,7 @@ impl Ledger {
         locked(&self.used).extend(files.into_iter().cloned());
     }
 
-    /// Those that were seen and not used, each once.
+    /// The files that were seen and not used, each once.
     pub fn unused(&self) -> Vec<PathBuf> {
         let mut folders = RealFolders::default();
         let mut settled: HashSet<PathBuf> = locked(&self.used).iter().map(|file| folders.place_of(file)).collect();
@@ -64,7 +64,7 @@ impl Ledger {
         images::account_for(&others, input, monitor);
     }
 
-    /// Those that were used.
+    /// The files that were used.
     pub fn sources(&self) -> Vec<PathBuf> {
         let mut sources = locked(&self.used).clone();
         sources.sort();

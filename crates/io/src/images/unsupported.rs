@@ -5,47 +5,51 @@ use std::path::Path;
 
 const WITH_MAGICK: &str = "convert it first, as with `magick mogrify -format png FILES`";
 /// HEIC, AVIF and videos share a container, which names its kind here.
-const BRAND_PLACE: std::ops::Range<usize> = 4..12;
+const BRAND_RANGE: std::ops::Range<usize> = 4..12;
 
 /// A format that people keep pictures in.
-pub struct Unread {
+pub struct UnsupportedFormat {
     pub name: &'static str,
     pub advice: &'static str,
     extensions: &'static [&'static str],
     brands: &'static [&'static [u8]],
 }
 
-const fn unread(name: &'static str, extensions: &'static [&'static str], advice: &'static str) -> Unread {
-    Unread { name, advice, extensions, brands: &[] }
+const fn unsupported(
+    name: &'static str,
+    extensions: &'static [&'static str],
+    advice: &'static str,
+) -> UnsupportedFormat {
+    UnsupportedFormat { name, advice, extensions, brands: &[] }
 }
 
-pub const FORMATS: [Unread; 10] = [
-    Unread {
+pub const FORMATS: [UnsupportedFormat; 10] = [
+    UnsupportedFormat {
         brands: &[b"ftypheic", b"ftypheix", b"ftypmif1"],
-        ..unread("HEIC", &["heic", "heif", "hif"], WITH_MAGICK)
+        ..unsupported("HEIC", &["heic", "heif", "hif"], WITH_MAGICK)
     },
-    Unread { brands: &[b"ftypavif", b"ftypavis"], ..unread("AVIF", &["avif"], WITH_MAGICK) },
-    unread("JPEG XL", &["jxl"], WITH_MAGICK),
-    unread("JPEG 2000", &["jp2", "j2k", "jpf", "jpx"], WITH_MAGICK),
-    unread("DICOM", &["dcm", "dicom"], WITH_MAGICK),
-    unread("a drawing program's format", &["psd", "xcf", "svg", "eps", "tga", "pcx", "ico", "qoi"], WITH_MAGICK),
-    unread("a high-range format", &["exr", "hdr", "fits", "pfm"], WITH_MAGICK),
-    unread("PDF", &["pdf"], "convert it first, as with `pdftoppm -png FILE NAME`"),
-    unread(
+    UnsupportedFormat { brands: &[b"ftypavif", b"ftypavis"], ..unsupported("AVIF", &["avif"], WITH_MAGICK) },
+    unsupported("JPEG XL", &["jxl"], WITH_MAGICK),
+    unsupported("JPEG 2000", &["jp2", "j2k", "jpf", "jpx"], WITH_MAGICK),
+    unsupported("DICOM", &["dcm", "dicom"], WITH_MAGICK),
+    unsupported("a drawing program's format", &["psd", "xcf", "svg", "eps", "tga", "pcx", "ico", "qoi"], WITH_MAGICK),
+    unsupported("a high-range format", &["exr", "hdr", "fits", "pfm"], WITH_MAGICK),
+    unsupported("PDF", &["pdf"], "convert it first, as with `pdftoppm -png FILE NAME`"),
+    unsupported(
         "a camera's raw format",
         &["dng", "cr2", "cr3", "nef", "arw", "raf", "orf", "rw2", "pef", "srw"],
         "develop it into JPEG or PNG first",
     ),
-    unread(
+    unsupported(
         "a video format",
         &VIDEO_EXTENSIONS,
         "a detector takes videos that are named one by one; `ffmpeg -i FILE %05d.jpg` saves the frames as photos",
     ),
 ];
 
-impl Unread {
+impl UnsupportedFormat {
     fn is_branded_in(&self, bytes: &[u8]) -> bool {
-        bytes.get(BRAND_PLACE).is_some_and(|brand| self.brands.contains(&brand))
+        bytes.get(BRAND_RANGE).is_some_and(|brand| self.brands.contains(&brand))
     }
 
     pub fn is_named_by(&self, path: &Path) -> bool {
@@ -67,7 +71,7 @@ pub(crate) fn is_picture_container(start: &[u8]) -> bool {
 pub fn cause(bytes: &[u8], path: &Path) -> String {
     let by_content = FORMATS.iter().find(|format| format.is_branded_in(bytes));
     match by_content.or_else(|| FORMATS.iter().find(|format| format.is_named_by(path))) {
-        Some(Unread { name, advice, .. }) => format!("it is in {name}, which is not read; {advice}"),
+        Some(UnsupportedFormat { name, advice, .. }) => format!("it is in {name}, which is not read; {advice}"),
         None if bytes.is_empty() => "it is empty".into(),
         None => "it is not a JPEG, PNG, PGM, PPM, BMP, GIF, TIFF or WebP image".into(),
     }

@@ -1,7 +1,7 @@
 //! Entries whose photo is not where they say, and photos that several entries lead to.
 
 use super::entry::{Context, Entry};
-use super::finder::{as_path, have_one_name, tidy};
+use super::finder::{as_path, have_one_name, normalize};
 use super::index::PhotoIndex;
 use super::spelling;
 use crate::error::{At, quoted};
@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 const PARTIAL_FILES: [&str; 3] = ["keypoints", "densepose", "stuff"];
 
 /// Where an annotation does not say which of several images with one stem it means, goes by the size that it states.
-pub fn choose_namesakes(entries: &mut [Entry], context: &Context<'_>) {
+pub fn resolve_same_stem(entries: &mut [Entry], context: &Context<'_>) {
     let mut guessed = Vec::new();
     for entry in entries.iter_mut().filter(|entry| entry.found && entry.pixels.inside.is_none()) {
         let image = &entry.pixels.path;
@@ -22,17 +22,17 @@ pub fn choose_namesakes(entries: &mut [Entry], context: &Context<'_>) {
         if entry.name.is_empty() && entry.size.is_none() || names.iter().any(|name| have_one_name(name, image)) {
             continue;
         }
-        let mut namesakes = context.finder.namesakes(image);
-        if namesakes.len() < 2 {
+        let mut same_stem = context.finder.same_stem(image);
+        if same_stem.len() < 2 {
             continue;
         }
         let has_size = |size: [usize; 2]| entry.size == Some(size.map(|side| side as f64));
-        namesakes
+        same_stem
             .retain(|own| images::header_of_file(own).is_ok_and(|own| has_size(own.stored) || has_size(own.upright())));
-        if !namesakes.is_empty() && !namesakes.contains(image) {
-            entry.pixels.path = namesakes[0].clone();
+        if !same_stem.is_empty() && !same_stem.contains(image) {
+            entry.pixels.path = same_stem[0].clone();
         }
-        guessed.extend((namesakes.len() != 1).then(|| entry.pixels.path.clone()));
+        guessed.extend((same_stem.len() != 1).then(|| entry.pixels.path.clone()));
     }
     if let Some(first) = guessed.first() {
         context.note(LabelFinding::NamesakeGuessed { count: guessed.len(), first: first.clone() });
@@ -40,28 +40,28 @@ pub fn choose_namesakes(entries: &mut [Entry], context: &Context<'_>) {
 }
 
 /// Looks for the missing photos among those of the data set's folder that no other entry has taken.
-pub fn find_strays(entries: &mut [Entry], context: &Context<'_>) {
+pub fn find_moved_photos(entries: &mut [Entry], context: &Context<'_>) {
     if entries.iter().all(|entry| entry.found) {
         return;
     }
-    let free: Vec<PathBuf> = context.ledger.unused().into_iter().filter(|file| images::is_image(file)).collect();
+    let free: Vec<PathBuf> = context.file_usage.unused().into_iter().filter(|file| images::is_image(file)).collect();
     let index = PhotoIndex::new(free.iter().map(PathBuf::as_path));
-    let mut strays = Vec::new();
+    let mut moved = Vec::new();
     for entry in entries.iter_mut().filter(|entry| !entry.found) {
         if let Ok(found) = index.find(&entry.pixels.path.to_string_lossy()) {
-            entry.pixels.path = tidy(&free[found[0]]);
+            entry.pixels.path = normalize(&free[found[0]]);
             entry.found = true;
-            strays.push(entry.pixels.path.clone());
+            moved.push(entry.pixels.path.clone());
         }
     }
-    context.ledger.mark_used(&strays);
-    if let Some(first) = strays.first() {
-        context.note(Finding::FoundElsewhere { count: strays.len(), first: first.clone() });
+    context.file_usage.mark_used(&moved);
+    if let Some(first) = moved.first() {
+        context.note(Finding::FoundElsewhere { count: moved.len(), first: first.clone() });
     }
 }
 
 /// Leaves one entry a photo.
-pub fn settle(mut entries: Vec<Entry>, context: &Context<'_>) -> Result<Vec<Entry>> {
+pub fn deduplicate(mut entries: Vec<Entry>, context: &Context<'_>) -> Result<Vec<Entry>> {
     keep_best_files(&mut entries, context);
     merge_within_files(entries, context)
 }
@@ -70,7 +70,7 @@ pub fn settle(mut entries: Vec<Entry>, context: &Context<'_>) -> Result<Vec<Entr
 /// or holds COCO's instances comes before one that does not, then one that is not [partial](PARTIAL_FILES), and otherwise the first.
 fn keep_best_files(entries: &mut Vec<Entry>, context: &Context<'_>) {
     let with_boxes: HashSet<&Path> = entries.iter().filter(|own| own.has_boxes()).map(|own| &*own.file).collect();
-    let merits = |entry: &Entry| {
+    let priority = |entry: &Entry| {
         let image = &entry.pixels.path;
         let is_named_after_it = spelling::stem(&entry.file.with_extension("")) == spelling::stem(image);
         let names_it = have_one_name(&as_path(&entry.name), image);
@@ -89,7 +89,7 @@ fn keep_best_files(entries: &mut Vec<Entry>, context: &Context<'_>) {
     let mut best: HashMap<&Path, &Entry> = HashMap::new();
     for entry in entries.iter() {
         let holder = best.entry(&entry.pixels.path).or_insert(entry);
-        if holder.file != entry.file && merits(entry) > merits(holder) {
+        if holder.file != entry.file && priority(entry) > priority(holder) {
             *holder = entry;
         }
     }
@@ -107,8 +107,8 @@ fn keep_best_files(entries: &mut Vec<Entry>, context: &Context<'_>) {
 }
 
 /// Whether one of the names is the end of the other.
-fn mean_one_photo(names: [&str; 2]) -> bool {
-    let [a, b] = names.map(|name| tidy(&as_path(&spelling::folded(name))));
+fn are_same_photo(names: [&str; 2]) -> bool {
+    let [a, b] = names.map(|name| normalize(&as_path(&spelling::folded(name))));
     a.ends_with(&b) || b.ends_with(&a)
 }
 
@@ -127,7 +127,7 @@ fn merge_within_files(entries: Vec<Entry>, context: &Context<'_>) -> Result<Vec<
         // Results go by the ids of the entries, so for scoring each stays.
         if context.options.without_pixels {
             merged.push(entry);
-        } else if mean_one_photo([&first.name, &entry.name]) {
+        } else if are_same_photo([&first.name, &entry.name]) {
             first.absorb(entry);
         } else {
             first.is_labelled = false;
