@@ -34,12 +34,12 @@ impl Costs {
         self.0.get(truth).and_then(|row| row.get(answer)).copied().unwrap_or(f64::from(truth != answer))
     }
 
-    #[doc(hidden)]
+    /// The costs by true class, and then by answer.
     pub fn from_table(table: BTreeMap<String, BTreeMap<String, f64>>) -> Self {
         Self(table)
     }
 
-    #[doc(hidden)]
+    /// The costs that were set, by true class and then by answer.
     pub fn into_table(self) -> BTreeMap<String, BTreeMap<String, f64>> {
         self.0
     }

@@ -43,7 +43,6 @@ impl Error {
 }
 
 /// Returns the given [`Error`] variant with a formatted message.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! refuse {
     ($variant:ident, $($message:tt)+) => {
@@ -52,7 +51,6 @@ macro_rules! refuse {
 }
 
 /// Returns the given [`Error`] variant with a formatted message unless the condition holds.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! require {
     ($condition:expr, $variant:ident, $($message:tt)+) => {
@@ -64,7 +62,6 @@ macro_rules! require {
 }
 
 /// Refuses a setting that is not a positive, finite number.
-#[doc(hidden)]
 pub fn positive(name: &str, value: impl Into<Option<f64>>) -> Result<()> {
     if let Some(value) = value.into() {
         require!(value > 0.0 && value.is_finite(), Setting, "{name} must be a positive number, not {value}");

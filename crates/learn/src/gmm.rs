@@ -2,7 +2,6 @@
 
 use crate::{Matrix, Monitor, Result, Rows, Stage, kernels, require, stats};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 /// A share below this is taken for zero, which makes the statistics sparse.
 const MIN_SHARE: f32 = 1e-4;
@@ -45,16 +44,13 @@ impl Components {
 }
 
 /// A mixture over rows of one width. Means and variances have a row a component.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Mixture {
     /// The components' weights, which sum to 1.
-    #[serde(with = "crate::tensor")]
     pub weights: Vec<f32>,
     /// Their means.
-    #[serde(with = "crate::tensor")]
     pub means: Vec<f32>,
     /// Their variances.
-    #[serde(with = "crate::tensor")]
     pub variances: Vec<f32>,
 }
 

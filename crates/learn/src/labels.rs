@@ -74,7 +74,6 @@ impl Labels {
 
     /// A note for each pair of classes that differ only in letter case, spacing, or the spelling of an accent or a
     /// number.
-    #[doc(hidden)]
     pub fn lookalike_notes(&self) -> Vec<Note> {
         let mut seen = HashMap::new();
         let mut notes = Vec::new();
@@ -87,7 +86,6 @@ impl Labels {
     }
 
     /// Sends [`Labels::lookalike_notes`] to `monitor`.
-    #[doc(hidden)]
     pub fn warn_of_lookalikes(&self, monitor: Monitor<'_>) {
         for note in self.lookalike_notes() {
             monitor.notify(note);
@@ -95,7 +93,6 @@ impl Labels {
     }
 
     /// The labels of the chosen rows.
-    #[doc(hidden)]
     pub fn select(&self, picks: &[usize]) -> Labels {
         picks.iter().map(|&i| self.get(i)).collect()
     }

@@ -16,7 +16,6 @@ pub mod linalg;
 mod matrix;
 pub mod methods;
 pub mod metrics;
-#[doc(hidden)]
 pub mod names;
 pub mod nearest;
 mod note;
@@ -32,7 +31,6 @@ pub mod solver;
 mod span;
 pub mod stats;
 pub mod structured;
-pub mod tensor;
 pub mod unit_rows;
 
 pub use error::{Error, Result};

@@ -69,7 +69,6 @@ impl<'a> Matrix<'a> {
     }
 
     /// Dense rows whose values stay with their `owner`, such as a file mapped into memory.
-    #[doc(hidden)]
     pub fn shared(owner: impl AsRef<[f32]> + Send + Sync + 'static, width: usize) -> Result<Self> {
         Self::from_dense_values(Values::Shared(Arc::new(owner)), width)
     }

@@ -28,9 +28,8 @@ pub fn parse<E: Copy + VariantArray + VariantNames>(text: &str, what: &str) -> R
     }
 }
 
-/// Gives `NAMES`, `FromStr`, `TryFrom<String>` and serde to an enumeration that derives strum's `Display`,
+/// Gives `NAMES`, `FromStr` and serde to an enumeration that derives strum's `Display`,
 /// `VariantArray` and `VariantNames`. Errors call it `$what`.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! impl_names {
     ($name:ident, $what:literal) => {
@@ -44,14 +43,6 @@ macro_rules! impl_names {
 
             fn from_str(text: &str) -> $crate::Result<Self> {
                 $crate::names::parse(text, $what)
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = $crate::Error;
-
-            fn try_from(text: String) -> $crate::Result<Self> {
-                text.parse()
             }
         }
 
@@ -79,7 +70,7 @@ mod tests {
         assert_eq!(Loss::NAMES, ["hinge", "squared-hinge"]);
         assert_eq!(format!("{:>7}", Loss::Hinge), "  hinge");
         assert_eq!("Squared_HINGE".parse::<Loss>().unwrap(), Loss::SquaredHinge);
-        let refusal = Loss::try_from("Log".to_string()).unwrap_err();
+        let refusal = "Log".parse::<Loss>().unwrap_err();
         assert_eq!(refusal.to_string(), "unknown loss \"Log\"; choose from hinge, squared-hinge");
     }
 }

@@ -5,16 +5,13 @@ use crate::rows::for_each_row;
 use crate::{Row, Rows, kernel, stats};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 /// Dense copies of some rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct StoredRows {
     width: usize,
-    #[serde(with = "crate::tensor")]
     values: Vec<f32>,
-    #[serde(skip)]
     panels: OnceLock<Panels>,
 }
 

@@ -3,7 +3,6 @@
 use crate::kernels::{self, LANES};
 use crate::rows::for_each_row;
 use crate::{Monitor, Result, Row, Rows, kernel, linalg, stats};
-use serde::{Deserialize, Serialize};
 
 /// Passes of subspace iteration. The axes serve as a basis, so they need not be the exact eigenvectors.
 const PASSES: usize = 4;
@@ -13,18 +12,15 @@ const MIN_VARIANCE: f64 = 1e-6;
 const MIN_NOVELTY: f32 = 1e-10;
 
 /// A centre and orthonormal axes through it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Axes {
     /// The number of axes.
     pub rank: usize,
     /// The point that they pass through.
-    #[serde(with = "crate::tensor")]
     pub centre: Vec<f32>,
     /// One row a feature, one column an axis, padded with zeros to whole vectors.
-    #[serde(with = "crate::tensor")]
     pub table: Vec<f32>,
     /// The centre's own coordinates, which sparse rows subtract after projecting.
-    #[serde(with = "crate::tensor", rename = "shift")]
     pub centre_coordinates: Vec<f32>,
     /// The centre's squared norm.
     pub centre_norm: f32,

@@ -132,7 +132,6 @@ pub trait Rows: Sync {
     fn prefetch(&self, _i: usize) {}
 
     /// Row `i`, if it lies in memory as it is.
-    #[doc(hidden)]
     fn stored(&self, _i: usize) -> Option<Row<'_>> {
         None
     }

@@ -12,7 +12,7 @@ const ROUNDING: f32 = 1e-6;
 /// The reciprocal of a smaller deviation could overflow.
 const MIN_DEVIATION: f32 = f32::MIN_POSITIVE;
 /// Columns that span less or more than this are always scaled: no usual C suits them, and their squares may not fit.
-const USUAL_RANGES: std::ops::Range<f32> = 1e-6..1e9;
+const NORMAL_RANGES: std::ops::Range<f32> = 1e-6..1e9;
 /// Under [`Scale::MinRange`], no column's range is more than this many times another's.
 const MAX_RANGE_RATIO: f32 = 4.0;
 /// Dense rows with more values than this (64 MB) are scaled as they are read, and not copied.
@@ -116,7 +116,7 @@ pub fn share_a_unit(rows: &dyn Rows) -> bool {
     let ranges = column_ranges(rows);
     let allowance = MIN_ALLOWANCE.max((ranges.len() as f32).sqrt() / ALLOWANCE_DIVISOR);
     let [narrow, middle, widest] = [0.25, 0.5, 1.0].map(|q| stats::plain_quantile(ranges.iter().copied(), q));
-    let is_usual = ranges.is_empty() || USUAL_RANGES.contains(&middle);
+    let is_usual = ranges.is_empty() || NORMAL_RANGES.contains(&middle);
     is_usual && widest <= allowance * middle && middle <= 2.0 * allowance * narrow
 }
 

@@ -20,8 +20,6 @@ fn note_of(event: Event<'_>) -> Option<(String, bool)> {
     match event {
         Event::Notice(notice) if notice.is_routine() => None,
         Event::Notice(notice) => Some((with_hint(notice, notice.remedy()), notice.solver_stopped_short())),
-        Event::Note(text) => Some((text.into(), false)),
-        Event::StoppedShort(text) => Some((text.into(), true)),
         _ => None,
     }
 }
@@ -46,7 +44,7 @@ pub fn run<T: Send>(
     let result = py.detach(|| {
         pool.in_place_scope(|scope| {
             let (sender, receiver) = channel();
-            let monitor = Monitor::new(&callback).with_notices();
+            let monitor = Monitor::new(&callback);
             scope.spawn(move |_| _ = sender.send(work(monitor)));
             wait_for(&receiver, &stop)
         })

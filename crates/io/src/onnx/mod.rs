@@ -22,7 +22,7 @@ const WIDEST_SPARSE: usize = 1 << 18;
 
 /// A linear or cone classifier as an ONNX file.
 pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Vec<u8>> {
-    let form = classifier.form()?;
+    let form = polycone_learn::classifier::Form::of(classifier)?;
     let used = schema.map_or(&[][..], |schema| &schema.used);
     let width = schema.filter(|_| !used.is_empty()).map_or(classifier.width(), Schema::width);
     let graph = Graph::default();

@@ -1,7 +1,9 @@
 //! From a classifier's features to its scores.
 
 use super::graph::{Attribute, Graph};
-use polycone_learn::classifier::{BLANK_SCORE, BORDER_STEEPNESS, Classifier, Form, Formula, Neighbours, Rivals};
+use polycone_learn::classifier::{
+    BLANK_SCORE, Classifier, Form, Formula, Neighbours, THRESHOLD_STEEPNESS, ThresholdGroup,
+};
 use polycone_learn::nearest::StoredRows;
 use polycone_learn::unit_rows::MIN_LENGTH;
 
@@ -90,17 +92,17 @@ fn scaled(graph: &Graph, features: &str, form: &Form<'_>) -> String {
     }
 }
 
-/// A column of what the `scores` of the `rivals` lose.
-fn shift(graph: &Graph, scores: &str, rivals: &Rivals) -> String {
-    let thresholds = graph.floats(&[rivals.members.len()], &rivals.thresholds);
+/// A column of what the `scores` of the `group` lose.
+fn shift(graph: &Graph, scores: &str, group: &ThresholdGroup) -> String {
+    let thresholds = graph.floats(&[group.members.len()], &group.thresholds);
     let best_class = position_of_highest(graph, scores, true);
     let threshold = graph.op("Gather", &[&thresholds, &best_class]);
     let best = across(graph, "ReduceMax", scores);
     let lead = graph.op("Sub", &[&best, &threshold]);
-    let gain = graph.op_by("Mul", &lead, &[], &[BORDER_STEEPNESS - 1.0]);
+    let gain = graph.op_by("Mul", &lead, &[], &[THRESHOLD_STEEPNESS - 1.0]);
     let unlimited = graph.op("Sub", &[&threshold, &gain]);
-    let raised = graph.op_by("Max", &unlimited, &[], &[rivals.lowest]);
-    graph.op_by("Min", &raised, &[], &[rivals.highest])
+    let raised = graph.op_by("Max", &unlimited, &[], &[group.lowest]);
+    graph.op_by("Min", &raised, &[], &[group.highest])
 }
 
 /// The `scores`, lowered so far that the rows whose `features` are all zero are rejected.
@@ -118,23 +120,23 @@ pub fn with_blanks_lowered(graph: &Graph, features: &str, scores: &str) -> Strin
 pub fn of_classes(graph: &Graph, features: &str, classifier: &Classifier, form: &Form<'_>) -> String {
     let x = scaled(graph, features, form);
     let mut columns = Vec::new();
-    for ((class, formulas), outline) in classifier.classes().iter().zip(&form.classes).zip(&form.outlines) {
+    for ((neighbours, formulas), outline) in form.neighbours.iter().zip(&form.classes).zip(&form.outlines) {
         let scores = Vec::from_iter(formulas.iter().map(|formula| score(graph, &x, classifier.width(), formula)));
         let mut best = graph.op("Max", &Vec::from_iter(scores.iter().map(String::as_str)));
         if let Some(outline) = outline {
             let outline = score(graph, &x, classifier.width(), outline);
             best = graph.op("Add", &[&best, &outline]);
         }
-        if let Some(neighbours) = &class.neighbours {
+        if let Some(neighbours) = neighbours {
             let cost = neighbour_cost(graph, &x, neighbours);
             best = graph.op("Sub", &[&best, &cost]);
         }
         columns.push(best);
     }
-    for rivals in &form.rivals {
-        let together = side_by_side(graph, rivals.members.iter().map(|&class| &columns[class]));
-        let shift = shift(graph, &together, rivals);
-        for &class in &rivals.members {
+    for group in &form.threshold_groups {
+        let together = side_by_side(graph, group.members.iter().map(|&class| &columns[class]));
+        let shift = shift(graph, &together, group);
+        for &class in &group.members {
             columns[class] = graph.op("Sub", &[&columns[class], &shift]);
         }
     }

@@ -28,7 +28,7 @@ pub fn classifier(title: &str, predictions: &Predictions, labels: &Labels, files
         truth: predictions.truth(labels),
         best: (0..predictions.len()).map(best_score).collect(),
     };
-    let measures = figures.summary(predictions.rejects()).into_iter();
+    let measures = figures.summary().into_iter();
     let measures = measures.map(|(name, share)| vec![Cell::plain(name), Cell::plain(percent(share))]);
     let (answered, rejected): (Vec<usize>, Vec<usize>) =
         rows.mistakes().into_iter().partition(|&row| predictions.class(row).is_some());

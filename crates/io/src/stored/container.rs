@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use std::collections::HashSet;
 use std::ops::Range;
 
-/// The types that a tensor may have, by the names that `polycone_learn::tensor` gives them.
+/// The types that a tensor may have, by the names that `super::tensor` gives them.
 const DTYPES: [(&str, Dtype); 3] = [("F32", Dtype::F32), ("U32", Dtype::U32), ("U8", Dtype::U8)];
 const METADATA_KEY: &str = "polycone";
 /// What comes before the checksum's digits, as the JSON looks once it is escaped inside the header.

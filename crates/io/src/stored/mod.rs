@@ -4,6 +4,7 @@
 //! can be renamed or rearranged without touching a file. An older file is read as its own format's types, and migrated.
 
 mod container;
+mod tensor;
 pub mod v1;
 
 pub use container::seal;

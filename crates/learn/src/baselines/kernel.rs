@@ -4,7 +4,6 @@ use super::smo::{Bounds, Smo};
 use crate::rows::{MAX_VALUE, Subset, dense_row, for_each_row, map_rows};
 use crate::solver::{Problem, Report};
 use crate::{Matrix, Monitor, Result, Row, Rows, kernels, stats};
-use serde::{Deserialize, Serialize};
 
 /// The similarity of two rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -39,7 +38,7 @@ impl Kernel {
 }
 
 /// Scores `Σ aᵢ·k(xᵢ, x) + b`; a sphere also subtracts `½k(x, x)`, which makes it half of `R² − distance²`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Machine {
     /// `k`.
     pub kernel: Kernel,
@@ -50,19 +49,14 @@ pub struct Machine {
     /// The number of features.
     pub width: usize,
     /// What is taken from a row before the kernel sees it; empty if nothing is.
-    #[serde(default, with = "crate::tensor")]
     pub origin: Vec<f32>,
     /// The support vectors: dense rows if `starts` is empty, and compressed sparse rows otherwise.
-    #[serde(with = "crate::tensor")]
     pub values: Vec<f32>,
     /// The column of each of the values of sparse rows.
-    #[serde(with = "crate::tensor")]
     pub columns: Vec<u32>,
     /// Where each sparse row starts among the values, and where the last ends.
-    #[serde(with = "crate::tensor")]
     pub starts: Vec<u32>,
     /// `aᵢ`.
-    #[serde(with = "crate::tensor")]
     pub coefficients: Vec<f32>,
     /// `b`.
     pub bias: f32,

@@ -3,10 +3,9 @@
 use crate::rows::{Subset, gather};
 use crate::solver::{Problem, Solution};
 use crate::{Monitor, Result};
-use serde::{Deserialize, Serialize};
 
 /// The values of a linear function that count as inside.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Slab {
     /// The near side.
     pub low: f32,

@@ -3,7 +3,7 @@
 use crate::{metrics, stats};
 
 /// The logarithm of the softmax's factor is sought within this much of zero, by this many bisections.
-const LOG_SHARPNESS_REACH: f64 = 20.0;
+const LOG_INVERSE_TEMPERATURE_REACH: f64 = 20.0;
 const BISECTIONS: usize = 16;
 /// Newton's steps for the classes' offsets, and the penalty on the square of each one's change to the log-odds.
 const OFFSET_ROUNDS: usize = 8;
@@ -42,10 +42,10 @@ impl KnownRow<'_> {
     }
 }
 
-/// The softmax of `sharpness·scores`.
-pub fn softmax(scores: &[f32], sharpness: f64) -> Vec<f64> {
+/// The softmax of `inverse_temperature·scores`.
+pub fn softmax(scores: &[f32], inverse_temperature: f64) -> Vec<f64> {
     let best = f64::from(scores[stats::argmax(scores)]);
-    let odds: Vec<f64> = scores.iter().map(|&score| (sharpness * (f64::from(score) - best)).exp()).collect();
+    let odds: Vec<f64> = scores.iter().map(|&score| (inverse_temperature * (f64::from(score) - best)).exp()).collect();
     let total: f64 = odds.iter().sum();
     odds.into_iter().map(|odds| odds / total).collect()
 }
@@ -117,36 +117,36 @@ impl HeldOut {
 
     /// What to add to each class's scores so that their softmax is most likely. A class that was fitted against the
     /// rest knows nothing of how high the others score.
-    pub fn balancing_offsets(&self, sharpness: f64) -> Vec<f32> {
+    pub fn balancing_offsets(&self, inverse_temperature: f64) -> Vec<f32> {
         let mean_weight = stats::total(&self.weights) / self.weights.len() as f64;
         let mut offsets = vec![0.0; self.classes];
         for _ in 0..OFFSET_ROUNDS {
             let mut slopes: Vec<f64> =
-                offsets.iter().map(|&offset| OFFSET_RIDGE * sharpness * f64::from(offset)).collect();
+                offsets.iter().map(|&offset| OFFSET_RIDGE * inverse_temperature * f64::from(offset)).collect();
             let mut curvatures = vec![OFFSET_RIDGE; self.classes];
             for row in self.known() {
                 let weight = f64::from(row.weight) / mean_weight;
                 let scores = Vec::from_iter(row.scores.iter().zip(&offsets).map(|(score, offset)| score + offset));
-                for (class, chance) in softmax(&scores, sharpness).into_iter().enumerate() {
+                for (class, chance) in softmax(&scores, inverse_temperature).into_iter().enumerate() {
                     slopes[class] += weight * (chance - f64::from(class == row.truth));
                     // Twice the diagonal bounds the whole Hessian, so all classes can step at once.
                     curvatures[class] += 2.0 * weight * chance * (1.0 - chance);
                 }
             }
             for (class, offset) in offsets.iter_mut().enumerate() {
-                *offset -= ((slopes[class] / curvatures[class]).clamp(-1.0, 1.0) / sharpness) as f32;
+                *offset -= ((slopes[class] / curvatures[class]).clamp(-1.0, 1.0) / inverse_temperature) as f32;
             }
         }
         offsets
     }
 
     /// The factor that makes the softmax of the scores most likely.
-    pub fn sharpness(&self) -> Option<f64> {
+    pub fn inverse_temperature(&self) -> Option<f64> {
         if self.known_rows() == 0 {
             return None;
         }
-        let mut low = -LOG_SHARPNESS_REACH;
-        let mut high = LOG_SHARPNESS_REACH;
+        let mut low = -LOG_INVERSE_TEMPERATURE_REACH;
+        let mut high = LOG_INVERSE_TEMPERATURE_REACH;
         for _ in 0..BISECTIONS {
             let middle = 0.5 * (low + high);
             if self.slope_of_log_loss(middle.exp()) < 0.0 {
@@ -160,13 +160,13 @@ impl HeldOut {
 
     /// As in Platt's method the targets are softened by one row's worth, so that a faultless fold does not give
     /// certainty.
-    fn slope_of_log_loss(&self, sharpness: f64) -> f64 {
-        let doubt = 1.0 / (self.known_rows() as f64 + 2.0);
+    fn slope_of_log_loss(&self, inverse_temperature: f64) -> f64 {
+        let smoothing = 1.0 / (self.known_rows() as f64 + 2.0);
         let slope = |row: KnownRow<'_>| {
-            let chances = softmax(row.scores, sharpness);
+            let chances = softmax(row.scores, inverse_temperature);
             let expected: f64 = chances.iter().zip(row.scores).map(|(chance, &score)| chance * f64::from(score)).sum();
             let own = f64::from(row.scores[row.truth]);
-            f64::from(row.weight) * (expected - (1.0 - doubt) * own - doubt * f64::from(row.rival_score()))
+            f64::from(row.weight) * (expected - (1.0 - smoothing) * own - smoothing * f64::from(row.rival_score()))
         };
         self.known().map(slope).sum()
     }

@@ -38,6 +38,9 @@ pub struct Evaluation {
     /// Counts by true class (rows) and answer (columns). The last row is the unknown rows, the last column the
     /// rejections.
     pub confusion: Vec<Vec<usize>>,
+    /// Whether the model could answer "unknown".
+    #[serde(skip)]
+    pub rejects: bool,
 }
 
 /// The position of `label` in `classes`: by its text or, failing that, as the same number spelled another way.
@@ -47,16 +50,15 @@ fn find(classes: &[String], label: &str) -> Option<usize> {
 }
 
 impl Evaluation {
-    /// The figures that mean something for a model that `rejects` or does not, each with its name.
-    #[doc(hidden)]
-    pub fn summary(&self, rejects: bool) -> Vec<(&'static str, f64)> {
+    /// The shares that mean something for this model and these rows, each with its name.
+    pub fn summary(&self) -> Vec<(&'static str, f64)> {
         let lines = [
             ("accuracy, if each known row takes its best class", self.accuracy),
             (
                 "accuracy, counting rejections and unknown rows",
-                Some(self.open_set_accuracy).filter(|_| rejects || self.unknown_rows > 0),
+                Some(self.open_set_accuracy).filter(|_| self.rejects || self.unknown_rows > 0),
             ),
-            ("known rows accepted", self.known_accepted.filter(|_| rejects)),
+            ("known rows accepted", self.known_accepted.filter(|_| self.rejects)),
             ("unknown rows accepted", self.unknown_accepted),
             ("mean AP", self.mean_ap),
             ("AUROC, known rows as positives", self.auroc),
@@ -68,7 +70,6 @@ impl Evaluation {
 
 impl Predictions {
     /// The position among the classes of each of `labels`, if it is one of them.
-    #[doc(hidden)]
     pub fn truth(&self, labels: &Labels) -> Vec<Option<usize>> {
         let positions: Vec<_> = labels.classes().iter().map(|label| find(self.classes(), label)).collect();
         gather(&positions, labels.ids())
@@ -124,6 +125,7 @@ impl Predictions {
             auroc: metrics::auroc(as_positives.chain(as_negatives)),
             oscr: metrics::oscr(&known, &unknown),
             confusion,
+            rejects: self.rejects(),
         })
     }
 

@@ -1,6 +1,6 @@
 //! A classifier's scores as formulas, and the features that pushed a row outside.
 
-use super::{Class, Classifier, Rivals};
+use super::{Class, Classifier, Neighbours, ThresholdGroup};
 use crate::methods::Formula;
 use crate::rows::Subset;
 use crate::scaling::scale_row;
@@ -17,11 +17,28 @@ pub struct Form<'a> {
     pub classes: Vec<Vec<Formula>>,
     /// For each class, any formula that is added to that best.
     pub outlines: Vec<Option<Formula>>,
+    /// For each class, any training rows whose distance is taken off its score.
+    pub neighbours: Vec<Option<&'a Neighbours>>,
     /// The sets of classes whose scores are then shifted together.
-    pub rivals: Vec<Rivals>,
+    pub threshold_groups: Vec<ThresholdGroup>,
     /// Whether the scores of a row of zeros are then lowered, until the best is at most
     /// [`BLANK_SCORE`](super::BLANK_SCORE).
     pub lowers_blanks: bool,
+}
+
+impl<'a> Form<'a> {
+    /// A classifier's scores as formulas. Kernel machines, slabs and the additive map have none.
+    pub fn of(model: &'a Classifier) -> Result<Self> {
+        Ok(Form {
+            length_limit: model.length_limit,
+            factors: &model.factors,
+            classes: model.classes.iter().map(|class| model.formulas(class)).collect::<Result<_>>()?,
+            outlines: model.classes.iter().map(|class| class.scorer.outline_formula(model.width)).collect(),
+            neighbours: model.classes.iter().map(|class| class.neighbours.as_ref()).collect(),
+            threshold_groups: model.threshold_groups(),
+            lowers_blanks: model.treats_blanks_as_unknown(),
+        })
+    }
 }
 
 /// Something that lowered a row's score.
@@ -51,23 +68,10 @@ impl Classifier {
         Ok(formulas)
     }
 
-    /// The scores as formulas. Kernel machines, slabs and the additive map have none.
-    #[doc(hidden)]
-    pub fn form(&self) -> Result<Form<'_>> {
-        Ok(Form {
-            length_limit: self.length_limit,
-            outlines: self.classes.iter().map(|class| class.scorer.outline_formula(self.width)).collect(),
-            rivals: self.rivals(),
-            lowers_blanks: self.treats_blanks_as_unknown(),
-            factors: &self.factors,
-            classes: self.classes.iter().map(|class| self.formulas(class)).collect::<Result<_>>()?,
-        })
-    }
-
-    /// The mean of its cones' vertices, if it has cones. Each class counts by its rows.
-    #[doc(hidden)]
+    /// A typical row, to fill missing values from: the mean of the cones' vertices, with each class weighted by its
+    /// rows. `None` for a model without cones.
     pub fn usual_row(&self) -> Option<Vec<f32>> {
-        let Form { factors, classes, .. } = self.form().ok()?;
+        let Form { factors, classes, .. } = Form::of(self).ok()?;
         let all_rows: f64 = self.classes.iter().map(|class| class.rows).sum();
         let mut usual = vec![0.0; self.width];
         for (class, formulas) in self.classes.iter().zip(&classes) {
@@ -108,8 +112,8 @@ impl Classifier {
             top += outline.bias;
         }
         let score = top - costs[nearest].iter().sum::<f32>();
-        let rivals = self.rivals().into_iter().find(|rivals| rivals.members.contains(&class));
-        let stretch = rivals.map_or(1.0, |rivals| rivals.stretch(top, score, self.classes[class].threshold));
+        let group = self.threshold_groups().into_iter().find(|group| group.members.contains(&class));
+        let stretch = group.map_or(1.0, |group| group.stretch(top, score, self.classes[class].threshold));
 
         let vertex = &formulas[nearest].vertex;
         let reason = |(feature, &cost): (usize, &f32)| {

@@ -1,12 +1,13 @@
 //! Open-set classification: one scorer a class, and a threshold below which the answer is "unknown".
 
-mod borders;
 mod calibrate;
+mod conformal;
 mod evaluate;
 mod explain;
 mod fit;
-mod levels;
 mod neighbours;
+mod offsets;
+mod parts;
 mod predictions;
 mod scoring;
 mod search;
@@ -18,88 +19,54 @@ mod views;
 
 pub use crate::methods::{ClassWeights, ClassifierParams, Direction, Formula, Method, Vertex};
 pub use crate::scaling::Scale;
-pub use borders::{Answered, Cohort};
+pub use conformal::{ClassScores, ConformalSet};
 pub use evaluate::Evaluation;
 pub use explain::{Form, Reason};
 pub use neighbours::Neighbours;
+pub use parts::{ClassParts, ClassifierParts};
 pub use predictions::Predictions;
-pub use scoring::{BLANK_SCORE, BORDER_STEEPNESS, Rivals};
+pub use scoring::{BLANK_SCORE, THRESHOLD_STEEPNESS, ThresholdGroup};
 
 use crate::methods::Scorer;
 use crate::rows::MAX_WIDTH;
 use crate::solver::Report;
 use crate::{Result, require, scaling};
-use serde::{Deserialize, Serialize};
 
 /// A trained classifier. [`ClassifierParams::fit`] makes one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Classifier {
-    #[doc(hidden)]
-    pub params: ClassifierParams,
-    #[doc(hidden)]
-    pub width: usize,
-    /// What each column is multiplied by; empty without scaling.
-    #[serde(with = "crate::tensor")]
-    #[doc(hidden)]
-    pub factors: Vec<f32>,
-    #[doc(hidden)]
-    pub classes: Vec<Class>,
-    /// The factor on the scores inside the softmax, if calibrated.
-    #[doc(hidden)]
-    pub sharpness: Option<f64>,
-    #[doc(hidden)]
-    pub held_out_accuracy: Option<f64>,
-    #[serde(default)]
-    #[doc(hidden)]
-    pub constraints: Option<usize>,
-    #[serde(default)]
-    #[doc(hidden)]
-    pub multilabel: bool,
-    /// The most that a row is divided by, if rows are brought to length 1.
-    #[serde(default)]
-    #[doc(hidden)]
-    pub length_limit: Option<f32>,
-    /// A class that is in none of these meets its own threshold, which cannot be moved.
-    #[serde(default)]
-    #[doc(hidden)]
-    pub cohorts: Vec<Cohort>,
-    /// Whether a row of zeros is unknown, wherever the borders lie.
-    #[serde(default)]
-    #[doc(hidden)]
-    pub rejects_blanks: bool,
+    // `ClassifierParts` documents the fields.
+    params: ClassifierParams,
+    width: usize,
+    factors: Vec<f32>,
+    classes: Vec<Class>,
+    inverse_temperature: Option<f64>,
+    held_out_accuracy: Option<f64>,
+    constraints: Option<usize>,
+    multilabel: bool,
+    length_limit: Option<f32>,
+    conformal_sets: Vec<ConformalSet>,
+    rejects_blanks: bool,
 }
 
 /// One class of a [`Classifier`].
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Class {
-    #[doc(hidden)]
-    pub name: String,
-    #[doc(hidden)]
-    pub rows: f64,
-    /// The least that a row must score, before any shift, where this is its best class.
-    #[doc(hidden)]
-    pub threshold: f32,
-    #[doc(hidden)]
-    pub report: Report,
-    #[doc(hidden)]
-    pub scorer: Scorer,
-    #[serde(default)]
-    #[doc(hidden)]
-    pub neighbours: Option<Neighbours>,
-    /// Added to the raw decision value.
-    #[serde(default)]
-    #[doc(hidden)]
-    pub offset: f32,
-    /// The part of the offset that is no part of its probability.
-    #[serde(default)]
-    #[doc(hidden)]
-    pub lean: f32,
+    // `ClassParts` documents the fields.
+    name: String,
+    rows: f64,
+    threshold: f32,
+    report: Report,
+    scorer: Scorer,
+    neighbours: Option<Neighbours>,
+    offset: f32,
+    prior_shift: f32,
 }
 
 impl Class {
     /// A class whose score is the scorer's own.
     fn new(name: String, rows: f64, report: Report, scorer: Scorer) -> Self {
-        Self { name, rows, threshold: 0.0, report, scorer, neighbours: None, offset: 0.0, lean: 0.0 }
+        Self { name, rows, threshold: 0.0, report, scorer, neighbours: None, offset: 0.0, prior_shift: 0.0 }
     }
 
     /// Its label.
@@ -142,12 +109,12 @@ impl Classifier {
             width,
             factors,
             classes,
-            sharpness: None,
+            inverse_temperature: None,
             held_out_accuracy: None,
             constraints: None,
             multilabel: false,
             length_limit: None,
-            cohorts: Vec::new(),
+            conformal_sets: Vec::new(),
             rejects_blanks: false,
         };
         model.validate()?;
@@ -171,7 +138,7 @@ impl Classifier {
 
     /// Whether its predictions come with calibrated probabilities.
     pub fn has_probabilities(&self) -> bool {
-        self.sharpness.is_some()
+        self.inverse_temperature.is_some()
     }
 
     /// The accuracy on the folds that chose the settings, if there were any. The choice flatters it slightly.
@@ -189,8 +156,8 @@ impl Classifier {
         self.multilabel
     }
 
-    /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
-    pub fn validate(&self) -> Result<()> {
+    /// Checks that the parts fit together, so that using it cannot panic.
+    fn validate(&self) -> Result<()> {
         require!(
             (1..=MAX_WIDTH).contains(&self.width) && !self.classes.is_empty(),
             Model,
@@ -198,7 +165,7 @@ impl Classifier {
         );
         require!(scaling::factors_fit(&self.factors, self.width), Model, "its scaling has the wrong length");
         require!(self.length_limit.is_none_or(|limit| limit > 0.0), Model, "its limit on lengths is not positive");
-        require!(self.cohorts_fit(), Model, "its held-out scores do not match its classes");
+        require!(self.conformal_sets_fit(), Model, "its held-out scores do not match its classes");
         for class in &self.classes {
             let neighbours_fit = class.neighbours.as_ref().is_none_or(|neighbours| neighbours.fits(self.width));
             require!(

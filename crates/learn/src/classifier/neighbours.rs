@@ -8,7 +8,6 @@ use crate::nearest::StoredRows;
 use crate::rows::{Subset, gather, thin};
 use crate::scaling::map_scaled_blocks;
 use crate::{Monitor, Result, Row, Rows, stats};
-use serde::{Deserialize, Serialize};
 
 /// In wider rows all distances are much alike, and costly to measure.
 pub const MAX_COLUMNS: usize = 4096;
@@ -22,7 +21,7 @@ const MAX_PROBES: usize = 100;
 const MIN_SPACING: f64 = 1e-15;
 
 /// Some of a class's training rows, scaled, and what a unit of distance from the nearest one costs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Neighbours {
     /// The rows, in one set or two. The distances to the nearest of each set are added up.
     pub sets: Vec<StoredRows>,

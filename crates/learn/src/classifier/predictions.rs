@@ -19,22 +19,28 @@ pub struct Predictions {
     pub(super) classes: Vec<String>,
     pub(super) scores: Vec<f32>,
     pub(super) rejects: bool,
-    pub(super) sharpness: Option<f64>,
+    pub(super) inverse_temperature: Option<f64>,
     /// What each class's score has that its probability has not.
-    pub(super) leans: Vec<f32>,
+    pub(super) prior_shifts: Vec<f32>,
     pub(super) costs: Option<Costs>,
 }
 
 impl Predictions {
     /// Closed-set predictions from the decision values of some other model, one row after another.
-    #[doc(hidden)]
     pub fn from_scores(classes: Vec<String>, scores: Vec<f32>) -> Result<Self> {
         require!(
             !classes.is_empty() && scores.len().is_multiple_of(classes.len()),
             Data,
             "each row needs one score a class"
         );
-        Ok(Self { leans: vec![0.0; classes.len()], classes, scores, rejects: false, sharpness: None, costs: None })
+        Ok(Self {
+            prior_shifts: vec![0.0; classes.len()],
+            classes,
+            scores,
+            rejects: false,
+            inverse_temperature: None,
+            costs: None,
+        })
     }
 
     /// The same scores, but every row gets its best class.
@@ -43,7 +49,6 @@ impl Predictions {
     }
 
     /// The same, with these `rows` rejected if any can be. They had no values, and were scored on filled ones.
-    #[doc(hidden)]
     pub fn rejecting(mut self, rows: &[usize]) -> Self {
         let classes = self.classes.len();
         for &row in rows.iter().filter(|_| self.rejects) {
@@ -85,7 +90,6 @@ impl Predictions {
     }
 
     /// The position of row `i`'s best class, whether or not the row is rejected.
-    #[doc(hidden)]
     pub fn best_class(&self, i: usize) -> usize {
         stats::argmax(self.scores(i))
     }
@@ -97,7 +101,9 @@ impl Predictions {
 
     /// The chance of each class, *given* that row `i` is of a known class. `None` if the model had no held-out folds.
     pub fn probabilities(&self, i: usize) -> Option<Vec<f64>> {
-        let scores = Vec::from_iter(self.scores(i).iter().zip(&self.leans).map(|(score, lean)| score - lean));
-        self.sharpness.map(|sharpness| calibrate::softmax(&scores, sharpness))
+        let scores = Vec::from_iter(
+            self.scores(i).iter().zip(&self.prior_shifts).map(|(score, prior_shift)| score - prior_shift),
+        );
+        self.inverse_temperature.map(|inverse_temperature| calibrate::softmax(&scores, inverse_temperature))
     }
 }

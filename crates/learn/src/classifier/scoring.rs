@@ -1,4 +1,4 @@
-//! From rows to scores in which 0 is the border, and moving that border.
+//! From rows to scores in which 0 is the threshold, and moving the thresholds.
 
 pub use super::predictions::BLANK_SCORE;
 use super::predictions::lower_as_blank;
@@ -9,29 +9,29 @@ use crate::unit_rows::unit_rows;
 use crate::{Error, Monitor, Result, Rows, require, stats};
 use std::collections::BTreeMap;
 
-/// How much faster than elsewhere a score changes near its border. See [`Rivals`].
-pub const BORDER_STEEPNESS: f32 = 4.0;
+/// How much faster than elsewhere a score changes near its threshold. See [`ThresholdGroup`].
+pub const THRESHOLD_STEEPNESS: f32 = 4.0;
 
-/// Classes whose scores are shifted together, so that the best of them is 0 on its own border.
+/// Classes whose scores are shifted together, so that the best of them is 0 on its own threshold.
 ///
-/// To take off that class's threshold would do, but would rank a loose class's doubtful rows above a tight class's
-/// sure ones. So what is taken off runs from the highest threshold, well outside the border, to the lowest,
-/// well inside.
-pub struct Rivals {
+/// To take off that class's threshold would do, but would rank a loose class's marginal rows above a tight class's
+/// typical ones. So what is taken off runs from the highest threshold, for a score well under its own, to the
+/// lowest, for one well over it.
+pub struct ThresholdGroup {
     /// The classes' positions.
     pub members: Vec<usize>,
-    /// Each one's threshold.
+    /// Each member's threshold.
     pub thresholds: Vec<f32>,
-    /// The lowest of those.
+    /// The lowest threshold.
     pub lowest: f32,
-    /// The highest.
+    /// The highest threshold.
     pub highest: f32,
 }
 
-impl Rivals {
+impl ThresholdGroup {
     /// What is taken off where the `best` is a member's score, which has this `threshold`.
     fn shift_at(&self, best: f32, threshold: f32) -> f32 {
-        (threshold - (BORDER_STEEPNESS - 1.0) * (best - threshold)).max(self.lowest).min(self.highest)
+        (threshold - (THRESHOLD_STEEPNESS - 1.0) * (best - threshold)).max(self.lowest).min(self.highest)
     }
 
     /// By what factor the shift stretches the way between two scores of a member that has this `threshold`.
@@ -58,8 +58,8 @@ impl Classifier {
             Some(limit) => self.unshifted_scores(&*unit_rows(rows, limit)?, monitor)?,
             None => self.unshifted_scores(rows, monitor)?,
         };
-        for rivals in self.rivals() {
-            scores.chunks_mut(self.classes.len()).for_each(|row| rivals.shift(row));
+        for group in self.threshold_groups() {
+            scores.chunks_mut(self.classes.len()).for_each(|row| group.shift(row));
         }
         if self.treats_blanks_as_unknown() {
             self.lower_blanks(rows, &mut scores);
@@ -68,8 +68,8 @@ impl Classifier {
             classes: self.classes.iter().map(|class| class.name.clone()).collect(),
             scores,
             rejects: self.params.accept.is_some(),
-            sharpness: self.sharpness,
-            leans: self.classes.iter().map(|class| class.lean).collect(),
+            inverse_temperature: self.inverse_temperature,
+            prior_shifts: self.classes.iter().map(|class| class.prior_shift).collect(),
             costs: self.params.costs.clone(),
         })
     }
@@ -100,50 +100,50 @@ impl Classifier {
         });
     }
 
-    /// The positions of each cohort's classes, leaving out any that the model lacks.
-    fn cohort_members(&self) -> Vec<Vec<usize>> {
+    /// The positions of each conformal set's classes, leaving out any that the model lacks.
+    fn conformal_members(&self) -> Vec<Vec<usize>> {
         let positions: BTreeMap<&String, usize> = self.classes.iter().map(|class| &class.name).zip(0..).collect();
         let members = |names: &[String]| names.iter().filter_map(|name| positions.get(name).copied()).collect();
-        self.cohorts.iter().map(|cohort| members(&cohort.classes)).collect()
+        self.conformal_sets.iter().map(|set| members(&set.classes)).collect()
     }
 
-    /// Each cohort, and each class that is in none.
-    pub(super) fn rivals(&self) -> Vec<Rivals> {
-        let mut sets = self.cohort_members();
+    /// Each conformal set, and each class that is in none.
+    pub(super) fn threshold_groups(&self) -> Vec<ThresholdGroup> {
+        let mut sets = self.conformal_members();
         let mut is_alone = vec![true; self.classes.len()];
         sets.iter().flatten().for_each(|&class| is_alone[class] = false);
         sets.extend((0..self.classes.len()).filter(|&class| is_alone[class]).map(|class| vec![class]));
-        let rivals = |members: Vec<usize>| {
+        let group = |members: Vec<usize>| {
             let thresholds = Vec::from_iter(members.iter().map(|&class| self.classes[class].threshold));
             let lowest = thresholds.iter().copied().fold(f32::INFINITY, f32::min);
             let highest = thresholds.iter().copied().fold(f32::NEG_INFINITY, f32::max);
-            Rivals { members, thresholds, lowest, highest }
+            ThresholdGroup { members, thresholds, lowest, highest }
         };
-        sets.into_iter().map(rivals).collect()
+        sets.into_iter().map(group).collect()
     }
 
-    /// Whether each stored cohort is whole, and names classes of its own.
-    pub(super) fn cohorts_fit(&self) -> bool {
-        let mut members = self.cohort_members().concat();
+    /// Whether each stored conformal set is whole, and names classes of its own.
+    pub(super) fn conformal_sets_fit(&self) -> bool {
+        let mut members = self.conformal_members().concat();
         members.sort_unstable();
         members.dedup();
-        let named: usize = self.cohorts.iter().map(|cohort| cohort.classes.len()).sum();
-        members.len() == named && self.cohorts.iter().all(|cohort| cohort.is_whole())
+        let named: usize = self.conformal_sets.iter().map(|set| set.classes.len()).sum();
+        members.len() == named && self.conformal_sets.iter().all(|set| set.is_consistent())
     }
 
-    /// A copy that accepts the `share` of each known class's rows. Only the borders move.
+    /// A copy that accepts the `share` of each known class's rows. Only the thresholds move.
     pub fn accepting(&self, share: f64, monitor: Monitor<'_>) -> Result<Self> {
         let params = ClassifierParams { accept: Some(share), ..self.params.clone() };
         params.check()?;
-        let cohort_members = self.cohort_members();
+        let conformal_members = self.conformal_members();
         require!(
-            cohort_members.concat().len() == self.classes.len(),
+            conformal_members.concat().len() == self.classes.len(),
             Data,
-            "it holds no scores of held-out rows to move its borders by; train it again with that share"
+            "it holds no scores of held-out rows to move its thresholds by; train it again with that share"
         );
         let mut model = Self { params, ..self.clone() };
-        for (cohort, members) in self.cohorts.iter().zip(cohort_members) {
-            for (class, threshold) in members.into_iter().zip(cohort.thresholds(share, monitor)) {
+        for (set, members) in self.conformal_sets.iter().zip(conformal_members) {
+            for (class, threshold) in members.into_iter().zip(set.thresholds(share, monitor)) {
                 model.classes[class].threshold = threshold;
             }
         }

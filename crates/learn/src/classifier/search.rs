@@ -59,7 +59,7 @@ pub struct Search<'a> {
 }
 
 /// A view on the folds that candidates are compared on.
-struct Bench<'a> {
+struct Comparison<'a> {
     view: View<'a>,
     trials: Trials<'a>,
     splits: Vec<Split>,
@@ -73,7 +73,7 @@ pub fn is_open(params: &ClassifierParams) -> bool {
 }
 
 /// Takes `weight` times the `costs` off the scores.
-fn charge(held_out: &mut HeldOut, costs: &[f32], weight: f64) {
+fn subtract_costs(held_out: &mut HeldOut, costs: &[f32], weight: f64) {
     for (score, cost) in held_out.scores.iter_mut().zip(costs) {
         *score = (*score - weight as f32 * cost).clamp(f32::MIN, f32::MAX);
     }
@@ -95,49 +95,49 @@ impl<'a> Search<'a> {
         let neighbours = self.neighbour_weights.first().copied().or(given.neighbours);
         let params = ClassifierParams { method: Some(given.method()), neighbours, ..given.clone() };
         let method = params.method().definition();
-        let mut bench = self.bench(self.views[0], &params)?;
-        let mut best = Best::new(bench.try_first(&params)?);
+        let mut comparison = self.comparison(self.views[0], &params)?;
+        let mut best = Best::new(comparison.try_first(&params)?);
 
         if self.data.has_negatives() {
             if let Some(&view) = self.views.get(1) {
-                let other = self.bench(view, &params)?;
+                let other = self.comparison(view, &params)?;
                 if challenge(&mut best, other.try_first(&params)?, SHARE_FOR_SCALING) {
-                    bench = other;
+                    comparison = other;
                 }
             }
 
             for &weight in self.neighbour_weights.iter().skip(1) {
-                let trial = bench.try_neighbour_weight(&best.get().candidate, weight);
+                let trial = comparison.try_neighbour_weight(&best.get().candidate, weight);
                 let Margin { amount, .. } = margin(0.0, &trial.candidate.held_out);
                 best.challenge(trial, Margin::amount(amount + AMOUNT_FOR_NEIGHBOURS));
             }
 
             let params = ClassifierParams { neighbours: best.get().candidate.params.neighbours, ..params };
             let mut misses = 0;
-            for candidate in bench.candidates(&params).into_iter().skip(1) {
-                let wins = challenge(&mut best, bench.try_path(candidate)?, SHARE_FOR_OWN_SETTING);
+            for candidate in comparison.candidates(&params).into_iter().skip(1) {
+                let wins = challenge(&mut best, comparison.try_path(candidate)?, SHARE_FOR_OWN_SETTING);
                 misses = if wins { 0 } else { misses + 1 };
                 if misses == method.patience(&params) {
                     break;
                 }
             }
 
-            if let Some(candidate) = self.other_method(given, bench.view) {
+            if let Some(candidate) = self.other_method(given, comparison.view) {
                 // Like the cones that it is compared with, it is tried on the known classes alone.
-                let mut trial = bench.try_path(ClassifierParams { accept: None, ..candidate })?;
+                let mut trial = comparison.try_path(ClassifierParams { accept: None, ..candidate })?;
                 trial.candidate.params.accept = given.accept;
                 challenge(&mut best, trial, SHARE_FOR_METHOD);
             }
         }
-        bench.hold_out_enough(best.into_trial().candidate)
+        comparison.hold_out_enough(best.into_trial().candidate)
     }
 
-    fn bench(&self, view: View<'a>, params: &ClassifierParams) -> Result<Bench<'a>> {
+    fn comparison(&self, view: View<'a>, params: &ClassifierParams) -> Result<Comparison<'a>> {
         let data = Data { rows: view.rows, ..self.data };
         let trials =
             Trials { data, counts: self.counts, groups: self.groups, seed: params.seed, monitor: self.monitor };
-        let splits = trials.splits(0..trials.folds_to_compare(), params.method().definition().most_search_rows());
-        Bench::new(view, trials, splits)
+        let splits = trials.splits(0..trials.folds_to_compare(), params.method().definition().max_search_rows());
+        Comparison::new(view, trials, splits)
     }
 
     /// An oriented cone has only its own rows' axes. With more features than rows, those fit the training rows alone,
@@ -152,7 +152,7 @@ impl<'a> Search<'a> {
     }
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Comparison<'a> {
     fn new(view: View<'a>, trials: Trials<'a>, splits: Vec<Split>) -> Result<Self> {
         let costs = view.neighbourhood.map(|neighbourhood| trials.neighbour_costs(neighbourhood, &splits));
         Ok(Self { view, neighbour_costs: costs.transpose()?.unwrap_or_default(), trials, splits })
@@ -179,7 +179,7 @@ impl<'a> Bench<'a> {
     fn hold_out(&self, params: &ClassifierParams, cs: &[f64]) -> Result<Vec<HeldOut>> {
         let mut path = self.trials.hold_out(params, cs, &self.splits)?;
         for held_out in &mut path {
-            charge(held_out, &self.neighbour_costs, params.neighbours.unwrap_or(0.0));
+            subtract_costs(held_out, &self.neighbour_costs, params.neighbours.unwrap_or(0.0));
         }
         Ok(path)
     }
@@ -222,21 +222,21 @@ impl<'a> Bench<'a> {
 
     fn try_neighbour_weight(&self, Choice { params, held_out }: &Choice, weight: f64) -> Trial<Choice> {
         let mut held_out = held_out.clone();
-        charge(&mut held_out, &self.neighbour_costs, weight - params.neighbours.unwrap_or(0.0));
+        subtract_costs(&mut held_out, &self.neighbour_costs, weight - params.neighbours.unwrap_or(0.0));
         let params = ClassifierParams { neighbours: Some(weight), ..params.clone() };
         Trial { error: held_out.error(self.trials.data.costs), candidate: Choice { params, held_out } }
     }
 
     /// Thresholds need more held-out rows than comparisons do, from models that saw nearly all of the rest.
     fn hold_out_enough(self, mut choice: Choice) -> Result<Choice> {
-        let was_thinned = self.trials.data.rows.len() > choice.params.method().definition().most_search_rows();
+        let was_thinned = self.trials.data.rows.len() > choice.params.method().definition().max_search_rows();
         if was_thinned {
             choice.held_out = HeldOut::default();
         }
         let first_new = if was_thinned { 0 } else { self.splits.len() };
         let splits = self.trials.splits(first_new..self.trials.folds_for_thresholds(), usize::MAX);
         if !splits.is_empty() {
-            let more = Bench::new(self.view, self.trials, splits)?;
+            let more = Comparison::new(self.view, self.trials, splits)?;
             choice.held_out.append(more.hold_out(&choice.params, &[choice.params.settled_c()])?.swap_remove(0));
         }
         Ok(choice)

@@ -1,9 +1,9 @@
 //! From labelled rows to a [`Classifier`]: settle the settings, fit each class, set the threshold.
 
-use super::borders::Cohort;
 use super::calibrate::HeldOut;
+use super::conformal::ConformalSet;
 use super::fit::fit_classes;
-use super::levels::Levels;
+use super::offsets::Offsets;
 use super::search::{self, Choice, Search, View};
 use super::selection::Selection;
 use super::views::{self, RowScaling};
@@ -78,7 +78,7 @@ impl ClassifierParams {
         let Scaling { scale, factors, rows } = Scaling::by_rule(rows, self.scale)?;
         let already_scaled = Self { scale: Scale::None, ..self.clone() };
         let mut fitted = Vec::new();
-        let mut cohorts = Vec::new();
+        let mut conformal_sets = Vec::new();
         for (name, column) in classes.iter().zip(truth) {
             require!(column.contains(&Some(true)), Data, "no row has the class {name:?}");
             let rest = format!("not {name}");
@@ -86,10 +86,10 @@ impl ClassifierParams {
             let weights: Vec<f32> = column.iter().map(|has| f32::from(has.is_some())).collect();
             let model = already_scaled.fit_wanted(&*rows, &labels, Some(&weights), Wanted::Only(name), monitor)?;
             fitted.extend(model.classes);
-            cohorts.extend(model.cohorts);
+            conformal_sets.extend(model.conformal_sets);
         }
         let model = Classifier::new(Self { scale, ..self.clone() }, rows.width(), factors, fitted)?;
-        Ok(Classifier { multilabel: true, cohorts, ..model })
+        Ok(Classifier { multilabel: true, conformal_sets, ..model })
     }
 
     fn fit_wanted(
@@ -138,7 +138,7 @@ impl ClassifierParams {
         let described = class_ids.iter().map(|&id| (labels.classes()[id].clone(), sizes[id])).collect();
         let model = fit_choice(choice, views[chosen], data, described, monitor)?;
         let RowScaling { factors, length_limit, .. } = scalings[chosen].clone();
-        Ok(Classifier { factors, length_limit, rejects_blanks: blanks_are_strange(&unscaled, counts), ..model })
+        Ok(Classifier { factors, length_limit, rejects_blanks: blanks_are_outliers(&unscaled, counts), ..model })
     }
 
     fn needs_folds(&self) -> bool {
@@ -219,9 +219,9 @@ fn fit_choice(
     let data = Data { rows: view.rows, ..data };
     let progress = monitor.begin(Stage::training(params.describe()), data.classes.len());
     let fits = fit_classes(data, &params, &[params.settled_c()], &progress, monitor, Ok)?;
-    let Levels { offsets, leans, sharpness } = Levels::fit(&mut held_out, &params, &data);
-    let cohort = Cohort::new(described.iter().map(|(name, _)| name.clone()).collect(), &held_out);
-    let thresholds = params.accept.map(|accept| cohort.thresholds(accept, monitor));
+    let Offsets { offsets, prior_shifts, inverse_temperature } = Offsets::fit(&mut held_out, &params, &data);
+    let set = ConformalSet::new(described.iter().map(|(name, _)| name.clone()).collect(), &held_out);
+    let thresholds = params.accept.map(|accept| set.thresholds(accept, monitor));
     let neighbours = view.neighbourhood.zip(params.neighbours);
 
     let mut classes = Vec::new();
@@ -231,7 +231,7 @@ fn fit_choice(
             threshold: thresholds.as_ref().map_or(0.0, |thresholds| thresholds[k]),
             neighbours: neighbours.map(|(around, weight)| around.of_class(&data, data.classes[k], weight)),
             offset: offsets[k],
-            lean: leans[k],
+            prior_shift: prior_shifts[k],
             ..Class::new(name, rows, report, scorer)
         });
     }
@@ -241,17 +241,17 @@ fn fit_choice(
         classes.iter().for_each(|class| class.report.warn_of(Some(&class.name), monitor));
     }
     Ok(Classifier {
-        sharpness,
+        inverse_temperature,
         held_out_accuracy: held_out.accuracy().filter(|_| classes.len() > 1),
         constraints: fits.constraints,
-        cohorts: Vec::from_iter((held_out.known_rows() > 0).then_some(cohort)),
+        conformal_sets: Vec::from_iter((held_out.known_rows() > 0).then_some(set)),
         ..Classifier::new(params, data.rows.width(), Vec::new(), classes)?
     })
 }
 
 /// Whether a row of zeros would be a blank and no point like any other. It can lie nearer to the middle of a class of
 /// wide rows than any of them does.
-fn blanks_are_strange(rows: &dyn Rows, counts: &[f32]) -> bool {
+fn blanks_are_outliers(rows: &dyn Rows, counts: &[f32]) -> bool {
     let blanks = map_rows(rows, |i, x| if x.is_blank() { counts[i] } else { 0.0 });
     rows.width() >= MIN_WIDTH_FOR_BLANKS && stats::total(&blanks) < MAX_BLANKS * stats::total(counts)
 }
@@ -291,9 +291,9 @@ impl Classifier {
 
         let mut model = Classifier { held_out_accuracy: None, ..self.clone() };
         model.classes.extend(added.classes);
-        model.cohorts.extend(added.cohorts);
+        model.conformal_sets.extend(added.conformal_sets);
         if old_class_was_alone {
-            model.sharpness = None;
+            model.inverse_temperature = None;
         }
         sort_classes(&mut model.classes, |class| &class.name);
         Ok(model)

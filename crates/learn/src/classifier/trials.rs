@@ -54,15 +54,15 @@ impl Trials<'_> {
         self.data.classes.iter().map(for_class).fold(self.folds_to_compare(), usize::max)
     }
 
-    /// These `folds`, each training on at most about `most_rows`.
-    pub fn splits(&self, folds: std::ops::Range<usize>, most_rows: usize) -> Vec<Split> {
+    /// These `folds`, each training on at most about `max_rows`.
+    pub fn splits(&self, folds: std::ops::Range<usize>, max_rows: usize) -> Vec<Split> {
         let ids = self.data.ids;
         let sizes = self.class_sizes();
         let dealt = Folds::stratified_groups(ids, self.groups, FOLDS, self.seed);
         let split = |fold: usize| {
             let is_alone_in_its_class = |i: usize| sizes[ids[i]] == 1;
             let Split { train, test } = dealt.split_sparing(fold, is_alone_in_its_class);
-            Split { train: thin_each_class(train, ids, most_rows), test }
+            Split { train: thin_each_class(train, ids, max_rows), test }
         };
         folds.map(split).collect()
     }

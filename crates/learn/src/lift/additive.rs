@@ -4,7 +4,6 @@ use super::Lift;
 use crate::MatrixBuilder;
 use crate::rows::for_each_row;
 use crate::{Matrix, Result, Row, Rows};
-use serde::{Deserialize, Serialize};
 use std::f32::consts::PI;
 
 /// The step `L` that approximates the kernel best at orders 1 and 2.
@@ -12,7 +11,7 @@ const STEPS: [f32; 2] = [0.5, 0.4];
 
 /// Samples the spectrum `κ(ω) = sech(πω)` of `k(x, y) = 2xy / (x + y)` at multiples of a step `L`. A value `x > 0`
 /// becomes `√(xLκ(0))` and, for `j = 1…order`, `√(2xLκ(jL))·[cos, sin](jL·ln x)`. The map is odd, so zero stays zero.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Additive {
     /// The number of features.
     pub width: usize,

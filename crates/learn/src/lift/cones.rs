@@ -5,12 +5,10 @@
 
 use super::Lift;
 use crate::{Row, kernels};
-use serde::{Deserialize, Serialize};
 
 /// EPCC: `φ(x) = −[u, |u|]`, with weights `[w, γ]`. Bounded exactly when every `|wⱼ| < γⱼ`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct ExtendedCone {
-    #[serde(with = "crate::tensor")]
     vertex: Vec<f32>,
     floor: Option<f32>,
 }
@@ -26,7 +24,7 @@ impl ExtendedCone {
         &self.vertex
     }
 
-    #[doc(hidden)]
+    /// The least margin of the slope over the tilt, if the cone is kept compact.
     pub fn floor(&self) -> Option<f32> {
         self.floor
     }
@@ -124,10 +122,9 @@ pub enum Norm {
 crate::impl_names!(Norm, "norm");
 
 /// `φ(x) = −[u, ‖u‖]`, with weights `[w, γ]`. Bounded exactly when the dual norm of `w` is below `γ`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct NormCone {
     norm: Norm,
-    #[serde(with = "crate::tensor")]
     vertex: Vec<f32>,
     /// `‖c‖₁` or `‖c‖₂²`, from which a sparse row's norm is reached through its entries alone.
     vertex_size: f64,
@@ -146,7 +143,7 @@ impl NormCone {
         &self.vertex
     }
 
-    #[doc(hidden)]
+    /// `‖c‖₁` or `‖c‖₂²`, by the norm.
     pub fn vertex_size(&self) -> f64 {
         self.vertex_size
     }
@@ -156,7 +153,7 @@ impl NormCone {
         self.norm
     }
 
-    #[doc(hidden)]
+    /// The least margin of the slope over the tilt, if the cone is kept compact.
     pub fn floor(&self) -> Option<f32> {
         self.floor
     }

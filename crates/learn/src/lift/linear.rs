@@ -2,15 +2,12 @@
 
 use super::Lift;
 use crate::{Row, kernels};
-use serde::{Deserialize, Serialize};
 
 /// `φ(x) = x`, or `x − c`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Linear {
     width: usize,
-    #[serde(with = "crate::tensor")]
     centre: Vec<f32>,
-    #[serde(skip)]
     floors: Vec<f32>,
 }
 
@@ -31,13 +28,12 @@ impl Linear {
         Self { width: floors.len(), centre: Vec::new(), floors }
     }
 
-    #[doc(hidden)]
+    /// `φ(x) = x − centre`, or `x` if the centre is empty.
     pub fn from_parts(width: usize, centre: Vec<f32>) -> Self {
         Self { width, centre, floors: Vec::new() }
     }
 
-    /// Empty if the rows are not centred.
-    #[doc(hidden)]
+    /// The centre; empty if the rows are not centred.
     pub fn centre(&self) -> &[f32] {
         &self.centre
     }

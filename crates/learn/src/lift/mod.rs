@@ -51,7 +51,6 @@ pub trait Lift: Sync {
     fn project(&self, _w: &mut [f32]) {}
 
     /// The position of a feature that may vary far more than all the others together.
-    #[doc(hidden)]
     fn outsize_feature(&self) -> Option<usize> {
         None
     }

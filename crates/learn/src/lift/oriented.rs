@@ -16,13 +16,11 @@ use crate::rows::for_each_row;
 use crate::{Matrix, Monitor, Result, Row, Rows, kernel};
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use serde::{Deserialize, Serialize};
 
 /// Where a cone sits and which way it points.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Frame {
     /// For a cone fitted to sparse rows, the only columns that its vertex and axes use; otherwise empty.
-    #[serde(with = "crate::tensor")]
     pub columns: Vec<u32>,
     /// The vertex, and the axes through it.
     pub axes: Axes,

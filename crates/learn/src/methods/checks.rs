@@ -25,7 +25,6 @@ impl Method {
     }
 
     /// Refuses a method that `what` cannot use.
-    #[doc(hidden)]
     pub fn require_among(self, methods: &[Method], what: &str) -> Result<()> {
         require!(methods.contains(&self), Setting, "{what} cannot use {self}; choose from {}", Method::list(methods));
         Ok(())

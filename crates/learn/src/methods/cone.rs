@@ -173,7 +173,7 @@ impl Definition for Cone {
         if params.uses_neighbours() { 1 } else { 2 }
     }
 
-    fn most_search_rows(&self) -> usize {
+    fn max_search_rows(&self) -> usize {
         MAX_SEARCH_ROWS
     }
 

@@ -90,7 +90,7 @@ pub(crate) trait Definition: Sync {
     }
 
     /// The search trains on no more than about this many rows.
-    fn most_search_rows(&self) -> usize {
+    fn max_search_rows(&self) -> usize {
         usize::MAX
     }
 

@@ -62,7 +62,7 @@ impl Definition for KernelSvm {
         gamma_candidates(params, data)
     }
 
-    fn most_search_rows(&self) -> usize {
+    fn max_search_rows(&self) -> usize {
         MAX_SEARCH_ROWS
     }
 }

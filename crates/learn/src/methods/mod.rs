@@ -33,7 +33,6 @@ pub(crate) use scorer::score_rows;
 pub use scorer::{Lifted, OrientedCone, Scorer};
 
 use crate::lift::{Additive, ExtendedCone, Linear, NormCone};
-use serde::{Deserialize, Serialize};
 
 /// The shape fitted to each class. `docs/methods.md` states each one's program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -88,8 +87,7 @@ impl Method {
 }
 
 /// One of the lifts that a trained model can hold.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug)]
 pub enum AnyLift {
     /// The row itself.
     Linear(Linear),

@@ -133,7 +133,6 @@ impl Default for ClassifierParams {
 
 impl ClassifierParams {
     /// The method and those of its main settings that are settled, in a few words.
-    #[doc(hidden)]
     pub fn describe(&self) -> String {
         let number = |name: &str, value: Option<f64>| value.map(|value| format!("{name} {}", value as f32));
         let parts = [

@@ -6,16 +6,14 @@ use crate::baselines::{Machine, Slab};
 use crate::lift::oriented::{Frame, Scratch};
 use crate::scaling::map_scaled_blocks;
 use crate::{Monitor, Result, Row, Rows};
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// `w·φ(x) + b`, or its distance inside a slab.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Lifted {
     /// φ.
     pub lift: AnyLift,
     /// `w`.
-    #[serde(with = "crate::tensor")]
     pub weights: Vec<f32>,
     /// `b`.
     pub bias: f32,
@@ -46,12 +44,11 @@ impl Lifted {
 }
 
 /// One member of a union of oriented cones.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct OrientedCone {
     /// Shared by the cones along a path of C.
     pub frame: Arc<Frame>,
     /// The weights on the frame's lift.
-    #[serde(with = "crate::tensor")]
     pub weights: Vec<f32>,
     /// The score at the vertex.
     pub bias: f32,
@@ -93,8 +90,7 @@ impl OrientedCone {
 }
 
 /// A function from a row to a score, which is higher for a better fit.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug)]
 pub enum Scorer {
     /// Linear in a lift of the row.
     Lifted(Lifted),

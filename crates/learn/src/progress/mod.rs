@@ -7,6 +7,7 @@ pub use notice::{Notice, Remedy};
 pub use stage::Stage;
 
 use crate::{Error, Result};
+use notice::Text;
 use std::ops::{ControlFlow, Range};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -19,8 +20,6 @@ pub enum Event<'a> {
     Progress {
         /// What is being done.
         stage: &'a Stage,
-        /// The stage in a few words.
-        task: &'a str,
         /// Steps finished.
         done: usize,
         /// Steps in all.
@@ -29,14 +28,9 @@ pub enum Event<'a> {
         whole: Option<f64>,
     },
     /// Something that the user should know, such as a row that was skipped.
-    Note(&'a str),
-    /// A note that a solver ran out of work before it met its tolerance.
-    StoppedShort(&'a str),
+    Notice(&'a dyn Notice),
     /// Nothing new; only a chance to cancel.
     Working,
-    /// A note with its facts. Only a monitor made [`with_notices`](Monitor::with_notices) gets these, in place of the
-    /// text of [`Note`](Event::Note) and [`StoppedShort`](Event::StoppedShort).
-    Notice(&'a dyn Notice),
 }
 
 type Callback<'a> = dyn Fn(Event<'_>) -> ControlFlow<()> + Sync + 'a;
@@ -48,7 +42,6 @@ type Callback<'a> = dyn Fn(Event<'_>) -> ControlFlow<()> + Sync + 'a;
 pub struct Monitor<'a> {
     callback: Option<&'a Callback<'a>>,
     muted: bool,
-    wants_notices: bool,
     /// Where in the whole run the work that has this monitor starts and ends, if that is known.
     part: Option<[f64; 2]>,
 }
@@ -59,31 +52,22 @@ impl<'a> Monitor<'a> {
         Self { callback: Some(callback), ..Self::default() }
     }
 
-    /// The same monitor, getting the library's notes as [`Event::Notice`] and not as text.
-    pub fn with_notices(self) -> Self {
-        Self { wants_notices: true, ..self }
-    }
-
-    /// For work nested inside a stage: it can still be cancelled, but reports nothing of its own.
-    #[doc(hidden)]
+    /// The monitor for work nested inside a stage, which can still be cancelled, but reports nothing of its own.
     pub fn muted(self) -> Self {
         Self { muted: true, ..self }
     }
 
-    /// For work that divides itself into [parts](Monitor::part). Inside a larger run it stays a part of that.
-    #[doc(hidden)]
+    /// The monitor for work that divides itself into [parts](Monitor::part). Inside a larger run it stays a part of that.
     pub fn whole_run(self) -> Self {
         Self { part: self.part.or(Some([0.0, 1.0])), ..self }
     }
 
-    /// For the piece of the work that lies between these shares of it.
-    #[doc(hidden)]
+    /// The monitor for the piece of the work that lies between these shares of it.
     pub fn part(self, shares: Range<f64>) -> Self {
         Self { part: self.whole(shares.start).zip(self.whole(shares.end)).map(Into::into), ..self }
     }
 
     /// Says that nothing is left of the run, whichever of its parts were needed.
-    #[doc(hidden)]
     pub fn end_run(self) -> Result<()> {
         self.part(1.0..1.0).begin(Stage::Finishing, 1).step()
     }
@@ -92,11 +76,10 @@ impl<'a> Monitor<'a> {
         self.part.map(|[start, end]| start + share * (end - start))
     }
 
-    /// For the same piece of the work, with a callback that sees each event first and passes it on with
+    /// A monitor for the same piece of the work, with a callback that sees each event first and passes it on with
     /// [`Monitor::send`].
-    #[doc(hidden)]
     pub fn redirected<'b>(self, callback: &'b Callback<'b>) -> Monitor<'b> {
-        Monitor { part: self.part, ..Monitor::new(callback).with_notices() }
+        Monitor { part: self.part, ..Monitor::new(callback) }
     }
 
     /// Fails with [`Error::Cancelled`] if the callback wants to stop.
@@ -104,40 +87,29 @@ impl<'a> Monitor<'a> {
         self.send(Event::Working)
     }
 
-    /// Tells the user something of the caller's own. A wish to cancel is noticed at the next check.
+    /// Tells the user something in plain text. A wish to cancel is noticed at the next check.
     pub fn note(self, text: impl AsRef<str>) {
-        let _ = self.send(Event::Note(text.as_ref()));
+        self.notify(Text(text.as_ref().into()));
     }
 
-    /// Tells the user one of the library's notes. A wish to cancel is noticed at the next check.
-    #[doc(hidden)]
+    /// Tells the user something that has a type of its own. A wish to cancel is noticed at the next check.
     pub fn notify(self, notice: impl Notice) {
         let _ = self.send(Event::Notice(&notice));
     }
 
     /// Starts a stage of `total` steps.
-    #[doc(hidden)]
     pub fn begin(self, stage: Stage, total: usize) -> Progress<'a> {
-        let words = stage.to_string();
-        let progress = Progress { monitor: self, stage, words, total, done: AtomicUsize::new(0) };
+        let progress = Progress { monitor: self, stage, total, done: AtomicUsize::new(0) };
         let _ = progress.report(0);
         progress
     }
 
     /// Passes an event on, for a callback that wraps this monitor.
-    #[doc(hidden)]
     pub fn send(self, event: Event<'_>) -> Result<()> {
         let Some(callback) = self.callback else {
             return Ok(());
         };
-        let answer = match event {
-            _ if self.muted => callback(Event::Working),
-            Event::Notice(notice) if !self.wants_notices => {
-                let text = notice.to_string();
-                callback(if notice.solver_stopped_short() { Event::StoppedShort(&text) } else { Event::Note(&text) })
-            }
-            _ => callback(event),
-        };
+        let answer = callback(if self.muted { Event::Working } else { event });
         if answer.is_break() { Err(Error::Cancelled) } else { Ok(()) }
     }
 }
@@ -146,7 +118,6 @@ impl<'a> Monitor<'a> {
 pub struct Progress<'a> {
     monitor: Monitor<'a>,
     stage: Stage,
-    words: String,
     total: usize,
     done: AtomicUsize,
 }
@@ -160,7 +131,7 @@ impl Progress<'_> {
 
     fn report(&self, done: usize) -> Result<()> {
         let whole = self.monitor.whole(done as f64 / self.total.max(1) as f64);
-        self.monitor.send(Event::Progress { stage: &self.stage, task: &self.words, done, total: self.total, whole })
+        self.monitor.send(Event::Progress { stage: &self.stage, done, total: self.total, whole })
     }
 }
 

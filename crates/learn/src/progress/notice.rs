@@ -2,13 +2,9 @@
 
 use std::any::Any;
 use std::fmt::{Debug, Display};
-use std::panic::RefUnwindSafe;
 
 /// Something that the user should know. `Display` words it, without naming any front end's flags or arguments.
-///
-/// Each part of the library has an enumeration of its own notes, which
-/// [`downcast_ref`](trait.Notice.html#method.downcast_ref) recovers.
-pub trait Notice: Any + Debug + Display + Send + Sync + RefUnwindSafe {
+pub trait Notice: Any + Debug + Display + Send + Sync {
     /// The setting that would change what the note reports, if there is one.
     fn remedy(&self) -> Option<Remedy> {
         None
@@ -24,6 +20,13 @@ pub trait Notice: Any + Debug + Display + Send + Sync + RefUnwindSafe {
         false
     }
 }
+
+/// A note that is only words.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(super) struct Text(pub String);
+
+impl Notice for Text {}
 
 impl dyn Notice {
     /// The note itself, if it has this type.

@@ -87,27 +87,27 @@ pub enum Stage {
 }
 
 impl Stage {
-    #[doc(hidden)]
+    /// A [`Stage::Downloading`].
     pub fn downloading(repository: impl Into<String>) -> Self {
         Stage::Downloading { repository: repository.into() }
     }
 
-    #[doc(hidden)]
+    /// A [`Stage::Trying`].
     pub fn trying(settings: impl Into<String>) -> Self {
         Stage::Trying { settings: settings.into() }
     }
 
-    #[doc(hidden)]
+    /// A [`Stage::Training`].
     pub fn training(subject: impl Into<String>) -> Self {
         Stage::Training { subject: subject.into() }
     }
 
-    #[doc(hidden)]
+    /// A [`Stage::SearchingWindows`].
     pub fn searching_windows(class: impl Into<String>) -> Self {
         Stage::SearchingWindows { class: class.into() }
     }
 
-    #[doc(hidden)]
+    /// A [`Stage::Mining`].
     pub fn mining(round: usize) -> Self {
         Stage::Mining { round }
     }

@@ -66,20 +66,23 @@ impl Default for RankerParams {
 }
 
 /// A trained ranker. [`RankerParams::fit`] makes one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ranker {
-    #[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Ranker(RankerParts);
+
+/// The fields of a [`Ranker`], for saving it.
+#[derive(Clone, Debug)]
+pub struct RankerParts {
+    /// The settings that it was trained with.
     pub params: RankerParams,
-    #[doc(hidden)]
+    /// The number of features.
     pub width: usize,
-    #[serde(with = "crate::tensor")]
-    #[doc(hidden)]
+    /// What each column is multiplied by; empty without scaling.
     pub factors: Vec<f32>,
-    #[doc(hidden)]
+    /// The ranking function.
     pub scorer: Scorer,
-    #[doc(hidden)]
+    /// How the solver ended.
     pub report: Report,
-    #[doc(hidden)]
+    /// The mean share of swapped pairs on the folds that chose the settings.
     pub held_out_swapped: Option<f64>,
 }
 
@@ -274,41 +277,52 @@ impl RankerParams {
         let cs = [params.lift().settled_c()];
         let Fitted { scorer, report } = params.path(rows, &preferences.queries, &cs, monitor)?.swap_remove(0);
         report.warn(monitor);
-        Ok(Ranker { params, width: rows.width(), factors, scorer, report, held_out_swapped })
+        Ok(Ranker(RankerParts { params, width: rows.width(), factors, scorer, report, held_out_swapped }))
     }
 }
 
 impl Ranker {
     /// The settings it was trained with, including those that were chosen.
     pub fn params(&self) -> &RankerParams {
-        &self.params
+        &self.0.params
     }
 
     /// The number of features.
     pub fn width(&self) -> usize {
-        self.width
+        self.0.width
     }
 
     /// How the solver ended.
     pub fn report(&self) -> Report {
-        self.report
+        self.0.report
     }
 
     /// The mean share of swapped pairs on the folds that chose the settings, if there were any.
     pub fn held_out_swapped(&self) -> Option<f64> {
-        self.held_out_swapped
+        self.0.held_out_swapped
     }
 
     /// Each row's score. Higher comes first; scores are comparable only within a query.
     pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Vec<f32>> {
-        Error::check_width(self.width, rows.width())?;
-        score_rows([&self.scorer], rows, &self.factors, monitor)
+        Error::check_width(self.0.width, rows.width())?;
+        score_rows([&self.0.scorer], rows, &self.0.factors, monitor)
     }
+}
 
-    /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
-    pub fn validate(&self) -> Result<()> {
-        let whole = (1..=MAX_WIDTH).contains(&self.width) && scaling::factors_fit(&self.factors, self.width);
-        require!(whole && self.scorer.fits(self.width), Model, "its weights have the wrong shape");
-        Ok(())
+impl From<Ranker> for RankerParts {
+    fn from(model: Ranker) -> Self {
+        model.0
+    }
+}
+
+impl TryFrom<RankerParts> for Ranker {
+    type Error = Error;
+
+    /// Checks that the parts fit together, so that using the model cannot panic.
+    fn try_from(parts: RankerParts) -> Result<Self> {
+        let RankerParts { width, factors, scorer, .. } = &parts;
+        let takes_rows = (1..=MAX_WIDTH).contains(width) && scaling::factors_fit(factors, *width);
+        require!(takes_rows && scorer.fits(*width), Model, "its weights have the wrong shape");
+        Ok(Self(parts))
     }
 }

@@ -1,17 +1,16 @@
-//! Ridge regression on rows and their random rectified projections, fitted with and without each fold.
+//! Ridge regression on rows and their random ReLU features, fitted with and without each fold.
 //!
 //! Rows are dense, and follow each other in one slice. A fit is one linear solve, whatever the number of outputs.
 
-mod expansion;
 mod normal_equations;
+mod random_features;
 
-pub use expansion::{Block, Directions, Expansion};
+pub use random_features::{Block, Directions, RandomFeatures};
 
 use crate::rows::thin;
 use crate::{Monitor, Result, kernels, linalg};
 use normal_equations::NormalEquations;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The folds that examples are dealt to.
@@ -81,7 +80,7 @@ impl Examples {
         &self.targets[i * self.outputs()..][..self.outputs()]
     }
 
-    /// Rows from all over, enough to fit an [`Expansion`] to.
+    /// Rows from all over, enough to fit [`RandomFeatures`] to.
     pub fn sample(&self) -> Vec<f32> {
         let all = Vec::from_iter(0..self.len());
         thin(&all, SAMPLE_ROWS).flat_map(|&i| self.row(i)).copied().collect()
@@ -120,31 +119,30 @@ impl<T> CrossFitted<T> {
     }
 }
 
-/// Linear functions of a row's expansion.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Linear functions of a row's random features.
+#[derive(Clone, Debug)]
 pub struct Regression {
     /// What the weights apply to.
-    pub expansion: Arc<Expansion>,
-    /// For each value of the expansion, its weight in each function.
-    #[serde(with = "crate::tensor")]
+    pub features: Arc<RandomFeatures>,
+    /// For each feature, its weight in each function.
     pub weights: Vec<f32>,
 }
 
 impl Regression {
     /// Minimises the weighted mean of the squared errors, plus `penalty` times the squared weights.
     pub fn cross_fit(
-        expansion: &Arc<Expansion>,
+        features: &Arc<RandomFeatures>,
         examples: &Examples,
         penalty: f32,
         monitor: Monitor<'_>,
     ) -> Result<CrossFitted<Self>> {
         let equations_of = |fold: usize| {
-            let mut equations = NormalEquations::new(expansion.dim(), examples.outputs());
+            let mut equations = NormalEquations::new(features.dim(), examples.outputs());
             for picks in examples.members_of(fold).chunks(CHUNK) {
                 monitor.check()?;
                 let targets = picks.iter().flat_map(|&i| examples.targets_of(i)).copied().collect();
                 let weights: Vec<f32> = picks.iter().map(|&i| examples.weights[i]).collect();
-                equations.add(expansion.expand(&examples.rows_at(picks)), targets, &weights);
+                equations.add(features.expand(&examples.rows_at(picks)), targets, &weights);
             }
             Ok(equations)
         };
@@ -153,7 +151,7 @@ impl Regression {
             monitor.check()?;
             let folds = (0..FOLDS).filter(|&fold| Some(fold) != left_out);
             let parts: Vec<&NormalEquations> = folds.map(|fold| &by_fold[fold]).collect();
-            Ok(Self { expansion: Arc::clone(expansion), weights: NormalEquations::solve(&parts, penalty)? })
+            Ok(Self { features: Arc::clone(features), weights: NormalEquations::solve(&parts, penalty)? })
         };
         let without = (0..FOLDS).into_par_iter().map(|fold| solve(Some(fold))).collect::<Result<_>>()?;
         Ok(CrossFitted { all: solve(None)?, without })
@@ -161,23 +159,23 @@ impl Regression {
 
     /// The number of functions.
     pub fn outputs(&self) -> usize {
-        self.weights.len() / self.expansion.dim()
+        self.weights.len() / self.features.dim()
     }
 
     /// Each row's outputs.
     pub fn predict(&self, rows: &[f32]) -> Vec<f32> {
-        let chunks = rows.chunks(CHUNK * self.expansion.width());
+        let chunks = rows.chunks(CHUNK * self.features.width());
         chunks.flat_map(|rows| self.predict_chunk(rows)).collect()
     }
 
-    /// The parts of the expansion are multiplied where they lie, which saves joining them.
+    /// The parts of the features are multiplied where they lie, which saves joining them.
     fn predict_chunk(&self, rows: &[f32]) -> Vec<f32> {
-        let [standardised, units] = self.expansion.parts(rows);
-        let (of_row, rest) = self.weights.split_at(self.expansion.width() * self.outputs());
-        let (of_units, constants) = rest.split_at(rest.len() - self.outputs());
-        let mut outputs = linalg::product(&standardised, of_row, self.expansion.width());
-        if !units.is_empty() {
-            kernels::add(&linalg::product(&units, of_units, self.expansion.offsets.len()), 1.0, &mut outputs);
+        let [standardised, relus] = self.features.parts(rows);
+        let (of_row, rest) = self.weights.split_at(self.features.width() * self.outputs());
+        let (of_relus, constants) = rest.split_at(rest.len() - self.outputs());
+        let mut outputs = linalg::product(&standardised, of_row, self.features.width());
+        if !relus.is_empty() {
+            kernels::add(&linalg::product(&relus, of_relus, self.features.offsets.len()), 1.0, &mut outputs);
         }
         outputs.chunks_mut(self.outputs()).for_each(|own| kernels::add(constants, 1.0, own));
         finite(outputs)
@@ -185,12 +183,12 @@ impl Regression {
 
     /// The same, for rows that are expanded already.
     pub fn predict_expanded(&self, expanded: &[f32]) -> Vec<f32> {
-        finite(linalg::product(expanded, &self.weights, self.expansion.dim()))
+        finite(linalg::product(expanded, &self.weights, self.features.dim()))
     }
 
     /// Whether a stored one is whole, takes rows of this width and has so many outputs.
     pub fn fits(&self, width: usize, outputs: usize) -> bool {
-        self.expansion.fits(width) && self.weights.len() == self.expansion.dim() * outputs
+        self.features.fits(width) && self.weights.len() == self.features.dim() * outputs
     }
 }
 
@@ -236,9 +234,9 @@ mod tests {
         examples
     }
 
-    fn fit(examples: &Examples, units: usize, penalty: f32) -> CrossFitted<Regression> {
-        let expansion = Arc::new(Expansion::fit(&examples.sample(), &[Block::new(WIDTH, 1.0)], units, 0));
-        Regression::cross_fit(&expansion, examples, penalty, Monitor::default()).unwrap()
+    fn fit(examples: &Examples, relus: usize, penalty: f32) -> CrossFitted<Regression> {
+        let features = Arc::new(RandomFeatures::fit(&examples.sample(), &[Block::new(WIDTH, 1.0)], relus, 0));
+        Regression::cross_fit(&features, examples, penalty, Monitor::default()).unwrap()
     }
 
     #[test]
@@ -246,10 +244,10 @@ mod tests {
         let examples = examples(700, |row| row[0] * row[1] + row[2]);
         let penalty = 0.5;
         let regression = fit(&examples, 8, penalty).all;
-        let expanded = regression.expansion.expand(&examples.rows);
+        let expanded = regression.features.expand(&examples.rows);
         let answers = regression.predict(&examples.rows);
         let total: f32 = examples.weights.iter().sum();
-        let dim = regression.expansion.dim();
+        let dim = regression.features.dim();
         for j in 0..dim - 1 {
             let pull = |i: usize| examples.weights[i] * (examples.targets[i] - answers[i]) * expanded[i * dim + j];
             let gradient = (0..examples.len()).map(pull).sum::<f32>() / total - penalty * regression.weights[j];
@@ -258,17 +256,17 @@ mod tests {
     }
 
     #[test]
-    fn rectified_units_learn_what_no_plane_can() {
+    fn random_relus_learn_what_no_plane_can() {
         let examples = examples(900, |row| row[0] * row[1]);
-        let error = |units| {
-            let answers = fit(&examples, units, 0.01).held_out(&examples);
+        let error = |relus| {
+            let answers = fit(&examples, relus, 0.01).held_out(&examples);
             crate::kernels::squared_distance(&answers, &examples.targets) / examples.len() as f32
         };
         assert!(error(0) > 0.1 && error(64) < 0.005, "{} and {}", error(0), error(64));
     }
 
     #[test]
-    fn a_fold_has_no_say_in_the_fit_without_it() {
+    fn a_fold_has_no_effect_on_the_fit_without_it() {
         let clean = examples(200, |row| row[0]);
         let mut spoiled = clean.clone();
         spoiled.targets.iter_mut().step_by(FOLDS).for_each(|target| *target = 9.0);

@@ -1,10 +1,9 @@
 //! How a solver ended.
 
 use crate::{Monitor, Note};
-use serde::{Deserialize, Serialize};
 
 /// How a fit ended.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Report {
     /// The objective at the returned weights.
@@ -25,7 +24,7 @@ pub(crate) fn relative_gap(objective: f64, lower_bound: f64, size: f64) -> f64 {
 }
 
 impl Report {
-    #[doc(hidden)]
+    /// A report with these fields.
     pub fn new(objective: f64, gap: Option<f64>, passes: f64, converged: bool) -> Self {
         Self { objective, gap, passes, converged }
     }
@@ -36,7 +35,6 @@ impl Report {
     }
 
     /// Tells `monitor` if the solver stopped short.
-    #[doc(hidden)]
     pub fn warn(&self, monitor: Monitor<'_>) {
         self.warn_of(None, monitor);
     }
@@ -49,7 +47,6 @@ impl Report {
     }
 
     /// The report of independent programs taken as one.
-    #[doc(hidden)]
     pub fn sum(reports: impl IntoIterator<Item = Report>) -> Option<Report> {
         reports.into_iter().reduce(|a, b| {
             let size = (a.objective.abs() + b.objective.abs()).max(f64::MIN_POSITIVE);

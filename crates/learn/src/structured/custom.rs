@@ -75,18 +75,21 @@ impl Default for StructuredParams {
 }
 
 /// The weights of a [`Structure`]. Predicting takes the structure again: a model file holds no code.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct StructuredModel {
-    #[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct StructuredModel(StructuredModelParts);
+
+/// The fields of a [`StructuredModel`], for saving it.
+#[derive(Clone, Debug)]
+pub struct StructuredModelParts {
+    /// The settings that it was trained with.
     pub params: StructuredParams,
-    #[serde(with = "crate::tensor")]
-    #[doc(hidden)]
+    /// `w`.
     pub weights: Vec<f32>,
-    #[doc(hidden)]
+    /// How the solver ended.
     pub report: Report,
-    #[doc(hidden)]
+    /// Whether the maximisation was exact.
     pub exact: bool,
-    #[doc(hidden)]
+    /// The number of active constraints.
     pub constraints: usize,
 }
 
@@ -206,45 +209,61 @@ impl StructuredParams {
         if !structure.is_exact() {
             monitor.notify(Note::InexactMaximisation);
         }
-        Ok(StructuredModel {
+        Ok(StructuredModel(StructuredModelParts {
             params: self.clone(),
             weights: outcome.weights,
             report: outcome.report,
             exact: structure.is_exact(),
             constraints: outcome.constraints,
-        })
+        }))
     }
 }
 
 impl StructuredModel {
     /// The settings it was trained with.
     pub fn params(&self) -> &StructuredParams {
-        &self.params
+        &self.0.params
     }
 
     /// `w`.
     pub fn weights(&self) -> &[f32] {
-        &self.weights
+        &self.0.weights
     }
 
     /// How the solver ended.
     pub fn report(&self) -> Report {
-        self.report
+        self.0.report
     }
 
     /// Whether the maximisation was exact, and so the reported gap.
     pub fn is_exact(&self) -> bool {
-        self.exact
+        self.0.exact
     }
 
     /// The number of constraints that carry weight.
     pub fn constraints(&self) -> usize {
-        self.constraints
+        self.0.constraints
     }
 
     /// The best output for `x`.
     pub fn predict<S: Structure>(&self, structure: &S, x: &S::Input) -> Result<S::Output> {
-        Error::check_width(self.weights.len(), structure.dim())?;
-        structure.best(x, &self.weights)
+        Error::check_width(self.0.weights.len(), structure.dim())?;
+        structure.best(x, &self.0.weights)
+    }
+}
+
+impl From<StructuredModel> for StructuredModelParts {
+    fn from(model: StructuredModel) -> Self {
+        model.0
+    }
+}
+
+impl TryFrom<StructuredModelParts> for StructuredModel {
+    type Error = Error;
+
+    /// Checks that the parts fit together, so that using the model cannot panic.
+    fn try_from(parts: StructuredModelParts) -> Result<Self> {
+        require!((1..=MAX_DIM).contains(&parts.weights.len()), Model, "its weights have the wrong shape");
+        Ok(Self(parts))
     }
 }

@@ -44,7 +44,6 @@ impl Psi {
     }
 
     /// These entries, to write to.
-    #[doc(hidden)]
     pub fn span(&mut self, range: Range<usize>) -> &mut [f32] {
         self.touched.push(range.clone());
         &mut self.values[range]

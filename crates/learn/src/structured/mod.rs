@@ -12,6 +12,6 @@ mod tagger;
 mod tests;
 
 pub use crate::costs::{Costs, Rescaling};
-pub use custom::{Structure, StructuredModel, StructuredParams};
+pub use custom::{Structure, StructuredModel, StructuredModelParts, StructuredParams};
 pub use cut::Psi;
-pub use tagger::{Tagger, TaggerParams};
+pub use tagger::{Tagger, TaggerParams, TaggerParts};

@@ -65,25 +65,27 @@ impl Default for TaggerParams {
 }
 
 /// A trained chain. [`TaggerParams::fit`] makes one.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Tagger {
-    #[doc(hidden)]
+#[derive(Clone, Debug)]
+pub struct Tagger(TaggerParts);
+
+/// The fields of a [`Tagger`], for saving it.
+#[derive(Clone, Debug)]
+pub struct TaggerParts {
+    /// The settings that it was trained with.
     pub params: TaggerParams,
-    #[doc(hidden)]
+    /// The number of features.
     pub width: usize,
-    #[serde(with = "crate::tensor")]
-    #[doc(hidden)]
+    /// What each column is multiplied by; empty without scaling.
     pub factors: Vec<f32>,
-    #[doc(hidden)]
+    /// The tags, in sorted order.
     pub tags: Vec<String>,
-    #[doc(hidden)]
+    /// Each tag's emission score.
     pub scorers: Vec<Scorer>,
-    #[serde(with = "crate::tensor")]
-    #[doc(hidden)]
+    /// The transition scores.
     pub links: Vec<f32>,
-    #[doc(hidden)]
+    /// How the solver ended.
     pub report: Report,
-    #[doc(hidden)]
+    /// The share of rows tagged rightly on the folds that chose the settings.
     pub held_out_accuracy: Option<f64>,
 }
 
@@ -206,7 +208,7 @@ impl TaggerParams {
         let cs = [params.emissions().settled_c()];
         let FittedChain { scorers, links, report } = all.fit(&params, &cs, monitor)?.swap_remove(0);
         report.warn(monitor);
-        Ok(Tagger {
+        Ok(Tagger(TaggerParts {
             params,
             width: rows.width(),
             factors,
@@ -215,7 +217,7 @@ impl TaggerParams {
             links,
             report,
             held_out_accuracy,
-        })
+        }))
     }
 
     /// Linear emissions and then ever more cones, as far as the settings and the memory allow.
@@ -304,51 +306,54 @@ impl TaggerParams {
 impl Tagger {
     /// The settings it was trained with, including those that were chosen.
     pub fn params(&self) -> &TaggerParams {
-        &self.params
+        &self.0.params
     }
 
     /// The number of features.
     pub fn width(&self) -> usize {
-        self.width
+        self.0.width
     }
 
     /// The tags, in sorted order.
     pub fn tags(&self) -> &[String] {
-        &self.tags
+        &self.0.tags
     }
 
     /// How the solver ended.
     pub fn report(&self) -> Report {
-        self.report
+        self.0.report
     }
 
     /// The share of rows tagged rightly on the folds that chose the settings, if there were any.
     pub fn held_out_accuracy(&self) -> Option<f64> {
-        self.held_out_accuracy
+        self.0.held_out_accuracy
     }
 
     /// Each row's position in [`Tagger::tags`], for sequences of these `lengths`.
     pub fn predict(&self, rows: &dyn Rows, lengths: &[usize], monitor: Monitor<'_>) -> Result<Vec<usize>> {
-        Error::check_width(self.width, rows.width())?;
+        Error::check_width(self.0.width, rows.width())?;
         let sequences = spans(lengths, rows.len())?;
-        let scores = score_rows(&self.scorers, rows, &self.factors, monitor)?;
-        Ok(decode(scores, &self.links, self.tags.len(), &sequences))
+        let scores = score_rows(&self.0.scorers, rows, &self.0.factors, monitor)?;
+        Ok(decode(scores, &self.0.links, self.0.tags.len(), &sequences))
     }
+}
 
-    /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
-    pub fn validate(&self) -> Result<()> {
-        let k = self.tags.len();
-        let counted = k > 0
-            && self.scorers.len() == k
-            && self.links.len() == chain::links(k)
-            && scaling::factors_fit(&self.factors, self.width);
-        require!(
-            counted
-                && (1..=MAX_WIDTH).contains(&self.width)
-                && self.scorers.iter().all(|scorer| scorer.fits(self.width)),
-            Model,
-            "its weights have the wrong shape"
-        );
-        Ok(())
+impl From<Tagger> for TaggerParts {
+    fn from(model: Tagger) -> Self {
+        model.0
+    }
+}
+
+impl TryFrom<TaggerParts> for Tagger {
+    type Error = Error;
+
+    /// Checks that the parts fit together, so that using the model cannot panic.
+    fn try_from(parts: TaggerParts) -> Result<Self> {
+        let TaggerParts { width, factors, tags, scorers, links, .. } = &parts;
+        let takes_rows = (1..=MAX_WIDTH).contains(width) && scaling::factors_fit(factors, *width);
+        let covers_tags = !tags.is_empty() && scorers.len() == tags.len() && links.len() == chain::links(tags.len());
+        let scorers_fit = || scorers.iter().all(|scorer| scorer.fits(*width));
+        require!(takes_rows && covers_tags && scorers_fit(), Model, "its weights have the wrong shape");
+        Ok(Self(parts))
     }
 }

@@ -152,7 +152,6 @@ impl Screen {
         match event {
             Event::Progress { stage, done, total, whole, .. } => self.progress(stage, Steps { done, total, whole }),
             Event::Notice(notice) => self.line(&format!("note: {}", with_hint(notice, notice.remedy()))),
-            Event::Note(text) | Event::StoppedShort(text) => self.line(&format!("note: {text}")),
             _ => {}
         }
     }
@@ -174,7 +173,7 @@ impl Console {
     }
 
     pub fn monitor(&self) -> Monitor<'_> {
-        Monitor::new(&*self.callback).with_notices()
+        Monitor::new(&*self.callback)
     }
 
     /// Reports a failure, quiet or not.

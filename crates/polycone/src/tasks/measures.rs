@@ -117,7 +117,7 @@ impl ClassMeasures {
     fn write(&self, outline: &mut Outline) {
         let Evaluation { rows, unknown_rows, mean_cost, .. } = self.figures;
         let title = format!("{rows} rows, {unknown_rows} of them of classes that the model never saw");
-        let shares = self.figures.summary(self.rejects).into_iter().map(|(name, share)| row![name, percent(share)]);
+        let shares = self.figures.summary().into_iter().map(|(name, share)| row![name, percent(share)]);
         let cost = mean_cost.map(|cost| row!["mean cost", decimals(cost, 4)]);
         outline.table(&[&title, ""], shares.chain(cost));
         outline.line("");

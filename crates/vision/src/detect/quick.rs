@@ -24,7 +24,7 @@ pub struct QuickTrainer {
 }
 
 /// What one training gave.
-pub struct Lesson {
+pub struct TrainingRound {
     /// The model.
     pub detector: Detector,
     /// For each photo that was used, what is found there: by one pass while the photo was held out, or by templates
@@ -59,13 +59,13 @@ impl QuickTrainer {
     }
 
     /// Trains afresh. A photo that keeps its name from one time to the next need not go through the network again.
-    pub fn train(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Lesson> {
+    pub fn train(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<TrainingRound> {
         let Some(encoder) = self.encoder.clone() else {
             let detector = self.params.fit_templates(photos, images, monitor)?;
             let everything = DetectOptions { all: true, ..DetectOptions::default() };
             let find = |photo| detector.detect(&images.image(photo)?, &everything, monitor).map(Some);
             let found = (0..photos.len()).into_par_iter().map(find).collect::<Result<_>>()?;
-            return Ok(Lesson { detector, found });
+            return Ok(TrainingRound { detector, found });
         };
         let job = one_pass::Job {
             params: &self.params,
@@ -78,11 +78,11 @@ impl QuickTrainer {
             monitor,
         };
         let (detector, found) = Detector::of_one_pass(job)?;
-        Ok(Lesson { detector, found })
+        Ok(TrainingRound { detector, found })
     }
 }
 
-impl Lesson {
+impl TrainingRound {
     /// The model for photos whose sides are `factor` times those of the copies that it learned from.
     pub fn enlarged(&self, factor: f64) -> Detector {
         let mut detector = self.detector.clone();

@@ -10,7 +10,6 @@ pub fn with_notes<T>(monitor: Monitor<'_>, work: impl FnOnce(Monitor<'_>) -> T) 
     let keep = |event: Event<'_>| {
         let note = match event {
             Event::Notice(notice) => notice.to_string(),
-            Event::Note(text) => text.into(),
             _ => return monitor.send(event).map_or(ControlFlow::Break(()), ControlFlow::Continue),
         };
         notes.lock().unwrap_or_else(PoisonError::into_inner).push(note);

@@ -48,7 +48,7 @@ impl<'g> Evidence<'g> {
     pub fn read(reader: &CellReader, description: Tensor<'g>) -> Self {
         let graph = description.graph;
         let size = description.grid_size();
-        let expansion = &reader.maps.expansion;
+        let expansion = &reader.maps.features;
         let expanded = expanded(rows(description), expansion);
         let outputs = weighted(expanded, expansion, &reader.maps.weights);
         let distances = (weighted(expanded, expansion, &reader.distances).exp() - 1.0).max(MIN_DISTANCE);

@@ -85,7 +85,7 @@ fn scores<'g>(head: &Head, description: Tensor<'g>, scene: &Scene<'g>, boxes: Bo
         let mut parts = pooled.map(|(integral, bins)| integral.pool(boxes, bins)).to_vec();
         parts.push(scene.outline(boxes, FINE_AT_EDGES));
         let rows = Tensor::concat(1, &parts);
-        let z = standardised(rows, &head.framing.expansion);
+        let z = standardised(rows, &head.framing.features);
         let value = |cone: &Cone| {
             let u = z - graph.list(&cone.vertex);
             (cone.bias - u.matmul(graph.list(&cone.tilt)) - u.abs().matmul(graph.list(&cone.slope))).unsqueeze(&[1])

@@ -2,11 +2,11 @@
 //!
 //! The order of a column's features is part of the format too. `learn/src/columns/coding.rs` states it.
 
+use crate::stored::tensor;
 use polycone_learn::columns::date_rule::DateRule;
 use polycone_learn::columns::dates::DateOrder;
 use polycone_learn::columns::number_rule::NumberRule;
 use polycone_learn::columns::{self, ColumnKind, coding, encoding};
-use polycone_learn::tensor;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use crate::{Monitor, Result};
 use polycone_io::annotations::own::Record;
 use polycone_learn::rows::thin;
 use polycone_learn::stats::{self, plain_quantile};
-use polycone_vision::detect::quick::{Lesson, QuickTrainer};
+use polycone_vision::detect::quick::{QuickTrainer, TrainingRound};
 use polycone_vision::metrics::mistakes::{Cause, Diagnosis, Doubt, Mistake};
 use std::sync::Arc;
 
@@ -37,7 +37,7 @@ pub struct Advice {
 }
 
 pub struct Model {
-    lesson: Lesson,
+    lesson: TrainingRound,
     most_pixels: f64,
     /// The photos that it learned from.
     taught: Vec<Finished>,

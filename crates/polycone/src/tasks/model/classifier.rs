@@ -26,8 +26,7 @@ impl Kind for TableClassifier<'_> {
     }
 
     fn validate(&self) -> crate::Result<()> {
-        check_columns(self.schema, self.classifier.width())?;
-        self.classifier.validate()
+        check_columns(self.schema, self.classifier.width())
     }
 
     fn to_stored(&self) -> crate::Result<Stored> {

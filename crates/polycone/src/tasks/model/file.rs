@@ -2,10 +2,9 @@
 
 use super::Model;
 use crate::io::Result;
-use polycone_io::stored::{self, newest};
+use polycone_io::stored;
 use polycone_io::{At, atomic, liblinear, text};
 use polycone_learn::refuse;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use std::path::Path;
 
 /// What the name of a model inside the library starts with.
@@ -64,17 +63,5 @@ impl Model {
         #[cfg(feature = "networks")]
         let model = model.with_runnable_backbone(name, None);
         Ok(model)
-    }
-}
-
-impl Serialize for Model {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.as_kind().to_stored().map_err(ser::Error::custom)?.serialize(serializer)
-    }
-}
-
-impl<'de> Deserialize<'de> for Model {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Model::from_stored(newest::Model::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }

@@ -140,13 +140,13 @@ impl Model {
 
     fn from_stored(stored: Stored) -> crate::Result<Self> {
         Ok(match stored {
-            Stored::Classifier { classifier, schema } => Model::classifier(schema.into(), classifier.into()),
-            Stored::Ranker { ranker, schema } => Model::ranker(schema.into(), ranker.into()),
-            Stored::Tagger { tagger, schema } => Model::tagger(schema.into(), tagger.into()),
-            Stored::Structured(model) => Model::Structured(model.into()),
+            Stored::Classifier { classifier, schema } => Model::classifier(schema.into(), classifier.try_into()?),
+            Stored::Ranker { ranker, schema } => Model::ranker(schema.into(), ranker.try_into()?),
+            Stored::Tagger { tagger, schema } => Model::tagger(schema.into(), tagger.try_into()?),
+            Stored::Structured(model) => Model::Structured(model.try_into()?),
             #[cfg(feature = "images")]
             Stored::PhotoClassifier { classifier, embedder } => {
-                Model::photo_classifier(embedder.into(), classifier.into())
+                Model::photo_classifier(embedder.into(), classifier.try_into()?)
             }
             #[cfg(feature = "images")]
             Stored::Embedder(embedder) => Model::Embedder(embedder.into()),

@@ -29,7 +29,6 @@ impl Kind for PhotoClassifier<'_> {
     }
 
     fn validate(&self) -> crate::Result<()> {
-        self.classifier.validate()?;
         self.embedder.validate()
     }
 

@@ -67,8 +67,7 @@ impl Kind for TableRanker<'_> {
     }
 
     fn validate(&self) -> crate::Result<()> {
-        check_columns(self.schema, self.ranker.width())?;
-        self.ranker.validate()
+        check_columns(self.schema, self.ranker.width())
     }
 
     fn to_stored(&self) -> crate::Result<Stored> {

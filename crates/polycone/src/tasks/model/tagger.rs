@@ -45,8 +45,7 @@ impl Kind for TableTagger<'_> {
     }
 
     fn validate(&self) -> crate::Result<()> {
-        check_columns(self.schema, self.tagger.width())?;
-        self.tagger.validate()
+        check_columns(self.schema, self.tagger.width())
     }
 
     fn to_stored(&self) -> crate::Result<Stored> {

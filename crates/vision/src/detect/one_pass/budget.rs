@@ -2,7 +2,7 @@
 
 use crate::Photo;
 use crate::detect::{DetectorParams, Effort};
-use polycone_learn::regression::{Block, Examples, Expansion};
+use polycone_learn::regression::{Block, Examples, RandomFeatures};
 use polycone_learn::stats::plain_quantile;
 use std::sync::Arc;
 
@@ -118,8 +118,8 @@ impl Budget {
 }
 
 /// What a fit sees of its `examples`: their `blocks`, and the usual number of `units` or more.
-pub fn expansion(examples: &Examples, blocks: &[Block], units: usize, params: &DetectorParams) -> Arc<Expansion> {
-    Arc::new(Expansion::fit(&examples.sample(), blocks, Budget::of(params.effort).breadth * units, params.seed))
+pub fn expansion(examples: &Examples, blocks: &[Block], units: usize, params: &DetectorParams) -> Arc<RandomFeatures> {
+    Arc::new(RandomFeatures::fit(&examples.sample(), blocks, Budget::of(params.effort).breadth * units, params.seed))
 }
 
 pub fn pixels(size: [usize; 2]) -> f64 {

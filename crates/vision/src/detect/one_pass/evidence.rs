@@ -230,7 +230,7 @@ impl CellReader {
     }
 
     fn distances(&self) -> Regression {
-        Regression { expansion: Arc::clone(&self.maps.expansion), weights: self.distances.clone() }
+        Regression { features: Arc::clone(&self.maps.features), weights: self.distances.clone() }
     }
 
     pub(super) fn read(&self, description: &Description<f32>) -> Evidence {
@@ -240,8 +240,8 @@ impl CellReader {
         let to_distances = self.distances();
         let mut outputs = Vec::new();
         let mut distances = Vec::new();
-        for rows in rows(description, description.cells.places()).chunks(CHUNK * self.maps.expansion.width()) {
-            let expanded = self.maps.expansion.expand(rows);
+        for rows in rows(description, description.cells.places()).chunks(CHUNK * self.maps.features.width()) {
+            let expanded = self.maps.features.expand(rows);
             outputs.extend(self.maps.predict_expanded(&expanded));
             distances.extend(to_distances.predict_expanded(&expanded));
         }

@@ -257,7 +257,7 @@ impl Head {
     pub(super) fn score(&self, scene: &Scene<'_>, rects: &[Rect]) -> Vec<f32> {
         let mut rows = rows(scene, rects);
         let mut scores = self.framing.predict(&rows);
-        let expansion = &self.framing.expansion;
+        let expansion = &self.framing.features;
         expansion.standardise(&mut rows);
         for (z, scores) in rows.chunks(expansion.width()).zip(scores.chunks_mut(self.cones.len())) {
             for (score, cone) in scores.iter_mut().zip(&self.cones) {

@@ -6,7 +6,7 @@ use super::integral::Bins;
 use super::scene::{GEOMETRY, Scene};
 use super::views::TrainingView;
 use crate::{Rect, Result};
-use polycone_learn::regression::{Block, CrossFitted, Examples, Expansion, Regression};
+use polycone_learn::regression::{Block, CrossFitted, Examples, RandomFeatures, Regression};
 use polycone_learn::{Matrix, Monitor, cluster, stats};
 use std::sync::Arc;
 
@@ -126,7 +126,7 @@ impl Proposer {
         examples: &Examples,
         monitor: Monitor<'_>,
     ) -> Result<CrossFitted<Self>> {
-        let expansion = Arc::new(Expansion::fit(&examples.sample(), &BLOCKS, 0, 0));
+        let expansion = Arc::new(RandomFeatures::fit(&examples.sample(), &BLOCKS, 0, 0));
         let fits = Regression::cross_fit(&expansion, examples, PENALTY, monitor)?;
         Ok(fits.map(|overlap| Self { shapes: shapes.to_vec(), overlap, shape_overlap: SHAPE_OVERLAP }))
     }

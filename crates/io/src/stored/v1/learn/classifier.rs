@@ -3,8 +3,9 @@
 use super::params::ClassifierParams;
 use super::scorers::Scorer;
 use super::shared::Report;
+use crate::stored::tensor;
 use polycone_learn::nearest::StoredRows;
-use polycone_learn::{classifier, tensor};
+use polycone_learn::{Error, Result, classifier};
 use serde::{Deserialize, Serialize};
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -27,70 +28,47 @@ pub struct Classifier {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     length_limit: Option<f32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    cohorts: Vec<Cohort>,
+    cohorts: Vec<ConformalSet>,
     #[serde(default, skip_serializing_if = "is_default")]
     rejects_blanks: bool,
 }
 
 impl From<classifier::Classifier> for Classifier {
     fn from(classifier: classifier::Classifier) -> Self {
-        let classifier::Classifier {
-            params,
-            width,
-            factors,
-            classes,
-            sharpness,
-            held_out_accuracy,
-            constraints,
-            multilabel,
-            length_limit,
-            cohorts,
-            rejects_blanks,
-        } = classifier;
+        let parts = classifier::ClassifierParts::from(classifier);
         Self {
-            params: params.into(),
-            width,
-            factors,
-            classes: classes.into_iter().map(Into::into).collect(),
-            sharpness,
-            held_out_accuracy,
-            constraints,
-            multilabel,
-            length_limit,
-            cohorts: cohorts.into_iter().map(Into::into).collect(),
-            rejects_blanks,
+            params: parts.params.into(),
+            width: parts.width,
+            factors: parts.factors,
+            classes: parts.classes.into_iter().map(Into::into).collect(),
+            sharpness: parts.inverse_temperature,
+            held_out_accuracy: parts.held_out_accuracy,
+            constraints: parts.constraints,
+            multilabel: parts.multilabel,
+            length_limit: parts.length_limit,
+            cohorts: parts.conformal_sets.into_iter().map(Into::into).collect(),
+            rejects_blanks: parts.rejects_blanks,
         }
     }
 }
 
-impl From<Classifier> for classifier::Classifier {
-    fn from(stored: Classifier) -> Self {
-        let Classifier {
-            params,
-            width,
-            factors,
-            classes,
-            sharpness,
-            held_out_accuracy,
-            constraints,
-            multilabel,
-            length_limit,
-            cohorts,
-            rejects_blanks,
-        } = stored;
-        Self {
-            params: params.into(),
-            width,
-            factors,
-            classes: classes.into_iter().map(Into::into).collect(),
-            sharpness,
-            held_out_accuracy,
-            constraints,
-            multilabel,
-            length_limit,
-            cohorts: cohorts.into_iter().map(Into::into).collect(),
-            rejects_blanks,
-        }
+impl TryFrom<Classifier> for classifier::Classifier {
+    type Error = Error;
+
+    fn try_from(stored: Classifier) -> Result<Self> {
+        Self::try_from(classifier::ClassifierParts {
+            params: stored.params.into(),
+            width: stored.width,
+            factors: stored.factors,
+            classes: stored.classes.into_iter().map(Into::into).collect(),
+            inverse_temperature: stored.sharpness,
+            held_out_accuracy: stored.held_out_accuracy,
+            constraints: stored.constraints,
+            multilabel: stored.multilabel,
+            length_limit: stored.length_limit,
+            conformal_sets: stored.cohorts.into_iter().map(Into::into).collect(),
+            rejects_blanks: stored.rejects_blanks,
+        })
     }
 }
 
@@ -109,19 +87,20 @@ pub struct Class {
     lean: f32,
 }
 
-impl From<classifier::Class> for Class {
-    fn from(class: classifier::Class) -> Self {
-        let classifier::Class { name, rows, threshold, report, scorer, neighbours, offset, lean } = class;
+impl From<classifier::ClassParts> for Class {
+    fn from(class: classifier::ClassParts) -> Self {
+        let classifier::ClassParts { name, rows, threshold, report, scorer, neighbours, offset, prior_shift: lean } =
+            class;
         let neighbours = neighbours.map(Into::into);
         Self { name, rows, threshold, report: report.into(), scorer: scorer.into(), neighbours, offset, lean }
     }
 }
 
-impl From<Class> for classifier::Class {
+impl From<Class> for classifier::ClassParts {
     fn from(stored: Class) -> Self {
-        let Class { name, rows, threshold, report, scorer, neighbours, offset, lean } = stored;
+        let Class { name, rows, threshold, report, scorer, neighbours, offset, lean: prior_shift } = stored;
         let neighbours = neighbours.map(Into::into);
-        Self { name, rows, threshold, report: report.into(), scorer: scorer.into(), neighbours, offset, lean }
+        Self { name, rows, threshold, report: report.into(), scorer: scorer.into(), neighbours, offset, prior_shift }
     }
 }
 
@@ -153,13 +132,13 @@ impl From<Neighbours> for classifier::Neighbours {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Cohort {
+struct ConformalSet {
     classes: Vec<String>,
-    rows: Vec<Answered>,
+    rows: Vec<ClassScores>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Answered {
+struct ClassScores {
     #[serde(with = "tensor")]
     answers: Vec<u32>,
     #[serde(with = "tensor")]
@@ -168,16 +147,16 @@ struct Answered {
     counts: Vec<f32>,
 }
 
-impl From<classifier::Cohort> for Cohort {
-    fn from(classifier::Cohort { classes, rows }: classifier::Cohort) -> Self {
-        let stored = |classifier::Answered { answers, scores, counts }| Answered { answers, scores, counts };
+impl From<classifier::ConformalSet> for ConformalSet {
+    fn from(classifier::ConformalSet { classes, rows }: classifier::ConformalSet) -> Self {
+        let stored = |classifier::ClassScores { answers, scores, counts }| ClassScores { answers, scores, counts };
         Self { classes, rows: rows.into_iter().map(stored).collect() }
     }
 }
 
-impl From<Cohort> for classifier::Cohort {
-    fn from(Cohort { classes, rows }: Cohort) -> Self {
-        let restored = |Answered { answers, scores, counts }| classifier::Answered { answers, scores, counts };
+impl From<ConformalSet> for classifier::ConformalSet {
+    fn from(ConformalSet { classes, rows }: ConformalSet) -> Self {
+        let restored = |ClassScores { answers, scores, counts }| classifier::ClassScores { answers, scores, counts };
         Self { classes, rows: rows.into_iter().map(restored).collect() }
     }
 }

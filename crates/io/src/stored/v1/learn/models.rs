@@ -3,7 +3,8 @@
 use super::params::{RankerParams, StructuredParams, TaggerParams};
 use super::scorers::Scorer;
 use super::shared::Report;
-use polycone_learn::{ranking, structured, tensor};
+use crate::stored::tensor;
+use polycone_learn::{Error, Result, ranking, structured};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -19,15 +20,24 @@ pub struct Ranker {
 
 impl From<ranking::Ranker> for Ranker {
     fn from(ranker: ranking::Ranker) -> Self {
-        let ranking::Ranker { params, width, factors, scorer, report, held_out_swapped } = ranker;
+        let ranking::RankerParts { params, width, factors, scorer, report, held_out_swapped } = ranker.into();
         Self { params: params.into(), width, factors, scorer: scorer.into(), report: report.into(), held_out_swapped }
     }
 }
 
-impl From<Ranker> for ranking::Ranker {
-    fn from(stored: Ranker) -> Self {
+impl TryFrom<Ranker> for ranking::Ranker {
+    type Error = Error;
+
+    fn try_from(stored: Ranker) -> Result<Self> {
         let Ranker { params, width, factors, scorer, report, held_out_swapped } = stored;
-        Self { params: params.into(), width, factors, scorer: scorer.into(), report: report.into(), held_out_swapped }
+        Self::try_from(ranking::RankerParts {
+            params: params.into(),
+            width,
+            factors,
+            scorer: scorer.into(),
+            report: report.into(),
+            held_out_swapped,
+        })
     }
 }
 
@@ -47,7 +57,8 @@ pub struct Tagger {
 
 impl From<structured::Tagger> for Tagger {
     fn from(tagger: structured::Tagger) -> Self {
-        let structured::Tagger { params, width, factors, tags, scorers, links, report, held_out_accuracy } = tagger;
+        let structured::TaggerParts { params, width, factors, tags, scorers, links, report, held_out_accuracy } =
+            tagger.into();
         Self {
             params: params.into(),
             width,
@@ -61,10 +72,12 @@ impl From<structured::Tagger> for Tagger {
     }
 }
 
-impl From<Tagger> for structured::Tagger {
-    fn from(stored: Tagger) -> Self {
+impl TryFrom<Tagger> for structured::Tagger {
+    type Error = Error;
+
+    fn try_from(stored: Tagger) -> Result<Self> {
         let Tagger { params, width, factors, tags, scorers, links, report, held_out_accuracy } = stored;
-        Self {
+        Self::try_from(structured::TaggerParts {
             params: params.into(),
             width,
             factors,
@@ -73,7 +86,7 @@ impl From<Tagger> for structured::Tagger {
             links,
             report: report.into(),
             held_out_accuracy,
-        }
+        })
     }
 }
 
@@ -89,14 +102,22 @@ pub struct StructuredModel {
 
 impl From<structured::StructuredModel> for StructuredModel {
     fn from(model: structured::StructuredModel) -> Self {
-        let structured::StructuredModel { params, weights, report, exact, constraints } = model;
+        let structured::StructuredModelParts { params, weights, report, exact, constraints } = model.into();
         Self { params: params.into(), weights, report: report.into(), exact, constraints }
     }
 }
 
-impl From<StructuredModel> for structured::StructuredModel {
-    fn from(stored: StructuredModel) -> Self {
+impl TryFrom<StructuredModel> for structured::StructuredModel {
+    type Error = Error;
+
+    fn try_from(stored: StructuredModel) -> Result<Self> {
         let StructuredModel { params, weights, report, exact, constraints } = stored;
-        Self { params: params.into(), weights, report: report.into(), exact, constraints }
+        Self::try_from(structured::StructuredModelParts {
+            params: params.into(),
+            weights,
+            report: report.into(),
+            exact,
+            constraints,
+        })
     }
 }

@@ -1,9 +1,10 @@
 //! The functions from a row to a score that classifiers, rankers and taggers are made of.
 
 use super::shared::Axes;
+use crate::stored::tensor;
 use polycone_learn::baselines::{self, Kernel};
 use polycone_learn::lift::{self, Lift as _, Norm};
-use polycone_learn::{methods, tensor};
+use polycone_learn::methods;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 

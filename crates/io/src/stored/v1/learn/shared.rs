@@ -1,6 +1,7 @@
 //! Parts that several kinds of model hold.
 
-use polycone_learn::{pca, solver, tensor};
+use crate::stored::tensor;
+use polycone_learn::{pca, solver};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]

@@ -5,7 +5,7 @@
 use super::super::learn::Axes;
 use super::features::ToneRange;
 use super::one_pass::encoder;
-use polycone_learn::tensor;
+use crate::stored::tensor;
 use polycone_vision::defects::{self, Calibration, Cones, DefectParams, Describer, Gauge, OddPhoto, Record};
 use polycone_vision::features::Backbone;
 use polycone_vision::features::network_names::portable;

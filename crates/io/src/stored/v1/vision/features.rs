@@ -2,7 +2,7 @@
 
 use super::super::learn::{Axes, Mixture};
 use super::one_pass::encoder;
-use polycone_learn::tensor;
+use crate::stored::tensor;
 use polycone_vision::embedder::{self, Kind};
 use polycone_vision::features::network_names::portable;
 use polycone_vision::features::{self, Features, vocabulary};

@@ -2,7 +2,7 @@
 
 use super::super::learn::Report;
 use super::features::{ToneRange, Vocabulary};
-use polycone_learn::tensor;
+use crate::stored::tensor;
 use polycone_vision::boxes::Training;
 use polycone_vision::localizer;
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,8 @@
 //! What its rows mean is part of the format too: the bins, maps and constants in `polycone_vision::detect::one_pass`.
 
 use super::super::learn::Axes;
-use polycone_learn::{regression, tensor};
+use crate::stored::tensor;
+use polycone_learn::regression;
 use polycone_vision::detect::one_pass as library;
 use polycone_vision::features::Encoder;
 use serde::{Deserialize, Serialize};
@@ -153,8 +154,9 @@ struct Regression {
 }
 
 impl From<regression::Regression> for Regression {
-    fn from(regression::Regression { expansion, weights }: regression::Regression) -> Self {
-        let regression::Expansion { centre, scales, directions, offsets, unit_means } = Arc::unwrap_or_clone(expansion);
+    fn from(regression::Regression { features, weights }: regression::Regression) -> Self {
+        let regression::RandomFeatures { centre, scales, directions, offsets, relu_means: unit_means } =
+            Arc::unwrap_or_clone(features);
         Self { centre, scales, seed: directions.seed, factors: directions.factors, offsets, unit_means, weights }
     }
 }
@@ -162,7 +164,16 @@ impl From<regression::Regression> for Regression {
 impl From<Regression> for regression::Regression {
     fn from(Regression { centre, scales, seed, factors, offsets, unit_means, weights }: Regression) -> Self {
         let directions = regression::Directions::new(seed, factors);
-        Self { expansion: Arc::new(regression::Expansion { centre, scales, directions, offsets, unit_means }), weights }
+        Self {
+            features: Arc::new(regression::RandomFeatures {
+                centre,
+                scales,
+                directions,
+                offsets,
+                relu_means: unit_means,
+            }),
+            weights,
+        }
     }
 }
 

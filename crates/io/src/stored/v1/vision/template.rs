@@ -1,6 +1,6 @@
 //! Templates and regressors, as detectors and pose models hold them.
 
-use polycone_learn::tensor;
+use crate::stored::tensor;
 use polycone_vision::{ridge, template};
 use serde::{Deserialize, Serialize};
 

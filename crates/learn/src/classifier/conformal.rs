@@ -1,12 +1,13 @@
-//! Where each class's border lies, so that a wanted share of its rows is accepted.
+//! Split-conformal thresholds, which accept a wanted share of each class's rows (class-conditional, as in Vovk,
+//! "Conditional validity of inductive conformal predictors", 2012).
 //!
 //! A row goes to its best class first, and is then held against that class's threshold. So no threshold changes which
-//! class is best.
+//! class is best. Two departures: the scores come from cross-validation, and a class with too few of them borrows the
+//! lower tail of all classes.
 
 use super::calibrate::HeldOut;
 use crate::rows::thin;
 use crate::{Monitor, Note, stats};
-use serde::{Deserialize, Serialize};
 
 /// Keeps a product that should be a whole number from falling just short of it.
 const ROUNDING: f64 = 1e-9;
@@ -19,53 +20,50 @@ const MAX_ROWS_PER_CLASS: usize = 2000;
 /// With this many held-out rows, a class's own median counts as much as that of all classes.
 const ROWS_TO_TRUST_MEDIAN: f32 = 10.0;
 
-/// Classes that were trained together, and how they scored on held-out rows.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Cohort {
-    /// Their names.
+/// The calibration set of classes that were trained together: their scores on held-out rows.
+#[derive(Clone, Debug)]
+pub struct ConformalSet {
+    /// The classes' names.
     pub classes: Vec<String>,
-    /// For each of those, some of its held-out rows.
-    pub rows: Vec<Answered>,
+    /// For each class, some of its held-out rows.
+    pub rows: Vec<ClassScores>,
 }
 
 /// Held-out rows of one class.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Answered {
-    /// Each one's best class, as a position in the cohort.
-    #[serde(with = "crate::tensor")]
+#[derive(Clone, Debug, Default)]
+pub struct ClassScores {
+    /// Each row's best class, as a position in the set's classes.
     pub answers: Vec<u32>,
-    /// Its score for that class.
-    #[serde(with = "crate::tensor")]
+    /// Each row's score for its best class.
     pub scores: Vec<f32>,
-    /// How many rows it stands for.
-    #[serde(with = "crate::tensor")]
+    /// How many training rows each row stands for.
     pub counts: Vec<f32>,
 }
 
 /// Scores, each with how many rows it stands for.
 type Counted = Vec<(f32, f32)>;
 
-/// How many held-out rows it takes to promise that the share `accept` of new ones passes.
+/// How many held-out rows it takes to guarantee that the share `accept` of new ones passes.
 fn rows_needed(accept: f64) -> u64 {
     (accept / (1.0 - accept) - ROUNDING).ceil() as u64
 }
 
 /// What a new row reaches with probability `accept`, if there are enough `scores` to say. Of `n`, it is the
 /// `⌊(n + 1)(1 − accept)⌋`-th lowest.
-fn promised(mut scores: Counted, accept: f64) -> Option<f32> {
+fn conformal_quantile(mut scores: Counted, accept: f64) -> Option<f32> {
     let n = scores.len() as f64;
     let rank = ((n + 1.0) * (1.0 - accept) + ROUNDING).floor();
     (rank >= 1.0 && n > 0.0).then(|| stats::quantile(&mut scores, (rank - 0.5) / n))
 }
 
-/// A guess at the same from too few `scores`; 0 from none.
-fn guessed(mut scores: Counted) -> f32 {
+/// An estimate of the conformal quantile from too few `scores`; 0 from none.
+fn extrapolated_quantile(mut scores: Counted) -> f32 {
     let lowest = stats::quantile(&mut scores, 0.0);
     let median = stats::quantile(&mut scores, 0.5);
     lowest - UNSEEN_TAIL * (median - lowest)
 }
 
-impl Answered {
+impl ClassScores {
     fn counted(&self) -> Counted {
         self.scores.iter().copied().zip(self.counts.iter().copied()).collect()
     }
@@ -83,35 +81,35 @@ impl Answered {
     }
 
     /// By how much each row's best score is above the level of the class that gave it.
-    fn leads(&self, levels: &[f32]) -> Counted {
+    fn margins(&self, levels: &[f32]) -> Counted {
         self.best().zip(&self.counts).map(|((answer, score), &count)| (score - levels[answer], count)).collect()
     }
 
-    /// Lowers the thresholds that its rows meet until enough of them pass. Of too few rows to promise the share, one
+    /// Lowers the thresholds that its rows meet until enough of them pass. Of too few rows to guarantee the share, one
     /// may fail.
-    fn make_room(&self, thresholds: &mut [f32], accept: f64) {
-        let leads = self.leads(thresholds);
-        let second_lowest = || stats::quantile(&mut leads.clone(), 1.5 / leads.len() as f64);
-        let least_lead = promised(leads.clone(), accept).unwrap_or_else(second_lowest);
-        for ((answer, score), _) in self.best().zip(leads).filter(|&(_, (lead, _))| lead >= least_lead) {
+    fn ensure_coverage(&self, thresholds: &mut [f32], accept: f64) {
+        let margins = self.margins(thresholds);
+        let second_lowest = || stats::quantile(&mut margins.clone(), 1.5 / margins.len() as f64);
+        let min_margin = conformal_quantile(margins.clone(), accept).unwrap_or_else(second_lowest);
+        for ((answer, score), _) in self.best().zip(margins).filter(|&(_, (margin, _))| margin >= min_margin) {
             thresholds[answer] = thresholds[answer].min(score);
         }
     }
 }
 
-impl Cohort {
+impl ConformalSet {
     /// `classes` name the columns of `held_out`.
     pub(super) fn new(classes: Vec<String>, held_out: &HeldOut) -> Self {
         let mut by_class: Vec<Vec<_>> = classes.iter().map(|_| Vec::new()).collect();
         held_out.known().for_each(|row| by_class[row.truth].push(row));
-        let mut rows = vec![Answered::default(); classes.len()];
-        for (answered, class) in rows.iter_mut().zip(&by_class) {
+        let mut rows = vec![ClassScores::default(); classes.len()];
+        for (kept_scores, class) in rows.iter_mut().zip(&by_class) {
             let kept = thin(class, MAX_ROWS_PER_CLASS);
             let stands_for = class.len() as f32 / kept.len() as f32;
             for row in kept {
-                answered.answers.push(row.answer() as u32);
-                answered.scores.push(row.scores[row.answer()]);
-                answered.counts.push(row.count * stands_for);
+                kept_scores.answers.push(row.answer() as u32);
+                kept_scores.scores.push(row.scores[row.answer()]);
+                kept_scores.counts.push(row.count * stands_for);
             }
         }
         Self { classes, rows }
@@ -119,10 +117,10 @@ impl Cohort {
 
     /// Each class's threshold.
     pub(super) fn thresholds(&self, accept: f64, monitor: Monitor<'_>) -> Vec<f32> {
-        let all: Counted = self.rows.iter().flat_map(Answered::counted).collect();
+        let all: Counted = self.rows.iter().flat_map(ClassScores::counted).collect();
         let needed = rows_needed(accept);
         let thresholds = if all.len() as u64 >= needed.max(1) {
-            let is_rare = |(_, rows): &(&String, &Answered)| (rows.scores.len() as u64) < needed;
+            let is_rare = |(_, rows): &(&String, &ClassScores)| (rows.scores.len() as u64) < needed;
             let rare = self.classes.iter().zip(&self.rows).filter(is_rare);
             let classes: Vec<String> = rare.map(|(name, _)| name.clone()).collect();
             if !classes.is_empty() {
@@ -131,7 +129,7 @@ impl Cohort {
             self.own_thresholds(all, accept)
         } else {
             monitor.notify(Note::RoughThreshold { accept, held_out: all.len(), needed });
-            vec![guessed(all); self.classes.len()]
+            vec![extrapolated_quantile(all); self.classes.len()]
         };
         thresholds.into_iter().map(|score| score - THRESHOLD_SLACK * score.abs().max(1.0)).collect()
     }
@@ -141,20 +139,20 @@ impl Cohort {
     fn own_thresholds(&self, mut all: Counted, accept: f64) -> Vec<f32> {
         let common_median = stats::quantile(&mut all, 0.5);
         let medians: Vec<f32> = self.rows.iter().map(|rows| rows.median(common_median)).collect();
-        let all_leads = self.rows.iter().flat_map(|rows| rows.leads(&medians)).collect();
-        let common_tail = promised(all_leads, accept).unwrap_or(0.0);
-        let tail = |rows: &Answered| promised(rows.leads(&medians), accept).unwrap_or(common_tail);
-        let threshold = |(rows, median): (&Answered, &f32)| median + tail(rows);
+        let all_margins = self.rows.iter().flat_map(|rows| rows.margins(&medians)).collect();
+        let common_tail = conformal_quantile(all_margins, accept).unwrap_or(0.0);
+        let tail = |rows: &ClassScores| conformal_quantile(rows.margins(&medians), accept).unwrap_or(common_tail);
+        let threshold = |(rows, median): (&ClassScores, &f32)| median + tail(rows);
         let mut thresholds: Vec<f32> = self.rows.iter().zip(&medians).map(threshold).collect();
         for rows in &self.rows {
-            rows.make_room(&mut thresholds, accept);
+            rows.ensure_coverage(&mut thresholds, accept);
         }
         thresholds
     }
 
-    /// Whether a stored cohort is whole.
-    pub(super) fn is_whole(&self) -> bool {
-        let fits = |Answered { answers, scores, counts }: &Answered| {
+    /// Whether the lengths and positions of a stored set agree.
+    pub(super) fn is_consistent(&self) -> bool {
+        let fits = |ClassScores { answers, scores, counts }: &ClassScores| {
             let names_a_class = answers.iter().all(|&answer| (answer as usize) < self.classes.len());
             names_a_class && answers.len() == scores.len() && counts.len() == scores.len()
         };
@@ -170,15 +168,15 @@ mod tests {
     fn every_class_keeps_its_share_whichever_classes_its_rows_go_to() {
         let mut rng = fastrand::Rng::with_seed(0);
         for accept in [0.5, 0.9, 0.95] {
-            let class = |(class, count): (usize, usize)| Answered {
+            let class = |(class, count): (usize, usize)| ClassScores {
                 answers: (0..count).map(|_| if rng.f32() < 0.7 { class as u32 } else { rng.u32(..3) }).collect(),
                 scores: (0..count).map(|_| rng.f32() - class as f32).collect(),
                 counts: vec![1.0; count],
             };
             let rows = [900, 200, 25].into_iter().enumerate().map(class).collect();
-            let cohort = Cohort { classes: ["a", "b", "c"].map(String::from).to_vec(), rows };
-            let thresholds = cohort.thresholds(accept, Monitor::default());
-            for rows in &cohort.rows {
+            let set = ConformalSet { classes: ["a", "b", "c"].map(String::from).to_vec(), rows };
+            let thresholds = set.thresholds(accept, Monitor::default());
+            for rows in &set.rows {
                 let passed = rows.best().filter(|&(answer, score)| score >= thresholds[answer]).count();
                 assert!(passed as f64 >= accept * rows.scores.len() as f64, "{passed} of {}", rows.scores.len());
             }

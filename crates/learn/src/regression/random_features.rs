@@ -1,18 +1,18 @@
-//! A fixed non-linear map of rows, after which a linear fit can learn curved functions and still be convex.
+//! Random ReLU features (Rahimi and Recht, 2008): a fixed non-linear map of rows, after which a linear fit can learn
+//! curved functions and still be convex.
 
 use crate::linalg;
-use serde::{Deserialize, Serialize};
 use std::sync::OnceLock;
 
 /// The RMS length of a standardised row. Penalties are chosen for this.
 const ROW_LENGTH: f32 = 10.0;
-/// The units' inputs have this RMS length together, which gives their bends about as much say as the row.
-const UNITS_LENGTH: f32 = 25.0;
-/// A unit bends within this many standard deviations of its input's mean.
-const BEND_RANGE: f32 = 0.9;
+/// The RMS length of all the ReLUs' inputs, which makes their outputs weigh about as much as the row.
+const RELU_INPUT_LENGTH: f32 = 25.0;
+/// A ReLU's kink lies within this many standard deviations of its input's mean.
+const KINK_RANGE: f32 = 0.9;
 /// Stands for the variance of what is constant.
 const MIN_VARIANCE: f32 = 1e-6;
-/// No expansion has more entries in its directions, so a damaged file cannot ask for any amount of memory.
+/// No map has more entries in its directions, so a damaged file cannot ask for any amount of memory.
 const MAX_ENTRIES: usize = 1 << 24;
 
 /// Number `index` of the sequence with this `seed`, evenly spread from −1 to 1. It is SplitMix64's, written out because
@@ -26,16 +26,14 @@ fn uniform(seed: u64, index: usize) -> f32 {
     (bits >> (u64::BITS - KEPT_BITS)) as f32 / (1 << (KEPT_BITS - 1)) as f32 - 1.0
 }
 
-/// The units' random directions. Only their seed and lengths need to be kept.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+/// The ReLUs' random directions. Only their seed and lengths need to be kept.
+#[derive(Clone, Debug, Default)]
 pub struct Directions {
-    /// What they are drawn from.
+    /// The seed that the directions are drawn from.
     pub seed: u64,
-    /// Each unit's factor.
-    #[serde(with = "crate::tensor")]
+    /// Each direction's factor.
     pub factors: Vec<f32>,
-    /// For each column, its entry in each unit's direction.
-    #[serde(skip)]
+    /// For each column, its entry in each ReLU's direction.
     entries: OnceLock<Vec<f32>>,
 }
 
@@ -45,11 +43,11 @@ impl Directions {
         Self { seed, factors, entries: OnceLock::new() }
     }
 
-    /// For each of so many columns, its entry in each unit's direction.
+    /// For each of so many columns, its entry in each ReLU's direction.
     pub fn entries(&self, width: usize) -> &[f32] {
-        let units = self.factors.len();
-        let entry = |at: usize| uniform(self.seed, at) * self.factors[at % units];
-        self.entries.get_or_init(|| (0..width * units).map(entry).collect())
+        let relus = self.factors.len();
+        let entry = |at: usize| uniform(self.seed, at) * self.factors[at % relus];
+        self.entries.get_or_init(|| (0..width * relus).map(entry).collect())
     }
 
     /// Each row's product with each direction.
@@ -63,14 +61,14 @@ impl Directions {
 pub struct Block {
     /// The number of columns.
     pub width: usize,
-    /// Their RMS length after scaling, relative to other blocks'.
-    pub say: f32,
+    /// The block's RMS length after scaling, relative to other blocks'.
+    pub weight: f32,
 }
 
 impl Block {
-    /// So many columns, with this say.
-    pub const fn new(width: usize, say: f32) -> Self {
-        Self { width, say }
+    /// So many columns, with this weight.
+    pub const fn new(width: usize, weight: f32) -> Self {
+        Self { width, weight }
     }
 
     /// The columns of these blocks together.
@@ -79,23 +77,19 @@ impl Block {
     }
 }
 
-/// Maps a row to its standardised values `z`, then units `max(0, d·z + b)` with random `d` and `b`, and then 1.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Expansion {
-    /// Each column's mean,
-    #[serde(with = "crate::tensor")]
+/// Maps a row to its standardised values `z`, then ReLUs `max(0, d·z + b)` with random `d` and `b`, and then 1.
+#[derive(Clone, Debug)]
+pub struct RandomFeatures {
+    /// Each column's mean.
     pub centre: Vec<f32>,
-    /// and its factor.
-    #[serde(with = "crate::tensor")]
+    /// Each column's factor.
     pub scales: Vec<f32>,
-    /// Each unit's `d`,
+    /// Each ReLU's `d`.
     pub directions: Directions,
-    /// its `b`,
-    #[serde(with = "crate::tensor")]
+    /// Each ReLU's `b`.
     pub offsets: Vec<f32>,
-    /// and its mean, which is taken off.
-    #[serde(with = "crate::tensor")]
-    pub unit_means: Vec<f32>,
+    /// Each ReLU's mean output, which is subtracted.
+    pub relu_means: Vec<f32>,
 }
 
 /// The mean of `value(column, entry)` down each column.
@@ -110,35 +104,35 @@ fn column_means(rows: &[f32], width: usize, value: impl Fn(usize, f32) -> f32) -
     means
 }
 
-impl Expansion {
-    /// With so many `units`, for rows like those of the `sample`.
-    pub fn fit(sample: &[f32], blocks: &[Block], units: usize, seed: u64) -> Self {
+impl RandomFeatures {
+    /// With so many `relus`, for rows like those of the `sample`.
+    pub fn fit(sample: &[f32], blocks: &[Block], relus: usize, seed: u64) -> Self {
         let width = Block::total_width(blocks);
         let centre = column_means(sample, width, |_, entry| entry);
         let variances = column_means(sample, width, |column, entry| (entry - centre[column]).powi(2));
-        let total_say = blocks.iter().map(|block| block.say.powi(2)).sum::<f32>().sqrt();
+        let total_weight = blocks.iter().map(|block| block.weight.powi(2)).sum::<f32>().sqrt();
         let mut scales = Vec::new();
         for block in blocks {
             let variance: f32 = variances[scales.len()..][..block.width].iter().sum();
-            let scale = ROW_LENGTH * block.say / total_say / variance.max(MIN_VARIANCE).sqrt();
+            let scale = ROW_LENGTH * block.weight / total_weight / variance.max(MIN_VARIANCE).sqrt();
             scales.resize(scales.len() + block.width, scale);
         }
         let plain =
-            Self { centre, scales, directions: Directions::default(), offsets: Vec::new(), unit_means: Vec::new() };
-        if units == 0 { plain } else { plain.with_units(sample, units, seed) }
+            Self { centre, scales, directions: Directions::default(), offsets: Vec::new(), relu_means: Vec::new() };
+        if relus == 0 { plain } else { plain.with_relus(sample, relus, seed) }
     }
 
-    fn with_units(self, sample: &[f32], units: usize, seed: u64) -> Self {
+    fn with_relus(self, sample: &[f32], relus: usize, seed: u64) -> Self {
         let mut standardised = sample.to_vec();
         self.standardise(&mut standardised);
-        let inputs = Directions::new(seed, vec![1.0; units]).project(&standardised, self.width());
+        let inputs = Directions::new(seed, vec![1.0; relus]).project(&standardised, self.width());
 
-        let deviation = UNITS_LENGTH / (units as f32).sqrt();
-        let variances = column_means(&inputs, units, |_, input| input * input);
+        let deviation = RELU_INPUT_LENGTH / (relus as f32).sqrt();
+        let variances = column_means(&inputs, relus, |_, input| input * input);
         let factors: Vec<f32> = variances.iter().map(|own| deviation / own.max(MIN_VARIANCE).sqrt()).collect();
-        let offsets: Vec<f32> = (0..units).map(|unit| BEND_RANGE * deviation * uniform(!seed, unit)).collect();
-        let unit_means = column_means(&inputs, units, |unit, input| (input * factors[unit] + offsets[unit]).max(0.0));
-        Self { directions: Directions::new(seed, factors), offsets, unit_means, ..self }
+        let offsets: Vec<f32> = (0..relus).map(|relu| KINK_RANGE * deviation * uniform(!seed, relu)).collect();
+        let relu_means = column_means(&inputs, relus, |relu, input| (input * factors[relu] + offsets[relu]).max(0.0));
+        Self { directions: Directions::new(seed, factors), offsets, relu_means, ..self }
     }
 
     /// The values in a row.
@@ -146,7 +140,7 @@ impl Expansion {
         self.centre.len()
     }
 
-    /// The values in its expansion.
+    /// The number of features that a row is mapped to.
     pub fn dim(&self) -> usize {
         self.width() + self.offsets.len() + 1
     }
@@ -160,27 +154,27 @@ impl Expansion {
         }
     }
 
-    /// Each row's `z`, and each row's units.
+    /// Each row's `z`, and each row's ReLU outputs.
     pub(super) fn parts(&self, rows: &[f32]) -> [Vec<f32>; 2] {
         let mut standardised = rows.to_vec();
         self.standardise(&mut standardised);
-        let mut units = self.directions.project(&standardised, self.width());
-        for own in units.chunks_mut(self.offsets.len().max(1)) {
-            for ((unit, offset), mean) in own.iter_mut().zip(&self.offsets).zip(&self.unit_means) {
-                *unit = (*unit + offset).max(0.0) - mean;
+        let mut relus = self.directions.project(&standardised, self.width());
+        for own in relus.chunks_mut(self.offsets.len().max(1)) {
+            for ((relu, offset), mean) in own.iter_mut().zip(&self.offsets).zip(&self.relu_means) {
+                *relu = (*relu + offset).max(0.0) - mean;
             }
         }
-        [standardised, units]
+        [standardised, relus]
     }
 
-    /// Each row's expansion.
+    /// Each row's features.
     pub fn expand(&self, rows: &[f32]) -> Vec<f32> {
-        let [standardised, units] = self.parts(rows);
+        let [standardised, relus] = self.parts(rows);
         let count = self.offsets.len();
         let mut expanded = Vec::with_capacity(rows.len() / self.width() * self.dim());
         for (k, row) in standardised.chunks(self.width()).enumerate() {
             expanded.extend_from_slice(row);
-            expanded.extend_from_slice(&units[k * count..][..count]);
+            expanded.extend_from_slice(&relus[k * count..][..count]);
             expanded.push(1.0);
         }
         expanded
@@ -188,10 +182,10 @@ impl Expansion {
 
     /// Whether a stored one is whole, and takes rows of this width.
     pub fn fits(&self, width: usize) -> bool {
-        let units = self.offsets.len();
+        let relus = self.offsets.len();
         let has_columns = self.centre.len() == width && self.scales.len() == width;
-        let has_units = self.unit_means.len() == units && self.directions.factors.len() == units;
-        has_columns && has_units && width * units <= MAX_ENTRIES
+        let has_relus = self.relu_means.len() == relus && self.directions.factors.len() == relus;
+        has_columns && has_relus && width * relus <= MAX_ENTRIES
     }
 }
 
