@@ -11,6 +11,7 @@ pub mod error;
 pub mod gmm;
 pub mod kernels;
 pub mod labels;
+pub mod liblinear;
 pub mod lift;
 pub mod linalg;
 mod matrix;

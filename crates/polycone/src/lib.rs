@@ -19,7 +19,6 @@
 //! (downloading those), `parquet` and `xlsx` (those formats of tables), and `cli` (the command).
 
 #[cfg(feature = "cli")]
-#[doc(hidden)]
 pub mod cli;
 
 #[cfg(feature = "page")]
@@ -35,13 +34,12 @@ pub use polycone_learn::classifier::{
     Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Reason, Scale, Vertex,
 };
 pub use polycone_learn::orbits::Orbits;
-
 pub use polycone_learn::structured::Costs;
-pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Note, Notice, Remedy, Result, Row, Rows, Stage};
+pub use polycone_learn::{Error, Event, Labels, Matrix, Monitor, Notice, Remedy, Result, Row, Rows, Stage};
 
 /// The max-margin program behind every method, for lifts of your own. See `examples/custom_lift.rs`.
 pub mod solver {
-    pub use polycone_learn::lift::{ExtendedCone, Lift, Linear, Norm, NormCone};
+    pub use polycone_learn::lift::{Lift, Linear};
     pub use polycone_learn::solver::{Bias, Loss, Problem, Report, Solution};
 }
 
@@ -57,42 +55,42 @@ pub mod ranking {
     pub use polycone_learn::ranking::{Preferences, Ranker, RankerParams, RankingScores};
 }
 
+/// Training and running linear models as LIBLINEAR does.
+pub mod liblinear {
+    pub use polycone_learn::liblinear::{Fold, Model, NewtonStep, Params, Solve, Solver};
+}
+
+/// Training a classifier on rows that are split among machines.
+pub mod sharded {
+    pub use polycone_learn::classifier::sharded::{ClassOutcome, Sharded};
+}
+
 /// Detectors, localisers, pose models, defect models, and photos as rows.
 #[cfg(feature = "images")]
 pub mod vision {
-    pub use polycone_vision::boxes::{Ellipse, Training};
+    pub use polycone_vision::boxes::Training;
     pub use polycone_vision::defects::{DefectModel, DefectParams, HeatMap};
     pub use polycone_vision::detect::{
-        DetectOptions, Detector, DetectorClass, DetectorParams, Effort, Grouping, MapDetector, Mirror, Search, Trainer,
+        DetectOptions, Detector, DetectorClass, DetectorParams, Effort, Grouping, Mirror, Search, Trainer,
     };
     pub use polycone_vision::embedder::Embedder;
-    pub use polycone_vision::features::{Backbone, Cost, FeatureMap, Features};
-    pub use polycone_vision::image::View;
-    pub use polycone_vision::localizer::{Localizer, LocalizerClass, LocalizerParams};
-    pub use polycone_vision::metrics::Counts;
-    pub use polycone_vision::metrics::voc::{ClassScore, score as voc_score};
-    pub use polycone_vision::pose::{PoseClass, PoseModel, PoseParams};
+    pub use polycone_vision::features::{Backbone, Features};
+    pub use polycone_vision::localizer::{Localizer, LocalizerParams};
+    pub use polycone_vision::pose::{PoseModel, PoseParams};
     pub use polycone_vision::transforms::Transforms;
-    pub use polycone_vision::{BoxFlaw, Detection, Image, ImageSource, Note, Object, Photo, Rect};
+    pub use polycone_vision::{Detection, Image, ImageSource, Object, Photo, Rect};
 }
 
 /// Reading and writing files.
 pub mod io {
     pub use crate::tasks::model::Model;
-    pub use crate::tasks::model::file::open_model;
-    #[cfg(feature = "images")]
-    pub use polycone_io::annotations::{BoxFormat, BoxFrame, Dataset, DatasetOptions};
-    #[cfg(feature = "images")]
-    pub use polycone_io::images::{decode as decode_image, read as read_image, write as write_image};
-    pub use polycone_io::liblinear::Model as LiblinearModel;
-    pub use polycone_io::tables::{Table, TableFormat, TableOptions, read_costs, read_pairs};
-    pub use polycone_io::{Error, Finding, LabelFinding, Note, Result, TableFinding};
-    pub use polycone_learn::columns::{Cells, Column, ColumnKind, ColumnUse, Schema};
+    pub use polycone_io::tables::{Table, TableFormat, TableOptions};
+    pub use polycone_io::{Error, Result};
+    pub use polycone_learn::columns::{Cells, Column, ColumnKind, Schema};
     #[cfg(feature = "images")]
     pub use {
-        crate::tasks::model::detector::set_features,
         crate::tasks::model::embedder::{choose_embedder, open_backbone, open_embedder},
-        polycone_io::cache::EmbedOptions,
-        polycone_io::class_folders::{ClassFolders, PhotoLabels},
+        polycone_io::annotations::{BoxFormat, BoxFrame},
+        polycone_io::images::{read as read_image, write as write_image},
     };
 }

@@ -185,13 +185,13 @@ pub fn evaluate_encoded(
     job.report = report;
     run(py, threads, |monitor| {
         let rows = schema.narrow(rows.matrix()?)?;
-        crate::to_json(&model.evaluate_encoded(&job, &rows, &empty_rows, &labels, monitor)?)
+        crate::to_json(&model.evaluate_rows(&job, &rows, &empty_rows, &labels, monitor)?)
     })
 }
 
 /// Each row's nearest class, and its costliest features with their values, usual values and costs.
 #[pyfunction]
-pub fn explain(py: Python<'_>, model: &Model, rows: Table<'_>, most: usize) -> Outcome<String> {
+pub fn explain(py: Python<'_>, model: &Model, rows: Table<'_>, count: usize) -> Outcome<String> {
     let (classifier, schema) = parts(model)?;
     let rows = rows.borrowed()?;
     let (all, _) = run(py, 1, |monitor| {
@@ -199,7 +199,7 @@ pub fn explain(py: Python<'_>, model: &Model, rows: Table<'_>, most: usize) -> O
         let explain_row = |i: usize| {
             monitor.check()?;
             let (class, reasons) = classifier.explain(&rows, i, usize::MAX)?;
-            Ok((class, schema.explain(reasons, most)))
+            Ok((class, schema.explain(reasons, count)))
         };
         Ok((0..rows.len()).map(explain_row).collect::<polycone::Result<Vec<_>>>()?)
     })?;

@@ -92,7 +92,7 @@ impl Labelling {
 
     /// Calls `announce` with the page's address, and then serves it until Ctrl-C.
     fn serve(&self, py: Python<'_>, port: u16, announce: Bound<'_, PyAny>) -> Outcome<()> {
-        let server = Server::bind_for(self.0.folder(), port).map_err(|cause| Failure(cause.into()))?;
+        let server = Server::bind(self.0.folder(), port).map_err(|cause| Failure(cause.into()))?;
         announce.call1((server.address(),)).map_err(Failure)?;
         let serve = |monitor: polycone::Monitor<'_>| {
             server.run(Arc::clone(&self.0), monitor).map_err(|cause| Failure(cause.into()))

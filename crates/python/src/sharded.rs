@@ -6,7 +6,7 @@ use crate::work::run;
 use crate::{Model, settings};
 use numpy::{PyArray1, PyReadonlyArray1};
 use polycone::io::Model as Inner;
-use polycone::tasks::{ClassOutcome, Sharded};
+use polycone::sharded::{ClassOutcome, Sharded};
 use pyo3::prelude::*;
 
 /// The settings, each class's mean row one after another, and the width.

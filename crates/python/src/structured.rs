@@ -13,14 +13,14 @@ use pyo3::prelude::*;
 
 #[derive(FromPyObject)]
 pub enum Order {
-    DefectPhoto(Vec<f64>, Vec<u64>),
+    Graded(Vec<f64>, Vec<u64>),
     Pairs(Vec<[usize; 2]>),
 }
 
 impl Order {
     fn preferences(&self) -> polycone::Result<Preferences> {
         match self {
-            Order::DefectPhoto(grades, queries) => Preferences::graded(grades, queries),
+            Order::Graded(grades, queries) => Preferences::graded(grades, queries),
             Order::Pairs(pairs) => Preferences::pairs(pairs),
         }
     }

@@ -4,6 +4,7 @@
 use crate::failure::{Failure, Outcome, with_hint};
 use crate::work::{Notes, run};
 use crate::{Model, settings, to_json};
+use polycone::Event;
 use polycone::tasks::{self, Convert, Detect, Embed, Evaluate, Inspect, Predict, RecipeKind, Score, Train};
 use pyo3::prelude::*;
 use std::fs::File;
@@ -129,9 +130,8 @@ pub fn detect_stream(
     job.draw = draw;
     run(py, threads, |monitor| {
         let file = File::open(&path).map_err(|cause| Failure::of_file(&path, &cause))?;
-        let stream = tasks::interruptible(|| Ok(file), monitor);
         let mut found = Vec::new();
-        model.detect_in_stream(&job, stream, &path, monitor, |frame| push_json(&mut found, frame))?;
+        model.detect_in_stream(&job, file, &path, monitor, |frame| push_json(&mut found, frame))?;
         Ok(found)
     })
 }
@@ -168,8 +168,8 @@ pub fn inspect(py: Python<'_>, path: PathBuf, draw: Option<PathBuf>, reading: &s
     job.draw = draw;
     run(py, threads, |monitor| {
         let inspection = job.run(monitor)?;
-        if let tasks::Inspection::Boxes(summary) = &inspection {
-            summary.suspects.iter().for_each(|suspect| monitor.notify(suspect.clone()));
+        if inspection.as_boxes().is_some() {
+            inspection.suspects().try_for_each(|suspect| monitor.send(Event::Notice(suspect)))?;
         }
         to_json(&inspection)
     })
@@ -202,7 +202,7 @@ pub fn export(py: Python<'_>, model: &Model, output: PathBuf, threshold: Option<
     let Model(model) = model;
     let mut job = tasks::Export::new(output);
     job.threshold = threshold;
-    run(py, 1, |monitor| Ok(model.export_with(&job, monitor)?))
+    run(py, 1, |monitor| Ok(model.export(&job, monitor)?))
 }
 
 #[pyfunction]

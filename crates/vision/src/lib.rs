@@ -2,6 +2,7 @@
 //!
 //! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
 
+pub mod active_learning;
 mod aligned;
 pub mod boxes;
 mod byte_pairs;

@@ -1,7 +1,7 @@
 //! `polycone adjust`.
 
 use super::console::Console;
-use super::output::print_result;
+use super::wording::print_summary;
 use crate::tasks::NamedModel;
 use anyhow::Result;
 use clap::Args;
@@ -29,6 +29,6 @@ impl Command {
         let model = NamedModel::open(&self.model, None)?.accepting(self.accept, console.monitor())?;
         model.save_as(&self.output)?;
         let summary = model.model().summary();
-        Ok(print_result(&summary, summary.outline(), self.json)?)
+        Ok(print_summary(&summary, self.json)?)
     }
 }

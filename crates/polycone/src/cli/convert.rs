@@ -2,7 +2,7 @@
 
 use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag};
-use super::output::{say, shown};
+use super::output::{outln, shown};
 use crate::tasks::{Convert, Converted};
 use anyhow::Result;
 use clap::Args;
@@ -36,6 +36,6 @@ impl Command {
         self.boxes.apply(&mut job.reading);
         job.reading.min_score = self.min_score;
         let Converted { photos, boxes } = job.run(console.monitor())?;
-        Ok(say!("wrote {photos} photos and {boxes} boxes to {}", shown(&job.output))?)
+        Ok(outln!("wrote {photos} photos and {boxes} boxes to {}", shown(&job.output))?)
     }
 }

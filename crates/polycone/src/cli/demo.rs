@@ -2,7 +2,7 @@
 
 use super::Arguments;
 use super::console::Console;
-use super::output::say;
+use super::output::outln;
 use crate::tasks::write_samples;
 use anyhow::{Context, Result};
 use clap::Parser;
@@ -24,33 +24,33 @@ pub fn run(console: &Console) -> Result<()> {
     write_samples(&folder)?;
     let command = |line: &str| {
         let line = format!("polycone {}", line.replace('@', &folder));
-        say!("\n$ {line}")?;
+        outln!("\n$ {line}")?;
         Arguments::try_parse_from(line.split(' '))?.command.run(console)
     };
 
-    say!("# 1. A classifier that says \"unknown\". It learns the digits 0 to 5, and is tested on all ten.")?;
-    say!("#    The data is the UCI optical digits, by E. Alpaydin and C. Kaynak (CC BY 4.0).")?;
+    outln!("# 1. A classifier that says \"unknown\". It learns the digits 0 to 5, and is tested on all ten.")?;
+    outln!("#    The data is the UCI optical digits, by E. Alpaydin and C. Kaynak (CC BY 4.0).")?;
     command("train classifier @/digits-train.csv --classes 0,1,2,3,4,5 -o @/digits.polycone")?;
     command("eval @/digits.polycone @/digits-test.csv")?;
 
-    say!("\n# 2. A detector. It learns to find cones among clutter from 30 drawn scenes, and is tested on 6 more.")?;
+    outln!("\n# 2. A detector. It learns to find cones among clutter from 30 drawn scenes, and is tested on 6 more.")?;
     command("train detector @/train -o @/cones.polycone")?;
     command("eval @/cones.polycone @/new")?;
     command("detect @/cones.polycone @/new --draw @/found")?;
 
-    say!("\n# 3. The built-in face detector, on NASA's public-domain portrait of Eileen Collins.")?;
+    outln!("\n# 3. The built-in face detector, on NASA's public-domain portrait of Eileen Collins.")?;
     command("detect builtin:face @/astronaut.jpg --draw @/found")?;
 
-    say!("\n# 4. The cone detector as one ONNX file, which runs without polycone.")?;
+    outln!("\n# 4. The cone detector as one ONNX file, which runs without polycone.")?;
     command("export @/cones.polycone -o @/cones.onnx")?;
 
     if cfg!(feature = "networks") {
-        say!("\n# 5. Defects, learned from good circuit boards alone.")?;
-        say!("#    Real parts need the pretrained network, which is downloaded when --features is left out.")?;
+        outln!("\n# 5. Defects, learned from good circuit boards alone.")?;
+        outln!("#    Real parts need the pretrained network, which is downloaded when --features is left out.")?;
         command("train defects @/boards --features @/tiny.onnx --size 640 -o @/boards.polycone")?;
         command("eval @/boards.polycone @/boards --report @/boards.html")?;
     }
 
-    say!("\n# The pictures are in {folder}/found. To label photos while the detector learns, try:")?;
-    Ok(say!("#    polycone label {folder}/train")?)
+    outln!("\n# The pictures are in {folder}/found. To label photos while the detector learns, try:")?;
+    Ok(outln!("#    polycone label {folder}/train")?)
 }

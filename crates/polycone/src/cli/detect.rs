@@ -3,8 +3,8 @@
 use super::console::Console;
 use super::hints::with_hint;
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags};
-use super::output::{print_json, say};
-use crate::tasks::{Detect, Found, ResultFormat, interruptible, one_line};
+use super::output::{outln, print_json};
+use crate::tasks::{Detect, Found, ResultFormat, one_line};
 use crate::vision::{Detection, Rect};
 use anyhow::Result;
 use clap::Args;
@@ -84,8 +84,7 @@ impl Command {
             job.images.remove(dash);
             let print = |found: &Found| if self.json { print_json(found) } else { print_frame(found) };
             let name = Path::new("standard input");
-            let stream = interruptible(|| Ok(std::io::stdin()), console.monitor());
-            return Ok(model.detect_in_stream(&job, stream, name, console.monitor(), print)?);
+            return Ok(model.detect_in_stream(&job, std::io::stdin(), name, console.monitor(), print)?);
         }
         Ok(model.detect(&job, console.monitor(), |result| match result {
             Ok(found) if self.json => print_json(found),
@@ -103,17 +102,17 @@ impl Command {
 /// A line a box.
 fn print_photo(found: &Found) -> std::io::Result<()> {
     let page = found.page.map(|page| format!("\tpage={page}")).unwrap_or_default();
-    answers(found).iter().try_for_each(|fields| say!("{}{fields}{page}", one_line(&found.file)))
+    answers(found).iter().try_for_each(|fields| outln!("{}{fields}{page}", one_line(&found.file)))
 }
 
 /// One line.
 fn print_frame(found: &Found) -> std::io::Result<()> {
-    say!("{}{}", found.frame.unwrap_or_default(), answers(found).concat())
+    outln!("{}{}", found.frame.unwrap_or_default(), answers(found).concat())
 }
 
 fn print_frame_of_file(found: &Found) -> std::io::Result<()> {
     let [frame, time] = [found.frame.unwrap_or_default().to_string(), format!("{:.3}", found.time.unwrap_or_default())];
-    say!("{}\t{frame}\t{time}{}", one_line(&found.file), answers(found).concat())
+    outln!("{}\t{frame}\t{time}{}", one_line(&found.file), answers(found).concat())
 }
 
 /// The fields of each box, or else of a photo that a defect model accepts.

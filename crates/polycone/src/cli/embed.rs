@@ -1,7 +1,7 @@
 //! `polycone embed`.
 
 use super::console::Console;
-use super::output::{say, shown};
+use super::output::{outln, shown};
 use crate::tasks::{Embed, Embedded};
 use anyhow::Result;
 use clap::Args;
@@ -34,6 +34,6 @@ impl Command {
         let job = Embed { images, features, output, no_cache, seed };
         let Embedded { rows, features, names } = job.run(console.monitor())?;
         let array = shown(&job.output);
-        Ok(say!("wrote {rows} rows of {features} features to {array}, and their files to {}", shown(&names))?)
+        Ok(outln!("wrote {rows} rows of {features} features to {array}, and their files to {}", shown(&names))?)
     }
 }

@@ -3,7 +3,7 @@
 use super::class_map::ClassMapFlag;
 use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags, TableFlags, protocols};
-use super::output::print_result;
+use super::wording::print_measures;
 use crate::tasks::{Evaluate, Protocol};
 use anyhow::Result;
 use clap::Args;
@@ -63,6 +63,6 @@ impl Command {
         job.search = self.search.options();
         let model = self.model.open_accepting(self.accept, console.monitor())?;
         let measures = model.evaluate(&job, console.monitor())?;
-        Ok(print_result(&measures, &measures.outline(), self.json)?)
+        Ok(print_measures(&measures, self.json)?)
     }
 }

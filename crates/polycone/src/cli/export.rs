@@ -1,7 +1,7 @@
 //! `polycone export`.
 
 use super::console::Console;
-use super::output::{say, shown};
+use super::output::{outln, shown};
 use crate::tasks::{Export, NamedModel};
 use anyhow::Result;
 use clap::Args;
@@ -26,7 +26,18 @@ impl Command {
         let model = NamedModel::open(&self.model, None)?;
         let mut job = Export::new(&self.output);
         job.threshold = self.threshold;
-        model.export_with(&job, console.monitor())?;
-        Ok(say!("wrote {}: {}", shown(&self.output), model.model().onnx_interface())?)
+        model.export(&job, console.monitor())?;
+        Ok(outln!("wrote {}: {}", shown(&self.output), interface(model.model().kind()))?)
+    }
+}
+
+/// The inputs and outputs of the file, by the kind of model.
+fn interface(kind: &str) -> &'static str {
+    match kind {
+        "detector" => {
+            "input image; outputs boxes, scores and labels, of which those that score 0 or more are what detection reports"
+        }
+        "defect-model" => "input image; outputs score, which is above 0 for a defect, and heat_map",
+        _ => "input X; outputs scores and label, which is -1 for a rejected row",
     }
 }

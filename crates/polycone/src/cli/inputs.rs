@@ -110,7 +110,7 @@ impl ModelFlags {
         NamedModel::open(&self.model, self.backbone.as_deref())
     }
 
-    /// With its borders moved, if a `share` is given.
+    /// With its thresholds moved, if a `share` is given.
     pub fn open_accepting(&self, share: Option<f64>, monitor: crate::Monitor<'_>) -> tasks::Result<NamedModel> {
         let model = self.open()?;
         match share {

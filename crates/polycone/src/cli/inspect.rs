@@ -1,11 +1,11 @@
 //! `polycone inspect`.
 
 use super::console::Console;
-use super::hints::with_hint;
 use super::inputs::{BoxFlags, FormatFlag, TableFlags};
-use super::output::{print_json, print_outline, say};
-use crate::tasks::{BoxSummary, Inspect, Inspection, one_line};
-use crate::{Monitor, Notice};
+use super::output::print_json;
+use super::wording::print_inspection;
+use crate::tasks::{Inspect, Inspection};
+use crate::{Event, Monitor};
 use anyhow::Result;
 use clap::Args;
 use serde_json::Value;
@@ -39,27 +39,18 @@ impl Command {
         self.table.apply(&mut job.reading);
         self.boxes.apply(&mut job.reading);
         job.draw = self.draw;
-        match job.run(console.monitor())? {
-            Inspection::Boxes(summary) if self.json => print_photos(&summary, console.monitor()),
-            inspection if self.json => Ok(print_json(&inspection)?),
-            inspection => print_in_words(&inspection),
+        let inspection = job.run(console.monitor())?;
+        match inspection.as_boxes() {
+            _ if !self.json => Ok(print_inspection(&inspection)?),
+            Some(_) => print_photos(&inspection, console.monitor()),
+            None => Ok(print_json(&inspection)?),
         }
     }
 }
 
-/// One object a photo. What looks wrong has no place among those, and becomes notes.
-fn print_photos(summary: &BoxSummary, monitor: Monitor<'_>) -> Result<()> {
-    for suspect in &summary.suspects {
-        monitor.notify(suspect.clone());
-    }
-    let photos: Vec<Value> = serde_json::from_value(serde_json::to_value(summary)?)?;
+/// One object per photo. What looks wrong has no place among those, and becomes notes.
+fn print_photos(inspection: &Inspection, monitor: Monitor<'_>) -> Result<()> {
+    inspection.suspects().try_for_each(|suspect| monitor.send(Event::Notice(suspect)))?;
+    let photos: Vec<Value> = serde_json::from_value(serde_json::to_value(inspection)?)?;
     Ok(photos.iter().try_for_each(print_json)?)
-}
-
-fn print_in_words(inspection: &Inspection) -> Result<()> {
-    print_outline(&inspection.outline())?;
-    for suspect in inspection.suspects() {
-        say!("suspect: {}", one_line(&with_hint(suspect, suspect.remedy())))?;
-    }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! `polycone label`.
 
 use super::console::Console;
-use super::output::say;
+use super::output::outln;
 use crate::serve::Server;
 use crate::tasks::Label;
 use anyhow::{Context, Result};
@@ -31,12 +31,12 @@ pub struct Command {
 impl Command {
     pub fn run(self, console: &Console) -> Result<()> {
         let monitor = console.monitor();
-        let server = Server::bind_for(&self.folder, self.port);
+        let server = Server::bind(&self.folder, self.port);
         let server = server.with_context(|| format!("port {} cannot be used", self.port))?;
         let mut job = Label::new(self.folder);
         job.features = self.features;
         let labelling = Arc::new(job.open(monitor)?);
-        say!("{}", server.address())?;
+        outln!("{}", server.address())?;
         if !self.no_open && open::that_detached(server.address()).is_err() {
             monitor.note("no browser could be started; open that address in one");
         }

@@ -20,6 +20,7 @@ mod predict;
 mod score;
 mod signals;
 mod train;
+mod wording;
 
 use crate::tasks;
 use clap::{CommandFactory, Parser, Subcommand};

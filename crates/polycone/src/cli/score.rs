@@ -3,7 +3,7 @@
 use super::class_map::ClassMapFlag;
 use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag, protocols};
-use super::output::print_result;
+use super::wording::print_measures;
 use crate::tasks::{Protocol, Score};
 use anyhow::Result;
 use clap::Args;
@@ -39,6 +39,6 @@ impl Command {
         job.protocol = self.protocol;
         job.class_map = self.class_map.into_map();
         let measures = job.run(console.monitor())?;
-        Ok(print_result(&measures, &measures.outline(), self.json)?)
+        Ok(print_measures(&measures, self.json)?)
     }
 }

@@ -5,7 +5,7 @@ mod guard;
 mod routes;
 
 use crate::Monitor;
-use crate::tasks::{Label, Labelling};
+use crate::tasks::{Labelling, Session};
 use axum::extract::DefaultBodyLimit;
 use axum::routing::get;
 use axum::{Json, Router, middleware};
@@ -19,7 +19,7 @@ use std::time::Duration;
 /// Enough for a photo with ten thousand boxes.
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// How often it looks whether it should stop.
-const GLANCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A server that is listening, and has yet to answer.
 pub struct Server {
@@ -30,19 +30,10 @@ pub struct Server {
 }
 
 impl Server {
-    /// Listens on this port of 127.0.0.1; with 0, on any that is free.
-    pub fn bind(port: u16) -> Result<Self> {
-        Self::start(None, port)
-    }
-
-    /// The same, as the successor of `folder`'s last server: the tabs that are still open find this one, and save the
-    /// edits that were made meanwhile. With 0 it takes that server's port, if that is free.
-    pub fn bind_for(folder: &Path, port: u16) -> Result<Self> {
-        Self::start(Some(folder), port)
-    }
-
-    fn start(folder: Option<&Path>, port: u16) -> Result<Self> {
-        let mut session = Label::session(folder, random_digits()?);
+    /// Listens on this port of 127.0.0.1, as the successor of `folder`'s last server: the tabs that are still open find
+    /// this one, and save the edits that were made meanwhile. With 0 it takes that server's port, or any that is free.
+    pub fn bind(folder: &Path, port: u16) -> Result<Self> {
+        let mut session = Session::of(Some(folder), random_digits()?);
         let bind = |port: u16| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let earlier = session.ports.iter().filter(|_| port == 0).find_map(|&port| bind(port).ok());
         let listener = earlier.map_or_else(|| bind(port), Ok)?;
@@ -76,11 +67,11 @@ impl Server {
             let listener = axum::serve::ListenerExt::tap_io(listener, |stream| _ = stream.set_nodelay(true));
             tokio::spawn(axum::serve(listener, app).into_future());
             while monitor.check().is_ok() {
-                tokio::time::sleep(GLANCE).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
             Ok(())
         });
-        runtime.shutdown_timeout(GLANCE);
+        runtime.shutdown_timeout(POLL_INTERVAL);
         outcome
     }
 }

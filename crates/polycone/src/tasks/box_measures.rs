@@ -2,22 +2,22 @@
 
 use super::error::Result;
 use super::note::Note;
-use super::outline::{Outline, as_object, decimals, percent, row};
+use super::pairs::as_object;
 use crate::Monitor;
-use crate::io::Dataset;
-use crate::vision::{ClassScore, Counts, Detection, Photo};
+use crate::vision::{Detection, Photo};
+use polycone_io::annotations::Dataset;
 use polycone_learn::require;
 use polycone_learn::rows::gather;
 use polycone_learn::stats::plain_quantile;
 use polycone_vision::boxes::classes;
 use polycone_vision::metrics::mistakes::{Diagnosis, Size};
-use polycone_vision::metrics::{coco, fddb, parts, uiuc, voc};
+use polycone_vision::metrics::{Counts, coco, fddb, parts, uiuc, voc};
 use serde::Serialize;
 use strum::VariantArray;
 
-pub use polycone_vision::metrics::fddb::Point as RocPoint;
-pub use polycone_vision::metrics::mistakes::MistakeCounts;
-pub use polycone_vision::metrics::voc::AbsentClass;
+use polycone_vision::metrics::fddb::Point as RocPoint;
+use polycone_vision::metrics::mistakes::MistakeCounts;
+use polycone_vision::metrics::voc::{AbsentClass, ClassScore};
 
 /// The rules to score boxes by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -46,7 +46,6 @@ impl Protocol {
 
 /// How well boxes were found.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct BoxMeasures {
     /// The rules.
     pub protocol: Protocol,
@@ -64,10 +63,8 @@ pub struct BoxMeasures {
 /// The figures that a [`Protocol`] defines.
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
-#[non_exhaustive]
 pub enum BoxFigures {
     /// Either of VOC's.
-    #[non_exhaustive]
     Voc {
         /// The number of photos.
         photos: usize,
@@ -82,13 +79,11 @@ pub enum BoxFigures {
     #[serde(serialize_with = "as_object")]
     Coco(Vec<(&'static str, f64)>),
     /// FDDB's.
-    #[non_exhaustive]
     Fddb {
         /// The curve, by falling threshold.
         discrete_roc: Vec<RocPoint>,
     },
     /// UIUC's.
-    #[non_exhaustive]
     Uiuc {
         /// Recall where it equals precision.
         equal_error_recall: f64,
@@ -101,7 +96,6 @@ pub enum BoxFigures {
 
 /// The false alarms and misses, by their cause.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Mistakes {
     /// For each class, by name.
     #[serde(serialize_with = "as_object")]
@@ -125,7 +119,6 @@ impl Mistakes {
 
 /// How well the parts of the objects found were placed.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
 pub struct PartMeasures {
     /// The number of parts.
     pub count: usize,
@@ -170,6 +163,15 @@ fn uiuc_figures(photos: &[Photo], found: &[Vec<Detection>]) -> BoxFigures {
 }
 
 impl BoxMeasures {
+    pub(super) fn mean_ap(&self) -> Option<f64> {
+        match &self.figures {
+            BoxFigures::Voc { mean_ap: ap, .. } | BoxFigures::Uiuc { ap, .. } => Some(*ap),
+            // The first of COCO's figures is its AP over all the IoUs.
+            BoxFigures::Coco(figures) => figures.first().map(|&(_, ap)| ap),
+            BoxFigures::Fddb { .. } => None,
+        }
+    }
+
     pub(super) fn new(truth: &Dataset, found: &[Vec<Detection>], protocol: Protocol, monitor: Monitor<'_>) -> Self {
         let photos = truth.photos();
         let figures = match protocol {
@@ -185,43 +187,5 @@ impl BoxMeasures {
         });
         let absent_classes = if protocol.ignores_labels() { Vec::new() } else { voc::absent_classes(photos, found) };
         Self { protocol, figures, parts, absent_classes }
-    }
-
-    pub(super) fn write(&self, outline: &mut Outline) {
-        match &self.figures {
-            BoxFigures::Voc { photos, mean_ap, classes, .. } => {
-                let rule = if self.protocol == Protocol::Voc07 { "eleven-point" } else { "all-point" };
-                let mean = percent((!classes.is_empty()).then_some(*mean_ap));
-                outline.line(format!("VOC {rule} AP at IoU 0.5 on {photos} photos: mean {mean}"));
-                let cells = |ClassScore { label, boxes, ap, at_threshold: counts, .. }: &ClassScore| {
-                    row![label, percent(*ap), boxes, counts.hits, counts.misses, counts.false_alarms]
-                };
-                let header = ["class", "AP", "boxes", "found at score 0", "missed", "false alarms"];
-                let absent = |own: &AbsentClass| row![own.label, percent(None), 0, 0, 0, own.false_alarms];
-                outline.table(&header, classes.iter().map(cells).chain(self.absent_classes.iter().map(absent)));
-            }
-            BoxFigures::Coco(figures) => {
-                outline.table(&["COCO", ""], figures.iter().map(|(name, value)| row![name, decimals(*value, 6)]));
-                for AbsentClass { label, false_alarms, .. } in &self.absent_classes {
-                    outline.line(format!("{label:?} has no true box, and {false_alarms} false alarms at a score of 0"));
-                }
-            }
-            BoxFigures::Fddb { discrete_roc } => {
-                outline.line("# FDDB discrete ROC: recall, false positives, threshold");
-                for RocPoint { true_positive_rate, false_positives, threshold, .. } in discrete_roc {
-                    outline.line(format!("{true_positive_rate:.6} {false_positives} {threshold}"));
-                }
-            }
-            BoxFigures::Uiuc { equal_error_recall, ap, at_threshold: Counts { hits, misses, false_alarms, .. } } => {
-                let recall = percent(*equal_error_recall);
-                outline.line(format!("UIUC: recall at equal precision {recall}, AP {}", percent(*ap)));
-                outline.line(format!("at a score of 0: {hits} found, {misses} missed, {false_alarms} false alarms"));
-            }
-        }
-        if let Some(PartMeasures { count, median_error }) = self.parts {
-            let error = percent(median_error);
-            outline
-                .line(format!("the {count} parts of the objects found are off by a median {error} of the box's side"));
-        }
     }
 }

@@ -4,7 +4,7 @@
 use super::error::Result;
 use super::note::Note;
 use crate::Monitor;
-use crate::io::Dataset;
+use polycone_io::annotations::Dataset;
 use polycone_learn::refuse;
 use polycone_vision::boxes::{UNLABELLED, classes};
 use std::collections::BTreeMap;

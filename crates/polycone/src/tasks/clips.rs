@@ -59,7 +59,7 @@ impl<'a> Answering<'a> {
     fn finish(self, monitor: Monitor<'_>) {
         if let Some(tracker) = self.tracker {
             let counts = tracker.counts().clone().into_iter().collect();
-            monitor.notify(Note::ObjectsCounted { video: self.name, counts, least_frames: MIN_SIGHTINGS });
+            monitor.notify(Note::ObjectsCounted { video: self.name, counts, min_frames: MIN_SIGHTINGS });
         }
     }
 }

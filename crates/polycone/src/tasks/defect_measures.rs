@@ -1,6 +1,5 @@
 //! How well a defect model did.
 
-use super::outline::{Outline, percent, row};
 use polycone_io::defect_sets::DefectPhoto;
 use polycone_learn::metrics::auroc;
 use serde::Serialize;
@@ -8,7 +7,6 @@ use std::collections::BTreeSet;
 
 /// How well a defect model did. Shares are from 0 to 1, and are `None` without the photos that they need.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct DefectMeasures {
     /// The number of good photos.
     pub good: usize,
@@ -28,7 +26,6 @@ pub struct DefectMeasures {
 
 /// How well one kind of defect was found.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct DefectKindMeasures {
     /// The name of its folder.
     pub kind: String,
@@ -83,15 +80,5 @@ impl DefectMeasures {
             vec![("AUROC", self.auroc), ("missed defects", self.missed), ("false alarms", self.false_alarms)];
         figures.extend(self.pixel_auroc.map(|auroc| ("pixel AUROC", Some(auroc))));
         figures
-    }
-
-    pub(super) fn write(&self, outline: &mut Outline) {
-        let title = format!("{} good photos and {} bad", self.good, self.bad);
-        outline.table(&[&title, ""], self.figures().into_iter().map(|(name, share)| row![name, percent(share)]));
-        if self.kinds.len() > 1 {
-            let cells = |own: &DefectKindMeasures| row![own.kind, own.photos, percent(own.auroc), percent(own.missed)];
-            outline.line("");
-            outline.table(&["defect", "photos", "AUROC", "missed"], self.kinds.iter().map(cells));
-        }
     }
 }

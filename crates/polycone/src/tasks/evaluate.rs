@@ -2,7 +2,7 @@
 
 use super::error::Result;
 use super::footprint::Footprint;
-use super::measures::{ClassMeasures, Measures};
+use super::measures::{Figures, Measures};
 use super::reading::Reading;
 use crate::{Labels, Monitor, Predictions};
 use polycone_learn::require;
@@ -83,7 +83,7 @@ impl Evaluate {
         self.write_report(model, |title| report::classifier(title, &predictions, labels, files))?;
         #[cfg(not(feature = "images"))]
         require!(self.report.is_none(), Setting, "this build writes no reports");
-        Ok(Measures::Classes(ClassMeasures { figures, rejects: predictions.rejects() }))
+        Ok(Figures::Classes(figures).into())
     }
 }
 
@@ -112,7 +112,7 @@ impl Evaluate {
         let (classes, ap): (Vec<String>, Vec<f64>) = classes.iter().zip(truth).filter_map(scored).unzip();
         require!(!ap.is_empty(), Data, "no photo has any of the model's classes");
         let mean_ap = ap.iter().sum::<f64>() / ap.len() as f64;
-        Ok(Measures::Labels(LabelMeasures { rows: predictions.len(), classes, ap, mean_ap }))
+        Ok(Figures::Labels(LabelMeasures { rows: predictions.len(), classes, ap, mean_ap }).into())
     }
 
     pub(super) fn boxes(&self, finder: &dyn BoxFinder, model: &Path, monitor: Monitor<'_>) -> Result<Measures> {
@@ -141,6 +141,6 @@ impl Evaluate {
             dataset.retain_classes(&classes);
         }
         self.write_report(model, |title| report::detector(title, finder.detector(), &dataset, &found, monitor))?;
-        Ok(Measures::Boxes(BoxMeasures::new(&dataset, &found, self.protocol, monitor)))
+        Ok(Figures::Boxes(BoxMeasures::new(&dataset, &found, self.protocol, monitor)).into())
     }
 }

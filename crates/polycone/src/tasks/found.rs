@@ -64,7 +64,7 @@ pub struct Found {
     /// From a defect model, the photo's own score: above 0 for a defect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub score: Option<f64>,
-    /// The objects, surest first.
+    /// The objects, highest-scoring first.
     pub boxes: Vec<Detection>,
 }
 

@@ -10,7 +10,7 @@
 //!
 //! let model = NamedModel::open("flowers.polycone", None)?;
 //! let measures = model.evaluate(&Evaluate::new("test.csv"), Monitor::default())?;
-//! println!("{measures:?}");
+//! println!("{:?}", measures.accuracy());
 //! # Ok::<(), polycone::tasks::Error>(())
 //! ```
 
@@ -43,7 +43,7 @@ mod labelling;
 mod measures;
 pub(crate) mod model;
 mod note;
-mod outline;
+mod pairs;
 mod paths;
 mod predict;
 mod reading;
@@ -58,39 +58,32 @@ pub use error::{Error, Result};
 pub use evaluate::Evaluate;
 pub use export::Export;
 pub use footprint::check_output;
-pub use inspect::{Inspect, Inspection, Suspect, TableSummary};
-pub use measures::{ClassMeasures, LabelMeasures, Measures, RankMeasures, TagMeasures};
+pub use inspect::{Inspect, Inspection};
+pub use measures::Measures;
 pub use model::classifier_training::ClassifierRecipe;
-pub use model::liblinear_training::{LiblinearFold, LiblinearRecipe, LiblinearSolve, LiblinearSolver, NewtonStep};
+pub use model::liblinear_training::LiblinearRecipe;
 pub use model::named::NamedModel;
 pub use model::ranker::RankerRecipe;
 pub use model::recipe::{Recipe, RecipeKind, Trained};
-pub use model::recipe_kinds;
-pub use note::Note;
-pub use outline::{Block, Outline};
 pub use paths::{one_line, write_file};
-pub use polycone_learn::classifier::sharded::{ClassOutcome, Sharded};
-pub use predict::{Answer, ByClass, ClassAnswer, Explanation, OddFeature, Predict};
+pub use predict::{Answer, ByClass, ClassAnswer, Explanation, Predict};
 pub use reading::Reading;
 pub use summary::Summary;
-pub use train::{CrossValidation, Train};
+pub use train::Train;
 #[cfg(feature = "images")]
 pub use {
-    box_measures::{AbsentClass, BoxFigures, BoxMeasures, MistakeCounts, Mistakes, PartMeasures, Protocol, RocPoint},
+    box_measures::Protocol,
     convert::{Convert, Converted},
-    defect_measures::{DefectKindMeasures, DefectMeasures},
     detect::{Detect, ResultFormat},
     embed::{Embed, Embedded},
     found::{Found, draw, draw_heat_map},
-    inspect::{BoxOddity, BoxSummary, ClassFoldersSummary},
     labelling::{
-        Accuracy, Activity, ClassCount, Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, Learning,
-        PhotoEntry, PhotoState, Sheet, Status,
+        Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, PhotoEntry, PhotoState, Session, Sheet,
+        Status,
     },
     model::defects::DefectRecipe,
     model::detector::DetectorRecipe,
     model::pose::PoseRecipe,
-    polycone_io::video::interruptible,
     samples::write_samples,
     score::Score,
 };

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 /// A note from a task itself, rather than from reading a file or from training.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum Note {
     #[error("every split is in use ({})", splits.join(", "))]
     EverySplit { splits: Vec<String> },
@@ -35,13 +33,12 @@ pub enum Note {
     #[error("classes without any result score 0, and count in the mean: {classes:?}")]
     ClassesNotInResults { classes: Vec<String> },
     #[error(
-        "COCO's rules count only the {limit} surest boxes of a class in a photo, so {boxes} box(es) in {photos} \
+        "COCO's rules count only the {limit} highest-scoring boxes of a class in a photo, so {boxes} box(es) in {photos} \
          photo(s) were left out; VOC's rules have no limit"
     )]
     BoxesOverLimit { limit: usize, boxes: usize, photos: usize },
-    #[error("{video}: objects that were followed through {least_frames} frames or more: {}", listed(counts))]
-    #[non_exhaustive]
-    ObjectsCounted { video: String, counts: Vec<(String, usize)>, least_frames: usize },
+    #[error("{video}: objects that were followed through {min_frames} frames or more: {}", listed(counts))]
+    ObjectsCounted { video: String, counts: Vec<(String, usize)>, min_frames: usize },
 }
 
 fn listed(counts: &[(String, usize)]) -> String {

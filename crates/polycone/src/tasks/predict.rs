@@ -116,14 +116,14 @@ impl<T: Serialize> Serialize for ByClass<T> {
     }
 }
 
-/// Why a row was rejected.
+/// Why a row was rejected. It displays and serialises with the features that were to blame.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Explanation {
     /// The class that came nearest to accepting it.
     pub nearest: String,
     /// The features that pushed it furthest outside that class, worst first.
-    pub features: Vec<OddFeature>,
+    features: Vec<OddFeature>,
 }
 
 impl std::fmt::Display for Explanation {
@@ -139,8 +139,7 @@ impl std::fmt::Display for Explanation {
 
 /// A feature whose value is unusual for a class.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct OddFeature {
+struct OddFeature {
     /// Its name.
     pub feature: String,
     /// The row's value.

@@ -12,8 +12,11 @@ use {
     super::footprint::Footprint,
     super::note::Note,
     crate::Orbits,
-    crate::io::{BoxFrame, ClassFolders, Dataset, DatasetOptions, EmbedOptions},
+    crate::io::BoxFrame,
     crate::vision::{Embedder, Transforms},
+    polycone_io::annotations::{Dataset, DatasetOptions},
+    polycone_io::cache::EmbedOptions,
+    polycone_io::class_folders::ClassFolders,
 };
 
 /// The column of a CSV file that holds each row's query or sequence.

@@ -3,7 +3,7 @@
 use super::box_measures::{BoxMeasures, Protocol, check_has_boxes};
 use super::class_map::match_classes;
 use super::error::{InFile, Result};
-use super::measures::Measures;
+use super::measures::{Figures, Measures};
 use super::note::Note;
 use super::reading::Reading;
 use crate::io::BoxFormat;
@@ -52,7 +52,7 @@ impl Score {
         if !self.protocol.ignores_labels() {
             note_unmatched(&polycone_vision::boxes::classes(truth.photos()), labels.classes(), monitor);
         }
-        Ok(Measures::Boxes(BoxMeasures::new(&truth, &found, self.protocol, monitor)))
+        Ok(Figures::Boxes(BoxMeasures::new(&truth, &found, self.protocol, monitor)).into())
     }
 }
 

@@ -2,14 +2,13 @@
 
 use super::error::Result;
 use super::footprint::Footprint;
-use super::outline::{Outline, percent};
 use super::reading::Reading;
 use crate::Evaluation;
 use polycone_learn::require;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 #[cfg(feature = "images")]
-use {crate::Monitor, crate::io::Dataset};
+use {crate::Monitor, polycone_io::annotations::Dataset};
 
 /// What to train on, and where to save the model. A [`Recipe`](super::Recipe) says what to train.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -91,7 +90,6 @@ impl Train {
 
 /// How a classifier did on folds that it was not trained on.
 #[derive(Clone, Copy, Debug, Serialize)]
-#[non_exhaustive]
 pub struct CrossValidation {
     /// The number of folds.
     pub folds: usize,
@@ -115,10 +113,5 @@ impl CrossValidation {
         let squares: f64 = accuracies.iter().map(|value| (value - accuracy).powi(2)).sum();
         let accuracy_sd = (squares / (accuracies.len().max(2) - 1) as f64).sqrt();
         Self { folds: folds.len(), accuracy, accuracy_sd, mean_ap: mean(&aps) }
-    }
-
-    pub(super) fn write(&self, outline: &mut Outline) {
-        let [accuracy, deviation, ap] = [self.accuracy, self.accuracy_sd, self.mean_ap].map(percent);
-        outline.line(format!("{}-fold cross-validation: accuracy {accuracy} ± {deviation}, mean AP {ap}", self.folds));
     }
 }

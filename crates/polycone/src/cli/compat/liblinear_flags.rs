@@ -1,7 +1,7 @@
 //! The options of LIBLINEAR's `train`.
 
 use crate::cli::usage;
-use crate::tasks::{LiblinearRecipe, LiblinearSolver, Recipe};
+use crate::liblinear::{Params, Solver};
 use anyhow::Result;
 use std::path::{Path, PathBuf};
 
@@ -21,7 +21,7 @@ Example:
   polycone compat liblinear-train -s 2 -c 4 heart_scale";
 
 pub struct Flags {
-    pub recipe: LiblinearRecipe,
+    pub params: Params,
     pub quiet: bool,
     pub data: PathBuf,
     pub model: PathBuf,
@@ -29,7 +29,7 @@ pub struct Flags {
 
 impl Flags {
     pub fn parse(words: &[String]) -> Result<Self> {
-        let mut recipe = LiblinearRecipe::default();
+        let mut params = Params::default();
         let mut solver = None;
         let mut quiet = false;
         let mut files = Vec::new();
@@ -38,19 +38,19 @@ impl Flags {
             let mut value = || words.next().ok_or_else(|| usage(format!("{word} needs a value")));
             match word {
                 "-s" => solver = Some(solver_of(number(word, value()?)?)?),
-                "-c" => recipe.c = Some(number(word, value()?)?),
-                "-e" => recipe.epsilon = Some(number(word, value()?)?),
-                "-B" => recipe.bias = Some(number(word, value()?)?).filter(|&bias| bias >= 0.0),
-                "-v" => recipe.cv = Some(number(word, value()?)? as usize),
+                "-c" => params.c = Some(number(word, value()?)?),
+                "-e" => params.epsilon = Some(number(word, value()?)?),
+                "-B" => params.bias = Some(number(word, value()?)?).filter(|&bias| bias >= 0.0),
+                "-v" => params.cv = Some(number(word, value()?)? as usize),
                 // These belong to regression and to the one-class solver, and LIBLINEAR ignores them here too.
                 "-p" | "-n" => _ = number(word, value()?)?,
-                "-R" => recipe.free_bias = true,
-                "-C" => recipe.search = true,
+                "-R" => params.free_bias = true,
+                "-C" => params.search = true,
                 "-q" => quiet = true,
-                "--method" => recipe.method = Some(value()?.parse()?),
-                _ if let Some(method) = word.strip_prefix("--method=") => recipe.method = Some(method.parse()?),
+                "--method" => params.method = Some(value()?.parse()?),
+                _ if let Some(method) = word.strip_prefix("--method=") => params.method = Some(method.parse()?),
                 _ if let Some(label) = word.strip_prefix("-w") => {
-                    recipe.class_weights.push((class_name(label), number(word, value()?)?));
+                    params.class_weights.push((class_name(label), number(word, value()?)?));
                 }
                 _ if word.starts_with('-') && word != "-" => {
                     return Err(usage(format!("unknown option {word}; --help lists them")));
@@ -58,14 +58,14 @@ impl Flags {
                 _ => files.push(Path::new(word)),
             }
         }
-        recipe.solver = solver.unwrap_or(if recipe.search { LiblinearSolver::SquaredHinge } else { recipe.solver });
-        recipe.check()?;
+        params.solver = solver.unwrap_or(if params.search { Solver::SquaredHinge } else { params.solver });
+        params.check()?;
         let model = match files[..] {
             [data] => format!("{}.model", data.file_name().unwrap_or_default().display()).into(),
             [_, model] => model.into(),
             _ => return Err(usage("give a training file, and perhaps a model file; --help lists the options")),
         };
-        Ok(Self { recipe, quiet, data: files[0].into(), model })
+        Ok(Self { params, quiet, data: files[0].into(), model })
     }
 }
 
@@ -76,7 +76,7 @@ fn number(option: &str, text: &str) -> Result<f64> {
     }
 }
 
-fn solver_of(number: f64) -> Result<LiblinearSolver> {
+fn solver_of(number: f64) -> Result<Solver> {
     if number < 0.0 || number.fract() != 0.0 {
         return Err(usage(format!("-s needs a solver's number, not {number}")));
     }

@@ -1,7 +1,7 @@
 //! LIBLINEAR's `predict`, for its models and for ours.
 
 use super::c_numbers::general;
-use crate::cli::output::say;
+use crate::cli::output::outln;
 use crate::cli::usage;
 use crate::io::{Model, Table};
 use crate::tasks::{NamedModel, Reading, check_output, one_line, write_file};
@@ -67,7 +67,7 @@ pub fn run(words: &[String], monitor: Monitor<'_>) -> Result<()> {
     if !flags.quiet {
         let truth = table.labels.context("the rows have no labels")?;
         let right = (0..rows).filter(|&row| predictions.label(row) == Some(truth.get(row))).count();
-        say!("Accuracy = {}% ({right}/{rows})", general(100.0 * right as f64 / rows as f64))?;
+        outln!("Accuracy = {}% ({right}/{rows})", general(100.0 * right as f64 / rows as f64))?;
     }
     Ok(())
 }

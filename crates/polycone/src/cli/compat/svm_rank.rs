@@ -1,6 +1,6 @@
 //! SVM-rank's `svm_rank_learn` and `svm_rank_classify`. The model file is polycone's own.
 
-use crate::cli::output::say;
+use crate::cli::output::outln;
 use crate::cli::usage;
 use crate::io::{Model, TableFormat, TableOptions};
 use crate::ranking::RankingScores;
@@ -88,9 +88,9 @@ impl Learn {
         if self.v > 0
             && let Some(Model::Ranker { ranker, .. }) = trained.model
         {
-            say!("Primal objective value: pval={:.5}", ranker.report().objective)?;
-            say!("Number of iterations: {}", ranker.report().passes)?;
-            say!("Runtime in cpu-seconds: {:.2}", start.elapsed().as_secs_f64())?;
+            outln!("Primal objective value: pval={:.5}", ranker.report().objective)?;
+            outln!("Number of iterations: {}", ranker.report().passes)?;
+            outln!("Runtime in cpu-seconds: {:.2}", start.elapsed().as_secs_f64())?;
         }
         Ok(())
     }
@@ -114,23 +114,23 @@ impl Classify {
         let lines: String = scores.iter().map(|score| format!("{score:.8}\n")).collect();
         write_file(&self.predictions, lines.as_bytes())?;
         if self.v > 0 && table.queries.is_some() && !table.rows.is_empty() {
-            say_figures(&table.preferences()?.evaluate(&scores)?, seconds)?;
+            print_figures(&table.preferences()?.evaluate(&scores)?, seconds)?;
         }
         Ok(())
     }
 }
 
 /// In the lines that scripts look for. SVM-rank's mean also counts the queries without a pair, as right.
-fn say_figures(figures: &RankingScores, seconds: f64) -> Result<()> {
+fn print_figures(figures: &RankingScores, seconds: f64) -> Result<()> {
     let total = figures.queries;
     let share_with_pairs = (total - figures.pairless_queries) as f64 / total as f64;
     let loss = figures.swapped_share.unwrap_or(0.0) * share_with_pairs;
     let wrong = figures.imperfect_queries;
     let right = total - wrong;
     let error = 100.0 * wrong as f64 / total as f64;
-    say!("Runtime (without IO) in cpu-seconds: {seconds:.2}")?;
-    say!("Average loss on test set: {loss:.4}")?;
-    say!("Zero/one-error on test set: {error:.2}% ({right} correct, {wrong} incorrect, {total} total)")?;
-    say!("Total Num Swappedpairs  : {:6}", figures.swapped_pairs)?;
-    Ok(say!("Avg Swappedpairs Percent: {:6.2}", 100.0 * loss)?)
+    outln!("Runtime (without IO) in cpu-seconds: {seconds:.2}")?;
+    outln!("Average loss on test set: {loss:.4}")?;
+    outln!("Zero/one-error on test set: {error:.2}% ({right} correct, {wrong} incorrect, {total} total)")?;
+    outln!("Total Num Swappedpairs  : {:6}", figures.swapped_pairs)?;
+    Ok(outln!("Avg Swappedpairs Percent: {:6.2}", 100.0 * loss)?)
 }

@@ -3,7 +3,7 @@
 use super::classifier_settings::Settings;
 use crate::Monitor;
 use crate::cli::inputs::{FormatFlag, TableFlags};
-use crate::cli::output::print_result;
+use crate::cli::wording::print_summary;
 use crate::tasks::{ClassifierRecipe, NamedModel, Recipe, Train};
 use crate::vision::Transforms;
 use anyhow::Result;
@@ -99,6 +99,6 @@ impl Command {
         }
 
         let summary = job.run(&recipe, monitor)?.summary();
-        Ok(print_result(&summary, summary.outline(), self.json)?)
+        Ok(print_summary(&summary, self.json)?)
     }
 }

@@ -12,7 +12,7 @@ mod tagger;
 
 use super::console::Console;
 use super::inputs::{BoxFlags, FormatFlag, TableFlags};
-use super::output::print_result;
+use super::wording::print_summary;
 use crate::Monitor;
 use crate::tasks::{Recipe, Train};
 use anyhow::Result;
@@ -75,7 +75,7 @@ impl Output {
     fn train(self, mut job: Train, recipe: &dyn Recipe, monitor: Monitor<'_>) -> Result<()> {
         job.output = Some(self.output);
         let summary = job.run(recipe, monitor)?.summary();
-        Ok(print_result(&summary, summary.outline(), self.json)?)
+        Ok(print_summary(&summary, self.json)?)
     }
 }
 

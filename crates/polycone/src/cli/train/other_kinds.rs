@@ -3,7 +3,7 @@
 use super::{LabelledPhotos, Output};
 use crate::Monitor;
 use crate::cli::inputs::TableFlags;
-use crate::tasks::{RecipeKind, recipe_kinds};
+use crate::tasks::RecipeKind;
 use clap::error::ErrorKind;
 use clap::{ArgMatches, Args, FromArgMatches, Subcommand};
 use serde_json::Value;
@@ -47,7 +47,7 @@ impl Command {
 
 impl Subcommand for Command {
     fn augment_subcommands(mut train: clap::Command) -> clap::Command {
-        for kind in recipe_kinds() {
+        for kind in RecipeKind::all() {
             if kind.name != TRAINED_ELSEWHERE && train.find_subcommand(kind.name).is_none() {
                 train = train.subcommand(Flags::augment_args(clap::Command::new(kind.name)).about(kind.about));
             }

@@ -1,15 +1,14 @@
 //! Describing and drawing photos with boxes.
 
 use super::suspect::{BoxOddity, Suspect};
-use crate::io::{BoxFormat, Dataset};
+use crate::io::BoxFormat;
 use crate::tasks::batches::in_order;
 use crate::tasks::error::Result;
 use crate::tasks::footprint::Footprint;
-use crate::tasks::outline::{Outline, decimals, row};
 use crate::tasks::paths::drawing_paths;
 use crate::vision::{Object, Photo};
 use crate::{Labels, Monitor, Stage};
-use polycone_learn::stats::plain_quantile;
+use polycone_io::annotations::Dataset;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 use std::path::Path;
@@ -28,7 +27,6 @@ const EXAMPLES_SHOWN: usize = 3;
 
 /// What a set of photos with boxes holds. It serialises as a list of the photos.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct BoxSummary {
     /// The annotations' format.
     pub format: BoxFormat,
@@ -66,36 +64,6 @@ impl BoxSummary {
         suspects.extend(BoxOddity::VARIANTS.iter().filter_map(|oddity| oddity.among(photos)));
         suspects.extend(labels(photos).lookalike_notes().into_iter().map(Suspect::LookalikeLabels));
         Ok(Self { format: dataset.format(), splits: dataset.splits().to_vec(), photos: photos.to_vec(), suspects })
-    }
-
-    pub(super) fn outline(&self) -> Outline {
-        let Self { format, splits, photos, .. } = self;
-        let bare = photos.iter().filter(|photo| photo.objects.is_empty()).count();
-        let boxes = objects(photos).count();
-        let mut outline = Outline::default();
-        outline.line(format!("{format}: {} photos ({bare} without boxes), {boxes} boxes", photos.len()));
-        if !splits.is_empty() {
-            outline.line(format!("splits: {}", splits.join(", ")));
-        }
-        let header = ["class", "boxes", "ignored", "width min / median / max", "height", "width ÷ height"];
-        outline.table(&header, labels(photos).classes().iter().map(|class| self.class_cells(class)));
-        outline
-    }
-
-    fn class_cells(&self, class: &str) -> Vec<String> {
-        let own: Vec<&Object> = objects(&self.photos).filter(|object| object.class() == class).collect();
-        let spread = |measure: fn(&Object) -> f64, digits: usize| {
-            let quantile = |share| plain_quantile(own.iter().map(|object| measure(object) as f32), share);
-            [0.0, 0.5, 1.0].map(|share| decimals(f64::from(quantile(share)), digits)).join(" / ")
-        };
-        row![
-            class,
-            own.len(),
-            own.iter().filter(|object| object.ignore).count(),
-            spread(|object| object.rect.w, 0),
-            spread(|object| object.rect.h, 0),
-            spread(|object| object.rect.w / object.rect.h, 2),
-        ]
     }
 }
 

@@ -1,10 +1,10 @@
 //! Describing photos that are labelled as wholes.
 
 use super::suspect::{MIN_ROWS, Suspect};
-use crate::io::{ClassFolders, PhotoLabels};
 use crate::tasks::error::Result;
-use crate::tasks::outline::{Outline, as_object, row};
+use crate::tasks::pairs::as_object;
 use crate::{Labels, Monitor};
+use polycone_io::class_folders::{ClassFolders, PhotoLabels};
 use polycone_io::text::read_bytes;
 use serde::Serialize;
 use std::path::{Path, PathBuf};
@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 /// What a folder of photos without boxes holds.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename = "photos")]
-#[non_exhaustive]
 pub struct ClassFoldersSummary {
     /// Each class, and the number of photos that have it.
     #[serde(serialize_with = "as_object")]
@@ -39,12 +38,5 @@ impl ClassFoldersSummary {
             classes.iter().filter(|(_, photos)| *photos < MIN_ROWS).map(|(class, _)| class).collect();
         suspects.extend(rare.first().map(|&first| Suspect::RareClasses { count: rare.len(), first: first.clone() }));
         Ok(Self { classes, suspects })
-    }
-
-    pub(super) fn outline(&self) -> Outline {
-        let mut outline = Outline::default();
-        outline.line(format!("photos of {} classes, without boxes", self.classes.len()));
-        outline.table(&["class", "photos"], self.classes.iter().map(|(class, count)| row![class, count]));
-        outline
     }
 }

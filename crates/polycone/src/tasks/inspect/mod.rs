@@ -9,17 +9,15 @@ mod pixels;
 mod suspect;
 mod table;
 
-pub use suspect::Suspect;
-pub use table::TableSummary;
+use table::TableSummary;
 #[cfg(feature = "images")]
-pub use {boxes::BoxSummary, class_folders::ClassFoldersSummary, suspect::BoxOddity};
+use {crate::vision::Photo, boxes::BoxSummary, class_folders::ClassFoldersSummary};
 
 use super::error::Result;
 use super::model::file::{BUILT_IN, open_model};
-use super::outline::Outline;
 use super::reading::Reading;
 use super::summary::Summary;
-use crate::Monitor;
+use crate::{Monitor, Notice};
 use polycone_learn::require;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
@@ -42,11 +40,14 @@ pub struct Inspect {
     pub draw: Option<PathBuf>,
 }
 
-/// What a file or a folder holds.
+/// What a file or a folder holds. It serialises as `polycone inspect` prints it in JSON.
+#[derive(Clone, Debug, Serialize)]
+#[serde(transparent)]
+pub struct Inspection(Content);
+
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
-#[non_exhaustive]
-pub enum Inspection {
+enum Content {
     /// A model.
     Model(Summary),
     /// A table.
@@ -60,28 +61,26 @@ pub enum Inspection {
 }
 
 impl Inspection {
-    /// The main facts, in words and tables, without the [`suspects`](Self::suspects).
-    pub fn outline(&self) -> Outline {
-        match self {
-            Inspection::Model(summary) => summary.outline().clone(),
-            Inspection::Table(summary) => summary.outline(),
-            #[cfg(feature = "images")]
-            Inspection::ClassFolders(summary) => summary.outline(),
-            #[cfg(feature = "images")]
-            Inspection::Boxes(summary) => summary.outline(),
+    /// For photos with boxes: the annotations' format, the names of the splits, and the photos.
+    #[cfg(feature = "images")]
+    pub fn as_boxes(&self) -> Option<(BoxFormat, &[String], &[Photo])> {
+        match &self.0 {
+            Content::Boxes(summary) => Some((summary.format, &summary.splits, &summary.photos)),
+            _ => None,
         }
     }
 
     /// What looks wrong.
-    pub fn suspects(&self) -> &[Suspect] {
-        match self {
-            Inspection::Table(summary) => &summary.suspects,
+    pub fn suspects(&self) -> impl Iterator<Item = &dyn Notice> {
+        let suspects = match &self.0 {
+            Content::Model(_) => &[][..],
+            Content::Table(summary) => &summary.suspects,
             #[cfg(feature = "images")]
-            Inspection::Boxes(summary) => &summary.suspects,
+            Content::ClassFolders(summary) => &summary.suspects,
             #[cfg(feature = "images")]
-            Inspection::ClassFolders(summary) => &summary.suspects,
-            _ => &[],
-        }
+            Content::Boxes(summary) => &summary.suspects,
+        };
+        suspects.iter().map(|suspect| suspect as &dyn Notice)
     }
 }
 
@@ -93,15 +92,19 @@ impl Inspect {
 
     /// Does it.
     pub fn run(&self, monitor: Monitor<'_>) -> Result<Inspection> {
+        self.content(monitor).map(Inspection)
+    }
+
+    fn content(&self, monitor: Monitor<'_>) -> Result<Content> {
         let is_model =
             self.path.to_string_lossy().starts_with(BUILT_IN) || polycone_io::stored::looks_like_model(&self.path);
         #[cfg(feature = "images")]
         let is_table = polycone_io::tables::is_folder_of_parts(&self.path);
         #[cfg(feature = "images")]
         if !is_table && self.means_class_folders() {
-            let usual = ["train", "trainval", "val", "test"];
-            let folders = self.reading.class_folders(&self.path, &usual, &Footprint::default(), monitor)?;
-            return Ok(Inspection::ClassFolders(ClassFoldersSummary::new(folders, monitor)?));
+            let preferred = ["train", "trainval", "val", "test"];
+            let folders = self.reading.class_folders(&self.path, &preferred, &Footprint::default(), monitor)?;
+            return Ok(Content::ClassFolders(ClassFoldersSummary::new(folders, monitor)?));
         }
         #[cfg(feature = "images")]
         if !is_model && !is_table && self.means_boxes() {
@@ -109,17 +112,17 @@ impl Inspect {
             if let Some(folder) = &self.draw {
                 boxes::draw(&dataset, folder, monitor)?;
             }
-            return Ok(Inspection::Boxes(BoxSummary::new(&dataset, monitor)?));
+            return Ok(Content::Boxes(BoxSummary::new(&dataset, monitor)?));
         }
         let has_photo_settings = self.draw.is_some() || self.reading.split.is_some();
         require!(!has_photo_settings, Setting, "{}: drawings and splits are for labelled photos", self.path.display());
         if is_model {
-            return Ok(Inspection::Model(open_model(&self.path)?.summary()));
+            return Ok(Content::Model(open_model(&self.path)?.summary()));
         }
         let mut options = self.reading.table_options(None)?;
         options.unlabelled = true;
         options.as_for_training = true;
-        Ok(Inspection::Table(TableSummary::new(&options.read(&self.path, monitor)?)))
+        Ok(Content::Table(TableSummary::new(&options.read(&self.path, monitor)?)))
     }
 }
 

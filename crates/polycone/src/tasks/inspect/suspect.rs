@@ -8,13 +8,11 @@ pub(super) const MIN_ROWS: usize = 3;
 
 /// Something in the data that is more likely a slip than meant. It serialises as its message.
 #[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum Suspect {
     #[error("{count} feature(s) never change, such as {first}")]
     ConstantFeatures { count: usize, first: String },
     #[error("{0}")]
-    LookalikeLabels(crate::Note),
+    LookalikeLabels(polycone_learn::Note),
     #[error("{count} class(es) have fewer than {MIN_ROWS} rows, such as {first:?}")]
     RareClasses { count: usize, first: String },
     #[error("not every row has a label")]
@@ -35,8 +33,6 @@ pub enum Suspect {
 /// A way in which a box is odd.
 #[cfg(feature = "images")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's message says what it means")]
 pub enum BoxOddity {
     #[strum(to_string = "have a side under 5 pixels")]
     Tiny,

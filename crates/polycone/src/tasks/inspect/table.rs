@@ -2,20 +2,17 @@
 
 use super::suspect::{MIN_ROWS, Suspect};
 use crate::Rows;
-use crate::io::{ColumnUse, Table, TableFormat};
-use crate::tasks::outline::{Outline, as_object, percent, row};
+use crate::io::{Table, TableFormat};
+use crate::tasks::pairs::as_object;
+use polycone_learn::columns::ColumnUse;
 use polycone_learn::rows::for_each_row;
 use polycone_learn::stats;
 use serde::Serialize;
 use std::collections::HashSet;
 
-/// With more, the label column is probably the wrong one, and listing them all would not help.
-const MAX_CLASSES_SHOWN: usize = 200;
-
 /// What a table holds.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "kind", rename = "table")]
-#[non_exhaustive]
 pub struct TableSummary {
     /// Its file's format.
     pub format: TableFormat,
@@ -70,23 +67,6 @@ impl TableSummary {
             suspects: suspects(table, &classes),
             classes,
         }
-    }
-
-    pub(super) fn outline(&self) -> Outline {
-        let Self { format, rows, features, range: [least, greatest], classes, .. } = self;
-        let queries = self.queries.map_or(String::new(), |count| format!(", {count} queries"));
-        let density = percent(self.nonzero as f64 / (rows * features) as f64);
-        let mut outline = Outline::default();
-        outline.line(format!("{format}: {rows} rows, {features} features, {} classes{queries}", classes.len()));
-        if self.encoding.iter().all(|column| column.kind == crate::io::ColumnKind::Number && column.missing == 0) {
-            outline.line(format!("values from {least} to {greatest}; {density} are not zero"));
-        }
-        outline.column_uses(&self.encoding);
-        if !classes.is_empty() {
-            let counts = classes.iter().take(MAX_CLASSES_SHOWN).map(|(class, rows)| row![class, rows]);
-            outline.table(&["class", "rows"], counts);
-        }
-        outline
     }
 }
 

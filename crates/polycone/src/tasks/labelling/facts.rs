@@ -1,6 +1,7 @@
 //! What labelling takes and gives.
 
 use crate::vision::{Detection, Object};
+use polycone_vision::active_learning::{DisputeKind, LearningCurve};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -116,8 +117,7 @@ pub struct PhotoEntry {
 
 /// A class.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct ClassCount {
+pub(super) struct ClassCount {
     /// Its name.
     pub name: String,
     /// The number of its boxes.
@@ -127,8 +127,7 @@ pub struct ClassCount {
 /// What the model is doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Activity {
+pub(super) enum Activity {
     /// Too few photos are finished.
     Waiting,
     /// It is fetching or loading its network.
@@ -142,20 +141,9 @@ pub enum Activity {
     Failed,
 }
 
-/// How good the model was at one time.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Accuracy {
-    /// The number of finished photos.
-    pub photos: usize,
-    /// The mean of the classes' average precisions, on photos that were held out in turn.
-    pub ap: f64,
-}
-
 /// Where the model stands.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Learning {
+pub(super) struct Learning {
     /// What it is doing.
     pub activity: Activity,
     /// How a download is going, or why training failed.
@@ -170,13 +158,13 @@ pub struct Learning {
     pub photos_needed: usize,
     /// Why it has no network, and suggests from templates.
     pub no_network: Option<String>,
-    /// By rising number of photos.
-    pub accuracy: Vec<Accuracy>,
+    /// Its held-out accuracy after each round.
+    pub accuracy: LearningCurve,
     /// Whether the latest photos have added next to nothing.
     pub has_levelled_off: bool,
 }
 
-/// Where the whole work stands.
+/// Where the whole work stands. It serialises with all that the page shows, such as the learning curve.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Status {
@@ -188,31 +176,31 @@ pub struct Status {
     pub photos: usize,
     /// The number that are finished.
     pub finished: usize,
-    /// In the order in which they were added.
-    pub classes: Vec<ClassCount>,
+    /// The classes, in the order in which they were added.
+    pub(super) classes: Vec<ClassCount>,
     /// Each renaming or merging of a class so far, as its old name and its new one.
     pub renames: Vec<[String; 2]>,
     /// Where the model stands.
-    pub learner: Learning,
+    pub(super) learner: Learning,
     /// What was skipped or assumed when the folder was last read.
     pub notes: Vec<String>,
 }
 
-/// What the model holds against the labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum DisputeKind {
-    /// It sees an object that has no box.
-    Unlabelled,
-    /// It gives an object another class.
-    Mislabelled,
-    /// It frames an object differently.
-    Misplaced,
-    /// A box is a copy of another.
-    Repeated,
-    /// It sees nothing in a box.
-    Unseen,
+impl Status {
+    /// Each class with its number of boxes, in the order in which they were added.
+    pub fn classes(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.classes.iter().map(|class| (class.name.as_str(), class.boxes))
+    }
+
+    /// Whether there is a model to suggest boxes.
+    pub fn has_model(&self) -> bool {
+        self.learner.has_model
+    }
+
+    /// The latest model's mean AP on held-out photos, once there are enough to tell.
+    pub fn held_out_ap(&self) -> Option<f64> {
+        self.learner.accuracy.last().map(|accuracy| accuracy.ap)
+    }
 }
 
 /// A place where the model and the labels disagree.

@@ -1,30 +1,31 @@
 //! Labelling a folder of photos, while a detector learns from the finished ones and suggests boxes for the rest.
 
-mod accuracy;
-mod book;
+mod curve_file;
 mod facts;
+mod label_store;
 mod learner;
-mod model;
 mod opening;
 mod photos;
 
-pub use facts::{
-    Accuracy, Activity, ClassCount, Dispute, DisputeKind, Edit, Exported, LabelledBox, Learning, PhotoEntry,
-    PhotoState, Sheet, Status,
-};
+pub use facts::{Dispute, Edit, Exported, LabelledBox, PhotoEntry, PhotoState, Sheet, Status};
 pub use opening::Label;
+pub use polycone_io::annotations::own::Session;
+pub use polycone_vision::active_learning::DisputeKind;
 
 use super::error::Result;
 use crate::Monitor;
-use crate::io::{BoxFormat, DatasetOptions, Model};
+use crate::io::{BoxFormat, Model};
 use crate::vision::{Detection, Rect};
-use book::{Book, Freshness, as_edit};
+use facts::ClassCount;
+use label_store::{Freshness, LabelStore, as_edit};
 use learner::Learner;
 use photos::Photos;
 use polycone_io::At;
+use polycone_io::annotations::DatasetOptions;
 use polycone_io::annotations::own::{FolderState, Lock, Record, with_notes};
 use polycone_io::images::OUTPUT_FOLDER;
 use polycone_learn::{refuse, require};
+use polycone_vision::active_learning;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -37,7 +38,7 @@ const MODEL_ENDING: &str = ".polycone";
 /// The page shows no more notes than this.
 const MAX_NOTES: usize = 50;
 /// A suggestion that overlaps a label, or one that was dropped, by more than this is about the same thing.
-const SAME_THING: f64 = 0.5;
+const SAME_OBJECT_IOU: f64 = 0.5;
 
 /// A folder that is being labelled. [`Label::open`] makes one, and the model learns until it is dropped.
 ///
@@ -45,7 +46,7 @@ const SAME_THING: f64 = 0.5;
 /// waits for training unless it says so. Any number of threads and of programs may label one folder, and what
 /// happens to its photos and annotation files meanwhile is taken in.
 pub struct Labelling {
-    book: Mutex<Book>,
+    store: Mutex<LabelStore>,
     /// Rises whenever the folder's state changes.
     version: AtomicU64,
     learner: Arc<Learner>,
@@ -71,27 +72,27 @@ fn version_of(counts: impl Hash) -> u64 {
 /// The suggestions that the user has not dealt with.
 fn open_suggestions<'a>(all: &'a [Detection], record: &'a Record) -> impl Iterator<Item = &'a Detection> {
     let settled = || record.objects.iter().map(|object| object.rect).chain(record.dropped.iter().copied());
-    all.iter().filter(move |found| settled().all(|rect: Rect| rect.iou(found.rect) <= SAME_THING))
+    all.iter().filter(move |found| settled().all(|rect: Rect| rect.iou(found.rect) <= SAME_OBJECT_IOU))
 }
 
 impl Labelling {
     /// The folder's absolute path.
     pub fn folder(&self) -> &Path {
-        &self.shelf().folder
+        &self.photo_files().folder
     }
 
-    fn shelf(&self) -> &Photos {
+    fn photo_files(&self) -> &Photos {
         &self.learner.photos
     }
 
-    /// Runs `work` on the book, and gives the folder's state after it. The learner is told if that has changed.
-    fn in_book<T>(&self, work: impl FnOnce(&mut Book) -> Result<T>) -> Result<Arc<FolderState>> {
-        let mut book = self.book.lock().unwrap_or_else(PoisonError::into_inner);
-        let before = book.folder.state();
-        let outcome = work(&mut book);
-        let state = book.folder.state();
+    /// Runs `work` on the label store, and gives the folder's state after it. The learner is told if that has changed.
+    fn with_store<T>(&self, work: impl FnOnce(&mut LabelStore) -> Result<T>) -> Result<Arc<FolderState>> {
+        let mut store = self.store.lock().unwrap_or_else(PoisonError::into_inner);
+        let before = store.folder.state();
+        let outcome = work(&mut store);
+        let state = store.folder.state();
         if !Arc::ptr_eq(&before, &state) {
-            self.learner.teach(&state);
+            self.learner.update(&state);
             self.version.fetch_add(1, Ordering::SeqCst);
         }
         outcome.map(|_| state)
@@ -99,7 +100,7 @@ impl Labelling {
 
     /// The folder as it is on disk.
     fn state(&self, freshness: Freshness) -> Result<Arc<FolderState>> {
-        self.in_book(|book| book.catch_up(freshness))
+        self.with_store(|store| store.catch_up(freshness))
     }
 
     /// Where the work stands.
@@ -112,7 +113,11 @@ impl Labelling {
         let count = |name: &str| ClassCount { name: name.into(), boxes: boxes.get(name).copied().unwrap_or(0) };
         let learner = self.learner.state();
         Ok(Status {
-            version: version_of((self.version.load(Ordering::SeqCst), learner.version, self.shelf().broken_count())),
+            version: version_of((
+                self.version.load(Ordering::SeqCst),
+                learner.version,
+                self.photo_files().broken_count(),
+            )),
             folder: self.folder().file_name().unwrap_or_default().to_string_lossy().into(),
             photos: state.photos().len(),
             finished: state.finished().count(),
@@ -126,16 +131,16 @@ impl Labelling {
     /// Every photo, in order of name. Those that have come since the folder was opened follow the others.
     pub fn photos(&self) -> Result<Vec<PhotoEntry>> {
         let folder = self.state(Freshness::Recent)?;
-        let advice = self.learner.state().advice.clone();
+        let suggestions = self.learner.state().suggestions.clone();
         let blank = Arc::default();
         let entry = |photo: usize| {
-            let slot = self.shelf().slot(photo);
+            let slot = self.photo_files().slot(photo);
             let name = &slot.file.name;
             let record = folder.labels.records.get(name).unwrap_or(&blank);
             let is_finished = folder.is_finished(name);
             let mut classes: BTreeSet<&str> = record.objects.iter().map(|object| object.class()).collect();
-            if let Some((_, advice)) = advice.get(&photo).filter(|_| classes.is_empty() && !is_finished) {
-                classes.extend(open_suggestions(&advice.suggestions, record).map(|found| found.label.as_str()));
+            if let Some((_, suggestions)) = suggestions.get(&photo).filter(|_| classes.is_empty() && !is_finished) {
+                classes.extend(open_suggestions(&suggestions.boxes, record).map(|found| found.label.as_str()));
             }
             let state = match (is_finished, record.objects.is_empty()) {
                 (true, true) => PhotoState::Empty,
@@ -149,25 +154,25 @@ impl Labelling {
             let classes = classes.into_iter().map(String::from).collect();
             PhotoEntry { name: name.clone(), state, classes, split: folder.split(name), version: slot.version }
         };
-        Ok((0..self.shelf().len()).map(entry).collect())
+        Ok((0..self.photo_files().len()).map(entry).collect())
     }
 
     /// Some unfinished photos, with those that would teach the model most first.
     pub fn queue(&self) -> Result<Vec<usize>> {
         self.state(Freshness::Recent)?;
-        Ok(self.learner.state().candidates(self.shelf()))
+        Ok(self.learner.state().candidates(self.photo_files()))
     }
 
     /// A photo's labels.
     pub fn sheet(&self, photo: usize) -> Result<Sheet> {
         let state = self.state(Freshness::Labels)?;
-        self.shelf().check(photo)?;
+        self.photo_files().check(photo)?;
         Ok(self.sheet_in(&state, photo))
     }
 
     fn sheet_in(&self, state: &FolderState, photo: usize) -> Sheet {
-        let size = self.shelf().size(photo).unwrap_or_default();
-        let slot = self.shelf().slot(photo);
+        let size = self.photo_files().size(photo).unwrap_or_default();
+        let slot = self.photo_files().slot(photo);
         let name = slot.file.name.clone();
         let labels = as_edit(state, &slot.file);
         let problem = slot.problem().map(String::from);
@@ -176,62 +181,74 @@ impl Labelling {
 
     /// Replaces a photo's labels, and gives them with their new revision. A class that is new is added.
     pub fn edit(&self, photo: usize, edit: Edit) -> Result<Sheet> {
-        self.shelf().check(photo)?;
-        self.shelf().size(photo)?;
-        let state = self.in_book(|book| book.edit(&self.shelf().name(photo), edit))?;
+        self.photo_files().check(photo)?;
+        self.photo_files().size(photo)?;
+        let state = self.with_store(|store| store.edit(&self.photo_files().name(photo), edit))?;
         Ok(self.sheet_in(&state, photo))
     }
 
     /// What the latest model would add to an unfinished photo. None of it is a label until an edit makes it one.
     pub fn suggestions(&self, photo: usize) -> Result<Vec<LabelledBox>> {
         let state = self.state(Freshness::Labels)?;
-        self.shelf().check(photo)?;
-        let name = self.shelf().name(photo);
+        self.photo_files().check(photo)?;
+        let name = self.photo_files().name(photo);
         if state.is_finished(&name) {
             return Ok(Vec::new());
         }
         let record = state.labels.records.get(&name).cloned().unwrap_or_default();
-        let advice = self.pool.install(|| self.learner.advise(photo, Monitor::default()))?;
-        let offered = advice.as_ref().map_or(&[][..], |advice| &advice.suggestions);
+        let suggestions = self.pool.install(|| self.learner.suggest(photo, Monitor::default()))?;
+        let offered = suggestions.as_ref().map_or(&[][..], |suggestions| &suggestions.boxes);
         Ok(open_suggestions(offered, &record).map(LabelledBox::of_detection).collect())
     }
 
     /// The labels that the model disputes most.
     pub fn disputes(&self) -> Result<Vec<Dispute>> {
         let state = self.state(Freshness::Recent)?;
-        let model = self.learner.state().model.clone();
-        let is_current = |(photo, record): &model::Finished| {
-            let name = self.shelf().name(*photo);
+        let Some(model) = self.learner.state().model.clone() else { return Ok(Vec::new()) };
+        let is_current = |index: usize| {
+            let (photo, record) = &model.finished[index];
+            let name = self.photo_files().name(*photo);
             state.is_finished(&name) && state.labels.records[&name].digest() == record.digest()
         };
-        Ok(model.map(|model| model.disputes(self.shelf(), is_current)).unwrap_or_default())
+        let described = |active_learning::Dispute { photo: index, kind, labelled, found }| {
+            let (photo, record) = &model.finished[index];
+            Dispute {
+                photo: *photo,
+                name: self.photo_files().name(*photo),
+                size: record.size,
+                kind,
+                labelled: labelled.as_ref().map(LabelledBox::of_object),
+                found: found.as_ref().map(LabelledBox::of_detection),
+            }
+        };
+        Ok(model.suggester.disputes(is_current).into_iter().map(described).collect())
     }
 
     /// A photo as a JPEG file, which a viewer shows upright.
     pub fn jpeg(&self, photo: usize) -> Result<Vec<u8>> {
-        self.shelf().check(photo)?;
-        Ok(self.shelf().jpeg(photo)?)
+        self.photo_files().check(photo)?;
+        Ok(self.photo_files().jpeg(photo)?)
     }
 
     /// The same, small.
     pub fn thumbnail(&self, photo: usize) -> Result<Vec<u8>> {
-        self.shelf().check(photo)?;
-        Ok(self.shelf().thumbnail(photo)?)
+        self.photo_files().check(photo)?;
+        Ok(self.photo_files().thumbnail(photo)?)
     }
 
     /// Adds a class, unless there is one of that name.
     pub fn add_class(&self, name: &str) -> Result<()> {
-        self.in_book(|book| book.add_class(name)).map(drop)
+        self.with_store(|store| store.add_class(name)).map(drop)
     }
 
     /// Renames a class or, if there is one called `to`, merges it into that.
     pub fn rename_class(&self, name: &str, to: &str) -> Result<()> {
-        self.in_book(|book| book.rename_class(name, to)).map(drop)
+        self.with_store(|store| store.rename_class(name, to)).map(drop)
     }
 
     /// Removes a class that has no boxes.
     pub fn remove_class(&self, name: &str) -> Result<()> {
-        self.in_book(|book| book.remove_class(name)).map(drop)
+        self.with_store(|store| store.remove_class(name)).map(drop)
     }
 
     /// Waits until the model has learned the labels as they now are.
@@ -257,7 +274,7 @@ impl Labelling {
         // Another server may be choosing a name too.
         let _lock = Lock::on(self.folder())?;
         let path = self.new_output(MODEL_STEM, MODEL_ENDING)?;
-        Model::from(model.detector()).save(&path)?;
+        Model::from(model.suggester.detector()).save(&path)?;
         Ok(path)
     }
 

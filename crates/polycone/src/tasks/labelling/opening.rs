@@ -1,16 +1,17 @@
 //! Starting to label a folder.
 
 use super::Labelling;
-use super::book::Book;
+use super::label_store::LabelStore;
 use super::learner::Learner;
 use super::photos::Photos;
+use crate::Monitor;
 use crate::tasks::error::Result;
+use crate::tasks::model::detector::set_features;
 use crate::vision::DetectorParams;
-use crate::{Monitor, io};
 use polycone_io::At;
-use polycone_io::annotations::own::{LabelFolder, Session};
+use polycone_io::annotations::own::LabelFolder;
 use serde::Deserialize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex};
 
@@ -21,7 +22,7 @@ use std::sync::{Arc, Mutex};
 pub struct Label {
     /// The photos, in and below it, with any labels that they already have.
     pub folder: PathBuf,
-    /// The name of hand-made features or of a network, or a file of weights. Without the usual network's weights,
+    /// The name of hand-made features or of a network, or a file of weights. Without the default network's weights,
     /// templates are used.
     pub features: Option<String>,
 }
@@ -32,19 +33,12 @@ impl Label {
         Self { folder: folder.into(), features: None }
     }
 
-    /// What the page of `folder` keeps between runs of its server. A new session gets the random `key`, and one without
-    /// a folder is not kept.
-    #[doc(hidden)]
-    pub fn session(folder: Option<&Path>, key: String) -> Session {
-        Session::of(folder, key)
-    }
-
     /// Lists the photos and reads their labels. The model learns on as many threads as the caller's pool has.
     pub fn open(&self, monitor: Monitor<'_>) -> Result<Labelling> {
         let at = At::file(&self.folder);
         let mut params = DetectorParams::default();
         if let Some(name) = &self.features {
-            io::set_features(&mut params, name)?;
+            set_features(&mut params, name)?;
         }
         let folder = LabelFolder::open(&self.folder, monitor)?;
 
@@ -53,13 +47,13 @@ impl Label {
             pool.map_err(|cause| at.error(format!("no thread could be started: {cause}")))
         };
         let learner = Arc::new(Learner::new(Photos::new(folder.path().into())));
-        learner.teach(&folder.state());
+        learner.update(&folder.state());
         let training_pool = new_pool()?;
         let learning = Arc::clone(&learner);
         let worker = std::thread::Builder::new().spawn(move || training_pool.install(|| learning.run(params)));
         let worker = Some(worker.map_err(|cause| at.io(cause))?);
         Ok(Labelling {
-            book: Mutex::new(Book::new(folder)),
+            store: Mutex::new(LabelStore::new(folder)),
             version: AtomicU64::new(0),
             learner,
             worker,

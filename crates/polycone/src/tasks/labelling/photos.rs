@@ -5,6 +5,7 @@ use crate::vision::Image;
 use polycone_io::annotations::own::{FolderState, PhotoFile};
 use polycone_io::{At, images};
 use polycone_learn::require;
+use polycone_vision::active_learning::reduced;
 use polycone_vision::recent::Recent;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -48,12 +49,6 @@ pub struct Photos {
     slots: RwLock<Slots>,
     /// By the photo's position and version, and the copy's size.
     copies: Recent<(usize, u64, [usize; 2]), Image>,
-}
-
-/// The size of a copy that has at most so many pixels.
-pub fn reduced(size: [usize; 2], most_pixels: f64) -> [usize; 2] {
-    let factor = (most_pixels / (size[0] as f64 * size[1] as f64)).sqrt().min(1.0);
-    size.map(|side| (side as f64 * factor).round().max(1.0) as usize)
 }
 
 impl Photos {

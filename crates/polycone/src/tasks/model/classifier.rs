@@ -5,10 +5,9 @@ use crate::io::{self, Schema, Table};
 use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
-use crate::tasks::outline::{percent, row};
 use crate::tasks::predict::{Answers, Predict, Scored};
 use crate::tasks::reading::labels_of;
-use crate::tasks::summary::{Summary, ending_cells, with_ending};
+use crate::tasks::summary::{Summary, with_ending};
 use crate::{Class, Classifier, Monitor, Predictions};
 use polycone_io::stored::newest::Model as Stored;
 use polycone_learn::columns::value::respelled;
@@ -38,7 +37,7 @@ impl Kind for TableClassifier<'_> {
     }
 
     fn summarise(&self, summary: &mut Summary) {
-        summarise(self.classifier, &format!("{} features", self.schema.width()), summary);
+        summarise(self.classifier, summary);
         summary.add_columns(self.schema);
     }
 
@@ -79,8 +78,8 @@ pub(super) fn evaluate_table(model: &dyn Kind, job: &Evaluate, name: &Path, moni
     job.classes(predictions, &labels, &[], name, monitor)
 }
 
-/// `input` says what it classifies.
-pub(super) fn summarise(classifier: &Classifier, input: &str, summary: &mut Summary) {
+/// The facts of any classifier, of tables or of photos.
+pub(super) fn summarise(classifier: &Classifier, summary: &mut Summary) {
     let class_facts = |class: &Class| {
         let facts = json!({
             "label": class.name(),
@@ -91,28 +90,10 @@ pub(super) fn summarise(classifier: &Classifier, input: &str, summary: &mut Summ
         });
         with_ending(facts, class.report())
     };
-    let kept_rows: usize = classifier.classes().iter().map(Class::kept_rows).sum();
     summary.set("settings", classifier.params());
     summary.set("features", classifier.width());
     summary.set("held_out_accuracy", classifier.held_out_accuracy());
     summary.set("has_probabilities", classifier.has_probabilities());
     summary.set("constraints", classifier.constraints());
     summary.set("classes", classifier.classes().iter().map(class_facts).collect::<Value>());
-
-    let mut remarks = vec![match classifier.params().accept {
-        Some(share) => format!("accepts about {} of known rows", percent(share)),
-        None => "closed set".into(),
-    }];
-    remarks.extend(classifier.held_out_accuracy().map(|share| format!("held-out accuracy {}", percent(share))));
-    remarks.extend((kept_rows > 0).then(|| format!("holds {kept_rows} training rows")));
-    remarks.extend(classifier.constraints().map(|count| format!("trained jointly, with {count} constraints held")));
-    let class_cells = |class: &Class| {
-        let bounded = if class.is_bounded() { "yes" } else { "no" };
-        let [objective, gap] = ending_cells(class.report());
-        row![class.name(), class.rows() as f32, class.cones(), bounded, objective, gap]
-    };
-    let header = ["class", "rows", "cones", "provably bounded", "objective", "gap"];
-    summary.outline.line(format!("classifier of {input}: {}", classifier.params().describe()));
-    summary.outline.line(remarks.join("; "));
-    summary.outline.table(&header, classifier.classes().iter().map(class_cells));
 }

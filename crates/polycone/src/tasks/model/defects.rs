@@ -9,8 +9,7 @@ use crate::tasks::defect_measures::{DefectMeasures, auroc_of};
 use crate::tasks::error::{InFile, Result};
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::found::{BoxFinder, Seen};
-use crate::tasks::measures::Measures;
-use crate::tasks::outline::{decimals, percent, row};
+use crate::tasks::measures::{Figures, Measures};
 use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
 use crate::vision::{DefectModel, DefectParams, DetectOptions, Detection, Features, Image, ImageSource, Object, Photo};
@@ -134,10 +133,6 @@ impl Kind for &DefectModel {
         polycone_io::exports::defects(self)
     }
 
-    fn onnx_interface(&self) -> &'static str {
-        "input image; outputs score, which is above 0 for a defect, and heat_map"
-    }
-
     fn summarise(&self, summary: &mut Summary) {
         let record = &self.record;
         let scores = |heats: &[f32]| Vec::from_iter(heats.iter().map(|&heat| f64::from(self.calibration.score(heat))));
@@ -157,23 +152,6 @@ impl Kind for &DefectModel {
         summary.set("oddest", named.collect::<Value>());
 
         add_tone_range(self.tone_range, summary);
-        let [cols, rows] = self.grid();
-        let position = if self.uses_position() { "with" } else { "without" };
-        let outline = &mut summary.outline;
-        let cones = self.cones.0.len();
-        outline.line(format!(
-            "defects: {cones} cones on {cols}x{rows} cells of {}, {position} position",
-            record.network.name()
-        ));
-        outline.line(format!("held out, {good_flagged} of {} good photos are flagged", good.len()));
-        if !bad.is_empty() {
-            let auroc = percent(auroc_of(&good, &bad));
-            outline.line(format!("{bad_flagged} of {} bad photos are flagged; AUROC {auroc}", bad.len()));
-        }
-        let header = ["good photos that look least like the rest", "score"];
-        if !oddest.is_empty() {
-            outline.table(&header, oddest.iter().map(|&(file, score)| row![file, decimals(score, 2)]));
-        }
     }
 
     fn box_finder(&self) -> Option<&dyn BoxFinder> {
@@ -197,7 +175,7 @@ impl Kind for &DefectModel {
         let measures = DefectMeasures::new(&photos, &scores, pixels.auroc());
         let drawing = |photo: &DefectPhoto| drawn(self, photo, monitor);
         job.write_report(name, |title| report::defects(title, &measures.figures(), &photos, &scores, &drawing))?;
-        Ok(Measures::Defects(measures))
+        Ok(Figures::Defects(measures).into())
     }
 }
 

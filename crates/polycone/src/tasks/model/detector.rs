@@ -7,12 +7,9 @@ use super::named::NamedModel;
 use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::tasks::error::Result;
 use crate::tasks::found::BoxFinder;
-use crate::tasks::outline::{decimals, percent, row};
 use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
-use crate::vision::{
-    DetectOptions, Detection, Detector, DetectorClass, DetectorParams, Image, ImageSource, Photo, Search,
-};
+use crate::vision::{DetectOptions, Detection, Detector, DetectorClass, DetectorParams, Image, ImageSource, Photo};
 use crate::{Monitor, io};
 use polycone_io::stored::newest::Model as Stored;
 use polycone_learn::require;
@@ -21,8 +18,6 @@ use serde_json::{Value, json};
 use std::path::PathBuf;
 
 pub(super) const RECIPE: RecipeKind = RecipeKind::new::<DetectorRecipe>("detector", "Finds objects in photos");
-
-pub(in crate::tasks) use super::embedder::DEFAULT_NETWORK;
 
 /// Training a detector on photos with boxes. Unless the settings decide it, both templates and a network are tried.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -40,8 +35,7 @@ pub struct DetectorRecipe {
 }
 
 /// Gives a detector the hand-made features or the backbone of this name.
-#[doc(hidden)]
-pub fn set_features(params: &mut DetectorParams, name: &str) -> io::Result<()> {
+pub(in crate::tasks) fn set_features(params: &mut DetectorParams, name: &str) -> io::Result<()> {
     require!(
         name != "fisher",
         Setting,
@@ -146,32 +140,12 @@ impl Kind for &Detector {
         polycone_io::exports::detector(self, Some(threshold))
     }
 
-    fn onnx_interface(&self) -> &'static str {
-        "input image; outputs boxes, scores and labels, of which those that score 0 or more are what detection reports"
-    }
-
     fn summarise(&self, summary: &mut Summary) {
         let params = self.params();
         summary.set("search", self.search());
         summary.set("settings", params);
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
         add_tone_range(self.tone_range, summary);
-        let features = match (&params.backbone, params.features, params.cell) {
-            (Some(backbone), ..) => backbone.name().into(),
-            (None, Some(features), Some(cell)) => format!("{features}, cells of {cell} pixels"),
-            _ => String::new(),
-        };
-        if self.search() == Search::OnePass {
-            let cells = |class: &DetectorClass| row![class.name(), class.boxes(), percent(class.held_out_ap())];
-            summary
-                .outline
-                .line(format!("detector: {} on one pass of {features}, effort {}", params.method, params.effort));
-            summary.outline.table(&["class", "boxes", "held-out AP"], self.classes().iter().map(cells));
-            return;
-        }
-        let header = ["class", "boxes", "windows in cells", "smallest", "overlap", "C", "held-out AP"];
-        summary.outline.line(format!("detector: {} on {features}", params.method));
-        summary.outline.table(&header, self.classes().iter().map(class_cells));
     }
 
     fn box_finder(&self) -> Option<&dyn BoxFinder> {
@@ -190,20 +164,4 @@ fn class_facts(class: &DetectorClass) -> Value {
         "c": class.c(),
         "held_out_ap": class.held_out_ap(),
     })
-}
-
-fn class_cells(class: &DetectorClass) -> Vec<String> {
-    let window = |([columns, rows], paired): ([usize; 2], bool)| {
-        format!("{columns}x{rows}{}", if paired { " pair" } else { "" })
-    };
-    let windows: Vec<String> = class.windows().into_iter().map(window).collect();
-    row![
-        class.name(),
-        class.boxes(),
-        windows.join(", "),
-        format!("{:.0} px", class.min_size()),
-        decimals(class.overlap(), 2),
-        class.c(),
-        percent(class.held_out_ap()),
-    ]
 }

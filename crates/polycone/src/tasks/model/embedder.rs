@@ -32,7 +32,6 @@ impl Kind for &Embedder {
 
     fn summarise(&self, summary: &mut Summary) {
         add_facts(self, summary);
-        summary.outline.line(format!("features of photos: {}", Embedder::name(self)));
     }
 }
 
@@ -42,11 +41,10 @@ pub(super) fn add_facts(embedder: &Embedder, summary: &mut Summary) {
     add_tone_range(embedder.tone_range, summary);
 }
 
-/// Says how a model that was trained on deep images scales them.
+/// Adds how a model that was trained on deep images scales them.
 pub(super) fn add_tone_range(range: Option<ToneRange>, summary: &mut Summary) {
     if let Some(ToneRange { black, white, .. }) = range {
         summary.set("tone_range", [black, white]);
-        summary.outline.line(format!("deep images: {} is black and {} is white", black as f32, white as f32));
     }
 }
 

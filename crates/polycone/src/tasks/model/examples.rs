@@ -12,11 +12,12 @@ use std::path::Path;
 use {
     super::embedder::{choose_embedder, open_embedder},
     crate::Monitor,
-    crate::io::{BoxFormat, ClassFolders, PhotoLabels},
+    crate::io::BoxFormat,
     crate::tasks::note::Note,
     crate::tasks::train::Train,
     crate::vision::{Embedder, Transforms},
     polycone_io::class_folders::Files,
+    polycone_io::class_folders::{ClassFolders, PhotoLabels},
 };
 
 /// The most classes that an error lists.

@@ -8,10 +8,10 @@ use polycone_learn::refuse;
 use std::path::Path;
 
 /// What the name of a model inside the library starts with.
-pub(crate) const BUILT_IN: &str = "builtin:";
+pub(in crate::tasks) const BUILT_IN: &str = "builtin:";
 
 /// Like [`Model::load`], but also opens the embedded models by name: `builtin:face`.
-pub fn open_model(name: impl AsRef<Path>) -> Result<Model> {
+pub(in crate::tasks) fn open_model(name: impl AsRef<Path>) -> Result<Model> {
     match name.as_ref().to_str().and_then(|name| name.strip_prefix(BUILT_IN)) {
         #[cfg(feature = "images")]
         Some("face") => Model::from_bytes(include_bytes!("../../../assets/face.polycone"), name),
@@ -46,16 +46,11 @@ impl Model {
         self.as_kind().to_onnx()
     }
 
-    /// The inputs and outputs of that file, in a line of words.
-    pub fn onnx_interface(&self) -> &'static str {
-        self.as_kind().onnx_interface()
-    }
-
     /// Reads the content of a model file; errors call it `name`.
     pub fn from_bytes(bytes: &[u8], name: impl AsRef<Path>) -> Result<Self> {
         let name = name.as_ref();
         if liblinear::recognises(bytes) {
-            return liblinear::Model::parse(bytes, name).map(Model::Liblinear);
+            return liblinear::parse(bytes, name).map(Model::Liblinear);
         }
         let at = At::file(name);
         let model = Model::from_stored(stored::read(bytes, at)?).map_err(|cause| at.error(cause))?;

@@ -40,10 +40,6 @@ pub(super) trait Kind: Sync {
         refuse!(Setting, "only a detector is exported with a threshold, and this is a {}", self.name())
     }
 
-    fn onnx_interface(&self) -> &'static str {
-        "input X; outputs scores and label, which is -1 for a rejected row"
-    }
-
     fn summarise(&self, summary: &mut Summary);
 
     #[cfg(feature = "images")]

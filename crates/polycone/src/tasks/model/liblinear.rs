@@ -2,7 +2,8 @@
 
 use super::classifier::evaluate_table;
 use super::kind::{Kind, TableToClassify};
-use crate::io::{self, LiblinearModel, Schema, Table};
+use crate::io::{self, Schema, Table};
+use crate::liblinear::Model as LiblinearModel;
 use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
@@ -23,15 +24,13 @@ impl Kind for &LiblinearModel {
     }
 
     fn to_bytes(&self) -> io::Result<Vec<u8>> {
-        Ok(self.to_text().into_bytes())
+        Ok(polycone_io::liblinear::to_text(self).into_bytes())
     }
 
     fn summarise(&self, summary: &mut Summary) {
         summary.set("solver", self.solver());
         summary.set("features", self.width());
         summary.set("labels", self.labels());
-        let line = format!("LIBLINEAR model: {}, {} features, labels {:?}", self.solver(), self.width(), self.labels());
-        summary.outline.line(line);
     }
 
     fn classify(&self, table: &TableToClassify<'_>, _: &Path, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {

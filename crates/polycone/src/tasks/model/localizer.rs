@@ -6,11 +6,11 @@ use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::Monitor;
 use crate::tasks::error::Result;
 use crate::tasks::found::BoxFinder;
-use crate::tasks::outline::{decimals, row};
-use crate::tasks::summary::{Summary, ending_cells, with_ending};
+use crate::tasks::summary::{Summary, with_ending};
 use crate::tasks::train::Train;
-use crate::vision::{DetectOptions, Detection, Image, ImageSource, Localizer, LocalizerClass, LocalizerParams, Photo};
+use crate::vision::{DetectOptions, Detection, Image, ImageSource, Localizer, LocalizerParams, Photo};
 use polycone_io::stored::newest::Model as Stored;
+use polycone_vision::localizer::LocalizerClass;
 use serde_json::{Value, json};
 
 pub(super) const RECIPE: RecipeKind =
@@ -61,14 +61,6 @@ impl Kind for &Localizer {
         let params = self.params();
         summary.set("settings", params);
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
-
-        let class_cells = |class: &LocalizerClass| {
-            let [objective, gap] = ending_cells(class.report);
-            row![class.name, class.c, decimals(class.held_out_loss, 2), objective, gap]
-        };
-        let header = ["class", "C", "held-out loss", "objective", "gap"];
-        summary.outline.line(format!("localizer: {} training on {} visual words", params.trainer, params.words));
-        summary.outline.table(&header, self.classes().iter().map(class_cells));
     }
 
     fn box_finder(&self) -> Option<&dyn BoxFinder> {

@@ -5,11 +5,11 @@ pub(super) mod classifier_training;
 #[cfg(feature = "images")]
 pub(super) mod defects;
 #[cfg(feature = "images")]
-pub(crate) mod detector;
+pub(super) mod detector;
 #[cfg(feature = "images")]
 pub(crate) mod embedder;
 mod examples;
-pub(crate) mod file;
+pub(super) mod file;
 mod kind;
 mod liblinear;
 pub(super) mod liblinear_training;
@@ -27,7 +27,7 @@ mod structured;
 mod tagger;
 
 use crate::Classifier;
-use crate::io::{LiblinearModel, Schema};
+use crate::io::Schema;
 use crate::ranking::Ranker;
 use crate::structured::{StructuredModel, Tagger};
 #[cfg(feature = "images")]
@@ -89,14 +89,14 @@ pub enum Model {
     #[cfg(feature = "images")]
     Pose(PoseModel),
     /// A model in LIBLINEAR's own text format, in which it is also saved.
-    Liblinear(LiblinearModel),
+    Liblinear(crate::liblinear::Model),
     /// A finder of defects.
     #[cfg(feature = "images")]
     Defects(DefectModel),
 }
 
-/// What can be trained, for front ends that take a kind's name and its settings from the user.
-pub fn recipe_kinds() -> &'static [RecipeKind] {
+/// What can be trained.
+fn recipe_kinds() -> &'static [RecipeKind] {
     &[
         classifier_training::RECIPE,
         #[cfg(feature = "images")]

@@ -23,7 +23,7 @@ use {
     crate::tasks::detect::Detect,
     crate::tasks::found::{BoxFinder, Found},
     crate::tasks::note::Note,
-    std::io::BufRead,
+    std::io::Read,
 };
 
 /// A model, and what messages and reports call it: its file, if it has one. It is cheap to clone.
@@ -153,20 +153,9 @@ impl NamedModel {
         self.model.as_kind().evaluate(job, &self.name, monitor)
     }
 
-    /// Measures a classifier on rows in memory. The job's `data` only names them in the report.
+    /// Measures a classifier on rows in memory. The job's `data` only names them in the report. The `empty_rows` had no
+    /// values before they were encoded, and are rejected.
     pub fn evaluate_rows(
-        &self,
-        job: &Evaluate,
-        rows: &dyn Rows,
-        labels: &Labels,
-        monitor: Monitor<'_>,
-    ) -> Result<Measures> {
-        self.evaluate_encoded(job, rows, &[], labels, monitor)
-    }
-
-    /// [`evaluate_rows`](Self::evaluate_rows) for a table's features, of which the `empty_rows` had no values.
-    #[doc(hidden)]
-    pub fn evaluate_encoded(
         &self,
         job: &Evaluate,
         rows: &dyn Rows,
@@ -182,13 +171,8 @@ impl NamedModel {
     }
 
     /// Writes the model as an ONNX file: see [`Model::to_onnx`].
-    pub fn export(&self, output: impl AsRef<Path>, monitor: Monitor<'_>) -> Result<()> {
-        self.export_with(&Export::new(output.as_ref()), monitor)
-    }
-
-    /// The same, with settings.
     #[cfg_attr(not(feature = "images"), allow(unused_variables))]
-    pub fn export_with(&self, job: &Export, monitor: Monitor<'_>) -> Result<()> {
+    pub fn export(&self, job: &Export, monitor: Monitor<'_>) -> Result<()> {
         self.footprint().writing([&job.output]).check()?;
         let kind = self.model.as_kind();
         let content = job.threshold.map_or_else(|| kind.to_onnx(), |threshold| kind.to_onnx_above(threshold));
@@ -224,12 +208,13 @@ impl NamedModel {
     pub fn detect_in_stream(
         &self,
         job: &Detect,
-        stream: impl BufRead,
+        stream: impl Read + Send + 'static,
         name: &Path,
         monitor: Monitor<'_>,
         mut take: impl FnMut(&Found) -> std::io::Result<()>,
     ) -> Result<()> {
         job.check()?;
+        let stream = polycone_io::video::interruptible(|| Ok(stream), monitor);
         self.with_box_finder(|finder| {
             Clips { job, finder, monitor }.run_on_stream(self.footprint(), stream, name, &mut take)
         })

@@ -2,7 +2,7 @@
 
 use super::kind::Kind;
 use super::{classifier, embedder};
-use crate::io::{self, PhotoLabels};
+use crate::io;
 use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
 use crate::tasks::measures::Measures;
@@ -11,6 +11,7 @@ use crate::tasks::predict::{Answer, Answers, Predict, Scored};
 use crate::tasks::summary::Summary;
 use crate::vision::Embedder;
 use crate::{Classifier, Matrix, Monitor};
+use polycone_io::class_folders::PhotoLabels;
 use polycone_io::images::note_further_pages;
 use polycone_io::stored::newest::Model as Stored;
 use std::path::{Path, PathBuf};
@@ -42,7 +43,7 @@ impl Kind for PhotoClassifier<'_> {
     }
 
     fn summarise(&self, summary: &mut Summary) {
-        classifier::summarise(self.classifier, &format!("photos, by {}", self.embedder.name()), summary);
+        classifier::summarise(self.classifier, summary);
         embedder::add_facts(self.embedder, summary);
     }
 

@@ -7,11 +7,11 @@ use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::Monitor;
 use crate::tasks::error::Result;
 use crate::tasks::found::BoxFinder;
-use crate::tasks::outline::row;
-use crate::tasks::summary::{Summary, ending_cells, with_ending};
+use crate::tasks::summary::{Summary, with_ending};
 use crate::tasks::train::Train;
-use crate::vision::{DetectOptions, Detection, Detector, Image, ImageSource, Photo, PoseClass, PoseModel, PoseParams};
+use crate::vision::{DetectOptions, Detection, Detector, Image, ImageSource, Photo, PoseModel, PoseParams};
 use polycone_io::stored::newest::Model as Stored;
+use polycone_vision::pose::PoseClass;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -98,14 +98,6 @@ impl Kind for &PoseModel {
         summary.set("settings", params);
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
         summary.set("detector", &of_detector);
-
-        let class_cells = |class: &PoseClass| {
-            let [objective, gap] = ending_cells(class.report);
-            row![class.name, class.parts.len(), class.c, objective, gap]
-        };
-        summary.outline = of_detector.outline;
-        summary.outline.line(format!("parts: {} training of {}", params.trainer, params.method));
-        summary.outline.table(&["class", "parts", "C", "objective", "gap"], self.classes().iter().map(class_cells));
     }
 
     fn box_finder(&self) -> Option<&dyn BoxFinder> {

@@ -3,17 +3,17 @@
 use super::Model;
 use super::kind::{Kind, check_columns};
 use super::recipe::{Recipe, RecipeKind, Trained};
-use crate::io::{Schema, read_pairs};
+use crate::io::Schema;
 use crate::ranking::{Ranker, RankerParams};
 use crate::tasks::error::{InFile, Result};
 use crate::tasks::evaluate::Evaluate;
-use crate::tasks::measures::{Measures, RankMeasures};
-use crate::tasks::outline::percent;
+use crate::tasks::measures::{Figures, Measures, RankMeasures};
 use crate::tasks::predict::{Answer, Answers, Predict};
-use crate::tasks::summary::{Summary, method_and_c};
+use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
 use crate::{Monitor, Rows};
 use polycone_io::stored::newest::Model as Stored;
+use polycone_io::tables::read_pairs;
 use serde::Deserialize;
 use std::path::{Path, PathBuf};
 
@@ -78,12 +78,6 @@ impl Kind for TableRanker<'_> {
         let params = self.ranker.params();
         summary.set("settings", params);
         summary.set("held_out_swapped", self.ranker.held_out_swapped());
-        summary.outline.line(format!(
-            "ranker of {} features: {}; held-out pairs swapped {}",
-            self.schema.width(),
-            method_and_c(params.method, params.c),
-            percent(self.ranker.held_out_swapped())
-        ));
         summary.add_ending(self.ranker.report());
         summary.add_columns(self.schema);
     }
@@ -108,7 +102,7 @@ impl Kind for TableRanker<'_> {
         let preferences = table.preferences().in_file(&job.data)?;
         let figures = preferences.evaluate(&scores).in_file(&job.data)?;
         let [ndcg_at_1, ndcg_at_5, ndcg_at_10] = figures.ndcg.map_or([None; 3], |ndcg| ndcg.map(Some));
-        Ok(Measures::Ranking(RankMeasures {
+        Ok(Figures::Ranking(RankMeasures {
             queries: figures.queries,
             pairs: figures.pairs,
             swapped_pairs: figures.swapped_pairs,
@@ -117,6 +111,7 @@ impl Kind for TableRanker<'_> {
             ndcg_at_5,
             ndcg_at_10,
             map: figures.map,
-        }))
+        })
+        .into())
     }
 }

@@ -58,9 +58,14 @@ impl RecipeKind {
         Self { name, about, parse: |settings| Ok(Box::new(serde_json::from_value::<R>(settings)?)) }
     }
 
+    /// All that can be trained, for front ends that take a kind's name and its settings from the user.
+    pub fn all() -> &'static [Self] {
+        super::recipe_kinds()
+    }
+
     /// The one of this name.
     pub fn named(name: &str) -> Result<Self> {
-        let kinds = super::recipe_kinds();
+        let kinds = Self::all();
         let Some(kind) = kinds.iter().find(|kind| kind.name == name) else {
             let names: Vec<&str> = kinds.iter().map(|kind| kind.name).collect();
             refuse!(Setting, "{name:?} is not a kind of model; there are {}", names.join(", "));
@@ -84,7 +89,7 @@ pub struct Trained {
     /// The model. There is none if cross-validation was asked for, and no output.
     pub model: Option<Model>,
     /// The cross-validation, if it was asked for.
-    pub cross_validation: Option<CrossValidation>,
+    pub(super) cross_validation: Option<CrossValidation>,
 }
 
 impl From<Model> for Trained {
@@ -94,12 +99,16 @@ impl From<Model> for Trained {
 }
 
 impl Trained {
+    /// The mean accuracy over the folds, if cross-validation was asked for. The [summary](Self::summary) has more.
+    pub fn cross_validated_accuracy(&self) -> Option<f64> {
+        self.cross_validation.map(|folds| folds.accuracy)
+    }
+
     /// The model's summary, and the cross-validation.
     pub fn summary(&self) -> Summary {
         let mut summary = self.model.as_ref().map(Model::summary).unwrap_or_default();
         if let Some(folds) = self.cross_validation {
             summary.set("cross_validation", folds);
-            folds.write(&mut summary.outline);
         }
         summary
     }

@@ -19,8 +19,6 @@ impl Kind for &StructuredModel {
         summary.set("features", self.weights().len());
         summary.set("exact", self.is_exact());
         summary.set("constraints", self.constraints());
-        let remark = if self.is_exact() { "" } else { "; its gap is approximate" };
-        summary.outline.line(format!("structured SVM of {} weights{remark}", self.weights().len()));
         summary.add_ending(self.report());
     }
 }

@@ -8,11 +8,10 @@ use crate::io::Schema;
 use crate::structured::{Tagger, TaggerParams};
 use crate::tasks::error::{InFile, Result};
 use crate::tasks::evaluate::Evaluate;
-use crate::tasks::measures::{Measures, TagMeasures};
-use crate::tasks::outline::percent;
+use crate::tasks::measures::{Figures, Measures, TagMeasures};
 use crate::tasks::predict::{Answer, Answers, Predict};
 use crate::tasks::reading::labels_of;
-use crate::tasks::summary::{Summary, method_and_c};
+use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
 use polycone_io::stored::newest::Model as Stored;
 use std::path::Path;
@@ -57,14 +56,6 @@ impl Kind for TableTagger<'_> {
         summary.set("settings", params);
         summary.set("tags", self.tagger.tags());
         summary.set("held_out_accuracy", self.tagger.held_out_accuracy());
-        summary.outline.line(format!(
-            "tagger of {} features and {} tags: {}{}; held-out accuracy {}",
-            self.schema.width(),
-            self.tagger.tags().len(),
-            method_and_c(params.method, params.c),
-            params.cones.map_or(String::new(), |cones| format!(", cones {cones}")),
-            percent(self.tagger.held_out_accuracy())
-        ));
         summary.add_ending(self.tagger.report());
         summary.add_columns(self.schema);
     }
@@ -99,11 +90,12 @@ impl Kind for TableTagger<'_> {
             right_sequences += usize::from(right == length);
             start += length;
         }
-        Ok(Measures::Tags(TagMeasures {
+        Ok(Figures::Tags(TagMeasures {
             rows: tags.len(),
             sequences: lengths.len(),
             accuracy: right_rows as f64 / tags.len() as f64,
             sequence_accuracy: right_sequences as f64 / lengths.len() as f64,
-        }))
+        })
+        .into())
     }
 }

@@ -1,16 +1,27 @@
 //! LIBLINEAR's numbered solvers.
 
+use crate::refuse;
 use crate::solver::Loss;
-use polycone_io::liblinear::SOLVERS;
-use polycone_learn::refuse;
 use serde::Deserialize;
 use std::fmt;
+
+/// The classifiers' names, by the number that `-s` gives them.
+pub const SOLVERS: [&str; 8] = [
+    "L2R_LR",
+    "L2R_L2LOSS_SVC_DUAL",
+    "L2R_L2LOSS_SVC",
+    "L2R_L1LOSS_SVC_DUAL",
+    "MCSVM_CS",
+    "L1R_L2LOSS_SVC",
+    "L1R_LR",
+    "L2R_LR_DUAL",
+];
 
 /// Those of LIBLINEAR's solvers that polycone has. Each converts from its number there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "usize")]
 #[non_exhaustive]
-pub enum LiblinearSolver {
+pub enum Solver {
     /// Logistic regression.
     Logistic = 0,
     /// The squared hinge, by its dual.
@@ -34,7 +45,7 @@ fn liblinear_name(number: usize) -> &'static str {
     }
 }
 
-impl TryFrom<usize> for LiblinearSolver {
+impl TryFrom<usize> for Solver {
     type Error = crate::Error;
 
     fn try_from(number: usize) -> crate::Result<Self> {
@@ -49,13 +60,13 @@ impl TryFrom<usize> for LiblinearSolver {
     }
 }
 
-impl fmt::Display for LiblinearSolver {
+impl fmt::Display for Solver {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{} ({})", self.number(), liblinear_name(self.number()))
     }
 }
 
-impl LiblinearSolver {
+impl Solver {
     pub(super) fn number(self) -> usize {
         self as usize
     }
@@ -72,7 +83,7 @@ impl LiblinearSolver {
         if self == Self::HingeDual { Loss::Hinge } else { Loss::SquaredHinge }
     }
 
-    /// LIBLINEAR's own.
+    /// LIBLINEAR's default tolerance.
     pub(super) fn default_epsilon(self) -> f64 {
         if self.is_primal() { 0.01 } else { 0.1 }
     }

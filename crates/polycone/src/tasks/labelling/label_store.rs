@@ -11,14 +11,15 @@ use std::time::{Duration, Instant};
 
 const MAX_NAME_CHARACTERS: usize = 200;
 /// No photo has a side of more pixels.
-const FARTHEST: f64 = 1e6;
+const MAX_COORDINATE: f64 = 1e6;
 /// A folder with at most so many photos is listed again for every call, unless that is slow each time.
 const MAX_PHOTOS_ALWAYS_LISTED: usize = 500;
 const SLOW_LISTING: Duration = Duration::from_millis(50);
 const MAX_SLOW_LISTINGS: usize = 5;
-/// Any other rests so many times as long as listing it took, and at least for [`MIN_REST`].
-const REST_PER_LISTING: u32 = 20;
-const MIN_REST: Duration = Duration::from_secs(1);
+/// A large or slow folder is listed again after this many times as long as listing took, and no sooner than
+/// [`MIN_LISTING_INTERVAL`].
+const INTERVAL_PER_LISTING_TIME: u32 = 20;
+const MIN_LISTING_INTERVAL: Duration = Duration::from_secs(1);
 
 /// How far a call must see what has happened to a folder that is costly to list.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +32,7 @@ pub enum Freshness {
     Exact,
 }
 
-pub struct Book {
+pub struct LabelStore {
     pub folder: LabelFolder,
     next_listing: Instant,
     /// How many listings in a row have been slow, as on a network disk.
@@ -77,7 +78,7 @@ fn check_known(labels: &OwnLabels, name: &str) -> Result<()> {
 
 fn check_boxes(name: &str, Edit { boxes, dropped, .. }: &Edit) -> Result<()> {
     for rect @ [_, _, width, height] in boxes.iter().map(|own| own.rect).chain(dropped.iter().copied()) {
-        let is_box = rect.iter().all(|value| value.abs() <= FARTHEST) && width >= 0.0 && height >= 0.0;
+        let is_box = rect.iter().all(|value| value.abs() <= MAX_COORDINATE) && width >= 0.0 && height >= 0.0;
         require!(is_box, Setting, "{name}: {rect:?} is not a box");
     }
     let is_empty = |own: &LabelledBox| own.rect[2] == 0.0 || own.rect[3] == 0.0;
@@ -87,9 +88,9 @@ fn check_boxes(name: &str, Edit { boxes, dropped, .. }: &Edit) -> Result<()> {
     Ok(())
 }
 
-impl Book {
+impl LabelStore {
     pub fn new(folder: LabelFolder) -> Self {
-        Self { folder, next_listing: Instant::now() + MIN_REST, slow_listings: 0 }
+        Self { folder, next_listing: Instant::now() + MIN_LISTING_INTERVAL, slow_listings: 0 }
     }
 
     /// Takes in what has changed on disk, and gives the folder's state.
@@ -100,7 +101,7 @@ impl Book {
         if is_cheap || freshness == Freshness::Exact || freshness == Freshness::Recent && start >= self.next_listing {
             self.folder.refresh(Monitor::default())?;
             let took = start.elapsed();
-            self.next_listing = start + MIN_REST.max(took * REST_PER_LISTING);
+            self.next_listing = start + MIN_LISTING_INTERVAL.max(took * INTERVAL_PER_LISTING_TIME);
             self.slow_listings = if took > SLOW_LISTING { self.slow_listings + 1 } else { 0 };
         } else {
             self.folder.catch_up(Monitor::default())?;

@@ -1,0 +1,161 @@
+//! How well a model did.
+
+use super::fact::{Fact, percent};
+use super::table::{print_line, print_table, row};
+use crate::Evaluation;
+use crate::cli::output::print_json;
+use crate::tasks::Measures;
+use std::io::Result;
+
+/// With more classes the confusion matrix fits no screen; the JSON still has it.
+const MAX_CLASSES_SHOWN: usize = 40;
+/// The keys beside COCO's twelve figures.
+const NOT_COCO_FIGURES: [&str; 3] = ["protocol", "parts", "absent_classes"];
+
+pub fn print_measures(measures: &Measures, as_json: bool) -> Result<()> {
+    if as_json {
+        return print_json(measures);
+    }
+    if let Some(figures) = measures.as_evaluation() {
+        return print_classes(figures);
+    }
+    let figures = serde_json::to_value(measures)?;
+    match measures.kind() {
+        "labels" => print_labels(Fact(&figures)),
+        "ranking" => print_ranking(Fact(&figures)),
+        "tags" => print_tags(Fact(&figures)),
+        "boxes" => print_boxes(Fact(&figures)),
+        "defects" => print_defects(Fact(&figures)),
+        _ => print_json(measures),
+    }
+}
+
+fn print_classes(figures: &Evaluation) -> Result<()> {
+    let title = format!("{} rows, {} of them of classes that the model never saw", figures.rows, figures.unknown_rows);
+    let shares = figures.summary().into_iter().map(|(name, share)| row![name, percent(share)]);
+    let cost = figures.mean_cost.map(|cost| row!["mean cost", format!("{cost:.4}")]);
+    print_table(&[&title, ""], shares.chain(cost).collect())?;
+    print_line("")?;
+    print_confusion(figures)
+}
+
+/// The position after the last class stands for "never seen" among the rows, and "rejected" among the columns.
+fn print_confusion(Evaluation { classes, ap, confusion, unknown_rows, rejects, .. }: &Evaluation) -> Result<()> {
+    let shown = if classes.len() <= MAX_CLASSES_SHOWN { classes.len() } else { 0 };
+    let answers = Vec::from_iter((0..shown).chain(rejects.then_some(classes.len())));
+    let name = |class: usize, otherwise: &'static str| classes.get(class).map_or(otherwise, String::as_str);
+    let mut header = vec!["true \\ answer", "AP"];
+    header.extend(answers.iter().map(|&class| name(class, "(rejected)")));
+    let cells = |class: usize| {
+        let mut cells = row![name(class, "(never seen)"), percent(ap.get(class).copied().flatten())];
+        cells.extend(answers.iter().map(|&answer| confusion[class][answer].to_string()));
+        cells
+    };
+    let row_count = classes.len() + usize::from(*unknown_rows > 0);
+    print_table(&header, (0..row_count).map(cells).collect())
+}
+
+fn print_labels(figures: Fact<'_>) -> Result<()> {
+    print_line(format!("{} photos: mean AP {}", figures.get("rows"), figures.get("mean_ap").percent()))?;
+    let classes = figures.get("classes").items().into_iter().zip(figures.get("ap").items());
+    print_table(&["class", "AP"], classes.map(|(class, ap)| row![class, ap.percent()]).collect())
+}
+
+fn print_ranking(figures: Fact<'_>) -> Result<()> {
+    let means = ["ndcg@1", "ndcg@5", "ndcg@10", "map"];
+    let mut rows = Vec::from(means.map(|key| row![key.to_uppercase(), figures.get(key).decimals(4)]));
+    rows.push(row!["swapped pairs", figures.get("swapped_pairs")]);
+    rows.push(row!["swapped, mean share of a query", figures.get("swapped_share").percent()]);
+    print_table(&[&format!("{} queries, {} pairs", figures.get("queries"), figures.get("pairs")), ""], rows)
+}
+
+fn print_tags(figures: Fact<'_>) -> Result<()> {
+    print_line(format!(
+        "{} of {} rows are tagged rightly, and {} of {} sequences wholly so",
+        figures.get("accuracy").percent(),
+        figures.get("rows"),
+        figures.get("sequence_accuracy").percent(),
+        figures.get("sequences")
+    ))
+}
+
+fn print_boxes(figures: Fact<'_>) -> Result<()> {
+    match figures.get("protocol").text() {
+        "coco" => print_coco(figures),
+        "fddb" => print_fddb(figures),
+        "uiuc" => print_uiuc(figures),
+        "voc07" => print_voc(figures, "eleven-point"),
+        _ => print_voc(figures, "all-point"),
+    }?;
+    let Some(parts) = figures.get("parts").known() else { return Ok(()) };
+    let count = parts.get("count");
+    let error = parts.get("median_error").percent();
+    print_line(format!("the {count} parts of the objects found are off by a median {error} of the box's side"))
+}
+
+/// The hits, the misses and the false alarms at a score of 0.
+fn counts(scored: Fact<'_>) -> [Fact<'_>; 3] {
+    ["hits", "misses", "false_alarms"].map(|key| scored.get("at_threshold").get(key))
+}
+
+fn print_voc(figures: Fact<'_>, rule: &str) -> Result<()> {
+    let classes = figures.get("classes").items();
+    let mean = percent(figures.get("mean_ap").number().filter(|_| !classes.is_empty()));
+    print_line(format!("VOC {rule} AP at IoU 0.5 on {} photos: mean {mean}", figures.get("photos")))?;
+    let present = classes.into_iter().map(|class| {
+        let [hits, misses, false_alarms] = counts(class);
+        row![class.get("label"), class.get("ap").percent(), class.get("boxes"), hits, misses, false_alarms]
+    });
+    let absent = figures.get("absent_classes").items().into_iter();
+    let absent = absent.map(|class| row![class.get("label"), percent(None), 0, 0, 0, class.get("false_alarms")]);
+    print_table(
+        &["class", "AP", "boxes", "found at score 0", "missed", "false alarms"],
+        present.chain(absent).collect(),
+    )
+}
+
+fn print_coco(figures: Fact<'_>) -> Result<()> {
+    let twelve = figures.entries().into_iter().filter(|(name, _)| !NOT_COCO_FIGURES.contains(name));
+    print_table(&["COCO", ""], twelve.map(|(name, figure)| row![name, figure.decimals(6)]).collect())?;
+    for class in figures.get("absent_classes").items() {
+        let label = class.get("label").text();
+        print_line(format!(
+            "{label:?} has no true box, and {} false alarms at a score of 0",
+            class.get("false_alarms")
+        ))?;
+    }
+    Ok(())
+}
+
+fn print_fddb(figures: Fact<'_>) -> Result<()> {
+    print_line("# FDDB discrete ROC: recall, false positives, threshold")?;
+    for point in figures.get("discrete_roc").items() {
+        let recall = point.get("true_positive_rate").decimals(6);
+        print_line(format!("{recall} {} {}", point.get("false_positives"), point.get("threshold")))?;
+    }
+    Ok(())
+}
+
+fn print_uiuc(figures: Fact<'_>) -> Result<()> {
+    let [recall, ap] = ["equal_error_recall", "ap"].map(|key| figures.get(key).percent());
+    let [hits, misses, false_alarms] = counts(figures);
+    print_line(format!("UIUC: recall at equal precision {recall}, AP {ap}"))?;
+    print_line(format!("at a score of 0: {hits} found, {misses} missed, {false_alarms} false alarms"))
+}
+
+fn print_defects(figures: Fact<'_>) -> Result<()> {
+    let title = format!("{} good photos and {} bad", figures.get("good"), figures.get("bad"));
+    let shares = [("AUROC", "auroc"), ("missed defects", "missed"), ("false alarms", "false_alarms")];
+    let mut rows = Vec::from(shares.map(|(name, key)| row![name, figures.get(key).percent()]));
+    rows.extend(figures.get("pixel_auroc").known().map(|auroc| row!["pixel AUROC", auroc.percent()]));
+    print_table(&[&title, ""], rows)?;
+    let kinds = figures.get("kinds").items();
+    if kinds.len() < 2 {
+        return Ok(());
+    }
+    let cells = |kind: Fact<'_>| {
+        row![kind.get("kind"), kind.get("photos"), kind.get("auroc").percent(), kind.get("missed").percent()]
+    };
+    print_line("")?;
+    print_table(&["defect", "photos", "AUROC", "missed"], kinds.into_iter().map(cells).collect())
+}

@@ -1,0 +1,62 @@
+//! The unlabelled photos that the next one is chosen among.
+
+/// The next photo is chosen among this many candidates.
+const CANDIDATES: usize = 48;
+/// After each round, this many of the least uncertain candidates make room for others.
+const RETIRED_PER_ROUND: usize = 4;
+/// The golden ratio's multiples spread evenly over a folder, whose neighbouring photos are often alike.
+const GOLDEN_FRACTION: f64 = 0.618_033_988_75;
+
+/// Every photo's position, in the order in which the photos become candidates.
+#[derive(Default)]
+pub struct Pool(Vec<usize>);
+
+impl Pool {
+    /// Adds photos until there are `count`.
+    pub fn grow_to(&mut self, count: usize) {
+        let mut new = Vec::from_iter(self.0.len()..count);
+        let place = |photo: &usize| (*photo as f64 * GOLDEN_FRACTION).fract();
+        new.sort_by(|a, b| place(a).total_cmp(&place(b)));
+        self.0.extend(new);
+    }
+
+    /// The first few photos that are open to labelling, the most uncertain first. Those without an `uncertainty` yet
+    /// come last.
+    pub fn candidates(
+        &self,
+        is_open: impl Fn(usize) -> bool,
+        uncertainty: impl Fn(usize) -> Option<f64>,
+    ) -> Vec<usize> {
+        let mut candidates: Vec<usize> =
+            self.0.iter().copied().filter(|&photo| is_open(photo)).take(CANDIDATES).collect();
+        let priority = |photo: usize| uncertainty(photo).unwrap_or(f64::NEG_INFINITY);
+        candidates.sort_by(|&a, &b| priority(b).total_cmp(&priority(a)));
+        candidates
+    }
+
+    /// Sends the last of the `ranked` candidates to the back, once nearly all are ranked. Otherwise the candidates
+    /// would in time be only those that nobody needs.
+    pub fn retire(&mut self, ranked: &[usize]) {
+        let least_uncertain = ranked.get(CANDIDATES - 2 * RETIRED_PER_ROUND..).unwrap_or_default();
+        let retired = &least_uncertain[least_uncertain.len().saturating_sub(RETIRED_PER_ROUND)..];
+        self.0.sort_by_key(|photo| retired.contains(photo));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_most_uncertain_come_first_and_the_least_make_room() {
+        let mut pool = Pool::default();
+        pool.grow_to(200);
+        let candidates = |pool: &Pool| pool.candidates(|photo| photo != 0, |photo| Some(photo as f64));
+        let before = candidates(&pool);
+        assert!(before.len() == CANDIDATES && before.is_sorted_by(|a, b| a > b) && !before.contains(&0));
+        pool.retire(&before);
+        let after = candidates(&pool);
+        let (kept, retired) = before.split_at(CANDIDATES - RETIRED_PER_ROUND);
+        assert!(kept.iter().all(|photo| after.contains(photo)) && !retired.iter().any(|photo| after.contains(photo)));
+    }
+}
