@@ -24,11 +24,11 @@ fi
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 # Unoptimised, they build in half the time, and the tests are small.
-for crate in faer polycone-learn polycone-vision rten-gemm fast_image_resize; do
+for crate in faer polycone-learn polycone-nn polycone-vision rten-gemm fast_image_resize; do
     flags+=(--config "profile.dev.package.$crate.opt-level=0")
 done
-cargo test "${flags[@]}" --target "$arm" -p polycone-learn -p polycone-vision --features polycone-vision/networks --lib -- \
-    kernels:: scan:: image:: features::hog features::lbp features::colour features::transformer integral:: pose::tree
+cargo test "${flags[@]}" --target "$arm" -p polycone-learn -p polycone-nn -p polycone-vision --lib -- \
+    kernels:: scan:: image:: features::hog features::lbp features::colour integral:: pose::tree
 
 # Nothing is linked, so the few C files of dependencies need no compiler for those systems: empty archives do.
 archiver="$CARGO_TARGET_DIR/empty-archive"

@@ -6,8 +6,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x16, i32x8};
 use polycone_learn::rows::for_each_row;
 use polycone_learn::{Matrix, kernel, kernels};
+use polycone_nn::{Int8Matmul, QuantizedWeights, attend_in_int16};
 use polycone_vision::Image;
-use polycone_vision::features::transformer::{ByteLinear, ByteWeights, Layer, Norm, Workspace};
 use polycone_vision::features::{FeatureMap, Features, Handcrafted};
 use polycone_vision::pyramid::{Grid, Level};
 use polycone_vision::scan::{Care, Filter, Sheet};
@@ -84,25 +84,6 @@ fn noise(count: usize) -> Vec<f32> {
     (0..count).map(|at| (at * 7919 % 251) as f32 / 251.0).collect()
 }
 
-/// One of the default network's layers, which are all alike, with weights of noise.
-fn network_layer() -> Layer {
-    let norm = || Norm { gains: vec![1.0; WIDTH], biases: vec![0.0; WIDTH] };
-    let linear = |inputs: usize, outputs: usize| {
-        let weights: Vec<f32> = noise(inputs * outputs).iter().map(|value| (value - 0.5) / inputs as f32).collect();
-        ByteLinear::new(ByteWeights::round(&weights, inputs), vec![0.0; outputs], inputs).unwrap()
-    };
-    Layer {
-        attention_norm: norm(),
-        query: linear(WIDTH, WIDTH),
-        key: linear(WIDTH, WIDTH),
-        value: linear(WIDTH, WIDTH),
-        attention_output: linear(WIDTH, WIDTH),
-        perceptron_norm: norm(),
-        widen: linear(WIDTH, WIDE),
-        narrow: linear(WIDE, WIDTH),
-    }
-}
-
 /// Times each piece of work, which does so many operations.
 fn group(criterion: &mut Criterion, name: &str, works: &mut [(&str, usize, &mut dyn FnMut())]) {
     let mut group = criterion.benchmark_group(name);
@@ -139,6 +120,8 @@ fn integers(criterion: &mut Criterion) {
     let scan = |filter: &Filter, care| sheet.score(filter, [0, 0], 80, care, black_box(&mut [0.0; 4800]));
     let linear = Filter::new([10, 10], &weights, &[], &[], 0.0);
     let cone = Filter::new([10, 10], &weights, &weights, &bytes[..3200], 0.0);
+    let tokens = noise(TOKENS * WIDTH);
+    let mut attended = tokens.clone();
     group(
         criterion,
         "16-bit multiply-adds",
@@ -146,23 +129,20 @@ fn integers(criterion: &mut Criterion) {
             ("limit", 160 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
             ("linear scan", 4800 * 3200, &mut || scan(&linear, Care::Exact)),
             ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone, Care::Exact)),
+            ("the network's attention", 2 * TOKENS * TOKENS * WIDTH, &mut || {
+                attend_in_int16([&tokens; 3], WIDTH, &mut attended)
+            }),
         ],
     );
-    let layer = network_layer();
-    let tokens = noise(TOKENS * WIDTH);
-    let mut workspace = Workspace::default();
-    let mut out = Vec::new();
-    let linear_work = TOKENS * WIDTH * (4 * WIDTH + 2 * WIDE);
-    let attention_work = 2 * TOKENS * TOKENS * WIDTH;
+    let mlp_weights = Vec::from_iter(noise(WIDTH * WIDE).iter().map(|value| value - 0.5));
+    let fc1 = Int8Matmul::new(QuantizedWeights::new(&mlp_weights, WIDTH), vec![0.0; WIDE]);
+    let mut hidden = vec![0.0; TOKENS * WIDE];
     group(
         criterion,
         "byte multiply-adds",
         &mut [
             ("limit", 1280 * ROUNDS, &mut byte_limit),
-            ("the network's widening step", TOKENS * WIDTH * WIDE, &mut || layer.widen.apply(&tokens, &mut out)),
-            ("a whole layer of the network", linear_work + attention_work, &mut || {
-                layer.apply(black_box(&mut tokens.clone()), &mut workspace)
-            }),
+            ("the network's linear layer", TOKENS * WIDTH * WIDE, &mut || fc1.apply(&tokens, &mut hidden)),
             ("linear first stage", 4800 * 3200, &mut || scan(&linear, Care::Above(f32::MAX))),
             ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Care::Above(f32::MAX))),
         ],

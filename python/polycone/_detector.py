@@ -247,13 +247,6 @@ class Detector(_BoxEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def _settings(self) -> dict[str, Any]:
-        settings = super()._settings()
-        # One that only repeats its default asks for templates too, and the library could not tell.
-        if any(given is not None for given in (self.grouping, self.rotation, self.steps, self.loss, self.rounds)):
-            settings.setdefault("search", "templates")
-        return settings
-
     def _restore(self) -> None:
         settings = self.summary_["settings"]
         self.features = settings["backbone"]["name"] if settings["backbone"] else settings["features"]

@@ -8,7 +8,7 @@ import pytest
 
 CRATES = Path(__file__).parents[2] / "crates"
 FRONT_ENDS = [CRATES / "polycone/src/cli", CRATES / "polycone/src/serve", CRATES / "python"]
-LIBRARIES = [CRATES / name / "src" for name in ("learn", "vision", "io")] + [CRATES / "polycone/src/tasks"]
+LIBRARIES = [CRATES / name / "src" for name in ("simd", "learn", "nn", "vision", "io")] + [CRATES / "polycone/src/tasks"]
 
 
 def code(file):
@@ -21,7 +21,7 @@ def test_front_ends_use_only_the_public_api(folder):
     files = [*folder.rglob("*.rs"), *folder.rglob("*.js"), *folder.glob("Cargo.toml")]
     assert len(files) > 5
     # The command shares its crate with `tasks`, whose one crate-wide module is not public.
-    inner = re.compile(r"polycone[_-](learn|vision|io)\b|tasks::model\b|polycone::cli::(?!run\b)")
+    inner = re.compile(r"polycone[_-](simd|learn|nn|vision|io)\b|tasks::model\b|polycone::cli::(?!run\b)")
     assert [str(file.relative_to(CRATES)) for file in files if inner.search(code(file))] == []
 
 

@@ -15,8 +15,6 @@ pub mod class_folders;
 pub mod defect_sets;
 mod delimited;
 mod error;
-#[cfg(feature = "networks")]
-pub mod exports;
 #[cfg(feature = "images")]
 pub mod fonts;
 #[cfg(feature = "images")]
@@ -29,6 +27,8 @@ pub mod networks;
 mod note;
 mod numerals;
 pub mod onnx;
+#[cfg(feature = "images")]
+pub mod published_networks;
 #[cfg(feature = "images")]
 pub mod report;
 #[cfg(feature = "images")]

@@ -16,7 +16,8 @@ const REPEATS: usize = 3;
 
 /// Each photo's cells, which are also written to `output` as floats.
 fn cells_of(model: &DefectModel, photos: &[DefectPhoto], output: &Path) -> Result<Vec<CellGrid>> {
-    let describe = |photo: &DefectPhoto| Ok(model.describer.describe(&read_image(&photo.file)?, Monitor::default())?);
+    let describe =
+        |photo: &DefectPhoto| Ok(model.parts().describer.describe(&read_image(&photo.file)?, Monitor::default())?);
     let cells: Vec<CellGrid> = photos.par_iter().map(describe).collect::<Result<_>>()?;
     let values = cells.iter().flat_map(|grid| &grid.values);
     std::fs::write(output, Vec::from_iter(values.flat_map(|value| value.to_le_bytes())))?;
@@ -46,10 +47,18 @@ fn main() -> Result<()> {
     let grid = model.grid();
     let photos = Vec::from_iter(train.iter().map(|photo| Photo::new(&photo.name, grid, Vec::new())));
     let known = |photo: usize| Ok(train_cells[photo].clone());
-    let record = &model.record;
+    let record = &model.parts().record;
     let copies = polycone_learn::select::Groups::singletons(photos.len());
     let fit = || {
-        model.params().fit_cells(&record.network, &model.describer, &photos, &copies, record.alignment, &known, monitor)
+        model.params().fit_cells(
+            &record.network,
+            &model.parts().describer,
+            &photos,
+            &copies,
+            record.alignment,
+            &known,
+            monitor,
+        )
     };
     let score = |cells: &CellGrid| Ok(model.heat_map_of_cells(cells, grid)?.score());
     let facts = serde_json::json!({

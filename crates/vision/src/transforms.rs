@@ -82,7 +82,6 @@ impl From<Transforms> for String {
 
 impl Transforms {
     /// Every member, the identity first.
-    #[doc(hidden)]
     pub fn members(&self) -> Vec<Transform> {
         let none = Transform { angle: 0.0, shift: [0.0; 2], scale: 1.0, flip: false };
         let mut all: Vec<Transform> =

@@ -1,11 +1,11 @@
 //! A network's file, with the weights that an ONNX file keeps in other files brought inside it. So one hash covers
-//! them all, and a detector can carry them.
+//! them all, and a detector can hold them.
 
 use crate::atomic::folder_of;
 use crate::error::{At, ensure, quoted};
-use crate::onnx::proto::Property;
-use crate::signatures::is_safetensors;
 use crate::{Result, text};
+use polycone_nn::is_safetensors;
+use polycone_nn::onnx::Property;
 use prost::Message;
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};

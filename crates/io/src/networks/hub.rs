@@ -1,48 +1,14 @@
-//! The published backbones, and fetching them into Hugging Face's standard cache.
+//! Fetching the published networks into Hugging Face's standard cache.
 
-use super::sha256;
-use crate::cache_places::{user_folder, variable};
+use crate::cache_places::{sha256, user_folder, variable};
 use crate::error::At;
 use crate::note::Finding;
+use crate::published_networks::Published;
 use crate::{Result, atomic};
 use polycone_learn::Monitor;
-use polycone_vision::features::network_names::{DINOV2, RESNET18, RESNET50};
 use std::path::PathBuf;
 
 const FILE: &str = "model.safetensors";
-
-/// One file of weights. Its hash is fixed here, so a name always means the same network.
-pub struct Published {
-    pub name: &'static str,
-    repository: &'static str,
-    commit: &'static str,
-    pub sha256: &'static str,
-    megabytes: usize,
-}
-
-pub const PUBLISHED: [Published; 3] = [
-    Published {
-        name: RESNET18,
-        repository: "timm/resnet18.a1_in1k",
-        commit: "491b427b45c94c7fb0e78b5474cc919aff584bbf",
-        sha256: "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
-        megabytes: 47,
-    },
-    Published {
-        name: RESNET50,
-        repository: "timm/resnet50.a1_in1k",
-        commit: "767268603ca0cb0bfe326fa87277f19c419566ef",
-        sha256: "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
-        megabytes: 103,
-    },
-    Published {
-        name: DINOV2,
-        repository: "facebook/dinov2-small",
-        commit: "ed25f3a31f01632728cabb09d1542f84ab7b0056",
-        sha256: "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-        megabytes: 89,
-    },
-];
 
 fn home() -> PathBuf {
     variable("HF_HOME").unwrap_or_else(|| user_folder().join("huggingface"))

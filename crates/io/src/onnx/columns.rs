@@ -1,10 +1,10 @@
 //! A table's encoding as the start of a graph.
 
-use super::graph::{Attribute, DataType, Graph, Side};
 use polycone_learn::columns::coding::{Coding, Meaning, Rule, key};
 use polycone_learn::columns::encoding::Encoding;
 use polycone_learn::columns::frame::MISSING;
 use polycone_learn::columns::value::ANSWERS;
+use polycone_nn::onnx::{Attribute, DataType, Graph, Side};
 use std::collections::BTreeSet;
 
 const BY_COLUMN: [(&str, Attribute<'_>); 1] = [("axis", Attribute::Int(1))];

@@ -1,21 +1,13 @@
 //! Classifiers as ONNX, with their scaling and rejection inside.
 
 mod columns;
-pub(crate) mod graph;
-#[cfg(feature = "networks")]
-pub(crate) mod grids;
-#[cfg(feature = "networks")]
-mod loops;
-pub(crate) mod proto;
 mod scores;
-#[cfg(feature = "networks")]
-pub(crate) mod tensor;
 
 use crate::Result;
-use graph::{Attribute, DataType, Graph, Side};
 use polycone_learn::classifier::Classifier;
 use polycone_learn::columns::Schema;
 use polycone_learn::require;
+use polycone_nn::onnx::{Attribute, DataType, Graph, Side};
 
 /// ONNX takes dense rows, and wider ones than this would be nearly all waste.
 const WIDEST_SPARSE: usize = 1 << 18;

@@ -1,11 +1,11 @@
 //! From a classifier's features to its scores.
 
-use super::graph::{Attribute, Graph};
 use polycone_learn::classifier::{
     BLANK_SCORE, Classifier, Form, Formula, Neighbours, THRESHOLD_STEEPNESS, ThresholdGroup,
 };
 use polycone_learn::nearest::StoredRows;
 use polycone_learn::unit_rows::MIN_LENGTH;
+use polycone_nn::onnx::{Attribute, Graph};
 
 /// The squared length is shrunk by this share before the axes' part is taken from it, as the library does, so that
 /// rounding leaves no residual for a row that lies along them.

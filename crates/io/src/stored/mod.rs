@@ -66,5 +66,5 @@ pub fn looks_like_model(path: &Path) -> bool {
     let start = first_bytes(path);
     let ending = path.extension().unwrap_or_default();
     let is_named_so = ["polycone", "model", "safetensors"].iter().any(|known| ending == *known);
-    is_named_so || crate::signatures::is_safetensors(&start) || crate::liblinear::recognises(&start)
+    is_named_so || polycone_nn::is_safetensors(&start) || crate::liblinear::recognises(&start)
 }

@@ -63,7 +63,7 @@ impl Embed {
         let embedder = open_embedder(&self.features, &Files(&files), files.len(), self.seed, monitor)?;
         // A scale that these photos set is saved as their visual words are.
         let has_own_range =
-            embedder.tone_range.is_some() && words.is_none() && !stored::is_ours(Path::new(&self.features));
+            embedder.tone_range().is_some() && words.is_none() && !stored::is_ours(Path::new(&self.features));
         let toned = has_own_range.then(|| self.output.with_extension("features.polycone"));
         if let Some(toned) = &toned {
             Footprint::default().writing([toned]).check()?;

@@ -73,7 +73,6 @@ impl Rect {
     }
 
     /// The share of the smaller of the two that lies inside the other.
-    #[doc(hidden)]
     pub fn containment(self, other: Rect) -> f64 {
         self.shared(other) / self.area().min(other.area())
     }

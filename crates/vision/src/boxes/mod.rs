@@ -2,6 +2,7 @@
 
 pub mod calibration;
 mod geometry;
+pub(crate) mod graph;
 pub mod regression;
 pub mod suppression;
 pub mod tracks;
@@ -115,7 +116,6 @@ impl Photo {
     }
 
     /// The objects of `class` that can be trained on, with their positions.
-    #[doc(hidden)]
     pub fn usable<'a>(&'a self, class: &'a str) -> impl Iterator<Item = (usize, &'a Object)> {
         let is_usable =
             move |object: &Object| !object.ignore && object.class() == class && object.flaw(self.size).is_none();

@@ -1,8 +1,12 @@
-//! Keeping one detection of each object.
+//! Greedy non-maximum suppression (NMS), which keeps one box of each object.
 
 use super::Detection;
 use super::geometry::Rect;
 use std::collections::HashMap;
+
+mod graph;
+
+pub(crate) use graph::one_class_per_place_in_graph;
 
 /// Above this IoU two boxes are taken to frame the same thing.
 pub const SAME_PLACE: f64 = 0.5;
@@ -16,27 +20,62 @@ const BUCKET_SIDE: f64 = 256.0;
 pub struct Hit {
     /// Where it is.
     pub rect: Rect,
-    /// Higher is surer.
+    /// Higher for a better fit.
     pub score: f32,
+}
+
+/// Goes through `boxes` that are sorted by falling score, and keeps each one that no kept box `suppresses`. With each
+/// box comes the rank among the kept of the first that does, or `None` if it is kept. Only boxes that touch are compared.
+fn nms<'a, T>(
+    boxes: &'a [T],
+    rect_of: impl Fn(&T) -> Rect,
+    suppresses: impl Fn(&T, &T) -> bool,
+) -> impl Iterator<Item = (&'a T, Option<usize>)> {
+    let mut kept = Vec::new();
+    let mut index = Buckets::default();
+    boxes.iter().map(move |candidate| {
+        let rect = rect_of(candidate);
+        let suppressor = index.first_near(rect, |rank| suppresses(kept[rank], candidate));
+        if suppressor.is_none() {
+            index.insert(rect, kept.len());
+            kept.push(candidate);
+        }
+        (candidate, suppressor)
+    })
+}
+
+/// Those of `boxes`, sorted by falling score, that [`nms`] keeps.
+pub(crate) fn kept_by_nms<T>(
+    boxes: &[T],
+    rect_of: impl Fn(&T) -> Rect,
+    suppresses: impl Fn(&T, &T) -> bool,
+) -> impl Iterator<Item = &T> {
+    nms(boxes, rect_of, suppresses).filter_map(|(candidate, suppressor)| suppressor.is_none().then_some(candidate))
+}
+
+/// Those of `hits`, sorted by falling score, whose IoU with no kept one is above `overlap`.
+pub(crate) fn nms_by_iou(hits: &[Hit], overlap: f64) -> impl Iterator<Item = Hit> {
+    kept_by_nms(hits, |hit| hit.rect, move |kept, weaker| kept.rect.iou(weaker.rect) > overlap).copied()
+}
+
+/// Sorts by falling score.
+pub(crate) fn sort_by_score(hits: &mut [Hit]) {
+    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
 }
 
 /// When two boxes of one class count as the same object.
 #[derive(Clone, Copy, Debug)]
 pub struct Suppression {
-    /// Their IoU is above this,
+    /// Two boxes are one object if their IoU is above this.
     pub overlap: f64,
-    /// or more than this share of the smaller lies inside the other.
+    /// They are also one object if more than this share of the smaller lies inside the other.
     pub inside: f64,
-    /// Whether a kept box moves to the weighted mean of the weaker ones that nearly agree with it.
+    /// Whether a kept box moves to the weighted mean of the weaker ones that nearly agree with it: box voting
+    /// (Gidaris and Komodakis, 2015).
     pub vote: bool,
 }
 
 impl Suppression {
-    /// By IoU and nothing else.
-    pub fn by_overlap(overlap: f64) -> Self {
-        Self { overlap, inside: NEVER_INSIDE, vote: false }
-    }
-
     /// By the IoU that the user chose and nothing else, if one was chosen.
     pub fn or_given(self, overlap: Option<f64>) -> Self {
         overlap.map_or(self, |overlap| Self { overlap, inside: NEVER_INSIDE, ..self })
@@ -47,19 +86,14 @@ impl Suppression {
         a.iou(b) > self.overlap || a.containment(b) > self.inside
     }
 
-    /// Greedy suppression, from the highest score down.
+    /// The boxes that are kept, by falling score.
     pub fn apply(self, mut hits: Vec<Hit>) -> Vec<Hit> {
-        hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+        sort_by_score(&mut hits);
         let mut kept: Vec<Kept> = Vec::new();
-        let mut index = Buckets::default();
-        for hit in hits {
-            let surest_rival = index.near(hit.rect).filter(|&k| self.same(kept[k].hit.rect, hit.rect)).min();
-            match surest_rival {
-                None => {
-                    index.insert(hit.rect, kept.len());
-                    kept.push(Kept::new(hit));
-                }
-                Some(rival) if self.vote => kept[rival].count_vote(hit),
+        for (&hit, suppressor) in nms(&hits, |hit| hit.rect, |kept, weaker| self.same(kept.rect, weaker.rect)) {
+            match suppressor {
+                None => kept.push(Kept::new(hit)),
+                Some(rank) if self.vote => kept[rank].count_vote(hit),
                 Some(_) => {}
             }
         }
@@ -112,23 +146,20 @@ impl Buckets {
         }
     }
 
-    fn near(&self, rect: Rect) -> impl Iterator<Item = usize> {
-        Self::squares(rect).filter_map(|square| self.by_square.get(&square)).flatten().copied()
+    /// The lowest id near `rect` that `is_wanted`. Ids must have been inserted in rising order.
+    fn first_near(&self, rect: Rect, is_wanted: impl Fn(usize) -> bool) -> Option<usize> {
+        let buckets = Self::squares(rect).filter_map(|square| self.by_square.get(&square));
+        buckets.filter_map(|ids| ids.iter().copied().find(|&id| is_wanted(id))).min()
     }
 }
 
-/// Drops each detection that lies where a surer one of another class, above its threshold, already does. The
-/// detections come surest first.
-pub fn one_class_a_place(found: Vec<Detection>) -> Vec<Detection> {
-    let mut kept: Vec<Detection> = Vec::new();
-    for detection in found {
-        let mut sure = kept.iter().take_while(|other| other.score >= 0.0);
-        let is_taken = sure.any(|other| other.rect.iou(detection.rect) > SAME_PLACE && other.label != detection.label);
-        if !is_taken {
-            kept.push(detection);
-        }
-    }
-    kept
+/// Drops each detection that lies where a higher-scoring one of another class, above its threshold, already does. The
+/// detections come by falling score.
+pub fn one_class_per_place(found: &[Detection]) -> Vec<Detection> {
+    let displaces = |kept: &Detection, weaker: &Detection| {
+        kept.score >= 0.0 && kept.rect.iou(weaker.rect) > SAME_PLACE && kept.label != weaker.label
+    };
+    kept_by_nms(found, |detection| detection.rect, displaces).cloned().collect()
 }
 
 #[cfg(test)]
@@ -164,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn a_box_inside_a_surer_one_is_kept_only_under_a_given_overlap() {
+    fn a_box_inside_a_stronger_one_is_kept_only_under_a_given_overlap() {
         let hits = vec![hit([0.0, 0.0, 100.0, 100.0], 2.0), hit([10.0, 10.0, 20.0, 20.0], 1.0)];
         assert_eq!(USUAL.apply(hits.clone()), hits[..1]);
         assert_eq!(USUAL.or_given(Some(0.3)).apply(hits.clone()), hits);
@@ -172,9 +203,9 @@ mod tests {
 
     #[test]
     fn only_boxes_that_nearly_agree_vote() {
-        let half_as_sure = 0.5f32.ln();
-        let agreeing = hit([12.0, 0.0, 100.0, 100.0], half_as_sure);
-        let far_off = hit([45.0, 0.0, 100.0, 100.0], half_as_sure);
+        let half_as_likely = 0.5f32.ln();
+        let agreeing = hit([12.0, 0.0, 100.0, 100.0], half_as_likely);
+        let far_off = hit([45.0, 0.0, 100.0, 100.0], half_as_likely);
         let kept =
             Suppression { vote: true, ..USUAL }.apply(vec![agreeing, far_off, hit([0.0, 0.0, 100.0, 100.0], 0.0)]);
         assert_eq!(kept.len(), 1);
@@ -186,7 +217,7 @@ mod tests {
         let labels_kept = |first_score: f64| {
             let here = [0.0, 0.0, 10.0, 10.0];
             let found = vec![Detection::new("cat", here, first_score), Detection::new("dog", here, -2.0)];
-            Vec::from_iter(one_class_a_place(found).into_iter().map(|detection| detection.label))
+            Vec::from_iter(one_class_per_place(&found).into_iter().map(|detection| detection.label))
         };
         assert_eq!(labels_kept(1.0), ["cat"]);
         assert_eq!(labels_kept(-1.0), ["cat", "dog"]);

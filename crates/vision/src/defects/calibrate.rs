@@ -2,9 +2,10 @@
 //!
 //! A cell's *heat* is the greater of its two gauged distances, and a photo's is that of its hottest cell.
 
-use super::heat_map::{peak, smoothed};
+use super::heat_map::{peak, smoothed, smoothed_in_graph};
 use super::params::{DEFAULT_ACCEPT, DefectParams};
 use polycone_learn::{metrics, stats};
+use polycone_nn::onnx::Tensor;
 
 /// The passes of smoothing that bad photos choose among. The first is the usual one.
 const PASSES: [usize; 3] = [1, 0, 4];
@@ -95,6 +96,22 @@ impl Calibration {
             }
         }
         heats.into_iter().map(|heat| self.score(heat)).collect()
+    }
+
+    /// The same in a graph, as a matrix.
+    pub(super) fn scores_in_graph<'g>(
+        &self,
+        from_cones: Tensor<'g>,
+        from_places: Option<Tensor<'g>>,
+        grid: [usize; 2],
+    ) -> Tensor<'g> {
+        let heat_of = |(distances, gauge): (Tensor<'g>, Gauge)| {
+            let matrix = distances.reshape(&[grid[1] as i64, grid[0] as i64]);
+            ((0..self.passes).fold(matrix, |matrix, _| smoothed_in_graph(matrix, grid)) - gauge.usual) / gauge.unit
+        };
+        let heats =
+            from_places.zip(self.places).map(heat_of).into_iter().fold(heat_of((from_cones, self.cones)), Tensor::max);
+        heats / self.threshold - 1.0
     }
 
     /// The score of so much heat.

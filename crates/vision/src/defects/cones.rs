@@ -7,10 +7,11 @@ use crate::Result;
 use polycone_learn::pca::Axes;
 use polycone_learn::rows::{Subset, thin};
 use polycone_learn::{Matrix, Monitor, Row, Rows, cluster, kernels, linalg, stats};
+use polycone_nn::onnx::Tensor;
 use rayon::prelude::*;
 
 /// What a step along an axis counts, beside one away from them all.
-pub const SLOPE: f32 = 0.03;
+const SLOPE: f32 = 0.03;
 const MAX_CONES: usize = 48;
 const MAX_AXES: usize = 32;
 /// There is a cone for every so many cells, and an axis for every so many of a cone's own.
@@ -98,6 +99,31 @@ impl Cones {
 fn distance(squared_norm: f32, coordinates: &[f32]) -> f32 {
     let residual = (squared_norm - kernels::squared_norm(coordinates)).max(0.0).sqrt();
     residual + SLOPE * coordinates.iter().map(|coordinate| coordinate.abs()).sum::<f32>()
+}
+
+impl Cones {
+    /// [`Cones::distances`] for rows of cells. Every cone's coordinates are computed, and the nearest one's are kept.
+    pub(super) fn distances_in_graph<'g>(&self, cells: Tensor<'g>) -> Tensor<'g> {
+        let graph = cells.graph;
+        let channels = self.channels();
+        let count = self.0.len();
+        let rank = self.0.iter().map(|axes| axes.rank).max().unwrap_or(0).max(1);
+        let vertices =
+            graph.array(&[count, channels], &Vec::from_iter(self.0.iter().flat_map(|axes| axes.centre.clone())));
+        let mut directions = Vec::new();
+        for (k, axes) in self.0.iter().enumerate() {
+            directions.extend(axes.directions().concat());
+            directions.resize((k + 1) * rank * channels, 0.0);
+        }
+        let directions = graph.array(&[count * rank, channels], &directions).flipped();
+
+        let half_norms = vertices.squared_norm(1).reshape(&[-1]) / 2.0;
+        let nearest = (half_norms - cells.matmul(vertices.flipped())).argmin(1);
+        let offsets = cells - vertices.gather(0, nearest.reshape(&[-1]));
+        let own_axes = nearest * graph.positions([rank]) + graph.positions(0..rank);
+        let coordinates = offsets.matmul(directions).gather_each(1, own_axes);
+        (offsets.squared_norm(1) - coordinates.squared_norm(1)).relu().sqrt() + coordinates.abs().sum(1) * SLOPE
+    }
 }
 
 #[cfg(test)]

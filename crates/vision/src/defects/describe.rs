@@ -1,8 +1,9 @@
 //! From a photo of any size to one fixed grid of a network's cells.
 
-use crate::features::{CellGrid, Encoder};
-use crate::{Image, Result};
+use crate::features::{CellGrid, Encoder, Output};
+use crate::{Image, Result, image};
 use polycone_learn::{Monitor, require, stats};
+use polycone_nn::onnx::{Filter, Tensor};
 use rayon::prelude::*;
 
 /// The side of a square photo that is seen at its own size. Others are brought half of the way there, in ratio,
@@ -20,9 +21,9 @@ const TILE_CELLS: usize = 34 * 34;
 const OVERLAP: usize = 4;
 
 /// Overlapping tiles of one size, which cover a grid.
-pub struct Tiling {
+struct Tiling {
     /// The cells across and down each tile.
-    pub tile: [usize; 2],
+    tile: [usize; 2],
     /// The tiles' first columns, and their first rows.
     starts: [Vec<usize>; 2],
 }
@@ -41,12 +42,12 @@ impl Tiling {
     }
 
     /// Each tile's first cell, row by row.
-    pub fn corners(&self) -> Vec<[usize; 2]> {
+    fn corners(&self) -> Vec<[usize; 2]> {
         self.starts[1].iter().flat_map(|&y| self.starts[0].iter().map(move |&x| [x, y])).collect()
     }
 
     /// The tile whose middle is nearest to a place of the grid, and where that place is in it.
-    pub fn source_of(&self, place: [usize; 2]) -> (usize, [usize; 2]) {
+    fn source_of(&self, place: [usize; 2]) -> (usize, [usize; 2]) {
         let nearest = [0, 1].map(|axis| {
             let distance = |start: &usize| (2 * start + self.tile[axis]).abs_diff(2 * place[axis] + 1) as f32;
             stats::argmin(self.starts[axis].iter().map(distance)).unwrap_or(0)
@@ -84,7 +85,7 @@ fn choose_grid(sizes: &[[usize; 2]], longer_side: Option<usize>, stride: usize) 
 impl Describer {
     /// For photos of these sizes.
     pub fn new(encoder: Encoder, sizes: &[[usize; 2]], longer_side: Option<usize>) -> Result<Self> {
-        let grid = choose_grid(sizes, longer_side, encoder.network()?.stride()?);
+        let grid = choose_grid(sizes, longer_side, encoder.stride()?);
         let describer = Self { encoder, grid };
         require!(describer.is_whole(), Setting, "that size gives over {MAX_CELLS} cells a photo; choose a smaller one");
         Ok(describer)
@@ -95,21 +96,15 @@ impl Describer {
         self.grid[0] * self.grid[1]
     }
 
-    /// The tiles in which the network sees a photo.
-    pub fn tiling(&self) -> Tiling {
-        Tiling::new(self.grid)
-    }
-
     /// A photo's cells.
     pub fn describe(&self, image: &Image, monitor: Monitor<'_>) -> Result<CellGrid> {
-        let network = self.encoder.network()?;
-        let stride = network.stride()?;
+        let stride = self.encoder.stride()?;
         let in_pixels = |cells: [usize; 2]| cells.map(|side| side * stride);
         let resized = image.resized(in_pixels(self.grid));
-        let tiling = self.tiling();
+        let tiling = Tiling::new(self.grid);
         let describe_tile = |&corner: &[usize; 2]| {
             monitor.check()?;
-            network.textures(resized.crop(in_pixels(corner), in_pixels(tiling.tile)))
+            self.encoder.cells(resized.crop(in_pixels(corner), in_pixels(tiling.tile)), Output::Textures)
         };
         let tiles: Vec<CellGrid> = tiling.corners().par_iter().map(describe_tile).collect::<Result<_>>()?;
 
@@ -119,6 +114,28 @@ impl Describer {
             cells.at_mut(place).copy_from_slice(tiles[tile].at(within));
         }
         Ok(cells)
+    }
+
+    /// The same in a graph, with a row of so many `channels` for each cell.
+    pub(super) fn describe_in_graph<'g>(&self, image: Tensor<'g>, channels: usize) -> Result<Tensor<'g>> {
+        let graph = image.graph;
+        let stride = self.encoder.stride()?;
+        let in_pixels = |cells: [usize; 2]| cells.map(|side| (side * stride) as f32);
+        let resized = image::graph::resized(image, graph.list(&in_pixels(self.grid)), Filter::PillowBicubic);
+        let tiling = Tiling::new(self.grid);
+        let corners = Vec::from_iter(tiling.corners().into_iter().map(in_pixels));
+        let corners = graph.array(&[corners.len(), 2], corners.as_flattened());
+        let cells = graph.collect(corners.length(0), channels, |tile| {
+            let pixels = resized.crop(corners.row(tile), corners.row(tile) + graph.list(&in_pixels(tiling.tile)));
+            self.encoder.cells_in_graph(pixels, Output::Textures).map(Tensor::to_rows)
+        })?;
+
+        let [cols, rows] = tiling.tile;
+        let source = |place: [usize; 2]| {
+            let (tile, [x, y]) = tiling.source_of(place);
+            (tile * rows + y) * cols + x
+        };
+        Ok(cells.gather(0, graph.positions(CellGrid::<u8>::zeros(self.grid, 0).places().map(source))))
     }
 
     pub(super) fn is_whole(&self) -> bool {

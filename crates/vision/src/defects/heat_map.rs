@@ -4,11 +4,12 @@ use crate::detect::DetectOptions;
 use crate::features::CellGrid;
 use crate::image::blend;
 use crate::{Detection, Rect};
+use polycone_nn::onnx::Tensor;
 
 /// What a defect's box is called.
 pub const LABEL: &str = "defect";
 /// One pass of smoothing, along each axis in turn. The grid's edges are continued outwards.
-pub const SMOOTHING: [f32; 3] = [0.2, 0.6, 0.2];
+const SMOOTHING: [f32; 3] = [0.2, 0.6, 0.2];
 /// Asking for all boxes gives those above this score, which is half way down to an ordinary cell's.
 const ALL_THRESHOLD: f32 = -0.5;
 /// A box covers the cells that rise at least this share of the way from the threshold to their region's peak.
@@ -26,6 +27,16 @@ pub(super) fn smoothed(values: &[f32], [cols, rows]: [usize; 2]) -> Vec<f32> {
         (0..values.len()).map(blend_at).collect()
     };
     along(&along(values, 1, cols), cols, rows)
+}
+
+/// The same for a matrix in a graph.
+pub(super) fn smoothed_in_graph<'g>(values: Tensor<'g>, [cols, rows]: [usize; 2]) -> Tensor<'g> {
+    let along = |values: Tensor<'g>, axis: i64, side: usize| {
+        let before = values.gather(axis, values.graph.positions((0..side).map(|at| at.saturating_sub(1))));
+        let after = values.gather(axis, values.graph.positions((0..side).map(|at| (at + 1).min(side - 1))));
+        before * SMOOTHING[0] + values * SMOOTHING[1] + after * SMOOTHING[2]
+    };
+    along(along(values, 1, cols), 0, rows)
 }
 
 pub(super) fn peak(values: &[f32]) -> f32 {

@@ -4,6 +4,7 @@
 use super::heat_map::smoothed;
 use crate::features::CellGrid;
 use polycone_learn::{kernels, stats};
+use polycone_nn::onnx::Tensor;
 
 /// A place's variance is raised by this share of the mean one, since a few photos understate some.
 const SHARED_VARIANCE: f32 = 0.5;
@@ -29,6 +30,13 @@ impl Places {
             .zip(&self.spreads)
             .map(|((cell, mean), spread)| kernels::squared_distance(cell, mean).sqrt() / spread)
             .collect()
+    }
+
+    /// The same for rows of cells in a graph.
+    pub(super) fn distances_in_graph<'g>(&self, cells: Tensor<'g>) -> Tensor<'g> {
+        let count = self.spreads.len();
+        let means = cells.graph.array(&[count, self.means.len() / count], &self.means);
+        (cells - means).squared_norm(1).sqrt() / cells.graph.array(&[count, 1], &self.spreads)
     }
 
     pub(super) fn fits(&self, cells: usize, channels: usize) -> bool {

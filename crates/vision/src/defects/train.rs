@@ -4,7 +4,7 @@ use super::alignment::{alignment, outline};
 use super::calibrate::{Extent, HeldOut, Trial, gross_count};
 use super::cones::Cones;
 use super::describe::Describer;
-use super::model::{DefectModel, OddPhoto, Record};
+use super::model::{DefectModel, DefectParts, OddPhoto, Record};
 use super::params::{DEFAULT_ACCEPT, DefectParams};
 use super::places::{PlaceSums, Places};
 use super::sample::Sample;
@@ -57,17 +57,17 @@ impl DefectParams {
         require!(distinct >= MIN_PHOTOS, Data, "the {count} good photos are all copies of one");
         let has_spreads = count > PlaceSums::MIN_PHOTOS;
         require!(has_spreads || self.position != Some(true), Data, "{count} good photos are too few to use position");
-        let describer = Describer::new(network.encoder(monitor)?, &sizes, self.size)?;
+        let describer = Describer::new(network.encoder_to_keep(monitor)?, &sizes, self.size)?;
         let cells_of = |photo: usize| describer.describe(&images.image(photo)?, monitor);
         let outlines =
             thin(&good, MAX_TO_ALIGN).map(|&photo| monitor.check().and_then(|()| Ok(outline(&images.image(photo)?))));
         let alignment = alignment(&outlines.collect::<Result<Vec<_>>>()?);
-        let model = self.fit_cells(network, &describer, photos, &copies, alignment, &cells_of, monitor)?;
-        Ok(DefectModel { tone_range: images.range, ..model })
+        let mut model = self.fit_cells(network, &describer, photos, &copies, alignment, &cells_of, monitor)?;
+        model.parts.tone_range = images.range;
+        Ok(model)
     }
 
-    /// What is left of that after the network's passes. `copies` groups the good photos.
-    #[doc(hidden)]
+    /// Trains on cells that the network has already given. `copies` groups the good photos.
     #[allow(clippy::too_many_arguments, reason = "each is one of the things that `fit` works out")]
     pub fn fit_cells(
         &self,
@@ -141,8 +141,9 @@ impl Job<'_> {
         let cones = self.fit_cones(&sample, &groups, |photo| !suspects.contains(&photo))?;
         let places = trial.calibration.places.map(|_| sample.place_sums(None).finish());
         let record = self.record(&trial);
+        let (params, describer, calibration) = (self.params.clone(), self.describer.clone(), trial.calibration);
         let model =
-            DefectModel::new(self.params.clone(), self.describer.clone(), cones, places, trial.calibration, record);
+            DefectModel::new(DefectParts { params, describer, cones, places, calibration, record, tone_range: None });
         if !suspects.is_empty() {
             let photos = suspects.iter().map(|&photo| self.photos[photo].name.clone()).collect();
             self.monitor.notify(Note::GoodPhotosLookBad { photos });

@@ -1,8 +1,8 @@
 //! Teaching a detector further classes. They get fits of their own, so what it found before does not change.
 
 use super::deadline::Deadline;
-use super::detector::Detector;
-use super::one_pass::{self, Budget};
+use super::detector::{Detector, Engine};
+use super::one_pass::{self, Budget, OnePassDetector};
 use super::params::DetectorParams;
 use crate::image::Toned;
 use crate::{ImageSource, Photo, Result, boxes};
@@ -21,11 +21,11 @@ impl Detector {
         require!(!boxes::classes(&photos).is_empty(), Data, "the model already has every class that has boxes here");
 
         // A window and its components suit the shapes of the old classes.
-        let params = DetectorParams { window: None, components: None, ..self.params.clone() };
-        let images = &Toned { images, range: self.tone_range };
+        let params = DetectorParams { window: None, components: None, ..self.params().clone() };
+        let images = &Toned { images, range: self.tone_range() };
         let monitor = monitor.whole_run();
-        let addition = match &self.one_pass {
-            Some(model) => {
+        let addition = match &self.engines()[0] {
+            Engine::OnePass(OnePassDetector { model, .. }) => {
                 let job = one_pass::Job {
                     params: &params,
                     budget: Budget::of(params.effort),
@@ -36,12 +36,12 @@ impl Detector {
                     deadline: Deadline::after(params.time_limit),
                     monitor,
                 };
-                Self::of_one_pass(job)?.0
+                Engine::OnePass(job.run()?.detector)
             }
-            None => params.fit_templates(&photos, images, monitor)?,
+            Engine::Templates(_) => params.fit_templates(&photos, images, monitor)?,
         };
         monitor.end_run()?;
-        let added = self.added.iter().cloned().chain([addition]).collect();
-        Ok(Self { added, all_classes: Default::default(), ..self.clone() })
+        let added = self.engines()[1..].iter().cloned().chain([addition]).collect();
+        Ok(Self::new(self.engines()[0].clone(), added, self.tone_range()))
     }
 }

@@ -1,9 +1,10 @@
 //! Choosing between templates and one pass of a network, by how they do on held-out photos.
 
+use super::class::ClassFit;
 use super::deadline::Deadline;
-use super::detector::Detector;
+use super::detector::{Detector, Engine};
 use super::params::{DetectorParams, Effort, Search};
-use super::templates::{self, DetectorClass};
+use super::templates;
 use crate::features::Backbone;
 use crate::image::{Picked, Toned};
 use crate::metrics::voc::HeldOutAp;
@@ -39,7 +40,7 @@ const LATE_TEMPLATES_PART: Range<f64> = 0.85..1.0;
 
 /// A detector, and the notes that the user gets if it is chosen.
 struct Candidate {
-    detector: Detector,
+    engine: Engine,
     notes: Vec<HeldNote>,
 }
 
@@ -50,7 +51,7 @@ enum HeldNote {
 
 impl Candidate {
     /// Trains one, passing its progress on and holding its notes back.
-    fn train(monitor: Monitor<'_>, fit: impl FnOnce(Monitor<'_>) -> Result<Detector>) -> Result<Self> {
+    fn train(monitor: Monitor<'_>, fit: impl FnOnce(Monitor<'_>) -> Result<Engine>) -> Result<Self> {
         let notes = Mutex::new(Vec::new());
         let hold_notes = |event: Event<'_>| {
             let held = match event {
@@ -64,20 +65,20 @@ impl Candidate {
             notes.lock().unwrap_or_else(PoisonError::into_inner).extend(held);
             if monitor.send(passed_on).is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
-        let detector = fit(monitor.redirected(&hold_notes))?;
-        Ok(Self { detector, notes: notes.into_inner().unwrap_or_else(PoisonError::into_inner) })
+        let engine = fit(monitor.redirected(&hold_notes))?;
+        Ok(Self { engine, notes: notes.into_inner().unwrap_or_else(PoisonError::into_inner) })
     }
 
     /// The mean over the classes that could be held out.
     fn ap(&self) -> Option<HeldOutAp> {
-        HeldOutAp::mean(self.detector.classes.iter().filter_map(DetectorClass::held_out))
+        HeldOutAp::mean(self.engine.class_fits().into_iter().filter_map(ClassFit::held_out))
     }
 
     fn has_ap(&self, least: f64) -> bool {
         self.ap().is_some_and(|ap| ap.loose >= least)
     }
 
-    fn chosen(self, why: Note, monitor: Monitor<'_>) -> Detector {
+    fn chosen(self, why: Note, monitor: Monitor<'_>) -> Engine {
         for note in self.notes {
             match note {
                 // The choice's own note says what a network could do.
@@ -87,7 +88,7 @@ impl Candidate {
             }
         }
         monitor.notify(why);
-        self.detector
+        self.engine
     }
 }
 
@@ -103,7 +104,6 @@ struct Choice<'a> {
 
 impl DetectorParams {
     /// Whether [`DetectorParams::fit_best`] may use its network.
-    #[doc(hidden)]
     pub fn may_choose_network(&self) -> bool {
         self.search == Some(Search::OnePass) || self.leaves_search_open()
     }
@@ -128,15 +128,14 @@ impl DetectorParams {
         }
         let images = &Toned::measure(images, photos.len(), monitor)?;
         let whole = monitor.whole_run();
-        let detector =
-            Choice { params: self, backbone, photos, images, monitor: whole, outer_monitor: monitor }.run()?;
+        let engine = Choice { params: self, backbone, photos, images, monitor: whole, outer_monitor: monitor }.run()?;
         whole.end_run()?;
-        Ok(Detector { tone_range: images.range, ..detector })
+        Ok(Detector::new(engine, Vec::new(), images.range))
     }
 }
 
 impl Choice<'_> {
-    fn run(&self) -> Result<Detector> {
+    fn run(&self) -> Result<Engine> {
         let monitor = self.monitor;
         let deadline = Deadline::after(self.params.time_limit);
         let trial = self.trial()?;
@@ -151,7 +150,7 @@ impl Choice<'_> {
 
         // Fetching the weights is not training, and does not count against its time.
         let seconds_left = deadline.seconds_left();
-        let encoder = match self.backbone.encoder(self.outer_monitor) {
+        let encoder = match self.backbone.encoder_to_keep(self.outer_monitor) {
             Ok(encoder) => encoder,
             Err(Error::Cancelled) => return Err(Error::Cancelled),
             Err(cause) => {
@@ -188,7 +187,8 @@ impl Choice<'_> {
         picks.truncate(count);
         let photos = polycone_learn::rows::gather(self.photos, &picks);
         let images = Picked { all: self.images, picks: &picks };
-        let params = DetectorParams { rounds: TRIAL_ROUNDS, c: Some(templates::DEFAULT_C), ..self.params.clone() };
+        let params =
+            DetectorParams { rounds: Some(TRIAL_ROUNDS), c: Some(templates::DEFAULT_C), ..self.params.clone() };
         let fit = |monitor: Monitor<'_>| params.fit_templates(&photos, &images, monitor);
         match Candidate::train(self.monitor.part(TRIAL_PART), fit) {
             Ok(candidate) => Ok(candidate.ap()),
@@ -203,11 +203,11 @@ impl Choice<'_> {
         let params = DetectorParams { time_limit, ..self.params.clone() };
         let fit = |monitor: Monitor<'_>| params.fit_templates(self.photos, self.images, monitor);
         let mut candidate = Candidate::train(self.monitor.part(part), fit)?;
-        candidate.detector.params.time_limit = self.params.time_limit;
+        candidate.engine.params_mut().time_limit = self.params.time_limit;
         Ok(candidate)
     }
 
-    fn better(&self, network: Candidate, templates: Option<Candidate>, trial: Option<HeldOutAp>) -> Detector {
+    fn better(&self, network: Candidate, templates: Option<Candidate>, trial: Option<HeldOutAp>) -> Engine {
         let network_ap = network.ap();
         let templates_ap = templates.as_ref().map_or(trial, Candidate::ap);
         let network_wins = match (network_ap, templates_ap) {

@@ -1,63 +1,79 @@
 //! A trained detector of either kind.
 
+use super::class::{ClassFit, DetectorClass};
 use super::deadline::Deadline;
-use super::one_pass::{self, Budget, OnePass};
+use super::one_pass::{self, Budget, OnePassDetector};
 use super::options::DetectOptions;
 use super::params::{DetectorParams, Search};
-use super::templates::{self, DetectorClass, LazyScanner, Sketch, Templates};
-use crate::boxes::suppression::one_class_a_place;
-use crate::features::{Backbone, Encoder, FeatureMap, Features, Layers};
-use crate::image::{Resizing, Toned};
+use super::templates::{self, Sketch, TemplateDetector};
+use crate::features::{Backbone, Encoder};
+use crate::image::Toned;
 use crate::tones::ToneRange;
-use crate::{Detection, Image, ImageSource, Photo, Result, boxes};
-use polycone_learn::pca::Axes;
+use crate::{Detection, Image, ImageSource, Photo, Result};
 use polycone_learn::{Monitor, refuse, require};
-use std::sync::OnceLock;
 
-/// What is kept of the network's answers for one photo, so that added classes need no pass of their own.
+/// What is cached of the network's outputs for one photo, so that added classes need no pass of their own.
 const SHARED_BYTES: usize = 256 << 20;
+
+/// What finds the classes that were trained together.
+#[derive(Clone)]
+pub enum Engine {
+    /// Templates, scanned over a pyramid.
+    Templates(TemplateDetector),
+    /// Fits on one pass of a network.
+    OnePass(OnePassDetector),
+}
+
+impl Engine {
+    fn params(&self) -> &DetectorParams {
+        match self {
+            Self::Templates(own) => &own.params,
+            Self::OnePass(own) => &own.params,
+        }
+    }
+
+    pub(super) fn params_mut(&mut self) -> &mut DetectorParams {
+        match self {
+            Self::Templates(own) => &mut own.params,
+            Self::OnePass(own) => &mut own.params,
+        }
+    }
+
+    fn search(&self) -> Search {
+        match self {
+            Self::Templates(_) => Search::Templates,
+            Self::OnePass(_) => Search::OnePass,
+        }
+    }
+
+    fn classes(&self) -> Vec<DetectorClass> {
+        match self {
+            Self::Templates(own) => own.classes.iter().map(templates::TemplateClass::summary).collect(),
+            Self::OnePass(own) => own.summaries(),
+        }
+    }
+
+    pub(super) fn class_fits(&self) -> Vec<&ClassFit> {
+        match self {
+            Self::Templates(own) => own.classes.iter().map(|class| &class.fit).collect(),
+            Self::OnePass(own) => own.classes.iter().collect(),
+        }
+    }
+}
 
 /// A trained detector. [`DetectorParams::fit`] makes one.
 #[derive(Clone)]
 pub struct Detector {
-    #[doc(hidden)]
-    pub params: DetectorParams,
-    /// Not used with a backbone.
-    #[doc(hidden)]
-    pub features: Features,
-    #[doc(hidden)]
-    pub cell: usize,
-    /// With templates on a backbone: what its cells are projected on.
-    #[doc(hidden)]
-    pub axes: Option<Axes>,
-    #[doc(hidden)]
-    pub classes: Vec<DetectorClass>,
-    /// Whether the labels showed that one place never holds objects of two classes.
-    #[doc(hidden)]
-    pub exclusive: bool,
-    /// How its templates' pyramids are made.
-    #[doc(hidden)]
-    pub resizing: Resizing,
-    /// How deep images are scaled, if it was trained on such.
-    #[doc(hidden)]
-    pub tone_range: Option<ToneRange>,
-    /// What finds the boxes, if the classes have no templates.
-    #[doc(hidden)]
-    pub one_pass: Option<Box<OnePass>>,
-    /// What finds the classes that were added later. They have the same network, and none added to them.
-    #[doc(hidden)]
-    pub added: Vec<Detector>,
-    /// Its own classes and those, if there are any.
-    #[doc(hidden)]
-    pub all_classes: OnceLock<Vec<DetectorClass>>,
-    #[doc(hidden)]
-    pub scanner: LazyScanner,
+    /// The first, and then one for each time that classes were added. All are of one kind, on one network.
+    engines: Vec<Engine>,
+    classes: Vec<DetectorClass>,
+    tone_range: Option<ToneRange>,
 }
 
 impl std::fmt::Debug for Detector {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let classes: Vec<&str> = self.classes().iter().map(DetectorClass::name).collect();
-        f.debug_struct("Detector").field("params", &self.params).field("classes", &classes).finish_non_exhaustive()
+        f.debug_struct("Detector").field("params", self.params()).field("classes", &classes).finish_non_exhaustive()
     }
 }
 
@@ -71,21 +87,21 @@ impl DetectorParams {
         let images = &Toned::measure(images, photos.len(), monitor)?;
         let whole = monitor.whole_run();
         // Crops show no surroundings to find an object in, and only templates can learn from them.
-        let suits_templates = self.search.is_none() && templates::are_crops(photos);
-        let detector = match &self.backbone {
-            Some(backbone) if !self.asks_for_templates() && !suits_templates => {
-                let encoder = backbone.encoder(monitor)?;
+        let search = self.wanted_search().or_else(|| templates::are_crops(photos).then_some(Search::Templates));
+        let engine = match (search, &self.backbone) {
+            (Some(Search::OnePass) | None, Some(backbone)) => {
+                let encoder = backbone.encoder_to_keep(monitor)?;
                 self.fit_one_pass(encoder, photos, images, Deadline::after(self.time_limit), whole)?
             }
-            _ if self.search == Some(Search::OnePass) => refuse!(Setting, "one pass needs a network as its features"),
-            backbone => {
+            (Some(Search::OnePass), None) => refuse!(Setting, "one pass needs a network as its features"),
+            (_, backbone) => {
                 // Fetching a network is no part of the run.
-                backbone.as_ref().map(|backbone| backbone.network(monitor)).transpose()?;
+                backbone.as_ref().map(|backbone| backbone.encoder(monitor)).transpose()?;
                 self.fit_templates(photos, images, whole)?
             }
         };
         whole.end_run()?;
-        Ok(Detector { tone_range: images.range, ..detector })
+        Ok(Detector::new(engine, Vec::new(), images.range))
     }
 
     pub(super) fn fit_templates(
@@ -93,14 +109,8 @@ impl DetectorParams {
         photos: &[Photo],
         images: &dyn ImageSource,
         monitor: Monitor<'_>,
-    ) -> Result<Detector> {
-        let templates::Trained { params, features, cell, axes, classes, exclusive } =
-            templates::train(self, photos, images, monitor)?;
-        Ok(Detector {
-            axes,
-            resizing: templates::RESIZING,
-            ..Detector::new(params, features, cell, classes, exclusive)
-        })
+    ) -> Result<Engine> {
+        templates::train(self, photos, images, monitor).map(Engine::Templates)
     }
 
     pub(super) fn fit_one_pass(
@@ -110,177 +120,104 @@ impl DetectorParams {
         images: &dyn ImageSource,
         deadline: Deadline,
         monitor: Monitor<'_>,
-    ) -> Result<Detector> {
+    ) -> Result<Engine> {
         let budget = Budget::of(self.effort);
         let job =
             one_pass::Job { params: self, budget, shared_cells: None, encoder, photos, images, deadline, monitor };
-        Ok(Detector::of_one_pass(job)?.0)
+        Ok(Engine::OnePass(job.run()?.detector))
     }
 }
 
 impl Detector {
-    /// One of templates on hand-made features.
-    #[doc(hidden)]
-    pub fn new(
-        params: DetectorParams,
-        features: Features,
-        cell: usize,
-        classes: Vec<DetectorClass>,
-        exclusive: bool,
-    ) -> Self {
-        Self {
-            params,
-            features,
-            cell,
-            axes: None,
-            classes,
-            exclusive,
-            resizing: Resizing::default(),
-            tone_range: None,
-            one_pass: None,
-            added: Vec::new(),
-            all_classes: OnceLock::new(),
-            scanner: LazyScanner::default(),
+    /// A detector of the `first` engine's classes and those `added` later, which scales deep images by `tone_range`.
+    pub fn new(first: Engine, added: Vec<Engine>, tone_range: Option<ToneRange>) -> Self {
+        let engines = Vec::from_iter(std::iter::once(first).chain(added));
+        let mut classes = Vec::from_iter(engines.iter().flat_map(Engine::classes));
+        if engines.len() > 1 {
+            polycone_learn::labels::sort_classes(&mut classes, DetectorClass::name);
         }
+        Self { engines, classes, tone_range }
     }
 
-    /// Also gives what was found in each photo while it was held out.
-    pub(super) fn of_one_pass(job: one_pass::Job<'_>) -> Result<(Self, Vec<Option<Vec<Detection>>>)> {
-        let cell = job.encoder.network()?.stride()?;
-        let params = DetectorParams { search: Some(Search::OnePass), ..job.params.clone() };
-        let exclusive = boxes::are_exclusive(job.photos);
-        let one_pass::Trained { model, classes, overlap, c, small_pixels, held_out } = job.run()?;
-        let blank = DetectorClass::without_templates(small_pixels, overlap, c);
-        let classes =
-            classes.into_iter().map(|own| blank.clone().trained(own.name, own.boxes, own.calibration, own.ap));
-        let detector = Self::new(params, Features::HogColour, cell, classes.collect(), exclusive);
-        Ok((Self { one_pass: Some(model.into()), ..detector }, held_out))
+    /// The engine that was trained first, and then those of added classes.
+    pub fn engines(&self) -> &[Engine] {
+        &self.engines
     }
 
-    /// Itself, and then those that were added.
-    #[doc(hidden)]
-    pub fn members(&self) -> impl Iterator<Item = &Detector> {
-        std::iter::once(self).chain(&self.added)
+    /// How deep images are scaled, if it was trained on such.
+    pub fn tone_range(&self) -> Option<ToneRange> {
+        self.tone_range
     }
 
     /// The settings it was trained with, including the features and cell size that were chosen.
     pub fn params(&self) -> &DetectorParams {
-        &self.params
+        self.engines[0].params()
     }
 
     /// The classes, in sorted order.
     pub fn classes(&self) -> &[DetectorClass] {
-        let gather = || {
-            let mut all: Vec<DetectorClass> = self.members().flat_map(|member| member.classes.clone()).collect();
-            polycone_learn::labels::sort_classes(&mut all, |class| &class.name);
-            all
-        };
-        if self.added.is_empty() { &self.classes } else { self.all_classes.get_or_init(gather) }
+        &self.classes
     }
 
     /// How it looks for objects.
     pub fn search(&self) -> Search {
-        if self.one_pass.is_some() { Search::OnePass } else { Search::Templates }
+        self.engines[0].search()
     }
 
-    #[doc(hidden)]
+    /// The networks that it names, so that a loaded model can be told where their weights are.
     pub fn backbones_mut(&mut self) -> Vec<&mut Backbone> {
-        let added = self.added.iter_mut().flat_map(Detector::backbones_mut);
-        self.params.backbone.iter_mut().chain(added).collect()
+        self.engines.iter_mut().filter_map(|engine| engine.params_mut().backbone.as_mut()).collect()
     }
 
-    fn templates(&self) -> Templates<'_> {
-        let Self { params, features, cell, axes, classes, exclusive, scanner, .. } = self;
-        let axes = axes.as_ref();
-        Templates {
-            params,
-            features: *features,
-            cell: *cell,
-            axes,
-            classes,
-            exclusive: *exclusive,
-            resizing: self.resizing,
-            scanner,
-        }
-    }
-
-    /// What turns images into the cells that its templates scan. This loads its network, if it has one.
-    pub fn feature_map(&self, monitor: Monitor<'_>) -> Result<Box<dyn FeatureMap + '_>> {
-        require!(self.one_pass.is_none(), Setting, "a one-pass detector has no templates, and so no feature map");
-        self.templates().feature_map(monitor)
-    }
-
-    /// Each template of a class.
-    #[doc(hidden)]
+    /// Each template of a class, for drawing.
     pub fn sketches(&self, class: usize) -> Vec<Sketch> {
-        let name = self.classes()[class].name();
-        let of_member = |member: &Detector| {
-            let position = member.classes.iter().position(|own| own.name == name)?;
-            member.one_pass.is_none().then(|| member.templates().sketches(position))
+        let of_engine = |engine: &Engine| match engine {
+            Engine::Templates(own) => own.sketches(self.classes[class].name()),
+            Engine::OnePass(_) => Vec::new(),
         };
-        self.members().find_map(of_member).unwrap_or_default()
+        self.engines.iter().flat_map(of_engine).collect()
     }
 
     /// Loads its network, if it has one, which would otherwise happen on the first detection.
     pub fn prepare(&self, monitor: Monitor<'_>) -> Result<()> {
-        match &self.one_pass {
-            Some(model) => model.encoder.network()?.stride().map(drop),
-            None => self.feature_map(monitor).map(drop),
+        match &self.engines[0] {
+            Engine::Templates(own) => own.feature_map(monitor).map(drop),
+            Engine::OnePass(own) => own.model.encoder.stride().map(drop),
         }
     }
 
-    /// Finds objects, surest first. An image too small for any template gives none.
+    /// Finds objects, by falling score. An image too small for any template gives none.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         let image = &image.toned(self.tone_range)?;
-        let encoder = self.one_pass.as_ref().map(|model| &model.encoder);
-        let shared = encoder.filter(|_| !self.added.is_empty()).map(|encoder| encoder.remembering(SHARED_BYTES));
-        let network = shared.as_ref().or(encoder).map(Encoder::network).transpose()?;
+        let mut shared_encoder = None;
         let mut found = Vec::new();
-        for member in self.members() {
-            found.extend(member.detect_own(network, image, options, monitor)?);
+        for engine in &self.engines {
+            found.extend(match engine {
+                Engine::Templates(own) => own.detect(image, options, monitor)?,
+                Engine::OnePass(own) if self.engines.len() == 1 => {
+                    own.detect(&own.model.encoder, image, options, monitor)?
+                }
+                Engine::OnePass(own) => {
+                    let encoder = shared_encoder.get_or_insert_with(|| own.model.encoder.with_cache(SHARED_BYTES));
+                    own.detect(encoder, image, options, monitor)?
+                }
+            });
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
         Ok(found)
     }
 
-    fn detect_own(
-        &self,
-        network: Option<&dyn Layers>,
-        image: &Image,
-        options: &DetectOptions,
-        monitor: Monitor<'_>,
-    ) -> Result<Vec<Detection>> {
-        let Some((model, network)) = self.one_pass.as_ref().zip(network) else {
-            return self.templates().detect(image, options, monitor);
-        };
-        options.check()?;
-        let overlap = options.overlap.or(self.params.overlap);
-        let by_class = model.find(network, image, &DetectOptions { overlap, ..*options }, monitor)?;
-        let mut found = Vec::new();
-        for (class, hits) in self.classes.iter().zip(by_class) {
-            found.extend(
-                hits.iter().map(|hit| Detection::rounded(&class.name, hit.rect, class.calibration().score(hit.score))),
-            );
-        }
-        found.retain(|detection| options.all || detection.score >= options.threshold);
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(if self.exclusive { one_class_a_place(found) } else { found })
-    }
-
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.
     pub fn validate(&self) -> Result<()> {
-        require!(!self.classes.is_empty(), Model, "it has no classes");
-        for added in &self.added {
-            let is_alike = added.added.is_empty() && added.search() == self.search();
+        for engine in &self.engines {
+            require!(!engine.class_fits().is_empty(), Model, "it has no classes");
+            let is_alike = engine.search() == self.search();
             require!(is_alike, Model, "the classes that were added to it are found in another way than its own");
-            added.validate()?;
+            match engine {
+                Engine::Templates(own) => own.validate()?,
+                Engine::OnePass(own) => own.validate()?,
+            }
         }
-        let Some(model) = &self.one_pass else {
-            return self.templates().validate();
-        };
-        self.params.check()?;
-        let classes_fit = self.classes.iter().all(|class| class.templates.is_empty() && class.gain > 0.0);
-        require!(classes_fit && model.fits(self.classes.len()), Model, "the fits on its network have the wrong shape");
         Ok(())
     }
 }

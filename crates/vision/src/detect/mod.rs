@@ -2,8 +2,10 @@
 
 mod adding;
 mod choice;
+mod class;
 mod deadline;
 mod detector;
+mod graph;
 pub mod one_pass;
 mod options;
 mod params;
@@ -11,8 +13,9 @@ mod presumed_empty;
 pub mod quick;
 pub mod templates;
 
-pub use detector::Detector;
+pub use class::{ClassFit, DetectorClass};
+pub use detector::{Detector, Engine};
 pub use options::DetectOptions;
 pub use params::{DetectorParams, Effort, Grouping, Mirror, Search, Trainer};
 pub use presumed_empty::{MAX_USUAL_EMPTY_SHARE, are_unlabelled};
-pub use templates::{DetectorClass, MapDetector, Sketch};
+pub use templates::{MapDetector, Sketch};

@@ -16,6 +16,9 @@ use std::ops::RangeInclusive;
 pub const METHODS: [Method; 6] =
     [Method::Epcc, Method::Pcc, Method::OcEpcc, Method::Svm, Method::Additive, Method::Bfhc];
 
+/// Those that one pass can use.
+const ONE_PASS_METHODS: [Method; 2] = [Method::Epcc, Method::Svm];
+
 // The ranges of the settings. Beyond them training would take hours, or have nothing to learn from.
 const CELL_PIXELS: RangeInclusive<usize> = 4..=16;
 const WINDOW_CELLS: RangeInclusive<usize> = 2..=40;
@@ -29,6 +32,8 @@ const C: RangeInclusive<f64> = 1e-12..=1e12;
 /// The cells against which a window is checked before the real ones are known.
 const DEFAULT_CELL: usize = 8;
 const DEFAULT_STRIDE: usize = 16;
+const DEFAULT_ROUNDS: usize = 4;
+const DEFAULT_TOLERANCE: f64 = 0.01;
 
 /// What is made of left–right symmetry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -104,24 +109,24 @@ pub struct DetectorParams {
     pub window: Option<[usize; 2]>,
     /// The side of a cell in pixels: an even number from 4 to 16.
     pub cell: Option<usize>,
-    /// Templates a class.
+    /// Templates per class.
     pub components: Option<usize>,
-    /// How examples are split among the components.
-    pub grouping: Grouping,
+    /// How examples are split among the components: by aspect unless set.
+    pub grouping: Option<Grouping>,
     /// What is made of left–right symmetry.
     pub mirror: Mirror,
     /// Also train on the photos turned by up to this many degrees either way.
-    pub rotation: f64,
+    pub rotation: Option<f64>,
     /// The ratio between neighbouring scales: 1.15 unless set, or 1.26 with a backbone.
     pub scale_step: Option<f64>,
-    /// Window positions a cell, across and down. 2 halves the step and takes four times as long.
-    pub steps: usize,
+    /// Window positions per cell, across and down: 1 unless set. 2 halves the step and takes four times as long.
+    pub steps: Option<usize>,
     /// The cost of a margin error.
     pub c: Option<f64>,
-    /// What a margin error costs.
-    pub loss: Loss,
-    /// The most rounds of mining for hard negatives.
-    pub rounds: usize,
+    /// What a margin error costs: the hinge loss unless set.
+    pub loss: Option<Loss>,
+    /// The most rounds of mining for hard negatives: 4 unless set.
+    pub rounds: Option<usize>,
     /// The IoU above which the weaker of two detections is dropped.
     pub overlap: Option<f64>,
     /// Refine each box by regression on its window.
@@ -130,11 +135,11 @@ pub struct DetectorParams {
     pub cache_mb: usize,
     /// Seconds after which to return the best model so far.
     pub time_limit: Option<f64>,
-    /// The relative duality gap at which the solver stops.
-    pub tolerance: f64,
+    /// The relative duality gap at which the solver stops: 0.01 unless set.
+    pub tolerance: Option<f64>,
     /// Seeds the order of photos, the first negatives and the solver.
     pub seed: u64,
-    /// Templates or one pass of a network, whatever the other settings suggest.
+    /// Templates or one pass of a network. Unless it is set, any setting that only templates have asks for those.
     pub search: Option<Search>,
     /// How much time a one-pass detector spends for accuracy.
     pub effort: Effort,
@@ -151,19 +156,19 @@ impl Default for DetectorParams {
             window: None,
             cell: None,
             components: None,
-            grouping: Grouping::Aspect,
+            grouping: None,
             mirror: Mirror::Auto,
-            rotation: 0.0,
+            rotation: None,
             scale_step: None,
-            steps: 1,
+            steps: None,
             c: None,
-            loss: Loss::Hinge,
-            rounds: 4,
+            loss: None,
+            rounds: None,
             overlap: None,
             regression: true,
             cache_mb: 512,
             time_limit: None,
-            tolerance: 0.01,
+            tolerance: None,
             seed: 0,
             search: None,
             effort: Effort::Normal,
@@ -180,43 +185,69 @@ impl DetectorParams {
         self.trainer() == Trainer::Structured
     }
 
-    /// Whether any setting that only templates have differs from its default.
-    fn has_template_settings(&self) -> bool {
-        let Self { backbone, c, overlap, cache_mb, time_limit, tolerance, seed, search, effort, .. } = self.clone();
-        let method = if self.method == Method::Svm { Method::Svm } else { Method::Epcc };
-        let mirror = if self.mirror == Mirror::Pair { Mirror::Auto } else { self.mirror };
-        let shared = Self {
-            method,
-            backbone,
-            mirror,
-            c,
-            overlap,
-            cache_mb,
-            time_limit,
-            tolerance,
-            seed,
-            search,
-            effort,
-            ..Self::default()
-        };
-        *self != shared
+    pub(super) fn grouping(&self) -> Grouping {
+        self.grouping.unwrap_or(Grouping::Aspect)
     }
 
-    pub(super) fn asks_for_templates(&self) -> bool {
-        self.search == Some(Search::Templates) || self.has_template_settings()
+    pub(super) fn rotation(&self) -> f64 {
+        self.rotation.unwrap_or(0.0)
     }
 
-    /// A method, a C or a tolerance is meant for one set of features, and without a network those are hand-made.
+    pub(super) fn steps(&self) -> usize {
+        self.steps.unwrap_or(1)
+    }
+
+    pub(super) fn loss(&self) -> Loss {
+        self.loss.unwrap_or(Loss::Hinge)
+    }
+
+    pub(super) fn rounds(&self) -> usize {
+        self.rounds.unwrap_or(DEFAULT_ROUNDS)
+    }
+
+    pub(super) fn tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(DEFAULT_TOLERANCE)
+    }
+
+    /// The same settings for showing: those whose default does not depend on the photos have it filled in.
+    pub fn with_defaults(&self) -> Self {
+        Self {
+            grouping: Some(self.grouping()),
+            rotation: Some(self.rotation()),
+            steps: Some(self.steps()),
+            loss: Some(self.loss()),
+            rounds: Some(self.rounds()),
+            tolerance: Some(self.tolerance()),
+            ..self.clone()
+        }
+    }
+
+    /// Whether a setting is given that only templates have.
+    fn has_template_setting(&self) -> bool {
+        let for_cells = self.features.is_some() || self.cell.is_some();
+        let for_windows = self.window.is_some() || self.components.is_some() || self.grouping.is_some();
+        let for_scan = self.scale_step.is_some() || self.steps.is_some() || !self.regression;
+        let for_copies = self.transforms.is_some() || self.rotation.is_some() || self.mirror == Mirror::Pair;
+        let for_training = self.trainer.is_some() || self.loss.is_some() || self.rounds.is_some();
+        for_cells || for_windows || for_scan || for_copies || for_training || !ONE_PASS_METHODS.contains(&self.method)
+    }
+
+    /// The engine that the settings ask for, if they ask for one.
+    pub(super) fn wanted_search(&self) -> Option<Search> {
+        self.search.or_else(|| self.has_template_setting().then_some(Search::Templates))
+    }
+
+    /// Whether both engines are to be tried. A method, a C or a tolerance is meant for one set of features, and without
+    /// a network those are hand-made.
     pub(super) fn leaves_search_open(&self) -> bool {
-        let usual = Self::default();
-        let names_a_fit = self.method != usual.method || self.c.is_some() || self.tolerance != usual.tolerance;
-        self.search.is_none() && self.backbone.is_none() && !names_a_fit && !self.has_template_settings()
+        let names_a_fit = self.method != Method::Epcc || self.c.is_some() || self.tolerance.is_some();
+        self.wanted_search().is_none() && self.backbone.is_none() && !names_a_fit
     }
 
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
         require!(
-            !(self.search == Some(Search::OnePass) && self.has_template_settings()),
+            !(self.search == Some(Search::OnePass) && self.has_template_setting()),
             Setting,
             "one pass takes a network, the methods epcc and svm, and none of the settings of templates"
         );
@@ -224,12 +255,12 @@ impl DetectorParams {
         self.check_features()?;
         let components = self.components.unwrap_or(1);
         require!(COMPONENTS.contains(&components), Setting, "a class can have from 1 to 16 components");
-        require!(ROTATION.contains(&self.rotation), Setting, "the rotation must be from 0 to 180 degrees");
+        require!(ROTATION.contains(&self.rotation()), Setting, "the rotation must be from 0 to 180 degrees");
         if let Some(step) = self.scale_step {
             require!(SCALE_STEP.contains(&step), Setting, "the scale step must be from 1.02 to 2, not {step}");
         }
-        require!(STEPS.contains(&self.steps), Setting, "a cell can have from 1 to 4 steps, not {}", self.steps);
-        require!(self.rounds <= MAX_ROUNDS, Setting, "there can be at most {MAX_ROUNDS} rounds of mining");
+        require!(STEPS.contains(&self.steps()), Setting, "a cell can have from 1 to 4 steps, not {}", self.steps());
+        require!(self.rounds() <= MAX_ROUNDS, Setting, "there can be at most {MAX_ROUNDS} rounds of mining");
         require!(CACHE_MB.contains(&self.cache_mb), Setting, "the cache must be at least 16 MB");
         require!(self.c.is_none_or(|c| C.contains(&c)), Setting, "C must lie between 1e-12 and 1e12");
         positive("the time limit", self.time_limit)?;
@@ -241,14 +272,14 @@ impl DetectorParams {
         self.method.require_among(&METHODS, "a detector")?;
         if self.is_structured() {
             self.method.require_among(&joint_template::METHODS, "the structured trainer")?;
-            require!(self.loss == Loss::Hinge, Setting, "the structured trainer has only the hinge loss");
+            require!(self.loss() == Loss::Hinge, Setting, "the structured trainer has only the hinge loss");
         }
         if self.method == Method::OcEpcc {
-            require!(self.loss == Loss::Hinge, Setting, "oc-epcc has only the hinge loss");
+            require!(self.loss() == Loss::Hinge, Setting, "oc-epcc has only the hinge loss");
         }
         if let Some(transforms) = self.transforms {
             require!(
-                self.is_structured() && self.rotation == 0.0,
+                self.is_structured() && self.rotation() == 0.0,
                 Setting,
                 "transformations need the structured trainer, and replace the rotation"
             );

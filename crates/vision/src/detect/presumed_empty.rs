@@ -100,7 +100,7 @@ impl Trial<'_> {
     }
 
     fn with_templates(&self) -> Result<Option<Estimate>> {
-        let params = DetectorParams { rounds: 1, c: Some(templates::DEFAULT_C), ..self.params.clone() };
+        let params = DetectorParams { rounds: Some(1), c: Some(templates::DEFAULT_C), ..self.params.clone() };
         let everything = DetectOptions { all: true, ..DetectOptions::default() };
         let progress = self.monitor.begin(Stage::TrainingOnFolds, TEMPLATE_FOLDS);
         let monitor = self.monitor.muted();
@@ -109,7 +109,8 @@ impl Trial<'_> {
             let (test, train): (Vec<usize>, Vec<usize>) =
                 (0..self.photos.len()).partition(|k| k % TEMPLATE_FOLDS == fold);
             let images = Picked { all: self.images, picks: &train };
-            let detector = params.fit_templates(&gather(&self.photos, &train), &images, monitor)?;
+            let engine = params.fit_templates(&gather(&self.photos, &train), &images, monitor)?;
+            let detector = Detector::new(engine, Vec::new(), None);
             let detect = |&k: &usize| Ok((k, detector.detect(&self.images.image(k)?, &everything, monitor)?));
             folds.push(test.par_iter().map(detect).collect::<Result<_>>()?);
             progress.step()?;
@@ -118,7 +119,7 @@ impl Trial<'_> {
     }
 
     fn with_network(&self, backbone: &Backbone) -> Result<Option<Estimate>> {
-        let encoder = backbone.encoder(self.monitor)?;
+        let encoder = backbone.encoder_to_keep(self.monitor)?;
         let progress = self.monitor.begin(Stage::trying(backbone.name()), 1);
         let job = one_pass::Job {
             params: &self.params,
@@ -130,7 +131,7 @@ impl Trial<'_> {
             deadline: Deadline::after(None),
             monitor: self.monitor.muted(),
         };
-        let (_, found) = Detector::of_one_pass(job)?;
+        let found = job.run()?.held_out;
         progress.step()?;
         let used = found.into_iter().enumerate().filter_map(|(k, found)| Some((k, found?)));
         Ok(self.estimate(vec![used.collect()]))

@@ -1,7 +1,7 @@
 //! Training in a few seconds, again and again, as photos are being labelled.
 
 use super::deadline::Deadline;
-use super::detector::Detector;
+use super::detector::{Detector, Engine};
 use super::one_pass::{self, Budget};
 use super::options::DetectOptions;
 use super::params::{DetectorParams, Search};
@@ -11,13 +11,13 @@ use crate::{Detection, ImageSource, Photo, Result};
 use polycone_learn::Monitor;
 use rayon::prelude::*;
 
-/// What is kept of the network's answers: enough for all the training views, and for the photos that come next.
-const REMEMBERED_BYTES: usize = 640 << 20;
+/// What is cached of the network's outputs: enough for all the training views, and for the photos that come next.
+const CACHE_BYTES: usize = 640 << 20;
 /// Templates mine so often, and stop after so many seconds.
 const TEMPLATE_ROUNDS: usize = 2;
 const TEMPLATE_SECONDS: f64 = 8.0;
 
-/// A way to train, which remembers what its network has said of the photos.
+/// A way to train, which caches its network's outputs for the photos.
 pub struct QuickTrainer {
     params: DetectorParams,
     encoder: Option<Encoder>,
@@ -37,7 +37,7 @@ impl QuickTrainer {
     pub fn of_templates(features: Option<Features>) -> Self {
         let params = DetectorParams {
             features,
-            rounds: TEMPLATE_ROUNDS,
+            rounds: Some(TEMPLATE_ROUNDS),
             c: Some(templates::DEFAULT_C),
             time_limit: Some(TEMPLATE_SECONDS),
             ..DetectorParams::default()
@@ -47,8 +47,8 @@ impl QuickTrainer {
 
     /// With one pass of a network, whose weights this fetches if need be.
     pub fn on_network(backbone: Backbone, monitor: Monitor<'_>) -> Result<Self> {
-        let encoder = backbone.encoder(monitor)?.remembering(REMEMBERED_BYTES);
-        encoder.network()?.stride()?;
+        let encoder = backbone.encoder_to_keep(monitor)?.with_cache(CACHE_BYTES);
+        encoder.stride()?;
         let params = DetectorParams { backbone: Some(backbone), ..DetectorParams::default() };
         Ok(Self { params, encoder: Some(encoder) })
     }
@@ -61,7 +61,7 @@ impl QuickTrainer {
     /// Trains afresh. A photo that keeps its name from one time to the next need not go through the network again.
     pub fn train(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<TrainingRound> {
         let Some(encoder) = self.encoder.clone() else {
-            let detector = self.params.fit_templates(photos, images, monitor)?;
+            let detector = Detector::new(self.params.fit_templates(photos, images, monitor)?, Vec::new(), None);
             let everything = DetectOptions { all: true, ..DetectOptions::default() };
             let find = |photo| detector.detect(&images.image(photo)?, &everything, monitor).map(Some);
             let found = (0..photos.len()).into_par_iter().map(find).collect::<Result<_>>()?;
@@ -77,19 +77,23 @@ impl QuickTrainer {
             deadline: Deadline::after(None),
             monitor,
         };
-        let (detector, found) = Detector::of_one_pass(job)?;
-        Ok(TrainingRound { detector, found })
+        let one_pass::Trained { detector, held_out } = job.run()?;
+        Ok(TrainingRound { detector: Detector::new(Engine::OnePass(detector), Vec::new(), None), found: held_out })
     }
 }
 
 impl TrainingRound {
     /// The model for photos whose sides are `factor` times those of the copies that it learned from.
     pub fn enlarged(&self, factor: f64) -> Detector {
-        let mut detector = self.detector.clone();
-        detector.classes.iter_mut().for_each(|class| class.extent.smallest *= factor);
-        if let Some(model) = &mut detector.one_pass {
-            model.scale.pixels_a_cell = model.scale.pixels_a_cell.map(|pixels| pixels * factor * factor);
+        let mut engine = self.detector.engines()[0].clone();
+        match &mut engine {
+            Engine::Templates(own) => own.classes.iter_mut().for_each(|class| class.extent.smallest *= factor),
+            Engine::OnePass(own) => {
+                own.min_size *= factor;
+                let scale = &mut own.model.scale;
+                scale.pixels_per_cell = scale.pixels_per_cell.map(|pixels| pixels * factor * factor);
+            }
         }
-        detector
+        Detector::new(engine, Vec::new(), None)
     }
 }

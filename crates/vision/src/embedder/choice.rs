@@ -73,7 +73,6 @@ impl<'a> Trial<'a> {
 impl Embedder {
     /// The features for photos of these `classes`: those of `backbone` in int8, unless hand-made ones do as well or its
     /// weights cannot be had. A note says which.
-    #[doc(hidden)]
     pub fn choose(
         backbone: Option<&Backbone>,
         classes: &[usize],

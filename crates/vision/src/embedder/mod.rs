@@ -3,7 +3,7 @@
 mod choice;
 
 use crate::features::vocabulary::{Recipe, Vocabulary};
-use crate::features::{Backbone, Encoder, Features, Handcrafted, UNIT, unit_length};
+use crate::features::{Backbone, Encoder, Features, Handcrafted, unit_length};
 use crate::image::Toned;
 use crate::tones::ToneRange;
 use crate::{Image, ImageSource, Result};
@@ -39,11 +39,8 @@ pub enum Kind {
 /// Turns a photo into a vector of unit length.
 #[derive(Clone, Debug)]
 pub struct Embedder {
-    #[doc(hidden)]
-    pub kind: Kind,
-    /// How deep images are scaled, if it was fitted to such.
-    #[doc(hidden)]
-    pub tone_range: Option<ToneRange>,
+    kind: Kind,
+    tone_range: Option<ToneRange>,
 }
 
 impl From<Kind> for Embedder {
@@ -67,6 +64,21 @@ impl From<Backbone> for Embedder {
 }
 
 impl Embedder {
+    /// One that computes `kind`, and scales deep images by `tone_range`.
+    pub fn new(kind: Kind, tone_range: Option<ToneRange>) -> Self {
+        Self { kind, tone_range }
+    }
+
+    /// What it computes.
+    pub fn kind(&self) -> &Kind {
+        &self.kind
+    }
+
+    /// How deep images are scaled, if it was fitted to such.
+    pub fn tone_range(&self) -> Option<ToneRange> {
+        self.tone_range
+    }
+
     /// Fisher vectors of 163,840 values, with visual words learned from some of the `count` photos.
     pub fn fisher(images: &dyn ImageSource, count: usize, seed: u64, monitor: Monitor<'_>) -> Result<Self> {
         let images = Toned::measure(images, count, monitor)?;
@@ -75,14 +87,12 @@ impl Embedder {
     }
 
     /// The pooled output of `backbone` in int8, whose weights this fetches if need be.
-    #[doc(hidden)]
     pub fn quantized(backbone: &Backbone, monitor: Monitor<'_>) -> Result<Self> {
         let name = format!("{}{QUANTIZED_SUFFIX}", backbone.name());
-        Ok(Kind::Quantized { name, encoder: backbone.encoder(monitor)? }.into())
+        Ok(Kind::Quantized { name, encoder: backbone.encoder_to_keep(monitor)? }.into())
     }
 
     /// The same features, with one scale for the deep ones among the `count` photos and for all that come later.
-    #[doc(hidden)]
     pub fn with_tone_range_of(self, images: &dyn ImageSource, count: usize, monitor: Monitor<'_>) -> Result<Self> {
         Ok(Self { tone_range: Toned::measure(images, count, monitor)?.range, ..self })
     }
@@ -102,13 +112,12 @@ impl Embedder {
         if let Kind::Network(backbone) = &self.kind { Some(backbone) } else { None }
     }
 
-    #[doc(hidden)]
+    /// The same, so that a loaded model can be told where the weights are.
     pub fn backbone_mut(&mut self) -> Option<&mut Backbone> {
         if let Kind::Network(backbone) = &mut self.kind { Some(backbone) } else { None }
     }
 
     /// The photo in 8 bits, as its features see it.
-    #[doc(hidden)]
     pub fn toned<'a>(&self, image: &'a Image) -> Result<std::borrow::Cow<'a, Image>> {
         image.toned(self.tone_range)
     }
@@ -118,12 +127,11 @@ impl Embedder {
         let image = &*self.toned(image)?;
         let mut values = match &self.kind {
             Kind::Handcrafted(features) => {
-                let cells = Handcrafted::new(*features, CELL).cells_of(image.resized([CELLS * CELL; 2]).view())?;
-                cells.into_iter().map(|byte| f32::from(byte) / UNIT).collect()
+                Handcrafted::new(*features, CELL).grid_of(image.resized([CELLS * CELL; 2]).view())?.values
             }
             Kind::Fisher(words) => return Ok(words.fisher(image)),
-            Kind::Network(backbone) => backbone.network(monitor)?.embed(image)?,
-            Kind::Quantized { encoder, .. } => encoder.network()?.embed(image)?,
+            Kind::Network(backbone) => backbone.encoder(monitor)?.embed(image)?,
+            Kind::Quantized { encoder, .. } => encoder.embed(image)?,
         };
         unit_length(&mut values);
         Ok(values)

@@ -8,24 +8,25 @@ use crate::image::View;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i32x16, u32x16};
 use polycone_learn::kernel;
+use polycone_nn::onnx::{Attribute, Tensor};
 
 pub const CHANNELS: usize = 16;
-pub const HUES: usize = 10;
+const HUES: usize = 10;
 /// The largest value of a hue channel, and of a brightness channel.
-pub const HUE_PEAK: f32 = 0.5;
-pub const BRIGHTNESS_PEAK: f32 = 0.25;
+const HUE_PEAK: f32 = 0.5;
+const BRIGHTNESS_PEAK: f32 = 0.25;
 /// The chroma at which a hue channel reaches half its peak is this share of the brightness, and this many levels more.
-pub const HALF_CHROMA_SHARE: f32 = 0.3;
-pub const HALF_CHROMA_FLOOR: f32 = 10.0;
+const HALF_CHROMA_SHARE: f32 = 0.3;
+const HALF_CHROMA_FLOOR: f32 = 10.0;
 /// The brightness bands run from black at 0 to white at this position.
-pub const LAST_BAND: f32 = 5.0;
+const LAST_BAND: f32 = 5.0;
 /// A band falls by this much for each band's distance, so that neighbours overlap.
-pub const BAND_SLOPE: f32 = 0.67;
+const BAND_SLOPE: f32 = 0.67;
 /// The position of the hue channels among the bands: too far off to respond.
 const NO_BAND: f32 = -9.0;
-pub const SIN_60: f32 = 0.866;
+const SIN_60: f32 = 0.866;
 
-pub fn hue_angle(channel: usize) -> f32 {
+fn hue_angle(channel: usize) -> f32 {
     channel as f32 * std::f32::consts::TAU / HUES as f32
 }
 
@@ -64,6 +65,29 @@ kernel! {
             }
         }
     }
+}
+
+/// The same in a graph, before it is scaled to bytes.
+pub fn in_graph(image: Tensor<'_>, cell: usize) -> Tensor<'_> {
+    let square = [cell as i64; 2];
+    let pooling = [("kernel_shape", Attribute::Ints(&square)), ("strides", Attribute::Ints(&square))];
+    let means = image.apply("AveragePool", &[], &pooling);
+    let [r, g, b] = [0, 1, 2].map(|k| means.slice(1, k..k + 1));
+    let brightness = (r + g + b) / 3.0;
+    let red = r - (g + b) * 0.5;
+    let green = (g - b) * SIN_60;
+    let chroma = (red * red + green * green).sqrt();
+    let scale = HUE_PEAK / (chroma + brightness * HALF_CHROMA_SHARE + HALF_CHROMA_FLOOR);
+
+    let by_channel = |count: usize, value: fn(usize) -> f32| {
+        image.graph.array(&[count, 1, 1], &Vec::from_iter((0..count).map(value)))
+    };
+    let cosines = by_channel(HUES, |k| hue_angle(k).cos());
+    let sines = by_channel(HUES, |k| hue_angle(k).sin());
+    let hues = ((cosines * red + sines * green) * scale).relu();
+    let bands = by_channel(CHANNELS - HUES, |k| k as f32);
+    let distances = (bands - brightness * (LAST_BAND / f32::from(u8::MAX))).abs();
+    Tensor::concat(1, &[hues, (1.0 - distances * BAND_SLOPE).relu() * BRIGHTNESS_PEAK])
 }
 
 #[cfg(test)]

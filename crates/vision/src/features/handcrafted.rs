@@ -1,8 +1,9 @@
 //! The hand-made features, side by side in one cell.
 
-use super::{FeatureMap, OUTSIDE_MARK, colour, hog, lbp};
+use super::{CellGrid, FeatureMap, OUTSIDE_MARK, UNIT, colour, hog, lbp};
 use crate::Result;
 use crate::image::View;
+use polycone_nn::onnx::Tensor;
 
 /// What a cell describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
@@ -44,13 +45,29 @@ impl Handcrafted {
         Ok(cells)
     }
 
+    /// The same as a grid, with the values that its bytes stand for.
+    pub(crate) fn grid_of(&self, image: View<'_>) -> Result<CellGrid> {
+        let values = self.cells_of(image)?.into_iter().map(|byte| f32::from(byte) / UNIT).collect();
+        Ok(CellGrid { size: image.size.map(|side| side / self.cell), channels: self.channels(), values })
+    }
+
+    /// The bytes of [`Handcrafted::cells_of`] in a graph.
+    pub(crate) fn in_graph<'g>(&self, image: Tensor<'g>) -> Tensor<'g> {
+        image.graph.in_scope(&self.features.to_string(), || {
+            let mut parts = vec![hog::in_graph(image, self.cell)];
+            parts.extend(self.has_lbp().then(|| lbp::in_graph(image, self.cell)));
+            parts.extend(self.has_colour().then(|| colour::in_graph(image, self.cell)));
+            (Tensor::concat(1, &parts) * UNIT).round_half_up()
+        })
+    }
+
     /// Whether it has local binary patterns.
-    pub fn has_lbp(&self) -> bool {
+    fn has_lbp(&self) -> bool {
         matches!(self.features, Features::HogLbp | Features::HogLbpColour)
     }
 
     /// Whether it has colour.
-    pub fn has_colour(&self) -> bool {
+    fn has_colour(&self) -> bool {
         matches!(self.features, Features::HogColour | Features::HogLbpColour)
     }
 }
@@ -92,5 +109,21 @@ impl FeatureMap for Handcrafted {
         let mut channels: Vec<usize> = (0..hog::CHANNELS).map(hog::mirror).chain(patterns).collect();
         channels.extend(channels.len()..self.channels());
         Some(channels)
+    }
+}
+
+#[cfg(all(test, feature = "runtime"))]
+mod tests {
+    use super::*;
+    use crate::features::{encoder::pixels, tests::noisy};
+    use polycone_nn::onnx::{evaluate, max_difference};
+
+    #[test]
+    fn the_graph_gives_the_same_bytes() {
+        let image = noisy(42, 30, 3);
+        let map = Handcrafted::new(Features::HogLbpColour, 6);
+        let native = map.grid_of(image.view()).unwrap().map(|value| value * UNIT);
+        let found = evaluate(|graph| map.in_graph(graph.grid(&pixels(image.view()))));
+        assert!(max_difference(&found, &native.to_planes()) < 1.01);
     }
 }

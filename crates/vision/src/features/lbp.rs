@@ -4,21 +4,23 @@
 //! one run of set bits each have a channel, and all others share one.
 
 use super::UNIT;
+use super::votes_graph::{coordinates, tally};
 use crate::image::View;
+use polycone_nn::onnx::Tensor;
 
 pub const CHANNELS: usize = 64;
 /// Differences up to this are taken for noise.
-pub const NOISE: u8 = 2;
+const NOISE: u8 = 2;
 /// The norm of a cell's histogram, a little under that of its HOG channels.
-pub const NORM: f32 = 0.5;
+const NORM: f32 = 0.5;
 /// Where each bit's neighbour is in the 3×3 square, clockwise from the top.
-pub const NEIGHBOURS: [(usize, usize); 8] = [(1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1), (0, 0)];
+const NEIGHBOURS: [(usize, usize); 8] = [(1, 0), (2, 0), (2, 1), (2, 2), (1, 2), (0, 2), (0, 1), (0, 0)];
 
 /// The channel of all patterns with more than one run.
 const NOT_UNIFORM: u8 = 58;
 
 /// Each pattern's channel.
-pub const BINS: [u8; 256] = {
+const BINS: [u8; 256] = {
     let mut bins = [NOT_UNIFORM; 256];
     let mut next = 0;
     let mut pattern = 0;
@@ -75,6 +77,22 @@ pub fn compute(image: View<'_>, cell: usize, stride: usize, out: &mut [u8]) {
             }
         }
     }
+}
+
+/// The same in a graph, before it is scaled to bytes.
+pub fn in_graph(image: Tensor<'_>, cell: usize) -> Tensor<'_> {
+    let graph = image.graph;
+    let grey = (image * graph.array(&[3, 1, 1], &[0.25, 0.5, 0.25])).sum(1).floor();
+    let padded = grey.with_edges_repeated();
+    let least = grey + f32::from(NOISE);
+    let bit = |(k, (x, y)): (usize, (usize, usize))| {
+        padded.shifted(1, [x as i64 - 1, y as i64 - 1]).above(least).float() * (1 << k) as f32
+    };
+    let bits = Vec::from_iter(NEIGHBOURS.into_iter().enumerate().map(bit));
+    let channel = graph.list(&BINS.map(f32::from)).gather(0, bits[0].apply("Sum", &bits[1..], &[]).int());
+    let [x, y] = coordinates(image).map(|pixels| (pixels / cell as f32).floor());
+    let ones = graph.list(&[1.0]).expand(grey.sides(0..4));
+    tally(image.grid_size() / cell as f32, CHANNELS, &[[channel, x, y, ones]]).sqrt() * (NORM / cell as f32)
 }
 
 #[cfg(test)]

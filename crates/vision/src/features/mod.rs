@@ -1,29 +1,24 @@
 //! Feature maps: from an image to a grid of cells, each a run of 8-bit channels.
 
-#[doc(hidden)]
-pub mod colour;
+mod backbone;
+mod colour;
 mod encoder;
-mod grid;
 mod handcrafted;
-#[doc(hidden)]
-pub mod hog;
-#[doc(hidden)]
-pub mod lbp;
-#[doc(hidden)]
-pub mod network;
-pub mod network_names;
-mod remembered;
+mod hog;
+mod lbp;
+mod network;
+pub(crate) mod pca_graph;
 mod sift;
-#[cfg(feature = "networks")]
-pub mod transformer;
+pub(crate) mod tiles;
 pub mod vocabulary;
+mod votes_graph;
 
-pub use encoder::{Encoder, Layers, textures_of_layers};
-pub use grid::{CellGrid, unit_length};
+pub use backbone::{Backbone, WeightSource};
+pub use encoder::Encoder;
 pub use handcrafted::{Features, Handcrafted};
 pub(crate) use hog::{CHANNELS as HOG_CHANNELS, DIRECTIONS as HOG_DIRECTIONS};
 pub(crate) use network::NetworkMap;
-pub use network::{Backbone, Network};
+pub use polycone_nn::{CellGrid, Output, unit_length};
 
 use crate::Result;
 use crate::image::View;

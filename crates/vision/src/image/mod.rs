@@ -1,6 +1,7 @@
 //! Pixels in memory.
 
 mod gentle;
+pub(crate) mod graph;
 mod tone_range;
 
 pub use tone_range::Toned;
@@ -34,7 +35,6 @@ const SHORTENING: f64 = 1.0 - 1e3 * f64::EPSILON;
 /// How exact the bilinear filter's weights are. On flat ground a pixel's last bit decides its gradient, so a model keeps
 /// to the one that it was trained with.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(hidden)]
 pub enum Resizing {
     /// In about 15 bits.
     #[default]
@@ -79,7 +79,6 @@ impl<'a> View<'a> {
     }
 
     /// The rectangle of `size` whose top left is `(x, y)`.
-    #[doc(hidden)]
     pub fn part(&self, [x, y]: [usize; 2], size: [usize; 2]) -> View<'a> {
         View { pixels: &self.pixels[y * self.stride + x..], size, ..*self }
     }
@@ -194,7 +193,6 @@ impl Image {
     }
 
     /// Like [`Image::from_16_bits`], from samples of any type.
-    #[doc(hidden)]
     pub fn from_deep([width, height]: [usize; 2], deep: DeepSamples) -> Result<Self> {
         let image = Self::new(width, height, deep.channels, &deep.to_bytes(deep.extent.tone_range(0.0)))?;
         Ok(Self { deep: Some(deep.into()), ..image })
@@ -249,7 +247,7 @@ impl Image {
         self.crop([0, 0], self.size)
     }
 
-    #[doc(hidden)]
+    /// A view of the pixels of this `size` from a corner on.
     pub fn crop(&self, [x, y]: [usize; 2], size: [usize; 2]) -> View<'_> {
         View { pixels: &self.pixels[y * self.size[0] + x..], stride: self.size[0], size, grey: self.grey }
     }
@@ -269,7 +267,6 @@ impl Image {
     }
 
     /// Resized by an antialiased bicubic filter, as Pillow's is.
-    #[doc(hidden)]
     pub fn resized(&self, size: [usize; 2]) -> Image {
         self.filtered(size, 0..size[1], FilterType::CatmullRom)
     }
@@ -332,7 +329,6 @@ impl Image {
     }
 
     /// What lies in `rect`, brought to `size`. Edges are continued outwards.
-    #[doc(hidden)]
     pub fn region(&self, rect: crate::Rect, size: [usize; 2]) -> Image {
         // Sampling finely and then shrinking keeps a large region from aliasing.
         let fine = ((rect.w / size[0] as f64).round() as usize).clamp(1, MAX_OVERSAMPLING);

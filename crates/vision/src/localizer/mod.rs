@@ -48,20 +48,14 @@ impl Default for LocalizerParams {
 /// A trained localiser. [`LocalizerParams::fit`] makes one.
 #[derive(Clone, Debug)]
 pub struct Localizer {
-    #[doc(hidden)]
-    pub params: LocalizerParams,
-    #[doc(hidden)]
-    pub words: Vocabulary,
-    #[doc(hidden)]
-    pub classes: Vec<LocalizerClass>,
-    /// How deep images are scaled, if it was trained on such.
-    #[doc(hidden)]
-    pub tone_range: Option<ToneRange>,
+    params: LocalizerParams,
+    words: Vocabulary,
+    classes: Vec<LocalizerClass>,
+    tone_range: Option<ToneRange>,
 }
 
 /// One class of a [`Localizer`].
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct LocalizerClass {
     /// Its label.
     pub name: String,
@@ -71,14 +65,18 @@ pub struct LocalizerClass {
     pub held_out_loss: Option<f64>,
     /// How the solver ended.
     pub report: Report,
-    #[doc(hidden)]
-    pub weights: Vec<f32>,
+    weights: Vec<f32>,
 }
 
 impl LocalizerClass {
-    #[doc(hidden)]
+    /// A class with these `weights` of the visual words.
     pub fn new(name: String, c: f64, held_out_loss: Option<f64>, report: Report, weights: Vec<f32>) -> Self {
         Self { name, c, held_out_loss, report, weights }
+    }
+
+    /// The weights of the visual words.
+    pub fn weights(&self) -> &[f32] {
+        &self.weights
     }
 }
 
@@ -93,6 +91,26 @@ impl LocalizerParams {
 }
 
 impl Localizer {
+    /// The localiser of these parts.
+    pub fn new(
+        params: LocalizerParams,
+        words: Vocabulary,
+        classes: Vec<LocalizerClass>,
+        tone_range: Option<ToneRange>,
+    ) -> Self {
+        Self { params, words, classes, tone_range }
+    }
+
+    /// Its visual words.
+    pub fn words(&self) -> &Vocabulary {
+        &self.words
+    }
+
+    /// How deep images are scaled, if it was trained on such.
+    pub fn tone_range(&self) -> Option<ToneRange> {
+        self.tone_range
+    }
+
     /// The settings it was trained with.
     pub fn params(&self) -> &LocalizerParams {
         &self.params
@@ -103,7 +121,7 @@ impl Localizer {
         &self.classes
     }
 
-    /// Each class's best box, surest first. One that scores below the threshold is "no object", and is left out.
+    /// Each class's best box, by falling score. One that scores below the threshold is "no object", and is left out.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         options.check()?;
         monitor.check()?;

@@ -118,7 +118,7 @@ pub struct Diagnosis<'a> {
     nearby: Vec<Nearby<'a>>,
     /// For each class and each size; `None` stands for all.
     counts: HashMap<(Option<&'a str>, Option<Size>), MistakeCounts>,
-    /// False alarms come surest first within a class, and then its misses, the worst first.
+    /// False alarms come by falling score within a class, and then its misses, the worst first.
     pub mistakes: Vec<Mistake<'a>>,
 }
 

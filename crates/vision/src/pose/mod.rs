@@ -13,6 +13,7 @@ pub use tree::Spring;
 
 use crate::boxes::{Training, rounded_coordinate};
 use crate::detect::{DetectOptions, Detector, DetectorParams};
+use crate::features::Backbone;
 use crate::scan::Filter;
 use crate::template::Weights;
 use crate::{Detection, Image, Rect, Result, joint_template};
@@ -63,17 +64,13 @@ impl Default for PoseParams {
 /// A trained detector with parts. [`PoseParams::fit`] makes one.
 #[derive(Clone, Debug)]
 pub struct PoseModel {
-    #[doc(hidden)]
-    pub params: PoseParams,
-    #[doc(hidden)]
-    pub detector: Detector,
-    #[doc(hidden)]
-    pub classes: Vec<PoseClass>,
+    params: PoseParams,
+    detector: Detector,
+    classes: Vec<PoseClass>,
 }
 
 /// The parts of one class.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
 pub struct PoseClass {
     /// Its label.
     pub name: String,
@@ -83,13 +80,19 @@ pub struct PoseClass {
     pub c: f64,
     /// How the solver ended.
     pub report: Report,
-    #[doc(hidden)]
+    model: PartModel,
+}
+
+/// What places the parts of one class.
+#[derive(Clone, Debug)]
+pub struct PartModel {
+    /// The cells across and down that an object's box is resized to.
     pub span: [usize; 2],
-    #[doc(hidden)]
+    /// One for each part.
     pub templates: Vec<Weights>,
-    #[doc(hidden)]
+    /// One for each part, or none if each is placed alone.
     pub springs: Vec<Spring>,
-    #[doc(hidden)]
+    /// One for each part.
     pub regressors: Vec<PartRegressor>,
 }
 
@@ -105,10 +108,14 @@ impl PoseParams {
 }
 
 impl PoseClass {
-    /// One whose templates are still to be filled in.
-    #[doc(hidden)]
-    pub fn new(name: String, parts: Vec<String>, c: f64, report: Report, span: [usize; 2]) -> Self {
-        Self { name, parts, c, report, span, templates: Vec::new(), springs: Vec::new(), regressors: Vec::new() }
+    /// A class whose `parts` are placed by `model`.
+    pub fn new(name: String, parts: Vec<String>, c: f64, report: Report, model: PartModel) -> Self {
+        Self { name, parts, c, report, model }
+    }
+
+    /// What places its parts.
+    pub fn model(&self) -> &PartModel {
+        &self.model
     }
 
     fn is_whole(&self) -> bool {
@@ -116,28 +123,33 @@ impl PoseClass {
         let is_sound = |(part, spring): (usize, &Spring)| {
             spring.parent < Some(part) && spring.stiffness.iter().all(|&stiffness| stiffness > 0.0)
         };
-        let is_counted = self.templates.len() == count
-            && self.regressors.len() == count
-            && (self.springs.is_empty() || self.springs.len() == count);
+        let is_counted = self.model.templates.len() == count
+            && self.model.regressors.len() == count
+            && (self.model.springs.is_empty() || self.model.springs.len() == count);
         is_counted
-            && self.span.iter().all(|side| (crop::MIN_SIDE..=crop::MAX_SIDE).contains(side))
-            && self.springs.iter().enumerate().all(is_sound)
-            && self.templates.iter().all(|weights| weights.fits(crop::VALUES, 1))
-            && self.regressors.iter().all(|regressor| regressor.fits(count))
+            && self.model.span.iter().all(|side| (crop::MIN_SIDE..=crop::MAX_SIDE).contains(side))
+            && self.model.springs.iter().enumerate().all(is_sound)
+            && self.model.templates.iter().all(|weights| weights.fits(crop::VALUES, 1))
+            && self.model.regressors.iter().all(|regressor| regressor.fits(count))
     }
 
     fn filters(&self) -> Vec<Filter> {
-        sample::filters(&self.templates)
+        sample::filters(&self.model.templates)
     }
 
     /// Where the templates and springs put each part of the object in `rect`.
     fn place(&self, image: &Image, rect: Rect, filters: &[Filter]) -> Result<Vec<[f64; 2]>> {
-        let crop = Crop::new(image, rect, self.span)?;
-        Ok(crop.locate(filters, &self.springs).into_iter().map(|at| crop.to_image(at)).collect())
+        let crop = Crop::new(image, rect, self.model.span)?;
+        Ok(crop.locate(filters, &self.model.springs).into_iter().map(|at| crop.to_image(at)).collect())
     }
 }
 
 impl PoseModel {
+    /// The model of these parts.
+    pub fn new(params: PoseParams, detector: Detector, classes: Vec<PoseClass>) -> Self {
+        Self { params, detector, classes }
+    }
+
     /// The settings it was trained with.
     pub fn params(&self) -> &PoseParams {
         &self.params
@@ -148,9 +160,9 @@ impl PoseModel {
         &self.detector
     }
 
-    #[doc(hidden)]
-    pub fn detector_mut(&mut self) -> &mut Detector {
-        &mut self.detector
+    /// The networks that its detector names, so that a loaded model can be told where their weights are.
+    pub fn backbones_mut(&mut self) -> Vec<&mut Backbone> {
+        self.detector.backbones_mut()
     }
 
     /// The classes that have parts.
@@ -158,15 +170,16 @@ impl PoseModel {
         &self.classes
     }
 
-    /// Finds objects, surest first, each with its parts in order of name.
+    /// Finds objects, by falling score, each with its parts in order of name.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
-        let image = &*image.toned(self.detector.tone_range)?;
+        let image = &*image.toned(self.detector.tone_range())?;
         let mut found = self.detector.detect(image, options, monitor)?;
         for class in &self.classes {
             let filters = class.filters();
             found.par_iter_mut().filter(|found| found.label == class.name).try_for_each(|found| {
                 let patches = Patches::new(image, found.rect, class.place(image, found.rect, &filters)?)?;
-                let points = class.regressors.iter().map(|regressor| regressor.apply(&patches).map(rounded_coordinate));
+                let points =
+                    class.model.regressors.iter().map(|regressor| regressor.apply(&patches).map(rounded_coordinate));
                 found.parts = class.parts.iter().cloned().zip(points).collect();
                 polycone_learn::labels::sort_classes(&mut found.parts, |(name, _)| name);
                 monitor.check()

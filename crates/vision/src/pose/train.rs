@@ -3,7 +3,7 @@
 use super::crop::{self, Crop};
 use super::fine::{PATCH_BYTES, PartRegressor, Patches, PlacedObject};
 use super::sample::{self, FittedParts, Sample};
-use super::{PoseClass, PoseModel, PoseParams, baseline, fit, tree};
+use super::{PartModel, PoseClass, PoseModel, PoseParams, baseline, fit, tree};
 use crate::boxes::{self, MIN_SIDE, Training};
 use crate::detect::Detector;
 use crate::image::Toned;
@@ -118,7 +118,7 @@ impl PoseParams {
         monitor: Monitor<'_>,
     ) -> Result<PoseModel> {
         self.check()?;
-        let images = &Toned { images, range: detector.tone_range };
+        let images = &Toned { images, range: detector.tone_range() };
         // With one class on each side, their names need not agree.
         let has_one_class = detector.classes().len() == 1 && boxes::classes(photos).len() == 1;
         let mut classes = Vec::new();
@@ -178,13 +178,11 @@ impl PoseParams {
         };
         report.warn(monitor);
 
-        let class = PoseClass {
-            templates,
-            springs,
-            ..PoseClass::new(name.into(), gather(names, &tree.order), c, report, span)
-        };
+        let model = PartModel { span, templates, springs, regressors: Vec::new() };
+        let mut class = PoseClass::new(name.into(), gather(names, &tree.order), c, report, model);
         let places: Vec<[f32; 2]> = (0..count).map(|part| sample::offset(&samples, part, None).mean).collect();
-        Ok(PoseClass { regressors: self.fit_regressors(&class, &places, objects, monitor)?, ..class })
+        class.model.regressors = self.fit_regressors(&class, &places, objects, monitor)?;
+        Ok(class)
     }
 
     /// Learns from the mistakes that `class` makes in fresh boxes. `places` has each part's mean position.

@@ -68,7 +68,7 @@ struct Settings {
     seed: Option<u64>,
 }
 
-#[derive(Args, Default, PartialEq)]
+#[derive(Args)]
 #[command(next_help_heading = "Settings of templates, any of which chooses them")]
 struct TemplateSettings {
     /// mining (the default), or structured, which has every window of every photo in its objective
@@ -122,7 +122,7 @@ impl Settings {
         set(&mut params.method, self.method);
         set(&mut params.mirror, self.mirror);
         set(&mut params.cache_mb, self.cache);
-        set(&mut params.tolerance, self.tol);
+        params.tolerance = self.tol;
         set(&mut params.seed, self.seed);
         recipe
     }
@@ -130,21 +130,17 @@ impl Settings {
 
 impl TemplateSettings {
     fn apply(self, params: &mut DetectorParams) {
-        // A flag that only repeats its default asks for templates too, and the settings alone would not show that.
-        if self != Self::default() {
-            params.search.get_or_insert(Search::Templates);
-        }
         params.trainer = self.trainer;
         params.transforms = self.transforms;
         params.window = self.window;
         params.cell = self.cell;
         params.components = self.components;
         params.scale_step = self.scale_step;
-        set(&mut params.grouping, self.grouping);
-        set(&mut params.rotation, self.rotation);
-        set(&mut params.steps, self.steps);
-        set(&mut params.loss, self.loss);
-        set(&mut params.rounds, self.rounds);
+        params.grouping = self.grouping;
+        params.rotation = self.rotation;
+        params.steps = self.steps;
+        params.loss = self.loss;
+        params.rounds = self.rounds;
         params.regression = !self.no_regression;
     }
 }

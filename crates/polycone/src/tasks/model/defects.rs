@@ -128,30 +128,30 @@ impl Kind for &DefectModel {
         Ok(Stored::Defects(DefectModel::clone(self).into()))
     }
 
-    #[cfg(feature = "networks")]
     fn to_onnx(&self) -> io::Result<Vec<u8>> {
-        polycone_io::exports::defects(self)
+        Ok(DefectModel::to_onnx(self)?)
     }
 
     fn summarise(&self, summary: &mut Summary) {
-        let record = &self.record;
-        let scores = |heats: &[f32]| Vec::from_iter(heats.iter().map(|&heat| f64::from(self.calibration.score(heat))));
+        let record = &self.parts().record;
+        let scores =
+            |heats: &[f32]| Vec::from_iter(heats.iter().map(|&heat| f64::from(self.parts().calibration.score(heat))));
         let [good, bad] = [&record.good_heats, &record.bad_heats].map(|heats| scores(heats));
         let [good_flagged, bad_flagged] = [&good, &bad].map(|own| own.iter().filter(|&&score| score > 0.0).count());
         let oddest = self.oddest_photos();
         summary.set("settings", self.params());
         summary.set("network", record.network.name());
         summary.set("grid", self.grid());
-        summary.set("cones", self.cones.0.len());
+        summary.set("cones", self.parts().cones.0.len());
         summary.set("alignment", record.alignment);
         summary.set("uses_position", self.uses_position());
-        summary.set("smoothing", self.calibration.passes);
+        summary.set("smoothing", self.parts().calibration.passes);
         summary.set("good", json!({ "photos": good.len(), "flagged": good_flagged }));
         summary.set("bad", json!({ "photos": bad.len(), "flagged": bad_flagged, "auroc": auroc_of(&good, &bad) }));
         let named = oddest.iter().map(|(file, score)| json!({ "file": file, "score": score }));
         summary.set("oddest", named.collect::<Value>());
 
-        add_tone_range(self.tone_range, summary);
+        add_tone_range(self.parts().tone_range, summary);
     }
 
     fn box_finder(&self) -> Option<&dyn BoxFinder> {

@@ -129,23 +129,21 @@ impl Kind for &Detector {
         Ok(Stored::Detector(Detector::clone(self).into()))
     }
 
-    #[cfg(feature = "networks")]
     fn to_onnx(&self) -> io::Result<Vec<u8>> {
-        polycone_io::exports::detector(self, None)
+        Ok(Detector::to_onnx(self, None)?)
     }
 
-    #[cfg(feature = "networks")]
     fn to_onnx_above(&self, threshold: f64) -> io::Result<Vec<u8>> {
         require!(threshold.is_finite(), Setting, "the threshold must be a finite number");
-        polycone_io::exports::detector(self, Some(threshold))
+        Ok(Detector::to_onnx(self, Some(threshold))?)
     }
 
     fn summarise(&self, summary: &mut Summary) {
         let params = self.params();
         summary.set("search", self.search());
-        summary.set("settings", params);
+        summary.set("settings", params.with_defaults());
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
-        add_tone_range(self.tone_range, summary);
+        add_tone_range(self.tone_range(), summary);
     }
 
     fn box_finder(&self) -> Option<&dyn BoxFinder> {

@@ -10,12 +10,11 @@ use crate::vision::{Backbone, Embedder, Features, ImageSource};
 use polycone_io::stored::{self, newest::Model as Stored};
 use polycone_learn::refuse;
 use polycone_vision::embedder::QUANTIZED_SUFFIX;
-use polycone_vision::features::network_names;
 use polycone_vision::tones::ToneRange;
 use std::path::{Path, PathBuf};
 
 /// The network that is tried when no features are named.
-pub(in crate::tasks) const DEFAULT_NETWORK: &str = network_names::DINOV2;
+pub(in crate::tasks) const DEFAULT_NETWORK: &str = polycone_io::published_networks::DEFAULT;
 
 impl Kind for &Embedder {
     fn name(&self) -> &'static str {
@@ -38,7 +37,7 @@ impl Kind for &Embedder {
 pub(super) fn add_facts(embedder: &Embedder, summary: &mut Summary) {
     summary.set("embedder", embedder.name());
     summary.set("backbone", embedder.backbone());
-    add_tone_range(embedder.tone_range, summary);
+    add_tone_range(embedder.tone_range(), summary);
 }
 
 /// Adds how a model that was trained on deep images scales them.

@@ -143,8 +143,8 @@ impl Model {
                 Vec::from_iter(embedder.backbone_mut())
             }
             Model::Detector(detector) => detector.backbones_mut(),
-            Model::Pose(pose) => pose.detector_mut().backbones_mut(),
-            Model::Defects(model) => vec![&mut model.record.network],
+            Model::Pose(pose) => pose.backbones_mut(),
+            Model::Defects(model) => vec![model.backbone_mut()],
             _ => Vec::new(),
         };
         for backbone in backbones {

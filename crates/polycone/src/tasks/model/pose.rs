@@ -95,7 +95,9 @@ impl Kind for &PoseModel {
             with_ending(json!({ "label": class.name, "parts": class.parts, "c": class.c }), class.report)
         };
         let params = self.params();
-        summary.set("settings", params);
+        let mut settings = params.clone();
+        settings.detector = params.detector.with_defaults();
+        summary.set("settings", settings);
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
         summary.set("detector", &of_detector);
     }

@@ -1,4 +1,4 @@
-//! What each effort spends, and the scale at which photos are looked at.
+//! What each effort spends, and the scale at which photos are searched.
 
 use crate::Photo;
 use crate::detect::{DetectorParams, Effort};
@@ -15,12 +15,12 @@ pub const MAX_CELLS: f64 = 40_000.0;
 
 pub struct Budget {
     /// The cells that a photo gets, however large its objects are.
-    least_cells: f64,
-    /// Small objects get this many cells a side,
+    min_cells: f64,
+    /// The cells along a small object, as long as a photo then has no more than `ample_cells`.
     wanted_span: f64,
-    /// unless a photo would then have more cells than this.
+    /// The most cells that a photo gets for the sake of `wanted_span`.
     ample_cells: f64,
-    /// They get this many whatever it costs.
+    /// The cells along a small object, whatever it costs.
     needed_span: f64,
     /// Mirrored and zoomed copies are added until there are this many views to learn from.
     pub views: usize,
@@ -28,19 +28,19 @@ pub struct Budget {
     pub training_cells: usize,
     /// The share of the usual number of examples that each fit gets.
     pub examples: f64,
-    /// And so many times the usual number of random units.
+    /// Each fit gets so many times the usual number of random ReLU features.
     pub breadth: usize,
-    /// Whether detection also looks at each photo's mirror image.
-    pub looks_twice: bool,
-    /// The cells of a further look, for objects as small as the smallest labelled ones, or smaller.
-    pub closer_cells: Option<f64>,
-    /// Whether the scale and each photo's views stay the same as photos are added, so that the network's answers can
+    /// Whether detection also searches each photo's mirror image.
+    pub flips: bool,
+    /// The cells of a further scale, for objects as small as the smallest labelled ones, or smaller.
+    pub small_object_cells: Option<f64>,
+    /// Whether the scale and each photo's views stay the same as photos are added, so that the network's outputs can
     /// be used again.
     pub is_steady: bool,
 }
 
 const FAST: Budget = Budget {
-    least_cells: 160.0,
+    min_cells: 160.0,
     wanted_span: 2.0,
     ample_cells: 600.0,
     needed_span: 1.0,
@@ -48,13 +48,13 @@ const FAST: Budget = Budget {
     training_cells: 100_000,
     examples: 0.4,
     breadth: 1,
-    looks_twice: false,
-    closer_cells: None,
+    flips: false,
+    small_object_cells: None,
     is_steady: false,
 };
 
 const NORMAL: Budget = Budget {
-    least_cells: 300.0,
+    min_cells: 300.0,
     wanted_span: 2.5,
     ample_cells: 1200.0,
     needed_span: 1.4,
@@ -62,13 +62,13 @@ const NORMAL: Budget = Budget {
     training_cells: 350_000,
     examples: 1.0,
     breadth: 1,
-    looks_twice: false,
-    closer_cells: None,
+    flips: false,
+    small_object_cells: None,
     is_steady: false,
 };
 
 const BEST: Budget = Budget {
-    least_cells: 600.0,
+    min_cells: 600.0,
     wanted_span: 3.5,
     ample_cells: 2000.0,
     needed_span: 1.8,
@@ -76,15 +76,15 @@ const BEST: Budget = Budget {
     training_cells: 900_000,
     examples: 2.0,
     breadth: 2,
-    looks_twice: true,
-    closer_cells: Some(2400.0),
+    flips: true,
+    small_object_cells: Some(2400.0),
     is_steady: false,
 };
 
 impl Budget {
     /// For training again after every photo that is labelled.
     pub const REPEATED: Self =
-        Self { views: 100, training_cells: 80_000, examples: 0.3, looks_twice: true, is_steady: true, ..NORMAL };
+        Self { views: 100, training_cells: 80_000, examples: 0.3, flips: true, is_steady: true, ..NORMAL };
 
     pub fn of(effort: Effort) -> &'static Self {
         match effort {
@@ -106,9 +106,9 @@ impl Budget {
         let wanted = cells_for(self.wanted_span).min(self.ample_cells).max(cells_for(self.needed_span));
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
         let useful = f64::from(usual_pixels) / MIN_PIXELS_PER_CELL.powi(2);
-        let cells = wanted.min(useful).clamp(self.least_cells, MAX_CELLS);
-        let doublings = (cells / self.least_cells).log2().round();
-        if self.is_steady { (self.least_cells * doublings.exp2()).min(MAX_CELLS) } else { cells }
+        let cells = wanted.min(useful).clamp(self.min_cells, MAX_CELLS);
+        let doublings = (cells / self.min_cells).log2().round();
+        if self.is_steady { (self.min_cells * doublings.exp2()).min(MAX_CELLS) } else { cells }
     }
 
     /// Whether it was small objects that decided on so many cells.
@@ -117,9 +117,14 @@ impl Budget {
     }
 }
 
-/// What a fit sees of its `examples`: their `blocks`, and the usual number of `units` or more.
-pub fn expansion(examples: &Examples, blocks: &[Block], units: usize, params: &DetectorParams) -> Arc<RandomFeatures> {
-    Arc::new(RandomFeatures::fit(&examples.sample(), blocks, Budget::of(params.effort).breadth * units, params.seed))
+/// What a fit sees of its `examples`: their `blocks`, and the usual `count` of random ReLU features or more.
+pub fn random_features(
+    examples: &Examples,
+    blocks: &[Block],
+    count: usize,
+    params: &DetectorParams,
+) -> Arc<RandomFeatures> {
+    Arc::new(RandomFeatures::fit(&examples.sample(), blocks, Budget::of(params.effort).breadth * count, params.seed))
 }
 
 pub fn pixels(size: [usize; 2]) -> f64 {
@@ -144,7 +149,7 @@ mod tests {
 
     #[test]
     fn smaller_objects_get_more_cells_while_there_are_pixels_to_fill_them() {
-        assert_eq!(cells_for(4000, 2000.0), NORMAL.least_cells);
+        assert_eq!(cells_for(4000, 2000.0), NORMAL.min_cells);
         assert_eq!(cells_for(4000, 200.0), NORMAL.ample_cells);
         assert!((cells_for(4000, 56.0) - 10_000.0).abs() < 1.0);
         assert_eq!(cells_for(4000, 8.0), MAX_CELLS);

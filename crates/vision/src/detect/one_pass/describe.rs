@@ -1,77 +1,57 @@
-//! From pixels to cells: one pass of the network, and HOG for the finer detail, each cut down to its principal axes.
+//! From pixels to cells: one pass of the network, and HOG for the finer detail, each cut down by PCA.
 
-use crate::features::{CellGrid, Features, Handcrafted, Layers, UNIT};
-use crate::{Image, Result};
+use crate::features::{CellGrid, Encoder, Features, Handcrafted, Output, UNIT, pca_graph, tiles};
+use crate::{Image, Result, image};
 use polycone_learn::pca::Axes;
 use polycone_learn::{Matrix, Monitor, require};
+use polycone_nn::onnx::{Filter, Tensor};
 use rayon::prelude::*;
-use std::ops::Range;
 
-/// The values that are kept of the network's cell.
+/// Channels kept of each network cell, after PCA.
 pub const CELL_CHANNELS: usize = 128;
-/// Detail has this many of its own cells along one of the network's,
-pub const FINENESS: usize = 2;
-/// each with so many values,
-pub const DETAIL_CHANNELS: usize = 12;
-/// from HOG on so many pixels a side.
-pub const HOG_CELL: usize = 8;
-/// Images come with this many pixels along a cell.
-pub const DETAIL_PIXELS: usize = FINENESS * HOG_CELL;
-
-/// A cell's values have an RMS length of 1 together, and are kept as whole multiples of this.
-pub const STEP: f32 = 1.0 / 127.0;
+/// HOG cells per network cell, along each axis.
+pub const HOG_CELLS_PER_CELL: usize = 2;
+/// Channels kept of each HOG cell, after PCA.
+pub const HOG_CHANNELS: usize = 12;
+/// The side of a HOG cell in pixels.
+const HOG_CELL: usize = 8;
+/// The pixels along a network cell in the image that HOG is computed from.
+pub const PIXELS_PER_CELL: usize = HOG_CELLS_PER_CELL * HOG_CELL;
 /// The most cells along a tile. A transformer's attention costs the square of their number.
-pub const TILE: usize = 52;
-/// The cells by which a tile reaches into its neighbours.
-pub const CONTEXT: usize = 3;
+pub const MAX_TILE: usize = 52;
+/// What 1 stands for in a cell's int8 values, which have an RMS length of 1 together.
+const INT8_SCALE: f32 = 1.0 / 127.0;
 
-/// A tile's cells along one axis.
-pub struct Span {
-    own: Range<usize>,
-    pub with_context: Range<usize>,
-}
-
-/// The tiles along so many cells.
-pub fn tiles_along(cells: usize) -> impl Iterator<Item = Span> {
-    let tiles = cells.div_ceil(TILE);
-    (0..tiles).map(move |tile| {
-        let own = tile * cells / tiles..(tile + 1) * cells / tiles;
-        Span { with_context: own.start.saturating_sub(CONTEXT)..(own.end + CONTEXT).min(cells), own }
-    })
+fn hog_map() -> Handcrafted {
+    Handcrafted::new(Features::HogColour, HOG_CELL)
 }
 
 /// An image's cells.
 pub struct Description<T = i8> {
     pub cells: CellGrid<T>,
-    pub detail: CellGrid<T>,
+    pub hog: CellGrid<T>,
 }
 
 impl Description {
     /// What one cell takes.
-    pub const BYTES_PER_CELL: usize = CELL_CHANNELS + FINENESS * FINENESS * DETAIL_CHANNELS;
+    pub const BYTES_PER_CELL: usize = CELL_CHANNELS + HOG_CELLS_PER_CELL * HOG_CELLS_PER_CELL * HOG_CHANNELS;
 
     pub fn to_floats(&self) -> Description<f32> {
-        let convert = |steps: i8| f32::from(steps) * STEP;
-        Description { cells: self.cells.map(convert), detail: self.detail.map(convert) }
+        let convert = |value: i8| f32::from(value) * INT8_SCALE;
+        Description { cells: self.cells.map(convert), hog: self.hog.map(convert) }
     }
 }
 
 impl Description<f32> {
-    /// Everything that the network and HOG say of one tile, before it is projected.
-    pub fn in_full(network: &dyn Layers, image: &Image) -> Result<Self> {
-        let size = image.size().map(|side| side / DETAIL_PIXELS);
-        let stride = network.stride()?;
-        let layers = network.layers(image.resized(size.map(|side| side * stride)).view())?;
-        let cells = CellGrid::joined(layers, size);
-
-        let bytes = Handcrafted::new(Features::HogColour, HOG_CELL).cells_of(image.view())?;
-        let channels = bytes.len() / (FINENESS * FINENESS * cells.count());
-        let detail = CellGrid { size: size.map(|side| side * FINENESS), channels, values: bytes };
-        Ok(Self { cells, detail: detail.map(|byte| f32::from(byte) / UNIT) })
+    /// The network's and HOG's cells of one tile, before they are projected.
+    pub fn in_full(encoder: &Encoder, image: &Image) -> Result<Self> {
+        let stride = encoder.stride()?;
+        let resized = image.resized(image.size().map(|side| side / PIXELS_PER_CELL * stride));
+        Ok(Self { cells: encoder.cells(resized.view(), Output::Objects)?, hog: hog_map().grid_of(image.view())? })
     }
 }
 
-/// Principal axes, partly whitened so that the lesser ones are heard.
+/// Principal axes, partly whitened so that the lesser ones count.
 #[derive(Clone, Debug)]
 pub struct Projection {
     /// The axes.
@@ -104,11 +84,17 @@ impl Projection {
         let mut projected = CellGrid::zeros(grid.size, self.gains.len());
         let cells = projected.values.chunks_mut(self.gains.len());
         for (cell, coordinates) in cells.zip(coordinates.chunks(self.axes.stride().max(1))) {
-            for ((steps, coordinate), gain) in cell.iter_mut().zip(coordinates).zip(&self.gains) {
-                *steps = (coordinate * gain / STEP).round() as i8;
+            for ((value, coordinate), gain) in cell.iter_mut().zip(coordinates).zip(&self.gains) {
+                *value = (coordinate * gain / INT8_SCALE).round() as i8;
             }
         }
         Ok(projected)
+    }
+
+    /// The floats that those values stand for.
+    fn apply_in_graph<'g>(&self, cells: Tensor<'g>) -> Tensor<'g> {
+        let values = pca_graph::projected(cells, &self.axes, &self.gains) / INT8_SCALE;
+        values.round().clamp(f32::from(i8::MIN), f32::from(i8::MAX)) * INT8_SCALE
     }
 
     fn fits(&self, channels: usize) -> bool {
@@ -122,57 +108,73 @@ pub struct Describer {
     /// Of the network's cells.
     pub cells: Projection,
     /// Of HOG's.
-    pub detail: Projection,
+    pub hog: Projection,
 }
 
 impl Describer {
     pub(super) fn project(&self, full: &Description<f32>) -> Result<Description> {
-        Ok(Description { cells: self.cells.apply(&full.cells)?, detail: self.detail.apply(&full.detail)? })
+        Ok(Description { cells: self.cells.apply(&full.cells)?, hog: self.hog.apply(&full.hog)? })
     }
 
     /// A whole image on a grid of `size`, a tile at a time.
     pub(super) fn describe(
         &self,
-        network: &dyn Layers,
+        encoder: &Encoder,
         image: &Image,
         size: [usize; 2],
         monitor: Monitor<'_>,
     ) -> Result<Description> {
         let in_pixels = |axis: usize, cells: usize| (cells * image.size()[axis]) as f64 / size[axis] as f64;
-        let describe_tile = |[across, down]: &[Span; 2]| {
+        let describe_tile = |tile: &tiles::Tile| {
             monitor.check()?;
-            let [across, down] = [&across.with_context, &down.with_context];
-            let [x, w] = [across.start, across.len()].map(|cells| in_pixels(0, cells));
-            let [y, h] = [down.start, down.len()].map(|cells| in_pixels(1, cells));
-            let tile_pixels = [across.len(), down.len()].map(|cells| cells * DETAIL_PIXELS);
-            self.project(&Description::in_full(network, &image.resized_part([x, y, w, h].into(), tile_pixels))?)
+            let [[x, y], [w, h]] =
+                [tile.corner(), tile.size()].map(|cells| [0, 1].map(|axis| in_pixels(axis, cells[axis])));
+            let part = image.resized_part([x, y, w, h].into(), tile.size().map(|cells| cells * PIXELS_PER_CELL));
+            self.project(&Description::in_full(encoder, &part)?)
         };
-        let mut tiles = Vec::new();
-        for row in 0..tiles_along(size[1]).count() {
-            tiles.extend(tiles_along(size[0]).filter_map(|across| Some([across, tiles_along(size[1]).nth(row)?])));
-        }
+        let tiles = tiles::tiles(size, MAX_TILE);
         let parts: Vec<Description> = tiles.par_iter().map(describe_tile).collect::<Result<_>>()?;
 
         let mut cells = CellGrid::zeros(size, CELL_CHANNELS);
-        let mut detail = CellGrid::zeros(size.map(|side| side * FINENESS), DETAIL_CHANNELS);
+        let mut hog = CellGrid::zeros(size.map(|side| side * HOG_CELLS_PER_CELL), HOG_CHANNELS);
         for (tile, part) in tiles.iter().zip(parts) {
-            paste(&part.cells, tile, 1, &mut cells);
-            paste(&part.detail, tile, FINENESS, &mut detail);
+            tile.paste(&part.cells, &mut cells);
+            tile.paste(&part.hog, &mut hog);
         }
-        Ok(Description { cells, detail })
+        Ok(Description { cells, hog })
+    }
+
+    /// The same for an image of [`PIXELS_PER_CELL`] along each cell. A cell has its own channels, and then those of its
+    /// quarters' HOG.
+    pub(super) fn describe_in_graph<'g>(&self, encoder: &Encoder, image: Tensor<'g>) -> Result<Tensor<'g>> {
+        let stride = encoder.stride()? as f32;
+        let side = PIXELS_PER_CELL as f32;
+        tiles::in_graph(image.grid_size() / side, MAX_TILE, Description::BYTES_PER_CELL, |from, to| {
+            let tile = image.crop(from * side, to * side);
+            let resized = image::graph::resized(tile, (to - from) * stride, Filter::PillowBicubic);
+            let cells = self.cells.apply_in_graph(encoder.cells_in_graph(resized, Output::Objects)?);
+            let quarters = self.hog.apply_in_graph(hog_map().in_graph(tile) / UNIT).space_to_depth(HOG_CELLS_PER_CELL);
+            Ok(Tensor::concat(1, &[cells, quarters]))
+        })
     }
 
     pub(super) fn is_whole(&self) -> bool {
-        self.cells.fits(CELL_CHANNELS) && self.detail.fits(DETAIL_CHANNELS)
+        self.cells.fits(CELL_CHANNELS) && self.hog.fits(HOG_CHANNELS)
     }
 }
 
-/// Copies a tile's own cells into the whole.
-fn paste(part: &CellGrid<i8>, [across, down]: &[Span; 2], fineness: usize, whole: &mut CellGrid<i8>) {
-    let [left, top] = [across, down].map(|span| span.with_context.start * fineness);
-    for y in down.own.start * fineness..down.own.end * fineness {
-        for x in across.own.start * fineness..across.own.end * fineness {
-            whole.at_mut([x, y]).copy_from_slice(part.at([x - left, y - top]));
-        }
+#[cfg(all(test, feature = "runtime"))]
+mod graph_tests {
+    use super::*;
+    use crate::detect::one_pass::testing::{SIZE, noise};
+    use polycone_nn::onnx::{evaluate, max_difference};
+
+    #[test]
+    fn the_graph_projects_and_quantises_alike() {
+        let cells = CellGrid { size: SIZE, channels: 20, values: noise(SIZE[0] * SIZE[1] * 20, 0.3, 0) };
+        let projection = Projection::fit(&cells.values, cells.channels, HOG_CHANNELS, Monitor::default()).unwrap();
+        let expected = projection.apply(&cells).unwrap().map(|value| f32::from(value) * INT8_SCALE);
+        let found = evaluate(|graph| projection.apply_in_graph(graph.grid(&cells)));
+        assert!(max_difference(&found, &expected.to_planes()) < 0.5 * INT8_SCALE);
     }
 }

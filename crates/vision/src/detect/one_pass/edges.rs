@@ -1,9 +1,11 @@
 //! Boxes by their four edges, in cells.
 
 use crate::Rect;
+use crate::boxes::graph::Boxes;
+use polycone_nn::onnx::Tensor;
 
 /// No side of a box is shorter than this many cells.
-pub const MIN_SIDE: f64 = 0.3;
+const MIN_SIDE: f64 = 0.3;
 
 /// Left, top, right and bottom. Edge `k` lies across axis `k % 2`.
 pub fn edges(rect: Rect) -> [f64; 4] {
@@ -44,18 +46,11 @@ pub fn jittered(rect: Rect, deviation: f64, size: [usize; 2], rng: &mut fastrand
     moved(rect, shares, size)
 }
 
-/// Goes through the boxes in order, and keeps up to `most` that overlap no kept one by more than `overlap`.
-pub fn distinct(rects: impl IntoIterator<Item = Rect>, overlap: f64, most: usize) -> Vec<Rect> {
-    let mut kept: Vec<Rect> = Vec::new();
-    for rect in rects {
-        if kept.len() == most {
-            break;
-        }
-        if kept.iter().all(|other| other.iou(rect) <= overlap) {
-            kept.push(rect);
-        }
-    }
-    kept
+/// [`within`] for a row of edges for each box.
+pub fn within_in_graph<'g>(edges: Tensor<'g>, size: Tensor<'g>) -> Boxes<'g> {
+    let [start, end] = [0..2, 2..4].map(|pair| edges.slice(1, pair).clamp(0.0, size));
+    let sides = (end - start).max(MIN_SIDE);
+    Boxes::new(((start + end - sides) / 2.0).min(size - sides).relu(), sides)
 }
 
 #[cfg(test)]

@@ -1,14 +1,14 @@
 //! The chain of fits on top of the network. Each learns from what the one before said about folds that it had not
 //! seen, so the last one's answers on those folds also show how the whole does on new photos.
 
+use super::dense_head::{DenseExamples, DenseHead, DenseOutput, is_owned, owners};
 use super::describe::Description;
-use super::evidence::{CellExamples, CellReader, Evidence, is_owned, owners};
 use super::head::{Head, JITTERED};
-use super::merge::merge;
 use super::model::{Scale, hits_by_class};
 use super::propose::{Proposer, usual_shapes};
 use super::refine::{STEPS, Step};
 use super::scene::Scene;
+use super::suppress::suppress;
 use super::views::{TrainingView, class_counts};
 use crate::boxes::suppression::Hit;
 use crate::detect::DetectorParams;
@@ -35,7 +35,7 @@ const FITS: usize = 3 + STEPS.len();
 
 /// What the fits give.
 pub struct Fitted {
-    pub reader: CellReader,
+    pub dense_head: DenseHead,
     pub proposer: Proposer,
     pub refiners: Vec<Regression>,
     pub head: Head,
@@ -63,23 +63,23 @@ pub fn examples_within(bytes: usize, classes: usize) -> f64 {
 impl Fitting<'_> {
     pub fn run(&self) -> Result<Fitted> {
         let progress = self.monitor.begin(Stage::FittingOnNetwork, FITS);
-        let (reader, evidence) = self.fit_reader()?;
+        let (dense_head, dense) = self.fit_reader()?;
         progress.step()?;
-        let (proposer, mut refined) = self.fit_proposer(&evidence)?;
+        let (proposer, mut refined) = self.fit_proposer(&dense)?;
         progress.step()?;
         let mut refiners = Vec::new();
         let mut before = Vec::new();
         for step in &STEPS {
             before = refined;
             let refiner;
-            (refiner, refined) = self.fit_refiner(step, &evidence, &before)?;
+            (refiner, refined) = self.fit_refiner(step, &dense, &before)?;
             refiners.push(refiner);
             progress.step()?;
         }
         let candidates: Vec<Vec<Rect>> =
             refined.par_iter().zip(&before).map(|(a, b)| self.scale.candidates(a, b)).collect();
-        let (head, held_out) = self.fit_head(&evidence, &candidates)?;
-        Ok(Fitted { reader, proposer, refiners, head, held_out })
+        let (head, held_out) = self.fit_head(&dense, &candidates)?;
+        Ok(Fitted { dense_head, proposer, refiners, head, held_out })
     }
 
     fn rng(&self, position: usize) -> fastrand::Rng {
@@ -95,27 +95,27 @@ impl Fitting<'_> {
         Ok(())
     }
 
-    fn in_scene<T>(&self, position: usize, evidence: &[Evidence], work: impl FnOnce(&Scene<'_>) -> T) -> T {
-        work(&Scene::new(&self.descriptions[position].to_floats(), &evidence[position]))
+    fn in_scene<T>(&self, position: usize, dense: &[DenseOutput], work: impl FnOnce(&Scene<'_>) -> T) -> T {
+        work(&Scene::new(&self.descriptions[position].to_floats(), &dense[position]))
     }
 
     fn map_scenes<T: Send>(
         &self,
-        evidence: &[Evidence],
+        dense: &[DenseOutput],
         work: impl Fn(usize, &Scene<'_>) -> T + Sync,
     ) -> Result<Vec<T>> {
         let mut results = Vec::new();
-        self.each_view(|k| self.in_scene(k, evidence, |scene| work(k, scene)), |result| results.push(result))?;
+        self.each_view(|k| self.in_scene(k, dense, |scene| work(k, scene)), |result| results.push(result))?;
         Ok(results)
     }
 
-    fn gather(&self, evidence: &[Evidence], work: impl Fn(usize, &Scene<'_>) -> Examples + Sync) -> Result<Examples> {
+    fn gather(&self, dense: &[DenseOutput], work: impl Fn(usize, &Scene<'_>) -> Examples + Sync) -> Result<Examples> {
         let mut examples = Examples::default();
-        self.each_view(|k| self.in_scene(k, evidence, |scene| work(k, scene)), |more| examples.append(more))?;
+        self.each_view(|k| self.in_scene(k, dense, |scene| work(k, scene)), |more| examples.append(more))?;
         Ok(examples)
     }
 
-    fn fit_reader(&self) -> Result<(CellReader, Vec<Evidence>)> {
+    fn fit_reader(&self) -> Result<(DenseHead, Vec<DenseOutput>)> {
         let cells_inside = |(view, description): (&TrainingView, &Description)| {
             let owners = owners(view);
             description.cells.places().filter(|&place| is_owned(&owners, place)).count()
@@ -127,25 +127,25 @@ impl Fitting<'_> {
         let chance = |is_inside| if is_inside { taken_inside / inside } else { (wanted - taken_inside) / outside };
         let examples_of = |k: usize| {
             let mut rng = self.rng(k);
-            CellExamples::new(&self.views[k], &self.descriptions[k], self.classes, |inside| rng.f64() < chance(inside))
+            DenseExamples::new(&self.views[k], &self.descriptions[k], self.classes, |inside| rng.f64() < chance(inside))
         };
-        let mut examples = CellExamples::default();
+        let mut examples = DenseExamples::default();
         self.each_view(examples_of, |more| examples.append(more))?;
 
-        let readers = CellReader::cross_fit(examples, self.params, self.monitor)?;
-        let mut evidence = Vec::new();
-        let read = |k: usize| readers.without[self.views[k].fold].read(&self.descriptions[k].to_floats());
-        self.each_view(read, |own| evidence.push(own))?;
-        Ok((readers.all, evidence))
+        let dense_heads = DenseHead::cross_fit(examples, self.params, self.monitor)?;
+        let mut dense = Vec::new();
+        let read = |k: usize| dense_heads.without[self.views[k].fold].predict(&self.descriptions[k].to_floats());
+        self.each_view(read, |own| dense.push(own))?;
+        Ok((dense_heads.all, dense))
     }
 
-    fn fit_proposer(&self, evidence: &[Evidence]) -> Result<(Proposer, Vec<Vec<Rect>>)> {
+    fn fit_proposer(&self, dense: &[DenseOutput]) -> Result<(Proposer, Vec<Vec<Rect>>)> {
         let shapes = usual_shapes(&Vec::from_iter(self.views), self.params.seed, self.monitor)?;
         let count = self.examples * PLACE_EXAMPLES / self.views.len() as f64;
-        let examples = self
-            .gather(evidence, |k, scene| Proposer::examples(&shapes, &self.views[k], scene, count, &mut self.rng(k)))?;
+        let examples =
+            self.gather(dense, |k, scene| Proposer::examples(&shapes, &self.views[k], scene, count, &mut self.rng(k)))?;
         let proposers = Proposer::cross_fit(&shapes, &examples, self.monitor)?;
-        let proposals = self.map_scenes(evidence, |k, scene| {
+        let proposals = self.map_scenes(dense, |k, scene| {
             proposers.without[self.views[k].fold].propose(scene, self.scale.proposals(scene.size))
         })?;
         Ok((proposers.all, proposals))
@@ -154,20 +154,20 @@ impl Fitting<'_> {
     fn fit_refiner(
         &self,
         step: &Step,
-        evidence: &[Evidence],
+        dense: &[DenseOutput],
         rects: &[Vec<Rect>],
     ) -> Result<(Regression, Vec<Vec<Rect>>)> {
         let targets: usize = self.views.iter().map(|view| view.targets.len()).sum();
         let count = (self.examples * MOVE_EXAMPLES / targets as f64).min(MOVES_PER_OBJECT);
         let examples =
-            self.gather(evidence, |k, scene| step.examples(&self.views[k], scene, &rects[k], count, &mut self.rng(k)))?;
+            self.gather(dense, |k, scene| step.examples(&self.views[k], scene, &rects[k], count, &mut self.rng(k)))?;
         let refiners = step.cross_fit(examples, self.params, self.monitor)?;
         let refined =
-            self.map_scenes(evidence, |k, scene| step.refine(&refiners.without[self.views[k].fold], scene, &rects[k]))?;
+            self.map_scenes(dense, |k, scene| step.refine(&refiners.without[self.views[k].fold], scene, &rects[k]))?;
         Ok((refiners.all, refined))
     }
 
-    fn fit_head(&self, evidence: &[Evidence], candidates: &[Vec<Rect>]) -> Result<(Head, Vec<Vec<Vec<Hit>>>)> {
+    fn fit_head(&self, dense: &[DenseOutput], candidates: &[Vec<Rect>]) -> Result<(Head, Vec<Vec<Vec<Hit>>>)> {
         let counts = class_counts(self.views, self.classes);
         let targets: usize = counts.iter().sum();
         let available = candidates.iter().map(Vec::len).sum::<usize>() + JITTERED * targets;
@@ -175,16 +175,16 @@ impl Fitting<'_> {
         // Boxes on the objects of a rare class are more likely to be taken.
         let rarity = |class: usize| (targets as f64 / (self.classes * counts[class]) as f64).max(1.0);
         let chance = |class: Option<usize>| usual_chance * class.map_or(1.0, rarity);
-        let examples = self.gather(evidence, |k, scene| {
+        let examples = self.gather(dense, |k, scene| {
             Head::examples(&self.views[k], scene, &candidates[k], chance, &mut self.rng(k))
         })?;
         let heads = Head::cross_fit(examples, self.params, self.monitor)?;
 
         let find = |k: usize| {
             let head = &heads.without[self.views[k].fold];
-            let scores = self.in_scene(k, evidence, |scene| head.score(scene, &candidates[k]));
+            let scores = self.in_scene(k, dense, |scene| head.score(scene, &candidates[k]));
             let by_class = hits_by_class(&candidates[k], &scores, self.classes);
-            by_class.into_iter().map(|hits| merge(hits, self.overlap)).collect()
+            by_class.into_iter().map(|hits| suppress(hits, self.overlap)).collect()
         };
         let mut held_out = Vec::new();
         self.each_view(|k| self.views[k].is_plain.then(|| find(k)), |found| held_out.extend(found))?;

@@ -1,13 +1,18 @@
-//! Scoring a box for each class: a cone says whether it is that class, and a regression how well it frames it.
+//! The box head, on features pooled in bins as RoI pooling does (Girshick, 2015). For each class, an EPCC says whether
+//! a box is of it, and a regression predicts the box's IoU (Jiang and others, 2018).
 
-use super::budget::expansion;
-use super::describe::{CELL_CHANNELS, DETAIL_CHANNELS};
+use super::budget::random_features;
+use super::dense_head::MAPS;
+use super::describe::{CELL_CHANNELS, HOG_CHANNELS};
 use super::edges::jittered;
-use super::evidence::MAPS;
+use super::integral::GraphIntegral;
 use super::integral::{Bins, Integral, padded};
 use super::refine::FINE_AT_EDGES;
+use super::regression_graph::{predicted, standardised};
+use super::scene::GraphScene;
 use super::scene::{LEADING_CHANNELS, Scene};
 use super::views::TrainingView;
+use crate::boxes::graph::Boxes;
 use crate::detect::DetectorParams;
 use crate::{Rect, Result};
 use polycone_learn::classifier::Method;
@@ -16,13 +21,14 @@ use polycone_learn::regression::{Block, CrossFitted, Examples, FOLDS, Regression
 use polycone_learn::rows::{Subset, thin};
 use polycone_learn::solver::{Loss, Problem};
 use polycone_learn::{Matrix, Monitor, kernels, stats};
+use polycone_nn::onnx::Tensor;
 use rayon::prelude::*;
 
-pub const CORE: Bins = Bins::square(&[0.1, 0.9]);
-pub const THIRDS: Bins = Bins::square(&[0.0, 0.33, 0.67, 1.0]);
-pub const FOURTHS: Bins = Bins::square(&[0.0, 0.25, 0.5, 0.75, 1.0]);
-pub const WITH_SURROUNDINGS: Bins = Bins::square(&[-0.3, 0.0, 0.33, 0.67, 1.0, 1.3]);
-const UNITS: usize = 768;
+const CORE: Bins = Bins::square(&[0.1, 0.9]);
+const THIRDS: Bins = Bins::square(&[0.0, 0.33, 0.67, 1.0]);
+const FOURTHS: Bins = Bins::square(&[0.0, 0.25, 0.5, 0.75, 1.0]);
+const WITH_SURROUNDINGS: Bins = Bins::square(&[-0.3, 0.0, 0.33, 0.67, 1.0, 1.3]);
+const RANDOM_FEATURES: usize = 768;
 const PENALTY: f32 = 0.02;
 
 /// The regression's target rises from 0 to 1 between these IoUs.
@@ -47,7 +53,7 @@ const MAX_PASSES: usize = 100;
 /// A cone's decision value of 0 is worth this much of the regression's output, and each unit of it as much again.
 pub const EVEN_SCORE: f32 = 0.4;
 /// The cone's share in the score.
-pub const CONE_SHARE: f32 = 0.4;
+const CONE_SHARE: f32 = 0.4;
 
 fn quality(iou: f64) -> f32 {
     ((iou - POOR_IOU) / (PERFECT_IOU - POOR_IOU)).clamp(0.0, 1.0) as f32
@@ -58,7 +64,7 @@ fn blocks(classes: usize) -> Vec<Block> {
         Block::new(CELL_CHANNELS, 1.0),
         Block::new(padded(classes), 0.5),
         Block::new(THIRDS.count() * LEADING_CHANNELS, 0.6),
-        Block::new(FOURTHS.count() * DETAIL_CHANNELS, 0.4),
+        Block::new(FOURTHS.count() * HOG_CHANNELS, 0.4),
         Block::new(WITH_SURROUNDINGS.count() * MAPS, 1.0),
     ];
     [&pooled[..], &Scene::outline_blocks(FINE_AT_EDGES)].concat()
@@ -66,13 +72,13 @@ fn blocks(classes: usize) -> Vec<Block> {
 
 fn rows(scene: &Scene<'_>, rects: &[Rect]) -> Vec<f32> {
     let cells = Integral::new(&scene.description.cells, CELL_CHANNELS, 1);
-    let classes = Integral::new(&scene.evidence.classes, scene.evidence.classes.channels, 1);
+    let classes = Integral::new(&scene.dense.classes, scene.dense.classes.channels, 1);
     let mut rows = Vec::new();
     for &rect in rects {
         cells.pool(rect, CORE, &mut rows);
         classes.pool(rect, CORE, &mut rows);
         scene.leading.pool(rect, THIRDS, &mut rows);
-        scene.detail.pool(rect, FOURTHS, &mut rows);
+        scene.hog.pool(rect, FOURTHS, &mut rows);
         scene.maps.pool(rect, WITH_SURROUNDINGS, &mut rows);
         scene.push_outline(rect, FINE_AT_EDGES, &mut rows);
     }
@@ -168,7 +174,7 @@ impl ConeTraining<'_> {
         let costs = vec![self.params.c.unwrap_or(DEFAULT_C) as f32; is_positive.len()];
         let mut problem = Problem::new(rows, lift, is_positive, &costs);
         problem.loss = Loss::SquaredHinge;
-        problem.tolerance = self.params.tolerance.max(ROUGH_GAP);
+        problem.tolerance = self.params.tolerance().max(ROUGH_GAP);
         problem.max_passes = MAX_PASSES;
         problem.seed = self.params.seed;
         let solution = problem.solve(self.monitor)?;
@@ -190,8 +196,8 @@ impl ConeTraining<'_> {
 #[derive(Clone, Debug)]
 pub struct Head {
     /// How well a box frames an object of each class.
-    pub framing: Regression,
-    /// One a class, on the regression's standardised rows.
+    pub iou: Regression,
+    /// One for each class, on the regression's standardised rows.
     pub cones: Vec<Cone>,
 }
 
@@ -220,7 +226,7 @@ impl Head {
             rng.f64() < chance(near.map(|(target, _)| target.class)) && (near.is_some() || !view.hides(rect))
         });
 
-        let classes = scene.evidence.classes.channels;
+        let classes = scene.dense.classes.channels;
         let mut examples = Examples::default();
         for (&rect, row) in rects.iter().zip(rows(scene, &rects).chunks(Block::total_width(&blocks(classes)))) {
             let mut qualities = vec![0.0f32; classes];
@@ -238,13 +244,13 @@ impl Head {
         monitor: Monitor<'_>,
     ) -> Result<CrossFitted<Self>> {
         let classes = examples.outputs();
-        let expansion = expansion(&examples, &blocks(classes), UNITS, params);
-        let framing = Regression::cross_fit(&expansion, &examples, PENALTY, monitor)?;
-        let estimates = framing.held_out(&examples);
-        expansion.standardise(&mut examples.rows);
+        let features = random_features(&examples, &blocks(classes), RANDOM_FEATURES, params);
+        let iou = Regression::cross_fit(&features, &examples, PENALTY, monitor)?;
+        let estimates = iou.held_out(&examples);
+        features.standardise(&mut examples.rows);
 
         let training = ConeTraining { examples: &examples, estimates: &estimates, params, monitor: monitor.muted() };
-        let mut heads = framing.map(|framing| Self { framing, cones: Vec::new() });
+        let mut heads = iou.map(|iou| Self { iou, cones: Vec::new() });
         for class in 0..classes {
             let cones = training.cross_fit(class)?;
             heads.all.cones.push(cones.all);
@@ -256,10 +262,10 @@ impl Head {
     /// For each box, its score for each class: about 0 for the background, and about 1 for a well framed object.
     pub(super) fn score(&self, scene: &Scene<'_>, rects: &[Rect]) -> Vec<f32> {
         let mut rows = rows(scene, rects);
-        let mut scores = self.framing.predict(&rows);
-        let expansion = &self.framing.features;
-        expansion.standardise(&mut rows);
-        for (z, scores) in rows.chunks(expansion.width()).zip(scores.chunks_mut(self.cones.len())) {
+        let mut scores = self.iou.predict(&rows);
+        let features = &self.iou.features;
+        features.standardise(&mut rows);
+        for (z, scores) in rows.chunks(features.width()).zip(scores.chunks_mut(self.cones.len())) {
             for (score, cone) in scores.iter_mut().zip(&self.cones) {
                 let blend = CONE_SHARE * EVEN_SCORE * (1.0 + cone.value(z)) + (1.0 - CONE_SHARE) * *score;
                 *score = if blend.is_finite() { blend } else { 0.0 };
@@ -271,6 +277,48 @@ impl Head {
     pub(super) fn fits(&self, classes: usize) -> bool {
         let width = Block::total_width(&blocks(classes));
         let cones_fit = self.cones.len() == classes && self.cones.iter().all(|cone| cone.fits(width));
-        cones_fit && self.framing.fits(width, classes)
+        cones_fit && self.iou.fits(width, classes)
+    }
+}
+
+impl Head {
+    pub(super) fn score_in_graph<'g>(&self, scene: &GraphScene<'g>, boxes: Boxes<'g>) -> Tensor<'g> {
+        let graph = scene.size.graph;
+        let pooled = [
+            (GraphIntegral::new(scene.description, CELL_CHANNELS, 1), CORE),
+            (GraphIntegral::new(scene.dense.classes, self.cones.len(), 1), CORE),
+            (scene.leading, THIRDS),
+            (scene.hog, FOURTHS),
+            (scene.maps, WITH_SURROUNDINGS),
+        ];
+        scene.for_each(boxes, self.cones.len(), |boxes| {
+            let mut parts = pooled.map(|(integral, bins)| integral.pool(boxes, bins)).to_vec();
+            parts.push(scene.outline(boxes, FINE_AT_EDGES));
+            let rows = Tensor::concat(1, &parts);
+            let z = standardised(rows, &self.iou.features);
+            let value = |cone: &Cone| {
+                let u = z - graph.list(&cone.vertex);
+                (cone.bias - u.matmul(graph.list(&cone.tilt)) - u.abs().matmul(graph.list(&cone.slope))).unsqueeze(&[1])
+            };
+            let values = Tensor::concat(1, &Vec::from_iter(self.cones.iter().map(value)));
+            (values + 1.0) * (CONE_SHARE * EVEN_SCORE) + predicted(rows, &self.iou) * (1.0 - CONE_SHARE)
+        })
+    }
+}
+
+#[cfg(all(test, feature = "runtime"))]
+mod graph_tests {
+    use super::*;
+    use crate::detect::one_pass::testing::{CLASSES, Sample, boxes, noise, rects, regression};
+
+    #[test]
+    fn the_graph_scores_boxes_alike() {
+        let sample = Sample::new();
+        let iou = regression(&blocks(CLASSES), CLASSES);
+        let random = |seed: u64| noise(iou.features.width(), 0.1, seed);
+        let cone = |k: u64| Cone { vertex: random(k), tilt: random(k + 10), slope: random(k + 20), bias: 0.5 };
+        let head = Head { cones: (0..CLASSES as u64).map(cone).collect(), iou };
+        let scores = head.score(&sample.scene(), &rects());
+        sample.assert_graph_gives(&scores, |scene| head.score_in_graph(scene, boxes(scene.size.graph, &rects())));
     }
 }

@@ -1,42 +1,42 @@
-//! The one-pass detector: a frozen network runs once on a photo, and convex fits on top of it find the boxes.
+//! The one-pass detector: a frozen network runs once on a photo, and convex fits on its cells find the boxes.
 //!
-//! A photo goes through `describe`, `evidence`, `propose`, `refine`, `head` and `merge`, as `model` joins them.
-//! Training starts in `train`, runs the network in `read`, and learns each step in `fits`.
+//! A photo goes through `describe`, `dense_head`, `propose`, `refine`, `head` and `suppress`, as `model` joins them.
+//! That is a two-stage detector, as Faster R-CNN (Ren and others, 2015) is, with these departures:
 //!
-//! `polycone_io::exports` writes the same steps as a graph, with the constants that they make public.
+//! - The network is frozen, and every regression is a ridge fit on random ReLU features (Rahimi and Recht, 2007). So
+//!   training is convex, takes seconds, and needs few photos.
+//! - Each fit learns from what the one before gave on held-out folds (stacking: Wolpert, 1992).
+//! - Boxes are classified by polyhedral cones (Cevikalp and Triggs, 2017).
+//!
+//! Training starts in `train`, runs the network in `read`, and learns each stage in `fits`. A stage's functions whose
+//! names end in `in_graph` write it as ONNX, and its tests hold them to the native code. Boxes are in cells.
 
-#[doc(hidden)]
-pub mod budget;
-#[doc(hidden)]
-pub mod describe;
-#[doc(hidden)]
-pub mod edges;
-#[doc(hidden)]
-pub mod evidence;
+mod budget;
+mod dense_head;
+mod describe;
+mod detector;
+mod edges;
 mod fits;
 mod handedness;
-#[doc(hidden)]
-pub mod head;
-#[doc(hidden)]
-pub mod integral;
-#[doc(hidden)]
-pub mod merge;
-#[doc(hidden)]
-pub mod model;
+mod head;
+mod integral;
+mod model;
 mod partial_labels;
-#[doc(hidden)]
-pub mod propose;
+mod propose;
 mod read;
-#[doc(hidden)]
-pub mod refine;
-#[doc(hidden)]
-pub mod scene;
+mod refine;
+mod regression_graph;
+mod scene;
+mod suppress;
+#[cfg(all(test, feature = "runtime"))]
+mod testing;
 mod train;
 mod views;
 
 pub(super) use budget::Budget;
-pub use describe::{Describer, Projection};
-pub use evidence::CellReader;
+pub use dense_head::DenseHead;
+pub use describe::{Describer, PIXELS_PER_CELL, Projection};
+pub use detector::OnePassDetector;
 pub use head::{Cone, Head};
 pub use model::{OnePass, Scale};
 pub use propose::Proposer;

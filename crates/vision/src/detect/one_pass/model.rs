@@ -1,31 +1,31 @@
 //! A trained one-pass detector, and running it.
 
 use super::budget::{MAX_CELLS, grid_size, pixels};
-use super::describe::Describer;
-use super::edges::distinct;
-use super::evidence::CellReader;
+use super::dense_head::DenseHead;
+use super::describe::{Describer, PIXELS_PER_CELL};
 use super::head::Head;
-use super::merge::{DEFAULT_OVERLAP, merge};
 use super::propose::Proposer;
 use super::refine::STEPS;
-use super::scene::Scene;
-use crate::boxes::suppression::Hit;
-use crate::detect::DetectOptions;
-use crate::features::{Encoder, Layers};
-use crate::{Image, Rect, Result};
+use super::scene::{GraphScene, Scene};
+use super::suppress::{suppress, suppress_in_graph};
+use crate::boxes::graph::{Boxes, area};
+use crate::boxes::suppression::{Hit, kept_by_nms};
+use crate::features::Encoder;
+use crate::{Image, Rect, Result, image};
 use polycone_learn::Monitor;
 use polycone_learn::regression::Regression;
+use polycone_nn::onnx::{Filter, Tensor};
 
 /// Candidates that overlap by more than this are the same box, and are scored once.
-pub const SAME_BOX: f64 = 0.92;
+const SAME_BOX: f64 = 0.92;
 /// Not even the shrunken copies had objects under this share of a small one, so the score of such a box means nothing.
-pub const MIN_SHARE_OF_SMALL: f64 = 0.25;
+const MIN_SHARE_OF_SMALL: f64 = 0.25;
 /// An image never gets more proposals of each kind than this.
-pub const MAX_PROPOSALS: f64 = 3000.0;
-/// The closer look is for boxes up to this many times the size of a small object.
-pub const CLOSER_REACH: f64 = 1.5;
-/// A second look is taken only if it has at least this many times the cells.
-pub const MUCH_FINER: f64 = 2.0;
+const MAX_PROPOSALS: f64 = 3000.0;
+/// The grid for small objects is for boxes up to this many times the size of a small object.
+const SMALL_OBJECT_REACH: f64 = 1.5;
+/// A second scale is searched only if it has at least this many times the cells.
+const MUCH_FINER: f64 = 2.0;
 
 /// How many cells and proposals an image gets.
 #[derive(Clone, Copy, Debug)]
@@ -33,46 +33,47 @@ pub struct Scale {
     /// The cells that a photo is scaled to.
     pub cells: f64,
     /// The proposals of each kind for each cell.
-    pub proposals_a_cell: f64,
+    pub proposals_per_cell: f64,
     /// The shorter side, in cells, of the small objects that it learned from.
     pub small_side: f64,
     /// If those were small, the pixels in a cell of the largest training photo. A far larger photo may be a wider view
-    /// and not a sharper one, so it is looked at on this scale too.
-    pub pixels_a_cell: Option<f64>,
-    /// Whether a photo's mirror image is looked at too.
-    pub looks_twice: bool,
-    /// The cells of a further look, for objects of that size or less.
-    pub closer_cells: Option<f64>,
+    /// and not a sharper one, so it is searched at this scale too.
+    pub pixels_per_cell: Option<f64>,
+    /// Whether a photo's mirror image is searched too: flip augmentation at test time.
+    pub flips: bool,
+    /// The cells of a further scale, for objects no larger than the small ones that it learned from.
+    pub small_object_cells: Option<f64>,
 }
 
 impl Scale {
     pub(super) fn proposals(&self, size: [usize; 2]) -> usize {
-        (self.proposals_a_cell * pixels(size)).min(MAX_PROPOSALS).ceil() as usize
+        (self.proposals_per_cell * pixels(size)).min(MAX_PROPOSALS).ceil() as usize
     }
 
     /// The boxes to score: those after the last step of refinement, and those before it.
     pub(super) fn candidates(&self, refined: &[Rect], before: &[Rect]) -> Vec<Rect> {
         let is_plausible = |rect: &Rect| rect.shorter() >= MIN_SHARE_OF_SMALL * self.small_side;
-        distinct(refined.iter().chain(before).copied().filter(is_plausible), SAME_BOX, usize::MAX)
+        let all = Vec::from_iter(refined.iter().chain(before).copied().filter(is_plausible));
+        kept_by_nms(&all, |&rect| rect, |kept, &later| kept.iou(later) > SAME_BOX).copied().collect()
     }
 
-    /// The grids on which an image of this size is looked at.
+    /// The grids on which an image of this size is searched.
     fn grids(&self, size: [usize; 2], min_size: Option<f64>) -> Vec<[usize; 2]> {
-        let pixels_a_cell = min_size.map(|side| (side / self.small_side).powi(2)).or(self.pixels_a_cell);
-        let finer = pixels_a_cell.map(|each| (pixels(size) / each.max(1.0)).min(MAX_CELLS));
+        let pixels_per_cell = min_size.map(|side| (side / self.small_side).powi(2)).or(self.pixels_per_cell);
+        let finer = pixels_per_cell.map(|each| (pixels(size) / each.max(1.0)).min(MAX_CELLS));
         let cells = std::iter::once(self.cells).chain(finer.filter(|&finer| finer >= MUCH_FINER * self.cells));
         cells.map(|cells| grid_size(size, cells)).collect()
     }
 
-    /// The grid of that look, if it would show much more, and the shorter side in pixels of the objects that it is for.
-    fn closer_look(&self, size: [usize; 2]) -> Option<([usize; 2], f64)> {
-        let cells = self.closer_cells.filter(|&cells| cells >= MUCH_FINER * self.cells)?;
-        Some((grid_size(size, cells), CLOSER_REACH * self.small_side * (pixels(size) / self.cells).sqrt()))
+    /// The grid for small objects, if it would show much more, and the shorter side in pixels of those objects.
+    fn small_object_grid(&self, size: [usize; 2]) -> Option<([usize; 2], f64)> {
+        let cells = self.small_object_cells.filter(|&cells| cells >= MUCH_FINER * self.cells)?;
+        Some((grid_size(size, cells), SMALL_OBJECT_REACH * self.small_side * (pixels(size) / self.cells).sqrt()))
     }
 
     fn is_whole(&self) -> bool {
-        let mut cells = std::iter::once(self.cells).chain(self.closer_cells);
-        cells.all(|cells| (1.0..=MAX_CELLS).contains(&cells)) && self.proposals_a_cell > 0.0 && self.small_side > 0.0
+        let mut cells = std::iter::once(self.cells).chain(self.small_object_cells);
+        cells.all(|cells| (1.0..=MAX_CELLS).contains(&cells)) && self.proposals_per_cell > 0.0 && self.small_side > 0.0
     }
 }
 
@@ -91,9 +92,9 @@ pub struct OnePass {
     pub scale: Scale,
     /// From its layers to cells.
     pub describer: Describer,
-    /// From cells to what they say of objects.
-    pub reader: CellReader,
-    /// From that to boxes.
+    /// From cells to their objectness, class and box.
+    pub dense_head: DenseHead,
+    /// From those to proposals.
     pub proposer: Proposer,
     /// One for each step of refinement.
     pub refiners: Vec<Regression>,
@@ -104,51 +105,54 @@ pub struct OnePass {
 impl OnePass {
     /// Each class's objects in the image's pixels, with their decision values.
     ///
-    /// `network` is its own, or one that remembers what that has said.
+    /// `encoder` is its own network, or that with a cache.
     pub(crate) fn find(
         &self,
-        network: &dyn Layers,
+        encoder: &Encoder,
         image: &Image,
-        options: &DetectOptions,
+        min_size: Option<f64>,
+        overlap: f64,
         monitor: Monitor<'_>,
     ) -> Result<Vec<Vec<Hit>>> {
         let mut by_class = vec![Vec::new(); self.head.cones.len()];
-        for grid in self.scale.grids(image.size(), options.min_size) {
-            for (all, hits) in by_class.iter_mut().zip(self.look(network, image, grid, monitor)?) {
+        for grid in self.scale.grids(image.size(), min_size) {
+            for (all, hits) in by_class.iter_mut().zip(self.find_on_grid(encoder, image, grid, monitor)?) {
                 all.extend(hits);
             }
-            if self.scale.looks_twice {
+            if self.scale.flips {
                 let width = image.size()[0] as f64;
                 let mirror = |hit: Hit| Hit { rect: Rect { x: width - hit.rect.x - hit.rect.w, ..hit.rect }, ..hit };
-                for (all, hits) in by_class.iter_mut().zip(self.look(network, &image.mirrored(), grid, monitor)?) {
+                for (all, hits) in
+                    by_class.iter_mut().zip(self.find_on_grid(encoder, &image.mirrored(), grid, monitor)?)
+                {
                     all.extend(hits.into_iter().map(mirror));
                 }
             }
         }
-        if let Some((grid, largest)) = self.scale.closer_look(image.size()) {
-            for (all, hits) in by_class.iter_mut().zip(self.look(network, image, grid, monitor)?) {
+        if let Some((grid, largest)) = self.scale.small_object_grid(image.size()) {
+            for (all, hits) in by_class.iter_mut().zip(self.find_on_grid(encoder, image, grid, monitor)?) {
                 all.extend(hits.into_iter().filter(|hit| hit.rect.shorter() < largest));
             }
         }
         let finish = |hits| {
-            let mut objects = merge(hits, options.overlap.unwrap_or(DEFAULT_OVERLAP));
-            objects.retain(|object| options.min_size.is_none_or(|side| object.rect.shorter() >= side));
+            let mut objects = suppress(hits, overlap);
+            objects.retain(|object| min_size.is_none_or(|side| object.rect.shorter() >= side));
             objects
         };
         Ok(by_class.into_iter().map(finish).collect())
     }
 
     /// Each class's scored candidates on one grid, in the image's pixels.
-    fn look(
+    fn find_on_grid(
         &self,
-        network: &dyn Layers,
+        encoder: &Encoder,
         image: &Image,
         grid: [usize; 2],
         monitor: Monitor<'_>,
     ) -> Result<Vec<Vec<Hit>>> {
-        let description = self.describer.describe(network, image, grid, monitor)?.to_floats();
-        let evidence = self.reader.read(&description);
-        let scene = Scene::new(&description, &evidence);
+        let description = self.describer.describe(encoder, image, grid, monitor)?.to_floats();
+        let dense = self.dense_head.predict(&description);
+        let scene = Scene::new(&description, &dense);
         let mut refined = self.proposer.propose(&scene, self.scale.proposals(grid));
         let mut before = Vec::new();
         for (step, regression) in STEPS.iter().zip(&self.refiners) {
@@ -168,7 +172,89 @@ impl OnePass {
     pub(crate) fn fits(&self, classes: usize) -> bool {
         let refiners_fit = self.refiners.len() == STEPS.len()
             && STEPS.iter().zip(&self.refiners).all(|(step, regression)| step.takes(regression));
-        let finds_boxes = self.reader.fits(classes) && self.proposer.is_whole() && refiners_fit;
+        let finds_boxes = self.dense_head.fits(classes) && self.proposer.is_whole() && refiners_fit;
         self.scale.is_whole() && self.describer.is_whole() && finds_boxes && self.head.fits(classes)
+    }
+}
+
+impl Scale {
+    /// A row for each pass at a photo of so many pixels: its cells, 1 if it is mirrored, and the shorter side below which
+    /// its boxes count.
+    fn passes_in_graph<'g>(&self, pixels: Tensor<'g>) -> Tensor<'g> {
+        let number = |value: f64| pixels.graph.list(&[value as f32]);
+        let pass = |cells, is_mirrored: bool, largest| {
+            Tensor::concat(0, &[cells, number(is_mirrored.into()), largest]).unsqueeze(&[0])
+        };
+        let any_size = number(f32::MAX.into());
+        let mut passes = Vec::new();
+        for &is_mirrored in if self.flips { &[false, true][..] } else { &[false] } {
+            passes.push(pass(number(self.cells), is_mirrored, any_size));
+            if let Some(each) = self.pixels_per_cell {
+                let finer = (pixels / each.max(1.0)).min(MAX_CELLS);
+                passes.push(pass(finer, is_mirrored, any_size).keep(finer.at_least(MUCH_FINER * self.cells)));
+            }
+        }
+        if let Some(cells) = self.small_object_cells.filter(|&cells| cells >= MUCH_FINER * self.cells) {
+            passes.push(pass(
+                number(cells),
+                false,
+                (pixels / self.cells).sqrt() * (SMALL_OBJECT_REACH * self.small_side),
+            ));
+        }
+        Tensor::concat(0, &passes)
+    }
+
+    /// [`Scale::candidates`], each with 1 if it is plausible. Those that are not come last, and are to score nothing:
+    /// leaving them out could leave no box at all.
+    fn candidates_in_graph<'g>(&self, refined: Boxes<'g>, before: Boxes<'g>) -> (Boxes<'g>, Tensor<'g>) {
+        let is_plausible = |boxes: Boxes<'g>| boxes.shorter().at_least(MIN_SHARE_OF_SMALL * self.small_side).float();
+        let all = Boxes(Tensor::concat(0, &[refined.0, before.0]));
+        let total = all.0.length(0);
+        let candidates = all.nms(is_plausible(all) * total - total.range().unsqueeze(&[1]), SAME_BOX, total);
+        (candidates, is_plausible(candidates))
+    }
+}
+
+impl OnePass {
+    /// The hits of every class, with their decision values.
+    pub(in crate::detect) fn find_in_graph<'g>(&self, image: Tensor<'g>, overlap: f64) -> Result<Boxes<'g>> {
+        let graph = image.graph;
+        let classes = self.head.cones.len();
+        let size = image.grid_size();
+        let passes = self.scale.passes_in_graph(area(size));
+        let scored = graph.collect(passes.length(0), 4 + classes, |k| -> Result<_> {
+            let [cells, is_mirrored, largest] = [0, 1, 2].map(|at| passes.row(k).entry(at));
+            let grid = (size * (cells / area(size)).sqrt()).round_half_up().min(cells.floor()).max(1.0);
+            let resized = image::graph::resized(image, grid * PIXELS_PER_CELL as f32, Filter::PillowBicubic);
+            let width = resized.length(3);
+            let columns = (width.range() - is_mirrored * (width - 1.0)).abs();
+            let description = self.describer.describe_in_graph(&self.encoder, resized.gather(3, columns.int()))?;
+            let (boxes, scores) = self.scored_boxes_in_graph(description);
+
+            let [low, sides] = [boxes.low(), boxes.size()].map(|cells| cells * size / grid);
+            let mirrored_low = Tensor::concat(1, &[(size - low - sides).entry(0), low.entry(1)]);
+            let boxes = Boxes::new(is_mirrored.above(0.0).select(mirrored_low, low), sides);
+            Ok(Tensor::concat(1, &[boxes.0, scores * boxes.shorter().below(largest).float()]))
+        })?;
+        graph.in_scope("suppress", || suppress_in_graph(Boxes(scored), classes, overlap))
+    }
+
+    /// One grid's candidates, and a row of the classes' scores for each.
+    fn scored_boxes_in_graph<'g>(&self, description: Tensor<'g>) -> (Boxes<'g>, Tensor<'g>) {
+        let graph = description.graph;
+        let scene = GraphScene::new(
+            description,
+            graph.in_scope("dense_head", || self.dense_head.predict_in_graph(description)),
+        );
+        let count = (area(scene.size) * self.scale.proposals_per_cell).min(MAX_PROPOSALS).ceil();
+        let mut refined = graph.in_scope("propose", || self.proposer.propose_in_graph(&scene, count));
+        let mut before = refined;
+        for (step, regression) in STEPS.iter().zip(&self.refiners) {
+            before = refined;
+            let refine = |boxes| graph.in_scope("refine", || step.refine_in_graph(regression, &scene, boxes).0);
+            refined = Boxes(scene.for_each(before, 4, refine));
+        }
+        let (candidates, is_plausible) = self.scale.candidates_in_graph(refined, before);
+        (candidates, graph.in_scope("head", || self.head.score_in_graph(&scene, candidates)) * is_plausible)
     }
 }

@@ -1,26 +1,35 @@
-//! First guesses at the boxes: the cells' own votes, and the best places for each of the usual shapes.
+//! Proposals: the dense head's boxes, and the best places for anchor shapes that k-means finds among the labels
+//! (Redmon and Farhadi, 2017).
 
-use super::edges::{distinct, within};
-use super::evidence::{INSIDE, MAPS};
+use super::dense_head::{MAPS, OBJECTNESS};
+use super::describe::HOG_CELLS_PER_CELL;
+use super::edges::{within, within_in_graph};
 use super::integral::Bins;
+use super::integral::GraphIntegral;
+use super::regression_graph::predicted;
+use super::scene::GraphScene;
 use super::scene::{GEOMETRY, Scene};
 use super::views::TrainingView;
+use crate::boxes::graph::Boxes;
+use crate::boxes::suppression::{Hit, nms_by_iou, sort_by_score};
 use crate::{Rect, Result};
 use polycone_learn::regression::{Block, CrossFitted, Examples, RandomFeatures, Regression};
 use polycone_learn::{Matrix, Monitor, cluster, stats};
+use polycone_nn::onnx::Tensor;
 use std::sync::Arc;
 
 /// The shapes that are tried. Refinement takes a box from one of them to any other.
 const SHAPES: usize = 14;
-/// A shape is tried at steps of this share of its side, and of at least half a cell.
-pub const STEP_SHARE: f64 = 0.25;
-pub const MIN_STEP: f64 = 0.5;
-/// It is scored only where the cells under it are this sure of an object on average,
-pub const MIN_INSIDE: f32 = 0.2;
-/// or at this many of the likeliest places, for an image that shows next to nothing.
-pub const MIN_PLACES: usize = 200;
-pub const WHOLE: Bins = Bins::square(&[0.0, 1.0]);
-pub const BINS: Bins = Bins::square(&[-0.3, 0.0, 0.25, 0.5, 0.75, 1.0, 1.3]);
+/// A shape is tried at steps of this share of its side.
+const STEP_SHARE: f64 = 0.25;
+/// No step is shorter, in cells.
+const MIN_STEP: f64 = 0.5;
+/// A shape is scored only where the cells under it have this mean objectness.
+const MIN_OBJECTNESS: f32 = 0.2;
+/// This many places are scored even in an image that shows next to nothing.
+const MIN_PLACES: usize = 200;
+const WHOLE: Bins = Bins::square(&[0.0, 1.0]);
+const BINS: Bins = Bins::square(&[-0.3, 0.0, 0.25, 0.5, 0.75, 1.0, 1.3]);
 const BLOCKS: [Block; 2] = [Block::new(BINS.count() * MAPS, 1.0), Block::new(GEOMETRY, 0.2)];
 const PENALTY: f32 = 0.02;
 /// The score is fitted to the IoU above this, since a box that misses by less is no better than any other.
@@ -29,8 +38,8 @@ const USELESS_IOU: f64 = 0.2;
 const CLOSE_IOU: f64 = 0.45;
 const CLOSE_EMPHASIS: f64 = 3.0;
 /// Votes that are proposed overlap each other by no more than this.
-pub const VOTE_OVERLAP: f64 = 0.8;
-/// Likewise for shapes. One overlaps itself a step on by exactly 0.6, where rounding would decide which are kept.
+const VOTE_OVERLAP: f64 = 0.8;
+/// The same for shapes. One overlaps itself a step on by exactly 0.6, where rounding would decide which are kept.
 const SHAPE_OVERLAP: f64 = 0.61;
 /// Places are scored this many at a time.
 const CHUNK: usize = 256;
@@ -60,11 +69,11 @@ fn likely_places(shapes: &[[f64; 2]], scene: &Scene<'_>) -> Vec<Rect> {
                 let rect = within([x - w / 2.0, y - h / 2.0, x + w / 2.0, y + h / 2.0], scene.size);
                 means.clear();
                 scene.maps.pool(rect, WHOLE, &mut means);
-                places.push((rect, means[INSIDE]));
+                places.push((rect, means[OBJECTNESS]));
             }
         }
     }
-    let likely = places.iter().filter(|&&(_, inside)| inside > MIN_INSIDE).count().max(MIN_PLACES);
+    let likely = places.iter().filter(|&&(_, objectness)| objectness > MIN_OBJECTNESS).count().max(MIN_PLACES);
     if likely < places.len() {
         places.select_nth_unstable_by(likely, |a, b| b.1.total_cmp(&a.1));
     }
@@ -80,9 +89,10 @@ fn rows(scene: &Scene<'_>, rects: &[Rect]) -> Vec<f32> {
     rows
 }
 
-fn best_first(mut scored: Vec<(Rect, f32)>) -> impl Iterator<Item = Rect> {
-    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-    scored.into_iter().map(|(rect, _)| rect)
+/// Up to `count` of the boxes, by NMS.
+fn best(mut hits: Vec<Hit>, overlap: f64, count: usize) -> Vec<Rect> {
+    sort_by_score(&mut hits);
+    nms_by_iou(&hits, overlap).take(count).map(|hit| hit.rect).collect()
 }
 
 /// Proposes boxes.
@@ -126,19 +136,19 @@ impl Proposer {
         examples: &Examples,
         monitor: Monitor<'_>,
     ) -> Result<CrossFitted<Self>> {
-        let expansion = Arc::new(RandomFeatures::fit(&examples.sample(), &BLOCKS, 0, 0));
-        let fits = Regression::cross_fit(&expansion, examples, PENALTY, monitor)?;
+        let features = Arc::new(RandomFeatures::fit(&examples.sample(), &BLOCKS, 0, 0));
+        let fits = Regression::cross_fit(&features, examples, PENALTY, monitor)?;
         Ok(fits.map(|overlap| Self { shapes: shapes.to_vec(), overlap, shape_overlap: SHAPE_OVERLAP }))
     }
 
     /// Up to `count` votes, and as many placed shapes.
     pub(super) fn propose(&self, scene: &Scene<'_>, count: usize) -> Vec<Rect> {
-        let votes = scene.evidence.votes.iter().map(|vote| (vote.rect, vote.central));
-        let mut proposals = distinct(best_first(votes.collect()), VOTE_OVERLAP, count);
+        let votes = scene.dense.votes.iter().map(|vote| Hit { rect: vote.rect, score: vote.centerness });
+        let mut proposals = best(votes.collect(), VOTE_OVERLAP, count);
         let places = likely_places(&self.shapes, scene);
         let scores = places.chunks(CHUNK).flat_map(|rects| self.overlap.predict(&rows(scene, rects)));
-        let ranked = best_first(places.iter().copied().zip(scores).collect());
-        proposals.extend(distinct(ranked, self.shape_overlap, count));
+        let placed = places.iter().zip(scores).map(|(&rect, score)| Hit { rect, score });
+        proposals.extend(best(placed.collect(), self.shape_overlap, count));
         proposals
     }
 
@@ -148,17 +158,67 @@ impl Proposer {
     }
 }
 
+fn likely_places_in_graph<'g>(shapes: &[[f64; 2]], scene: &GraphScene<'g>) -> Boxes<'g> {
+    let graph = scene.size.graph;
+    let everywhere = |&shape: &[f64; 2]| {
+        let steps = graph.pair(shape.map(|side| (STEP_SHARE * side).max(MIN_STEP)));
+        let middles = (scene.size / steps).ceil().places() * steps + MIN_STEP / 2.0;
+        Boxes::around(middles, graph.pair(shape)).edges()
+    };
+    let places = within_in_graph(Tensor::concat(0, &Vec::from_iter(shapes.iter().map(everywhere))), scene.size);
+    let objectness = GraphIntegral::new(scene.dense.maps, OBJECTNESS + 1, HOG_CELLS_PER_CELL)
+        .pool(places, WHOLE)
+        .entry(OBJECTNESS as i64);
+    let likely = objectness.above(MIN_OBJECTNESS).float().sum(0).reshape(&[1]).max(MIN_PLACES as f32);
+    places.best(objectness, likely.min(places.0.length(0)))
+}
+
+impl Proposer {
+    pub(super) fn propose_in_graph<'g>(&self, scene: &GraphScene<'g>, count: Tensor<'g>) -> Boxes<'g> {
+        const PLACES_AT_ONCE: f32 = 4096.0;
+        let votes = scene.dense.votes.nms(scene.dense.centerness, VOTE_OVERLAP, count);
+        if self.shapes.is_empty() {
+            return votes;
+        }
+        let places = likely_places_in_graph(&self.shapes, scene);
+        let scores = places.0.in_chunks(count.filled_with(PLACES_AT_ONCE), 1, |chunk| {
+            let rows = [scene.maps.pool(Boxes(chunk), BINS), scene.geometry(Boxes(chunk))];
+            predicted(Tensor::concat(1, &rows), &self.overlap)
+        });
+        Boxes(Tensor::concat(0, &[votes.0, places.nms(scores, self.shape_overlap, count).0]))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_shape_is_always_distinct_from_itself_a_step_on() {
+    fn a_shape_never_suppresses_itself_a_step_on() {
         let mut rng = fastrand::Rng::with_seed(0);
         for _ in 0..100 {
             let rect = Rect::from([(); 4].map(|()| 2.0 + 10.0 * rng.f64()));
             let next = Rect { x: rect.x + STEP_SHARE * rect.w, ..rect };
-            assert_eq!(distinct([rect, next], SHAPE_OVERLAP, 2), [rect, next]);
+            assert_eq!(best([rect, next].map(|rect| Hit { rect, score: 0.0 }).into(), SHAPE_OVERLAP, 2), [rect, next]);
         }
+    }
+}
+
+#[cfg(all(test, feature = "runtime"))]
+mod graph_tests {
+    use super::*;
+    use crate::detect::one_pass::testing::{Sample, regression, values};
+
+    #[test]
+    fn the_graph_proposes_the_same_boxes() {
+        const COUNT: usize = 12;
+        let sample = Sample::new();
+        let shapes = vec![[2.3, 3.1], [5.2, 2.7]];
+        let proposer = Proposer { shapes, overlap: regression(&BLOCKS, 1), shape_overlap: SHAPE_OVERLAP };
+        let proposals = proposer.propose(&sample.scene(), COUNT);
+        assert_eq!(proposals.len(), 2 * COUNT);
+        sample.assert_graph_gives(&values(&proposals), |scene| {
+            proposer.propose_in_graph(scene, scene.size.graph.list(&[COUNT as f32])).0
+        });
     }
 }

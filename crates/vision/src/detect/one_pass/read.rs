@@ -1,9 +1,9 @@
 //! Running the network over the training views, which is most of the time that training takes.
 
-use super::describe::{CELL_CHANNELS, DETAIL_CHANNELS, Describer, Description, FINENESS, Projection};
-use super::evidence::{is_owned, owners};
+use super::dense_head::{is_owned, owners};
+use super::describe::{CELL_CHANNELS, Describer, Description, HOG_CELLS_PER_CELL, HOG_CHANNELS, Projection};
 use super::views::TrainingView;
-use crate::features::Layers;
+use crate::features::Encoder;
 use crate::{ImageSource, Photo, Result};
 use polycone_learn::{Monitor, Stage};
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ const SAMPLE_INSIDE: usize = 5000;
 const SAMPLE_OUTSIDE: usize = 2500;
 
 pub struct Reading<'a> {
-    pub network: &'a dyn Layers,
+    pub encoder: &'a Encoder,
     pub photos: &'a [Photo],
     pub images: &'a dyn ImageSource,
     pub views: &'a [TrainingView],
@@ -30,7 +30,7 @@ impl Reading<'_> {
     pub fn run(&self) -> Result<(Describer, Vec<Description>)> {
         let progress = self.monitor.begin(Stage::RunningNetwork, self.views.len());
         let in_full = |view: &TrainingView| {
-            let full = Description::in_full(self.network, &view.pixels(self.photos, self.images)?)?;
+            let full = Description::in_full(self.encoder, &view.pixels(self.photos, self.images)?)?;
             progress.step()?;
             Ok(full)
         };
@@ -80,9 +80,9 @@ impl Reading<'_> {
         sample.extend(rng.choose_multiple(outside, SAMPLE_OUTSIDE));
 
         let cells: Vec<&[f32]> = sample.iter().map(|(full, place)| full.cells.at(*place)).collect();
-        let detail: Vec<&[f32]> =
-            sample.iter().map(|(full, place)| full.detail.at(place.map(|at| at * FINENESS))).collect();
+        let hog: Vec<&[f32]> =
+            sample.iter().map(|(full, place)| full.hog.at(place.map(|at| at * HOG_CELLS_PER_CELL))).collect();
         let fit = |cells: &[&[f32]], channels| Projection::fit(&cells.concat(), cells[0].len(), channels, self.monitor);
-        Ok(Describer { cells: fit(&cells, CELL_CHANNELS)?, detail: fit(&detail, DETAIL_CHANNELS)? })
+        Ok(Describer { cells: fit(&cells, CELL_CHANNELS)?, hog: fit(&hog, HOG_CHANNELS)? })
     }
 }

@@ -1,8 +1,12 @@
-//! One image's cells and evidence, laid out so that any box can be described quickly.
+//! One image's cells and dense predictions, laid out so that any box can be described quickly.
 
-use super::describe::{DETAIL_CHANNELS, Description, FINENESS};
+mod graph;
+
+pub use graph::GraphScene;
+
+use super::dense_head::{CENTERNESS, DenseOutput, MAPS, OBJECTNESS};
+use super::describe::{Description, HOG_CELLS_PER_CELL, HOG_CHANNELS};
 use super::edges::{edges, extents, move_between};
-use super::evidence::{CENTRAL, Evidence, INSIDE, MAPS};
 use super::integral::Integral;
 use crate::Rect;
 use polycone_learn::regression::Block;
@@ -11,23 +15,23 @@ use polycone_learn::regression::Block;
 pub const LEADING_CHANNELS: usize = 12;
 
 /// The maps whose ridges are traced along a box's sides.
-pub const TRACED_MAPS: [usize; 2] = [INSIDE, CENTRAL];
-/// Cells have a vote on a box up to this share of its side outside it,
-pub const VOTING_MARGIN: f64 = 0.2;
-/// if they are at least this sure to be in an object.
-pub const MIN_INSIDE: f32 = 0.05;
+const TRACED_MAPS: [usize; 2] = [OBJECTNESS, CENTERNESS];
+/// Cells vote on a box up to this share of its side outside it.
+const VOTING_MARGIN: f64 = 0.2;
+/// Cells with less objectness have no vote.
+const MIN_OBJECTNESS: f32 = 0.05;
 /// A vote moves an edge by at most this share of its extent.
-pub const LARGEST_MOVE: f64 = 0.7;
+const MAX_MOVE: f64 = 0.7;
 /// A cell counts as near an edge until it is this share of the extent inside it.
-pub const NEAR_EDGE: f64 = 0.67;
-/// Moves are small beside shares of agreement, and are multiplied by this to be heard.
-pub const MOVE_GAIN: f64 = 3.0;
+const NEAR_EDGE: f64 = 0.67;
+/// Moves are small beside shares of agreement, and are scaled up by this.
+const MOVE_GAIN: f64 = 3.0;
 /// Agreement is pooled in this many bins a side.
-pub const AGREEMENT_BINS: usize = 3;
+const AGREEMENT_BINS: usize = 3;
 /// The weight with which a mean of no votes is held at zero.
-pub const NO_VOTES: f64 = 0.01;
+const NO_VOTES: f64 = 0.01;
 /// Nearness to the image's border falls off by this much over a box's extent.
-pub const BORDER_FALL: f64 = 4.0;
+const BORDER_FALL: f64 = 4.0;
 
 /// The values of [`Scene::push_geometry`].
 pub const GEOMETRY: usize = 8;
@@ -36,10 +40,10 @@ const VOTING: usize = 2 * 4 + 2 * AGREEMENT_BINS * AGREEMENT_BINS + 2;
 pub struct Scene<'a> {
     pub size: [usize; 2],
     pub description: &'a Description<f32>,
-    pub evidence: &'a Evidence,
+    pub dense: &'a DenseOutput,
     pub maps: Integral,
     pub leading: Integral,
-    pub detail: Integral,
+    pub hog: Integral,
 }
 
 /// A weighted mean that is zero while it has next to no weight.
@@ -61,14 +65,14 @@ impl Mean {
 }
 
 impl<'a> Scene<'a> {
-    pub fn new(description: &'a Description<f32>, evidence: &'a Evidence) -> Self {
+    pub fn new(description: &'a Description<f32>, dense: &'a DenseOutput) -> Self {
         Self {
             size: description.cells.size,
             description,
-            evidence,
-            maps: Integral::new(&evidence.maps, MAPS, FINENESS),
+            dense,
+            maps: Integral::new(&dense.maps, MAPS, HOG_CELLS_PER_CELL),
             leading: Integral::new(&description.cells, LEADING_CHANNELS, 1),
-            detail: Integral::new(&description.detail, DETAIL_CHANNELS, FINENESS),
+            hog: Integral::new(&description.hog, HOG_CHANNELS, HOG_CELLS_PER_CELL),
         }
     }
 
@@ -90,8 +94,8 @@ impl<'a> Scene<'a> {
     /// For each strip between the `lines` along an axis, the maps' highest values across the box. A tail or a leg
     /// decides where an edge is, and would vanish in a mean.
     fn push_ridges(&self, rect: Rect, axis: usize, lines: &[f32], row: &mut Vec<f32>) {
-        let maps = &self.evidence.maps;
-        let fine = edges(rect).map(|edge| edge as f32 * FINENESS as f32);
+        let maps = &self.dense.maps;
+        let fine = edges(rect).map(|edge| edge as f32 * HOG_CELLS_PER_CELL as f32);
         let other = 1 - axis;
         let first = (fine[other].round() as usize).min(maps.size[other] - 1);
         let crossing = first..(fine[other + 2].round() as usize).clamp(first + 1, maps.size[other]);
@@ -138,29 +142,29 @@ impl<'a> Scene<'a> {
             (edges(rect)[axis] - margin) as usize..((edges(rect)[axis + 2] + margin) as usize + 1).min(self.size[axis])
         });
         for [x, y] in down.flat_map(|y| across.clone().map(move |x| [x, y])) {
-            let vote = self.evidence.votes[y * self.size[0] + x];
-            if vote.inside < MIN_INSIDE {
+            let vote = self.dense.votes[y * self.size[0] + x];
+            if vote.objectness < MIN_OBJECTNESS {
                 continue;
             }
-            let inside = f64::from(vote.inside);
+            let objectness = f64::from(vote.objectness);
             let iou = vote.rect.iou(rect);
             let from_left = (x as f64 + 0.5 - rect.x) / rect.w;
             let from_top = (y as f64 + 0.5 - rect.y) / rect.h;
             let depths = [from_left, from_top, 1.0 - from_left, 1.0 - from_top];
             for (edge, share) in move_between(rect, vote.rect).into_iter().enumerate() {
-                let share = share.clamp(-LARGEST_MOVE, LARGEST_MOVE);
+                let share = share.clamp(-MAX_MOVE, MAX_MOVE);
                 let nearness = (1.0 - depths[edge] / NEAR_EDGE).clamp(0.0, 1.0);
-                moves[edge].add(share, inside * iou * iou);
-                moves_from_nearby[edge].add(share, inside * (iou * nearness).powi(2));
+                moves[edge].add(share, objectness * iou * iou);
+                moves_from_nearby[edge].add(share, objectness * (iou * nearness).powi(2));
             }
 
             let covered = rect.shared([x as f64, y as f64, 1.0, 1.0].into());
             let bin_along = |share: f64| ((share * AGREEMENT_BINS as f64) as usize).min(AGREEMENT_BINS - 1);
             let bin = bin_along(from_top) * AGREEMENT_BINS + bin_along(from_left);
-            agreeing[bin] += covered * inside * iou / bin_area.max(1.0);
-            dissenting[bin] += covered * inside * (1.0 - iou) / bin_area.max(1.0);
-            agreement.add(iou, covered * inside);
-            support_outside += (1.0 - covered) * inside * iou / (rect.area() + 1.0);
+            agreeing[bin] += covered * objectness * iou / bin_area.max(1.0);
+            dissenting[bin] += covered * objectness * (1.0 - iou) / bin_area.max(1.0);
+            agreement.add(iou, covered * objectness);
+            support_outside += (1.0 - covered) * objectness * iou / (rect.area() + 1.0);
         }
         row.extend(moves.iter().chain(&moves_from_nearby).map(|mean| (MOVE_GAIN * mean.get()) as f32));
         row.extend(agreeing.iter().chain(&dissenting).map(|&share| share as f32));
@@ -173,5 +177,19 @@ impl<'a> Scene<'a> {
         row.extend([rect.w, rect.h].map(|side| 2.0 / (1.0 + side as f32)));
         let whole = Rect::from([0.0, 0.0, self.size[0] as f64, self.size[1] as f64]);
         row.extend(move_between(rect, whole).map(|share| ((-BORDER_FALL * share.abs()) as f32).exp()));
+    }
+}
+
+#[cfg(all(test, feature = "runtime"))]
+mod graph_tests {
+    use crate::detect::one_pass::testing::{Sample, boxes, rects};
+
+    #[test]
+    fn the_graph_describes_boxes_alike() {
+        const LINES: &[f32] = &[-0.3, 0.0, 0.1, 0.6, 1.0, 1.4];
+        let sample = Sample::new();
+        let mut rows = Vec::new();
+        rects().into_iter().for_each(|rect| sample.scene().push_outline(rect, LINES, &mut rows));
+        sample.assert_graph_gives(&rows, |scene| scene.outline(boxes(scene.size.graph, &rects()), LINES));
     }
 }

@@ -1,21 +1,23 @@
 //! From labelled photos to a one-pass detector: what there is room and time for, and each class's threshold.
 
 use super::budget::{Budget, pixels};
+use super::dense_head::DenseOutput;
 use super::describe::Description;
-use super::evidence::Evidence;
+use super::detector::OnePassDetector;
 use super::fits::{Fitted, Fitting, examples_within};
 use super::handedness::has_mirror_pair;
 use super::head::DEFAULT_C;
-use super::merge::{DEFAULT_OVERLAP, FLOOR};
 use super::model::{OnePass, Scale};
 use super::partial_labels::ignoring_unlabelled_objects;
 use super::read::Reading;
+use super::suppress::{DEFAULT_OVERLAP, FLOOR};
 use super::views::{TrainingView, ViewPlan, deal_folds};
 use crate::boxes::calibration::Calibration;
-use crate::boxes::suppression::Hit;
+use crate::boxes::suppression::{Hit, kept_by_nms};
 use crate::boxes::{self, MIN_SIDE};
+use crate::detect::class::ClassFit;
 use crate::detect::deadline::Deadline;
-use crate::detect::{DetectorParams, Mirror};
+use crate::detect::{DetectorParams, Mirror, Search};
 use crate::features::Encoder;
 use crate::metrics::voc::{self, HeldOutAp};
 use crate::{Detection, ImageSource, Note, Photo, Result};
@@ -45,23 +47,8 @@ const PROPOSALS_PER_OBJECT: f64 = 5.0;
 const CROWDED: f64 = 0.9;
 const SMALL: f64 = 0.05;
 
-/// What training found out about a class.
-pub struct ClassOutcome {
-    pub name: String,
-    pub calibration: Calibration,
-    /// The boxes that it learned from.
-    pub boxes: usize,
-    /// `None` if too few photos have the class for any to be held out.
-    pub ap: Option<HeldOutAp>,
-}
-
 pub struct Trained {
-    pub model: OnePass,
-    pub classes: Vec<ClassOutcome>,
-    pub overlap: f64,
-    pub c: f64,
-    /// The shorter side of a small object, in the pixels of a usual photo.
-    pub small_pixels: f64,
+    pub detector: OnePassDetector,
     /// For each photo that was used, what the fits that had not seen it find there.
     pub held_out: Vec<Option<Vec<Detection>>>,
 }
@@ -105,7 +92,7 @@ impl Job<'_> {
         let cells = views.iter().map(TrainingView::cells).sum::<usize>() as f64;
         let share_of_network = cells / (cells + FITS_IN_CELLS * budget.examples);
         let reading = Reading {
-            network: self.encoder.network()?,
+            encoder: &self.encoder,
             photos,
             images,
             views: &views,
@@ -136,17 +123,18 @@ impl Job<'_> {
             monitor: monitor.part(share_of_network..1.0),
         };
         let views = ignoring_unlabelled_objects(&fitting, photos, &classes)?;
-        let Fitted { reader, proposer, refiners, head, held_out } = Fitting { views: &views, ..fitting }.run()?;
+        let Fitted { dense_head, proposer, refiners, head, held_out } = Fitting { views: &views, ..fitting }.run()?;
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
         let classes = self.outcomes(&views, &classes, &held_out, is_held_out);
-        Ok(Trained {
-            held_out: in_photos(&views, &held_out, &classes, photos.len(), overlap),
+        let held_out = in_photos(&views, &held_out, &classes, photos.len(), overlap);
+        let detector = OnePassDetector {
+            params: DetectorParams { search: Some(Search::OnePass), ..params.clone() },
+            model: Box::new(OnePass { encoder: self.encoder, scale, describer, dense_head, proposer, refiners, head }),
             classes,
-            model: OnePass { encoder: self.encoder, scale, describer, reader, proposer, refiners, head },
-            overlap,
-            c: params.c.unwrap_or(DEFAULT_C),
-            small_pixels: scale.small_side * (f64::from(usual_pixels) / cells_per_photo).sqrt(),
-        })
+            min_size: scale.small_side * (f64::from(usual_pixels) / cells_per_photo).sqrt(),
+            exclusive: boxes::are_exclusive(self.photos),
+        };
+        Ok(Trained { detector, held_out })
     }
 
     fn cache_bytes(&self) -> usize {
@@ -175,7 +163,7 @@ impl Job<'_> {
 
     /// Drops the last views, down to `least`, until the cache can hold them and the effort pays for them.
     fn keep_what_fits(&self, views: &mut Vec<TrainingView>, least: usize, classes: usize) {
-        let cached = self.cache_bytes() / 2 / (Description::BYTES_PER_CELL + Evidence::bytes_per_cell(classes));
+        let cached = self.cache_bytes() / 2 / (Description::BYTES_PER_CELL + DenseOutput::bytes_per_cell(classes));
         let affordable = self.budget.training_cells;
         let mut cells = 0;
         let has_room = |view: &&TrainingView| {
@@ -203,7 +191,7 @@ impl Job<'_> {
         classes: &[String],
         held_out: &[Vec<Vec<Hit>>],
         is_held_out: bool,
-    ) -> Vec<ClassOutcome> {
+    ) -> Vec<ClassFit> {
         let plain: Vec<&TrainingView> = views.iter().filter(|view| view.is_plain).collect();
         let photos: Vec<Photo> = plain.iter().map(|view| view.as_photo(classes)).collect();
         let outcome = |(class, name): (usize, &String)| {
@@ -223,12 +211,10 @@ impl Job<'_> {
                 let Photo { objects, size, .. } = &self.photos[source];
                 objects.iter().filter(is_learned).filter(|object| object.flaw(*size).is_none()).count()
             };
-            ClassOutcome {
-                name: name.clone(),
-                calibration: Calibration::fit(&curve.outcomes, curve.positives, FLOOR),
-                boxes: sources.iter().map(usable_in).sum(),
-                ap: is_measured.then(|| HeldOutAp::new(&photos, &found, name)),
-            }
+            let calibration = Calibration::fit(&curve.outcomes, curve.positives, FLOOR);
+            let ap = is_measured.then(|| HeldOutAp::new(&photos, &found, name));
+            let c = self.params.c.unwrap_or(DEFAULT_C);
+            ClassFit::new(name.clone(), calibration, c, sources.iter().map(usable_in).sum(), ap)
         };
         classes.iter().enumerate().map(outcome).collect()
     }
@@ -238,23 +224,23 @@ impl Job<'_> {
 fn in_photos(
     views: &[TrainingView],
     hits: &[Vec<Vec<Hit>>],
-    classes: &[ClassOutcome],
+    classes: &[ClassFit],
     photos: usize,
     overlap: f64,
 ) -> Vec<Option<Vec<Detection>>> {
     let mut by_photo: Vec<Option<Vec<Detection>>> = vec![None; photos];
     for (view, by_class) in views.iter().filter(|view| view.is_plain).zip(hits) {
         let found = by_photo[view.source].get_or_insert_default();
-        for (ClassOutcome { name, calibration, .. }, hits) in classes.iter().zip(by_class) {
-            for hit in hits {
-                let new = Detection::rounded(name, view.in_photo(hit.rect), calibration.score(hit.score));
-                // Tiles overlap, and may both have an object.
-                match found.iter_mut().find(|old| old.label == *name && old.rect.iou(new.rect) > overlap) {
-                    Some(old) => old.score = old.score.max(new.score),
-                    None => found.push(new),
-                }
-            }
+        for (ClassFit { name, calibration, .. }, hits) in classes.iter().zip(by_class) {
+            let in_photo = |hit: &Hit| Detection::rounded(name, view.in_photo(hit.rect), calibration.score(hit.score));
+            found.extend(hits.iter().map(in_photo));
         }
+    }
+    // Tiles overlap, and may both have an object.
+    let is_same = |a: &Detection, b: &Detection| a.label == b.label && a.rect.iou(b.rect) > overlap;
+    for found in by_photo.iter_mut().flatten() {
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        *found = kept_by_nms(found, |detection| detection.rect, is_same).cloned().collect();
     }
     by_photo
 }
@@ -281,14 +267,14 @@ fn scale(plan: &ViewPlan<'_>, views: &[TrainingView]) -> Scale {
     let crowd = f64::from(plain_quantile(plain().map(|view| view.targets.len() as f32), CROWDED));
     let usual_cells = f64::from(plain_quantile(plain().map(|view| view.cells() as f32), 0.5));
     let sides = plain().flat_map(|view| &view.targets).map(|target| target.rect.shorter() as f32);
-    let most_pixels = plan.photos.iter().map(|photo| pixels(photo.size)).fold(0.0, f64::max);
+    let max_pixels = plan.photos.iter().map(|photo| pixels(photo.size)).fold(0.0, f64::max);
     let cells = plan.cells_per_photo;
     Scale {
         cells,
-        proposals_a_cell: (MIN_PROPOSALS + PROPOSALS_PER_OBJECT * crowd) / usual_cells,
+        proposals_per_cell: (MIN_PROPOSALS + PROPOSALS_PER_OBJECT * crowd) / usual_cells,
         small_side: plain_quantile(sides, SMALL).into(),
-        pixels_a_cell: plan.budget.is_for_small_objects(cells).then_some(most_pixels / cells),
-        looks_twice: plan.budget.looks_twice && plan.may_mirror,
-        closer_cells: plan.budget.closer_cells,
+        pixels_per_cell: plan.budget.is_for_small_objects(cells).then_some(max_pixels / cells),
+        flips: plan.budget.flips && plan.may_mirror,
+        small_object_cells: plan.budget.small_object_cells,
     }
 }

@@ -1,7 +1,8 @@
 //! The photos as training sees them: scaled to their cells, cut into tiles, and with mirrored and zoomed copies.
 
 use super::budget::{Budget, grid_size};
-use super::describe::{DETAIL_PIXELS, tiles_along};
+use super::describe::{MAX_TILE, PIXELS_PER_CELL};
+use crate::features::tiles::spans;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result, copies};
 use polycone_learn::regression::FOLDS;
 use polycone_learn::rows::gather;
@@ -106,7 +107,7 @@ impl TrainingView {
         let image = images.image(self.source)?;
         let found = image.size();
         require!(found == *size, Data, "{name}: the image is {found:?} but its labels are for {size:?}");
-        let part = image.resized_part(self.region, self.size.map(|side| side * DETAIL_PIXELS));
+        let part = image.resized_part(self.region, self.size.map(|side| side * PIXELS_PER_CELL));
         Ok(if self.flipped { part.mirrored() } else { part })
     }
 
@@ -182,8 +183,8 @@ impl ViewPlan<'_> {
         let grid = grid_size(photo.size, self.cells_per_photo);
         let in_pixels = |axis: usize, cells: usize| (cells * photo.size[axis]) as f64 / grid[axis] as f64;
         let mut tiles = Vec::new();
-        for down in tiles_along(grid[1]).map(|span| span.with_context) {
-            for across in tiles_along(grid[0]).map(|span| span.with_context) {
+        for down in spans(grid[1], MAX_TILE).map(|span| span.with_context) {
+            for across in spans(grid[0], MAX_TILE).map(|span| span.with_context) {
                 let [x, w] = [across.start, across.len()].map(|cells| in_pixels(0, cells));
                 let [y, h] = [down.start, down.len()].map(|cells| in_pixels(1, cells));
                 let tile = TrainingView::new(source, Rect { x, y, w, h }, [across.len(), down.len()]);
@@ -287,7 +288,7 @@ mod tests {
             let [width, height] = pixels.size();
             let all = (0..width * height).map(|at| [at % width, at / width]);
             let bright = all.filter(|&[x, y]| pixels.pixel(x, y)[0] > 127);
-            let seen = Rect::bounding(bright.map(|place| place.map(|at| at as f64 / DETAIL_PIXELS as f64))).unwrap();
+            let seen = Rect::bounding(bright.map(|place| place.map(|at| at as f64 / PIXELS_PER_CELL as f64))).unwrap();
             assert!(seen.iou(view.targets[0].rect) > 0.9, "{seen:?} and {:?}", view.targets[0].rect);
         }
     }

@@ -71,8 +71,8 @@ pub fn weights(
 
     let lift = TemplateLift::new(params.method, &windows(positives.iter().copied()), &positive_costs, rows.width());
     let mut problem = Problem::new(&rows, &*lift.lift, &is_positive, &costs);
-    problem.loss = params.loss;
-    problem.tolerance = tolerance.max(params.tolerance);
+    problem.loss = params.loss();
+    problem.tolerance = tolerance.max(params.tolerance());
     problem.max_passes = MAX_PASSES;
     problem.seed = params.seed;
     problem.start = Some(&start);

@@ -20,7 +20,7 @@ pub fn start(
     let images_read = read_first_examples(context, templates, is_late)?;
     report_unused_boxes(context, templates, images_read);
     settle_mirroring(templates, context.mirror);
-    if context.params.grouping == Grouping::Appearance {
+    if context.params.grouping() == Grouping::Appearance {
         for class in templates.chunk_by_mut(same_class).filter(|class| !class[0].positives.is_empty()) {
             sides::spread_by_appearance(class, context.params.seed, context.monitor)?;
         }

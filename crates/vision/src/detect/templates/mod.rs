@@ -1,6 +1,8 @@
-//! The sliding-window detector: templates that are scanned over a pyramid of cells.
+//! The sliding-window detector: templates that are scanned over a pyramid of cells (Dalal and Triggs, 2005), with the
+//! mixtures, latent positives and hard-negative mining of Felzenszwalb and others (2010).
 //!
-//! Training starts in `start`, is laid out by `plan`, and takes its course in `train`. Detection is in `search`.
+//! Training starts in `start`, is laid out by `plan`, and takes its course in `train`. Detection is in `search`, and its
+//! ONNX form in `graph`.
 
 mod class;
 mod component;
@@ -8,6 +10,7 @@ mod context;
 mod examples;
 mod fit;
 mod gather;
+mod graph;
 mod images;
 mod mine;
 mod plan;
@@ -26,15 +29,13 @@ mod tuning;
 mod validate;
 mod whole_image;
 
-pub use class::DetectorClass;
+pub use class::TemplateClass;
 pub use component::Template;
 pub use scales::Extent;
 pub use sketch::Sketch;
-pub(super) use tuning::RESIZING;
-pub(super) use {images::are_crops, start::Trained, start::train, tuning::DEFAULT_C};
-#[doc(hidden)]
-pub use {scales::LIKELY_SHARE, scales::ROUNDING, scales::ScaleRange, tuning::Tuning};
+pub(super) use {images::are_crops, start::train, tuning::DEFAULT_C};
 
+use crate::detect::class::DetectorClass;
 use crate::detect::{DetectOptions, DetectorParams};
 use crate::features::{FeatureMap, Features, Handcrafted, NetworkMap};
 use crate::image::Resizing;
@@ -47,54 +48,69 @@ use polycone_learn::{Monitor, refuse, require};
 use scanner::Scanner;
 use search::Search;
 use std::sync::{Arc, OnceLock};
+use tuning::RESIZING;
 
 /// A detector's templates, compiled when they are first used.
 #[derive(Clone, Default)]
 pub struct LazyScanner(OnceLock<Arc<Scanner>>);
 
-/// The parts of a detector that has templates.
-#[derive(Clone, Copy)]
-pub(super) struct Templates<'a> {
-    pub params: &'a DetectorParams,
+/// The engine that scans templates.
+#[derive(Clone)]
+pub struct TemplateDetector {
+    /// The settings that it was trained with, with what was chosen filled in.
+    pub params: DetectorParams,
+    /// What its cells describe, unless it has a backbone.
     pub features: Features,
+    /// The side of a cell in pixels.
     pub cell: usize,
-    pub axes: Option<&'a Axes>,
-    pub classes: &'a [DetectorClass],
+    /// What a backbone's cells are projected on.
+    pub axes: Option<Axes>,
+    /// In sorted order.
+    pub classes: Vec<TemplateClass>,
+    /// Whether the labels showed that one place never holds objects of two classes.
     pub exclusive: bool,
+    /// How its pyramids are made.
     pub resizing: Resizing,
-    pub scanner: &'a LazyScanner,
+    /// Its templates, compiled.
+    pub scanner: LazyScanner,
 }
 
-impl<'a> Templates<'a> {
-    pub fn feature_map(self, monitor: Monitor<'_>) -> Result<Box<dyn FeatureMap + 'a>> {
-        Ok(match self.params.backbone.as_ref().zip(self.axes) {
-            Some((backbone, axes)) => Box::new(NetworkMap::new(backbone, axes, monitor)?),
+impl TemplateDetector {
+    /// What turns images into the cells that it scans. This loads its network, if it has one.
+    pub(super) fn feature_map(&self, monitor: Monitor<'_>) -> Result<Box<dyn FeatureMap + '_>> {
+        Ok(match self.params.backbone.as_ref().zip(self.axes.as_ref()) {
+            Some((backbone, axes)) => Box::new(NetworkMap::new(backbone.encoder(monitor)?, axes)?),
             None => Box::new(Handcrafted::new(self.features, self.cell)),
         })
     }
 
-    pub fn detect(self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
+    pub(super) fn detect(
+        &self,
+        image: &Image,
+        options: &DetectOptions,
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<Detection>> {
+        let Self { params, classes, exclusive, resizing, scanner: LazyScanner(scanner), .. } = self;
         let map = &*self.feature_map(monitor)?;
-        let LazyScanner(scanner) = self.scanner;
-        let scanner = scanner.get_or_init(|| Arc::new(search::compile(self.classes, self.params, map)));
-        let Self { params, classes, exclusive, resizing, .. } = self;
-        Search { params, classes, exclusive, resizing, map, scanner }.run(image, options, monitor)
+        let scanner = scanner.get_or_init(|| Arc::new(search::compile(classes, params, map)));
+        Search { params, classes, exclusive: *exclusive, resizing: *resizing, map, scanner }
+            .run(image, options, monitor)
     }
 
-    pub fn validate(self) -> Result<()> {
+    pub(super) fn validate(&self) -> Result<()> {
         let channels = self.checked_channels()?;
         let terms = if self.params.method == Method::Additive { ADDITIVE_TERMS } else { 1 };
-        for class in self.classes {
+        for class in &self.classes {
             let templates_fit = class.templates.iter().all(|template| template.fits(channels, terms));
-            let is_whole = !class.templates.is_empty() && templates_fit && class.gain > 0.0;
-            require!(is_whole, Model, "the templates of class {:?} have the wrong shape", class.name);
+            let is_whole = !class.templates.is_empty() && templates_fit && class.fit.calibration.gain > 0.0;
+            require!(is_whole, Model, "the templates of class {:?} have the wrong shape", class.fit.name);
         }
         Ok(())
     }
 
     /// The bytes in a cell, if the settings and the feature map are whole. It loads no network.
-    fn checked_channels(self) -> Result<usize> {
-        match (&self.params.backbone, self.axes) {
+    fn checked_channels(&self) -> Result<usize> {
+        match (&self.params.backbone, &self.axes) {
             (None, None) => {
                 DetectorParams { cell: Some(self.cell), ..self.params.clone() }.check()?;
                 Ok(Handcrafted::new(self.features, self.cell).channels())
@@ -116,7 +132,7 @@ impl<'a> Templates<'a> {
 pub struct MapDetector<M> {
     params: DetectorParams,
     map: M,
-    classes: Vec<DetectorClass>,
+    classes: Vec<TemplateClass>,
     exclusive: bool,
     scanner: Scanner,
     tone_range: Option<ToneRange>,
@@ -124,11 +140,11 @@ pub struct MapDetector<M> {
 
 impl<M: FeatureMap> MapDetector<M> {
     /// The classes, in sorted order.
-    pub fn classes(&self) -> &[DetectorClass] {
-        &self.classes
+    pub fn classes(&self) -> Vec<DetectorClass> {
+        self.classes.iter().map(TemplateClass::summary).collect()
     }
 
-    /// Finds objects, surest first.
+    /// Finds objects, by falling score.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         let Self { params, map, classes, exclusive, scanner, tone_range } = self;
         let image = &image.toned(*tone_range)?;

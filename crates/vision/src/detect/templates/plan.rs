@@ -274,7 +274,7 @@ fn shapes(mut rects: Vec<Rect>, terms: Terms<'_>) -> Vec<Shape> {
     let allowed = &terms.tuning.object_cells;
     let cells = (smaller_side / terms.tuning.box_pixels_per_cell).powi(2).clamp(*allowed.start(), *allowed.end());
     let group = |k: usize| &rects[k * rects.len() / count..(k + 1) * rects.len() / count];
-    match terms.params.grouping {
+    match terms.params.grouping() {
         Grouping::Aspect => {
             let mut groups: Vec<&[Rect]> = (0..count).map(group).collect();
             if terms.params.components.is_none() {

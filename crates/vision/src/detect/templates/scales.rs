@@ -64,7 +64,7 @@ impl ScaleRange {
     /// For cells of so many pixels.
     pub fn new(cell: usize, params: &DetectorParams, tuning: &Tuning) -> Self {
         let step = params.scale_step.unwrap_or(tuning.scale_step);
-        Self { cell, step, shifts: params.steps, least_pitch: (tuning.least_pitch)(cell) }
+        Self { cell, step, shifts: params.steps(), least_pitch: (tuning.least_pitch)(cell) }
     }
 
     /// The levels on which any of the shapes can find an object at least as large as the side paired with it.

@@ -1,10 +1,10 @@
 //! Searching an image with trained templates.
 
-use super::class::DetectorClass;
+use super::class::TemplateClass;
 use super::scales::ScaleRange;
 use super::scanner::{CompiledTemplate, Scanner, TemplateId};
 use super::tuning::Tuning;
-use crate::boxes::suppression::{Hit, one_class_a_place};
+use crate::boxes::suppression::{Hit, one_class_per_place};
 use crate::detect::{DetectOptions, DetectorParams};
 use crate::features::{Cost, FeatureMap, mirror_or_identity};
 use crate::image::Resizing;
@@ -14,7 +14,7 @@ use crate::{Detection, Image, Result};
 use polycone_learn::Monitor;
 use rayon::prelude::*;
 
-pub fn compile(classes: &[DetectorClass], params: &DetectorParams, map: &dyn FeatureMap) -> Scanner {
+pub fn compile(classes: &[TemplateClass], params: &DetectorParams, map: &dyn FeatureMap) -> Scanner {
     let mut templates = Vec::new();
     for (class, own) in classes.iter().enumerate() {
         for (component, template) in own.templates.iter().enumerate() {
@@ -27,7 +27,7 @@ pub fn compile(classes: &[DetectorClass], params: &DetectorParams, map: &dyn Fea
 /// All that it takes to run a detector.
 pub struct Search<'a> {
     pub params: &'a DetectorParams,
-    pub classes: &'a [DetectorClass],
+    pub classes: &'a [TemplateClass],
     /// Whether one place never holds objects of two classes.
     pub exclusive: bool,
     pub resizing: Resizing,
@@ -46,12 +46,12 @@ struct Limits {
 }
 
 impl Limits {
-    fn new(class: &DetectorClass, size: [usize; 2], options: &DetectOptions, tuning: &Tuning) -> Self {
+    fn new(class: &TemplateClass, size: [usize; 2], options: &DetectOptions, tuning: &Tuning) -> Self {
         let extent = class.extent;
         let usual = if tuning.skips_finest_scales { extent.likely_smallest_in(size) } else { extent.smallest_in(size) };
-        let reported = if options.all { f32::MIN } else { class.calibration().value(options.threshold as f32) };
+        let reported = if options.all { f32::MIN } else { class.fit.calibration.value(options.threshold as f32) };
         // Nothing below the floor is ever collected, so that every threshold gives a part of the same list. Where
-        // boxes vote, those under the threshold have a say too.
+        // boxes vote, those under the threshold vote too.
         let floor = class.floor();
         let collected = if class.suppression.vote { floor } else { floor.max(reported.next_down()) };
         Self { smallest: options.min_size.unwrap_or(usual), reported, collected }
@@ -59,7 +59,7 @@ impl Limits {
 }
 
 impl Search<'_> {
-    /// The objects in `image`, surest first.
+    /// The objects in `image`, by falling score.
     pub fn run(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         options.check()?;
         let tuning = Tuning::for_cost(self.map.cost());
@@ -72,11 +72,11 @@ impl Search<'_> {
         for ((class, limits), hits) in self.classes.iter().zip(&limits).zip(hits) {
             let kept = class.suppression.or_given(options.overlap).apply(hits);
             for hit in kept.into_iter().filter(|hit| hit.score >= limits.reported) {
-                found.push(Detection::rounded(&class.name, hit.rect, class.calibration().score(hit.score)));
+                found.push(Detection::rounded(&class.fit.name, hit.rect, class.fit.calibration.score(hit.score)));
             }
         }
         found.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(if self.exclusive && self.classes.len() > 1 { one_class_a_place(found) } else { found })
+        Ok(if self.exclusive && self.classes.len() > 1 { one_class_per_place(&found) } else { found })
     }
 
     fn hits_by_class(

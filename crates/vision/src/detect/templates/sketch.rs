@@ -1,6 +1,6 @@
 //! What a detector's templates look like, for reports.
 
-use super::Templates;
+use super::TemplateDetector;
 use crate::features::{HOG_DIRECTIONS, UNIT};
 use crate::template::Weights;
 use polycone_learn::classifier::Method;
@@ -33,12 +33,12 @@ fn gains_by_direction(weights: &Weights, first: usize) -> Vec<f32> {
     (first..first + HOG_DIRECTIONS).map(of_direction).collect()
 }
 
-impl Templates<'_> {
-    /// Each template of a class.
-    pub fn sketches(self, class: usize) -> Vec<Sketch> {
+impl TemplateDetector {
+    /// Each template of the class of this name.
+    pub(in crate::detect) fn sketches(&self, name: &str) -> Vec<Sketch> {
         let weighs_hog = self.axes.is_none() && self.params.method != Method::Additive;
         let mut sketches = Vec::new();
-        for template in &self.classes[class].templates {
+        for template in self.classes.iter().filter(|class| class.fit.name == name).flat_map(|class| &class.templates) {
             let tilt = &template.weights.tilt;
             let channels = tilt.len() / template.shape.area();
             let cell = |first: usize| {

@@ -1,6 +1,6 @@
 //! From labelled photos to templates: choosing the features, laying out the work, and keeping to the time limit.
 
-use super::class::DetectorClass;
+use super::class::TemplateClass;
 use super::context::Context;
 use super::examples::TemplateInTraining;
 use super::images::{TrainingImage, are_crops, training_images};
@@ -8,14 +8,13 @@ use super::plan::Plan;
 use super::pyramids::Pyramids;
 use super::scanner::TemplateId;
 use super::train::Training;
-use super::tuning::Tuning;
-use super::{MapDetector, search};
+use super::tuning::{RESIZING, Tuning};
+use super::{LazyScanner, MapDetector, TemplateDetector, search};
 use crate::detect::deadline::Deadline;
 use crate::detect::{DetectorParams, Mirror};
 use crate::features::{Backbone, Cost, FeatureMap, Features, Handcrafted, NetworkMap, check_map, mirror_or_identity};
 use crate::image::Toned;
 use crate::{Error, Image, ImageSource, Note, Object, Photo, Rect, Result, boxes};
-use polycone_learn::pca::Axes;
 use polycone_learn::{Event, Labels, Monitor, require, stats};
 use rayon::prelude::*;
 use std::ops::ControlFlow;
@@ -46,23 +45,12 @@ const WANTED_CAPACITY: usize = 100;
 /// With fewer, nothing can be learned.
 const MIN_CAPACITY: usize = 20;
 
-/// Templates, and what goes with them.
-pub struct Trained {
-    /// With what was chosen filled in.
-    pub params: DetectorParams,
-    pub features: Features,
-    pub cell: usize,
-    pub axes: Option<Axes>,
-    pub classes: Vec<DetectorClass>,
-    pub exclusive: bool,
-}
-
 pub fn train(
     params: &DetectorParams,
     photos: &[Photo],
     images: &dyn ImageSource,
     monitor: Monitor<'_>,
-) -> Result<Trained> {
+) -> Result<TemplateDetector> {
     let job = Job::new(params, photos, images, monitor);
     match &params.backbone {
         Some(backbone) => job.fit_on_network(backbone),
@@ -118,11 +106,11 @@ impl<'a> Job<'a> {
         Self { params, photos, source, monitor, deadline: Deadline::after(params.time_limit) }
     }
 
-    fn fit_on_handcrafted(&self) -> Result<Trained> {
+    fn fit_on_handcrafted(&self) -> Result<TemplateDetector> {
         let (images, plan) = self.lay_out(self.params.cell, Cost::Low, true)?;
         let features = self.features(&images)?;
         let classes = self.train(images, &plan, &Handcrafted::new(features, plan.scales.cell))?;
-        let ap = stats::average(classes.iter().map(|class| class.held_out_ap.unwrap_or(1.0))).unwrap_or(1.0);
+        let ap = stats::average(classes.iter().map(|class| class.fit.held_out_ap.unwrap_or(1.0))).unwrap_or(1.0);
         if ap < POOR_AP {
             self.monitor.notify(Note::WeakFeatures { ap });
         }
@@ -132,29 +120,38 @@ impl<'a> Job<'a> {
         Ok(detector)
     }
 
-    fn fit_on_network(&self, backbone: &Backbone) -> Result<Trained> {
-        let stride = backbone.network(self.monitor)?.stride()?;
-        let (images, plan) = self.lay_out(Some(stride), NetworkMap::COST, false)?;
+    fn fit_on_network(&self, backbone: &Backbone) -> Result<TemplateDetector> {
+        let encoder = backbone.encoder(self.monitor)?;
+        let (images, plan) = self.lay_out(Some(encoder.stride()?), NetworkMap::COST, false)?;
         let features = self.features(&images)?;
-        let axes = NetworkMap::axes(backbone, &self.surroundings()?, plan.has_small_objects(), self.monitor)?;
-        let classes = self.train(images, &plan, &NetworkMap::new(backbone, &axes, self.monitor)?)?;
-        Ok(Trained { axes: Some(axes), ..self.detector(&plan, features, classes) })
+        let axes = NetworkMap::axes(&encoder, &self.surroundings()?, plan.has_small_objects(), self.monitor)?;
+        let classes = self.train(images, &plan, &NetworkMap::new(encoder, &axes)?)?;
+        Ok(TemplateDetector { axes: Some(axes), ..self.detector(&plan, features, classes) })
     }
 
-    fn detector(&self, plan: &Plan, features: Features, classes: Vec<DetectorClass>) -> Trained {
+    fn detector(&self, plan: &Plan, features: Features, classes: Vec<TemplateClass>) -> TemplateDetector {
         let mut params = self.params.clone();
         params.scale_step = Some(plan.scales.step);
         params.trainer = Some(params.trainer());
         // The scale step now says that these are templates.
         params.search = None;
         let cell = plan.scales.cell;
-        Trained { params, features, cell, axes: None, classes, exclusive: plan.exclusive }
+        TemplateDetector {
+            params,
+            features,
+            cell,
+            axes: None,
+            classes,
+            exclusive: plan.exclusive,
+            resizing: RESIZING,
+            scanner: LazyScanner::default(),
+        }
     }
 
     /// The training images and the plan, for a feature map with this `cell`, if that is fixed.
     pub fn lay_out(&self, cell: Option<usize>, cost: Cost, cells_mirror: bool) -> Result<(Vec<TrainingImage>, Plan)> {
         let transforms = self.params.transforms.and_then(|set| set.turns_and_flips());
-        let (rotation, flip) = transforms.unwrap_or((self.params.rotation, false));
+        let (rotation, flip) = transforms.unwrap_or((self.params.rotation(), false));
         let flip = flip || (!cells_mirror && self.wants_mirrored_photos());
         let mut images = training_images(self.photos, rotation, flip, self.params.seed);
         let plan = Plan::new(&mut images, are_crops(self.photos), cell, self.params, Tuning::for_cost(cost))?;
@@ -245,7 +242,7 @@ impl<'a> Job<'a> {
         templates
     }
 
-    fn train(&self, images: Vec<TrainingImage>, plan: &Plan, map: &dyn FeatureMap) -> Result<Vec<DetectorClass>> {
+    fn train(&self, images: Vec<TrainingImage>, plan: &Plan, map: &dyn FeatureMap) -> Result<Vec<TemplateClass>> {
         self.prepare(images, plan, map, |context, templates| {
             let mut training =
                 Training::start(context.part(0.0..READING_PART), templates, || self.deadline.has_spent(READING_SHARE))?;

@@ -1,6 +1,6 @@
 //! The course of training: rounds of mining with latent positives, held-out calibration, and the final fit.
 
-use super::class::DetectorClass;
+use super::class::TemplateClass;
 use super::context::Context;
 use super::examples::{TemplateInTraining, objects_used, same_class};
 use super::fit::{self, Fit, ROUGH_GAP, negative_margin};
@@ -8,6 +8,7 @@ use super::scanner::Scanner;
 use super::validate::{Validation, Verdict};
 use super::{gather, mine, whole_image};
 use crate::boxes::regression::BoxRegressor;
+use crate::detect::class::ClassFit;
 use crate::{Note, Result};
 use polycone_learn::Stage;
 use polycone_learn::solver::Report;
@@ -53,8 +54,8 @@ impl Training {
 
     /// Mines, chooses C and fits closely. Once it `is_late`, it stops mining and tries only one C.
     pub fn improve(&mut self, context: Context<'_>, is_late: impl Fn() -> bool) -> Result<()> {
-        let end_of = |round: usize| MINING_PART * round as f64 / context.params.rounds as f64;
-        for round in 1..=context.params.rounds {
+        let end_of = |round: usize| MINING_PART * round as f64 / context.params.rounds() as f64;
+        for round in 1..=context.params.rounds() {
             let context = context.part(end_of(round - 1)..end_of(round));
             let has_settled = self.mine(context.part(0.0..SCANNING_PART), round)?;
             self.solve(context.part(SCANNING_PART..1.0), ROUGH_GAP)?;
@@ -81,7 +82,7 @@ impl Training {
             let before = std::mem::replace(&mut self.verdicts, verdicts);
             self.solve(context.part(0.0..0.0), ROUGH_GAP).inspect_err(|_| self.verdicts = before)?;
         }
-        if let Some(report) = self.solve(context, context.params.tolerance)? {
+        if let Some(report) = self.solve(context, context.params.tolerance())? {
             report.warn(context.monitor);
         }
         Ok(())
@@ -193,11 +194,11 @@ impl Training {
     }
 
     /// The classes as they stand, with box regression.
-    pub fn finish(&self, context: Context<'_>) -> Result<Vec<DetectorClass>> {
+    pub fn finish(&self, context: Context<'_>) -> Result<Vec<TemplateClass>> {
         self.templates.chunk_by(same_class).map(|templates| self.finish_class(context, templates)).collect()
     }
 
-    fn finish_class(&self, context: Context<'_>, templates: &[TemplateInTraining]) -> Result<DetectorClass> {
+    fn finish_class(&self, context: Context<'_>, templates: &[TemplateInTraining]) -> Result<TemplateClass> {
         let class = templates[0].id.class;
         let plan = &context.plan.classes[class];
         let Verdict { c, calibration, ap } = self.verdicts[class];
@@ -208,17 +209,12 @@ impl Training {
             Ok(template.with(template.weights.clone(), fit::regressor(context, template, &|_| true)?))
         };
         let used = objects_used(templates);
-        Ok(DetectorClass {
-            name: plan.name.clone(),
+        let boxes = used.iter().filter(|&&(image, _)| context.pyramids.images[image].is_original()).count();
+        Ok(TemplateClass {
+            fit: ClassFit::new(plan.name.clone(), calibration, c, boxes, ap),
             templates: templates.par_iter().map(finish).collect::<Result<_>>()?,
             extent: plan.extent,
             suppression: plan.suppression,
-            threshold: calibration.threshold,
-            gain: calibration.gain,
-            c,
-            boxes: used.iter().filter(|&&(image, _)| context.pyramids.images[image].is_original()).count(),
-            held_out_ap: ap.map(|ap| ap.loose),
-            held_out_tight_ap: ap.map(|ap| ap.tight),
         })
     }
 }

@@ -9,7 +9,6 @@ use crate::features::Cost;
 use crate::image::Resizing;
 use std::ops::RangeInclusive;
 
-#[doc(hidden)]
 pub struct Tuning {
     /// The ratio between neighbouring scales.
     pub scale_step: f64,

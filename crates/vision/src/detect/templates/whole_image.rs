@@ -81,8 +81,8 @@ pub fn fit_on_all(
 
     problem.scans.store(true, Ordering::Relaxed);
     let effort = Effort {
-        tolerance: context.params.tolerance.max(ON_ALL.tolerance),
-        max_passes: ON_ALL.max_passes * context.params.rounds.max(1),
+        tolerance: context.params.tolerance().max(ON_ALL.tolerance),
+        max_passes: ON_ALL.max_passes * context.params.rounds().max(1),
         ..ON_ALL
     };
     let cost = problem.cost_of_a_slack(c);
@@ -215,7 +215,7 @@ impl<'a> ClassProblem<'a> {
     }
 
     fn solve_on_mined(&self, solver: &mut Solver<'_>, c: f64) -> Result<Vec<f32>> {
-        let effort = Effort { tolerance: self.context.params.tolerance.max(ON_MINED.tolerance), ..ON_MINED };
+        let effort = Effort { tolerance: self.context.params.tolerance().max(ON_MINED.tolerance), ..ON_MINED };
         let cost = self.cost_of_a_slack(c);
         Ok(solver.solve(|_| cost, effort, Stage::FittingTemplates, self.context.monitor.muted())?.weights)
     }

@@ -8,9 +8,10 @@
 //! mirror symmetry; and of colours whose gradients are all longer than 255, the first counts as the strongest.
 
 mod gradients;
+mod graph;
 mod votes;
 
-pub use gradients::BORDERS;
+pub use graph::in_graph;
 
 use super::UNIT;
 use crate::image::View;
@@ -21,11 +22,11 @@ use polycone_learn::kernel;
 pub const CHANNELS: usize = 32;
 /// The directions of gradient, without their sign and with it.
 pub const DIRECTIONS: usize = 9;
-pub const BINS: usize = 2 * DIRECTIONS;
+const BINS: usize = 2 * DIRECTIONS;
 /// The most that one direction counts for, once normalised.
-pub const CLIP: f32 = 0.2;
+const CLIP: f32 = 0.2;
 /// `1/√18`.
-pub const ENERGY_WEIGHT: f32 = 0.235_702_26;
+const ENERGY_WEIGHT: f32 = 0.235_702_26;
 
 /// The channel that takes `channel`'s value in the mirrored image.
 pub fn mirror(channel: usize) -> usize {
@@ -38,7 +39,7 @@ pub fn mirror(channel: usize) -> usize {
 }
 
 /// What is added to a block's energy: that of one cell whose gradients are all of one grey level.
-pub fn floor(cell: usize) -> f32 {
+fn floor(cell: usize) -> f32 {
     (cell as f32).powi(4)
 }
 

@@ -4,11 +4,12 @@
 
 use super::super::learn::Axes;
 use super::features::ToneRange;
-use super::one_pass::encoder;
+use crate::published_networks::portable;
 use crate::stored::tensor;
-use polycone_vision::defects::{self, Calibration, Cones, DefectParams, Describer, Gauge, OddPhoto, Record};
-use polycone_vision::features::Backbone;
-use polycone_vision::features::network_names::portable;
+use polycone_vision::defects::{
+    self, Calibration, Cones, DefectParams, DefectParts, Describer, Gauge, OddPhoto, Record,
+};
+use polycone_vision::features::{Backbone, Encoder};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
@@ -53,7 +54,7 @@ struct Places {
 
 impl From<defects::DefectModel> for DefectModel {
     fn from(model: defects::DefectModel) -> Self {
-        let defects::DefectModel { params, describer, cones, places, calibration, record, tone_range, .. } = model;
+        let DefectParts { params, describer, cones, places, calibration, record, tone_range } = model.parts().clone();
         let pair = |gauge: Gauge| [gauge.usual, gauge.unit];
         Self {
             accept: params.accept,
@@ -94,17 +95,16 @@ impl From<DefectModel> for defects::DefectModel {
             threshold: stored.threshold,
         };
         let record = Record {
-            network: Backbone::named(stored.network_name, stored.network_sha256),
+            network: Backbone::new(stored.network_name, stored.network_sha256, None),
             good_heats: stored.good_heats,
             bad_heats: stored.bad_heats,
             oddest: stored.oddest.into_iter().map(|(name, heat)| OddPhoto { name, heat }).collect(),
             alignment: stored.alignment,
         };
-        let describer = Describer { encoder: encoder(stored.network), grid: stored.grid };
+        let describer = Describer { encoder: Encoder::new(stored.network.into()), grid: stored.grid };
         let cones = Cones(stored.cones.into_iter().map(Into::into).collect());
         let places = stored.places.map(|Places { means, spreads }| defects::Places { means, spreads });
-        let mut model = Self::new(params, describer, cones, places, calibration, record);
-        model.tone_range = stored.tone_range.map(Into::into);
-        model
+        let tone_range = stored.tone_range.map(Into::into);
+        Self::new(DefectParts { params, describer, cones, places, calibration, record, tone_range })
     }
 }

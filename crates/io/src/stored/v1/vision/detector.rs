@@ -6,9 +6,11 @@ use super::one_pass::OnePass;
 use super::template::{Regressor, Shape, Weights};
 use polycone_learn::classifier::Method;
 use polycone_learn::solver::Loss;
+use polycone_vision::boxes::calibration::Calibration;
 use polycone_vision::boxes::regression::BoxRegressor;
 use polycone_vision::boxes::suppression;
-use polycone_vision::detect::{self, Effort, Grouping, Mirror, Search, Trainer, templates};
+use polycone_vision::detect::templates::{self, TemplateClass};
+use polycone_vision::detect::{self, ClassFit, Effort, Engine, Grouping, Mirror, Search, Trainer, one_pass};
 use polycone_vision::features::Features;
 use polycone_vision::image::Resizing;
 use polycone_vision::transforms::Transforms;
@@ -36,18 +38,17 @@ pub struct Detector {
 
 impl From<detect::Detector> for Detector {
     fn from(detector: detect::Detector) -> Self {
-        Self {
-            params: detector.params.into(),
-            features: detector.features,
-            cell: detector.cell,
-            axes: detector.axes.map(Into::into),
-            classes: detector.classes.into_iter().map(Into::into).collect(),
-            exclusive: detector.exclusive,
-            quick_resizing: detector.resizing == Resizing::Quick,
-            tone_range: detector.tone_range.map(Into::into),
-            one_pass: detector.one_pass.map(|model| (*model).into()),
-            added: detector.added.into_iter().map(|added| Self::from(added).without_network()).collect(),
-        }
+        let engine = |engine: &Engine| Self::from(engine.clone());
+        let added = detector.engines()[1..].iter().map(engine).map(Self::without_network).collect();
+        Self { tone_range: detector.tone_range().map(Into::into), added, ..engine(&detector.engines()[0]) }
+    }
+}
+
+impl From<Detector> for detect::Detector {
+    fn from(mut stored: Detector) -> Self {
+        let added = std::mem::take(&mut stored.added).into_iter().map(Into::into).collect();
+        let tone_range = stored.tone_range.take().map(Into::into);
+        Self::new(stored.into(), added, tone_range)
     }
 }
 
@@ -57,16 +58,67 @@ impl Detector {
     }
 }
 
-impl From<Detector> for detect::Detector {
+impl From<Engine> for Detector {
+    fn from(engine: Engine) -> Self {
+        match engine {
+            Engine::Templates(own) => Self {
+                params: own.params.into(),
+                features: own.features,
+                cell: own.cell,
+                axes: own.axes.map(Into::into),
+                classes: own.classes.into_iter().map(Into::into).collect(),
+                exclusive: own.exclusive,
+                quick_resizing: own.resizing == Resizing::Quick,
+                tone_range: None,
+                one_pass: None,
+                added: Vec::new(),
+            },
+            // The format has the fields of templates for this engine too.
+            Engine::OnePass(own) => {
+                let extent = templates::Extent { smallest: own.min_size, smallest_share: 0.0, clipped: true };
+                let suppression = suppression::Suppression { overlap: own.overlap(), inside: 1.0, vote: false };
+                let class = |fit| TemplateClass { fit, templates: Vec::new(), extent, suppression }.into();
+                Self {
+                    params: own.params.into(),
+                    features: Features::HogColour,
+                    cell: one_pass::PIXELS_PER_CELL,
+                    axes: None,
+                    classes: own.classes.into_iter().map(class).collect(),
+                    exclusive: own.exclusive,
+                    quick_resizing: false,
+                    tone_range: None,
+                    one_pass: Some((*own.model).into()),
+                    added: Vec::new(),
+                }
+            }
+        }
+    }
+}
+
+impl From<Detector> for Engine {
     fn from(stored: Detector) -> Self {
-        let classes = stored.classes.into_iter().map(Into::into).collect();
-        let mut detector = Self::new(stored.params.into(), stored.features, stored.cell, classes, stored.exclusive);
-        detector.resizing = if stored.quick_resizing { Resizing::Quick } else { Resizing::Fine };
-        detector.tone_range = stored.tone_range.map(Into::into);
-        detector.axes = stored.axes.map(Into::into);
-        detector.one_pass = stored.one_pass.map(|model| Box::new(model.into()));
-        detector.added = stored.added.into_iter().map(Into::into).collect();
-        detector
+        let Detector { params, features, cell, axes, classes, exclusive, quick_resizing, one_pass, .. } = stored;
+        let params = params.into();
+        let classes = Vec::from_iter(classes.into_iter().map(TemplateClass::from));
+        match one_pass {
+            Some(model) => Self::OnePass(one_pass::OnePassDetector {
+                params,
+                model: Box::new(model.into()),
+                min_size: classes.first().map_or(0.0, |class| class.extent.smallest),
+                classes: classes.into_iter().map(|class| class.fit).collect(),
+                exclusive,
+            }),
+            None => Self::Templates(templates::TemplateDetector {
+                params,
+                features,
+                cell,
+                axes: axes.map(Into::into),
+                classes,
+                exclusive,
+                resizing: if quick_resizing { Resizing::Quick } else { Resizing::Fine },
+                scanner: Default::default(),
+            }),
+        }
     }
 }
 
@@ -83,35 +135,31 @@ pub struct DetectorClass {
     held_out_ap: Option<f64>,
 }
 
-impl From<detect::DetectorClass> for DetectorClass {
-    fn from(class: detect::DetectorClass) -> Self {
+impl From<TemplateClass> for DetectorClass {
+    fn from(TemplateClass { fit, templates, extent, suppression }: TemplateClass) -> Self {
         Self {
-            name: class.name,
-            templates: class.templates.into_iter().map(Into::into).collect(),
-            extent: class.extent.into(),
-            suppression: class.suppression.into(),
-            threshold: class.threshold,
-            gain: class.gain,
-            c: class.c,
-            boxes: class.boxes,
-            held_out_ap: class.held_out_ap,
+            name: fit.name,
+            templates: templates.into_iter().map(Into::into).collect(),
+            extent: extent.into(),
+            suppression: suppression.into(),
+            threshold: fit.calibration.threshold,
+            gain: fit.calibration.gain,
+            c: fit.c,
+            boxes: fit.boxes,
+            held_out_ap: fit.held_out_ap,
         }
     }
 }
 
-impl From<DetectorClass> for detect::DetectorClass {
+impl From<DetectorClass> for TemplateClass {
     fn from(stored: DetectorClass) -> Self {
+        let DetectorClass { name, threshold, gain, c, boxes, held_out_ap, .. } = stored;
+        let calibration = Calibration { threshold, gain };
         Self {
-            name: stored.name,
+            fit: ClassFit { name, calibration, c, boxes, held_out_ap, held_out_tight_ap: None },
             templates: stored.templates.into_iter().map(Into::into).collect(),
             extent: stored.extent.into(),
             suppression: stored.suppression.into(),
-            threshold: stored.threshold,
-            gain: stored.gain,
-            c: stored.c,
-            boxes: stored.boxes,
-            held_out_ap: stored.held_out_ap,
-            held_out_tight_ap: None,
         }
     }
 }
@@ -222,6 +270,7 @@ fn is_normal(effort: &Effort) -> bool {
 
 impl From<detect::DetectorParams> for DetectorParams {
     fn from(params: detect::DetectorParams) -> Self {
+        let defaults = Self::default();
         Self {
             method: params.method,
             features: params.features,
@@ -231,19 +280,19 @@ impl From<detect::DetectorParams> for DetectorParams {
             window: params.window,
             cell: params.cell,
             components: params.components,
-            grouping: params.grouping,
+            grouping: params.grouping.unwrap_or(defaults.grouping),
             mirror: params.mirror,
-            rotation: params.rotation,
+            rotation: params.rotation.unwrap_or(defaults.rotation),
             scale_step: params.scale_step,
-            steps: params.steps,
+            steps: params.steps.unwrap_or(defaults.steps),
             c: params.c,
-            loss: params.loss,
-            rounds: params.rounds,
+            loss: params.loss.unwrap_or(defaults.loss),
+            rounds: params.rounds.unwrap_or(defaults.rounds),
             overlap: params.overlap,
             regression: params.regression,
             cache_mb: params.cache_mb,
             time_limit: params.time_limit,
-            tolerance: params.tolerance,
+            tolerance: params.tolerance.unwrap_or(defaults.tolerance),
             seed: params.seed,
             search: params.search,
             effort: params.effort,
@@ -262,22 +311,24 @@ impl From<DetectorParams> for detect::DetectorParams {
         params.window = stored.window;
         params.cell = stored.cell;
         params.components = stored.components;
-        params.grouping = stored.grouping;
         params.mirror = stored.mirror;
-        params.rotation = stored.rotation;
         params.scale_step = stored.scale_step;
-        params.steps = stored.steps;
         params.c = stored.c;
-        params.loss = stored.loss;
-        params.rounds = stored.rounds;
         params.overlap = stored.overlap;
         params.regression = stored.regression;
         params.cache_mb = stored.cache_mb;
         params.time_limit = stored.time_limit;
-        params.tolerance = stored.tolerance;
+        params.tolerance = Some(stored.tolerance);
         params.seed = stored.seed;
         params.search = stored.search;
         params.effort = stored.effort;
+        if stored.search != Some(Search::OnePass) {
+            params.grouping = Some(stored.grouping);
+            params.rotation = Some(stored.rotation);
+            params.steps = Some(stored.steps);
+            params.loss = Some(stored.loss);
+            params.rounds = Some(stored.rounds);
+        }
         params
     }
 }

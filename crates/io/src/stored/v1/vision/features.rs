@@ -1,11 +1,10 @@
 //! What turns photos into features.
 
 use super::super::learn::{Axes, Mixture};
-use super::one_pass::encoder;
+use crate::published_networks::portable;
 use crate::stored::tensor;
 use polycone_vision::embedder::{self, Kind};
-use polycone_vision::features::network_names::portable;
-use polycone_vision::features::{self, Features, vocabulary};
+use polycone_vision::features::{self, Encoder, Features, vocabulary};
 use polycone_vision::tones;
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +41,7 @@ impl From<features::Backbone> for Backbone {
 
 impl From<Backbone> for features::Backbone {
     fn from(stored: Backbone) -> Self {
-        Self::named(stored.name, stored.sha256)
+        Self::new(stored.name, stored.sha256, None)
     }
 }
 
@@ -105,13 +104,13 @@ pub enum Embedder {
 
 impl From<embedder::Embedder> for Embedder {
     fn from(embedder: embedder::Embedder) -> Self {
-        let plain = match embedder.kind {
+        let plain = match embedder.kind().clone() {
             Kind::Handcrafted(features) => Self::Handcrafted(features),
             Kind::Fisher(words) => Self::Fisher((*words).into()),
             Kind::Network(backbone) => Self::Network(backbone.into()),
             Kind::Quantized { name, encoder } => Self::Quantized { name, network: encoder.weights().to_vec() },
         };
-        match embedder.tone_range {
+        match embedder.tone_range() {
             Some(range) => Self::Toned { tone_range: range.into(), embedder: plain.into() },
             None => plain,
         }
@@ -124,9 +123,11 @@ impl From<Embedder> for embedder::Embedder {
             Embedder::Handcrafted(features) => Kind::Handcrafted(features).into(),
             Embedder::Fisher(words) => Kind::Fisher(Box::new(words.into())).into(),
             Embedder::Network(backbone) => Kind::Network(backbone.into()).into(),
-            Embedder::Quantized { name, network } => Kind::Quantized { name, encoder: encoder(network) }.into(),
+            Embedder::Quantized { name, network } => {
+                Kind::Quantized { name, encoder: Encoder::new(network.into()) }.into()
+            }
             Embedder::Toned { tone_range, embedder } => {
-                Self { tone_range: Some(tone_range.into()), ..(*embedder).into() }
+                Self::new(Self::from(*embedder).kind().clone(), Some(tone_range.into()))
             }
         }
     }

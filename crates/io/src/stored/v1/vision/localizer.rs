@@ -19,22 +19,18 @@ pub struct Localizer {
 impl From<localizer::Localizer> for Localizer {
     fn from(localizer: localizer::Localizer) -> Self {
         Self {
-            params: localizer.params.into(),
-            words: localizer.words.into(),
-            classes: localizer.classes.into_iter().map(Into::into).collect(),
-            tone_range: localizer.tone_range.map(Into::into),
+            params: localizer.params().clone().into(),
+            words: localizer.words().clone().into(),
+            classes: localizer.classes().iter().cloned().map(Into::into).collect(),
+            tone_range: localizer.tone_range().map(Into::into),
         }
     }
 }
 
 impl From<Localizer> for localizer::Localizer {
     fn from(stored: Localizer) -> Self {
-        Self {
-            params: stored.params.into(),
-            words: stored.words.into(),
-            classes: stored.classes.into_iter().map(Into::into).collect(),
-            tone_range: stored.tone_range.map(Into::into),
-        }
+        let classes = stored.classes.into_iter().map(Into::into).collect();
+        Self::new(stored.params.into(), stored.words.into(), classes, stored.tone_range.map(Into::into))
     }
 }
 
@@ -51,11 +47,11 @@ pub struct LocalizerClass {
 impl From<localizer::LocalizerClass> for LocalizerClass {
     fn from(class: localizer::LocalizerClass) -> Self {
         Self {
+            weights: class.weights().into(),
             name: class.name,
             c: class.c,
             held_out_loss: class.held_out_loss,
             report: class.report.into(),
-            weights: class.weights,
         }
     }
 }

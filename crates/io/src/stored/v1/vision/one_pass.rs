@@ -45,39 +45,29 @@ impl From<library::OnePass> for OnePass {
             network: model.encoder.weights().to_vec(),
             scale: model.scale.into(),
             cell_projection: model.describer.cells.into(),
-            detail_projection: model.describer.detail.into(),
-            maps: model.reader.maps.into(),
-            distances: model.reader.distances,
+            detail_projection: model.describer.hog.into(),
+            maps: model.dense_head.maps.into(),
+            distances: model.dense_head.distances,
             shapes: model.proposer.shapes,
             overlap: model.proposer.overlap.into(),
             shape_overlap: Some(model.proposer.shape_overlap),
             refiners: model.refiners.into_iter().map(Into::into).collect(),
-            framing: model.head.framing.into(),
+            framing: model.head.iou.into(),
             cones: model.head.cones.into_iter().map(Into::into).collect(),
         }
     }
 }
 
-#[cfg(feature = "networks")]
-pub(super) fn encoder(weights: Vec<u8>) -> Encoder {
-    crate::networks::encoder(weights.into())
-}
-
-#[cfg(not(feature = "networks"))]
-pub(super) fn encoder(weights: Vec<u8>) -> Encoder {
-    Encoder::new(weights.into(), None)
-}
-
 impl From<OnePass> for library::OnePass {
     fn from(stored: OnePass) -> Self {
         Self {
-            encoder: encoder(stored.network),
+            encoder: Encoder::new(stored.network.into()),
             scale: stored.scale.into(),
             describer: library::Describer {
                 cells: stored.cell_projection.into(),
-                detail: stored.detail_projection.into(),
+                hog: stored.detail_projection.into(),
             },
-            reader: library::CellReader { maps: stored.maps.into(), distances: stored.distances },
+            dense_head: library::DenseHead { maps: stored.maps.into(), distances: stored.distances },
             proposer: library::Proposer {
                 shapes: stored.shapes,
                 overlap: stored.overlap.into(),
@@ -85,7 +75,7 @@ impl From<OnePass> for library::OnePass {
             },
             refiners: stored.refiners.into_iter().map(Into::into).collect(),
             head: library::Head {
-                framing: stored.framing.into(),
+                iou: stored.framing.into(),
                 cones: stored.cones.into_iter().map(Into::into).collect(),
             },
         }
@@ -104,16 +94,28 @@ struct Scale {
 }
 
 impl From<library::Scale> for Scale {
-    fn from(
-        library::Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }: library::Scale,
-    ) -> Self {
-        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }
+    fn from(scale: library::Scale) -> Self {
+        Self {
+            cells: scale.cells,
+            proposals_a_cell: scale.proposals_per_cell,
+            small_side: scale.small_side,
+            pixels_a_cell: scale.pixels_per_cell,
+            looks_twice: scale.flips,
+            closer_cells: scale.small_object_cells,
+        }
     }
 }
 
 impl From<Scale> for library::Scale {
-    fn from(Scale { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }: Scale) -> Self {
-        Self { cells, proposals_a_cell, small_side, pixels_a_cell, looks_twice, closer_cells }
+    fn from(stored: Scale) -> Self {
+        Self {
+            cells: stored.cells,
+            proposals_per_cell: stored.proposals_a_cell,
+            small_side: stored.small_side,
+            pixels_per_cell: stored.pixels_a_cell,
+            flips: stored.looks_twice,
+            small_object_cells: stored.closer_cells,
+        }
     }
 }
 

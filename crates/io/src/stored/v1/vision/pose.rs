@@ -18,20 +18,16 @@ pub struct PoseModel {
 impl From<pose::PoseModel> for PoseModel {
     fn from(model: pose::PoseModel) -> Self {
         Self {
-            params: model.params.into(),
-            detector: model.detector.into(),
-            classes: model.classes.into_iter().map(Into::into).collect(),
+            params: model.params().clone().into(),
+            detector: model.detector().clone().into(),
+            classes: model.classes().iter().cloned().map(Into::into).collect(),
         }
     }
 }
 
 impl From<PoseModel> for pose::PoseModel {
     fn from(stored: PoseModel) -> Self {
-        Self {
-            params: stored.params.into(),
-            detector: stored.detector.into(),
-            classes: stored.classes.into_iter().map(Into::into).collect(),
-        }
+        Self::new(stored.params.into(), stored.detector.into(), stored.classes.into_iter().map(Into::into).collect())
     }
 }
 
@@ -49,26 +45,29 @@ pub struct PoseClass {
 
 impl From<pose::PoseClass> for PoseClass {
     fn from(class: pose::PoseClass) -> Self {
+        let pose::PartModel { span, templates, springs, regressors } = class.model().clone();
         Self {
             name: class.name,
             parts: class.parts,
             c: class.c,
             report: class.report.into(),
-            span: class.span,
-            templates: class.templates.into_iter().map(Into::into).collect(),
-            springs: class.springs.into_iter().map(Into::into).collect(),
-            nudges: class.regressors.into_iter().map(Into::into).collect(),
+            span,
+            templates: templates.into_iter().map(Into::into).collect(),
+            springs: springs.into_iter().map(Into::into).collect(),
+            nudges: regressors.into_iter().map(Into::into).collect(),
         }
     }
 }
 
 impl From<PoseClass> for pose::PoseClass {
     fn from(stored: PoseClass) -> Self {
-        let mut class = Self::new(stored.name, stored.parts, stored.c, stored.report.into(), stored.span);
-        class.templates = stored.templates.into_iter().map(Into::into).collect();
-        class.springs = stored.springs.into_iter().map(Into::into).collect();
-        class.regressors = stored.nudges.into_iter().map(Into::into).collect();
-        class
+        let model = pose::PartModel {
+            span: stored.span,
+            templates: stored.templates.into_iter().map(Into::into).collect(),
+            springs: stored.springs.into_iter().map(Into::into).collect(),
+            regressors: stored.nudges.into_iter().map(Into::into).collect(),
+        };
+        Self::new(stored.name, stored.parts, stored.c, stored.report.into(), model)
     }
 }
 

@@ -1,0 +1,16 @@
+//! Writing ONNX graphs, from stock operators with named nodes.
+
+#[cfg(feature = "runtime")]
+mod evaluate;
+mod graph;
+mod grids;
+mod loops;
+mod proto;
+mod tensor;
+
+#[cfg(feature = "runtime")]
+pub use evaluate::{evaluate, max_difference};
+pub use graph::{Attribute, Graph, Side};
+pub use grids::Filter;
+pub use proto::{DataType, Property};
+pub use tensor::{Operand, Tensor};

@@ -1,0 +1,85 @@
+//! One class of a trained detector.
+
+use crate::boxes::calibration::Calibration;
+use crate::metrics::voc::HeldOutAp;
+
+/// What training found out about a class, with either engine.
+#[derive(Clone, Debug)]
+pub struct ClassFit {
+    /// Its label.
+    pub name: String,
+    /// How its decision values become scores.
+    pub calibration: Calibration,
+    /// The C that it was trained with.
+    pub c: f64,
+    /// The number of boxes that it was trained on.
+    pub boxes: usize,
+    /// VOC AP on training photos that were held out in turn, if there were enough of them and time to do it.
+    pub held_out_ap: Option<f64>,
+    /// The mean of that AP over IoUs from 0.5 to 0.95. Only training uses it, and it is not saved.
+    pub held_out_tight_ap: Option<f64>,
+}
+
+impl ClassFit {
+    pub(super) fn new(name: String, calibration: Calibration, c: f64, boxes: usize, ap: Option<HeldOutAp>) -> Self {
+        Self {
+            name,
+            calibration,
+            c,
+            boxes,
+            held_out_ap: ap.map(|ap| ap.loose),
+            held_out_tight_ap: ap.map(|ap| ap.tight),
+        }
+    }
+
+    pub(super) fn held_out(&self) -> Option<HeldOutAp> {
+        Some(HeldOutAp { loose: self.held_out_ap?, tight: self.held_out_tight_ap? })
+    }
+}
+
+/// One class of a [`Detector`](crate::detect::Detector).
+#[derive(Clone, Debug)]
+pub struct DetectorClass {
+    pub(super) fit: ClassFit,
+    pub(super) windows: Vec<([usize; 2], bool)>,
+    pub(super) min_size: f64,
+    pub(super) overlap: f64,
+}
+
+impl DetectorClass {
+    /// Its label.
+    pub fn name(&self) -> &str {
+        &self.fit.name
+    }
+
+    /// Each template's window in cells, across and down, and whether its mirror image is scanned too. A one-pass
+    /// detector has none.
+    pub fn windows(&self) -> Vec<([usize; 2], bool)> {
+        self.windows.clone()
+    }
+
+    /// The shorter side, in pixels, of the smallest box that it looks for by default.
+    pub fn min_size(&self) -> f64 {
+        self.min_size
+    }
+
+    /// The IoU above which the weaker of two detections is dropped.
+    pub fn overlap(&self) -> f64 {
+        self.overlap
+    }
+
+    /// The C that it was trained with.
+    pub fn c(&self) -> f64 {
+        self.fit.c
+    }
+
+    /// The number of boxes that it was trained on.
+    pub fn boxes(&self) -> usize {
+        self.fit.boxes
+    }
+
+    /// VOC AP on training photos that were held out in turn, if there were enough of them and time to do it.
+    pub fn held_out_ap(&self) -> Option<f64> {
+        self.fit.held_out_ap
+    }
+}

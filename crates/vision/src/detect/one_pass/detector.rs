@@ -1,0 +1,65 @@
+//! A one-pass model with its classes.
+
+use super::model::OnePass;
+use crate::boxes::suppression::one_class_per_place;
+use crate::detect::class::{ClassFit, DetectorClass};
+use crate::detect::{DetectOptions, DetectorParams};
+use crate::features::Encoder;
+use crate::{Detection, Image, Result};
+use polycone_learn::{Monitor, require};
+
+/// The engine that runs a network once on a photo.
+#[derive(Clone)]
+pub struct OnePassDetector {
+    /// The settings that it was trained with.
+    pub params: DetectorParams,
+    /// The network, and the fits on it.
+    pub model: Box<OnePass>,
+    /// In the order of the model's cones.
+    pub classes: Vec<ClassFit>,
+    /// The shorter side of a small object, in the pixels of a usual training photo.
+    pub min_size: f64,
+    /// Whether the labels showed that one place never holds objects of two classes.
+    pub exclusive: bool,
+}
+
+impl OnePassDetector {
+    /// The IoU above which the weaker of two boxes is dropped.
+    pub fn overlap(&self) -> f64 {
+        self.params.overlap.unwrap_or(super::suppress::DEFAULT_OVERLAP)
+    }
+
+    pub(in crate::detect) fn summaries(&self) -> Vec<DetectorClass> {
+        let (min_size, overlap) = (self.min_size, self.overlap());
+        let summary = |fit: &ClassFit| DetectorClass { fit: fit.clone(), windows: Vec::new(), min_size, overlap };
+        self.classes.iter().map(summary).collect()
+    }
+
+    /// Finds objects, by falling score. `encoder` is its own network, or that with a cache.
+    pub(in crate::detect) fn detect(
+        &self,
+        encoder: &Encoder,
+        image: &Image,
+        options: &DetectOptions,
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<Detection>> {
+        options.check()?;
+        let overlap = options.overlap.unwrap_or(self.overlap());
+        let by_class = self.model.find(encoder, image, options.min_size, overlap, monitor)?;
+        let mut found = Vec::new();
+        for (ClassFit { name, calibration, .. }, hits) in self.classes.iter().zip(by_class) {
+            found.extend(hits.iter().map(|hit| Detection::rounded(name, hit.rect, calibration.score(hit.score))));
+        }
+        found.retain(|detection| options.all || detection.score >= options.threshold);
+        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(if self.exclusive { one_class_per_place(&found) } else { found })
+    }
+
+    pub(in crate::detect) fn validate(&self) -> Result<()> {
+        self.params.check()?;
+        let are_calibrated = self.classes.iter().all(|class| class.calibration.gain > 0.0);
+        let is_whole = are_calibrated && self.model.fits(self.classes.len());
+        require!(is_whole, Model, "the fits on its network have the wrong shape");
+        Ok(())
+    }
+}

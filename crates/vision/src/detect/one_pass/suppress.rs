@@ -1,0 +1,145 @@
+//! From many scored boxes of a class to one for each object: NMS, box voting (Gidaris and Komodakis, 2015), and then
+//! Soft-NMS (Bodla and others, 2017), whose decay also counts nesting.
+
+use super::head::EVEN_SCORE;
+use crate::Rect;
+use crate::Result;
+use crate::boxes::graph::{Boxes, HIT, SCORE};
+use crate::boxes::suppression::{Hit, nms_by_iou, sort_by_score};
+use polycone_nn::onnx::Tensor;
+
+/// Boxes under this score are plain background, and are never reported.
+const MIN_SCORE: f32 = 0.02;
+/// The IoU above which the weaker of two boxes is dropped, unless the user gives another.
+pub const DEFAULT_OVERLAP: f64 = 0.6;
+/// A kept box moves to the mean of those that overlap it by more than this.
+const AGREEING_IOU: f64 = 0.7;
+/// A box's vote is weighted by this power of its score.
+const VOTE_POWER: i32 = 4;
+/// A box that is kept beside a strong one loses this share of its score for each unit of their IoU.
+const OVERLAP_DECAY: f64 = 0.7;
+/// A box loses this share of its score if it or a strong one lies wholly inside the other. Most such boxes are parts of
+/// objects, or groups of them.
+const NESTING_DECAY: f64 = 0.9;
+
+/// The decision value of the least score.
+pub const FLOOR: f32 = decision_value(MIN_SCORE);
+
+/// Puts a score on the scale of a cone's margins, which calibration expects.
+const fn decision_value(score: f32) -> f32 {
+    score / EVEN_SCORE - 1.0
+}
+
+/// The objects among boxes with the head's scores, by falling score and with decision values.
+pub fn suppress(mut hits: Vec<Hit>, overlap: f64) -> Vec<Hit> {
+    hits.retain(|hit| hit.score >= MIN_SCORE);
+    sort_by_score(&mut hits);
+    let moved = Vec::from_iter(nms_by_iou(&hits, overlap).map(|hit| Hit { rect: voted(hit.rect, &hits), ..hit }));
+    let mut kept: Vec<Hit> = Vec::new();
+    for hit in nms_by_iou(&moved, overlap) {
+        let decay: f64 = kept.iter().map(|&stronger| decay_beside(stronger, hit.rect)).product();
+        kept.push(Hit { score: hit.score * decay as f32, ..hit });
+    }
+    sort_by_score(&mut kept);
+    kept.into_iter().map(|hit| Hit { score: decision_value(hit.score), ..hit }).collect()
+}
+
+fn voted(rect: Rect, hits: &[Hit]) -> Rect {
+    let mut sums = [0.0; 4];
+    let mut total = 0.0;
+    for hit in hits.iter().filter(|hit| hit.rect.iou(rect) > AGREEING_IOU) {
+        let weight = f64::from(hit.score).powi(VOTE_POWER);
+        sums.iter_mut().zip(<[f64; 4]>::from(hit.rect)).for_each(|(sum, value)| *sum += weight * value);
+        total += weight;
+    }
+    sums.map(|sum| sum / total).into()
+}
+
+fn decay_beside(stronger: Hit, rect: Rect) -> f64 {
+    let strength = f64::from(stronger.score).min(1.0);
+    let for_overlap = OVERLAP_DECAY * strength * stronger.rect.iou(rect);
+    let for_nesting = NESTING_DECAY * strength * stronger.rect.containment(rect).powi(2);
+    (1.0 - for_overlap) * (1.0 - for_nesting)
+}
+
+/// A box's decay depends on the decayed scores of stronger ones. Each round settles one more link of that chain.
+const DECAY_ROUNDS: usize = 5;
+
+/// The hits among boxes that are followed by each class's score.
+pub fn suppress_in_graph(scored: Boxes<'_>, classes: usize, overlap: f64) -> Result<Boxes<'_>> {
+    let graph = scored.0.graph;
+    let of_class = |class| {
+        let scores = scored.0.gather(1, Tensor::int(class + SCORE as f32));
+        let hits = Boxes(Tensor::concat(1, &[scored.bare(), scores])).keep(scores.at_least(MIN_SCORE));
+        graph.collect(hits.0.length(0).min(1.0), HIT, |_| {
+            let objects = voted_in_graph(hits, overlap);
+            let values = decayed_in_graph(objects) / EVEN_SCORE - 1.0;
+            Ok(Tensor::concat(1, &[objects.bare(), values, values.filled_with(0.0) + class]))
+        })
+    };
+    graph.collect(graph.list(&[classes as f32]), HIT, of_class).map(Boxes)
+}
+
+/// By falling score.
+fn voted_in_graph(hits: Boxes<'_>, overlap: f64) -> Boxes<'_> {
+    let count = hits.0.length(0);
+    let leaders = hits.nms(hits.0.entry(SCORE), overlap, count);
+    let weights = (hits.0.entry(SCORE).flipped().ln() * VOTE_POWER as f32).exp();
+    let weights = weights * leaders.iou(hits).above(AGREEING_IOU).float();
+    let scores = leaders.0.entry(SCORE);
+    Boxes(Tensor::concat(1, &[weights.matmul(hits.bare()) / weights.sum(1), scores])).nms(scores, overlap, count)
+}
+
+fn decayed_in_graph(objects: Boxes<'_>) -> Tensor<'_> {
+    let containment = objects.containment(objects);
+    let for_overlap = objects.earlier() * objects.iou(objects) * OVERLAP_DECAY;
+    let for_nesting = objects.earlier() * containment * containment * NESTING_DECAY;
+    let own = objects.0.entry(SCORE);
+    (0..DECAY_ROUNDS).fold(own, |scores, _| {
+        let strength = scores.min(1.0).flipped();
+        own * ((1.0 - for_overlap * strength) * (1.0 - for_nesting * strength)).product(1)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hit(rect: [f64; 4], score: f32) -> Hit {
+        Hit { rect: rect.into(), score }
+    }
+
+    #[test]
+    fn boxes_on_one_object_become_their_mean_and_a_part_falls_behind() {
+        let object = [hit([0.0, 0.0, 10.0, 10.0], 0.9), hit([1.0, 0.0, 10.0, 10.0], 0.9)];
+        let part = hit([2.0, 2.0, 3.0, 3.0], 0.8);
+        let another = hit([20.0, 0.0, 10.0, 10.0], 0.5);
+        let background = hit([40.0, 0.0, 10.0, 10.0], 0.0);
+        let kept = suppress([&object[..], &[part, another, background]].concat(), DEFAULT_OVERLAP);
+        let lefts: Vec<f64> = kept.iter().map(|hit| (hit.rect.x * 100.0).round() / 100.0).collect();
+        assert_eq!(lefts, [0.5, 20.0, 2.0]);
+        assert!(kept[1].score == decision_value(0.5) && kept[2].score < 0.0);
+    }
+}
+
+#[cfg(all(test, feature = "runtime"))]
+mod graph_tests {
+    use super::*;
+    use crate::detect::one_pass::testing::{boxes, noise, rects, values};
+    use polycone_nn::onnx::{evaluate, max_difference};
+
+    #[test]
+    fn the_graph_keeps_moves_and_decays_alike() {
+        let near = rects().into_iter().map(|rect| Rect { w: rect.w * 1.1, ..rect });
+        let rects = Vec::from_iter(near.chain(rects()));
+        let scores = Vec::from_iter(noise(rects.len(), 0.5, 0).iter().map(|value| value + 0.4));
+        let hits = rects.iter().zip(&scores).map(|(&rect, &score)| Hit { rect, score });
+        let row = |hit: &Hit| [values(&[hit.rect]), vec![hit.score, 0.0]].concat();
+        let expected = Vec::from_iter(suppress(hits.collect(), DEFAULT_OVERLAP).iter().flat_map(row));
+        let found = evaluate(|graph| {
+            let scored = Tensor::concat(1, &[boxes(graph, &rects).0, graph.array(&[rects.len(), 1], &scores)]);
+            suppress_in_graph(Boxes(scored), 1, DEFAULT_OVERLAP).unwrap().sorted().0
+        });
+        assert!(max_difference(&found, &expected) < 1e-3);
+    }
+}
