@@ -150,10 +150,10 @@ fn spectral_embedding(distances: &[Vec<f32>], k: usize) -> Result<Matrix<'static
     let root_degrees: Vec<f64> = graph.chunks(n).map(|row| row.iter().sum::<f64>().sqrt().max(MIN_NORM)).collect();
     let normalised = linalg::square(n, |a, b| graph[a * n + b] / (root_degrees[a] * root_degrees[b]));
 
-    let modes = linalg::symmetric_eigen(&normalised, n)?;
+    let modes = linalg::leading_eigenpairs(normalised, n, k)?;
     let mut values = Vec::with_capacity(n * k);
     for i in 0..n {
-        let point = modes[..k].iter().map(|mode| mode.vector[i]);
+        let point = modes.iter().map(|mode| mode.vector[i]);
         let norm = point.clone().map(|value| value.powi(2)).sum::<f64>().sqrt().max(MIN_NORM);
         values.extend(point.map(|value| (value / norm) as f32));
     }

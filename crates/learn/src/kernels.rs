@@ -237,11 +237,18 @@ kernel! {
     /// [`LANES`] long. A row's result does not depend on the other rows.
     pub fn multiply(a: &[f32], b: &[f32], depth: usize, out: &mut [f32]) = |simd| {
         let blocks = b.len() / depth / LANES;
-        let pairs = if crate::simd::has_wide_registers(simd) { blocks / 2 } else { 0 };
-        for pair in 0..pairs {
-            multiply_blocks::<S, 2>(simd, [a, b], depth, 2 * pair, out);
+        let mut done = 0;
+        if crate::simd::has_wide_registers(simd) {
+            while done + 4 <= blocks {
+                multiply_blocks::<S, 4>(simd, [a, b], depth, done, out);
+                done += 4;
+            }
+            if done + 2 <= blocks {
+                multiply_blocks::<S, 2>(simd, [a, b], depth, done, out);
+                done += 2;
+            }
         }
-        for block in 2 * pairs..blocks {
+        for block in done..blocks {
             multiply_blocks::<S, 1>(simd, [a, b], depth, block, out);
         }
     }

@@ -71,7 +71,7 @@ impl Axes {
         let basis = self.directions();
         let images = self.times_scatter(rows, weights);
         let scatter = linalg::square(self.rank, |j, k| kernels::dot(&basis[j], &images[k]).into());
-        let modes = linalg::symmetric_eigen(&scatter, self.rank)?;
+        let modes = linalg::leading_eigenpairs(scatter, self.rank, rank.max(1))?;
         let least = (MIN_VARIANCE * modes[0].value).max(0.0);
 
         let mut turned = Vec::new();

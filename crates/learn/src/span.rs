@@ -1,6 +1,7 @@
 //! A few very wide rows, rewritten in a basis of their own span.
 
 use crate::kernels::{self, LANES};
+use crate::linalg::Cholesky;
 use crate::rows::{dense_row, for_each_row};
 use crate::{Matrix, Monitor, Result, Rows, linalg};
 use rayon::prelude::*;
@@ -19,8 +20,10 @@ pub fn in_own_span(rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Option<Matri
     let stride = n.next_multiple_of(LANES);
     let gram = gram_matrix(rows, stride, monitor)?;
     let jitter = JITTER * (0..n).map(|i| gram[i * stride + i]).sum::<f64>() / n as f64;
-    let factor = linalg::cholesky(|i, j| gram[i * stride + j] + if i == j { jitter } else { 0.0 }, n);
-    Ok(factor.map(|values| Matrix::computed(values, n)))
+    let jittered = linalg::square(n, |i, j| gram[i * stride + j] + if i == j { jitter } else { 0.0 });
+    let Some(factor) = Cholesky::new(jittered, n) else { return Ok(None) };
+    let values = linalg::transposed(factor.upper(), n).into_iter().map(|value| value as f32).collect();
+    Ok(Some(Matrix::computed(values, n)))
 }
 
 /// The inner products of the rows, taken about the first, in rows of `stride` entries.

@@ -8,10 +8,10 @@ use super::params::ClassifierParams;
 use super::scorer::Scorer;
 use crate::baselines::Slab;
 use crate::lift::Linear;
+use crate::linalg::{Cholesky, Eigenpair};
 use crate::rows::{Subset, for_each_row};
 use crate::solver::Report;
 use crate::{Error, Result, linalg, require};
-use faer::Mat;
 
 /// It needs two square matrices of the width, and time cubic in it.
 const MAX_FEATURES: usize = 4096;
@@ -19,6 +19,8 @@ const MAX_FEATURES: usize = 4096;
 const BLOCK_ROWS: usize = 256;
 /// The slab's half-width, in units of the positives' RMS distance from the plane.
 const SLAB_DEVIATIONS: f32 = 2.0;
+/// Stands for a length of zero.
+const MIN_LENGTH: f64 = 1e-30;
 
 pub(super) struct Gepsvm;
 
@@ -46,50 +48,53 @@ impl Definition for Gepsvm {
 }
 
 /// The weighted sum of `vvᵀ` over one side's rows, where `v = [x − centre, 1]`.
-fn second_moment(binary: &Binary<'_>, centre: &[f32], side: bool) -> Result<Mat<f64>> {
+fn second_moment(binary: &Binary<'_>, centre: &[f32], side: bool) -> Result<Vec<f64>> {
     let size = centre.len() + 1;
     let members: Vec<usize> = (0..binary.rows.len()).filter(|&i| binary.positive[i] == side).collect();
-    let mut moment = Mat::zeros(size, size);
+    let of_zero_row: Vec<f64> = centre.iter().map(|&c| f64::from(-c)).chain([1.0]).collect();
+    let mut upper = vec![0.0; size * size];
     for block in members.chunks(BLOCK_ROWS) {
         binary.monitor.check()?;
-        let mut v = Mat::from_fn(size, block.len(), |j, _| centre.get(j).map_or(1.0, |&c| f64::from(-c)));
+        let mut rows = of_zero_row.repeat(block.len());
         for_each_row(&Subset::new(binary.rows, block), |k, x| {
-            for (j, value) in x.entries() {
-                v[(j, k)] += f64::from(value);
-            }
+            let v = &mut rows[k * size..][..size];
+            x.entries().for_each(|(j, value)| v[j] += f64::from(value));
             let root_of_weight = f64::from(binary.weights[block[k]]).sqrt();
-            v.col_mut(k).iter_mut().for_each(|value| *value *= root_of_weight);
+            v.iter_mut().for_each(|value| *value *= root_of_weight);
         });
-        moment += &v * v.transpose();
+        linalg::add_gram(&rows, size, &mut upper);
     }
-    Ok(moment)
+    Ok(linalg::square(size, |i, j| upper[i.min(j) * size + i.max(j)]))
 }
 
 /// The plane with `w` of unit length. Its objective is the ratio that it minimises.
-fn fit_plane(positives: &Mat<f64>, negatives: &Mat<f64>, centre: &[f32], delta: f64) -> Result<Fitted> {
+fn fit_plane(positives: &[f64], negatives: &[f64], centre: &[f32], delta: f64) -> Result<Fitted> {
     let features = centre.len();
     let size = features + 1;
-    // With penalised = LLᵀ, the answer is L⁻ᵀ times the leading eigenvector of L⁻¹·negatives·L⁻ᵀ.
-    let penalised = positives + Mat::<f64>::identity(size, size) * delta;
-    let too_large = |_| Error::Setting("C is too large for gepsvm here".into());
-    let factor = penalised.llt(faer::Side::Lower).map_err(too_large)?;
-    let mut whitened = negatives.clone();
-    factor.L().solve_lower_triangular_in_place(&mut whitened);
-    factor.L().solve_lower_triangular_in_place(whitened.transpose_mut());
-    let flat: Vec<f64> = (0..size * size).map(|at| whitened[(at / size, at % size)]).collect();
-    let leading = linalg::symmetric_eigen(&flat, size)?.swap_remove(0);
-    let mut z = Mat::from_fn(size, 1, |j, _| leading.vector[j]);
-    factor.L().transpose().solve_upper_triangular_in_place(&mut z);
 
-    let length = z.subrows(0, features).norm_l2().max(1e-30);
-    let weights = (0..features).map(|j| (z[(j, 0)] / length) as f32).collect();
-    let bias = (z[(features, 0)] / length) as f32;
-    let squared_distances = (z.transpose() * positives * &z)[(0, 0)].max(0.0);
-    let total_weight = positives[(features, features)];
+    // With penalised = UᵀU, the answer is U⁻¹ times the leading eigenvector of U⁻ᵀ·negatives·U⁻¹.
+    let penalised = linalg::square(size, |i, j| positives[i * size + j] + if i == j { delta } else { 0.0 });
+    let too_large = || Error::Setting("C is too large for gepsvm here".into());
+    let factor = Cholesky::new(penalised, size).ok_or_else(too_large)?;
+    let mut whitened = negatives.to_vec();
+    factor.forward_substitute(&mut whitened);
+    whitened = linalg::transposed(&whitened, size);
+    factor.forward_substitute(&mut whitened);
+    let Eigenpair { value: inverse_ratio, vector: mut z } =
+        linalg::leading_eigenpairs(whitened, size, 1)?.swap_remove(0);
+    factor.back_substitute(&mut z);
+
+    let length = linalg::dot(&z[..features], &z).sqrt().max(MIN_LENGTH);
+    let weights = z[..features].iter().map(|weight| (weight / length) as f32).collect();
+    let bias = (z[features] / length) as f32;
+
+    let products = Vec::from_iter(positives.chunks(size).map(|row| linalg::dot(row, &z)));
+    let squared_distances = linalg::dot(&z, &products).max(0.0);
+    let total_weight = positives[size * size - 1];
     let rms_distance = (squared_distances / total_weight).sqrt() / length;
     let slab = Slab::about_zero(SLAB_DEVIATIONS * rms_distance as f32);
     Ok(Fitted {
         scorer: Scorer::in_slab(AnyLift::Linear(Linear::centred(centre.to_vec())), weights, bias, slab),
-        report: Report::new(1.0 / leading.value.max(1e-300), None, 1.0, true),
+        report: Report::new(1.0 / inverse_ratio.max(f64::MIN_POSITIVE), None, 1.0, true),
     })
 }

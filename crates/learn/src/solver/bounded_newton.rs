@@ -6,6 +6,7 @@
 
 use super::certificate::{self, DualSums};
 use super::problem::{Problem, Solution};
+use crate::linalg::Cholesky;
 use crate::rows::for_each_row;
 use crate::{Monitor, Result, kernels, linalg};
 
@@ -219,7 +220,10 @@ fn bounded_step(hessian: impl Fn(usize, usize) -> f64, gradient: &[f64], least: 
         let downhill: Vec<f64> = free.iter().map(|&j| -slope(&step, j)).collect();
         let solve_damped = |damping: f64| {
             let entry = |a: usize, b: usize| hessian(free[a], free[b]) * if a == b { 1.0 + damping } else { 1.0 };
-            linalg::solve_positive(entry, &downhill)
+            let mut changes = downhill.clone();
+            Cholesky::new(linalg::square(free.len(), |a, b| entry(a.max(b), a.min(b))), free.len())?
+                .solve(&mut changes);
+            Some(changes)
         };
         let Some(changes) = DAMPINGS.into_iter().find_map(solve_damped) else { break };
 
