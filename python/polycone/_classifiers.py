@@ -59,7 +59,7 @@ class _ConeEstimator(TableEstimator):
         return [{"nearest": self.summary_["classes"][k]["label"], "features": features} for k, features in found]
 
     def set_accept(self: _Cones, accept: float) -> _Cones:
-        """Move the fitted borders so that this share of each class's rows is accepted, without training again."""
+        """Move the fitted thresholds so that this share of each class's rows is accepted, without training again."""
         self._adopt(*self._native_model().accepting(accept))
         self.accept = accept
         return self
@@ -91,7 +91,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     scale : "auto", "none", "standard", "numbers", which spares columns of 0 and 1, "min-range", which stretches only
         narrow columns, or "unit" for rows of length 1.
     loss : "hinge" or "squared-hinge".
-    n_cones : the most cones a class, for "cone".
+    n_cones : the most cones per class, for "cone".
     neighbours : for "cone", the weight of the distance to a class's nearest training row. With 0, or with `n_cones`
         alone, the model keeps no rows.
     compact : force the paper's cones to accept a bounded region.
@@ -229,7 +229,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
             self.class_weight = weights
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
-        """Train one scorer a class, each against the rest."""
+        """Train one scorer per class, each against the rest."""
         rows, columns = self._learn(X, self.kinds, self.missing)
         labels = checked_labels(y, rows, self)
         check_classification_targets(labels)

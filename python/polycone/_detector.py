@@ -127,7 +127,7 @@ class _BoxEstimator(Estimator):
         overlap: float | None = None,
         exact: bool = False,
     ) -> list[Detection]:
-        """Find objects in a path, an RGB array or a Pillow image, surest first.
+        """Find objects in a path, an RGB array or a Pillow image, highest-scoring first.
 
         At a `threshold` of 0, misses and false alarms roughly balance; `None` gives a whole precision–recall curve.
         `min_size` is the shorter side of the smallest box to look for. `exact` scores every window in full, without
@@ -182,7 +182,7 @@ class Detector(_BoxEstimator):
     window, cell : the window's (width, height) and a cell's side, in pixels.
     n_components, grouping : templates a class, and whether examples are split by "aspect" or by "appearance".
     rotation : also train on the photos turned by up to this many degrees.
-    scale_step, steps : the ratio between scales, and the window positions a cell.
+    scale_step, steps : the ratio between scales, and the window positions per cell.
     loss, rounds : the form of a margin error's cost, and the most rounds of mining.
     regression : whether boxes are refined by regression.
 
@@ -271,7 +271,7 @@ class _Addition(_BoxEstimator):
 
 
 class Localizer(_BoxEstimator):
-    """Gives each photo one box a class, or none: structured regression on a bag of visual words.
+    """Gives each photo one box per class, or none: structured regression on a bag of visual words.
 
     `trainer` is "structured", or the baseline "binary". `C` is chosen on held-out photos unless it is given.
     """

@@ -82,12 +82,12 @@ def columns_to_learn(frame: Any, kinds: Mapping[str, str]) -> list[Column]:
     all_series = _series(frame)
     has_only_numbers = all(_is_numeric(series) or str(series.dtype).lower() == "bool" for series in all_series)
 
-    def usual_kind(series: Any) -> str | None:
+    def default_kind(series: Any) -> str | None:
         if has_only_numbers and not _is_numeric(series):
             return "number"
         return "category" if _is_categorical(series) else None
 
-    chosen = [kinds.get(name, usual_kind(series)) for name, series in zip(frame.columns, all_series, strict=True)]
+    chosen = [kinds.get(name, default_kind(series)) for name, series in zip(frame.columns, all_series, strict=True)]
     return _columns(frame, chosen, given=True)
 
 

@@ -164,7 +164,7 @@ class Tagger(TableEstimator):
         self.classes_ = restored_labels(self.summary_["tags"])
 
     def fit(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike) -> Tagger:
-        """Train on one tag a row."""
+        """Train on one tag per row."""
         rows, columns = self._learn(_split_queries(X)[0])
         classes, targets = as_targets(checked_labels(y, rows, self), None)
         settings = to_json(self._settings())

@@ -10,7 +10,7 @@ from polycone import ConicClassifier, Detector, PhotoClassifier, PolyconeWarning
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch, scene):
-    """Rows in `rows.csv` and `rows.svm`, rings in `rings.xml`, and two classes of photos in `album`."""
+    """Rows in `rows.csv` and `rows.svm`, rings in `rings.xml`, and two classes of photos in `classes`."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("POLYCONE_CACHE", str(tmp_path / "cache"))
     y = np.arange(90) % 3
@@ -18,15 +18,15 @@ def folder(tmp_path, monkeypatch, scene):
     np.savetxt("rows.csv", np.c_[X, y], fmt="%.3g", delimiter=",", header="a,b,c,kind", comments="")
     rows = [f"{y[k]} qid:{k // 6} 1:{a:.2f} 2:{b:.2f} 3:{c:.2f}\n" for k, (a, b, c) in enumerate(X)]
     (tmp_path / "rows.svm").write_text("".join(rows))
-    for name in ("album/ring", "album/tiles"):
+    for name in ("classes/ring", "classes/tiles"):
         (tmp_path / name).mkdir(parents=True)
     entries = ""
     for seed in range(10):
         image, (left, top, side, _) = scene(seed)
-        image.save(f"album/ring/{seed}.png")
-        image.crop((0, 0, 9, 9)).save(f"album/tiles/{seed}.png")
+        image.save(f"classes/ring/{seed}.png")
+        image.crop((0, 0, 9, 9)).save(f"classes/tiles/{seed}.png")
         box = f"<box left='{left}' top='{top}' width='{side}' height='{side}'/>"
-        entries += f"<image file='album/ring/{seed}.png'>{box}</image>"
+        entries += f"<image file='classes/ring/{seed}.png'>{box}</image>"
     (tmp_path / "rings.xml").write_text(f"<dataset><images>{entries}</images></dataset>")
     return tmp_path
 
@@ -40,7 +40,7 @@ def lines(text):
     [
         ("classifier", "rows.csv", {"label": "kind", "C": 2, "cv": 3}, "--label kind -C 2 --cv 3"),
         ("classifier", "rows.svm", {"class_weight": {0: 2}, "accept": None}, "--class-weights 0=2 --closed-set"),
-        ("classifier", "album", {"features": "hog", "accept": 0.8}, "--features hog --accept 0.8"),
+        ("classifier", "classes", {"features": "hog", "accept": 0.8}, "--features hog --accept 0.8"),
         ("ranker", "rows.svm", {"normalize": False}, "--no-normalise"),
         ("tagger", "rows.svm", {"method": "svm", "random_state": 3}, "--method svm --seed 3"),
         ("detector", "rings.xml", {"name": "ring", "features": "hog"}, "--name ring --features hog"),
@@ -68,32 +68,32 @@ def test_liblinears_models_are_trained_too(folder, cli):
 def test_boxes_are_found_drawn_scored_and_converted(folder, cli):
     detector = Detector().fit("rings.xml")
     detector.save("m")
-    printed = cli("detect", "m", "album/ring", "--json", "--all")
-    assert tasks.detect(detector, "album/ring", threshold=None) == lines(printed)
+    printed = cli("detect", "m", "classes/ring", "--json", "--all")
+    assert tasks.detect(detector, "classes/ring", threshold=None) == lines(printed)
     (folder / "found.jsonl").write_text(printed)
     measures = detector.evaluate("rings.xml", protocol="coco", report="report.html")
     assert measures == tasks.score("rings.xml", "found.jsonl", protocol="coco")
     assert "<svg" in (folder / "report.html").read_text()
 
-    [found] = tasks.detect("m", "album/ring/0.png", draw="drawn")
+    [found] = tasks.detect("m", "classes/ring/0.png", draw="drawn")
     written = np.array(Image.open("drawn/0.png"))
-    assert (written != np.array(Image.open("album/ring/0.png"))).any()
-    assert np.array_equal(detector.draw("album/ring/0.png"), written)
-    assert np.array_equal(tasks.draw("album/ring/0.png", found["boxes"]), written)
+    assert (written != np.array(Image.open("classes/ring/0.png"))).any()
+    assert np.array_equal(detector.draw("classes/ring/0.png"), written)
+    assert np.array_equal(tasks.draw("classes/ring/0.png", found["boxes"]), written)
 
     assert tasks.convert("rings.xml", "coco", "rings.json") == {"photos": 10, "boxes": 10}
     assert tasks.inspect("rings.json") == lines(cli("inspect", "rings.json", "--json"))
-    grey = Image.open("album/ring/0.png").convert("L").tobytes()
+    grey = Image.open("classes/ring/0.png").convert("L").tobytes()
     (folder / "clip.y4m").write_bytes(b"YUV4MPEG2 W180 H135 F25:1 Cmono\n" + 2 * (b"FRAME\n" + grey))
     assert [frame["frame"] for frame in tasks.detect_stream("m", "clip.y4m")] == [0, 1]
 
 
 def test_an_unreadable_photo_is_an_error_unless_it_may_be_skipped(folder):
-    (folder / "album/ring/bad.png").write_text("not a picture")
+    (folder / "classes/ring/bad.png").write_text("not a picture")
     with pytest.raises(ValueError, match=r"1 of 11 images could not be done.*bad\.png"):
-        tasks.detect("builtin:face", "album/ring")
+        tasks.detect("builtin:face", "classes/ring")
     with pytest.warns(PolyconeWarning, match=r"bad\.png"):
-        assert len(tasks.detect("builtin:face", "album/ring", skip_unreadable=True)) == 10
+        assert len(tasks.detect("builtin:face", "classes/ring", skip_unreadable=True)) == 10
 
 
 @pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
@@ -108,10 +108,10 @@ def test_classifiers_evaluate_report_and_export(folder, cli):
     tasks.export(model, "m.onnx")
     assert (folder / "m.onnx").read_bytes() == model.to_onnx()
 
-    photos = sorted(folder.glob("album/*/*.png"))
+    photos = sorted(folder.glob("classes/*/*.png"))
     classifier = PhotoClassifier("hog").fit(photos, [photo.parent.name for photo in photos])
-    assert classifier.evaluate("album")["accuracy"] == 1
-    assert tasks.embed("album", "hog", "X.npy")["rows"] == 20
+    assert classifier.evaluate("classes")["accuracy"] == 1
+    assert tasks.embed("classes", "hog", "X.npy")["rows"] == 20
     assert np.allclose(np.load("X.npy"), classifier.features_.transform(photos))
 
 

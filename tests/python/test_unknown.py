@@ -1,4 +1,4 @@
-"""What is accepted and what is not: neighbours, rare classes, blanks, embeddings, and moving the borders."""
+"""What is accepted and what is not: neighbours, rare classes, blanks, embeddings, and moving the thresholds."""
 
 import json
 import pickle

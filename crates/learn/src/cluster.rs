@@ -1,9 +1,9 @@
-//! Grouping rows: k-means, and spectral clustering on top of it.
+//! Grouping rows: k-means from a k-means++ start (Arthur and Vassilvitskii, 2007), and spectral clustering on top.
 
 use crate::rows::{Subset, dense_row, for_each_row, gather, map_rows, squared_distances, thin};
 use crate::{Matrix, Monitor, Result, Rows, kernels, linalg, stats};
 
-/// Rounds of k-means. Later ones move only a few rows on the borders.
+/// Rounds of k-means. Later ones move only a few rows on the boundaries.
 const MAX_ROUNDS: usize = 20;
 /// Rows drawn for each starting centre, of which the best is kept.
 const SEEDING_TRIES: usize = 3;

@@ -43,7 +43,7 @@ impl Components {
     }
 }
 
-/// A mixture over rows of one width. Means and variances have a row a component.
+/// A mixture over rows of one width. Means and variances have a row per component.
 #[derive(Clone, Debug)]
 pub struct Mixture {
     /// The components' weights, which sum to 1.

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
 /// Beyond this size, different whole numbers can parse to the same `f64`.
-const LARGEST_EXACT_NUMBER: f64 = 1e15;
+const MAX_EXACT_NUMBER: f64 = 1e15;
 
-/// One text label a row. Classes are in sorted order: as numbers when all are, otherwise as text.
+/// One text label per row. Classes are in sorted order: as numbers when all are, otherwise as text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Labels {
     classes: Vec<String>,
@@ -101,7 +101,7 @@ impl Labels {
 /// One spelling for all the labels that a reader would take for the same.
 fn plain_spelling(label: &str) -> String {
     match label.parse::<f64>() {
-        Ok(number) if number.abs() < LARGEST_EXACT_NUMBER => number.to_string(),
+        Ok(number) if number.abs() < MAX_EXACT_NUMBER => number.to_string(),
         _ => label.to_lowercase().nfkc().filter(|letter| !letter.is_whitespace()).collect(),
     }
 }

@@ -18,7 +18,7 @@ pub struct Axes {
     pub rank: usize,
     /// The point that they pass through.
     pub centre: Vec<f32>,
-    /// One row a feature, one column an axis, padded with zeros to whole vectors.
+    /// One row per feature, one column per axis, padded with zeros to whole vectors.
     pub table: Vec<f32>,
     /// The centre's own coordinates, which sparse rows subtract after projecting.
     pub centre_coordinates: Vec<f32>,

@@ -33,7 +33,7 @@ pub enum Scale {
     Standard,
     /// The same, but for columns that hold only 0 and 1. Dividing those would magnify whatever is rare.
     Numbers,
-    /// Each *row* divided by its length, as suits embeddings. Only for a classifier with one class a row.
+    /// Each *row* divided by its length, as suits embeddings. Only for a classifier with one class per row.
     Unit,
     /// Used as they are, but for narrow columns, which are stretched to a quarter of the widest one's range.
     MinRange,
@@ -108,7 +108,7 @@ fn column_extremes(rows: &dyn Rows) -> Vec<[f32; 2]> {
 
 /// Whether the columns look measured in one unit, as pixels, counts and embeddings do: no column's range is far from
 /// the middle one's. Standardising those would only magnify their quietest columns.
-pub fn share_a_unit(rows: &dyn Rows) -> bool {
+pub fn have_common_unit(rows: &dyn Rows) -> bool {
     const MIN_ALLOWANCE: f32 = 1.25;
     /// The more columns, the further the widest strays by chance alone. The allowance is the root of their number
     /// over this.
@@ -136,8 +136,8 @@ pub fn one_column_hides_others(rows: &dyn Rows, has_few_columns: bool) -> bool {
 /// Whether the rows differ, but by so little that single precision cannot square it.
 pub fn are_too_small(rows: &dyn Rows) -> bool {
     const MIN_RANGE: f32 = 1e-15;
-    const ROWS_LOOKED_AT: usize = 100;
-    let sample = Subset::new(rows, Vec::from_iter(thin(&Vec::from_iter(0..rows.len()), ROWS_LOOKED_AT).copied()));
+    const SAMPLE_ROWS: usize = 100;
+    let sample = Subset::new(rows, Vec::from_iter(thin(&Vec::from_iter(0..rows.len()), SAMPLE_ROWS).copied()));
     column_ranges(&sample).into_iter().reduce(f32::max).is_some_and(|widest| widest < MIN_RANGE)
 }
 
@@ -155,11 +155,11 @@ pub struct Scaling<'a> {
 }
 
 impl<'a> Scaling<'a> {
-    /// Settles `Auto` by [`share_a_unit`] alone.
+    /// Settles `Auto` by [`have_common_unit`] alone.
     pub fn by_rule(rows: &'a dyn Rows, scale: Scale) -> Result<Self> {
         check_trainable(rows)?;
-        require!(scale != Scale::Unit, Setting, "rows of unit length are only for a classifier with one class a row");
-        if scale == Scale::None || (scale == Scale::Auto && share_a_unit(rows)) {
+        require!(scale != Scale::Unit, Setting, "rows of unit length are only for a classifier with one class per row");
+        if scale == Scale::None || (scale == Scale::Auto && have_common_unit(rows)) {
             let rows = Box::new(Subset::new(rows, Vec::from_iter(0..rows.len())));
             return Ok(Self { scale: Scale::None, factors: Vec::new(), rows });
         }

@@ -77,7 +77,7 @@ fn the_default_copes_with_awkward_tables() {
     );
     assert!(figures.known_accepted.unwrap() > 0.85 && figures.unknown_accepted == Some(0.0), "{figures:?}");
 
-    // One row a class, and rows that are all the same.
+    // One row per class, and rows that are all the same.
     for rows in [vec![vec![1.0, 2.0], vec![3.0, 1.0]], vec![vec![1.0, 1.0]; 2]] {
         let model = fit(&ClassifierParams::default(), &matrix(&rows, false), &["a", "b"].iter().collect());
         assert_eq!(model.predict(&matrix(&[vec![1e15, -1e15]], false), Monitor::default()).unwrap().label(0), None);

@@ -82,7 +82,7 @@ impl Predictions {
         metrics::average_precision(stated)
     }
 
-    /// Compares with the true `labels`, one a row.
+    /// Compares with the true `labels`, one per row.
     pub fn evaluate(&self, labels: &Labels) -> Result<Evaluation> {
         let rows = self.len();
         let label_count = labels.ids().len();

@@ -1,4 +1,4 @@
-//! Open-set classification: one scorer a class, and a threshold below which the answer is "unknown".
+//! Open-set classification: one scorer per class, and a threshold below which the answer is "unknown".
 
 mod calibrate;
 mod conformal;

@@ -31,7 +31,7 @@ impl Predictions {
         require!(
             !classes.is_empty() && scores.len().is_multiple_of(classes.len()),
             Data,
-            "each row needs one score a class"
+            "each row needs one score per class"
         );
         Ok(Self {
             prior_shifts: vec![0.0; classes.len()],

@@ -59,7 +59,7 @@ impl Sharded {
         Ok(Self { params, width, lifts })
     }
 
-    /// The number of weights a class, its bias last.
+    /// The number of weights per class, its bias last.
     pub fn dim(&self) -> usize {
         self.lifts.first().map_or(0, |lift| lift.get().dim() + 1)
     }

@@ -44,7 +44,7 @@ impl Wanted<'_> {
 }
 
 impl ClassifierParams {
-    /// Trains one scorer a class, each against the rest. `weights`, if given, weigh the rows.
+    /// Trains one scorer per class, each against the rest. `weights`, if given, weigh the rows.
     pub fn fit(
         &self,
         rows: &dyn Rows,
@@ -71,7 +71,7 @@ impl ClassifierParams {
         monitor: Monitor<'_>,
     ) -> Result<Classifier> {
         let is_joint = self.costs.is_some() || rows.copies() > 1;
-        require!(!is_joint, Setting, "with several labels a row, classes cannot be trained jointly");
+        require!(!is_joint, Setting, "with several labels per row, classes cannot be trained jointly");
         let is_complete = classes.len() == truth.len() && truth.iter().all(|column| column.len() == rows.len());
         require!(is_complete, Data, "each class needs an entry for every row");
 
@@ -276,7 +276,7 @@ impl Classifier {
         require!(
             self.constraints.is_none() && !self.multilabel && rows.copies() == 1,
             Setting,
-            "a class cannot be added with joint training or several labels a row; train afresh"
+            "a class cannot be added with joint training or several labels per row; train afresh"
         );
         let new_class_is_alone = labels.classes().len() == 1;
         let old_class_was_alone = self.classes.len() == 1;

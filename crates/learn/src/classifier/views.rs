@@ -47,7 +47,7 @@ impl RowScaling {
             Scale::Auto if scaling::one_column_hides_others(rows, rows.width() < MIN_PIXELS) => {
                 vec![of_columns(), of_columns_by(Scale::MinRange)]
             }
-            Scale::Auto if !scaling::share_a_unit(rows) => vec![of_columns(), Self::NONE],
+            Scale::Auto if !scaling::have_common_unit(rows) => vec![of_columns(), Self::NONE],
             // Among many pixels some are nearly always blank. Magnifying those spoils rejection.
             Scale::Auto if rows.width() > NARROW => vec![Self::NONE],
             Scale::Auto => vec![Self::NONE, of_columns()],

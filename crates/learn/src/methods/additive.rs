@@ -10,7 +10,7 @@ use super::svm::Svm;
 use crate::lift::{Additive, Linear};
 use crate::{Result, Rows};
 
-/// Wider rows get three values a feature in place of five, to save memory.
+/// Wider rows get three values per feature in place of five, to save memory.
 const MAX_FEATURES_AT_FULL_ORDER: usize = 1000;
 
 pub(super) struct AdditiveSvm;
@@ -45,7 +45,7 @@ impl Definition for AdditiveSvm {
         }
         // A mapped row's squared length is the sum of its absolute values, and not of their squares.
         let mapped_spread = (data.spread() * data.rows.width() as f64).sqrt();
-        let unit = 1.0 / (mapped_spread * data.weight_of_a_row());
+        let unit = 1.0 / (mapped_spread * data.mean_row_weight());
         CRange { steps: &[0.03, 0.3, 3.0, 30.0, 300.0], unit, preferred: 2 }
     }
 

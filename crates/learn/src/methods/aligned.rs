@@ -11,7 +11,7 @@ use crate::solver::{Problem, Solution};
 use crate::{Result, kernels};
 
 /// What a compact cone's floor adds to the loss of a row at a typical distance: enough to close the cone, and too
-/// little to move its border.
+/// little to move its boundary.
 const LOSS_FROM_FLOOR: f64 = 0.01;
 
 #[derive(Clone, Copy, PartialEq)]

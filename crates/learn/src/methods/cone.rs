@@ -27,10 +27,10 @@ const ROWS_PER_CONE: usize = 12;
 const MAX_CONES: usize = 32;
 /// Where neighbours give the fine detail it tries only these. A lone class has nothing to try them against.
 const CONES_BESIDE_NEIGHBOURS: [usize; 3] = [1, 4, 16];
-const CONES_OF_A_LONE_CLASS: usize = 4;
+const ONE_CLASS_CONES: usize = 4;
 /// A class of so many rows is also tried with this many cones.
 const LARGE_CLASS: usize = 10_000;
-const CONES_OF_A_LARGE_CLASS: usize = 64;
+const LARGE_CLASS_CONES: usize = 64;
 /// More rows than this hardly change which settings are best.
 const MAX_SEARCH_ROWS: usize = 60_000;
 /// Up to this many columns, a class's rows lie close enough for the nearest to say much. In more, a few cones fit a
@@ -123,7 +123,7 @@ impl Definition for Cone {
 
     /// The lift is divided by the cone's radius, so the data's scale does not enter.
     fn c_range(&self, params: &ClassifierParams, data: &Data<'_>) -> CRange {
-        let unit = 1.0 / data.weight_of_a_row();
+        let unit = 1.0 / data.mean_row_weight();
         if !data.has_negatives() {
             CRange { steps: &[10.0], unit: 1.0, preferred: 0 }
         } else if data.costs.is_some() {
@@ -156,13 +156,13 @@ impl Definition for Cone {
         };
         let most = (largest_class / ROWS_PER_CONE).clamp(1, allowed);
         let counts: Vec<usize> = if !data.has_negatives() {
-            vec![CONES_OF_A_LONE_CLASS.min(most)]
+            vec![ONE_CLASS_CONES.min(most)]
         } else if params.uses_neighbours() && data.rows.width() > NARROW {
             let [one, .., many] = CONES_BESIDE_NEIGHBOURS;
             BTreeSet::from([one, many.min(most)]).into_iter().collect()
         } else if params.uses_neighbours() {
             let usual = CONES_BESIDE_NEIGHBOURS.into_iter().filter(|&count| count <= most);
-            usual.chain((largest_class >= LARGE_CLASS).then_some(CONES_OF_A_LARGE_CLASS)).collect()
+            usual.chain((largest_class >= LARGE_CLASS).then_some(LARGE_CLASS_CONES)).collect()
         } else {
             (0..=most.ilog2()).map(|step| 1 << step).collect()
         };

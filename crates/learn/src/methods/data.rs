@@ -48,7 +48,7 @@ impl Data<'_> {
     }
 
     /// What an average row counts for. Transformed copies that share a slack count for less than they would apart.
-    pub fn weight_of_a_row(&self) -> f64 {
+    pub fn mean_row_weight(&self) -> f64 {
         stats::total(self.weights) / self.weights.len() as f64 / (self.rows.copies() as f64).sqrt()
     }
 

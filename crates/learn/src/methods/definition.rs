@@ -55,7 +55,7 @@ pub(crate) trait Definition: Sync {
 
     /// The values of C worth trying on this data.
     fn c_range(&self, _params: &ClassifierParams, data: &Data<'_>) -> CRange {
-        let unit = 1.0 / (data.spread() * data.weight_of_a_row());
+        let unit = 1.0 / (data.spread() * data.mean_row_weight());
         if data.costs.is_some() {
             CRange { steps: &[0.03, 0.3, 3.0], unit, preferred: 1 }
         } else {

@@ -53,9 +53,9 @@ impl Formula {
             kernels::add(axis, if along > 0.0 { *ahead } else { -behind }, &mut gradient);
             kernels::add(axis, -along, &mut off_the_axes);
         }
-        let least_length = (MIN_SHARE_OF_DISTANCE * kernels::norm(&u)).max(MIN_LENGTH);
+        let min_length = (MIN_SHARE_OF_DISTANCE * kernels::norm(&u)).max(MIN_LENGTH);
         for (vector, weight) in [(&off_the_axes, self.residual), (&u, self.distance)] {
-            kernels::add(vector, weight / kernels::norm(vector).max(least_length), &mut gradient);
+            kernels::add(vector, weight / kernels::norm(vector).max(min_length), &mut gradient);
         }
         gradient.iter().zip(&u).map(|(gradient, u)| gradient * u).collect()
     }

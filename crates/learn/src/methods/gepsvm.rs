@@ -43,7 +43,7 @@ impl Definition for Gepsvm {
     }
 
     fn c_range(&self, _: &ClassifierParams, data: &Data<'_>) -> CRange {
-        CRange { steps: &[1e-3, 0.1, 10.0, 1e3], unit: 1.0 / (data.spread() * data.weight_of_a_row()), preferred: 2 }
+        CRange { steps: &[1e-3, 0.1, 10.0, 1e3], unit: 1.0 / (data.spread() * data.mean_row_weight()), preferred: 2 }
     }
 }
 

@@ -51,7 +51,7 @@ impl Definition for KernelSvm {
     }
 
     fn c_range(&self, _: &ClassifierParams, data: &Data<'_>) -> CRange {
-        CRange { steps: &[0.1, 1.0, 10.0, 100.0], unit: 1.0 / data.weight_of_a_row(), preferred: 2 }
+        CRange { steps: &[0.1, 1.0, 10.0, 100.0], unit: 1.0 / data.mean_row_weight(), preferred: 2 }
     }
 
     fn has_open_setting(&self, params: &ClassifierParams) -> bool {

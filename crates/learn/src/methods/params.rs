@@ -61,7 +61,7 @@ pub struct ClassifierParams {
     pub accept: Option<f64>,
     /// Calibrate probabilities even where nothing else needs held-out folds.
     pub probabilities: bool,
-    /// The most cones a class, for `cone`.
+    /// The most cones per class, for `cone`.
     pub cones: Option<usize>,
     /// For `cone`: what a score loses where the class's nearest training row is as far away as is usual. With 0 the
     /// model keeps no rows. That is also the default where `cones` or `costs` are given.
@@ -85,7 +85,7 @@ pub struct ClassifierParams {
     /// Train all classes together by Crammer and Singer's program, with these costs for mistakes.
     pub costs: Option<Costs>,
     /// How `costs` enter. Slack rescaling, the default, weighs each mistake by its cost. Margin rescaling only widens
-    /// its margin, which moves the borders much less.
+    /// its margin, which moves the boundaries much less.
     pub rescaling: Rescaling,
     /// Labels whose rows serve only as negatives: they get no class, and should come out as unknown.
     pub background: Vec<String>,

@@ -25,11 +25,11 @@ use serde::{Deserialize, Serialize};
 
 const FOLDS: usize = 5;
 /// Folds stop being added once this many rows are held out.
-const ENOUGH_HELD_OUT: usize = 10_000;
+const MIN_HELD_OUT_ROWS: usize = 10_000;
 /// Values of C, in units of one over the rows' spread. They are high because C weighs a mean, and not a sum.
 const C_STEPS: [f64; 6] = [10.0, 30.0, 100.0, 300.0, 1e3, 3e3];
 /// How many fewer swapped pairs justify a higher C, or a cone.
-const CLEARLY_FEWER: Margin = Margin::share(0.005);
+const MIN_GAIN: Margin = Margin::share(0.005);
 /// Candidates are told apart long before their solvers converge.
 const QUICK_TOLERANCE: f64 = 0.02;
 const QUICK_PASSES: usize = 100;
@@ -160,7 +160,7 @@ fn folds(preferences: &Preferences, seed: u64) -> Vec<Fold> {
         Preferences { queries, graded: false }
     };
     let fold = |fold: usize| Fold { train: side(&|k| folds.of(k) != fold), test: side(&|k| folds.of(k) == fold) };
-    let all = (0..select::folds_to_run(FOLDS, rows, ENOUGH_HELD_OUT)).map(fold);
+    let all = (0..select::folds_to_run(FOLDS, rows, MIN_HELD_OUT_ROWS)).map(fold);
     all.filter(|fold| fold.train.has_pairs() && fold.test.has_pairs()).collect()
 }
 
@@ -230,7 +230,7 @@ impl RankerParams {
                 )?);
             }
         }
-        if let Some(best) = select::best_of(trials, CLEARLY_FEWER) {
+        if let Some(best) = select::best_of(trials, MIN_GAIN) {
             return Ok((best.candidate, Some(best.error)));
         }
         let cs = candidates[0].c_path(rows, &preferences.queries);

@@ -202,7 +202,7 @@ impl Preferences {
         Ok(())
     }
 
-    /// Measures one score a row.
+    /// Measures one score per row.
     pub fn evaluate(&self, scores: &[f32]) -> Result<RankingScores> {
         self.check(scores.len())?;
         let mut pairs = 0;

@@ -3,9 +3,9 @@
 //! Groups grow by single linkage, the closest pairs first. Their size is capped, since the frames of one video would
 //! otherwise chain into a single group and leave nothing to hold out.
 
-/// A group of near copies may hold one sample in so many,
+/// A group of near copies may hold one sample in this many.
 const MIN_GROUPS: usize = 4;
-/// or, in a small set, this many samples.
+/// In a small set, a group may hold this many samples.
 const SMALL_GROUP: usize = 8;
 
 /// Two samples that are near copies.

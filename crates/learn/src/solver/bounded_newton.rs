@@ -103,12 +103,12 @@ impl Subproblem<'_> {
         for _ in 0..MAX_STEPS {
             curvature.update(self, &slacks);
             let (gradient, objective) = self.gradient_and_objective(point, &slacks);
-            let mut least_steps: Vec<f64> = (0..dim).map(|j| f64::from(self.floors[j]) - point[j]).collect();
-            least_steps.push(f64::NEG_INFINITY);
+            let mut min_steps: Vec<f64> = (0..dim).map(|j| f64::from(self.floors[j]) - point[j]).collect();
+            min_steps.push(f64::NEG_INFINITY);
             let ridge = |j: usize| if j < dim { 1.0 } else { BIAS_RIDGE };
             let hessian =
                 |j: usize, k: usize| curvature.matrix[j * (dim + 1) + k] + if j == k { ridge(j) } else { 0.0 };
-            let step = bounded_step(hessian, &gradient, &least_steps);
+            let step = bounded_step(hessian, &gradient, &min_steps);
 
             let promise = -linalg::dot(&gradient, &step);
             if promise.is_nan() || promise <= MIN_PROMISE * objective {

@@ -7,7 +7,7 @@ use crate::Row;
 use crate::rows::thin;
 
 /// Means that only condition the problem are taken over this many rows.
-const ROWS_FOR_A_MEAN: usize = 500;
+const ROWS_PER_MEAN: usize = 500;
 /// Rounding must not make a centred norm less than this share of the whole, or steps would overshoot.
 const MIN_CENTRED_NORM: f32 = 1e-5;
 
@@ -61,7 +61,7 @@ impl Centre {
     pub fn sample(&self, problem: &Problem<'_>, rows: impl Iterator<Item = usize>) -> Vec<Geometry> {
         let mut scratch = Vec::new();
         let rows = Vec::from_iter(rows);
-        thin(&rows, ROWS_FOR_A_MEAN).map(|&i| self.measure(problem, problem.rows.row(i, &mut scratch))).collect()
+        thin(&rows, ROWS_PER_MEAN).map(|&i| self.measure(problem, problem.rows.row(i, &mut scratch))).collect()
     }
 }
 
@@ -72,7 +72,7 @@ fn midpoint(problem: &Problem<'_>) -> Vec<f32> {
     for side in [false, true] {
         let is_member = |&i: &usize| problem.positive[i] == side && problem.costs[i] > 0.0;
         let members: Vec<usize> = (0..problem.rows.len()).filter(is_member).collect();
-        let picks = thin(&members, ROWS_FOR_A_MEAN);
+        let picks = thin(&members, ROWS_PER_MEAN);
         let share = 0.5 / picks.len() as f32;
         for &i in picks {
             problem.lift.add(problem.rows.row(i, &mut scratch), share, &mut point);

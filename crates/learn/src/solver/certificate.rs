@@ -174,10 +174,10 @@ fn best_shift(loss: Loss, terms: &[Term]) -> f64 {
 }
 
 pub(super) fn report(problem: &Problem<'_>, objective: f64, lower_bound: f64, passes: f64) -> Report {
-    let least_size = match problem.prior {
+    let min_size = match problem.prior {
         Some(prior) if problem.constant == 0.0 => MIN_SHARE_OF_PRIOR * wide_dot(prior, prior),
         _ => 0.0,
     };
-    let size = objective.abs().max(lower_bound.abs()).max(least_size);
+    let size = objective.abs().max(lower_bound.abs()).max(min_size);
     Report::with_gap(objective, relative_gap(objective, lower_bound, size), passes, problem.tolerance)
 }

@@ -8,16 +8,17 @@ use super::running_mean::RunningMean;
 use crate::rows::map_rows;
 use crate::{Monitor, Result, Row, kernels};
 
-/// The first working set has, of each side, the most of: one in this many rows,
+/// The first working set has at least one in this many rows of each side.
 const FIRST_SET_ONE_IN: usize = 16;
-/// this many rows for each weight,
+/// The first working set has at least this many rows of each side per weight.
 const FIRST_SET_PER_WEIGHT: usize = 2;
-/// and this many rows.
+/// The first working set has at least this many rows of each side.
 const MIN_FIRST_SET: usize = 500;
 /// Samples are dropped at this many times the root mean square of the gradients that caused steps.
 const DROP_FACTOR: f64 = 1.0;
-/// After so many sweeps, steps are this many times as long.
+/// The sweeps before over-relaxation starts.
 const PLAIN_SWEEPS: usize = 8;
+/// An over-relaxed step is this many times as long as the exact one.
 const OVER_RELAXATION: f64 = 1.5;
 /// An audit activates no sample that lies further than this on its own side of the margin.
 const ACTIVATION_REACH: f64 = 0.2;

@@ -21,7 +21,7 @@ use super::problem::{Problem, Solution};
 use crate::{Monitor, Result, require};
 
 /// Small problems get at least this many visits for each allowed pass: their passes cost next to nothing.
-const SMALLEST_PASS: usize = 1000;
+const MIN_PASS_ROWS: usize = 1000;
 /// An audit costs a pass, so it waits for a pass's worth of sweeping and so many sweeps more, unless the working set
 /// looks solved.
 const SWEEPS_BETWEEN_AUDITS: usize = 2;
@@ -44,7 +44,7 @@ impl Problem<'_> {
     pub fn solve(&self, monitor: Monitor<'_>) -> Result<Solution> {
         self.check()?;
         let n = self.rows.len().max(1);
-        let max_visits = self.max_passes.saturating_mul(n.max(SMALLEST_PASS));
+        let max_visits = self.max_passes.saturating_mul(n.max(MIN_PASS_ROWS));
         let mut rng = fastrand::Rng::with_seed(self.seed);
         let mut descent = Descent::new(self, &mut rng);
         let mut visits = 0;

@@ -1,4 +1,5 @@
-//! Truncated Newton for the smooth losses, in double precision: what LIBLINEAR's primal solvers compute.
+//! Truncated Newton for the smooth losses, in double precision: what LIBLINEAR's primal solvers compute (Galli and
+//! Lin, 2021).
 //!
 //! Each step solves the Newton system by diagonally preconditioned conjugate gradients, then backtracks.
 
@@ -116,8 +117,8 @@ impl<'a> Smooth<'a> {
     /// Returns `w`, `b` and the trace of steps.
     pub fn solve(&self, monitor: Monitor<'_>) -> Result<(Vec<f64>, f64, Vec<NewtonStep>)> {
         let n = self.rows.len();
-        let one_a_row = self.positive.len() == n && self.costs.len() == n;
-        require!(one_a_row, Data, "each of the {n} rows needs a label and a cost");
+        let one_per_row = self.positive.len() == n && self.costs.len() == n;
+        require!(one_per_row, Data, "each of the {n} rows needs a label and a cost");
 
         let width = self.rows.width();
         let bias = self.bias_term();

@@ -13,19 +13,19 @@ use crate::error::positive;
 use crate::rows::{for_each_row, map_rows};
 use crate::{Monitor, Result, kernels, refuse, require};
 
-/// Proximal steps are solved to this share of the tolerance, so that their errors do not add up past it,
+/// Proximal steps are solved to this share of the tolerance, so that their errors do not add up past it.
 const STEP_TOLERANCE_SHARE: f64 = 0.01;
-/// but no closer than single precision allows.
+/// The closest that single precision can solve a proximal step.
 const MIN_STEP_TOLERANCE: f64 = 1e-5;
-/// They leave at most about what the second half of them gained. That must be under this share of the tolerance,
+/// The second half of the proximal steps, whose gain bounds what is left, must gain under this share of the tolerance.
 const GAIN_TOLERANCE_SHARE: f64 = 0.25;
-/// over at least this many steps.
+/// The fewest proximal steps over which convergence is judged.
 const MIN_PROXIMAL_STEPS: usize = 8;
 /// All the steps together get this many times the passes of one solve.
 const PROXIMAL_PASS_FACTOR: f64 = 10.0;
-/// A reward may exceed its mean by this factor through rounding alone,
+/// A reward may exceed its mean by this factor through rounding alone.
 const REWARD_ROUNDING: f32 = 1.000_01;
-/// and a level ray may seem to fall by this share of its reward.
+/// A level ray may seem to fall by this share of its reward.
 const SLOPE_ROUNDING: f64 = 1e-4;
 
 /// Algorithm 1's first step size, times the rows' mean squared norm. The paper gives none.

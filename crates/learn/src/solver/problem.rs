@@ -141,11 +141,11 @@ impl<'a> Problem<'a> {
     pub(super) fn check(&self) -> Result<()> {
         let n = self.rows.len();
         let has_length = |values: Option<&[f32]>, length: usize| values.is_none_or(|values| values.len() == length);
-        let one_a_row = self.positive.len() == n
+        let one_per_row = self.positive.len() == n
             && self.costs.len() == n
             && has_length(self.margins, n)
             && has_length(self.start, n);
-        require!(one_a_row, Data, "labels, costs, margins and the start need one entry for each of the {n} rows");
+        require!(one_per_row, Data, "labels, costs, margins and the start need one entry for each of the {n} rows");
 
         let dim = self.lift.dim();
         require!(has_length(self.prior, dim), Setting, "the prior needs {dim} weights");

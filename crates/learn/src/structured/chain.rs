@@ -1,4 +1,5 @@
-//! A chain of tags: Viterbi decoding, and the structured problem under the Hamming loss.
+//! A chain of tags: Viterbi decoding, and the structured problem under the Hamming loss (Altun, Tsochantaridis and
+//! Hofmann, 2003).
 
 use super::cut::Psi;
 use super::emissions::{Emissions, OwnClass};

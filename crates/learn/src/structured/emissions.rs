@@ -214,7 +214,7 @@ impl<'a> Emissions<'a> {
         let out = match x {
             Row::Dense(_) => psi.span(span.clone()),
             Row::Sparse(columns, _) => {
-                // A lift has whole blocks of one weight a column, and then a few weights of its own.
+                // A lift has whole blocks of one weight per column, and then a few weights of its own.
                 let width = self.rows().width();
                 let blocks = span.len() / width;
                 let in_blocks = (0..blocks).flat_map(|block| columns.iter().map(move |&j| block * width + j as usize));

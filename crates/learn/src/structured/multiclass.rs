@@ -1,5 +1,5 @@
-//! Crammer and Singer's multiclass SVM with a cost matrix, and its equivariant form, in which a row's transformed
-//! copies share one slack.
+//! Crammer and Singer's multiclass SVM (2001) with a cost matrix, and its equivariant form, in which a row's
+//! transformed copies share one slack.
 
 use super::cut::Psi;
 use super::emissions::{Emissions, OwnClass};

@@ -21,7 +21,7 @@ use rayon::prelude::*;
 use std::sync::{Mutex, PoisonError};
 
 /// A search for C ends once the held-out error has risen by more than its noise.
-const PAST_THE_BEST: Stop = Stop::AboveBestTimes(1.03);
+const EARLY_STOP: Stop = Stop::AboveBestTimes(1.03);
 
 /// Sweeps over the cache stop once they leave this share of the oracles' gap, over the root of the sweeps allowed.
 const SHARE_LEFT_BY_SWEEPS: f64 = 0.3;
@@ -122,17 +122,17 @@ impl Effort {
         const SWEEPS: usize = 5;
         /// Oracles in one batch do not see each other's steps, so a pass has at least this many batches.
         const MIN_BATCHES: usize = 16;
-        const LARGEST_BATCH: usize = 64;
+        const MAX_BATCH: usize = 64;
         /// The constraints are shared out among the samples, with a floor and a ceiling for each.
         const CONSTRAINTS: usize = 4000;
-        const MIN_ROOM: usize = 12;
-        const MAX_ROOM: usize = 100;
+        const MIN_CACHED: usize = 12;
+        const MAX_CACHED: usize = 100;
         Self {
             tolerance,
             max_passes,
             sweeps: SWEEPS,
-            batch: (samples / MIN_BATCHES).clamp(1, LARGEST_BATCH),
-            room: (CONSTRAINTS / samples.max(1)).clamp(MIN_ROOM, MAX_ROOM),
+            batch: (samples / MIN_BATCHES).clamp(1, MAX_BATCH),
+            room: (CONSTRAINTS / samples.max(1)).clamp(MIN_CACHED, MAX_CACHED),
         }
     }
 }
@@ -258,7 +258,7 @@ impl<'a> Solver<'a> {
         error: impl Fn(&[f32]) -> f64,
         monitor: Monitor<'_>,
     ) -> Result<Trial<f64>> {
-        select::walk(cs, PAST_THE_BEST, |c| {
+        select::walk(cs, EARLY_STOP, |c| {
             let cost = |i: usize| if i < first_held_out { c } else { 0.0 };
             let outcome = self.solve(cost, effort, Stage::trying(format!("C {c}")), monitor)?;
             Ok(error(&outcome.weights))

@@ -17,18 +17,18 @@ use std::ops::Range;
 /// The most tags: the links grow with their square.
 const MAX_TAGS: usize = 2000;
 /// Scores are held above this, so that a sum along a sequence cannot overflow.
-const LOWEST_SCORE: f32 = -1e20;
+const MIN_SCORE: f32 = -1e20;
 
 const FOLDS: usize = 5;
 /// Folds stop being added once this many rows are held out.
-const ENOUGH_HELD_OUT: usize = 2000;
+const MIN_HELD_OUT_ROWS: usize = 2000;
 /// Values of C, in units of one over the rows' spread.
 const C_STEPS: [f64; 4] = [0.3, 1.0, 3.0, 10.0];
 /// The unit for cones, whose lift has a fixed scale.
 const C_UNIT_OF_CONES: f64 = 0.3;
 const CONE_COUNTS: [usize; 4] = [1, 2, 4, 8];
 /// Sparse rows that are wider hold words, which linear emissions serve as well and far faster.
-const WIDEST_SPARSE_ROWS_FOR_CONES: usize = 5000;
+const MAX_SPARSE_WIDTH_FOR_CONES: usize = 5000;
 /// The gain in accuracy that justifies a higher C, and slower emissions.
 const GAIN_FOR_C: Margin = Margin::amount(0.001);
 const GAIN_FOR_EMISSIONS: Margin = Margin::amount(0.002);
@@ -46,7 +46,7 @@ pub struct TaggerParams {
     pub method: Option<Method>,
     /// The cost of the sum of the sequences' slacks.
     pub c: Option<f64>,
-    /// The most cones a tag, for `cone`.
+    /// The most cones per tag, for `cone`.
     pub cones: Option<usize>,
     /// Scaling of the columns.
     pub scale: Scale,
@@ -109,7 +109,7 @@ fn spans(lengths: &[usize], rows: usize) -> Result<Vec<Range<usize>>> {
 /// The best tag for each row, given each row's score for each of `k` tags.
 fn decode(mut scores: Vec<f32>, links: &[f32], k: usize, sequences: &[Range<usize>]) -> Vec<usize> {
     for score in &mut scores {
-        *score = score.max(LOWEST_SCORE);
+        *score = score.max(MIN_SCORE);
     }
     let best_tags = |span: &Range<usize>| chain::viterbi(&scores[span.start * k..span.end * k], links, k);
     sequences.par_iter().flat_map_iter(best_tags).collect()
@@ -223,7 +223,7 @@ impl TaggerParams {
     /// Linear emissions and then ever more cones, as far as the settings and the memory allow.
     fn candidates(&self, all: &Corpus<'_>) -> Vec<Self> {
         let with = |method, cones| Self { method: Some(method), cones, ..self.clone() };
-        let holds_words = all.rows.is_sparse() && all.rows.width() > WIDEST_SPARSE_ROWS_FOR_CONES;
+        let holds_words = all.rows.is_sparse() && all.rows.width() > MAX_SPARSE_WIDTH_FOR_CONES;
         let affordable = if holds_words { 0 } else { affordable_cones(all.ids.len(), all.classes().len()) };
         let cones_up_to = |most: usize| {
             let counts = CONE_COUNTS.into_iter().filter(move |&count| count <= most);
@@ -270,7 +270,7 @@ impl TaggerParams {
     fn try_path(&self, all: &Corpus<'_>, monitor: Monitor<'_>) -> Result<Trial<Self>> {
         let cs = self.c_path(all);
         let folds = Folds::random(all.sequences.len(), FOLDS, self.seed);
-        let fold_count = select::folds_to_run(FOLDS, all.ids.len(), ENOUGH_HELD_OUT).min(all.sequences.len());
+        let fold_count = select::folds_to_run(FOLDS, all.ids.len(), MIN_HELD_OUT_ROWS).min(all.sequences.len());
         let progress = monitor.begin(Stage::trying(self.emissions().describe()), fold_count);
         let quick = Self {
             tolerance: self.tolerance.max(QUICK_TOLERANCE),

@@ -11,9 +11,9 @@ use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-/// Without a terminal, a stage gets a line once it has run this long,
+/// Without a terminal, a stage gets a line once it has run this long.
 const FIRST_LINE: Duration = Duration::from_millis(500);
-/// and another each time that it has run this much longer.
+/// Without a terminal, the time between a stage's lines.
 const NEXT_LINE: Duration = Duration::from_secs(10);
 
 /// The steps of a bar that shows a whole run.

@@ -12,9 +12,9 @@ use std::path::{Path, PathBuf};
 
 /// Find objects or defects in photos or videos
 ///
-/// Takes a detector, a localiser, a pose model or a defect model. Prints a line a box: file, label, score, x, y, width
+/// Takes a detector, a localiser, a pose model or a defect model. Prints a line per box: file, label, score, x, y, width
 /// and height, and any parts, separated by tabs. In a file of several pages, `page=N` ends it. A photo without a defect gets its file, `good` and its score. A video
-/// gets a line a frame: file, number and seconds, and those fields for each of its boxes. A stream's lines start with
+/// gets a line per frame: file, number and seconds, and those fields for each of its boxes. A stream's lines start with
 /// the number alone.
 #[derive(Args)]
 #[command(
@@ -46,7 +46,7 @@ pub struct Command {
     /// Video: give each object a number that it keeps from frame to frame, and count them
     #[arg(long)]
     track: bool,
-    /// Print one JSON object an image or a frame
+    /// Print one JSON object per image or a frame
     #[arg(long)]
     json: bool,
     /// Write results as coco (needs --dataset), voc or fddb, in place of printing them
@@ -99,7 +99,7 @@ impl Command {
     }
 }
 
-/// A line a box.
+/// A line per box.
 fn print_photo(found: &Found) -> std::io::Result<()> {
     let page = found.page.map(|page| format!("\tpage={page}")).unwrap_or_default();
     answers(found).iter().try_for_each(|fields| outln!("{}{fields}{page}", one_line(&found.file)))

@@ -17,7 +17,7 @@ pub struct Command {
     /// resnet18, resnet50, dinov2, fisher, hog, hog+lbp, hog+colour, a file of weights, or a model to take them from
     #[arg(long)]
     features: String,
-    /// The array, a row a photo; the names go to the same path with .txt
+    /// The array, a row per photo; the names go to the same path with .txt
     #[arg(short, long, value_name = "X.npy")]
     output: PathBuf,
     /// Neither read nor write cached features

@@ -28,7 +28,7 @@ pub struct TableFlags {
     /// CSV: the label column, by name, by position from 1, or `first` or `last`
     #[arg(long, value_name = "COLUMN", conflicts_with = "labels", allow_hyphen_values = true)]
     label: Option<String>,
-    /// A file of labels, one a row: .npy or text
+    /// A file of labels, one per row: .npy or text
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
     /// CSV: columns to leave out

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 /// Before this share has been worked through, the time left would be a wild guess.
-const ENOUGH_TO_TELL: f64 = 0.02;
+const MIN_SHARE_FOR_ESTIMATE: f64 = 0.02;
 
 #[derive(Clone, Copy, Default)]
 pub struct Pace {
@@ -25,7 +25,7 @@ impl Pace {
     }
 
     pub fn time_left(self, elapsed: Duration) -> Option<Duration> {
-        (self.worked >= ENOUGH_TO_TELL).then(|| elapsed.mul_f64((1.0 - self.finished).max(0.0) / self.worked))
+        (self.worked >= MIN_SHARE_FOR_ESTIMATE).then(|| elapsed.mul_f64((1.0 - self.finished).max(0.0) / self.worked))
     }
 }
 

@@ -28,7 +28,7 @@ pub struct Command {
     /// The share of each known class's rows to accept [default: the model's]
     #[arg(long, value_name = "SHARE", conflicts_with = "closed_set")]
     accept: Option<f64>,
-    /// Print one JSON object a row, with every class's score
+    /// Print one JSON object per row, with every class's score
     #[arg(long)]
     json: bool,
     /// Write a CSV file with each row's label, score and nearest class, in place of printing the labels

@@ -12,7 +12,7 @@ const SIGNALLED: usize = 128;
 const TIME_TO_STOP: Duration = Duration::from_millis(700);
 /// An encoder may hold dozens of large frames when its recording is ended.
 const TIME_TO_FINISH_RECORDING: Duration = Duration::from_secs(30);
-const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Default)]
 pub struct Signals {
@@ -62,7 +62,7 @@ impl Signals {
                 std::thread::sleep(if is_recording { TIME_TO_FINISH_RECORDING } else { TIME_TO_STOP });
                 std::process::exit(status.into());
             }
-            std::thread::sleep(WATCH_INTERVAL);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Answers as a file for a spreadsheet.
 
 use super::error::{Error, Result};
-use super::paths::handed_on;
+use super::paths::ignore_closed_pipe;
 use super::predict::{Answer, Answers, ClassAnswer, Predict};
 use polycone_io::tables::SpreadsheetText;
 
 /// Hands each answer on, and adds it to the job's file if it has one.
 pub(super) struct AnswersFile<'a, F> {
     job: &'a Predict,
-    hand_on: F,
+    forward: F,
     kept: Vec<(String, Vec<String>)>,
     text: SpreadsheetText,
     rows: usize,
@@ -17,8 +17,8 @@ pub(super) struct AnswersFile<'a, F> {
 }
 
 impl<'a, F> AnswersFile<'a, F> {
-    pub fn new(job: &'a Predict, hand_on: F) -> Self {
-        Self { job, hand_on, kept: Vec::new(), text: SpreadsheetText::default(), rows: 0, answers: 0, failures: 0 }
+    pub fn new(job: &'a Predict, forward: F) -> Self {
+        Self { job, forward, kept: Vec::new(), text: SpreadsheetText::default(), rows: 0, answers: 0, failures: 0 }
     }
 
     /// An error if any photo could not be read.
@@ -87,6 +87,6 @@ impl<F: FnMut(Answer) -> std::io::Result<()>> Answers for AnswersFile<'_, F> {
         }
         self.answers += 1;
         self.failures += usize::from(matches!(answer, Answer::Failed { .. }));
-        handed_on((self.hand_on)(answer), self.job.output.is_some())
+        ignore_closed_pipe((self.forward)(answer), self.job.output.is_some())
     }
 }

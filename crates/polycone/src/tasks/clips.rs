@@ -5,7 +5,7 @@ use super::error::{Error, Result};
 use super::footprint::Footprint;
 use super::found::{BoxFinder, Found, Seen};
 use super::note::Note;
-use super::paths::{drawing_paths, handed_on, places_for_drawings};
+use super::paths::{drawing_paths, ignore_closed_pipe, places_for_drawings};
 use crate::{Monitor, io};
 use polycone_io::video::{self, Clip, Frame, Frames, Writer};
 use polycone_io::{At, images};
@@ -53,7 +53,7 @@ impl<'a> Answering<'a> {
 
     fn answer(&mut self, Frame { number, time, image }: &Frame, seen: &Seen) -> Result<()> {
         let found = Found { frame: Some(*number), time: Some(*time), ..seen.found(&self.name, image.size()) };
-        Ok(handed_on((self.take)(&found), self.job.writes_files())?)
+        Ok(ignore_closed_pipe((self.take)(&found), self.job.writes_files())?)
     }
 
     fn finish(self, monitor: Monitor<'_>) {
@@ -87,7 +87,7 @@ impl Clips<'_> {
             match self.run_on_file(video, drawings.get(k), &mut |found| take(Ok(found))) {
                 Err(error @ Error::Io(io::Error::Io { .. } | io::Error::Content { .. })) if videos.len() > 1 => {
                     failed += 1;
-                    handed_on(take(Err(error)), self.job.writes_files())?;
+                    ignore_closed_pipe(take(Err(error)), self.job.writes_files())?;
                 }
                 outcome => outcome?,
             }

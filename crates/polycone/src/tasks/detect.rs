@@ -5,7 +5,7 @@ use super::error::{Error, Result};
 use super::footprint::Footprint;
 use super::found::{BoxFinder, Found};
 use super::note::Note;
-use super::paths::{drawing_paths, handed_on, image_files};
+use super::paths::{drawing_paths, ignore_closed_pipe, image_files};
 use super::reading::Reading;
 use crate::vision::{DetectOptions, Image};
 use crate::{Monitor, Stage};
@@ -134,11 +134,11 @@ impl Detect {
         in_order(names.len(), Stage::Detecting, monitor, work, |result| {
             let pages = result.or_else(|error| {
                 failed += 1;
-                handed_on(take(Err(error)), self.writes_files()).map(|()| Vec::new())
+                ignore_closed_pipe(take(Err(error)), self.writes_files()).map(|()| Vec::new())
             })?;
             for found in &pages {
                 has_answers |= found.score.is_some() || !found.boxes.is_empty();
-                handed_on(take(Ok(found)), self.writes_files())?;
+                ignore_closed_pipe(take(Ok(found)), self.writes_files())?;
             }
             if self.to.is_some() {
                 to_write.push(pages.into_iter().flat_map(|found| found.boxes).collect());

@@ -21,7 +21,7 @@ pub struct Embed {
     pub images: Vec<PathBuf>,
     /// The features' name, a file of weights, or a model to take them from.
     pub features: String,
-    /// The array, with a row a photo. The names go to the same path with `.txt`.
+    /// The array, with a row per photo. The names go to the same path with `.txt`.
     pub output: PathBuf,
     /// Neither read nor write cached features.
     pub no_cache: bool,

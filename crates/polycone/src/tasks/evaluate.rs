@@ -59,7 +59,11 @@ impl Evaluate {
     }
 
     pub(super) fn refuse_report(&self) -> Result<()> {
-        require!(self.report.is_none(), Setting, "a report is for detectors, and for classifiers with one class a row");
+        require!(
+            self.report.is_none(),
+            Setting,
+            "a report is for detectors, and for classifiers with one class per row"
+        );
         Ok(())
     }
 

@@ -14,9 +14,9 @@ pub struct Measures(Figures);
 #[serde(untagged)]
 #[strum(serialize_all = "lowercase")]
 pub enum Figures {
-    /// A classifier, with one class a row.
+    /// A classifier, with one class per row.
     Classes(Evaluation),
-    /// A classifier, with several classes a photo.
+    /// A classifier, with several classes per photo.
     Labels(LabelMeasures),
     /// A ranker.
     Ranking(RankMeasures),

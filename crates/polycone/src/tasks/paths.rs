@@ -52,7 +52,7 @@ pub(super) fn places_for_drawings(
 }
 
 /// What handing on a result came to. A reader that has gone, as `head` does, stops no task that has files to write.
-pub(super) fn handed_on(outcome: std::io::Result<()>, has_files_to_write: bool) -> std::io::Result<()> {
+pub(super) fn ignore_closed_pipe(outcome: std::io::Result<()>, has_files_to_write: bool) -> std::io::Result<()> {
     match outcome {
         Err(error) if error.kind() == ErrorKind::BrokenPipe && has_files_to_write => Ok(()),
         other => other,

@@ -75,7 +75,7 @@ pub struct ClassAnswer {
     pub file: Option<String>,
     /// The best class; `None` for "unknown".
     pub label: Option<String>,
-    /// Every class that accepts it, if the model was trained with several classes a photo.
+    /// Every class that accepts it, if the model was trained with several classes per photo.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub labels: Option<Vec<String>>,
     /// Each class's score; 0 is its threshold.

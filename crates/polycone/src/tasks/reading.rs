@@ -31,7 +31,7 @@ pub struct Reading {
     pub format: Option<String>,
     /// CSV: the label column's name, its position from 1, `first` or `last`.
     pub label: Option<String>,
-    /// A file of labels: `.npy`, or text with one a line.
+    /// A file of labels: `.npy`, or text with one per line.
     pub labels: Option<PathBuf>,
     /// CSV: columns to leave out.
     pub ignore: Vec<String>,
@@ -126,16 +126,19 @@ impl Reading {
     }
 
     /// Likewise for photos that are labelled as wholes. Where they come in splits and none was chosen, it takes the
-    /// first of the `usual` ones that there is.
+    /// first of the `preferred` ones that there is.
     pub(super) fn class_folders(
         &self,
         folder: &Path,
-        usual: &[&str],
+        preferred: &[&str],
         footprint: &Footprint,
         monitor: Monitor<'_>,
     ) -> Result<ClassFolders> {
-        let folders =
-            ClassFolders::open(folder, self.split.as_deref().or_else(|| usual_split(folder, usual, monitor)), monitor)?;
+        let folders = ClassFolders::open(
+            folder,
+            self.split.as_deref().or_else(|| default_split(folder, preferred, monitor)),
+            monitor,
+        )?;
         footprint.clone().reading(folders.lists()).check()?;
         Ok(folders)
     }
@@ -160,9 +163,9 @@ impl Reading {
 }
 
 #[cfg(feature = "images")]
-fn usual_split<'a>(folder: &Path, usual: &[&'a str], monitor: Monitor<'_>) -> Option<&'a str> {
+fn default_split<'a>(folder: &Path, preferred: &[&'a str], monitor: Monitor<'_>) -> Option<&'a str> {
     let splits = ClassFolders::splits(folder);
-    let split = *usual.iter().find(|&name| splits.iter().any(|split| split == name))?;
+    let split = *preferred.iter().find(|&name| splits.iter().any(|split| split == name))?;
     monitor.notify(Note::SplitTaken { folder: folder.into(), split: split.into(), splits });
     Some(split)
 }

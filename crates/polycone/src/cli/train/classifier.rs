@@ -29,7 +29,7 @@ pub struct Command {
     /// The table's rows are all of one class, called normal, and need no label
     #[arg(long, conflicts_with_all = ["classes", "add_to", "labels"])]
     one_class: bool,
-    /// Sample weights: a CSV column, or a file with one a row
+    /// Sample weights: a CSV column, or a file with one per row
     #[arg(long, value_name = "COLUMN|FILE")]
     weights: Option<String>,
     /// A matrix of what each mistake costs; the classes are then trained together

@@ -46,7 +46,7 @@ pub struct Settings {
     /// Calibrate probabilities even if nothing else needs held-out folds
     #[arg(long)]
     probabilities: bool,
-    /// cone: the most cones a class
+    /// cone: the most cones per class
     #[arg(long, value_name = "K")]
     cones: Option<usize>,
     /// cone: the weight of the distance to a class's nearest training row; with 0 the model keeps no rows [default:

@@ -83,7 +83,7 @@ struct TemplateSettings {
     /// A cell's side in pixels
     #[arg(long, value_name = "PX")]
     cell: Option<usize>,
-    /// Templates a class
+    /// Templates per class
     #[arg(long, value_name = "K")]
     components: Option<usize>,
     /// Split examples among the components by aspect or by appearance [default: aspect]
@@ -95,7 +95,7 @@ struct TemplateSettings {
     /// The ratio between neighbouring scales [default: 1.15, or 1.26 for a network]
     #[arg(long, value_name = "R")]
     scale_step: Option<f64>,
-    /// Window positions a cell, across and down [default: 1]
+    /// Window positions per cell, across and down [default: 1]
     #[arg(long, value_name = "N")]
     steps: Option<usize>,
     /// hinge or squared-hinge [default: hinge]

@@ -6,7 +6,7 @@ use crate::vision::{LocalizerParams, Training};
 use anyhow::Result;
 use clap::Args;
 
-/// Train a localiser, which gives each photo one box a class, or none
+/// Train a localiser, which gives each photo one box per class, or none
 #[derive(Args)]
 #[command(after_help = "Example:\n  polycone train localizer raccoons/ --split train -o where.polycone")]
 pub struct Command {

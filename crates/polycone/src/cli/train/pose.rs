@@ -15,7 +15,7 @@ pub struct Command {
     /// Find the objects with this model, such as builtin:face [default: train a detector too]
     #[arg(long, value_name = "MODEL")]
     detector: Option<PathBuf>,
-    /// structured (the default), or the baseline, binary: a classifier a part, without springs
+    /// structured (the default), or the baseline, binary: a classifier per part, without springs
     #[arg(long)]
     trainer: Option<Training>,
     /// The parts' templates: epcc (the default), pcc or svm

@@ -13,7 +13,7 @@ pub struct Command {
     /// The emissions: svm (linear), cone, epcc, pcc, ellipsoid or additive [default: the better of the first two]
     #[arg(long)]
     method: Option<Method>,
-    /// cone: the most cones a tag
+    /// cone: the most cones per tag
     #[arg(long, value_name = "K")]
     cones: Option<usize>,
     /// auto, none or standard [default: auto]

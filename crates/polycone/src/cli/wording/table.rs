@@ -7,7 +7,7 @@ use std::io::Result;
 /// A longer cell does not widen its column, so that one long label cannot push the rest off the screen.
 const MAX_COLUMN_WIDTH: usize = 80;
 /// A column of words like "yes" lines up as one of numbers does.
-const LONGEST_SHORT_WORD: usize = 3;
+const MAX_SHORT_WORD: usize = 3;
 
 /// A table's row, from values of any types that can be displayed.
 macro_rules! row {
@@ -26,7 +26,7 @@ pub fn print_table(header: &[&str], body: Vec<Vec<String>>) -> Result<()> {
         header.iter().chain(&body).map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
     let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<usize> = (0..rows[0].len()).map(|column| widest(column).min(MAX_COLUMN_WIDTH)).collect();
-    let is_phrase = |cell: &String| cell.starts_with(char::is_alphabetic) && cell.len() > LONGEST_SHORT_WORD;
+    let is_phrase = |cell: &String| cell.starts_with(char::is_alphabetic) && cell.len() > MAX_SHORT_WORD;
     let is_of_words = |column: usize| column == 0 || rows[1..].iter().any(|row| is_phrase(&row[column]));
     let to_the_left: Vec<bool> = (0..widths.len()).map(is_of_words).collect();
     for row in &rows {

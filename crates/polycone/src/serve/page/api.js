@@ -48,7 +48,7 @@ export const CONFLICT = 409;
 export const FORBIDDEN = 403;
 const SERVER_ERROR = 500;
 
-export class Refusal extends Error {
+export class RequestError extends Error {
   /**
    * @param {string} message
    * @param {number} status 0 if the server did not answer
@@ -59,7 +59,7 @@ export class Refusal extends Error {
   }
 
   /** Whether the same request may work later. */
-  get mayPass() {
+  get isRetryable() {
     return this.status === 0 || this.status === FORBIDDEN || this.status >= SERVER_ERROR;
   }
 }
@@ -75,9 +75,9 @@ async function ask(method, route, content) {
   const body = content === undefined ? null : JSON.stringify(content);
   const headers = { "content-type": "application/json" };
   const response = await fetch(`api/${route}`, { method, headers, body }).catch(() => {
-    throw new Refusal("polycone is not running; start it again to go on", 0);
+    throw new RequestError("polycone is not running; start it again to go on", 0);
   });
-  if (!response.ok) throw new Refusal(await response.text(), response.status);
+  if (!response.ok) throw new RequestError(await response.text(), response.status);
   return response.json();
 }
 

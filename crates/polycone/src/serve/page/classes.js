@@ -1,7 +1,7 @@
 // The list of classes: choosing the one to draw with, and adding, renaming and merging them.
 
-import { api, Refusal } from "./api.js";
-import { classColour, complain, counted, dialog, find, make, part, showDialog } from "./dom.js";
+import { api, RequestError } from "./api.js";
+import { classColour, showError, counted, dialog, find, make, part, showDialog } from "./dom.js";
 import { onRename } from "./renames.js";
 
 /** @import { ClassCount } from "./api.js" */
@@ -94,10 +94,10 @@ export class Classes {
     this.#requests = this.#requests.then(() =>
       api.addClass(name).catch((error) => {
         // Its first box adds it, once the server is back.
-        if (error instanceof Refusal && error.mayPass) return;
+        if (error instanceof RequestError && error.isRetryable) return;
         this.#added = this.#added.filter((other) => other !== name);
         this.#keepChoiceValid();
-        complain(error);
+        showError(error);
       }),
     );
   }
@@ -138,7 +138,7 @@ export class Classes {
   #edit({ name, boxes }) {
     const run = (/** @type {() => Promise<unknown>} */ request) => {
       dialog.close();
-      this.#requests.then(() => this.onEdit(request)).catch(complain);
+      this.#requests.then(() => this.onEdit(request)).catch(showError);
     };
     const input = make("input", { value: name, ariaLabel: "New name", maxLength: 200, required: true });
     const confirm = make("button", { className: "primary" }, "Rename");

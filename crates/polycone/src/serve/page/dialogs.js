@@ -8,10 +8,10 @@ import { thumbnail } from "./pictures.js";
 
 const FORMATS = { coco: "COCO", yolo: "YOLO", voc: "VOC" };
 /** A dispute's picture shows so many times its box. */
-const SURROUNDINGS = 2.2;
+const CONTEXT_RATIO = 2.2;
 
 /** @type {(dispute: Dispute) => string} */
-function doubt({ kind, labelled, found }) {
+function describeDispute({ kind, labelled, found }) {
   return {
     unlabelled: `An unlabelled ${found?.label}?`,
     mislabelled: `${found?.label}, not ${labelled?.label}?`,
@@ -32,17 +32,17 @@ function frame(own, role) {
 function card(dispute, open) {
   const [x, y, w, h] = (dispute.labelled ?? dispute.found)?.box ?? [0, 0, 0, 0];
   const [width, height] = dispute.size;
-  const across = Math.min(width, SURROUNDINGS * Math.max(w, h));
-  const down = Math.min(height, SURROUNDINGS * Math.max(w, h));
+  const across = Math.min(width, CONTEXT_RATIO * Math.max(w, h));
+  const down = Math.min(height, CONTEXT_RATIO * Math.max(w, h));
   const left = Math.max(0, Math.min(width - across, x + (w - across) / 2));
   const top = Math.max(0, Math.min(height - down, y + (h - down) / 2));
   const image = shape("image", { width, height, preserveAspectRatio: "none" });
   const frames = [...frame(dispute.labelled, "labelled"), ...frame(dispute.found, "found")];
   const button = make(
     "button",
-    { title: doubt(dispute), onclick: () => open(dispute) },
+    { title: describeDispute(dispute), onclick: () => open(dispute) },
     shape("svg", { viewBox: `${left} ${top} ${across} ${down}` }, image, ...frames),
-    make("div", { className: "cut" }, doubt(dispute)),
+    make("div", { className: "cut" }, describeDispute(dispute)),
     make("div", { className: "cut quiet" }, dispute.name),
   );
   thumbnail(dispute.photo, button, (address) => image.setAttribute("href", address));
@@ -59,7 +59,7 @@ export async function showReview(hasModel, open) {
   const none = hasModel
     ? "The model disputes none of your labels."
     : "There is nothing to review until the model has learned.";
-  const about = "Where the model disagrees most, surest first. Solid boxes are yours, and dashed ones are the model's.";
+  const about = "Where the model disagrees most, the most confident first. Solid boxes are yours, and dashed ones are the model's.";
   showDialog(
     "Review",
     make("p", { className: "quiet" }, disputes.length > 0 ? about : none),

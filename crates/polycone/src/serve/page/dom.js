@@ -66,7 +66,7 @@ export function toast(/** @type {string} */ message, isBad = false) {
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** @type {(error: unknown) => void} */
-export const complain = (error) => toast(messageOf(error), true);
+export const showError = (error) => toast(messageOf(error), true);
 
 export const dialog = find("dialog", HTMLDialogElement);
 

@@ -1,6 +1,6 @@
 // Outliving the server: edits that could not be saved wait in the browser's storage, and the tab finds the next server.
 
-import { api, CONFLICT, Refusal } from "./api.js";
+import { api, CONFLICT, RequestError } from "./api.js";
 import { counted, toast } from "./dom.js";
 import { withRenameCount } from "./renames.js";
 
@@ -79,8 +79,8 @@ export async function restoreDrafts(entries) {
       await replay(photo, draft);
       localStorage.removeItem(key);
     } catch (error) {
-      if (!(error instanceof Error) || (error instanceof Refusal && error.mayPass)) throw error;
-      const isConflict = error instanceof Refusal && error.status === CONFLICT;
+      if (!(error instanceof Error) || (error instanceof RequestError && error.isRetryable)) throw error;
+      const isConflict = error instanceof RequestError && error.status === CONFLICT;
       if (isConflict) localStorage.removeItem(key);
       failures.push(`${draft.name}: ${isConflict ? "it was changed elsewhere" : error.message}`);
     }

@@ -1,6 +1,6 @@
 // The open photo: its labels, its suggestions, and what the user can do to them.
 
-import { api, Refusal } from "./api.js";
+import { api, RequestError } from "./api.js";
 import { make, messageOf, part } from "./dom.js";
 import { iou, moved, rounded, stretched } from "./geometry.js";
 import { picture } from "./pictures.js";
@@ -133,7 +133,7 @@ export class Editor {
     const image = await picture(photo).catch(() => undefined);
     // While the server is down, work can go on with the photos that are at hand.
     const mayGoOn = (/** @type {unknown} */ error) =>
-      error instanceof Refusal && error.mayPass && image && this.#sheets.get(photo);
+      error instanceof RequestError && error.isRetryable && image && this.#sheets.get(photo);
     const failure = await this.#sheets.load(photo).then(
       () => "",
       (error) => (mayGoOn(error) ? "" : messageOf(error)),

@@ -51,12 +51,12 @@ export function showLearner(learner) {
   line.className = { waiting: "", preparing: "busy", training: "busy", ready: "", failed: "bad" }[learner.activity];
 
   const last = learner.accuracy.at(-1);
-  const advice = learner.has_levelled_off ? "It has levelled off, so more photos like these may add little." : "";
+  const plateau = learner.has_levelled_off ? "It has levelled off, so more photos like these may add little." : "";
   const figures = last && [
     make("strong", {}, percent(last.ap)),
     make("p", { className: "quiet" }, "Average precision on finished photos that it had not trained on"),
     chart(learner.accuracy, last),
-    make("p", {}, advice),
+    make("p", {}, plateau),
   ];
   part("accuracy").replaceChildren(...(figures ?? []));
 

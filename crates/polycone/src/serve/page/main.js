@@ -1,10 +1,10 @@
 // Joins the parts of the page, and keeps them in step with the server.
 
-import { api, FORBIDDEN, Refusal } from "./api.js";
+import { api, FORBIDDEN, RequestError } from "./api.js";
 import { showBar, showSaving, showTotals } from "./bar.js";
 import { Classes } from "./classes.js";
 import { showExport, showReview } from "./dialogs.js";
-import { complain, messageOf, part, toast } from "./dom.js";
+import { showError, messageOf, part, toast } from "./dom.js";
 import { findSuccessor, restoreDrafts } from "./drafts.js";
 import { curtain, Editor } from "./editor.js";
 import { bind, showHelp } from "./keys.js";
@@ -81,7 +81,7 @@ async function fetchAhead(photo) {
   }
 }
 
-function goOn() {
+function advance() {
   chooseUpcoming();
   if (upcoming === undefined) toast("No other photo is left to do. Review the labels, save the model or export.");
   return open(upcoming, true);
@@ -90,14 +90,14 @@ function goOn() {
 function finish() {
   if (!editor.mayFinish) return;
   editor.finish();
-  goOn();
+  advance();
 }
 
 function skip() {
   if (editor.isOpening) return;
   skipped.delete(editor.wanted);
   skipped.add(editor.wanted);
-  goOn();
+  advance();
 }
 
 /** @type {(photo: number | undefined) => void} */
@@ -118,7 +118,7 @@ function arrow({ key, shiftKey }) {
 async function saveModel() {
   toast("Saving the model, once it has learned your latest labels…");
   const saved = sheets.saved().then(api.saveModel);
-  await saved.then(({ path }) => toast(`Saved the model as ${path}`), complain);
+  await saved.then(({ path }) => toast(`Saved the model as ${path}`), showError);
 }
 
 /** @type {(dispute: Dispute) => Promise<void>} */
@@ -131,7 +131,7 @@ async function openDispute({ photo, labelled, found }) {
 
 function review() {
   const shown = sheets.saved().then(() => showReview(status?.learner.has_model ?? false, openDispute));
-  return shown.catch(complain);
+  return shown.catch(showError);
 }
 
 async function showPhotos() {
@@ -188,7 +188,7 @@ async function poll() {
     outage = "";
   } catch (error) {
     outage = messageOf(error);
-    if (error instanceof Refusal && error.status === FORBIDDEN) await findSuccessor().then(moveTo, () => {});
+    if (error instanceof RequestError && error.status === FORBIDDEN) await findSuccessor().then(moveTo, () => {});
   }
   showSaving(sheets, outage, isStarting);
   setTimeout(poll, POLL_MILLISECONDS);
@@ -305,7 +305,7 @@ part("skip").onclick = () => (editor.sheet?.finished ? editor.reopen() : skip())
 part("finish").onclick = finish;
 part("review").onclick = review;
 part("save-model").onclick = saveModel;
-part("export").onclick = () => sheets.saved().then(showExport, complain);
+part("export").onclick = () => sheets.saved().then(showExport, showError);
 part("help").onclick = () => showHelp(bindings);
 // Enter in a field or a dialog hands the keys back to the photo, where a second one would finish it.
 addEventListener("submit", () => editor.hold());

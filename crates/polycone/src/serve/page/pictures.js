@@ -34,7 +34,7 @@ export function picture(photo) {
 const fetched = new Set();
 /** @type {{photo: number, holder: Element, show: (address: string) => void}[]} */
 const waiting = [];
-let underWay = 0;
+let inFlight = 0;
 
 /**
  * Calls `show` once the thumbnail is at hand, unless its `holder` has left the page before its turn.
@@ -50,8 +50,8 @@ export function thumbnail(photo, holder, show) {
 }
 
 async function fetchThumbnails() {
-  if (underWay === THUMBNAILS_AT_ONCE) return;
-  underWay += 1;
+  if (inFlight === THUMBNAILS_AT_ONCE) return;
+  inFlight += 1;
   for (let next = waiting.shift(); next; next = waiting.shift()) {
     const address = api.thumbnailAddress(next.photo);
     // The server marks a photo that it cannot read, and the strip then shows that.
@@ -60,5 +60,5 @@ async function fetchThumbnails() {
       next.show(address);
     }
   }
-  underWay -= 1;
+  inFlight -= 1;
 }

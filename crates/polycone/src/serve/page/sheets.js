@@ -1,7 +1,7 @@
 // The labels of the photos that have been opened: saving every change, and undoing it.
 
-import { api, CONFLICT, Refusal } from "./api.js";
-import { complain, messageOf, toast } from "./dom.js";
+import { api, CONFLICT, RequestError } from "./api.js";
+import { showError, messageOf, toast } from "./dom.js";
 import { keepDraft } from "./drafts.js";
 import { followRenames, onRename, renameCount, renamed, withRenameCount } from "./renames.js";
 
@@ -188,7 +188,7 @@ export class Sheets {
       this.#sheets.set(photo, { ...(this.#sheets.get(photo) ?? sheet), revision });
       this.#settle(photo, sheet.name, this.#unsaved.get(photo) === sent.change);
     } catch (error) {
-      if (error instanceof Refusal && !error.mayPass) return this.#takeBack(photo, sheet, error);
+      if (error instanceof RequestError && !error.isRetryable) return this.#takeBack(photo, sheet, error);
       this.failure = messageOf(error);
       this.keepUnsaved();
       this.onChange();
@@ -207,13 +207,13 @@ export class Sheets {
     if (this.#drafted.delete(photo)) keepDraft(name);
   }
 
-  /** @type {(photo: number, sent: Sheet, refusal: Refusal) => Promise<void>} */
+  /** @type {(photo: number, sent: Sheet, refusal: RequestError) => Promise<void>} */
   async #takeBack(photo, sent, refusal) {
     const why = refusal.status === CONFLICT ? "it was changed elsewhere, and now shows that" : refusal.message;
     toast(`Your last change to ${sent.name} was not saved: ${why}.`, true);
     this.#forget(photo);
     this.#sheets.delete(photo);
     this.#settle(photo, sent.name, true);
-    await this.load(photo).catch(complain);
+    await this.load(photo).catch(showError);
   }
 }

@@ -17,12 +17,12 @@ import { between, GRIPS, gripPoint, holds, inside, moved, resized, Viewport } fr
  */
 
 /** In pixels of the screen: how near a handle must be, and how far the pointer must move for a drag. */
-const REACH = 7;
+const HIT_RADIUS = 7;
 const MIN_DRAG = 4;
 const HANDLE = 7;
 /** Among more boxes than this, only the selected one shows its name. */
 const MAX_NAMES = 8;
-const ZOOM_A_WHEEL_PIXEL = 0.002;
+const ZOOM_PER_WHEEL_PIXEL = 0.002;
 /** A pinch on a touchpad arrives as a few pixels of the wheel, with Ctrl. */
 const PINCH_FACTOR = 5;
 
@@ -124,7 +124,7 @@ export class Stage {
   #wheel(event) {
     event.preventDefault();
     this.#pointer = this.#at(event);
-    this.zoom(Math.exp(-event.deltaY * ZOOM_A_WHEEL_PIXEL * (event.ctrlKey ? PINCH_FACTOR : 1)));
+    this.zoom(Math.exp(-event.deltaY * ZOOM_PER_WHEEL_PIXEL * (event.ctrlKey ? PINCH_FACTOR : 1)));
   }
 
   /** @type {(point: Point) => Pick<Drag, "kind" | "grip">} */
@@ -133,7 +133,7 @@ export class Stage {
     if (this.#isPanning) return { kind: "pan", grip: undefined };
     if (!selected) return { kind: "draw", grip: undefined };
     const rect = this.#view.toScreen(selected.rect);
-    const grip = GRIPS.find((grip) => holds([...gripPoint(rect, grip), 0, 0], point, REACH));
+    const grip = GRIPS.find((grip) => holds([...gripPoint(rect, grip), 0, 0], point, HIT_RADIUS));
     if (grip) return { kind: "resize", grip };
     return { kind: holds(rect, point, 0) ? "move" : "draw", grip };
   }

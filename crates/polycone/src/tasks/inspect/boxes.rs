@@ -15,7 +15,7 @@ use std::path::Path;
 use strum::VariantArray;
 
 /// The limits that [`BoxOddity`]'s messages state.
-const SHORTEST_SIDE: f64 = 5.0;
+const MIN_SIDE: f64 = 5.0;
 const MAX_ELONGATION: f64 = 10.0;
 /// Two boxes that overlap more than this were drawn round the same thing.
 const REPEAT_IOU: f64 = 0.95;
@@ -89,7 +89,7 @@ impl BoxOddity {
         let object = &photo.objects[index];
         let rect = object.rect;
         match self {
-            BoxOddity::Tiny => rect.shorter() < SHORTEST_SIDE,
+            BoxOddity::Tiny => rect.shorter() < MIN_SIDE,
             BoxOddity::Outside => rect.clipped(photo.size).area() < 0.5 * rect.area(),
             BoxOddity::Thin => rect.area() > MAX_ELONGATION * rect.shorter().powi(2),
             BoxOddity::Repeated => {

@@ -38,7 +38,7 @@ pub struct ClassifierRecipe {
     /// Its settings. One that is [built on](Recipe::build_on) another classifier takes that one's.
     #[serde(flatten)]
     pub params: ClassifierParams,
-    /// Sample weights: a CSV column, or a file with one a row.
+    /// Sample weights: a CSV column, or a file with one per row.
     pub weights: Option<String>,
     /// A file with a matrix of what each mistake costs. The classes are then trained together.
     pub costs: Option<PathBuf>,
@@ -95,7 +95,7 @@ impl Recipe for ClassifierRecipe {
             #[cfg(feature = "images")]
             Targets::SeveralClassesEach { classes, truth } => {
                 let is_plain = self.cv.is_none() && self.costs.is_none() && self.add_to.is_none();
-                require!(is_plain, Setting, "folds, costs and adding classes need one class a photo");
+                require!(is_plain, Setting, "folds, costs and adding classes need one class per photo");
                 let classifier = params.fit_multilabel(&rows, classes, truth, monitor).in_file(&job.data)?;
                 return Ok(origin.model(classifier).into());
             }

@@ -97,7 +97,7 @@ impl Examples {
 /// The photos of the job's classes.
 #[cfg(feature = "images")]
 pub(super) fn open_class_folders(job: &Train, monitor: Monitor<'_>) -> Result<ClassFolders> {
-    // Crops come in a folder a class, and VOC's `ImageSets` label whole photos: a classifier uses both.
+    // Crops come in a folder per class, and VOC's `ImageSets` label whole photos: a classifier uses both.
     if let Some(format) = BoxFormat::of(&job.data)
         && format != BoxFormat::Crops
         && !job.data.join("ImageSets").is_dir()

@@ -9,8 +9,8 @@ use std::path::Path;
 const SIZE: [usize; 2] = [320, 240];
 const BOARD: [f64; 4] = [14.0, 12.0, 292.0, 216.0];
 /// How far the board, and each piece on it, may lie from its place, in pixels.
-const BOARD_PLAY: f64 = 2.0;
-const PIECE_PLAY: f64 = 1.0;
+const BOARD_JITTER: f64 = 2.0;
+const PIECE_JITTER: f64 = 1.0;
 const TRAINING_PHOTOS: u64 = 32;
 const NEW_GOOD_PHOTOS: u64 = 8;
 const PHOTOS_PER_DEFECT: u64 = 3;
@@ -75,7 +75,7 @@ impl Piece {
 fn draw(seed: u64, condition: Condition) -> Result<Image> {
     let mut canvas = Canvas::new(SIZE, seed);
     canvas.pixels.fill(TABLE);
-    let [dx, dy] = [(); 2].map(|()| canvas.between(-BOARD_PLAY, BOARD_PLAY));
+    let [dx, dy] = [(); 2].map(|()| canvas.between(-BOARD_JITTER, BOARD_JITTER));
     let [left, top, width, height] = BOARD;
     canvas.paint([left + dx, top + dy, width, height].into(), |_, _| Some(GREEN));
     for y in TRACK_HEIGHTS {
@@ -88,7 +88,7 @@ fn draw(seed: u64, condition: Condition) -> Result<Image> {
             Condition::Moved if k == loose => FREE_PLACE,
             _ => usual,
         };
-        let middle = [x + dx, y + dy].map(|at| at + canvas.between(-PIECE_PLAY, PIECE_PLAY));
+        let middle = [x + dx, y + dy].map(|at| at + canvas.between(-PIECE_JITTER, PIECE_JITTER));
         piece.paint(&mut canvas, middle);
     }
     if condition == Condition::Scratched {
