@@ -13,7 +13,7 @@
 //! # Ok::<(), polycone::Error>(())
 //! ```
 //!
-//! [`tasks`] does whole jobs on files, as the command does.
+//! [`tasks`] does whole jobs on files, as the command does. `docs/rust.md` is a guide that trains and runs a detector.
 //!
 //! The Cargo features are all on by default: `images` (photos and boxes), `networks` (pretrained backbones), `hub`
 //! (downloading those), `parquet` and `xlsx` (those formats of tables), and `cli` (the command).
@@ -28,6 +28,10 @@ pub mod tasks;
 #[cfg(doctest)]
 #[doc = include_str!("../../../README.md")]
 struct Readme;
+
+#[cfg(all(doctest, feature = "images"))]
+#[doc = include_str!("../../../docs/rust.md")]
+struct Guide;
 
 pub use polycone_learn::baselines::Kernel;
 pub use polycone_learn::classifier::{
