@@ -19,12 +19,13 @@ from polycone import tasks
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+RELEASED_PAGES = (ROOT / "tests/released/examples.md").read_text().split("\n## ")[1:]
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
-def examples(page):
+def examples(text):
     """Each example's language, its code, and what the page says that it prints."""
-    return re.findall(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", page.read_text(), re.S | re.M)
+    return re.findall(r"^```(sh|python)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", text, re.S | re.M)
 
 
 def agrees(printed, shown):
@@ -95,12 +96,12 @@ def files(tmp_path_factory, scene):
 
 
 @pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
-@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page.read_text())], ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_is_shown(page, files, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
     names = {}
     checked = 0
-    for language, code, shown in examples(page):
+    for language, code, shown in examples(page.read_text()):
         if language == "sh":
             printed = run_shell(code, tmp_path / "cache")
         else:
@@ -110,6 +111,23 @@ def test_the_examples_run_and_print_what_is_shown(page, files, tmp_path, monkeyp
             assert agrees(printed, shown), f"{code}\nprints\n{printed}"
             checked += 1
     assert checked == page.read_text().count("```text")
+
+
+@pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
+@pytest.mark.parametrize("page", RELEASED_PAGES, ids=lambda page: page.split()[0])
+def test_the_examples_of_the_last_release_still_run(page, files, tmp_path, monkeypatch):
+    """A page whose examples are all still in the manual, word for word, has been run by the test above."""
+    current = {code for path in PAGES for _, code, _ in examples(path.read_text())}
+    assert examples(page)
+    if all(code in current for _, code, _ in examples(page)):
+        return
+    monkeypatch.chdir(shutil.copytree(files, tmp_path / "work"))
+    names = {}
+    for language, code, _ in examples(page):
+        if language == "sh":
+            run_shell(code, tmp_path / "cache")
+        else:
+            exec(code, names)
 
 
 def test_other_words_or_numbers_do_not_agree():

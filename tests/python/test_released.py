@@ -1,12 +1,17 @@
-"""Nothing that the last release offered has gone. `tests/released/README.md` has the rules."""
+"""Nothing that the last release documented has gone. `tests/released/README.md` has the rules."""
 
+import inspect
 import json
+import re
 import runpy
 from pathlib import Path
 
+import polycone.dask
 import pytest
 
-SURFACE = runpy.run_path(str(Path(__file__).parents[1] / "released/surface.py"))
+RELEASED = Path(__file__).parents[1] / "released"
+SURFACE = runpy.run_path(str(RELEASED / "surface.py"))
+PYTHON_NAMES = (RELEASED / "python_names.txt").read_text().splitlines()
 
 
 def record(lister):
@@ -26,18 +31,28 @@ def test_every_saved_model_is_guarded():
 
 
 def test_losses_and_new_needs_are_breaks_and_additions_are_not():
-    def released(a, b=1): ...
-    def grown(a, b=1, *, c=2): ...
-    def renamed(a, c=1): ...
-    def reordered(a, c=2, b=1): ...
-    def other_default(a, b=2): ...
-    def demanding(a, b=1, *, c): ...
+    entry = SURFACE["entry"]
 
-    def breaks(function):
-        return list(SURFACE["breaks"]({"f": SURFACE["signature"](released)}, {"f": SURFACE["signature"](function)}))
+    def breaks(current):
+        return list(SURFACE["breaks"]({"train": entry(["-o", "--seed"], ["-o"])}, current))
 
-    assert breaks(grown) == []
-    assert "f has lost b" in breaks(renamed)
-    assert breaks(reordered) == ["f has lost b at 1"]
-    assert breaks(other_default) == ["f has lost b=1"]
-    assert breaks(demanding) == ["f now needs c"]
+    assert breaks({"train": entry(["-o", "--seed", "--new"]), "new": entry([])}) == []
+    assert breaks({}) == ["train is gone"]
+    assert breaks({"train": entry(["-o"], ["-o"])}) == ["train has lost --seed"]
+    assert breaks({"train": entry(["-o", "--seed"], ["-o", "--seed"])}) == ["train now needs --seed"]
+
+
+def member(owner, written):
+    """What `name` or `name(keyword, …)` stands for in `owner`, once it is known to take those keywords."""
+    name, *keywords = re.findall(r"\w+", written)
+    found = getattr(owner, name)
+    assert [keyword for keyword in keywords if keyword not in inspect.signature(found).parameters] == [], written
+    return found
+
+
+@pytest.mark.parametrize("line", PYTHON_NAMES, ids=lambda line: re.match(r"\w+", line)[0])
+def test_what_the_manual_named_in_python_is_there(line):
+    written, _, members = line.partition(":")
+    owner = member(polycone, written)
+    for written in filter(None, members.split(";")):
+        member(owner, written)

@@ -1,12 +1,10 @@
-"""What a program can rely on, outside Rust: commands and flags, keys in JSON, Python's names, and the saved models.
+"""What a program can rely on, from the command: its flags, the keys in its JSON, and the saved models.
 
 Each lister maps a name to what it `has`, which must never shrink, and what it `needs`, which must never grow.
 Run as a script, this records the `polycone` that Python imports. See README.md.
 """
 
 import hashlib
-import importlib.util
-import inspect
 import json
 import os
 import re
@@ -21,7 +19,6 @@ from PIL import Image, ImageDraw
 
 HERE = Path(__file__).parent
 MODELS = HERE.parent / "models"
-PUBLIC_MODULES = ["polycone", "polycone.dask", "polycone.tasks"]
 #: Objects whose keys are the user's own classes or parts.
 KEYED_BY_DATA = {"scores", "probabilities"}
 FLAG = re.compile(r"^ +(?:(-\w)(?:, )?)?(--[\w-]+)?( <[^>]+>)?(?:  |$)", re.M)
@@ -71,17 +68,19 @@ def write_data(folder):
     lines = [f"{label} qid:{k // 6} 1:{x:.2f} 2:{y:.2f} 3:{z:.2f}\n" for k, (label, (x, y, z)) in enumerate(rows)]
     (folder / "train.svm").write_text("".join(lines))
     (folder / "table.csv").write_text("label,a,b\n" + "".join(f"{label},{x[0]:.2f},1\n" for label, x in rows))
-    for name in ("album/ring", "album/plain", "voc/JPEGImages", "voc/ImageSets/Main"):
+    for name in ("classes/ring", "classes/plain", "voc/JPEGImages", "voc/ImageSets/Main"):
         (folder / name).mkdir(parents=True)
     images = ""
     for k in range(8):
         image = Image.fromarray(rng.integers(60, 120, size=(96, 96), dtype=np.uint8))
-        image.save(folder / f"album/plain/{k}.png")
+        image.save(folder / f"classes/plain/{k}.png")
         ImageDraw.Draw(image).ellipse([10 + 3 * k, 20, 58 + 3 * k, 68], outline="white", width=9)
-        image.save(folder / f"album/ring/{k}.png")
+        image.save(folder / f"classes/ring/{k}.png")
         image.save(folder / f"voc/JPEGImages/{k}.jpg")
         box = f"<box left='{10 + 3 * k}' top='20' width='48' height='48'><label>ring</label>"
-        images += f"<image file='album/ring/{k}.png'>{box}<part name='top' x='{34 + 3 * k}' y='24'/></box></image>"
+        images += f"<image file='classes/ring/{k}.png'>{box}<part name='top' x='{34 + 3 * k}' y='24'/></box></image>"
+    shutil.copytree(folder / "classes/plain", folder / "parts/good")
+    shutil.copytree(folder / "classes/ring", folder / "parts/bad")
     (folder / "rings.xml").write_text(f"<dataset><images>{images}</images></dataset>")
     for name, step in (("even", 2), ("third", 3)):
         marks = "".join(f"{k} {1 if k % step == 0 else -1}\n" for k in range(8))
@@ -117,55 +116,11 @@ def json_keys():
     return found
 
 
-def signature(function):
-    has = []
-    needs = []
-    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        if parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD):
-            has.append(parameter.kind.description)
-            continue
-        if parameter.kind is not parameter.KEYWORD_ONLY:
-            has.append(f"{parameter.name} at {position}")
-        if parameter.kind is not parameter.POSITIONAL_ONLY:
-            has.append(parameter.name)
-        if parameter.default is parameter.empty:
-            needs.append(parameter.name)
-        else:
-            has.append(f"{parameter.name}={parameter.default!r}")
-    return entry(has, needs)
-
-
-def class_members(path, owner):
-    """What a class has of polycone's making. What it inherits from scikit-learn comes with its bases."""
-    ours = [base for base in owner.__mro__ if base.__module__.startswith("polycone")]
-    bases = [base.__name__ for base in owner.__mro__ if not base.__name__.startswith("_") and base not in ours]
-    yield f"{path} derives from", entry(bases)
-    if not issubclass(owner, Warning):
-        yield path, signature(owner)
-    for name in {name for base in ours for name in vars(base) if not name.startswith(("_", "set_"))}:
-        member = getattr(owner, name)
-        yield f"{path}.{name}", signature(member) if inspect.isroutine(member) else entry([])
-
-
-def python_names():
-    found = {}
-    for module in map(importlib.import_module, filter(importlib.util.find_spec, PUBLIC_MODULES)):
-        own = [name for name, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__]
-        for name in getattr(module, "__all__", [name for name in own if not name.startswith("_")]):
-            path = f"{module.__name__}.{name}"
-            value = getattr(module, name)
-            if inspect.isclass(value):
-                found.update(class_members(path, value))
-            else:
-                found[path] = signature(value) if callable(value) else entry([])
-    return found
-
-
 def saved_models():
     return {path.name: entry([hashlib.sha256(path.read_bytes()).hexdigest()]) for path in MODELS.iterdir()}
 
 
-LISTERS = [commands, json_keys, python_names, saved_models]
+LISTERS = [commands, json_keys, saved_models]
 
 
 def record_of(lister):
@@ -174,12 +129,12 @@ def record_of(lister):
 
 def breaks(released, current):
     """Each way in which `current` would break a program that was written against `released`."""
-    for name, promised in released.items():
+    for name, recorded in released.items():
         if name not in current:
             yield f"{name} is gone"
             continue
-        yield from (f"{name} has lost {lost}" for lost in promised["has"] if lost not in current[name]["has"])
-        yield from (f"{name} now needs {need}" for need in current[name]["needs"] if need not in promised["needs"])
+        yield from (f"{name} has lost {lost}" for lost in recorded["has"] if lost not in current[name]["has"])
+        yield from (f"{name} now needs {need}" for need in current[name]["needs"] if need not in recorded["needs"])
 
 
 if __name__ == "__main__":

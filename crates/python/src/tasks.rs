@@ -202,7 +202,7 @@ pub fn export(py: Python<'_>, model: &Model, output: PathBuf, threshold: Option<
     let Model(model) = model;
     let mut job = tasks::Export::new(output);
     job.threshold = threshold;
-    run(py, 1, |monitor| Ok(model.export(&job, monitor)?))
+    run(py, 1, |monitor| Ok(model.export(job, monitor)?))
 }
 
 #[pyfunction]

@@ -26,7 +26,7 @@ impl Command {
         let model = NamedModel::open(&self.model, None)?;
         let mut job = Export::new(&self.output);
         job.threshold = self.threshold;
-        model.export(&job, console.monitor())?;
+        model.export(job, console.monitor())?;
         Ok(outln!("wrote {}: {}", shown(&self.output), interface(model.model().kind()))?)
     }
 }

@@ -1,6 +1,6 @@
 //! Writing a model as ONNX.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Writing a model as ONNX.
 #[derive(Clone, Debug)]
@@ -10,6 +10,12 @@ pub struct Export {
     pub output: PathBuf,
     /// Detector: the least score of a box that it gives. By default it gives enough for a whole precision–recall curve.
     pub threshold: Option<f64>,
+}
+
+impl<P: AsRef<Path>> From<P> for Export {
+    fn from(output: P) -> Self {
+        Self::new(output.as_ref())
+    }
 }
 
 impl Export {

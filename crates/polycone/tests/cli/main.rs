@@ -15,6 +15,7 @@ mod one_pass;
 mod photos;
 mod privacy;
 mod real_data;
+mod released;
 mod saved_models;
 mod scoring;
 mod structured;

@@ -170,9 +170,10 @@ impl NamedModel {
         job.classes(predictions, &labels, &[], &self.name, monitor)
     }
 
-    /// Writes the model as an ONNX file: see [`Model::to_onnx`].
+    /// Writes the model as an ONNX file, given its path or an [`Export`]: see [`Model::to_onnx`].
     #[cfg_attr(not(feature = "images"), allow(unused_variables))]
-    pub fn export(&self, job: &Export, monitor: Monitor<'_>) -> Result<()> {
+    pub fn export(&self, job: impl Into<Export>, monitor: Monitor<'_>) -> Result<()> {
+        let job = job.into();
         self.footprint().writing([&job.output]).check()?;
         let kind = self.model.as_kind();
         let content = job.threshold.map_or_else(|| kind.to_onnx(), |threshold| kind.to_onnx_above(threshold));

@@ -88,7 +88,7 @@ impl RecipeKind {
 pub struct Trained {
     /// The model. There is none if cross-validation was asked for, and no output.
     pub model: Option<Model>,
-    /// The cross-validation, if it was asked for.
+    /// The cross-validation, if it was asked for. The summary shows it.
     pub(super) cross_validation: Option<CrossValidation>,
 }
 
@@ -99,11 +99,6 @@ impl From<Model> for Trained {
 }
 
 impl Trained {
-    /// The mean accuracy over the folds, if cross-validation was asked for. The [summary](Self::summary) has more.
-    pub fn cross_validated_accuracy(&self) -> Option<f64> {
-        self.cross_validation.map(|folds| folds.accuracy)
-    }
-
     /// The model's summary, and the cross-validation.
     pub fn summary(&self) -> Summary {
         let mut summary = self.model.as_ref().map(Model::summary).unwrap_or_default();
