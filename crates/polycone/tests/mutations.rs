@@ -66,6 +66,8 @@ fn annotations_and_results() {
 #[test]
 fn images() {
     mutate(samples("images", |_| true), 30, |bytes| _ = polycone_io::images::decode(bytes, "input"));
+    let tiffs = samples(".", |path| path.extension().is_some_and(|extension| extension == "tif"));
+    mutate(tiffs, 300, |bytes| _ = polycone_io::images::decode(bytes, "input"));
 }
 
 #[test]

@@ -4,10 +4,10 @@ use super::decoding::{decode, header, jpeg_is_whole};
 use super::names::extension;
 use crate::error::At;
 use crate::{Result, atomic, text};
-use image::ImageFormat;
 use image::codecs::jpeg::JpegEncoder;
+use image::codecs::png::PngEncoder;
+use image::{ExtendedColorType, ImageEncoder, ImageFormat};
 use polycone_vision::Image;
-use std::io::Cursor;
 use std::path::Path;
 
 /// The image as a JPEG that a browser shows as [`decode`] gives it: the file itself if it is one.
@@ -25,7 +25,7 @@ pub fn to_jpeg(image: &Image) -> Result<Vec<u8>> {
     let [width, height] = image.size().map(|side| side as u32);
     let mut bytes = Vec::new();
     let mut encoder = JpegEncoder::new_with_quality(&mut bytes, QUALITY);
-    let written = encoder.encode(&image.to_rgb(), width, height, image::ExtendedColorType::Rgb8);
+    let written = encoder.encode(&image.to_rgb(), width, height, ExtendedColorType::Rgb8);
     written.map_err(|cause| polycone_learn::Error::Data(format!("the image cannot be shown: {cause}")))?;
     Ok(bytes)
 }
@@ -38,11 +38,14 @@ pub fn write(image: &Image, path: impl AsRef<Path>) -> Result<()> {
 /// The content of the file that [`write`] would make.
 pub(crate) fn encode(image: &Image, path: &Path) -> Result<Vec<u8>> {
     let [width, height] = image.size().map(|side| side as u32);
-    let mut bytes = Cursor::new(Vec::new());
-    let format = if ["jpg", "jpeg"].contains(&extension(path).as_str()) { ImageFormat::Jpeg } else { ImageFormat::Png };
-    image::write_buffer_with_format(&mut bytes, &image.to_rgb(), width, height, image::ColorType::Rgb8, format)
-        .map_err(|cause| At::file(path).error(cause))?;
-    Ok(bytes.into_inner())
+    let mut bytes = Vec::new();
+    let written = if ["jpg", "jpeg"].contains(&extension(path).as_str()) {
+        JpegEncoder::new(&mut bytes).encode(&image.to_rgb(), width, height, ExtendedColorType::Rgb8)
+    } else {
+        PngEncoder::new(&mut bytes).write_image(&image.to_rgb(), width, height, ExtendedColorType::Rgb8)
+    };
+    written.map_err(|cause| At::file(path).error(cause))?;
+    Ok(bytes)
 }
 
 /// The content of the image at `path` in a format that every program reads, and an extension that says which.

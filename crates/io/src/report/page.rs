@@ -74,6 +74,11 @@ impl Cell {
 }
 
 pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Markup {
+    table_of_rows(header, &mut rows.into_iter())
+}
+
+/// The body of [`table`], which is compiled once for all its callers.
+fn table_of_rows(header: &[&str], rows: &mut dyn Iterator<Item = Vec<Cell>>) -> Markup {
     html! {
         table {
             tr { @for name in header { th { (visible(name)) } } }

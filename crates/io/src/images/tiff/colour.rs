@@ -1,13 +1,15 @@
 //! What a page's samples mean. Grey and RGB keep their depth, and the other colour spaces become 8-bit RGB.
 
-use super::page::Page;
+use super::fax;
+use super::page::{Page, REFERENCE_BLACK_WHITE};
 use crate::Result;
 use crate::error::ensure;
 use crate::images::raster::{Raster, Samples};
 use tiff::tags::{ExtraSamples, PhotometricInterpretation as Photometric, Tag};
 
 const YCBCR_COEFFICIENTS: Tag = Tag::Unknown(529);
-const REFERENCE_BLACK_WHITE: Tag = Tag::Unknown(532);
+/// The photometric interpretations of a camera's raw file: a colour filter array, and linear values.
+const RAW: [u16; 2] = [32803, 34892];
 /// The shares of red, green and blue in luma, by ITU-R BT.601.
 const DEFAULT_LUMA: [f64; 3] = [0.299, 0.587, 0.114];
 const MAX_PALETTE_BITS: usize = 16;
@@ -95,7 +97,15 @@ fn lab_to_srgb(lightness: f64, a: f64, b: f64) -> [f64; 3] {
 
 impl Colours {
     pub fn of(page: &mut Page<'_>) -> Result<Self> {
-        let space = match page.code(Tag::PhotometricInterpretation).and_then(Photometric::from_u16) {
+        let bands = page.samples_per_pixel();
+        let default = match bands {
+            _ if fax::settings(page).is_some() => Photometric::WhiteIsZero,
+            ..3 => Photometric::BlackIsZero,
+            _ => Photometric::RGB,
+        };
+        let code = page.code(Tag::PhotometricInterpretation).unwrap_or(default.to_u16());
+        ensure!(!RAW.contains(&code), page.at, "it is a camera's raw file; develop it into a JPEG or a PNG first");
+        let space = match Photometric::from_u16(code) {
             Some(Photometric::BlackIsZero) => Space::Grey { is_inverted: false },
             Some(Photometric::WhiteIsZero | Photometric::TransparencyMask) => Space::Grey { is_inverted: true },
             Some(Photometric::RGB) => Space::Rgb,
@@ -113,7 +123,6 @@ impl Colours {
             Some(Photometric::IccLab | Photometric::ItuLab) => Space::Lab { is_signed: false },
             _ => return Err(page.unsupported("its colour space")),
         };
-        let bands = page.samples_per_pixel();
         ensure!(
             bands >= space.bands(),
             page.at,

@@ -1,12 +1,14 @@
 //! TIFF, in strips or tiles, with any of the usual colours, depths and compressions.
 //!
 //! The `tiff` crate parses directories, decompresses and undoes predictors. It refuses palettes, Lab and packed depths,
-//! so `samples` asks it for plain bands of numbers, and `colour` gives those their meaning. Section numbers are those
-//! of the TIFF 6.0 specification.
+//! so `samples` hands it each strip or tile as an image of plain bands, and `colour` gives those their meaning. Section
+//! numbers are those of the TIFF 6.0 specification.
 
+mod codec;
 mod colour;
+mod container;
 mod fax;
-mod overlay;
+mod layout;
 mod page;
 mod samples;
 

@@ -1,32 +1,42 @@
 //! A TIFF's pages, and their tags.
 
-use super::overlay::Overlay;
+use super::container::{self, Container};
 use crate::error::At;
-use crate::images::header::{Header, MAX_DECODED_BYTES, check_size};
+use crate::images::header::{Header, check_size};
 use crate::{Error, Result};
 use std::collections::HashSet;
 use std::fmt::Display;
-use tiff::decoder::{Decoder, Limits, ifd::Value};
-use tiff::tags::{CompressionMethod, Tag};
-use tiff::{TiffError, TiffResult, TiffUnsupportedError};
+use tiff::decoder::{Decoder, IfdDecoder, ifd::Value};
+use tiff::tags::{CompressionMethod, IfdPointer, SampleFormat, Tag};
+use tiff::{Directory, TiffError};
 
 /// The bits of `NewSubfileType` that mark a smaller copy of a page, and its transparency mask.
 const NO_PAGE_BITS: u32 = 0b101;
 /// The tags with the offset and the length of an old-style JPEG stream (section 22).
 const JPEG_OFFSET: Tag = Tag::Unknown(513);
 const JPEG_LENGTH: Tag = Tag::Unknown(514);
-const JPEG_END_MARKER: [u8; 2] = [0xff, 0xd9];
+/// The tag with each band's codes for black and for white (section 20).
+pub const REFERENCE_BLACK_WHITE: Tag = Tag::Unknown(532);
+pub const JPEG_END_MARKER: [u8; 2] = [0xff, 0xd9];
+/// The tags of several values on which the pixels depend. Their values lie outside the directory, and may be cut off.
+const PIXEL_TAGS: [Tag; 10] = [
+    Tag::BitsPerSample,
+    Tag::SampleFormat,
+    Tag::ExtraSamples,
+    Tag::ColorMap,
+    Tag::JPEGTables,
+    Tag::StripOffsets,
+    Tag::StripByteCounts,
+    Tag::TileOffsets,
+    Tag::TileByteCounts,
+    REFERENCE_BLACK_WHITE,
+];
 
 pub struct Page<'a> {
     pub file: &'a [u8],
     pub at: At<'a>,
-    decoder: Decoder<Overlay<'a>>,
-}
-
-fn decoder(overlay: Overlay<'_>) -> TiffResult<Decoder<Overlay<'_>>> {
-    let mut limits = Limits::default();
-    limits.intermediate_buffer_size = MAX_DECODED_BYTES;
-    Ok(Decoder::new(overlay)?.with_limits(limits))
+    decoder: Decoder<Container<'a>>,
+    directory: Directory,
 }
 
 fn unsupported(kind: impl Display, at: At<'_>) -> Error {
@@ -46,8 +56,6 @@ pub fn damaged(cause: impl Display, at: At<'_>) -> Error {
 pub fn failure(error: TiffError, at: At<'_>) -> Error {
     match error {
         TiffError::IoError(cause) if cause.kind() == std::io::ErrorKind::UnexpectedEof => ends_early(at),
-        TiffError::UnsupportedError(TiffUnsupportedError::UnknownInterpretation) => at
-            .error("its colour space is not read; if it is a camera's raw file, develop it into a JPEG or a PNG first"),
         TiffError::UnsupportedError(kind) => unsupported(kind, at),
         other => damaged(other, at),
     }
@@ -55,8 +63,7 @@ pub fn failure(error: TiffError, at: At<'_>) -> Error {
 
 /// The offsets of the directories after the first that are pages, as far as they can be read.
 pub fn further_offsets(file: &[u8]) -> Option<Vec<u64>> {
-    let mut decoder = decoder(Overlay::new(file)).ok()?;
-    let first = decoder.ifd_pointer()?;
+    let (mut decoder, first) = container::open(file).ok()?;
     let mut seen = HashSet::from([first.0]);
     let mut next = decoder.read_directory(first).ok()?.next();
     let mut offsets = Vec::new();
@@ -75,14 +82,18 @@ pub fn further_offsets(file: &[u8]) -> Option<Vec<u64>> {
 impl<'a> Page<'a> {
     /// The page whose directory is at `offset`, or else the first.
     pub fn open(file: &'a [u8], offset: Option<u64>, at: At<'a>) -> Result<Self> {
-        let overlay = offset.map_or_else(|| Overlay::new(file), |offset| Overlay::of_page(file, offset, &[]));
-        Ok(Self { file, at, decoder: decoder(overlay).map_err(|error| failure(error, at))? })
+        let (mut decoder, first) = container::open(file).map_err(|error| failure(error, at))?;
+        let directory = decoder.read_directory(offset.map_or(first, IfdPointer)).map_err(|error| failure(error, at))?;
+        let mut page = Self { file, at, decoder, directory };
+        // A tag that cannot be read must not pass for one that is absent, if the pixels depend on it.
+        for tag in PIXEL_TAGS {
+            page.tags().find_tag(tag).map_err(|error| failure(error, at))?;
+        }
+        Ok(page)
     }
 
-    /// A decoder of this page that sees these values of its `tags`.
-    pub fn decoder_with(&mut self, tags: &[(Tag, usize)]) -> Result<Decoder<Overlay<'a>>> {
-        let offset = self.decoder.ifd_pointer().map_or(0, |pointer| pointer.0);
-        decoder(Overlay::of_page(self.file, offset, tags)).map_err(|error| failure(error, self.at))
+    fn tags(&mut self) -> IfdDecoder<'_> {
+        self.decoder.read_directory_tags(&self.directory)
     }
 
     pub fn unsupported(&self, kind: impl Display) -> Error {
@@ -91,12 +102,12 @@ impl<'a> Page<'a> {
 
     /// `None` if the tag is absent or damaged.
     pub fn value(&mut self, tag: Tag) -> Option<Value> {
-        self.decoder.find_tag(tag).ok().flatten()
+        self.tags().find_tag(tag).ok().flatten()
     }
 
     /// A tag's integers; empty if it is absent.
     pub fn integers(&mut self, tag: Tag) -> Vec<usize> {
-        self.decoder.find_tag_unsigned_vec(tag).ok().flatten().unwrap_or_default()
+        self.tags().find_tag_unsigned_vec(tag).ok().flatten().unwrap_or_default()
     }
 
     /// A tag's first integer.
@@ -129,6 +140,12 @@ impl<'a> Page<'a> {
 
     pub fn samples_per_pixel(&mut self) -> usize {
         self.integer(Tag::SamplesPerPixel).unwrap_or(1)
+    }
+
+    /// Samples of an unstated type are unsigned integers.
+    pub fn sample_format(&mut self) -> SampleFormat {
+        let stated = self.code(Tag::SampleFormat).map(SampleFormat::from_u16_exhaustive);
+        stated.filter(|&format| format != SampleFormat::Void).unwrap_or(SampleFormat::Uint)
     }
 
     pub fn header(&mut self) -> Result<Header> {
