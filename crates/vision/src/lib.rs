@@ -12,6 +12,7 @@ pub mod detect;
 pub mod draw;
 pub mod embedder;
 pub mod features;
+pub mod holdout;
 pub mod image;
 mod joint_template;
 pub mod localizer;

@@ -2,14 +2,16 @@
 
 use super::dataset::{Origin, sorted_classes};
 use super::split::WRITTEN;
-use super::{BoxFormat, Dataset, coco, holdout, voc, yolo};
+use super::{BoxFormat, Dataset, coco, voc, yolo};
 use crate::atomic::{self, folder_of};
+use crate::cache_places::sha256;
 use crate::error::{At, ensure};
 use crate::note::{Finding, LabelFinding};
 use crate::{Result, images};
 use polycone_learn::Monitor;
 use polycone_learn::Stage;
 use polycone_vision::copies;
+use polycone_vision::holdout;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
@@ -132,7 +134,9 @@ impl Dataset {
         let training: Vec<usize> = (0..places.len()).filter(|&k| places[k].split == Some(TRAIN)).collect();
         let groups = copies::groups(&training, self, monitor)?;
         let photos: Vec<_> = training.iter().map(|&k| &self.photos[k]).collect();
-        let held = holdout::choose(&photos, |k| groups.first(k));
+        let held = holdout::choose(&photos, &|k| groups.first(k), |photo| {
+            sha256(Path::new(&photo.name).file_name().unwrap_or_default().as_encoded_bytes())
+        });
         held.iter().for_each(|&k| places[training[k]].split = Some(VALIDATION));
         if !held.is_empty() {
             at.note(monitor, LabelFinding::ValidationHeldOut { count: held.len(), photos: training.len() });

@@ -12,7 +12,6 @@ mod fddb;
 mod file_usage;
 mod finder;
 mod foreign;
-mod holdout;
 mod ignored;
 mod imglab;
 mod index;

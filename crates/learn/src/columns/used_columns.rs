@@ -47,5 +47,5 @@ pub fn keep_columns(rows: &Matrix<'_>, used: &[u32]) -> Result<Matrix<'static>> 
         }
         kept.push(Row::Sparse(&columns, &values));
     });
-    Ok(kept.finish(used.len() + 1)?)
+    kept.finish(used.len() + 1)
 }

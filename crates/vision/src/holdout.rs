@@ -1,8 +1,7 @@
-//! Holding out a validation split, for a format that needs one.
+//! Holding out a validation split of photos with boxes.
 
-use polycone_vision::Photo;
+use crate::Photo;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::Path;
 
 /// The share of the training photos that is held out.
 const VALIDATION_SHARE: f64 = 0.2;
@@ -14,8 +13,8 @@ struct Group<'a> {
 }
 
 /// The positions of the `photos` to validate on. Those with one `group` stay together. Every class stays in training,
-/// and is validated on if it can be. The choice goes by a hash of the files' names, so it changes little as photos are added.
-pub fn choose(photos: &[&Photo], group: impl Fn(usize) -> usize) -> Vec<usize> {
+/// and is validated on if it can be. The choice goes by each photo's `hash`, so it changes little as photos are added.
+pub fn choose(photos: &[&Photo], group: &dyn Fn(usize) -> usize, hash: fn(&Photo) -> String) -> Vec<usize> {
     let mut groups = BTreeMap::new();
     for (position, photo) in photos.iter().enumerate() {
         let own = groups.entry(group(position)).or_insert(Group { members: Vec::new(), classes: BTreeSet::new() });
@@ -23,10 +22,7 @@ pub fn choose(photos: &[&Photo], group: impl Fn(usize) -> usize) -> Vec<usize> {
         own.classes.extend(photo.objects.iter().filter(|object| !object.ignore).map(|object| object.class()));
     }
     let mut training: Vec<Group<'_>> = groups.into_values().collect();
-    training.sort_by_cached_key(|own| {
-        let name = Path::new(&photos[own.members[0]].name).file_name().unwrap_or_default();
-        crate::cache_places::sha256(name.as_encoded_bytes())
-    });
+    training.sort_by_cached_key(|own| hash(photos[own.members[0]]));
     let mut groups_left = HashMap::<&str, usize>::new();
     for class in training.iter().flat_map(|own| &own.classes) {
         *groups_left.entry(class).or_default() += 1;
@@ -68,7 +64,7 @@ enum Pass {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use polycone_vision::{Object, boxes};
+    use crate::{Object, boxes};
 
     #[test]
     fn groups_stay_whole_and_every_class_stays_in_training() {
@@ -82,7 +78,7 @@ mod tests {
             };
             let photos: Vec<Photo> = (0..count).map(&mut photo).collect();
             let groups: Vec<usize> = (0..count).map(|_| rng.usize(..2 * count)).collect();
-            let held = choose(&Vec::from_iter(&photos), |k| groups[k]);
+            let held = choose(&Vec::from_iter(&photos), &|k| groups[k], |photo| photo.name.chars().rev().collect());
 
             let kept: Vec<usize> = (0..count).filter(|k| !held.contains(k)).collect();
             assert!(!kept.is_empty() && held.iter().all(|&a| kept.iter().all(|&b| groups[a] != groups[b])), "{seed}");
