@@ -21,6 +21,7 @@ from sklearn.metrics import average_precision_score
 
 #: The known classes of the ten open-set trials on USPS.
 USPS_TRIALS = ["012", "358", "479", "168", "037", "246", "569", "134", "059", "278"]
+SPEED_HEADER = ["Task", "Compared with", "polycone", "The other", "Speed-up"]
 ROOT = manual.ROOT
 #: The release binary of this checkout, unless POLYCONE names another.
 BINARY = os.environ.get("POLYCONE", str(ROOT / "target/release/polycone"))

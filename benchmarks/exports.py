@@ -11,6 +11,8 @@ from common import main, polycone, table
 from detection import Photos, labelled, score
 from PIL import Image, ImageOps
 
+# The most that the mean AP50 over all the cases may differ by, in points.
+TOLERANCE = 0.5
 CASES = [
     ("kangaroo", "DINOv2", ["--features", "dinov2"]),
     ("raccoon", "DINOv2", ["--features", "dinov2"]),
@@ -48,8 +50,13 @@ def detectors(arguments: Namespace) -> None:
         aps = (np.mean(list(score(data, found, "--split", "test").values())) for found in (ours.lines(), theirs))
         return [f"`{name}`, {kind}", *aps]
 
-    header = ["", "AP50 in polycone", "in onnxruntime"]
-    table("Exported detectors", header, (row(*case) for case in CASES))
+    rows = [row(*case) for case in CASES]
+    means = np.mean([aps for _, *aps in rows], axis=0)
+    table(
+        "Exported detectors", ["Set and detector", "AP50 in polycone", "AP50 in onnxruntime"], [*rows, ["Mean", *means]]
+    )
+    if abs(means[0] - means[1]) > TOLERANCE:
+        raise SystemExit(f"the mean AP50 of the exports is more than {TOLERANCE} points from polycone's")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,14 @@ def cells(title: str, beginning: str) -> list[str]:
     raise LookupError(f"the table '{title}' has no row '{beginning}'")
 
 
+def times(title: str, task: str, other: str = "") -> list[str]:
+    """polycone's time and the other's, in the first row of a speed table whose task and comparison begin so."""
+    for own_task, own_other, ours, theirs, _ in manual.read(title):
+        if own_task.startswith(task) and own_other.startswith(other):
+            return [ours, theirs]
+    raise LookupError(f"the table '{title}' has no row '{task}'")
+
+
 def listed(figures: Sequence[str]) -> str:
     return f"{', '.join(figures[:-1])} and {figures[-1]}"
 
@@ -36,15 +44,15 @@ def detectors() -> Iterator[list[str]]:
         ours, theirs = (listed([row[column].split(" / ")[at] for row in sets]) for column in (1, 2))
         yield [f"Raccoons, kangaroos and sea life: {measure}", ours, f"YOLOv5n, fine-tuned briefly (quoted): {theirs}"]
 
-    ours, theirs, _ = cells("On kangaroo, one thread", "Training")
+    ours, theirs = times("On kangaroo, one thread", "Training")
     yield ["Training that detector on the kangaroos", ours, f"YOLO11n's 100 epochs: {theirs}"]
-    ours, theirs, _ = cells("On kangaroo, one thread", "A photo")
-    yield ["Running it on a photo", ours, f"YOLO11n in onnxruntime: {theirs}"]
+    ours, theirs = times("On kangaroo, one thread", "A photo")
+    yield ["Running it on a photo, on one core", ours, f"YOLO11n in onnxruntime: {theirs}"]
 
-    ours, theirs, _ = cells("Scanning, one thread unless stated", "One 80×80 EPCC template on 640×480")
+    ours, theirs = times("Scanning, one thread unless stated", "One 80×80 EPCC template on 640×480")
     work = "Scanning 640×480 with one template, set up like dlib's: HOG, 80×80, scale step 1.2"
     yield [work, ours, f"dlib: {theirs}"]
-    ours, theirs, _ = cells("Faces, one thread", "The same; YuNet")
+    ours, theirs = times("Faces, one thread", "The same", "YuNet")
     yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {theirs}"]
 
     aurocs = defect_aurocs()
@@ -77,7 +85,7 @@ def classifiers() -> Iterator[list[str]]:
     ours, theirs = (cells("Tagging", name)[0] for name in ("polycone", "python-crfsuite"))
     yield ["Handwritten words, letters right", f"{ours}%", f"CRFsuite: {theirs}%"]
 
-    ours, theirs = (cell.partition(",")[0] for cell in cells("Small tables, one thread", "Ten USPS")[:2])
+    ours, theirs = (cell.partition(",")[0] for cell in times("Small tables, one thread", "Ten USPS"))
     work = "Ten of the paper's cones on USPS, with `--method epcc -C 1 --tol 0.1`"
     yield [work, ours, f"LIBLINEAR on the same features: {theirs}"]
 

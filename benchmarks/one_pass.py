@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from common import Run, fastest, main, one_core, polycone, table
+from common import SPEED_HEADER, Run, fastest, main, one_core, polycone, table
 from detection import labelled
 
 SETS = ["raccoon", "penn-fudan", "kangaroo", "steel", "aquarium"]
@@ -136,23 +136,23 @@ def speed(arguments: Namespace) -> None:
     data = arguments.data / "images/kangaroo"
     files = [photo["file"] for photo in labelled(data, "--split", "test")]
 
-    def row(work: str, ours: float, theirs: float) -> list[object]:
+    def row(task: str, other: str, ours: float, theirs: float) -> list[object]:
         times = (f"{seconds:,.0f} s" if seconds >= 10 else f"{1000 * seconds:.1f} ms" for seconds in (ours, theirs))
-        return [work, *times, f"{theirs / ours:.2f}×"]
+        return [task, other, *times, f"{theirs / ours:.2f}×"]
 
     def rows(folder: Path) -> Iterator[list[object]]:
         training = trained(data, folder / "default", "--threads", 1).seconds
         trained(data, folder / "pyramid", *PYRAMID)
         timers = [detection_timer(folder / "default", files), yolo_timer(folder)]
         ours, yolo = np.min([[timer() for timer in timers] for _ in range(3)], axis=0)
-        yield row("A photo; YOLO11n at 640 in onnxruntime", ours, yolo)
+        yield row("A photo", "YOLO11n at 640 in onnxruntime", ours, yolo)
         yield row(
-            "Ablation: a photo; our own templates on ResNet-18", ours, detection_timer(folder / "pyramid", files[::4])()
+            "A photo", "polycone's templates on ResNet-18", ours, detection_timer(folder / "pyramid", files[::4])()
         )
-        yield row("Training; YOLO11n's 100 epochs", training, yolo_training_seconds(data, folder))
+        yield row("Training", "YOLO11n's 100 epochs", training, yolo_training_seconds(data, folder))
 
     with tempfile.TemporaryDirectory() as folder:
-        table("On kangaroo, one thread", ["First; second", "First", "Second", "Ratio"], rows(Path(folder)))
+        table("On kangaroo, one thread", SPEED_HEADER, rows(Path(folder)))
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from pathlib import Path
 import dlib
 import liblinear_peer
 import numpy as np
-from common import ROOT, fastest, in_turns, main, one_core, polycone, quick_split, table, usps
+from common import ROOT, SPEED_HEADER, fastest, in_turns, main, one_core, polycone, quick_split, table, usps
 from detection import face_to_head, labelled, score
 from PIL import Image
 from polycone import ConicClassifier, Detector
@@ -23,7 +23,6 @@ from sklearn.svm import SVC
 from workloads import mined_windows, sparse_rows
 
 TEMPLATES = ["--search", "templates"]
-HEADER = ["First; second", "First", "Second", "Ratio"]
 #: Settings that solve the paper's program once a class and do nothing else.
 PLAIN = ["--scale", "none", "--closed-set", "--json"]
 #: The smallest faces to look for, one for each level of `builtin:face`'s pyramid.
@@ -38,11 +37,13 @@ Rows = Iterator[list[object]]
 Boxes = list[tuple[Sequence[float], float]]
 
 
-def compared(work: str, ours: float, theirs: float, our_note: str = "", their_note: str = "") -> list[object]:
+def compared(
+    task: str, other: str, ours: float, theirs: float, our_note: str = "", their_note: str = ""
+) -> list[object]:
     def cell(seconds: float, note: str) -> str:
         return (f"{seconds:.2f} s" if seconds >= 0.3 else f"{1000 * seconds:.1f} ms") + (f", {note}" if note else "")
 
-    return [work, cell(ours, our_note), cell(theirs, their_note), f"{theirs / ours:.2f}×"]
+    return [task, other, cell(ours, our_note), cell(theirs, their_note), f"{theirs / ours:.2f}×"]
 
 
 def objective(summary: dict) -> float:
@@ -66,7 +67,8 @@ def tables(arguments: Namespace) -> None:
         seconds, reached = np.sum(each, axis=0)
         notes = f"objective {objective(ours().json()):.0f}", f"{reached:.0f}"
         yield compared(
-            "Ten USPS EPCCs, hinge, C = 1, `--tol 0.1`: our whole process; LIBLINEAR `-s 3`",
+            "Ten USPS EPCCs, hinge, C = 1, `--tol 0.1`, as a whole process",
+            "LIBLINEAR `-s 3`",
             fastest(ours),
             seconds,
             *notes,
@@ -75,7 +77,8 @@ def tables(arguments: Namespace) -> None:
         models = ConicClassifier(n_jobs=-1).fit(X, y).set_params(n_jobs=1), SVC().fit(X, y)
         seconds = (fastest(partial(model.predict, new), 3) for model in models)
         yield compared(
-            "Predicting USPS's test rows, default settings; RBF SVC",
+            "Predicting USPS's test rows, default settings",
+            "RBF SVC",
             *seconds,
             *(f"{m.score(new, truth):.1%}" for m in models),
         )
@@ -88,14 +91,15 @@ def tables(arguments: Namespace) -> None:
             ("with its whole search", ConicClassifier()),
         ):
             yield compared(
-                f"`cone` on Letter, {name}; one fit of a tuned RBF SVC",
+                f"`cone` on Letter, {name}",
+                "One fit of a tuned RBF SVC",
                 fastest(partial(model.fit, X, y), 1),
                 theirs,
                 *(f"{m.score(new, truth):.1%}" for m in (model, peer)),
             )
 
     with tempfile.TemporaryDirectory() as folder:
-        table("Small tables, one thread", HEADER, rows(folder))
+        table("Small tables, one thread", SPEED_HEADER, rows(folder))
 
 
 def dense(arguments: Namespace) -> None:
@@ -111,13 +115,15 @@ def dense(arguments: Namespace) -> None:
             run = ours(threads)
             runs = peer(folder, path, *(f"-s {solver} -c 0.03{more}" for solver in (1, 2)))
             note = f"objective {objective(run.json()):.1f}, {run.peak_mb * 2**20 / X.nbytes:.2f}× the data's memory"
-            name = f"{threads} thread(s), our whole process; LIBLINEAR's faster solver{', multicore' if path else ''}"
-            yield compared(name, fastest(partial(ours, threads), 3), min(runs)[0], note, f"{min(runs)[1]:.1f}")
+            task = f"On {'one thread' if threads == 1 else 'two threads'}, as a whole process"
+            other = f"LIBLINEAR's faster solver{', multicore' if path else ''}"
+            yield compared(task, other, fastest(partial(ours, threads), 3), min(runs)[0], note, f"{min(runs)[1]:.1f}")
             model = ConicClassifier(
                 "epcc", C=0.03, loss="squared-hinge", scale="none", accept=None, background=[0], n_jobs=threads
             )
             yield compared(
                 "The same with the rows in memory, as LIBLINEAR has them",
+                "The same solver",
                 fastest(partial(model.fit, X, y), 3),
                 min(runs)[0],
             )
@@ -125,10 +131,10 @@ def dense(arguments: Namespace) -> None:
         X = np.tile(X, (10, 1))
         X[:, :62] += np.random.default_rng(0).random((len(X), 62), np.float32) / 100
         larger = polycone(*saved(folder, X, np.tile(y, 10)), *(0.003 if flag == 0.03 else flag for flag in flags), 1)
-        yield compared("Growth: these rows; ten noisy copies of each, at a tenth of C", whole, larger.seconds)
+        yield compared("These rows", "polycone on ten noisy copies of each, at a tenth of C", whole, larger.seconds)
 
     with tempfile.TemporaryDirectory() as folder:
-        table("One EPCC on 200,000 × 620 mined windows, squared hinge, C = 0.03", HEADER, rows(folder))
+        table("One EPCC on 200,000 × 620 mined windows, squared hinge, C = 0.03", SPEED_HEADER, rows(folder))
 
 
 def sparse(_: Namespace) -> None:
@@ -144,18 +150,22 @@ def sparse(_: Namespace) -> None:
     theirs, reached = min(liblinear_peer.solve(X.astype(float), y == 1, "-s 1 -c 1", "-s 2 -c 1"))
     rows = [
         compared(
-            "Linear SVM; the faster of LIBLINEAR's dual and primal solvers",
+            "Linear SVM",
+            "The faster of LIBLINEAR's dual and primal solvers",
             linear,
             theirs,
             linear_note,
             f"{reached:.0f}",
         ),
-        compared("Ablation: our linear SVM; our EPCC", linear, cone, "", cone_note),
+        compared("Linear SVM", "polycone's EPCC", linear, cone, "", cone_note),
         compared(
-            "Growth: these rows; ten times as many, at a tenth of C", linear, ours("svm", *sparse_rows(5_000_000))[0]
+            "These rows",
+            "polycone on ten times as many, at a tenth of C",
+            linear,
+            ours("svm", *sparse_rows(5_000_000))[0],
         ),
     ]
-    table("500,000 × 1,000,000 sparse rows, squared hinge, C = 1, one thread", HEADER, rows)
+    table("500,000 × 1,000,000 sparse rows, squared hinge, C = 1, one thread", SPEED_HEADER, rows)
 
 
 def scanning(arguments: Namespace) -> None:
@@ -180,20 +190,25 @@ def scanning(arguments: Namespace) -> None:
         for name, frame in (("640×480", small), ("1920×1080", large)):
             with one_core():
                 seconds = in_turns(scan(cone, frame), partial(theirs, frame, 0), repeats=SCAN_TURNS)
-            yield compared(f"One 80×80 EPCC template on {name}, scale step 1.2; dlib {dlib.__version__}", *seconds)
+            yield compared(f"One 80×80 EPCC template on {name}, scale step 1.2", f"dlib {dlib.__version__}", *seconds)
         yield compared(
-            "Ablation: our linear scan of 1920×1080; our EPCC scan", *in_turns(scan(linear, large), scan(cone, large))
+            "A linear template on 1920×1080",
+            "polycone's EPCC template",
+            *in_turns(scan(linear, large), scan(cone, large)),
         )
         yield compared(
-            "Ablation: 1920×1080 on two threads; on one", *in_turns(scan(cone, large, 2), scan(cone, large), repeats=50)
+            "1920×1080 on two threads",
+            "polycone on one thread",
+            *in_turns(scan(cone, large, 2), scan(cone, large), repeats=50),
         )
         yield compared(
-            "Growth: 1920×1080; 6000×4000, with 11.6 times the pixels",
+            "1920×1080",
+            "polycone on 6000×4000, with 11.6 times the pixels",
             *in_turns(scan(cone, large), scan(cone, huge), repeats=3),
         )
 
     with tempfile.TemporaryDirectory() as folder:
-        table("Scanning, one thread unless stated", HEADER, rows(folder))
+        table("Scanning, one thread unless stated", SPEED_HEADER, rows(folder))
 
 
 @one_core()
@@ -230,15 +245,19 @@ def faces(arguments: Namespace) -> None:
             f"AP {ap(detect, 'test', 1):.1f}"
             for detect in (partial(by_us, min_size=size), by_dlib, partial(by_us, min_size=size, exact=True))
         ]
-        work = f"`builtin:face` on 640×480 with `--min-size {size}`; the face detector of dlib {dlib.__version__}"
-        yield compared(work, *in_turns(quick, partial(peer, frame, 0)), *notes[:2])
-        yield compared("Ablation: the same; with `--exact`", *in_turns(quick, exact), *notes[::2])
+        task = f"`builtin:face` on 640×480 with `--min-size {size}`"
+        yield compared(
+            task, f"The face detector of dlib {dlib.__version__}", *in_turns(quick, partial(peer, frame, 0)), *notes[:2]
+        )
+        yield compared("The same", "polycone with `--exact`", *in_turns(quick, exact), *notes[::2])
         shrunk = (partial(yunet_peer.detect, shrink=shrink) for shrink in SHRINKS)
         yunet = next(detect for detect in shrunk if ap(detect, "train", 4) >= to_match)
-        work = f"The same; YuNet on photos made {yunet.keywords['shrink']} times smaller"
-        yield compared(work, *in_turns(quick, partial(yunet, frame)), notes[0], f"AP {ap(yunet, 'test', 1):.1f}")
+        other = f"YuNet on photos made {yunet.keywords['shrink']} times smaller"
+        yield compared(
+            "The same", other, *in_turns(quick, partial(yunet, frame)), notes[0], f"AP {ap(yunet, 'test', 1):.1f}"
+        )
 
-    table("Faces, one thread", HEADER, rows())
+    table("Faces, one thread", SPEED_HEADER, rows())
 
 
 def training(arguments: Namespace) -> None:
@@ -246,7 +265,7 @@ def training(arguments: Namespace) -> None:
         data = arguments.data / "images/penn-fudan"
         train = partial(polycone, "train", "detector", data, *TEMPLATES, "-o", f"{folder}/model", "--split", "train")
         seconds = in_turns(*(partial(train, "--threads", threads) for threads in (2, 1)), repeats=2)
-        yield compared("Ablation: `penn-fudan` on two threads; on one", *seconds)
+        yield compared("`penn-fudan` on two threads", "polycone on one thread", *seconds)
         photos = labelled(arguments.data / "images/fddb", "--split", "train")
 
         def on(count: int) -> float:
@@ -262,10 +281,10 @@ def training(arguments: Namespace) -> None:
                 f"{folder}/model",
             ).seconds
 
-        yield compared("Growth: 100 of FDDB's photos; 1,000", on(100), on(1000))
+        yield compared("100 of FDDB's photos", "polycone on 1,000", on(100), on(1000))
 
     with tempfile.TemporaryDirectory() as folder:
-        table("Training templates, two threads", HEADER, rows(folder))
+        table("Training templates, two threads", SPEED_HEADER, rows(folder))
 
 
 def reading(_: Namespace) -> None:
@@ -278,10 +297,10 @@ def reading(_: Namespace) -> None:
         whole = fastest(read, 3)
         theirs = fastest(partial(load_svmlight_file, str(file)), 1)
     rows = [
-        compared("All of `inspect`; scikit-learn's loader", whole, theirs),
-        compared("Growth: a tenth of the rows; all of them", tenth, whole),
+        compared("All of `inspect`", "scikit-learn's loader", whole, theirs),
+        compared("A tenth of the rows", "polycone on all of them", tenth, whole),
     ]
-    table("Reading 200,000 LIBSVM rows, one thread", HEADER, rows)
+    table("Reading 200,000 LIBSVM rows, one thread", SPEED_HEADER, rows)
 
 
 def kernels(_: Namespace) -> None:
@@ -303,7 +322,7 @@ def kernels(_: Namespace) -> None:
     )
     table(
         "Kernels against this processor's measured limits, one thread",
-        ["Kernel", "A second", "Share of the limit"],
+        ["Kernel", "Per second", "Share of the limit"],
         rows,
     )
 

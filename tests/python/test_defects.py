@@ -29,6 +29,16 @@ def exported(model, folder):
     return lambda image: session.run(["score", "heat_map"], {"image": np.asarray(image)})
 
 
+def test_a_saved_int8_model_gives_the_same_heat_map_in_onnxruntime(tmp_path):
+    model = DefectFinder.load(TINY_NETWORK.with_name("int8-defects.polycone"))
+    run = exported(model, tmp_path)
+    photo = Image.open(TINY_NETWORK.with_name("photo.png")).convert("RGB")
+    for image in (photo, photo.resize((70, 300))):
+        ours = model.heat_map(image)
+        assert np.ptp(ours) > 1
+        assert np.abs(run(image)[1] - ours).mean() < 0.03
+
+
 def test_a_folder_its_images_and_the_command_give_one_model(boards, cli, tmp_path):
     new = sorted(boards.glob("test/*/*.png"))
     is_bad = [file.parent.name != "good" for file in new]

@@ -1,7 +1,6 @@
 """Detectors as ONNX files, beside onnxruntime."""
 
 import json
-import platform
 from pathlib import Path
 
 import numpy as np
@@ -106,20 +105,28 @@ def test_networks_find_the_same_boxes(settings, scene, tmp_path):
         assert [found for found in exported.detect(Image.new("RGB", size)) if found[2] > 2] == []
 
 
-@pytest.mark.usefixtures("hub")
-@pytest.mark.parametrize("features", ["resnet18", "dinov2"])
-def test_on_a_network_even_the_weak_boxes_are_the_same(features, scene, cli, tmp_path, monkeypatch):
-    """The few proposals that lead to weak boxes all count, so that any step that differs shows in them."""
-    if features == "dinov2" and platform.machine().lower() not in ("x86_64", "amd64"):
-        pytest.skip("the graph follows an x86 processor's attention")
-    images, boxes, labels = zip(*(with_wedge(scene, seed) for seed in range(6)), strict=True)
-    Detector(features=features, effort="fast").fit(images, boxes, labels).save(tmp_path / "model")
-    photo = Image.open(ASTRONAUT).crop((0, 0, 250, 170))
-    photo.save(tmp_path / "photo.png")
-    for instructions in ("best", "avx2") if features == "dinov2" else ("best",):
-        monkeypatch.setenv("POLYCONE_SIMD", instructions)
-        cli("export", "model", "-o", "model.onnx")
-        (theirs,) = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(["boxes"], {"image": np.asarray(photo)})
-        ours = json.loads(cli("detect", "model", "photo.png", "--all", "--json"))["boxes"]
-        pixels_off = [np.abs(theirs - own["box"]).max(axis=1).min() for own in ours]
-        assert len(pixels_off) > 10 and np.median(pixels_off) < 0.02
+def nodes_of(graph):
+    for node in graph.node:
+        yield node
+        for attribute in node.attribute:
+            yield from nodes_of(attribute.g)
+
+
+def test_a_saved_int8_detector_has_a_portable_graph_that_is_the_same_from_any_processor(cli, tmp_path, monkeypatch):
+    model = Detector.load(MODELS / "int8-one-pass.polycone")
+    exported = Exported(model, tmp_path)
+    photo = Image.open(MODELS / "photo.png").convert("RGB")
+    for image in (photo, photo.resize((333, 251))):
+        assert_alike(model, exported, image)
+
+    graph = onnx.load(tmp_path / "model.onnx").graph
+    names = [node.name for node in nodes_of(graph)]
+    assert all(names) and len(set(names)) == len(names)
+    assert any(name.startswith("network/encoder.layer.0.mlp.fc1/MatMul") for name in names)
+    assert {node.domain for node in nodes_of(graph)} == {""}
+    casts = {node.attribute[0].i for node in nodes_of(graph) if node.op_type == "Cast"}
+    assert casts == {onnx.TensorProto.FLOAT, onnx.TensorProto.INT64}
+
+    monkeypatch.setenv("POLYCONE_SIMD", "baseline")
+    cli("export", MODELS / "int8-one-pass.polycone", "-o", "other.onnx")
+    assert (tmp_path / "other.onnx").read_bytes() == (tmp_path / "model.onnx").read_bytes()

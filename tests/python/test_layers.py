@@ -8,7 +8,9 @@ import pytest
 
 CRATES = Path(__file__).parents[2] / "crates"
 FRONT_ENDS = [CRATES / "polycone/src/cli", CRATES / "polycone/src/serve", CRATES / "python"]
-LIBRARIES = [CRATES / name / "src" for name in ("simd", "learn", "nn", "vision", "io")] + [CRATES / "polycone/src/tasks"]
+LIBRARIES = [CRATES / name / "src" for name in ("simd", "learn", "nn", "vision", "io")] + [
+    CRATES / "polycone/src/tasks"
+]
 
 
 def code(file):

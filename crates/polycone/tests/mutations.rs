@@ -6,7 +6,10 @@ mod exercise;
 use polycone::io::Model;
 use polycone_learn::classifier::{ClassifierParams, Method};
 use polycone_learn::{Matrix, Monitor};
+use std::ops::Range;
 use std::path::Path;
+
+const CHANGED_COPIES: usize = 40;
 
 fn samples(folder: &str, keep: impl Fn(&Path) -> bool) -> Vec<Vec<u8>> {
     let files = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/cases").join(folder))
@@ -85,22 +88,61 @@ fn models() {
     let mut models: Vec<Vec<u8>> = Method::NAMES.iter().map(trained).collect();
     models.extend(samples("vectors", |path| path.ends_with("given.model")));
     models.push(std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("assets/face.polycone")).unwrap());
-    mutate(models, 300, exercise::model);
+    mutate(models, 300, |bytes| _ = exercise::model(bytes));
+}
+
+/// The header of the safetensors file that starts at this byte.
+fn header(bytes: &[u8], start: usize) -> Range<usize> {
+    start + 8..start + 8 + u64::from_le_bytes(bytes[start..][..8].try_into().unwrap()) as usize
+}
+
+fn saved_model(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/models/{name}.polycone"))).unwrap()
+}
+
+/// Uses copies of a model in which one number in a `header` starts with another digit. Gives how many ran a network.
+fn change_numbers(bytes: &[u8], header: Range<usize>) -> usize {
+    let mut rng = fastrand::Rng::with_seed(0);
+    let digits = Vec::from_iter(header.filter(|&at| bytes[at].is_ascii_digit() && !bytes[at - 1].is_ascii_digit()));
+    let runs_network = |_: &usize| {
+        let mut changed = bytes.to_vec();
+        changed[digits[rng.usize(..digits.len())]] = rng.u8(b'0'..=b'9');
+        exercise::model(&changed)
+    };
+    (0..CHANGED_COPIES).filter(runs_network).count()
 }
 
 #[test]
 fn changed_numbers_in_every_kind_of_saved_model_cause_no_panic() {
-    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/models");
+    for name in ["cone", "costs", "ranker", "tagger", "localizer", "pose"] {
+        let bytes = saved_model(name);
+        change_numbers(&bytes, header(&bytes, 0));
+    }
+    for name in ["int8-one-pass", "int8-defects"] {
+        let bytes = saved_model(name);
+        assert!((1..CHANGED_COPIES).contains(&change_numbers(&bytes, header(&bytes, 0))), "{name}");
+    }
+}
+
+#[test]
+fn a_damaged_network_inside_a_model_causes_no_panic() {
     let mut rng = fastrand::Rng::with_seed(0);
-    for name in ["cone", "costs", "ranker", "tagger", "localizer", "pose", "one-pass"] {
-        let bytes = std::fs::read(folder.join(format!("{name}.polycone"))).unwrap();
-        let header = 8 + usize::from(u16::from_le_bytes([bytes[0], bytes[1]]));
-        let digits: Vec<usize> =
-            (8..header).filter(|&at| bytes[at].is_ascii_digit() && !bytes[at - 1].is_ascii_digit()).collect();
-        for _ in 0..25 {
-            let mut changed = bytes.clone();
-            changed[digits[rng.usize(..digits.len())]] = rng.u8(b'0'..=b'9');
-            exercise::model(&changed);
-        }
+    for name in ["int8-one-pass", "int8-defects"] {
+        let mut bytes = saved_model(name);
+        assert!(exercise::model(&bytes));
+        let after_own_header = header(&bytes, 0).end;
+        let is_start = |&at: &usize| bytes[at + 4..].starts_with(b"\0\0\0\0{\"");
+        let network = header(&bytes, (after_own_header..).find(is_start).unwrap());
+        assert!(change_numbers(&bytes, network.clone()) < CHANGED_COPIES, "{name}");
+
+        // Weights of any value, until one makes the network's output infinite.
+        let mut damage = || {
+            for _ in 0..20 {
+                let at = rng.usize(network.end..bytes.len());
+                bytes[at] = rng.u8(..);
+            }
+            exercise::model(&bytes)
+        };
+        assert!((0..200).any(|_| !damage()), "{name}");
     }
 }

@@ -135,3 +135,42 @@ impl Published {
         if sha256(&bytes) == self.sha256 { Ok(bytes) } else { Err("what arrived is not the expected file".into()) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::published_networks::{DEFAULT, find};
+    use polycone_learn::{Monitor, kernels};
+    use polycone_nn::{CellGrid, Network, Output, onnx};
+    use std::sync::Arc;
+
+    /// The least and the mean cosine between the cells of two grids.
+    fn cosines(first: &CellGrid, second: &CellGrid) -> (f32, f32) {
+        let pairs = first.values.chunks(first.channels).zip(second.values.chunks(first.channels));
+        let cosines = Vec::from_iter(pairs.map(|(a, b)| kernels::dot(a, b) / kernels::norm(a) / kernels::norm(b)));
+        (cosines.iter().copied().fold(1.0, f32::min), cosines.iter().sum::<f32>() / first.count() as f32)
+    }
+
+    #[test]
+    fn the_default_network_in_int8_and_its_graph_give_nearly_what_it_does_in_floats() {
+        if std::env::var_os("POLYCONE_DATA").is_none_or(|folder| folder.is_empty()) {
+            let reason = "skipped: a test that downloads a network, because POLYCONE_DATA is not set\n";
+            // Written past the test harness, which would hide it.
+            let _ = std::io::Write::write_all(&mut std::io::stderr(), reason.as_bytes());
+            return;
+        }
+        let file: Arc<[u8]> = find(DEFAULT).unwrap().fetch(Monitor::default()).unwrap().into();
+        let photo = concat!(env!("CARGO_MANIFEST_DIR"), "/../polycone/assets/astronaut.jpg");
+        let image = crate::images::read(photo).unwrap().resized([84, 70]);
+        let pixels = CellGrid { size: image.size(), channels: 3, values: image.to_rgb() }.map(f32::from);
+
+        let floats = Network::new(Arc::clone(&file)).unwrap().run(pixels.clone(), Output::Cells).unwrap();
+        let network = Network::new(Network::file_to_keep(file).unwrap()).unwrap();
+        let int8 = network.run(pixels.clone(), Output::Cells).unwrap();
+        let planes = onnx::evaluate(|graph| network.in_graph(graph.grid(&pixels), Output::Cells).unwrap());
+        let exported = CellGrid::from_planes(&planes, int8.size);
+        for other in [&floats, &exported] {
+            let (least, mean) = cosines(&int8, other);
+            assert!(least > 0.95 && mean > 0.99, "{least} and {mean}");
+        }
+    }
+}

@@ -77,11 +77,17 @@ fn small_objects_in_large_photos_are_found_across_tiles() {
 #[test]
 fn a_spent_time_limit_and_a_tiny_cache_still_give_a_threshold() {
     let folder = with_scenes(&["ring"]);
-    for (flags, note) in [("--time-limit 0.001", "time limit"), ("--cache 16", "")] {
-        folder.run(&format!("{TRAIN} -o m {flags}")).says(0, &[note]);
+    let detections = |flags: &str, is_cut_short: bool| {
+        let trained = folder.run(&format!("{TRAIN} -o m {flags}"));
+        assert_eq!(trained.err.contains("time limit"), is_cut_short, "{flags}: {}", trained.err);
+        trained.ok();
         let counts = &measures(&folder)["classes"][0]["at_threshold"];
         assert!(number(&counts["hits"]) >= 3.0 && number(&counts["false_alarms"]) <= 6.0, "{flags}: {counts}");
-    }
+        folder.run("detect m test/0.png --json").json()
+    };
+    let unlimited = detections("", false);
+    assert_ne!(detections("--time-limit 0.001", true), unlimited);
+    assert_ne!(detections("--cache 16", false), unlimited);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use polycone_io::annotations::{BoxFormat, DatasetOptions};
 use polycone_io::stored::seal;
 use polycone_io::tables::{TableFormat, TableOptions};
 use polycone_learn::{Matrix, Monitor, Rows};
-use polycone_vision::detect::DetectOptions;
+use polycone_vision::detect::{DetectOptions, Search};
 use polycone_vision::metrics::{coco, fddb, uiuc, voc};
 use std::path::Path;
 
@@ -28,7 +28,8 @@ pub fn table(bytes: &[u8]) {
     }
 }
 
-pub fn model(bytes: &[u8]) {
+/// Says whether the model opened and its network ran.
+pub fn model(bytes: &[u8]) -> bool {
     let mut bytes = bytes.to_vec();
     let one = |width| Matrix::sparse(vec![0, 1], vec![0], vec![1.0], width).unwrap();
     seal(&mut bytes);
@@ -48,19 +49,23 @@ pub fn model(bytes: &[u8]) {
         Ok(Model::Tagger { tagger, .. }) if tagger.width() < 1 << 16 => {
             assert_eq!(tagger.predict(&one(tagger.width()), &[1], Monitor::default()).unwrap().len(), 1)
         }
-        // A model that names a network would go looking for its file.
-        Ok(model)
-            if model.box_classes().is_some()
-                && model.as_detector().is_none_or(|detector| detector.params().backbone.is_none()) =>
-        {
+        Ok(model) if model.box_classes().is_some() => {
             let image =
-                polycone_vision::Image::new(48, 40, 1, &(0..1920).map(|at| (at * 7 % 251) as u8).collect::<Vec<_>>())
-                    .unwrap();
-            model.detect(&image, &DetectOptions::all(), Monitor::default()).unwrap();
+                polycone_vision::Image::new(48, 40, 1, &Vec::from_iter((0..1920).map(|at| (at * 7 % 251) as u8)));
+            let detect = || model.detect(&image.unwrap(), &DetectOptions::all(), Monitor::default());
+            match &model {
+                // Templates on a network would go looking for its file.
+                Model::Detector(own) if own.params().backbone.is_some() && own.search() == Search::Templates => {}
+                // A network that a model holds is checked when it first runs, and may be refused then.
+                Model::Detector(own) if own.search() == Search::OnePass => return detect().is_ok(),
+                Model::Defects(_) => return detect().is_ok(),
+                _ => _ = detect().unwrap(),
+            }
         }
         Ok(Model::Liblinear(model)) => assert_eq!(model.predict(&one(1)).unwrap().len(), 1),
         _ => {}
     }
+    false
 }
 
 /// A folder with one image, `one.pgm`, and a VOC file for it.
