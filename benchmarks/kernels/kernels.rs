@@ -15,7 +15,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 const ROUNDS: usize = 10_000;
-/// The channels of a token in the default network, and between the two halves of its perceptron.
+/// The channels of a token in the default network, and between the two halves of its MLP.
 const WIDTH: usize = 384;
 const WIDE: usize = 4 * WIDTH;
 /// The cells of a photo of large objects, at the default effort.

@@ -13,7 +13,7 @@ const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("canvas"
 const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 
 /**
- * The objects in an image, surest first.
+ * The objects in an image, highest score first.
  * @param {InferenceSession} session
  * @param {ImageData} pixels
  */

@@ -12,14 +12,14 @@ struct Kept<K, V> {
 
 /// A cache that threads share.
 pub struct Recent<K, V> {
-    most_bytes: usize,
+    max_bytes: usize,
     kept: Mutex<Kept<K, V>>,
 }
 
 impl<K: Hash + Eq, V> Recent<K, V> {
     /// An empty one.
-    pub fn new(most_bytes: usize) -> Self {
-        Self { most_bytes, kept: Mutex::new(Kept { values: LinkedHashMap::new(), bytes: 0 }) }
+    pub fn new(max_bytes: usize) -> Self {
+        Self { max_bytes, kept: Mutex::new(Kept { values: LinkedHashMap::new(), bytes: 0 }) }
     }
 
     /// Nothing is locked while a value is made, so two threads may both make it.
@@ -38,7 +38,7 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         let mut kept = lock();
         let replaced = kept.values.insert(key, (Arc::clone(&value), bytes));
         kept.bytes = kept.bytes + bytes - replaced.map_or(0, |(_, bytes)| bytes);
-        while kept.bytes > self.most_bytes
+        while kept.bytes > self.max_bytes
             && let Some((_, (_, bytes))) = kept.values.pop_front()
         {
             kept.bytes -= bytes;

@@ -46,7 +46,7 @@ impl Shape {
     }
 
     /// The fewest cells across and down on which it has any.
-    pub fn least_cells(&self) -> [usize; 2] {
+    pub fn min_cells(&self) -> [usize; 2] {
         let for_object = self.object.map(|side| ((1.0 - OVERHANG) * side).ceil() as usize);
         [0, 1].map(|axis| self.window[axis].saturating_sub(2 * self.padding()[axis]).max(for_object[axis]).max(1))
     }

@@ -15,7 +15,7 @@ const THUMBNAIL_CONTEXT: f64 = 1.4;
 const MIN_CONTEXT_PIXELS: f64 = 8.0;
 
 pub const LEGEND: &str = "A false alarm has the wrong class if it frames an object of another. It is a loose box if it \
-    is on an object of its class but does not frame it, and a duplicate if a surer box has found that object. The rest \
+    is on an object of its class but does not frame it, and a duplicate if a higher-scoring box has found that object. The rest \
     are on the background. Small boxes are under a sixteenth of the photo's side, and large ones over a sixth. In the \
     pictures, the detector's boxes are orange and the labels are blue.";
 
@@ -60,7 +60,7 @@ impl Galleries<'_> {
     /// The suspect labels, and then the worst mistakes of each cause.
     pub fn of_class(&self, class: &str) -> Result<Markup> {
         let mistakes = || self.diagnosis.mistakes.iter().filter(|mistake| mistake.class == class);
-        let suspect_labels = mistakes().filter_map(|mistake| Some((mistake, format!("{}? ", mistake.doubt?))));
+        let suspect_labels = mistakes().filter_map(|mistake| Some((mistake, format!("{}? ", mistake.label_error?))));
         let with_cause = |cause: Cause| mistakes().filter(move |mistake| mistake.cause == cause);
         Ok(html! {
             @if mistakes().next().is_none() { p { "Every object was found, and there is no false alarm." } }

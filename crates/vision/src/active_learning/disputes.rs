@@ -1,6 +1,6 @@
 //! Likely errors in the labels, from a detector's mistakes on them.
 
-use crate::metrics::mistakes::{Cause, Diagnosis, Doubt, Mistake};
+use crate::metrics::mistakes::{Cause, Diagnosis, LabelError, Mistake};
 use crate::{Detection, Object, Photo};
 use serde::Serialize;
 
@@ -64,8 +64,8 @@ pub fn find(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<Dispute> {
 fn judge(mistake: &Mistake<'_>) -> Option<(DisputeKind, f64)> {
     let score = mistake.detection.map_or(NO_SCORE, |detection| detection.score.max(NO_SCORE));
     match mistake.cause {
-        _ if mistake.doubt == Some(Doubt::Repeated) => Some((DisputeKind::Repeated, f64::INFINITY)),
-        _ if mistake.doubt == Some(Doubt::Misplaced) => Some((DisputeKind::Misplaced, score)),
+        _ if mistake.label_error == Some(LabelError::Repeated) => Some((DisputeKind::Repeated, f64::INFINITY)),
+        _ if mistake.label_error == Some(LabelError::Misplaced) => Some((DisputeKind::Misplaced, score)),
         Cause::Background => Some((DisputeKind::Unlabelled, score)),
         // Few are wrong by chance, so it is at least as telling as the worst miss.
         Cause::WrongClass => Some((DisputeKind::Mislabelled, score - WEIGHT_OF_MISS * NO_SCORE)),

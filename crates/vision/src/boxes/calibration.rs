@@ -41,9 +41,9 @@ impl Calibration {
     /// that were not reported.
     pub fn fit(outcomes: &[Outcome], objects: usize, floor: f32) -> Self {
         if !outcomes.iter().any(|outcome| outcome.is_hit) {
-            // All are false alarms, so the threshold is at least above the surest of them.
-            let surest = outcomes.first().map_or(f32::MIN, |outcome| (outcome.score as f32).next_up());
-            return Self { threshold: DEFAULT_THRESHOLD.max(surest), ..Self::GUESS };
+            // All are false alarms, so the threshold is at least above the highest-scoring of them.
+            let best = outcomes.first().map_or(f32::MIN, |outcome| (outcome.score as f32).next_up());
+            return Self { threshold: DEFAULT_THRESHOLD.max(best), ..Self::GUESS };
         }
         // Misses equal false alarms when there are as many detections as objects. Averaging over a few ranks on both
         // sides of that point puts the threshold in the middle of any gap there.

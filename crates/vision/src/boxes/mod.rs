@@ -152,7 +152,7 @@ pub struct Detection {
     /// Where it is.
     #[serde(rename = "box")]
     pub rect: Rect,
-    /// Higher is surer; a detector's default threshold is 0.
+    /// Higher for a better fit; a detector's default threshold is 0.
     pub score: f64,
     /// Named landmarks, from a pose model.
     #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]

@@ -14,16 +14,16 @@ const UNIT_QUANTILE: f64 = 0.75;
 /// That peak is taken to lie at least this share above an ordinary cell's distance, and at least so far.
 const MIN_RISE: f32 = 0.1;
 const MIN_UNIT: f32 = 1e-3;
-/// A "good" photo with more heat than this is taken for a bad one,
+/// A "good" photo with more heat than this is taken for a bad one.
 const GROSS_HEAT: f32 = 2.5;
-/// but no more than one in so many is.
+/// No more than one good photo in so many is taken for a bad one.
 const GROSS_RARITY: usize = 8;
 /// So many bad photos change the settings, if they gain so much AUROC.
 const MIN_BAD: usize = 3;
 const MIN_GAIN: f64 = 0.03;
-/// Bad photos lower the share of good ones that is accepted to no less than this,
+/// Bad photos lower the share of good ones that is accepted to no less than this.
 const MIN_ACCEPT: f64 = 0.85;
-/// and raise the threshold by no more than this factor above a good one, since the next defect may be fainter.
+/// Bad photos raise the threshold by no more than this factor above a good one's heat: the next defect may be fainter.
 const MAX_HEADROOM: f32 = 1.1;
 /// No threshold is lower, so that copies of one photo do not flag every other for its noise.
 const MIN_THRESHOLD: f32 = 0.5;

@@ -6,11 +6,11 @@ use polycone_learn::{Monitor, require, stats};
 use polycone_nn::onnx::{Filter, Tensor};
 use rayon::prelude::*;
 
-/// The side of a square photo that is seen at its own size. Others are brought half of the way there, in ratio,
+/// The side of a square photo that is seen at its own size. Others are brought half of the way there, in ratio.
 const NATURAL_SIDE: f64 = 448.0;
-/// but are not shrunk by more than this, which would erase fine scratches,
+/// Photos are not shrunk by more than this, which would erase fine scratches, except to keep to [`MAX_CHOSEN_CELLS`].
 const MIN_SCALE: f64 = 0.5;
-/// unless they would have more cells than this.
+/// The most cells that a photo gets unless a size is given.
 const MAX_CHOSEN_CELLS: f64 = 16_000.0;
 /// No grid has more cells.
 const MAX_CELLS: usize = 100_000;

@@ -13,9 +13,9 @@ const STEP: f32 = 1.0 / i16::MAX as f32;
 
 pub struct Sample {
     pub channels: usize,
-    /// Cells from all the photos, one after another,
+    /// Cells from all the photos, one after another.
     pub cells: Vec<f32>,
-    /// and the photo that each came from.
+    /// The photo that each cell came from.
     pub sources: Vec<usize>,
     cells_per_photo: usize,
     rng: fastrand::Rng,

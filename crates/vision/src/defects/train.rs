@@ -22,9 +22,9 @@ const MIN_PHOTOS: usize = 2;
 /// only place the threshold.
 const LEARNED_CELLS: usize = 160_000;
 const MIN_LEARNED: usize = 48;
-/// Parts count as aligned where places explain this share of their outlines' variance,
+/// Parts count as aligned where places explain this share of their outlines' variance.
 const ALIGNED: f64 = 0.5;
-/// in at least so many photos, and at most so many.
+/// Alignment is judged on no fewer photos than this.
 const MIN_TO_ALIGN: usize = 4;
 const MAX_TO_ALIGN: usize = 24;
 /// So many good photos are named as the least like the others.

@@ -15,14 +15,14 @@ use std::sync::{Mutex, PoisonError};
 
 /// Templates with this AP leave a network nothing to gain, so none is fetched.
 const NEAR_PERFECT: f64 = 0.98;
-/// The network is far slower, and has to lead by this much,
+/// The network is far slower, so it has to lead by this much.
 const CLEAR_LEAD: f64 = 0.01;
-/// without finding fewer objects by more than this.
+/// The network is not chosen if its AP50 is lower than the templates' by more than this.
 const SMALL_LOSS: f64 = 0.01;
 
-/// Templates can take minutes on a set that they are hopeless at, so they first get a trial on this many photos,
+/// Templates can take minutes on a set that they are hopeless at, so they first get a trial on this many photos.
 const TRIAL_PHOTOS: usize = 32;
-/// or on this many for each class.
+/// A trial takes at least this many photos for each class.
 const TRIAL_PHOTOS_PER_CLASS: usize = 6;
 /// A trial mines once.
 const TRIAL_ROUNDS: usize = 1;

@@ -18,4 +18,4 @@ pub use detector::{Detector, Engine};
 pub use options::DetectOptions;
 pub use params::{DetectorParams, Effort, Grouping, Mirror, Search, Trainer};
 pub use presumed_empty::{MAX_USUAL_EMPTY_SHARE, are_unlabelled};
-pub use templates::{MapDetector, Sketch};
+pub use templates::Sketch;

@@ -20,9 +20,9 @@ use rayon::prelude::*;
 
 /// Sets that have background photos on purpose seldom have more than this share of them. Up to it, nothing is tried.
 pub const MAX_USUAL_EMPTY_SHARE: f64 = 0.1;
-/// A trial takes up to this many photos of each kind,
+/// The most photos of each kind in a trial.
 const MAX_TRIAL_PHOTOS: usize = 32;
-/// and needs this many with boxes.
+/// The photos with boxes that a trial needs.
 const MIN_LABELLED_PHOTOS: usize = 4;
 /// Templates are fitted to each half of the photos in turn.
 const TEMPLATE_FOLDS: usize = 2;

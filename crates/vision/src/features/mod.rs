@@ -22,14 +22,11 @@ pub use polycone_nn::{CellGrid, Output, unit_length};
 
 use crate::Result;
 use crate::image::View;
-use polycone_learn::require;
 
 /// The byte that stands for a feature value of 1.
 pub const UNIT: f32 = 500.0;
 /// The byte in the spare channel that marks a cell beyond the image's edge.
 const OUTSIDE_MARK: u8 = 128;
-/// The scanner takes this many channels at a time.
-const CHANNELS_TOGETHER: usize = 16;
 
 /// What a feature map's cells cost, which sets how finely a detector searches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,14 +40,12 @@ pub enum Cost {
 
 /// Turns images into cells. One pyramid and one scanner serve every such map.
 ///
-/// Implement it for features of your own, and train on them with
-/// [`DetectorParams::fit_on`](crate::detect::DetectorParams::fit_on). A byte of 250 stands for a value of ½, and the
-/// default C suits cells whose values have a length of about 1.
+/// A byte of 250 stands for a value of ½, and the default C suits cells whose values have a length of about 1.
 pub trait FeatureMap: Sync {
     /// The side of a cell in pixels; even.
     fn cell(&self) -> usize;
 
-    /// The bytes in a cell; a multiple of 16.
+    /// The bytes in a cell; a multiple of 16, which the scanner takes at a time.
     fn channels(&self) -> usize;
 
     /// How many cells away a pixel can still change a cell.
@@ -74,20 +69,6 @@ pub trait FeatureMap: Sync {
     fn cost(&self) -> Cost {
         Cost::Low
     }
-}
-
-/// Refuses a map from outside that breaks the trait's rules.
-pub(crate) fn check_map(map: &dyn FeatureMap) -> Result<()> {
-    let cell = map.cell();
-    require!(cell > 0 && cell.is_multiple_of(2), Setting, "a feature map's cell must be even, not {cell}");
-    let channels = map.channels();
-    let is_aligned = channels > 0 && channels.is_multiple_of(CHANNELS_TOGETHER);
-    require!(is_aligned, Setting, "a feature map's channels must be a multiple of {CHANNELS_TOGETHER}, not {channels}");
-    require!(map.outside().len() == channels, Setting, "a feature map's outside cell must have {channels} channels");
-    let mut mirror = mirror_or_identity(map);
-    mirror.sort_unstable();
-    require!(mirror.into_iter().eq(0..channels), Setting, "a feature map's mirror must list each channel once");
-    Ok(())
 }
 
 /// A map's permutation under mirroring. The identity stands in where it has none, and no template is then mirrored.

@@ -13,7 +13,7 @@ const STEP_OF_IOU_50: u32 = 0;
 const STEP_OF_IOU_75: u32 = 5;
 /// AP is a mean over the recalls 0, 0.01, … 1.
 const RECALL_POINTS: u32 = 101;
-/// No more than the surest so many detections of a class in a photo are judged.
+/// No more than the highest-scoring so many detections of a class in a photo are judged.
 pub const MAX_DETECTIONS: usize = 100;
 /// Recall is measured with so many.
 const DETECTION_LIMITS: [usize; 3] = [1, 10, MAX_DETECTIONS];

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 const TOUCHING_IOU: f64 = 0.1;
 /// Two labels of one class that overlap by more than this are of one object.
 const SAME_LABEL_IOU: f64 = 0.9;
-/// A wrong detection casts doubt on the labels if it is surer than this share of its class's right ones.
+/// A wrong detection casts doubt on the labels if it scores higher than this share of its class's right ones.
 const SURE: f64 = 0.5;
 /// Medium and large boxes start at these shares of their photo's side. On 640×480 that is about where COCO's do.
 const MEDIUM_SHARE: f64 = 1.0 / 16.0;
@@ -26,7 +26,7 @@ pub enum Cause {
     WrongClass,
     /// It is on an object of its class, and does not frame it.
     Loose,
-    /// It frames an object that a surer one has found.
+    /// It frames an object that a higher-scoring one has found.
     Duplicate,
     /// None of those.
     Background,
@@ -59,14 +59,14 @@ impl Size {
 
 /// What may be wrong with the labels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum Doubt {
-    /// A sure detection lies where there is none.
+pub enum LabelError {
+    /// A high-scoring detection lies where there is none.
     #[strum(to_string = "no label")]
     Unlabelled,
-    /// A sure detection gives an object another class, and nothing gives it its own.
+    /// A high-scoring detection gives an object another class, and nothing gives it its own.
     #[strum(to_string = "wrong class")]
     Mislabelled,
-    /// A sure detection frames an object differently, and nothing frames it as labelled.
+    /// A high-scoring detection frames an object differently, and nothing frames it as labelled.
     #[strum(to_string = "misplaced")]
     Misplaced,
     /// A missed object is a copy of another.
@@ -85,12 +85,12 @@ pub struct Mistake<'a> {
     pub cause: Cause,
     /// That of the object that it is on, or else its own.
     pub size: Size,
-    /// For a miss, the surest that frames the object, which is under the threshold.
+    /// For a miss, the highest-scoring that frames the object, which is under the threshold.
     pub detection: Option<&'a Detection>,
     /// The labelled object that it is on.
     pub object: Option<&'a Object>,
     /// Whether the labels are the more likely to be wrong.
-    pub doubt: Option<Doubt>,
+    pub label_error: Option<LabelError>,
 }
 
 /// How many objects there are, and how many mistakes of each cause.
@@ -103,7 +103,7 @@ pub struct MistakeCounts {
     pub wrong_class: usize,
     /// Detections on an object of their class that do not frame it.
     pub loose: usize,
-    /// Detections of an object that a surer one has found.
+    /// Detections of an object that a higher-scoring one has found.
     pub duplicate: usize,
     /// The other false alarms.
     pub background: usize,
@@ -176,17 +176,17 @@ impl<'a> Diagnosis<'a> {
             let labelled = &self.photos[photo];
             let (cause, position) = cause_of(detection, labelled, &self.nearby[photo]);
             let is_found = position.and_then(|k| takers.get(&(photo, k))).is_some_and(|taker| passes(taker));
-            let doubt = match cause {
+            let label_error = match cause {
                 _ if is_found || sure_score.is_none_or(|sure| detection.score < sure) => None,
-                Cause::Background => Some(Doubt::Unlabelled),
-                Cause::WrongClass => Some(Doubt::Mislabelled),
-                Cause::Loose => Some(Doubt::Misplaced),
+                Cause::Background => Some(LabelError::Unlabelled),
+                Cause::WrongClass => Some(LabelError::Mislabelled),
+                Cause::Loose => Some(LabelError::Misplaced),
                 Cause::Duplicate | Cause::Missed => None,
             };
             let object = position.map(|k| &labelled.objects[k]);
             let size = Size::of(object.map_or(detection.rect, |object| object.rect), labelled);
             let class = &detection.label;
-            self.mistakes.push(Mistake { photo, class, cause, size, detection: Some(detection), object, doubt });
+            self.mistakes.push(Mistake { photo, class, cause, size, detection: Some(detection), object, label_error });
         }
     }
 
@@ -211,7 +211,7 @@ impl<'a> Diagnosis<'a> {
                     size: Size::of(object.rect, labelled),
                     detection,
                     object: Some(object),
-                    doubt: is_repeated.then_some(Doubt::Repeated),
+                    label_error: is_repeated.then_some(LabelError::Repeated),
                 });
             }
         }
@@ -265,14 +265,15 @@ mod tests {
         let found = [cats.map(|(x, score)| Detection::new("cat", square(x), score)).into()];
 
         let diagnosis = Diagnosis::new(&photos, &found);
-        let summary = |mistake: &Mistake<'_>| (mistake.cause, mistake.doubt, mistake.detection.map(|own| own.score));
+        let summary =
+            |mistake: &Mistake<'_>| (mistake.cause, mistake.label_error, mistake.detection.map(|own| own.score));
         let expected = [
-            (Cause::Background, Some(Doubt::Unlabelled), Some(5.0)),
-            (Cause::WrongClass, Some(Doubt::Mislabelled), Some(4.0)),
-            (Cause::Loose, Some(Doubt::Misplaced), Some(3.0)),
+            (Cause::Background, Some(LabelError::Unlabelled), Some(5.0)),
+            (Cause::WrongClass, Some(LabelError::Mislabelled), Some(4.0)),
+            (Cause::Loose, Some(LabelError::Misplaced), Some(3.0)),
             (Cause::Duplicate, None, Some(1.0)),
             (Cause::Background, None, Some(0.5)),
-            (Cause::Missed, Some(Doubt::Repeated), None),
+            (Cause::Missed, Some(LabelError::Repeated), None),
             (Cause::Missed, None, Some(-1.0)),
             (Cause::Missed, None, None),
         ];

@@ -28,6 +28,6 @@ pub fn curve(photos: &[Photo], found: &[Vec<Detection>]) -> Curve {
 
 /// The recall where it equals the precision, the figure usually quoted: that of as many detections as there are cars.
 pub fn equal_error_recall(curve: &Curve) -> f64 {
-    let surest = &curve.outcomes[..curve.positives.min(curve.outcomes.len())];
-    hits(surest) as f64 / curve.positives.max(1) as f64
+    let best = &curve.outcomes[..curve.positives.min(curve.outcomes.len())];
+    hits(best) as f64 / curve.positives.max(1) as f64
 }

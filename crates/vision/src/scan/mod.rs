@@ -57,9 +57,9 @@ pub enum Care {
     Above(f32),
     /// The same for `least`, but a window whose neighbours are all far below the `floor` is not scored at all.
     Peaks {
-        /// What may be reported now,
+        /// The least score that may be reported now.
         least: f32,
-        /// and at any threshold.
+        /// The least that may be reported at any threshold.
         floor: f32,
     },
 }
@@ -112,7 +112,7 @@ impl Sheet {
         };
 
         let rough = filter.rough.get_or_init(|| rough::Rough::new(filter));
-        let doubt = least - rough.margin;
+        let cutoff = least - rough.margin;
         if let Care::Peaks { floor, .. } = care
             && lattice::suits(filter.size)
         {
@@ -121,7 +121,7 @@ impl Sheet {
         } else {
             put(&every_window(), Some(rough), scores);
         }
-        let promising = (0..scores.len()).filter(|&at| scores[at] > doubt).map(|at| [at % cols, at / cols]);
+        let promising = (0..scores.len()).filter(|&at| scores[at] > cutoff).map(|at| [at % cols, at / cols]);
         put(&Vec::from_iter(promising), None, scores);
     }
 

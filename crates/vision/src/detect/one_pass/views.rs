@@ -171,7 +171,7 @@ impl ViewPlan<'_> {
         views
     }
 
-    /// One that no other photo has a say in.
+    /// One that does not depend on any other photo.
     fn steady_seed(&self, view: &TrainingView, version: usize) -> u64 {
         let mut hasher = DefaultHasher::new();
         (&self.photos[view.source].name, <[f64; 4]>::from(view.region).map(f64::to_bits), version).hash(&mut hasher);

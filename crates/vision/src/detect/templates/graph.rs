@@ -78,7 +78,7 @@ fn find<'g>(
 
 /// For each pair of cells across and down, whether a level of that size has room for the shape.
 fn has_room<'g>(cells: Tensor<'g>, shape: &Shape) -> Tensor<'g> {
-    cells.at_least(cells.graph.pair(shape.least_cells().map(|side| side as f64))).float().smallest(-1)
+    cells.at_least(cells.graph.pair(shape.min_cells().map(|side| side as f64))).float().smallest(-1)
 }
 
 /// A level's pixels, from the smallest halving of the image that is large enough.
@@ -107,9 +107,9 @@ impl<'g> Search<'_, 'g> {
     /// A row for each level: its cells across and down, and its nominal pitch.
     fn levels(&self) -> Tensor<'g> {
         let graph = self.image.graph;
-        let ScaleRange { cell, step, least_pitch, .. } = self.scales;
+        let ScaleRange { cell, step, min_pitch, .. } = self.scales;
         let pitches = Vec::from_iter(self.templates().map(|(k, own)| self.smallest[k] / own.shape.shorter()));
-        let finest = Tensor::concat(0, &pitches).smallest(0).max(least_pitch);
+        let finest = Tensor::concat(0, &pitches).smallest(0).max(min_pitch);
         let first = ((finest / cell as f32).ln() / step.ln()).round();
         let powers = first + graph.list(&[WIDEST_RANGE.log(step).ceil() as f32]).range().unsqueeze(&[1]);
         let nominal = |powers: Tensor<'g>| (powers * step.ln()).exp() * cell as f32;

@@ -15,9 +15,9 @@ use std::ops::Range;
 
 /// Images are read in batches of a fixed size, so that what is kept does not depend on the number of threads.
 pub const BATCH: usize = 16;
-/// A positive may move to any window that overlaps its box by this much,
+/// A positive may move to any window that overlaps its box by this much.
 const LATENT_OVERLAP: f64 = 0.6;
-/// or by no more than this less than the best window does.
+/// A positive may also move to a window whose overlap is within this of the best one's.
 const NEARLY_AS_WELL: f64 = 0.05;
 /// A window that overlaps every box by less is a negative, so templates also learn to frame their objects.
 pub const BACKGROUND_OVERLAP: f64 = 0.35;

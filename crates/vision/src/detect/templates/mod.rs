@@ -35,11 +35,9 @@ pub use scales::Extent;
 pub use sketch::Sketch;
 pub(super) use {images::are_crops, start::train, tuning::DEFAULT_C};
 
-use crate::detect::class::DetectorClass;
 use crate::detect::{DetectOptions, DetectorParams};
 use crate::features::{FeatureMap, Features, Handcrafted, NetworkMap};
 use crate::image::Resizing;
-use crate::tones::ToneRange;
 use crate::windows::ADDITIVE_TERMS;
 use crate::{Detection, Image, Result};
 use polycone_learn::classifier::Method;
@@ -48,7 +46,6 @@ use polycone_learn::{Monitor, refuse, require};
 use scanner::Scanner;
 use search::Search;
 use std::sync::{Arc, OnceLock};
-use tuning::RESIZING;
 
 /// A detector's templates, compiled when they are first used.
 #[derive(Clone, Default)]
@@ -124,30 +121,5 @@ impl TemplateDetector {
             }
             _ => refuse!(Model, "its network and its projection do not go together"),
         }
-    }
-}
-
-/// A detector on a [`FeatureMap`] of your own. [`DetectorParams::fit_on`] makes one. It cannot be saved, since a model
-/// file holds no code.
-pub struct MapDetector<M> {
-    params: DetectorParams,
-    map: M,
-    classes: Vec<TemplateClass>,
-    exclusive: bool,
-    scanner: Scanner,
-    tone_range: Option<ToneRange>,
-}
-
-impl<M: FeatureMap> MapDetector<M> {
-    /// The classes, in sorted order.
-    pub fn classes(&self) -> Vec<DetectorClass> {
-        self.classes.iter().map(TemplateClass::summary).collect()
-    }
-
-    /// Finds objects, by falling score.
-    pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
-        let Self { params, map, classes, exclusive, scanner, tone_range } = self;
-        let image = &image.toned(*tone_range)?;
-        Search { params, classes, exclusive: *exclusive, resizing: RESIZING, map, scanner }.run(image, options, monitor)
     }
 }

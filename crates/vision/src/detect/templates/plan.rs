@@ -2,7 +2,7 @@
 
 use super::images::TrainingImage;
 use super::scales::{Extent, ScaleRange, mean_side};
-use super::strays::{Labelled, could_frame, most_strays, take_smallest};
+use super::strays::{Labelled, could_frame, max_strays, take_smallest};
 use super::tuning::Tuning;
 use crate::boxes::suppression::Suppression;
 use crate::boxes::{self, MIN_SIDE};
@@ -144,7 +144,7 @@ impl Plan {
     fn work(&self, size: [usize; 2], class: &ClassPlan) -> f64 {
         let share_of_features = self.tuning.cost_of_a_cell / self.classes.len() as f64;
         let work_of = |shape: &Shape| {
-            let pitch = (class.smallest_in(size) / shape.shorter()).max(self.scales.least_pitch);
+            let pitch = (class.smallest_in(size) / shape.shorter()).max(self.scales.min_pitch);
             let windows = (size[0] * size[1]) as f64 / pitch.powi(2);
             windows * (shape.area() as f64 + share_of_features)
         };
@@ -202,7 +202,7 @@ impl ClassPlan {
             let is_flawed = |own: &&Object| !own.ignore && own.class() == name && own.flaw(photo.size).is_some();
             unused.extend(photo.objects.iter().filter(is_flawed).map(|object| object.rect));
         }
-        let strays = if unused.len() <= most_strays(boxes) { unused } else { Vec::new() };
+        let strays = if unused.len() <= max_strays(boxes) { unused } else { Vec::new() };
 
         let sides = || labelled.iter().map(|own| own.rect.shorter());
         let shares_of_photo = labelled.iter().map(|own| own.rect.shorter() / mean_side(own.size));
@@ -309,7 +309,7 @@ fn add_odd_groups<'a>(sorted: &'a [Rect], groups: &mut Vec<&'a [Rect]>) {
 fn shape_for(rects: &[Rect], cells: f64, terms: Terms<'_>) -> Shape {
     let aspect = median_log_aspect(rects).exp();
     let elongation = aspect.max(1.0 / aspect);
-    let most_across = quantile(rects.iter().map(|rect| rect.shorter()), SMALLER) / terms.scales.least_pitch;
+    let most_across = quantile(rects.iter().map(|rect| rect.shorter()), SMALLER) / terms.scales.min_pitch;
     let shorter = (cells / elongation).sqrt().min(most_across).max(MIN_OBJECT_CELLS);
     let object = [shorter * aspect.max(1.0), shorter / aspect.min(1.0)];
     if terms.are_crops {

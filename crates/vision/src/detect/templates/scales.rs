@@ -21,9 +21,9 @@ pub fn mean_side(size: [usize; 2]) -> f64 {
 /// What a class's boxes are like, whatever its templates.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
-    /// The shorter side of the smallest box to look for, in pixels,
+    /// The shorter side of the smallest box to look for, in pixels.
     pub smallest: f64,
-    /// and as a share of the image's mean side. The lesser holds, so photos may come at a lower resolution.
+    /// That side as a share of the image's mean side. The lesser holds, so photos may come at a lower resolution.
     pub smallest_share: f64,
     /// Whether boxes stop at the image's edge.
     pub clipped: bool,
@@ -57,20 +57,20 @@ pub struct ScaleRange {
     /// Window positions a cell, across and down.
     shifts: usize,
     /// The fewest of the image's pixels across a cell.
-    pub least_pitch: f64,
+    pub min_pitch: f64,
 }
 
 impl ScaleRange {
     /// For cells of so many pixels.
     pub fn new(cell: usize, params: &DetectorParams, tuning: &Tuning) -> Self {
         let step = params.scale_step.unwrap_or(tuning.scale_step);
-        Self { cell, step, shifts: params.steps(), least_pitch: (tuning.least_pitch)(cell) }
+        Self { cell, step, shifts: params.steps(), min_pitch: (tuning.min_pitch)(cell) }
     }
 
     /// The levels on which any of the shapes can find an object at least as large as the side paired with it.
     pub fn grids(&self, size: [usize; 2], wanted: &[(Shape, f64)]) -> Vec<Grid> {
         let pitches = wanted.iter().map(|(shape, smallest)| smallest / shape.shorter());
-        let finest = pitches.fold(COARSEST_PITCH, f64::min).max(self.least_pitch);
+        let finest = pitches.fold(COARSEST_PITCH, f64::min).max(self.min_pitch);
         let is_of_use = |span| wanted.iter().any(|(shape, _)| shape.fits_on(span));
         Grid::levels(size, self.cell, finest, self.step, self.shifts, is_of_use)
     }

@@ -39,9 +39,9 @@ pub struct Search<'a> {
 struct Limits {
     /// The shorter side of the smallest box.
     smallest: f64,
-    /// The least decision value that is reported,
+    /// The least decision value that is reported.
     reported: f32,
-    /// and the one above which windows are collected.
+    /// The decision value above which windows are collected.
     collected: f32,
 }
 

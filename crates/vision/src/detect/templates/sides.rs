@@ -13,9 +13,9 @@ const COMMON_SIDE: usize = 12;
 const INSET: f64 = 0.01;
 /// Two classes are each other's mirror images if their asymmetries have a cosine under this.
 const OPPOSED: f32 = -0.4;
-/// Positives are lopsided if their mean's asymmetry is above this share of their spread,
+/// Positives are lopsided if their mean's asymmetry is above this share of their spread.
 const LOPSIDED_SHARE: f64 = 0.15;
-/// and this much more over their number, since the mean of a few leans by chance.
+/// This over their number is added to [`LOPSIDED_SHARE`], since the mean of a few leans by chance.
 const CHANCE_LEAN: f64 = 2.0;
 /// Soft rounds find the main axis of asymmetry; the hard ones after them are exactly k-means.
 const SOFT_ROUNDS: usize = 8;

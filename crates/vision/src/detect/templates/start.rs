@@ -9,11 +9,10 @@ use super::pyramids::Pyramids;
 use super::scanner::TemplateId;
 use super::train::Training;
 use super::tuning::{RESIZING, Tuning};
-use super::{LazyScanner, MapDetector, TemplateDetector, search};
+use super::{LazyScanner, TemplateDetector};
 use crate::detect::deadline::Deadline;
 use crate::detect::{DetectorParams, Mirror};
-use crate::features::{Backbone, Cost, FeatureMap, Features, Handcrafted, NetworkMap, check_map, mirror_or_identity};
-use crate::image::Toned;
+use crate::features::{Backbone, Cost, FeatureMap, Features, Handcrafted, NetworkMap, mirror_or_identity};
 use crate::{Error, Image, ImageSource, Note, Object, Photo, Rect, Result, boxes};
 use polycone_learn::{Event, Labels, Monitor, require, stats};
 use rayon::prelude::*;
@@ -55,35 +54,6 @@ pub fn train(
     match &params.backbone {
         Some(backbone) => job.fit_on_network(backbone),
         None => job.fit_on_handcrafted(),
-    }
-}
-
-impl DetectorParams {
-    /// Trains templates on a feature map of your own, in place of `features`, `cell` and `backbone`.
-    pub fn fit_on<M: FeatureMap>(
-        &self,
-        map: M,
-        photos: &[Photo],
-        images: &dyn ImageSource,
-        monitor: Monitor<'_>,
-    ) -> Result<MapDetector<M>> {
-        self.check()?;
-        check_map(&map)?;
-        let names_features = self.features.is_some() || self.cell.is_some() || self.backbone.is_some();
-        require!(!names_features, Setting, "a feature map takes the place of the features, the cell and the backbone");
-        let images = &Toned::measure(images, photos.len(), monitor)?;
-        let job = Job::new(self, photos, images, monitor.whole_run());
-        let (training_images, plan) = job.lay_out(Some(map.cell()), map.cost(), map.mirror().is_some())?;
-        let classes = job.train(training_images, &plan, &map)?;
-        let scanner = search::compile(&classes, self, &map);
-        Ok(MapDetector {
-            params: self.clone(),
-            map,
-            classes,
-            exclusive: plan.exclusive,
-            scanner,
-            tone_range: images.range,
-        })
     }
 }
 

@@ -6,10 +6,11 @@ use crate::template::Shape;
 
 /// A box that no window overlaps by this much is not trained on.
 pub const MIN_OVERLAP: f64 = 0.4;
-/// The smallest boxes are strays if they are at most one in so many, or a single one among more than a few,
+/// At most one box in so many is a stray.
 const BOXES_PER_STRAY: usize = 20;
+/// Among more than so many boxes, one may be a stray.
 const A_FEW: usize = 4;
-/// and all the others are this many times as large.
+/// Boxes are strays only if all the others are this many times as large.
 const GAP: f64 = 3.0;
 
 /// A box, and the size of its photo.
@@ -20,7 +21,7 @@ pub struct Labelled {
 }
 
 /// Among so many boxes.
-pub fn most_strays(boxes: usize) -> usize {
+pub fn max_strays(boxes: usize) -> usize {
     (boxes / BOXES_PER_STRAY).max(usize::from(boxes > A_FEW))
 }
 
@@ -28,7 +29,7 @@ pub fn most_strays(boxes: usize) -> usize {
 fn least_usual(values: impl Iterator<Item = f64>) -> f64 {
     let mut sorted = Vec::from_iter(values);
     sorted.sort_by(f64::total_cmp);
-    (1..=most_strays(sorted.len()))
+    (1..=max_strays(sorted.len()))
         .rfind(|&count| sorted[count] > GAP * sorted[count - 1])
         .map_or(0.0, |count| sorted[count])
 }
@@ -45,6 +46,6 @@ pub fn take_smallest(boxes: &mut Vec<Labelled>) -> Vec<Rect> {
 /// Whether a window of this shape, at the best of its sizes and places, would overlap `rect` enough.
 pub fn could_frame(shape: &Shape, rect: Rect, scales: ScaleRange) -> bool {
     let [width, height] = shape.object;
-    let pitch = (rect.area() / (width * height)).sqrt().max(scales.least_pitch / scales.step);
+    let pitch = (rect.area() / (width * height)).sqrt().max(scales.min_pitch / scales.step);
     Rect::around(rect.centre(), pitch * width, pitch * height).iou(rect) >= MIN_OVERLAP
 }

@@ -1,4 +1,4 @@
-//! Mining, looked at directly, and a detector on a feature map from outside.
+//! Mining, looked at directly.
 
 use super::context::Context;
 use super::examples::{Example, MinedExamples, Place, TemplateInTraining};
@@ -6,9 +6,8 @@ use super::mine::{self, BACKGROUND_OVERLAP};
 use super::scanner::{Scanner, TemplateId};
 use super::start::Job;
 use super::{fit, gather};
-use crate::detect::{DetectOptions, DetectorParams, Mirror};
-use crate::features::{Cost, FeatureMap, Features, Handcrafted};
-use crate::image::View;
+use crate::detect::{DetectorParams, Mirror};
+use crate::features::{Cost, Features, Handcrafted};
 use crate::template::Shape;
 use crate::{Image, Object, Photo, Rect, Result};
 use polycone_learn::Monitor;
@@ -88,46 +87,4 @@ fn a_full_cache_keeps_its_support_vectors_and_then_the_highest_scores() {
     template.add_negatives([1, 4, 4, 2, 3].map(negative).to_vec());
     assert_eq!(Vec::from_iter(template.negatives.iter().map(|example| example.place.image)), [0, 4, 3]);
     assert!(template.holds(place(3)) && !template.holds(place(2)));
-}
-
-/// A cell is the brightness of its 4×4 pixels.
-struct Pixels {
-    channels: usize,
-}
-
-impl FeatureMap for Pixels {
-    fn cell(&self) -> usize {
-        4
-    }
-
-    fn channels(&self) -> usize {
-        self.channels
-    }
-
-    fn reach(&self) -> usize {
-        0
-    }
-
-    fn compute(&self, image: View<'_>, cells: &mut [u8]) -> Result<()> {
-        let cols = image.size()[0] / 4;
-        for (k, cell) in cells.chunks_mut(16).enumerate() {
-            for (j, byte) in cell.iter_mut().enumerate() {
-                *byte = image.row(k / cols * 4 + j / 4)[k % cols * 4 + j % 4][0];
-            }
-        }
-        Ok(())
-    }
-}
-
-#[test]
-fn a_feature_map_from_outside_trains_and_detects() {
-    let (photos, images) = photos();
-    let fit = |map| DetectorParams::default().fit_on(map, &photos[1..], &images[1..].to_vec(), Monitor::default());
-    let target = Rect { x: 130.0, y: 30.0, w: 56.0, h: 56.0 };
-    let detector = fit(Pixels { channels: 16 }).unwrap();
-    let found = detector.detect(&discs(&[target], 9), &DetectOptions::all(), Monitor::default()).unwrap();
-    assert!(found[0].rect.iou(target) > 0.7, "{found:?}");
-
-    let refusal = fit(Pixels { channels: 5 }).err().unwrap();
-    assert!(refusal.to_string().contains("multiple of 16"), "{refusal}");
 }

@@ -1,7 +1,7 @@
 //! The constants that differ between cheap features, such as HOG, and a network's.
 //!
 //! A network's cells cost a thousand times as much, and see far beyond themselves. So fewer scales are searched, with
-//! smaller windows. A network is also surer that an object is there than of its extent, so its boxes vote, and a rival
+//! smaller windows. A network is also more certain that an object is there than of its extent, so its boxes vote, and a rival
 //! extent is kept.
 
 use crate::boxes::suppression::Suppression;
@@ -13,7 +13,7 @@ pub struct Tuning {
     /// The ratio between neighbouring scales.
     pub scale_step: f64,
     /// The fewest of the image's pixels across a cell of this size. It limits how far images are enlarged.
-    pub least_pitch: fn(usize) -> f64,
+    pub min_pitch: fn(usize) -> f64,
     /// The smallest box looked for, as a share of the smallest that were labelled.
     pub smallest_share_of_labels: f64,
     /// The smallest window that training searches in a photo, as a share of the photo's smallest object.
@@ -22,9 +22,9 @@ pub struct Tuning {
     pub skips_finest_scales: bool,
     /// What a cell's features cost, where scanning it with one cell of a window costs 1.
     pub cost_of_a_cell: f64,
-    /// A window has a cell for each this many pixels across the smaller boxes,
+    /// A window has a cell for each this many pixels across the smaller boxes.
     pub box_pixels_per_cell: f64,
-    /// but its object covers only as many cells as a few dozen examples can teach.
+    /// The cells that a window's object may cover: no more than a few dozen examples can teach.
     pub object_cells: RangeInclusive<f64>,
     /// Cells added to the object's width and height, which show its outline against the background.
     pub context_cells: f64,
@@ -48,7 +48,7 @@ pub const DEFAULT_C: f64 = 0.03;
 
 static CHEAP: Tuning = Tuning {
     scale_step: 1.15,
-    least_pitch: |_| 1.5,
+    min_pitch: |_| 1.5,
     smallest_share_of_labels: 0.85,
     smallest_share_of_object: 0.8,
     skips_finest_scales: false,
@@ -65,7 +65,7 @@ static CHEAP: Tuning = Tuning {
 
 static COSTLY: Tuning = Tuning {
     scale_step: 1.26,
-    least_pitch: |cell| cell as f64 / 3.0,
+    min_pitch: |cell| cell as f64 / 3.0,
     smallest_share_of_labels: 1.0,
     smallest_share_of_object: 1.0,
     skips_finest_scales: true,

@@ -20,9 +20,9 @@ const WIDE_LANES: usize = 2 * LANES;
 const RUN: usize = 16;
 /// What stands for the vertex of a linear template: the window that the first stage gets exactly right.
 const USUAL: i16 = 64;
-/// A cell's value lies about this far from the vertex,
+/// A cell's value lies about this far from the vertex.
 const USUAL_OFFSET: f64 = 60.0;
-/// and a coarse one has about this mean squared error.
+/// A coarse value has about this mean squared error.
 const COARSE_VARIANCE: f64 = 1.5;
 /// The margin, in standard deviations of the rough score's error.
 const DEVIATIONS: f64 = 5.0;
@@ -39,9 +39,9 @@ fn coarse(value: i16) -> u8 {
 
 /// A [`Filter`] for coarse cells. Each row of the window is padded with zeros to whole wide vectors.
 pub struct Rough {
-    /// The vectors in a row that are not all padding,
+    /// The vectors in a row that are not all padding.
     length: usize,
-    /// and all of them.
+    /// All the vectors in a row.
     stride: usize,
     linear: Vec<[i8; LANES]>,
     /// Empty for a linear template, as is `vertex`.
