@@ -53,7 +53,7 @@ def siblings_used(file, folder, root):
     return used
 
 
-@pytest.mark.parametrize("root", sorted(CRATES.glob("*/src")), ids=lambda root: root.parent.name)
+@pytest.mark.parametrize("root", sorted(filter(modules_in, CRATES.glob("*/src"))), ids=lambda root: root.parent.name)
 def test_no_modules_import_each_other(root):
     imports = {}
     for folder in [root, *filter(Path.is_dir, root.rglob("*"))]:

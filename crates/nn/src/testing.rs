@@ -6,6 +6,8 @@ use fearless_simd::Level;
 use safetensors::Dtype;
 use std::sync::Arc;
 
+/// Each int8 layer adds a relative error of 1% to 2%, and a test's network has about fifteen.
+const INT8_TOLERANCE: f32 = 0.08;
 const OUTPUTS: [Output; 4] = [Output::Embedding, Output::Cells, Output::Objects, Output::Textures];
 
 /// The instruction sets at which kernels are tested, from the best to plain code.
@@ -63,9 +65,9 @@ pub fn check_architecture(shapes: &Shapes) {
         let pixels = noise(grid.map(|cells| cells * stride));
         let expected = floats.run(pixels.clone(), output).unwrap();
         assert_eq!(expected.size, if output == Output::Embedding { [1, 1] } else { grid });
-        assert_near(&int8.run(pixels.clone(), output).unwrap(), &expected, 0.05);
+        assert_near(&int8.run(pixels.clone(), output).unwrap(), &expected, INT8_TOLERANCE);
         #[cfg(feature = "runtime")]
-        for (network, tolerance) in [(&floats, 1e-5), (&int8, 0.05)] {
+        for (network, tolerance) in [(&floats, 1e-5), (&int8, INT8_TOLERANCE)] {
             let planes = crate::onnx::evaluate(|graph| network.in_graph(graph.grid(&pixels), output).unwrap());
             assert_near(&CellGrid::from_planes(&planes, expected.size), &expected, tolerance);
         }

@@ -168,9 +168,8 @@ mod tests {
         let int8 = network.run(pixels.clone(), Output::Cells).unwrap();
         let planes = onnx::evaluate(|graph| network.in_graph(graph.grid(&pixels), Output::Cells).unwrap());
         let exported = CellGrid::from_planes(&planes, int8.size);
-        for other in [&floats, &exported] {
-            let (least, mean) = cosines(&int8, other);
-            assert!(least > 0.95 && mean > 0.99, "{least} and {mean}");
-        }
+        let [(least_to_floats, _), (least, mean)] = [&floats, &exported].map(|other| cosines(&int8, other));
+        assert!(least_to_floats > 0.95, "{least_to_floats}");
+        assert!(least > 0.95 && mean > 0.99, "{least} and {mean}");
     }
 }

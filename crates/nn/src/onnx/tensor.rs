@@ -210,7 +210,7 @@ impl<'g> Tensor<'g> {
 
     /// One of its shape.
     pub fn filled_with(self, value: f32) -> Self {
-        self.graph.array(&[], &[value]).expand(self.sides(0..i64::MAX))
+        self.graph.array(&[], &[value]).expand(self.shape())
     }
 
     /// A matrix with its rows as columns.
@@ -250,6 +250,11 @@ impl<'g> Tensor<'g> {
 
     pub fn float(self) -> Self {
         self.cast(DataType::Float)
+    }
+
+    /// All its sides, as integers.
+    pub fn shape(self) -> Self {
+        self.apply("Shape", &[], &[])
     }
 
     /// Its sides along these axes, as integers.

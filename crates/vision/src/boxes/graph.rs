@@ -23,7 +23,7 @@ impl<'g> Boxes<'g> {
 
     /// `size` may be one pair for all.
     pub fn around(centre: Tensor<'g>, size: Tensor<'g>) -> Self {
-        Self::new(centre - size / 2.0, size.expand(centre.sides(0..i64::MAX)))
+        Self::new(centre - size / 2.0, size.expand(centre.shape()))
     }
 
     /// The left and the top.
@@ -99,7 +99,8 @@ impl<'g> Boxes<'g> {
 
     /// Greedy NMS by falling `scores`: up to `max_count` boxes whose IoU with no kept one is above `overlap`.
     pub fn nms(self, scores: Tensor<'g>, overlap: f64, max_count: Tensor<'g>) -> Self {
-        let inputs = [scores.reshape(&[-1]).unsqueeze(&[0, 1]), max_count.int(), self.0.graph.list(&[overlap as f32])];
+        let [overlap, min_score] = [overlap as f32, f32::MIN].map(|limit| self.0.graph.list(&[limit]));
+        let inputs = [scores.reshape(&[-1]).unsqueeze(&[0, 1]), max_count.int(), overlap, min_score];
         let kept = self.edges().unsqueeze(&[0]).apply("NonMaxSuppression", &inputs, &[]);
         Self(self.0.gather(0, kept.entry(2).reshape(&[-1])))
     }

@@ -192,7 +192,8 @@ impl DefectModel {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod tests {
     use super::*;
     use crate::Photo;

@@ -112,7 +112,8 @@ impl FeatureMap for Handcrafted {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod tests {
     use super::*;
     use crate::features::{encoder::pixels, tests::noisy};

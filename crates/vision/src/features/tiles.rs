@@ -76,7 +76,8 @@ pub fn in_graph<'g>(
     })
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod tests {
     use super::*;
     use polycone_nn::onnx::evaluate;

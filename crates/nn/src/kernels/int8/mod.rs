@@ -112,11 +112,13 @@ mod tests {
             let mut draw = |count: usize| Vec::from_iter((0..count).map(|_| rng.f32() - 0.3));
             let [tokens, weights, biases] = [count * inputs, outputs * inputs, outputs].map(&mut draw);
             let results = by_each_kernel(&QuantizedWeights::new(&weights, inputs), &biases, &tokens);
+            // Rounding is uniform within half a step. For these values that gives a sum this standard deviation.
+            let deviation = 0.003 * (inputs as f32).sqrt();
             for at in 0..count * outputs {
                 let pairs = tokens[at / outputs * inputs..].iter().zip(&weights[at % outputs * inputs..][..inputs]);
                 let plain = pairs.map(|(x, weight)| x * weight).sum::<f32>() + biases[at % outputs];
                 let found = results.each_ref().map(|outputs| outputs[at]);
-                assert!((found[0] - plain).abs() < 0.01 * (inputs as f32).sqrt(), "{found:?} and {plain}");
+                assert!((found[0] - plain).abs() < 4.5 * deviation, "{found:?} and {plain}");
                 assert!(found.iter().all(|other| (other - found[0]).abs() < 1e-4), "{found:?}");
             }
         }

@@ -3,7 +3,7 @@
 //! Activations are quantised as they come, in runs of [`RUN`] channels, so that an outlier coarsens only its own run.
 //! The scale is set by what AVX2 needs, which sums int8 products twice as fast in 16 bits as in 32. There a run's
 //! products are summed in two lanes, and by the Cauchy–Schwarz inequality a lane's sum is at most the length of its
-//! activations times that of its weights. Each run is scaled so that this fits 16 bits.
+//! activations times that of its weights. Each run is scaled up until this fills 16 bits, or a value fills 8.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x32, i32x16, u8x64};
@@ -21,6 +21,7 @@ pub const ZERO_POINT: u8 = 128;
 const MAX_WEIGHT: f32 = 63.0;
 /// Rounding a lane's activations lengthens them by at most `√(RUN / 2) / 2`.
 const ROUNDING_LENGTH: f32 = 4.0;
+const MAX_ACTIVATION: f32 = i8::MAX as f32;
 const LANES: usize = 16;
 
 /// A layer's weights in int8.
@@ -65,25 +66,28 @@ pub fn max_lengths(rows: &[WeightRow<'_>]) -> Vec<f32> {
     let of_run = |run: usize| {
         let lanes = rows.iter().flat_map(|row| [lane(&row[run], 0), lane(&row[run], 1)]);
         let squares = lanes.map(|lane| lane.map(|weight| weight * weight).sum::<i32>()).max().unwrap_or(0);
-        (f32::from(i16::MAX) / (squares as f32).sqrt() - ROUNDING_LENGTH).min(f32::from(i8::MAX))
+        f32::from(i16::MAX) / (squares as f32).sqrt() - ROUNDING_LENGTH
     };
     (0..rows[0].len()).map(of_run).collect()
 }
 
-/// The length of a run's longer lane.
+/// The finest scale at which a run's values fit 8 bits, and neither lane is longer than `max_length`.
 #[inline(always)]
-fn longer_lane<S: Simd>(simd: S, run: &[f32; RUN]) -> f32 {
-    let mut squares = [f32x16::splat(simd, 0.0); 2];
-    for pair in run.as_chunks::<LANES>().0.as_chunks::<2>().0 {
-        for (squares, values) in squares.iter_mut().zip(pair) {
-            let values = f32x16::load_array_ref(simd, values);
-            *squares = values.mul_add(values, *squares);
-        }
+fn scale<S: Simd>(simd: S, run: &[f32; RUN], max_length: f32) -> f32 {
+    let mut sums = f32x16::splat(simd, 0.0);
+    let mut largest = sums;
+    for values in run.as_chunks::<LANES>().0 {
+        let values = f32x16::load_array_ref(simd, values);
+        let squares = values * values;
+        sums += squares;
+        largest = largest.max(squares);
     }
-    let (low, high) = (squares[0] + squares[1]).split();
+    let (low, high) = sums.split();
     let (low, high) = (low + high).split();
     let quad = low + high;
-    (quad[0] + quad[1]).max(quad[2] + quad[3]).sqrt().max(f32::EPSILON)
+    let for_length = (quad[0] + quad[1]).max(quad[2] + quad[3]) * max_length.powi(-2);
+    let for_value = largest.reduce_max() * MAX_ACTIVATION.powi(-2);
+    for_length.max(for_value).max(f32::MIN_POSITIVE).sqrt()
 }
 
 /// Writes `values · factor + ZERO_POINT`, rounded.
@@ -108,13 +112,12 @@ kernel! {
         let mut quantized = vec![blank; (tokens.len() / runs).div_ceil(TOKENS) * runs];
         for (group, quantized) in tokens.chunks(TOKENS * runs).zip(quantized.chunks_mut(runs)) {
             for (run, (quantized, &max_length)) in quantized.iter_mut().zip(max_lengths).enumerate() {
-                let mut lengths = [max_length; TOKENS];
-                for (values, length) in group[run..].iter().step_by(runs).zip(&mut lengths) {
-                    *length = longer_lane(simd, values);
+                let values = group[run..].iter().step_by(runs);
+                for (values, own_scale) in values.clone().zip(&mut quantized.scales) {
+                    *own_scale = scale(simd, values, max_length);
                 }
-                quantized.scales = lengths.map(|length| length / max_length);
-                for ((values, length), bytes) in group[run..].iter().step_by(runs).zip(lengths).zip(&mut quantized.bytes) {
-                    round_run(simd, values, max_length / length, bytes);
+                for ((values, own_scale), bytes) in values.zip(quantized.scales).zip(&mut quantized.bytes) {
+                    round_run(simd, values, own_scale.recip(), bytes);
                 }
             }
         }
@@ -129,7 +132,7 @@ mod tests {
     #[test]
     fn every_instruction_set_rounds_to_the_nearest_value_within_the_length() {
         let mut rng = fastrand::Rng::with_seed(0);
-        let max_lengths = [127.0, 60.0];
+        let max_lengths = [500.0, 60.0];
         let values = Vec::from_iter((0..7 * max_lengths.len()).map(|_| [(); RUN].map(|()| rng.f32().powi(5) - 0.1)));
         for level in crate::testing::instruction_sets() {
             let quantized = tokens::at(level, &values, &max_lengths);
@@ -140,7 +143,9 @@ mod tests {
                 let errors = signed.iter().zip(values).map(|(&own, x)| f32::from(own) - x / scales[token % TOKENS]);
                 assert!(errors.map(f32::abs).all(|error| error < 0.501));
                 let [first, second] = [0, 1].map(|k| (lane(&signed, k).map(|x| x * x).sum::<i32>() as f32).sqrt());
-                assert!((first.max(second) - max_lengths[run]).abs() < ROUNDING_LENGTH);
+                let spare_length = max_lengths[run] - first.max(second);
+                assert!(spare_length > -ROUNDING_LENGTH);
+                assert!(spare_length < ROUNDING_LENGTH || signed.contains(&i8::MAX));
             }
         }
     }

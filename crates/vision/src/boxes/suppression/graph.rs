@@ -53,7 +53,8 @@ pub fn one_class_per_place_in_graph(found: Boxes<'_>) -> Result<Boxes<'_>> {
     graph.repeat(accepted.0.length(0).min(1.0), found.0, displace).map(Boxes)
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod tests {
     use super::super::{Hit, one_class_per_place, sort_by_score};
     use super::*;

@@ -288,7 +288,8 @@ mod tests {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod graph_tests {
     use super::*;
     use crate::detect::one_pass::testing::{CLASSES, Sample, regression, values};

@@ -163,7 +163,8 @@ impl Describer {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod graph_tests {
     use super::*;
     use crate::detect::one_pass::testing::{SIZE, noise};

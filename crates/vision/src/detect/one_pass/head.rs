@@ -306,7 +306,8 @@ impl Head {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod graph_tests {
     use super::*;
     use crate::detect::one_pass::testing::{CLASSES, Sample, boxes, noise, rects, regression};

@@ -205,8 +205,8 @@ impl<'g> GraphIntegral<'g> {
         let corners = Vec::from_iter(bins.down.iter().flat_map(|&y| bins.across.iter().flat_map(move |&x| [x, y])));
         let shares = graph.array(&[corners.len() / 2, 2], &corners);
         let points = boxes.low().unsqueeze(&[1]) + shares * boxes.size().unsqueeze(&[1]);
-        let sampling = [("align_corners", Attribute::Int(1)), ("padding_mode", Attribute::Text("border"))];
-        let sums = self.sums.apply("GridSample", &[(points * 2.0 / self.size - 1.0).unsqueeze(&[0])], &sampling);
+        let from_middle = (points * 2.0 / self.size - 1.0).clamp(-1.0, 1.0).unsqueeze(&[0]);
+        let sums = self.sums.apply("GridSample", &[from_middle], &[("align_corners", Attribute::Int(1))]);
         let sums = sums.transpose(&[2, 3, 1, 0]).reshape(&[0, bins.down.len() as i64, bins.across.len() as i64, -1]);
 
         let differences = |sums: Tensor<'g>, axis| {
@@ -248,7 +248,8 @@ mod tests {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod graph_tests {
     use super::*;
     use crate::detect::one_pass::testing::{Sample, boxes, rects};

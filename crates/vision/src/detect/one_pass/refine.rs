@@ -142,7 +142,8 @@ impl Step {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod graph_tests {
     use super::*;
     use crate::detect::one_pass::testing::{Sample, boxes, rects, regression, values};

@@ -180,7 +180,8 @@ impl<'a> Scene<'a> {
     }
 }
 
-#[cfg(all(test, feature = "runtime"))]
+#[cfg(test)]
+#[cfg(feature = "runtime")]
 mod graph_tests {
     use crate::detect::one_pass::testing::{Sample, boxes, rects};
 

@@ -75,6 +75,6 @@ impl Sample {
             build(&GraphScene::new(description, self.head.predict_in_graph(description)))
         });
         let difference = max_difference(&found, expected);
-        assert!(difference < 1e-3, "{difference}, with {} values for {}", found.len(), expected.len());
+        assert!(difference < 1e-3, "{difference} between {found:?} and {expected:?}");
     }
 }

@@ -14,7 +14,7 @@ use crate::detect::deadline::Deadline;
 use crate::detect::{DetectorParams, Mirror};
 use crate::features::{Backbone, Cost, FeatureMap, Features, Handcrafted, NetworkMap, mirror_or_identity};
 use crate::{Error, Image, ImageSource, Note, Object, Photo, Rect, Result, boxes};
-use polycone_learn::{Event, Labels, Monitor, require, stats};
+use polycone_learn::{Event, Labels, Monitor, stats};
 use rayon::prelude::*;
 use std::ops::ControlFlow;
 
