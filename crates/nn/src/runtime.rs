@@ -1,7 +1,7 @@
 //! A user's own network, from an ONNX file, run by rten.
 
 use crate::architectures::{Output, Spec};
-use crate::layers::COLOURS;
+use crate::layers::{COLOURS, IMAGENET};
 use crate::value::{Pool, Value};
 use crate::{CellGrid, Error, Result, unit_length};
 use rten::{Dimension, Model, RunOptions, ThreadPool};
@@ -68,7 +68,7 @@ impl OnnxNetwork {
 
     fn answer(&self, pixels: CellGrid) -> Result<Answer> {
         let size @ [width, height] = pixels.size;
-        let planes = Value::Native(Pool::default().adopt(pixels)).standardized().array().to_planes();
+        let planes = Value::Native(Pool::default().adopt(pixels)).standardized(IMAGENET).array().to_planes();
         let input = rten::Value::from_shape(&[1, COLOURS, height, width][..], planes).map_err(failure)?;
         let options = RunOptions::default().with_thread_pool(Some(Arc::new(ThreadPool::with_num_threads(1))));
         let inputs = vec![(self.model.input_ids()[0], input.into())];

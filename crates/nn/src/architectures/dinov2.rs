@@ -3,7 +3,7 @@
 use super::{Architecture, CropRounding, Entry, Output, Spec};
 use crate::Result;
 use crate::checkpoint::{Checkpoint, check_fit};
-use crate::layers::{Attention, COLOURS, Conv, LayerNorm, Mlp, PositionEmbedding};
+use crate::layers::{Attention, COLOURS, Conv, IMAGENET, LayerNorm, Mlp, PositionEmbedding};
 use crate::value::Value;
 use std::ops::RangeInclusive;
 
@@ -29,7 +29,7 @@ impl Block {
         let parts = ["attention.query", "attention.key", "attention.value", "output.dense"];
         let mut attention = Attention::load(checkpoint, parts.map(|part| format!("{name}.attention.{part}")), width)?;
         attention.output.scale_by(checkpoint, &format!("{name}.layer_scale1.lambda1"))?;
-        let mut mlp = Mlp::load(checkpoint, &format!("{name}.mlp"), width)?;
+        let mut mlp = Mlp::load(checkpoint, ["fc1", "fc2"].map(|part| format!("{name}.mlp.{part}")), width)?;
         mlp.fc2.scale_by(checkpoint, &format!("{name}.layer_scale2.lambda1"))?;
         Ok(Self { norm1: norm("norm1")?, attention, norm2: norm("norm2")?, mlp })
     }
@@ -90,7 +90,7 @@ impl Architecture for Dinov2 {
     }
 
     fn forward<'v>(&self, pixels: Value<'v>, output: Output) -> Value<'v> {
-        let patches = self.patch_embeddings.forward(&pixels.standardized());
+        let patches = self.patch_embeddings.forward(&pixels.standardized(IMAGENET));
         let mut tokens = self.position_embeddings.forward(&patches);
         let depths = self.depths(output);
         let mut layers = Vec::new();

@@ -3,7 +3,7 @@
 use super::{Architecture, Entry, Output, Spec};
 use crate::Result;
 use crate::checkpoint::{Checkpoint, check_fit};
-use crate::layers::{COLOURS, Conv, Window};
+use crate::layers::{COLOURS, Conv, IMAGENET, Window};
 use crate::value::Value;
 
 pub(super) const ENTRY: Entry = Entry {
@@ -92,7 +92,7 @@ impl Architecture for ResNet {
     }
 
     fn forward<'v>(&self, pixels: Value<'v>, output: Output) -> Value<'v> {
-        let stem = Window::centred(3, 2).max_pool(&self.conv1.forward(&pixels.standardized()).relu());
+        let stem = Window::centred(3, 2).max_pool(&self.conv1.forward(&pixels.standardized(IMAGENET)).relu());
         let finer = self.stage(2, &self.stage(1, &stem));
         let cells = self.stage(3, &finer);
         let others = match output {

@@ -56,15 +56,15 @@ impl Linear {
 
 /// Two linear layers with GELU (Hendrycks and Gimpel, 2016) between them.
 pub struct Mlp {
-    pub fc1: Linear,
+    fc1: Linear,
     pub fc2: Linear,
 }
 
 impl Mlp {
-    /// Takes `NAME.fc1` and `NAME.fc2`, for tokens of `width` channels.
-    pub fn load(checkpoint: &Checkpoint, name: &str, width: usize) -> Result<Self> {
-        let fc1 = Linear::load(checkpoint, &format!("{name}.fc1"), width)?;
-        let fc2 = Linear::load(checkpoint, &format!("{name}.fc2"), fc1.0.outputs())?.expecting(width)?;
+    /// `names` are those of the two layers, for tokens of `width` channels.
+    pub fn load(checkpoint: &Checkpoint, names: [String; 2], width: usize) -> Result<Self> {
+        let fc1 = Linear::load(checkpoint, &names[0], width)?;
+        let fc2 = Linear::load(checkpoint, &names[1], fc1.0.outputs())?.expecting(width)?;
         Ok(Self { fc1, fc2 })
     }
 

@@ -14,5 +14,5 @@ pub use attention::Attention;
 pub use conv::{Conv, Window};
 pub use layer_norm::LayerNorm;
 pub use linear::Mlp;
-pub use operations::COLOURS;
+pub use operations::{COLOURS, IMAGENET};
 pub use position_embedding::PositionEmbedding;

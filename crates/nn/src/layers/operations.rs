@@ -8,18 +8,16 @@ use crate::{CellGrid, unit_length};
 /// The channels of an image.
 pub const COLOURS: usize = 3;
 const MAX_BYTE: f32 = u8::MAX as f32;
-/// ImageNet's mean colour, from 0 to 1.
-const IMAGENET_MEAN: [f32; COLOURS] = [0.485, 0.456, 0.406];
-/// ImageNet's standard deviations.
-const IMAGENET_DEVIATION: [f32; COLOURS] = [0.229, 0.224, 0.225];
+/// ImageNet's mean colour and its standard deviations, from 0 to 1.
+pub const IMAGENET: [[f32; COLOURS]; 2] = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]];
 /// Tokens go through a residual branch this many at a time, which keeps its wider values in the cache.
 const TOKENS_PER_CHUNK: usize = 108;
 
 impl Value<'_> {
-    /// Pixels from 0 to 255, standardised by ImageNet's statistics.
-    pub fn standardized(self) -> Self {
-        let means = IMAGENET_MEAN.map(|mean| MAX_BYTE * mean);
-        let factors = IMAGENET_DEVIATION.map(|deviation| 1.0 / (MAX_BYTE * deviation));
+    /// Pixels from 0 to 255, standardised by a mean colour and standard deviations from 0 to 1.
+    pub fn standardized(self, [means, deviations]: [[f32; COLOURS]; 2]) -> Self {
+        let means = means.map(|mean| MAX_BYTE * mean);
+        let factors = deviations.map(|deviation| 1.0 / (MAX_BYTE * deviation));
         match self {
             Self::Native(mut x) => {
                 for pixel in x.values.as_chunks_mut::<COLOURS>().0 {
