@@ -31,59 +31,56 @@ struct Export {
     to: io::BoxFormat,
 }
 
+/// Every route gives a plain [`Response`], so that axum's and tokio's generic code is compiled only a few times.
 pub fn all(labelling: Shared) -> Router {
     let edit = async |State(own): State<Shared>, Path(photo): Path<usize>, Json(edit): Json<Edit>| {
-        answer(move || own.edit(photo, edit).map(Json)).await
+        answer(Box::new(move || as_json(own.edit(photo, edit)?))).await
     };
     let save_model =
-        |own: &Labelling, _: Value| Ok(json!({ "path": own.save_model(Monitor::default())?.to_string_lossy() }));
+        |own: &Labelling, _: Value| as_json(json!({ "path": own.save_model(Monitor::default())?.to_string_lossy() }));
     Router::new()
-        .route("/status", of_folder(Labelling::status))
-        .route("/queue", of_folder(Labelling::queue))
-        .route("/disputes", of_folder(Labelling::disputes))
-        .route("/photos", of_folder(Labelling::photos))
-        .route("/photos/{photo}", of_photo(Labelling::sheet).put(edit))
-        .route("/photos/{photo}/suggestions", of_photo(Labelling::suggestions))
-        .route("/photos/{photo}/image", picture(Labelling::jpeg))
-        .route("/photos/{photo}/thumbnail", picture(Labelling::thumbnail))
-        .route("/classes/add", action(|own, Class { name }| own.add_class(&name)))
-        .route("/classes/rename", action(|own, Renaming { name, to }| own.rename_class(&name, &to)))
-        .route("/classes/remove", action(|own, Class { name }| own.remove_class(&name)))
+        .route("/status", of_folder(|own| as_json(own.status()?)))
+        .route("/queue", of_folder(|own| as_json(own.queue()?)))
+        .route("/disputes", of_folder(|own| as_json(own.disputes()?)))
+        .route("/photos", of_folder(|own| as_json(own.photos()?)))
+        .route("/photos/{photo}", of_photo(|own, photo| as_json(own.sheet(photo)?)).put(edit))
+        .route("/photos/{photo}/suggestions", of_photo(|own, photo| as_json(own.suggestions(photo)?)))
+        .route("/photos/{photo}/image", of_photo(|own, photo| own.jpeg(photo).map(as_picture)))
+        .route("/photos/{photo}/thumbnail", of_photo(|own, photo| own.thumbnail(photo).map(as_picture)))
+        .route("/classes/add", action(|own, Class { name }| own.add_class(&name).and_then(as_json)))
+        .route("/classes/rename", action(|own, Renaming { name, to }| own.rename_class(&name, &to).and_then(as_json)))
+        .route("/classes/remove", action(|own, Class { name }| own.remove_class(&name).and_then(as_json)))
         .route("/model", action(save_model))
-        .route("/export", action(|own, Export { to }| own.export(to, Monitor::default())))
+        .route("/export", action(|own, Export { to }| as_json(own.export(to, Monitor::default())?)))
         .with_state(labelling)
 }
 
-fn of_folder<T: Serialize + 'static>(ask: fn(&Labelling) -> Result<T>) -> MethodRouter<Shared> {
-    get(async move |State(own): State<Shared>| answer(move || ask(&own).map(Json)).await)
-}
-
-fn of_photo<T: Serialize + 'static>(ask: fn(&Labelling, usize) -> Result<T>) -> MethodRouter<Shared> {
-    get(async move |State(own): State<Shared>, Path(photo): Path<usize>| {
-        answer(move || ask(&own, photo).map(Json)).await
-    })
+fn as_json(result: impl Serialize) -> Result<Response> {
+    Ok(Json(result).into_response())
 }
 
 /// Its address is new each time the server starts or the file changes, so the browser may keep it.
-fn picture(ask: fn(&Labelling, usize) -> Result<Vec<u8>>) -> MethodRouter<Shared> {
-    const HEADERS: [(axum::http::HeaderName, &str); 2] =
-        [(CONTENT_TYPE, "image/jpeg"), (CACHE_CONTROL, "private, max-age=86400")];
+fn as_picture(jpeg: Vec<u8>) -> Response {
+    ([(CONTENT_TYPE, "image/jpeg"), (CACHE_CONTROL, "private, max-age=86400")], jpeg).into_response()
+}
+
+fn of_folder(ask: fn(&Labelling) -> Result<Response>) -> MethodRouter<Shared> {
+    get(async move |State(own): State<Shared>| answer(Box::new(move || ask(&own))).await)
+}
+
+fn of_photo(ask: fn(&Labelling, usize) -> Result<Response>) -> MethodRouter<Shared> {
     get(async move |State(own): State<Shared>, Path(photo): Path<usize>| {
-        answer(move || Ok((HEADERS, ask(&own, photo)?))).await
+        answer(Box::new(move || ask(&own, photo))).await
     })
 }
 
-fn action<B, T>(act: fn(&Labelling, B) -> Result<T>) -> MethodRouter<Shared>
-where
-    B: DeserializeOwned + Send + 'static,
-    T: Serialize + 'static,
-{
-    post(async move |State(own): State<Shared>, Json(body): Json<B>| answer(move || act(&own, body).map(Json)).await)
+fn action<B: DeserializeOwned + Send + 'static>(act: fn(&Labelling, B) -> Result<Response>) -> MethodRouter<Shared> {
+    post(async move |State(own): State<Shared>, Json(body): Json<B>| answer(Box::new(move || act(&own, body))).await)
 }
 
 /// Does the work on a thread of its own, so that no request waits for another.
-async fn answer<T: IntoResponse>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Response {
-    let respond = move || work().map_err(|error| (status_of(&error), error.to_string())).into_response();
+async fn answer(work: Box<dyn FnOnce() -> Result<Response> + Send>) -> Response {
+    let respond = move || work().unwrap_or_else(|error| (status_of(&error), error.to_string()).into_response());
     tokio::task::spawn_blocking(respond).await.unwrap_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response())
 }
 
