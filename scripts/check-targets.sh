@@ -24,7 +24,7 @@ fi
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 # Unoptimised, they build in half the time, and the tests are small.
-for crate in faer polycone-learn polycone-nn polycone-vision rten-gemm fast_image_resize; do
+for crate in polycone-learn polycone-nn polycone-vision rten-gemm fast_image_resize; do
     flags+=(--config "profile.dev.package.$crate.opt-level=0")
 done
 cargo test "${flags[@]}" --target "$arm" -p polycone-learn -p polycone-nn -p polycone-vision --lib -- \

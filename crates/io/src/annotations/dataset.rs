@@ -2,14 +2,14 @@
 
 use super::BoxFormat;
 use super::entry::Pixels;
-use crate::error::{At, ensure};
+use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, images};
 use polycone_learn::{Labels, Monitor, require};
 use polycone_vision::{Image, ImageSource, Object, Photo, boxes};
 use rayon::prelude::*;
 use std::collections::hash_map::{Entry, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// What the classes of PASCAL 1.00 text start with.
 const PASCAL_PREFIX: &str = "PAS";
@@ -86,13 +86,6 @@ impl Dataset {
     /// Decodes the photo at this position.
     pub fn read_image(&self, index: usize) -> Result<Image> {
         images::decode(&self.image_bytes(index)?, &self.origins[index].pixels.path)
-    }
-
-    /// Adds the images in and below `folder` as photos without objects.
-    pub fn add_backgrounds(&mut self, folder: impl AsRef<Path>) -> Result<()> {
-        let files = images::list(&folder)?;
-        ensure!(!files.is_empty(), At::file(folder.as_ref()), "it holds no images");
-        self.add_background_files(files)
     }
 
     /// Adds these images as photos without objects.

@@ -1,7 +1,7 @@
 // The list of classes: choosing the one to draw with, and adding, renaming and merging them.
 
 import { api, RequestError } from "./api.js";
-import { classColour, showError, counted, dialog, find, make, part, showDialog } from "./dom.js";
+import { classColour, counted, dialog, find, make, part, showDialog, showError } from "./dom.js";
 import { onRename } from "./renames.js";
 
 /** @import { ClassCount } from "./api.js" */

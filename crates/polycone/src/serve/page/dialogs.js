@@ -59,7 +59,8 @@ export async function showReview(hasModel, open) {
   const none = hasModel
     ? "The model disputes none of your labels."
     : "There is nothing to review until the model has learned.";
-  const about = "Where the model disagrees most, the most confident first. Solid boxes are yours, and dashed ones are the model's.";
+  const about =
+    "Where the model disagrees most, the most confident first. Solid boxes are yours, and dashed ones are the model's.";
   showDialog(
     "Review",
     make("p", { className: "quiet" }, disputes.length > 0 ? about : none),

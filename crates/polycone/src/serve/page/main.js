@@ -4,7 +4,7 @@ import { api, FORBIDDEN, RequestError } from "./api.js";
 import { showBar, showSaving, showTotals } from "./bar.js";
 import { Classes } from "./classes.js";
 import { showExport, showReview } from "./dialogs.js";
-import { showError, messageOf, part, toast } from "./dom.js";
+import { messageOf, part, showError, toast } from "./dom.js";
 import { findSuccessor, restoreDrafts } from "./drafts.js";
 import { curtain, Editor } from "./editor.js";
 import { bind, showHelp } from "./keys.js";

@@ -1,7 +1,7 @@
 // The labels of the photos that have been opened: saving every change, and undoing it.
 
 import { api, CONFLICT, RequestError } from "./api.js";
-import { showError, messageOf, toast } from "./dom.js";
+import { messageOf, showError, toast } from "./dom.js";
 import { keepDraft } from "./drafts.js";
 import { followRenames, onRename, renameCount, renamed, withRenameCount } from "./renames.js";
 
