@@ -111,7 +111,7 @@ macro_rules! elementwise {
         )+}
     };
 }
-elementwise!(abs "Abs", sqrt "Sqrt", relu "Relu", exp "Exp", ln "Log", erf "Erf", not "Not");
+elementwise!(abs "Abs", sqrt "Sqrt", relu "Relu", exp "Exp", ln "Log", erf "Erf", negated "Not");
 elementwise!(round "Round", floor "Floor", ceil "Ceil");
 
 macro_rules! pairwise {

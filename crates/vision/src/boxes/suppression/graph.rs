@@ -25,7 +25,7 @@ impl Suppression {
                 let mean = (others.bare() * weights).sum(0) / weights.sum(0);
                 best = Boxes(Tensor::concat(1, &[mean, best.0.slice(1, SCORE..i64::MAX)]));
             }
-            let left = waiting.keep(is_same.or(is_itself).not());
+            let left = waiting.keep(is_same.or(is_itself).negated());
             Ok(([Tensor::concat(0, &[kept, best.0]), left], left.length(0).above(0.0)))
         };
         let [kept, _] =
@@ -41,7 +41,7 @@ pub fn one_class_per_place_in_graph(found: Boxes<'_>) -> Result<Boxes<'_>> {
     let accepted = found.keep(is_accepted);
     // Some runtimes cannot multiply empty matrices, so without an accepted box this is not done at all.
     let displace = |_, all| {
-        let is_other = found.0.entry(CLASS).equals(accepted.0.entry(CLASS).flipped()).not();
+        let is_other = found.0.entry(CLASS).equals(accepted.0.entry(CLASS).flipped()).negated();
         let is_stronger = found.0.entry(SCORE).below(accepted.0.entry(SCORE).flipped());
         let rivals = found.iou(accepted).above(SAME_PLACE).and(is_other).and(is_stronger).float();
         let mut is_kept = rivals.sum(1).equals(0.0);
