@@ -4,4 +4,6 @@
 #[path = "../../crates/polycone/tests/exercise/mod.rs"]
 mod exercise;
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = exercise::model(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    _ = exercise::model(bytes);
+});

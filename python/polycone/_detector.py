@@ -251,6 +251,9 @@ class Detector(_BoxEstimator):
         settings = self.summary_["settings"]
         self.features = settings["backbone"]["name"] if settings["backbone"] else settings["features"]
         self.search = self.summary_["search"]
+        if self.search == "one-pass":
+            # The summary shows the defaults of these, but giving any of them asks for templates.
+            self.grouping = self.rotation = self.steps = self.loss = self.rounds = None
 
     def add_classes(self, images: Path | Iterable[Any], *labelling: Any, **options: Any) -> Detector:
         """Learn the new classes in what `fit` takes, with the model's own settings. The others stay as they are."""

@@ -5,12 +5,14 @@ use crate::{Error, Result};
 use safetensors::tensor::{Metadata, TensorView};
 use safetensors::{Dtype, SafeTensors};
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::Arc;
 
 /// The bytes before a safetensors file's header, which give its length.
 const LENGTH_BYTES: usize = 8;
+/// A channel with less gain is smoothed as if it had this.
+const MIN_SMOOTHED_GAIN: f32 = 1e-3;
 
 /// Whether these are the first bytes of a safetensors file.
 pub fn is_safetensors(bytes: &[u8]) -> bool {
@@ -52,14 +54,16 @@ pub struct Checkpoint {
     used: RefCell<BTreeSet<String>>,
     /// The layers that can run in int8.
     quantizable: RefCell<BTreeSet<String>>,
+    /// For a linear layer, the layer normalisation whose output it takes.
+    norm_before: RefCell<BTreeMap<String, String>>,
 }
 
 impl Checkpoint {
     pub fn new(file: Arc<[u8]>) -> Result<Self> {
         let (header_bytes, metadata) = SafeTensors::read_metadata(&file)
             .map_err(|cause| Error(format!("it is not a safetensors file, or is damaged: {cause}")))?;
-        let (used, quantizable) = Default::default();
-        Ok(Self { file, metadata, data_start: LENGTH_BYTES + header_bytes, used, quantizable })
+        let (used, quantizable, norm_before) = Default::default();
+        Ok(Self { file, metadata, data_start: LENGTH_BYTES + header_bytes, used, quantizable, norm_before })
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -115,21 +119,46 @@ impl Checkpoint {
         all.difference(&self.used.borrow()).cloned().collect()
     }
 
+    /// Notes that the layer normalisation `norm` feeds nothing but these linear `layers`, which have been taken. That
+    /// makes int8 more precise.
+    pub fn note_norm_before(&self, norm: &str, layers: &[String]) {
+        if layers.iter().all(|layer| self.quantizable.borrow().contains(layer)) {
+            self.norm_before.borrow_mut().extend(layers.iter().map(|layer| (layer.clone(), norm.into())));
+        }
+    }
+
+    /// A tensor's values with the root of each gain of `norm` moved into the weights after it, by this `power`. That
+    /// changes no product, and evens out the activations: SmoothQuant (Xiao and others, 2023).
+    fn smoothed(&self, tensor: &StoredTensor, norm: &str, power: i32) -> Result<Vec<f32>> {
+        let gains = self.floats(&format!("{norm}.weight"), 1)?;
+        let factors = Vec::from_iter(gains.iter().map(|gain| gain.abs().max(MIN_SMOOTHED_GAIN).sqrt().powi(power)));
+        Ok(tensor.floats().iter().zip(factors.iter().cycle()).map(|(value, factor)| value * factor).collect())
+    }
+
     /// The file with the weights in int8 of every layer that has been taken and can run so.
     pub fn quantized(&self) -> Result<Vec<u8>> {
         let quantizable = self.quantizable.borrow();
+        let norm_before = self.norm_before.borrow();
+        let bytes_of = |values: &[f32]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
         let mut tensors = Vec::new();
         for name in self.metadata.tensors().into_keys() {
             let tensor = self.stored(&name)?;
-            let Some(layer) = name.strip_suffix(".weight").filter(|&layer| quantizable.contains(layer)) else {
+            let (layer, part) = name.rsplit_once('.').unwrap_or_default();
+            if part == "weight" && quantizable.contains(layer) {
+                let weights = match norm_before.get(layer) {
+                    Some(norm) => self.smoothed(&tensor, norm, 1)?,
+                    None => tensor.floats(),
+                };
+                let QuantizedWeights { values, scales } =
+                    QuantizedWeights::new(&weights, tensor.shape[1..].iter().product());
+                tensors.push((format!("{layer}.scales"), Dtype::F32, vec![scales.len()], bytes_of(&scales)));
+                tensors.push((name, Dtype::I8, tensor.shape, bytemuck::cast_vec(values)));
+            } else if ["weight", "bias"].contains(&part) && norm_before.values().any(|norm| norm == layer) {
+                let values = self.smoothed(&tensor, layer, -1)?;
+                tensors.push((name, Dtype::F32, tensor.shape, bytes_of(&values)));
+            } else {
                 tensors.push((name, tensor.dtype, tensor.shape.clone(), tensor.bytes().to_vec()));
-                continue;
-            };
-            let inputs = tensor.shape[1..].iter().product();
-            let QuantizedWeights { values, scales } = QuantizedWeights::new(&tensor.floats(), inputs);
-            let scale_bytes = scales.iter().flat_map(|scale| scale.to_le_bytes()).collect();
-            tensors.push((format!("{layer}.scales"), Dtype::F32, vec![scales.len()], scale_bytes));
-            tensors.push((name, Dtype::I8, tensor.shape, bytemuck::cast_vec(values)));
+            }
         }
         serialize(&tensors)
     }

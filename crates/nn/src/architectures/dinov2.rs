@@ -25,13 +25,20 @@ struct Block {
 
 impl Block {
     fn load(checkpoint: &Checkpoint, name: &str, width: usize) -> Result<Self> {
-        let norm = |part: &str| LayerNorm::load(checkpoint, &format!("{name}.{part}"), width, NORM_EPSILON);
+        let [norm1, norm2] = ["norm1", "norm2"].map(|part| format!("{name}.{part}"));
         let parts = ["attention.query", "attention.key", "attention.value", "output.dense"];
-        let mut attention = Attention::load(checkpoint, parts.map(|part| format!("{name}.attention.{part}")), width)?;
+        let attention_layers = parts.map(|part| format!("{name}.attention.{part}"));
+        let mut attention = Attention::load(checkpoint, attention_layers.clone(), width)?;
         attention.output.scale_by(checkpoint, &format!("{name}.layer_scale1.lambda1"))?;
-        let mut mlp = Mlp::load(checkpoint, ["fc1", "fc2"].map(|part| format!("{name}.mlp.{part}")), width)?;
+        checkpoint.note_norm_before(&norm1, &attention_layers[..3]);
+
+        let mlp_layers = ["fc1", "fc2"].map(|part| format!("{name}.mlp.{part}"));
+        let mut mlp = Mlp::load(checkpoint, mlp_layers.clone(), width)?;
         mlp.fc2.scale_by(checkpoint, &format!("{name}.layer_scale2.lambda1"))?;
-        Ok(Self { norm1: norm("norm1")?, attention, norm2: norm("norm2")?, mlp })
+        checkpoint.note_norm_before(&norm2, &mlp_layers[..1]);
+
+        let [norm1, norm2] = [norm1, norm2].map(|norm| LayerNorm::load(checkpoint, &norm, width, NORM_EPSILON));
+        Ok(Self { norm1: norm1?, attention, norm2: norm2?, mlp })
     }
 
     fn forward<'v>(&self, tokens: Value<'v>) -> Value<'v> {

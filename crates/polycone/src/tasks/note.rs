@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 /// A note from a task itself, rather than from reading a file or from training.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[cfg_attr(not(feature = "images"), allow(dead_code, reason = "most are about photos"))]
 pub enum Note {
     #[error("every split is in use ({})", splits.join(", "))]
     EverySplit { splits: Vec<String> },

@@ -26,11 +26,11 @@ pub struct Hit {
 
 /// Goes through `boxes` that are sorted by falling score, and keeps each one that no kept box `suppresses`. With each
 /// box comes the rank among the kept of the first that does, or `None` if it is kept. Only boxes that touch are compared.
-fn nms<'a, T>(
-    boxes: &'a [T],
+fn nms<T>(
+    boxes: &[T],
     rect_of: impl Fn(&T) -> Rect,
     suppresses: impl Fn(&T, &T) -> bool,
-) -> impl Iterator<Item = (&'a T, Option<usize>)> {
+) -> impl Iterator<Item = (&T, Option<usize>)> {
     let mut kept = Vec::new();
     let mut index = Buckets::default();
     boxes.iter().map(move |candidate| {

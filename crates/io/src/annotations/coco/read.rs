@@ -80,13 +80,7 @@ impl Annotation<'_> {
         let outline = || serde_json::from_str::<Segmentation>(self.segmentation?.get()).ok()?.bounds();
         match self.bbox.as_deref().unwrap_or_default() {
             // Some tools fill in zeros where they have only an outline.
-            [_, _, w, h]
-                if w.0 == 0.0
-                    && h.0 == 0.0
-                    && let Some(bounds) = outline() =>
-            {
-                Ok(bounds)
-            }
+            [x, y, w, h] if w.0 == 0.0 && h.0 == 0.0 => Ok(outline().unwrap_or([x.0, y.0, 0.0, 0.0].into())),
             [x, y, w, h] => {
                 let rect = Rect::from([x.0, y.0, w.0, h.0]);
                 // CVAT writes a box as it was before it was turned.

@@ -19,6 +19,8 @@ pub const TOKENS: usize = 6;
 pub const ZERO_POINT: u8 = 128;
 /// Weights take seven bits. With eight, AVX2's sums of pairs of products would saturate.
 const MAX_WEIGHT: f32 = 63.0;
+/// No lane of weights is longer. Only the few evenly spread rows are, and they would coarsen every activation.
+const MAX_WEIGHTS_LENGTH: f32 = 170.0;
 /// Rounding a lane's activations lengthens them by at most `√(RUN / 2) / 2`.
 const ROUNDING_LENGTH: f32 = 4.0;
 const MAX_ACTIVATION: f32 = i8::MAX as f32;
@@ -38,12 +40,22 @@ impl QuantizedWeights {
     pub fn new(weights: &[f32], inputs: usize) -> Self {
         let mut quantized = Self { values: Vec::with_capacity(weights.len()), scales: Vec::new() };
         for row in weights.chunks(inputs) {
-            let scale = row.iter().fold(f32::MIN_POSITIVE, |max, weight| max.max(weight.abs())) / MAX_WEIGHT;
+            let largest = row.iter().fold(f32::MIN_POSITIVE, |max, weight| max.max(weight.abs()));
+            let longest = row.chunks(RUN).flat_map(lane_lengths).fold(0.0, f32::max);
+            let scale = (largest / MAX_WEIGHT).max(longest / MAX_WEIGHTS_LENGTH);
             quantized.values.extend(row.iter().map(|weight| (weight / scale).round() as i8));
             quantized.scales.push(scale);
         }
         quantized
     }
+}
+
+fn lane_lengths(run: &[f32]) -> [f32; 2] {
+    let mut squares = [0.0; 2];
+    for (channel, weight) in run.iter().enumerate() {
+        squares[channel % QUAD / 2] += weight * weight;
+    }
+    squares.map(f32::sqrt)
 }
 
 /// One output's weights, run by run.

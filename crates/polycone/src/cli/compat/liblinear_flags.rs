@@ -48,9 +48,9 @@ impl Flags {
                 "-C" => params.search = true,
                 "-q" => quiet = true,
                 "--method" => params.method = Some(value()?.parse()?),
-                _ if let Some(method) = word.strip_prefix("--method=") => params.method = Some(method.parse()?),
-                _ if let Some(label) = word.strip_prefix("-w") => {
-                    params.class_weights.push((class_name(label), number(word, value()?)?));
+                _ if word.starts_with("--method=") => params.method = Some(word["--method=".len()..].parse()?),
+                _ if word.starts_with("-w") => {
+                    params.class_weights.push((class_name(&word["-w".len()..]), number(word, value()?)?));
                 }
                 _ if word.starts_with('-') && word != "-" => {
                     return Err(usage(format!("unknown option {word}; --help lists them")));

@@ -20,12 +20,16 @@ pub enum Suspect {
     #[cfg(feature = "images")]
     #[error("{count} box(es) {oddity}, as in {}", photos.join(", "))]
     OddBoxes { oddity: BoxOddity, count: usize, photos: Vec<String> },
+    #[cfg(feature = "images")]
     #[error("{cause}; this would stop training")]
     UnreadablePhoto { cause: String },
+    #[cfg(feature = "images")]
     #[error("{count} image(s) have several frames or pages, and only the first is used, such as {}", first.display())]
     SeveralFrames { count: usize, first: std::path::PathBuf },
+    #[cfg(feature = "images")]
     #[error("there is no box to learn from; this would stop training")]
     NoBoxes,
+    #[cfg(feature = "images")]
     #[error("every box of {class:?} is too small, or too far outside its photo; this would stop training")]
     NoUsableBoxes { class: String },
 }
