@@ -23,20 +23,32 @@ const MIN_MEMBERS: usize = 8;
 const CLUSTERED: usize = 6000;
 /// So many cells stay in the nearest cache while they are projected.
 const BLOCK: usize = 4 * kernels::ROWS_TOGETHER;
+/// The cones that measure a cell. With the nearest vertex's alone, a rare good cell that lies between two is flagged
+/// or not by a rounding error.
+const CONSULTED: usize = 4;
 
-/// The cones, each as its axes through its vertex. A cell is measured by the one whose vertex is nearest.
+/// The cones. A cell's distance is the least from those whose vertices are nearest to it.
 #[derive(Clone, Debug)]
-pub struct Cones(pub Vec<Axes>);
+pub struct Cones {
+    /// Each as its axes through its vertex.
+    pub axes: Vec<Axes>,
+    /// How many of them measure a cell.
+    pub consulted: usize,
+}
 
-/// For each vertex, the cells that are nearest to it.
-fn nearest_to_each(cells: &[f32], vertices: &[&[f32]]) -> Vec<Vec<usize>> {
+/// For each vertex, the cells that have it among their `count` nearest.
+fn nearest_to_each(cells: &[f32], vertices: &[&[f32]], count: usize) -> Vec<Vec<usize>> {
     let width = vertices[0].len();
     let columns: Vec<f32> = (0..width).flat_map(|j| vertices.iter().map(move |vertex| vertex[j])).collect();
     let half_norms: Vec<f32> = vertices.iter().map(|vertex| kernels::squared_norm(vertex) / 2.0).collect();
     let mut groups = vec![Vec::new(); vertices.len()];
     for (cell, products) in linalg::product(cells, &columns, width).chunks(vertices.len()).enumerate() {
-        let distances = half_norms.iter().zip(products).map(|(half_norm, product)| half_norm - product);
-        groups[stats::argmin(distances).unwrap_or(0)].push(cell);
+        let mut distances = Vec::from_iter(half_norms.iter().zip(products).map(|(half, product)| half - product));
+        for _ in 0..count.min(vertices.len()) {
+            let nearest = stats::argmin(distances.iter().copied()).unwrap_or(0);
+            groups[nearest].push(cell);
+            distances[nearest] = f32::INFINITY;
+        }
     }
     groups
 }
@@ -51,7 +63,7 @@ impl Cones {
         let clusters = cluster::k_means(&clustered, &vec![1.0; picks.len()], count, seed, monitor)?;
         let means: Vec<Vec<f32>> =
             clusters.iter().map(|own| stats::plain_mean(&Subset::new(&clustered, own))).collect();
-        Ok(nearest_to_each(cells, &Vec::from_iter(means.iter().map(Vec::as_slice))))
+        Ok(nearest_to_each(cells, &Vec::from_iter(means.iter().map(Vec::as_slice)), 1))
     }
 
     /// A cone for each group of cells that is large enough. They must not all be empty.
@@ -62,21 +74,22 @@ impl Cones {
             let rank = MAX_AXES.min(members.len() / CELLS_PER_AXIS).min(channels / 2);
             Axes::fit_plain(&Subset::new(&rows, members), rank, monitor)
         };
-        groups.par_iter().filter(|members| members.len() >= least).map(fit_one).collect::<Result<_>>().map(Self)
+        let axes = groups.par_iter().filter(|members| members.len() >= least).map(fit_one).collect::<Result<_>>()?;
+        Ok(Self { axes, consulted: CONSULTED })
     }
 
     /// The values in a cell.
     pub fn channels(&self) -> usize {
-        self.0.first().map_or(0, |axes| axes.centre.len())
+        self.axes.first().map_or(0, |axes| axes.centre.len())
     }
 
     /// Each cell's distance.
     pub(super) fn distances(&self, cells: &[f32]) -> Vec<f32> {
         let channels = self.channels();
-        let vertices: Vec<&[f32]> = self.0.iter().map(|axes| &axes.centre[..]).collect();
-        let mut distances = vec![0.0; cells.len() / channels];
+        let vertices: Vec<&[f32]> = self.axes.iter().map(|axes| &axes.centre[..]).collect();
+        let mut distances = vec![f32::INFINITY; cells.len() / channels];
         let mut scratch = Vec::new();
-        for (axes, members) in self.0.iter().zip(nearest_to_each(cells, &vertices)) {
+        for (axes, members) in self.axes.iter().zip(nearest_to_each(cells, &vertices, self.consulted)) {
             let stride = axes.stride();
             let mut coordinates = vec![0.0; BLOCK * stride];
             let mut squared_norms = [0.0; BLOCK];
@@ -84,7 +97,8 @@ impl Cones {
                 let rows = Vec::from_iter(block.iter().map(|&cell| Row::Dense(&cells[cell * channels..][..channels])));
                 axes.project_block(&rows, &mut scratch, &mut coordinates, &mut squared_norms);
                 for (k, &cell) in block.iter().enumerate() {
-                    distances[cell] = distance(squared_norms[k], &coordinates[k * stride..][..stride]);
+                    let own = distance(squared_norms[k], &coordinates[k * stride..][..stride]);
+                    distances[cell] = distances[cell].min(own);
                 }
             }
         }
@@ -92,7 +106,7 @@ impl Cones {
     }
 
     pub(super) fn is_whole(&self) -> bool {
-        self.channels() > 0 && self.0.iter().all(|axes| axes.fits(self.channels()))
+        self.channels() > 0 && self.consulted > 0 && self.axes.iter().all(|axes| axes.fits(self.channels()))
     }
 }
 
@@ -102,27 +116,31 @@ fn distance(squared_norm: f32, coordinates: &[f32]) -> f32 {
 }
 
 impl Cones {
-    /// [`Cones::distances`] for rows of cells. Every cone's coordinates are computed, and the nearest one's are kept.
+    /// [`Cones::distances`] for rows of cells. Every cone's is computed, and the nearest ones' are kept.
     pub(super) fn distances_in_graph<'g>(&self, cells: Tensor<'g>) -> Tensor<'g> {
         let graph = cells.graph;
         let channels = self.channels();
-        let count = self.0.len();
-        let rank = self.0.iter().map(|axes| axes.rank).max().unwrap_or(0).max(1);
+        let count = self.axes.len();
+        let rank = self.axes.iter().map(|axes| axes.rank).max().unwrap_or(0).max(1);
         let vertices =
-            graph.array(&[count, channels], &Vec::from_iter(self.0.iter().flat_map(|axes| axes.centre.clone())));
+            graph.array(&[count, channels], &Vec::from_iter(self.axes.iter().flat_map(|axes| axes.centre.clone())));
         let mut directions = Vec::new();
-        for (k, axes) in self.0.iter().enumerate() {
+        let mut origins = Vec::new();
+        for (k, axes) in self.axes.iter().enumerate() {
+            origins.extend(axes.directions().iter().map(|direction| kernels::dot(direction, &axes.centre)));
+            origins.resize((k + 1) * rank, 0.0);
             directions.extend(axes.directions().concat());
             directions.resize((k + 1) * rank * channels, 0.0);
         }
         let directions = graph.array(&[count * rank, channels], &directions).flipped();
 
-        let half_norms = vertices.squared_norm(1).reshape(&[-1]) / 2.0;
-        let nearest = (half_norms - cells.matmul(vertices.flipped())).argmin(1);
-        let offsets = cells - vertices.gather(0, nearest.reshape(&[-1]));
-        let own_axes = nearest * graph.positions([rank]) + graph.positions(0..rank);
-        let coordinates = offsets.matmul(directions).gather_each(1, own_axes);
-        (offsets.squared_norm(1) - coordinates.squared_norm(1)).relu().sqrt() + coordinates.abs().sum(1) * SLOPE
+        let nearness = cells.matmul(vertices.flipped()) * 2.0 - vertices.squared_norm(1).reshape(&[-1]);
+        let squared_norms = cells.squared_norm(1) - nearness;
+        let coordinates = (cells.matmul(directions) - graph.list(&origins)).reshape(&[-1, count as i64, rank as i64]);
+        let [along, slopes] = [coordinates.squared_norm(2), coordinates.abs().sum(2)].map(|sum| sum.reshape(&[0, -1]));
+        let distances = (squared_norms - along).relu().sqrt() + slopes * SLOPE;
+        let [_, nearest] = nearness.apply_for("TopK", &[graph.positions([self.consulted.min(count)])], &[]);
+        distances.gather_each(1, nearest).smallest(1)
     }
 }
 
@@ -137,19 +155,25 @@ mod tests {
         let cells: Vec<f32> = (0..900 * CHANNELS).map(|_| rng.f32()).collect();
         let groups = Cones::groups(&cells, CHANNELS, 0, Monitor::default()).unwrap();
         let cones = Cones::fit(&cells, CHANNELS, &groups, Monitor::default()).unwrap();
-        assert_eq!(cones.0.len(), 4);
+        assert_eq!(cones.axes.len(), 4);
 
-        for (cell, found) in cells.chunks(CHANNELS).zip(cones.distances(&cells)) {
-            let to_vertices = cones.0.iter().map(|axes| kernels::squared_distance(cell, &axes.centre));
-            let nearest = &cones.0[stats::argmin(to_vertices).unwrap()];
-            let mut residual: Vec<f32> = cell.iter().zip(&nearest.centre).map(|(x, c)| x - c).collect();
+        let plain = |cell: &[f32], cone: &Axes| {
+            let mut residual: Vec<f32> = cell.iter().zip(&cone.centre).map(|(x, c)| x - c).collect();
             let mut along = 0.0;
-            for axis in nearest.directions() {
+            for axis in cone.directions() {
                 let coordinate = kernels::dot(&residual, &axis);
                 kernels::add(&axis, -coordinate, &mut residual);
                 along += coordinate.abs();
             }
-            assert!((found - kernels::norm(&residual) - SLOPE * along).abs() < 1e-4);
+            kernels::norm(&residual) + SLOPE * along
+        };
+        for consulted in [1, 2, 9] {
+            for (cell, found) in cells.chunks(CHANNELS).zip(Cones { consulted, ..cones.clone() }.distances(&cells)) {
+                let mut nearest = Vec::from_iter(&cones.axes);
+                nearest.sort_by_key(|cone| kernels::squared_distance(cell, &cone.centre).to_bits());
+                let least = nearest.iter().take(consulted).map(|cone| plain(cell, cone)).fold(f32::MAX, f32::min);
+                assert!((found - least).abs() < 1e-4);
+            }
         }
     }
 }

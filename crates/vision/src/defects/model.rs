@@ -218,7 +218,7 @@ mod tests {
             let copies = Groups::singletons(photos.len());
             let model =
                 params.fit_cells(&network, &describer, &photos, &copies, 1.0, &cells_of, Monitor::default()).unwrap();
-            assert!(model.parts.cones.0.len() > 1 && model.uses_position() == position);
+            assert!(model.parts.cones.axes.len() > 1 && model.uses_position() == position);
             let native = Vec::from_iter(model.heat_map_of_cells(&cells, grid).unwrap().pixels(grid));
             let found = evaluate(|graph| model.scores_in_graph(graph.array(&[cells.count(), channels], &cells.values)));
             assert!(max_difference(&found, &native) < 1e-3);

@@ -142,7 +142,7 @@ impl Kind for &DefectModel {
         summary.set("settings", self.params());
         summary.set("network", record.network.name());
         summary.set("grid", self.grid());
-        summary.set("cones", self.parts().cones.0.len());
+        summary.set("cones", self.parts().cones.axes.len());
         summary.set("alignment", record.alignment);
         summary.set("uses_position", self.uses_position());
         summary.set("smoothing", self.parts().calibration.passes);

@@ -27,6 +27,9 @@ pub struct DefectModel {
     network: Vec<u8>,
     grid: [usize; 2],
     cones: Vec<Axes>,
+    /// How many of the nearest cones measure a cell: one, unless it is given.
+    #[serde(default)]
+    cones_consulted: Option<usize>,
     places: Option<Places>,
     smoothing_passes: usize,
     /// The usual distance, and the unit.
@@ -65,7 +68,8 @@ impl From<defects::DefectModel> for DefectModel {
             network_sha256: record.network.sha256().into(),
             network: describer.encoder.weights().to_vec(),
             grid: describer.grid,
-            cones: cones.0.into_iter().map(Into::into).collect(),
+            cones_consulted: Some(cones.consulted),
+            cones: cones.axes.into_iter().map(Into::into).collect(),
             places: places.map(|defects::Places { means, spreads }| Places { means, spreads }),
             smoothing_passes: calibration.passes,
             cone_gauge: pair(calibration.cones),
@@ -102,7 +106,10 @@ impl From<DefectModel> for defects::DefectModel {
             alignment: stored.alignment,
         };
         let describer = Describer { encoder: Encoder::new(stored.network.into()), grid: stored.grid };
-        let cones = Cones(stored.cones.into_iter().map(Into::into).collect());
+        let cones = Cones {
+            axes: stored.cones.into_iter().map(Into::into).collect(),
+            consulted: stored.cones_consulted.unwrap_or(1),
+        };
         let places = stored.places.map(|Places { means, spreads }| defects::Places { means, spreads });
         let tone_range = stored.tone_range.map(Into::into);
         Self::new(DefectParts { params, describer, cones, places, calibration, record, tone_range })
