@@ -1,7 +1,7 @@
 //! Weighted summaries of rows: the centres that serve as a cone's vertex, and spreads.
 
 use crate::rows::{dense_row, for_each_row, map_rows, squared_distances};
-use crate::{Rows, kernels};
+use crate::{Rows, SortByFloat, kernels};
 
 /// Only this many rows, those nearest the mean, can be the medoid. That keeps the time linear.
 const MEDOID_CANDIDATES: usize = 500;
@@ -116,7 +116,7 @@ pub fn medoid(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
     let distances = |point: &[f32]| -> Vec<f32> { squared_distances(rows, point).into_iter().map(f32::sqrt).collect() };
     let from_mean = distances(&mean(rows, weights));
     let mut candidates: Vec<usize> = (0..rows.len()).collect();
-    candidates.sort_by(|&a, &b| from_mean[a].total_cmp(&from_mean[b]));
+    candidates.sort_rising(|&k| from_mean[k]);
     candidates.truncate(MEDOID_CANDIDATES);
 
     let summed_distance = |&i: &usize| kernels::dot(&distances(&dense_row(rows, i)), weights);

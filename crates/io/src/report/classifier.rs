@@ -4,9 +4,9 @@ use super::chart::{Axis, Chart, DIVISIONS, Line};
 use super::page::{Cell, MAX_THUMBNAILS, THUMBNAIL_SIDE, document, file_name, percent, picture, table};
 use crate::{Result, images};
 use maud::{Markup, html};
-use polycone_learn::Labels;
 use polycone_learn::classifier::{Evaluation, Predictions};
 use polycone_learn::stats::{argmax, plain_quantile};
+use polycone_learn::{Labels, SortByFloat};
 use polycone_vision::Rect;
 use std::path::{Path, PathBuf};
 
@@ -124,7 +124,7 @@ impl ScoredRows<'_> {
     fn mistakes(&self) -> Vec<usize> {
         let is_wrong = |&row: &usize| self.predictions.class(row) != self.truth[row];
         let mut wrong: Vec<usize> = (0..self.best.len()).filter(is_wrong).collect();
-        wrong.sort_by(|&a, &b| self.severity(b).total_cmp(&self.severity(a)));
+        wrong.sort_falling(|&k| self.severity(k));
         wrong
     }
 

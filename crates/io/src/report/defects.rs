@@ -5,6 +5,7 @@ use super::page::{Cell, document, large_picture, percent, table};
 use crate::Result;
 use crate::defect_sets::DefectPhoto;
 use maud::{Markup, html};
+use polycone_learn::SortByFloat;
 use polycone_vision::Image;
 
 /// The photos in each gallery.
@@ -24,8 +25,8 @@ pub fn defects(
     draw: &dyn Fn(&DefectPhoto) -> Result<Image>,
 ) -> Result<String> {
     let (mut bad, mut good): (Vec<usize>, Vec<usize>) = (0..photos.len()).partition(|&k| photos[k].defect.is_some());
-    bad.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
-    good.sort_by(|&a, &b| scores[b].total_cmp(&scores[a]));
+    bad.sort_rising(|&k| scores[k]);
+    good.sort_falling(|&k| scores[k]);
     let gallery = |worst_first: &[usize]| -> Result<Markup> {
         Ok(html! {
             @if worst_first.is_empty() { p { "There are no such photos." } }

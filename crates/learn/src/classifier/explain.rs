@@ -4,7 +4,7 @@ use super::{Class, Classifier, Neighbours, ThresholdGroup};
 use crate::methods::Formula;
 use crate::rows::Subset;
 use crate::scaling::scale_row;
-use crate::{Monitor, Result, Rows, refuse, require, stats, unit_rows};
+use crate::{Monitor, Result, Rows, SortByFloat, refuse, require, stats, unit_rows};
 use serde::Serialize;
 
 /// A whole classifier, in the order in which a row passes through it.
@@ -121,7 +121,7 @@ impl Classifier {
             Reason { feature, value: values[feature], usual, cost: stretch * cost }
         };
         let mut reasons: Vec<Reason> = costs[nearest].iter().enumerate().map(reason).collect();
-        reasons.sort_by(|a, b| b.cost.total_cmp(&a.cost));
+        reasons.sort_falling(|reason| reason.cost);
         reasons.truncate(most);
         Ok((class, reasons))
     }

@@ -8,7 +8,7 @@ use super::leaks;
 use super::note::{ColumnFinding, InMemoryNote};
 use super::used_columns;
 use crate::classifier::Reason;
-use crate::{Labels, Matrix, Monitor, Result, Rows, require};
+use crate::{Labels, Matrix, Monitor, Result, Rows, SortByFloat, require};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -283,7 +283,7 @@ impl Schema {
             self.encoding.as_ref().map_or_else(|| (0..reasons.len()).map(|j| j..j + 1).collect(), Encoding::spans);
         let cost = |span: &std::ops::Range<usize>| reasons[span.clone()].iter().map(|reason| reason.cost).sum::<f32>();
         let mut columns: Vec<_> = spans.into_iter().enumerate().filter(|(_, span)| !span.is_empty()).collect();
-        columns.sort_by(|(_, a), (_, b)| cost(b).total_cmp(&cost(a)));
+        columns.sort_falling(|(_, column)| cost(column));
         let column_reason = |(position, span): (usize, std::ops::Range<usize>)| {
             let own = &reasons[span.clone()];
             let format_value =

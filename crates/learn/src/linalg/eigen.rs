@@ -5,7 +5,7 @@
 //! So a few vectors cost next to nothing beyond the eigenvalues.
 
 use super::real::{axpy, dot};
-use crate::{Result, kernel, require};
+use crate::{Result, SortByFloat, kernel, require};
 
 /// QR steps take two or three per eigenvalue; this many mean that they have failed.
 const MAX_STEPS_PER_VALUE: usize = 30;
@@ -42,7 +42,7 @@ pub fn leading_eigenpairs(mut matrix: Vec<f64>, n: usize, count: usize) -> Resul
     let rotations = diagonalise(&mut diagonal, &mut off_diagonal)?;
 
     let mut order = Vec::from_iter(0..n);
-    order.sort_by(|&a, &b| diagonal[b].total_cmp(&diagonal[a]));
+    order.sort_falling(|&k| diagonal[k]);
     // [n, count]
     let mut vectors = vec![0.0; n * count];
     (0..count).for_each(|column| vectors[order[column] * count + column] = 1.0);

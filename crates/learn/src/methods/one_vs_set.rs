@@ -5,10 +5,10 @@ use super::binary::{Binary, Path};
 use super::definition::{Definition, Setting};
 use super::params::ClassifierParams;
 use super::scorer::Scorer;
-use crate::Result;
 use crate::baselines::Slab;
 use crate::lift::Lift;
 use crate::rows::map_rows;
+use crate::{Result, SortByFloat};
 use std::ops::RangeInclusive;
 
 /// How far the slab reaches past its last row where no other lies beyond: the SVM's own margin.
@@ -40,7 +40,7 @@ impl Definition for OneVsSet {
 /// and each lies halfway to the next row outside.
 fn best_slab(scores: &[f32], positive: &[bool], weights: &[f32]) -> Slab {
     let mut order: Vec<usize> = (0..scores.len()).filter(|&i| weights[i] > 0.0).collect();
-    order.sort_by(|&a, &b| scores[a].total_cmp(&scores[b]));
+    order.sort_rising(|&k| scores[k]);
     let total =
         |side: bool| order.iter().filter(|&&i| positive[i] == side).map(|&i| f64::from(weights[i])).sum::<f64>();
     let positive_total = total(true);

@@ -1,7 +1,7 @@
 //! Which rows should come before which, and counting the pairs that scores get wrong without listing them.
 
 use crate::rows::gather;
-use crate::{Result, refuse, require, stats};
+use crate::{Result, SortByFloat, refuse, require, stats};
 use serde::Serialize;
 use std::collections::HashMap;
 
@@ -134,7 +134,7 @@ impl Query {
 
 fn ndcg(ranked: &[f64]) -> [f64; 3] {
     let mut ideal = ranked.to_vec();
-    ideal.sort_by(|a, b| b.total_cmp(a));
+    ideal.sort_falling(|&value| value);
     // Gains are taken relative to the best grade's, which keeps large grades finite.
     let gain =
         |(k, grade): (usize, &f64)| ((grade.max(0.0) - ideal[0]).exp2() - (-ideal[0]).exp2()) / (k as f64 + 2.0).log2();

@@ -2,7 +2,7 @@
 
 use super::groups::{Groups, Link};
 use crate::rows::{Subset, map_rows};
-use crate::{Rows, stats};
+use crate::{Rows, SortByFloat, stats};
 
 /// Narrower rows are not taken for embeddings, even at unit length.
 const MIN_WIDTH: usize = 32;
@@ -48,7 +48,7 @@ fn links(rows: &dyn Rows) -> Vec<Link> {
         let mut links: Vec<Link> = (0..rows.len()).filter(|&j| j != i).map(link).collect();
         let usual = stats::plain_quantile(links.iter().map(|link| link.distance), beyond_copies);
         links.retain(|link| link.distance <= MAX_DISTANCE_RATIO * usual);
-        links.sort_by(|a, b| a.distance.total_cmp(&b.distance));
+        links.sort_rising(|link| link.distance);
         links.truncate(MAX_LINKS);
         links
     });

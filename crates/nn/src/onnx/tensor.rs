@@ -312,10 +312,6 @@ impl<'g> Tensor<'g> {
         self.apply("ArgMax", &[], &[("axis", Attribute::Int(axis))])
     }
 
-    pub fn argmin(self, axis: i64) -> Self {
-        self.apply("ArgMin", &[], &[("axis", Attribute::Int(axis))])
-    }
-
     pub fn squared_norm(self, axis: i64) -> Self {
         (self * self).sum(axis)
     }

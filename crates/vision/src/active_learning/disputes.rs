@@ -2,6 +2,7 @@
 
 use crate::metrics::mistakes::{Cause, Diagnosis, LabelError, Mistake};
 use crate::{Detection, Object, Photo};
+use polycone_learn::SortByFloat;
 use serde::Serialize;
 
 /// A labelled object that the model gives no score at all is disputed as much as one with this.
@@ -43,7 +44,7 @@ pub struct Dispute {
 pub fn find(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<Dispute> {
     let diagnosis = Diagnosis::new(photos, found);
     let mut judged: Vec<_> = diagnosis.mistakes.iter().filter_map(|own| Some((own, judge(own)?))).collect();
-    judged.sort_by(|(_, (_, a)), (_, (_, b))| b.total_cmp(a));
+    judged.sort_falling(|&(_, (_, value))| value);
     // An object that is both missed and taken for something else is one dispute.
     let is_explained = |miss: &Mistake<'_>| {
         judged

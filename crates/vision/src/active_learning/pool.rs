@@ -1,5 +1,7 @@
 //! The unlabelled photos that the next one is chosen among.
 
+use polycone_learn::SortByFloat;
+
 /// The next photo is chosen among this many candidates.
 const CANDIDATES: usize = 48;
 /// After each round, this many of the least uncertain candidates make room for others.
@@ -16,7 +18,7 @@ impl Pool {
     pub fn grow_to(&mut self, count: usize) {
         let mut new = Vec::from_iter(self.0.len()..count);
         let place = |photo: &usize| (*photo as f64 * GOLDEN_FRACTION).fract();
-        new.sort_by(|a, b| place(a).total_cmp(&place(b)));
+        new.sort_rising(|photo| place(photo));
         self.0.extend(new);
     }
 
@@ -30,7 +32,7 @@ impl Pool {
         let mut candidates: Vec<usize> =
             self.0.iter().copied().filter(|&photo| is_open(photo)).take(CANDIDATES).collect();
         let priority = |photo: usize| uncertainty(photo).unwrap_or(f64::NEG_INFINITY);
-        candidates.sort_by(|&a, &b| priority(b).total_cmp(&priority(a)));
+        candidates.sort_falling(|&k| priority(k));
         candidates
     }
 

@@ -1,6 +1,7 @@
 //! How much a detector would learn from a photo.
 
 use crate::Detection;
+use polycone_learn::SortByFloat;
 
 /// A class's uncertainty in a photo is the mean over this many of its most uncertain boxes.
 const BOXES_PER_CLASS: usize = 3;
@@ -19,7 +20,7 @@ pub fn of_photo<'a>(found: &[Detection], classes: impl Iterator<Item = (&'a str,
     for (class, boxes) in classes {
         let of_class = found.iter().filter(|detection| detection.label == class);
         let mut uncertainties: Vec<f64> = of_class.map(|detection| of_score(detection.score)).collect();
-        uncertainties.sort_by(|a, b| b.total_cmp(a));
+        uncertainties.sort_falling(|&value| value);
         let weight = 1.0 / boxes.max(1) as f64;
         sum += weight * uncertainties.iter().take(BOXES_PER_CLASS).sum::<f64>() / BOXES_PER_CLASS as f64;
         total_weight += weight;

@@ -2,6 +2,7 @@
 
 use super::Detection;
 use super::geometry::Rect;
+use polycone_learn::SortByFloat;
 use std::collections::HashMap;
 
 mod graph;
@@ -60,7 +61,7 @@ pub(crate) fn nms_by_iou(hits: &[Hit], overlap: f64) -> impl Iterator<Item = Hit
 
 /// Sorts by falling score.
 pub(crate) fn sort_by_score(hits: &mut [Hit]) {
-    hits.sort_by(|a, b| b.score.total_cmp(&a.score));
+    hits.sort_falling(|hit| hit.score);
 }
 
 /// When two boxes of one class count as the same object.

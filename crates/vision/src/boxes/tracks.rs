@@ -4,6 +4,7 @@
 
 use super::Detection;
 use super::geometry::Rect;
+use polycone_learn::SortByFloat;
 use std::collections::BTreeMap;
 
 /// A box may continue a track if it lies within this many of their mean sides, counting its change of size too.
@@ -102,7 +103,7 @@ impl Tracker {
             pairs.extend(own_class.map(|(b, found)| (track.distance(found.rect, self.frame), t, b)));
         }
         pairs.retain(|&(distance, ..)| distance <= REACH);
-        pairs.sort_by(|a, b| a.0.total_cmp(&b.0));
+        pairs.sort_rising(|pair| pair.0);
         pairs.into_iter().map(|(_, track, found)| (track, found)).collect()
     }
 

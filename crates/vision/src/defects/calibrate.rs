@@ -4,7 +4,7 @@
 
 use super::heat_map::{peak, smoothed, smoothed_in_graph};
 use super::params::{DEFAULT_ACCEPT, DefectParams};
-use polycone_learn::{metrics, stats};
+use polycone_learn::{SortByFloat, metrics, stats};
 use polycone_nn::onnx::Tensor;
 
 /// The passes of smoothing that bad photos choose among. The first is the usual one.
@@ -177,7 +177,7 @@ impl Trial {
     /// The positions of the good photos, the hottest first.
     pub fn hottest_first(&self) -> Vec<usize> {
         let mut order = Vec::from_iter(0..self.good.len());
-        order.sort_by(|&a, &b| self.good[b].total_cmp(&self.good[a]));
+        order.sort_falling(|&k| self.good[k]);
         order
     }
 

@@ -4,6 +4,7 @@ use crate::detect::DetectOptions;
 use crate::features::CellGrid;
 use crate::image::blend;
 use crate::{Detection, Rect};
+use polycone_learn::SortByFloat;
 use polycone_nn::onnx::Tensor;
 
 /// What a defect's box is called.
@@ -81,7 +82,7 @@ impl HeatMap {
         let threshold = if options.all { ALL_THRESHOLD } else { options.threshold as f32 };
         let mut boxes: Vec<Detection> = self.regions(threshold).iter().map(|own| self.boxed(own, threshold)).collect();
         boxes.retain(|found| options.min_size.is_none_or(|side| found.rect.shorter() >= side));
-        boxes.sort_by(|a, b| b.score.total_cmp(&a.score));
+        boxes.sort_falling(|found| found.score);
         boxes
     }
 

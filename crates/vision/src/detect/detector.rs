@@ -10,7 +10,7 @@ use crate::features::{Backbone, Encoder};
 use crate::image::Toned;
 use crate::tones::ToneRange;
 use crate::{Detection, Image, ImageSource, Photo, Result};
-use polycone_learn::{Monitor, refuse, require};
+use polycone_learn::{Monitor, SortByFloat, refuse, require};
 
 /// What is cached of the network's outputs for one photo, so that added classes need no pass of their own.
 const SHARED_BYTES: usize = 256 << 20;
@@ -203,7 +203,7 @@ impl Detector {
                 }
             });
         }
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found.sort_falling(|detection| detection.score);
         Ok(found)
     }
 

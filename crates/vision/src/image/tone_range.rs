@@ -3,8 +3,8 @@
 use super::{Image, ImageSource};
 use crate::Result;
 use crate::tones::{Extent, ToneRange};
-use polycone_learn::Monitor;
 use polycone_learn::rows::thin;
+use polycone_learn::{Monitor, SortByFloat};
 use rayon::prelude::*;
 
 /// A set is taken for 8-bit if so many of its images are, evenly spaced.
@@ -37,7 +37,7 @@ fn tone_range_of(images: &dyn ImageSource, count: usize, monitor: Monitor<'_>) -
     let mut lows = Vec::from_iter(extents.iter().map(|extent| extent.low));
     let mut highs = Vec::from_iter(extents.iter().map(|extent| extent.high));
     lows.sort_by(f64::total_cmp);
-    highs.sort_by(|a, b| b.total_cmp(a));
+    highs.sort_falling(|&value| value);
     let outliers = (OUTLIER_SHARE * extents.len() as f64) as usize;
     let span_without = |skipped: usize| highs[skipped] - lows[skipped];
     let are_outliers = span_without(outliers) > 0.0 && span_without(0) > MAX_WIDENING * span_without(outliers);

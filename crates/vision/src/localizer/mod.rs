@@ -14,7 +14,7 @@ use crate::{Detection, Image, Result};
 use bag::Bag;
 use polycone_learn::error::positive;
 use polycone_learn::solver::Report;
-use polycone_learn::{Monitor, require};
+use polycone_learn::{Monitor, SortByFloat, require};
 use serde::{Deserialize, Serialize};
 
 /// The weights of a larger vocabulary would not fit the solver's memory.
@@ -134,7 +134,7 @@ impl Localizer {
             (options.all || found.score >= options.threshold) && found.rect.shorter() >= options.min_size.unwrap_or(0.0)
         };
         let mut found: Vec<Detection> = self.classes.iter().map(best).filter(wanted).collect();
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found.sort_falling(|detection| detection.score);
         Ok(found)
     }
 

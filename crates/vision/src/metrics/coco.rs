@@ -3,6 +3,7 @@
 use super::scenes::{self, by_class};
 use super::{Curve, Outcome};
 use crate::{Detection, Object, Photo, boxes};
+use polycone_learn::SortByFloat;
 use polycone_learn::stats;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -63,7 +64,7 @@ struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     fn new(photos: &'a [Photo], scenes::Scene { photo, objects, mut found }: scenes::Scene<'a>) -> Self {
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found.sort_falling(|detection| detection.score);
         found.truncate(MAX_DETECTIONS);
         Self { truth: objects.iter().map(|&position| &photos[photo].objects[position]).collect(), found }
     }
@@ -108,7 +109,7 @@ fn figures(scenes: &[Scene<'_>], size: Size, iou_step: u32) -> Option<Figures> {
         return None;
     }
     let mut judged: Vec<Judged> = scenes.iter().flat_map(|scene| scene.judge(size, iou_at(iou_step))).collect();
-    judged.sort_by(|a, b| b.outcome.score.total_cmp(&a.outcome.score));
+    judged.sort_falling(|own| own.outcome.score);
     let curve = Curve { outcomes: judged.iter().map(|judged| judged.outcome).collect(), positives };
     let ap = curve.ap_at((0..RECALL_POINTS).map(|point| f64::from(point) * 0.01));
     let recall = |limit: usize| {

@@ -4,6 +4,7 @@
 
 use super::FINDING_IOU;
 use crate::{Detection, Object, Photo, Rect};
+use polycone_learn::SortByFloat;
 use rayon::prelude::*;
 use serde::Serialize;
 use std::ops::Range;
@@ -115,7 +116,7 @@ fn changes(photo: &Photo, found: &Vec<Detection>) -> Vec<Change> {
 pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<Point> {
     let mut all: Vec<Change> =
         photos.par_iter().zip(found).flat_map_iter(|(photo, found)| changes(photo, found)).collect();
-    all.sort_by(|a, b| b.score.total_cmp(&a.score));
+    all.sort_falling(|own| own.score);
     let faces = photos.iter().flat_map(|photo| &photo.objects).filter(|face| !face.ignore).count().max(1);
     let mut points = Vec::new();
     let mut hits = 0;

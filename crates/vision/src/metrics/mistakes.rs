@@ -4,6 +4,7 @@ use super::FINDING_IOU;
 use super::scenes::{Nearby, Scene, by_class};
 use super::voc::{self, Match};
 use crate::{Detection, Object, Photo, Rect};
+use polycone_learn::SortByFloat;
 use polycone_learn::stats::plain_quantile;
 use serde::Serialize;
 use std::collections::HashMap;
@@ -216,7 +217,7 @@ impl<'a> Diagnosis<'a> {
             }
         }
         let score = |miss: &Mistake<'_>| miss.detection.map_or(f64::MIN, |detection| detection.score);
-        misses.sort_by(|a, b| score(a).total_cmp(&score(b)));
+        misses.sort_rising(|miss| score(miss));
         self.mistakes.extend(misses);
     }
 

@@ -14,6 +14,7 @@ pub mod voc;
 pub use crate::boxes::calibration::Outcome;
 
 use crate::Detection;
+use polycone_learn::SortByFloat;
 use serde::Serialize;
 
 /// The IoU from which a detection finds an object, where a benchmark uses only one.
@@ -23,7 +24,7 @@ const FINDING_IOU: f64 = 0.5;
 fn ranked(found: &[Vec<Detection>]) -> Vec<(usize, &Detection)> {
     let all = found.iter().enumerate().flat_map(|(photo, found)| found.iter().map(move |detection| (photo, detection)));
     let mut all: Vec<_> = all.collect();
-    all.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
+    all.sort_falling(|(_, own)| own.score);
     all
 }
 

@@ -1,6 +1,7 @@
 //! Boxes and detections sorted by class and by place, so that scoring takes time in proportion to their number.
 
 use crate::{Detection, Object, Photo, Rect};
+use polycone_learn::SortByFloat;
 use std::collections::{BTreeMap, HashMap};
 
 /// What one photo has of one class.
@@ -52,7 +53,7 @@ pub struct Nearby<'a> {
 impl<'a> Nearby<'a> {
     pub fn new(objects: &'a [Object], positions: impl IntoIterator<Item = usize>) -> Self {
         let mut order = Vec::from_iter(positions);
-        order.sort_by(|&a, &b| objects[a].rect.x.total_cmp(&objects[b].rect.x));
+        order.sort_rising(|&k| objects[k].rect.x);
         Self { objects, order }
     }
 

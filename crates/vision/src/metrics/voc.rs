@@ -3,7 +3,7 @@
 use super::scenes::{Nearby, Scene, by_class};
 use super::{Counts, Curve, FINDING_IOU, Outcome};
 use crate::{Detection, Photo, boxes};
-use polycone_learn::{Labels, stats};
+use polycone_learn::{Labels, SortByFloat, stats};
 use serde::Serialize;
 
 /// One class's figures.
@@ -57,7 +57,7 @@ pub(super) fn matches<'a>(photos: &[Photo], scenes: &[Scene<'a>]) -> Vec<Match<'
             }
         }
     }
-    matches.sort_by(|a, b| b.detection.score.total_cmp(&a.detection.score));
+    matches.sort_falling(|own| own.detection.score);
     let mut taken = std::collections::HashSet::new();
     for matched in &mut matches {
         matched.object = matched.object.filter(|&position| taken.insert((matched.photo, position)));

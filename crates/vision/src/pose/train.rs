@@ -9,7 +9,7 @@ use crate::detect::Detector;
 use crate::image::Toned;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result};
 use polycone_learn::rows::gather;
-use polycone_learn::{Labels, Monitor, Stage, refuse, require, stats};
+use polycone_learn::{Labels, Monitor, SortByFloat, Stage, refuse, require, stats};
 use rayon::prelude::*;
 
 /// Objects are jittered several times each, up to a limit, to give about this many crops.
@@ -206,7 +206,7 @@ impl PoseParams {
         let regressor = |part: usize| {
             let distance = |&other: &usize| sample::distance(places[part], places[other]);
             let mut others: Vec<usize> = (0..places.len()).filter(|&other| other != part).collect();
-            others.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+            others.sort_rising(|own| distance(own));
             let parts = [part].into_iter().chain(others.into_iter().take(neighbours)).collect();
             PartRegressor::fit(parts, &placed, objects.copies, self.seed, monitor)
         };

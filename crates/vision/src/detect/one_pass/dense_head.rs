@@ -13,7 +13,7 @@ use crate::detect::DetectorParams;
 use crate::features::{CellGrid, unit_length};
 use crate::{Rect, Result};
 use polycone_learn::regression::{Block, CrossFitted, Examples, Regression};
-use polycone_learn::{Monitor, kernels};
+use polycone_learn::{Monitor, SortByFloat, kernels};
 use std::sync::Arc;
 
 /// The maps that are predicted for each quarter of a cell: objectness, centerness, how far across and down the object
@@ -113,7 +113,7 @@ fn rows(description: &Description<f32>, places: impl Iterator<Item = [usize; 2]>
 pub fn owners(view: &TrainingView) -> CellGrid<Option<Target>> {
     let mut owners = CellGrid::zeros(view.size.map(|side| side * HOG_CELLS_PER_CELL), 1);
     let mut targets = view.targets.clone();
-    targets.sort_by(|a, b| b.rect.area().total_cmp(&a.rect.area()));
+    targets.sort_falling(|target| target.rect.area());
     for target in targets {
         let lines = edges(target.rect).map(|edge| (edge * HOG_CELLS_PER_CELL as f64).round() as usize);
         let [across, down] = [0, 1].map(|axis| {

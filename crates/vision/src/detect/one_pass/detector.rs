@@ -6,7 +6,7 @@ use crate::detect::class::{ClassFit, DetectorClass};
 use crate::detect::{DetectOptions, DetectorParams};
 use crate::features::Encoder;
 use crate::{Detection, Image, Result};
-use polycone_learn::{Monitor, require};
+use polycone_learn::{Monitor, SortByFloat, require};
 
 /// The engine that runs a network once on a photo.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ impl OnePassDetector {
             found.extend(hits.iter().map(|hit| Detection::rounded(name, hit.rect, calibration.score(hit.score))));
         }
         found.retain(|detection| options.all || detection.score >= options.threshold);
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found.sort_falling(|detection| detection.score);
         Ok(if self.exclusive { one_class_per_place(&found) } else { found })
     }
 

@@ -20,7 +20,7 @@ use polycone_learn::lift::{ExtendedCone, Lift, Linear};
 use polycone_learn::regression::{Block, CrossFitted, Examples, FOLDS, Regression};
 use polycone_learn::rows::{Subset, thin};
 use polycone_learn::solver::{Loss, Problem};
-use polycone_learn::{Matrix, Monitor, kernels, stats};
+use polycone_learn::{Matrix, Monitor, SortByFloat, kernels, stats};
 use polycone_nn::onnx::Tensor;
 use rayon::prelude::*;
 
@@ -144,7 +144,7 @@ impl ConeTraining<'_> {
         let positives: Vec<usize> = thin(&positives, MAX_POSITIVES).copied().collect();
         let mut negatives: Vec<usize> = all.filter(|&i| target(i) < quality(NEGATIVE_IOU)).collect();
         let estimate = |i: usize| estimates[i * examples.outputs() + class];
-        negatives.sort_by(|&a, &b| estimate(b).total_cmp(&estimate(a)));
+        negatives.sort_falling(|&k| estimate(k));
         let (hard, others) = negatives.split_at(HARD_NEGATIVES.min(negatives.len()));
 
         let origin = vec![0.0; examples.width()];

@@ -23,7 +23,7 @@ use crate::metrics::voc::{self, HeldOutAp};
 use crate::{Detection, ImageSource, Note, Photo, Result};
 use polycone_learn::regression::FOLDS;
 use polycone_learn::stats::plain_quantile;
-use polycone_learn::{Labels, Monitor, require};
+use polycone_learn::{Labels, Monitor, SortByFloat, require};
 use std::collections::HashSet;
 
 /// Half of the cache holds the views' cells, and this share the examples of one fit.
@@ -239,7 +239,7 @@ fn in_photos(
     // Tiles overlap, and may both have an object.
     let is_same = |a: &Detection, b: &Detection| a.label == b.label && a.rect.iou(b.rect) > overlap;
     for found in by_photo.iter_mut().flatten() {
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found.sort_falling(|detection| detection.score);
         *found = kept_by_nms(found, |detection| detection.rect, is_same).cloned().collect();
     }
     by_photo

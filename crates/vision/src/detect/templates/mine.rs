@@ -11,6 +11,7 @@ use crate::detect::Mirror;
 use crate::pyramid::Level;
 use crate::scan::Care;
 use crate::{Object, Rect, Result};
+use polycone_learn::SortByFloat;
 use std::ops::Range;
 
 /// Images are read in batches of a fixed size, so that what is kept does not depend on the number of threads.
@@ -166,7 +167,7 @@ impl Miner<'_> {
                 }
             }
         }
-        hard.sort_by(|a, b| b.score.total_cmp(&a.score));
+        hard.sort_falling(|window| window.score);
         hard.iter().take(self.quotas[template]).map(|window| self.example(window)).collect()
     }
 
@@ -181,7 +182,7 @@ impl Miner<'_> {
                 }
             }
         }
-        windows.sort_by(|a, b| b.score.total_cmp(&a.score));
+        windows.sort_falling(|window| window.score);
         windows
     }
 

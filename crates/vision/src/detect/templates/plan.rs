@@ -10,6 +10,7 @@ use crate::detect::{DetectorParams, Grouping};
 use crate::pyramid::Grid;
 use crate::template::Shape;
 use crate::{Object, Photo, Rect, Result};
+use polycone_learn::SortByFloat;
 use polycone_learn::require;
 use polycone_learn::stats::plain_quantile;
 
@@ -261,7 +262,7 @@ fn log_aspect(rect: &Rect) -> f64 {
 
 /// One window for each of some equally large groups of the boxes, by aspect ratio.
 fn shapes(mut rects: Vec<Rect>, terms: Terms<'_>) -> Vec<Shape> {
-    rects.sort_by(|a, b| log_aspect(a).total_cmp(&log_aspect(b)));
+    rects.sort_rising(log_aspect);
     let [narrow, wide] = [0.05, 0.95].map(|q| quantile(rects.iter().map(log_aspect), q));
     let for_aspects = (((wide - narrow) / LOG_ASPECTS_PER_WINDOW).ceil() as usize).clamp(1, MAX_WINDOWS);
     let needed = if terms.params.window.is_some() { 1 } else { for_aspects.min(rects.len() / BOXES_PER_WINDOW) };

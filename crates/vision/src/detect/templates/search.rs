@@ -11,7 +11,7 @@ use crate::image::Resizing;
 use crate::pyramid::{Grid, Octaves};
 use crate::scan::Care;
 use crate::{Detection, Image, Result};
-use polycone_learn::Monitor;
+use polycone_learn::{Monitor, SortByFloat};
 use rayon::prelude::*;
 
 pub fn compile(classes: &[TemplateClass], params: &DetectorParams, map: &dyn FeatureMap) -> Scanner {
@@ -75,7 +75,7 @@ impl Search<'_> {
                 found.push(Detection::rounded(&class.fit.name, hit.rect, class.fit.calibration.score(hit.score)));
             }
         }
-        found.sort_by(|a, b| b.score.total_cmp(&a.score));
+        found.sort_falling(|detection| detection.score);
         Ok(if self.exclusive && self.classes.len() > 1 { one_class_per_place(&found) } else { found })
     }
 

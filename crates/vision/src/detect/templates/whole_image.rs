@@ -21,9 +21,9 @@ use crate::pyramid::{Grid, Level};
 use crate::scan::Care;
 use crate::template::Weights;
 use crate::{Rect, Result};
-use polycone_learn::Stage;
 use polycone_learn::structured::Psi;
 use polycone_learn::structured::solver::{Effort, Grouped, Oracle, Solver};
+use polycone_learn::{SortByFloat, Stage};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -106,7 +106,7 @@ struct Choice {
 fn greedy(choices: &[Choice], suppression: Suppression) -> Vec<usize> {
     let clash = |a: &Choice, b: &Choice| suppression.same(a.rect, b.rect) || (a.finds.is_some() && a.finds == b.finds);
     let mut order: Vec<usize> = (0..choices.len()).filter(|&k| choices[k].gain > 0.0).collect();
-    order.sort_by(|&a, &b| choices[b].gain.total_cmp(&choices[a].gain));
+    order.sort_falling(|&k| choices[k].gain);
     let mut taken: Vec<usize> = Vec::new();
     for k in order {
         if !taken.iter().any(|&other| clash(&choices[other], &choices[k])) {
