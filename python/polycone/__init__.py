@@ -24,6 +24,7 @@ __all__ = [
     "StructuredProblem",
     "StructuredSVM",
     "Tagger",
+    "Unknown",
     "__version__",
     "tasks",
 ]
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
     from ._classifiers import ConicClassifier, OneClassCone
     from ._common import PolyconeWarning
     from ._defects import DefectFinder
-    from ._detector import Detection, Detector, Localizer, Pose, PoseEstimator
+    from ._detector import Detection, Detector, Localizer, Pose, PoseEstimator, Unknown
     from ._labelling import Labelling
     from ._ordered import Ranker, Tagger
     from ._photos import CnnFeatures, FisherFeatures, HogFeatures, PhotoClassifier
@@ -44,7 +45,7 @@ else:
         "._classifiers": "ConicClassifier OneClassCone",
         "._common": "PolyconeWarning",
         "._defects": "DefectFinder",
-        "._detector": "Detection Detector Localizer Pose PoseEstimator",
+        "._detector": "Detection Detector Localizer Pose PoseEstimator Unknown",
         "._labelling": "Labelling",
         "._ordered": "Ranker Tagger",
         "._photos": "CnnFeatures FisherFeatures HogFeatures PhotoClassifier",

@@ -78,7 +78,7 @@ def class_weights(weights: str | dict[Any, float] | None) -> Any:
 
 
 def search_options(
-    threshold: float | None, min_size: float | None, overlap: float | None, exact: bool
+    threshold: float | None, min_size: float | None, overlap: float | None, exact: bool, unknown: bool = False
 ) -> dict[str, Any]:
     """What a detector looks for, as the library takes it."""
     return {
@@ -87,6 +87,7 @@ def search_options(
         "min_size": min_size,
         "overlap": overlap,
         "exact": exact,
+        "unknown": unknown,
     }
 
 

@@ -108,7 +108,7 @@ class DefectFinder(Estimator):
         """A box round each region that scores above the threshold, the oddest first."""
         search = to_json(search_options(threshold, min_size, None, False))
         found = _native.detect(self._native_model(), as_picture(image), search, self._threads())
-        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _ in found]
+        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _, _ in found]
 
     def draw(self, image: Any) -> NDArray[np.uint8]:
         """An RGB copy of the image, with its heat map and its boxes."""

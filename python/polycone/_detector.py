@@ -22,6 +22,15 @@ class Detection(NamedTuple):
     score: float
 
 
+class Unknown(NamedTuple):
+    """What looks like an object, but lies outside every class's border. Its `label` is `None`."""
+
+    label: None
+    box: tuple[float, float, float, float]
+    score: float
+    nearest: str
+
+
 class Pose(NamedTuple):
     """A detection, and the `(x, y)` of each of its named parts."""
 
@@ -134,7 +143,7 @@ class _BoxEstimator(Estimator):
         the rough first stage.
         """
         found = self._find(image, search_options(threshold, min_size, overlap, exact))
-        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _ in found]
+        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _, _ in found]
 
     def predict(self, images: Iterable[Any], **options: Any) -> list[list[Detection]]:
         """`detect` for each of several images, with the same options."""
@@ -162,6 +171,8 @@ class Detector(_BoxEstimator):
     Parameters
     ----------
     effort : "fast", "normal" or "best": the time that a network spends for accuracy.
+    accept : the share of each class's objects that its border lets through; 0.985 unless set. Less rejects more
+        strangers, and 1 rejects none. Only one pass of a network has borders, so a share under 1 chooses that.
     features : "hog", "hog+lbp", "hog+colour" or "hog+lbp+colour" for templates; "resnet18", "resnet50", "dinov2" or a
         file of weights for a network.
     search : "templates" or "one-pass", whatever the other settings suggest.
@@ -219,6 +230,7 @@ class Detector(_BoxEstimator):
         time_limit: float | None = None,
         effort: str | None = None,
         search: str | None = None,
+        accept: float | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -244,6 +256,7 @@ class Detector(_BoxEstimator):
         self.time_limit = time_limit
         self.effort = effort
         self.search = search
+        self.accept = accept
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -254,6 +267,13 @@ class Detector(_BoxEstimator):
         if self.search == "one-pass":
             # The summary shows the defaults of these, but giving any of them asks for templates.
             self.grouping = self.rotation = self.steps = self.loss = self.rounds = None
+
+    def unknown(
+        self, image: Any, *, threshold: float = 0.0, min_size: float | None = None, overlap: float | None = None
+    ) -> list[Unknown]:
+        """What `detect` leaves out because it lies outside every class's border, highest-scoring first."""
+        found = self._find(image, search_options(threshold, min_size, overlap, False, unknown=True))
+        return [Unknown(None, (x, y, w, h), score, name) for name, (x, y, w, h), score, _, rejected in found if rejected]
 
     def add_classes(self, images: Path | Iterable[Any], *labelling: Any, **options: Any) -> Detector:
         """Learn the new classes in what `fit` takes, with the model's own settings. The others stay as they are."""
@@ -344,7 +364,7 @@ class PoseEstimator(_BoxEstimator):
         found = self._find(image, search_options(threshold, min_size, overlap, exact))
         return [
             Pose(label, (x, y, w, h), score, {name: (u, v) for name, (u, v) in parts})
-            for label, (x, y, w, h), score, parts in found
+            for label, (x, y, w, h), score, parts, _ in found
         ]
 
     def draw(self, image: Any, **options: Any) -> NDArray[np.uint8]:

@@ -161,6 +161,7 @@ def detect(
     min_size: float | None = None,
     overlap: float | None = None,
     exact: bool = False,
+    unknown: bool = False,
     draw: Path | None = None,
     to: str | None = None,
     output: Path | None = None,
@@ -177,10 +178,12 @@ def detect(
     boxes. `to` is "coco", "voc" or "fddb", to write the results to `output` too. A photo that cannot be read raises an
     error once the others are done; with `skip_unreadable`, it only gives a warning.
 
+    `unknown` adds what lies outside every class's border, with a "label" of `None` and its "nearest" class.
+
     In a video it looks at one frame in `every` so many, `track` gives each box a "track" that its object keeps, and
     `draw` may be a video's name.
     """
-    search = search_options(threshold, min_size, overlap, exact)
+    search = search_options(threshold, min_size, overlap, exact, unknown)
     job = to_json({"reading": _reading(reading), "search": search, "to": to, "every": every, "track": track})
     (found, failures), notes = _native.detect_files(
         _open(model, backbone), as_list(images), (dataset, draw, output), job, effective_n_jobs(n_jobs)
@@ -199,6 +202,7 @@ def detect_stream(
     min_size: float | None = None,
     overlap: float | None = None,
     exact: bool = False,
+    unknown: bool = False,
     draw: Path | None = None,
     every: int | None = None,
     track: bool = False,
@@ -206,7 +210,8 @@ def detect_stream(
     n_jobs: int | None = -1,
 ) -> list[dict[str, Any]]:
     """Like `detect`, for each frame of a YUV4MPEG2 file or named pipe."""
-    job = to_json({"search": search_options(threshold, min_size, overlap, exact), "every": every, "track": track})
+    search = search_options(threshold, min_size, overlap, exact, unknown)
+    job = to_json({"search": search, "every": every, "track": track})
     frames, notes = _native.detect_stream(_open(model, backbone), stream, draw, job, effective_n_jobs(n_jobs))
     warn(notes)
     return [json.loads(frame) for frame in frames]
@@ -219,6 +224,7 @@ def evaluate(
     report: Path | None = None,
     closed_set: bool = False,
     accept: float | None = None,
+    negatives: Path | Sequence[Path] = (),
     protocol: str = "voc",
     class_map: Mapping[str, str] | None = None,
     min_size: float | None = None,
@@ -231,10 +237,12 @@ def evaluate(
     """Measure a model on labelled data. `report` is an HTML file to write, with charts and the worst mistakes.
 
     Boxes are scored by the `protocol`: "voc", "voc07", "coco", "fddb" or "uiuc". `class_map` pairs names of the data's
-    classes with those that the detector has for them.
+    classes with those that the detector has for them. `negatives` are folders of photos without its objects, and so
+    may `data` be; "empty_scenes" counts the false alarms in those.
     """
     search = search_options(None, min_size, overlap, exact)
     for_boxes = {"protocol": protocol, "class_map": dict(class_map or {}), "search": search}
+    for_boxes["negatives"] = as_list(negatives)
     job = to_json({"reading": _reading(reading), "closed_set": closed_set, **for_boxes})
     opened = _accepting(_open(model, backbone), accept)
     measures, notes = _native.evaluate(opened, data, report, job, effective_n_jobs(n_jobs))
@@ -243,7 +251,7 @@ def evaluate(
 
 
 def adjust(model: Path | _Fitted, output: Path, *, accept: float) -> dict[str, Any]:
-    """Save a copy that accepts this share of each known class's rows, or of good photos, and return its summary."""
+    """Save a copy that accepts this share of each class's rows or objects, or of good photos. Returns its summary."""
     moved = _accepting(_open(model), accept)
     moved.save_as(output)
     return dict(json.loads(moved.describe()))
@@ -314,12 +322,15 @@ def export(model: Path | _Fitted, output: Path, *, threshold: float | None = Non
 def draw(image: Any, boxes: Iterable[Any], classes: Sequence[str] = ()) -> NDArray[np.uint8]:
     """An RGB copy of a path, an array or a Pillow image, with `boxes` on it.
 
-    Each box is a `Detection`, a `Pose`, or one of the "boxes" that `detect` returns. A label's place among `classes`
-    gives it its colour; by default they are the labels that are drawn.
+    Each box is a `Detection`, an `Unknown`, a `Pose`, or one of the "boxes" that `detect` returns. A label's place among
+    `classes` gives it its colour; by default they are the labels that are drawn.
     """
     fields = [box if isinstance(box, dict) else box._asdict() for box in boxes]
-    found = [(box["label"], box["box"], box["score"], list(box.get("parts", {}).items())) for box in fields]
-    labels = list(classes) or sorted({box["label"] for box in fields})
+    found = [
+        (box.get("nearest", box["label"]), box["box"], box["score"], [*box.get("parts", {}).items()], "nearest" in box)
+        for box in fields
+    ]
+    labels = list(classes) or sorted({box["label"] for box in fields} - {None})
     pixels, (width, height) = _native.draw(as_picture(image), found, labels)
     return np.frombuffer(pixels, np.uint8).reshape(height, width, 3).copy()
 

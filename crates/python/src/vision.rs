@@ -73,7 +73,7 @@ type Parts = Vec<(String, [f64; 2])>;
 /// A box's label, its place, whether it is ignored, and its parts.
 type Labelled = (Option<String>, [f64; 4], bool, Parts);
 /// A detection's label, place, score and parts.
-type Found = (String, [f64; 4], f64, Parts);
+type Found = (String, [f64; 4], f64, Parts, bool);
 
 #[pyfunction]
 pub fn fit_images(
@@ -109,17 +109,20 @@ pub fn detect(py: Python<'_>, model: &Model, image: Picture<'_>, options: &str, 
     let (found, _) = run(py, threads, |monitor| Ok(model.inner().detect(&image.image()?, &options, monitor)?))?;
     Ok(found
         .into_iter()
-        .map(|detection| (detection.label, detection.rect.into(), detection.score, detection.parts))
+        .map(|Detection { label, rect, score, parts, nearest, .. }| {
+            let is_unknown = nearest.is_some();
+            (nearest.unwrap_or(label), rect.into(), score, parts, is_unknown)
+        })
         .collect())
 }
 
 /// The image with the boxes on it, as RGB bytes, and its width and height.
 #[pyfunction]
 pub fn draw(image: Picture<'_>, boxes: Vec<Found>, classes: Vec<String>) -> Outcome<(Vec<u8>, [usize; 2])> {
-    let detection = |(label, rect, score, parts): Found| {
+    let detection = |(label, rect, score, parts, is_unknown): Found| {
         let mut detection = Detection::new(label, rect, score);
         detection.parts = parts;
-        detection
+        if is_unknown { detection.into_unknown() } else { detection }
     };
     let boxes: Vec<Detection> = boxes.into_iter().map(detection).collect();
     let drawing = polycone::tasks::draw(&image.borrowed()?.image()?, &boxes, &classes);

@@ -18,6 +18,7 @@ mod joint_template;
 pub mod localizer;
 pub mod metrics;
 mod note;
+mod one_class;
 pub mod pose;
 pub mod pyramid;
 pub mod recent;

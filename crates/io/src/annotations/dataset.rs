@@ -9,7 +9,7 @@ use polycone_learn::{Labels, Monitor, require};
 use polycone_vision::{Image, ImageSource, Object, Photo, boxes};
 use rayon::prelude::*;
 use std::collections::hash_map::{Entry, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// What the classes of PASCAL 1.00 text start with.
 const PASCAL_PREFIX: &str = "PAS";
@@ -86,6 +86,19 @@ impl Dataset {
     /// Decodes the photo at this position.
     pub fn read_image(&self, index: usize) -> Result<Image> {
         images::decode(&self.image_bytes(index)?, &self.origins[index].pixels.path)
+    }
+
+    /// The images of a folder as photos without objects, if it holds some and nothing else.
+    pub fn of_bare_images(folder: &Path) -> Result<Option<Self>> {
+        let files = images::files_under(folder)?;
+        if !folder.is_dir() || files.is_empty() || !files.iter().all(|file| images::is_image(file)) {
+            return Ok(None);
+        }
+        let (photos, origins, categories, classes, splits, sources) = Default::default();
+        let format = BoxFormat::Coco;
+        let mut dataset = Self { path: folder.into(), format, photos, origins, categories, classes, splits, sources };
+        dataset.add_background_files(files)?;
+        Ok(Some(dataset))
     }
 
     /// Adds these images as photos without objects.

@@ -11,6 +11,7 @@ use polycone_learn::Monitor;
 use polycone_vision::Detection;
 use polycone_vision::detect::Detector;
 use polycone_vision::metrics::Curve;
+use polycone_vision::metrics::empty_scenes::EmptyScenes;
 use polycone_vision::metrics::mistakes::Diagnosis;
 use polycone_vision::metrics::voc::{self, AbsentClass, ClassScore};
 
@@ -50,6 +51,13 @@ pub fn detector(
             "union of 0.5). AP is average precision. The counts are at the default threshold of 0."
         }
         (table(&["Class", "AP", "Boxes", "Found", "Missed", "False alarms"], rows))
+        @if let Some(scenes) = EmptyScenes::new(photos, found) {
+            p {
+                "The " (scenes.photos) " photos without objects have " (format!("{:.2}", scenes.false_alarms_per_photo))
+                " false alarms a photo: " (scenes.false_alarms) ", in " (scenes.photos_with_false_alarms) " of them. "
+                "They are shown among those on the background."
+            }
+        }
         h2 { "Why boxes are wrong" }
         p { (LEGEND) }
         (by_class(&diagnosis, &classes))

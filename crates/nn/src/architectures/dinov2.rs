@@ -91,6 +91,7 @@ impl Architecture for Dinov2 {
             crop_rounding: CropRounding::Down,
             // Attention takes time quadratic in the cells.
             max_tile: 28,
+            deepest_channels: Some(self.patch_embeddings.outputs()),
             is_kept_in_int8: true,
             ..Spec::DEFAULT
         }

@@ -45,6 +45,8 @@ pub struct Spec {
     pub crop_rounding: CropRounding,
     /// The most cells along a side of the tiles in which templates' cells are computed.
     pub max_tile: usize,
+    /// The last channels of [`Output::Objects`], which come from its deepest layer. `None` if they all do.
+    pub deepest_channels: Option<usize>,
     /// Whether a model that holds it keeps it in int8.
     pub is_kept_in_int8: bool,
 }
@@ -57,6 +59,7 @@ impl Spec {
         crop: [224; 2],
         crop_rounding: CropRounding::ToEven,
         max_tile: 80,
+        deepest_channels: None,
         is_kept_in_int8: false,
     };
 }

@@ -88,7 +88,8 @@ impl ResNet {
 impl Architecture for ResNet {
     fn spec(&self) -> Spec {
         // The cells are the third stage's. timm's crop is 0.95 of the resized photo.
-        Spec { stride: Some(16), resize: [235; 2], ..Spec::DEFAULT }
+        let deepest_channels = self.stages[STAGES - 1].last().map(|block| block.outputs);
+        Spec { stride: Some(16), resize: [235; 2], deepest_channels, ..Spec::DEFAULT }
     }
 
     fn forward<'v>(&self, pixels: Value<'v>, output: Output) -> Value<'v> {

@@ -7,13 +7,13 @@ use anyhow::Result;
 use clap::Args;
 use std::path::PathBuf;
 
-/// Make a classifier or a defect model stricter or more lenient, without training it again
+/// Make a classifier, a detector or a defect model stricter or more lenient, without training it again
 #[derive(Args)]
 #[command(after_help = "Example:\n  polycone adjust flowers.polycone --accept 0.99 -o lenient.polycone")]
 pub struct Command {
-    /// A classifier or a defect model
+    /// A classifier, a detector or a defect model
     model: PathBuf,
-    /// The share of each known class's rows, or of good photos, to accept
+    /// The share of each known class's rows or objects, or of good photos, to accept
     #[arg(long, value_name = "SHARE")]
     accept: f64,
     /// Where to save the new model

@@ -35,6 +35,9 @@ pub struct Command {
     /// Report enough for a whole precision–recall curve
     #[arg(long, conflicts_with = "threshold")]
     all: bool,
+    /// Also report, as `unknown`, what looks like an object but lies outside every class's border
+    #[arg(long, conflicts_with_all = ["all", "to"])]
+    unknown: bool,
     #[command(flatten)]
     search: SearchFlags,
     /// Write each photo with its boxes, and any heat map, to this folder; or a video, to this file
@@ -69,6 +72,7 @@ impl Command {
         job.search = self.search.options();
         job.search.threshold = self.threshold.unwrap_or(0.0);
         job.search.all = self.all;
+        job.search.unknown = self.unknown;
         job.draw = self.draw;
         job.every = self.every;
         job.track = self.track;
@@ -124,8 +128,9 @@ fn answers(found: &Found) -> Vec<String> {
 }
 
 /// A detection's fields, each after a tab.
-fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, track, .. }: &Detection) -> String {
+fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, track, nearest, .. }: &Detection) -> String {
     let parts: String = parts.iter().map(|(name, [x, y])| format!("\t{}={x:.0},{y:.0}", one_line(name))).collect();
     let track = track.map(|track| format!("\t#{track}")).unwrap_or_default();
-    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}{track}", one_line(label))
+    let nearest = nearest.as_ref().map(|class| format!("\tnearest={}", one_line(class))).unwrap_or_default();
+    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}{nearest}{track}", one_line(label))
 }

@@ -17,7 +17,7 @@ use std::path::PathBuf;
 pub struct Command {
     #[command(flatten)]
     model: ModelFlags,
-    /// A labelled table, a folder of photos for each class, photos with boxes, or good and bad photos
+    /// A labelled table, a folder of photos for each class, photos with boxes, a folder of empty scenes, or good and bad photos
     data: PathBuf,
     /// Also write a page with charts and the worst mistakes
     #[arg(long, value_name = "FILE.html")]
@@ -28,9 +28,12 @@ pub struct Command {
     /// Classifier: give every row its best class
     #[arg(long)]
     closed_set: bool,
-    /// The share of each known class's rows, or of good photos, to accept [default: the model's]
+    /// The share of each known class's rows or objects, or of good photos, to accept [default: the model's]
     #[arg(long, value_name = "SHARE", conflicts_with = "closed_set")]
     accept: Option<f64>,
+    /// Detector: a folder of photos without any of its objects, to count false alarms on too; it can be repeated
+    #[arg(long, value_name = "FOLDER")]
+    negatives: Vec<PathBuf>,
     /// Detector: the rules to score by
     #[arg(long, value_parser = protocols(), default_value_t = Protocol::Voc)]
     protocol: Protocol,
@@ -58,6 +61,7 @@ impl Command {
         job.reading.no_cache = self.no_cache;
         job.report = self.report;
         job.closed_set = self.closed_set;
+        job.negatives = self.negatives;
         job.protocol = self.protocol;
         job.class_map = self.class_map.into_map();
         job.search = self.search.options();

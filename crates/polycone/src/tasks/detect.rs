@@ -58,6 +58,11 @@ impl Detect {
         );
         require!(self.dataset.is_none() || self.images.is_empty(), Setting, "give images or a data set, not both");
         require!(self.to.is_some() == self.output.is_some(), Setting, "written results need a format and a path");
+        require!(
+            !self.search.unknown || self.to.is_none(),
+            Setting,
+            "written results have no place for unknown objects"
+        );
         require!(self.every != Some(0), Setting, "the step between frames must be at least 1");
         Ok(())
     }

@@ -17,8 +17,9 @@ use {
     super::found::BoxFinder,
     super::measures::LabelMeasures,
     super::note::Note,
-    crate::Stage,
     crate::vision::DetectOptions,
+    crate::{Remedy, Stage},
+    polycone_io::annotations::Dataset,
     polycone_io::report,
     std::collections::BTreeMap,
 };
@@ -28,7 +29,7 @@ use {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Evaluate {
-    /// A labelled table, a folder of photos for each class, photos with boxes, or good and bad photos.
+    /// A labelled table, a folder of photos for each class, photos with boxes, a folder of empty scenes, or good and bad photos.
     pub data: PathBuf,
     /// How to read it.
     pub reading: Reading,
@@ -36,6 +37,8 @@ pub struct Evaluate {
     pub report: Option<PathBuf>,
     /// Classifier: give every row its best class.
     pub closed_set: bool,
+    /// Boxes: folders of photos without any of the objects, which are searched too.
+    pub negatives: Vec<PathBuf>,
     /// Boxes: the rules to score by.
     #[cfg(feature = "images")]
     pub protocol: Protocol,
@@ -55,7 +58,11 @@ impl Evaluate {
 
     /// Without the model's own files.
     pub(super) fn footprint(&self) -> Footprint {
-        Footprint::default().reading([&self.data]).reading(self.reading.files()).writing(&self.report)
+        Footprint::default()
+            .reading([&self.data])
+            .reading(&self.negatives)
+            .reading(self.reading.files())
+            .writing(&self.report)
     }
 
     pub(super) fn refuse_report(&self) -> Result<()> {
@@ -119,13 +126,30 @@ impl Evaluate {
         Ok(Figures::Labels(LabelMeasures { rows: predictions.len(), classes, ap, mean_ap }).into())
     }
 
-    pub(super) fn boxes(&self, finder: &dyn BoxFinder, model: &Path, monitor: Monitor<'_>) -> Result<Measures> {
-        let mut search = self.search;
-        search.all = true;
-        search.check()?;
-        let mut dataset = self.reading.dataset(&self.data, &self.footprint(), monitor)?;
+    /// Photos with boxes, or else a folder of nothing but images, which are empty scenes.
+    fn photos(&self, monitor: Monitor<'_>) -> Result<Dataset> {
+        let dataset = match self.reading.dataset(&self.data, &self.footprint(), monitor) {
+            Err(error) if error.remedy() == Some(Remedy::NameFormat) && self.reading.split.is_none() => {
+                let scenes = Dataset::of_bare_images(&self.data)?.ok_or(error)?;
+                monitor.notify(Note::TakenForEmptyScenes { folder: self.data.clone() });
+                return Ok(scenes);
+            }
+            opened => opened?,
+        };
         self.reading.note_every_split(&dataset, monitor);
         check_has_boxes(&dataset).in_file(&self.data)?;
+        Ok(dataset)
+    }
+
+    pub(super) fn boxes(&self, finder: &dyn BoxFinder, model: &Path, monitor: Monitor<'_>) -> Result<Measures> {
+        let mut search = self.search;
+        (search.all, search.unknown) = (true, false);
+        search.check()?;
+        let mut dataset = self.photos(monitor)?;
+        for folder in &self.negatives {
+            dataset.add_background_files(polycone_io::images::gather(folder, monitor)?)?;
+        }
+        self.footprint().reading(dataset.sources()).check()?;
         dataset.note_further_pages(monitor);
         let classes = finder.box_classes();
         match_classes(&mut dataset, &classes, &self.class_map, monitor)?;

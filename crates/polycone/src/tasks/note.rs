@@ -23,6 +23,8 @@ pub enum Note {
     ExportTakesFeatures,
     #[error("the model rejects no rows, so there is nothing to explain")]
     NothingToExplain,
+    #[error("{}: it has no labels, so its photos are taken for empty scenes, and every box is a false alarm", folder.display())]
+    TakenForEmptyScenes { folder: PathBuf },
     #[error("nothing was found")]
     NothingFound,
     #[error("detections of {label:?} are scored against the only class, {class:?}")]

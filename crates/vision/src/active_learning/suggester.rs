@@ -118,7 +118,8 @@ impl Suggester {
 
     /// Looks at a photo of this `size`, given a `copy` of it at [`copy_size`](Self::copy_size).
     pub fn suggest(&self, copy: &Image, size: [usize; 2], monitor: Monitor<'_>) -> Result<Suggestions> {
-        let detector = &self.round.detector;
+        // An object that is unlike those so far is the one most worth labelling.
+        let detector = self.round.detector.accepting(1.0)?;
         let mut boxes = detector.detect(copy, &DetectOptions::all(), monitor)?;
         let classes = detector.classes().iter().map(|class| (class.name(), class.boxes()));
         let uncertainty = uncertainty::of_photo(&boxes, classes);

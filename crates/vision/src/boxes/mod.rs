@@ -10,7 +10,7 @@ pub mod tracks;
 pub use geometry::{Ellipse, Rect};
 
 use crate::BoxFlaw;
-use serde::Serialize;
+use serde::ser::{Serialize, SerializeMap, Serializer};
 
 /// A box with a side below this many pixels holds too little to learn from.
 pub(crate) const MIN_SIDE: f64 = 5.0;
@@ -24,6 +24,8 @@ const STEPS_OF_SCORE: f64 = 1e5;
 
 /// The class of boxes that have no label.
 pub const UNLABELLED: &str = "object";
+/// What text and drawings call an object of no class.
+pub const UNKNOWN: &str = "unknown";
 
 /// A labelled box.
 #[derive(Clone, Debug, PartialEq)]
@@ -144,26 +146,38 @@ pub(crate) fn are_exclusive<'a>(photos: impl IntoIterator<Item = &'a Photo>) -> 
 }
 
 /// Something found in an image.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Detection {
-    /// Its class.
+    /// Its class, or [`UNKNOWN`] if it has a `nearest` one.
     pub label: String,
     /// Where it is.
-    #[serde(rename = "box")]
     pub rect: Rect,
     /// Higher for a better fit; a detector's default threshold is 0.
     pub score: f64,
     /// Named landmarks, from a pose model.
-    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_map")]
     pub parts: Vec<(String, [f64; 2])>,
     /// In a video whose objects are tracked, the number that this one keeps from frame to frame.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub track: Option<usize>,
+    /// For an object that lies outside every class's border, the class that it comes nearest to.
+    pub nearest: Option<String>,
 }
 
-fn as_map<S: serde::Serializer>(parts: &[(String, [f64; 2])], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(parts.iter().map(|(name, point)| (name, point)))
+/// An unknown object's label is null, and what a detection lacks is left out.
+impl Serialize for Detection {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("label", &self.nearest.is_none().then_some(&self.label))?;
+        map.serialize_entry("box", &self.rect)?;
+        map.serialize_entry("score", &self.score)?;
+        if !self.parts.is_empty() {
+            let point = |(name, point): &(String, [f64; 2])| (name.clone(), serde_json::json!(point));
+            map.serialize_entry("parts", &serde_json::Map::from_iter(self.parts.iter().map(point)))?;
+        }
+        self.track.map_or(Ok(()), |track| map.serialize_entry("track", &track))?;
+        self.nearest.as_ref().map_or(Ok(()), |nearest| map.serialize_entry("nearest", nearest))?;
+        map.end()
+    }
 }
 
 /// How a localiser or a pose model learns from boxes.
@@ -182,7 +196,19 @@ impl Detection {
     /// A detection, as read from a file of results.
     pub fn new(label: impl Into<String>, rect: impl Into<Rect>, score: f64) -> Self {
         // Adding zero turns −0 into 0, so that the two sort as the tie that they are.
-        Self { label: label.into(), rect: rect.into(), score: score + 0.0, parts: Vec::new(), track: None }
+        Self {
+            label: label.into(),
+            rect: rect.into(),
+            score: score + 0.0,
+            parts: Vec::new(),
+            track: None,
+            nearest: None,
+        }
+    }
+
+    /// The same box as an object of no class, whose nearest is the one that it had.
+    pub fn into_unknown(self) -> Self {
+        Self { nearest: Some(self.label), label: UNKNOWN.into(), ..self }
     }
 
     /// A detection with no more digits than mean anything.

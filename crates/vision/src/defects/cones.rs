@@ -1,12 +1,9 @@
 //! A union of one-class cones round the cells of good photos.
-//!
-//! Each has a vertex `c` and some principal axes. With `p` the coordinates of `x − c` on those and `r` what is left
-//! over, the distance of `x` is `‖r‖ + SLOPE·‖p‖₁`. Good cells vary along the axes, so leaving them counts far more.
 
-use crate::Result;
+use crate::{Result, one_class};
 use polycone_learn::pca::Axes;
 use polycone_learn::rows::{Subset, thin};
-use polycone_learn::{Matrix, Monitor, Row, Rows, cluster, kernels, linalg, stats};
+use polycone_learn::{Matrix, Monitor, Rows, cluster, kernels, linalg, stats};
 use polycone_nn::onnx::Tensor;
 use rayon::prelude::*;
 
@@ -21,8 +18,6 @@ const CELLS_PER_AXIS: usize = 4;
 const MIN_MEMBERS: usize = 8;
 /// The cells that k-means sees.
 const CLUSTERED: usize = 6000;
-/// So many cells stay in the nearest cache while they are projected.
-const BLOCK: usize = 4 * kernels::ROWS_TOGETHER;
 /// The cones that measure a cell. With the nearest vertex's alone, a rare good cell that lies between two is flagged
 /// or not by a rounding error.
 const CONSULTED: usize = 4;
@@ -88,18 +83,10 @@ impl Cones {
         let channels = self.channels();
         let vertices: Vec<&[f32]> = self.axes.iter().map(|axes| &axes.centre[..]).collect();
         let mut distances = vec![f32::INFINITY; cells.len() / channels];
-        let mut scratch = Vec::new();
-        for (axes, members) in self.axes.iter().zip(nearest_to_each(cells, &vertices, self.consulted)) {
-            let stride = axes.stride();
-            let mut coordinates = vec![0.0; BLOCK * stride];
-            let mut squared_norms = [0.0; BLOCK];
-            for block in members.chunks(BLOCK) {
-                let rows = Vec::from_iter(block.iter().map(|&cell| Row::Dense(&cells[cell * channels..][..channels])));
-                axes.project_block(&rows, &mut scratch, &mut coordinates, &mut squared_norms);
-                for (k, &cell) in block.iter().enumerate() {
-                    let own = distance(squared_norms[k], &coordinates[k * stride..][..stride]);
-                    distances[cell] = distances[cell].min(own);
-                }
+        for (cone, members) in self.axes.iter().zip(nearest_to_each(cells, &vertices, self.consulted)) {
+            let rows = members.iter().map(|&cell| &cells[cell * channels..][..channels]);
+            for (&cell, own) in members.iter().zip(one_class::distances(rows, cone, SLOPE)) {
+                distances[cell] = distances[cell].min(own);
             }
         }
         distances
@@ -108,38 +95,12 @@ impl Cones {
     pub(super) fn is_whole(&self) -> bool {
         self.channels() > 0 && self.consulted > 0 && self.axes.iter().all(|axes| axes.fits(self.channels()))
     }
-}
 
-fn distance(squared_norm: f32, coordinates: &[f32]) -> f32 {
-    let residual = (squared_norm - kernels::squared_norm(coordinates)).max(0.0).sqrt();
-    residual + SLOPE * coordinates.iter().map(|coordinate| coordinate.abs()).sum::<f32>()
-}
-
-impl Cones {
     /// [`Cones::distances`] for rows of cells. Every cone's is computed, and the nearest ones' are kept.
     pub(super) fn distances_in_graph<'g>(&self, cells: Tensor<'g>) -> Tensor<'g> {
-        let graph = cells.graph;
-        let channels = self.channels();
-        let count = self.axes.len();
-        let rank = self.axes.iter().map(|axes| axes.rank).max().unwrap_or(0).max(1);
-        let vertices =
-            graph.array(&[count, channels], &Vec::from_iter(self.axes.iter().flat_map(|axes| axes.centre.clone())));
-        let mut directions = Vec::new();
-        let mut origins = Vec::new();
-        for (k, axes) in self.axes.iter().enumerate() {
-            origins.extend(axes.directions().iter().map(|direction| kernels::dot(direction, &axes.centre)));
-            origins.resize((k + 1) * rank, 0.0);
-            directions.extend(axes.directions().concat());
-            directions.resize((k + 1) * rank * channels, 0.0);
-        }
-        let directions = graph.array(&[count * rank, channels], &directions).flipped();
-
-        let nearness = cells.matmul(vertices.flipped()) * 2.0 - vertices.squared_norm(1).reshape(&[-1]);
-        let squared_norms = cells.squared_norm(1) - nearness;
-        let coordinates = (cells.matmul(directions) - graph.list(&origins)).reshape(&[-1, count as i64, rank as i64]);
-        let [along, slopes] = [coordinates.squared_norm(2), coordinates.abs().sum(2)].map(|sum| sum.reshape(&[0, -1]));
-        let distances = (squared_norms - along).relu().sqrt() + slopes * SLOPE;
-        let [_, nearest] = nearness.apply_for("TopK", &[graph.positions([self.consulted.min(count)])], &[]);
+        let [distances, to_vertices] = one_class::distances_in_graph(cells, &self.axes, SLOPE);
+        let consulted = cells.graph.positions([self.consulted.min(self.axes.len())]);
+        let [_, nearest] = (0.0 - to_vertices).apply_for("TopK", &[consulted], &[]);
         distances.gather_each(1, nearest).smallest(1)
     }
 }

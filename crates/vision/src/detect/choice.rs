@@ -105,7 +105,7 @@ struct Choice<'a> {
 impl DetectorParams {
     /// Whether [`DetectorParams::fit_best`] may use its network.
     pub fn may_choose_network(&self) -> bool {
-        self.search == Some(Search::OnePass) || self.leaves_search_open()
+        self.wanted_search() == Some(Search::OnePass) || self.leaves_search_open()
     }
 
     /// Like [`DetectorParams::fit`], but where the settings leave it open, one pass of `backbone` is tried too. The
@@ -120,7 +120,7 @@ impl DetectorParams {
         monitor: Monitor<'_>,
     ) -> Result<Detector> {
         self.check()?;
-        if self.search == Some(Search::OnePass) && self.backbone.is_none() {
+        if self.wanted_search() == Some(Search::OnePass) && self.backbone.is_none() {
             return Self { backbone: Some(backbone.clone()), ..self.clone() }.fit(photos, images, monitor);
         }
         if !self.leaves_search_open() || templates::are_crops(photos) {

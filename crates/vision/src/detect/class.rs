@@ -44,6 +44,7 @@ pub struct DetectorClass {
     pub(super) windows: Vec<([usize; 2], bool)>,
     pub(super) min_size: f64,
     pub(super) overlap: f64,
+    pub(super) has_border: bool,
 }
 
 impl DetectorClass {
@@ -66,6 +67,11 @@ impl DetectorClass {
     /// The IoU above which the weaker of two detections is dropped.
     pub fn overlap(&self) -> f64 {
         self.overlap
+    }
+
+    /// Whether it has a closed border, which rejects objects of other kinds.
+    pub fn has_border(&self) -> bool {
+        self.has_border
     }
 
     /// The C that it was trained with.

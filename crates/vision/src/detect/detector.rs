@@ -4,8 +4,9 @@ use super::class::{ClassFit, DetectorClass};
 use super::deadline::Deadline;
 use super::one_pass::{self, Budget, OnePassDetector};
 use super::options::DetectOptions;
-use super::params::{DetectorParams, Search};
+use super::params::{DetectorParams, Search, check_accept};
 use super::templates::{self, Sketch, TemplateDetector};
+use crate::boxes::suppression::{SAME_PLACE, kept_by_nms};
 use crate::features::{Backbone, Encoder};
 use crate::image::Toned;
 use crate::tones::ToneRange;
@@ -204,7 +205,23 @@ impl Detector {
             });
         }
         found.sort_falling(|detection| detection.score);
-        Ok(found)
+        // What one class rejects is not unknown if another takes it.
+        let explains =
+            |kept: &Detection, weaker: &Detection| weaker.nearest.is_some() && kept.rect.iou(weaker.rect) > SAME_PLACE;
+        Ok(if options.unknown { kept_by_nms(&found, |own| own.rect, explains).cloned().collect() } else { found })
+    }
+
+    /// A copy whose borders let this `share` of each class's objects through. At 1 they are open, and reject nothing.
+    pub fn accepting(&self, share: f64) -> Result<Self> {
+        check_accept(share)?;
+        require!(
+            share == 1.0 || self.classes.iter().any(DetectorClass::has_border),
+            Model,
+            "it has no border to move: only one pass of a network has those, if it was trained with them and on several photos"
+        );
+        let mut detector = self.clone();
+        detector.engines.iter_mut().for_each(|engine| engine.params_mut().accept = Some(share));
+        Ok(detector)
     }
 
     /// Checks that the parts of a deserialised model fit together, so that using it cannot panic.

@@ -2,7 +2,7 @@
 
 use super::class::{ClassFit, DetectorClass};
 use super::detector::{Detector, Engine};
-use crate::boxes::graph::{Boxes, CLASS, SCORE};
+use crate::boxes::graph::{Boxes, CLASS, HIT, SCORE};
 use crate::boxes::suppression::one_class_per_place_in_graph;
 use crate::{Result, image};
 use polycone_nn::onnx::{DataType, Graph, Side, Tensor};
@@ -35,14 +35,17 @@ impl Detector {
 fn detections<'g>(engine: &Engine, image: Tensor<'g>, names: &[&str]) -> Result<Tensor<'g>> {
     let (hits, exclusive) = match engine {
         Engine::Templates(own) => (own.find_in_graph(image)?, own.exclusive),
-        Engine::OnePass(own) => (own.model.find_in_graph(image, own.overlap())?, own.exclusive),
+        Engine::OnePass(own) => (own.model.find_in_graph(image, own.overlap(), own.params.accept())?, own.exclusive),
     };
     let classes = engine.class_fits();
     let of_own_class = |value: &dyn Fn(&ClassFit) -> f32| {
         image.graph.list(&Vec::from_iter(classes.iter().copied().map(value))).gather(0, hits.0.entry(CLASS).int())
     };
     let thresholds = of_own_class(&|class| class.calibration.threshold);
-    let scores = (hits.0.entry(SCORE) - thresholds) * of_own_class(&|class| class.calibration.gain);
+    let mut scores = (hits.0.entry(SCORE) - thresholds) * of_own_class(&|class| class.calibration.gain);
+    if let Engine::OnePass(_) = engine {
+        scores = scores.min(hits.0.entry(HIT as i64));
+    }
     let labels = of_own_class(&|class| names.iter().position(|&name| name == class.name).unwrap_or(0) as f32);
     let found = Boxes(Tensor::concat(1, &[hits.bare(), scores, labels]));
     Ok(if exclusive && classes.len() > 1 { one_class_per_place_in_graph(found)? } else { found }.0)

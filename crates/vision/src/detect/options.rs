@@ -20,6 +20,8 @@ pub struct DetectOptions {
     pub overlap: Option<f64>,
     /// Score every window in full, and not only those that a rough first stage finds promising.
     pub exact: bool,
+    /// Also report what looks like an object, but lies outside every class's border.
+    pub unknown: bool,
 }
 
 impl DetectOptions {
@@ -31,6 +33,7 @@ impl DetectOptions {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
         require!(self.threshold.is_finite(), Setting, "the threshold must be a finite number");
+        require!(!(self.unknown && self.all), Setting, "unknown objects are those under a threshold, so it takes one");
         positive("the smallest size", self.min_size)?;
         check_overlap(self.overlap)
     }

@@ -1,5 +1,6 @@
 //! The settings of detector training, their defaults and their checks.
 
+use super::one_pass::DEFAULT_ACCEPT;
 use super::options::check_overlap;
 use crate::features::{Backbone, Features};
 pub use crate::search::Search;
@@ -143,6 +144,9 @@ pub struct DetectorParams {
     pub search: Option<Search>,
     /// How much time a one-pass detector spends for accuracy.
     pub effort: Effort,
+    /// The share of each class's objects that its border lets through: 0.985 unless set. At 1 nothing is rejected, and
+    /// any less asks for one pass, since templates have no such border.
+    pub accept: Option<f64>,
 }
 
 impl Default for DetectorParams {
@@ -172,6 +176,7 @@ impl Default for DetectorParams {
             seed: 0,
             search: None,
             effort: Effort::Normal,
+            accept: None,
         }
     }
 }
@@ -209,6 +214,14 @@ impl DetectorParams {
         self.tolerance.unwrap_or(DEFAULT_TOLERANCE)
     }
 
+    pub(super) fn accept(&self) -> f64 {
+        self.accept.unwrap_or(DEFAULT_ACCEPT)
+    }
+
+    fn asks_for_border(&self) -> bool {
+        self.accept.is_some_and(|share| share < 1.0)
+    }
+
     /// The same settings for showing: those whose default does not depend on the photos have it filled in.
     pub fn with_defaults(&self) -> Self {
         Self {
@@ -218,6 +231,7 @@ impl DetectorParams {
             loss: Some(self.loss()),
             rounds: Some(self.rounds()),
             tolerance: Some(self.tolerance()),
+            accept: self.accept.or((self.search == Some(Search::OnePass)).then_some(DEFAULT_ACCEPT)),
             ..self.clone()
         }
     }
@@ -234,7 +248,8 @@ impl DetectorParams {
 
     /// The engine that the settings ask for, if they ask for one.
     pub(super) fn wanted_search(&self) -> Option<Search> {
-        self.search.or_else(|| self.has_template_setting().then_some(Search::Templates))
+        let for_border = self.asks_for_border().then_some(Search::OnePass);
+        self.search.or(self.has_template_setting().then_some(Search::Templates)).or(for_border)
     }
 
     /// Whether both engines are to be tried. A method, a C or a tolerance is meant for one set of features, and without
@@ -250,6 +265,12 @@ impl DetectorParams {
             !(self.search == Some(Search::OnePass) && self.has_template_setting()),
             Setting,
             "one pass takes a network, the methods epcc and svm, and none of the settings of templates"
+        );
+        self.accept.map_or(Ok(()), check_accept)?;
+        require!(
+            !self.asks_for_border() || self.wanted_search() == Some(Search::OnePass),
+            Setting,
+            "templates have no border, so a share to accept is for one pass of a network"
         );
         self.check_trainer()?;
         self.check_features()?;
@@ -311,4 +332,9 @@ impl DetectorParams {
         require!(window_fits, Setting, "a window's sides must be from {least} to {most} pixels");
         Ok(())
     }
+}
+
+pub(super) fn check_accept(share: f64) -> Result<()> {
+    require!(share > 0.0 && share <= 1.0, Setting, "the share to accept must be above 0 and at most 1, not {share}");
+    Ok(())
 }

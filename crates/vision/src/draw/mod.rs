@@ -62,12 +62,14 @@ pub fn outlined(crop: &Image, label: Option<Rect>, found: Option<Rect>, photo: R
     canvas.finish()
 }
 
-/// The image with each detection, its label, its score and its parts. `classes` gives each label its colour.
+/// The image with each detection, its label, its score and its parts. `classes` gives each label its colour, and
+/// unknown objects are grey.
 pub fn detections(image: &Image, found: &[Detection], classes: &[String], fallback: FontFallback) -> Image {
     let mut canvas = Canvas::new(image);
     for detection in found.iter().rev() {
-        canvas.captioned_box(detection.rect, &caption(detection), colour(classes, &detection.label), fallback);
-        canvas.dots(&detection.parts, colour(classes, &detection.label));
+        let colour = if detection.nearest.is_some() { IGNORED } else { colour(classes, &detection.label) };
+        canvas.captioned_box(detection.rect, &caption(detection), colour, fallback);
+        canvas.dots(&detection.parts, colour);
     }
     canvas.finish()
 }

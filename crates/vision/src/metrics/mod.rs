@@ -3,6 +3,7 @@
 //! Every function takes the photos and, in the same order, each one's detections.
 
 pub mod coco;
+pub mod empty_scenes;
 pub mod fddb;
 pub mod mistakes;
 pub mod parts;

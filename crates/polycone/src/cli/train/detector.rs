@@ -35,6 +35,10 @@ struct Settings {
     /// fast, normal or best: the time that a network spends for accuracy [default: normal]
     #[arg(long)]
     effort: Option<Effort>,
+    /// The share of each class's objects that its border lets through; less rejects more strangers, and 1 rejects none
+    /// [default: 0.985]
+    #[arg(long, value_name = "SHARE")]
+    accept: Option<f64>,
     /// hog, hog+lbp, hog+colour or hog+lbp+colour for templates; resnet18, resnet50, dinov2 or a file of weights for a
     /// network [default: the better of hog+colour and dinov2]
     #[arg(long)]
@@ -115,6 +119,7 @@ impl Settings {
         recipe.features = self.features;
         let params = &mut recipe.params;
         params.search = self.search;
+        params.accept = self.accept;
         params.c = self.c;
         params.overlap = self.overlap;
         params.time_limit = self.time_limit;

@@ -10,7 +10,7 @@ use std::io::Result;
 /// With more classes the confusion matrix fits no screen; the JSON still has it.
 const MAX_CLASSES_SHOWN: usize = 40;
 /// The keys beside COCO's twelve figures.
-const NOT_COCO_FIGURES: [&str; 3] = ["protocol", "parts", "absent_classes"];
+const NOT_COCO_FIGURES: [&str; 4] = ["protocol", "parts", "absent_classes", "empty_scenes"];
 
 pub fn print_measures(measures: &Measures, as_json: bool) -> Result<()> {
     if as_json {
@@ -87,6 +87,15 @@ fn print_boxes(figures: Fact<'_>) -> Result<()> {
         "voc07" => print_voc(figures, "eleven-point"),
         _ => print_voc(figures, "all-point"),
     }?;
+    // FDDB's curve is for other programs to read.
+    if let Some(scenes) = figures.get("empty_scenes").known().filter(|_| figures.get("protocol").text() != "fddb") {
+        let [photos, total, with_any] =
+            ["photos", "false_alarms", "photos_with_false_alarms"].map(|key| scenes.get(key));
+        let rate = scenes.get("false_alarms_per_photo").decimals(2);
+        print_line(format!(
+            "{photos} photos without objects: {rate} false alarms a photo ({total}, in {with_any} of them)"
+        ))?;
+    }
     let Some(parts) = figures.get("parts").known() else { return Ok(()) };
     let count = parts.get("count");
     let error = parts.get("median_error").percent();

@@ -160,6 +160,7 @@ fn class_facts(class: &DetectorClass) -> Value {
         "min_size": class.min_size(),
         "overlap": class.overlap(),
         "c": class.c(),
+        "has_border": class.has_border(),
         "held_out_ap": class.held_out_ap(),
     })
 }

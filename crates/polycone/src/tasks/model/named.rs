@@ -83,19 +83,24 @@ impl NamedModel {
     }
 
     /// A copy of a classifier that accepts the `share` of each known class's rows: see
-    /// [`Classifier::accepting`](crate::Classifier::accepting). For a defect model, it is the share of good photos.
+    /// [`Classifier::accepting`](crate::Classifier::accepting). For a detector, it is the share of each class's objects,
+    /// and for a defect model that of good photos.
     pub fn accepting(&self, share: f64, monitor: Monitor<'_>) -> Result<Self> {
         #[cfg(feature = "images")]
-        if let Model::Defects(model) = self.model() {
-            return Ok(Self {
-                model: Model::Defects(model.accepting(share, monitor)?).into(),
-                name: self.name.clone(),
-            });
+        match self.model() {
+            Model::Defects(model) => return Ok(self.with(Model::Defects(model.accepting(share, monitor)?))),
+            Model::Detector(detector) => return Ok(self.with(detector.accepting(share).in_file(&self.name)?.into())),
+            _ => {}
         }
         let mut model = Model::clone(&self.model);
         let classifier = model.as_classifier_mut().ok_or_else(|| self.wrong_kind("a polycone classifier", None))?;
         *classifier = classifier.accepting(share, monitor).in_file(&self.name)?;
-        Ok(Self { model: model.into(), name: self.name.clone() })
+        Ok(self.with(model))
+    }
+
+    /// Another model under its name.
+    fn with(&self, model: Model) -> Self {
+        Self { model: model.into(), name: self.name.clone() }
     }
 
     /// Saves the model, but never over the file that it came from.
@@ -150,6 +155,13 @@ impl NamedModel {
     /// Measures the model on labelled data, and writes the report if one is asked for.
     pub fn evaluate(&self, job: &Evaluate, monitor: Monitor<'_>) -> Result<Measures> {
         job.footprint().reading(self.files()).check()?;
+        #[cfg(feature = "images")]
+        require!(
+            job.negatives.is_empty()
+                || (self.model.as_kind().box_finder().is_some() && !matches!(self.model(), Model::Defects(_))),
+            Setting,
+            "negatives are for models that find objects"
+        );
         self.model.as_kind().evaluate(job, &self.name, monitor)
     }
 

@@ -1,5 +1,6 @@
 //! From pixels to cells: one pass of the network, and HOG for the finer detail, each cut down by PCA.
 
+use super::border::last_channels;
 use crate::features::{CellGrid, Encoder, Features, Handcrafted, Output, UNIT, pca_graph, tiles};
 use crate::{Image, Result, image};
 use polycone_learn::pca::Axes;
@@ -116,45 +117,56 @@ impl Describer {
         Ok(Description { cells: self.cells.apply(&full.cells)?, hog: self.hog.apply(&full.hog)? })
     }
 
-    /// A whole image on a grid of `size`, a tile at a time.
+    /// A whole image on a grid of `size`, a tile at a time. With it come so many `last` channels of the network's cells.
     pub(super) fn describe(
         &self,
         encoder: &Encoder,
         image: &Image,
         size: [usize; 2],
+        last: usize,
         monitor: Monitor<'_>,
-    ) -> Result<Description> {
+    ) -> Result<(Description, CellGrid)> {
         let in_pixels = |axis: usize, cells: usize| (cells * image.size()[axis]) as f64 / size[axis] as f64;
         let describe_tile = |tile: &tiles::Tile| {
             monitor.check()?;
             let [[x, y], [w, h]] =
                 [tile.corner(), tile.size()].map(|cells| [0, 1].map(|axis| in_pixels(axis, cells[axis])));
             let part = image.resized_part([x, y, w, h].into(), tile.size().map(|cells| cells * PIXELS_PER_CELL));
-            self.project(&Description::in_full(encoder, &part)?)
+            let full = Description::in_full(encoder, &part)?;
+            Ok((self.project(&full)?, last_channels(&full.cells, last)?))
         };
         let tiles = tiles::tiles(size, MAX_TILE);
-        let parts: Vec<Description> = tiles.par_iter().map(describe_tile).collect::<Result<_>>()?;
+        let parts: Vec<(Description, CellGrid)> = tiles.par_iter().map(describe_tile).collect::<Result<_>>()?;
 
         let mut cells = CellGrid::zeros(size, CELL_CHANNELS);
         let mut hog = CellGrid::zeros(size.map(|side| side * HOG_CELLS_PER_CELL), HOG_CHANNELS);
-        for (tile, part) in tiles.iter().zip(parts) {
+        let mut deepest = CellGrid::zeros(size, last);
+        for (tile, (part, own_deepest)) in tiles.iter().zip(parts) {
+            tile.paste(&own_deepest, &mut deepest);
             tile.paste(&part.cells, &mut cells);
             tile.paste(&part.hog, &mut hog);
         }
-        Ok(Description { cells, hog })
+        Ok((Description { cells, hog }, deepest))
     }
 
-    /// The same for an image of [`PIXELS_PER_CELL`] along each cell. A cell has its own channels, and then those of its
-    /// quarters' HOG.
-    pub(super) fn describe_in_graph<'g>(&self, encoder: &Encoder, image: Tensor<'g>) -> Result<Tensor<'g>> {
+    /// The same for an image of [`PIXELS_PER_CELL`] along each cell. A cell has its own channels, those of its
+    /// quarters' HOG, and the `last` ones.
+    pub(super) fn describe_in_graph<'g>(
+        &self,
+        encoder: &Encoder,
+        image: Tensor<'g>,
+        last: usize,
+    ) -> Result<Tensor<'g>> {
         let stride = encoder.stride()? as f32;
         let side = PIXELS_PER_CELL as f32;
-        tiles::in_graph(image.grid_size() / side, MAX_TILE, Description::BYTES_PER_CELL, |from, to| {
+        tiles::in_graph(image.grid_size() / side, MAX_TILE, Description::BYTES_PER_CELL + last, |from, to| {
             let tile = image.crop(from * side, to * side);
             let resized = image::graph::resized(tile, (to - from) * stride, Filter::PillowBicubic);
-            let cells = self.cells.apply_in_graph(encoder.cells_in_graph(resized, Output::Objects)?);
+            let full = encoder.cells_in_graph(resized, Output::Objects)?;
             let quarters = self.hog.apply_in_graph(hog_map().in_graph(tile) / UNIT).space_to_depth(HOG_CELLS_PER_CELL);
-            Ok(Tensor::concat(1, &[cells, quarters]))
+            let mut parts = vec![self.cells.apply_in_graph(full), quarters];
+            parts.extend((last > 0).then(|| full.slice(1, -(last as i64)..i64::MAX)));
+            Ok(Tensor::concat(1, &parts))
         })
     }
 

@@ -31,11 +31,14 @@ impl OnePassDetector {
 
     pub(in crate::detect) fn summaries(&self) -> Vec<DetectorClass> {
         let (min_size, overlap) = (self.min_size, self.overlap());
-        let summary = |fit: &ClassFit| DetectorClass { fit: fit.clone(), windows: Vec::new(), min_size, overlap };
-        self.classes.iter().map(summary).collect()
+        let summary = |(class, fit): (usize, &ClassFit)| {
+            let has_border = self.model.borders.get(class).is_some_and(Option::is_some);
+            DetectorClass { fit: fit.clone(), windows: Vec::new(), min_size, overlap, has_border }
+        };
+        self.classes.iter().enumerate().map(summary).collect()
     }
 
-    /// Finds objects, by falling score. `encoder` is its own network, or that with a cache.
+    /// Finds objects, and any unknown ones. `encoder` is its own network, or that with a cache.
     pub(in crate::detect) fn detect(
         &self,
         encoder: &Encoder,
@@ -45,14 +48,24 @@ impl OnePassDetector {
     ) -> Result<Vec<Detection>> {
         options.check()?;
         let overlap = options.overlap.unwrap_or(self.overlap());
-        let by_class = self.model.find(encoder, image, options.min_size, overlap, monitor)?;
+        let by_class = self.model.find(encoder, image, options.min_size, overlap, self.params.accept(), monitor)?;
         let mut found = Vec::new();
+        let mut rejected = Vec::new();
         for (ClassFit { name, calibration, .. }, hits) in self.classes.iter().zip(by_class) {
-            found.extend(hits.iter().map(|hit| Detection::rounded(name, hit.rect, calibration.score(hit.score))));
+            for (hit, margin) in hits {
+                let as_object = Detection::rounded(name, hit.rect, calibration.score(hit.score));
+                let detection = Detection::rounded(name, hit.rect, calibration.score(hit.score).min(margin));
+                if options.all || detection.score >= options.threshold {
+                    found.push(detection);
+                } else if options.unknown && as_object.score >= options.threshold {
+                    rejected.push(detection.into_unknown());
+                }
+            }
         }
-        found.retain(|detection| options.all || detection.score >= options.threshold);
         found.sort_falling(|detection| detection.score);
-        Ok(if self.exclusive { one_class_per_place(&found) } else { found })
+        let mut found = if self.exclusive { one_class_per_place(&found) } else { found };
+        found.extend(rejected);
+        Ok(found)
     }
 
     pub(in crate::detect) fn validate(&self) -> Result<()> {

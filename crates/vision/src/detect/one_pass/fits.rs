@@ -184,7 +184,8 @@ impl Fitting<'_> {
             let head = &heads.without[self.views[k].fold];
             let scores = self.in_scene(k, dense, |scene| head.score(scene, &candidates[k]));
             let by_class = hits_by_class(&candidates[k], &scores, self.classes);
-            by_class.into_iter().map(|hits| suppress(hits, self.overlap)).collect()
+            let objects = |hits: Vec<Hit>| suppress(hits.into_iter().map(|hit| (hit, ())).collect(), self.overlap);
+            by_class.into_iter().map(|hits| objects(hits).into_iter().map(|(hit, ())| hit).collect()).collect()
         };
         let mut held_out = Vec::new();
         self.each_view(|k| self.views[k].is_plain.then(|| find(k)), |found| held_out.extend(found))?;

@@ -1,7 +1,7 @@
 //! The one-pass detector: a frozen network runs once on a photo, and convex fits on its cells find the boxes.
 //!
-//! A photo goes through `describe`, `dense_head`, `propose`, `refine`, `head` and `suppress`, as `model` joins them.
-//! That is a two-stage detector, as Faster R-CNN (Ren and others, 2015) is, with these departures:
+//! A photo goes through `describe`, `dense_head`, `propose`, `refine`, `head`, `border` and `suppress`, as `model` joins
+//! them. That is a two-stage detector, as Faster R-CNN (Ren and others, 2015) is, with these departures:
 //!
 //! - The network is frozen, and every regression is a ridge fit on random ReLU features (Rahimi and Recht, 2007). So
 //!   training is convex, takes seconds, and needs few photos.
@@ -11,6 +11,7 @@
 //! Training starts in `train`, runs the network in `read`, and learns each stage in `fits`. A stage's functions whose
 //! names end in `in_graph` write it as ONNX, and its tests hold them to the native code. Boxes are in cells.
 
+mod border;
 mod budget;
 mod dense_head;
 mod describe;
@@ -33,6 +34,8 @@ mod testing;
 mod train;
 mod views;
 
+pub use border::Border;
+pub(super) use border::DEFAULT_ACCEPT;
 pub(super) use budget::Budget;
 pub use dense_head::DenseHead;
 pub use describe::{Describer, PIXELS_PER_CELL, Projection};

@@ -1,8 +1,9 @@
 //! A trained one-pass detector, and running it.
 
+use super::border::{Border, Borders};
 use super::budget::{MAX_CELLS, grid_size, pixels};
 use super::dense_head::DenseHead;
-use super::describe::{Describer, PIXELS_PER_CELL};
+use super::describe::{Describer, Description, PIXELS_PER_CELL};
 use super::head::Head;
 use super::propose::Proposer;
 use super::refine::STEPS;
@@ -83,6 +84,9 @@ pub fn hits_by_class(rects: &[Rect], scores: &[f32], classes: usize) -> Vec<Vec<
     (0..classes).map(|class| (0..rects.len()).map(|k| hit(k, class)).collect()).collect()
 }
 
+/// Each class's boxes, with their margins from its border.
+type Hits = Vec<Vec<(Hit, f32)>>;
+
 /// A network and the fits on top of it.
 #[derive(Clone)]
 pub struct OnePass {
@@ -100,6 +104,8 @@ pub struct OnePass {
     pub refiners: Vec<Regression>,
     /// From boxes to scores.
     pub head: Head,
+    /// Round each class that has one.
+    pub borders: Vec<Option<Border>>,
 }
 
 impl OnePass {
@@ -112,31 +118,32 @@ impl OnePass {
         image: &Image,
         min_size: Option<f64>,
         overlap: f64,
+        accept: f64,
         monitor: Monitor<'_>,
-    ) -> Result<Vec<Vec<Hit>>> {
+    ) -> Result<Hits> {
+        let on_grid =
+            |image: &Image, grid| self.find_on_grid(encoder, image, grid, Borders::new(&self.borders, accept), monitor);
         let mut by_class = vec![Vec::new(); self.head.cones.len()];
         for grid in self.scale.grids(image.size(), min_size) {
-            for (all, hits) in by_class.iter_mut().zip(self.find_on_grid(encoder, image, grid, monitor)?) {
+            for (all, hits) in by_class.iter_mut().zip(on_grid(image, grid)?) {
                 all.extend(hits);
             }
             if self.scale.flips {
                 let width = image.size()[0] as f64;
                 let mirror = |hit: Hit| Hit { rect: Rect { x: width - hit.rect.x - hit.rect.w, ..hit.rect }, ..hit };
-                for (all, hits) in
-                    by_class.iter_mut().zip(self.find_on_grid(encoder, &image.mirrored(), grid, monitor)?)
-                {
-                    all.extend(hits.into_iter().map(mirror));
+                for (all, hits) in by_class.iter_mut().zip(on_grid(&image.mirrored(), grid)?) {
+                    all.extend(hits.into_iter().map(|(hit, margin)| (mirror(hit), margin)));
                 }
             }
         }
         if let Some((grid, largest)) = self.scale.small_object_grid(image.size()) {
-            for (all, hits) in by_class.iter_mut().zip(self.find_on_grid(encoder, image, grid, monitor)?) {
-                all.extend(hits.into_iter().filter(|hit| hit.rect.shorter() < largest));
+            for (all, hits) in by_class.iter_mut().zip(on_grid(image, grid)?) {
+                all.extend(hits.into_iter().filter(|(hit, _)| hit.rect.shorter() < largest));
             }
         }
         let finish = |hits| {
             let mut objects = suppress(hits, overlap);
-            objects.retain(|object| min_size.is_none_or(|side| object.rect.shorter() >= side));
+            objects.retain(|(object, _)| min_size.is_none_or(|side| object.rect.shorter() >= side));
             objects
         };
         Ok(by_class.into_iter().map(finish).collect())
@@ -148,9 +155,11 @@ impl OnePass {
         encoder: &Encoder,
         image: &Image,
         grid: [usize; 2],
+        borders: Borders<'_>,
         monitor: Monitor<'_>,
-    ) -> Result<Vec<Vec<Hit>>> {
-        let description = self.describer.describe(encoder, image, grid, monitor)?.to_floats();
+    ) -> Result<Hits> {
+        let (description, deepest) = self.describer.describe(encoder, image, grid, borders.channels(), monitor)?;
+        let description = description.to_floats();
         let dense = self.dense_head.predict(&description);
         let scene = Scene::new(&description, &dense);
         let mut refined = self.proposer.propose(&scene, self.scale.proposals(grid));
@@ -162,10 +171,12 @@ impl OnePass {
         }
         let rects = self.scale.candidates(&refined, &before);
         let scores = self.head.score(&scene, &rects);
+        let margins = borders.margins(&deepest, &rects);
 
         let [across, down] = [0, 1].map(|axis| image.size()[axis] as f64 / grid[axis] as f64);
         let in_pixels = |Rect { x, y, w, h }| Rect { x: x * across, y: y * down, w: w * across, h: h * down };
-        Ok(hits_by_class(&Vec::from_iter(rects.into_iter().map(in_pixels)), &scores, self.head.cones.len()))
+        let hits = hits_by_class(&Vec::from_iter(rects.into_iter().map(in_pixels)), &scores, self.head.cones.len());
+        Ok(hits.into_iter().zip(margins).map(|(hits, margins)| hits.into_iter().zip(margins).collect()).collect())
     }
 
     /// Whether a stored one is whole, and has so many classes.
@@ -173,7 +184,11 @@ impl OnePass {
         let refiners_fit = self.refiners.len() == STEPS.len()
             && STEPS.iter().zip(&self.refiners).all(|(step, regression)| step.takes(regression));
         let finds_boxes = self.dense_head.fits(classes) && self.proposer.is_whole() && refiners_fit;
-        self.scale.is_whole() && self.describer.is_whole() && finds_boxes && self.head.fits(classes)
+        let channels = Borders::new(&self.borders, 0.0).channels();
+        let are_whole = self.borders.iter().flatten().all(|border| border.is_whole(channels));
+        let borders_fit =
+            are_whole && self.borders.len() == classes && channels <= self.describer.cells.axes.centre.len();
+        self.scale.is_whole() && self.describer.is_whole() && finds_boxes && self.head.fits(classes) && borders_fit
     }
 }
 
@@ -216,25 +231,34 @@ impl Scale {
 }
 
 impl OnePass {
-    /// The hits of every class, with their decision values.
-    pub(in crate::detect) fn find_in_graph<'g>(&self, image: Tensor<'g>, overlap: f64) -> Result<Boxes<'g>> {
+    /// The hits of every class, with their decision values, each followed by its margin.
+    pub(in crate::detect) fn find_in_graph<'g>(
+        &self,
+        image: Tensor<'g>,
+        overlap: f64,
+        accept: f64,
+    ) -> Result<Boxes<'g>> {
+        let borders = Borders::new(&self.borders, accept);
         let graph = image.graph;
         let classes = self.head.cones.len();
         let size = image.grid_size();
         let passes = self.scale.passes_in_graph(area(size));
-        let scored = graph.collect(passes.length(0), 4 + classes, |k| -> Result<_> {
+        let scored = graph.collect(passes.length(0), 4 + 2 * classes, |k| -> Result<_> {
             let [cells, is_mirrored, largest] = [0, 1, 2].map(|at| passes.row(k).entry(at));
             let grid = (size * (cells / area(size)).sqrt()).round_half_up().min(cells.floor()).max(1.0);
             let resized = image::graph::resized(image, grid * PIXELS_PER_CELL as f32, Filter::PillowBicubic);
             let width = resized.length(3);
             let columns = (width.range() - is_mirrored * (width - 1.0)).abs();
-            let description = self.describer.describe_in_graph(&self.encoder, resized.gather(3, columns.int()))?;
-            let (boxes, scores) = self.scored_boxes_in_graph(description);
+            let pixels = resized.gather(3, columns.int());
+            let description = self.describer.describe_in_graph(&self.encoder, pixels, borders.channels())?;
+            let (boxes, scores) =
+                self.scored_boxes_in_graph(description.slice(1, 0..Description::BYTES_PER_CELL as i64));
+            let margins = graph.in_scope("border", || borders.margins_in_graph(description, boxes));
 
             let [low, sides] = [boxes.low(), boxes.size()].map(|cells| cells * size / grid);
             let mirrored_low = Tensor::concat(1, &[(size - low - sides).entry(0), low.entry(1)]);
             let boxes = Boxes::new(is_mirrored.above(0.0).select(mirrored_low, low), sides);
-            Ok(Tensor::concat(1, &[boxes.0, scores * boxes.shorter().below(largest).float()]))
+            Ok(Tensor::concat(1, &[boxes.0, scores * boxes.shorter().below(largest).float(), margins]))
         })?;
         graph.in_scope("suppress", || suppress_in_graph(Boxes(scored), classes, overlap))
     }

@@ -1,5 +1,6 @@
 //! Running the network over the training views, which is most of the time that training takes.
 
+use super::border::{Embedded, last_channels};
 use super::dense_head::{is_owned, owners};
 use super::describe::{CELL_CHANNELS, Describer, Description, HOG_CELLS_PER_CELL, HOG_CHANNELS, Projection};
 use super::views::TrainingView;
@@ -25,14 +26,24 @@ pub struct Reading<'a> {
     pub monitor: Monitor<'a>,
 }
 
+/// What the network makes of the first views: all of them, unless it gets late.
+pub struct Read {
+    pub describer: Describer,
+    /// One for each view.
+    pub descriptions: Vec<Description>,
+    /// Each view's objects.
+    pub embedded: Vec<Vec<Embedded>>,
+}
+
 impl Reading<'_> {
-    /// The describer, and the descriptions of the first views: all of them, unless it gets late.
-    pub fn run(&self) -> Result<(Describer, Vec<Description>)> {
+    pub fn run(&self) -> Result<Read> {
+        let deepest_channels = self.encoder.spec()?.deepest_channels;
         let progress = self.monitor.begin(Stage::RunningNetwork, self.views.len());
         let in_full = |view: &TrainingView| {
             let full = Description::in_full(self.encoder, &view.pixels(self.photos, self.images)?)?;
+            let deepest = last_channels(&full.cells, deepest_channels.unwrap_or(full.cells.channels))?;
             progress.step()?;
-            Ok(full)
+            Ok((full, Embedded::of(view, &deepest)))
         };
         let mut cells = 0;
         let has_room = |view: &&TrainingView| {
@@ -40,13 +51,21 @@ impl Reading<'_> {
             cells - view.cells() < CELLS_IN_FULL
         };
         let first = self.in_time(0..self.views.iter().take_while(has_room).count(), in_full)?;
+        let (first, mut embedded): (Vec<_>, Vec<_>) = first.into_iter().unzip();
         let describer = self.describer(&first)?;
 
         let mut descriptions =
             first.into_par_iter().map(|full| describer.project(&full)).collect::<Result<Vec<_>>>()?;
         let rest = descriptions.len()..self.views.len();
-        descriptions.extend(self.in_time(rest, |view| describer.project(&in_full(view)?))?);
-        Ok((describer, descriptions))
+        let projected = |view: &TrainingView| {
+            let (full, objects) = in_full(view)?;
+            Ok((describer.project(&full)?, objects))
+        };
+        for (description, objects) in self.in_time(rest, projected)? {
+            descriptions.push(description);
+            embedded.push(objects);
+        }
+        Ok(Read { describer, descriptions, embedded })
     }
 
     /// The results for these views, in order, until it is late.

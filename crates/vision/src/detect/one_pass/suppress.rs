@@ -5,7 +5,8 @@ use super::head::EVEN_SCORE;
 use crate::Rect;
 use crate::Result;
 use crate::boxes::graph::{Boxes, HIT, SCORE};
-use crate::boxes::suppression::{Hit, nms_by_iou, sort_by_score};
+use crate::boxes::suppression::{Hit, kept_by_nms};
+use polycone_learn::SortByFloat;
 use polycone_nn::onnx::Tensor;
 
 /// Boxes under this score are plain background, and are never reported.
@@ -30,24 +31,31 @@ const fn decision_value(score: f32) -> f32 {
     score / EVEN_SCORE - 1.0
 }
 
-/// The objects among boxes with the head's scores, by falling score and with decision values.
-pub fn suppress(mut hits: Vec<Hit>, overlap: f64) -> Vec<Hit> {
-    hits.retain(|hit| hit.score >= MIN_SCORE);
-    sort_by_score(&mut hits);
-    let moved = Vec::from_iter(nms_by_iou(&hits, overlap).map(|hit| Hit { rect: voted(hit.rect, &hits), ..hit }));
-    let mut kept: Vec<Hit> = Vec::new();
-    for hit in nms_by_iou(&moved, overlap) {
-        let decay: f64 = kept.iter().map(|&stronger| decay_beside(stronger, hit.rect)).product();
-        kept.push(Hit { score: hit.score * decay as f32, ..hit });
+/// The objects among boxes with the head's scores, by falling score and with decision values. Each box has a value of
+/// its own that goes along with it.
+pub fn suppress<T: Copy>(mut hits: Vec<(Hit, T)>, overlap: f64) -> Vec<(Hit, T)> {
+    let nms = |hits: &[(Hit, T)]| {
+        let is_same = |(kept, _): &(Hit, T), (weaker, _): &(Hit, T)| kept.rect.iou(weaker.rect) > overlap;
+        Vec::from_iter(kept_by_nms(hits, |(hit, _)| hit.rect, is_same).copied())
+    };
+    hits.retain(|(hit, _)| hit.score >= MIN_SCORE);
+    hits.sort_falling(|(hit, _)| hit.score);
+    let mut leaders = nms(&hits);
+    leaders.iter_mut().for_each(|(leader, _)| leader.rect = voted(leader.rect, hits.iter().map(|(hit, _)| hit)));
+    let mut kept: Vec<(Hit, T)> = Vec::new();
+    for (hit, own) in nms(&leaders) {
+        let decay: f64 = kept.iter().map(|&(stronger, _)| decay_beside(stronger, hit.rect)).product();
+        kept.push((Hit { score: hit.score * decay as f32, ..hit }, own));
     }
-    sort_by_score(&mut kept);
-    kept.into_iter().map(|hit| Hit { score: decision_value(hit.score), ..hit }).collect()
+    kept.sort_falling(|(hit, _)| hit.score);
+    kept.iter_mut().for_each(|(hit, _)| hit.score = decision_value(hit.score));
+    kept
 }
 
-fn voted(rect: Rect, hits: &[Hit]) -> Rect {
+fn voted<'a>(rect: Rect, hits: impl Iterator<Item = &'a Hit>) -> Rect {
     let mut sums = [0.0; 4];
     let mut total = 0.0;
-    for hit in hits.iter().filter(|hit| hit.rect.iou(rect) > AGREEING_IOU) {
+    for hit in hits.filter(|hit| hit.rect.iou(rect) > AGREEING_IOU) {
         let weight = f64::from(hit.score).powi(VOTE_POWER);
         sums.iter_mut().zip(<[f64; 4]>::from(hit.rect)).for_each(|(sum, value)| *sum += weight * value);
         total += weight;
@@ -62,19 +70,24 @@ fn decay_beside(stronger: Hit, rect: Rect) -> f64 {
     (1.0 - for_overlap) * (1.0 - for_nesting)
 }
 
-/// The hits among boxes that are followed by each class's score.
+/// The hits among boxes that are followed by each class's score, and then by each class's margin. A hit is followed by
+/// its margin.
 pub fn suppress_in_graph(scored: Boxes<'_>, classes: usize, overlap: f64) -> Result<Boxes<'_>> {
     let graph = scored.0.graph;
     let of_class = |class| {
-        let scores = scored.0.gather(1, Tensor::int(class + SCORE as f32));
-        let hits = Boxes(Tensor::concat(1, &[scored.bare(), scores])).keep(scores.at_least(MIN_SCORE));
-        graph.collect(hits.0.length(0).min(1.0), HIT, |_| {
+        let [scores, margins] =
+            [0, classes].map(|skipped| scored.0.gather(1, Tensor::int(class + SCORE as f32 + skipped as f32)));
+        let hits = Boxes(Tensor::concat(1, &[scored.bare(), scores, margins])).keep(scores.at_least(MIN_SCORE));
+        graph.collect(hits.0.length(0).min(1.0), HIT + 1, |_| {
             let objects = voted_in_graph(hits, overlap);
             let values = decayed_in_graph(objects)? / EVEN_SCORE - 1.0;
-            Ok(Tensor::concat(1, &[objects.bare(), values, values.filled_with(0.0) + class]))
+            Ok(Tensor::concat(
+                1,
+                &[objects.bare(), values, values.filled_with(0.0) + class, objects.0.entry(SCORE + 1)],
+            ))
         })
     };
-    graph.collect(graph.list(&[classes as f32]), HIT, of_class).map(Boxes)
+    graph.collect(graph.list(&[classes as f32]), HIT + 1, of_class).map(Boxes)
 }
 
 /// By falling score.
@@ -83,8 +96,8 @@ fn voted_in_graph(hits: Boxes<'_>, overlap: f64) -> Boxes<'_> {
     let leaders = hits.nms(hits.0.entry(SCORE), overlap, count);
     let weights = (hits.0.entry(SCORE).flipped().ln() * VOTE_POWER as f32).exp();
     let weights = weights * leaders.iou(hits).above(AGREEING_IOU).float();
-    let scores = leaders.0.entry(SCORE);
-    Boxes(Tensor::concat(1, &[weights.matmul(hits.bare()) / weights.sum(1), scores])).nms(scores, overlap, count)
+    let moved = Tensor::concat(1, &[weights.matmul(hits.bare()) / weights.sum(1), leaders.0.slice(1, SCORE..i64::MAX)]);
+    Boxes(moved).nms(leaders.0.entry(SCORE), overlap, count)
 }
 
 /// A box's decay depends on the decayed scores of stronger ones. Each round settles one more link of that chain.
@@ -115,7 +128,9 @@ mod tests {
         let part = hit([2.0, 2.0, 3.0, 3.0], 0.8);
         let another = hit([20.0, 0.0, 10.0, 10.0], 0.5);
         let background = hit([40.0, 0.0, 10.0, 10.0], 0.0);
-        let kept = suppress([&object[..], &[part, another, background]].concat(), DEFAULT_OVERLAP);
+        let hits = object.into_iter().chain([part, another, background]).zip(0..).collect();
+        let (kept, positions): (Vec<Hit>, Vec<i32>) = suppress(hits, DEFAULT_OVERLAP).into_iter().unzip();
+        assert_eq!(positions, [0, 3, 2]);
         let lefts: Vec<f64> = kept.iter().map(|hit| (hit.rect.x * 100.0).round() / 100.0).collect();
         assert_eq!(lefts, [0.5, 20.0, 2.0]);
         assert!(kept[1].score == decision_value(0.5) && kept[2].score < 0.0);
@@ -135,11 +150,13 @@ mod graph_tests {
         // rten's NMS divides by the area round both boxes, which is their union only if they lie in one row.
         let rects = Vec::from_iter(near.chain(rects()).map(|rect| Rect { y: 1.0, h: 2.0, ..rect }));
         let scores = Vec::from_iter(noise(rects.len(), 0.5, 0).iter().map(|value| value + 0.4));
-        let hits = rects.iter().zip(&scores).map(|(&rect, &score)| Hit { rect, score });
-        let row = |hit: &Hit| [values(&[hit.rect]), vec![hit.score, 0.0]].concat();
+        let margins = noise(rects.len(), 5.0, 1);
+        let hits = rects.iter().zip(&scores).map(|(&rect, &score)| Hit { rect, score }).zip(margins.clone());
+        let row = |&(hit, margin): &(Hit, f32)| [values(&[hit.rect]), vec![hit.score, 0.0, margin]].concat();
         let expected = Vec::from_iter(suppress(hits.collect(), DEFAULT_OVERLAP).iter().flat_map(row));
         let found = evaluate(|graph| {
-            let scored = Tensor::concat(1, &[boxes(graph, &rects).0, graph.array(&[rects.len(), 1], &scores)]);
+            let [scores, margins] = [&scores, &margins].map(|values| graph.array(&[rects.len(), 1], values));
+            let scored = Tensor::concat(1, &[boxes(graph, &rects).0, scores, margins]);
             suppress_in_graph(Boxes(scored), 1, DEFAULT_OVERLAP).unwrap().sorted().0
         });
         assert!(max_difference(&found, &expected) < 1e-3, "{found:?} and {expected:?}");

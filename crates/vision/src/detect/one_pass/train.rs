@@ -1,5 +1,6 @@
 //! From labelled photos to a one-pass detector: what there is room and time for, and each class's threshold.
 
+use super::border::{Border, BorderExample, Embedded};
 use super::budget::{Budget, pixels};
 use super::dense_head::DenseOutput;
 use super::describe::Description;
@@ -9,11 +10,11 @@ use super::handedness::has_mirror_pair;
 use super::head::DEFAULT_C;
 use super::model::{OnePass, Scale};
 use super::partial_labels::ignoring_unlabelled_objects;
-use super::read::Reading;
+use super::read::{Read, Reading};
 use super::suppress::{DEFAULT_OVERLAP, FLOOR};
-use super::views::{TrainingView, ViewPlan, deal_folds};
+use super::views::{Target, TrainingView, ViewPlan, deal_folds};
 use crate::boxes::calibration::Calibration;
-use crate::boxes::suppression::{Hit, kept_by_nms};
+use crate::boxes::suppression::{Hit, SAME_PLACE, kept_by_nms};
 use crate::boxes::{self, MIN_SIDE};
 use crate::detect::class::ClassFit;
 use crate::detect::deadline::Deadline;
@@ -100,7 +101,7 @@ impl Job<'_> {
             is_late: &|| self.deadline.has_spent(READING_SHARE),
             monitor: monitor.part(0.0..share_of_network),
         };
-        let (describer, descriptions) = reading.run()?;
+        let Read { describer, descriptions, embedded } = reading.run()?;
         let room = examples_within((EXAMPLES_SHARE * self.cache_bytes() as f64) as usize, classes.len());
         let mut examples = budget.examples.min(room);
         if descriptions.len() < views.len() {
@@ -126,10 +127,20 @@ impl Job<'_> {
         let Fitted { dense_head, proposer, refiners, head, held_out } = Fitting { views: &views, ..fitting }.run()?;
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
         let classes = self.outcomes(&views, &classes, &held_out, is_held_out);
+        let borders = borders(&views, &embedded, &held_out, &classes, monitor)?;
         let held_out = in_photos(&views, &held_out, &classes, photos.len(), overlap);
         let detector = OnePassDetector {
             params: DetectorParams { search: Some(Search::OnePass), ..params.clone() },
-            model: Box::new(OnePass { encoder: self.encoder, scale, describer, dense_head, proposer, refiners, head }),
+            model: Box::new(OnePass {
+                encoder: self.encoder,
+                scale,
+                describer,
+                dense_head,
+                proposer,
+                refiners,
+                head,
+                borders,
+            }),
             classes,
             min_size: scale.small_side * (f64::from(usual_pixels) / cells_per_photo).sqrt(),
             exclusive: boxes::are_exclusive(self.photos),
@@ -218,6 +229,32 @@ impl Job<'_> {
         };
         classes.iter().enumerate().map(outcome).collect()
     }
+}
+
+/// Each class's border, if the class could be held out. `hits` are those of the plain views.
+fn borders(
+    views: &[TrainingView],
+    embedded: &[Vec<Embedded>],
+    hits: &[Vec<Vec<Hit>>],
+    classes: &[ClassFit],
+    monitor: Monitor<'_>,
+) -> Result<Vec<Option<Border>>> {
+    let mut by_class = Vec::from_iter(classes.iter().map(|_| Vec::new()));
+    let mut hits = hits.iter();
+    for (view, objects) in views.iter().zip(embedded) {
+        let own_hits = if view.is_plain { hits.next() } else { None };
+        for object in objects {
+            let Target { class, rect } = object.target;
+            let finds =
+                |hit: &Hit| classes[class].calibration.score(hit.score) >= 0.0 && hit.rect.iou(rect) > SAME_PLACE;
+            let is_found = own_hits.is_some_and(|hits| hits[class].iter().any(finds));
+            by_class[class].push(BorderExample { object, view, is_found });
+        }
+    }
+    let fit = |(class, examples): (&ClassFit, &Vec<_>)| {
+        class.held_out_ap.map_or(Ok(None), |_| Border::fit(examples, monitor))
+    };
+    classes.iter().zip(&by_class).map(fit).collect()
 }
 
 /// The `hits` of the plain views, as detections in their photos.

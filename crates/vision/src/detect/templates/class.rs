@@ -30,6 +30,7 @@ impl TemplateClass {
 
     pub(in crate::detect) fn summary(&self) -> DetectorClass {
         DetectorClass {
+            has_border: false,
             fit: self.fit.clone(),
             windows: self.templates.iter().map(|template| (template.shape.window, template.paired)).collect(),
             min_size: self.extent.smallest,

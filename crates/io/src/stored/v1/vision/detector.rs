@@ -262,6 +262,8 @@ pub struct DetectorParams {
     search: Option<Search>,
     #[serde(skip_serializing_if = "is_normal")]
     effort: Effort,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    accept: Option<f64>,
 }
 
 fn is_normal(effort: &Effort) -> bool {
@@ -296,6 +298,7 @@ impl From<detect::DetectorParams> for DetectorParams {
             seed: params.seed,
             search: params.search,
             effort: params.effort,
+            accept: params.accept,
         }
     }
 }
@@ -322,6 +325,7 @@ impl From<DetectorParams> for detect::DetectorParams {
         params.seed = stored.seed;
         params.search = stored.search;
         params.effort = stored.effort;
+        params.accept = stored.accept;
         if stored.search != Some(Search::OnePass) {
             params.grouping = Some(stored.grouping);
             params.rotation = Some(stored.rotation);
@@ -360,6 +364,7 @@ impl Default for DetectorParams {
             seed: 0,
             search: None,
             effort: Effort::Normal,
+            accept: None,
         }
     }
 }

@@ -31,6 +31,9 @@ pub struct OnePass {
     refiners: Vec<Regression>,
     framing: Regression,
     cones: Vec<Cone>,
+    /// One for each cone, if it was trained with borders.
+    #[serde(default)]
+    borders: Option<Vec<Option<Border>>>,
 }
 
 impl OnePass {
@@ -54,6 +57,7 @@ impl From<library::OnePass> for OnePass {
             refiners: model.refiners.into_iter().map(Into::into).collect(),
             framing: model.head.iou.into(),
             cones: model.head.cones.into_iter().map(Into::into).collect(),
+            borders: Some(model.borders.into_iter().map(|border| border.map(Into::into)).collect()),
         }
     }
 }
@@ -72,6 +76,10 @@ impl From<OnePass> for library::OnePass {
                 shapes: stored.shapes,
                 overlap: stored.overlap.into(),
                 shape_overlap: stored.shape_overlap.unwrap_or(UNSTATED_SHAPE_OVERLAP),
+            },
+            borders: match stored.borders {
+                Some(borders) => borders.into_iter().map(|border| border.map(Into::into)).collect(),
+                None => vec![None; stored.cones.len()],
             },
             refiners: stored.refiners.into_iter().map(Into::into).collect(),
             head: library::Head {
@@ -199,5 +207,24 @@ impl From<library::Cone> for Cone {
 impl From<Cone> for library::Cone {
     fn from(Cone { vertex, tilt, slope, bias }: Cone) -> Self {
         Self { vertex, tilt, slope, bias }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Border {
+    cone: Axes,
+    #[serde(with = "tensor")]
+    distances: Vec<f32>,
+}
+
+impl From<library::Border> for Border {
+    fn from(library::Border { cone, distances }: library::Border) -> Self {
+        Self { cone: cone.into(), distances }
+    }
+}
+
+impl From<Border> for library::Border {
+    fn from(Border { cone, distances }: Border) -> Self {
+        Self { cone: cone.into(), distances }
     }
 }
