@@ -41,6 +41,10 @@ const TAIL: f64 = 0.2;
 /// The tail's scale is drawn to this share of where it starts, as if by so many objects.
 const USUAL_TAIL_SCALE: f32 = 0.15;
 const PRIOR_OBJECTS: f32 = 3.0;
+/// Held-out photos share their setting, and in a new one objects move off by far more than a narrow class varies. So
+/// the scale is at least this share of the way from the tail's start to a distance at which things are of another kind.
+const SHIFT_SHARE: f32 = 0.28;
+const OTHER_KIND: f32 = 1.0;
 /// The margin of a box that lies one such scale inside the border.
 const GAIN: f32 = 3.0;
 
@@ -128,13 +132,13 @@ impl Border {
         Ok(cone.map(|cone| Self { cone, distances }))
     }
 
-    /// The distance within which this share of the class lies, and the margin for each unit of distance inside that.
+    /// The distance within which at least this share of the class lies, and the margin for each unit of distance inside that.
     fn radius_and_gain(&self, accept: f64) -> (f32, f32) {
         let quantile = |share: f64| stats::plain_quantile(self.distances.iter().copied(), share);
         let start = quantile(1.0 - TAIL);
         let excesses = Vec::from_iter(self.distances.iter().map(|far| far - start).filter(|&excess| excess > 0.0));
         let total = excesses.iter().sum::<f32>() + PRIOR_OBJECTS * USUAL_TAIL_SCALE * start;
-        let scale = (total / (excesses.len() as f32 + PRIOR_OBJECTS)).max(f32::EPSILON);
+        let scale = (total / (excesses.len() as f32 + PRIOR_OBJECTS)).max(SHIFT_SHARE * (OTHER_KIND - start));
         let scales_out = (TAIL / (1.0 - accept)).ln() as f32;
         (if scales_out > 0.0 { start + scales_out * scale } else { quantile(accept) }, GAIN / scale)
     }
@@ -243,10 +247,9 @@ mod tests {
             let margin = |_| Borders::new(&each, accept).margins(&cell(strangeness, &mut rng), &[CELL])[0][0];
             (0..TRIALS).map(margin).filter(|&margin| margin > 0.0).count() as f64 / TRIALS as f64
         };
-        for (accept, tolerance) in [(0.5, 0.07), (0.9, 0.04), (0.98, 0.02), (1.0, 0.0)] {
-            assert!((passing(accept, 0.0) - accept).abs() <= tolerance, "{accept}");
-        }
-        assert_eq!([DEFAULT_ACCEPT, 1.0].map(|accept| passing(accept, 1.5)), [0.0, 1.0]);
+        assert!([0.5, 0.8].into_iter().all(|accept| (passing(accept, 0.0) - accept).abs() < 0.07));
+        assert!([0.9, DEFAULT_ACCEPT, 1.0].into_iter().all(|accept| passing(accept, 0.0) >= accept));
+        assert_eq!([DEFAULT_ACCEPT, 1.0].map(|accept| passing(accept, 8.0)), [0.0, 1.0]);
     }
 
     #[test]
