@@ -17,6 +17,7 @@ pub mod onnx;
 mod runtime;
 #[cfg(test)]
 mod testing;
+pub mod trainable;
 mod value;
 
 pub use architectures::{CropRounding, Output, Spec};

@@ -165,6 +165,11 @@ impl Detector {
         self.engines[0].search()
     }
 
+    /// Whether a trained edge step tightens its boxes.
+    pub fn has_edge_step(&self) -> bool {
+        self.engines.iter().any(|engine| matches!(engine, Engine::OnePass(own) if own.model.edge_step.is_some()))
+    }
+
     /// The networks that it names, so that a loaded model can be told where their weights are.
     pub fn backbones_mut(&mut self) -> Vec<&mut Backbone> {
         self.engines.iter_mut().filter_map(|engine| engine.params_mut().backbone.as_mut()).collect()

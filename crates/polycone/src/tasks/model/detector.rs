@@ -141,6 +141,7 @@ impl Kind for &Detector {
     fn summarise(&self, summary: &mut Summary) {
         let params = self.params();
         summary.set("search", self.search());
+        summary.set("has_edge_step", self.has_edge_step());
         summary.set("settings", params.with_defaults());
         summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
         add_tone_range(self.tone_range(), summary);

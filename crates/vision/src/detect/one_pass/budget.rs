@@ -30,6 +30,8 @@ pub struct Budget {
     pub examples: f64,
     /// Each fit gets so many times the usual number of random ReLU features.
     pub breadth: usize,
+    /// The most steps of gradient descent for the edge step.
+    pub edge_steps: usize,
     /// Whether detection also searches each photo's mirror image.
     pub flips: bool,
     /// The cells of a further scale, for objects as small as the smallest labelled ones, or smaller.
@@ -48,6 +50,7 @@ const FAST: Budget = Budget {
     training_cells: 100_000,
     examples: 0.4,
     breadth: 1,
+    edge_steps: 300,
     flips: false,
     small_object_cells: None,
     is_steady: false,
@@ -62,6 +65,7 @@ const NORMAL: Budget = Budget {
     training_cells: 350_000,
     examples: 1.0,
     breadth: 1,
+    edge_steps: 1500,
     flips: false,
     small_object_cells: None,
     is_steady: false,
@@ -76,6 +80,7 @@ const BEST: Budget = Budget {
     training_cells: 900_000,
     examples: 2.0,
     breadth: 2,
+    edge_steps: 3600,
     flips: true,
     small_object_cells: Some(2400.0),
     is_steady: false,
@@ -83,8 +88,15 @@ const BEST: Budget = Budget {
 
 impl Budget {
     /// For training again after every photo that is labelled.
-    pub const REPEATED: Self =
-        Self { views: 100, training_cells: 80_000, examples: 0.3, flips: true, is_steady: true, ..NORMAL };
+    pub const REPEATED: Self = Self {
+        views: 100,
+        training_cells: 80_000,
+        examples: 0.3,
+        edge_steps: 0,
+        flips: true,
+        is_steady: true,
+        ..NORMAL
+    };
 
     pub fn of(effort: Effort) -> &'static Self {
         match effort {

@@ -1,6 +1,7 @@
 //! From pixels to cells: one pass of the network, and HOG for the finer detail, each cut down by PCA.
 
 use super::border::last_channels;
+use super::edge_step;
 use crate::features::{CellGrid, Encoder, Features, Handcrafted, Output, UNIT, pca_graph, tiles};
 use crate::{Image, Result, image};
 use polycone_learn::pca::Axes;
@@ -37,9 +38,13 @@ impl Description {
     /// What one cell takes.
     pub const BYTES_PER_CELL: usize = CELL_CHANNELS + HOG_CELLS_PER_CELL * HOG_CELLS_PER_CELL * HOG_CHANNELS;
 
+    /// What one of its values stands for.
+    pub fn to_float(value: i8) -> f32 {
+        f32::from(value) * INT8_SCALE
+    }
+
     pub fn to_floats(&self) -> Description<f32> {
-        let convert = |value: i8| f32::from(value) * INT8_SCALE;
-        Description { cells: self.cells.map(convert), hog: self.hog.map(convert) }
+        Description { cells: self.cells.map(Self::to_float), hog: self.hog.map(Self::to_float) }
     }
 }
 
@@ -50,6 +55,15 @@ impl Description<f32> {
         let resized = image.resized(image.size().map(|side| side / PIXELS_PER_CELL * stride));
         Ok(Self { cells: encoder.cells(resized.view(), Output::Objects)?, hog: hog_map().grid_of(image.view())? })
     }
+}
+
+/// All that detection takes from an image.
+pub struct Described {
+    pub description: Description,
+    /// The last channels of the network's cells, for the borders.
+    pub deepest: CellGrid,
+    /// For the edge step.
+    pub pixels: CellGrid<u8>,
 }
 
 /// Principal axes, partly whitened so that the lesser ones count.
@@ -117,7 +131,7 @@ impl Describer {
         Ok(Description { cells: self.cells.apply(&full.cells)?, hog: self.hog.apply(&full.hog)? })
     }
 
-    /// A whole image on a grid of `size`, a tile at a time. With it come so many `last` channels of the network's cells.
+    /// A whole image on a grid of `size`, a tile at a time. The deepest layer is so many `last` channels.
     pub(super) fn describe(
         &self,
         encoder: &Encoder,
@@ -125,7 +139,7 @@ impl Describer {
         size: [usize; 2],
         last: usize,
         monitor: Monitor<'_>,
-    ) -> Result<(Description, CellGrid)> {
+    ) -> Result<Described> {
         let in_pixels = |axis: usize, cells: usize| (cells * image.size()[axis]) as f64 / size[axis] as f64;
         let describe_tile = |tile: &tiles::Tile| {
             monitor.check()?;
@@ -133,20 +147,23 @@ impl Describer {
                 [tile.corner(), tile.size()].map(|cells| [0, 1].map(|axis| in_pixels(axis, cells[axis])));
             let part = image.resized_part([x, y, w, h].into(), tile.size().map(|cells| cells * PIXELS_PER_CELL));
             let full = Description::in_full(encoder, &part)?;
-            Ok((self.project(&full)?, last_channels(&full.cells, last)?))
+            let (deepest, pixels) = (last_channels(&full.cells, last)?, edge_step::pixels(&part, tile.size()));
+            Ok(Described { description: self.project(&full)?, deepest, pixels })
         };
         let tiles = tiles::tiles(size, MAX_TILE);
-        let parts: Vec<(Description, CellGrid)> = tiles.par_iter().map(describe_tile).collect::<Result<_>>()?;
+        let parts: Vec<Described> = tiles.par_iter().map(describe_tile).collect::<Result<_>>()?;
 
         let mut cells = CellGrid::zeros(size, CELL_CHANNELS);
         let mut hog = CellGrid::zeros(size.map(|side| side * HOG_CELLS_PER_CELL), HOG_CHANNELS);
         let mut deepest = CellGrid::zeros(size, last);
-        for (tile, (part, own_deepest)) in tiles.iter().zip(parts) {
-            tile.paste(&own_deepest, &mut deepest);
-            tile.paste(&part.cells, &mut cells);
-            tile.paste(&part.hog, &mut hog);
+        let mut pixels = CellGrid::zeros(size.map(|side| side * edge_step::PIXELS_PER_CELL), parts[0].pixels.channels);
+        for (tile, part) in tiles.iter().zip(parts) {
+            tile.paste(&part.description.cells, &mut cells);
+            tile.paste(&part.description.hog, &mut hog);
+            tile.paste(&part.deepest, &mut deepest);
+            tile.paste(&part.pixels, &mut pixels);
         }
-        Ok((Description { cells, hog }, deepest))
+        Ok(Described { description: Description { cells, hog }, deepest, pixels })
     }
 
     /// The same for an image of [`PIXELS_PER_CELL`] along each cell. A cell has its own channels, those of its

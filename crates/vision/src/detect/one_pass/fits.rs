@@ -39,6 +39,8 @@ pub struct Fitted {
     pub proposer: Proposer,
     pub refiners: Vec<Regression>,
     pub head: Head,
+    /// For each view, the boxes that the fits without its fold give the head.
+    pub candidates: Vec<Vec<Rect>>,
     /// For each plain view, each class's objects as the fits without its fold find them.
     pub held_out: Vec<Vec<Vec<Hit>>>,
 }
@@ -79,7 +81,7 @@ impl Fitting<'_> {
         let candidates: Vec<Vec<Rect>> =
             refined.par_iter().zip(&before).map(|(a, b)| self.scale.candidates(a, b)).collect();
         let (head, held_out) = self.fit_head(&dense, &candidates)?;
-        Ok(Fitted { dense_head, proposer, refiners, head, held_out })
+        Ok(Fitted { dense_head, proposer, refiners, head, candidates, held_out })
     }
 
     fn rng(&self, position: usize) -> fastrand::Rng {

@@ -1,10 +1,10 @@
 //! The one-pass detector: a frozen network runs once on a photo, and convex fits on its cells find the boxes.
 //!
-//! A photo goes through `describe`, `dense_head`, `propose`, `refine`, `head`, `border` and `suppress`, as `model` joins
-//! them. That is a two-stage detector, as Faster R-CNN (Ren and others, 2015) is, with these departures:
+//! A photo goes through `describe`, `dense_head`, `propose`, `refine`, `head`, `edge_step`, `border` and `suppress`, as
+//! `model` joins them. That is a two-stage detector, as Faster R-CNN (Ren and others, 2015) is, with these departures:
 //!
 //! - The network is frozen, and every regression is a ridge fit on random ReLU features (Rahimi and Recht, 2007). So
-//!   training is convex, takes seconds, and needs few photos.
+//!   finding objects is convex, takes seconds, and needs few photos. Only the edge step is trained by gradient descent.
 //! - Each fit learns from what the one before gave on held-out folds (stacking: Wolpert, 1992).
 //! - Boxes are classified by polyhedral cones (Cevikalp and Triggs, 2017).
 //!
@@ -16,6 +16,7 @@ mod budget;
 mod dense_head;
 mod describe;
 mod detector;
+mod edge_step;
 mod edges;
 mod fits;
 mod handedness;
@@ -40,6 +41,7 @@ pub(super) use budget::Budget;
 pub use dense_head::DenseHead;
 pub use describe::{Describer, PIXELS_PER_CELL, Projection};
 pub use detector::OnePassDetector;
+pub use edge_step::EdgeStep;
 pub use head::{Cone, Head};
 pub use model::{OnePass, Scale};
 pub use propose::Proposer;

@@ -3,7 +3,8 @@
 use super::border::{Border, Borders};
 use super::budget::{MAX_CELLS, grid_size, pixels};
 use super::dense_head::DenseHead;
-use super::describe::{Describer, Description, PIXELS_PER_CELL};
+use super::describe::{CELL_CHANNELS, Described, Describer, Description, PIXELS_PER_CELL};
+use super::edge_step::{self, EdgeStep};
 use super::head::Head;
 use super::propose::Proposer;
 use super::refine::STEPS;
@@ -27,6 +28,8 @@ const MAX_PROPOSALS: f64 = 3000.0;
 const SMALL_OBJECT_REACH: f64 = 1.5;
 /// A second scale is searched only if it has at least this many times the cells.
 const MUCH_FINER: f64 = 2.0;
+/// A box that no class scores this much is not worth tightening.
+const MIN_TIGHTENED: f32 = 0.1;
 
 /// How many cells and proposals an image gets.
 #[derive(Clone, Copy, Debug)]
@@ -104,6 +107,8 @@ pub struct OnePass {
     pub refiners: Vec<Regression>,
     /// From boxes to scores.
     pub head: Head,
+    /// From boxes to tighter ones, if that helped on held-out photos.
+    pub edge_step: Option<EdgeStep>,
     /// Round each class that has one.
     pub borders: Vec<Option<Border>>,
 }
@@ -158,7 +163,8 @@ impl OnePass {
         borders: Borders<'_>,
         monitor: Monitor<'_>,
     ) -> Result<Hits> {
-        let (description, deepest) = self.describer.describe(encoder, image, grid, borders.channels(), monitor)?;
+        let Described { description, deepest, pixels } =
+            self.describer.describe(encoder, image, grid, borders.channels(), monitor)?;
         let description = description.to_floats();
         let dense = self.dense_head.predict(&description);
         let scene = Scene::new(&description, &dense);
@@ -169,8 +175,16 @@ impl OnePass {
             before = refined;
             refined = step.refine(regression, &scene, &before);
         }
-        let rects = self.scale.candidates(&refined, &before);
+        let mut rects = self.scale.candidates(&refined, &before);
         let scores = self.head.score(&scene, &rects);
+        if let Some(step) = &self.edge_step {
+            let is_likely = |scores: &[f32]| scores.iter().any(|&score| score >= MIN_TIGHTENED);
+            let scored = rects.iter_mut().zip(scores.chunks(self.head.cones.len()));
+            let likely = Vec::from_iter(scored.filter(|(_, scores)| is_likely(scores)).map(|(rect, _)| rect));
+            let tightened =
+                step.tighten(&description.cells, &pixels, &Vec::from_iter(likely.iter().map(|rect| **rect)));
+            likely.into_iter().zip(tightened).for_each(|(rect, tight)| *rect = tight);
+        }
         let margins = borders.margins(&deepest, &rects);
 
         let [across, down] = [0, 1].map(|axis| image.size()[axis] as f64 / grid[axis] as f64);
@@ -183,7 +197,10 @@ impl OnePass {
     pub(crate) fn fits(&self, classes: usize) -> bool {
         let refiners_fit = self.refiners.len() == STEPS.len()
             && STEPS.iter().zip(&self.refiners).all(|(step, regression)| step.takes(regression));
-        let finds_boxes = self.dense_head.fits(classes) && self.proposer.is_whole() && refiners_fit;
+        let finds_boxes = self.dense_head.fits(classes)
+            && self.proposer.is_whole()
+            && refiners_fit
+            && self.edge_step.iter().all(EdgeStep::is_whole);
         let channels = Borders::new(&self.borders, 0.0).channels();
         let are_whole = self.borders.iter().flatten().all(|border| border.is_whole(channels));
         let borders_fit =
@@ -251,8 +268,15 @@ impl OnePass {
             let columns = (width.range() - is_mirrored * (width - 1.0)).abs();
             let pixels = resized.gather(3, columns.int());
             let description = self.describer.describe_in_graph(&self.encoder, pixels, borders.channels())?;
-            let (boxes, scores) =
+            let (mut boxes, scores) =
                 self.scored_boxes_in_graph(description.slice(1, 0..Description::BYTES_PER_CELL as i64));
+            if let Some(step) = &self.edge_step {
+                let cells = description.slice(1, 0..CELL_CHANNELS as i64);
+                let small =
+                    image::graph::resized(pixels, grid * edge_step::PIXELS_PER_CELL as f32, Filter::PillowBicubic);
+                let tight = graph.in_scope("edge_step", || step.tighten_in_graph(cells, small, boxes));
+                boxes = Boxes(scores.largest(1).at_least(MIN_TIGHTENED).select(tight.0, boxes.0));
+            }
             let margins = graph.in_scope("border", || borders.margins_in_graph(description, boxes));
 
             let [low, sides] = [boxes.low(), boxes.size()].map(|cells| cells * size / grid);

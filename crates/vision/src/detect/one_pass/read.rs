@@ -3,8 +3,9 @@
 use super::border::{Embedded, last_channels};
 use super::dense_head::{is_owned, owners};
 use super::describe::{CELL_CHANNELS, Describer, Description, HOG_CELLS_PER_CELL, HOG_CHANNELS, Projection};
+use super::edge_step;
 use super::views::TrainingView;
-use crate::features::Encoder;
+use crate::features::{CellGrid, Encoder};
 use crate::{ImageSource, Photo, Result};
 use polycone_learn::{Monitor, Stage};
 use rayon::prelude::*;
@@ -22,6 +23,8 @@ pub struct Reading<'a> {
     pub views: &'a [TrainingView],
     /// So many of the views are read however late it is.
     pub least: usize,
+    /// So many of them keep their pixels.
+    pub with_pixels: usize,
     pub is_late: &'a (dyn Fn() -> bool + Sync),
     pub monitor: Monitor<'a>,
 }
@@ -33,17 +36,22 @@ pub struct Read {
     pub descriptions: Vec<Description>,
     /// Each view's objects.
     pub embedded: Vec<Vec<Embedded>>,
+    /// What the edge step sees of the first views.
+    pub pixels: Vec<CellGrid<u8>>,
 }
 
 impl Reading<'_> {
     pub fn run(&self) -> Result<Read> {
         let deepest_channels = self.encoder.spec()?.deepest_channels;
         let progress = self.monitor.begin(Stage::RunningNetwork, self.views.len());
-        let in_full = |view: &TrainingView| {
-            let full = Description::in_full(self.encoder, &view.pixels(self.photos, self.images)?)?;
+        let in_full = |position: usize| {
+            let view = &self.views[position];
+            let image = view.pixels(self.photos, self.images)?;
+            let full = Description::in_full(self.encoder, &image)?;
             let deepest = last_channels(&full.cells, deepest_channels.unwrap_or(full.cells.channels))?;
+            let pixels = (position < self.with_pixels).then(|| edge_step::pixels(&image, view.size));
             progress.step()?;
-            Ok((full, Embedded::of(view, &deepest)))
+            Ok((full, (Embedded::of(view, &deepest), pixels)))
         };
         let mut cells = 0;
         let has_room = |view: &&TrainingView| {
@@ -51,34 +59,32 @@ impl Reading<'_> {
             cells - view.cells() < CELLS_IN_FULL
         };
         let first = self.in_time(0..self.views.iter().take_while(has_room).count(), in_full)?;
-        let (first, mut embedded): (Vec<_>, Vec<_>) = first.into_iter().unzip();
+        let (first, mut others): (Vec<_>, Vec<_>) = first.into_iter().unzip();
         let describer = self.describer(&first)?;
 
         let mut descriptions =
             first.into_par_iter().map(|full| describer.project(&full)).collect::<Result<Vec<_>>>()?;
-        let rest = descriptions.len()..self.views.len();
-        let projected = |view: &TrainingView| {
-            let (full, objects) = in_full(view)?;
-            Ok((describer.project(&full)?, objects))
-        };
-        for (description, objects) in self.in_time(rest, projected)? {
+        let projected =
+            |position: usize| in_full(position).and_then(|(full, other)| Ok((describer.project(&full)?, other)));
+        for (description, other) in self.in_time(descriptions.len()..self.views.len(), projected)? {
             descriptions.push(description);
-            embedded.push(objects);
+            others.push(other);
         }
-        Ok(Read { describer, descriptions, embedded })
+        let (embedded, pixels): (Vec<_>, Vec<_>) = others.into_iter().unzip();
+        Ok(Read { describer, descriptions, embedded, pixels: pixels.into_iter().flatten().collect() })
     }
 
     /// The results for these views, in order, until it is late.
     fn in_time<T: Send>(
         &self,
         positions: std::ops::Range<usize>,
-        work: impl Fn(&TrainingView) -> Result<T> + Sync,
+        work: impl Fn(usize) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let mut results = Vec::new();
         let mut position = positions.start;
         while position < positions.end && (position < self.least || !(self.is_late)()) {
             let end = positions.end.min(position + 2 * rayon::current_num_threads());
-            let batch: Vec<Result<T>> = self.views[position..end].par_iter().with_max_len(1).map(&work).collect();
+            let batch: Vec<Result<T>> = (position..end).into_par_iter().with_max_len(1).map(&work).collect();
             results.extend(batch.into_iter().collect::<Result<Vec<T>>>()?);
             position = end;
         }

@@ -5,6 +5,7 @@ use super::budget::{Budget, pixels};
 use super::dense_head::DenseOutput;
 use super::describe::Description;
 use super::detector::OnePassDetector;
+use super::edge_step::{self, EdgeTraining};
 use super::fits::{Fitted, Fitting, examples_within};
 use super::handedness::has_mirror_pair;
 use super::head::DEFAULT_C;
@@ -29,6 +30,9 @@ use std::collections::HashSet;
 
 /// Half of the cache holds the views' cells, and this share the examples of one fit.
 const EXAMPLES_SHARE: f64 = 0.3;
+/// The rest holds the pixels for the edge step, of which a cell has so many bytes.
+const PIXELS_SHARE: f64 = 0.2;
+const PIXEL_BYTES: usize = 3 * edge_step::PIXELS_PER_CELL.pow(2);
 /// However small the cache, a fit gets this share of its usual examples.
 const MIN_EXAMPLES: f64 = 0.1;
 /// The network stops at this share of the time limit, which leaves the rest to the fits.
@@ -37,6 +41,9 @@ const READING_SHARE: f64 = 0.5;
 const VIEWS_FOR_ALL_EXAMPLES: f64 = 200.0;
 /// The fits take about as long as the network does on this many cells.
 const FITS_IN_CELLS: f64 = 70_000.0;
+/// The same for one step of the edge step's training, which ends at this share of the time limit.
+const EDGE_STEP_IN_CELLS: f64 = 100.0;
+const EDGE_STEP_SHARE: f64 = 0.95;
 
 /// One pass of the network serves old and added classes alike if it has this share of the cells that the new ones want.
 const NEARLY_ENOUGH: f64 = 0.6;
@@ -91,20 +98,24 @@ impl Job<'_> {
         deal_folds(&mut views, images, monitor)?;
 
         let cells = views.iter().map(TrainingView::cells).sum::<usize>() as f64;
-        let share_of_network = cells / (cells + FITS_IN_CELLS * budget.examples);
+        let up_to_edge_step = cells + FITS_IN_CELLS * budget.examples;
+        let all_work = up_to_edge_step + EDGE_STEP_IN_CELLS * budget.edge_steps as f64;
+        let [share_of_network, end_of_fits] = [cells, up_to_edge_step].map(|work| work / all_work);
         let reading = Reading {
             encoder: &self.encoder,
             photos,
             images,
             views: &views,
             least,
+            with_pixels: views_within(&views, (PIXELS_SHARE * self.cache_bytes() as f64) as usize / PIXEL_BYTES),
             is_late: &|| self.deadline.has_spent(READING_SHARE),
             monitor: monitor.part(0.0..share_of_network),
         };
-        let Read { describer, descriptions, embedded } = reading.run()?;
+        let Read { describer, descriptions, embedded, pixels: small_images } = reading.run()?;
         let room = examples_within((EXAMPLES_SHARE * self.cache_bytes() as f64) as usize, classes.len());
         let mut examples = budget.examples.min(room);
-        if descriptions.len() < views.len() {
+        let is_cut_short = descriptions.len() < views.len();
+        if is_cut_short {
             monitor.notify(Note::TimeLimitReached);
             views.truncate(descriptions.len());
             examples = examples.min(views.len() as f64 / VIEWS_FOR_ALL_EXAMPLES);
@@ -121,10 +132,22 @@ impl Job<'_> {
             examples: examples.max(MIN_EXAMPLES),
             overlap,
             params,
-            monitor: monitor.part(share_of_network..1.0),
+            monitor: monitor.part(share_of_network..end_of_fits),
         };
         let views = ignoring_unlabelled_objects(&fitting, photos, &classes)?;
-        let Fitted { dense_head, proposer, refiners, head, held_out } = Fitting { views: &views, ..fitting }.run()?;
+        let Fitted { dense_head, proposer, refiners, head, candidates, held_out } =
+            Fitting { views: &views, ..fitting }.run()?;
+        let edge_training = EdgeTraining {
+            views: &views,
+            descriptions: &descriptions,
+            pixels: &small_images,
+            candidates: &candidates,
+            max_steps: if is_held_out && !is_cut_short { budget.edge_steps } else { 0 },
+            seed: params.seed,
+            is_late: &|| self.deadline.has_spent(EDGE_STEP_SHARE),
+            monitor: monitor.part(end_of_fits..1.0),
+        };
+        let edge_step = edge_training.run()?;
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
         let classes = self.outcomes(&views, &classes, &held_out, is_held_out);
         let borders = borders(&views, &embedded, &held_out, &classes, monitor)?;
@@ -139,6 +162,7 @@ impl Job<'_> {
                 proposer,
                 refiners,
                 head,
+                edge_step,
                 borders,
             }),
             classes,
@@ -176,12 +200,7 @@ impl Job<'_> {
     fn keep_what_fits(&self, views: &mut Vec<TrainingView>, least: usize, classes: usize) {
         let cached = self.cache_bytes() / 2 / (Description::BYTES_PER_CELL + DenseOutput::bytes_per_cell(classes));
         let affordable = self.budget.training_cells;
-        let mut cells = 0;
-        let has_room = |view: &&TrainingView| {
-            cells += view.cells();
-            cells <= cached.min(affordable)
-        };
-        let kept = views.iter().take_while(has_room).count().max(least);
+        let kept = views_within(views, cached.min(affordable)).max(least);
         let photos_in =
             |views: &[TrainingView]| HashSet::<usize>::from_iter(views.iter().map(|view| view.source)).len();
         let all_photos = photos_in(views);
@@ -280,6 +299,16 @@ fn in_photos(
         *found = kept_by_nms(found, |detection| detection.rect, is_same).cloned().collect();
     }
     by_photo
+}
+
+/// How many of the first views have no more than so many cells together.
+fn views_within(views: &[TrainingView], max_cells: usize) -> usize {
+    let mut cells = 0;
+    let has_room = |view: &&TrainingView| {
+        cells += view.cells();
+        cells <= max_cells
+    };
+    views.iter().take_while(has_room).count()
 }
 
 /// How many of the first views it takes to fill the folds and to show every class.

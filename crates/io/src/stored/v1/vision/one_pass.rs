@@ -31,6 +31,8 @@ pub struct OnePass {
     refiners: Vec<Regression>,
     framing: Regression,
     cones: Vec<Cone>,
+    #[serde(default)]
+    edge_step: Option<EdgeStep>,
     /// One for each cone, if it was trained with borders.
     #[serde(default)]
     borders: Option<Vec<Option<Border>>>,
@@ -57,6 +59,7 @@ impl From<library::OnePass> for OnePass {
             refiners: model.refiners.into_iter().map(Into::into).collect(),
             framing: model.head.iou.into(),
             cones: model.head.cones.into_iter().map(Into::into).collect(),
+            edge_step: model.edge_step.map(|step| EdgeStep { weights: step.weights }),
             borders: Some(model.borders.into_iter().map(|border| border.map(Into::into)).collect()),
         }
     }
@@ -77,6 +80,7 @@ impl From<OnePass> for library::OnePass {
                 overlap: stored.overlap.into(),
                 shape_overlap: stored.shape_overlap.unwrap_or(UNSTATED_SHAPE_OVERLAP),
             },
+            edge_step: stored.edge_step.map(|step| library::EdgeStep { weights: step.weights }),
             borders: match stored.borders {
                 Some(borders) => borders.into_iter().map(|border| border.map(Into::into)).collect(),
                 None => vec![None; stored.cones.len()],
@@ -227,4 +231,10 @@ impl From<Border> for library::Border {
     fn from(Border { cone, distances }: Border) -> Self {
         Self { cone: cone.into(), distances }
     }
+}
+
+#[derive(Serialize, Deserialize)]
+struct EdgeStep {
+    #[serde(with = "tensor")]
+    weights: Vec<f32>,
 }

@@ -1,0 +1,189 @@
+//! The edge step: a small trained network that moves each edge of a box to where its object ends.
+//!
+//! The cells and the pixels make a fine map, at half a cell. That is sampled on strips across each edge, and pooled
+//! along them, as in BorderDet (Qiu and others, 2020). A softmax over the strips then says where the edge lies, and it
+//! moves to the mean, as in Generalized Focal Loss (Li and others, 2020).
+
+mod fine_map;
+mod strips;
+mod train;
+
+pub use train::EdgeTraining;
+
+use super::describe::CELL_CHANNELS;
+use super::edges::{edges, extents, within, within_in_graph};
+use crate::boxes::graph::Boxes;
+use crate::features::CellGrid;
+use crate::{Image, Rect};
+use fine_map::{FINE_CHANNELS, FineMap, QUARTERS};
+use polycone_nn::onnx::Tensor;
+use polycone_nn::trainable::Conv;
+use std::ops::Range;
+use strips::{STRIP_CHANNELS, Strips};
+
+/// The pixels along a cell in the image that the step sees.
+pub const PIXELS_PER_CELL: usize = 8;
+/// Boxes are tightened this many at a time, which bounds the memory.
+const BOXES_AT_ONCE: usize = 64;
+
+const CELL_HIDDEN: usize = 96;
+const STEM_HIDDEN: usize = 16;
+const STRIP_HIDDEN: usize = 48;
+
+/// The network's layers, in the order of their weights.
+#[derive(Clone, Copy, strum::VariantArray)]
+enum Layer {
+    Cells,
+    Upsampling,
+    Stem,
+    StemOutput,
+    Mixing,
+    Strips,
+    StripsHidden,
+    Logits,
+}
+
+impl Layer {
+    fn conv(self) -> Conv {
+        let (window, stride, inputs, outputs) = match self {
+            Self::Cells => ([1, 1], 1, CELL_CHANNELS, CELL_HIDDEN),
+            Self::Upsampling => ([1, 1], 1, CELL_HIDDEN, QUARTERS * FINE_CHANNELS),
+            Self::Stem => ([4, 4], 2, 3, STEM_HIDDEN),
+            Self::StemOutput => ([4, 4], 2, STEM_HIDDEN, FINE_CHANNELS),
+            Self::Mixing => ([3, 3], 1, FINE_CHANNELS, FINE_CHANNELS),
+            Self::Strips => ([3, 1], 1, STRIP_CHANNELS, STRIP_HIDDEN),
+            Self::StripsHidden => ([3, 1], 1, STRIP_HIDDEN, STRIP_HIDDEN),
+            Self::Logits => ([1, 1], 1, STRIP_HIDDEN, 1),
+        };
+        Conv { window, stride, inputs, outputs }
+    }
+
+    fn all() -> impl Iterator<Item = Conv> {
+        <Self as strum::VariantArray>::VARIANTS.iter().map(|layer| layer.conv())
+    }
+
+    /// Where its weights are.
+    fn range(self) -> Range<usize> {
+        let start = Self::all().take(self as usize).map(Conv::weights).sum();
+        start..start + self.conv().weights()
+    }
+}
+
+/// An image of a grid of `size`, as the step sees it.
+pub fn pixels(image: &Image, size: [usize; 2]) -> CellGrid<u8> {
+    let size = size.map(|side| side * PIXELS_PER_CELL);
+    CellGrid { size, channels: 3, values: image.resized(size).to_rgb() }
+}
+
+/// The trained step.
+#[derive(Clone, Debug)]
+pub struct EdgeStep {
+    /// Those of every layer.
+    pub weights: Vec<f32>,
+}
+
+impl EdgeStep {
+    /// Untrained, with PyTorch's initial weights.
+    fn random(rng: &mut fastrand::Rng) -> Self {
+        let mut weights = Vec::new();
+        for conv in Layer::all() {
+            weights.extend((0..conv.weights()).map(|_| (2.0 * rng.f32() - 1.0) / (conv.fan_in() as f32).sqrt()));
+        }
+        Self { weights }
+    }
+
+    fn forward(&self, layer: Layer, x: &CellGrid) -> CellGrid {
+        layer.conv().forward(&self.weights[layer.range()], x)
+    }
+
+    /// Adds a layer's part to the `sums` of the gradient, and gives the gradient at its input `x`.
+    fn backward(&self, layer: Layer, x: &CellGrid, gradient: &CellGrid, sums: &mut [f32]) -> CellGrid {
+        layer.conv().add_weight_gradient(x, gradient, &mut sums[layer.range()]);
+        layer.conv().input_gradient(&self.weights[layer.range()], gradient)
+    }
+
+    fn in_graph<'g>(&self, layer: Layer, x: Tensor<'g>) -> Tensor<'g> {
+        layer.conv().in_graph(&self.weights[layer.range()], x)
+    }
+
+    /// The boxes with their edges moved.
+    pub(super) fn tighten(&self, cells: &CellGrid, pixels: &CellGrid<u8>, rects: &[Rect]) -> Vec<Rect> {
+        let map = FineMap::new(self, cells, pixels).output;
+        let mut tightened = Vec::new();
+        for rects in rects.chunks(BOXES_AT_ONCE) {
+            let moves = Strips::new(self, &map, rects).moves();
+            for (&rect, shares) in rects.iter().zip(moves.as_chunks::<4>().0) {
+                let edge = |k: usize| edges(rect)[k] + f64::from(shares[k]) * extents(rect)[k];
+                let is_finite = shares.iter().all(|share| share.is_finite());
+                tightened.push(if is_finite { within(std::array::from_fn(edge), cells.size) } else { rect });
+            }
+        }
+        tightened
+    }
+
+    /// The same in a graph.
+    pub(super) fn tighten_in_graph<'g>(&self, cells: Tensor<'g>, pixels: Tensor<'g>, boxes: Boxes<'g>) -> Boxes<'g> {
+        let map = fine_map::in_graph(self, cells, pixels);
+        let size = cells.grid_size();
+        let tighten = |chunk| {
+            let boxes = Boxes(chunk);
+            within_in_graph(boxes.edges() + strips::moves_in_graph(self, map, boxes) * boxes.extents(), size).0
+        };
+        Boxes(boxes.0.in_chunks(cells.graph.list(&[BOXES_AT_ONCE as f32]), 4, tighten))
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.weights.len() == Layer::Logits.range().end
+    }
+}
+
+#[cfg(test)]
+#[cfg(feature = "runtime")]
+mod tests {
+    use super::*;
+    use crate::detect::one_pass::testing::{SIZE, boxes, noise, rects, values};
+    use polycone_nn::onnx::{evaluate, max_difference};
+
+    /// Weights that are large enough to move edges, with cells and pixels.
+    fn sample() -> (EdgeStep, CellGrid, CellGrid<u8>) {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let mut step = EdgeStep::random(&mut rng);
+        step.weights.iter_mut().for_each(|weight| *weight *= 2.5);
+        let cells =
+            CellGrid { size: SIZE, channels: CELL_CHANNELS, values: noise(SIZE[0] * SIZE[1] * CELL_CHANNELS, 0.15, 0) };
+        let mut pixels = CellGrid::zeros(SIZE.map(|side| side * PIXELS_PER_CELL), 3);
+        rng.fill(&mut pixels.values);
+        (step, cells, pixels)
+    }
+
+    #[test]
+    fn the_graph_moves_edges_alike() {
+        let (step, cells, pixels) = sample();
+        let expected = values(&step.tighten(&cells, &pixels, &rects()));
+        assert!(max_difference(&expected, &values(&rects())) > 0.3);
+        let found = evaluate(|graph| {
+            step.tighten_in_graph(graph.grid(&cells), graph.grid(&pixels.map(f32::from)), boxes(graph, &rects())).0
+        });
+        assert!(max_difference(&found, &expected) < 1e-3, "{found:?} and {expected:?}");
+    }
+
+    #[test]
+    fn each_layers_gradient_equals_the_numerical_one() {
+        const STEP: f32 = 2e-3;
+        let (step, cells, pixels) = sample();
+        let pairs = Vec::from_iter(rects().into_iter().map(|rect| (rect, Rect { x: rect.x + 0.1 * rect.w, ..rect })));
+        let (_, gradient) = train::loss_and_gradient(&step, &cells, &pixels, &pairs);
+        for layer in <Layer as strum::VariantArray>::VARIANTS {
+            // Along the gradient itself, the slope is its length. Any wrong part would make that too long.
+            let own = &gradient[layer.range()];
+            let length = polycone_learn::kernels::norm(own);
+            let loss_at = |distance: f32| {
+                let mut moved = step.clone();
+                polycone_learn::kernels::add(own, distance / length, &mut moved.weights[layer.range()]);
+                train::loss_and_gradient(&moved, &cells, &pixels, &pairs).0
+            };
+            let slope = (loss_at(STEP) - loss_at(-STEP)) / (2.0 * STEP);
+            assert!((slope / length - 1.0).abs() < 0.02, "layer {}: {slope} and {length}", *layer as usize);
+        }
+    }
+}
