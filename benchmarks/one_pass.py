@@ -12,14 +12,24 @@ from common import SPEED_HEADER, Run, fastest, main, one_core, polycone, table
 from detection import labelled
 
 SETS = ["raccoon", "penn-fudan", "kangaroo", "steel", "aquarium"]
+#: These have masks too, and only their boxes are used here.
+OUTLINED_SETS = ["people", "satellite", "nuclei"]
 ABLATIONS = {
     "`--effort fast`": ["--features", "dinov2", "--effort", "fast"],
     "`--effort best`": ["--features", "dinov2", "--effort", "best"],
     "A linear head, `--method svm`": ["--features", "dinov2", "--method", "svm"],
     "`--features resnet18`": ["--features", "resnet18"],
 }
-#: YOLOv5n after 600 steps of 8 photos at 320 pixels. These are quoted: no script here fine-tunes it.
-QUOTED_YOLO = {"raccoon": "91.4 / 50.0", "kangaroo": "88.5 / 52.9", "steel": "30.1 / 9.3", "aquarium": "34.3 / 12.1"}
+#: YOLOv5n after 600 to 1,000 steps of 8 photos. These are quoted: no script here fine-tunes it.
+QUOTED_YOLO = {
+    "raccoon": "91.4 / 50.0",
+    "kangaroo": "88.5 / 52.9",
+    "steel": "30.1 / 9.3",
+    "aquarium": "52.0 / 21.4",
+    "people": "92.6 / 68.2",
+    "satellite": "83.2 / 49.1",
+    "nuclei": "80.3 / 50.1",
+}
 FEW_PHOTOS = (10, 30)
 PYRAMID = ["--features", "resnet18", "--search", "templates"]
 YOLO_SIDE = 640
@@ -49,7 +59,7 @@ def accuracy(arguments: Namespace) -> None:
         return [f"`{name}`", run.json()["search"], aps, QUOTED_YOLO.get(name), *costs]
 
     header = ["With no flags", "It takes", "AP50 / AP50:95", "YOLOv5n's, quoted", "Training, CPU seconds", "Peak MB"]
-    table("Objects that vary", header, map(row, SETS))
+    table("Objects that vary", header, map(row, SETS + OUTLINED_SETS))
 
 
 def ablations(arguments: Namespace) -> None:

@@ -105,6 +105,27 @@ def test_networks_find_the_same_boxes(settings, scene, tmp_path):
         assert [found for found in exported.detect(Image.new("RGB", size)) if found[2] > 2] == []
 
 
+@pytest.mark.usefixtures("hub")
+def test_a_border_rejects_the_same_strangers_here_and_in_the_export(scene, tmp_path):
+    images, boxes = zip(*map(scene, range(12)), strict=True)
+    Detector(features="dinov2", effort="fast").fit(images, [[box] for box in boxes]).save(tmp_path / "m")
+    tasks.adjust(tmp_path / "m", tmp_path / "strict", accept=0.01)
+    model = Detector.load(tmp_path / "strict")
+    image, (x, y, w, h) = scene(30)
+    ImageDraw.Draw(image).line([x, y, x + w, y + h], fill="red", width=5)
+    assert model.accept == 0.01 and Detector.load(tmp_path / "m").detect(image) and not model.detect(image)
+
+    (stranger,) = model.unknown(image)
+    assert (stranger.label, stranger.nearest) == (None, "object") and stranger.score < 0
+    image.save(tmp_path / "new.png")
+    (answer,) = tasks.detect(model, tmp_path / "new.png", unknown=True)[0]["boxes"]
+    assert answer == {**stranger._asdict(), "box": list(stranger.box)}
+    assert (tasks.draw(image, [stranger]) == tasks.draw(image, [answer])).all()
+    found = Exported(model, tmp_path).detect(image)
+    (score,) = [score for _, box, score in found if np.abs(box - stranger.box).max() < 3]
+    assert score == pytest.approx(stranger.score, abs=1) and found[0][2] < 0
+
+
 def nodes_of(graph):
     for node in graph.node:
         yield node

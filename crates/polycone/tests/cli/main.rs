@@ -1,5 +1,6 @@
 //! The real binary, run as users run it.
 
+mod borders;
 mod cases;
 mod classifier;
 mod columns;

@@ -1,6 +1,7 @@
 //! Floors on accuracy with real data. `POLYCONE_DATA` names the folder that holds `vectors/` and `images/`.
 
-use crate::support::{Folder, number};
+use crate::support::{Folder, list, number};
+use polycone::vision::Rect;
 use std::io::Write;
 
 fn real_data() -> Option<Folder> {
@@ -32,7 +33,7 @@ fn every_set_of_boxes_opens_as_it_lies() {
     for (set, photos, boxes) in sets {
         let found = folder.run(&format!("inspect $DATA/images/{set} --split test --json")).json_lines();
         assert_eq!(
-            (found.len(), found.iter().map(|photo| crate::support::list(&photo["boxes"]).len()).sum()),
+            (found.len(), found.iter().map(|photo| list(&photo["boxes"]).len()).sum()),
             (photos, boxes),
             "{set}"
         );
@@ -49,13 +50,48 @@ fn templates_meet_their_floors() {
     }
 }
 
+/// In each band of scores, the right boxes are as many as the scores promise, within three deviations and one box.
+fn assert_scores_are_log_odds(folder: &Folder, data: &str) {
+    let rect = |found: &serde_json::Value| Rect::from([0, 1, 2, 3].map(|k| number(&found["box"][k])));
+    let labelled = folder.run(&format!("inspect {data} --split test --json")).json_lines();
+    let found = folder.run(&format!("detect m --dataset {data} --split test --all --json")).json_lines();
+    let mut outcomes = Vec::new();
+    for (labelled, found) in labelled.iter().zip(&found) {
+        let mut objects = Vec::from_iter(list(&labelled["boxes"]).iter().map(rect));
+        for found in list(&found["boxes"]) {
+            let object = objects.iter().position(|object| object.iou(rect(found)) >= 0.5);
+            outcomes.push((number(&found["score"]), object.map(|position| objects.remove(position)).is_some()));
+        }
+    }
+    for band in [-3.0..-1.0, -1.0..1.0, 1.0..3.0, 3.0..f64::INFINITY] {
+        let own = Vec::from_iter(outcomes.iter().filter(|(score, _)| band.contains(score)));
+        let chances = own.iter().map(|(score, _)| 1.0 / (1.0 + (-score).exp()));
+        let promised: f64 = chances.clone().sum();
+        let deviation = chances.map(|chance| chance * (1.0 - chance)).sum::<f64>().sqrt();
+        let right = own.iter().filter(|(_, is_right)| *is_right).count() as f64;
+        assert!(
+            own.len() >= 5 && (right - promised).abs() <= 3.0 * deviation + 1.0,
+            "{band:?}: {right} of {}, for {promised}",
+            own.len()
+        );
+    }
+}
+
 #[test]
 fn the_default_detector_takes_the_network_for_kangaroos_and_meets_its_floors() {
     let Some(folder) = real_data() else { return };
     let trained = folder.run("train detector $DATA/images/kangaroo --split train -o m --json");
     assert_eq!(trained.says(0, &["chose the network", "of the whole run"]).json()["search"], "one-pass");
     let figures = folder.run("eval m $DATA/images/kangaroo --split test --protocol coco --json").json();
-    assert!(number(&figures["AP50"]) >= 0.84 && number(&figures["AP"]) >= 0.40, "{figures}");
+    assert!(number(&figures["AP50"]) >= 0.84 && number(&figures["AP"]) >= 0.52, "{figures}");
+
+    let strangers = |flags: &str| {
+        let folder = folder.run(&format!("eval m $DATA/images/caltech101/test/Leopards {flags} --json"));
+        number(&folder.json()["empty_scenes"]["false_alarms"])
+    };
+    let [closed, open] = ["", "--accept 1"].map(strangers);
+    assert!(open >= 20.0 && closed <= 0.5 * open, "{closed} and {open}");
+    assert_scores_are_log_odds(&folder, "$DATA/images/kangaroo");
 
     // The model has all that it needs.
     folder.write_image("blank.png", &crate::support::scene([64, 48], &[], 0));

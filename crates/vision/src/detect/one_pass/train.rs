@@ -147,9 +147,9 @@ impl Job<'_> {
             is_late: &|| self.deadline.has_spent(EDGE_STEP_SHARE),
             monitor: monitor.part(end_of_fits..1.0),
         };
-        let edge_step = edge_training.run()?;
+        let (edge_step, iou_gain) = edge_training.run()?.unzip();
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
-        let classes = self.outcomes(&views, &classes, &held_out, is_held_out);
+        let classes = self.outcomes(&views, &classes, &held_out, is_held_out, iou_gain.unwrap_or(0.0));
         let borders = borders(&views, &embedded, &held_out, &classes, monitor)?;
         let held_out = in_photos(&views, &held_out, &classes, photos.len(), overlap);
         let detector = OnePassDetector {
@@ -221,6 +221,7 @@ impl Job<'_> {
         classes: &[String],
         held_out: &[Vec<Vec<Hit>>],
         is_held_out: bool,
+        iou_gain: f64,
     ) -> Vec<ClassFit> {
         let plain: Vec<&TrainingView> = views.iter().filter(|view| view.is_plain).collect();
         let photos: Vec<Photo> = plain.iter().map(|view| view.as_photo(classes)).collect();
@@ -242,7 +243,7 @@ impl Job<'_> {
                 objects.iter().filter(is_learned).filter(|object| object.flaw(*size).is_none()).count()
             };
             let calibration = Calibration::fit(&curve.outcomes, curve.positives, FLOOR);
-            let ap = is_measured.then(|| HeldOutAp::new(&photos, &found, name));
+            let ap = is_measured.then(|| HeldOutAp::new(&photos, &found, name).tightened_by(iou_gain));
             let c = self.params.c.unwrap_or(DEFAULT_C);
             ClassFit::new(name.clone(), calibration, c, sources.iter().map(usable_in).sum(), ap)
         };

@@ -16,7 +16,7 @@ use rayon::prelude::*;
 const CROPS_PER_STEP: usize = 4;
 const BOXES_PER_CROP: usize = 12;
 /// More steps than so many for each view only learn the views by heart.
-const STEPS_PER_VIEW: usize = 6;
+const STEPS_PER_VIEW: usize = 8;
 /// The rate rises to this over the first steps, and then falls in a line to nothing.
 const RATE: f32 = 5e-3;
 const WARM_UP_STEPS: f32 = 20.0;
@@ -163,8 +163,8 @@ impl<'a> EdgeTraining<'a> {
         (0..self.pixels.len()).filter(|&k| !self.views[k].targets.is_empty()).map(example).collect()
     }
 
-    /// `None` unless it tightens the boxes of held-out photos.
-    pub fn run(&self) -> Result<Option<EdgeStep>> {
+    /// The step, and the mean IoU that it added to the boxes of held-out photos. `None` if that was next to nothing.
+    pub fn run(&self) -> Result<Option<(EdgeStep, f64)>> {
         let examples = self.examples();
         let held_out_fold = examples.first().map(|example| example.view.fold);
         let (held_out, seen): (Vec<&Example<'_>>, Vec<_>) =
@@ -180,15 +180,17 @@ impl<'a> EdgeTraining<'a> {
         let mut step = EdgeStep::random(&mut rng);
         let mut optimiser = AdamW::new(step.weights.len(), WEIGHT_DECAY);
         let trial_steps = (TRIAL_SHARE * steps as f64) as usize;
+        let mut gain = None;
         for done in 0..steps {
             if (self.is_late)() {
                 self.monitor.notify(Note::TimeLimitReached);
-                return Ok((done > trial_steps).then_some(step));
+                break;
             }
             if done == trial_steps {
                 let gains: Vec<Vec<f64>> = held_out.par_iter().map(|example| example.gains(&step)).collect();
-                if !stats::average(gains.concat()).is_some_and(|gain| gain >= MIN_GAIN) {
-                    return Ok(None);
+                gain = stats::average(gains.concat()).filter(|&gain| gain >= MIN_GAIN);
+                if gain.is_none() {
+                    break;
                 }
             }
             let taught = if done < trial_steps { &seen } else { &all };
@@ -203,6 +205,6 @@ impl<'a> EdgeTraining<'a> {
             optimiser.step(&mut step.weights, &mean, rate);
             progress.step()?;
         }
-        Ok(Some(step))
+        Ok(gain.map(|gain| (step, gain)))
     }
 }
