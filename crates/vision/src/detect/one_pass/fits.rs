@@ -39,6 +39,8 @@ pub struct Fitted {
     pub proposer: Proposer,
     pub refiners: Vec<Regression>,
     pub head: Head,
+    /// For each view, the boxes that the fits without its fold give the head.
+    pub candidates: Vec<Vec<Rect>>,
     /// For each plain view, each class's objects as the fits without its fold find them.
     pub held_out: Vec<Vec<Vec<Hit>>>,
 }
@@ -79,7 +81,7 @@ impl Fitting<'_> {
         let candidates: Vec<Vec<Rect>> =
             refined.par_iter().zip(&before).map(|(a, b)| self.scale.candidates(a, b)).collect();
         let (head, held_out) = self.fit_head(&dense, &candidates)?;
-        Ok(Fitted { dense_head, proposer, refiners, head, held_out })
+        Ok(Fitted { dense_head, proposer, refiners, head, candidates, held_out })
     }
 
     fn rng(&self, position: usize) -> fastrand::Rng {
@@ -184,7 +186,8 @@ impl Fitting<'_> {
             let head = &heads.without[self.views[k].fold];
             let scores = self.in_scene(k, dense, |scene| head.score(scene, &candidates[k]));
             let by_class = hits_by_class(&candidates[k], &scores, self.classes);
-            by_class.into_iter().map(|hits| suppress(hits, self.overlap)).collect()
+            let objects = |hits: Vec<Hit>| suppress(hits.into_iter().map(|hit| (hit, ())).collect(), self.overlap);
+            by_class.into_iter().map(|hits| objects(hits).into_iter().map(|(hit, ())| hit).collect()).collect()
         };
         let mut held_out = Vec::new();
         self.each_view(|k| self.views[k].is_plain.then(|| find(k)), |found| held_out.extend(found))?;
