@@ -24,7 +24,9 @@ HEADER = ["Detector", "On", "A linear head", "The head's cone alone", "With its 
 def some_photos(data: Path, folder: Path) -> Path:
     """A folder with the first photos of a set's test split, or of a plain folder."""
     is_labelled = any(data.glob("test.*"))
-    files = [photo["file"] for photo in labelled(data, "--split", "test")] if is_labelled else sorted(data.glob("*.jpg"))
+    files = (
+        [photo["file"] for photo in labelled(data, "--split", "test")] if is_labelled else sorted(data.glob("*.jpg"))
+    )
     folder.mkdir()
     for file in files[:MAX_PHOTOS]:
         shutil.copy(file, folder)

@@ -273,7 +273,9 @@ class Detector(_BoxEstimator):
     ) -> list[Unknown]:
         """What `detect` leaves out because it lies outside every class's border, highest-scoring first."""
         found = self._find(image, search_options(threshold, min_size, overlap, False, unknown=True))
-        return [Unknown(None, (x, y, w, h), score, name) for name, (x, y, w, h), score, _, rejected in found if rejected]
+        return [
+            Unknown(None, (x, y, w, h), score, name) for name, (x, y, w, h), score, _, rejected in found if rejected
+        ]
 
     def add_classes(self, images: Path | Iterable[Any], *labelling: Any, **options: Any) -> Detector:
         """Learn the new classes in what `fit` takes, with the model's own settings. The others stay as they are."""
