@@ -322,8 +322,8 @@ def export(model: Path | _Fitted, output: Path, *, threshold: float | None = Non
 def draw(image: Any, boxes: Iterable[Any], classes: Sequence[str] = ()) -> NDArray[np.uint8]:
     """An RGB copy of a path, an array or a Pillow image, with `boxes` on it.
 
-    Each box is a `Detection`, an `Unknown`, a `Pose`, or one of the "boxes" that `detect` returns. A label's place among
-    `classes` gives it its colour; by default they are the labels that are drawn.
+    Each box is a `Detection`, an `Unknown`, a `Pose`, or one of the "boxes" that `detect` returns. A label's place
+    among `classes` gives it its colour; by default they are the labels that are drawn.
     """
     fields = [box if isinstance(box, dict) else box._asdict() for box in boxes]
     found = [

@@ -31,11 +31,14 @@ pub struct Calibration {
     pub threshold: f32,
     /// The score of a decision value 1 above it.
     pub gain: f32,
+    /// The gain below the threshold.
+    pub gain_below: f32,
 }
 
 impl Calibration {
     /// What is assumed where nothing could be held out.
-    pub const GUESS: Self = Self { threshold: DEFAULT_THRESHOLD, gain: DEFAULT_GAIN as f32 };
+    pub const GUESS: Self =
+        Self { threshold: DEFAULT_THRESHOLD, gain: DEFAULT_GAIN as f32, gain_below: DEFAULT_GAIN as f32 };
 
     /// From detections by falling decision value, in photos with so many `objects`. `floor` is the value of those
     /// that were not reported.
@@ -51,17 +54,31 @@ impl Calibration {
         let score = |rank: usize| outcomes.get(rank).map_or(f64::from(floor), |outcome| outcome.score);
         let threshold = (objects - ranks..objects + ranks).map(score).sum::<f64>() / (2 * ranks) as f64;
         let nearby = &outcomes[..outcomes.len().min(DETECTIONS_PER_OBJECT * objects)];
-        Self { threshold: threshold as f32, gain: likeliest_gain(nearby, threshold) as f32 }
+        let gain = likeliest_gain(nearby, threshold) as f32;
+        Self { threshold: threshold as f32, gain, gain_below: gain }
+    }
+
+    /// With a gain of their own for the `outcomes` below the threshold. Values that have a floor crowd above it, and are
+    /// then far less often right than one gain would say.
+    pub fn with_gain_below(self, outcomes: &[Outcome]) -> Self {
+        let threshold = f64::from(self.threshold);
+        let below = &outcomes[outcomes.partition_point(|outcome| outcome.score >= threshold)..];
+        Self { gain_below: likeliest_gain(below, threshold) as f32, ..self }
+    }
+
+    /// Whether a higher decision value always scores higher.
+    pub fn is_rising(self) -> bool {
+        self.gain > 0.0 && self.gain_below > 0.0
     }
 
     /// The score of a decision value.
     pub fn score(self, value: f32) -> f32 {
-        self.gain * (value - self.threshold)
+        (value - self.threshold) * if value < self.threshold { self.gain_below } else { self.gain }
     }
 
     /// The decision value of a score.
     pub fn value(self, score: f32) -> f32 {
-        self.threshold + score / self.gain
+        self.threshold + score / if score < 0.0 { self.gain_below } else { self.gain }
     }
 }
 
@@ -89,6 +106,19 @@ mod tests {
         assert_eq!(Calibration::fit(outcomes.as_flattened(), 10, -1.0).threshold, 0.3);
         assert_eq!(Calibration::fit(&outcomes[0], 10, -1.0).threshold, 0.0);
         assert_eq!(Calibration::fit(&outcomes[1], 10, -1.0), Calibration::GUESS);
+    }
+
+    #[test]
+    fn weak_detections_get_the_odds_of_their_own_side() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let outcome = |rank: i32| {
+            let score = -f64::from(rank) / 4000.0;
+            Outcome { score, is_hit: rng.f64() < 1.0 / (1.0 + (-9.0 * score).exp()) }
+        };
+        let outcomes: Vec<Outcome> = (0..4000).map(outcome).collect();
+        let calibration = Calibration { threshold: 0.0, gain: 3.0, gain_below: 3.0 }.with_gain_below(&outcomes);
+        assert!(calibration.score(1.0) == 3.0 && (calibration.score(-1.0) + 9.0).abs() < 1.0, "{calibration:?}");
+        assert_eq!([-1.0, 1.0].map(|value| calibration.value(calibration.score(value))), [-1.0, 1.0]);
     }
 
     #[test]

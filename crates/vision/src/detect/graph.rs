@@ -42,7 +42,10 @@ fn detections<'g>(engine: &Engine, image: Tensor<'g>, names: &[&str]) -> Result<
         image.graph.list(&Vec::from_iter(classes.iter().copied().map(value))).gather(0, hits.0.entry(CLASS).int())
     };
     let thresholds = of_own_class(&|class| class.calibration.threshold);
-    let mut scores = (hits.0.entry(SCORE) - thresholds) * of_own_class(&|class| class.calibration.gain);
+    let above = hits.0.entry(SCORE) - thresholds;
+    let [gains, gains_below] =
+        [of_own_class(&|class| class.calibration.gain), of_own_class(&|class| class.calibration.gain_below)];
+    let mut scores = above.relu() * gains + above.min(0.0) * gains_below;
     if let Engine::OnePass(_) = engine {
         scores = scores.min(hits.0.entry(HIT as i64));
     }

@@ -70,7 +70,7 @@ impl OnePassDetector {
 
     pub(in crate::detect) fn validate(&self) -> Result<()> {
         self.params.check()?;
-        let are_calibrated = self.classes.iter().all(|class| class.calibration.gain > 0.0);
+        let are_calibrated = self.classes.iter().all(|class| class.calibration.is_rising());
         let is_whole = are_calibrated && self.model.fits(self.classes.len());
         require!(is_whole, Model, "the fits on its network have the wrong shape");
         Ok(())

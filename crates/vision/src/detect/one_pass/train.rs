@@ -242,7 +242,8 @@ impl Job<'_> {
                 let Photo { objects, size, .. } = &self.photos[source];
                 objects.iter().filter(is_learned).filter(|object| object.flaw(*size).is_none()).count()
             };
-            let calibration = Calibration::fit(&curve.outcomes, curve.positives, FLOOR);
+            let calibration =
+                Calibration::fit(&curve.outcomes, curve.positives, FLOOR).with_gain_below(&curve.outcomes);
             let ap = is_measured.then(|| HeldOutAp::new(&photos, &found, name).tightened_by(iou_gain));
             let c = self.params.c.unwrap_or(DEFAULT_C);
             ClassFit::new(name.clone(), calibration, c, sources.iter().map(usable_in).sum(), ap)

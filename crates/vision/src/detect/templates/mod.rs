@@ -99,7 +99,7 @@ impl TemplateDetector {
         let terms = if self.params.method == Method::Additive { ADDITIVE_TERMS } else { 1 };
         for class in &self.classes {
             let templates_fit = class.templates.iter().all(|template| template.fits(channels, terms));
-            let is_whole = !class.templates.is_empty() && templates_fit && class.fit.calibration.gain > 0.0;
+            let is_whole = !class.templates.is_empty() && templates_fit && class.fit.calibration.is_rising();
             require!(is_whole, Model, "the templates of class {:?} have the wrong shape", class.fit.name);
         }
         Ok(())

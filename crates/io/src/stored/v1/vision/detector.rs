@@ -130,6 +130,9 @@ pub struct DetectorClass {
     suppression: Suppression,
     threshold: f32,
     gain: f32,
+    /// The same as the `gain`, unless it is given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    gain_below: Option<f32>,
     c: f64,
     boxes: usize,
     held_out_ap: Option<f64>,
@@ -144,6 +147,7 @@ impl From<TemplateClass> for DetectorClass {
             suppression: suppression.into(),
             threshold: fit.calibration.threshold,
             gain: fit.calibration.gain,
+            gain_below: Some(fit.calibration.gain_below).filter(|&below| below != fit.calibration.gain),
             c: fit.c,
             boxes: fit.boxes,
             held_out_ap: fit.held_out_ap,
@@ -153,8 +157,8 @@ impl From<TemplateClass> for DetectorClass {
 
 impl From<DetectorClass> for TemplateClass {
     fn from(stored: DetectorClass) -> Self {
-        let DetectorClass { name, threshold, gain, c, boxes, held_out_ap, .. } = stored;
-        let calibration = Calibration { threshold, gain };
+        let DetectorClass { name, threshold, gain, gain_below, c, boxes, held_out_ap, .. } = stored;
+        let calibration = Calibration { threshold, gain, gain_below: gain_below.unwrap_or(gain) };
         Self {
             fit: ClassFit { name, calibration, c, boxes, held_out_ap, held_out_tight_ap: None },
             templates: stored.templates.into_iter().map(Into::into).collect(),
