@@ -59,7 +59,7 @@ pub struct BoxMeasures {
     /// The classes that were found and have no true box. They have no AP, and no part in the mean.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub absent_classes: Vec<AbsentClass>,
-    /// The false alarms in the photos without any object, if there are such.
+    /// The false alarms in the photos without any object, if empty scenes were given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub empty_scenes: Option<EmptyScenes>,
 }
@@ -190,6 +190,6 @@ impl BoxMeasures {
             median_error: plain_quantile(errors.iter().map(|&error| error as f32), 0.5).into(),
         });
         let absent_classes = if protocol.ignores_labels() { Vec::new() } else { voc::absent_classes(photos, found) };
-        Self { protocol, figures, parts, absent_classes, empty_scenes: EmptyScenes::new(photos, found) }
+        Self { protocol, figures, parts, absent_classes, empty_scenes: None }
     }
 }

@@ -21,6 +21,7 @@ use {
     crate::{Remedy, Stage},
     polycone_io::annotations::Dataset,
     polycone_io::report,
+    polycone_vision::metrics::empty_scenes::EmptyScenes,
     std::collections::BTreeMap,
 };
 
@@ -163,12 +164,15 @@ impl Evaluate {
         })?;
 
         let mut others = polycone_vision::boxes::classes(dataset.photos());
+        let has_scenes = others.is_empty() || !self.negatives.is_empty();
+        let empty_scenes = EmptyScenes::new(dataset.photos(), &found).filter(|_| has_scenes);
         others.retain(|class| !classes.contains(class));
         if !others.is_empty() && !self.protocol.ignores_labels() {
             monitor.notify(Note::ClassesNotInModel { classes: others });
             dataset.retain_classes(&classes);
         }
         self.write_report(model, |title| report::detector(title, finder.detector(), &dataset, &found, monitor))?;
-        Ok(Figures::Boxes(BoxMeasures::new(&dataset, &found, self.protocol, monitor)).into())
+        let measures = BoxMeasures::new(&dataset, &found, self.protocol, monitor);
+        Ok(Figures::Boxes(BoxMeasures { empty_scenes, ..measures }).into())
     }
 }

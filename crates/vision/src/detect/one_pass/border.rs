@@ -12,7 +12,7 @@ use crate::{Rect, Result, one_class};
 use polycone_learn::pca::Axes;
 use polycone_learn::regression::FOLDS;
 use polycone_learn::rows::thin;
-use polycone_learn::{Matrix, Monitor, SortByFloat, require, stats};
+use polycone_learn::{Matrix, Monitor, SortByFloat, stats};
 use polycone_nn::onnx::Tensor;
 use std::collections::HashSet;
 
@@ -47,15 +47,6 @@ const SHIFT_SHARE: f32 = 0.28;
 const OTHER_KIND: f32 = 1.0;
 /// The margin of a box that lies one such scale inside the border.
 const GAIN: f32 = 3.0;
-
-/// The last `count` channels of each cell.
-pub fn last_channels(grid: &CellGrid, count: usize) -> Result<CellGrid> {
-    let channels = grid.channels;
-    require!(count <= channels, Model, "its borders were not trained on cells of {channels} channels");
-    let mut values = Vec::with_capacity(grid.count() * count);
-    grid.values.chunks(channels).for_each(|cell| values.extend_from_slice(&cell[channels - count..]));
-    Ok(CellGrid { size: grid.size, channels: count, values })
-}
 
 /// The mean cell of each box, at unit length.
 fn embeddings(deepest: &CellGrid, rects: impl Iterator<Item = Rect>) -> Vec<Vec<f32>> {
@@ -262,6 +253,7 @@ mod tests {
     #[test]
     #[cfg(feature = "runtime")]
     fn the_graph_gives_the_same_margins() {
+        use crate::detect::one_pass::describe::last_channels;
         use crate::detect::one_pass::testing::{SIZE, boxes, noise, rects};
         use polycone_nn::onnx::{evaluate, max_difference};
 

@@ -1,7 +1,5 @@
 //! From pixels to cells: one pass of the network, and HOG for the finer detail, each cut down by PCA.
 
-use super::border::last_channels;
-use super::edge_step;
 use crate::features::{CellGrid, Encoder, Features, Handcrafted, Output, UNIT, pca_graph, tiles};
 use crate::{Image, Result, image};
 use polycone_learn::pca::Axes;
@@ -19,6 +17,8 @@ pub const HOG_CHANNELS: usize = 12;
 const HOG_CELL: usize = 8;
 /// The pixels along a network cell in the image that HOG is computed from.
 pub const PIXELS_PER_CELL: usize = HOG_CELLS_PER_CELL * HOG_CELL;
+/// The same in the image that the edge step sees.
+pub const SMALL_PIXELS_PER_CELL: usize = 8;
 /// The most cells along a tile. A transformer's attention costs the square of their number.
 pub const MAX_TILE: usize = 52;
 /// What 1 stands for in a cell's int8 values, which have an RMS length of 1 together.
@@ -26,6 +26,21 @@ const INT8_SCALE: f32 = 1.0 / 127.0;
 
 fn hog_map() -> Handcrafted {
     Handcrafted::new(Features::HogColour, HOG_CELL)
+}
+
+/// The last `count` channels of each cell.
+pub fn last_channels(grid: &CellGrid, count: usize) -> Result<CellGrid> {
+    let channels = grid.channels;
+    require!(count <= channels, Model, "its borders were not trained on cells of {channels} channels");
+    let mut values = Vec::with_capacity(grid.count() * count);
+    grid.values.chunks(channels).for_each(|cell| values.extend_from_slice(&cell[channels - count..]));
+    Ok(CellGrid { size: grid.size, channels: count, values })
+}
+
+/// An image of a grid of `size`, as the edge step sees it.
+pub fn small_image(image: &Image, size: [usize; 2]) -> CellGrid<u8> {
+    let size = size.map(|side| side * SMALL_PIXELS_PER_CELL);
+    CellGrid { size, channels: 3, values: image.resized(size).to_rgb() }
 }
 
 /// An image's cells.
@@ -147,7 +162,7 @@ impl Describer {
                 [tile.corner(), tile.size()].map(|cells| [0, 1].map(|axis| in_pixels(axis, cells[axis])));
             let part = image.resized_part([x, y, w, h].into(), tile.size().map(|cells| cells * PIXELS_PER_CELL));
             let full = Description::in_full(encoder, &part)?;
-            let (deepest, pixels) = (last_channels(&full.cells, last)?, edge_step::pixels(&part, tile.size()));
+            let (deepest, pixels) = (last_channels(&full.cells, last)?, small_image(&part, tile.size()));
             Ok(Described { description: self.project(&full)?, deepest, pixels })
         };
         let tiles = tiles::tiles(size, MAX_TILE);
@@ -156,7 +171,7 @@ impl Describer {
         let mut cells = CellGrid::zeros(size, CELL_CHANNELS);
         let mut hog = CellGrid::zeros(size.map(|side| side * HOG_CELLS_PER_CELL), HOG_CHANNELS);
         let mut deepest = CellGrid::zeros(size, last);
-        let mut pixels = CellGrid::zeros(size.map(|side| side * edge_step::PIXELS_PER_CELL), parts[0].pixels.channels);
+        let mut pixels = CellGrid::zeros(size.map(|side| side * SMALL_PIXELS_PER_CELL), parts[0].pixels.channels);
         for (tile, part) in tiles.iter().zip(parts) {
             tile.paste(&part.description.cells, &mut cells);
             tile.paste(&part.description.hog, &mut hog);

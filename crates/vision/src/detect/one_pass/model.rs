@@ -3,8 +3,8 @@
 use super::border::{Border, Borders};
 use super::budget::{MAX_CELLS, grid_size, pixels};
 use super::dense_head::DenseHead;
-use super::describe::{CELL_CHANNELS, Described, Describer, Description, PIXELS_PER_CELL};
-use super::edge_step::{self, EdgeStep};
+use super::describe::{CELL_CHANNELS, Described, Describer, Description, PIXELS_PER_CELL, SMALL_PIXELS_PER_CELL};
+use super::edge_step::EdgeStep;
 use super::head::Head;
 use super::propose::Proposer;
 use super::refine::STEPS;
@@ -272,8 +272,7 @@ impl OnePass {
                 self.scored_boxes_in_graph(description.slice(1, 0..Description::BYTES_PER_CELL as i64));
             if let Some(step) = &self.edge_step {
                 let cells = description.slice(1, 0..CELL_CHANNELS as i64);
-                let small =
-                    image::graph::resized(pixels, grid * edge_step::PIXELS_PER_CELL as f32, Filter::PillowBicubic);
+                let small = image::graph::resized(pixels, grid * SMALL_PIXELS_PER_CELL as f32, Filter::PillowBicubic);
                 let tight = graph.in_scope("edge_step", || step.tighten_in_graph(cells, small, boxes));
                 boxes = Boxes(scores.largest(1).at_least(MIN_TIGHTENED).select(tight.0, boxes.0));
             }

@@ -1,9 +1,10 @@
 //! Running the network over the training views, which is most of the time that training takes.
 
-use super::border::{Embedded, last_channels};
+use super::border::Embedded;
 use super::dense_head::{is_owned, owners};
-use super::describe::{CELL_CHANNELS, Describer, Description, HOG_CELLS_PER_CELL, HOG_CHANNELS, Projection};
-use super::edge_step;
+use super::describe::{
+    CELL_CHANNELS, Describer, Description, HOG_CELLS_PER_CELL, HOG_CHANNELS, Projection, last_channels, small_image,
+};
 use super::views::TrainingView;
 use crate::features::{CellGrid, Encoder};
 use crate::{ImageSource, Photo, Result};
@@ -49,7 +50,7 @@ impl Reading<'_> {
             let image = view.pixels(self.photos, self.images)?;
             let full = Description::in_full(self.encoder, &image)?;
             let deepest = last_channels(&full.cells, deepest_channels.unwrap_or(full.cells.channels))?;
-            let pixels = (position < self.with_pixels).then(|| edge_step::pixels(&image, view.size));
+            let pixels = (position < self.with_pixels).then(|| small_image(&image, view.size));
             progress.step()?;
             Ok((full, (Embedded::of(view, &deepest), pixels)))
         };

@@ -3,9 +3,9 @@
 use super::border::{Border, BorderExample, Embedded};
 use super::budget::{Budget, pixels};
 use super::dense_head::DenseOutput;
-use super::describe::Description;
+use super::describe::{Description, SMALL_PIXELS_PER_CELL};
 use super::detector::OnePassDetector;
-use super::edge_step::{self, EdgeTraining};
+use super::edge_step::EdgeTraining;
 use super::fits::{Fitted, Fitting, examples_within};
 use super::handedness::has_mirror_pair;
 use super::head::DEFAULT_C;
@@ -32,7 +32,7 @@ use std::collections::HashSet;
 const EXAMPLES_SHARE: f64 = 0.3;
 /// The rest holds the pixels for the edge step, of which a cell has so many bytes.
 const PIXELS_SHARE: f64 = 0.2;
-const PIXEL_BYTES: usize = 3 * edge_step::PIXELS_PER_CELL.pow(2);
+const PIXEL_BYTES: usize = 3 * SMALL_PIXELS_PER_CELL.pow(2);
 /// However small the cache, a fit gets this share of its usual examples.
 const MIN_EXAMPLES: f64 = 0.1;
 /// The network stops at this share of the time limit, which leaves the rest to the fits.

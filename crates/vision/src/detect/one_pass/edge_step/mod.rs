@@ -12,17 +12,15 @@ pub use train::EdgeTraining;
 
 use super::describe::CELL_CHANNELS;
 use super::edges::{edges, extents, within, within_in_graph};
+use crate::Rect;
 use crate::boxes::graph::Boxes;
 use crate::features::CellGrid;
-use crate::{Image, Rect};
 use fine_map::{FINE_CHANNELS, FineMap, QUARTERS};
 use polycone_nn::onnx::Tensor;
 use polycone_nn::trainable::Conv;
 use std::ops::Range;
 use strips::{STRIP_CHANNELS, Strips};
 
-/// The pixels along a cell in the image that the step sees.
-pub const PIXELS_PER_CELL: usize = 8;
 /// Boxes are tightened this many at a time, which bounds the memory.
 const BOXES_AT_ONCE: usize = 64;
 
@@ -67,12 +65,6 @@ impl Layer {
         let start = Self::all().take(self as usize).map(Conv::weights).sum();
         start..start + self.conv().weights()
     }
-}
-
-/// An image of a grid of `size`, as the step sees it.
-pub fn pixels(image: &Image, size: [usize; 2]) -> CellGrid<u8> {
-    let size = size.map(|side| side * PIXELS_PER_CELL);
-    CellGrid { size, channels: 3, values: image.resized(size).to_rgb() }
 }
 
 /// The trained step.
@@ -141,6 +133,7 @@ impl EdgeStep {
 #[cfg(feature = "runtime")]
 mod tests {
     use super::*;
+    use crate::detect::one_pass::describe::SMALL_PIXELS_PER_CELL;
     use crate::detect::one_pass::testing::{SIZE, boxes, noise, rects, values};
     use polycone_nn::onnx::{evaluate, max_difference};
 
@@ -151,7 +144,7 @@ mod tests {
         step.weights.iter_mut().for_each(|weight| *weight *= 2.5);
         let cells =
             CellGrid { size: SIZE, channels: CELL_CHANNELS, values: noise(SIZE[0] * SIZE[1] * CELL_CHANNELS, 0.15, 0) };
-        let mut pixels = CellGrid::zeros(SIZE.map(|side| side * PIXELS_PER_CELL), 3);
+        let mut pixels = CellGrid::zeros(SIZE.map(|side| side * SMALL_PIXELS_PER_CELL), 3);
         rng.fill(&mut pixels.values);
         (step, cells, pixels)
     }

@@ -1,9 +1,9 @@
 //! Training the edge step by AdamW on crops of the views, with one fold held out until it shows that the step helps.
 
+use super::EdgeStep;
 use super::fine_map::FineMap;
 use super::strips::Strips;
-use super::{EdgeStep, PIXELS_PER_CELL};
-use crate::detect::one_pass::describe::Description;
+use crate::detect::one_pass::describe::{Description, SMALL_PIXELS_PER_CELL};
 use crate::detect::one_pass::edges::{extents, jittered, move_between};
 use crate::detect::one_pass::views::TrainingView;
 use crate::features::CellGrid;
@@ -125,7 +125,7 @@ impl Example<'_> {
         for (value, draw) in cells.values.iter_mut().zip(draws) {
             *value *= if draw < DROPOUT { 0.0 } else { gain };
         }
-        let [corner, size] = [corner, size].map(|cells| cells.map(|side| side * PIXELS_PER_CELL));
+        let [corner, size] = [corner, size].map(|cells| cells.map(|side| side * SMALL_PIXELS_PER_CELL));
         loss_and_gradient(step, &cells, &cropped(self.pixels, corner, size), &pairs).1
     }
 
