@@ -20,7 +20,7 @@ const MIN_MEMBERS: usize = 8;
 const CLUSTERED: usize = 6000;
 /// The cones that measure a cell. With the nearest vertex's alone, a rare good cell that lies between two is flagged
 /// or not by a rounding error.
-const CONSULTED: usize = 4;
+const CONSULTED: usize = 8;
 
 /// The cones. A cell's distance is the least from those whose vertices are nearest to it.
 #[derive(Clone, Debug)]
