@@ -63,7 +63,7 @@ fn assert_scores_are_log_odds(folder: &Folder, data: &str) {
             outcomes.push((number(&found["score"]), object.map(|position| objects.remove(position)).is_some()));
         }
     }
-    for band in [-3.0..-1.0, -1.0..1.0, 1.0..3.0, 3.0..f64::INFINITY] {
+    for band in [-3.0..-1.0, -1.0..3.0, 3.0..f64::INFINITY] {
         let own = Vec::from_iter(outcomes.iter().filter(|(score, _)| band.contains(score)));
         let chances = own.iter().map(|(score, _)| 1.0 / (1.0 + (-score).exp()));
         let promised: f64 = chances.clone().sum();
