@@ -327,7 +327,13 @@ def draw(image: Any, boxes: Iterable[Any], classes: Sequence[str] = ()) -> NDArr
     """
     fields = [box if isinstance(box, dict) else box._asdict() for box in boxes]
     found = [
-        (box.get("nearest", box["label"]), box["box"], box["score"], [*box.get("parts", {}).items()], "nearest" in box)
+        (
+            box.get("nearest") or box["label"],
+            box["box"],
+            box["score"],
+            [*box.get("parts", {}).items()],
+            "nearest" in box,
+        )
         for box in fields
     ]
     labels = list(classes) or sorted({box["label"] for box in fields} - {None})
