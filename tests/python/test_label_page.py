@@ -99,6 +99,8 @@ def open_photo(page):
 
 def finish(page):
     name = open_photo(page)
+    # The page ignores an Enter that comes sooner than anyone can react.
+    page.wait_for_timeout(450)
     page.keyboard.press("Enter")
     expect(page.locator("#photo-name")).not_to_have_text(name)
 
@@ -259,6 +261,8 @@ def suggest(page, *boxes):
     """Stands in for the model, in the photos that are opened from now on."""
     page.unroute("**/suggestions")
     page.route("**/suggestions", lambda route: route.fulfill(json=[{"label": "cat", "box": own} for own in boxes]))
+    # The browser may let the next few requests past a new route.
+    assert any(page.evaluate("fetch('probe/suggestions').then((answer) => answer.ok)") for _ in range(100))
 
 
 def end_a_round(page, number):

@@ -73,9 +73,11 @@ export class Classes {
 
   /** @type {(classes: ClassCount[]) => void} */
   show(classes) {
-    if (JSON.stringify(classes) === JSON.stringify(this.#known)) return;
+    // One that was added and merged since the last look leaves the server's list as it was.
+    const unlisted = this.#added.filter((name) => !classes.some((own) => own.name === name));
+    if (unlisted.length === this.#added.length && JSON.stringify(classes) === JSON.stringify(this.#known)) return;
     this.#known = classes;
-    this.#added = this.#added.filter((name) => !classes.some((own) => own.name === name));
+    this.#added = unlisted;
     this.#keepChoiceValid();
   }
 
