@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, i16x16, i32x8};
 use polycone_learn::rows::for_each_row;
 use polycone_learn::{Matrix, kernel, kernels};
-use polycone_nn::{Int8Matmul, QuantizedWeights, attend_in_int16};
+use polycone_nn::{Int8Matmul, QuantizedWeights, attend_in_int8};
 use polycone_vision::Image;
 use polycone_vision::features::{FeatureMap, Features, Handcrafted};
 use polycone_vision::pyramid::{Grid, Level};
@@ -129,9 +129,6 @@ fn integers(criterion: &mut Criterion) {
             ("limit", 160 * ROUNDS, &mut || _ = black_box(integer_limit(black_box(3)))),
             ("linear scan", 4800 * 3200, &mut || scan(&linear, Care::Exact)),
             ("cone scan", 2 * 4800 * 3200, &mut || scan(&cone, Care::Exact)),
-            ("the network's attention", 2 * TOKENS * TOKENS * WIDTH, &mut || {
-                attend_in_int16([&tokens; 3], WIDTH, &mut attended)
-            }),
         ],
     );
     let mlp_weights = Vec::from_iter(noise(WIDTH * WIDE).iter().map(|value| value - 0.5));
@@ -142,6 +139,9 @@ fn integers(criterion: &mut Criterion) {
         "byte multiply-adds",
         &mut [
             ("limit", 1280 * ROUNDS, &mut byte_limit),
+            ("the network's attention", 2 * TOKENS * TOKENS * WIDTH, &mut || {
+                attend_in_int8([&tokens; 3], WIDTH, &mut attended)
+            }),
             ("the network's linear layer", TOKENS * WIDTH * WIDE, &mut || fc1.apply(&tokens, &mut hidden)),
             ("linear first stage", 4800 * 3200, &mut || scan(&linear, Care::Above(f32::MAX))),
             ("cone first stage", 2 * 4800 * 3200, &mut || scan(&cone, Care::Above(f32::MAX))),

@@ -24,7 +24,7 @@ pub use architectures::{CropRounding, Output, Spec};
 pub use checkpoint::is_safetensors;
 pub use grid::CellGrid;
 pub use kernels::int8::{Int8Matmul, QuantizedWeights};
-pub use kernels::int16_attention::attend as attend_in_int16;
+pub use kernels::int8_attention::attend as attend_in_int8;
 pub use kernels::vectors::unit_length;
 pub use network::Network;
 

@@ -3,7 +3,7 @@
 use super::linear::Linear;
 use crate::Result;
 use crate::checkpoint::{Checkpoint, check_fit};
-use crate::kernels::{HEAD_WIDTH, float_attention, int16_attention};
+use crate::kernels::{HEAD_WIDTH, float_attention, int8_attention};
 use crate::onnx::Attribute;
 use crate::value::Value;
 
@@ -28,9 +28,9 @@ impl Attention {
         let inputs = [&self.query, &self.key, &self.value].map(|layer| layer.forward(tokens));
         let attended = match tokens {
             Value::Native(tokens) => {
-                // Only x86 multiplies 16-bit integers faster than floats.
-                let is_int16 = self.query.is_int8() && cfg!(target_arch = "x86_64");
-                let attend = if is_int16 { int16_attention::attend } else { float_attention::attend };
+                // Only x86 has a kernel that multiplies bytes faster than floats.
+                let is_int8 = self.query.is_int8() && cfg!(target_arch = "x86_64");
+                let attend = if is_int8 { int8_attention::attend } else { float_attention::attend };
                 let mut attended = tokens.with_channels(tokens.channels);
                 attend(inputs.each_ref().map(|input| &input.array().values[..]), tokens.channels, &mut attended.values);
                 Value::Native(attended)
