@@ -45,9 +45,10 @@ def detectors() -> Iterator[list[str]]:
         yield [f"Raccoons, kangaroos and sea life: {measure}", ours, f"YOLOv5n, fine-tuned briefly (quoted): {theirs}"]
 
     ours, theirs = times("On kangaroo, one thread", "Training")
-    yield ["Training that detector on the kangaroos", ours, f"YOLO11n's 100 epochs: {theirs}"]
-    ours, theirs = times("On kangaroo, one thread", "A photo")
-    yield ["Running it on a photo, on one core", ours, f"YOLO11n in onnxruntime: {theirs}"]
+    yield ["Training a detector on the kangaroos", ours, f"YOLO11n's 100 epochs: {theirs}"]
+    theirs, ours, fast = (cell.partition(",")[0] for cell in cells("A photo, one thread", "Geometric mean")[:3])
+    work = "Detecting in a photo on one core, geometric mean of six sets"
+    yield [work, f"{ours}; with `--effort fast`, {fast}", f"YOLO11n in onnxruntime: {theirs}"]
 
     ours, theirs = times("Scanning, one thread unless stated", "One 80×80 EPCC template on 640×480")
     work = "Scanning 640×480 with one template, set up like dlib's: HOG, 80×80, scale step 1.2"

@@ -4,18 +4,18 @@ import os
 import tempfile
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 from common import SPEED_HEADER, Run, fastest, main, one_core, polycone, table
 from detection import labelled
+from PIL import Image
 
 SETS = ["raccoon", "penn-fudan", "kangaroo", "steel", "aquarium"]
 #: These have masks too, and only their boxes are used here.
 OUTLINED_SETS = ["people", "satellite", "nuclei"]
 ABLATIONS = {
-    "`--effort fast`": ["--features", "dinov2", "--effort", "fast"],
     "`--effort best`": ["--features", "dinov2", "--effort", "best"],
     "A linear head, `--method svm`": ["--features", "dinov2", "--method", "svm"],
     "`--features resnet18`": ["--features", "resnet18"],
@@ -30,8 +30,12 @@ QUOTED_YOLO = {
     "satellite": "83.2 / 49.1",
     "nuclei": "80.3 / 50.1",
 }
+#: Three of large objects and three of small ones.
+TIMED_SETS = ["people", "kangaroo", "steel", "aquarium", "satellite", "nuclei"]
+TIMED_PHOTOS = 40
+#: The longer side of a full HD frame.
+LARGE_SIDE = 1920
 FEW_PHOTOS = (10, 30)
-PYRAMID = ["--features", "resnet18", "--search", "templates"]
 YOLO_SIDE = 640
 YOLO_EPOCHS = 100
 TIMED_EPOCHS = 2
@@ -140,30 +144,61 @@ def yolo_training_seconds(data: Path, folder: Path) -> float:
     raise RuntimeError("YOLO's training ended early")
 
 
-@one_core()
-def speed(arguments: Namespace) -> None:
+def enlarged(file: str, folder: Path) -> str:
+    image = Image.open(file).convert("RGB")
+    size = [round(side * LARGE_SIDE / max(image.size)) for side in image.size]
+    copy = folder / f"{Path(file).stem}.jpg"
+    image.resize(size, Image.Resampling.BICUBIC).save(copy, quality=90)
+    return str(copy)
+
+
+def photo_times(data: Path, yolo: Callable[[], float]) -> tuple[list[float], str]:
+    """The seconds of a photo by default, with `--effort fast` and in YOLO, and of its large copy by default.
+
+    Then the AP of `--effort fast`.
+    """
+    files = [photo["file"] for photo in labelled(data, "--split", "test")][:TIMED_PHOTOS]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        trained(data, folder / "default")
+        trained(data, folder / "fast", "--effort", "fast")
+        timers = [detection_timer(folder / "default", files), detection_timer(folder / "fast", files), yolo]
+        with one_core():
+            times = np.min([[timer() for timer in timers] for _ in range(3)], axis=0)
+            large = detection_timer(folder / "default", [enlarged(file, folder) for file in files])()
+        return [*times, large], tested(data, folder / "fast")
+
+
+def keep_yolo_offline() -> None:
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", OMP_NUM_THREADS="1")
-    data = arguments.data / "images/kangaroo"
-    files = [photo["file"] for photo in labelled(data, "--split", "test")]
 
-    def row(task: str, other: str, ours: float, theirs: float) -> list[object]:
-        times = (f"{seconds:,.0f} s" if seconds >= 10 else f"{1000 * seconds:.1f} ms" for seconds in (ours, theirs))
-        return [task, other, *times, f"{theirs / ours:.2f}×"]
 
-    def rows(folder: Path) -> Iterator[list[object]]:
-        training = trained(data, folder / "default", "--threads", 1).seconds
-        trained(data, folder / "pyramid", *PYRAMID)
-        timers = [detection_timer(folder / "default", files), yolo_timer(folder)]
-        ours, yolo = np.min([[timer() for timer in timers] for _ in range(3)], axis=0)
-        yield row("A photo", "YOLO11n at 640 in onnxruntime", ours, yolo)
-        yield row(
-            "A photo", "polycone's templates on ResNet-18", ours, detection_timer(folder / "pyramid", files[::4])()
-        )
-        yield row("Training", "YOLO11n's 100 epochs", training, yolo_training_seconds(data, folder))
+def speed(arguments: Namespace) -> None:
+    def row(name: str, times: list[float], fast_aps: str) -> list[object]:
+        default, fast, yolo, large = times
+        ours = (f"{1000 * own:.1f} ms, {own / yolo:.2f}×" for own in (default, fast))
+        return [name, f"{1000 * yolo:.1f} ms", *ours, fast_aps, f"{1000 * large:.0f} ms, {large / default:.1f}×"]
 
+    keep_yolo_offline()
     with tempfile.TemporaryDirectory() as folder:
-        table("On kangaroo, one thread", SPEED_HEADER, rows(Path(folder)))
+        yolo = yolo_timer(Path(folder))
+        rows = {f"`{name}`": photo_times(arguments.data / "images" / name, yolo) for name in TIMED_SETS}
+    rows["Geometric mean"] = np.exp(np.log([times for times, _ in rows.values()]).mean(axis=0)).tolist(), ""
+    header = ["A photo of", "YOLO11n at 640", "No flags", "`--effort fast`", "Its AP50 / AP50:95"]
+    header.append(f"No flags, at {LARGE_SIDE} pixels")
+    table("A photo, one thread", header, (row(name, *own) for name, own in rows.items()))
+
+
+@one_core()
+def training(arguments: Namespace) -> None:
+    keep_yolo_offline()
+    data = arguments.data / "images/kangaroo"
+    with tempfile.TemporaryDirectory() as folder:
+        ours = trained(data, Path(folder, "model"), "--threads", 1).seconds
+        theirs = yolo_training_seconds(data, Path(folder))
+    row = ["Training", "YOLO11n's 100 epochs", f"{ours:,.0f} s", f"{theirs:,.0f} s", f"{theirs / ours:.2f}×"]
+    table("On kangaroo, one thread", SPEED_HEADER, [row])
 
 
 if __name__ == "__main__":
-    main(__doc__, {part.__name__: part for part in (accuracy, ablations, few, speed)})
+    main(__doc__, {part.__name__: part for part in (accuracy, ablations, few, speed, training)})

@@ -126,6 +126,36 @@ def test_a_border_rejects_the_same_strangers_here_and_in_the_export(scene, tmp_p
     assert score == pytest.approx(stranger.score, abs=1) and found[0][2] < 0
 
 
+def rings(seed, across=1, zoom=1):
+    """Small rings, one in each square of 80 pixels, and their boxes."""
+    rng = np.random.default_rng(seed)
+    image = Image.fromarray(rng.integers(100, 140, (240 * across, 320 * across, 3), np.uint8))
+    corners = np.argwhere(np.ones((4 * across, 3 * across))) * 80
+    boxes = [[*corner + rng.integers(5, 55, 2), 18, 18] for corner in corners]
+    for x, y, w, h in boxes:
+        ImageDraw.Draw(image).ellipse([x, y, x + w - 1, y + h - 1], outline="yellow", width=3)
+    return image.resize((image.width * zoom, image.height * zoom), Image.BICUBIC), np.array(boxes) * zoom
+
+
+@pytest.mark.usefixtures("hub")
+def test_a_larger_photo_may_be_a_sharper_view_or_a_wider_one(tmp_path):
+    images, boxes = zip(*map(rings, range(6)), strict=True)
+    model = Detector(features="dinov2", effort="fast").fit(images, [own.tolist() for own in boxes])
+    exported = Exported(model, tmp_path)
+    for image, truth in (rings(10, zoom=3), rings(11, across=3)):
+        ours = [found.box for found in model.detect(image)]
+        theirs = [box for _, box, score in exported.detect(image) if score > 0]
+        for found in (ours, theirs):
+            misses = np.abs(truth[:, None] - np.array(found)).max(axis=2).min(axis=1)
+            assert (misses < truth[0, 2] / 3).mean() > 0.9 and len(found) < 1.1 * len(truth)
+
+    # Only the closer search gives boxes this small, and the sharper view is spared it.
+    sharper = rings(10, zoom=6)[0]
+    forced = model.detect(sharper, threshold=-1e3, min_size=10)
+    spared = [found.box for found in model.detect(sharper, threshold=-1e3)]
+    assert len(forced) > len(spared) and len(exported.detect(sharper)) < (len(forced) + len(spared)) / 2
+
+
 def nodes_of(graph):
     for node in graph.node:
         yield node

@@ -15,6 +15,8 @@ pub(super) const ENTRY: Entry = Entry {
 
 const NORM_EPSILON: f32 = 1e-6;
 const PATCH_SIDES: RangeInclusive<usize> = 4..=64;
+/// Dense prediction takes a layer from each quarter of the depth (Ranftl and others, 2021).
+const QUARTERS: usize = 4;
 
 struct Block {
     norm1: LayerNorm,
@@ -78,6 +80,7 @@ impl Dinov2 {
         match output {
             Output::Embedding | Output::Cells => vec![last],
             Output::Objects => vec![two_thirds, last],
+            Output::Shapes => (1..=QUARTERS).map(|quarter| (last * quarter).div_ceil(QUARTERS)).collect(),
             Output::Textures => ((last / 4).max(1)..=two_thirds).collect(),
         }
     }
@@ -110,7 +113,7 @@ impl Architecture for Dinov2 {
         }
         match output {
             Output::Embedding => self.layernorm.forward(&tokens.first_token()),
-            Output::Cells | Output::Objects => Value::concat(&layers),
+            Output::Cells | Output::Objects | Output::Shapes => Value::concat(&layers),
             Output::Textures => Value::mean(&layers),
         }
     }

@@ -19,6 +19,8 @@ pub enum Output {
     Cells,
     /// Cells that say what object lies there and which part of it: several layers, each at unit length.
     Objects,
+    /// The same with earlier layers too, which know better where an object ends.
+    Shapes,
     /// Cells that say what a surface looks like. No value lies outside ±1.
     Textures,
 }
@@ -45,7 +47,7 @@ pub struct Spec {
     pub crop_rounding: CropRounding,
     /// The most cells along a side of the tiles in which templates' cells are computed.
     pub max_tile: usize,
-    /// The last channels of [`Output::Objects`], which come from its deepest layer. `None` if they all do.
+    /// The last channels of [`Output::Objects`] and [`Output::Shapes`], which come from its deepest layer. `None` if they all do.
     pub deepest_channels: Option<usize>,
     /// Whether a model that holds it keeps it in int8.
     pub is_kept_in_int8: bool,

@@ -45,6 +45,11 @@ impl<'g> Boxes<'g> {
         self.0.slice(-1, 0..4)
     }
 
+    /// Those values alone.
+    pub fn further(self) -> Tensor<'g> {
+        self.0.slice(-1, 4..i64::MAX)
+    }
+
     pub fn edges(self) -> Tensor<'g> {
         Tensor::concat(-1, &[self.low(), self.high()])
     }

@@ -54,9 +54,9 @@ pub(crate) fn kept_by_nms<T>(
     nms(boxes, rect_of, suppresses).filter_map(|(candidate, suppressor)| suppressor.is_none().then_some(candidate))
 }
 
-/// Those of `hits`, sorted by falling score, whose IoU with no kept one is above `overlap`.
-pub(crate) fn nms_by_iou(hits: &[Hit], overlap: f64) -> impl Iterator<Item = Hit> {
-    kept_by_nms(hits, |hit| hit.rect, move |kept, weaker| kept.rect.iou(weaker.rect) > overlap).copied()
+/// Those of `boxes`, sorted by falling score, whose IoU with no kept one is above `overlap`.
+pub(crate) fn nms_by_iou<T>(boxes: &[T], rect_of: fn(&T) -> Rect, overlap: f64) -> impl Iterator<Item = &T> {
+    kept_by_nms(boxes, rect_of, move |kept, weaker| rect_of(kept).iou(rect_of(weaker)) > overlap)
 }
 
 /// Sorts by falling score.

@@ -1,15 +1,16 @@
 //! Choosing between templates and one pass of a network, by how they do on held-out photos.
 
 use super::class::ClassFit;
+use super::comparison::compare;
 use super::deadline::Deadline;
 use super::detector::{Detector, Engine};
 use super::params::{DetectorParams, Effort, Search};
 use super::templates;
 use crate::features::Backbone;
 use crate::image::{Picked, Toned};
-use crate::metrics::voc::HeldOutAp;
 use crate::{Error, ImageSource, Note, Photo, Result, boxes};
-use polycone_learn::{Event, Monitor};
+use polycone_learn::{Event, Monitor, stats};
+use std::cmp::Reverse;
 use std::ops::{ControlFlow, Range};
 use std::sync::{Mutex, PoisonError};
 
@@ -24,6 +25,9 @@ const SMALL_LOSS: f64 = 0.01;
 const TRIAL_PHOTOS: usize = 32;
 /// A trial takes at least this many photos for each class.
 const TRIAL_PHOTOS_PER_CLASS: usize = 6;
+/// Of many classes, so many of the commonest are tried first. Under this AP, the others are not tried.
+const FIRST_CLASSES: usize = 2;
+const HOPELESS: f64 = 0.25;
 /// A trial mines once.
 const TRIAL_ROUNDS: usize = 1;
 /// Full training gains up to about this much on a trial.
@@ -37,6 +41,15 @@ const TEMPLATES_SHARE: f64 = 0.3;
 const TRIAL_PART: Range<f64> = 0.0..0.1;
 const EARLY_TEMPLATES_PART: Range<f64> = 0.1..0.5;
 const LATE_TEMPLATES_PART: Range<f64> = 0.85..1.0;
+
+fn shows(photo: &Photo, class: &str) -> bool {
+    photo.objects.iter().any(|object| !object.ignore && object.class() == class)
+}
+
+/// The mean over the classes that could be held out.
+fn mean_ap(classes: &[ClassFit]) -> Option<f64> {
+    stats::average(classes.iter().filter_map(|class| class.held_out_ap))
+}
 
 /// A detector, and the notes that the user gets if it is chosen.
 struct Candidate {
@@ -69,13 +82,8 @@ impl Candidate {
         Ok(Self { engine, notes: notes.into_inner().unwrap_or_else(PoisonError::into_inner) })
     }
 
-    /// The mean over the classes that could be held out.
-    fn ap(&self) -> Option<HeldOutAp> {
-        HeldOutAp::mean(self.engine.class_fits().into_iter().filter_map(ClassFit::held_out))
-    }
-
-    fn has_ap(&self, least: f64) -> bool {
-        self.ap().is_some_and(|ap| ap.loose >= least)
+    fn classes(&self) -> Vec<ClassFit> {
+        self.engine.class_fits().into_iter().cloned().collect()
     }
 
     fn chosen(self, why: Note, monitor: Monitor<'_>) -> Engine {
@@ -140,10 +148,12 @@ impl Choice<'_> {
         let deadline = Deadline::after(self.params.time_limit);
         let trial = self.trial()?;
         let mut templates = None;
-        if trial.is_none_or(|trial| trial.loose >= PROMISING) {
+        if mean_ap(&trial).is_none_or(|ap| ap >= PROMISING) {
             let early = self.templates(EARLY_TEMPLATES_PART, TEMPLATES_SHARE)?;
-            if let Some(ap) = early.ap().filter(|_| early.has_ap(NEAR_PERFECT) && self.params.effort != Effort::Best) {
-                return Ok(early.chosen(Note::TemplatesSuffice { ap: ap.loose }, monitor));
+            if let Some(ap) =
+                mean_ap(&early.classes()).filter(|&ap| ap >= NEAR_PERFECT && self.params.effort != Effort::Best)
+            {
+                return Ok(early.chosen(Note::TemplatesSuffice { ap }, monitor));
             }
             templates = Some(early);
         }
@@ -169,32 +179,53 @@ impl Choice<'_> {
             params.fit_one_pass(encoder, self.photos, self.images, Deadline::after(seconds_left), monitor)
         })?;
 
-        let is_in_reach = |trial: HeldOutAp| network.ap().is_none_or(|ap| trial.loose + GAIN_ON_TRIAL >= ap.loose);
-        if templates.is_none() && trial.is_some_and(is_in_reach) {
+        let on_trial = compare(self.photos, [&network.classes(), &trial]);
+        if templates.is_none() && on_trial.is_none_or(|[own, other]| other.loose + GAIN_ON_TRIAL >= own.loose) {
             templates = Some(self.templates(LATE_TEMPLATES_PART, 1.0)?);
         }
         Ok(self.better(network, templates, trial))
     }
 
-    /// How templates do on some of the photos. `None` where a trial would save nothing, or cannot tell.
-    fn trial(&self) -> Result<Option<HeldOutAp>> {
-        let count = TRIAL_PHOTOS.max(TRIAL_PHOTOS_PER_CLASS * boxes::classes(self.photos).len());
-        let mut picks: Vec<usize> = (0..self.photos.len()).filter(|&k| !self.photos[k].objects.is_empty()).collect();
+    /// How templates do on some of the photos. It has no class where a trial would save nothing, or cannot tell.
+    fn trial(&self) -> Result<Vec<ClassFit>> {
+        let mut classes = boxes::classes(self.photos);
+        if classes.len() > 2 * FIRST_CLASSES {
+            let photos_with = |class: &String| self.photos.iter().filter(|photo| shows(photo, class)).count();
+            classes.sort_by_cached_key(|class| Reverse(photos_with(class)));
+            let first = self.trial_of(&classes[..FIRST_CLASSES])?;
+            if mean_ap(&first).is_some_and(|ap| ap < HOPELESS) {
+                return Ok(first);
+            }
+        }
+        self.trial_of(&classes)
+    }
+
+    fn trial_of(&self, classes: &[String]) -> Result<Vec<ClassFit>> {
+        let count = TRIAL_PHOTOS.max(TRIAL_PHOTOS_PER_CLASS * classes.len());
+        let shows_any = |&photo: &usize| classes.iter().any(|class| shows(&self.photos[photo], class));
+        let mut picks = Vec::from_iter((0..self.photos.len()).filter(shows_any));
         if picks.len() <= count || self.params.time_limit.is_some() {
-            return Ok(None);
+            return Ok(Vec::new());
         }
         fastrand::Rng::with_seed(self.params.seed).shuffle(&mut picks);
         picks.truncate(count);
-        let photos = polycone_learn::rows::gather(self.photos, &picks);
+        let mut photos = polycone_learn::rows::gather(self.photos, &picks);
+        for photo in &mut photos {
+            photo.objects.retain(|object| object.ignore || classes.iter().any(|class| class == object.class()));
+        }
         let images = Picked { all: self.images, picks: &picks };
         let params =
             DetectorParams { rounds: Some(TRIAL_ROUNDS), c: Some(templates::DEFAULT_C), ..self.params.clone() };
         let fit = |monitor: Monitor<'_>| params.fit_templates(&photos, &images, monitor);
+        let among_all_photos = |class: ClassFit| {
+            let held_out_hits = class.held_out_hits.into_iter().map(|(photo, hits)| (picks[photo], hits)).collect();
+            ClassFit { held_out_hits, ..class }
+        };
         match Candidate::train(self.monitor.part(TRIAL_PART), fit) {
-            Ok(candidate) => Ok(candidate.ap()),
+            Ok(candidate) => Ok(candidate.classes().into_iter().map(among_all_photos).collect()),
             Err(Error::Cancelled) => Err(Error::Cancelled),
             // Whatever is wrong with all of the photos is reported by training on all of them.
-            Err(_) => Ok(None),
+            Err(_) => Ok(Vec::new()),
         }
     }
 
@@ -207,21 +238,17 @@ impl Choice<'_> {
         Ok(candidate)
     }
 
-    fn better(&self, network: Candidate, templates: Option<Candidate>, trial: Option<HeldOutAp>) -> Engine {
-        let network_ap = network.ap();
-        let templates_ap = templates.as_ref().map_or(trial, Candidate::ap);
-        let network_wins = match (network_ap, templates_ap) {
-            (Some(own), Some(other)) => {
-                own.merit() > other.merit() + CLEAR_LEAD && own.loose > other.loose - SMALL_LOSS
-            }
-            (own, _) => own.is_some(),
+    fn better(&self, network: Candidate, templates: Option<Candidate>, trial: Vec<ClassFit>) -> Engine {
+        let each = [network.classes(), templates.as_ref().map_or(trial, Candidate::classes)];
+        let compared = compare(self.photos, [&each[0], &each[1]]);
+        let [network_ap, templates_ap] = match compared {
+            Some(aps) => aps.map(|ap| Some(ap.loose)),
+            None => each.map(|classes| mean_ap(&classes)),
         };
-        let why = |search| Note::Chosen {
-            search,
-            network: self.backbone.name().into(),
-            network_ap: network_ap.map(|ap| ap.loose),
-            templates_ap: templates_ap.map(|ap| ap.loose),
-        };
+        let network_wins = compared.map_or(network_ap > templates_ap, |[own, other]| {
+            own.merit() > other.merit() + CLEAR_LEAD && own.loose > other.loose - SMALL_LOSS
+        });
+        let why = |search| Note::Chosen { search, network: self.backbone.name().into(), network_ap, templates_ap };
         match templates {
             Some(templates) if !network_wins => templates.chosen(why(Search::Templates), self.monitor),
             _ => network.chosen(why(Search::OnePass), self.monitor),

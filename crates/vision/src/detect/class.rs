@@ -1,7 +1,8 @@
 //! One class of a trained detector.
 
 use crate::boxes::calibration::Calibration;
-use crate::metrics::voc::HeldOutAp;
+use crate::boxes::suppression::Hit;
+use std::collections::BTreeMap;
 
 /// What training found out about a class, with either engine.
 #[derive(Clone, Debug)]
@@ -16,26 +17,12 @@ pub struct ClassFit {
     pub boxes: usize,
     /// VOC AP on training photos that were held out in turn, if there were enough of them and time to do it.
     pub held_out_ap: Option<f64>,
-    /// The mean of that AP over IoUs from 0.5 to 0.95. Only training uses it, and it is not saved.
-    pub held_out_tight_ap: Option<f64>,
+    /// What it found in those photos. Only training uses this, and it is not saved.
+    pub held_out_hits: HeldOutHits,
 }
 
-impl ClassFit {
-    pub(super) fn new(name: String, calibration: Calibration, c: f64, boxes: usize, ap: Option<HeldOutAp>) -> Self {
-        Self {
-            name,
-            calibration,
-            c,
-            boxes,
-            held_out_ap: ap.map(|ap| ap.loose),
-            held_out_tight_ap: ap.map(|ap| ap.tight),
-        }
-    }
-
-    pub(super) fn held_out(&self) -> Option<HeldOutAp> {
-        Some(HeldOutAp { loose: self.held_out_ap?, tight: self.held_out_tight_ap? })
-    }
-}
+/// A class's boxes in each photo that was held out, by the photo's position.
+pub type HeldOutHits = BTreeMap<usize, Vec<Hit>>;
 
 /// One class of a [`Detector`](crate::detect::Detector).
 #[derive(Clone, Debug)]

@@ -3,6 +3,7 @@
 mod adding;
 mod choice;
 mod class;
+mod comparison;
 mod deadline;
 mod detector;
 mod graph;

@@ -139,11 +139,6 @@ impl HeldOutAp {
         Some(Self { loose: stats::average(loose)?, tight: stats::average(tight)? })
     }
 
-    /// As it would be if each box's IoU rose by so much. The tight AP is a mean over half of the range of IoUs.
-    pub fn tightened_by(self, iou_gain: f64) -> Self {
-        Self { tight: (self.tight + self.loose * iou_gain / (1.0 - FINDING_IOU)).min(self.loose), ..self }
-    }
-
     /// One figure to compare detectors by.
     pub fn merit(self) -> f64 {
         (self.loose + self.tight) / 2.0

@@ -7,6 +7,8 @@ use super::edges::jittered;
 use super::integral::{Bins, GraphIntegral, Integral};
 use super::views::{Target, TrainingView};
 use crate::boxes::graph::Boxes;
+use crate::boxes::suppression::{Hit, SAME_PLACE};
+use crate::detect::class::ClassFit;
 use crate::features::{CellGrid, unit_length};
 use crate::{Rect, Result, one_class};
 use polycone_learn::pca::Axes;
@@ -45,8 +47,14 @@ const PRIOR_OBJECTS: f32 = 3.0;
 /// the scale is at least this share of the way from the tail's start to a distance at which things are of another kind.
 const SHIFT_SHARE: f32 = 0.28;
 const OTHER_KIND: f32 = 1.0;
-/// The margin of a box that lies one such scale inside the border.
+/// The depth of a box that lies one such scale inside the border.
 const GAIN: f32 = 3.0;
+
+/// The most that a box may score at this depth inside the border. It soon rises past any score, or the boxes that are
+/// well inside would be ranked by how usual they look, and not by how well they fit.
+fn margin(depth: f32) -> f32 {
+    (depth + depth.max(0.0) * depth).min(OPEN)
+}
 
 /// The mean cell of each box, at unit length.
 fn embeddings(deepest: &CellGrid, rects: impl Iterator<Item = Rect>) -> Vec<Vec<f32>> {
@@ -78,11 +86,11 @@ impl Embedded {
 }
 
 /// What a class's border learns from.
-pub struct BorderExample<'a> {
-    pub object: &'a Embedded,
-    pub view: &'a TrainingView,
+struct BorderExample<'a> {
+    object: &'a Embedded,
+    view: &'a TrainingView,
     /// Whether the head found it while it was held out. What it misses anyway should not widen the border.
-    pub is_found: bool,
+    is_found: bool,
 }
 
 /// One class's cone, and how far from it the class's objects lie.
@@ -105,7 +113,7 @@ fn fit_cone<'a>(examples: impl Iterator<Item = &'a BorderExample<'a>>, monitor: 
 
 impl Border {
     /// `None` if too few objects can be held out.
-    pub(super) fn fit(examples: &[BorderExample<'_>], monitor: Monitor<'_>) -> Result<Option<Self>> {
+    fn fit(examples: &[BorderExample<'_>], monitor: Monitor<'_>) -> Result<Option<Self>> {
         let folds: HashSet<usize> = examples.iter().map(|example| example.view.fold).collect();
         let found = examples.iter().filter(|example| example.is_found).count();
         let counts =
@@ -123,7 +131,7 @@ impl Border {
         Ok(cone.map(|cone| Self { cone, distances }))
     }
 
-    /// The distance within which at least this share of the class lies, and the margin for each unit of distance inside that.
+    /// The distance within which at least this share of the class lies, and the depth for each unit of distance inside that.
     fn radius_and_gain(&self, accept: f64) -> (f32, f32) {
         let quantile = |share: f64| stats::plain_quantile(self.distances.iter().copied(), share);
         let start = quantile(1.0 - TAIL);
@@ -138,6 +146,32 @@ impl Border {
         let are_distances = self.distances.iter().all(|distance| distance.is_finite() && *distance >= 0.0);
         channels > 0 && self.cone.fits(channels) && are_distances && !self.distances.is_empty()
     }
+}
+
+/// Each class's border, if the class could be held out. `hits` are those of the plain views.
+pub fn fit_all(
+    views: &[TrainingView],
+    embedded: &[Vec<Embedded>],
+    hits: &[Vec<Vec<Hit>>],
+    classes: &[ClassFit],
+    monitor: Monitor<'_>,
+) -> Result<Vec<Option<Border>>> {
+    let mut by_class = Vec::from_iter(classes.iter().map(|_| Vec::new()));
+    let mut hits = hits.iter();
+    for (view, objects) in views.iter().zip(embedded) {
+        let own_hits = if view.is_plain { hits.next() } else { None };
+        for object in objects {
+            let Target { class, rect } = object.target;
+            let finds =
+                |hit: &Hit| classes[class].calibration.score(hit.score) >= 0.0 && hit.rect.iou(rect) > SAME_PLACE;
+            let is_found = own_hits.is_some_and(|hits| hits[class].iter().any(finds));
+            by_class[class].push(BorderExample { object, view, is_found });
+        }
+    }
+    let fit = |(class, examples): (&ClassFit, &Vec<_>)| {
+        class.held_out_ap.map_or(Ok(None), |_| Border::fit(examples, monitor))
+    };
+    classes.iter().zip(&by_class).map(fit).collect()
 }
 
 /// The classes' borders, placed to let a share of each class through.
@@ -170,7 +204,7 @@ impl<'a> Borders<'a> {
         let of_class = |border: &Border| {
             let (radius, gain) = border.radius_and_gain(self.accept);
             let distances = one_class::distances(embeddings.iter().map(Vec::as_slice), &border.cone, SLOPE);
-            distances.iter().map(|distance| (gain * (radius - distance)).min(OPEN)).collect()
+            distances.iter().map(|distance| margin(gain * (radius - distance))).collect()
         };
         self.closed().map(|border| border.map_or_else(|| vec![OPEN; rects.len()], of_class)).collect()
     }
@@ -187,7 +221,8 @@ impl<'a> Borders<'a> {
                 let (radius, gain) = border.radius_and_gain(self.accept);
                 let [distances, _] =
                     one_class::distances_in_graph(embeddings, std::slice::from_ref(&border.cone), SLOPE);
-                ((radius - distances) * gain).min(OPEN)
+                let depths = (radius - distances) * gain;
+                (depths + depths.relu() * depths).min(OPEN)
             }
             None => boxes.0.entry(0).filled_with(OPEN),
         };

@@ -1,7 +1,8 @@
 //! What each effort spends, and the scale at which photos are searched.
 
-use crate::Photo;
 use crate::detect::{DetectorParams, Effort};
+use crate::features::Output;
+use crate::{Photo, Rect};
 use polycone_learn::regression::{Block, Examples, RandomFeatures};
 use polycone_learn::stats::plain_quantile;
 use std::sync::Arc;
@@ -9,7 +10,11 @@ use std::sync::Arc;
 /// The quantile of the boxes' sizes that stands for the small ones.
 const SMALL: f64 = 0.15;
 /// Enlarging a photo until a cell has fewer of its pixels a side than this shows nothing new.
-const MIN_PIXELS_PER_CELL: f64 = 7.0;
+const MIN_PIXELS_PER_CELL: f64 = 8.5;
+/// A cell with so many of a photo's pixels a side shows them at about their own size.
+const OWN_PIXELS_PER_CELL: f64 = 14.0;
+/// Objects are small if they take this share of the most cells that a photo gets for their sake.
+const SHARE_OF_AMPLE: f64 = 0.75;
 /// No photo is ever cut into more cells than this. They take about ten seconds.
 pub const MAX_CELLS: f64 = 40_000.0;
 
@@ -18,7 +23,9 @@ pub struct Budget {
     min_cells: f64,
     /// The cells along a small object, as long as a photo then has no more than `ample_cells`.
     wanted_span: f64,
-    /// The most cells that a photo gets for the sake of `wanted_span`.
+    /// The same across a narrow one, as long as the photo need not be enlarged for that.
+    wanted_width: f64,
+    /// The most cells that a photo gets for the sake of those two.
     ample_cells: f64,
     /// The cells along a small object, whatever it costs.
     needed_span: f64,
@@ -32,6 +39,10 @@ pub struct Budget {
     pub breadth: usize,
     /// The most steps of gradient descent for the edge step.
     pub edge_steps: usize,
+    /// What it takes from the network.
+    pub layers: Output,
+    /// Whether a far larger photo is searched more closely only if a part of it shows the need.
+    pub probes: bool,
     /// Whether detection also searches each photo's mirror image.
     pub flips: bool,
     /// The cells of a further scale, for objects as small as the smallest labelled ones, or smaller.
@@ -44,28 +55,34 @@ pub struct Budget {
 const FAST: Budget = Budget {
     min_cells: 160.0,
     wanted_span: 2.0,
-    ample_cells: 600.0,
-    needed_span: 1.0,
-    views: 120,
+    wanted_width: 2.0,
+    ample_cells: 240.0,
+    needed_span: 0.55,
+    views: 200,
     training_cells: 100_000,
     examples: 0.4,
     breadth: 1,
-    edge_steps: 300,
+    edge_steps: 600,
+    layers: Output::Shapes,
+    probes: true,
     flips: false,
     small_object_cells: None,
     is_steady: false,
 };
 
 const NORMAL: Budget = Budget {
-    min_cells: 300.0,
+    min_cells: 200.0,
     wanted_span: 2.5,
-    ample_cells: 1200.0,
-    needed_span: 1.4,
-    views: 300,
-    training_cells: 350_000,
+    wanted_width: 2.7,
+    ample_cells: 900.0,
+    needed_span: 1.2,
+    views: 450,
+    training_cells: 400_000,
     examples: 1.0,
     breadth: 1,
-    edge_steps: 2400,
+    edge_steps: 3000,
+    layers: Output::Shapes,
+    probes: true,
     flips: false,
     small_object_cells: None,
     is_steady: false,
@@ -74,21 +91,30 @@ const NORMAL: Budget = Budget {
 const BEST: Budget = Budget {
     min_cells: 600.0,
     wanted_span: 3.5,
+    wanted_width: 3.5,
     ample_cells: 2000.0,
     needed_span: 1.8,
-    views: 600,
+    views: 750,
     training_cells: 900_000,
     examples: 2.0,
     breadth: 2,
     edge_steps: 4800,
+    layers: Output::Shapes,
+    probes: false,
     flips: true,
     small_object_cells: Some(2400.0),
     is_steady: false,
 };
 
 impl Budget {
-    /// For training again after every photo that is labelled.
+    /// For training again after every photo that is labelled. The network's outputs are cached, so it takes few layers.
     pub const REPEATED: Self = Self {
+        min_cells: 300.0,
+        wanted_width: 0.0,
+        ample_cells: 1200.0,
+        needed_span: 1.4,
+        layers: Output::Objects,
+        probes: false,
         views: 100,
         training_cells: 80_000,
         examples: 0.3,
@@ -108,24 +134,28 @@ impl Budget {
 
     /// The cells that each photo is scaled to, so that the small objects of these photos can be seen.
     pub fn cells_per_photo(&self, photos: &[Photo]) -> f64 {
-        let mut shares = Vec::new();
-        for photo in photos {
-            let labelled = photo.objects.iter().filter(|object| !object.ignore);
-            shares.extend(labelled.map(|object| (object.rect.area() / pixels(photo.size)) as f32));
-        }
-        let small_share = f64::from(plain_quantile(shares, SMALL));
-        let cells_for = |span: f64| span * span / small_share;
-        let wanted = cells_for(self.wanted_span).min(self.ample_cells).max(cells_for(self.needed_span));
-        let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
-        let useful = f64::from(usual_pixels) / MIN_PIXELS_PER_CELL.powi(2);
-        let cells = wanted.min(useful).clamp(self.min_cells, MAX_CELLS);
+        let small_share = |area: fn(Rect) -> f64| {
+            let mut shares = Vec::new();
+            for photo in photos {
+                let labelled = photo.objects.iter().filter(|object| !object.ignore);
+                shares.extend(labelled.map(|object| (area(object.rect) / pixels(photo.size)) as f32));
+            }
+            f64::from(plain_quantile(shares, SMALL))
+        };
+        let [by_area, by_width] = [Rect::area, |rect: Rect| rect.shorter().powi(2)].map(small_share);
+        let usual_pixels = f64::from(plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5));
+        let for_width = (self.wanted_width.powi(2) / by_width).min(usual_pixels / OWN_PIXELS_PER_CELL.powi(2));
+        let wanted = (self.wanted_span.powi(2) / by_area).max(for_width).min(self.ample_cells);
+        let needed = self.needed_span.powi(2) / by_area;
+        let useful = usual_pixels / MIN_PIXELS_PER_CELL.powi(2);
+        let cells = wanted.max(needed).min(useful).clamp(self.min_cells, MAX_CELLS);
         let doublings = (cells / self.min_cells).log2().round();
         if self.is_steady { (self.min_cells * doublings.exp2()).min(MAX_CELLS) } else { cells }
     }
 
     /// Whether it was small objects that decided on so many cells.
     pub fn is_for_small_objects(&self, cells: f64) -> bool {
-        cells >= self.ample_cells
+        cells >= SHARE_OF_AMPLE * self.ample_cells
     }
 }
 
@@ -163,9 +193,18 @@ mod tests {
     fn smaller_objects_get_more_cells_while_there_are_pixels_to_fill_them() {
         assert_eq!(cells_for(4000, 2000.0), NORMAL.min_cells);
         assert_eq!(cells_for(4000, 200.0), NORMAL.ample_cells);
-        assert!((cells_for(4000, 56.0) - 10_000.0).abs() < 1.0);
-        assert_eq!(cells_for(4000, 8.0), MAX_CELLS);
-        assert_eq!(cells_for(350, 6.0), 2500.0);
+        assert!((cells_for(4000, 48.0) - 10_000.0).abs() < 1.0);
+        assert_eq!(cells_for(4000, 6.0), MAX_CELLS);
+        assert_eq!(cells_for(425, 6.0), 2500.0);
+    }
+
+    #[test]
+    fn narrow_objects_get_more_cells_unless_the_photo_would_be_enlarged() {
+        let of_pole = |side: usize| {
+            let pole = Object::new(None, [0.0, 0.0, side as f64 / 10.0, side as f64]);
+            NORMAL.cells_per_photo(&[Photo::new("", [side; 2], vec![pole])]).round()
+        };
+        assert_eq!([of_pole(1000), of_pole(280)], [729.0, 400.0]);
     }
 
     #[test]

@@ -65,10 +65,10 @@ impl Description {
 
 impl Description<f32> {
     /// The network's and HOG's cells of one tile, before they are projected.
-    pub fn in_full(encoder: &Encoder, image: &Image) -> Result<Self> {
+    pub fn in_full(encoder: &Encoder, layers: Output, image: &Image) -> Result<Self> {
         let stride = encoder.stride()?;
         let resized = image.resized(image.size().map(|side| side / PIXELS_PER_CELL * stride));
-        Ok(Self { cells: encoder.cells(resized.view(), Output::Objects)?, hog: hog_map().grid_of(image.view())? })
+        Ok(Self { cells: encoder.cells(resized.view(), layers)?, hog: hog_map().grid_of(image.view())? })
     }
 }
 
@@ -135,6 +135,8 @@ impl Projection {
 /// Turns images into their descriptions.
 #[derive(Clone, Debug)]
 pub struct Describer {
+    /// What it takes from the network.
+    pub layers: Output,
     /// Of the network's cells.
     pub cells: Projection,
     /// Of HOG's.
@@ -161,7 +163,7 @@ impl Describer {
             let [[x, y], [w, h]] =
                 [tile.corner(), tile.size()].map(|cells| [0, 1].map(|axis| in_pixels(axis, cells[axis])));
             let part = image.resized_part([x, y, w, h].into(), tile.size().map(|cells| cells * PIXELS_PER_CELL));
-            let full = Description::in_full(encoder, &part)?;
+            let full = Description::in_full(encoder, self.layers, &part)?;
             let (deepest, pixels) = (last_channels(&full.cells, last)?, small_image(&part, tile.size()));
             Ok(Described { description: self.project(&full)?, deepest, pixels })
         };
@@ -194,7 +196,7 @@ impl Describer {
         tiles::in_graph(image.grid_size() / side, MAX_TILE, Description::BYTES_PER_CELL + last, |from, to| {
             let tile = image.crop(from * side, to * side);
             let resized = image::graph::resized(tile, (to - from) * stride, Filter::PillowBicubic);
-            let full = encoder.cells_in_graph(resized, Output::Objects)?;
+            let full = encoder.cells_in_graph(resized, self.layers)?;
             let quarters = self.hog.apply_in_graph(hog_map().in_graph(tile) / UNIT).space_to_depth(HOG_CELLS_PER_CELL);
             let mut parts = vec![self.cells.apply_in_graph(full), quarters];
             parts.extend((last > 0).then(|| full.slice(1, -(last as i64)..i64::MAX)));

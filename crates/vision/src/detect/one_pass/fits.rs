@@ -3,14 +3,12 @@
 
 use super::dense_head::{DenseExamples, DenseHead, DenseOutput, is_owned, owners};
 use super::describe::Description;
-use super::head::{Head, JITTERED};
-use super::model::{Scale, hits_by_class};
+use super::head::{Head, JITTERED, Scored};
 use super::propose::{Proposer, usual_shapes};
 use super::refine::{STEPS, Step};
+use super::scale::{SAME_BOX, Scale};
 use super::scene::Scene;
-use super::suppress::suppress;
 use super::views::{TrainingView, class_counts};
-use crate::boxes::suppression::Hit;
 use crate::detect::DetectorParams;
 use crate::{Rect, Result};
 use polycone_learn::regression::{Examples, Regression};
@@ -41,8 +39,8 @@ pub struct Fitted {
     pub head: Head,
     /// For each view, the boxes that the fits without its fold give the head.
     pub candidates: Vec<Vec<Rect>>,
-    /// For each plain view, each class's objects as the fits without its fold find them.
-    pub held_out: Vec<Vec<Vec<Hit>>>,
+    /// For each plain view, those boxes as the head without its fold scores them.
+    pub held_out: Vec<Scored>,
 }
 
 pub struct Fitting<'a> {
@@ -79,7 +77,7 @@ impl Fitting<'_> {
             progress.step()?;
         }
         let candidates: Vec<Vec<Rect>> =
-            refined.par_iter().zip(&before).map(|(a, b)| self.scale.candidates(a, b)).collect();
+            refined.par_iter().zip(&before).map(|(a, b)| self.scale.candidates(a, b, SAME_BOX)).collect();
         let (head, held_out) = self.fit_head(&dense, &candidates)?;
         Ok(Fitted { dense_head, proposer, refiners, head, candidates, held_out })
     }
@@ -148,7 +146,7 @@ impl Fitting<'_> {
             self.gather(dense, |k, scene| Proposer::examples(&shapes, &self.views[k], scene, count, &mut self.rng(k)))?;
         let proposers = Proposer::cross_fit(&shapes, &examples, self.monitor)?;
         let proposals = self.map_scenes(dense, |k, scene| {
-            proposers.without[self.views[k].fold].propose(scene, self.scale.proposals(scene.size))
+            proposers.without[self.views[k].fold].propose(scene, self.scale.proposals(scene))
         })?;
         Ok((proposers.all, proposals))
     }
@@ -169,7 +167,7 @@ impl Fitting<'_> {
         Ok((refiners.all, refined))
     }
 
-    fn fit_head(&self, dense: &[DenseOutput], candidates: &[Vec<Rect>]) -> Result<(Head, Vec<Vec<Vec<Hit>>>)> {
+    fn fit_head(&self, dense: &[DenseOutput], candidates: &[Vec<Rect>]) -> Result<(Head, Vec<Scored>)> {
         let counts = class_counts(self.views, self.classes);
         let targets: usize = counts.iter().sum();
         let available = candidates.iter().map(Vec::len).sum::<usize>() + JITTERED * targets;
@@ -184,10 +182,7 @@ impl Fitting<'_> {
 
         let find = |k: usize| {
             let head = &heads.without[self.views[k].fold];
-            let scores = self.in_scene(k, dense, |scene| head.score(scene, &candidates[k]));
-            let by_class = hits_by_class(&candidates[k], &scores, self.classes);
-            let objects = |hits: Vec<Hit>| suppress(hits.into_iter().map(|hit| (hit, ())).collect(), self.overlap);
-            by_class.into_iter().map(|hits| objects(hits).into_iter().map(|(hit, ())| hit).collect()).collect()
+            self.in_scene(k, dense, |scene| head.score(scene, &candidates[k]))
         };
         let mut held_out = Vec::new();
         self.each_view(|k| self.views[k].is_plain.then(|| find(k)), |found| held_out.extend(found))?;

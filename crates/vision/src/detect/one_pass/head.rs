@@ -13,6 +13,7 @@ use super::scene::GraphScene;
 use super::scene::{LEADING_CHANNELS, Scene};
 use super::views::TrainingView;
 use crate::boxes::graph::Boxes;
+use crate::boxes::suppression::Hit;
 use crate::detect::DetectorParams;
 use crate::{Rect, Result};
 use polycone_learn::classifier::Method;
@@ -192,6 +193,26 @@ impl ConeTraining<'_> {
     }
 }
 
+/// Boxes with their scores.
+pub struct Scored {
+    pub rects: Vec<Rect>,
+    /// A row for each box.
+    pub scores: Vec<f32>,
+    /// The scores in a row.
+    pub classes: usize,
+}
+
+impl Scored {
+    pub fn iter(&self) -> impl Iterator<Item = (Rect, &[f32])> {
+        self.rects.iter().copied().zip(self.scores.chunks(self.classes))
+    }
+
+    /// Each box, with its score for one class.
+    pub fn hits(&self, class: usize) -> impl Iterator<Item = Hit> {
+        self.iter().map(move |(rect, scores)| Hit { rect, score: scores[class] })
+    }
+}
+
 /// Scores boxes.
 #[derive(Clone, Debug)]
 pub struct Head {
@@ -260,7 +281,7 @@ impl Head {
     }
 
     /// For each box, its score for each class: about 0 for the background, and about 1 for a well framed object.
-    pub(super) fn score(&self, scene: &Scene<'_>, rects: &[Rect]) -> Vec<f32> {
+    pub(super) fn score(&self, scene: &Scene<'_>, rects: &[Rect]) -> Scored {
         let mut rows = rows(scene, rects);
         let mut scores = self.iou.predict(&rows);
         let features = &self.iou.features;
@@ -271,7 +292,7 @@ impl Head {
                 *score = if blend.is_finite() { blend } else { 0.0 };
             }
         }
-        scores
+        Scored { rects: rects.to_vec(), scores, classes: self.cones.len() }
     }
 
     pub(super) fn fits(&self, classes: usize) -> bool {
@@ -319,7 +340,7 @@ mod graph_tests {
         let random = |seed: u64| noise(iou.features.width(), 0.1, seed);
         let cone = |k: u64| Cone { vertex: random(k), tilt: random(k + 10), slope: random(k + 20), bias: 0.5 };
         let head = Head { cones: (0..CLASSES as u64).map(cone).collect(), iou };
-        let scores = head.score(&sample.scene(), &rects());
+        let scores = head.score(&sample.scene(), &rects()).scores;
         sample.assert_graph_gives(&scores, |scene| head.score_in_graph(scene, boxes(scene.size.graph, &rects())));
     }
 }

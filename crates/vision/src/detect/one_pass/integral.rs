@@ -3,14 +3,15 @@
 use crate::Rect;
 use crate::boxes::graph::Boxes;
 use crate::features::CellGrid;
-use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x4, f32x8, f32x16};
 use polycone_learn::kernel;
 use polycone_nn::onnx::{Attribute, Tensor};
 
 /// Channels are handled in groups of this many, which every processor has vectors for.
 const GROUP: usize = 4;
-type Group = [f32; GROUP];
+/// The groups that are pooled at once.
+const WIDEST: usize = 4;
 /// No box is cut by more lines along one side.
 const MAX_LINES: usize = 16;
 
@@ -43,10 +44,11 @@ impl Bins {
 /// The sums of a grid's values above and to the left of each corner.
 pub struct Integral {
     size: [usize; 2],
-    groups: usize,
+    /// The channels, in whole groups.
+    width: usize,
     /// The grid's own cells along one unit of a box.
     fineness: f32,
-    sums: Vec<Group>,
+    sums: Vec<f32>,
 }
 
 /// A line's place: the last corner before it, and how far past that it is.
@@ -74,7 +76,7 @@ impl Integral {
                 }
             }
         }
-        Self { size: grid.size, groups: width / GROUP, fineness: fineness as f32, sums: sums.as_chunks().0.to_vec() }
+        Self { size: grid.size, width, fineness: fineness as f32, sums }
     }
 
     #[inline(always)]
@@ -84,54 +86,77 @@ impl Integral {
         Between { before: before as usize, past: at - before as f32 }
     }
 
+    /// One channel's mean in each of the boxes that lie between a pair of `columns` and a pair of `rows`, row by row.
+    pub fn means(&self, channel: usize, columns: &[[f64; 2]], rows: &[[f64; 2]]) -> Vec<f32> {
+        let line = (self.size[0] + 1) * self.width;
+        let lines = |axis: usize, ends: [f64; 2]| {
+            let [start, end] = ends.map(|at| at as f32 * self.fineness);
+            ([start, end].map(|at| self.between(axis, at)), end - start)
+        };
+        let columns = Vec::from_iter(columns.iter().map(|&ends| lines(0, ends)));
+        let at = |before: f32, after: f32, past: f32| before + (after - before) * past;
+        let mut means = Vec::with_capacity(rows.len() * columns.len());
+        for ([top, bottom], height) in rows.iter().map(|&ends| lines(1, ends)) {
+            let down_to = |row: Between, x: usize| {
+                let corner = row.before * line + x * self.width + channel;
+                at(self.sums[corner], self.sums[corner + line], row.past)
+            };
+            let band = Vec::from_iter((0..=self.size[0]).map(|x| (down_to(bottom, x) - down_to(top, x)) / height));
+            let up_to = |column: Between| at(band[column.before], band[column.before + 1], column.past);
+            means.extend(columns.iter().map(|&([left, right], width)| (up_to(right) - up_to(left)) / width));
+        }
+        means
+    }
+
     /// Appends each bin's means, row by row. What lies beyond the grid counts as zero.
     pub fn pool(&self, rect: Rect, bins: Bins, out: &mut Vec<f32>) {
         let start = out.len();
-        out.resize(start + bins.count() * self.groups * GROUP, 0.0);
-        pool(self, rect, bins, out[start..].as_chunks_mut().0);
+        out.resize(start + bins.count() * self.width, 0.0);
+        pool(self, rect, bins, &mut out[start..]);
     }
 }
 
 #[inline(always)]
-fn blend<S: Simd>(from: f32x4<S>, to: f32x4<S>, share: f32) -> f32x4<S> {
+fn blend<S: Simd, V: SimdFloat<S, Element = f32>>(from: V, to: V, share: f32) -> V {
     (to - from).mul_add(share, from)
 }
 
-/// Sets each bin's means of the `GROUPS` of channels from `first` on.
+/// Sets each bin's means of the channels from `first` on that fill so many `VECTORS`.
 #[inline(always)]
-fn pool_groups<S: Simd, const GROUPS: usize>(
+fn pool_vectors<S: Simd, V: SimdFloat<S, Element = f32>, const VECTORS: usize>(
     simd: S,
     integral: &Integral,
     first: usize,
     cuts: &Cuts,
-    out: &mut [Group],
+    out: &mut [f32],
 ) {
-    let Integral { groups, sums, size, .. } = integral;
-    let line = (size[0] + 1) * groups;
-    let zeros = [f32x4::splat(simd, 0.0); GROUPS];
+    let Integral { width, sums, size, .. } = integral;
+    let line = (size[0] + 1) * width;
+    let zeros = [V::splat(simd, 0.0); VECTORS];
     let bins_across = cuts.counts[0] - 1;
     // For each strip between two upright lines, its sums down to the last level line.
     let mut above = [zeros; MAX_LINES];
     for (y, row) in cuts.lines[1][..cuts.counts[1]].iter().enumerate() {
         let mut left = zeros;
         for (x, column) in cuts.lines[0][..cuts.counts[0]].iter().enumerate() {
-            let corner = row.before * line + column.before * groups + first;
-            let corners = [corner, corner + groups, corner + line, corner + line + groups];
-            let [a, b, c, d] = [0, 1, 2, 3].map(|k| &sums[corners[k]..corners[k] + GROUPS]);
+            let corner = row.before * line + column.before * width + first;
+            let corners = [corner, corner + width, corner + line, corner + line + width];
+            let [a, b, c, d] = [0, 1, 2, 3].map(|k| &sums[corners[k]..corners[k] + VECTORS * V::LEN]);
             let mut strip = zeros;
-            for k in 0..GROUPS {
+            for k in 0..VECTORS {
                 // Within a cell the sums are exactly bilinear.
-                let upper = blend(f32x4::load_array_ref(simd, &a[k]), f32x4::load_array_ref(simd, &b[k]), column.past);
-                let lower = blend(f32x4::load_array_ref(simd, &c[k]), f32x4::load_array_ref(simd, &d[k]), column.past);
+                let own = || k * V::LEN..(k + 1) * V::LEN;
+                let upper = blend(V::from_slice(simd, &a[own()]), V::from_slice(simd, &b[own()]), column.past);
+                let lower = blend(V::from_slice(simd, &c[own()]), V::from_slice(simd, &d[own()]), column.past);
                 let here = blend(upper, lower, row.past);
                 strip[k] = here - left[k];
                 left[k] = here;
             }
             if x > 0 && y > 0 {
-                let out = &mut out[((y - 1) * bins_across + x - 1) * groups + first..][..GROUPS];
+                let out = &mut out[((y - 1) * bins_across + x - 1) * width + first..][..VECTORS * V::LEN];
                 let inverse_area = cuts.inverse_gaps[0][x] * cuts.inverse_gaps[1][y];
-                for k in 0..GROUPS {
-                    ((strip[k] - above[x][k]) * inverse_area).store_array(&mut out[k]);
+                for (k, out) in out.chunks_exact_mut(V::LEN).enumerate() {
+                    ((strip[k] - above[x][k]) * inverse_area).store_slice(out);
                 }
             }
             above[x] = strip;
@@ -148,7 +173,7 @@ struct Cuts {
 }
 
 kernel! {
-    fn pool(integral: &Integral, rect: Rect, bins: Bins, out: &mut [Group]) = |simd| {
+    fn pool(integral: &Integral, rect: Rect, bins: Bins, out: &mut [f32]) = |simd| {
         let mut cuts = Cuts {
             counts: [bins.across.len(), bins.down.len()],
             lines: [[Between { before: 0, past: 0.0 }; MAX_LINES]; 2],
@@ -161,17 +186,12 @@ kernel! {
                 cuts.inverse_gaps[axis][k] = 1.0 / ((share - shares[k.saturating_sub(1)]) * side);
             }
         }
-        match integral.groups {
-            3 => pool_groups::<S, 3>(simd, integral, 0, &cuts, out),
-            groups if groups.is_multiple_of(2) => {
-                for first in (0..groups).step_by(2) {
-                    pool_groups::<S, 2>(simd, integral, first, &cuts, out);
-                }
-            }
-            groups => {
-                for first in 0..groups {
-                    pool_groups::<S, 1>(simd, integral, first, &cuts, out);
-                }
+        for first in (0..integral.width).step_by(WIDEST * GROUP) {
+            match (integral.width - first) / GROUP {
+                1 => pool_vectors::<S, f32x4<S>, 1>(simd, integral, first, &cuts, out),
+                2 => pool_vectors::<S, f32x8<S>, 1>(simd, integral, first, &cuts, out),
+                3 => pool_vectors::<S, f32x4<S>, 3>(simd, integral, first, &cuts, out),
+                _ => pool_vectors::<S, f32x16<S>, 1>(simd, integral, first, &cuts, out),
             }
         }
     }
@@ -244,6 +264,12 @@ mod tests {
                 let plain: f64 = grid.places().map(|place| share(place) * f64::from(grid.at(place)[last])).sum();
                 assert!((f64::from(means[last]) - plain / bin.area()).abs() < 1e-4 && means[channels] == 0.0);
             }
+
+            let integral = Integral::new(&grid, channels, 2);
+            let columns =
+                [[rect.x - 0.5 * rect.w, rect.x + 0.25 * rect.w], [rect.x + 0.25 * rect.w, rect.x + 1.5 * rect.w]];
+            let means = integral.means(last, &columns, &[[rect.y, rect.y + rect.h]]);
+            assert!((0..2).all(|bin| (means[bin] - pooled[bin * padded(channels) + last]).abs() < 1e-4));
         }
     }
 }

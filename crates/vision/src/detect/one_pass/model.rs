@@ -1,94 +1,48 @@
 //! A trained one-pass detector, and running it.
 
 use super::border::{Border, Borders};
-use super::budget::{MAX_CELLS, grid_size, pixels};
+use super::budget::grid_size;
 use super::dense_head::DenseHead;
 use super::describe::{CELL_CHANNELS, Described, Describer, Description, PIXELS_PER_CELL, SMALL_PIXELS_PER_CELL};
 use super::edge_step::EdgeStep;
 use super::head::Head;
+use super::probe::{PROBE_SHARE, Probe};
 use super::propose::Proposer;
 use super::refine::STEPS;
+use super::scale::{Kind, Pass, SAME_BOX, Scale};
 use super::scene::{GraphScene, Scene};
 use super::suppress::{suppress, suppress_in_graph};
 use crate::boxes::graph::{Boxes, area};
-use crate::boxes::suppression::{Hit, kept_by_nms};
+use crate::boxes::suppression::{Hit, nms_by_iou};
 use crate::features::Encoder;
 use crate::{Image, Rect, Result, image};
 use polycone_learn::Monitor;
 use polycone_learn::regression::Regression;
 use polycone_nn::onnx::{Filter, Tensor};
 
-/// Candidates that overlap by more than this are the same box, and are scored once.
-const SAME_BOX: f64 = 0.92;
-/// Not even the shrunken copies had objects under this share of a small one, so the score of such a box means nothing.
-const MIN_SHARE_OF_SMALL: f64 = 0.25;
-/// An image never gets more proposals of each kind than this.
-const MAX_PROPOSALS: f64 = 3000.0;
-/// The grid for small objects is for boxes up to this many times the size of a small object.
-const SMALL_OBJECT_REACH: f64 = 1.5;
-/// A second scale is searched only if it has at least this many times the cells.
-const MUCH_FINER: f64 = 2.0;
-/// A box that no class scores this much is not worth tightening.
-const MIN_TIGHTENED: f32 = 0.1;
-
-/// How many cells and proposals an image gets.
-#[derive(Clone, Copy, Debug)]
-pub struct Scale {
-    /// The cells that a photo is scaled to.
-    pub cells: f64,
-    /// The proposals of each kind for each cell.
-    pub proposals_per_cell: f64,
-    /// The shorter side, in cells, of the small objects that it learned from.
-    pub small_side: f64,
-    /// If those were small, the pixels in a cell of the largest training photo. A far larger photo may be a wider view
-    /// and not a sharper one, so it is searched at this scale too.
-    pub pixels_per_cell: Option<f64>,
-    /// Whether a photo's mirror image is searched too: flip augmentation at test time.
-    pub flips: bool,
-    /// The cells of a further scale, for objects no larger than the small ones that it learned from.
-    pub small_object_cells: Option<f64>,
-}
-
-impl Scale {
-    pub(super) fn proposals(&self, size: [usize; 2]) -> usize {
-        (self.proposals_per_cell * pixels(size)).min(MAX_PROPOSALS).ceil() as usize
-    }
-
-    /// The boxes to score: those after the last step of refinement, and those before it.
-    pub(super) fn candidates(&self, refined: &[Rect], before: &[Rect]) -> Vec<Rect> {
-        let is_plausible = |rect: &Rect| rect.shorter() >= MIN_SHARE_OF_SMALL * self.small_side;
-        let all = Vec::from_iter(refined.iter().chain(before).copied().filter(is_plausible));
-        kept_by_nms(&all, |&rect| rect, |kept, &later| kept.iou(later) > SAME_BOX).copied().collect()
-    }
-
-    /// The grids on which an image of this size is searched.
-    fn grids(&self, size: [usize; 2], min_size: Option<f64>) -> Vec<[usize; 2]> {
-        let pixels_per_cell = min_size.map(|side| (side / self.small_side).powi(2)).or(self.pixels_per_cell);
-        let finer = pixels_per_cell.map(|each| (pixels(size) / each.max(1.0)).min(MAX_CELLS));
-        let cells = std::iter::once(self.cells).chain(finer.filter(|&finer| finer >= MUCH_FINER * self.cells));
-        cells.map(|cells| grid_size(size, cells)).collect()
-    }
-
-    /// The grid for small objects, if it would show much more, and the shorter side in pixels of those objects.
-    fn small_object_grid(&self, size: [usize; 2]) -> Option<([usize; 2], f64)> {
-        let cells = self.small_object_cells.filter(|&cells| cells >= MUCH_FINER * self.cells)?;
-        Some((grid_size(size, cells), SMALL_OBJECT_REACH * self.small_side * (pixels(size) / self.cells).sqrt()))
-    }
-
-    fn is_whole(&self) -> bool {
-        let mut cells = std::iter::once(self.cells).chain(self.small_object_cells);
-        cells.all(|cells| (1.0..=MAX_CELLS).contains(&cells)) && self.proposals_per_cell > 0.0 && self.small_side > 0.0
-    }
-}
-
-/// The hits of each class, from each box's scores.
-pub fn hits_by_class(rects: &[Rect], scores: &[f32], classes: usize) -> Vec<Vec<Hit>> {
-    let hit = |k: usize, class: usize| Hit { rect: rects[k], score: scores[k * classes + class] };
-    (0..classes).map(|class| (0..rects.len()).map(|k| hit(k, class)).collect()).collect()
-}
+/// Where an edge step follows, only the first of the boxes that overlap by more than this goes on. Without one, their
+/// mean is what makes a box tight.
+const LIKE_BOX: f64 = 0.85;
 
 /// Each class's boxes, with their margins from its border.
 type Hits = Vec<Vec<(Hit, f32)>>;
+
+fn moved(mut hits: Hits, to: impl Fn(Rect) -> Rect) -> Hits {
+    hits.iter_mut().flatten().for_each(|(hit, _)| hit.rect = to(hit.rect));
+    hits
+}
+
+/// Those of any class that its border lets through.
+fn within_borders(hits: &Hits) -> Vec<Hit> {
+    hits.iter().flatten().filter(|(_, margin)| *margin >= 0.0).map(|&(hit, _)| hit).collect()
+}
+
+/// The same in a graph, for boxes that are followed by each class's score and then by each class's margin. Each gets
+/// its best score within a border, or 0.
+fn within_borders_in_graph(boxes: Boxes<'_>, classes: usize) -> Boxes<'_> {
+    let [scores, margins] = [0, classes as i64].map(|first| boxes.further().slice(1, first..first + classes as i64));
+    Boxes(Tensor::concat(1, &[boxes.bare(), (scores * margins.at_least(0.0).float()).largest(1)]))
+}
 
 /// A network and the fits on top of it.
 #[derive(Clone)]
@@ -126,23 +80,32 @@ impl OnePass {
         accept: f64,
         monitor: Monitor<'_>,
     ) -> Result<Hits> {
-        let on_grid =
-            |image: &Image, grid| self.find_on_grid(encoder, image, grid, Borders::new(&self.borders, accept), monitor);
+        let size = image.size();
+        let on_cells = |image: &Image, cells| {
+            self.find_on_grid(encoder, image, grid_size(size, cells), Borders::new(&self.borders, accept), monitor)
+        };
         let mut by_class = vec![Vec::new(); self.head.cones.len()];
-        for grid in self.scale.grids(image.size(), min_size) {
-            for (all, hits) in by_class.iter_mut().zip(on_grid(image, grid)?) {
-                all.extend(hits);
-            }
-            if self.scale.flips {
-                let width = image.size()[0] as f64;
-                let mirror = |hit: Hit| Hit { rect: Rect { x: width - hit.rect.x - hit.rect.w, ..hit.rect }, ..hit };
-                for (all, hits) in by_class.iter_mut().zip(on_grid(&image.mirrored(), grid)?) {
-                    all.extend(hits.into_iter().map(|(hit, margin)| (mirror(hit), margin)));
+        for Pass { cells, kind, largest } in self.scale.passes(size, min_size) {
+            let found = match kind {
+                Kind::Plain => on_cells(image, cells)?,
+                Kind::Mirrored => {
+                    let mirrored = |rect: Rect| Rect { x: size[0] as f64 - rect.x - rect.w, ..rect };
+                    moved(on_cells(&image.mirrored(), cells)?, mirrored)
                 }
-            }
-        }
-        if let Some((grid, largest)) = self.scale.small_object_grid(image.size()) {
-            for (all, hits) in by_class.iter_mut().zip(on_grid(image, grid)?) {
+                Kind::Probe => {
+                    let probe = Probe::new(&self.scale, size, cells);
+                    let usual = within_borders(&by_class);
+                    let [[x, y], [w, h]] = probe.part(size, &usual);
+                    let part = image.resized_part([x, y, w, h].map(|pixels| pixels as f64).into(), [w, h]);
+                    let in_photo = |rect: Rect| Rect { x: rect.x + x as f64, y: rect.y + y as f64, ..rect };
+                    let found = moved(on_cells(&part, PROBE_SHARE * self.scale.cells)?, in_photo);
+                    if probe.shows_wider_view(&usual, &within_borders(&found)) {
+                        continue;
+                    }
+                    break;
+                }
+            };
+            for (all, hits) in by_class.iter_mut().zip(found) {
                 all.extend(hits.into_iter().filter(|(hit, _)| hit.rect.shorter() < largest));
             }
         }
@@ -168,29 +131,31 @@ impl OnePass {
         let description = description.to_floats();
         let dense = self.dense_head.predict(&description);
         let scene = Scene::new(&description, &dense);
-        let mut refined = self.proposer.propose(&scene, self.scale.proposals(grid));
+        let mut refined = self.proposer.propose(&scene, self.scale.proposals(&scene));
         let mut before = Vec::new();
         for (step, regression) in STEPS.iter().zip(&self.refiners) {
             monitor.check()?;
             before = refined;
             refined = step.refine(regression, &scene, &before);
+            if self.edge_step.is_some() {
+                refined = nms_by_iou(&refined, |&rect| rect, LIKE_BOX).copied().collect();
+            }
         }
-        let mut rects = self.scale.candidates(&refined, &before);
-        let scores = self.head.score(&scene, &rects);
+        let mut boxes = self.head.score(&scene, &self.scale.candidates(&refined, &before, self.same_box()));
         if let Some(step) = &self.edge_step {
-            let is_likely = |scores: &[f32]| scores.iter().any(|&score| score >= MIN_TIGHTENED);
-            let scored = rects.iter_mut().zip(scores.chunks(self.head.cones.len()));
-            let likely = Vec::from_iter(scored.filter(|(_, scores)| is_likely(scores)).map(|(rect, _)| rect));
-            let tightened =
-                step.tighten(&description.cells, &pixels, &Vec::from_iter(likely.iter().map(|rect| **rect)));
-            likely.into_iter().zip(tightened).for_each(|(rect, tight)| *rect = tight);
+            boxes = step.apply(&description.cells, &pixels, &boxes);
         }
-        let margins = borders.margins(&deepest, &rects);
+        let margins = borders.margins(&deepest, &boxes.rects);
 
         let [across, down] = [0, 1].map(|axis| image.size()[axis] as f64 / grid[axis] as f64);
-        let in_pixels = |Rect { x, y, w, h }| Rect { x: x * across, y: y * down, w: w * across, h: h * down };
-        let hits = hits_by_class(&Vec::from_iter(rects.into_iter().map(in_pixels)), &scores, self.head.cones.len());
-        Ok(hits.into_iter().zip(margins).map(|(hits, margins)| hits.into_iter().zip(margins).collect()).collect())
+        for rect in &mut boxes.rects {
+            *rect = Rect { x: rect.x * across, y: rect.y * down, w: rect.w * across, h: rect.h * down };
+        }
+        Ok(margins.into_iter().enumerate().map(|(class, margins)| boxes.hits(class).zip(margins).collect()).collect())
+    }
+
+    fn same_box(&self) -> f64 {
+        if self.edge_step.is_some() { LIKE_BOX } else { SAME_BOX }
     }
 
     /// Whether a stored one is whole, and has so many classes.
@@ -201,49 +166,11 @@ impl OnePass {
             && self.proposer.is_whole()
             && refiners_fit
             && self.edge_step.iter().all(EdgeStep::is_whole);
-        let channels = Borders::new(&self.borders, 0.0).channels();
+        let channels = self.borders.iter().flatten().next().map_or(0, |border| border.cone.centre.len());
         let are_whole = self.borders.iter().flatten().all(|border| border.is_whole(channels));
         let borders_fit =
             are_whole && self.borders.len() == classes && channels <= self.describer.cells.axes.centre.len();
         self.scale.is_whole() && self.describer.is_whole() && finds_boxes && self.head.fits(classes) && borders_fit
-    }
-}
-
-impl Scale {
-    /// A row for each pass at a photo of so many pixels: its cells, 1 if it is mirrored, and the shorter side below which
-    /// its boxes count.
-    fn passes_in_graph<'g>(&self, pixels: Tensor<'g>) -> Tensor<'g> {
-        let number = |value: f64| pixels.graph.list(&[value as f32]);
-        let pass = |cells, is_mirrored: bool, largest| {
-            Tensor::concat(0, &[cells, number(is_mirrored.into()), largest]).unsqueeze(&[0])
-        };
-        let any_size = number(f32::MAX.into());
-        let mut passes = Vec::new();
-        for &is_mirrored in if self.flips { &[false, true][..] } else { &[false] } {
-            passes.push(pass(number(self.cells), is_mirrored, any_size));
-            if let Some(each) = self.pixels_per_cell {
-                let finer = (pixels / each.max(1.0)).min(MAX_CELLS);
-                passes.push(pass(finer, is_mirrored, any_size).keep(finer.at_least(MUCH_FINER * self.cells)));
-            }
-        }
-        if let Some(cells) = self.small_object_cells.filter(|&cells| cells >= MUCH_FINER * self.cells) {
-            passes.push(pass(
-                number(cells),
-                false,
-                (pixels / self.cells).sqrt() * (SMALL_OBJECT_REACH * self.small_side),
-            ));
-        }
-        Tensor::concat(0, &passes)
-    }
-
-    /// [`Scale::candidates`], each with 1 if it is plausible. Those that are not come last, and are to score nothing:
-    /// leaving them out could leave no box at all.
-    fn candidates_in_graph<'g>(&self, refined: Boxes<'g>, before: Boxes<'g>) -> (Boxes<'g>, Tensor<'g>) {
-        let is_plausible = |boxes: Boxes<'g>| boxes.shorter().at_least(MIN_SHARE_OF_SMALL * self.small_side).float();
-        let all = Boxes(Tensor::concat(0, &[refined.0, before.0]));
-        let total = all.0.length(0);
-        let candidates = all.nms(is_plausible(all) * total - total.range().unsqueeze(&[1]), SAME_BOX, total);
-        (candidates, is_plausible(candidates))
     }
 }
 
@@ -260,48 +187,77 @@ impl OnePass {
         let classes = self.head.cones.len();
         let size = image.grid_size();
         let passes = self.scale.passes_in_graph(area(size));
-        let scored = graph.collect(passes.length(0), 4 + 2 * classes, |k| -> Result<_> {
-            let [cells, is_mirrored, largest] = [0, 1, 2].map(|at| passes.row(k).entry(at));
+        let whole = Boxes::new(size.filled_with(0.0), size).0.unsqueeze(&[0]);
+        let start = Tensor::concat(1, &[whole, graph.array(&[1, 2 * classes], &vec![0.0; 2 * classes])]);
+        let round = |k: Tensor<'g>, [so_far]: [Tensor<'g>; 1]| -> Result<_> {
+            let [cells, kind, largest] = [0, 1, 2].map(|at| passes.row(k).entry(at));
+            let [is_mirrored, is_probe] = [Kind::Mirrored, Kind::Probe].map(|other| kind.equals(other.code()));
+            let probe = Probe::in_graph(&self.scale, size, cells);
+            let usual = within_borders_in_graph(Boxes(so_far), classes);
+            let [corner, part] = probe.part(size, usual);
+            let [corner, part] = [corner * is_probe.float(), is_probe.select(part, size)];
+            let cells = is_probe.select(cells.filled_with((PROBE_SHARE * self.scale.cells) as f32), cells);
             let grid = (size * (cells / area(size)).sqrt()).round_half_up().min(cells.floor()).max(1.0);
-            let resized = image::graph::resized(image, grid * PIXELS_PER_CELL as f32, Filter::PillowBicubic);
-            let width = resized.length(3);
-            let columns = (width.range() - is_mirrored * (width - 1.0)).abs();
-            let pixels = resized.gather(3, columns.int());
-            let description = self.describer.describe_in_graph(&self.encoder, pixels, borders.channels())?;
-            let (mut boxes, scores) =
-                self.scored_boxes_in_graph(description.slice(1, 0..Description::BYTES_PER_CELL as i64));
-            if let Some(step) = &self.edge_step {
-                let cells = description.slice(1, 0..CELL_CHANNELS as i64);
-                let small = image::graph::resized(pixels, grid * SMALL_PIXELS_PER_CELL as f32, Filter::PillowBicubic);
-                let tight = graph.in_scope("edge_step", || step.tighten_in_graph(cells, small, boxes));
-                boxes = Boxes(scores.largest(1).at_least(MIN_TIGHTENED).select(tight.0, boxes.0));
-            }
-            let margins = graph.in_scope("border", || borders.margins_in_graph(description, boxes));
+            let found = self.find_on_grid_in_graph(image.crop(corner, corner + part), grid, is_mirrored, borders)?;
 
-            let [low, sides] = [boxes.low(), boxes.size()].map(|cells| cells * size / grid);
-            let mirrored_low = Tensor::concat(1, &[(size - low - sides).entry(0), low.entry(1)]);
-            let boxes = Boxes::new(is_mirrored.above(0.0).select(mirrored_low, low), sides);
-            Ok(Tensor::concat(1, &[boxes.0, scores * boxes.shorter().below(largest).float(), margins]))
-        })?;
+            let found = Boxes(Tensor::concat(1, &[found.low() + corner, found.size(), found.further()]));
+            let is_needed = probe.shows_wider_view(usual, within_borders_in_graph(found, classes));
+            let counts = found.shorter().below(largest * (1.0 - is_probe.float()));
+            Ok(([Tensor::concat(0, &[so_far, found.keep(counts).0])], is_needed.or(is_probe.float().equals(0.0))))
+        };
+        let [scored] = graph.repeat_while(passes.length(0), passes.length(0).above(0.0), [start], round)?;
         graph.in_scope("suppress", || suppress_in_graph(Boxes(scored), classes, overlap))
     }
 
-    /// One grid's candidates, and a row of the classes' scores for each.
-    fn scored_boxes_in_graph<'g>(&self, description: Tensor<'g>) -> (Boxes<'g>, Tensor<'g>) {
+    /// One grid's candidates in the image's pixels, each followed by its scores and its margins.
+    fn find_on_grid_in_graph<'g>(
+        &self,
+        image: Tensor<'g>,
+        grid: Tensor<'g>,
+        is_mirrored: Tensor<'g>,
+        borders: Borders<'_>,
+    ) -> Result<Boxes<'g>> {
+        let graph = image.graph;
+        let size = image.grid_size();
+        let resized = image::graph::resized(image, grid * PIXELS_PER_CELL as f32, Filter::PillowBicubic);
+        let width = resized.length(3);
+        let columns = (width.range() - is_mirrored.float() * (width - 1.0)).abs();
+        let pixels = resized.gather(3, columns.int());
+        let description = self.describer.describe_in_graph(&self.encoder, pixels, borders.channels())?;
+        let mut boxes = self.scored_boxes_in_graph(description.slice(1, 0..Description::BYTES_PER_CELL as i64));
+        if let Some(step) = &self.edge_step {
+            let cells = description.slice(1, 0..CELL_CHANNELS as i64);
+            let small = image::graph::resized(pixels, grid * SMALL_PIXELS_PER_CELL as f32, Filter::PillowBicubic);
+            boxes = graph.in_scope("edge_step", || step.apply_in_graph(cells, small, boxes));
+        }
+        let margins = graph.in_scope("border", || borders.margins_in_graph(description, Boxes(boxes.bare())));
+
+        let [low, sides] = [boxes.low(), boxes.size()].map(|cells| cells * size / grid);
+        let mirrored_low = Tensor::concat(1, &[(size - low - sides).entry(0), low.entry(1)]);
+        Ok(Boxes(Tensor::concat(1, &[is_mirrored.select(mirrored_low, low), sides, boxes.further(), margins])))
+    }
+
+    /// One grid's candidates, each followed by its scores.
+    fn scored_boxes_in_graph<'g>(&self, description: Tensor<'g>) -> Boxes<'g> {
         let graph = description.graph;
         let scene = GraphScene::new(
             description,
             graph.in_scope("dense_head", || self.dense_head.predict_in_graph(description)),
         );
-        let count = (area(scene.size) * self.scale.proposals_per_cell).min(MAX_PROPOSALS).ceil();
+        let count = self.scale.proposals_in_graph(&scene);
         let mut refined = graph.in_scope("propose", || self.proposer.propose_in_graph(&scene, count));
         let mut before = refined;
         for (step, regression) in STEPS.iter().zip(&self.refiners) {
             before = refined;
             let refine = |boxes| graph.in_scope("refine", || step.refine_in_graph(regression, &scene, boxes).0);
             refined = Boxes(scene.for_each(before, 4, refine));
+            if self.edge_step.is_some() {
+                let total = refined.0.length(0);
+                refined = refined.nms(total - total.range(), LIKE_BOX, total);
+            }
         }
-        let (candidates, is_plausible) = self.scale.candidates_in_graph(refined, before);
-        (candidates, graph.in_scope("head", || self.head.score_in_graph(&scene, candidates)) * is_plausible)
+        let (candidates, is_plausible) = self.scale.candidates_in_graph(refined, before, self.same_box());
+        let scores = graph.in_scope("head", || self.head.score_in_graph(&scene, candidates)) * is_plausible;
+        Boxes(Tensor::concat(1, &[candidates.0, scores]))
     }
 }

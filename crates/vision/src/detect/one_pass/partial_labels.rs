@@ -5,6 +5,7 @@
 //! (as in Zhao and others, *Object Detection with a Unified Label Space from Multiple Datasets*, ECCV 2020).
 
 use super::fits::Fitting;
+use super::suppress::objects;
 use super::views::TrainingView;
 use crate::boxes::suppression::Hit;
 use crate::{Object, Photo, Rect, Result};
@@ -56,5 +57,6 @@ fn fit_without_background(fitting: &Fitting<'_>, is_lacking: &[bool]) -> Result<
         view.ignored.push([0.0, 0.0, width, height].into());
     }
     let examples = EXAMPLES_SHARE * fitting.examples;
-    Ok(Fitting { views: &views, examples, monitor: fitting.monitor.muted(), ..*fitting }.run()?.held_out)
+    let held_out = Fitting { views: &views, examples, monitor: fitting.monitor.muted(), ..*fitting }.run()?.held_out;
+    Ok(held_out.iter().map(|boxes| objects(boxes, fitting.overlap)).collect())
 }

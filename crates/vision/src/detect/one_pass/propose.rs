@@ -58,20 +58,18 @@ pub fn usual_shapes(views: &[&TrainingView], seed: u64, monitor: Monitor<'_>) ->
 /// Each of the shapes wherever there may be an object.
 fn likely_places(shapes: &[[f64; 2]], scene: &Scene<'_>) -> Vec<Rect> {
     let mut places = Vec::new();
-    let mut means = Vec::new();
-    for &[w, h] in shapes {
-        let middles = |side: f64, cells: usize| {
+    for shape in shapes {
+        let [columns, rows] = [0, 1].map(|axis| {
+            let (side, cells) = (shape[axis], scene.size[axis]);
             let step = (STEP_SHARE * side).max(MIN_STEP);
-            (0..(cells as f64 / step).ceil() as usize).map(move |k| MIN_STEP / 2.0 + k as f64 * step)
-        };
-        for y in middles(h, scene.size[1]) {
-            for x in middles(w, scene.size[0]) {
-                let rect = within([x - w / 2.0, y - h / 2.0, x + w / 2.0, y + h / 2.0], scene.size);
-                means.clear();
-                scene.maps.pool(rect, WHOLE, &mut means);
-                places.push((rect, means[OBJECTNESS]));
-            }
-        }
+            let middles = (0..(cells as f64 / step).ceil() as usize).map(|k| MIN_STEP / 2.0 + k as f64 * step);
+            let span = |middle: f64| within([middle - side / 2.0, 0.0, middle + side / 2.0, 1.0], [cells, 1]);
+            Vec::from_iter(middles.map(span).map(|span| [span.x, span.x + span.w]))
+        });
+        let rect =
+            |[left, right]: [f64; 2], [top, bottom]: [f64; 2]| Rect::from([left, top, right - left, bottom - top]);
+        let rects = rows.iter().flat_map(|&row| columns.iter().map(move |&column| rect(column, row)));
+        places.extend(rects.zip(scene.maps.means(OBJECTNESS, &columns, &rows)));
     }
     let likely = places.iter().filter(|&&(_, objectness)| objectness > MIN_OBJECTNESS).count().max(MIN_PLACES);
     if likely < places.len() {
@@ -92,7 +90,7 @@ fn rows(scene: &Scene<'_>, rects: &[Rect]) -> Vec<f32> {
 /// Up to `count` of the boxes, by NMS.
 fn best(mut hits: Vec<Hit>, overlap: f64, count: usize) -> Vec<Rect> {
     sort_by_score(&mut hits);
-    nms_by_iou(&hits, overlap).take(count).map(|hit| hit.rect).collect()
+    nms_by_iou(&hits, |hit| hit.rect, overlap).take(count).map(|hit| hit.rect).collect()
 }
 
 /// Proposes boxes.

@@ -5,8 +5,8 @@ use super::dense_head::{is_owned, owners};
 use super::describe::{
     CELL_CHANNELS, Describer, Description, HOG_CELLS_PER_CELL, HOG_CHANNELS, Projection, last_channels, small_image,
 };
-use super::views::TrainingView;
-use crate::features::{CellGrid, Encoder};
+use super::views::{TrainingView, views_within};
+use crate::features::{CellGrid, Encoder, Output};
 use crate::{ImageSource, Photo, Result};
 use polycone_learn::{Monitor, Stage};
 use rayon::prelude::*;
@@ -19,6 +19,7 @@ const SAMPLE_OUTSIDE: usize = 2500;
 
 pub struct Reading<'a> {
     pub encoder: &'a Encoder,
+    pub layers: Output,
     pub photos: &'a [Photo],
     pub images: &'a dyn ImageSource,
     pub views: &'a [TrainingView],
@@ -48,18 +49,13 @@ impl Reading<'_> {
         let in_full = |position: usize| {
             let view = &self.views[position];
             let image = view.pixels(self.photos, self.images)?;
-            let full = Description::in_full(self.encoder, &image)?;
+            let full = Description::in_full(self.encoder, self.layers, &image)?;
             let deepest = last_channels(&full.cells, deepest_channels.unwrap_or(full.cells.channels))?;
             let pixels = (position < self.with_pixels).then(|| small_image(&image, view.size));
             progress.step()?;
             Ok((full, (Embedded::of(view, &deepest), pixels)))
         };
-        let mut cells = 0;
-        let has_room = |view: &&TrainingView| {
-            cells += view.cells();
-            cells - view.cells() < CELLS_IN_FULL
-        };
-        let first = self.in_time(0..self.views.iter().take_while(has_room).count(), in_full)?;
+        let first = self.in_time(0..self.views.len().min(views_within(self.views, CELLS_IN_FULL) + 1), in_full)?;
         let (first, mut others): (Vec<_>, Vec<_>) = first.into_iter().unzip();
         let describer = self.describer(&first)?;
 
@@ -109,6 +105,6 @@ impl Reading<'_> {
         let hog: Vec<&[f32]> =
             sample.iter().map(|(full, place)| full.hog.at(place.map(|at| at * HOG_CELLS_PER_CELL))).collect();
         let fit = |cells: &[&[f32]], channels| Projection::fit(&cells.concat(), cells[0].len(), channels, self.monitor);
-        Ok(Describer { cells: fit(&cells, CELL_CHANNELS)?, hog: fit(&hog, HOG_CHANNELS)? })
+        Ok(Describer { layers: self.layers, cells: fit(&cells, CELL_CHANNELS)?, hog: fit(&hog, HOG_CHANNELS)? })
     }
 }

@@ -1,16 +1,16 @@
 //! From many scored boxes of a class to one for each object: NMS, box voting (Gidaris and Komodakis, 2015), and then
 //! Soft-NMS (Bodla and others, 2017), whose decay also counts nesting.
 
-use super::head::EVEN_SCORE;
+use super::head::{EVEN_SCORE, Scored};
 use crate::Rect;
 use crate::Result;
 use crate::boxes::graph::{Boxes, HIT, SCORE};
-use crate::boxes::suppression::{Hit, kept_by_nms};
+use crate::boxes::suppression::{Hit, nms_by_iou};
 use polycone_learn::SortByFloat;
 use polycone_nn::onnx::Tensor;
 
 /// Boxes under this score are plain background, and are never reported.
-const MIN_SCORE: f32 = 0.02;
+pub const MIN_SCORE: f32 = 0.02;
 /// The IoU above which the weaker of two boxes is dropped, unless the user gives another.
 pub const DEFAULT_OVERLAP: f64 = 0.6;
 /// A kept box moves to the mean of those that overlap it by more than this.
@@ -34,10 +34,7 @@ const fn decision_value(score: f32) -> f32 {
 /// The objects among boxes with the head's scores, by falling score and with decision values. Each box has a value of
 /// its own that goes along with it.
 pub fn suppress<T: Copy>(mut hits: Vec<(Hit, T)>, overlap: f64) -> Vec<(Hit, T)> {
-    let nms = |hits: &[(Hit, T)]| {
-        let is_same = |(kept, _): &(Hit, T), (weaker, _): &(Hit, T)| kept.rect.iou(weaker.rect) > overlap;
-        Vec::from_iter(kept_by_nms(hits, |(hit, _)| hit.rect, is_same).copied())
-    };
+    let nms = |hits: &[(Hit, T)]| Vec::from_iter(nms_by_iou(hits, |(hit, _)| hit.rect, overlap).copied());
     hits.retain(|(hit, _)| hit.score >= MIN_SCORE);
     hits.sort_falling(|(hit, _)| hit.score);
     let mut leaders = nms(&hits);
@@ -50,6 +47,12 @@ pub fn suppress<T: Copy>(mut hits: Vec<(Hit, T)>, overlap: f64) -> Vec<(Hit, T)>
     kept.sort_falling(|(hit, _)| hit.score);
     kept.iter_mut().for_each(|(hit, _)| hit.score = decision_value(hit.score));
     kept
+}
+
+/// Each class's objects among these boxes.
+pub fn objects(boxes: &Scored, overlap: f64) -> Vec<Vec<Hit>> {
+    let of_class = |class: usize| suppress(boxes.hits(class).map(|hit| (hit, ())).collect(), overlap);
+    (0..boxes.classes).map(|class| of_class(class).into_iter().map(|(hit, ())| hit).collect()).collect()
 }
 
 fn voted<'a>(rect: Rect, hits: impl Iterator<Item = &'a Hit>) -> Rect {

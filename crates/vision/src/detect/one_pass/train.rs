@@ -1,6 +1,6 @@
 //! From labelled photos to a one-pass detector: what there is room and time for, and each class's threshold.
 
-use super::border::{Border, BorderExample, Embedded};
+use super::border;
 use super::budget::{Budget, pixels};
 use super::dense_head::DenseOutput;
 use super::describe::{Description, SMALL_PIXELS_PER_CELL};
@@ -9,19 +9,20 @@ use super::edge_step::EdgeTraining;
 use super::fits::{Fitted, Fitting, examples_within};
 use super::handedness::has_mirror_pair;
 use super::head::DEFAULT_C;
-use super::model::{OnePass, Scale};
+use super::model::OnePass;
 use super::partial_labels::ignoring_unlabelled_objects;
 use super::read::{Read, Reading};
-use super::suppress::{DEFAULT_OVERLAP, FLOOR};
-use super::views::{Target, TrainingView, ViewPlan, deal_folds};
+use super::scale::Scale;
+use super::suppress::{DEFAULT_OVERLAP, FLOOR, objects};
+use super::views::{TrainingView, ViewPlan, deal_folds, views_within};
 use crate::boxes::calibration::Calibration;
-use crate::boxes::suppression::{Hit, SAME_PLACE, kept_by_nms};
+use crate::boxes::suppression::{Hit, nms_by_iou, sort_by_score};
 use crate::boxes::{self, MIN_SIDE};
-use crate::detect::class::ClassFit;
+use crate::detect::class::{ClassFit, HeldOutHits};
 use crate::detect::deadline::Deadline;
 use crate::detect::{DetectorParams, Mirror, Search};
 use crate::features::Encoder;
-use crate::metrics::voc::{self, HeldOutAp};
+use crate::metrics::voc;
 use crate::{Detection, ImageSource, Note, Photo, Result};
 use polycone_learn::regression::FOLDS;
 use polycone_learn::stats::plain_quantile;
@@ -48,11 +49,10 @@ const EDGE_STEP_SHARE: f64 = 0.95;
 /// One pass of the network serves old and added classes alike if it has this share of the cells that the new ones want.
 const NEARLY_ENOUGH: f64 = 0.6;
 
-/// A view gets this many proposals of each kind, and so many more for each object in a crowded view.
-const MIN_PROPOSALS: f64 = 50.0;
-const PROPOSALS_PER_OBJECT: f64 = 5.0;
-/// The quantiles that stand for a crowded view, and for a small object.
-const CROWDED: f64 = 0.9;
+/// A view gets this many proposals of each kind, and so many more for each object that the dense head sees.
+const MIN_PROPOSALS: f64 = 40.0;
+const PROPOSALS_PER_OBJECT: f64 = 12.0;
+/// The quantile that stands for a small object.
 const SMALL: f64 = 0.05;
 
 pub struct Trained {
@@ -103,6 +103,7 @@ impl Job<'_> {
         let [share_of_network, end_of_fits] = [cells, up_to_edge_step].map(|work| work / all_work);
         let reading = Reading {
             encoder: &self.encoder,
+            layers: budget.layers,
             photos,
             images,
             views: &views,
@@ -147,10 +148,16 @@ impl Job<'_> {
             is_late: &|| self.deadline.has_spent(EDGE_STEP_SHARE),
             monitor: monitor.part(end_of_fits..1.0),
         };
-        let (edge_step, iou_gain) = edge_training.run()?.unzip();
+        let edge_step = edge_training.run()?;
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
-        let classes = self.outcomes(&views, &classes, &held_out, is_held_out, iou_gain.unwrap_or(0.0));
-        let borders = borders(&views, &embedded, &held_out, &classes, monitor)?;
+        let loose = Vec::from_iter(held_out.iter().map(|boxes| objects(boxes, overlap)));
+        let held_out = match &edge_step {
+            Some(step) => edge_training.as_if_unseen(step, held_out),
+            None => held_out,
+        };
+        let held_out = Vec::from_iter(held_out.iter().map(|boxes| objects(boxes, overlap)));
+        let classes = self.outcomes(&views, &classes, [&loose, &held_out], is_held_out, overlap);
+        let borders = border::fit_all(&views, &embedded, &held_out, &classes, monitor)?;
         let held_out = in_photos(&views, &held_out, &classes, photos.len(), overlap);
         let detector = OnePassDetector {
             params: DetectorParams { search: Some(Search::OnePass), ..params.clone() },
@@ -162,7 +169,7 @@ impl Job<'_> {
                 proposer,
                 refiners,
                 head,
-                edge_step,
+                edge_step: edge_step.map(|trained| trained.step),
                 borders,
             }),
             classes,
@@ -215,20 +222,22 @@ impl Job<'_> {
         }
     }
 
+    /// The held-out hits are given before the edge step and after it. The second are an estimate, so the AP is that of
+    /// the first.
     fn outcomes(
         &self,
         views: &[TrainingView],
         classes: &[String],
-        held_out: &[Vec<Vec<Hit>>],
+        held_out: [&[Vec<Vec<Hit>>]; 2],
         is_held_out: bool,
-        iou_gain: f64,
+        overlap: f64,
     ) -> Vec<ClassFit> {
         let plain: Vec<&TrainingView> = views.iter().filter(|view| view.is_plain).collect();
         let photos: Vec<Photo> = plain.iter().map(|view| view.as_photo(classes)).collect();
         let outcome = |(class, name): (usize, &String)| {
             let detection = |hit: &Hit| Detection::new(name, hit.rect, hit.score.into());
-            let found: Vec<Vec<Detection>> =
-                held_out.iter().map(|hits| hits[class].iter().map(detection).collect()).collect();
+            let [loose, found]: [Vec<Vec<Detection>>; 2] =
+                held_out.map(|views| views.iter().map(|hits| hits[class].iter().map(detection).collect()).collect());
             let with_class = || plain.iter().filter(|view| view.targets.iter().any(|target| target.class == class));
             let folds: HashSet<usize> = with_class().map(|view| view.fold).collect();
             let sources: HashSet<usize> = with_class().map(|view| view.source).collect();
@@ -244,41 +253,39 @@ impl Job<'_> {
             };
             let calibration =
                 Calibration::fit(&curve.outcomes, curve.positives, FLOOR).with_gain_below(&curve.outcomes);
-            let ap = is_measured.then(|| HeldOutAp::new(&photos, &found, name).tightened_by(iou_gain));
-            let c = self.params.c.unwrap_or(DEFAULT_C);
-            ClassFit::new(name.clone(), calibration, c, sources.iter().map(usable_in).sum(), ap)
+            ClassFit {
+                name: name.clone(),
+                calibration,
+                c: self.params.c.unwrap_or(DEFAULT_C),
+                boxes: sources.iter().map(usable_in).sum(),
+                held_out_ap: is_measured.then(|| voc::curve(&photos, &loose, name).ap()),
+                held_out_hits: if is_measured {
+                    hits_in_photos(views, held_out[1], class, overlap)
+                } else {
+                    HeldOutHits::new()
+                },
+            }
         };
         classes.iter().enumerate().map(outcome).collect()
     }
 }
 
-/// Each class's border, if the class could be held out. `hits` are those of the plain views.
-fn borders(
-    views: &[TrainingView],
-    embedded: &[Vec<Embedded>],
-    hits: &[Vec<Vec<Hit>>],
-    classes: &[ClassFit],
-    monitor: Monitor<'_>,
-) -> Result<Vec<Option<Border>>> {
-    let mut by_class = Vec::from_iter(classes.iter().map(|_| Vec::new()));
-    let mut hits = hits.iter();
-    for (view, objects) in views.iter().zip(embedded) {
-        let own_hits = if view.is_plain { hits.next() } else { None };
-        for object in objects {
-            let Target { class, rect } = object.target;
-            let finds =
-                |hit: &Hit| classes[class].calibration.score(hit.score) >= 0.0 && hit.rect.iou(rect) > SAME_PLACE;
-            let is_found = own_hits.is_some_and(|hits| hits[class].iter().any(finds));
-            by_class[class].push(BorderExample { object, view, is_found });
-        }
+/// One class's `hits` of the plain views, in their photos.
+fn hits_in_photos(views: &[TrainingView], hits: &[Vec<Vec<Hit>>], class: usize, overlap: f64) -> HeldOutHits {
+    let mut by_photo = HeldOutHits::new();
+    for (view, by_class) in views.iter().filter(|view| view.is_plain).zip(hits) {
+        let in_photo = |hit: &Hit| Hit { rect: view.in_photo(hit.rect), ..*hit };
+        by_photo.entry(view.source).or_default().extend(by_class[class].iter().map(in_photo));
     }
-    let fit = |(class, examples): (&ClassFit, &Vec<_>)| {
-        class.held_out_ap.map_or(Ok(None), |_| Border::fit(examples, monitor))
-    };
-    classes.iter().zip(&by_class).map(fit).collect()
+    // Tiles overlap, and may both have an object.
+    for hits in by_photo.values_mut() {
+        sort_by_score(hits);
+        *hits = nms_by_iou(hits, |hit| hit.rect, overlap).copied().collect();
+    }
+    by_photo
 }
 
-/// The `hits` of the plain views, as detections in their photos.
+/// The same for all the classes, as detections.
 fn in_photos(
     views: &[TrainingView],
     hits: &[Vec<Vec<Hit>>],
@@ -287,30 +294,14 @@ fn in_photos(
     overlap: f64,
 ) -> Vec<Option<Vec<Detection>>> {
     let mut by_photo: Vec<Option<Vec<Detection>>> = vec![None; photos];
-    for (view, by_class) in views.iter().filter(|view| view.is_plain).zip(hits) {
-        let found = by_photo[view.source].get_or_insert_default();
-        for (ClassFit { name, calibration, .. }, hits) in classes.iter().zip(by_class) {
-            let in_photo = |hit: &Hit| Detection::rounded(name, view.in_photo(hit.rect), calibration.score(hit.score));
-            found.extend(hits.iter().map(in_photo));
+    for (class, ClassFit { name, calibration, .. }) in classes.iter().enumerate() {
+        for (photo, hits) in hits_in_photos(views, hits, class, overlap) {
+            let detection = |hit: &Hit| Detection::rounded(name, hit.rect, calibration.score(hit.score));
+            by_photo[photo].get_or_insert_default().extend(hits.iter().map(detection));
         }
     }
-    // Tiles overlap, and may both have an object.
-    let is_same = |a: &Detection, b: &Detection| a.label == b.label && a.rect.iou(b.rect) > overlap;
-    for found in by_photo.iter_mut().flatten() {
-        found.sort_falling(|detection| detection.score);
-        *found = kept_by_nms(found, |detection| detection.rect, is_same).cloned().collect();
-    }
+    by_photo.iter_mut().flatten().for_each(|found| found.sort_falling(|detection| detection.score));
     by_photo
-}
-
-/// How many of the first views have no more than so many cells together.
-fn views_within(views: &[TrainingView], max_cells: usize) -> usize {
-    let mut cells = 0;
-    let has_room = |view: &&TrainingView| {
-        cells += view.cells();
-        cells <= max_cells
-    };
-    views.iter().take_while(has_room).count()
 }
 
 /// How many of the first views it takes to fill the folds and to show every class.
@@ -332,16 +323,17 @@ fn spread_over_folds(views: &mut [TrainingView]) -> bool {
 
 fn scale(plan: &ViewPlan<'_>, views: &[TrainingView]) -> Scale {
     let plain = || views.iter().filter(|view| view.is_plain);
-    let crowd = f64::from(plain_quantile(plain().map(|view| view.targets.len() as f32), CROWDED));
     let usual_cells = f64::from(plain_quantile(plain().map(|view| view.cells() as f32), 0.5));
     let sides = plain().flat_map(|view| &view.targets).map(|target| target.rect.shorter() as f32);
     let max_pixels = plan.photos.iter().map(|photo| pixels(photo.size)).fold(0.0, f64::max);
     let cells = plan.cells_per_photo;
     Scale {
         cells,
-        proposals_per_cell: (MIN_PROPOSALS + PROPOSALS_PER_OBJECT * crowd) / usual_cells,
+        proposals_per_cell: MIN_PROPOSALS / usual_cells,
+        proposals_per_object: PROPOSALS_PER_OBJECT,
         small_side: plain_quantile(sides, SMALL).into(),
         pixels_per_cell: plan.budget.is_for_small_objects(cells).then_some(max_pixels / cells),
+        probes: plan.budget.probes,
         flips: plan.budget.flips && plan.may_mirror,
         small_object_cells: plan.budget.small_object_cells,
     }

@@ -226,6 +226,16 @@ impl ViewPlan<'_> {
     }
 }
 
+/// How many of the first views have no more than so many cells together.
+pub fn views_within(views: &[TrainingView], max_cells: usize) -> usize {
+    let mut cells = 0;
+    let has_room = |view: &&TrainingView| {
+        cells += view.cells();
+        cells <= max_cells
+    };
+    views.iter().take_while(has_room).count()
+}
+
 /// The targets of each class.
 pub fn class_counts<'a>(views: impl IntoIterator<Item = &'a TrainingView>, classes: usize) -> Vec<usize> {
     let mut counts = vec![0; classes];

@@ -186,7 +186,7 @@ impl Training {
                 for (template, weights) in templates.iter_mut().zip(weights) {
                     template.weights = weights;
                 }
-                self.verdicts[class] = verdicts[class];
+                self.verdicts[class] = verdicts[class].clone();
                 context.monitor.notify(Note::ApproximateGap { class: context.plan.classes[class].name.clone(), gap });
             }
         }
@@ -201,8 +201,8 @@ impl Training {
     fn finish_class(&self, context: Context<'_>, templates: &[TemplateInTraining]) -> Result<TemplateClass> {
         let class = templates[0].id.class;
         let plan = &context.plan.classes[class];
-        let Verdict { c, calibration, ap } = self.verdicts[class];
-        if ap.is_none() {
+        let Verdict { c, calibration, ap: held_out_ap, hits: held_out_hits } = self.verdicts[class].clone();
+        if held_out_ap.is_none() {
             context.monitor.notify(Note::ThresholdGuessed { class: plan.name.clone() });
         }
         let finish = |template: &TemplateInTraining| {
@@ -211,7 +211,7 @@ impl Training {
         let used = objects_used(templates);
         let boxes = used.iter().filter(|&&(image, _)| context.pyramids.images[image].is_original()).count();
         Ok(TemplateClass {
-            fit: ClassFit::new(plan.name.clone(), calibration, c, boxes, ap),
+            fit: ClassFit { name: plan.name.clone(), calibration, c, boxes, held_out_ap, held_out_hits },
             templates: templates.par_iter().map(finish).collect::<Result<_>>()?,
             extent: plan.extent,
             suppression: plan.suppression,

@@ -13,7 +13,8 @@ use super::scanner::{CompiledTemplate, FLOOR, Scanner, TemplateId};
 use super::whole_image;
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Hit;
-use crate::metrics::voc::{self, HeldOutAp};
+use crate::detect::class::HeldOutHits;
+use crate::metrics::voc;
 use crate::scan::Care;
 use crate::{Detection, Photo, Result};
 use polycone_learn::Stage;
@@ -37,17 +38,18 @@ const CLASSES_AT_ONCE: usize = 16;
 const IMAGES_IN_A_HURRY: usize = 8;
 
 /// A class's C, and what held-out photos say of it. A threshold belongs to its C, so the two go together.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Verdict {
     pub c: f64,
     pub calibration: Calibration,
-    pub ap: Option<HeldOutAp>,
+    pub ap: Option<f64>,
+    pub hits: HeldOutHits,
 }
 
 impl Verdict {
     /// What is assumed where nothing could be held out.
     pub fn guess(c: f64) -> Self {
-        Self { c, calibration: Calibration::GUESS, ap: None }
+        Self { c, calibration: Calibration::GUESS, ap: None, hits: HeldOutHits::new() }
     }
 }
 
@@ -106,7 +108,9 @@ impl Validation<'_> {
             self.best_verdict(class, &judged, |image, step| &hits[image][class][step])
         };
         for class in self.templates.chunk_by(same_class).map(|templates| templates[0].id.class) {
-            verdicts[class] = verdict(class).unwrap_or(verdicts[class]);
+            if let Some(verdict) = verdict(class) {
+                verdicts[class] = verdict;
+            }
         }
         Ok(())
     }
@@ -250,8 +254,10 @@ impl Validation<'_> {
             let found: Vec<_> = images.iter().map(|&image| hits(image, step).iter().map(detection).collect()).collect();
             let curve = voc::curve(&photos, &found, name);
             let calibration = Calibration::fit(&curve.outcomes, curve.positives, FLOOR);
-            let ap = (curve.positives > 0).then(|| HeldOutAp::new(&photos, &found, name));
-            Trial { candidate: Verdict { c, calibration, ap }, error: ap.map_or(f64::INFINITY, |ap| -ap.loose) }
+            let ap = (curve.positives > 0).then(|| curve.ap());
+            let originals = images.iter().filter(|&&image| self.images[image].is_original());
+            let hits = originals.map(|&image| (self.images[image].source, hits(image, step).clone())).collect();
+            Trial { candidate: Verdict { c, calibration, ap, hits }, error: ap.map_or(f64::INFINITY, |ap| -ap) }
         };
         select::best_of(self.cs.iter().enumerate().map(trial), CLEAR_GAIN).map(|best| best.candidate)
     }

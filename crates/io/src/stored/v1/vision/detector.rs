@@ -160,7 +160,7 @@ impl From<DetectorClass> for TemplateClass {
         let DetectorClass { name, threshold, gain, gain_below, c, boxes, held_out_ap, .. } = stored;
         let calibration = Calibration { threshold, gain, gain_below: gain_below.unwrap_or(gain) };
         Self {
-            fit: ClassFit { name, calibration, c, boxes, held_out_ap, held_out_tight_ap: None },
+            fit: ClassFit { name, calibration, c, boxes, held_out_ap, held_out_hits: Default::default() },
             templates: stored.templates.into_iter().map(Into::into).collect(),
             extent: stored.extent.into(),
             suppression: stored.suppression.into(),

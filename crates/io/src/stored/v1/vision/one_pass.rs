@@ -6,7 +6,7 @@ use super::super::learn::Axes;
 use crate::stored::tensor;
 use polycone_learn::regression;
 use polycone_vision::detect::one_pass as library;
-use polycone_vision::features::Encoder;
+use polycone_vision::features::{Encoder, Output};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -19,6 +19,9 @@ pub struct OnePass {
     #[serde(with = "tensor")]
     network: Vec<u8>,
     scale: Scale,
+    /// Whether the cells come from `Output::Shapes`, and not from `Output::Objects`.
+    #[serde(default)]
+    has_early_layers: bool,
     cell_projection: Projection,
     detail_projection: Projection,
     maps: Regression,
@@ -49,6 +52,7 @@ impl From<library::OnePass> for OnePass {
         Self {
             network: model.encoder.weights().to_vec(),
             scale: model.scale.into(),
+            has_early_layers: model.describer.layers == Output::Shapes,
             cell_projection: model.describer.cells.into(),
             detail_projection: model.describer.hog.into(),
             maps: model.dense_head.maps.into(),
@@ -71,6 +75,7 @@ impl From<OnePass> for library::OnePass {
             encoder: Encoder::new(stored.network.into()),
             scale: stored.scale.into(),
             describer: library::Describer {
+                layers: if stored.has_early_layers { Output::Shapes } else { Output::Objects },
                 cells: stored.cell_projection.into(),
                 hog: stored.detail_projection.into(),
             },
@@ -98,8 +103,12 @@ impl From<OnePass> for library::OnePass {
 struct Scale {
     cells: f64,
     proposals_a_cell: f64,
+    #[serde(default)]
+    proposals_an_object: f64,
     small_side: f64,
     pixels_a_cell: Option<f64>,
+    #[serde(default)]
+    probes: bool,
     looks_twice: bool,
     #[serde(default)]
     closer_cells: Option<f64>,
@@ -110,8 +119,10 @@ impl From<library::Scale> for Scale {
         Self {
             cells: scale.cells,
             proposals_a_cell: scale.proposals_per_cell,
+            proposals_an_object: scale.proposals_per_object,
             small_side: scale.small_side,
             pixels_a_cell: scale.pixels_per_cell,
+            probes: scale.probes,
             looks_twice: scale.flips,
             closer_cells: scale.small_object_cells,
         }
@@ -123,8 +134,10 @@ impl From<Scale> for library::Scale {
         Self {
             cells: stored.cells,
             proposals_per_cell: stored.proposals_a_cell,
+            proposals_per_object: stored.proposals_an_object,
             small_side: stored.small_side,
             pixels_per_cell: stored.pixels_a_cell,
+            probes: stored.probes,
             flips: stored.looks_twice,
             small_object_cells: stored.closer_cells,
         }

@@ -2,7 +2,8 @@
 //!
 //! The cells and the pixels make a fine map, at half a cell. That is sampled on strips across each edge, and pooled
 //! along them, as in BorderDet (Qiu and others, 2020). A softmax over the strips then says where the edge lies, and it
-//! moves to the mean, as in Generalized Focal Loss (Li and others, 2020).
+//! moves to the mean, as in Generalized Focal Loss (Li and others, 2020). A box whose softmax is spread out is seldom
+//! a tight one, and its scores are lowered (Li and others, 2021).
 
 mod fine_map;
 mod strips;
@@ -12,17 +13,28 @@ pub use train::EdgeTraining;
 
 use super::describe::CELL_CHANNELS;
 use super::edges::{edges, extents, within, within_in_graph};
+use super::head::Scored;
+use super::suppress::MIN_SCORE;
 use crate::Rect;
 use crate::boxes::graph::Boxes;
+use crate::boxes::suppression::nms_by_iou;
 use crate::features::CellGrid;
 use fine_map::{FINE_CHANNELS, FineMap, QUARTERS};
+use polycone_learn::SortByFloat;
 use polycone_nn::onnx::Tensor;
 use polycone_nn::trainable::Conv;
+use std::cell::LazyCell;
 use std::ops::Range;
 use strips::{STRIP_CHANNELS, Strips};
 
 /// Boxes are tightened this many at a time, which bounds the memory.
 const BOXES_AT_ONCE: usize = 64;
+/// Candidates that overlap by more than this end up in the same place, so only the best is tightened.
+const SAME_RESULT: f64 = 0.7;
+/// A box's scores stay as they are if its edges' softmax has this deviation, in shares of its sides. Their logarithm
+/// falls by the gain for each unit more.
+const USUAL_DEVIATION: f32 = 0.06;
+const DOUBT_GAIN: f32 = 4.0;
 
 const CELL_HIDDEN: usize = 96;
 const STEM_HIDDEN: usize = 16;
@@ -98,30 +110,62 @@ impl EdgeStep {
         layer.conv().in_graph(&self.weights[layer.range()], x)
     }
 
-    /// The boxes with their edges moved.
-    pub(super) fn tighten(&self, cells: &CellGrid, pixels: &CellGrid<u8>, rects: &[Rect]) -> Vec<Rect> {
-        let map = FineMap::new(self, cells, pixels).output;
+    /// The boxes with their edges moved, each with the factor for its scores.
+    fn tighten(&self, cells: &CellGrid, pixels: &CellGrid<u8>, rects: &[Rect]) -> Vec<(Rect, f32)> {
+        let map = LazyCell::new(|| FineMap::new(self, cells, pixels).output);
         let mut tightened = Vec::new();
         for rects in rects.chunks(BOXES_AT_ONCE) {
-            let moves = Strips::new(self, &map, rects).moves();
-            for (&rect, shares) in rects.iter().zip(moves.as_chunks::<4>().0) {
+            let strips = Strips::new(self, &map, rects);
+            for ((&rect, shares), deviation) in rects.iter().zip(strips.moves().chunks(4)).zip(strips.deviations()) {
                 let edge = |k: usize| edges(rect)[k] + f64::from(shares[k]) * extents(rect)[k];
-                let is_finite = shares.iter().all(|share| share.is_finite());
-                tightened.push(if is_finite { within(std::array::from_fn(edge), cells.size) } else { rect });
+                let factor = (DOUBT_GAIN * (USUAL_DEVIATION - deviation)).exp();
+                let moved = factor.is_finite().then(|| (within(std::array::from_fn(edge), cells.size), factor));
+                tightened.push(moved.unwrap_or((rect, 1.0)));
             }
         }
         tightened
     }
 
-    /// The same in a graph.
-    pub(super) fn tighten_in_graph<'g>(&self, cells: Tensor<'g>, pixels: Tensor<'g>, boxes: Boxes<'g>) -> Boxes<'g> {
+    /// The same in a graph, where each box is followed by its factor.
+    fn tighten_in_graph<'g>(&self, cells: Tensor<'g>, pixels: Tensor<'g>, boxes: Boxes<'g>) -> Boxes<'g> {
         let map = fine_map::in_graph(self, cells, pixels);
         let size = cells.grid_size();
         let tighten = |chunk| {
             let boxes = Boxes(chunk);
-            within_in_graph(boxes.edges() + strips::moves_in_graph(self, map, boxes) * boxes.extents(), size).0
+            let [moves, deviations] = strips::in_graph(self, map, boxes);
+            let factors = ((USUAL_DEVIATION - deviations) * DOUBT_GAIN).exp();
+            Tensor::concat(1, &[within_in_graph(boxes.edges() + moves * boxes.extents(), size).0, factors])
         };
-        Boxes(boxes.0.in_chunks(cells.graph.list(&[BOXES_AT_ONCE as f32]), 4, tighten))
+        Boxes(boxes.bare().in_chunks(cells.graph.list(&[BOXES_AT_ONCE as f32]), 4 + 1, tighten))
+    }
+
+    /// The best of each group of like candidates, tightened and scored again.
+    pub(super) fn apply(&self, cells: &CellGrid, pixels: &CellGrid<u8>, candidates: &Scored) -> Scored {
+        self.apply_from(cells, pixels, candidates).1
+    }
+
+    /// The same, after where those boxes were.
+    fn apply_from(&self, cells: &CellGrid, pixels: &CellGrid<u8>, candidates: &Scored) -> (Vec<Rect>, Scored) {
+        let best = |scores: &[f32]| scores.iter().copied().fold(f32::MIN, f32::max);
+        let mut likely = Vec::from_iter(candidates.iter().filter(|(_, scores)| best(scores) >= MIN_SCORE));
+        likely.sort_falling(|(_, scores)| best(scores));
+        let (rects, scores): (Vec<Rect>, Vec<&[f32]>) =
+            nms_by_iou(&likely, |&(rect, _)| rect, SAME_RESULT).copied().unzip();
+        let mut tightened = Scored { rects: Vec::new(), scores: Vec::new(), classes: candidates.classes };
+        for ((rect, factor), scores) in self.tighten(cells, pixels, &rects).into_iter().zip(scores) {
+            tightened.rects.push(rect);
+            tightened.scores.extend(scores.iter().map(|score| score * factor));
+        }
+        (rects, tightened)
+    }
+
+    /// [`EdgeStep::apply`] in a graph, where each box is followed by its scores. Unlikely ones stay, and score nothing: leaving
+    /// them out could leave no box at all.
+    pub(super) fn apply_in_graph<'g>(&self, cells: Tensor<'g>, pixels: Tensor<'g>, candidates: Boxes<'g>) -> Boxes<'g> {
+        let kept = candidates.nms(candidates.further().largest(1), SAME_RESULT, candidates.0.length(0));
+        let tightened = self.tighten_in_graph(cells, pixels, kept);
+        let factors = tightened.further() * kept.further().largest(1).at_least(MIN_SCORE).float();
+        Boxes(Tensor::concat(1, &[tightened.bare(), kept.further() * factors]))
     }
 
     pub(super) fn is_whole(&self) -> bool {
@@ -134,7 +178,7 @@ impl EdgeStep {
 mod tests {
     use super::*;
     use crate::detect::one_pass::describe::SMALL_PIXELS_PER_CELL;
-    use crate::detect::one_pass::testing::{SIZE, boxes, noise, rects, values};
+    use crate::detect::one_pass::testing::{SIZE, noise, rects, values};
     use polycone_nn::onnx::{evaluate, max_difference};
 
     /// Weights that are large enough to move edges, with cells and pixels.
@@ -150,14 +194,27 @@ mod tests {
     }
 
     #[test]
-    fn the_graph_moves_edges_alike() {
+    fn the_graph_thins_moves_and_scores_boxes_alike() {
         let (step, cells, pixels) = sample();
-        let expected = values(&step.tighten(&cells, &pixels, &rects()));
-        assert!(max_difference(&expected, &values(&rects())) > 0.3);
+        // rten's NMS divides by the area round both boxes, which is their union only if they lie in one row.
+        let apart = rects().into_iter().map(|rect| Rect { y: 1.0, h: 2.0, ..rect });
+        let rects = Vec::from_iter(apart.flat_map(|rect| [rect, Rect { w: 0.9 * rect.w, ..rect }]));
+        // And it is greedy only if they come by falling score.
+        let scores = Vec::from_iter((0..2 * rects.len()).map(|k| [0.9, 0.1, 0.2, 0.9][k % 4] - 0.001 * k as f32));
+        let candidates = Scored { rects, scores, classes: 2 };
+        let tightened = step.apply(&cells, &pixels, &candidates);
+        assert!((2..=candidates.rects.len() / 2).contains(&tightened.rects.len()));
+        assert!(tightened.rects.iter().any(|rect| (rect.h - 2.0).abs() > 0.1));
+        assert!(tightened.scores.iter().all(|score| !candidates.scores.contains(score)));
+
+        let rows = |boxes: &Scored| {
+            Vec::from_iter(boxes.iter().flat_map(|(rect, scores)| [values(&[rect]), scores.to_vec()].concat()))
+        };
         let found = evaluate(|graph| {
-            step.tighten_in_graph(graph.grid(&cells), graph.grid(&pixels.map(f32::from)), boxes(graph, &rects())).0
+            let boxes = Boxes(graph.array(&[candidates.rects.len(), 4 + 2], &rows(&candidates)));
+            step.apply_in_graph(graph.grid(&cells), graph.grid(&pixels.map(f32::from)), boxes).0
         });
-        assert!(max_difference(&found, &expected) < 1e-3, "{found:?} and {expected:?}");
+        assert!(max_difference(&found, &rows(&tightened)) < 1e-3, "{found:?} and {:?}", rows(&tightened));
     }
 
     #[test]

@@ -143,6 +143,16 @@ impl Strips {
         self.chances.iter().enumerate().map(mean).collect()
     }
 
+    /// For each box, the mean of its edges' standard deviations, in shares of its sides.
+    pub fn deviations(&self) -> Vec<f32> {
+        let moves = self.moves();
+        let of_edge = |row: usize| {
+            let square = |strip: usize| self.chances[row][strip] * (move_to(row % 4, strip) - moves[row]).powi(2);
+            (0..STRIPS).map(square).sum::<f32>().sqrt()
+        };
+        (0..moves.len()).step_by(4).map(|first| (first..first + 4).map(of_edge).sum::<f32>() / 4.0).collect()
+    }
+
     /// Adds its layers' parts to the `sums` of the gradient, and gives the gradient at the map, from that at the moves.
     pub fn backward(&self, step: &EdgeStep, gradient: &[f32], sums: &mut [f32]) -> CellGrid {
         let moves = self.moves();
@@ -163,8 +173,8 @@ impl Strips {
     }
 }
 
-/// [`Strips::moves`] in a graph, with a row for each box.
-pub fn moves_in_graph<'g>(step: &EdgeStep, map: Tensor<'g>, boxes: Boxes<'g>) -> Tensor<'g> {
+/// [`Strips::moves`] and [`Strips::deviations`] in a graph, with a row for each box.
+pub fn in_graph<'g>(step: &EdgeStep, map: Tensor<'g>, boxes: Boxes<'g>) -> [Tensor<'g>; 2] {
     let graph = map.graph;
     let strips = || (0..4).flat_map(|edge| (0..STRIPS).map(move |strip| (edge, strip)));
     let shares = strips().flat_map(|(edge, strip)| (0..POINTS).flat_map(move |point| point_shares(edge, strip, point)));
@@ -185,5 +195,7 @@ pub fn moves_in_graph<'g>(step: &EdgeStep, map: Tensor<'g>, boxes: Boxes<'g>) ->
     let hidden = step.in_graph(Layer::StripsHidden, step.in_graph(Layer::Strips, rows).relu()).relu();
     let chances = step.in_graph(Layer::Logits, hidden).reshape(&[-1, 4, STRIPS as i64]).apply("Softmax", &[], &[]);
     let moves = graph.array(&[4, STRIPS], &Vec::from_iter(strips().map(|(edge, strip)| move_to(edge, strip))));
-    (chances * moves).sum(2).reshape(&[-1, 4])
+    let means = (chances * moves).sum(2);
+    let deviations = (chances * (moves - means) * (moves - means)).sum(2).sqrt();
+    [means.reshape(&[-1, 4]), deviations.reshape(&[-1, 4]).sum(1) / 4.0]
 }

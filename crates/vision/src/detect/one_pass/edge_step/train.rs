@@ -4,7 +4,8 @@ use super::EdgeStep;
 use super::fine_map::FineMap;
 use super::strips::Strips;
 use crate::detect::one_pass::describe::{Description, SMALL_PIXELS_PER_CELL};
-use crate::detect::one_pass::edges::{extents, jittered, move_between};
+use crate::detect::one_pass::edges::{extents, jittered, move_between, moved};
+use crate::detect::one_pass::head::Scored;
 use crate::detect::one_pass::views::TrainingView;
 use crate::features::CellGrid;
 use crate::{Note, Rect, Result};
@@ -41,6 +42,8 @@ const MIN_GAIN: f64 = 0.005;
 /// The trial takes so many of a view's candidates, among those with more than this IoU.
 const TRIAL_BOXES: usize = 64;
 const TRIAL_IOU: f64 = 0.6;
+/// The strips of a box with less IoU do not reach its object's edges.
+const WITHIN_REACH: f64 = 0.4;
 
 /// The mean absolute error of the edges, for pairs of a box and its object, and its gradient at the weights.
 pub(super) fn loss_and_gradient(
@@ -129,13 +132,28 @@ impl Example<'_> {
         loss_and_gradient(step, &cells, &cropped(self.pixels, corner, size), &pairs).1
     }
 
-    /// The IoU that the step adds to each of some candidates.
-    fn gains(&self, step: &EdgeStep) -> Vec<f64> {
+    /// The IoU of some candidates before the step, and after it.
+    fn ious(&self, step: &EdgeStep) -> Vec<[f64; 2]> {
         let close = Vec::from_iter(self.candidates.iter().filter(|(rect, object)| rect.iou(*object) > TRIAL_IOU));
         let (rects, objects): (Vec<Rect>, Vec<Rect>) = thin(&close, TRIAL_BOXES).map(|&&pair| pair).unzip();
         let tightened = step.tighten(&self.cells.map(Description::to_float), self.pixels, &rects);
-        (0..rects.len()).map(|k| tightened[k].iou(objects[k]) - rects[k].iou(objects[k])).collect()
+        (0..rects.len()).map(|k| [rects[k], tightened[k].0].map(|rect| rect.iou(objects[k]))).collect()
     }
+}
+
+/// The share of what the boxes' IoU lacks that the step mends. `None` if it gains next to nothing.
+fn trial(step: &EdgeStep, held_out: &[&Example<'_>]) -> Option<f64> {
+    let ious = held_out.par_iter().map(|example| example.ious(step)).collect::<Vec<_>>().concat();
+    let mean = |at: usize| stats::average(ious.iter().map(|pair| pair[at]));
+    let (before, after) = mean(0).zip(mean(1))?;
+    (after - before >= MIN_GAIN).then(|| (after - before) / (1.0 - before))
+}
+
+/// A step that helped.
+pub struct TrainedStep {
+    pub step: EdgeStep,
+    /// See [`trial`].
+    share_mended: f64,
 }
 
 pub struct EdgeTraining<'a> {
@@ -163,8 +181,29 @@ impl<'a> EdgeTraining<'a> {
         (0..self.pixels.len()).filter(|&k| !self.views[k].targets.is_empty()).map(example).collect()
     }
 
-    /// The step, and the mean IoU that it added to the boxes of held-out photos. `None` if that was next to nothing.
-    pub fn run(&self) -> Result<Option<(EdgeStep, f64)>> {
+    /// The `boxes` of the plain views, as the step would leave them in photos that it had not seen.
+    ///
+    /// It places those that it has seen far too well. So only its scores are taken, and each box moves towards its
+    /// object by as much as the held-out fold's did.
+    pub fn as_if_unseen(&self, trained: &TrainedStep, boxes: Vec<Scored>) -> Vec<Scored> {
+        let plain = Vec::from_iter((0..self.views.len()).filter(|&k| self.views[k].is_plain));
+        let estimate = |(k, boxes): (usize, Scored)| {
+            let cells = self.descriptions[k].cells.map(Description::to_float);
+            let applied = self.pixels.get(k).map(|pixels| trained.step.apply_from(&cells, pixels, &boxes));
+            let mut boxes = applied.map_or(boxes, |(rects, tightened)| Scored { rects, ..tightened });
+            for rect in &mut boxes.rects {
+                if let Some((object, _)) = self.views[k].nearest(*rect).filter(|&(_, iou)| iou > WITHIN_REACH) {
+                    let shares = move_between(*rect, object.rect).map(|share| trained.share_mended * share);
+                    *rect = moved(*rect, shares, cells.size);
+                }
+            }
+            boxes
+        };
+        plain.into_par_iter().zip(boxes).map(estimate).collect()
+    }
+
+    /// The step, unless it added next to nothing to the IoU of held-out photos' boxes.
+    pub fn run(&self) -> Result<Option<TrainedStep>> {
         let examples = self.examples();
         let held_out_fold = examples.first().map(|example| example.view.fold);
         let (held_out, seen): (Vec<&Example<'_>>, Vec<_>) =
@@ -180,16 +219,15 @@ impl<'a> EdgeTraining<'a> {
         let mut step = EdgeStep::random(&mut rng);
         let mut optimiser = AdamW::new(step.weights.len(), WEIGHT_DECAY);
         let trial_steps = (TRIAL_SHARE * steps as f64) as usize;
-        let mut gain = None;
+        let mut share_mended = None;
         for done in 0..steps {
             if (self.is_late)() {
                 self.monitor.notify(Note::TimeLimitReached);
                 break;
             }
             if done == trial_steps {
-                let gains: Vec<Vec<f64>> = held_out.par_iter().map(|example| example.gains(&step)).collect();
-                gain = stats::average(gains.concat()).filter(|&gain| gain >= MIN_GAIN);
-                if gain.is_none() {
+                share_mended = trial(&step, &held_out);
+                if share_mended.is_none() {
                     break;
                 }
             }
@@ -205,6 +243,6 @@ impl<'a> EdgeTraining<'a> {
             optimiser.step(&mut step.weights, &mean, rate);
             progress.step()?;
         }
-        Ok(gain.map(|gain| (step, gain)))
+        Ok(share_mended.map(|share_mended| TrainedStep { step, share_mended }))
     }
 }
