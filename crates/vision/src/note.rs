@@ -140,6 +140,9 @@ pub enum Note {
         /// That of templates. Those that fell far behind had only a short trial.
         templates_ap: Option<f64>,
     },
+    /// Speed was asked for, and templates were not tried.
+    #[error("chose the network: for this many classes it is faster than templates")]
+    NetworkIsFaster,
     /// The network's weights could not be had, so templates were trained.
     #[error("chose templates, as no network could be had; one is often far more accurate on things that vary: {cause}")]
     #[non_exhaustive]
@@ -241,6 +244,7 @@ impl Notice for Note {
         matches!(
             self,
             Note::Chosen { .. }
+                | Note::NetworkIsFaster
                 | Note::TemplatesSuffice { .. }
                 | Note::FeaturesChosen { .. }
                 | Note::PhotosEmpty { .. }

@@ -21,6 +21,9 @@ const CLEAR_LEAD: f64 = 0.01;
 /// The network is not chosen if its AP50 is lower than the templates' by more than this.
 const SMALL_LOSS: f64 = 0.01;
 
+/// Each class's templates scan the whole photo. For more classes than this, that is slower than a fast pass of a network.
+const MAX_FAST_CLASSES: usize = 3;
+
 /// Templates can take minutes on a set that they are hopeless at, so they first get a trial on this many photos.
 const TRIAL_PHOTOS: usize = 32;
 /// A trial takes at least this many photos for each class.
@@ -146,9 +149,10 @@ impl Choice<'_> {
     fn run(&self) -> Result<Engine> {
         let monitor = self.monitor;
         let deadline = Deadline::after(self.params.time_limit);
-        let trial = self.trial()?;
+        let may_scan = self.params.effort != Effort::Fast || boxes::classes(self.photos).len() <= MAX_FAST_CLASSES;
+        let trial = if may_scan { self.trial()? } else { Vec::new() };
         let mut templates = None;
-        if mean_ap(&trial).is_none_or(|ap| ap >= PROMISING) {
+        if may_scan && mean_ap(&trial).is_none_or(|ap| ap >= PROMISING) {
             let early = self.templates(EARLY_TEMPLATES_PART, TEMPLATES_SHARE)?;
             if let Some(ap) =
                 mean_ap(&early.classes()).filter(|&ap| ap >= NEAR_PERFECT && self.params.effort != Effort::Best)
@@ -179,8 +183,12 @@ impl Choice<'_> {
             params.fit_one_pass(encoder, self.photos, self.images, Deadline::after(seconds_left), monitor)
         })?;
 
+        if !may_scan {
+            return Ok(network.chosen(Note::NetworkIsFaster, monitor));
+        }
         let on_trial = compare(self.photos, [&network.classes(), &trial]);
-        if templates.is_none() && on_trial.is_none_or(|[own, other]| other.loose + GAIN_ON_TRIAL >= own.loose) {
+        let is_in_reach = on_trial.is_none_or(|[own, other]| other.loose + GAIN_ON_TRIAL >= own.loose);
+        if templates.is_none() && is_in_reach {
             templates = Some(self.templates(LATE_TEMPLATES_PART, 1.0)?);
         }
         Ok(self.better(network, templates, trial))

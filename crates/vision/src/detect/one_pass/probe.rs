@@ -23,7 +23,7 @@ const SAME_OBJECT: f64 = 0.3;
 /// A box of which more than this share lies in a found object's is a part of that, or is that.
 const PART_OF_OBJECT: f64 = 0.5;
 /// Missing as many objects in the part as were found in the whole photo is worth so many passes of the usual grid.
-const WORTH_IN_PASSES: f64 = 25.0;
+const WORTH_IN_PASSES: f64 = 10.0;
 
 /// The look at one part of a photo. Hits are in the photo's pixels, and lie within their borders.
 pub struct Probe<T = f64> {
@@ -122,7 +122,7 @@ mod tests {
     fn cases() -> [(Vec<Hit>, Vec<Hit>, bool); 6] {
         let one = vec![hit(0.0, 300.0, 0.9), hit(10.0, 300.0, 0.8), hit(1950.0, 40.0, 0.2)];
         let many = (0..5).map(|k| hit(300.0 * f64::from(k), 200.0, 0.9)).collect();
-        let missed = vec![hit(1950.0, 40.0, 0.7)];
+        let missed = vec![hit(1950.0, 40.0, 0.7), hit(1850.0, 40.0, 0.6)];
         [
             (one.clone(), vec![hit(100.0, 50.0, 0.9), hit(1800.0, 40.0, 0.3)], false),
             (one, missed.clone(), true),
