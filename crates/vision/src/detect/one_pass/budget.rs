@@ -15,6 +15,8 @@ const MIN_PIXELS_PER_CELL: f64 = 8.5;
 const OWN_PIXELS_PER_CELL: f64 = 14.0;
 /// Objects are small if they take this share of the most cells that a photo gets for their sake.
 const SHARE_OF_AMPLE: f64 = 0.75;
+/// Early layers tell colours and textures apart. From fewer objects than this, those would be learned in place of the class.
+const OBJECTS_FOR_EARLY_LAYERS: usize = 250;
 /// No photo is ever cut into more cells than this. They take about ten seconds.
 pub const MAX_CELLS: f64 = 40_000.0;
 
@@ -39,8 +41,8 @@ pub struct Budget {
     pub breadth: usize,
     /// The most steps of gradient descent for the edge step.
     pub edge_steps: usize,
-    /// What it takes from the network.
-    pub layers: Output,
+    /// What it takes from the network, given enough objects.
+    layers: Output,
     /// Whether a far larger photo is searched more closely only if a part of it shows the need.
     pub probes: bool,
     /// Whether detection also searches each photo's mirror image.
@@ -151,6 +153,12 @@ impl Budget {
         let cells = wanted.max(needed).min(useful).clamp(self.min_cells, MAX_CELLS);
         let doublings = (cells / self.min_cells).log2().round();
         if self.is_steady { (self.min_cells * doublings.exp2()).min(MAX_CELLS) } else { cells }
+    }
+
+    /// What to take from the network for these photos.
+    pub fn layers(&self, photos: &[Photo]) -> Output {
+        let objects = photos.iter().flat_map(|photo| &photo.objects).filter(|object| !object.ignore).count();
+        if objects >= OBJECTS_FOR_EARLY_LAYERS { self.layers } else { Output::Objects }
     }
 
     /// Whether it was small objects that decided on so many cells.

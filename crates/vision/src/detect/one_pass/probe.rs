@@ -16,8 +16,6 @@ use polycone_nn::onnx::Tensor;
 pub const PROBE_SHARE: f64 = 0.6;
 /// It lies round a box of up to this many times a small object's side.
 const NEARLY_SMALL: f64 = 1.5;
-/// The usual grid has found what scores this much, which is about the lowest threshold that a class gets.
-const FOUND_SCORE: f32 = 0.28;
 /// What the usual grid shows at under this share of that side does not count as found: it would miss most such objects.
 const TOO_SMALL: f64 = 0.75;
 /// Boxes that overlap by more than this are on one object.
@@ -25,7 +23,7 @@ const SAME_OBJECT: f64 = 0.3;
 /// A box of which more than this share lies in a found object's is a part of that, or is that.
 const PART_OF_OBJECT: f64 = 0.5;
 /// Missing as many objects in the part as were found in the whole photo is worth so many passes of the usual grid.
-const WORTH_IN_PASSES: f64 = 15.0;
+const WORTH_IN_PASSES: f64 = 25.0;
 
 /// The look at one part of a photo. Hits are in the photo's pixels, and lie within their borders.
 pub struct Probe<T = f64> {
@@ -36,8 +34,8 @@ pub struct Probe<T = f64> {
 }
 
 /// One box for each object.
-fn objects(hits: &[Hit], min_score: f32) -> Vec<Rect> {
-    let mut likely = Vec::from_iter(hits.iter().copied().filter(|hit| hit.score >= min_score));
+fn objects(hits: &[Hit]) -> Vec<Rect> {
+    let mut likely = Vec::from_iter(hits.iter().copied().filter(|hit| hit.score >= EVEN_SCORE));
     sort_by_score(&mut likely);
     nms_by_iou(&likely, |hit| hit.rect, SAME_OBJECT).map(|hit| hit.rect).collect()
 }
@@ -59,18 +57,18 @@ impl Probe {
 
     /// Whether the whole photo needs the closer search, from the hits of the `usual` grid and those of the `part`.
     pub fn shows_wider_view(&self, usual: &[Hit], part: &[Hit]) -> bool {
-        let mut found = objects(usual, FOUND_SCORE);
+        let mut found = objects(usual);
         found.retain(|rect| rect.shorter() >= TOO_SMALL * self.small_side);
         let is_missed = |rect: &&Rect| found.iter().all(|known| known.containment(**rect) <= PART_OF_OBJECT);
-        let missed = objects(part, EVEN_SCORE).iter().filter(is_missed).count();
+        let missed = objects(part).iter().filter(is_missed).count();
         missed as f64 * WORTH_IN_PASSES >= found.len() as f64 * self.cost
     }
 }
 
 /// The boxes that may be objects, each with 1 if it is one. To keep only those could leave no box at all.
-fn objects_in_graph(hits: Boxes<'_>, min_score: f32) -> (Boxes<'_>, Tensor<'_>) {
+fn objects_in_graph(hits: Boxes<'_>) -> (Boxes<'_>, Tensor<'_>) {
     let kept = hits.nms(hits.0.entry(SCORE), SAME_OBJECT, hits.0.length(0));
-    (kept, kept.0.entry(SCORE).at_least(min_score).float())
+    (kept, kept.0.entry(SCORE).at_least(EVEN_SCORE).float())
 }
 
 /// The same in a graph, where the usual hits start with the whole photo at a score of 0.
@@ -88,9 +86,9 @@ impl<'g> Probe<Tensor<'g>> {
     }
 
     pub fn shows_wider_view(&self, usual: Boxes<'g>, part: Boxes<'g>) -> Tensor<'g> {
-        let (found, is_found) = objects_in_graph(usual, FOUND_SCORE);
+        let (found, is_found) = objects_in_graph(usual);
         let is_found = is_found * found.shorter().at_least(self.small_side * TOO_SMALL).float();
-        let (closer, is_object) = objects_in_graph(part, EVEN_SCORE);
+        let (closer, is_object) = objects_in_graph(part);
         let is_known = (closer.containment(found).above(PART_OF_OBJECT).float() * is_found.flipped()).largest(1);
         let missed = (is_object * (1.0 - is_known)).sum(0);
         (missed * WORTH_IN_PASSES).at_least(is_found.sum(0) * self.cost).reshape(&[1])
@@ -124,12 +122,12 @@ mod tests {
     fn cases() -> [(Vec<Hit>, Vec<Hit>, bool); 6] {
         let one = vec![hit(0.0, 300.0, 0.9), hit(10.0, 300.0, 0.8), hit(1950.0, 40.0, 0.2)];
         let many = (0..5).map(|k| hit(300.0 * f64::from(k), 200.0, 0.9)).collect();
-        let missed = vec![hit(1950.0, 40.0, 0.7), hit(1850.0, 40.0, 0.6)];
+        let missed = vec![hit(1950.0, 40.0, 0.7)];
         [
             (one.clone(), vec![hit(100.0, 50.0, 0.9), hit(1800.0, 40.0, 0.3)], false),
             (one, missed.clone(), true),
             (many, missed, false),
-            (vec![hit(500.0, 300.0, 0.2)], vec![hit(500.0, 50.0, 0.1)], true),
+            (vec![hit(500.0, 300.0, 0.3)], vec![hit(500.0, 50.0, 0.1)], true),
             (vec![hit(500.0, 50.0, 0.9)], vec![hit(500.0, 50.0, 0.9)], true),
             (vec![], vec![hit(500.0, 50.0, 0.1)], true),
         ]

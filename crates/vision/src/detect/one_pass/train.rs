@@ -103,7 +103,7 @@ impl Job<'_> {
         let [share_of_network, end_of_fits] = [cells, up_to_edge_step].map(|work| work / all_work);
         let reading = Reading {
             encoder: &self.encoder,
-            layers: budget.layers,
+            layers: budget.layers(photos),
             photos,
             images,
             views: &views,
