@@ -125,7 +125,7 @@ pub enum Note {
     /// Templates and a network were both tried.
     #[error(
         "chose {}: the held-out AP is {} with {network}, and {} with templates",
-        if *search == Search::OnePass { "the network" } else { "templates, which are far faster" },
+        if *search == Search::OnePass { "the network" } else { "templates" },
         percent(*network_ap),
         percent(*templates_ap)
     )]

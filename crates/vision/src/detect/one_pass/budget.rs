@@ -1,10 +1,12 @@
 //! What each effort spends, and the scale at which photos are searched.
 
+use crate::boxes::graph::area;
 use crate::detect::{DetectorParams, Effort};
 use crate::features::Output;
 use crate::{Photo, Rect};
 use polycone_learn::regression::{Block, Examples, RandomFeatures};
 use polycone_learn::stats::plain_quantile;
+use polycone_nn::onnx::Tensor;
 use std::sync::Arc;
 
 /// The quantile of the boxes' sizes that stands for the small ones.
@@ -185,6 +187,10 @@ pub fn pixels(size: [usize; 2]) -> f64 {
 pub fn grid_size(size: [usize; 2], cells: f64) -> [usize; 2] {
     let cells_per_pixel = (cells / pixels(size)).sqrt();
     size.map(|side| (side as f64 * cells_per_pixel).round().min(cells).max(1.0) as usize)
+}
+
+pub fn grid_size_in_graph<'g>(size: Tensor<'g>, cells: Tensor<'g>) -> Tensor<'g> {
+    (size * (cells / area(size)).sqrt()).round_half_up().min(cells.floor()).max(1.0)
 }
 
 #[cfg(test)]

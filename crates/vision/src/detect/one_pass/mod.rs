@@ -46,6 +46,7 @@ pub use detector::OnePassDetector;
 pub use edge_step::EdgeStep;
 pub use head::{Cone, Head};
 pub use model::OnePass;
+pub use probe::Sizes;
 pub use propose::Proposer;
 pub use scale::Scale;
 pub(super) use train::{Job, Trained};

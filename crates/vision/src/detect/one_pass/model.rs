@@ -1,12 +1,12 @@
 //! A trained one-pass detector, and running it.
 
-use super::border::{Border, Borders};
-use super::budget::grid_size;
+use super::border::{Border, Borders, DEFAULT_ACCEPT};
+use super::budget::{grid_size, grid_size_in_graph};
 use super::dense_head::DenseHead;
 use super::describe::{CELL_CHANNELS, Described, Describer, Description, PIXELS_PER_CELL, SMALL_PIXELS_PER_CELL};
 use super::edge_step::EdgeStep;
 use super::head::Head;
-use super::probe::{PROBE_SHARE, Probe};
+use super::probe::{PROBE_SHARE, Probe, Sighting, Sizes};
 use super::propose::Proposer;
 use super::refine::STEPS;
 use super::scale::{Kind, Pass, SAME_BOX, Scale};
@@ -33,15 +33,17 @@ fn moved(mut hits: Hits, to: impl Fn(Rect) -> Rect) -> Hits {
 }
 
 /// Those of any class that its border lets through.
-fn within_borders(hits: &Hits) -> Vec<Hit> {
-    hits.iter().flatten().filter(|(_, margin)| *margin >= 0.0).map(|&(hit, _)| hit).collect()
+fn within_borders(hits: &Hits) -> Vec<Sighting> {
+    let with_classes = hits.iter().enumerate().flat_map(|(class, hits)| hits.iter().map(move |hit| (hit, class)));
+    with_classes.filter(|((_, margin), _)| *margin >= 0.0).map(|(&(hit, _), class)| (hit, class)).collect()
 }
 
 /// The same in a graph, for boxes that are followed by each class's score and then by each class's margin. Each gets
-/// its best score within a border, or 0.
+/// its best score within a border, or 0, and the class of that.
 fn within_borders_in_graph(boxes: Boxes<'_>, classes: usize) -> Boxes<'_> {
     let [scores, margins] = [0, classes as i64].map(|first| boxes.further().slice(1, first..first + classes as i64));
-    Boxes(Tensor::concat(1, &[boxes.bare(), (scores * margins.at_least(0.0).float()).largest(1)]))
+    let scores = scores * margins.at_least(0.0).float();
+    Boxes(Tensor::concat(1, &[boxes.bare(), scores.largest(1), scores.argmax(1).float()]))
 }
 
 /// A network and the fits on top of it.
@@ -51,6 +53,8 @@ pub struct OnePass {
     pub encoder: Encoder,
     /// How photos are scaled for it.
     pub scale: Scale,
+    /// Each class's, if that scale has a probe.
+    pub sizes: Vec<Sizes>,
     /// From its layers to cells.
     pub describer: Describer,
     /// From cells to their objectness, class and box.
@@ -93,7 +97,7 @@ impl OnePass {
                     moved(on_cells(&image.mirrored(), cells)?, mirrored)
                 }
                 Kind::Probe => {
-                    let probe = Probe::new(&self.scale, size, cells);
+                    let probe = Probe::new(&self.scale, &self.sizes, size, cells);
                     let usual = within_borders(&by_class);
                     let [[x, y], [w, h]] = probe.part(size, &usual);
                     let part = image.resized_part([x, y, w, h].map(|pixels| pixels as f64).into(), [w, h]);
@@ -137,11 +141,12 @@ impl OnePass {
             monitor.check()?;
             before = refined;
             refined = step.refine(regression, &scene, &before);
-            if self.edge_step.is_some() {
-                refined = nms_by_iou(&refined, |&rect| rect, LIKE_BOX).copied().collect();
+            if let Some(overlap) = self.like_box() {
+                refined = nms_by_iou(&refined, |&rect| rect, overlap).copied().collect();
             }
         }
-        let mut boxes = self.head.score(&scene, &self.scale.candidates(&refined, &before, self.same_box()));
+        let candidates = self.scale.candidates(&refined, &before, self.like_box().unwrap_or(SAME_BOX));
+        let mut boxes = self.head.score(&scene, &candidates);
         if let Some(step) = &self.edge_step {
             boxes = step.apply(&description.cells, &pixels, &boxes);
         }
@@ -154,8 +159,9 @@ impl OnePass {
         Ok(margins.into_iter().enumerate().map(|(class, margins)| boxes.hits(class).zip(margins).collect()).collect())
     }
 
-    fn same_box(&self) -> f64 {
-        if self.edge_step.is_some() { LIKE_BOX } else { SAME_BOX }
+    /// The overlap at which boxes are thinned after each step, if they are.
+    fn like_box(&self) -> Option<f64> {
+        self.edge_step.as_ref().map(|_| LIKE_BOX)
     }
 
     /// Whether a stored one is whole, and has so many classes.
@@ -166,11 +172,13 @@ impl OnePass {
             && self.proposer.is_whole()
             && refiners_fit
             && self.edge_step.iter().all(EdgeStep::is_whole);
-        let channels = self.borders.iter().flatten().next().map_or(0, |border| border.cone.centre.len());
+        let channels = Borders::new(&self.borders, DEFAULT_ACCEPT).channels();
         let are_whole = self.borders.iter().flatten().all(|border| border.is_whole(channels));
         let borders_fit =
             are_whole && self.borders.len() == classes && channels <= self.describer.cells.axes.centre.len();
-        self.scale.is_whole() && self.describer.is_whole() && finds_boxes && self.head.fits(classes) && borders_fit
+        let has_sizes = self.sizes.len() == classes && self.sizes.iter().all(Sizes::is_whole);
+        let scale_fits = self.scale.is_whole() && (has_sizes || !self.scale.probes);
+        scale_fits && self.describer.is_whole() && finds_boxes && self.head.fits(classes) && borders_fit
     }
 }
 
@@ -192,18 +200,24 @@ impl OnePass {
         let round = |k: Tensor<'g>, [so_far]: [Tensor<'g>; 1]| -> Result<_> {
             let [cells, kind, largest] = [0, 1, 2].map(|at| passes.row(k).entry(at));
             let [is_mirrored, is_probe] = [Kind::Mirrored, Kind::Probe].map(|other| kind.equals(other.code()));
-            let probe = Probe::in_graph(&self.scale, size, cells);
+            let on_cells = |image: Tensor<'g>, cells| {
+                self.find_on_grid_in_graph(image, grid_size_in_graph(size, cells), is_mirrored, borders)
+            };
+            let with =
+                |found: Boxes<'g>, largest| Tensor::concat(0, &[so_far, found.keep(found.shorter().below(largest)).0]);
+            if !self.scale.may_probe() {
+                return Ok(([with(on_cells(image, cells)?, largest)], is_probe.negated()));
+            }
+
+            let probe = Probe::in_graph(&self.scale, &self.sizes, size, cells);
             let usual = within_borders_in_graph(Boxes(so_far), classes);
             let [corner, part] = probe.part(size, usual);
             let [corner, part] = [corner * is_probe.float(), is_probe.select(part, size)];
             let cells = is_probe.select(cells.filled_with((PROBE_SHARE * self.scale.cells) as f32), cells);
-            let grid = (size * (cells / area(size)).sqrt()).round_half_up().min(cells.floor()).max(1.0);
-            let found = self.find_on_grid_in_graph(image.crop(corner, corner + part), grid, is_mirrored, borders)?;
-
+            let found = on_cells(image.crop(corner, corner + part), cells)?;
             let found = Boxes(Tensor::concat(1, &[found.low() + corner, found.size(), found.further()]));
             let is_needed = probe.shows_wider_view(usual, within_borders_in_graph(found, classes));
-            let counts = found.shorter().below(largest * (1.0 - is_probe.float()));
-            Ok(([Tensor::concat(0, &[so_far, found.keep(counts).0])], is_needed.or(is_probe.float().equals(0.0))))
+            Ok(([with(found, largest * (1.0 - is_probe.float()))], is_needed.or(is_probe.negated())))
         };
         let [scored] = graph.repeat_while(passes.length(0), passes.length(0).above(0.0), [start], round)?;
         graph.in_scope("suppress", || suppress_in_graph(Boxes(scored), classes, overlap))
@@ -251,12 +265,13 @@ impl OnePass {
             before = refined;
             let refine = |boxes| graph.in_scope("refine", || step.refine_in_graph(regression, &scene, boxes).0);
             refined = Boxes(scene.for_each(before, 4, refine));
-            if self.edge_step.is_some() {
+            if let Some(overlap) = self.like_box() {
                 let total = refined.0.length(0);
-                refined = refined.nms(total - total.range(), LIKE_BOX, total);
+                refined = refined.nms(total - total.range(), overlap, total);
             }
         }
-        let (candidates, is_plausible) = self.scale.candidates_in_graph(refined, before, self.same_box());
+        let (candidates, is_plausible) =
+            self.scale.candidates_in_graph(refined, before, self.like_box().unwrap_or(SAME_BOX));
         let scores = graph.in_scope("head", || self.head.score_in_graph(&scene, candidates)) * is_plausible;
         Boxes(Tensor::concat(1, &[candidates.0, scores]))
     }

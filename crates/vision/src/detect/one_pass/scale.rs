@@ -99,6 +99,11 @@ impl Scale {
         passes
     }
 
+    /// Whether any photo gets a probe.
+    pub(super) fn may_probe(&self) -> bool {
+        self.probes && self.pixels_per_cell.is_some()
+    }
+
     fn kinds(&self) -> &'static [Kind] {
         if self.flips { &[Kind::Plain, Kind::Mirrored] } else { &[Kind::Plain] }
     }

@@ -8,9 +8,10 @@ use super::detector::OnePassDetector;
 use super::edge_step::EdgeTraining;
 use super::fits::{Fitted, Fitting, examples_within};
 use super::handedness::has_mirror_pair;
-use super::head::DEFAULT_C;
+use super::head::{DEFAULT_C, Scored};
 use super::model::OnePass;
 use super::partial_labels::ignoring_unlabelled_objects;
+use super::probe::Sizes;
 use super::read::{Read, Reading};
 use super::scale::Scale;
 use super::suppress::{DEFAULT_OVERLAP, FLOOR, objects};
@@ -150,12 +151,12 @@ impl Job<'_> {
         };
         let edge_step = edge_training.run()?;
         let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
-        let loose = Vec::from_iter(held_out.iter().map(|boxes| objects(boxes, overlap)));
+        let suppressed = |views: &[Scored]| Vec::from_iter(views.iter().map(|boxes| objects(boxes, overlap)));
+        let loose = suppressed(&held_out);
         let held_out = match &edge_step {
-            Some(step) => edge_training.as_if_unseen(step, held_out),
-            None => held_out,
+            Some(step) => suppressed(&edge_training.as_if_unseen(step, held_out)),
+            None => loose.clone(),
         };
-        let held_out = Vec::from_iter(held_out.iter().map(|boxes| objects(boxes, overlap)));
         let classes = self.outcomes(&views, &classes, [&loose, &held_out], is_held_out, overlap);
         let borders = border::fit_all(&views, &embedded, &held_out, &classes, monitor)?;
         let held_out = in_photos(&views, &held_out, &classes, photos.len(), overlap);
@@ -164,6 +165,7 @@ impl Job<'_> {
             model: Box::new(OnePass {
                 encoder: self.encoder,
                 scale,
+                sizes: sizes(&views, classes.len()),
                 describer,
                 dense_head,
                 proposer,
@@ -319,6 +321,12 @@ fn spread_over_folds(views: &mut [TrainingView]) -> bool {
         views.iter_mut().enumerate().for_each(|(position, view)| view.fold = position % FOLDS);
     }
     folds.len() >= 2
+}
+
+fn sizes(views: &[TrainingView], classes: usize) -> Vec<Sizes> {
+    let targets = views.iter().filter(|view| view.is_plain).flat_map(|view| &view.targets);
+    let of_class = |class| Sizes::of(targets.clone().filter(|own| own.class == class).map(|own| own.rect));
+    (0..classes).map(of_class).collect()
 }
 
 fn scale(plan: &ViewPlan<'_>, views: &[TrainingView]) -> Scale {

@@ -19,6 +19,9 @@ pub struct OnePass {
     #[serde(with = "tensor")]
     network: Vec<u8>,
     scale: Scale,
+    /// For each cone, the mean and the standard deviation of its `Sizes`.
+    #[serde(default)]
+    sizes: Vec<[f64; 2]>,
     /// Whether the cells come from `Output::Shapes`, and not from `Output::Objects`.
     #[serde(default)]
     has_early_layers: bool,
@@ -52,6 +55,7 @@ impl From<library::OnePass> for OnePass {
         Self {
             network: model.encoder.weights().to_vec(),
             scale: model.scale.into(),
+            sizes: model.sizes.iter().map(|sizes| [sizes.mean, sizes.deviation]).collect(),
             has_early_layers: model.describer.layers == Output::Shapes,
             cell_projection: model.describer.cells.into(),
             detail_projection: model.describer.hog.into(),
@@ -74,6 +78,7 @@ impl From<OnePass> for library::OnePass {
         Self {
             encoder: Encoder::new(stored.network.into()),
             scale: stored.scale.into(),
+            sizes: stored.sizes.into_iter().map(|[mean, deviation]| library::Sizes { mean, deviation }).collect(),
             describer: library::Describer {
                 layers: if stored.has_early_layers { Output::Shapes } else { Output::Objects },
                 cells: stored.cell_projection.into(),

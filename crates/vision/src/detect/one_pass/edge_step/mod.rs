@@ -12,7 +12,7 @@ mod train;
 pub use train::EdgeTraining;
 
 use super::describe::CELL_CHANNELS;
-use super::edges::{edges, extents, within, within_in_graph};
+use super::edges::{moved, within_in_graph};
 use super::head::Scored;
 use super::suppress::MIN_SCORE;
 use crate::Rect;
@@ -117,10 +117,13 @@ impl EdgeStep {
         for rects in rects.chunks(BOXES_AT_ONCE) {
             let strips = Strips::new(self, &map, rects);
             for ((&rect, shares), deviation) in rects.iter().zip(strips.moves().chunks(4)).zip(strips.deviations()) {
-                let edge = |k: usize| edges(rect)[k] + f64::from(shares[k]) * extents(rect)[k];
+                let shares = std::array::from_fn(|k| f64::from(shares[k]));
                 let factor = (DOUBT_GAIN * (USUAL_DEVIATION - deviation)).exp();
-                let moved = factor.is_finite().then(|| (within(std::array::from_fn(edge), cells.size), factor));
-                tightened.push(moved.unwrap_or((rect, 1.0)));
+                tightened.push(if factor.is_finite() {
+                    (moved(rect, shares, cells.size), factor)
+                } else {
+                    (rect, 1.0)
+                });
             }
         }
         tightened
