@@ -27,7 +27,16 @@ pub struct StoredTensor {
     pub shape: Vec<usize>,
 }
 
+fn bytes_of(values: &[f32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
+}
+
 impl StoredTensor {
+    /// One that is in no file.
+    pub fn of(values: &[f32], shape: Vec<usize>) -> Self {
+        Self { file: bytes_of(values).into(), range: 0..size_of_val(values), dtype: Dtype::F32, shape }
+    }
+
     /// Its values, if they are int8.
     pub fn int8(&self) -> Option<&[i8]> {
         (self.dtype == Dtype::I8).then(|| bytemuck::cast_slice(self.bytes()))
@@ -95,9 +104,14 @@ impl Checkpoint {
 
     /// The values of a float32 vector of this length.
     pub fn vector(&self, name: &str, length: usize) -> Result<Vec<f32>> {
-        let values = self.floats(name, 1)?;
-        check_fit(values.len() == length, name)?;
-        Ok(values)
+        self.shaped(name, &[length])
+    }
+
+    /// The values of a float32 tensor of this shape.
+    pub fn shaped(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+        let tensor = self.take(name, shape.len(), false)?;
+        check_fit(tensor.shape == shape, name)?;
+        Ok(tensor.floats())
     }
 
     /// A layer's weights, with so many dimensions, and the factor of each output's weights.
@@ -135,13 +149,13 @@ impl Checkpoint {
         Ok(tensor.floats().iter().zip(factors.iter().cycle()).map(|(value, factor)| value * factor).collect())
     }
 
-    /// The file with the weights in int8 of every layer that has been taken and can run so.
+    /// A file of the tensors that have been taken, with the weights in int8 of every layer that can run so.
     pub fn quantized(&self) -> Result<Vec<u8>> {
         let quantizable = self.quantizable.borrow();
         let norm_before = self.norm_before.borrow();
-        let bytes_of = |values: &[f32]| Vec::from_iter(values.iter().flat_map(|value| value.to_le_bytes()));
         let mut tensors = Vec::new();
-        for name in self.metadata.tensors().into_keys() {
+        let used = self.used.borrow().clone();
+        for name in used {
             let tensor = self.stored(&name)?;
             let (layer, part) = name.rsplit_once('.').unwrap_or_default();
             if part == "weight" && quantizable.contains(layer) {

@@ -1,6 +1,6 @@
 //! Frozen networks for polycone: tensors in, tensors out. No files.
 //!
-//! A [`Network`] is made from the bytes of a checkpoint. Its architecture is one file in `architectures`, written over
+//! A [`Network`] is made from the bytes of a checkpoint. Its architecture is one module in `architectures`, written over
 //! the types in `layers`. A layer takes either numbers or a symbol in an [`onnx`] graph, so the one definition both
 //! runs the network and exports it. Whether it runs in float or int8 follows from the checkpoint's data types.
 //!
@@ -15,11 +15,13 @@ mod network;
 pub mod onnx;
 #[cfg(feature = "runtime")]
 mod runtime;
+mod segmenter;
 #[cfg(test)]
 mod testing;
 pub mod trainable;
 mod value;
 
+pub use architectures::sam2::{MASKS, PointKind};
 pub use architectures::{CropRounding, Output, Spec};
 pub use checkpoint::is_safetensors;
 pub use grid::CellGrid;
@@ -27,6 +29,7 @@ pub use kernels::int8::{Int8Matmul, QuantizedWeights};
 pub use kernels::int8_attention::attend as attend_in_int8;
 pub use kernels::vectors::unit_length;
 pub use network::Network;
+pub use segmenter::{Embedding, Masks, Segmenter};
 
 /// Why a network cannot be loaded, run or exported.
 #[derive(Clone, Debug, thiserror::Error)]

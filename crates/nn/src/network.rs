@@ -32,6 +32,16 @@ fn on_one_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> std::threa
     std::thread::scope(|scope| scope.spawn(alone).join())
 }
 
+/// What a native pass gives.
+pub fn natively<T: Send>(pass: impl FnOnce(&Pool) -> T + Send) -> Result<T> {
+    on_one_thread(|| Ok(pass(&Pool::default()))).unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+pub fn check_finite(output: CellGrid) -> Result<CellGrid> {
+    let is_finite = output.values.iter().fold(true, |so_far, value| so_far & (value.abs() < MAX_OUTPUT));
+    if is_finite { Ok(output) } else { Err(Error::new("the network failed: its output is not finite")) }
+}
+
 impl Network {
     /// Checks the file's shapes, so that running it cannot panic.
     pub fn new(file: Arc<[u8]>) -> Result<Self> {
@@ -95,19 +105,14 @@ impl Network {
     pub fn run(&self, pixels: CellGrid, output: Output) -> Result<CellGrid> {
         assert_eq!(pixels.channels, COLOURS);
         let grid = match &self.0 {
-            Runner::Native(architecture) => {
-                let forward = || {
-                    let pool = Pool::default();
-                    Ok(architecture.forward(Value::Native(pool.adopt(pixels)), output).into_array().into_grid())
-                };
-                on_one_thread(forward).unwrap_or_else(|panic| std::panic::resume_unwind(panic))?
-            }
+            Runner::Native(architecture) => natively(|pool| {
+                architecture.forward(Value::Native(pool.adopt(pixels)), output).into_array().into_grid()
+            })?,
             #[cfg(feature = "runtime")]
             Runner::Onnx(network) => on_one_thread(|| network.run(pixels, output))
                 .map_err(|_| Error::new("the network failed: an operator gave up"))??,
         };
-        let is_finite = grid.values.iter().fold(true, |so_far, value| so_far & (value.abs() < MAX_OUTPUT));
-        if is_finite { Ok(grid) } else { Err(Error::new("the network failed: its output is not finite")) }
+        check_finite(grid)
     }
 
     /// The same in a graph, where `pixels` and the result are shaped `[1, channels, rows, columns]`.

@@ -7,7 +7,7 @@ use safetensors::Dtype;
 use std::sync::Arc;
 
 /// Each int8 layer adds a relative error of 1% to 2%, and a test's network has about fifteen.
-const INT8_TOLERANCE: f32 = 0.08;
+pub const INT8_TOLERANCE: f32 = 0.08;
 const OUTPUTS: [Output; 5] = [Output::Embedding, Output::Cells, Output::Objects, Output::Shapes, Output::Textures];
 
 /// The instruction sets at which kernels are tested, from the best to plain code.
@@ -22,11 +22,12 @@ pub struct Shapes(Vec<(String, Vec<usize>)>);
 impl Shapes {
     /// Adds the tensor `NAME.PART` for each of the `parts`.
     pub fn add(&mut self, name: &str, parts: &[&str], shape: &[usize]) {
-        self.0.extend(parts.iter().map(|part| (format!("{name}.{part}"), shape.to_vec())));
+        self.0
+            .extend(parts.iter().map(|part| (format!("{name}.{part}").trim_start_matches('.').into(), shape.to_vec())));
     }
 
     /// Vectors are positive, as variances must be. Other tensors keep the size of their inputs.
-    fn random_file(&self) -> Arc<[u8]> {
+    pub fn random_file(&self) -> Arc<[u8]> {
         let mut rng = fastrand::Rng::with_seed(0);
         let mut tensor = |(name, shape): &(String, Vec<usize>)| {
             let inputs = shape[1..].iter().product::<usize>() as f32;
@@ -36,14 +37,23 @@ impl Shapes {
         };
         serialize(&Vec::from_iter(self.0.iter().map(&mut tensor))).unwrap().into()
     }
+
+    /// Checks that the file `is_refused` with any one tensor in a wrong shape.
+    pub fn check_refusals(&self, is_refused: impl Fn(Arc<[u8]>) -> bool) {
+        for (position, (name, shape)) in self.0.iter().enumerate() {
+            let mut wrong = self.clone();
+            wrong.0[position].1[shape.len() - 1] += 1;
+            assert!(is_refused(wrong.random_file()), "{name}");
+        }
+    }
 }
 
-fn noise(size: [usize; 2]) -> CellGrid {
+pub fn noise(size: [usize; 2]) -> CellGrid {
     let mut rng = fastrand::Rng::with_seed(1);
     CellGrid { size, channels: 3, values: (0..size[0] * size[1] * 3).map(|_| f32::from(rng.u8(..))).collect() }
 }
 
-fn assert_near(found: &CellGrid, expected: &CellGrid, tolerance: f32) {
+pub fn assert_near(found: &CellGrid, expected: &CellGrid, tolerance: f32) {
     assert_eq!((found.size, found.channels), (expected.size, expected.channels));
     let error: f32 = found.values.iter().zip(&expected.values).map(|(a, b)| (a - b).powi(2)).sum();
     let relative = (error / expected.values.iter().map(|value| value * value).sum::<f32>()).sqrt();
@@ -73,9 +83,5 @@ pub fn check_architecture(shapes: &Shapes) {
         }
     }
 
-    for (position, (name, shape)) in shapes.0.iter().enumerate() {
-        let mut wrong = shapes.clone();
-        wrong.0[position].1[shape.len() - 1] += 1;
-        assert!(Network::new(wrong.random_file()).is_err(), "{name}");
-    }
+    shapes.check_refusals(|file| Network::new(file).is_err());
 }

@@ -44,6 +44,14 @@ impl Array<'_> {
     }
 }
 
+impl Clone for Array<'_> {
+    fn clone(&self) -> Self {
+        let mut copy = self.with_channels(self.channels);
+        copy.values.copy_from_slice(&self.values);
+        copy
+    }
+}
+
 impl Deref for Array<'_> {
     type Target = CellGrid;
 
@@ -106,6 +114,7 @@ impl<'g> Symbol<'g> {
 }
 
 /// A layer's input or output. All the values of one pass are of the same kind.
+#[derive(Clone)]
 pub enum Value<'v> {
     /// A layer computes its result.
     Native(Array<'v>),

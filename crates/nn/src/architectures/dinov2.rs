@@ -112,7 +112,7 @@ impl Architecture for Dinov2 {
             }
         }
         match output {
-            Output::Embedding => self.layernorm.forward(&tokens.first_token()),
+            Output::Embedding => self.layernorm.forward(&tokens.token(0)),
             Output::Cells | Output::Objects | Output::Shapes => Value::concat(&layers),
             Output::Textures => Value::mean(&layers),
         }

@@ -1,7 +1,8 @@
-//! The networks that polycone runs natively. Each is one file, with its parts named as in its checkpoint.
+//! The networks that polycone runs natively. Each is one module, with its parts named as in its checkpoint.
 
 mod dinov2;
 mod resnet;
+pub mod sam2;
 
 use crate::checkpoint::Checkpoint;
 use crate::value::Value;

@@ -23,7 +23,7 @@ mod tests {
             let [queries, keys, values] =
                 [size, size, 2.0].map(|size| Vec::from_iter((0..count * width).map(|_| size * (rng.f32() - 0.4))));
             let [mut floats, mut integers] = [(); 2].map(|()| vec![0.0; count * width]);
-            float_attention::attend([&queries, &keys, &values], width, &mut floats);
+            float_attention::attend([&queries, &keys, &values], width, HEAD_WIDTH, &mut floats);
             int8_attention::attend([&queries, &keys, &values], width, &mut integers);
             let mut squares = 0.0;
             for first in (0..count * width).step_by(HEAD_WIDTH) {

@@ -25,27 +25,40 @@ impl Attention {
     }
 
     pub fn forward<'v>(&self, tokens: &Value<'v>) -> Value<'v> {
-        let inputs = [&self.query, &self.key, &self.value].map(|layer| layer.forward(tokens));
-        let attended = match tokens {
-            Value::Native(tokens) => {
+        let [queries, keys, values] = [&self.query, &self.key, &self.value].map(|layer| layer.forward(tokens));
+        let heads = [self.width / HEAD_WIDTH, HEAD_WIDTH];
+        self.output.forward(&queries.attending([&keys, &values], heads, self.query.is_int8()))
+    }
+}
+
+impl Value<'_> {
+    /// For each of these queries, the mean of the values by the softmax of its products with the keys. That is done in
+    /// so many heads of so many channels, and in int8 if that is wanted and has a kernel.
+    pub fn attending(&self, [keys, values]: [&Self; 2], [heads, head_width]: [usize; 2], wants_int8: bool) -> Self {
+        let width = heads * head_width;
+        match self {
+            Self::Native(queries) => {
+                let inputs = [self, keys, values].map(|input| &input.array().values[..]);
+                let mut attended = queries.with_channels(width);
                 // Only x86 has a kernel that multiplies bytes faster than floats.
-                let is_int8 = self.query.is_int8() && cfg!(target_arch = "x86_64");
-                let attend = if is_int8 { int8_attention::attend } else { float_attention::attend };
-                let mut attended = tokens.with_channels(tokens.channels);
-                attend(inputs.each_ref().map(|input| &input.array().values[..]), tokens.channels, &mut attended.values);
-                Value::Native(attended)
+                if wants_int8 && cfg!(target_arch = "x86_64") && head_width == HEAD_WIDTH {
+                    int8_attention::attend(inputs, width, &mut attended.values);
+                } else {
+                    float_attention::attend(inputs, width, head_width, &mut attended.values);
+                }
+                Self::Native(attended)
             }
-            Value::Graph(_) => {
-                // [1, tokens, heads, channels]
-                let shape = [1, -1, (self.width / HEAD_WIDTH) as i64, HEAD_WIDTH as i64];
-                let [queries, keys, values] = inputs.map(|input| input.symbol().channels_last().reshape(&shape));
-                let products = queries.transpose(&[0, 2, 1, 3]).matmul(keys.transpose(&[0, 2, 3, 1]));
-                let scores = products * (HEAD_WIDTH as f32).sqrt().recip();
+            Self::Graph(queries) => {
+                let whole = queries.channels_last();
+                // [batch, tokens, heads, channels]
+                let shape = [0, -1, heads as i64, head_width as i64];
+                let [keys, values] = [keys, values].map(|input| input.symbol().channels_last().reshape(&shape));
+                let products = whole.reshape(&shape).transpose(&[0, 2, 1, 3]).matmul(keys.transpose(&[0, 2, 3, 1]));
+                let scores = products * (head_width as f32).sqrt().recip();
                 let weights = scores.apply("Softmax", &[], &[("axis", Attribute::Int(-1))]);
-                let heads = weights.matmul(values.transpose(&[0, 2, 1, 3])).transpose(&[0, 2, 1, 3]);
-                Value::channels_last(heads.reshape(&[1, 1, -1, self.width as i64]))
+                let means = weights.matmul(values.transpose(&[0, 2, 1, 3])).transpose(&[0, 2, 1, 3]);
+                Self::channels_last(means.reshape_to(whole.shape()))
             }
-        };
-        self.output.forward(&attended)
+        }
     }
 }

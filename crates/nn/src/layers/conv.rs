@@ -93,6 +93,11 @@ impl Conv {
         Self::new(projection, channels, Window { side, stride: side, padding: 0 })
     }
 
+    /// One that stays in floats.
+    pub fn load_in_floats(checkpoint: &Checkpoint, name: &str, channels: usize, window: Window) -> Result<Self> {
+        Self::new(Projection::load(checkpoint, name, 4, true, false)?, channels, window)
+    }
+
     /// A centred convolution without a bias, with the batch normalisation called `norm` folded in.
     pub fn load_with_batch_norm(
         checkpoint: &Checkpoint,

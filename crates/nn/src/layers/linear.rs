@@ -3,9 +3,8 @@
 use super::projection::Projection;
 use crate::Result;
 use crate::checkpoint::{Checkpoint, check_fit};
-use crate::kernels::gelu;
+use crate::kernels::{gelu, vectors};
 use crate::value::Value;
-use std::f32::consts::SQRT_2;
 
 /// PyTorch's `Linear`, on each cell.
 pub struct Linear(Projection);
@@ -16,6 +15,45 @@ impl Linear {
         let projection = Projection::load(checkpoint, name, 2, true, true)?;
         check_fit(projection.inputs() == inputs, name)?;
         Ok(Self(projection))
+    }
+
+    /// In floats, from a row of `weights` for each of the `biases`.
+    pub fn new(name: &str, weights: &[f32], biases: Vec<f32>) -> Self {
+        Self(Projection::new(name, weights, biases))
+    }
+
+    /// The one layer that does what some convolutions of one cell do in turn.
+    pub fn load_pointwise(checkpoint: &Checkpoint, names: &[&str], inputs: usize) -> Result<Self> {
+        // Each output's weights, and then its bias.
+        let rows_of = |name: &str, inputs: usize| {
+            let biases = checkpoint.floats(&format!("{name}.bias"), 1)?;
+            let weights = checkpoint.shaped(&format!("{name}.weight"), &[biases.len(), inputs, 1, 1])?;
+            Ok(Vec::from_iter(weights.chunks(inputs).zip(biases).map(|(row, bias)| [row, &[bias]].concat())))
+        };
+        let mut rows = rows_of(names[0], inputs)?;
+        for name in &names[1..] {
+            let composed = |own: &Vec<f32>| {
+                let mut sums = [&vec![0.0; inputs], &own[rows.len()..]].concat();
+                rows.iter().zip(own).for_each(|(row, &weight)| vectors::add(row, weight, &mut sums));
+                sums
+            };
+            rows = rows_of(name, rows.len())?.iter().map(composed).collect();
+        }
+        let weights = Vec::from_iter(rows.iter().map(|row| &row[..inputs])).concat();
+        Ok(Self::new(names[0], &weights, rows.iter().map(|row| row[inputs]).collect()))
+    }
+
+    /// PyTorch's `ConvTranspose2d` with a side and a stride of 2, once [`Value::depth_to_space`] follows it.
+    pub fn load_doubling(checkpoint: &Checkpoint, name: &str, [inputs, outputs]: [usize; 2]) -> Result<Self> {
+        const QUARTERS: usize = 4;
+        let stored = checkpoint.shaped(&format!("{name}.weight"), &[inputs, outputs, 2, 2])?;
+        let row = |k: usize| stored[k % outputs * QUARTERS + k / outputs..].iter().step_by(QUARTERS * outputs).copied();
+        let biases = checkpoint.vector(&format!("{name}.bias"), outputs)?.repeat(QUARTERS);
+        Ok(Self::new(name, &Vec::from_iter((0..biases.len()).flat_map(row)), biases))
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.0.outputs()
     }
 
     /// The same layer, if it has so many outputs.
@@ -54,7 +92,7 @@ impl Linear {
     }
 }
 
-/// Two linear layers with GELU (Hendrycks and Gimpel, 2016) between them.
+/// Two linear layers with GELU between them.
 pub struct Mlp {
     fc1: Linear,
     pub fc2: Linear,
@@ -69,12 +107,13 @@ impl Mlp {
     }
 
     pub fn forward<'v>(&self, x: &Value<'v>) -> Value<'v> {
-        let mut hidden = self.fc1.forward(x);
-        match &mut hidden {
-            Value::Native(x) if self.fc2.is_int8() => gelu::approximate(&mut x.values),
-            Value::Native(x) => gelu::exact(&mut x.values),
-            Value::Graph(x) => *x = x.map(|x| x * ((x / SQRT_2).erf() + 1.0) * 0.5),
-        }
+        let hidden = match self.fc1.forward(x) {
+            Value::Native(mut x) if self.fc2.is_int8() => {
+                gelu::approximate(&mut x.values);
+                Value::Native(x)
+            }
+            sums => sums.gelu(),
+        };
         self.fc2.forward(&hidden)
     }
 }

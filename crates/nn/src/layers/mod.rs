@@ -2,6 +2,7 @@
 //!
 //! A layer checks its shapes when it is loaded, so `forward` cannot fail.
 
+mod arrangement;
 mod attention;
 mod conv;
 mod layer_norm;
@@ -13,6 +14,6 @@ mod projection;
 pub use attention::Attention;
 pub use conv::{Conv, Window};
 pub use layer_norm::LayerNorm;
-pub use linear::Mlp;
+pub use linear::{Linear, Mlp};
 pub use operations::{COLOURS, IMAGENET};
-pub use position_embedding::PositionEmbedding;
+pub use position_embedding::{PositionEmbedding, PositionTable};

@@ -1,9 +1,11 @@
 //! Operations without weights.
 
-use crate::kernels::vectors;
+use crate::kernels::float_matmul::FloatMatmul;
+use crate::kernels::{gelu, vectors};
 use crate::onnx::{Filter, Tensor};
 use crate::value::Value;
 use crate::{CellGrid, unit_length};
+use std::f32::consts::SQRT_2;
 
 /// The channels of an image.
 pub const COLOURS: usize = 3;
@@ -64,29 +66,68 @@ impl Value<'_> {
         Self::Native(x)
     }
 
-    /// The first token, as a grid of one cell.
-    pub fn first_token(&self) -> Self {
+    /// With a grid added to it, which is repeated to cover it.
+    pub fn plus_tiled(self, tile: &CellGrid) -> Self {
         match self {
-            Self::Native(x) => {
-                let mut token = x.pool.array([1, 1], x.channels);
-                token.values.copy_from_slice(x.at([0, 0]));
-                Self::Native(token)
+            Self::Native(mut x) => {
+                for place in x.places() {
+                    vectors::add(tile.at([0, 1].map(|axis| place[axis] % tile.size[axis])), 1.0, x.at_mut(place));
+                }
+                Self::Native(x)
             }
-            Self::Graph(x) => Self::channels_last(x.channels_last().slice(2, 0..1)),
+            Self::Graph(x) => {
+                let x = x.channels_last();
+                let [columns, rows] = tile.size;
+                let positions = |axis: i64, period: usize| x.length(axis).range().remainder(period as f32).int();
+                let tile = x.graph.array(&[rows, columns, tile.channels], &tile.values);
+                Self::channels_last(x + tile.gather(0, positions(1, rows)).gather(1, positions(2, columns)))
+            }
         }
     }
 
-    /// The tokens after the first, on the grid of the `patches` that they came from.
-    pub fn patch_tokens(&self, patches: &Self) -> Self {
+    /// GELU (Hendrycks and Gimpel, 2016).
+    pub fn gelu(mut self) -> Self {
+        match &mut self {
+            Self::Native(x) => gelu::exact(&mut x.values),
+            Self::Graph(x) => *x = x.map(|x| x * ((x / SQRT_2).erf() + 1.0) * 0.5),
+        }
+        self
+    }
+
+    /// In each cell the sines of its channels, and then their cosines.
+    pub fn sines_and_cosines(&self) -> Self {
+        let of = |function: fn(f32) -> f32, operator: &str| match self {
+            Self::Native(x) => self.constant(x.map(function)),
+            Self::Graph(x) => Self::Graph(x.map(|x| x.apply(operator, &[], &[]))),
+        };
+        Self::concat(&[of(f32::sin, "Sin"), of(f32::cos, "Cos")])
+    }
+
+    /// Where each cell's centre lies, in shares of the grid's width and height.
+    pub fn centres(&self) -> Self {
         match self {
             Self::Native(x) => {
-                let mut grid = patches.array().with_channels(x.channels);
-                grid.values.copy_from_slice(&x.values[x.channels..]);
-                Self::Native(grid)
+                let centre = |place: [usize; 2]| [0, 1].map(|axis| (place[axis] as f32 + 0.5) / x.size[axis] as f32);
+                self.constant(CellGrid { size: x.size, channels: 2, values: x.places().flat_map(centre).collect() })
             }
             Self::Graph(x) => {
-                let shape = patches.symbol().channels_last().sides(0..4);
-                Self::channels_last(x.channels_last().slice(2, 1..i64::MAX).reshape_to(shape))
+                let size = x.channels_first().grid_size();
+                Self::channels_first(((size.places() + 0.5) / size).to_grid(size))
+            }
+        }
+    }
+
+    /// In each cell, its product with each of some `tokens`.
+    pub fn products_with(&self, tokens: &Self) -> Self {
+        match self {
+            Self::Native(x) => {
+                let tokens = tokens.array();
+                let mut y = x.with_channels(tokens.count());
+                FloatMatmul::new(&tokens.values, vec![0.0; tokens.count()]).apply(&x.values, &mut y.values);
+                Self::Native(y)
+            }
+            Self::Graph(x) => {
+                Self::channels_last(x.channels_last().matmul(tokens.symbol().channels_last().transpose(&[0, 1, 3, 2])))
             }
         }
     }
@@ -118,24 +159,6 @@ impl Value<'_> {
             Self::Graph(x) => {
                 let size = other.symbol().channels_first().grid_size();
                 Self::channels_first(x.channels_first().resize_grid(size, Filter::Bilinear))
-            }
-        }
-    }
-
-    /// The channels of some `layers` on one grid, one after another in each cell.
-    pub fn concat(layers: &[Self]) -> Self {
-        match &layers[0] {
-            Self::Native(first) => {
-                let channels = layers.iter().map(|layer| layer.array().channels).sum();
-                let mut values = Vec::with_capacity(first.count() * channels);
-                for place in first.places() {
-                    layers.iter().for_each(|layer| values.extend_from_slice(layer.array().at(place)));
-                }
-                Self::Native(first.pool.adopt(CellGrid { size: first.size, channels, values }))
-            }
-            Self::Graph(_) => {
-                let layers = Vec::from_iter(layers.iter().map(|layer| layer.symbol().channels_first()));
-                Self::channels_first(Tensor::concat(1, &layers))
             }
         }
     }

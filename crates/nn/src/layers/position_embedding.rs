@@ -1,22 +1,23 @@
-//! A vision transformer's class token and learned position embeddings.
+//! A vision transformer's class token, and learned position embeddings.
 
-use crate::Result;
 use crate::checkpoint::{Checkpoint, check_fit};
 use crate::kernels::vectors;
 use crate::onnx::Tensor;
 use crate::value::Value;
+use crate::{CellGrid, Result};
 use std::ops::{Add, Mul, Sub};
 
 /// The parameter of PyTorch's bicubic kernel.
 const CUBIC: f32 = -0.75;
 
-/// Turns a grid of patches into tokens. The embeddings are resized to that grid by PyTorch's bicubic interpolation.
+/// A square grid of embeddings, which is resized to any other by PyTorch's bicubic interpolation.
+pub struct PositionTable(pub CellGrid);
+
+/// Turns a grid of patches into tokens.
 pub struct PositionEmbedding {
     /// With its own position embedding added.
     class_token: Vec<f32>,
-    /// `[side, side, channels]`
-    table: Vec<f32>,
-    side: usize,
+    table: PositionTable,
 }
 
 /// A float, or a graph's tensor of them.
@@ -47,16 +48,32 @@ impl PositionEmbedding {
         let side = (table.len() / width).saturating_sub(1).isqrt();
         check_fit(side > 0 && table.len() == (side * side + 1) * width, names[1])?;
         vectors::add(&table[..width], 1.0, &mut class_token);
-        Ok(Self { class_token, table: table[width..].to_vec(), side })
+        let table = PositionTable(CellGrid { size: [side; 2], channels: width, values: table[width..].to_vec() });
+        Ok(Self { class_token, table })
+    }
+
+    /// The class token, and then each patch's.
+    pub fn forward<'v>(&self, patches: &Value<'v>) -> Value<'v> {
+        let placed = match self.table.added_to(patches.clone()) {
+            Value::Graph(x) => Value::channels_last(x.channels_last().reshape(&[1, 1, -1, 0])),
+            native => native,
+        };
+        Value::in_a_row(&[patches.constant(CellGrid::of_cell(self.class_token.clone())), placed])
+    }
+}
+
+impl PositionTable {
+    fn side(&self) -> usize {
+        self.0.size[0]
     }
 
     /// Adds to each of the `sums`, of which there are `count`, its interpolation of the `side` equal `parts`.
     fn add_interpolated(&self, parts: &[f32], count: usize, sums: &mut [f32]) {
-        let length = parts.len() / self.side;
+        let length = parts.len() / self.side();
         for (at, sum) in sums.chunks_mut(length).enumerate() {
-            let source = (at as f32 + 0.5) * self.side as f32 / count as f32 - 0.5;
+            let source = (at as f32 + 0.5) * self.side() as f32 / count as f32 - 0.5;
             for (step, weight) in TAPS.into_iter().zip(cubic_weights(source - source.floor())) {
-                let part = ((source.floor() + step).max(0.0) as usize).min(self.side - 1);
+                let part = ((source.floor() + step).max(0.0) as usize).min(self.side() - 1);
                 vectors::add(&parts[part * length..][..length], weight, sum);
             }
         }
@@ -64,7 +81,7 @@ impl PositionEmbedding {
 
     /// The same along a tensor's first axis, which then changes places with the second.
     fn interpolated<'g>(&self, parts: Tensor<'g>, count: Tensor<'g>) -> Tensor<'g> {
-        let side = self.side as f32;
+        let side = self.side() as f32;
         let sources = (count.range() + 0.5) * side / count - 0.5;
         let weights = cubic_weights((sources - sources.floor()).unsqueeze(&[1, 2]));
         let places = TAPS.map(|step| (sources.floor() + step).clamp(0.0, side - 1.0).int());
@@ -72,31 +89,25 @@ impl PositionEmbedding {
         (1..TAPS.len()).map(term).fold(term(0), Add::add).transpose(&[1, 0, 2])
     }
 
-    /// The class token, and then each patch's.
-    pub fn forward<'v>(&self, patches: &Value<'v>) -> Value<'v> {
-        let width = self.class_token.len();
+    /// The `patches`, each with the embedding of its position added.
+    pub fn added_to<'v>(&self, patches: Value<'v>) -> Value<'v> {
+        let CellGrid { channels, values: table, .. } = &self.0;
         match patches {
-            Value::Native(patches) => {
+            Value::Native(mut patches) => {
                 let [cols, rows] = patches.size;
-                let mut tokens = patches.pool.array([1 + patches.count(), 1], width);
-                let (class_token, patch_tokens) = tokens.values.split_at_mut(width);
-                class_token.copy_from_slice(&self.class_token);
-                patch_tokens.copy_from_slice(&patches.values);
-                let mut lines = vec![0.0; rows * self.side * width];
-                self.add_interpolated(&self.table, rows, &mut lines);
-                for (line, tokens) in lines.chunks(self.side * width).zip(patch_tokens.chunks_mut(cols * width)) {
-                    self.add_interpolated(line, cols, tokens);
+                let mut lines = vec![0.0; rows * self.side() * channels];
+                self.add_interpolated(table, rows, &mut lines);
+                for (line, row) in lines.chunks(self.side() * channels).zip(patches.values.chunks_mut(cols * channels))
+                {
+                    self.add_interpolated(line, cols, row);
                 }
-                Value::Native(tokens)
+                Value::Native(patches)
             }
             Value::Graph(patches) => {
                 let patches = patches.channels_last();
-                let graph = patches.graph;
-                let table = graph.array(&[self.side, self.side, width], &self.table);
+                let table = patches.graph.array(&[self.side(), self.side(), *channels], table);
                 let positions = self.interpolated(self.interpolated(table, patches.length(1)), patches.length(2));
-                let patch_tokens = (patches + positions).reshape(&[1, 1, -1, width as i64]);
-                let class_token = graph.array(&[1, 1, 1, width], &self.class_token);
-                Value::channels_last(Tensor::concat(2, &[class_token, patch_tokens]))
+                Value::channels_last(patches + positions)
             }
         }
     }

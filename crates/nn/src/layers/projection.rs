@@ -52,6 +52,12 @@ impl Projection {
         Ok(Self { name: name.into(), weights, scales, biases, kernel: OnceLock::new() })
     }
 
+    /// In floats, from a row of `weights` for each of the `biases`.
+    pub fn new(name: &str, weights: &[f32], biases: Vec<f32>) -> Self {
+        let weights = StoredTensor::of(weights, vec![biases.len(), weights.len() / biases.len()]);
+        Self { name: name.into(), weights, scales: vec![1.0; biases.len()], biases, kernel: OnceLock::new() }
+    }
+
     pub fn shape(&self) -> &[usize] {
         &self.weights.shape
     }
