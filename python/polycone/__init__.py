@@ -16,6 +16,7 @@ __all__ = [
     "Labelling",
     "Localizer",
     "OneClassCone",
+    "Outlined",
     "PhotoClassifier",
     "PolyconeWarning",
     "Pose",
@@ -34,10 +35,11 @@ if TYPE_CHECKING:
     from ._classifiers import ConicClassifier, OneClassCone
     from ._common import PolyconeWarning
     from ._defects import DefectFinder
-    from ._detector import Detection, Detector, Localizer, Pose, PoseEstimator, Unknown
+    from ._detector import Detector, Localizer, PoseEstimator
     from ._labelling import Labelling
     from ._ordered import Ranker, Tagger
     from ._photos import CnnFeatures, FisherFeatures, HogFeatures, PhotoClassifier
+    from ._results import Detection, Outlined, Pose, Unknown
     from ._structured import StructuredProblem, StructuredSVM
 else:
     # Imported on first use: scikit-learn takes a second to load, and the command does not need it.
@@ -45,10 +47,11 @@ else:
         "._classifiers": "ConicClassifier OneClassCone",
         "._common": "PolyconeWarning",
         "._defects": "DefectFinder",
-        "._detector": "Detection Detector Localizer Pose PoseEstimator Unknown",
+        "._detector": "Detector Localizer PoseEstimator",
         "._labelling": "Labelling",
         "._ordered": "Ranker Tagger",
         "._photos": "CnnFeatures FisherFeatures HogFeatures PhotoClassifier",
+        "._results": "Detection Outlined Pose Unknown",
         "._structured": "StructuredProblem StructuredSVM",
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _native, tasks
 from ._common import Estimator, Path, as_list, search_options, to_json
-from ._detector import Detection
 from ._images import as_picture, as_pictures
+from ._results import Detection, as_detection
 
 #: Any box marks its photo as bad, wherever it lies.
 _BAD: list[Any] = [(None, [0.0, 0.0, 1.0, 1.0], False, [])]
@@ -108,7 +108,7 @@ class DefectFinder(Estimator):
         """A box round each region that scores above the threshold, the oddest first."""
         search = to_json(search_options(threshold, min_size, None, False))
         found = _native.detect(self._native_model(), as_picture(image), search, self._threads())
-        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _, _ in found]
+        return [as_detection(own) for own in found]
 
     def draw(self, image: Any) -> NDArray[np.uint8]:
         """An RGB copy of the image, with its heat map and its boxes."""

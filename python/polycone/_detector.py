@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,65 +12,49 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native, tasks
 from ._common import Estimator, Path, as_list, search_options, to_json
 from ._images import as_picture, as_pictures
-
-
-class Detection(NamedTuple):
-    """Something found: its class, its box as `(x, y, width, height)` in pixels, and its score."""
-
-    label: str
-    box: tuple[float, float, float, float]
-    score: float
-
-
-class Unknown(NamedTuple):
-    """What looks like an object, but lies outside every class's border. Its `label` is `None`."""
-
-    label: None
-    box: tuple[float, float, float, float]
-    score: float
-    nearest: str
-
-
-class Pose(NamedTuple):
-    """A detection, and the `(x, y)` of each of its named parts."""
-
-    label: str
-    box: tuple[float, float, float, float]
-    score: float
-    parts: dict[str, tuple[float, float]]
-
+from ._results import Detection, Pose, Unknown, as_detection
 
 Finder = TypeVar("Finder", bound="_BoxEstimator")
 
 
-def _objects(index: int, boxes: ArrayLike, labels: Any, ignore: Any, parts: Any) -> list[Any]:
+def _outline(index: int, outline: Any) -> Any:
+    """A mask or a polygon of the image at `index`, as the native module takes it."""
+    values = np.asarray(outline)
+    if values.dtype == bool and values.ndim == 2 and values.any():
+        return values
+    if values.dtype.kind in "fiu" and values.shape[1:] == (2,) and len(values) >= 3 and np.abs(values).max() < 1e9:
+        return values.tolist()
+    raise ValueError(
+        f"outlines[{index}] has one that is empty, or neither a mask of booleans nor three or more rows of x and y"
+    )
+
+
+def _objects(index: int, boxes: ArrayLike, labels: Any, ignore: Any, parts: Any, outlines: Any) -> list[Any]:
     """One image's boxes as the native module takes them."""
     rects = np.asarray(boxes, dtype=float)
     if rects.size and (rects.ndim != 2 or rects.shape[1] != 4):
         raise ValueError(f"boxes[{index}] has shape {rects.shape}; it must be rows of x, y, width and height")
     if rects.size and not (np.isfinite(rects).all() and (rects[:, 2:] > 0).all()):
         raise ValueError(f"boxes[{index}] has a box that is empty, inverted or not finite")
-    if any(
-        isinstance(given, str) or given is not None and len(given) != len(rects) for given in (labels, ignore, parts)
-    ):
-        raise ValueError(
-            f"labels[{index}], ignore[{index}] and parts[{index}] need an entry for each of {len(rects)} boxes"
-        )
+    for name, given in {"labels": labels, "ignore": ignore, "parts": parts, "outlines": outlines}.items():
+        if isinstance(given, str) or given is not None and len(given) != len(rects):
+            raise ValueError(f"{name}[{index}] must have an entry for each of {len(rects)} boxes")
     return [
         (
             None if labels is None else str(labels[k]),
             rect,
             ignore is not None and bool(ignore[k]),
             [] if parts is None else [(str(name), tuple(point)) for name, point in parts[k].items()],
+            None if outlines is None or outlines[k] is None else _outline(index, outlines[k]),
         )
         for k, rect in enumerate(rects.tolist())
     ]
 
 
 def _objects_of_each(count: int, boxes: Sequence[ArrayLike] | None, *details: Sequence[Any] | None) -> list[list[Any]]:
-    """`_objects` for each of `count` images. The `details` are their labels, ignore marks and parts."""
+    """`_objects` for each of `count` images. The `details` are their labels, ignore marks, parts and outlines."""
     if boxes is None or any(given is not None and len(given) != count for given in (boxes, *details)):
-        raise ValueError(f"boxes, and any labels, ignore or parts, need an entry for each of the {count} images")
+        raise ValueError(f"boxes, and whatever goes with them, need an entry for each of the {count} images")
     return [_objects(k, boxes[k], *(None if given is None else given[k] for given in details)) for k in range(count)]
 
 
@@ -97,6 +81,7 @@ class _BoxEstimator(Estimator):
         *,
         ignore: Sequence[Sequence[bool]] | None = None,
         parts: Sequence[Sequence[Mapping[str, Sequence[float]]]] | None = None,
+        outlines: Sequence[Sequence[ArrayLike | None]] | None = None,
         split: Path | None = None,
         classes: Sequence[str] = (),
         negatives: Path | Sequence[Path] = (),
@@ -109,10 +94,11 @@ class _BoxEstimator(Estimator):
 
         Given one path, `images` is a data set in any format that the command line reads; `split` and the
         arguments after it are then as its flags. Otherwise it is paths, RGB arrays or Pillow images, and `boxes` has
-        each one's rows of `(x, y, width, height)`; `labels`, `ignore` and `parts` have an entry for each box.
+        each one's rows of `(x, y, width, height)`; `labels`, `ignore`, `parts` and `outlines` have an entry for each
+        box. An outline is a polygon's rows of `(x, y)`, or booleans shaped as the image is.
         """
         if isinstance(images, str | os.PathLike):
-            if any(given is not None for given in (boxes, labels, ignore, parts)):
+            if any(given is not None for given in (boxes, labels, ignore, parts, outlines)):
                 raise ValueError("a data set has its own boxes; to give yours, put the image in a list")
             reading: dict[str, Any] = {"split": split, "format": format, "exif": exif}
             reading |= {"skip_bad": skip_bad, "labelled_only": labelled_only}
@@ -122,7 +108,7 @@ class _BoxEstimator(Estimator):
             pictures = as_pictures(images)
             if split is not None or classes or negatives or format or skip_bad or exif or labelled_only:
                 raise ValueError("split, classes and negatives are for a data set's path, as are the reading options")
-            objects = _objects_of_each(len(pictures), boxes, labels, ignore, parts)
+            objects = _objects_of_each(len(pictures), boxes, labels, ignore, parts, outlines)
             model, notes = _native.fit_images(pictures, objects, self._recipe(), self._threads())
         self._adopt(model, notes)
         return self
@@ -143,7 +129,7 @@ class _BoxEstimator(Estimator):
         the rough first stage.
         """
         found = self._find(image, search_options(threshold, min_size, overlap, exact))
-        return [Detection(label, (x, y, w, h), score) for label, (x, y, w, h), score, _, _ in found]
+        return [as_detection(own) for own in found]
 
     def predict(self, images: Iterable[Any], **options: Any) -> list[list[Detection]]:
         """`detect` for each of several images, with the same options."""
@@ -171,6 +157,8 @@ class Detector(_BoxEstimator):
     Parameters
     ----------
     effort : "fast", "normal" or "best": the time that a network spends for accuracy.
+    masks : whether `detect` gives `Outlined` detections, with a mask, an area and a turned box. They are learned from
+        the labels' outlines, or else from SAM's.
     accept : the share of each class's objects that its border lets through; 0.985 unless set. Less rejects more
         strangers, and 1 rejects none. Only one pass of a network has borders, so a share under 1 chooses that.
     features : "hog", "hog+lbp", "hog+colour" or "hog+lbp+colour" for templates; "resnet18", "resnet50", "dinov2" or a
@@ -231,6 +219,7 @@ class Detector(_BoxEstimator):
         effort: str | None = None,
         search: str | None = None,
         accept: float | None = None,
+        masks: bool = False,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -257,6 +246,7 @@ class Detector(_BoxEstimator):
         self.effort = effort
         self.search = search
         self.accept = accept
+        self.masks = masks
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -274,7 +264,7 @@ class Detector(_BoxEstimator):
         """What `detect` leaves out because it lies outside every class's border, highest-scoring first."""
         found = self._find(image, search_options(threshold, min_size, overlap, False, unknown=True))
         return [
-            Unknown(None, (x, y, w, h), score, name) for name, (x, y, w, h), score, _, rejected in found if rejected
+            Unknown(None, (x, y, w, h), score, name) for name, (x, y, w, h), score, _, rejected, _ in found if rejected
         ]
 
     def add_classes(self, images: Path | Iterable[Any], *labelling: Any, **options: Any) -> Detector:
@@ -366,7 +356,7 @@ class PoseEstimator(_BoxEstimator):
         found = self._find(image, search_options(threshold, min_size, overlap, exact))
         return [
             Pose(label, (x, y, w, h), score, {name: (u, v) for name, (u, v) in parts})
-            for label, (x, y, w, h), score, parts, _ in found
+            for label, (x, y, w, h), score, parts, *_ in found
         ]
 
     def draw(self, image: Any, **options: Any) -> NDArray[np.uint8]:

@@ -28,7 +28,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from . import _native
 from ._classifiers import ConicClassifier
 from ._common import Estimator, PolyconeWarning, label_name, to_json
-from ._detector import Detection, Detector
+from ._detector import Detector
+from ._results import Detection
 
 __all__ = ["FalseAlarm", "detect", "fit", "mine", "predict"]
 

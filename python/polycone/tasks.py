@@ -290,9 +290,14 @@ def label(
     Labelling(folder, features=features, n_jobs=n_jobs).serve(port=port, open_browser=open_browser)
 
 
-def convert(data: Path, to: str, output: Path, *, n_jobs: int | None = -1, **reading: Any) -> dict[str, Any]:
-    """Write labelled photos as "coco", "voc" or "yolo". Returns the numbers of `photos` and `boxes`."""
-    written, notes = _native.convert(data, to, output, to_json(_reading(reading)), effective_n_jobs(n_jobs))
+def convert(
+    data: Path, to: str, output: Path, *, masks: bool = False, n_jobs: int | None = -1, **reading: Any
+) -> dict[str, Any]:
+    """Write labelled photos as "coco", "voc" or "yolo". Returns the numbers of `photos` and `boxes`.
+
+    With `masks`, each box without an outline gets the one that SAM finds in it, and `outlined` counts those.
+    """
+    written, notes = _native.convert(data, to, output, masks, to_json(_reading(reading)), effective_n_jobs(n_jobs))
     warn(notes)
     return dict(json.loads(written))
 
@@ -333,6 +338,7 @@ def draw(image: Any, boxes: Iterable[Any], classes: Sequence[str] = ()) -> NDArr
             box["score"],
             [*box.get("parts", {}).items()],
             "nearest" in box,
+            (box["mask"]["size"], box["mask"]["counts"]) if "mask" in box else None,
         )
         for box in fields
     ]

@@ -39,6 +39,16 @@ pub(crate) const PUBLISHED: [Published; 3] = [
     },
 ];
 
+/// The network that outlines. It gives no features, so no user asks for it by name.
+#[cfg_attr(not(feature = "networks"), allow(dead_code, reason = "nothing is fetched"))]
+pub(crate) const SEGMENTER: Published = Published {
+    name: "sam2",
+    repository: "facebook/sam2.1-hiera-tiny",
+    commit: "de431c4043854a71d8101e17995dfe596bf101a5",
+    sha256: "48c14467e5cf9e51870511feb72c89688e82dd74523142c0538b663e193ac2a7",
+    megabytes: 156,
+};
+
 /// The published network of this name.
 pub(crate) fn find(name: &str) -> Option<&'static Published> {
     PUBLISHED.iter().find(|published| published.name == name)

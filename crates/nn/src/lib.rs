@@ -21,7 +21,7 @@ mod testing;
 pub mod trainable;
 mod value;
 
-pub use architectures::sam2::{MASKS, PointKind};
+pub use architectures::sam2::PointKind;
 pub use architectures::{CropRounding, Output, Spec};
 pub use checkpoint::is_safetensors;
 pub use grid::CellGrid;

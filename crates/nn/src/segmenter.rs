@@ -11,15 +11,14 @@ use std::sync::Arc;
 /// SAM 2.1, at the size that is called tiny.
 pub struct Segmenter(Sam2);
 
-/// What a [`Segmenter`] makes of an image, for any number of prompts: grids of cells, each with its fineness.
+/// What a [`Segmenter`] makes of an image, for any number of prompts: grids of cells.
 ///
-/// The first has a cell for each [`Segmenter::STRIDE`]. The last encodes where those lie.
+/// The first has a cell for each [`Segmenter::STRIDE`]. The next two are finer, and the last encodes where the first's lie.
 pub type Embedding<T = CellGrid> = [T; 4];
-const GRID_FINENESS: [usize; 4] = [FINENESS[0], FINENESS[1], FINENESS[2], FINENESS[0]];
 
 /// The masks for one prompt.
 pub struct Masks<T = CellGrid> {
-    /// A channel for each mask, which is above 0 inside it. The first mask is the one for a box.
+    /// A channel for each mask, which is above 0 inside it.
     pub logits: T,
     /// One cell, with the logit of the IoU that the network expects of each.
     pub quality: T,
@@ -59,7 +58,7 @@ impl Segmenter {
         self.embed(Value::channels_first(pixels)).map(|grid| grid.symbol().channels_first())
     }
 
-    /// The masks in the embedding's cells from one of the `corners` up to the other, which are all that it looks at.
+    /// The masks in the embedding's cells from one of the `corners` up to the other.
     /// The `points` are a row of cells, one for each of the `kinds`, with shares of the image's width and height.
     pub fn decode(
         &self,
@@ -69,13 +68,15 @@ impl Segmenter {
         kinds: &[PointKind],
     ) -> Result<Masks> {
         let [logits, quality] = natively(|pool: &Pool| {
-            let [coarse, middle, fine, positions] = std::array::from_fn(|k| {
+            let [coarse, positions, points] =
+                [embedding[0].clone(), embedding[3].clone(), points].map(|grid| Value::Native(pool.adopt(grid)));
+            let [tokens, cells] = self.0.decoder.attend(coarse, positions, &points, kinds);
+            let part = |k: usize| {
                 let [corner, size] =
-                    [from, [to[0] - from[0], to[1] - from[1]]].map(|own| own.map(|at| at * GRID_FINENESS[k]));
-                Value::Native(pool.adopt(embedding[k].cropped(corner, size)))
-            });
-            let points = Value::Native(pool.adopt(points));
-            let outputs = self.0.decoder.forward([coarse, middle, fine], positions, &points, kinds);
+                    [from, [to[0] - from[0], to[1] - from[1]]].map(|own| own.map(|at| at * FINENESS[k]));
+                tokens.constant([&**cells.array(), &embedding[1], &embedding[2]][k].cropped(corner, size))
+            };
+            let outputs = self.0.decoder.masks(&tokens, std::array::from_fn(part));
             outputs.map(|grid| grid.into_array().into_grid())
         })?;
         Ok(Masks { logits: check_finite(logits)?, quality })
@@ -89,11 +90,11 @@ impl Segmenter {
         points: Tensor<'g>,
         kinds: &[PointKind],
     ) -> Masks<Tensor<'g>> {
-        let [coarse, middle, fine, positions] = std::array::from_fn(|k| {
-            let fineness = GRID_FINENESS[k] as f32;
-            Value::channels_first(embedding[k].crop(from * fineness, to * fineness))
-        });
-        let outputs = self.0.decoder.forward([coarse, middle, fine], positions, &Value::channels_first(points), kinds);
+        let [coarse, positions, points] = [embedding[0], embedding[3], points].map(Value::channels_first);
+        let [tokens, cells] = self.0.decoder.attend(coarse, positions, &points, kinds);
+        let grids = [cells.symbol().channels_first(), embedding[1], embedding[2]];
+        let part = |k: usize| Value::channels_first(grids[k].crop(from * FINENESS[k] as f32, to * FINENESS[k] as f32));
+        let outputs = self.0.decoder.masks(&tokens, std::array::from_fn(part));
         let [logits, quality] = outputs.map(|grid| grid.symbol().channels_first());
         Masks { logits, quality }
     }

@@ -80,6 +80,7 @@ pub mod vision {
     pub use polycone_vision::embedder::Embedder;
     pub use polycone_vision::features::{Backbone, Features};
     pub use polycone_vision::localizer::{Localizer, LocalizerParams};
+    pub use polycone_vision::masks::{Mask, Outline, Sam, TurnedBox};
     pub use polycone_vision::pose::{PoseModel, PoseParams};
     pub use polycone_vision::transforms::Transforms;
     pub use polycone_vision::{Detection, Image, ImageSource, Object, Photo, Rect};
@@ -93,7 +94,7 @@ pub mod io {
     pub use polycone_learn::columns::{Cells, Column, ColumnKind, Schema};
     #[cfg(feature = "images")]
     pub use {
-        crate::tasks::model::embedder::{choose_embedder, open_backbone, open_embedder},
+        crate::tasks::model::embedder::{choose_embedder, open_backbone, open_embedder, segmenter},
         polycone_io::annotations::{BoxFormat, BoxFrame},
         polycone_io::images::{read as read_image, write as write_image},
     };

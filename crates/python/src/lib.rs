@@ -5,6 +5,7 @@ mod defects;
 mod failure;
 mod frames;
 mod labelling;
+mod masks;
 mod sharded;
 mod structured;
 mod tasks;
@@ -100,6 +101,8 @@ mod _native {
     use crate::frames::{Columns, encode, learn_columns, needs_origins};
     #[pymodule_export]
     use crate::labelling::{Labelling, open_labelling};
+    #[pymodule_export]
+    use crate::masks::{mask_pixels, measure_mask};
     #[pymodule_export]
     use crate::sharded::{shard_dim, shard_model, shard_sums};
     #[pymodule_export]

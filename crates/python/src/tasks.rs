@@ -181,10 +181,12 @@ pub fn convert(
     data: PathBuf,
     to: &str,
     output: PathBuf,
+    masks: bool,
     reading: &str,
     threads: usize,
 ) -> Done<String> {
     let mut job = Convert::new(data, to.parse()?, output);
+    job.masks = masks;
     job.reading = settings(reading)?;
     run(py, threads, |monitor| to_json(&job.run(monitor)?))
 }

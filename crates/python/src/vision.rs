@@ -1,6 +1,7 @@
 //! Models of photos, over files and arrays.
 
 use crate::failure::{Failure, Outcome};
+use crate::masks::{Drawn, Packed, pack, unpack};
 use crate::tasks::Recipe;
 use crate::work::{Fitted, run};
 use crate::{Model, settings};
@@ -70,32 +71,33 @@ impl<'a> Pictures<'a> {
 }
 
 type Parts = Vec<(String, [f64; 2])>;
-/// A box's label, its place, whether it is ignored, and its parts.
-type Labelled = (Option<String>, [f64; 4], bool, Parts);
-/// A detection's label, place, score and parts.
-type Found = (String, [f64; 4], f64, Parts, bool);
+/// A box's label, its place, whether it is ignored, its parts and its outline.
+type Labelled<'py> = (Option<String>, [f64; 4], bool, Parts, Option<Drawn<'py>>);
+/// A detection's label, place, score and parts, whether it is unknown, and its mask.
+type Found = (String, [f64; 4], f64, Parts, bool, Option<Packed>);
 
 #[pyfunction]
 pub fn fit_images(
     py: Python<'_>,
     images: Vec<Picture<'_>>,
-    boxes: Vec<Vec<Labelled>>,
+    boxes: Vec<Vec<Labelled<'_>>>,
     recipe: Recipe,
     threads: usize,
 ) -> Fitted {
     let pictures = Pictures::of(&images)?;
     let recipe = recipe.build()?;
+    let object = |(label, rect, ignore, parts, outline): Labelled<'_>| {
+        let mut object = Object::new(label, rect).ignored(ignore).outlined(outline.map(Into::into));
+        object.parts = parts;
+        object
+    };
+    let boxes = Vec::from_iter(boxes.into_iter().map(|own| Vec::from_iter(own.into_iter().map(object))));
     run(py, threads, |monitor| {
-        let photo = |(k, (picture, boxes)): (usize, (&Borrowed<'_>, Vec<Labelled>))| {
+        let photo = |(k, (picture, objects)): (usize, (&Borrowed<'_>, Vec<Object>))| {
             monitor.check()?;
             let name =
                 if let Borrowed::File(path) = picture { path.display().to_string() } else { format!("images[{k}]") };
-            let objects = boxes.into_iter().map(|(label, rect, ignore, parts)| {
-                let mut object = Object::new(label, rect).ignored(ignore);
-                object.parts = parts;
-                object
-            });
-            Ok(Photo::new(name, picture.image()?.size(), objects.collect()))
+            Ok(Photo::new(name, picture.image()?.size(), objects))
         };
         let photos = pictures.0.par_iter().zip(boxes).enumerate().map(photo).collect::<polycone::Result<Vec<_>>>()?;
         Ok(recipe.fit_photos(&photos, &pictures, monitor)?.into())
@@ -109,9 +111,9 @@ pub fn detect(py: Python<'_>, model: &Model, image: Picture<'_>, options: &str, 
     let (found, _) = run(py, threads, |monitor| Ok(model.inner().detect(&image.image()?, &options, monitor)?))?;
     Ok(found
         .into_iter()
-        .map(|Detection { label, rect, score, parts, nearest, .. }| {
+        .map(|Detection { label, rect, score, parts, nearest, mask, .. }| {
             let is_unknown = nearest.is_some();
-            (nearest.unwrap_or(label), rect.into(), score, parts, is_unknown)
+            (nearest.unwrap_or(label), rect.into(), score, parts, is_unknown, mask.as_ref().map(pack))
         })
         .collect())
 }
@@ -119,12 +121,13 @@ pub fn detect(py: Python<'_>, model: &Model, image: Picture<'_>, options: &str, 
 /// The image with the boxes on it, as RGB bytes, and its width and height.
 #[pyfunction]
 pub fn draw(image: Picture<'_>, boxes: Vec<Found>, classes: Vec<String>) -> Outcome<(Vec<u8>, [usize; 2])> {
-    let detection = |(label, rect, score, parts, is_unknown): Found| {
+    let detection = |(label, rect, score, parts, is_unknown, mask): Found| {
         let mut detection = Detection::new(label, rect, score);
         detection.parts = parts;
-        if is_unknown { detection.into_unknown() } else { detection }
+        detection.mask = mask.as_ref().map(unpack).transpose()?;
+        Ok(if is_unknown { detection.into_unknown() } else { detection })
     };
-    let boxes: Vec<Detection> = boxes.into_iter().map(detection).collect();
+    let boxes: Vec<Detection> = boxes.into_iter().map(detection).collect::<Outcome<_>>()?;
     let drawing = polycone::tasks::draw(&image.borrowed()?.image()?, &boxes, &classes);
     Ok((drawing.to_rgb(), drawing.size()))
 }

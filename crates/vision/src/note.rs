@@ -194,6 +194,13 @@ pub enum Note {
         /// How many there are.
         templates: usize,
     },
+    /// The network that outlines could not be had.
+    #[error("going on without SAM, which could make boxes and masks tighter: {cause}")]
+    #[non_exhaustive]
+    NoSam {
+        /// Why.
+        cause: String,
+    },
     /// A defect model has too few good photos for the share that it should accept.
     #[error(
         "{photos} good photos are too few to accept {}% of new ones, which takes {needed}; the threshold rests on the \

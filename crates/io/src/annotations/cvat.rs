@@ -3,7 +3,7 @@
 use super::entry::{Categories, Context, Entry};
 use super::finder::as_path;
 use super::ignored;
-use super::shapes::{self, Pieces, Skipped};
+use super::shapes::{self, Pieces, Shape, Skipped};
 use super::xml::{self, Xml, child_text, children};
 use crate::{Result, text};
 use polycone_vision::{Object, Rect};
@@ -16,7 +16,7 @@ const NO_SUBSET: &str = "default";
 
 /// A shape, and the element that has its label: itself, or its track.
 #[derive(Clone, Copy)]
-struct Shape<'a> {
+struct Element<'a> {
     node: Node<'a, 'a>,
     owner: Node<'a, 'a>,
 }
@@ -50,7 +50,7 @@ impl<'a> Reader<'a> {
     fn images(&mut self) -> Result<Vec<Entry>> {
         let xml = self.xml;
         let image = |node: Node<'a, 'a>| {
-            let shapes = node.children().filter(Node::is_element).map(|node| Shape { node, owner: node });
+            let shapes = node.children().filter(Node::is_element).map(|node| Element { node, owner: node });
             let mut entry = self.entry(node, xml.attribute(node, "name")?, shapes)?;
             entry.size = xml.number(node, "width").ok().zip(xml.number(node, "height").ok()).map(Into::into);
             Ok(entry)
@@ -61,16 +61,16 @@ impl<'a> Reader<'a> {
     /// The frames that some track passes through, under the names that CVAT saves them by.
     fn frames(&mut self) -> Result<Vec<Entry>> {
         let xml = self.xml;
-        let mut frames = BTreeMap::<_, Vec<Shape<'a>>>::new();
+        let mut frames = BTreeMap::<_, Vec<Element<'a>>>::new();
         for owner in children(xml.root(), "track") {
             for node in owner.children().filter(Node::is_element) {
                 let frame = xml.number(node, "frame")? as u64;
-                frames.entry((owner.attribute("subset"), frame)).or_default().push(Shape { node, owner });
+                frames.entry((owner.attribute("subset"), frame)).or_default().push(Element { node, owner });
             }
         }
         let side = |name| child_text(in_meta(xml, "original_size").next()?, name)?.parse().ok();
         let size = side("width").zip(side("height")).map(Into::into);
-        let frame = |((_, frame), shapes): ((_, u64), Vec<Shape<'a>>)| {
+        let frame = |((_, frame), shapes): ((_, u64), Vec<Element<'a>>)| {
             let mut entry = self.entry(shapes[0].owner, &format!("frame_{frame:06}.png"), shapes.into_iter())?;
             entry.size = size;
             Ok(entry)
@@ -78,7 +78,7 @@ impl<'a> Reader<'a> {
         frames.into_iter().map(frame).collect()
     }
 
-    fn entry(&mut self, node: Node<'a, 'a>, name: &str, shapes: impl Iterator<Item = Shape<'a>>) -> Result<Entry> {
+    fn entry(&mut self, node: Node<'a, 'a>, name: &str, shapes: impl Iterator<Item = Element<'a>>) -> Result<Entry> {
         let (xml, finder) = (self.xml, &self.context.finder);
         let subset = node.attribute("subset");
         let in_subset = subset.and_then(|own| finder.under_whole_name(self.path, &Path::new(own).join(as_path(name))));
@@ -87,13 +87,13 @@ impl<'a> Reader<'a> {
         entry.categories = Some(self.categories.clone());
 
         let mut pieces = Pieces::default();
-        for Shape { node, owner } in shapes {
+        for Element { node, owner } in shapes {
             let at = xml.at(node);
             if text::flag(node.attribute("outside"), "outside", at)? {
                 continue;
             }
             let kind = node.tag_name().name();
-            let Some(object) = entry.attempt(self.object(Shape { node, owner }))? else { continue };
+            let Some(object) = entry.attempt(self.object(Element { node, owner }))? else { continue };
             let Some(object) = object else {
                 self.skipped.add(kind, at.line);
                 continue;
@@ -109,29 +109,39 @@ impl<'a> Reader<'a> {
     }
 
     /// `None` for a shape without an area.
-    fn object(&self, Shape { node, owner }: Shape<'a>) -> Result<Option<Object>> {
-        let Some(rect) = self.bounds(node)? else { return Ok(None) };
+    fn object(&self, Element { node, owner }: Element<'a>) -> Result<Option<Object>> {
+        let Some(shape) = self.shape(node)? else { return Ok(None) };
         let attributes = children(node, "attribute").chain(children(owner, "attribute"));
         let attributes = attributes.filter_map(|attribute| attribute.attribute("name").zip(attribute.text()));
         let is_ignored = ignored::is_flagged(attributes, self.xml.at(node))?;
-        Ok(Some(Object::new(Some(self.xml.attribute(owner, "label")?.into()), rect).ignored(is_ignored)))
+        Ok(Some(shape.into_object(Some(self.xml.attribute(owner, "label")?.into())).ignored(is_ignored)))
     }
 
     /// `None` for a shape without an area.
-    fn bounds(&self, node: Node<'a, 'a>) -> Result<Option<Rect>> {
+    fn shape(&self, node: Node<'a, 'a>) -> Result<Option<Shape>> {
         let number = |name| self.xml.number(node, name);
         let degrees = if node.has_attribute("rotation") { number("rotation")? } else { 0.0 };
         Ok(Some(match node.tag_name().name() {
             "box" => {
                 let rect = shapes::from_corners([number("xtl")?, number("ytl")?, number("xbr")?, number("ybr")?]);
-                shapes::turned(shapes::rounded(rect), degrees, rect.centre())
+                Shape::turned_box(shapes::rounded(rect), degrees, rect.centre())
             }
-            "ellipse" => shapes::ellipse([number("cx")?, number("cy")?], [number("rx")?, number("ry")?], degrees),
-            "mask" => [number("left")?, number("top")?, number("width")?, number("height")?].into(),
+            "ellipse" => Shape::ellipse([number("cx")?, number("cy")?], [number("rx")?, number("ry")?], degrees),
+            "mask" => {
+                let rect = Rect::from([number("left")?, number("top")?, number("width")?, number("height")?]);
+                let Some(runs) = node.attribute("rle") else { return Ok(Some(rect.into())) };
+                let runs: Option<Vec<u64>> = runs.split(',').map(|run| run.trim().parse().ok()).collect();
+                let [corner, size] =
+                    [[rect.x, rect.y], [rect.w, rect.h]].map(|pair| pair.map(|pixels| pixels as usize));
+                let mask = runs.and_then(|runs| Shape::of_row_runs(corner, size, &runs));
+                let mask =
+                    mask.ok_or_else(|| self.xml.at(node).error("the mask's rle is damaged, or exceeds its size"))?;
+                Shape { rect, ..mask }
+            }
             "polygon" => {
                 let words = self.xml.attribute(node, "points")?.split([',', ';']);
                 let values = words.map(|word| text::number(word, "a point", self.xml.at(node)));
-                shapes::polygon(values.collect::<Result<Vec<f64>>>()?.as_chunks().0.iter().copied())
+                Shape::polygon(values.collect::<Result<Vec<f64>>>()?.as_chunks().0.iter().copied())
             }
             _ => return Ok(None),
         }))

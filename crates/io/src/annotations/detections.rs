@@ -1,5 +1,6 @@
 //! polycone's own detections as labels: a line of JSON for each photo, with its size and its boxes.
 
+use super::coco::segmentation;
 use super::entry::{Context, Entry};
 use super::finder::as_path;
 use crate::error::{At, ensure};
@@ -7,6 +8,7 @@ use crate::note::Finding;
 use crate::{Result, text};
 use polycone_vision::Object;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use std::path::Path;
 
 #[derive(Deserialize)]
@@ -29,6 +31,7 @@ struct Found {
     ignore: bool,
     #[serde(default)]
     parts: serde_json::Map<String, serde_json::Value>,
+    mask: Option<Box<RawValue>>,
 }
 
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
@@ -48,12 +51,14 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         let image = context.finder.at(&as_path(&file)).or_else(|| context.finder.named(path, &file));
         let mut entry = Entry::new(at, &file, image);
         entry.size = size;
-        for Found { label, rect, score, ignore, parts } in boxes {
+        for Found { label, rect, score, ignore, parts, mask } in boxes {
             if score.zip(min_score).is_some_and(|(score, least)| score < least) {
                 continue;
             }
             low_scores += usize::from(score.is_some_and(|score| score < 0.0));
-            let mut object = Object::new(label, rect).ignored(ignore);
+            let outline = mask.as_deref().map_or(Ok(None), segmentation::read);
+            let outline = outline.map_err(|cause| at.error(format!("a box {cause}")))?;
+            let mut object = Object::new(label, rect).ignored(ignore).outlined(outline);
             let part = |(name, point)| serde_json::from_value(point).map(|point| (name, point));
             let parts: Result<_, _> = parts.into_iter().map(part).collect();
             object.parts = parts.map_err(|_| at.error("a part's place is not two numbers"))?;

@@ -3,6 +3,7 @@
 use super::file_usage::FileUsage;
 use super::finder::{Finder, as_path, normalize};
 use super::ignored::{BACKGROUND_LABELS, IGNORE_LABEL};
+use super::outlines::{self, Flaw, MAX_COORDINATE};
 use super::shapes;
 use super::{BoxFrame, DatasetOptions};
 use crate::atomic::folder_of;
@@ -11,12 +12,10 @@ use crate::images::Header;
 use crate::note::{Finding, LabelFinding};
 use crate::{Error, Result, images, text};
 use polycone_learn::{Monitor, Remedy};
+use polycone_vision::masks::Outline;
 use polycone_vision::{Object, Photo, Rect};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-/// No image is this many pixels wide.
-const MAX_COORDINATE: f64 = 1e9;
 
 /// Classes, each with its id.
 pub type Categories = Arc<[(i64, String)]>;
@@ -140,6 +139,7 @@ pub struct Entry {
     pub objects: Vec<Object>,
     /// The lines of the boxes that cannot be used, and what is wrong with each.
     bad: Vec<(Option<usize>, String)>,
+    pub outline_flaws: Vec<Flaw>,
     /// The split that the format itself puts it in.
     pub split: Option<String>,
     /// The split that it keeps when the data set is converted.
@@ -168,6 +168,7 @@ impl Entry {
             units: Units::Pixels,
             objects: Vec::new(),
             bad: Vec::new(),
+            outline_flaws: Vec::new(),
             split: None,
             written_split: None,
             id: None,
@@ -189,6 +190,7 @@ impl Entry {
         let new: Vec<Object> = other.objects.into_iter().filter(|object| !self.objects.contains(object)).collect();
         self.objects.extend(new);
         self.bad.extend(other.bad);
+        self.outline_flaws.extend(other.outline_flaws);
     }
 
     /// Adds a box, which messages call `what` and find at `line`.
@@ -204,11 +206,33 @@ impl Entry {
         if <[f64; 4]>::from(object.rect).iter().any(|value| value.abs() > MAX_COORDINATE) {
             self.refuse(line, format!("{what} lies beyond any image"));
         } else if w.min(h) > 0.0 {
+            self.check_outline(&mut object, line, what);
             self.objects.push(object);
+        } else if object.outline.is_some() && w.min(h) == 0.0 {
+            self.refuse(line, format!("{what} is empty: its polygon or mask has no area"));
         } else {
             let flaw = if w.min(h) < 0.0 { "inverted" } else { "empty" };
             self.refuse(line, format!("{what} is {flaw}: its width is {w} and its height {h}"));
         }
+    }
+
+    fn check_outline(&mut self, object: &mut Object, line: Option<usize>, what: &str) {
+        let Some((outline, flaw)) = object.outline.take().map(outlines::checked) else { return };
+        object.outline = outline;
+        match flaw {
+            Some(Ok([x, y])) => {
+                let digits = if self.units == Units::Pixels { 0 } else { 3 };
+                let cause = format!("{what} has a polygon that crosses itself at ({x:.digits$}, {y:.digits$})");
+                self.outline_flaws.push(Flaw { line, cause, is_kept: true });
+            }
+            Some(Err(cause)) => self.drop_outline(line, what, cause),
+            None => {}
+        }
+    }
+
+    /// Records that the outline of `what` is left out.
+    pub fn drop_outline(&mut self, line: Option<usize>, what: &str, cause: &str) {
+        self.outline_flaws.push(Flaw { line, cause: format!("{what} {cause}"), is_kept: false });
     }
 
     /// Records a box that cannot be used.
@@ -270,6 +294,11 @@ impl Entry {
             if labelled_as_stored && !header.is_upright() {
                 turn_upright(object, header);
             }
+            if let Some(Outline::Mask(mask)) = object.outline.as_deref()
+                && mask.size() != header.upright()
+            {
+                object.outline = Some(Outline::Mask(mask.in_photo_of(header.upright())).into());
+            }
         }
         let mut photo = Photo::new(self.pixels.path.to_string_lossy(), header.upright(), objects);
         photo.is_presumed_empty = !self.is_labelled;
@@ -300,6 +329,17 @@ fn bring_to_pixels(object: &mut Object, [width, height]: [f64; 2]) {
     for (_, point) in &mut object.parts {
         *point = scaled(Rect::around(*point, 0.0, 0.0)).centre();
     }
+    let scaled = |outline: &Arc<Outline>| {
+        // A mask has pixels of its own.
+        let [across, down] = match &**outline {
+            Outline::Mask(mask) => [width / mask.size()[0] as f64, height / mask.size()[1] as f64],
+            Outline::Polygons(_) => [width, height],
+        };
+        outline
+            .moved([width as usize, height as usize], |[x, y]| [x * across, y * down].map(shapes::without_noise))
+            .into()
+    };
+    object.outline = object.outline.as_ref().map(scaled);
 }
 
 fn turn_upright(object: &mut Object, header: Header) {
@@ -307,6 +347,8 @@ fn turn_upright(object: &mut Object, header: Header) {
     let corners = [[x, y], [x + w, y + h]].map(|corner| header.upright_point(corner));
     object.rect = Rect::bounding(corners).unwrap_or(object.rect);
     object.ellipse = None;
+    let upright = |outline: &Arc<Outline>| outline.moved(header.upright(), |point| header.upright_point(point)).into();
+    object.outline = object.outline.as_ref().map(upright);
     for (_, point) in &mut object.parts {
         *point = header.upright_point(*point);
     }

@@ -10,8 +10,7 @@ use crate::note::{Finding, LabelFinding};
 use crate::{Result, images};
 use polycone_learn::Monitor;
 use polycone_learn::Stage;
-use polycone_vision::copies;
-use polycone_vision::holdout;
+use polycone_vision::{Object, copies, holdout};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
@@ -158,6 +157,14 @@ impl Dataset {
         if ignored > 0 && format == BoxFormat::Yolo {
             losses.push(Finding::IgnoredMarksLost { format: format.to_string(), boxes: ignored });
         }
+        let outlined = self.objects().filter(|object| object.is_outlined()).count();
+        let bare = self.objects().filter(|object| object.outline.is_none()).count();
+        if outlined > 0 && format == BoxFormat::Voc {
+            losses.push(LabelFinding::OutlinesLost { format: format.to_string(), boxes: outlined }.into());
+        }
+        if outlined > 0 && bare > 0 && format == BoxFormat::Yolo {
+            losses.push(LabelFinding::BoxesAsPolygons { boxes: bare }.into());
+        }
         losses
     }
 
@@ -238,10 +245,11 @@ impl Dataset {
         let classes: Vec<&String> =
             self.classes.iter().chain(added.iter().filter(|own| !known.contains(own))).collect();
         let numbers = classes.iter().map(|class| class.as_str()).zip(0..).collect();
+        let has_segments = self.objects().any(Object::is_outlined);
         let mut boxes_cut = 0;
         // An empty file would say that a photo which nobody has labelled is background.
         for (photo, place) in self.photos.iter().zip(places).filter(|(photo, _)| !photo.is_presumed_empty) {
-            let (text, cut) = yolo::to_text(photo, &numbers);
+            let (text, cut) = yolo::to_text(photo, &numbers, has_segments);
             put(&folder.join(format!("{}.txt", place.under("labels"))), text.as_bytes())?;
             boxes_cut += cut;
         }

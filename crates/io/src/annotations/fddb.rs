@@ -3,8 +3,8 @@
 use super::entry::{Context, Entry};
 use crate::error::{At, quoted};
 use crate::{Result, text};
+use polycone_vision::Ellipse;
 use polycone_vision::Object;
-use polycone_vision::boxes::Ellipse;
 use std::path::Path;
 
 /// One image's name, with its line, and each of its rows of numbers, with theirs.

@@ -2,13 +2,14 @@
 //! percent of the image.
 
 use super::entry::{Context, Entry, Units};
-use super::ignored;
-use super::shapes::{self, Skipped};
+use super::shapes::{Shape, Skipped};
+use super::{brush, ignored};
 use crate::error::At;
 use crate::note::Finding;
 use crate::{Result, images, json, text};
 use percent_encoding::percent_decode_str;
-use polycone_vision::{Object, Rect};
+use polycone_vision::Rect;
+use polycone_vision::masks::Outline;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::path::Path;
@@ -73,7 +74,7 @@ impl<'a> Labelling<'a> {
         let region = |value| Region { kind: "region", values: vec![value], size: original_size(value) };
         let regions: Vec<Region<'a>> = values.map(region).collect();
         // The task's own data may hold lists of objects too.
-        let has_shapes = regions.iter().any(|region| !matches!(region.bounds(), Ok(None)));
+        let has_shapes = regions.iter().any(|region| !matches!(region.shape(), Ok(None)));
         let is_untouched = file_has_ids && json::text(&row["annotation_id"]).is_empty() && !has_shapes;
         (!is_untouched && row["was_cancelled"] != true).then_some(Self { regions, is_ground_truth: false })
     }
@@ -138,8 +139,8 @@ impl Region<'_> {
         }
     }
 
-    /// In fractions of the image. `None` for a region without an area.
-    fn bounds(&self) -> Result<Option<Rect>, String> {
+    /// In fractions of the image, except for a mask. `None` for a region without an area.
+    fn shape(&self) -> Result<Option<Shape>, String> {
         let field = |key: &str| self.values.iter().find_map(|value| value.get(key));
         let number = |key: &str| field(key).and_then(json::number).ok_or(format!("a region's {key} is not a number"));
         let degrees = number("rotation").unwrap_or(0.0);
@@ -147,22 +148,36 @@ impl Region<'_> {
         let size = self.size.or((degrees == 0.0).then_some([PERCENT; 2]));
         let [width, height] = size.ok_or("a region is turned, and has no original_width and original_height")?;
         let pair = |[x, y]: [&str; 2]| Ok::<_, String>([number(x)? * width / PERCENT, number(y)? * height / PERCENT]);
-        let rect = if field("height").is_some() {
+        let Shape { rect, outline } = if field("height").is_some() {
             let corner @ [x, y] = pair(["x", "y"])?;
             let [w, h] = pair(["width", "height"])?;
-            shapes::turned(Rect { x, y, w, h }, degrees, corner)
+            Shape::turned_box(Rect { x, y, w, h }, degrees, corner)
         } else if field("radiusX").is_some() {
-            shapes::ellipse(pair(["x", "y"])?, pair(["radiusX", "radiusY"])?, degrees)
+            Shape::ellipse(pair(["x", "y"])?, pair(["radiusX", "radiusY"])?, degrees)
         } else if let Some(points) = field("points") {
             let point = |point: &Value| {
                 Some([json::number(&point[0])? * width / PERCENT, json::number(&point[1])? * height / PERCENT])
             };
             let points: Option<Vec<_>> = items(points).iter().map(point).collect();
-            shapes::polygon(points.ok_or("a polygon's point is not two numbers")?)
+            Shape::polygon(points.ok_or("a polygon's point is not two numbers")?)
+        } else if let Some(stream) = field("rle") {
+            let size = self
+                .size
+                .ok_or("a brush's region has no original_width and original_height")?
+                .map(|side| side as usize);
+            let bytes: Option<Vec<u8>> = items(stream).iter().map(|byte| byte.as_u64()?.try_into().ok()).collect();
+            let runs = bytes.and_then(|bytes| brush::runs(&bytes, size[0].saturating_mul(size[1]) as u64));
+            let mask = runs.and_then(|runs| Shape::of_row_runs([0, 0], size, &runs));
+            mask.ok_or("a brush's rle is damaged, or is for an image of another size")?
         } else {
             return Ok(None);
         };
-        Ok(Some([rect.x / width, rect.y / height, rect.w / width, rect.h / height].into()))
+        let in_fractions = |outline: Outline| match outline {
+            Outline::Mask(_) => outline,
+            polygons => polygons.moved([1, 1], |[x, y]| [x / width, y / height]),
+        };
+        let rect = [rect.x / width, rect.y / height, rect.w / width, rect.h / height].into();
+        Ok(Some(Shape { rect, outline: outline.map(in_fractions) }))
     }
 }
 
@@ -183,9 +198,9 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         entry.units = Units::Fractions;
         entry.size = labelling.regions.iter().find_map(|region| region.size);
         for region in &labelling.regions {
-            let bounds = region.bounds().map_err(|cause| at.error(format!("task {number}: {cause}")));
-            let Some(bounds) = entry.attempt(bounds)? else { continue };
-            let Some(rect) = bounds else {
+            let shape = region.shape().map_err(|cause| at.error(format!("task {number}: {cause}")));
+            let Some(shape) = entry.attempt(shape)? else { continue };
+            let Some(shape) = shape else {
                 skipped.add(region.kind, None);
                 continue;
             };
@@ -193,7 +208,11 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
             let mut labels: Vec<Option<String>> = labels.into_iter().map(Some).collect();
             labels.resize(labels.len().max(1), None);
             for label in labels {
-                entry.add(Object::new(label, rect).ignored(is_ignored), None, &format!("a region of task {number}"));
+                entry.add(
+                    shape.clone().into_object(label).ignored(is_ignored),
+                    None,
+                    &format!("a region of task {number}"),
+                );
             }
         }
         entries.push(entry);

@@ -1,5 +1,6 @@
 //! Data sets of boxes, in the formats that labelling tools and benchmarks use, opened as they lie on disk.
 
+mod brush;
 mod coco;
 mod crops;
 mod cvat;
@@ -15,9 +16,11 @@ mod foreign;
 mod ignored;
 mod imglab;
 mod index;
+mod instance_masks;
 mod label_studio;
 mod labelme;
 mod opening;
+mod outlines;
 pub mod own;
 mod pascal;
 mod readers;
@@ -32,6 +35,7 @@ mod xml;
 mod yaml;
 mod yolo;
 
+pub(crate) use coco::segmentation;
 pub use dataset::Dataset;
 pub use export::distinct_stems;
 pub(crate) use fddb::blocks as fddb_blocks;
@@ -70,6 +74,8 @@ pub enum BoxFormat {
     LabelStudio,
     /// polycone's own detections, a line of JSON a photo.
     Detections,
+    /// Photos, and a folder with an image for each whose pixels are the numbers of its objects.
+    InstanceMasks,
 }
 polycone_learn::impl_names!(BoxFormat, "annotation format");
 

@@ -3,6 +3,7 @@
 use super::dataset::{Dataset, Origin};
 use super::entry::{Context, Entry};
 use super::finder::nearest_ancestors;
+use super::outlines::Flaw;
 use super::own::{FolderState, LabelFolder, has_own_labels};
 use super::readers::{categories, find_entries, numbered_classes};
 use super::recognise::{OWN_LABELS, Recognised, recognise, recognise_among};
@@ -146,6 +147,7 @@ impl DatasetSummary {
         if count > 0 {
             context.note(Finding::SizesUnknown { count });
         }
+        note_outline_flaws(&entries, context);
         let origins = entries.into_iter().zip(1..).map(origin).collect();
         let sources = context.file_usage.sources();
         Ok(Dataset { path: context.input.into(), format, photos, origins, categories, classes, splits, sources })
@@ -170,4 +172,20 @@ fn handle_unlabelled(entries: &mut Vec<Entry>, context: &Context<'_>) -> Result<
         at.note(context.monitor, Finding::NoLabelFiles { count, photos });
     }
     Ok(())
+}
+
+/// Says how many outlines of these entries have each kind of flaw, and where the first is.
+fn note_outline_flaws(entries: &[Entry], context: &Context<'_>) {
+    for is_kept in [false, true] {
+        let all = entries.iter().flat_map(|entry| entry.outline_flaws.iter().map(move |flaw| (entry, flaw)));
+        let flaws = Vec::from_iter(all.filter(|(_, flaw)| flaw.is_kept == is_kept));
+        let Some((entry, Flaw { line, cause, .. })) = flaws.first() else { continue };
+        let (cause, count) = (cause.clone(), flaws.len());
+        let finding = if is_kept {
+            LabelFinding::PolygonsCross { cause, count }
+        } else {
+            LabelFinding::OutlinesUnusable { cause, count }
+        };
+        At { path: &entry.file, line: *line }.note(context.monitor, finding);
+    }
 }

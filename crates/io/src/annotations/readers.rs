@@ -3,7 +3,9 @@
 use super::dataset::sorted_classes;
 use super::entry::{Context, Entry};
 use super::{BoxFormat, duplicates};
-use super::{coco, crops, cvat, detections, fddb, imglab, label_studio, labelme, pascal, tf_csv, uiuc, voc, yolo};
+use super::{
+    coco, crops, cvat, detections, fddb, imglab, instance_masks, label_studio, labelme, pascal, tf_csv, uiuc, voc, yolo,
+};
 use crate::Result;
 use crate::error::At;
 use crate::note::Finding;
@@ -86,7 +88,7 @@ pub fn categories(format: BoxFormat, entries: &[Entry], classes: &[String]) -> V
 }
 
 fn read_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> Result<Vec<Entry>> {
-    context.file_usage.mark_used(files.iter().filter(|_| format != BoxFormat::Crops));
+    context.file_usage.mark_used(files.iter().filter(|_| !format.goes_by_layout()));
     let each_file = |read: fn(&Path, &Context<'_>) -> Result<Vec<Entry>>| {
         let read_one = |file: &PathBuf| {
             context.monitor.check()?;
@@ -110,6 +112,7 @@ fn read_entries(format: BoxFormat, files: &[PathBuf], context: &Context<'_>) -> 
         BoxFormat::Crops => Ok(crops::read(files, context, None)),
         BoxFormat::Cvat => each_file(cvat::read),
         BoxFormat::LabelStudio => each_file(label_studio::read),
+        BoxFormat::InstanceMasks => instance_masks::read(files, context),
         BoxFormat::Detections => each_file(detections::read),
     }
 }

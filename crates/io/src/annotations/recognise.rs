@@ -1,7 +1,7 @@
 //! Telling a data set's format from its files' names and first bytes.
 
 use super::foreign::{self, UnsupportedFormat};
-use super::{BoxFormat, coco, crops, spelling, yolo};
+use super::{BoxFormat, coco, crops, instance_masks, spelling, yolo};
 use crate::error::{At, ensure};
 use crate::note::Finding;
 use crate::{Result, images, text};
@@ -37,7 +37,8 @@ fn format_of(kind: &str, name: &str, text: &str) -> Option<BoxFormat> {
             && block[2].split_whitespace().filter(|word| word.parse::<f64>().is_ok()).count() == 6
     };
     let is_list = text.trim_start().starts_with('[');
-    let has_regions = has(&["\"from_name\"", "\"rectanglelabels\"", "\"polygonlabels\"", "\"annotation_id\""]);
+    let has_regions =
+        has(&["\"from_name\"", "\"rectanglelabels\"", "\"polygonlabels\"", "\"brushlabels\"", "\"annotation_id\""]);
     let has_tasks = has(&["\"annotations\"", "\"completions\""]) && has(&["\"data\""]);
     match kind {
         "xml" if has(&["<annotations>", "<annotations "]) && has(&["<meta", "<image ", "<track "]) => {
@@ -62,6 +63,11 @@ fn format_of(kind: &str, name: &str, text: &str) -> Option<BoxFormat> {
 }
 
 impl BoxFormat {
+    /// Whether it has no annotation files, and only images in folders of certain names.
+    pub(super) fn goes_by_layout(self) -> bool {
+        matches!(self, Self::Crops | Self::InstanceMasks)
+    }
+
     /// The format of a file that looks like an annotation, or of a folder that holds some.
     pub fn of(path: impl AsRef<Path>) -> Option<BoxFormat> {
         recognise(path.as_ref(), None, Monitor::default()).ok().map(|recognised| recognised.format)
@@ -137,13 +143,17 @@ pub fn recognise_among(
     let at = At::file(path);
     let candidates: Vec<Candidate> = seen.par_iter().cloned().map(Candidate::new).collect();
     let present = formats_present(&candidates);
+    let has_masks = given.is_none() && instance_masks::are_among(&seen, path);
     let format = given.or(present.first().copied()).or_else(|| format_by_layout(&candidates, path));
+    let format = format.or(has_masks.then_some(BoxFormat::InstanceMasks));
     let format = format.ok_or_else(|| refusal(path, &candidates))?;
-    if let (None, Some(other)) = (given, present.get(1)) {
+    let masks =
+        Some(BoxFormat::InstanceMasks).filter(|&masks| has_masks && masks != format && format != BoxFormat::Coco);
+    if let (None, Some(other)) = (given, present.get(1).copied().or(masks)) {
         at.note(monitor, Finding::SeveralFormats { format: format.to_string(), other: other.to_string() });
     }
-    let files = if format == BoxFormat::Crops { seen.clone() } else { files_of(format, &candidates) };
-    let needs_files = !matches!(format, BoxFormat::Yolo | BoxFormat::Crops);
+    let files = if format.goes_by_layout() { seen.clone() } else { files_of(format, &candidates) };
+    let needs_files = format != BoxFormat::Yolo && !format.goes_by_layout();
     ensure!(!files.is_empty() || !needs_files, at, "it has no {format} annotations");
     Ok(Recognised { format, files, seen })
 }

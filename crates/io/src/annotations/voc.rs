@@ -1,8 +1,9 @@
 //! PASCAL VOC XML. Corners count from 1 and both ends are inside the box.
 
 use super::entry::{Context, Entry};
+use super::ignored;
+use super::shapes::Shape;
 use super::xml::{self, Xml, child_text, children, escaped};
-use super::{ignored, shapes};
 use crate::error::At;
 use crate::{Result, numerals};
 use polycone_learn::columns::numerals::{LoneComma, Mark};
@@ -53,25 +54,26 @@ fn object(xml: &Xml<'_>, mark: Mark, number: usize, node: Node<'_, '_>, bounds: 
         let value = child_text(bounds, name).ok_or_else(|| lacks(name))?;
         numerals::number(mark, value, name, xml.at(children(bounds, name).next().unwrap_or(bounds)))
     };
-    let rect = if bounds.has_tag_name("robndbox") {
+    let shape = if bounds.has_tag_name("robndbox") {
         let rect = Rect::around([value("cx")?, value("cy")?], value("w")?, value("h")?);
-        shapes::turned(rect, value("angle")?.to_degrees(), rect.centre())
+        Shape::turned_box(rect, value("angle")?.to_degrees(), rect.centre())
     } else if bounds.has_tag_name("polygon") {
         // The points are `<x1>`, `<y1>` and so on, or `<x>` and `<y>` in a `<pt>` each.
         let along = |axis: char| -> Result<Vec<f64>> {
             let nodes = bounds.descendants().filter(|own| own.tag_name().name().starts_with(axis));
             nodes.map(|own| numerals::number(mark, own.text().unwrap_or_default(), "a point", xml.at(own))).collect()
         };
-        let outline = Rect::bounding(along('x')?.into_iter().zip(along('y')?).map(Into::into));
-        let Rect { x, y, w, h } = outline.ok_or_else(|| lacks("bndbox"))?;
-        rect([x, y, x + w, y + h])
+        let pixels = Vec::from_iter(along('x')?.into_iter().zip(along('y')?).map(<[f64; 2]>::from));
+        let [[left, top], [right, bottom]] = Rect::bounding(pixels.clone()).ok_or_else(|| lacks("bndbox"))?.corners();
+        let middles = pixels.into_iter().map(|[x, y]| rect([x, y, x, y]).centre());
+        Shape { rect: rect([left, top, right, bottom]), ..Shape::polygon(middles) }
     } else {
         // CVAT writes a box as it was before it was turned, and the degrees among its attributes.
         let degrees = fields(node).find(|(name, _)| *name == "rotation").and_then(|(_, own)| own.parse().ok());
         let rect = rect([value("xmin")?, value("ymin")?, value("xmax")?, value("ymax")?]);
-        shapes::turned(rect, degrees.filter(|own: &f64| own.is_finite()).unwrap_or(0.0), rect.centre())
+        Shape::turned_box(rect, degrees.filter(|own: &f64| own.is_finite()).unwrap_or(0.0), rect.centre())
     };
-    Ok(Object::new(Some(label.into()), rect).ignored(ignored::is_flagged(fields(node), xml.at(node))?))
+    Ok(shape.into_object(Some(label.into())).ignored(ignored::is_flagged(fields(node), xml.at(node))?))
 }
 
 pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {

@@ -115,6 +115,17 @@ pub(crate) fn read_mask(path: &Path) -> Result<([usize; 2], Vec<bool>)> {
     Ok((raster.size, raster.to_mask(bytes.starts_with(&JPEG_SIGNATURE))))
 }
 
+/// The width and the height of an image of ids, and each pixel's id, row by row.
+pub(crate) fn decode_numbers(bytes: &[u8], name: &Path) -> Result<([usize; 2], Vec<u32>)> {
+    let raster = raster(bytes, At::file(name))?;
+    Ok((raster.size, raster.to_numbers()))
+}
+
+/// The same from a file.
+pub(crate) fn read_numbers(path: &Path) -> Result<([usize; 2], Vec<u32>)> {
+    decode_numbers(&text::read_bytes(path)?, path)
+}
+
 /// Whether a file's pixels are more like a mask's than a photo's.
 pub(crate) fn looks_like_mask(path: &Path) -> bool {
     text::read_bytes(path).and_then(|bytes| raster(&bytes, At::file(path))).is_ok_and(|raster| raster.looks_like_mask())

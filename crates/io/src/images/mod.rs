@@ -13,7 +13,7 @@ mod unsupported;
 mod writing;
 
 pub use decoding::{decode, read, size_of_file};
-pub(crate) use decoding::{header, header_of_file, looks_like_mask, read_mask};
+pub(crate) use decoding::{decode_numbers, header, header_of_file, looks_like_mask, read_mask, read_numbers};
 pub(crate) use drawn::MARK as DRAWING_MARK;
 pub use drawn::{place_for_drawing, write_drawing};
 pub(crate) use header::Header;

@@ -107,6 +107,23 @@ impl Raster {
         pixels.iter().map(|pixel| level(pixel) > threshold).collect()
     }
 
+    /// Each pixel's level, or its three colours as one number. What is transparent is 0.
+    pub fn to_numbers(&self) -> Vec<u32> {
+        fn of<T: Copy + Into<f64>>(samples: &[T], channels: usize) -> Vec<u32> {
+            let number = |pixel: &[T]| {
+                let (colours, alpha) = pixel.split_at(if channels < 3 { 1 } else { 3 });
+                let number = colours.iter().fold(0u32, |sum, &value| sum.rotate_left(u8::BITS) ^ value.into() as u32);
+                if alpha.first().is_some_and(|&alpha| alpha.into() == 0.0) { 0 } else { number }
+            };
+            samples.chunks_exact(channels).map(number).collect()
+        }
+        match &self.samples {
+            Samples::Bytes(bytes) => of(bytes, self.channels),
+            Samples::Words(words) => of(words, self.channels),
+            Samples::Reals(reals) => of(reals, self.channels),
+        }
+    }
+
     /// Whether it is mostly black or transparent, and otherwise mostly of one level, as masks are and photos are not.
     pub fn looks_like_mask(&self) -> bool {
         /// The share of the pixels that are black or at the highest level.

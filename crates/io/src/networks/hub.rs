@@ -3,7 +3,7 @@
 use crate::cache_places::{sha256, user_folder, variable};
 use crate::error::At;
 use crate::note::Finding;
-use crate::published_networks::Published;
+use crate::published_networks::{Published, find};
 use crate::{Result, atomic};
 use polycone_learn::Monitor;
 use std::path::PathBuf;
@@ -65,9 +65,11 @@ impl Published {
         let bytes = self.download(monitor).map_err(|cause| match monitor.check() {
             Err(cancelled) => cancelled.into(),
             Ok(()) => At::file(&snapshot).error(format!(
-                "{} could not be downloaded ({cause}); save https://huggingface.co/{}/resolve/{}/{FILE} as this file, \
-                 or give its path in place of the name",
-                self.name, self.repository, self.commit
+                "{} could not be downloaded ({cause}); save https://huggingface.co/{}/resolve/{}/{FILE} as this file{}",
+                self.name,
+                self.repository,
+                self.commit,
+                find(self.name).map_or("", |_| ", or give its path in place of the name")
             )),
         })?;
         // Only a whole file with the right hash gets this far, and it takes its place in one step.
@@ -138,9 +140,9 @@ impl Published {
 
 #[cfg(test)]
 mod tests {
-    use crate::published_networks::{DEFAULT, find};
+    use crate::published_networks::{DEFAULT, Published, SEGMENTER, find};
     use polycone_learn::{Monitor, kernels};
-    use polycone_nn::{CellGrid, Network, Output, onnx};
+    use polycone_nn::{CellGrid, Network, Output, PointKind, Segmenter, onnx};
     use std::sync::Arc;
 
     /// The least and the mean cosine between the cells of two grids.
@@ -150,15 +152,52 @@ mod tests {
         (cosines.iter().copied().fold(1.0, f32::min), cosines.iter().sum::<f32>() / first.count() as f32)
     }
 
-    #[test]
-    fn the_default_network_in_int8_and_its_graph_give_nearly_what_it_does_in_floats() {
+    /// `None` where nothing is to be downloaded.
+    fn fetched(published: &Published) -> Option<Arc<[u8]>> {
         if std::env::var_os("POLYCONE_DATA").is_none_or(|folder| folder.is_empty()) {
             let reason = "skipped: a test that downloads a network, because POLYCONE_DATA is not set\n";
             // Written past the test harness, which would hide it.
             let _ = std::io::Write::write_all(&mut std::io::stderr(), reason.as_bytes());
-            return;
+            return None;
         }
-        let file: Arc<[u8]> = find(DEFAULT).unwrap().fetch(Monitor::default()).unwrap().into();
+        Some(published.fetch(Monitor::default()).unwrap().into())
+    }
+
+    #[test]
+    fn sam_gives_what_transformers_does() {
+        const SIDE: usize = 512;
+        /// From `Sam2Model` in transformers 5.27, for an ellipse on a ramp: four logits of each mask, and then its IoU's.
+        const PLACES: [[usize; 2]; 4] = [[50, 75], [20, 75], [50, 54], [100, 20]];
+        const EXPECTED: [[f32; 4]; 5] = [
+            [6.7195, 4.2993, 0.2800, 8.8265],
+            [1.4748, 1.0224, -0.0049, 1.6304],
+            [2.5101, 3.1466, -0.3958, 3.2277],
+            [-15.5283, -4.5673, -8.4505, -19.7411],
+            [5.8347, 4.6199, 3.7303, 5.6265],
+        ];
+        let Some(file) = fetched(&SEGMENTER) else { return };
+        let mut pixels = CellGrid::zeros([SIDE; 2], 3);
+        for place @ [x, y] in pixels.places() {
+            let is_inside = x.abs_diff(200).pow(2) + 2 * y.abs_diff(300).pow(2) < 120 * 120;
+            let colour = |k: usize| (if is_inside { 220 - 60 * k } else { (x + 2 * y) / 8 + 20 * k }) as f32;
+            pixels.at_mut(place).copy_from_slice(&[0, 1, 2].map(colour));
+        }
+        let corners = CellGrid { size: [2, 1], channels: 2, values: vec![0.125, 0.375, 0.625, 0.75] };
+        let [floats, int8] = [Arc::clone(&file), Segmenter::quantized(file).unwrap()].map(|file| {
+            let (network, whole) = (Segmenter::new(file).unwrap(), [[0; 2], [SIDE / Segmenter::STRIDE; 2]]);
+            let embedding = network.encode(pixels.clone()).unwrap();
+            network.decode(&embedding, whole, corners.clone(), &[PointKind::TopLeft, PointKind::BottomRight]).unwrap()
+        });
+        let found = [PLACES.map(|place| floats.logits.at(place)).concat(), floats.quality.values].concat();
+        assert!(onnx::max_difference(&found, EXPECTED.as_flattened()) < 0.005, "{found:?}");
+        let firsts = floats.logits.values.iter().zip(&int8.logits.values).step_by(int8.logits.channels);
+        let differing = firsts.filter(|(exact, rounded)| (**exact > 0.0) != (**rounded > 0.0)).count();
+        assert!(differing < 20, "{differing} of about 2,000 logits");
+    }
+
+    #[test]
+    fn the_default_network_in_int8_and_its_graph_give_nearly_what_it_does_in_floats() {
+        let Some(file) = fetched(find(DEFAULT).unwrap()) else { return };
         let photo = concat!(env!("CARGO_MANIFEST_DIR"), "/../polycone/assets/astronaut.jpg");
         let image = crate::images::read(photo).unwrap().resized([84, 70]);
         let pixels = CellGrid { size: image.size(), channels: 3, values: image.to_rgb() }.map(f32::from);

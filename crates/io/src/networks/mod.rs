@@ -9,7 +9,7 @@ mod whereabouts;
 use crate::Result;
 use crate::cache_places::sha256;
 use crate::error::{At, ensure};
-use crate::published_networks::{self, CUSTOM, PUBLISHED};
+use crate::published_networks::{self, CUSTOM, PUBLISHED, Published, SEGMENTER};
 use polycone_learn::{Monitor, Remedy, require};
 use polycone_nn::Network;
 use polycone_vision::features::{Backbone, WeightSource};
@@ -46,6 +46,21 @@ pub fn open(name: impl AsRef<Path>) -> Result<Backbone> {
     Network::check_all_used(bytes.into()).map_err(|cause| At::file(path).error(cause.to_string()))?;
     whereabouts::remember(&hash, path);
     Ok(backbone(path.to_string_lossy().into(), hash, Some(path.into())))
+}
+
+impl WeightSource for Published {
+    fn read(&self, monitor: Monitor<'_>) -> polycone_learn::Result<Vec<u8>> {
+        Ok(self.fetch(monitor)?)
+    }
+
+    fn files(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
+
+/// SAM 2.1, which outlines objects. Nothing is downloaded until it is used.
+pub fn segmenter() -> Backbone {
+    Backbone::new(SEGMENTER.name.into(), SEGMENTER.sha256.into(), Some(Arc::new(SEGMENTER)))
 }
 
 /// A loaded model's backbone, ready to run. Its weights are in `file` if that is given. Otherwise they are published,

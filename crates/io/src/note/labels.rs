@@ -34,6 +34,14 @@ pub enum LabelFinding {
     AnnotationsOverruled { count: usize, first: String },
     #[error("the labels that were made on the page were not read; for those, give {}", folder.display())]
     OwnLabelsUnread { folder: PathBuf },
+    #[error("{cause}; that is left out, and the box is kept ({count} outline(s) in all)")]
+    OutlinesUnusable { cause: String, count: usize },
+    #[error("{cause}; where it overlaps itself is taken to be outside, so redraw it ({count} polygon(s) in all)")]
+    PolygonsCross { cause: String, count: usize },
+    #[error("{format} has no outlines, so only their boxes were written: {boxes} box(es)")]
+    OutlinesLost { format: String, boxes: usize },
+    #[error("a set of segments can have no plain boxes, so those were written as their four corners: {boxes} box(es)")]
+    BoxesAsPolygons { boxes: usize },
     #[error("there is no val split, which Ultralytics needs, so {count} of the {photos} training photos became one")]
     ValidationHeldOut { count: usize, photos: usize },
     #[error("there are no photos for the {split} split, which Ultralytics needs to train, so it is empty")]

@@ -1,6 +1,7 @@
 //! A detector's page.
 
 use super::chart::{Axis, Chart, DIVISIONS, Line};
+use super::masks;
 use super::mistakes::{Galleries, LEGEND, by_class, by_size};
 use super::page::{Cell, document, percent, table, visible};
 use super::templates::templates;
@@ -62,6 +63,7 @@ pub fn detector(
         p { (LEGEND) }
         (by_class(&diagnosis, &classes))
         (by_size(&diagnosis, None))
+        (masks::section(dataset, found, monitor)?)
         @if classes.len() > 1 { (class_filter(&classes)) }
         @for (position, class) in classes.iter().enumerate() {
             @let curve = voc::curve(photos, found, class);

@@ -4,6 +4,7 @@ mod chart;
 mod classifier;
 mod defects;
 mod detector;
+mod masks;
 mod mistakes;
 mod page;
 mod templates;

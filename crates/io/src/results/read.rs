@@ -2,11 +2,12 @@
 
 use super::coco_ids::{self, Named};
 use super::file_safe;
-use crate::annotations::{Dataset, PhotoIndex, fddb_blocks, uiuc_locations, voc_rect};
+use crate::annotations::{Dataset, PhotoIndex, fddb_blocks, segmentation, uiuc_locations, voc_rect};
 use crate::error::{At, ensure, quoted};
 use crate::{Result, images, json, text};
 use polycone_learn::Monitor;
 use polycone_vision::boxes::{self, UNLABELLED};
+use polycone_vision::masks::Mask;
 use polycone_vision::{Detection, Rect};
 use serde::Deserialize;
 use serde_json::Value;
@@ -27,6 +28,7 @@ struct Found {
     #[serde(rename = "box")]
     rect: [f64; 4],
     score: f64,
+    mask: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
@@ -35,7 +37,8 @@ struct CocoResult {
     image_id: Value,
     file_name: Option<String>,
     category_id: Value,
-    bbox: [json::Number; 4],
+    bbox: Option<[json::Number; 4]>,
+    segmentation: Option<Box<RawValue>>,
     score: json::Number,
 }
 
@@ -90,7 +93,7 @@ impl Reader<'_> {
         self.index.find(name).map(|found| found[0]).map_err(|cause| at.error(cause))
     }
 
-    fn add(&mut self, photo: usize, label: &str, rect: Rect, score: f64, at: At<'_>) -> Result<()> {
+    fn add(&mut self, photo: usize, label: &str, rect: Rect, score: f64, at: At<'_>) -> Result<&mut Detection> {
         ensure!(
             rect.w >= 0.0 && rect.h >= 0.0,
             at,
@@ -99,7 +102,13 @@ impl Reader<'_> {
             rect.h
         );
         self.found[photo].push(Detection::new(label, rect, score));
-        Ok(())
+        Ok(self.found[photo].last_mut().expect("one was added"))
+    }
+
+    /// The mask in a result's `segmentation`, if it has any.
+    fn mask(&self, photo: usize, segmentation: Option<&RawValue>) -> Result<Option<Mask>, &'static str> {
+        let outline = segmentation.map_or(Ok(None), segmentation::read)?;
+        Ok(outline.map(|outline| outline.to_mask(self.truth.photos()[photo].size)))
     }
 
     fn lines(&mut self, content: &str, path: &Path) -> Result<()> {
@@ -112,9 +121,10 @@ impl Reader<'_> {
                 continue;
             }
             let photo = self.photo(&line.file, at)?;
-            line.boxes.into_iter().try_for_each(|found| {
-                self.add(photo, found.label.as_deref().unwrap_or(UNLABELLED), found.rect.into(), found.score, at)
-            })?;
+            for Found { label, rect, score, mask } in line.boxes {
+                let mask = self.mask(photo, mask.as_deref()).map_err(|cause| at.error(format!("a box {cause}")))?;
+                self.add(photo, label.as_deref().unwrap_or(UNLABELLED), rect.into(), score, at)?.mask = mask;
+            }
         }
         Ok(())
     }
@@ -131,9 +141,13 @@ impl Reader<'_> {
             let label = labels
                 .get(&json::text(&result.category_id))
                 .ok_or_else(|| unknown("category_id", &result.category_id))?;
-            let rect = Rect::from(result.bbox.map(|value| value.0));
+            let mask = self.mask(photo, result.segmentation.as_deref());
+            let mask = mask.map_err(|cause| at.error(format!("entry {number} {cause}")))?;
+            let of_mask = || mask.as_ref().map(|mask| mask.bounds().unwrap_or([0.0; 4].into()));
+            let rect = result.bbox.map(|bbox| Rect::from(bbox.map(|value| value.0))).or_else(of_mask);
+            let rect = rect.ok_or_else(|| at.error(format!("entry {number} has no bbox, nor a segmentation")))?;
             ensure!(rect.shorter() >= 0.0, at, "entry {number}: its box is inverted");
-            self.add(photo, label, rect, result.score.0, at)?;
+            self.add(photo, label, rect, result.score.0, at)?.mask = mask;
         }
         Ok(())
     }
@@ -154,7 +168,9 @@ impl Reader<'_> {
     fn uiuc(&mut self, content: &str, path: &Path) -> Result<()> {
         for (line, name, rects) in uiuc_locations(content, path)? {
             let photo = self.photo(&name, At::line(path, line))?;
-            rects.into_iter().try_for_each(|rect| self.add(photo, UNLABELLED, rect, 0.0, At::line(path, line)))?;
+            rects
+                .into_iter()
+                .try_for_each(|rect| self.add(photo, UNLABELLED, rect, 0.0, At::line(path, line)).map(drop))?;
         }
         Ok(())
     }

@@ -43,10 +43,14 @@ fn write_coco(path: &Path, found: &[Vec<Detection>], dataset: Option<&Dataset>) 
     };
     let mut entries = Vec::new();
     for (image_id, found) in dataset.ids().zip(found) {
-        for Detection { label, rect, score, .. } in found {
+        for Detection { label, rect, score, mask, .. } in found {
             let unknown = || at.error(format!("the data set has no category {}", quoted(label)));
             let id = categories.get(label.as_str()).or(stand_in).ok_or_else(unknown)?;
-            entries.push(json!({ "image_id": image_id, "category_id": id, "bbox": rect, "score": score }));
+            let mut entry = json!({ "image_id": image_id, "category_id": id, "bbox": rect, "score": score });
+            if let Some(mask) = mask {
+                entry["segmentation"] = json!(mask);
+            }
+            entries.push(entry);
         }
     }
     atomic::write(path, Value::from(entries).to_string().as_bytes())

@@ -81,6 +81,9 @@ pub enum Stage {
     /// Fitting the steps of a one-pass detector.
     #[strum(to_string = "learning to find the boxes")]
     FittingOnNetwork,
+    /// Finding the masks of labelled or held-out boxes; a step is a photo.
+    #[strum(to_string = "outlining objects")]
+    Outlining,
     /// The last stage of a run that has several.
     #[strum(to_string = "finishing")]
     Finishing,

@@ -2,9 +2,11 @@
 
 mod adamw;
 mod conv;
+mod tape;
 
 pub use adamw::AdamW;
 pub use conv::Conv;
+pub use tape::{Convs, InGraph, Layers, Recorded, Tape};
 
 use crate::CellGrid;
 use crate::kernels::vectors;

@@ -20,6 +20,9 @@ pub struct Command {
     /// A new folder, which gets copies of the images; for coco, a .json file refers to them where they are
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
+    /// Give each box without an outline the one that SAM finds in it
+    #[arg(long)]
+    masks: bool,
     /// Of detections, take only those with at least this score
     #[arg(long, value_name = "S", allow_negative_numbers = true)]
     min_score: Option<f64>,
@@ -35,7 +38,9 @@ impl Command {
         job.reading = self.format.reading();
         self.boxes.apply(&mut job.reading);
         job.reading.min_score = self.min_score;
-        let Converted { photos, boxes } = job.run(console.monitor())?;
-        Ok(outln!("wrote {photos} photos and {boxes} boxes to {}", shown(&job.output))?)
+        job.masks = self.masks;
+        let Converted { photos, boxes, outlined } = job.run(console.monitor())?;
+        let outlined = outlined.map(|count| format!("; SAM outlined {count} of the boxes")).unwrap_or_default();
+        Ok(outln!("wrote {photos} photos and {boxes} boxes to {}{outlined}", shown(&job.output))?)
     }
 }

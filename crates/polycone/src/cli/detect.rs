@@ -5,7 +5,7 @@ use super::hints::with_hint;
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags};
 use super::output::{outln, print_json};
 use crate::tasks::{Detect, Found, ResultFormat, one_line};
-use crate::vision::{Detection, Rect};
+use crate::vision::{Detection, Mask, Rect};
 use anyhow::Result;
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -128,9 +128,15 @@ fn answers(found: &Found) -> Vec<String> {
 }
 
 /// A detection's fields, each after a tab.
-fn fields(Detection { label, score, rect: Rect { x, y, w, h }, parts, track, nearest, .. }: &Detection) -> String {
+fn fields(
+    Detection { label, score, rect: Rect { x, y, w, h }, parts, track, nearest, mask, .. }: &Detection,
+) -> String {
     let parts: String = parts.iter().map(|(name, [x, y])| format!("\t{}={x:.0},{y:.0}", one_line(name))).collect();
     let track = track.map(|track| format!("\t#{track}")).unwrap_or_default();
     let nearest = nearest.as_ref().map(|class| format!("\tnearest={}", one_line(class))).unwrap_or_default();
-    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}{nearest}{track}", one_line(label))
+    let area = mask.as_ref().map(|mask| format!("\tarea={}", mask.area())).unwrap_or_default();
+    let turned = mask.as_ref().and_then(Mask::turned_box).map(<[f64; 5]>::from);
+    let turned =
+        turned.map(|own| format!("\tturned={}", own.map(|value| format!("{value:.0}")).join(","))).unwrap_or_default();
+    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}{area}{turned}{nearest}{track}", one_line(label))
 }

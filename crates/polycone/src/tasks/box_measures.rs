@@ -53,6 +53,9 @@ pub struct BoxMeasures {
     /// Their figures.
     #[serde(flatten)]
     pub figures: BoxFigures,
+    /// COCO's twelve figures for masks, if the results have masks and the truth has outlines.
+    #[serde(skip_serializing_if = "Vec::is_empty", serialize_with = "as_object")]
+    pub masks: Vec<(&'static str, f64)>,
     /// How well parts were placed, if both the truth and the results have some.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parts: Option<PartMeasures>,
@@ -151,10 +154,28 @@ fn coco_figures(truth: &Dataset, found: &[Vec<Detection>], monitor: Monitor<'_>)
         let boxes = left_out.iter().sum();
         monitor.notify(Note::BoxesOverLimit { limit: coco::MAX_DETECTIONS, boxes, photos: left_out.len() });
     }
-    // pycocotools breaks ties in score by image id.
-    let mut order: Vec<usize> = (0..found.len()).collect();
-    order.sort_by_key(|&photo| truth.image_id(photo));
+    let order = by_image_id(truth);
     BoxFigures::Coco(coco::score(&gather(truth.photos(), &order), &gather(found, &order)))
+}
+
+/// pycocotools breaks ties in score by this order of the photos.
+fn by_image_id(truth: &Dataset) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..truth.photos().len()).collect();
+    order.sort_by_key(|&photo| truth.image_id(photo));
+    order
+}
+
+fn mask_figures(truth: &Dataset, found: &[Vec<Detection>], monitor: Monitor<'_>) -> Vec<(&'static str, f64)> {
+    if found.iter().flatten().all(|detection| detection.mask.is_none()) {
+        return Vec::new();
+    }
+    let objects = truth.photos().iter().flat_map(|photo| &photo.objects);
+    let count = objects.filter(|object| !object.ignore && object.outline.is_none()).count();
+    if count > 0 {
+        monitor.notify(Note::NoOutlines { count });
+    }
+    let order = by_image_id(truth);
+    coco::score_masks(&gather(truth.photos(), &order), &gather(found, &order)).unwrap_or_default()
 }
 
 fn uiuc_figures(photos: &[Photo], found: &[Vec<Detection>]) -> BoxFigures {
@@ -190,6 +211,7 @@ impl BoxMeasures {
             median_error: plain_quantile(errors.iter().map(|&error| error as f32), 0.5).into(),
         });
         let absent_classes = if protocol.ignores_labels() { Vec::new() } else { voc::absent_classes(photos, found) };
-        Self { protocol, figures, parts, absent_classes, empty_scenes: None }
+        let masks = mask_figures(truth, found, monitor);
+        Self { protocol, figures, masks, parts, absent_classes, empty_scenes: None }
     }
 }

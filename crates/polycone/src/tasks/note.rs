@@ -40,6 +40,8 @@ pub enum Note {
          photo(s) were left out; VOC's rules have no limit"
     )]
     BoxesOverLimit { limit: usize, boxes: usize, photos: usize },
+    #[error("{count} labelled object(s) have no outline, and so no part in the masks' AP")]
+    NoOutlines { count: usize },
     #[error("{video}: objects that were followed through {min_frames} frames or more: {}", listed(counts))]
     ObjectsCounted { video: String, counts: Vec<(String, usize)>, min_frames: usize },
 }

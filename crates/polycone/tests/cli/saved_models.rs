@@ -28,7 +28,8 @@ fn every_saved_model_gives_its_recorded_output() {
     let folder = Folder::copy_of(&cases().join("../models"));
     let mut kinds = std::collections::BTreeSet::new();
     let mut records: Vec<Value> = Vec::new();
-    for part in ["", "-methods", "-one-pass", "-neighbours", "-defects", "-added", "-quick-resizing", "-int8"] {
+    for part in ["", "-methods", "-one-pass", "-neighbours", "-defects", "-added", "-quick-resizing", "-int8", "-masks"]
+    {
         let file = &format!("expected{part}.json");
         records.extend(serde_json::from_slice::<Vec<Value>>(&folder.read(file)).unwrap());
     }

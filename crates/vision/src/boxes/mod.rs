@@ -1,16 +1,15 @@
 //! Boxes, and what is labelled or found in them.
 
 pub mod calibration;
-mod geometry;
-pub(crate) mod graph;
 pub mod regression;
 pub mod suppression;
 pub mod tracks;
 
-pub use geometry::{Ellipse, Rect};
-
 use crate::BoxFlaw;
+use crate::geometry::{Ellipse, Rect, rounded_coordinate};
+use crate::masks::{Mask, Outline};
 use serde::ser::{Serialize, SerializeMap, Serializer};
+use std::sync::Arc;
 
 /// A box with a side below this many pixels holds too little to learn from.
 pub(crate) const MIN_SIDE: f64 = 5.0;
@@ -18,8 +17,7 @@ pub(crate) const MIN_SIDE: f64 = 5.0;
 const MIN_SHARE_INSIDE: f64 = 0.4;
 /// Classes are exclusive if at most one box in so many lies on a box of another class.
 const BOXES_PER_COINCIDENCE: usize = 20;
-/// Detections are reported to a hundredth of a pixel, and their scores to five places.
-const STEPS_PER_PIXEL: f64 = 100.0;
+/// Scores are reported to five places.
 const STEPS_OF_SCORE: f64 = 1e5;
 
 /// The class of boxes that have no label.
@@ -43,17 +41,29 @@ pub struct Object {
     pub ellipse: Option<Ellipse>,
     /// The area of its mask, where that differs from the box's.
     pub area: Option<f64>,
+    /// Its polygons or its mask.
+    pub outline: Option<Arc<Outline>>,
 }
 
 impl Object {
     /// An ordinary box.
     pub fn new(label: Option<String>, rect: impl Into<Rect>) -> Self {
-        Self { label, rect: rect.into(), ignore: false, parts: Vec::new(), ellipse: None, area: None }
+        Self { label, rect: rect.into(), ignore: false, parts: Vec::new(), ellipse: None, area: None, outline: None }
     }
 
     /// The same box, ignored or not.
     pub fn ignored(self, ignore: bool) -> Self {
         Self { ignore, ..self }
+    }
+
+    /// The same box with this outline, or with none.
+    pub fn outlined(self, outline: Option<Outline>) -> Self {
+        Self { outline: outline.map(Arc::new), ..self }
+    }
+
+    /// Whether it has an outline that says more than a box does.
+    pub fn is_outlined(&self) -> bool {
+        self.outline.as_ref().is_some_and(|outline| !outline.is_only_a_box())
     }
 
     /// Its label, or [`UNLABELLED`].
@@ -161,6 +171,8 @@ pub struct Detection {
     pub track: Option<usize>,
     /// For an object that lies outside every class's border, the class that it comes nearest to.
     pub nearest: Option<String>,
+    /// Its pixels, from a detector that was trained for masks. Those give its area and its turned box.
+    pub mask: Option<Mask>,
 }
 
 /// An unknown object's label is null, and what a detection lacks is left out.
@@ -176,6 +188,11 @@ impl Serialize for Detection {
         }
         self.track.map_or(Ok(()), |track| map.serialize_entry("track", &track))?;
         self.nearest.as_ref().map_or(Ok(()), |nearest| map.serialize_entry("nearest", nearest))?;
+        if let Some(mask) = &self.mask {
+            map.serialize_entry("mask", mask)?;
+            map.serialize_entry("area", &mask.area())?;
+            map.serialize_entry("turned_box", &mask.turned_box())?;
+        }
         map.end()
     }
 }
@@ -203,6 +220,7 @@ impl Detection {
             parts: Vec::new(),
             track: None,
             nearest: None,
+            mask: None,
         }
     }
 
@@ -216,9 +234,4 @@ impl Detection {
         let score = (f64::from(score) * STEPS_OF_SCORE).round() / STEPS_OF_SCORE;
         Self::new(label, <[f64; 4]>::from(rect).map(rounded_coordinate), score)
     }
-}
-
-/// A coordinate with no more digits than mean anything.
-pub(crate) fn rounded_coordinate(value: f64) -> f64 {
-    (value * STEPS_PER_PIXEL).round() / STEPS_PER_PIXEL
 }

@@ -1,6 +1,6 @@
 //! Box regression: moving a detection's box by what its window shows.
 
-use super::geometry::Rect;
+use crate::Rect;
 use crate::Result;
 use crate::features::mirrored;
 use crate::ridge::Ridge;

@@ -1,7 +1,7 @@
 //! Greedy non-maximum suppression (NMS), which keeps one box of each object.
 
 use super::Detection;
-use super::geometry::Rect;
+use crate::Rect;
 use polycone_learn::SortByFloat;
 use std::collections::HashMap;
 

@@ -3,7 +3,7 @@
 //! Each track moves on at its own speed, and takes the nearest box of its class. The nearest pairs choose first.
 
 use super::Detection;
-use super::geometry::Rect;
+use crate::Rect;
 use polycone_learn::SortByFloat;
 use std::collections::BTreeMap;
 

@@ -4,11 +4,19 @@ use super::deadline::Deadline;
 use super::detector::{Detector, Engine};
 use super::one_pass::{self, Budget, OnePassDetector};
 use super::params::DetectorParams;
+use crate::features::Backbone;
 use crate::image::Toned;
 use crate::{ImageSource, Photo, Result, boxes};
 use polycone_learn::{Monitor, require};
 
 impl Detector {
+    /// A copy that can fetch SAM from here, if classes that are added to it need that.
+    pub fn with_segmenter(&self, segmenter: Option<Backbone>) -> Self {
+        let mut detector = self.clone();
+        detector.params_mut().segmenter = segmenter;
+        detector
+    }
+
     /// A copy that also finds the classes in `photos` that this one lacks, trained with its own settings and features.
     ///
     /// Objects of its old classes are background to the new ones, whether they are labelled or not.
@@ -23,11 +31,10 @@ impl Detector {
         // A window and its components suit the shapes of the old classes.
         let params = DetectorParams { window: None, components: None, ..self.params().clone() };
         let images = &Toned { images, range: self.tone_range() };
-        let monitor = monitor.whole_run();
-        let addition = match &self.engines()[0] {
+        params.fit_with(Some(self), &photos, images, monitor, |params, monitor| match &self.engines()[0] {
             Engine::OnePass(OnePassDetector { model, .. }) => {
                 let job = one_pass::Job {
-                    params: &params,
+                    params,
                     budget: Budget::of(params.effort),
                     shared_cells: Some(model.scale.cells),
                     encoder: model.encoder.clone(),
@@ -36,12 +43,9 @@ impl Detector {
                     deadline: Deadline::after(params.time_limit),
                     monitor,
                 };
-                Engine::OnePass(job.run()?.detector)
+                job.run().map(Into::into)
             }
-            Engine::Templates(_) => params.fit_templates(&photos, images, monitor)?,
-        };
-        monitor.end_run()?;
-        let added = self.engines()[1..].iter().cloned().chain([addition]).collect();
-        Ok(Self::new(self.engines()[0].clone(), added, self.tone_range()))
+            Engine::Templates(_) => params.fit_templates(&photos, images, monitor).map(Into::into),
+        })
     }
 }

@@ -138,10 +138,9 @@ impl DetectorParams {
             return self.fit(photos, images, monitor);
         }
         let images = &Toned::measure(images, photos.len(), monitor)?;
-        let whole = monitor.whole_run();
-        let engine = Choice { params: self, backbone, photos, images, monitor: whole, outer_monitor: monitor }.run()?;
-        whole.end_run()?;
-        Ok(Detector::new(engine, Vec::new(), images.range))
+        self.fit_with(None, photos, images, monitor, |params, part| {
+            Choice { params, backbone, photos, images, monitor: part, outer_monitor: monitor }.run().map(Into::into)
+        })
     }
 }
 
@@ -180,7 +179,9 @@ impl Choice<'_> {
             if templates.is_some() { EARLY_TEMPLATES_PART.end..1.0 } else { TRIAL_PART.end..LATE_TEMPLATES_PART.start };
         let params = DetectorParams { backbone: Some(self.backbone.clone()), ..self.params.clone() };
         let network = Candidate::train(monitor.part(part), |monitor| {
-            params.fit_one_pass(encoder, self.photos, self.images, Deadline::after(seconds_left), monitor)
+            let trained =
+                params.fit_one_pass(encoder, self.photos, self.images, Deadline::after(seconds_left), monitor)?;
+            Ok(Engine::OnePass(trained.detector))
         })?;
 
         if !may_scan {

@@ -1,17 +1,17 @@
 //! A trained detector of either kind.
 
 use super::class::{ClassFit, DetectorClass};
-use super::deadline::Deadline;
-use super::one_pass::{self, Budget, OnePassDetector};
+use super::one_pass::OnePassDetector;
 use super::options::DetectOptions;
+use super::outlining::{Outliner, Sighted};
 use super::params::{DetectorParams, Search, check_accept};
 use super::templates::{self, Sketch, TemplateDetector};
 use crate::boxes::suppression::{SAME_PLACE, kept_by_nms};
-use crate::features::{Backbone, Encoder};
-use crate::image::Toned;
+use crate::features::Backbone;
+use crate::masks::Sam;
 use crate::tones::ToneRange;
-use crate::{Detection, Image, ImageSource, Photo, Result};
-use polycone_learn::{Monitor, SortByFloat, refuse, require};
+use crate::{Detection, Image, Result};
+use polycone_learn::{Monitor, SortByFloat, require};
 
 /// What is cached of the network's outputs for one photo, so that added classes need no pass of their own.
 const SHARED_BYTES: usize = 256 << 20;
@@ -69,63 +69,13 @@ pub struct Detector {
     engines: Vec<Engine>,
     classes: Vec<DetectorClass>,
     tone_range: Option<ToneRange>,
+    outliner: Option<Outliner>,
 }
 
 impl std::fmt::Debug for Detector {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let classes: Vec<&str> = self.classes().iter().map(DetectorClass::name).collect();
         f.debug_struct("Detector").field("params", self.params()).field("classes", &classes).finish_non_exhaustive()
-    }
-}
-
-impl DetectorParams {
-    /// Trains a detector for every class that has boxes. `images` gives the pixels of `photos`, by position.
-    ///
-    /// Without a backbone it has templates. With one it takes one pass, unless a setting asks for templates. Boxes that
-    /// could not be used are told to `monitor` as notes.
-    pub fn fit(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Detector> {
-        self.check()?;
-        let images = &Toned::measure(images, photos.len(), monitor)?;
-        let whole = monitor.whole_run();
-        // Crops show no surroundings to find an object in, and only templates can learn from them.
-        let search = self.wanted_search().or_else(|| templates::are_crops(photos).then_some(Search::Templates));
-        let engine = match (search, &self.backbone) {
-            (Some(Search::OnePass) | None, Some(backbone)) => {
-                let encoder = backbone.encoder_to_keep(monitor)?;
-                self.fit_one_pass(encoder, photos, images, Deadline::after(self.time_limit), whole)?
-            }
-            (Some(Search::OnePass), None) => refuse!(Setting, "one pass needs a network as its features"),
-            (_, backbone) => {
-                // Fetching a network is no part of the run.
-                backbone.as_ref().map(|backbone| backbone.encoder(monitor)).transpose()?;
-                self.fit_templates(photos, images, whole)?
-            }
-        };
-        whole.end_run()?;
-        Ok(Detector::new(engine, Vec::new(), images.range))
-    }
-
-    pub(super) fn fit_templates(
-        &self,
-        photos: &[Photo],
-        images: &dyn ImageSource,
-        monitor: Monitor<'_>,
-    ) -> Result<Engine> {
-        templates::train(self, photos, images, monitor).map(Engine::Templates)
-    }
-
-    pub(super) fn fit_one_pass(
-        &self,
-        encoder: Encoder,
-        photos: &[Photo],
-        images: &dyn ImageSource,
-        deadline: Deadline,
-        monitor: Monitor<'_>,
-    ) -> Result<Engine> {
-        let budget = Budget::of(self.effort);
-        let job =
-            one_pass::Job { params: self, budget, shared_cells: None, encoder, photos, images, deadline, monitor };
-        Ok(Engine::OnePass(job.run()?.detector))
     }
 }
 
@@ -137,7 +87,22 @@ impl Detector {
         if engines.len() > 1 {
             polycone_learn::labels::sort_classes(&mut classes, DetectorClass::name);
         }
-        Self { engines, classes, tone_range }
+        Self { engines, classes, tone_range, outliner: None }
+    }
+
+    /// The same with what outlines its boxes, or without.
+    pub fn with_outliner(self, outliner: Option<Outliner>) -> Self {
+        Self { outliner, ..self }
+    }
+
+    /// What outlines its boxes, for masks or to tighten them.
+    pub fn outliner(&self) -> Option<&Outliner> {
+        self.outliner.as_ref()
+    }
+
+    /// The highest IoU at which any class's boxes are both kept.
+    pub(super) fn overlap(&self) -> f64 {
+        self.classes.iter().map(DetectorClass::overlap).fold(0.0, f64::max)
     }
 
     /// The engine that was trained first, and then those of added classes.
@@ -153,6 +118,10 @@ impl Detector {
     /// The settings it was trained with, including the features and cell size that were chosen.
     pub fn params(&self) -> &DetectorParams {
         self.engines[0].params()
+    }
+
+    pub(super) fn params_mut(&mut self) -> &mut DetectorParams {
+        self.engines[0].params_mut()
     }
 
     /// The classes, in sorted order.
@@ -186,6 +155,7 @@ impl Detector {
 
     /// Loads its network, if it has one, which would otherwise happen on the first detection.
     pub fn prepare(&self, monitor: Monitor<'_>) -> Result<()> {
+        self.outliner.iter().flat_map(|own| &own.sam).try_for_each(Sam::prepare)?;
         match &self.engines[0] {
             Engine::Templates(own) => own.feature_map(monitor).map(drop),
             Engine::OnePass(own) => own.model.encoder.stride().map(drop),
@@ -196,10 +166,10 @@ impl Detector {
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
         let image = &image.toned(self.tone_range)?;
         let mut shared_encoder = None;
-        let mut found = Vec::new();
+        let mut sighted = Vec::new();
         for engine in &self.engines {
-            found.extend(match engine {
-                Engine::Templates(own) => own.detect(image, options, monitor)?,
+            let (found, cells) = match engine {
+                Engine::Templates(own) => (own.detect(image, options, monitor)?, None),
                 Engine::OnePass(own) if self.engines.len() == 1 => {
                     own.detect(&own.model.encoder, image, options, monitor)?
                 }
@@ -207,8 +177,16 @@ impl Detector {
                     let encoder = shared_encoder.get_or_insert_with(|| own.model.encoder.with_cache(SHARED_BYTES));
                     own.detect(encoder, image, options, monitor)?
                 }
-            });
+            };
+            sighted.push(Sighted { found, cells });
         }
+        let mut found = match &self.outliner {
+            Some(outliner) => {
+                let overlap = options.overlap.unwrap_or(self.overlap());
+                outliner.apply(image, &sighted, self.params().masks, overlap, monitor)?
+            }
+            None => sighted.into_iter().flat_map(|own| own.found).collect(),
+        };
         found.sort_falling(|detection| detection.score);
         // What one class rejects is not unknown if another takes it.
         let explains =
@@ -240,6 +218,10 @@ impl Detector {
                 Engine::OnePass(own) => own.validate()?,
             }
         }
+        let engines = Vec::from_iter(self.engines.iter().map(|engine| (engine.class_fits(), engine.search())));
+        let wants_masks = self.params().masks;
+        let outlines_fit = self.outliner.as_ref().map_or(!wants_masks, |own| own.fits(&engines, wants_masks));
+        require!(outlines_fit, Model, "what outlines its objects does not fit its classes");
         Ok(())
     }
 }

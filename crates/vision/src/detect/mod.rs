@@ -9,10 +9,12 @@ mod detector;
 mod graph;
 pub mod one_pass;
 mod options;
+pub mod outlining;
 mod params;
 mod presumed_empty;
 pub mod quick;
 pub mod templates;
+mod training;
 
 pub use class::{ClassFit, DetectorClass};
 pub use detector::{Detector, Engine};

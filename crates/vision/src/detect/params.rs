@@ -76,7 +76,7 @@ pub enum Trainer {
 }
 polycone_learn::impl_names!(Trainer, "trainer");
 
-/// How much time is spent for accuracy, in training and on each photo. It makes no difference to templates.
+/// How much time is spent for accuracy, in training and on each photo. It makes no difference where templates are asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::VariantArray, strum::VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 #[non_exhaustive]
@@ -86,7 +86,8 @@ pub enum Effort {
     /// The default.
     #[default]
     Normal,
-    /// The network sees photos larger and in more copies, and detection also looks at their mirror images.
+    /// The network sees photos larger and in more copies, detection also looks at their mirror images, and SAM
+    /// tightens the boxes.
     Best,
 }
 polycone_learn::impl_names!(Effort, "effort");
@@ -147,6 +148,11 @@ pub struct DetectorParams {
     /// The share of each class's objects that its border lets through: 0.985 unless set. At 1 nothing is rejected, and
     /// any less asks for one pass, since templates have no such border.
     pub accept: Option<f64>,
+    /// Give each detection a mask. It asks for one pass, unless a setting asks for templates.
+    pub masks: bool,
+    /// The published SAM 2.1, for masks and for the best effort. It is fetched only if it is needed.
+    #[serde(skip)]
+    pub segmenter: Option<Backbone>,
 }
 
 impl Default for DetectorParams {
@@ -177,6 +183,8 @@ impl Default for DetectorParams {
             search: None,
             effort: Effort::Normal,
             accept: None,
+            masks: false,
+            segmenter: None,
         }
     }
 }
@@ -248,8 +256,14 @@ impl DetectorParams {
 
     /// The engine that the settings ask for, if they ask for one.
     pub(super) fn wanted_search(&self) -> Option<Search> {
-        let for_border = self.asks_for_border().then_some(Search::OnePass);
-        self.search.or(self.has_template_setting().then_some(Search::Templates)).or(for_border)
+        let for_network = (self.asks_for_border() || self.masks).then_some(Search::OnePass);
+        self.search.or(self.has_template_setting().then_some(Search::Templates)).or(for_network)
+    }
+
+    /// Whether boxes are to be outlined, for their masks or to tighten them.
+    pub(super) fn wants_outlining(&self) -> bool {
+        let may_tighten = self.segmenter.is_some() && self.wanted_search() != Some(Search::Templates);
+        self.masks || self.effort == Effort::Best && may_tighten
     }
 
     /// Whether both engines are to be tried. A method, a C or a tolerance is meant for one set of features, and without

@@ -77,7 +77,7 @@ impl QuickTrainer {
             deadline: Deadline::after(None),
             monitor,
         };
-        let one_pass::Trained { detector, held_out } = job.run()?;
+        let one_pass::Trained { detector, held_out, .. } = job.run()?;
         Ok(TrainingRound { detector: Detector::new(Engine::OnePass(detector), Vec::new(), None), found: held_out })
     }
 }

@@ -1,9 +1,12 @@
 //! Pixels to paint rectangles, dots and captions on.
 
 use super::text::{FontFallback, Line};
+use crate::masks::Mask;
 use crate::{Image, Rect};
 
 const BLACK: [u8; 3] = [0; 3];
+/// The opacity of a mask.
+const TINT: f32 = 0.35;
 /// The pen is a pixel wider for each this many of the image's longer side, so that captions stay legible on screen.
 const PIXELS_PER_PEN: f64 = 700.0;
 /// A caption's font size, in widths of the pen.
@@ -42,6 +45,27 @@ impl Canvas {
         let line = 2.0 * self.pen;
         for side in [[x, y, w, line], [x, y + h - line, w, line], [x, y, line, h], [x + w - line, y, line, h]] {
             self.fill(side, colour);
+        }
+    }
+
+    /// Tints a mask's pixels, and draws its edge.
+    pub fn mask(&mut self, mask: &Mask, colour: [u8; 3]) {
+        for [x, y] in mask.pixels().filter(|&[x, y]| x < self.size[0] && y < self.size[1]) {
+            let pixel: &mut [u8; 3] = &mut self.pixels.as_chunks_mut().0[y * self.size[0] + x];
+            *pixel = std::array::from_fn(|k| {
+                (f32::from(pixel[k]) + TINT * (f32::from(colour[k]) - f32::from(pixel[k]))).round() as u8
+            });
+        }
+        self.edge(mask, colour);
+    }
+
+    pub fn edge(&mut self, mask: &Mask, colour: [u8; 3]) {
+        for ring in mask.rings() {
+            for line in
+                ring.iter().zip(ring.iter().cycle().skip(1)).filter_map(|(&from, &to)| Rect::bounding([from, to]))
+            {
+                self.fill(Rect::around(line.centre(), line.w + self.pen, line.h + self.pen).into(), colour);
+            }
         }
     }
 

@@ -6,6 +6,7 @@ mod text;
 pub use text::{FontFallback, Glyph};
 
 use crate::defects::HeatMap;
+use crate::masks::Mask;
 use crate::{Detection, Image, Object, Rect};
 use canvas::Canvas;
 
@@ -62,23 +63,40 @@ pub fn outlined(crop: &Image, label: Option<Rect>, found: Option<Rect>, photo: R
     canvas.finish()
 }
 
-/// The image with each detection, its label, its score and its parts. `classes` gives each label its colour, and
+/// A crop with a found mask, and the edge of any labelled one.
+pub fn compared_masks(crop: &Image, label: Option<&Mask>, found: &Mask) -> Image {
+    let mut canvas = Canvas::new(crop);
+    canvas.mask(found, FOUND);
+    label.into_iter().for_each(|mask| canvas.edge(mask, LABELLED));
+    canvas.finish()
+}
+
+/// The image with each detection, its label, its score, its mask and its parts. `classes` gives each label its colour, and
 /// unknown objects are grey.
 pub fn detections(image: &Image, found: &[Detection], classes: &[String], fallback: FontFallback) -> Image {
     let mut canvas = Canvas::new(image);
+    let colour =
+        |detection: &Detection| if detection.nearest.is_some() { IGNORED } else { colour(classes, &detection.label) };
     for detection in found.iter().rev() {
-        let colour = if detection.nearest.is_some() { IGNORED } else { colour(classes, &detection.label) };
+        detection.mask.iter().for_each(|mask| canvas.mask(mask, colour(detection)));
+    }
+    for detection in found.iter().rev() {
+        let colour = colour(detection);
         canvas.captioned_box(detection.rect, &caption(detection), colour, fallback);
         canvas.dots(&detection.parts, colour);
     }
     canvas.finish()
 }
 
-/// The image with each labelled box and its parts; ignored boxes are grey.
+/// The image with each labelled box, its outline and its parts; ignored boxes are grey.
 pub fn objects(image: &Image, objects: &[Object], classes: &[String], fallback: FontFallback) -> Image {
     let mut canvas = Canvas::new(image);
+    let colour = |object: &Object| if object.ignore { IGNORED } else { colour(classes, object.class()) };
+    for object in objects.iter().filter(|object| object.is_outlined()) {
+        object.outline.iter().for_each(|outline| canvas.mask(&outline.to_mask(image.size()), colour(object)));
+    }
     for object in objects {
-        let colour = if object.ignore { IGNORED } else { colour(classes, object.class()) };
+        let colour = colour(object);
         canvas.captioned_box(object.rect, if object.ignore { "ignored" } else { object.class() }, colour, fallback);
         canvas.dots(&object.parts, colour);
     }

@@ -61,7 +61,7 @@ impl Backbone {
         self.source.as_ref().map(|source| source.files()).unwrap_or_default()
     }
 
-    fn read(&self, monitor: Monitor<'_>) -> Result<Arc<[u8]>> {
+    pub(crate) fn read(&self, monitor: Monitor<'_>) -> Result<Arc<[u8]>> {
         match &self.source {
             Some(source) => Ok(source.read(monitor)?.into()),
             None => refuse!(Data, "the model needs the network {:?}, and this build of polycone finds none", self.name),

@@ -105,7 +105,7 @@ impl Encoder {
 }
 
 /// The error of the network of this name.
-pub(super) fn failure(name: &str, cause: &polycone_nn::Error) -> Error {
+pub(crate) fn failure(name: &str, cause: &polycone_nn::Error) -> Error {
     Error::Data(format!("{name}: {cause}"))
 }
 

@@ -15,6 +15,7 @@ mod votes_graph;
 
 pub use backbone::{Backbone, WeightSource};
 pub use encoder::Encoder;
+pub(crate) use encoder::{failure as network_failure, pixels};
 pub use handcrafted::{Features, Handcrafted};
 pub(crate) use hog::{CHANNELS as HOG_CHANNELS, DIRECTIONS as HOG_DIRECTIONS};
 pub(crate) use network::NetworkMap;

@@ -11,9 +11,10 @@ mod tree;
 pub use fine::PartRegressor;
 pub use tree::Spring;
 
-use crate::boxes::{Training, rounded_coordinate};
+use crate::boxes::Training;
 use crate::detect::{DetectOptions, Detector, DetectorParams};
 use crate::features::Backbone;
+use crate::geometry::rounded_coordinate;
 use crate::scan::Filter;
 use crate::template::Weights;
 use crate::{Detection, Image, Rect, Result, joint_template};

@@ -1,7 +1,7 @@
 //! COCO JSON. Ids are arbitrary, and crowds are ignored boxes.
 
 mod read;
-mod segmentation;
+pub mod segmentation;
 mod write;
 
 pub use read::{is_named_as_boxless, read};

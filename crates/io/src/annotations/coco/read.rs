@@ -1,13 +1,15 @@
 //! Reading COCO JSON.
 
-use super::segmentation::Segmentation;
+use super::segmentation;
 use crate::annotations::entry::{Categories, Context, Entry};
-use crate::annotations::{ignored, shapes, spelling};
+use crate::annotations::shapes::Shape;
+use crate::annotations::{ignored, spelling};
 use crate::error::{At, ensure, quoted};
 use crate::note::Finding;
 use crate::{Error, Result, json, text};
 use polycone_learn::Monitor;
-use polycone_vision::{Object, Rect};
+use polycone_vision::Rect;
+use polycone_vision::masks::Outline;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -76,17 +78,22 @@ struct Category {
 }
 
 impl Annotation<'_> {
-    fn rect(&self) -> Result<Rect, String> {
-        let outline = || serde_json::from_str::<Segmentation>(self.segmentation?.get()).ok()?.bounds();
+    /// With the `outline` that its segmentation has.
+    fn shape(&self, outline: Option<Outline>) -> Result<Shape, String> {
+        let of_outline = || outline.clone().filter(|own| own.bounds().is_some()).map(Shape::from);
         match self.bbox.as_deref().unwrap_or_default() {
             // Some tools fill in zeros where they have only an outline.
-            [x, y, w, h] if w.0 == 0.0 && h.0 == 0.0 => Ok(outline().unwrap_or([x.0, y.0, 0.0, 0.0].into())),
+            [x, y, w, h] if w.0 == 0.0 && h.0 == 0.0 => {
+                Ok(of_outline().unwrap_or(Rect::from([x.0, y.0, 0.0, 0.0]).into()))
+            }
             [x, y, w, h] => {
                 let rect = Rect::from([x.0, y.0, w.0, h.0]);
                 // CVAT writes a box as it was before it was turned.
-                Ok(shapes::turned(rect, self.attributes["rotation"].as_f64().unwrap_or(0.0), rect.centre()))
+                let turned =
+                    Shape::turned_box(rect, self.attributes["rotation"].as_f64().unwrap_or(0.0), rect.centre());
+                Ok(Shape { outline: outline.or(turned.outline), ..turned })
             }
-            [] => outline().ok_or("it has no bbox, nor a segmentation to bound".into()),
+            [] => of_outline().ok_or("it has no bbox, nor a segmentation to bound".into()),
             values => Err(format!("its bbox has {} values, and needs x, y, width and height", values.len())),
         }
     }
@@ -224,11 +231,13 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
         let id = &annotation.category_id;
         let class = class_positions.get(&json::text(id));
         let class = *class.ok_or_else(|| at.error(format!("no category has the id {id}")))?;
-        let rect = annotation.rect().map_err(|cause| at.error(cause))?;
-        let mut object = Object::new(Some(classes.names[class].clone()), rect).ignored(annotation.is_ignored(at)?);
+        let outline = annotation.segmentation.map_or(Ok(None), segmentation::read);
+        let flaw = outline.as_ref().err().copied();
+        let shape = annotation.shape(outline.unwrap_or_default()).map_err(|cause| at.error(cause))?;
+        let mut object = shape.into_object(Some(classes.names[class].clone())).ignored(annotation.is_ignored(at)?);
         object.area = annotation.area.map(|area| area.0);
         object.parts = annotation.parts(&categories[class]);
-        Ok(object)
+        Ok((object, flaw))
     };
     for ((number, annotation), raw) in (1..).zip(annotations).zip(raw_annotations) {
         let image_id = match &annotation {
@@ -240,7 +249,11 @@ pub fn read(path: &Path, context: &Context<'_>) -> Result<Vec<Entry>> {
             continue;
         };
         match object(annotation) {
-            Ok(object) => entries[image].add(object, None, &format!("the box of annotation {number}")),
+            Ok((object, flaw)) => {
+                let what = format!("the box of annotation {number}");
+                flaw.iter().for_each(|cause| entries[image].drop_outline(None, &what, cause));
+                entries[image].add(object, None, &what);
+            }
             Err(Error::Content { cause, .. }) => entries[image].refuse(None, format!("annotation {number}: {cause}")),
             Err(other) => return Err(other),
         }

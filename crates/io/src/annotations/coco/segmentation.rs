@@ -1,84 +1,56 @@
-//! The bounds of COCO's outlines and masks.
+//! COCO's polygons and masks.
 
-use crate::annotations::shapes;
 use crate::json::Number;
-use polycone_vision::Rect;
+use polycone_vision::masks::{Mask, Outline, Point};
 use serde::Deserialize;
-
-/// In packed runs, each character holds five bits of a number, above this code.
-const FIRST_CODE: u8 = 48;
-const BITS: u32 = 5;
-const MORE_FOLLOWS: i64 = 1 << BITS;
-const NEGATIVE: i64 = 1 << (BITS - 1);
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 #[derive(Deserialize)]
-#[serde(untagged)]
-pub enum Segmentation {
-    Polygons(Vec<Vec<Number>>),
-    Polygon(Vec<Number>),
-    /// The size is the height and the width.
-    Mask {
-        counts: Runs,
-        size: [u32; 2],
-    },
+struct Runs {
+    counts: Counts,
+    /// The height and the width.
+    size: [usize; 2],
 }
 
-/// The lengths of the runs of pixels that are outside and inside by turns, down one column after another.
 #[derive(Deserialize)]
 #[serde(untagged)]
-pub enum Runs {
-    Plain(Vec<u32>),
+enum Counts {
+    Plain(Vec<u64>),
     Packed(String),
 }
 
-/// From the fourth on, each run is written as its difference from the last but one.
-fn unpack(packed: &str) -> Option<Vec<u32>> {
-    let mut runs: Vec<u32> = Vec::new();
-    let mut codes = packed.bytes().peekable();
-    while codes.peek().is_some() {
-        let mut value = 0;
-        for shift in (0..).step_by(BITS as usize) {
-            let code = i64::from(codes.next()?.checked_sub(FIRST_CODE).filter(|_| shift <= u32::BITS)?);
-            value |= (code % MORE_FOLLOWS) << shift;
-            if code & MORE_FOLLOWS == 0 {
-                value -= i64::from(code & NEGATIVE != 0) << (shift + BITS);
-                break;
-            }
-        }
-        let base = if runs.len() > 2 { runs[runs.len() - 2] } else { 0 };
-        runs.push((value + i64::from(base)).try_into().ok()?);
+fn points(polygon: Vec<Number>) -> Result<Vec<Point>, &'static str> {
+    match polygon.as_chunks() {
+        (pairs, []) => Ok(pairs.iter().map(|[x, y]| [x.0, y.0]).collect()),
+        _ => Err("has a polygon with an odd number of values"),
     }
-    Some(runs)
 }
 
-fn mask_bounds(runs: &[u32], height: u64) -> Option<Rect> {
-    let mut corners = Vec::new();
-    let mut start = 0;
-    for &[outside, inside] in runs.as_chunks().0.iter() {
-        start += u64::from(outside);
-        let end = start + u64::from(inside);
-        if inside > 0 {
-            let [left, right] = [start.checked_div(height)?, (end - 1) / height];
-            let [top, bottom] = if left == right { [start % height, (end - 1) % height] } else { [0, height - 1] };
-            corners.extend([[left, top], [right + 1, bottom + 1]].map(|corner| corner.map(|value| value as f64)));
-        }
-        start = end;
+/// The outline in a `segmentation`, which has none if it is null or an empty list. The error goes after its name.
+pub fn read(segmentation: &RawValue) -> Result<Option<Outline>, &'static str> {
+    const UNKNOWN: &str = "has a segmentation that is neither polygons nor run lengths";
+    let text = segmentation.get();
+    if text.starts_with('{') {
+        let Runs { counts, size: [height, width] } = serde_json::from_str(text).map_err(|_| UNKNOWN)?;
+        let mask = match counts {
+            Counts::Plain(runs) => Mask::from_runs([width, height], &runs),
+            Counts::Packed(counts) => Mask::from_counts([width, height], &counts),
+        };
+        return mask
+            .map(|mask| Some(Outline::Mask(mask)))
+            .ok_or("has run lengths that are damaged, or exceed their size");
     }
-    Some(shapes::polygon(corners))
+    let one = || serde_json::from_str(text).map(|polygon| Some(vec![polygon]));
+    let polygons: Option<Vec<Vec<Number>>> = serde_json::from_str(text).or_else(|_| one()).map_err(|_| UNKNOWN)?;
+    let polygons = polygons.into_iter().flatten().map(points).collect::<Result<Vec<_>, _>>()?;
+    Ok((!polygons.is_empty()).then_some(Outline::Polygons(polygons)))
 }
 
-fn points(polygon: &[Number]) -> impl Iterator<Item = [f64; 2]> {
-    polygon.as_chunks().0.iter().map(|[x, y]| [x.0, y.0])
-}
-
-impl Segmentation {
-    /// `None` if it has no points, or its runs are damaged.
-    pub fn bounds(&self) -> Option<Rect> {
-        match self {
-            Self::Polygons(polygons) => Rect::bounding(polygons.iter().flat_map(|polygon| points(polygon))),
-            Self::Polygon(polygon) => Rect::bounding(points(polygon)),
-            Self::Mask { counts: Runs::Plain(runs), size } => mask_bounds(runs, size[0].into()),
-            Self::Mask { counts: Runs::Packed(packed), size } => mask_bounds(&unpack(packed)?, size[0].into()),
-        }
+/// An outline as a `segmentation`.
+pub fn to_json(outline: &Outline) -> Value {
+    match outline {
+        Outline::Polygons(polygons) => polygons.iter().map(|polygon| json!(polygon.as_flattened())).collect(),
+        Outline::Mask(mask) => json!(mask),
     }
 }

@@ -1,5 +1,6 @@
 //! Writing a data set as COCO JSON.
 
+use super::segmentation;
 use crate::annotations::Dataset;
 use crate::json;
 use polycone_vision::Object;
@@ -25,15 +26,19 @@ impl WrittenCategory<'_> {
         category
     }
 
-    fn annotation(&self, id: usize, image_id: &Value, object: &Object) -> Value {
+    fn annotation(&self, id: usize, image_id: &Value, object: &Object, size: [usize; 2]) -> Value {
+        let of_outline = object.outline.as_ref().map(|outline| outline.to_mask(size).area() as f64);
         let mut annotation = json!({
             "id": id,
             "image_id": image_id,
             "category_id": self.id,
             "bbox": object.rect,
-            "area": object.area.unwrap_or(object.rect.area()),
+            "area": of_outline.or(object.area).unwrap_or(object.rect.area()),
             "iscrowd": u8::from(object.ignore),
         });
+        if let Some(outline) = &object.outline {
+            annotation["segmentation"] = segmentation::to_json(outline);
+        }
         if !self.keypoints.is_empty() {
             let keypoint = |wanted: &&str| match object.parts.iter().find(|(name, _)| name == wanted) {
                 Some(&(_, [x, y])) => [x, y, VISIBLE],
@@ -89,7 +94,7 @@ pub fn to_json(dataset: &Dataset, files: &[String]) -> Value {
         for object in &photo.objects {
             let category = categories.iter().find(|category| category.name == object.class());
             let category = category.expect("every box's class was given a category");
-            annotations.push(category.annotation(annotations.len() + 1, &id, object));
+            annotations.push(category.annotation(annotations.len() + 1, &id, object, photo.size));
         }
     }
     json!({

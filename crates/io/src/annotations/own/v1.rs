@@ -4,11 +4,14 @@
 //! those of the finished photos. All the others are in the same form under `set_aside`, where no other reader looks.
 
 use super::labels::{Class, Fingerprint, OwnLabels, Record};
+use crate::annotations::coco::segmentation;
+use crate::annotations::outlines;
 use crate::annotations::split::WRITTEN;
 use crate::error::{At, ensure};
 use crate::{Result, json};
 use polycone_vision::Object;
 use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -104,6 +107,8 @@ struct Annotation {
     iscrowd: u8,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     keypoints: Vec<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    segmentation: Option<Box<RawValue>>,
 }
 
 fn categories(labels: &OwnLabels) -> Vec<Category> {
@@ -120,7 +125,7 @@ fn categories(labels: &OwnLabels) -> Vec<Category> {
     categories
 }
 
-fn annotation(id: usize, image_id: usize, category: &Category, object: &Object) -> Annotation {
+fn annotation(id: usize, image_id: usize, category: &Category, object: &Object, size: [usize; 2]) -> Annotation {
     let keypoint = |wanted: &String| match object.parts.iter().find(|(name, _)| name == wanted) {
         Some(&(_, [x, y])) => [x, y, VISIBLE],
         None => [0.0; 3],
@@ -130,9 +135,10 @@ fn annotation(id: usize, image_id: usize, category: &Category, object: &Object) 
         image_id,
         category_id: category.id,
         bbox: object.rect.into(),
-        area: object.rect.area(),
+        area: object.outline.as_ref().map_or(object.rect.area(), |outline| outline.to_mask(size).area() as f64),
         iscrowd: object.ignore.into(),
         keypoints: category.keypoints.iter().flat_map(keypoint).collect(),
+        segmentation: object.outline.as_ref().and_then(|outline| to_raw_value(&segmentation::to_json(outline)).ok()),
     }
 }
 
@@ -159,7 +165,7 @@ pub fn write(labels: &OwnLabels, saves: u64, is_finished: impl Fn(&str) -> bool)
         });
         for object in &record.objects {
             boxes += 1;
-            section.annotations.push(annotation(boxes, id, by_name[object.class()], object));
+            section.annotations.push(annotation(boxes, id, by_name[object.class()], object, record.size));
         }
     }
     let Section { images, annotations } = main;
@@ -194,13 +200,17 @@ pub fn read(content: &str, path: &Path) -> Result<(OwnLabels, u64)> {
         ensure!(records.insert(id, (image.file_name, record)).is_none(), at, "the image id {id} is used twice");
     }
     let by_id: HashMap<i64, &Category> = categories.iter().map(|own| (own.id, own)).collect();
-    for Annotation { id, image_id, category_id, bbox, iscrowd, keypoints, .. } in
+    for Annotation { id, image_id, category_id, bbox, iscrowd, keypoints, segmentation, .. } in
         annotations.into_iter().chain(set_aside.annotations)
     {
         let Some(((_, record), category)) = records.get_mut(&image_id).zip(by_id.get(&category_id)) else {
             return Err(at.error(format!("the annotation with the id {id} has an unknown image or category")));
         };
+        let outline = segmentation.as_deref().map_or(Ok(None), segmentation::read);
+        let outline = outline.map_err(|cause| at.error(format!("the annotation with the id {id} {cause}")))?;
+        let outline = outline.and_then(|outline| outlines::checked(outline.into()).0);
         let mut object = Object::new(Some(category.name.clone()), bbox).ignored(iscrowd != 0);
+        object.outline = outline;
         let points = category.keypoints.iter().zip(keypoints.as_chunks().0).filter(|(_, [_, _, flag])| *flag > 0.0);
         object.parts = points.map(|(name, &[x, y, _])| (name.clone(), [x, y])).collect();
         record.objects.push(object);

@@ -2,6 +2,7 @@
 
 use crate::annotations::entry::Entry;
 use crate::annotations::ignored::IGNORE_LABEL;
+use crate::annotations::shapes::{self, Shape};
 use crate::error::{At, ensure};
 use crate::{Result, numerals, text};
 use polycone_learn::columns::numerals::{LoneComma, is_number};
@@ -12,6 +13,9 @@ use std::collections::HashMap;
 pub const MAX_CLASSES: usize = 100_000;
 /// The range that values may have: a little beyond the image, for rounding.
 const RANGE: std::ops::RangeInclusive<f64> = -0.01..=1.01;
+/// A box is written to twelve places, and a polygon's many points to eight.
+const STEPS_OF_BOX: f64 = 1e12;
+const STEPS_OF_POINT: f64 = 1e8;
 /// A centre and a size.
 const BOX_VALUES: usize = 4;
 /// A keypoint's flag says that it is unlabelled, hidden or, with this, seen.
@@ -140,30 +144,41 @@ fn object(name: String, values: &[f64], keypoints: Option<Keypoints>, at: At<'_>
         let rule = "values must be fractions of the image, not pixels";
         ensure!(RANGE.contains(value), at, "{value} is not between 0 and 1; {rule}");
     }
-    let rect = match outline.as_chunks() {
-        (&[centre, [w, h]], []) => Some(Rect::around(centre, w, h)),
-        (polygon, []) if polygon.len() >= 3 => Rect::bounding(polygon.iter().copied()),
+    let shape = match outline.as_chunks() {
+        (&[centre, [w, h]], []) => Some(Rect::around(centre, w, h).into()),
+        (polygon, []) if polygon.len() >= 3 => Some(Shape::polygon(polygon.iter().copied())),
         _ => None,
     };
     let miscounted =
         || at.error(format!("the row has {count} values; it needs a class and four, or a polygon's pairs"));
-    let mut object = Object::new(Some(name), rect.ok_or_else(miscounted)?);
+    let mut object = Shape::into_object(shape.ok_or_else(miscounted)?, Some(name));
     object.parts = parts;
     Ok(object)
 }
 
-/// A photo's label file, and how many of its boxes had to be cut to the image to stay in range.
-pub fn to_text(photo: &Photo, numbers: &HashMap<&str, usize>) -> (String, usize) {
+/// A photo's label file, and how many of its boxes had to be cut to the image to stay in range. If the set
+/// `has_segments`, every row is a polygon.
+pub fn to_text(photo: &Photo, numbers: &HashMap<&str, usize>, has_segments: bool) -> (String, usize) {
     let [width, height] = photo.size.map(|side| side as f64);
     let mut cut = 0;
     let fractions = |rect: Rect| [rect.centre()[0] / width, rect.centre()[1] / height, rect.w / width, rect.h / height];
     let row = |object: &Object| {
-        let fits = fractions(object.rect).iter().all(|value| RANGE.contains(value));
-        cut += usize::from(!fits);
-        let [x, y, w, h] = fractions(if fits { object.rect } else { object.rect.clipped(photo.size) })
-            .map(|value| (value * 1e12).round() / 1e12);
+        let points = has_segments.then(|| {
+            object.outline.as_ref().map_or_else(|| shapes::corners(object.rect).into(), |own| own.to_polygon())
+        });
+        let mut values = match points {
+            Some(points) => points.into_iter().flat_map(|[x, y]| [x / width, y / height]).collect(),
+            None => fractions(object.rect).to_vec(),
+        };
+        if !values.iter().all(|value| RANGE.contains(value)) {
+            cut += 1;
+            let clamped = values.iter().map(|value| value.clamp(0.0, 1.0));
+            values = if has_segments { clamped.collect() } else { fractions(object.rect.clipped(photo.size)).into() };
+        }
+        let steps = if has_segments { STEPS_OF_POINT } else { STEPS_OF_BOX };
+        let values: String = values.iter().map(|value| format!(" {}", (value * steps).round() / steps)).collect();
         let reserved = numbers.get(IGNORE_LABEL).filter(|_| object.ignore && object.label.is_none());
-        format!("{} {x} {y} {w} {h}\n", reserved.unwrap_or_else(|| &numbers[object.class()]))
+        format!("{}{values}\n", reserved.unwrap_or_else(|| &numbers[object.class()]))
     };
     (photo.objects.iter().map(row).collect(), cut)
 }

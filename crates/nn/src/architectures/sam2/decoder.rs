@@ -8,7 +8,7 @@ use crate::{CellGrid, Result};
 use std::f32::consts::TAU;
 
 /// The masks for one prompt. The first is for one that leaves no doubt, and the others are for parts and wholes.
-pub const MASKS: usize = 4;
+const MASKS: usize = 4;
 const HEADS: usize = 8;
 const LAYERS: usize = 2;
 const NORM_EPSILON: f32 = 1e-5;
@@ -206,11 +206,10 @@ impl Decoder {
         Value::in_a_row(&[constant(&self.first_tokens), prompt, constant(&self.last_token)])
     }
 
-    /// Each mask's logits on the embedding's finest grid, and the logits of the IoUs that it expects of them. The
-    /// `positions` are those of the first grid's cells.
-    pub fn forward<'v>(
+    /// The tokens of a prompt and the embedding's `coarse` cells, once they have attended to each other.
+    pub fn attend<'v>(
         &self,
-        [coarse, middle, fine]: [Value<'v>; 3],
+        coarse: Value<'v>,
         positions: Value<'v>,
         points: &Value<'v>,
         kinds: &[PointKind],
@@ -221,9 +220,13 @@ impl Decoder {
         for (depth, layer) in self.layers.iter().enumerate() {
             layer.forward(&mut tokens, &mut cells, depth == 0);
         }
-        let tokens = tokens.attending(&cells, &self.last_attention, &self.last_norm);
+        [tokens.attending(&cells, &self.last_attention, &self.last_norm), cells.values]
+    }
 
-        let doubled = self.upscaling[0].forward(&cells.values).depth_to_space().plus(&middle);
+    /// From those `tokens`, and any part of those cells and of the finer grids: each mask's logits on the finest, and
+    /// the logits of the IoUs that it expects of them.
+    pub fn masks<'v>(&self, tokens: &Value<'v>, [cells, middle, fine]: [Value<'v>; 3]) -> [Value<'v>; 2] {
+        let doubled = self.upscaling[0].forward(&cells).depth_to_space().plus(&middle);
         let doubled = self.upscaling_norm.forward(&doubled).gelu();
         let upscaled = self.upscaling[1].forward(&doubled).depth_to_space().plus(&fine).gelu();
         let weights_of = |(mask, head): (usize, &Perceptron)| head.forward(&tokens.token(FIRST_MASK_TOKEN + mask));

@@ -4,7 +4,7 @@
 mod decoder;
 mod hiera;
 
-pub use decoder::{MASKS, PointKind};
+pub use decoder::PointKind;
 
 use crate::Result;
 use crate::checkpoint::Checkpoint;

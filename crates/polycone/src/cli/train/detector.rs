@@ -35,6 +35,9 @@ struct Settings {
     /// fast, normal or best: the time that a network spends for accuracy [default: normal]
     #[arg(long)]
     effort: Option<Effort>,
+    /// Give each detection a mask, an area and a turned box, learned from the labels' outlines or else from SAM's
+    #[arg(long)]
+    masks: bool,
     /// The share of each class's objects that its border lets through; less rejects more strangers, and 1 rejects none
     /// [default: 0.985]
     #[arg(long, value_name = "SHARE")]
@@ -120,6 +123,7 @@ impl Settings {
         let params = &mut recipe.params;
         params.search = self.search;
         params.accept = self.accept;
+        params.masks = self.masks;
         params.c = self.c;
         params.overlap = self.overlap;
         params.time_limit = self.time_limit;

@@ -10,7 +10,7 @@ use std::io::Result;
 /// With more classes the confusion matrix fits no screen; the JSON still has it.
 const MAX_CLASSES_SHOWN: usize = 40;
 /// The keys beside COCO's twelve figures.
-const NOT_COCO_FIGURES: [&str; 4] = ["protocol", "parts", "absent_classes", "empty_scenes"];
+const NOT_COCO_FIGURES: [&str; 5] = ["protocol", "masks", "parts", "absent_classes", "empty_scenes"];
 
 pub fn print_measures(measures: &Measures, as_json: bool) -> Result<()> {
     if as_json {
@@ -95,6 +95,10 @@ fn print_boxes(figures: Fact<'_>) -> Result<()> {
         print_line(format!(
             "{photos} photos without objects: {rate} false alarms a photo ({total}, in {with_any} of them)"
         ))?;
+    }
+    if let Some(masks) = figures.get("masks").known() {
+        let [all, loose, tight] = ["AP", "AP50", "AP75"].map(|key| masks.get(key).percent());
+        print_line(format!("masks: AP {all} at IoUs from 0.5 to 0.95, {loose} at 0.5 and {tight} at 0.75"))?;
     }
     let Some(parts) = figures.get("parts").known() else { return Ok(()) };
     let count = parts.get("count");

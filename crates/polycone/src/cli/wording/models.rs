@@ -149,6 +149,20 @@ fn print_liblinear(model: Fact<'_>) -> Result<()> {
     ))
 }
 
+/// Where a detector's masks come from, or that SAM only tightens its boxes.
+fn print_outlining(model: Fact<'_>) -> Result<()> {
+    let classes = model.get("classes").items();
+    let with_sam = classes.iter().filter(|class| class.get("sam_share").0.as_f64().is_some_and(|share| share > 0.0));
+    let names = Vec::from_iter(with_sam.map(|class| class.get("label").to_string()));
+    let which = if names.len() == classes.len() { "every class".into() } else { names.join(", ") };
+    match (model.get("has_masks").is_true(), names.is_empty()) {
+        (true, true) => print_line("masks: from its own mask head"),
+        (true, false) => print_line(format!("masks: SAM runs on each photo, for {which}")),
+        (false, false) => print_line(format!("SAM tightens the boxes of {which}")),
+        (false, true) => Ok(()),
+    }
+}
+
 fn print_detector(model: Fact<'_>) -> Result<()> {
     let settings = model.get("settings");
     let method = settings.get("method");
@@ -158,11 +172,13 @@ fn print_detector(model: Fact<'_>) -> Result<()> {
     };
     if model.get("search").text() == "one-pass" {
         print_line(format!("detector: {method} on one pass of {features}, effort {}", settings.get("effort")))?;
+        print_outlining(model)?;
         return print_classes(model, &["class", "boxes", "held-out AP"], |class| {
             row![class.get("label"), class.get("boxes"), class.get("held_out_ap").percent()]
         });
     }
     print_line(format!("detector: {method} on {features}"))?;
+    print_outlining(model)?;
     print_classes(model, &["class", "boxes", "windows in cells", "smallest", "overlap", "C", "held-out AP"], |class| {
         row![
             class.get("label"),

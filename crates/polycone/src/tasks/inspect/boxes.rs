@@ -79,6 +79,9 @@ fn photo_facts(photo: &Photo) -> Value {
         if !object.parts.is_empty() {
             facts["parts"] = object.parts.iter().map(|(name, point)| (name, json!(point))).collect();
         }
+        if let Some(outline) = object.outline.as_ref().filter(|_| object.is_outlined()) {
+            facts["area"] = outline.to_mask(photo.size).area().into();
+        }
         facts
     };
     json!({ "file": photo.name, "size": photo.size, "boxes": photo.objects.iter().map(object_facts).collect::<Value>() })

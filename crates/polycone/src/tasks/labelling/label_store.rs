@@ -4,7 +4,8 @@ use super::facts::{Edit, LabelledBox};
 use crate::Monitor;
 use crate::tasks::error::{Error, Result};
 use polycone_io::annotations::own::{FolderState, LabelFolder, Lock, OwnLabels, PhotoFile, Record};
-use polycone_learn::require;
+use polycone_learn::{SortByFloat, require};
+use polycone_vision::Object;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -88,6 +89,21 @@ fn check_boxes(name: &str, Edit { boxes, dropped, .. }: &Edit) -> Result<()> {
     Ok(())
 }
 
+/// An edit has only boxes. So each outline of the `old` objects goes to the new box that lies best on its own.
+fn keep_outlines(old: &[Object], new: &mut [Object]) {
+    const SAME_OBJECT: f64 = 0.5;
+    let mut pairs = Vec::new();
+    for (from, object) in old.iter().enumerate().filter(|(_, object)| object.outline.is_some()) {
+        let overlaps = new.iter().map(|own| own.rect.iou(object.rect)).enumerate();
+        pairs.extend(overlaps.filter(|&(_, iou)| iou > SAME_OBJECT).map(|(to, iou)| (iou, from, to)));
+    }
+    pairs.sort_falling(|&(iou, ..)| iou);
+    let mut outlines = Vec::from_iter(old.iter().map(|object| object.outline.clone()));
+    for (_, from, to) in pairs {
+        new[to].outline = new[to].outline.take().or_else(|| outlines[from].take());
+    }
+}
+
 impl LabelStore {
     pub fn new(folder: LabelFolder) -> Self {
         Self { folder, next_listing: Instant::now() + MIN_LISTING_INTERVAL, slow_listings: 0 }
@@ -131,6 +147,7 @@ impl LabelStore {
                 }
                 record.objects.push(own.into_object());
             }
+            keep_outlines(&old.objects, &mut record.objects);
             record.dropped = edit.dropped.into_iter().filter(|_| !edit.finished).map(Into::into).collect();
             record.finished = edit.finished;
 

@@ -1,7 +1,7 @@
 //! An object detector.
 
 use super::Model;
-use super::embedder::{add_tone_range, feature_files, open_backbone, usual_network};
+use super::embedder::{add_tone_range, feature_files, open_backbone, segmenter, usual_network};
 use super::kind::Kind;
 use super::named::NamedModel;
 use super::recipe::{Recipe, RecipeKind, Trained};
@@ -51,6 +51,7 @@ pub(in crate::tasks) fn set_features(params: &mut DetectorParams, name: &str) ->
 impl DetectorRecipe {
     fn params_with_features(&self) -> Result<DetectorParams> {
         let mut params = self.params.clone();
+        params.segmenter = params.segmenter.or_else(segmenter);
         if let Some(name) = &self.features {
             set_features(&mut params, name)?;
         }
@@ -92,7 +93,7 @@ impl Recipe for DetectorRecipe {
 
     fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
         if let Some(base) = self.base.as_ref().and_then(|base| base.model().as_detector()) {
-            return Ok(base.with_classes(photos, images, monitor)?.into());
+            return Ok(base.with_segmenter(segmenter()).with_classes(photos, images, monitor)?.into());
         }
         let params = self.params_with_features()?;
         match usual_network() {
@@ -142,8 +143,10 @@ impl Kind for &Detector {
         let params = self.params();
         summary.set("search", self.search());
         summary.set("has_edge_step", self.has_edge_step());
+        summary.set("has_masks", params.masks);
+        summary.set("has_sam", self.outliner().is_some_and(|outliner| outliner.sam.is_some()));
         summary.set("settings", params.with_defaults());
-        summary.set("classes", self.classes().iter().map(class_facts).collect::<Value>());
+        summary.set("classes", self.classes().iter().map(|class| class_facts(class, self)).collect::<Value>());
         add_tone_range(self.tone_range(), summary);
     }
 
@@ -152,7 +155,8 @@ impl Kind for &Detector {
     }
 }
 
-fn class_facts(class: &DetectorClass) -> Value {
+fn class_facts(class: &DetectorClass, detector: &Detector) -> Value {
+    let rule = detector.outliner().and_then(|outliner| outliner.rules.get(class.name()));
     let windows = class.windows().into_iter().map(|(cells, paired)| json!({ "cells": cells, "mirror_pair": paired }));
     json!({
         "label": class.name(),
@@ -162,6 +166,8 @@ fn class_facts(class: &DetectorClass) -> Value {
         "overlap": class.overlap(),
         "c": class.c(),
         "has_border": class.has_border(),
+        "sam_share": rule.map(|rule| rule.mixture.sam_share),
+        "follow": rule.map(|rule| rule.follow),
         "held_out_ap": class.held_out_ap(),
     })
 }

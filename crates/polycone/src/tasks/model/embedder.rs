@@ -52,6 +52,14 @@ pub(super) fn usual_network() -> Option<Backbone> {
     open_backbone(DEFAULT_NETWORK).ok()
 }
 
+/// SAM 2.1, which outlines objects; `None` in a build that runs no networks. Nothing is downloaded until it is used.
+pub fn segmenter() -> Option<Backbone> {
+    #[cfg(feature = "networks")]
+    return Some(polycone_io::networks::segmenter());
+    #[cfg(not(feature = "networks"))]
+    None
+}
+
 /// The best features for photos of these `classes`, by position: DINOv2's in int8, unless hand-made ones do as well or
 /// its weights cannot be had.
 pub fn choose_embedder(

@@ -2,7 +2,7 @@
 
 use super::{SAME_PLACE, Suppression};
 use crate::Result;
-use crate::boxes::graph::{Boxes, CLASS, HIT, SCORE};
+use crate::geometry::graph::{Boxes, CLASS, HIT, SCORE};
 use polycone_nn::onnx::Tensor;
 
 /// Each round settles one more link of a chain of boxes that displace each other.

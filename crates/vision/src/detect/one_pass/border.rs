@@ -6,10 +6,10 @@
 use super::edges::jittered;
 use super::integral::{Bins, GraphIntegral, Integral};
 use super::views::{Target, TrainingView};
-use crate::boxes::graph::Boxes;
 use crate::boxes::suppression::{Hit, SAME_PLACE};
 use crate::detect::class::ClassFit;
 use crate::features::{CellGrid, unit_length};
+use crate::geometry::graph::Boxes;
 use crate::{Rect, Result, one_class};
 use polycone_learn::pca::Axes;
 use polycone_learn::regression::FOLDS;

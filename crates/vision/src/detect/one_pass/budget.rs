@@ -1,8 +1,8 @@
 //! What each effort spends, and the scale at which photos are searched.
 
-use crate::boxes::graph::area;
 use crate::detect::{DetectorParams, Effort};
 use crate::features::Output;
+use crate::geometry::graph::area;
 use crate::{Photo, Rect};
 use polycone_learn::regression::{Block, Examples, RandomFeatures};
 use polycone_learn::stats::plain_quantile;

@@ -4,7 +4,7 @@ use super::model::OnePass;
 use crate::boxes::suppression::one_class_per_place;
 use crate::detect::class::{ClassFit, DetectorClass};
 use crate::detect::{DetectOptions, DetectorParams};
-use crate::features::Encoder;
+use crate::features::{CellGrid, Encoder};
 use crate::{Detection, Image, Result};
 use polycone_learn::{Monitor, SortByFloat, require};
 
@@ -38,17 +38,18 @@ impl OnePassDetector {
         self.classes.iter().enumerate().map(summary).collect()
     }
 
-    /// Finds objects, and any unknown ones. `encoder` is its own network, or that with a cache.
+    /// Finds objects and any unknown ones, and gives the image's cells too. `encoder` is its own network, or that with a cache.
     pub(in crate::detect) fn detect(
         &self,
         encoder: &Encoder,
         image: &Image,
         options: &DetectOptions,
         monitor: Monitor<'_>,
-    ) -> Result<Vec<Detection>> {
+    ) -> Result<(Vec<Detection>, Option<CellGrid>)> {
         options.check()?;
         let overlap = options.overlap.unwrap_or(self.overlap());
-        let by_class = self.model.find(encoder, image, options.min_size, overlap, self.params.accept(), monitor)?;
+        let (by_class, cells) =
+            self.model.find(encoder, image, options.min_size, overlap, self.params.accept(), monitor)?;
         let mut found = Vec::new();
         let mut rejected = Vec::new();
         for (ClassFit { name, calibration, .. }, hits) in self.classes.iter().zip(by_class) {
@@ -65,7 +66,7 @@ impl OnePassDetector {
         found.sort_falling(|detection| detection.score);
         let mut found = if self.exclusive { one_class_per_place(&found) } else { found };
         found.extend(rejected);
-        Ok(found)
+        Ok((found, cells))
     }
 
     pub(in crate::detect) fn validate(&self) -> Result<()> {

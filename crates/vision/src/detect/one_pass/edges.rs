@@ -1,7 +1,7 @@
 //! Boxes by their four edges, in cells.
 
 use crate::Rect;
-use crate::boxes::graph::Boxes;
+use crate::geometry::graph::Boxes;
 use polycone_nn::onnx::Tensor;
 
 /// No side of a box is shorter than this many cells.

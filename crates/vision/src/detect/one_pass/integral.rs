@@ -1,8 +1,8 @@
 //! Integral images, which give the mean of any rectangle in a few reads.
 
 use crate::Rect;
-use crate::boxes::graph::Boxes;
 use crate::features::CellGrid;
+use crate::geometry::graph::Boxes;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16};
 use polycone_learn::kernel;

@@ -35,18 +35,22 @@ mod suppress;
 #[cfg(all(test, feature = "runtime"))]
 mod testing;
 mod train;
+mod view_cells;
 mod views;
 
 pub use border::Border;
 pub(super) use border::DEFAULT_ACCEPT;
 pub(super) use budget::Budget;
 pub use dense_head::DenseHead;
+pub(super) use describe::CELL_CHANNELS;
 pub use describe::{Describer, PIXELS_PER_CELL, Projection};
 pub use detector::OnePassDetector;
 pub use edge_step::EdgeStep;
+pub(super) use edges::{edges, extents, jittered, move_between};
 pub use head::{Cone, Head};
 pub use model::OnePass;
 pub use probe::Sizes;
 pub use propose::Proposer;
 pub use scale::Scale;
 pub(super) use train::{Job, Trained};
+pub(super) use view_cells::ViewCells;

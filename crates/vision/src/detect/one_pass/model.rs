@@ -12,9 +12,9 @@ use super::refine::STEPS;
 use super::scale::{Kind, Pass, SAME_BOX, Scale};
 use super::scene::{GraphScene, Scene};
 use super::suppress::{suppress, suppress_in_graph};
-use crate::boxes::graph::{Boxes, area};
 use crate::boxes::suppression::{Hit, nms_by_iou};
-use crate::features::Encoder;
+use crate::features::{CellGrid, Encoder};
+use crate::geometry::graph::{Boxes, area};
 use crate::{Image, Rect, Result, image};
 use polycone_learn::Monitor;
 use polycone_learn::regression::Regression;
@@ -72,7 +72,8 @@ pub struct OnePass {
 }
 
 impl OnePass {
-    /// Each class's objects in the image's pixels, with their decision values.
+    /// Each class's objects in the image's pixels, with their decision values, and the finest cells on which it looked
+    /// for objects of any size.
     ///
     /// `encoder` is its own network, or that with a cache.
     pub(crate) fn find(
@@ -83,18 +84,23 @@ impl OnePass {
         overlap: f64,
         accept: f64,
         monitor: Monitor<'_>,
-    ) -> Result<Hits> {
+    ) -> Result<(Hits, Option<CellGrid>)> {
         let size = image.size();
         let on_cells = |image: &Image, cells| {
             self.find_on_grid(encoder, image, grid_size(size, cells), Borders::new(&self.borders, accept), monitor)
         };
         let mut by_class = vec![Vec::new(); self.head.cones.len()];
+        let mut finest = None;
         for Pass { cells, kind, largest } in self.scale.passes(size, min_size) {
             let found = match kind {
-                Kind::Plain => on_cells(image, cells)?,
+                Kind::Plain => {
+                    let (found, own) = on_cells(image, cells)?;
+                    finest = if largest.is_finite() { finest } else { Some(own) };
+                    found
+                }
                 Kind::Mirrored => {
                     let mirrored = |rect: Rect| Rect { x: size[0] as f64 - rect.x - rect.w, ..rect };
-                    moved(on_cells(&image.mirrored(), cells)?, mirrored)
+                    moved(on_cells(&image.mirrored(), cells)?.0, mirrored)
                 }
                 Kind::Probe => {
                     let probe = Probe::new(&self.scale, &self.sizes, size, cells);
@@ -102,7 +108,7 @@ impl OnePass {
                     let [[x, y], [w, h]] = probe.part(size, &usual);
                     let part = image.resized_part([x, y, w, h].map(|pixels| pixels as f64).into(), [w, h]);
                     let in_photo = |rect: Rect| Rect { x: rect.x + x as f64, y: rect.y + y as f64, ..rect };
-                    let found = moved(on_cells(&part, PROBE_SHARE * self.scale.cells)?, in_photo);
+                    let found = moved(on_cells(&part, PROBE_SHARE * self.scale.cells)?.0, in_photo);
                     if probe.shows_wider_view(&usual, &within_borders(&found)) {
                         continue;
                     }
@@ -118,10 +124,10 @@ impl OnePass {
             objects.retain(|(object, _)| min_size.is_none_or(|side| object.rect.shorter() >= side));
             objects
         };
-        Ok(by_class.into_iter().map(finish).collect())
+        Ok((by_class.into_iter().map(finish).collect(), finest))
     }
 
-    /// Each class's scored candidates on one grid, in the image's pixels.
+    /// Each class's scored candidates on one grid, in the image's pixels, and that grid's cells.
     fn find_on_grid(
         &self,
         encoder: &Encoder,
@@ -129,7 +135,7 @@ impl OnePass {
         grid: [usize; 2],
         borders: Borders<'_>,
         monitor: Monitor<'_>,
-    ) -> Result<Hits> {
+    ) -> Result<(Hits, CellGrid)> {
         let Described { description, deepest, pixels } =
             self.describer.describe(encoder, image, grid, borders.channels(), monitor)?;
         let description = description.to_floats();
@@ -156,7 +162,8 @@ impl OnePass {
         for rect in &mut boxes.rects {
             *rect = Rect { x: rect.x * across, y: rect.y * down, w: rect.w * across, h: rect.h * down };
         }
-        Ok(margins.into_iter().enumerate().map(|(class, margins)| boxes.hits(class).zip(margins).collect()).collect())
+        let hits = margins.into_iter().enumerate().map(|(class, margins)| boxes.hits(class).zip(margins).collect());
+        Ok((hits.collect(), description.cells))
     }
 
     /// The overlap at which boxes are thinned after each step, if they are.
@@ -183,13 +190,13 @@ impl OnePass {
 }
 
 impl OnePass {
-    /// The hits of every class, with their decision values, each followed by its margin.
+    /// The hits of every class, with their decision values, each followed by its margin, and the finest cells.
     pub(in crate::detect) fn find_in_graph<'g>(
         &self,
         image: Tensor<'g>,
         overlap: f64,
         accept: f64,
-    ) -> Result<Boxes<'g>> {
+    ) -> Result<(Boxes<'g>, Tensor<'g>)> {
         let borders = Borders::new(&self.borders, accept);
         let graph = image.graph;
         let classes = self.head.cones.len();
@@ -197,7 +204,7 @@ impl OnePass {
         let passes = self.scale.passes_in_graph(area(size));
         let whole = Boxes::new(size.filled_with(0.0), size).0.unsqueeze(&[0]);
         let start = Tensor::concat(1, &[whole, graph.array(&[1, 2 * classes], &vec![0.0; 2 * classes])]);
-        let round = |k: Tensor<'g>, [so_far]: [Tensor<'g>; 1]| -> Result<_> {
+        let round = |k: Tensor<'g>, [so_far, finest]: [Tensor<'g>; 2]| -> Result<_> {
             let [cells, kind, largest] = [0, 1, 2].map(|at| passes.row(k).entry(at));
             let [is_mirrored, is_probe] = [Kind::Mirrored, Kind::Probe].map(|other| kind.equals(other.code()));
             let on_cells = |image: Tensor<'g>, cells| {
@@ -205,8 +212,15 @@ impl OnePass {
             };
             let with =
                 |found: Boxes<'g>, largest| Tensor::concat(0, &[so_far, found.keep(found.shorter().below(largest)).0]);
+            let is_finest = kind.equals(Kind::Plain.code()).and(largest.equals(f32::MAX));
+            let finer = |own| {
+                graph.repeat(is_finest.float(), finest, |_, _| {
+                    Ok::<_, crate::Error>(Tensor::apply(own, "Identity", &[], &[]))
+                })
+            };
             if !self.scale.may_probe() {
-                return Ok(([with(on_cells(image, cells)?, largest)], is_probe.negated()));
+                let (found, own) = on_cells(image, cells)?;
+                return Ok(([with(found, largest), finer(own)?], is_probe.negated()));
             }
 
             let probe = Probe::in_graph(&self.scale, &self.sizes, size, cells);
@@ -214,23 +228,24 @@ impl OnePass {
             let [corner, part] = probe.part(size, usual);
             let [corner, part] = [corner * is_probe.float(), is_probe.select(part, size)];
             let cells = is_probe.select(cells.filled_with((PROBE_SHARE * self.scale.cells) as f32), cells);
-            let found = on_cells(image.crop(corner, corner + part), cells)?;
+            let (found, own) = on_cells(image.crop(corner, corner + part), cells)?;
             let found = Boxes(Tensor::concat(1, &[found.low() + corner, found.size(), found.further()]));
             let is_needed = probe.shows_wider_view(usual, within_borders_in_graph(found, classes));
-            Ok(([with(found, largest * (1.0 - is_probe.float()))], is_needed.or(is_probe.negated())))
+            Ok(([with(found, largest * (1.0 - is_probe.float())), finer(own)?], is_needed.or(is_probe.negated())))
         };
-        let [scored] = graph.repeat_while(passes.length(0), passes.length(0).above(0.0), [start], round)?;
-        graph.in_scope("suppress", || suppress_in_graph(Boxes(scored), classes, overlap))
+        let start = [start, graph.array(&[1; 4], &[0.0])];
+        let [scored, finest] = graph.repeat_while(passes.length(0), passes.length(0).above(0.0), start, round)?;
+        Ok((graph.in_scope("suppress", || suppress_in_graph(Boxes(scored), classes, overlap))?, finest))
     }
 
-    /// One grid's candidates in the image's pixels, each followed by its scores and its margins.
+    /// One grid's candidates in the image's pixels, each followed by its scores and its margins, and the grid's cells.
     fn find_on_grid_in_graph<'g>(
         &self,
         image: Tensor<'g>,
         grid: Tensor<'g>,
         is_mirrored: Tensor<'g>,
         borders: Borders<'_>,
-    ) -> Result<Boxes<'g>> {
+    ) -> Result<(Boxes<'g>, Tensor<'g>)> {
         let graph = image.graph;
         let size = image.grid_size();
         let resized = image::graph::resized(image, grid * PIXELS_PER_CELL as f32, Filter::PillowBicubic);
@@ -239,8 +254,8 @@ impl OnePass {
         let pixels = resized.gather(3, columns.int());
         let description = self.describer.describe_in_graph(&self.encoder, pixels, borders.channels())?;
         let mut boxes = self.scored_boxes_in_graph(description.slice(1, 0..Description::BYTES_PER_CELL as i64));
+        let cells = description.slice(1, 0..CELL_CHANNELS as i64);
         if let Some(step) = &self.edge_step {
-            let cells = description.slice(1, 0..CELL_CHANNELS as i64);
             let small = image::graph::resized(pixels, grid * SMALL_PIXELS_PER_CELL as f32, Filter::PillowBicubic);
             boxes = graph.in_scope("edge_step", || step.apply_in_graph(cells, small, boxes));
         }
@@ -248,7 +263,7 @@ impl OnePass {
 
         let [low, sides] = [boxes.low(), boxes.size()].map(|cells| cells * size / grid);
         let mirrored_low = Tensor::concat(1, &[(size - low - sides).entry(0), low.entry(1)]);
-        Ok(Boxes(Tensor::concat(1, &[is_mirrored.select(mirrored_low, low), sides, boxes.further(), margins])))
+        Ok((Boxes(Tensor::concat(1, &[is_mirrored.select(mirrored_low, low), sides, boxes.further(), margins])), cells))
     }
 
     /// One grid's candidates, each followed by its scores.

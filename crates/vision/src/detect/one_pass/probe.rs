@@ -8,8 +8,8 @@ use super::budget::pixels;
 use super::head::EVEN_SCORE;
 use super::scale::Scale;
 use crate::Rect;
-use crate::boxes::graph::{Boxes, CLASS, SCORE, area};
 use crate::boxes::suppression::{Hit, nms_by_iou};
+use crate::geometry::graph::{Boxes, CLASS, SCORE, area};
 use polycone_learn::{SortByFloat, stats};
 use polycone_nn::onnx::Tensor;
 

@@ -4,8 +4,8 @@ use super::budget::{MAX_CELLS, pixels};
 use super::dense_head::{GraphDenseOutput, Vote};
 use super::scene::{GraphScene, Scene};
 use crate::Rect;
-use crate::boxes::graph::{Boxes, area};
 use crate::boxes::suppression::nms_by_iou;
+use crate::geometry::graph::{Boxes, area};
 use polycone_nn::onnx::Tensor;
 
 /// Candidates that overlap by more than this are the same box, and are scored once.

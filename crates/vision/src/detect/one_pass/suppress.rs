@@ -4,8 +4,8 @@
 use super::head::{EVEN_SCORE, Scored};
 use crate::Rect;
 use crate::Result;
-use crate::boxes::graph::{Boxes, HIT, SCORE};
 use crate::boxes::suppression::{Hit, nms_by_iou};
+use crate::geometry::graph::{Boxes, HIT, SCORE};
 use polycone_learn::SortByFloat;
 use polycone_nn::onnx::Tensor;
 

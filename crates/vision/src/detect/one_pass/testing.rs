@@ -5,8 +5,8 @@ use super::describe::{CELL_CHANNELS, Description, HOG_CELLS_PER_CELL, HOG_CHANNE
 use super::edges::within;
 use super::scene::{GraphScene, Scene};
 use crate::Rect;
-use crate::boxes::graph::Boxes;
 use crate::features::CellGrid;
+use crate::geometry::graph::Boxes;
 use polycone_learn::regression::{Block, RandomFeatures, Regression};
 use polycone_nn::onnx::{Graph, Tensor, evaluate, max_difference};
 use std::sync::Arc;

@@ -15,6 +15,7 @@ use super::probe::Sizes;
 use super::read::{Read, Reading};
 use super::scale::Scale;
 use super::suppress::{DEFAULT_OVERLAP, FLOOR, objects};
+use super::view_cells::ViewCells;
 use super::views::{TrainingView, ViewPlan, deal_folds, views_within};
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::{Hit, nms_by_iou, sort_by_score};
@@ -60,6 +61,7 @@ pub struct Trained {
     pub detector: OnePassDetector,
     /// For each photo that was used, what the fits that had not seen it find there.
     pub held_out: Vec<Option<Vec<Detection>>>,
+    pub views: Vec<ViewCells>,
 }
 
 pub struct Job<'a> {
@@ -165,7 +167,7 @@ impl Job<'_> {
             model: Box::new(OnePass {
                 encoder: self.encoder,
                 scale,
-                sizes: sizes(&views, classes.len()),
+                sizes: if scale.probes { sizes(&views, classes.len()) } else { Vec::new() },
                 describer,
                 dense_head,
                 proposer,
@@ -178,7 +180,8 @@ impl Job<'_> {
             min_size: scale.small_side * (f64::from(usual_pixels) / cells_per_photo).sqrt(),
             exclusive: boxes::are_exclusive(self.photos),
         };
-        Ok(Trained { detector, held_out })
+        let views = views.iter().zip(descriptions).map(|(view, own)| view.with_cells(own.cells)).collect();
+        Ok(Trained { detector, held_out, views })
     }
 
     fn cache_bytes(&self) -> usize {

@@ -2,6 +2,8 @@
 
 use super::budget::{Budget, grid_size};
 use super::describe::{MAX_TILE, PIXELS_PER_CELL};
+use super::view_cells::ViewCells;
+use crate::features::CellGrid;
 use crate::features::tiles::spans;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result, copies};
 use polycone_learn::regression::FOLDS;
@@ -96,6 +98,11 @@ impl TrainingView {
         let spare = 1.0 - 1.0 / factor;
         self.region = Rect { x: x + rng.f64() * spare * w, y: y + rng.f64() * spare * h, w: w / factor, h: h / factor };
         self
+    }
+
+    /// With its `cells`.
+    pub fn with_cells(&self, cells: CellGrid<i8>) -> ViewCells {
+        ViewCells { source: self.source, frame: self.region, is_flipped: self.flipped, is_plain: self.is_plain, cells }
     }
 
     pub fn cells(&self) -> usize {

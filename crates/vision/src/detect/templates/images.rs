@@ -1,6 +1,6 @@
 //! The photos as training sees them: in a seeded order, with turned and mirrored copies.
 
-use crate::boxes::Ellipse;
+use crate::Ellipse;
 use crate::{Image, ImageSource, Photo, Result, transforms};
 use polycone_learn::require;
 

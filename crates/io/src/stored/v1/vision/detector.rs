@@ -3,6 +3,7 @@
 use super::super::learn::Axes;
 use super::features::{Backbone, ToneRange};
 use super::one_pass::OnePass;
+use super::outlining::Outliner;
 use super::template::{Regressor, Shape, Weights};
 use polycone_learn::classifier::Method;
 use polycone_learn::solver::Loss;
@@ -34,13 +35,16 @@ pub struct Detector {
     /// These hold no network, and use its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     added: Vec<Detector>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    outliner: Option<Outliner>,
 }
 
 impl From<detect::Detector> for Detector {
     fn from(detector: detect::Detector) -> Self {
         let engine = |engine: &Engine| Self::from(engine.clone());
         let added = detector.engines()[1..].iter().map(engine).map(Self::without_network).collect();
-        Self { tone_range: detector.tone_range().map(Into::into), added, ..engine(&detector.engines()[0]) }
+        let outliner = detector.outliner().cloned().map(Into::into);
+        Self { tone_range: detector.tone_range().map(Into::into), added, outliner, ..engine(&detector.engines()[0]) }
     }
 }
 
@@ -48,7 +52,8 @@ impl From<Detector> for detect::Detector {
     fn from(mut stored: Detector) -> Self {
         let added = std::mem::take(&mut stored.added).into_iter().map(Into::into).collect();
         let tone_range = stored.tone_range.take().map(Into::into);
-        Self::new(stored.into(), added, tone_range)
+        let outliner = stored.outliner.take().map(Into::into);
+        Self::new(stored.into(), added, tone_range).with_outliner(outliner)
     }
 }
 
@@ -72,6 +77,7 @@ impl From<Engine> for Detector {
                 tone_range: None,
                 one_pass: None,
                 added: Vec::new(),
+                outliner: None,
             },
             // The format has the fields of templates for this engine too.
             Engine::OnePass(own) => {
@@ -89,6 +95,7 @@ impl From<Engine> for Detector {
                     tone_range: None,
                     one_pass: Some((*own.model).into()),
                     added: Vec::new(),
+                    outliner: None,
                 }
             }
         }
@@ -268,6 +275,8 @@ pub struct DetectorParams {
     effort: Effort,
     #[serde(skip_serializing_if = "Option::is_none")]
     accept: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    masks: bool,
 }
 
 fn is_normal(effort: &Effort) -> bool {
@@ -303,6 +312,7 @@ impl From<detect::DetectorParams> for DetectorParams {
             search: params.search,
             effort: params.effort,
             accept: params.accept,
+            masks: params.masks,
         }
     }
 }
@@ -330,6 +340,7 @@ impl From<DetectorParams> for detect::DetectorParams {
         params.search = stored.search;
         params.effort = stored.effort;
         params.accept = stored.accept;
+        params.masks = stored.masks;
         if stored.search != Some(Search::OnePass) {
             params.grouping = Some(stored.grouping);
             params.rotation = Some(stored.rotation);
@@ -369,6 +380,7 @@ impl Default for DetectorParams {
             search: None,
             effort: Effort::Normal,
             accept: None,
+            masks: false,
         }
     }
 }

@@ -5,6 +5,7 @@ mod detector;
 mod features;
 mod localizer;
 mod one_pass;
+mod outlining;
 mod pose;
 mod template;
 

@@ -19,7 +19,7 @@ pub struct OnePass {
     #[serde(with = "tensor")]
     network: Vec<u8>,
     scale: Scale,
-    /// For each cone, the mean and the standard deviation of its `Sizes`.
+    /// If it probes: for each cone, the mean and the standard deviation of its `Sizes`.
     #[serde(default)]
     sizes: Vec<[f64; 2]>,
     /// Whether the cells come from `Output::Shapes`, and not from `Output::Objects`.
@@ -77,7 +77,7 @@ impl From<OnePass> for library::OnePass {
     fn from(stored: OnePass) -> Self {
         Self {
             encoder: Encoder::new(stored.network.into()),
-            scale: stored.scale.into(),
+            scale: library::Scale { probes: !stored.sizes.is_empty(), ..stored.scale.into() },
             sizes: stored.sizes.into_iter().map(|[mean, deviation]| library::Sizes { mean, deviation }).collect(),
             describer: library::Describer {
                 layers: if stored.has_early_layers { Output::Shapes } else { Output::Objects },
@@ -112,8 +112,6 @@ struct Scale {
     proposals_an_object: f64,
     small_side: f64,
     pixels_a_cell: Option<f64>,
-    #[serde(default)]
-    probes: bool,
     looks_twice: bool,
     #[serde(default)]
     closer_cells: Option<f64>,
@@ -127,7 +125,6 @@ impl From<library::Scale> for Scale {
             proposals_an_object: scale.proposals_per_object,
             small_side: scale.small_side,
             pixels_a_cell: scale.pixels_per_cell,
-            probes: scale.probes,
             looks_twice: scale.flips,
             closer_cells: scale.small_object_cells,
         }
@@ -142,7 +139,7 @@ impl From<Scale> for library::Scale {
             proposals_per_object: stored.proposals_an_object,
             small_side: stored.small_side,
             pixels_per_cell: stored.pixels_a_cell,
-            probes: stored.probes,
+            probes: false,
             flips: stored.looks_twice,
             small_object_cells: stored.closer_cells,
         }

@@ -3,10 +3,10 @@
 use super::{
     CENTERNESS, DIRECTIONS, DenseHead, MAPS, MIN_DISTANCE, NEIGHBOUR_CHANNELS, OBJECTNESS, PRESENT, QUARTERS, REACHES,
 };
-use crate::boxes::graph::Boxes;
 use crate::detect::one_pass::describe::{CELL_CHANNELS, HOG_CELLS_PER_CELL};
 use crate::detect::one_pass::edges::within_in_graph;
 use crate::detect::one_pass::regression_graph::{expanded, weighted};
+use crate::geometry::graph::Boxes;
 use polycone_nn::onnx::Tensor;
 
 /// An [`DenseOutput`](super::DenseOutput) in a graph.

@@ -20,12 +20,6 @@ fn cell_gain() -> f32 {
     (CELL_CHANNELS as f32).sqrt()
 }
 
-/// A fine cell's network cell, and its channels among those of the four quarters.
-fn quarter([x, y]: [usize; 2]) -> ([usize; 2], std::ops::Range<usize>) {
-    let first = (y % FINENESS * FINENESS + x % FINENESS) * FINE_CHANNELS;
-    ([x / FINENESS, y / FINENESS], first..first + FINE_CHANNELS)
-}
-
 /// The map, and what each layer gave on the way to it.
 pub struct FineMap {
     cells: CellGrid,
@@ -46,10 +40,7 @@ impl FineMap {
         let pixels = pixels.map(|value| (f32::from(value) - MEAN_PIXEL) * PIXEL_DEVIATION.recip());
         let stem = relu(step.forward(Layer::Stem, &pixels));
         let mut sums = step.forward(Layer::StemOutput, &stem);
-        for place in sums.places() {
-            let (cell, channels) = quarter(place);
-            kernels::add(&quarters.at(cell)[channels], 1.0, sums.at_mut(place));
-        }
+        kernels::add(&quarters.depth_to_space().values, 1.0, &mut sums.values);
         let joined = relu(sums);
         let mixed = relu(step.forward(Layer::Mixing, &joined));
         let mut output = joined.clone();
@@ -66,11 +57,7 @@ impl FineMap {
         let at_stem = relu_backward(&self.stem, step.backward(Layer::StemOutput, &self.stem, &at_sums, sums));
         Layer::Stem.conv().add_weight_gradient(&self.pixels, &at_stem, &mut sums[Layer::Stem.range()]);
 
-        let mut at_quarters = CellGrid::zeros(self.cells.size, QUARTERS * FINE_CHANNELS);
-        for place in at_sums.places() {
-            let (cell, channels) = quarter(place);
-            at_quarters.at_mut(cell)[channels].copy_from_slice(at_sums.at(place));
-        }
+        let at_quarters = at_sums.space_to_depth();
         let at_hidden = relu_backward(&self.hidden, step.backward(Layer::Upsampling, &self.hidden, &at_quarters, sums));
         Layer::Cells.conv().add_weight_gradient(&self.cells, &at_hidden, &mut sums[Layer::Cells.range()]);
     }

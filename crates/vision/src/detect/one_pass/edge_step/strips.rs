@@ -3,9 +3,9 @@
 use super::fine_map::{FINE_CHANNELS, FINENESS};
 use super::{EdgeStep, Layer};
 use crate::Rect;
-use crate::boxes::graph::Boxes;
 use crate::detect::one_pass::edges::{edges, extents};
 use crate::features::CellGrid;
+use crate::geometry::graph::Boxes;
 use polycone_learn::kernel;
 use polycone_nn::onnx::Tensor;
 use polycone_nn::trainable::{relu, relu_backward};

@@ -72,16 +72,6 @@ pub(super) fn loss_and_gradient(
     (loss, gradient)
 }
 
-fn cropped<T: Copy>(grid: &CellGrid<T>, corner: [usize; 2], size: [usize; 2]) -> CellGrid<T> {
-    let mut values = Vec::with_capacity(size[0] * size[1] * grid.channels);
-    for y in corner[1]..corner[1] + size[1] {
-        values.extend_from_slice(
-            &grid.values[(y * grid.size[0] + corner[0]) * grid.channels..][..size[0] * grid.channels],
-        );
-    }
-    CellGrid { size, channels: grid.channels, values }
-}
-
 /// One view with objects.
 struct Example<'a> {
     view: &'a TrainingView,
@@ -121,7 +111,7 @@ impl Example<'_> {
         };
         let pairs = Vec::from_iter((0..BOXES_PER_CROP).map(draw));
 
-        let mut cells = cropped(self.cells, corner, size).map(Description::to_float);
+        let mut cells = self.cells.cropped(corner, size).map(Description::to_float);
         let mut draws = vec![0; cells.values.len()];
         rng.fill(&mut draws);
         let gain = 256.0 / (256.0 - f32::from(DROPOUT));
@@ -129,7 +119,7 @@ impl Example<'_> {
             *value *= if draw < DROPOUT { 0.0 } else { gain };
         }
         let [corner, size] = [corner, size].map(|cells| cells.map(|side| side * SMALL_PIXELS_PER_CELL));
-        loss_and_gradient(step, &cells, &cropped(self.pixels, corner, size), &pairs).1
+        loss_and_gradient(step, &cells, &self.pixels.cropped(corner, size), &pairs).1
     }
 
     /// The IoU of some candidates before the step, and after it.

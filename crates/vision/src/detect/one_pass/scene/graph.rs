@@ -4,10 +4,10 @@ use super::{
     AGREEMENT_BINS, BORDER_FALL, LEADING_CHANNELS, MAX_MOVE, MIN_OBJECTNESS, MOVE_GAIN, NEAR_EDGE, NO_VOTES,
     TRACED_MAPS, VOTING_MARGIN,
 };
-use crate::boxes::graph::Boxes;
 use crate::detect::one_pass::dense_head::{GraphDenseOutput, MAPS};
 use crate::detect::one_pass::describe::{CELL_CHANNELS, HOG_CELLS_PER_CELL, HOG_CHANNELS};
 use crate::detect::one_pass::integral::GraphIntegral;
+use crate::geometry::graph::Boxes;
 use polycone_nn::onnx::Tensor;
 
 /// Maxima are tabled over runs of 1, 2, 4 … fine cells, up to this many lengths. Two runs cover any box of a usual grid.

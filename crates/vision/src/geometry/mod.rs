@@ -1,6 +1,16 @@
 //! Boxes and ellipses.
 
+pub(crate) mod graph;
+
 use serde::Serialize;
+
+/// What is found is reported to a hundredth of a pixel.
+const STEPS_PER_PIXEL: f64 = 100.0;
+
+/// A coordinate with no more digits than mean anything.
+pub(crate) fn rounded_coordinate(value: f64) -> f64 {
+    (value * STEPS_PER_PIXEL).round() / STEPS_PER_PIXEL
+}
 
 /// A box in pixels from the top-left corner of the upright image. It may overhang the image.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -45,6 +55,11 @@ impl Rect {
     /// The middle.
     pub fn centre(self) -> [f64; 2] {
         [self.x + self.w / 2.0, self.y + self.h / 2.0]
+    }
+
+    /// The top left one, and the bottom right one.
+    pub fn corners(self) -> [[f64; 2]; 2] {
+        [[self.x, self.y], [self.x + self.w, self.y + self.h]]
     }
 
     /// `w·h`.
