@@ -44,6 +44,11 @@ def detectors() -> Iterator[list[str]]:
         ours, theirs = (listed([row[column].split(" / ")[at] for row in sets]) for column in (1, 2))
         yield [f"Raccoons, kangaroos and sea life: {measure}", ours, f"YOLOv5n, fine-tuned briefly (quoted): {theirs}"]
 
+    sets = [cells("Masks", f"`{name}`, from its outlines") for name in ("people", "nuclei", "satellite")]
+    ours = listed([row[1].split(" / ")[1] for row in sets])
+    theirs = f"Mask R-CNN on people (quoted, another split): {sets[0][-1]}"
+    yield ["Masks of people, nuclei and things from above: AP that asks for tight ones", ours, theirs]
+
     ours, theirs = times("On kangaroo, one thread", "Training")
     yield ["Training a detector on the kangaroos", ours, f"YOLO11n's 100 epochs: {theirs}"]
     theirs, ours, fast = (cell.partition(",")[0] for cell in cells("A photo, one thread", "Geometric mean")[:3])

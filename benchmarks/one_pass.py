@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from common import SPEED_HEADER, Run, fastest, main, one_core, polycone, table
@@ -16,7 +17,6 @@ SETS = ["raccoon", "penn-fudan", "kangaroo", "steel", "aquarium"]
 #: These have masks too, and only their boxes are used here.
 OUTLINED_SETS = ["people", "satellite", "nuclei"]
 ABLATIONS = {
-    "`--effort best`": ["--features", "dinov2", "--effort", "best"],
     "A linear head, `--method svm`": ["--features", "dinov2", "--method", "svm"],
     "`--features resnet18`": ["--features", "resnet18"],
 }
@@ -33,6 +33,7 @@ QUOTED_YOLO = {
 #: Three of large objects and three of small ones.
 TIMED_SETS = ["people", "kangaroo", "steel", "aquarium", "satellite", "nuclei"]
 TIMED_PHOTOS = 40
+SLOW_PHOTOS = 11
 #: The longer side of a full HD frame.
 LARGE_SIDE = 1920
 FEW_PHOTOS = (10, 30)
@@ -45,12 +46,20 @@ def trained(data: Path, model: Path, *flags: object, split: object = "train") ->
     return polycone("train", "detector", data, "--split", split, "-o", model, *flags)
 
 
-def tested(data: Path, model: Path) -> str:
-    """COCO's AP at an IoU of 0.5 and from 0.5 to 0.95. A class that the model lacks counts as 0."""
+def scored(data: Path, model: Path) -> dict[str, Any]:
+    """COCO's figures on the test split. A class that the model lacks counts as 0."""
     results = model.with_suffix(".jsonl")
     results.write_text(polycone("detect", model, "--dataset", data, "--split", "test", "--all", "--json").out)
-    figures = polycone("score", data, results, "--split", "test", "--protocol", "coco", "--json").json()
+    return polycone("score", data, results, "--split", "test", "--protocol", "coco", "--json").json()
+
+
+def both_aps(figures: dict[str, Any]) -> str:
+    """At an IoU of 0.5, and from 0.5 to 0.95."""
     return f"{100 * figures['AP50']:.1f} / {100 * figures['AP']:.1f}"
+
+
+def tested(data: Path, model: Path) -> str:
+    return both_aps(scored(data, model))
 
 
 def accuracy(arguments: Namespace) -> None:
@@ -64,6 +73,26 @@ def accuracy(arguments: Namespace) -> None:
 
     header = ["With no flags", "It takes", "AP50 / AP50:95", "YOLOv5n's, quoted", "Training, CPU seconds", "Peak MB"]
     table("Objects that vary", header, map(row, SETS + OUTLINED_SETS))
+
+
+def best(arguments: Namespace) -> None:
+    def row(name: str) -> list[object]:
+        data = arguments.data / "images" / name
+        files = [photo["file"] for photo in labelled(data, "--split", "test")][:SLOW_PHOTOS]
+        with tempfile.TemporaryDirectory() as folder:
+            model = Path(folder, "model")
+            run = trained(data, model, "--effort", "best", "--json")
+            figures = [tested(data, model), round(run.cpu_seconds), round(1000 * detection_timer(model, files)())]
+        return [f"`{name}`", run.json()["search"] + " and SAM" * run.json()["has_sam"], *figures]
+
+    header = [
+        "With `--effort best`",
+        "It takes",
+        "AP50 / AP50:95",
+        "Training, CPU seconds",
+        "A photo on one thread, ms",
+    ]
+    table("Objects that vary, the best effort", header, map(row, SETS + OUTLINED_SETS))
 
 
 def ablations(arguments: Namespace) -> None:
@@ -201,4 +230,4 @@ def training(arguments: Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {part.__name__: part for part in (accuracy, ablations, few, speed, training)})
+    main(__doc__, {part.__name__: part for part in (accuracy, best, ablations, few, speed, training)})
