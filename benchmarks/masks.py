@@ -102,7 +102,7 @@ def speed(arguments: Namespace) -> None:
             timers = [detection_timer(model, [own["file"] for own in photos[:TIMED_PHOTOS]]) for model in models]
             head = np.min([[timer() for timer in timers] for _ in range(3)], axis=0)
         large = crowded(photos, folder / "large.jpg")
-        runs = [polycone("detect", model, large, "--json", "--threads", 1) for model in models]
+        runs = [polycone("detect", model, large, "--all", "--json", "--threads", 1) for model in models]
     count = len(runs[0].json()["boxes"])
     rows = [
         row("SAM, from a photo's file to one mask", "Its encoder alone, in PyTorch in float32", *1000 * np.array(sam)),

@@ -25,6 +25,8 @@ pub const MAX_CELLS: f64 = 40_000.0;
 pub struct Budget {
     /// The cells that a photo gets, however large its objects are.
     min_cells: f64,
+    /// It gets so many as long as it need not be enlarged for that, which would blur the textures that the network knows.
+    usual_cells: f64,
     /// The cells along a small object, as long as a photo then has no more than `ample_cells`.
     wanted_span: f64,
     /// The same across a narrow one, as long as the photo need not be enlarged for that.
@@ -50,7 +52,7 @@ pub struct Budget {
     /// Whether detection also searches each photo's mirror image.
     pub flips: bool,
     /// The cells of a further scale, for objects as small as the smallest labelled ones, or smaller.
-    pub small_object_cells: Option<f64>,
+    small_object_cells: Option<f64>,
     /// Whether the scale and each photo's views stay the same as photos are added, so that the network's outputs can
     /// be used again.
     pub is_steady: bool,
@@ -58,6 +60,7 @@ pub struct Budget {
 
 const FAST: Budget = Budget {
     min_cells: 160.0,
+    usual_cells: 160.0,
     wanted_span: 2.0,
     wanted_width: 2.0,
     ample_cells: 240.0,
@@ -76,6 +79,7 @@ const FAST: Budget = Budget {
 
 const NORMAL: Budget = Budget {
     min_cells: 200.0,
+    usual_cells: 200.0,
     wanted_span: 2.5,
     wanted_width: 2.7,
     ample_cells: 900.0,
@@ -93,8 +97,9 @@ const NORMAL: Budget = Budget {
 };
 
 const BEST: Budget = Budget {
-    min_cells: 600.0,
-    wanted_span: 3.5,
+    min_cells: 200.0,
+    usual_cells: 600.0,
+    wanted_span: 2.5,
     wanted_width: 3.5,
     ample_cells: 2000.0,
     needed_span: 1.8,
@@ -147,14 +152,18 @@ impl Budget {
             f64::from(plain_quantile(shares, SMALL))
         };
         let [by_area, by_width] = [Rect::area, |rect: Rect| rect.shorter().powi(2)].map(small_share);
-        let usual_pixels = f64::from(plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5));
-        let for_width = (self.wanted_width.powi(2) / by_width).min(usual_pixels / OWN_PIXELS_PER_CELL.powi(2));
-        let wanted = (self.wanted_span.powi(2) / by_area).max(for_width).min(self.ample_cells);
+        let if_sharp = (self.wanted_width.powi(2) / by_width).max(self.usual_cells).min(cells_at_own_size(photos));
+        let wanted = (self.wanted_span.powi(2) / by_area).max(if_sharp).min(self.ample_cells);
         let needed = self.needed_span.powi(2) / by_area;
-        let useful = usual_pixels / MIN_PIXELS_PER_CELL.powi(2);
+        let useful = usual_pixels(photos) / MIN_PIXELS_PER_CELL.powi(2);
         let cells = wanted.max(needed).min(useful).clamp(self.min_cells, MAX_CELLS);
         let doublings = (cells / self.min_cells).log2().round();
         if self.is_steady { (self.min_cells * doublings.exp2()).min(MAX_CELLS) } else { cells }
+    }
+
+    /// The cells of any further scale for these photos' smallest objects. Tiny photos would only show false ones there.
+    pub fn small_object_cells(&self, photos: &[Photo]) -> Option<f64> {
+        self.small_object_cells.filter(|_| cells_at_own_size(photos) >= self.usual_cells)
     }
 
     /// What to take from the network for these photos.
@@ -177,6 +186,16 @@ pub fn random_features(
     params: &DetectorParams,
 ) -> Arc<RandomFeatures> {
     Arc::new(RandomFeatures::fit(&examples.sample(), blocks, Budget::of(params.effort).breadth * count, params.seed))
+}
+
+/// Those of the median photo.
+pub fn usual_pixels(photos: &[Photo]) -> f64 {
+    plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5).into()
+}
+
+/// Those that show such a photo at about its own size.
+fn cells_at_own_size(photos: &[Photo]) -> f64 {
+    usual_pixels(photos) / OWN_PIXELS_PER_CELL.powi(2)
 }
 
 pub fn pixels(size: [usize; 2]) -> f64 {
@@ -219,6 +238,15 @@ mod tests {
             NORMAL.cells_per_photo(&[Photo::new("", [side; 2], vec![pole])]).round()
         };
         assert_eq!([of_pole(1000), of_pole(280)], [729.0, 400.0]);
+    }
+
+    #[test]
+    fn the_best_effort_does_not_enlarge_a_small_photo_of_large_objects() {
+        let cells = |side: usize| {
+            let photos = [Photo::new("", [side; 2], vec![Object::new(None, [0.0, 0.0, side as f64, side as f64])])];
+            (BEST.cells_per_photo(&photos).round(), BEST.small_object_cells(&photos))
+        };
+        assert_eq!([cells(1000), cells(238)], [(600.0, Some(2400.0)), (289.0, None)]);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! From labelled photos to a one-pass detector: what there is room and time for, and each class's threshold.
 
 use super::border;
-use super::budget::{Budget, pixels};
+use super::budget::{Budget, pixels, usual_pixels};
 use super::dense_head::DenseOutput;
 use super::describe::{Description, SMALL_PIXELS_PER_CELL};
 use super::detector::OnePassDetector;
@@ -152,7 +152,6 @@ impl Job<'_> {
             monitor: monitor.part(end_of_fits..1.0),
         };
         let edge_step = edge_training.run()?;
-        let usual_pixels = plain_quantile(photos.iter().map(|photo| pixels(photo.size) as f32), 0.5);
         let suppressed = |views: &[Scored]| Vec::from_iter(views.iter().map(|boxes| objects(boxes, overlap)));
         let loose = suppressed(&held_out);
         let held_out = match &edge_step {
@@ -177,7 +176,7 @@ impl Job<'_> {
                 borders,
             }),
             classes,
-            min_size: scale.small_side * (f64::from(usual_pixels) / cells_per_photo).sqrt(),
+            min_size: scale.small_side * (usual_pixels(photos) / cells_per_photo).sqrt(),
             exclusive: boxes::are_exclusive(self.photos),
         };
         let views = views.iter().zip(descriptions).map(|(view, own)| view.with_cells(own.cells)).collect();
@@ -346,6 +345,6 @@ fn scale(plan: &ViewPlan<'_>, views: &[TrainingView]) -> Scale {
         pixels_per_cell: plan.budget.is_for_small_objects(cells).then_some(max_pixels / cells),
         probes: plan.budget.probes,
         flips: plan.budget.flips && plan.may_mirror,
-        small_object_cells: plan.budget.small_object_cells,
+        small_object_cells: plan.budget.small_object_cells(plan.photos),
     }
 }
