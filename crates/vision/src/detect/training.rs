@@ -8,7 +8,7 @@ use super::params::{DetectorParams, Search};
 use super::templates;
 use crate::features::Encoder;
 use crate::image::Toned;
-use crate::{ImageSource, Photo, Result};
+use crate::{Error, ImageSource, Object, Photo, Result};
 use polycone_learn::{Monitor, refuse};
 
 /// Where outlining follows, the engine gets this share of the time.
@@ -66,6 +66,9 @@ impl DetectorParams {
         monitor: Monitor<'_>,
         fit: impl FnOnce(&Self, Monitor<'_>) -> Result<Fitted>,
     ) -> Result<Detector> {
+        if base.and_then(|base| base.outliner()?.sam.as_ref()).is_none() {
+            self.check_masks_can_be_learned(photos, monitor)?;
+        }
         let whole = monitor.whole_run();
         let share = if self.wants_outlining() { ENGINE_SHARE } else { 1.0 };
         let for_engine = Self { time_limit: self.time_limit.map(|seconds| share * seconds), ..self.clone() };
@@ -91,6 +94,16 @@ impl DetectorParams {
         whole.end_run()?;
         engines.push(engine);
         Ok(Detector::new(engines.remove(0), engines, images.range).with_outliner(outliner))
+    }
+
+    /// Masks from nothing but boxes need SAM. If that cannot be had, it is better said before the engine is trained.
+    fn check_masks_can_be_learned(&self, photos: &[Photo], monitor: Monitor<'_>) -> Result<()> {
+        let has_outlines = photos.iter().flat_map(|photo| &photo.objects).any(Object::is_outlined);
+        match self.segmenter.as_ref().filter(|_| self.masks && !has_outlines).map(|sam| sam.read(monitor)) {
+            Some(Err(Error::Cancelled)) => Err(Error::Cancelled),
+            Some(Err(cause)) => refuse!(Data, "the labels have too few outlines to learn masks without SAM: {cause}"),
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn fit_templates(
