@@ -15,7 +15,7 @@ from ._images import as_picture, as_pictures
 from ._results import Detection, as_detection
 
 #: Any box marks its photo as bad, wherever it lies.
-_BAD: list[Any] = [(None, [0.0, 0.0, 1.0, 1.0], False, [])]
+_BAD: list[Any] = [(None, [0.0, 0.0, 1.0, 1.0], False, [], None)]
 
 
 class DefectFinder(Estimator):

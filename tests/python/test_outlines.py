@@ -80,11 +80,13 @@ def masks_of(data, tmp_path):
 
 BOUNDS = SHAPE[5:20, 10:30]
 ROW_RUNS = np.diff(np.flatnonzero(np.diff(BOUNDS.ravel(), prepend=False)), prepend=0, append=BOUNDS.size)
+COLUMN_RUNS = np.diff(np.flatnonzero(np.diff(SHAPE.T.ravel(), prepend=False)), prepend=0.0)
 PIECES = [[[10, 5], [16, 5], [16, 20], [10, 20]], [[12, 14], [30, 14], [30, 20], [12, 20]]]
 SAME_SHAPE = {
     "coco polygon": {"l.json": coco({"bbox": [10, 5, 20, 15], "area": 300, "segmentation": [sum(CORNERS, [])]})},
     "coco pieces": {"l.json": coco({"segmentation": [sum(piece, []) for piece in PIECES]})},
     "coco runs": {"l.json": coco({"segmentation": packed(SHAPE)})},
+    "coco runs as floats": {"l.json": coco({"segmentation": {"size": [30.0, "40"], "counts": COLUMN_RUNS.tolist()}})},
     "yolo": {"a.txt": yolo(CORNERS), "classes.txt": "c"},
     "labelme polygon": {"a.json": labelme({"points": CORNERS, "shape_type": "polygon"})},
     "labelme group": {"a.json": labelme(*({"points": own, "shape_type": "polygon", "group_id": 1} for own in PIECES))},

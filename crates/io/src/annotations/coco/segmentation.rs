@@ -10,13 +10,13 @@ use serde_json::{Value, json};
 struct Runs {
     counts: Counts,
     /// The height and the width.
-    size: [usize; 2],
+    size: [Number; 2],
 }
 
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Counts {
-    Plain(Vec<u64>),
+    Plain(Vec<Number>),
     Packed(String),
 }
 
@@ -33,9 +33,13 @@ pub fn read(segmentation: &RawValue) -> Result<Option<Outline>, &'static str> {
     let text = segmentation.get();
     if text.starts_with('{') {
         let Runs { counts, size: [height, width] } = serde_json::from_str(text).map_err(|_| UNKNOWN)?;
+        let size = [width, height].map(|side| side.0 as usize);
+        let whole = |run: &Number| Some(run.0 as u64).filter(|&length| length as f64 == run.0);
         let mask = match counts {
-            Counts::Plain(runs) => Mask::from_runs([width, height], &runs),
-            Counts::Packed(counts) => Mask::from_counts([width, height], &counts),
+            Counts::Plain(runs) => {
+                runs.iter().map(whole).collect::<Option<Vec<_>>>().and_then(|runs| Mask::from_runs(size, &runs))
+            }
+            Counts::Packed(counts) => Mask::from_counts(size, &counts),
         };
         return mask
             .map(|mask| Some(Outline::Mask(mask)))
