@@ -7,7 +7,7 @@ import json
 import os
 import pathlib
 import webbrowser
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from joblib import effective_n_jobs
@@ -29,7 +29,10 @@ class Labelling:
         warn(notes)
 
     def status(self) -> dict[str, Any]:
-        """The numbers of `photos` and of `finished` ones, the `classes`, and the `learner` with its `accuracy`."""
+        """The numbers of `photos` and of `finished` ones, the `classes`, and how `outlines` and the `learner` stand.
+
+        The learner has its `accuracy` after each round, that of its `classes`, and one line of `advice`.
+        """
         return dict(json.loads(self._own.status()))
 
     def photos(self) -> list[dict[str, Any]]:
@@ -37,7 +40,7 @@ class Labelling:
         return list(json.loads(self._own.photos()))
 
     def queue(self) -> list[int]:
-        """Some unfinished photos, with those that would teach the model most first."""
+        """Some unfinished photos in the order to label them: those that would teach most, in turn with typical ones."""
         return list(json.loads(self._own.queue()))
 
     def sheet(self, photo: int) -> dict[str, Any]:
@@ -47,8 +50,9 @@ class Labelling:
     def edit(self, photo: int, sheet: Mapping[str, Any]) -> dict[str, Any]:
         """Save a changed sheet, and return it anew. It is refused if the photo's labels were changed meanwhile.
 
-        Each box is like `{"label": "cat", "box": [x, y, width, height]}`. A class that has been renamed since the sheet
-        was read gets its new name.
+        Each box is like `{"label": "cat", "box": [x, y, width, height]}`. It may have an `outline`: a list of polygons,
+        each a list of `[x, y]`. Without that key it keeps the outline of the box that it replaces. A class that has
+        been renamed since the sheet was read gets its new name.
         """
         return dict(json.loads(self._own.edit(photo, to_json(dict(sheet)))))
 
@@ -56,9 +60,45 @@ class Labelling:
         """The boxes that the latest model would add to an unfinished photo."""
         return list(json.loads(self._own.suggestions(photo)))
 
+    def prepare(self, photo: int) -> None:
+        """Do the slow part of outlining a photo now, so that the first call of `outlines` need not wait."""
+        self._own.prepare(photo)
+
+    def outlines(
+        self,
+        photo: int,
+        label: str,
+        *,
+        inside: Sequence[Sequence[float]] = (),
+        outside: Sequence[Sequence[float]] = (),
+        box: Sequence[float] | None = None,
+        view: Sequence[float] | None = None,
+    ) -> list[dict[str, Any]]:
+        """The objects that points `inside` and `outside` one, or a rough `box`, may mean, the likeliest first.
+
+        Each is a box with an `outline`. `view` is the part of the photo that has been zoomed in on. It needs SAM.
+        """
+        prompt = {"label": label, "inside": inside, "outside": outside, "box": box, "view": view}
+        return list(json.loads(self._own.outlines(photo, to_json(prompt))))
+
+    def look_alikes(self, photo: int, label: str) -> list[dict[str, Any]]:
+        """The objects in a photo that look like those of this class that it has boxes for. It needs SAM."""
+        return list(json.loads(self._own.look_alikes(photo, label)))
+
+    def keep_outlines(self, is_on: bool) -> None:
+        """Say whether suggestions, and new objects on the page, have outlines or only tight boxes."""
+        self._own.keep_outlines(is_on)
+
     def disputes(self) -> list[dict[str, Any]]:
-        """The most disputed labels: each one's `photo` and `kind`, the box `labelled` and that `found`."""
+        """The most disputed labels: each one's `photo` and `kind`, the box `labelled` and that `found`.
+
+        If the model is right, `mended` takes the place of `labelled`. Either may be None.
+        """
         return list(json.loads(self._own.disputes()))
+
+    def dismiss(self, dispute: Mapping[str, Any]) -> None:
+        """Say that the labels are right, so that this dispute does not come again."""
+        self._own.dismiss(to_json(dict(dispute)))
 
     def add_class(self, name: str) -> None:
         """Add a class, unless there is one of that name."""

@@ -65,6 +65,28 @@ impl Labelling {
         self.ask(py, |own| own.edit(photo, edit))
     }
 
+    fn prepare(&self, py: Python<'_>, photo: usize) -> Outcome<()> {
+        Ok(py.detach(|| self.0.prepare(photo))?)
+    }
+
+    fn outlines(&self, py: Python<'_>, photo: usize, prompt: &str) -> Outcome<String> {
+        let prompt = settings(prompt)?;
+        Ok(run(py, 1, |monitor| to_json(&self.0.outlines(photo, &prompt, monitor)?))?.0)
+    }
+
+    fn look_alikes(&self, py: Python<'_>, photo: usize, label: &str) -> Outcome<String> {
+        Ok(run(py, 1, |monitor| to_json(&self.0.look_alikes(photo, label, monitor)?))?.0)
+    }
+
+    fn keep_outlines(&self, py: Python<'_>, is_on: bool) -> Outcome<()> {
+        Ok(py.detach(|| self.0.keep_outlines(is_on))?)
+    }
+
+    fn dismiss(&self, py: Python<'_>, dispute: &str) -> Outcome<()> {
+        let dispute = settings(dispute)?;
+        Ok(py.detach(|| self.0.dismiss(&dispute))?)
+    }
+
     fn add_class(&self, py: Python<'_>, name: &str) -> Outcome<()> {
         Ok(py.detach(|| self.0.add_class(name))?)
     }

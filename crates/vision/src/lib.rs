@@ -22,6 +22,7 @@ pub mod metrics;
 mod note;
 mod one_class;
 pub mod pose;
+pub mod prompting;
 pub mod pyramid;
 pub mod recent;
 pub mod ridge;

@@ -217,16 +217,14 @@ impl Entry {
     }
 
     fn check_outline(&mut self, object: &mut Object, line: Option<usize>, what: &str) {
-        let Some((outline, flaw)) = object.outline.take().map(outlines::checked) else { return };
+        let Some((outline, flaw)) = object.outline.take().map(outlines::usable) else { return };
         object.outline = outline;
-        match flaw {
-            Some(Ok([x, y])) => {
-                let digits = if self.units == Units::Pixels { 0 } else { 3 };
-                let cause = format!("{what} has a polygon that crosses itself at ({x:.digits$}, {y:.digits$})");
-                self.outline_flaws.push(Flaw { line, cause, is_kept: true });
-            }
-            Some(Err(cause)) => self.drop_outline(line, what, cause),
-            None => {}
+        if let Some(cause) = flaw {
+            self.drop_outline(line, what, cause);
+        } else if let Some([x, y]) = object.outline.as_deref().and_then(outlines::crossing) {
+            let digits = if self.units == Units::Pixels { 0 } else { 3 };
+            let cause = format!("{what} has a polygon that crosses itself at ({x:.digits$}, {y:.digits$})");
+            self.outline_flaws.push(Flaw { line, cause, is_kept: true });
         }
     }
 

@@ -10,6 +10,7 @@ use crate::annotations::Dataset;
 use maud::{Markup, PreEscaped, html};
 use polycone_learn::Monitor;
 use polycone_vision::Detection;
+use polycone_vision::active_learning::Audit;
 use polycone_vision::detect::Detector;
 use polycone_vision::metrics::Curve;
 use polycone_vision::metrics::empty_scenes::EmptyScenes;
@@ -19,7 +20,8 @@ use polycone_vision::metrics::voc::{self, AbsentClass, ClassScore};
 /// Errors are counted at this many steps of the threshold.
 const THRESHOLD_STEPS: u32 = 200;
 
-/// The page for what was `found` in each photo at the lowest threshold. A `detector` adds its templates.
+/// The page for what was `found` in each photo at the lowest threshold. A `detector` adds its templates, and the
+/// labels that fits of its kind dispute.
 pub fn detector(
     title: &str,
     detector: Option<&Detector>,
@@ -33,7 +35,9 @@ pub fn detector(
     let labels = scores.iter().map(|score| &score.label).chain(absent.iter().map(|class| &class.label));
     let classes: Vec<&str> = labels.map(String::as_str).collect();
     let diagnosis = Diagnosis::new(photos, found);
-    let galleries = Galleries { dataset, diagnosis: &diagnosis, monitor };
+    let audit = detector.map(|detector| Audit::new(detector, photos, dataset, found, monitor)).transpose()?;
+    let disputes = audit.as_ref().map_or(&[][..], |audit| &audit.disputes);
+    let galleries = Galleries { dataset, diagnosis: &diagnosis, disputes, monitor };
     let row = |score: &ClassScore| {
         let mut cells = vec![Cell::plain(&score.label), Cell::plain(percent(score.ap))];
         let counts = score.at_threshold;
@@ -63,6 +67,12 @@ pub fn detector(
         p { (LEGEND) }
         (by_class(&diagnosis, &classes))
         (by_size(&diagnosis, None))
+        @if let Some(audit) = &audit {
+            p {
+                "Labels that are likely mistakes: " (disputes.len()) ". A model agrees with the mistakes that it was "
+                "trained on, so " (audit.held_out) " of the photos were also judged by quick fits that had not seen them."
+            }
+        }
         (masks::section(dataset, found, monitor)?)
         @if classes.len() > 1 { (class_filter(&classes)) }
         @for (position, class) in classes.iter().enumerate() {

@@ -9,7 +9,7 @@ use clap::Args;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// Draw boxes on photos in the browser, while a detector learns from them and suggests the next
+/// Click or draw round objects in the browser, while a detector learns from them and suggests the next
 ///
 /// The labels are saved in the folder as you go, and `train detector FOLDER` reads them. Ctrl-C stops it.
 #[derive(Args)]

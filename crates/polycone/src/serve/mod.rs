@@ -16,7 +16,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Enough for a photo with ten thousand boxes.
+/// For any request but an edit.
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 /// How often it looks whether it should stop.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);

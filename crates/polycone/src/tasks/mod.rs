@@ -78,8 +78,8 @@ pub use {
     embed::{Embed, Embedded},
     found::{Found, draw, draw_heat_map},
     labelling::{
-        Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, PhotoEntry, PhotoState, Session, Sheet,
-        Status,
+        Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, PhotoEntry, PhotoState, Prompt, Session,
+        Sheet, Status,
     },
     model::defects::DefectRecipe,
     model::detector::DetectorRecipe,

@@ -1,13 +1,14 @@
 //! The detector of one round of labelling.
 
-use super::disputes::{self, Dispute};
+use super::held_out::HeldOut;
 use super::uncertainty;
 use crate::detect::quick::{QuickTrainer, TrainingRound};
 use crate::detect::{DetectOptions, Detector, Search};
-use crate::{Detection, Image, ImageSource, Photo, Rect, Result};
+use crate::masks::Sam;
+use crate::{Detection, Image, ImageSource, Object, Photo, Rect, Result};
 use polycone_learn::Monitor;
 use polycone_learn::rows::thin;
-use polycone_learn::stats::{self, plain_quantile};
+use polycone_learn::stats::plain_quantile;
 
 /// A one-pass detector works on copies of the photos that have at most this many pixels.
 const MAX_NETWORK_PIXELS: f64 = 1.2e6;
@@ -17,17 +18,24 @@ const MAX_TEMPLATE_PIXELS: f64 = 0.32e6;
 const MAX_TEMPLATE_PHOTOS: usize = 60;
 /// The least score of a suggestion. A wrong one costs as much as a right one saves, and a loose one saves nothing, so
 /// even odds are not enough.
-const MIN_SUGGESTED_SCORE: f64 = 0.5;
+const MIN_SUGGESTED_SCORE: f64 = 1.0;
 
 /// Gives the photo at a position, resized to a width and a height.
 pub type Resize<'a> = &'a (dyn Fn(usize, [usize; 2]) -> Result<Image> + Sync);
 
 /// What the detector makes of an unfinished photo.
 pub struct Suggestions {
-    /// The boxes that are worth offering.
-    pub boxes: Vec<Detection>,
+    /// All that it finds, by falling score.
+    pub found: Vec<Detection>,
     /// How much it would learn from the photo, from 0 to 1.
     pub uncertainty: f64,
+}
+
+impl Suggestions {
+    /// The boxes that are worth offering.
+    pub fn boxes(&self) -> &[Detection] {
+        &self.found[..self.found.partition_point(|detection| detection.score >= MIN_SUGGESTED_SCORE)]
+    }
 }
 
 /// A detector that was trained quickly, on small copies of the finished photos. All that it gives is at full size.
@@ -42,6 +50,23 @@ struct Copies<'a> {
     photos: &'a [(usize, Photo)],
     resize: Resize<'a>,
     max_pixels: f64,
+}
+
+impl Copies<'_> {
+    /// Their labels. Only masks are learned from outlines, which take a while to scale.
+    fn labels(&self, with_outlines: bool) -> Vec<Photo> {
+        let of_photo = |(_, photo): &(usize, Photo)| {
+            let size = reduced(photo.size, self.max_pixels);
+            let scaled = |rect: Rect| rescaled(rect, photo.size, size);
+            let of_object = |object: &Object| {
+                let outline = object.outline.as_ref().filter(|_| with_outlines);
+                let outline = outline.map(|own| own.moved(size, |[x, y]| scaled([x, y, 0.0, 0.0].into()).centre()));
+                Object { rect: scaled(object.rect), ..object.clone() }.outlined(outline)
+            };
+            Photo { size, objects: photo.objects.iter().map(of_object).collect(), ..photo.clone() }
+        };
+        self.photos.iter().map(of_photo).collect()
+    }
 }
 
 impl ImageSource for Copies<'_> {
@@ -77,14 +102,8 @@ impl Suggester {
         };
         let numbered: Vec<(usize, Photo)> = finished.into_iter().enumerate().collect();
         let photos: Vec<(usize, Photo)> = thin(&numbered, max_photos).cloned().collect();
-        let small_copy = |(_, photo): &(usize, Photo)| {
-            let size = reduced(photo.size, max_pixels);
-            let mut objects = photo.objects.clone();
-            objects.iter_mut().for_each(|object| object.rect = rescaled(object.rect, photo.size, size));
-            Photo::new(&photo.name, size, objects)
-        };
-        let copies: Vec<Photo> = photos.iter().map(small_copy).collect();
-        let round = trainer.train(&copies, &Copies { photos: &photos, resize, max_pixels }, monitor)?;
+        let copies = Copies { photos: &photos, resize, max_pixels };
+        let round = trainer.train(&copies.labels(false), &copies, monitor)?;
         Ok(Self { round, max_pixels, photos })
     }
 
@@ -93,15 +112,16 @@ impl Suggester {
         self.round.detector.classes().iter().map(|class| class.name())
     }
 
-    /// The mean AP of the classes that could be held out.
-    pub fn held_out_ap(&self) -> Option<f64> {
-        stats::average(self.round.detector.classes().iter().filter_map(|class| class.held_out_ap()))
-    }
-
-    /// Its detector, for the photos at their own size.
-    pub fn detector(&self) -> Detector {
+    /// Its detector, for the photos at their own size. It learns masks too if most of the objects have outlines.
+    pub fn detector(&self, resize: Resize<'_>, sam: Option<Sam>, monitor: Monitor<'_>) -> Result<Detector> {
         let factor = |(_, photo): &(usize, Photo)| photo.size[0] as f32 / self.copy_size(photo.size)[0] as f32;
-        self.round.enlarged(plain_quantile(self.photos.iter().map(factor), 0.5).into())
+        let factor = plain_quantile(self.photos.iter().map(factor), 0.5).into();
+        let objects = || self.photos.iter().flat_map(|(_, photo)| &photo.objects).filter(|object| !object.ignore);
+        if sam.is_none() || 2 * objects().filter(|object| object.is_outlined()).count() <= objects().count() {
+            return Ok(self.round.enlarged(factor));
+        }
+        let copies = Copies { photos: &self.photos, resize, max_pixels: self.max_pixels };
+        Ok(self.round.with_masks(&copies.labels(true), &copies, sam, monitor)?.enlarged(factor))
     }
 
     /// The size at which it looks at a photo of this `size`.
@@ -120,29 +140,30 @@ impl Suggester {
     pub fn suggest(&self, copy: &Image, size: [usize; 2], monitor: Monitor<'_>) -> Result<Suggestions> {
         // An object that is unlike those so far is the one most worth labelling.
         let detector = self.round.detector.accepting(1.0)?;
-        let mut boxes = detector.detect(copy, &DetectOptions::all(), monitor)?;
-        let classes = detector.classes().iter().map(|class| (class.name(), class.boxes()));
-        let uncertainty = uncertainty::of_photo(&boxes, classes);
-        self.enlarge(&mut boxes, size);
-        boxes.retain(|detection| detection.score >= MIN_SUGGESTED_SCORE && detection.rect.shorter() >= 1.0);
-        Ok(Suggestions { boxes, uncertainty })
+        let mut found = detector.detect(copy, &DetectOptions::all(), monitor)?;
+        let uncertainty = self.uncertainty(&found);
+        self.enlarge(&mut found, size);
+        found.retain(|detection| detection.rect.shorter() >= 1.0);
+        Ok(Suggestions { found, uncertainty })
     }
 
-    /// Where it disagrees with the labels that it learned from, the most confident first. `is_current` says whether
-    /// the photo at a position still has those labels.
-    pub fn disputes(&self, is_current: impl Fn(usize) -> bool) -> Vec<Dispute> {
-        let mut positions = Vec::new();
-        let mut photos = Vec::new();
-        let mut found = Vec::new();
-        for ((position, photo), held_out) in self.photos.iter().zip(&self.round.found) {
-            if let Some(mut boxes) = held_out.clone().filter(|_| is_current(*position)) {
-                self.enlarge(&mut boxes, photo.size);
-                positions.push(*position);
-                photos.push(photo.clone());
-                found.push(boxes);
-            }
+    fn uncertainty(&self, found: &[Detection]) -> f64 {
+        uncertainty::of_photo(found, self.round.detector.classes().iter().map(|class| (class.name(), class.boxes())))
+    }
+
+    /// The photos that it learned from, as the fits that had not seen them see them.
+    pub fn held_out(&self) -> HeldOut {
+        let measured = self.round.detector.classes().iter().filter(|class| class.held_out_ap().is_some());
+        let mut held_out =
+            HeldOut { classes: measured.map(|class| class.name().into()).collect(), ..HeldOut::default() };
+        for (index, mut found) in self.round.held_out() {
+            let (position, photo) = &self.photos[index];
+            held_out.uncertainties.push(self.uncertainty(&found));
+            self.enlarge(&mut found, photo.size);
+            held_out.positions.push(*position);
+            held_out.photos.push(photo.clone());
+            held_out.found.push(found);
         }
-        let renumbered = |dispute: Dispute| Dispute { photo: positions[dispute.photo], ..dispute };
-        disputes::find(&photos, &found).into_iter().map(renumbered).collect()
+        held_out
     }
 }

@@ -6,7 +6,7 @@ pub mod suppression;
 pub mod tracks;
 
 use crate::BoxFlaw;
-use crate::geometry::{Ellipse, Rect, rounded_coordinate};
+use crate::geometry::{Ellipse, Rect};
 use crate::masks::{Mask, Outline};
 use serde::ser::{Serialize, SerializeMap, Serializer};
 use std::sync::Arc;
@@ -232,6 +232,6 @@ impl Detection {
     /// A detection with no more digits than mean anything.
     pub(crate) fn rounded(label: &str, rect: Rect, score: f32) -> Self {
         let score = (f64::from(score) * STEPS_OF_SCORE).round() / STEPS_OF_SCORE;
-        Self::new(label, <[f64; 4]>::from(rect).map(rounded_coordinate), score)
+        Self::new(label, rect.rounded(), score)
     }
 }

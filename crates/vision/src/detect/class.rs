@@ -1,7 +1,9 @@
 //! One class of a trained detector.
 
+use crate::Detection;
 use crate::boxes::calibration::Calibration;
 use crate::boxes::suppression::Hit;
+use polycone_learn::SortByFloat;
 use std::collections::BTreeMap;
 
 /// What training found out about a class, with either engine.
@@ -23,6 +25,19 @@ pub struct ClassFit {
 
 /// A class's boxes in each photo that was held out, by the photo's position.
 pub type HeldOutHits = BTreeMap<usize, Vec<Hit>>;
+
+/// By the position of each photo that was held out, what the fits that had not seen it find there, by falling score.
+pub fn held_out_detections<'a>(classes: impl IntoIterator<Item = &'a ClassFit>) -> BTreeMap<usize, Vec<Detection>> {
+    let mut by_photo = BTreeMap::<usize, Vec<Detection>>::new();
+    for ClassFit { name, calibration, held_out_hits, .. } in classes {
+        let detection = |hit: &Hit| Detection::rounded(name, hit.rect, calibration.score(hit.score));
+        for (&photo, hits) in held_out_hits {
+            by_photo.entry(photo).or_default().extend(hits.iter().map(detection));
+        }
+    }
+    by_photo.values_mut().for_each(|found| found.sort_falling(|detection| detection.score));
+    by_photo
+}
 
 /// One class of a [`Detector`](crate::detect::Detector).
 #[derive(Clone, Debug)]

@@ -4,6 +4,7 @@
 //! are unlabelled, nothing tells them from the others, and their best boxes score as high: half of them are above the
 //! labelled photos' median. Twice the share that is above it thus estimates the share that hold objects.
 
+use super::class::held_out_detections;
 use super::deadline::Deadline;
 use super::detector::Detector;
 use super::one_pass::{self, Budget};
@@ -131,10 +132,9 @@ impl Trial<'_> {
             deadline: Deadline::after(None),
             monitor: self.monitor.muted(),
         };
-        let found = job.run()?.held_out;
+        let found = held_out_detections(&job.run()?.detector.classes);
         progress.step()?;
-        let used = found.into_iter().enumerate().filter_map(|(k, found)| Some((k, found?)));
-        Ok(self.estimate(vec![used.collect()]))
+        Ok(self.estimate(vec![found.into_iter().collect()]))
     }
 
     /// Each of the `folds` has held-out photos' positions and detections, whose scores are on one scale.

@@ -1,15 +1,17 @@
 //! Training in a few seconds, again and again, as photos are being labelled.
 
+use super::class::held_out_detections;
 use super::deadline::Deadline;
 use super::detector::{Detector, Engine};
-use super::one_pass::{self, Budget};
-use super::options::DetectOptions;
-use super::params::{DetectorParams, Search};
+use super::one_pass::{self, Budget, ViewCells};
+use super::outlining::{LazySam, Outliner, Outlining};
+use super::params::{DetectorParams, Effort, Search};
 use super::templates;
 use crate::features::{Backbone, Encoder, Features};
+use crate::masks::Sam;
 use crate::{Detection, ImageSource, Photo, Result};
 use polycone_learn::Monitor;
-use rayon::prelude::*;
+use std::collections::BTreeMap;
 
 /// What is cached of the network's outputs: enough for all the training views, and for the photos that come next.
 const CACHE_BYTES: usize = 640 << 20;
@@ -27,9 +29,7 @@ pub struct QuickTrainer {
 pub struct TrainingRound {
     /// The model.
     pub detector: Detector,
-    /// For each photo that was used, what is found there: by one pass while the photo was held out, or by templates
-    /// that have seen it.
-    pub found: Vec<Option<Vec<Detection>>>,
+    views: Vec<ViewCells>,
 }
 
 impl QuickTrainer {
@@ -53,6 +53,20 @@ impl QuickTrainer {
         Ok(Self { params, encoder: Some(encoder) })
     }
 
+    /// With the network or the features that a detector has.
+    pub fn like(detector: &Detector) -> Self {
+        let Engine::OnePass(own) = &detector.engines()[0] else {
+            return Self::of_templates(detector.params().features);
+        };
+        Self { params: DetectorParams::default(), encoder: Some(own.model.encoder.clone()) }
+    }
+
+    /// What its models learn on.
+    pub fn features(&self) -> String {
+        let of_templates = || self.params.features.map_or("templates".into(), |features| features.to_string());
+        self.params.backbone.as_ref().map_or_else(of_templates, |backbone| backbone.sha256().into())
+    }
+
     /// How its models look for objects.
     pub fn search(&self) -> Search {
         if self.encoder.is_some() { Search::OnePass } else { Search::Templates }
@@ -62,10 +76,7 @@ impl QuickTrainer {
     pub fn train(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<TrainingRound> {
         let Some(encoder) = self.encoder.clone() else {
             let detector = Detector::new(self.params.fit_templates(photos, images, monitor)?, Vec::new(), None);
-            let everything = DetectOptions { all: true, ..DetectOptions::default() };
-            let find = |photo| detector.detect(&images.image(photo)?, &everything, monitor).map(Some);
-            let found = (0..photos.len()).into_par_iter().map(find).collect::<Result<_>>()?;
-            return Ok(TrainingRound { detector, found });
+            return Ok(TrainingRound { detector, views: Vec::new() });
         };
         let job = one_pass::Job {
             params: &self.params,
@@ -77,12 +88,40 @@ impl QuickTrainer {
             deadline: Deadline::after(None),
             monitor,
         };
-        let one_pass::Trained { detector, held_out, .. } = job.run()?;
-        Ok(TrainingRound { detector: Detector::new(Engine::OnePass(detector), Vec::new(), None), found: held_out })
+        let one_pass::Trained { detector, views } = job.run()?;
+        Ok(TrainingRound { detector: Detector::new(Engine::OnePass(detector), Vec::new(), None), views })
     }
 }
 
 impl TrainingRound {
+    /// What is found in each photo while it is held out, by its position.
+    pub fn held_out(&self) -> BTreeMap<usize, Vec<Detection>> {
+        held_out_detections(self.detector.engines()[0].class_fits())
+    }
+
+    /// Its model with masks too, learned from the same photos. `sam` outlines any class that has too few outlines.
+    pub fn with_masks(
+        &self,
+        photos: &[Photo],
+        images: &dyn ImageSource,
+        sam: Option<Sam>,
+        monitor: Monitor<'_>,
+    ) -> Result<Self> {
+        let mut detector = self.detector.clone();
+        detector.params_mut().masks = true;
+        let outlining = Outlining {
+            params: &DetectorParams { effort: Effort::Fast, ..detector.params().clone() },
+            classes: self.detector.engines()[0].class_fits(),
+            views: &self.views,
+            photos,
+            images,
+            deadline: Deadline::after(None),
+            monitor,
+        };
+        let outliner = outlining.run(Outliner::default(), LazySam::new(sam, None, monitor))?;
+        Ok(Self { detector: detector.with_outliner(Some(outliner)), views: Vec::new() })
+    }
+
     /// The model for photos whose sides are `factor` times those of the copies that it learned from.
     pub fn enlarged(&self, factor: f64) -> Detector {
         let mut engine = self.detector.engines()[0].clone();
@@ -94,6 +133,6 @@ impl TrainingRound {
                 scale.pixels_per_cell = scale.pixels_per_cell.map(|pixels| pixels * factor * factor);
             }
         }
-        Detector::new(engine, Vec::new(), None)
+        Detector::new(engine, Vec::new(), None).with_outliner(self.detector.outliner().cloned())
     }
 }

@@ -3,12 +3,12 @@
 use super::deadline::Deadline;
 use super::detector::{Detector, Engine};
 use super::one_pass::{self, Budget, ViewCells};
-use super::outlining::Outlining;
-use super::params::{DetectorParams, Search};
+use super::outlining::{LazySam, Outlining, lacks_outlines};
+use super::params::{DetectorParams, Effort, Search};
 use super::templates;
 use crate::features::Encoder;
 use crate::image::Toned;
-use crate::{Error, ImageSource, Object, Photo, Result};
+use crate::{ImageSource, Photo, Result, boxes};
 use polycone_learn::{Monitor, refuse};
 
 /// Where outlining follows, the engine gets this share of the time.
@@ -66,9 +66,8 @@ impl DetectorParams {
         monitor: Monitor<'_>,
         fit: impl FnOnce(&Self, Monitor<'_>) -> Result<Fitted>,
     ) -> Result<Detector> {
-        if base.and_then(|base| base.outliner()?.sam.as_ref()).is_none() {
-            self.check_masks_can_be_learned(photos, monitor)?;
-        }
+        let sam = LazySam::new(base.and_then(|base| base.outliner()?.sam.clone()), self.segmenter.as_ref(), monitor);
+        self.fetch_early(&sam, base, photos)?;
         let whole = monitor.whole_run();
         let share = if self.wants_outlining() { ENGINE_SHARE } else { 1.0 };
         let for_engine = Self { time_limit: self.time_limit.map(|seconds| share * seconds), ..self.clone() };
@@ -89,21 +88,24 @@ impl DetectorParams {
                 deadline: Deadline::after(self.time_limit.map(|seconds| (1.0 - share) * seconds)),
                 monitor: whole.part(share..1.0),
             };
-            outliner = Some(outlining.run(earlier, monitor)?).filter(|own| !own.rules.is_empty());
+            outliner = Some(outlining.run(earlier, sam)?).filter(|own| !own.rules.is_empty());
         }
         whole.end_run()?;
         engines.push(engine);
         Ok(Detector::new(engines.remove(0), engines, images.range).with_outliner(outliner))
     }
 
-    /// Masks from nothing but boxes need SAM. If that cannot be had, it is better said before the engine is trained.
-    fn check_masks_can_be_learned(&self, photos: &[Photo], monitor: Monitor<'_>) -> Result<()> {
-        let has_outlines = photos.iter().flat_map(|photo| &photo.objects).any(Object::is_outlined);
-        match self.segmenter.as_ref().filter(|_| self.masks && !has_outlines).map(|sam| sam.read(monitor)) {
-            Some(Err(Error::Cancelled)) => Err(Error::Cancelled),
-            Some(Err(cause)) => refuse!(Data, "the labels have too few outlines to learn masks without SAM: {cause}"),
-            _ => Ok(()),
+    /// Fetches SAM if it is sure to be wanted. Its download then takes nothing from the time limit, and masks that
+    /// cannot be learned without it are refused before the engine is trained.
+    fn fetch_early(&self, sam: &LazySam<'_>, base: Option<&Detector>, photos: &[Photo]) -> Result<()> {
+        let mut classes = boxes::classes(photos);
+        classes.retain(|class| base.is_none_or(|base| base.classes().iter().all(|old| old.name() != class)));
+        if let Some(class) = classes.iter().find(|class| self.masks && lacks_outlines(photos, class)) {
+            sam.teacher_of(class)?;
+        } else if self.wants_outlining() && self.effort == Effort::Best {
+            sam.get().map(drop)?;
         }
+        Ok(())
     }
 
     pub(super) fn fit_templates(

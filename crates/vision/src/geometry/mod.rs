@@ -92,6 +92,16 @@ impl Rect {
         self.shared(other) / self.area().min(other.area())
     }
 
+    /// With no more digits than mean anything.
+    pub(crate) fn rounded(self) -> Rect {
+        <[f64; 4]>::from(self).map(rounded_coordinate).into()
+    }
+
+    /// As a key to sort or to hash by.
+    pub(crate) fn to_bits(self) -> [u64; 4] {
+        <[f64; 4]>::from(self).map(f64::to_bits)
+    }
+
     /// The part inside an image of this size.
     pub fn clipped(self, [width, height]: [usize; 2]) -> Rect {
         let x = self.x.max(0.0);

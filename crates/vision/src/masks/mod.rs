@@ -4,12 +4,13 @@ mod outline;
 pub(crate) mod patch;
 mod polygons;
 mod run_lengths;
-mod sam;
+pub(crate) mod sam;
+mod simplify;
 mod tracing;
 mod turned_box;
 
 pub use outline::Outline;
-pub use polygons::{Point, self_crossing};
+pub use polygons::{Point, has_area, self_crossing};
 pub use sam::Sam;
 pub use turned_box::TurnedBox;
 

@@ -1,5 +1,6 @@
 //! The shape of a labelled object, as it was drawn.
 
+use super::polygons::area;
 use super::tracing::bridged;
 use super::{Mask, Point};
 use crate::Rect;
@@ -31,6 +32,22 @@ impl Outline {
         match self {
             Self::Polygons(polygons) => bridged(polygons),
             Self::Mask(mask) => bridged(&mask.rings()),
+        }
+    }
+
+    /// As polygons that can be mended by hand. Those of a mask are within a pixel of it.
+    pub fn to_polygons(&self) -> Vec<Vec<Point>> {
+        match self {
+            Self::Polygons(polygons) => polygons.clone(),
+            Self::Mask(mask) => mask.to_polygons(0.0),
+        }
+    }
+
+    /// Its area, without filling it. Where polygons overlap, each counts.
+    pub fn area(&self) -> f64 {
+        match self {
+            Self::Polygons(polygons) => polygons.iter().map(|polygon| area(polygon)).sum(),
+            Self::Mask(mask) => mask.area() as f64,
         }
     }
 

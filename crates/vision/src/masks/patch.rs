@@ -1,6 +1,6 @@
 //! A soft mask round one box: logits on a grid, which are above 0 inside the object.
 
-use super::Mask;
+use super::{Mask, Point};
 use crate::Rect;
 use crate::features::CellGrid;
 use crate::geometry::graph::Boxes;
@@ -40,6 +40,12 @@ pub fn pixels_round_in_graph<'g>(rect: Boxes<'g>, size: Tensor<'g>) -> Boxes<'g>
 pub fn in_frame(rect: Rect, frame: Rect, size: [usize; 2]) -> Rect {
     let [across, down] = [size[0] as f64 / frame.w, size[1] as f64 / frame.h];
     Rect { x: (rect.x - frame.x) * across, y: (rect.y - frame.y) * down, w: rect.w * across, h: rect.h * down }
+}
+
+/// The other way round.
+pub fn out_of_frame(Rect { x, y, w, h }: Rect, frame: Rect, size: [usize; 2]) -> Rect {
+    let [across, down] = [frame.w / size[0] as f64, frame.h / size[1] as f64];
+    Rect { x: frame.x + x * across, y: frame.y + y * down, w: w * across, h: h * down }
 }
 
 pub fn in_frame_in_graph<'g>(rect: Boxes<'g>, frame: Boxes<'g>, size: Tensor<'g>) -> Boxes<'g> {
@@ -122,6 +128,13 @@ impl Patch {
     /// On [`SIDE`] by [`SIDE`] cells of a region.
     pub fn on(&self, region: Rect) -> Self {
         Self { region, logits: sampled(&self.logits, in_frame(region, self.region, self.logits.size), [SIDE; 2]) }
+    }
+
+    /// The cell at a point of the photo, if it reaches there.
+    pub fn cell_at(&self, [x, y]: Point) -> Option<[usize; 2]> {
+        let Rect { x, y, .. } = in_frame([x, y, 0.0, 0.0].into(), self.region, self.logits.size);
+        let [columns, rows] = self.logits.size.map(|cells| 0.0..cells as f64);
+        (columns.contains(&x) && rows.contains(&y)).then_some([x as usize, y as usize])
     }
 
     /// Those of its object, between the cells; `None` if it shows none.

@@ -83,6 +83,19 @@ pub(super) fn turn(a: Point, b: Point, c: Point) -> f64 {
     (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 }
 
+/// Whether a polygon has three points that are not in a line.
+pub fn has_area(polygon: &[Point]) -> bool {
+    let Some(&[x, y]) = polygon.first() else { return false };
+    let Some(&[u, v]) = polygon.iter().find(|&&point| point != [x, y]) else { return false };
+    polygon.iter().any(|point| (u - x) * (point[1] - y) != (v - y) * (point[0] - x))
+}
+
+/// By the shoelace formula.
+pub(super) fn area(polygon: &[Point]) -> f64 {
+    let next = polygon.iter().cycle().skip(1);
+    polygon.iter().zip(next).map(|(a, b)| a[0] * b[1] - a[1] * b[0]).sum::<f64>().abs() / 2.0
+}
+
 /// A place where two of a polygon's edges cross. Those that only touch do not, and neither does a bridge to a hole or
 /// to another piece, which is run in both directions.
 pub fn self_crossing(polygon: &[Point]) -> Option<Point> {

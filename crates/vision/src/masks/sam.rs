@@ -3,19 +3,19 @@
 //! The network sees a square of [`SIDE`] pixels. That is the whole photo or, for an object that would be tiny there, the
 //! tile round it at a larger scale. Each tile is encoded once, and a box's mask is made only round that box.
 
-use super::Mask;
 use super::patch::{self, Patch};
+use super::{Mask, Point};
 use crate::features::{Backbone, CellGrid, network_failure, pixels};
 use crate::geometry::graph::Boxes;
 use crate::{Image, Rect, Result, image};
 use polycone_learn::{Monitor, kernels};
 use polycone_nn::onnx::{Filter, Tensor};
-use polycone_nn::{Masks, PointKind, Segmenter};
+use polycone_nn::{Embedding, Masks, PointKind, Segmenter};
 use rayon::prelude::*;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-const SIDE: usize = 512;
+pub(crate) const SIDE: usize = 512;
 const CELLS: usize = SIDE / Segmenter::STRIDE;
 const CORNERS: [PointKind; 2] = [PointKind::TopLeft, PointKind::BottomRight];
 /// Tiles overlap, and have so many times the side that they would have without.
@@ -38,7 +38,7 @@ pub struct Sam {
 }
 
 /// The whole pixels that the network sees of a photo of `size`, for the sake of a box.
-fn tile(rect: Rect, size: [usize; 2]) -> Rect {
+pub(crate) fn tile(rect: Rect, size: [usize; 2]) -> Rect {
     let longer = size[0].max(size[1]) as f64;
     let least = (rect.w.max(rect.h) * SIDE as f64 / MAX_BOX_SIDE).max(MIN_TILE);
     let halvings = (longer * TILE_MARGIN / least).log2().floor();
@@ -59,12 +59,44 @@ fn context(region: Rect, tile: Rect) -> Rect {
     patch::pixels_round(Rect::around(own.centre(), own.w + extra, own.h + extra), [CELLS; 2])
 }
 
-/// The weighted mean of the network's masks for a box, which overlaps labels better than any one of them.
-fn blended(Masks { logits, quality }: &Masks) -> CellGrid {
-    let weights = quality.map(|logit| (1.0 / (1.0 + (-logit).exp()) / TEMPERATURE).exp()).values;
-    let total: f32 = weights.iter().sum();
-    let values = logits.values.chunks(logits.channels).map(|each| kernels::dot(each, &weights) / total).collect();
-    CellGrid { size: logits.size, channels: 1, values }
+/// A point of the photo, and what it says of the object.
+pub(crate) type PromptPoint = (Point, PointKind);
+
+/// The prompt that a box is.
+pub(crate) fn box_prompt(rect: Rect) -> Vec<PromptPoint> {
+    rect.corners().into_iter().zip(CORNERS).collect()
+}
+
+/// The network's masks for one prompt.
+pub(crate) struct Decoded {
+    /// What their logits lie on, in the photo.
+    region: Rect,
+    masks: Masks,
+}
+
+impl Decoded {
+    /// The IoU that the network expects of each mask.
+    pub fn qualities(&self) -> Vec<f32> {
+        self.masks.quality.map(|logit| 1.0 / (1.0 + (-logit).exp())).values
+    }
+
+    fn patch(&self, logit_of: impl Fn(&[f32]) -> f32) -> Patch {
+        let CellGrid { size, channels, ref values } = self.masks.logits;
+        let logits = CellGrid { size, channels: 1, values: values.chunks(channels).map(logit_of).collect() };
+        Patch { region: self.region, logits }
+    }
+
+    /// One of the masks.
+    pub fn mask(&self, position: usize) -> Patch {
+        self.patch(|each| each[position])
+    }
+
+    /// Their weighted mean. For a box, that overlaps labels better than any one of them.
+    pub fn blended(&self) -> Patch {
+        let weights = Vec::from_iter(self.qualities().into_iter().map(|quality| (quality / TEMPERATURE).exp()));
+        let total: f32 = weights.iter().sum();
+        self.patch(|each| kernels::dot(each, &weights) / total)
+    }
 }
 
 fn blended_in_graph<'g>(Masks { logits, quality }: Masks<Tensor<'g>>) -> Tensor<'g> {
@@ -100,6 +132,30 @@ impl Sam {
         self.with_network(|_| Ok(()))
     }
 
+    /// What it makes of a tile of an image, for any number of prompts.
+    pub(crate) fn encode(&self, image: &Image, tile: Rect) -> Result<Embedding> {
+        let square = image.resized_part(tile, [SIDE; 2]);
+        self.with_network(|network| network.encode(pixels(square.view())))
+    }
+
+    /// The masks for a prompt, at least as far as `region` lies in the `tile` that has this `embedding`.
+    pub(crate) fn decode(
+        &self,
+        embedding: &Embedding,
+        tile: Rect,
+        region: Rect,
+        prompt: &[PromptPoint],
+    ) -> Result<Decoded> {
+        let cells = context(region, tile);
+        let corners = cells.corners().map(|corner| corner.map(|at| at as usize));
+        let shares = prompt.iter().flat_map(|&([x, y], _)| [(x - tile.x) / tile.w, (y - tile.y) / tile.h]);
+        let values = shares.map(|share| share.clamp(0.0, 1.0) as f32).collect();
+        let points = CellGrid { size: [prompt.len(), 1], channels: 2, values };
+        let kinds = Vec::from_iter(prompt.iter().map(|&(_, kind)| kind));
+        let masks = self.with_network(|network| network.decode(embedding, corners, points, &kinds))?;
+        Ok(Decoded { region: patch::out_of_frame(cells, tile, [CELLS; 2]), masks })
+    }
+
     /// The mask of the object in each box.
     pub fn outline(&self, image: &Image, rects: &[Rect], monitor: Monitor<'_>) -> Result<Vec<Mask>> {
         self.with_patches(image, rects, monitor, |position, patch| patch.to_mask(rects[position], image.size()))
@@ -120,20 +176,12 @@ impl Sam {
         let of_tile = |(tile, positions): (&[usize; 4], &Vec<usize>)| {
             monitor.check()?;
             let tile = Rect::from(tile.map(|at| at as f64));
-            let square = image.resized_part(tile, [SIDE; 2]);
-            let embedding = self.with_network(|network| network.encode(pixels(square.view())))?;
+            let embedding = self.encode(image, tile)?;
             let of_box = |&position: &usize| {
                 monitor.check()?;
                 let region = patch::region(rects[position], image.size());
-                let cells = context(region, tile);
-                let corners = cells.corners().map(|corner| corner.map(|at| at as usize));
-                let points = patch::in_frame(rects[position], tile, [1, 1]).corners();
-                let values = points.as_flattened().iter().map(|&share| share.clamp(0.0, 1.0) as f32).collect();
-                let points = CellGrid { size: [CORNERS.len(), 1], channels: 2, values };
-                let masks = self.with_network(|network| network.decode(&embedding, corners, points, &CORNERS))?;
-                let in_cells = Patch { region: cells, logits: blended(&masks) };
-                let logits = in_cells.on(patch::in_frame(region, tile, [CELLS; 2])).logits;
-                Ok((position, finish(position, Patch { region, logits })))
+                let decoded = self.decode(&embedding, tile, region, &box_prompt(rects[position]))?;
+                Ok((position, finish(position, decoded.blended().on(region))))
             };
             positions.iter().map(of_box).collect::<Result<Vec<_>>>()
         };

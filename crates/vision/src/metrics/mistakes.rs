@@ -1,20 +1,15 @@
-//! Why detections are wrong at the default threshold, and which labels they cast doubt on.
+//! Why detections are wrong at the default threshold.
 
 use super::FINDING_IOU;
 use super::scenes::{Nearby, Scene, by_class};
 use super::voc::{self, Match};
 use crate::{Detection, Object, Photo, Rect};
 use polycone_learn::SortByFloat;
-use polycone_learn::stats::plain_quantile;
 use serde::Serialize;
 use std::collections::HashMap;
 
 /// A box that overlaps an object by less than this is not on it at all.
 const TOUCHING_IOU: f64 = 0.1;
-/// Two labels of one class that overlap by more than this are of one object.
-const SAME_LABEL_IOU: f64 = 0.9;
-/// A wrong detection casts doubt on the labels if it scores higher than this share of its class's right ones.
-const SURE: f64 = 0.5;
 /// Medium and large boxes start at these shares of their photo's side. On 640×480 that is about where COCO's do.
 const MEDIUM_SHARE: f64 = 1.0 / 16.0;
 const LARGE_SHARE: f64 = 1.0 / 6.0;
@@ -58,23 +53,6 @@ impl Size {
     }
 }
 
-/// What may be wrong with the labels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
-pub enum LabelError {
-    /// A high-scoring detection lies where there is none.
-    #[strum(to_string = "no label")]
-    Unlabelled,
-    /// A high-scoring detection gives an object another class, and nothing gives it its own.
-    #[strum(to_string = "wrong class")]
-    Mislabelled,
-    /// A high-scoring detection frames an object differently, and nothing frames it as labelled.
-    #[strum(to_string = "misplaced")]
-    Misplaced,
-    /// A missed object is a copy of another.
-    #[strum(to_string = "labelled twice")]
-    Repeated,
-}
-
 /// A false alarm, or a miss.
 #[derive(Clone, Debug)]
 pub struct Mistake<'a> {
@@ -90,8 +68,6 @@ pub struct Mistake<'a> {
     pub detection: Option<&'a Detection>,
     /// The labelled object that it is on.
     pub object: Option<&'a Object>,
-    /// Whether the labels are the more likely to be wrong.
-    pub label_error: Option<LabelError>,
 }
 
 /// How many objects there are, and how many mistakes of each cause.
@@ -160,34 +136,22 @@ impl<'a> Diagnosis<'a> {
         let nearby = photos.iter().map(nearby).collect();
         let mut diagnosis = Self { photos, nearby, counts: HashMap::new(), mistakes: Vec::new() };
         for (scenes, matches) in scenes.iter().zip(&matches) {
-            diagnosis.add_false_alarms(matches, &takers);
+            diagnosis.add_false_alarms(matches);
             diagnosis.add_misses(scenes, &takers);
         }
         diagnosis.count();
         diagnosis
     }
 
-    fn add_false_alarms(&mut self, matches: &[Match<'a>], takers: &Takers<'a>) {
-        let passed = || matches.iter().filter(|matched| passes(matched.detection));
-        let right_scores: Vec<f32> =
-            passed().filter(|matched| matched.object.is_some()).map(|matched| matched.detection.score as f32).collect();
-        let sure_score = (!right_scores.is_empty()).then(|| f64::from(plain_quantile(right_scores, SURE)));
-
-        for &Match { photo, detection, .. } in passed().filter(|matched| matched.object.is_none()) {
+    fn add_false_alarms(&mut self, matches: &[Match<'a>]) {
+        let is_false_alarm = |matched: &&Match<'a>| passes(matched.detection) && matched.object.is_none();
+        for &Match { photo, detection, .. } in matches.iter().filter(is_false_alarm) {
             let labelled = &self.photos[photo];
             let (cause, position) = cause_of(detection, labelled, &self.nearby[photo]);
-            let is_found = position.and_then(|k| takers.get(&(photo, k))).is_some_and(|taker| passes(taker));
-            let label_error = match cause {
-                _ if is_found || sure_score.is_none_or(|sure| detection.score < sure) => None,
-                Cause::Background => Some(LabelError::Unlabelled),
-                Cause::WrongClass => Some(LabelError::Mislabelled),
-                Cause::Loose => Some(LabelError::Misplaced),
-                Cause::Duplicate | Cause::Missed => None,
-            };
             let object = position.map(|k| &labelled.objects[k]);
             let size = Size::of(object.map_or(detection.rect, |object| object.rect), labelled);
             let class = &detection.label;
-            self.mistakes.push(Mistake { photo, class, cause, size, detection: Some(detection), object, label_error });
+            self.mistakes.push(Mistake { photo, class, cause, size, detection: Some(detection), object });
         }
     }
 
@@ -201,10 +165,6 @@ impl<'a> Diagnosis<'a> {
                 if detection.is_some_and(passes) {
                     continue;
                 }
-                let is_copy = |(k, iou): (usize, f64)| {
-                    k != position && labelled.objects[k].class() == object.class() && iou > SAME_LABEL_IOU
-                };
-                let is_repeated = self.nearby[photo].overlapping(object.rect, SAME_LABEL_IOU).any(is_copy);
                 misses.push(Mistake {
                     photo,
                     class: object.class(),
@@ -212,7 +172,6 @@ impl<'a> Diagnosis<'a> {
                     size: Size::of(object.rect, labelled),
                     detection,
                     object: Some(object),
-                    label_error: is_repeated.then_some(LabelError::Repeated),
                 });
             }
         }
@@ -258,7 +217,7 @@ mod tests {
     }
 
     #[test]
-    fn each_mistake_gets_its_cause_and_sure_ones_question_the_labels() {
+    fn each_mistake_gets_its_cause() {
         let labels = [("cat", 0.0), ("cat", 100.0), ("dog", 200.0), ("cat", 0.5)];
         let objects = labels.map(|(class, x)| Object::new(Some(class.into()), square(x)));
         let photos = [Photo::new("", [640, 480], objects.into())];
@@ -266,17 +225,16 @@ mod tests {
         let found = [cats.map(|(x, score)| Detection::new("cat", square(x), score)).into()];
 
         let diagnosis = Diagnosis::new(&photos, &found);
-        let summary =
-            |mistake: &Mistake<'_>| (mistake.cause, mistake.label_error, mistake.detection.map(|own| own.score));
+        let summary = |mistake: &Mistake<'_>| (mistake.cause, mistake.detection.map(|own| own.score));
         let expected = [
-            (Cause::Background, Some(LabelError::Unlabelled), Some(5.0)),
-            (Cause::WrongClass, Some(LabelError::Mislabelled), Some(4.0)),
-            (Cause::Loose, Some(LabelError::Misplaced), Some(3.0)),
-            (Cause::Duplicate, None, Some(1.0)),
-            (Cause::Background, None, Some(0.5)),
-            (Cause::Missed, Some(LabelError::Repeated), None),
-            (Cause::Missed, None, Some(-1.0)),
-            (Cause::Missed, None, None),
+            (Cause::Background, Some(5.0)),
+            (Cause::WrongClass, Some(4.0)),
+            (Cause::Loose, Some(3.0)),
+            (Cause::Duplicate, Some(1.0)),
+            (Cause::Background, Some(0.5)),
+            (Cause::Missed, None),
+            (Cause::Missed, Some(-1.0)),
+            (Cause::Missed, None),
         ];
         assert_eq!(Vec::from_iter(diagnosis.mistakes.iter().map(summary)), expected);
         assert_eq!(diagnosis.counts(None, Some(Size::Medium)), diagnosis.counts(None, None));

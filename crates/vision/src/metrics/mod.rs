@@ -8,7 +8,7 @@ pub mod fddb;
 pub mod mistakes;
 pub mod parts;
 pub mod pixels;
-mod scenes;
+pub(crate) mod scenes;
 pub mod uiuc;
 pub mod voc;
 

@@ -77,6 +77,12 @@ pub fn curve(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> Curve {
     curve_of(photos, &by_class(photos, found, &[class])[0])
 }
 
+/// The same, with the position of the photo that each outcome is in.
+pub(crate) fn curve_by_photo(photos: &[Photo], found: &[Vec<Detection>], class: &str) -> (Curve, Vec<usize>) {
+    let scenes = &by_class(photos, found, &[class])[0];
+    (curve_of(photos, scenes), matches(photos, scenes).iter().map(|matched| matched.photo).collect())
+}
+
 /// The figures of each class that has a box to find.
 pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<ClassScore> {
     let classes = boxes::classes(photos);

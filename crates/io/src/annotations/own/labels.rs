@@ -59,6 +59,13 @@ impl Record {
         hasher.update(&[self.finished.into()]);
         hasher.finalize()
     }
+
+    /// A checksum of its photo's `name` and of its boxes, in which a class counts by its id.
+    pub fn checksum(&self, name: &str, id_of: impl Fn(&str) -> i64) -> u32 {
+        let with_id = |object: &Object| Object::new(Some(id_of(object.class()).to_string()), object.rect);
+        let boxes = Self { objects: self.objects.iter().map(with_id).collect(), ..Self::default() };
+        boxes.digest() ^ crc32fast::hash(name.as_bytes())
+    }
 }
 
 /// A class.

@@ -125,7 +125,7 @@ fn categories(labels: &OwnLabels) -> Vec<Category> {
     categories
 }
 
-fn annotation(id: usize, image_id: usize, category: &Category, object: &Object, size: [usize; 2]) -> Annotation {
+fn annotation(id: usize, image_id: usize, category: &Category, object: &Object) -> Annotation {
     let keypoint = |wanted: &String| match object.parts.iter().find(|(name, _)| name == wanted) {
         Some(&(_, [x, y])) => [x, y, VISIBLE],
         None => [0.0; 3],
@@ -135,7 +135,7 @@ fn annotation(id: usize, image_id: usize, category: &Category, object: &Object, 
         image_id,
         category_id: category.id,
         bbox: object.rect.into(),
-        area: object.outline.as_ref().map_or(object.rect.area(), |outline| outline.to_mask(size).area() as f64),
+        area: object.outline.as_ref().map_or(object.rect.area(), |outline| outline.area()),
         iscrowd: object.ignore.into(),
         keypoints: category.keypoints.iter().flat_map(keypoint).collect(),
         segmentation: object.outline.as_ref().and_then(|outline| to_raw_value(&segmentation::to_json(outline)).ok()),
@@ -165,7 +165,7 @@ pub fn write(labels: &OwnLabels, saves: u64, is_finished: impl Fn(&str) -> bool)
         });
         for object in &record.objects {
             boxes += 1;
-            section.annotations.push(annotation(boxes, id, by_name[object.class()], object, record.size));
+            section.annotations.push(annotation(boxes, id, by_name[object.class()], object));
         }
     }
     let Section { images, annotations } = main;
@@ -208,7 +208,7 @@ pub fn read(content: &str, path: &Path) -> Result<(OwnLabels, u64)> {
         };
         let outline = segmentation.as_deref().map_or(Ok(None), segmentation::read);
         let outline = outline.map_err(|cause| at.error(format!("the annotation with the id {id} {cause}")))?;
-        let outline = outline.and_then(|outline| outlines::checked(outline.into()).0);
+        let outline = outline.and_then(|outline| outlines::usable(outline.into()).0);
         let mut object = Object::new(Some(category.name.clone()), bbox).ignored(iscrowd != 0);
         object.outline = outline;
         let points = category.keypoints.iter().zip(keypoints.as_chunks().0).filter(|(_, [_, _, flag])| *flag > 0.0);

@@ -1,7 +1,16 @@
 // The server's routes, and the shapes of what they give.
 
 /** @typedef {[number, number, number, number]} Rect x, y, width and height in the photo's pixels */
-/** @typedef {{label: string, box: Rect, ignore?: boolean, parts?: unknown[]}} Box */
+/** @typedef {[number, number][][]} Outline the points of a polygon for each piece of an object */
+/** @typedef {{label: string, box: Rect, ignore?: boolean, parts?: unknown[], outline?: Outline, mask?: unknown}} Box */
+/**
+ * @typedef {object} Prompt what the user has said of an object
+ * @property {string} label
+ * @property {Rect} [box]
+ * @property {[number, number][]} inside
+ * @property {[number, number][]} outside
+ * @property {Rect | undefined} [view] what has been zoomed in on
+ */
 /** @typedef {{boxes: Box[], dropped: Rect[], finished: boolean}} Labels */
 /** @typedef {Labels & {revision: string}} Edit */
 /** @typedef {[string, string]} Rename a class's old name and its new one */
@@ -10,7 +19,9 @@
 /** @typedef {"unlabelled" | "suggested" | "started" | "done" | "empty" | "broken" | "missing"} PhotoState */
 /** @typedef {{name: string, state: PhotoState, classes: string[], split: string | null, version: number}} Entry */
 /** @typedef {{name: string, boxes: number}} ClassCount */
-/** @typedef {{photos: number, ap: number}} Accuracy */
+/** @typedef {{ap: number, low: number, high: number}} Interval */
+/** @typedef {Interval & {photos: number}} Accuracy */
+/** @typedef {{is_on: boolean, is_ready: boolean, progress: string | null, problem: string | null}} Outlines */
 /**
  * @typedef {object} Learner
  * @property {"waiting" | "preparing" | "training" | "ready" | "failed"} activity
@@ -21,7 +32,8 @@
  * @property {string | null} detail
  * @property {string | null} no_network why it uses templates
  * @property {Accuracy[]} accuracy
- * @property {boolean} has_levelled_off
+ * @property {(Interval & {name: string})[]} classes
+ * @property {string} advice
  */
 /**
  * @typedef {object} Status
@@ -32,6 +44,7 @@
  * @property {ClassCount[]} classes
  * @property {Rename[]} renames
  * @property {Learner} learner
+ * @property {Outlines} outlines
  * @property {string[]} notes
  */
 /**
@@ -42,6 +55,7 @@
  * @property {"unlabelled" | "mislabelled" | "misplaced" | "repeated" | "unseen"} kind
  * @property {Box | null} labelled
  * @property {Box | null} found
+ * @property {Box | null} mended what takes the place of `labelled` if the model is right
  */
 
 export const CONFLICT = 409;
@@ -103,12 +117,22 @@ export const api = {
   queue: () => ask("GET", "queue"),
   /** @returns {Promise<Dispute[]>} */
   disputes: () => ask("GET", "disputes"),
+  /** @type {(dispute: Dispute) => Promise<null>} */
+  dismiss: (dispute) => ask("POST", "disputes/dismiss", dispute),
   /** @type {(photo: number) => Promise<Sheet>} */
   sheet: (photo) => ask("GET", `photos/${photo}`),
   /** @type {(photo: number, edit: Edit) => Promise<Sheet>} */
   edit: (photo, edit) => ask("PUT", `photos/${photo}`, edit),
   /** @type {(photo: number) => Promise<Box[]>} */
   suggestions: (photo) => ask("GET", `photos/${photo}/suggestions`),
+  /** @type {(photo: number) => Promise<null>} */
+  prepare: (photo) => ask("POST", `photos/${photo}/prepare`, {}),
+  /** @type {(photo: number, prompt: Prompt) => Promise<Box[]>} */
+  outlines: (photo, prompt) => ask("POST", `photos/${photo}/outlines`, prompt),
+  /** @type {(photo: number, name: string) => Promise<Box[]>} */
+  lookAlikes: (photo, name) => ask("POST", `photos/${photo}/look-alikes`, { name }),
+  /** @type {(isOn: boolean) => Promise<null>} */
+  keepOutlines: (isOn) => ask("POST", "outlines", { is_on: isOn }),
   /** @type {(name: string) => Promise<null>} */
   addClass: (name) => ask("POST", "classes/add", { name }),
   /** @type {(name: string, to: string) => Promise<null>} */

@@ -1,10 +1,15 @@
 // The words and buttons that say where the work stands: under the photo, and at the top.
 
 import { counted, find, make, part } from "./dom.js";
+import { wordsFor } from "./review.js";
 
 /** @import { Entry, Status } from "./api.js" */
 /** @import { Editor } from "./editor.js" */
+/** @import { Outliner } from "./outliner.js" */
+/** @import { Review } from "./review.js" */
 /** @import { Sheets } from "./sheets.js" */
+/** @import { Tools } from "./tools.js" */
+/** @typedef {{editor: Editor, sheets: Sheets, outliner: Outliner, review: Review, tools: Tools}} Parts */
 
 /** @type {(id: string, isEnabled: boolean, text?: string, key?: string) => void} */
 function setButton(id, isEnabled, text, key) {
@@ -13,39 +18,54 @@ function setButton(id, isEnabled, text, key) {
   if (text && key && button.firstChild?.textContent !== text) button.replaceChildren(text, make("kbd", {}, key));
 }
 
-/** @type {(editor: Editor) => string} */
-function hint({ sheet, labels, suggestions, selected }) {
+/** @type {(parts: Parts) => string} */
+function hint({ editor: { sheet, labels, suggestions, selected }, outliner, review, tools }) {
   if (!sheet) return "";
+  if (review.proposal) return wordsFor(review.proposal).question;
+  if (selected?.outline?.length) return "Drag a point or an edge to mend the outline. Delete removes the object.";
   if (selected) return "Drag it or its handles. A number gives it that class, and Delete removes it.";
   if (sheet.finished)
     return labels.length > 0 ? `Done, with ${counted(labels.length, "box", "boxes")}.` : "Done, with nothing in it.";
-  if (suggestions.length > 0) return `${counted(suggestions.length, "suggestion")}. Click one to mend or drop it.`;
-  return "Drag round each object.";
+  if (suggestions.length > 0)
+    return `${counted(suggestions.length, "suggestion")}. Click one to mend or drop it; X drops all.`;
+  if (outliner.isSnapped) return "B gives your box back, and C another outline.";
+  if (outliner.isAsDrawn) return "B snaps your box to its object.";
+  if (outliner.subject) return "C gives another outline. Shift+click adds a part, and a right click takes one away.";
+  return tools.isReady ? "Click on each object, or drag round it." : "Drag round each object.";
 }
 
-/** @type {(editor: Editor) => string} */
-function finishing({ sheet, labels, suggestions }) {
-  if (!sheet || sheet.finished) return "Next";
+/** @type {(parts: Parts) => string} */
+function finishing({ editor: { sheet, labels, suggestions }, review }) {
+  if (review.proposal) return wordsFor(review.proposal).mend;
+  if (!sheet || sheet.finished) return review.isUnderWay ? "Next to review" : "Next";
   if (suggestions.length > 0) return "Accept and finish";
   return labels.length > 0 ? "Finish" : "Nothing here";
 }
 
-/** @type {(editor: Editor, entry: Entry | undefined, sheets: Sheets) => void} */
-export function showBar(editor, entry, sheets) {
+/** @type {(parts: Parts) => [text: string, key: string]} */
+function skipping({ editor, review }) {
+  if (review.proposal) return ["Mine is right", "X"];
+  return editor.sheet?.finished ? ["Reopen", "U"] : ["Skip", "S"];
+}
+
+/** @type {(parts: Parts, entry: Entry | undefined) => void} */
+export function showBar(parts, entry) {
+  const { editor, sheets } = parts;
   const isOpen = editor.photo >= 0;
-  const isFinished = editor.sheet?.finished ?? false;
   part("photo-name").textContent = entry?.name ?? "";
   part("split").textContent = entry?.split ?? "";
-  part("hint").textContent = hint(editor);
+  part("hint").textContent = hint(parts);
+  part("hint").title = hint(parts);
   setButton("undo", sheets.canUndo);
   setButton("redo", sheets.canRedo);
-  setButton("skip", isOpen, isFinished ? "Reopen" : "Skip", isFinished ? "U" : "S");
-  setButton("finish", isOpen, finishing(editor), "Enter");
+  setButton("find", editor.labels.length > 0);
+  setButton("skip", isOpen, ...skipping(parts));
+  setButton("finish", isOpen, finishing(parts), "Enter");
 }
 
 /** @type {(sheets: Sheets, outage: string, isStarting: boolean) => void} */
 export function showSaving(sheets, outage, isStarting) {
-  const trouble = sheets.failure ? `Not saved: ${sheets.failure}` : outage;
+  const trouble = sheets.failure ? `Not saved: ${sheets.failure}. Your changes wait here, and it tries again.` : outage;
   const element = part("saving");
   element.textContent = trouble || (isStarting ? "" : sheets.isSaved ? "Saved" : "Saving…");
   element.title = trouble;

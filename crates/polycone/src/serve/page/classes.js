@@ -34,6 +34,7 @@ export class Classes {
       if (!this.#input.value.trim()) this.#input.blur();
       this.#addTyped();
     });
+    part("add-class-button").onclick = () => (this.#input.value.trim() ? this.#addTyped() : this.startAdding());
     part("stage").addEventListener("pointerdown", () => this.#stopAdding(), { capture: true });
     onRename((rename) => {
       this.#chosen = rename(this.#chosen);

@@ -50,6 +50,13 @@ export function shape(tag, attributes, ...children) {
   return element;
 }
 
+/**
+ * Folded away: why a network's weights could not be had, and the remedy.
+ * @type {(cause: string) => HTMLElement}
+ */
+export const whyNoWeights = (cause) =>
+  make("details", {}, make("summary", {}, "Why, and what to do"), `${cause}. Then start polycone again.`);
+
 let toastTimer = 0;
 
 /** Shows a message over the photo for a while. */

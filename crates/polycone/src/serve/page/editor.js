@@ -2,12 +2,14 @@
 
 import { api, RequestError } from "./api.js";
 import { make, messageOf, part } from "./dom.js";
-import { iou, moved, rounded, stretched } from "./geometry.js";
+import { containment, iou, moved, rounded, stretched } from "./geometry.js";
+import { boundsOf, boxFor } from "./outlines.js";
 import { picture } from "./pictures.js";
 import { onRename, renameCount, renamed, renamerSince } from "./renames.js";
 import { Stage } from "./stage.js";
+import { waitFor } from "./waiting.js";
 
-/** @import { Box, Rect } from "./api.js" */
+/** @import { Box, Outline, Rect } from "./api.js" */
 /** @import { Classes } from "./classes.js" */
 /** @import { Point } from "./geometry.js" */
 /** @import { Sheets } from "./sheets.js" */
@@ -20,9 +22,13 @@ const REACTION_MILLISECONDS = 400;
 const SAME_OBJECT_IOU = 0.5;
 /** One that is drawn anew also stands for the nearest loose suggestion of its class, from this IoU. */
 const LOOSE_IOU = 0.2;
+/** An outline stays where it is when its box is moved, until the two overlap by less than this. */
+const MIN_OUTLINE_IOU = 0.3;
+/** A suggestion with more than this share inside a label or another suggestion is no further object. */
+const SAME_OBJECT_SHARE = 0.6;
 
 /** @type {(box: Box) => Box} */
-const asLabel = ({ label, box }) => ({ label, box: rounded(box) });
+const asLabel = (own) => ({ ...own, box: rounded(own.box) });
 
 /** Covers the photo with a message, or uncovers it. */
 export function curtain(title = "", text = "") {
@@ -50,10 +56,18 @@ export class Editor {
   #heldUntil = 0;
   /** The number of times that a photo has been asked for. */
   #openings = 0;
+  /** The number of outlines that are on their way. */
+  #awaited = 0;
   #areHidden = false;
+  /** Whether the user has dropped all of this photo's suggestions at once. */
+  hasDroppedAll = false;
   #sheets;
   #classes;
   onChange = () => {};
+  /** @type {(label: Box) => void} */
+  onDraw = () => {};
+  /** @type {(old: Box, label: Box) => void} a box has been moved or resized */
+  onReshape = () => {};
 
   /**
    * @param {Sheets} sheets
@@ -63,7 +77,8 @@ export class Editor {
     this.#sheets = sheets;
     this.#classes = classes;
     this.stage.onSelect = (position) => this.select(position);
-    this.stage.onReshape = (rect) => this.#replaceSelected({ box: rounded(rect) });
+    this.stage.onReshape = (rect) => this.#reshape(rounded(rect));
+    this.stage.onMend = (outline) => this.#mendOutline(outline);
     this.stage.onDraw = (rect) => this.#draw(rect);
     sheets.onReplace = (photo) => photo === this.photo && this.select(-1);
     onRename((rename) => {
@@ -81,10 +96,30 @@ export class Editor {
     return this.photo >= 0 && !this.isOpening && !this.#isShown;
   }
 
-  /** Whether the user has had time to see what finishing would confirm. */
-  get mayFinish() {
+  /** Whether the user has had time to see what a key would confirm. */
+  get hasBeenSeen() {
     const isUnseen = performance.now() < this.#heldUntil || (this.#areArriving && this.suggestions.length > 0);
-    return !this.isOpening && !this.stage.isDragging && !(this.sheet && !this.sheet.finished && isUnseen);
+    return !this.isOpening && !this.stage.isDragging && !isUnseen && this.#awaited === 0;
+  }
+
+  /** Going on from a photo that is finished, or cannot be seen, confirms nothing. */
+  get mayFinish() {
+    if (this.sheet && !this.sheet.finished) return this.hasBeenSeen;
+    return !this.isOpening && !this.stage.isDragging && this.#awaited === 0;
+  }
+
+  /** Gives what says whether the photo that is open now still is. */
+  whileOpen() {
+    const opening = this.#openings;
+    return () => opening === this.#openings && !this.isOpening;
+  }
+
+  /** @type {(change: Promise<unknown>) => Promise<void>} */
+  async holdUntil(change) {
+    this.#awaited += 1;
+    await change.finally(() => {
+      this.#awaited -= 1;
+    });
   }
 
   /** For after a key or a click that may come twice. */
@@ -141,18 +176,20 @@ export class Editor {
     clearTimeout(timer);
     if (!isWanted()) return;
 
-    const problem = failure || this.#sheets.get(photo)?.problem || (image ? "" : "The browser cannot show it.");
+    const problem = failure || this.#sheets.get(photo)?.problem || (image ? "" : "The browser cannot show it");
     this.photo = photo;
     this.#offered = early ?? [];
     this.#selected = -1;
     this.#isTouched = false;
+    this.hasDroppedAll = false;
     this.#areArriving = false;
     this.#isShown = !problem;
     if (isUnforeseen) this.hold();
     this.stage.showPhoto(this.sheet?.size ?? null, image);
-    curtain(problem ? "This photo cannot be opened" : "", problem);
+    curtain(problem ? "This photo cannot be opened" : "", `${problem}. Replace its file, or press Enter to go on.`);
     this.onChange();
-    offer.then((boxes) => isWanted() && this.#offer(boxes));
+    const shown = early ? offer : waitFor("Looking for suggestions…", offer);
+    shown.then((boxes) => isWanted() && this.#offer(boxes));
   }
 
   #cover() {
@@ -180,24 +217,36 @@ export class Editor {
   }
 
   /**
-   * Shows what the model saw on a finished photo, as a suggestion.
-   * @type {(found: Box) => void}
-   */
-  point(found) {
-    this.#offered = [found];
-    this.#isTouched = true;
-    this.onChange();
-  }
-
-  /**
    * Suggestions that show are never replaced, since the user may be about to accept them.
    * @type {(boxes: Box[]) => void}
    */
   #offer(boxes) {
     const isBusy = this.#isTouched || this.#selected >= 0 || this.stage.isDragging;
     if (isBusy || this.#offered.length > 0 || boxes.length === 0) return;
+    this.#arrive(boxes);
+  }
+
+  /**
+   * Adds those that are on no label or suggestion, and gives their number.
+   * @type {(boxes: Box[]) => number}
+   */
+  offerMore(boxes) {
+    const taken = [...this.labels, ...this.#offered];
+    const fresh = boxes.filter((own) => taken.every(({ box }) => containment(box, own.box) <= SAME_OBJECT_SHARE));
+    if (fresh.length === 0 || this.sheet?.finished) return 0;
+    this.#arrive(fresh);
+    return fresh.length;
+  }
+
+  /** @type {(box: Box) => boolean} */
+  wasOffered({ outline }) {
+    return this.#offered.some((own) => own.outline === outline);
+  }
+
+  /** @type {(boxes: Box[]) => void} */
+  #arrive(boxes) {
     const opening = this.#openings;
-    this.#offered = boxes;
+    this.#offered = [...this.#offered, ...boxes];
     this.#areArriving = true;
     this.onChange();
     setTimeout(() => {
@@ -207,29 +256,32 @@ export class Editor {
     }, REACTION_MILLISECONDS);
   }
 
-  render() {
+  /** @type {(proposed: Box | null | undefined) => void} */
+  render(proposed) {
     const colour = (/** @type {string} */ label) => this.#classes.colourOf(label);
-    /** @type {import("./stage.js").Drawn[]} */
+    /** @type {import("./shapes.js").Drawn[]} */
     const drawn = [];
-    for (const { box, label, ignore } of this.labels) {
+    for (const { box, label, ignore, outline } of this.labels) {
       drawn.push({
         rect: box,
+        outline,
         text: ignore ? "ignored" : label,
         colour: colour(label),
         kind: ignore ? "ignored" : "label",
       });
     }
-    for (const { box, label } of this.suggestions) {
+    for (const { box, label, outline } of this.suggestions) {
       const kind = this.#areArriving ? "arriving" : "suggestion";
-      drawn.push({ rect: box, text: `${label}?`, colour: colour(label), kind });
+      drawn.push({ rect: box, outline, text: `${label}?`, colour: colour(label), kind });
     }
+    if (proposed) drawn.push({ rect: proposed.box, text: `${proposed.label}?`, colour: "#fff", kind: "proposal" });
     this.stage.showBoxes(this.#areHidden ? [] : drawn, this.#selected, colour(this.#classes.chosen));
   }
 
   /** @type {(areHidden: boolean) => void} */
   hideBoxes(areHidden) {
     this.#areHidden = areHidden;
-    this.render();
+    this.onChange();
   }
 
   /** @type {(position: number) => void} */
@@ -253,16 +305,23 @@ export class Editor {
     this.#sheets.change(this.photo, changed);
   }
 
-  /**
-   * The new box is not selected, so the next class, drag or arrow is for the next box or photo.
-   * @type {(rect: Rect) => void}
-   */
+  /** @type {(rect: Rect) => void} */
   #draw(rect) {
-    const drawn = asLabel({ label: this.#classes.chosen, box: rect });
-    const loose = this.suggestions.filter(({ label, box }) => label === drawn.label && iou(box, rect) >= LOOSE_IOU);
+    const label = asLabel({ label: this.#classes.chosen, box: rect });
+    this.add(label);
+    if (this.labels.includes(label)) this.onDraw(label);
+  }
+
+  /**
+   * The new label is not selected, so the next class, drag or arrow is for the next box or photo.
+   * @type {(added: Box) => void}
+   */
+  add(added) {
+    const rect = added.box;
+    const loose = this.suggestions.filter(({ label, box }) => label === added.label && iou(box, rect) >= LOOSE_IOU);
     loose.sort((a, b) => iou(b.box, rect) - iou(a.box, rect));
     const replaced = [...this.#suggestionsAt(rect), ...loose.slice(0, 1)];
-    this.#change({ boxes: [...this.labels, drawn], dropped: this.#without(replaced) }, -1);
+    this.#change({ boxes: [...this.labels, added], dropped: this.#without(replaced) }, -1);
   }
 
   /** @type {(rect: Rect | undefined) => Box[]} */
@@ -279,20 +338,51 @@ export class Editor {
   }
 
   /**
-   * Changing a suggestion accepts it.
-   * @type {(changed: Partial<Box>) => void}
+   * Changing a suggestion accepts it. With `amends`, it completes the change that made `old`.
+   * @type {(old: Box, label: Box, amends?: boolean) => void}
    */
+  replace(old, label, amends = false) {
+    const covered = String(old.box) === String(label.box) ? [] : this.#suggestionsAt(label.box);
+    const selected = this.selected;
+    if (this.labels.includes(old)) {
+      const changed = { boxes: this.labels.map((own) => (own === old ? label : own)), dropped: this.#without(covered) };
+      const position = selected && this.labels.includes(selected) ? this.#selected : -1;
+      if (!amends) return this.#change(changed, position);
+      if (covered.length > 0) this.#selected = position;
+      this.#sheets.amend(this.photo, changed, old);
+    } else if (this.suggestions.includes(old)) {
+      this.#change({ boxes: [...this.labels, label], dropped: this.#without([old, ...covered]) }, this.labels.length);
+    }
+  }
+
+  /**
+   * Takes out one label, puts in another, or both.
+   * @type {(old: Box | undefined, label: Box | undefined) => void}
+   */
+  mend(old, label) {
+    this.#change({ boxes: [...this.labels.filter((own) => own !== old), ...(label ? [label] : [])] }, -1);
+  }
+
+  /** @type {(changed: Partial<Box>) => Box | undefined} */
   #replaceSelected(changed) {
     const selected = this.selected;
-    if (!selected) return;
-    const covered = this.#suggestionsAt(changed.box);
-    if (this.labels.includes(selected)) {
-      const boxes = this.labels.map((box) => (box === selected ? { ...box, ...changed } : box));
-      this.#change({ boxes, dropped: this.#without(covered) }, this.#selected);
-    } else {
-      const boxes = [...this.labels, { ...asLabel(selected), ...changed }];
-      this.#change({ boxes, dropped: this.#without([selected, ...covered]) }, this.labels.length);
-    }
+    if (!selected) return undefined;
+    const label = { ...(this.labels.includes(selected) ? selected : asLabel(selected)), ...changed };
+    this.replace(selected, label);
+    return label;
+  }
+
+  /** @type {(box: Rect) => void} */
+  #reshape(box) {
+    const old = this.selected;
+    const hasLeft = old?.outline?.length && iou(boundsOf(old.outline), box) < MIN_OUTLINE_IOU;
+    const label = this.#replaceSelected(hasLeft ? { box, outline: [] } : { box });
+    if (old && label) this.onReshape(old, label);
+  }
+
+  /** @type {(outline: Outline) => void} */
+  #mendOutline(outline) {
+    if (this.selected) this.#replaceSelected({ outline, box: boxFor(this.selected, outline), mask: undefined });
   }
 
   /** @type {(label: string) => void} */
@@ -308,7 +398,7 @@ export class Editor {
   nudge(by, resizes) {
     if (!this.selected || !this.sheet) return;
     const box = rounded((resizes ? stretched : moved)(this.selected.box, by, this.sheet.size));
-    if (String(box) !== String(this.selected.box)) this.#replaceSelected({ box });
+    if (String(box) !== String(this.selected.box)) this.#reshape(box);
   }
 
   removeSelected() {
@@ -319,7 +409,9 @@ export class Editor {
   }
 
   dropSuggestions() {
-    if (this.suggestions.length > 0) this.#change({ dropped: this.#without(this.suggestions) }, -1);
+    if (this.suggestions.length === 0) return;
+    this.hasDroppedAll = true;
+    this.#change({ dropped: this.#without(this.suggestions) }, -1);
   }
 
   /** The selected suggestion, or else all. */

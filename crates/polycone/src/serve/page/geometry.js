@@ -33,15 +33,23 @@ export const rounded = ([x, y, w, h]) => [
   tenths(tenths(y + h) - tenths(y)),
 ];
 
+/** @type {(a: Rect, b: Rect) => number} */
+function shared([ax, ay, aw, ah], [bx, by, bw, bh]) {
+  const across = Math.max(0, Math.min(ax + aw, bx + bw) - Math.max(ax, bx));
+  return across * Math.max(0, Math.min(ay + ah, by + bh) - Math.max(ay, by));
+}
+
+/**
+ * The share of the smaller that lies inside the other.
+ * @type {(a: Rect, b: Rect) => number}
+ */
+export const containment = (a, b) => shared(a, b) / Math.min(a[2] * a[3], b[2] * b[3]);
+
 /**
  * Intersection over union.
  * @type {(a: Rect, b: Rect) => number}
  */
-export function iou([ax, ay, aw, ah], [bx, by, bw, bh]) {
-  const across = Math.max(0, Math.min(ax + aw, bx + bw) - Math.max(ax, bx));
-  const down = Math.max(0, Math.min(ay + ah, by + bh) - Math.max(ay, by));
-  return (across * down) / (aw * ah + bw * bh - across * down);
-}
+export const iou = (a, b) => shared(a, b) / (a[2] * a[3] + b[2] * b[3] - shared(a, b));
 
 /** @type {(value: number) => number} */
 const tenths = (value) => Math.round(value * 10) / 10;
@@ -111,6 +119,10 @@ export class Viewport {
     this.corner = [pivot[0] - x * this.scale, pivot[1] - y * this.scale];
   }
 
+  get isZoomedIn() {
+    return this.scale > this.#fitting;
+  }
+
   /** @type {(by: Point) => void} */
   pan([dx, dy]) {
     this.corner = [this.corner[0] + dx, this.corner[1] + dy];
@@ -121,8 +133,13 @@ export class Viewport {
     return [(x - this.corner[0]) / this.scale, (y - this.corner[1]) / this.scale];
   }
 
+  /** @type {(point: Point) => Point} */
+  pointOnScreen([x, y]) {
+    return [this.corner[0] + x * this.scale, this.corner[1] + y * this.scale];
+  }
+
   /** @type {(rect: Rect) => Rect} */
   toScreen([x, y, w, h]) {
-    return [this.corner[0] + x * this.scale, this.corner[1] + y * this.scale, w * this.scale, h * this.scale];
+    return [...this.pointOnScreen([x, y]), w * this.scale, h * this.scale];
   }
 }

@@ -54,7 +54,7 @@ export function bind(bindings) {
   addEventListener(
     "click",
     (event) => {
-      const isOnButton = event.target instanceof Element && event.target.closest("button:not(#undo, #redo)");
+      const isOnButton = event.target instanceof Element && event.target.closest("button:not(#undo, #redo, #zoom *)");
       if (!isOnButton || event.detail !== 2) return;
       event.preventDefault();
       event.stopPropagation();
@@ -66,8 +66,8 @@ export function bind(bindings) {
 /** @type {(bindings: Binding[]) => void} */
 export function showHelp(bindings) {
   const about =
-    "Drag round each object, then press Enter. Once a few photos are finished, the next ones come with dashed " +
-    "suggestions. Click a box to move, resize or relabel it; changing a suggestion accepts it.";
+    "Click on each object or drag round it, then press Enter. Dashed boxes are suggestions: first of objects like " +
+    "yours, and soon from the model. Click a box to move, resize or relabel it; changing a suggestion accepts it.";
   const rows = bindings.map(({ does, shown }) => make("li", {}, does, make("kbd", {}, shown)));
   showDialog("How it works", make("p", { className: "quiet" }, about), make("ul", { className: "keys" }, ...rows));
 }

@@ -1,13 +1,16 @@
 // What the model is doing, and how its accuracy has grown.
 
-import { counted, make, part, shape } from "./dom.js";
+import { counted, make, part, shape, whyNoWeights } from "./dom.js";
 
-/** @import { Accuracy, Learner } from "./api.js" */
+/** @import { Accuracy, Interval, Learner } from "./api.js" */
 
 const CHART = { width: 236, height: 84, left: 30, bottom: 14 };
 
 /** @type {(share: number) => string} */
 const percent = (share) => `${Math.round(100 * share)}%`;
+
+/** @type {(interval: Interval) => string} */
+const range = ({ low, high }) => `${Math.round(100 * low)} to ${percent(high)}`;
 
 /** @type {(learner: Learner) => string} */
 function doing({ activity, photos, photos_needed, detail }) {
@@ -21,7 +24,7 @@ function doing({ activity, photos, photos_needed, detail }) {
     case "ready":
       return `Has learned from ${counted(photos, "photo")}.`;
     case "failed":
-      return `It could not learn: ${detail}`;
+      return `It could not learn: ${detail}. It tries again when a finished photo changes.`;
   }
 }
 
@@ -30,6 +33,7 @@ function chart(history, last) {
   const { width, height, left, bottom } = CHART;
   const x = (/** @type {number} */ photos) => left + ((width - left) * photos) / last.photos;
   const y = (/** @type {number} */ ap) => (height - bottom) * (1 - ap);
+  const line = (/** @type {keyof Interval} */ value) => history.map((own) => `${x(own.photos)},${y(own[value])}`);
   const levels = [0, 0.5, 1].flatMap((level) => [
     shape("line", { x1: left, x2: width, y1: y(level), y2: y(level) }),
     shape("text", { x: left - 4, y: y(level) + 3, "text-anchor": "end" }, percent(level)),
@@ -38,10 +42,25 @@ function chart(history, last) {
     "svg",
     { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Accuracy by the number of finished photos" },
     ...levels,
-    shape("polyline", { points: history.map(({ photos, ap }) => `${x(photos)},${y(ap)}`).join(" ") }),
+    shape("polygon", { points: [...line("high"), ...line("low").reverse()].join(" ") }),
+    shape("polyline", { points: line("ap").join(" ") }),
     shape("circle", { cx: x(last.photos), cy: y(last.ap), r: 3 }),
     shape("text", { x: width, y: height, "text-anchor": "end" }, counted(last.photos, "photo")),
   );
+}
+
+/** @type {(learner: Learner) => HTMLElement} */
+function byClass({ classes }) {
+  const rows = classes.map((own) =>
+    make(
+      "li",
+      { title: own.name },
+      make("span", { className: "cut" }, own.name),
+      make("b", {}, percent(own.ap)),
+      make("span", { className: "quiet" }, range(own)),
+    ),
+  );
+  return make("ul", {}, ...rows);
 }
 
 /** @type {(learner: Learner) => void} */
@@ -51,16 +70,17 @@ export function showLearner(learner) {
   line.className = { waiting: "", preparing: "busy", training: "busy", ready: "", failed: "bad" }[learner.activity];
 
   const last = learner.accuracy.at(-1);
-  const plateau = learner.has_levelled_off ? "It has levelled off, so more photos like these may add little." : "";
   const figures = last && [
-    make("strong", {}, percent(last.ap)),
-    make("p", { className: "quiet" }, "Average precision on finished photos that it had not trained on"),
+    make("p", {}, make("strong", {}, percent(last.ap)), make("span", { className: "quiet" }, `likely ${range(last)}`)),
+    make("p", { className: "quiet" }, "Average precision on a typical photo"),
     chart(learner.accuracy, last),
-    make("p", {}, plateau),
+    ...(learner.classes.length > 1 ? [byClass(learner)] : []),
   ];
   part("accuracy").replaceChildren(...(figures ?? []));
+  part("advice").textContent = learner.advice;
 
   const note = part("learner-note");
-  note.textContent = learner.no_network ? "The network's weights could not be had, so it suggests from templates." : "";
-  note.title = learner.no_network ?? "";
+  if (!learner.no_network || note.hasChildNodes()) return;
+  const gist = "The network's weights could not be had, so it suggests from templates.";
+  note.append(gist, whyNoWeights(learner.no_network));
 }

@@ -3,23 +3,27 @@
 import { api, FORBIDDEN, RequestError } from "./api.js";
 import { showBar, showSaving, showTotals } from "./bar.js";
 import { Classes } from "./classes.js";
-import { showExport, showReview } from "./dialogs.js";
 import { messageOf, part, showError, toast } from "./dom.js";
 import { findSuccessor, restoreDrafts } from "./drafts.js";
 import { curtain, Editor } from "./editor.js";
+import { showExport } from "./export.js";
 import { bind, showHelp } from "./keys.js";
 import { showLearner } from "./learner.js";
+import { Outliner } from "./outliner.js";
 import { picture } from "./pictures.js";
 import { followRenames, renameCount } from "./renames.js";
+import { Review } from "./review.js";
 import { Sheets } from "./sheets.js";
 import { Strip } from "./strip.js";
+import { Tools } from "./tools.js";
+import { waitFor } from "./waiting.js";
 
-/** @import { Dispute, Status } from "./api.js" */
+/** @import { Status } from "./api.js" */
 
 const POLL_MILLISECONDS = 500;
 const ZOOM_STEP = 1.3;
-/** An arrow moves a box by this share of the photo's longer side, and by at least a pixel. */
-const NUDGE_SHARE = 1 / 600;
+/** An arrow moves a box by so many pixels of the screen, and by at least one of the photo. */
+const NUDGE = 2;
 /** @type {Record<string, [number, number]>} */
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -27,12 +31,15 @@ const sheets = new Sheets();
 const classes = new Classes();
 const editor = new Editor(sheets, classes);
 const strip = new Strip();
+const tools = new Tools();
+const outliner = new Outliner(editor, sheets, classes, tools);
+const review = new Review(editor, sheets);
 
 /** @type {Status | undefined} */
 let status;
 /** Why the server cannot be reached, while it cannot. */
 let outage = "";
-/** @type {number[]} the unfinished photos that would teach the most, best first */
+/** @type {number[]} some unfinished photos, in the order to label them */
 let queue = [];
 /** @type {number | undefined} it is chosen early, so that it can be fetched while the user works */
 let upcoming;
@@ -46,9 +53,10 @@ let isLeaving = false;
 let refreshing = Promise.resolve();
 
 function render() {
-  editor.render();
+  editor.render(review.proposal?.mended);
+  outliner.update();
   strip.setCurrent(editor.photo);
-  showBar(editor, strip.entries[editor.photo], sheets);
+  showBar({ editor, sheets, outliner, review, tools }, strip.entries[editor.photo]);
   showSaving(sheets, outage, isStarting);
 }
 
@@ -76,9 +84,17 @@ async function open(photo, isUnforeseen = false) {
 /** @type {(photo: number) => Promise<void>} */
 async function fetchAhead(photo) {
   chooseUpcoming();
+  const isWanted = () => editor.wanted === photo;
+  const prepared = outliner.prepare(photo);
   for (const soon of [upcoming, strip.beside(photo, 1), strip.beside(photo, -1)]) {
-    if (soon !== undefined && editor.wanted === photo) await Promise.allSettled([picture(soon), sheets.load(soon)]);
+    if (soon !== undefined && isWanted()) await Promise.allSettled([picture(soon), sheets.load(soon)]);
   }
+  await prepared;
+  const next = upcoming;
+  if (next === undefined || !tools.isReady) return;
+  if (isWanted()) await outliner.prepare(next);
+  // Suggestions for small objects need further views of the photo, which the server then has at hand.
+  if (isWanted()) await api.suggestions(next).catch(() => {});
 }
 
 function advance() {
@@ -88,9 +104,11 @@ function advance() {
 }
 
 function finish() {
-  if (!editor.mayFinish) return;
+  if (review.proposal) return review.apply();
+  if (!(review.isUnderWay ? editor.hasBeenSeen : editor.mayFinish)) return;
   editor.finish();
-  advance();
+  if (review.isUnderWay) review.next().catch(showError);
+  else advance();
 }
 
 function skip() {
@@ -110,28 +128,17 @@ function showChanged(photo) {
 /** @type {(event: KeyboardEvent) => void} */
 function arrow({ key, shiftKey }) {
   const [dx, dy] = ARROWS[key] ?? [0, 0];
-  const step = Math.ceil(NUDGE_SHARE * Math.max(...(editor.sheet?.size ?? [1])));
+  const step = Math.ceil(NUDGE / editor.stage.scale);
   if (editor.selected && !editor.isOpening) editor.nudge([dx * step, dy * step], shiftKey);
   else if (dx !== 0) open(strip.beside(editor.wanted, dx > 0 ? 1 : -1));
 }
 
 async function saveModel() {
-  toast("Saving the model, once it has learned your latest labels…");
-  const saved = sheets.saved().then(api.saveModel);
+  const saved = waitFor(
+    "Saving the model, once it has learned your latest labels…",
+    sheets.saved().then(api.saveModel),
+  );
   await saved.then(({ path }) => toast(`Saved the model as ${path}`), showError);
-}
-
-/** @type {(dispute: Dispute) => Promise<void>} */
-async function openDispute({ photo, labelled, found }) {
-  await open(photo);
-  if (editor.wanted !== photo) return;
-  editor.select(editor.labels.findIndex(({ box }) => String(box) === String(labelled?.box)));
-  if (found) editor.point(found);
-}
-
-function review() {
-  const shown = sheets.saved().then(() => showReview(status?.learner.has_model ?? false, openDispute));
-  return shown.catch(showError);
 }
 
 async function showPhotos() {
@@ -153,11 +160,15 @@ async function catchUp() {
   if (fresh.renames.length < renameCount()) return;
   followRenames(fresh.renames);
   classes.show(fresh.classes);
+  tools.show(fresh.outlines);
   if (fresh.version !== before?.version) await showPhotos();
   status = fresh;
   if (JSON.stringify(fresh) === JSON.stringify(before)) return;
   showTotals(fresh);
   showLearner(fresh.learner);
+  review.follow(fresh.learner);
+  outliner.learner = fresh.learner;
+  if (fresh.outlines.is_ready && !before?.outlines.is_ready && editor.photo >= 0) fetchAhead(editor.photo);
   render();
   if (before && fresh.learner.round !== before.learner.round) editor.suggestAgain();
 }
@@ -207,14 +218,31 @@ function start() {
 /** @type {import("./keys.js").Binding[]} */
 const bindings = [
   { does: "Accept all suggestions, finish, and go on", shown: "Enter", keys: ["enter"], press: finish },
-  { does: "Accept the selected suggestion, or all", shown: "A", keys: ["a"], press: () => editor.accept() },
+  { does: "Outline an object", shown: "Click", keys: [] },
+  { does: "The same, inside another box", shown: "Ctrl+click", keys: [] },
+  { does: "Add a part to it", shown: "Shift+click", keys: [] },
+  { does: "Take a part or a point away", shown: "Right or Alt+click", keys: [] },
+  { does: "Another outline for it", shown: "C", keys: ["c"], press: () => outliner.cycle() },
+  { does: "Give the drawn box back, or snap a box", shown: "B", keys: ["b"], press: () => outliner.toggleSnap() },
+  { does: "Find like objects in this photo", shown: "F", keys: ["f"], press: () => outliner.findLookAlikes() },
+  {
+    does: "Accept the selected suggestion, or all",
+    shown: "A",
+    keys: ["a"],
+    press: () => (review.proposal ? review.apply() : editor.accept()),
+  },
   {
     does: "Remove the selected box",
     shown: "Delete",
     keys: ["delete", "backspace"],
     press: () => editor.removeSelected(),
   },
-  { does: "Drop all suggestions", shown: "X", keys: ["x"], press: () => editor.dropSuggestions() },
+  {
+    does: "Drop all suggestions, or dismiss a dispute",
+    shown: "X",
+    keys: ["x"],
+    press: () => (review.proposal ? review.dismissProposal() : editor.dropSuggestions()),
+  },
   {
     does: "Choose a class, or relabel",
     shown: "1 to 9",
@@ -281,7 +309,7 @@ const bindings = [
     keys: ["i"],
     press: () => editor.toggleIgnored(),
   },
-  { does: "Review disputed labels", shown: "R", keys: ["r"], press: review },
+  { does: "Review disputed labels", shown: "R", keys: ["r"], press: () => review.show() },
   { does: "Save the model", shown: "Ctrl+S", keys: ["ctrl+s"], press: saveModel },
   { does: "This help", shown: "?", keys: ["?", "f1"], press: () => showHelp(bindings) },
 ];
@@ -290,6 +318,8 @@ bind(bindings);
 sheets.onChange = render;
 editor.onChange = render;
 strip.onOpen = (photo) => (photo !== editor.wanted || editor.hasFailed) && open(photo);
+review.onOpen = (photo) => open(photo, true);
+review.onMend = (label) => outliner.complete(label);
 classes.onChoose = (name) => {
   editor.relabel(name);
   render();
@@ -301,9 +331,17 @@ classes.onEdit = async (request) => {
 };
 part("undo").onclick = () => showChanged(sheets.undo());
 part("redo").onclick = () => showChanged(sheets.redo());
-part("skip").onclick = () => (editor.sheet?.finished ? editor.reopen() : skip());
+part("skip").onclick = () => {
+  if (review.proposal) review.dismissProposal();
+  else if (editor.sheet?.finished) editor.reopen();
+  else skip();
+};
 part("finish").onclick = finish;
-part("review").onclick = review;
+part("review").onclick = () => review.show();
+part("find").onclick = () => outliner.findLookAlikes();
+part("zoom-in").onclick = () => editor.stage.zoom(ZOOM_STEP);
+part("zoom-out").onclick = () => editor.stage.zoom(1 / ZOOM_STEP);
+part("zoom-fit").onclick = () => editor.stage.fit();
 part("save-model").onclick = saveModel;
 part("export").onclick = () => sheets.saved().then(showExport, showError);
 part("help").onclick = () => showHelp(bindings);

@@ -5,7 +5,7 @@ import { messageOf, showError, toast } from "./dom.js";
 import { keepDraft } from "./drafts.js";
 import { followRenames, onRename, renameCount, renamed, withRenameCount } from "./renames.js";
 
-/** @import { Edit, Labels, Sheet } from "./api.js" */
+/** @import { Box, Edit, Labels, Sheet } from "./api.js" */
 /** @import { Renamer } from "./renames.js" */
 /** @typedef {{photo: number, before: Labels, after: Labels}} Change */
 
@@ -14,8 +14,15 @@ const RETRY_MILLISECONDS = 2000;
 /** @type {(sheet: Labels) => Labels} */
 const labelsOf = ({ boxes, dropped, finished }) => ({ boxes, dropped, finished });
 
-/** @type {(sheet: Sheet) => Edit} */
-const editOf = (sheet) => ({ ...labelsOf(sheet), revision: withRenameCount(sheet.revision, renameCount()) });
+/**
+ * A box that said nothing of its outline would be given the one that it had.
+ * @type {(sheet: Sheet) => Edit}
+ */
+const editOf = (sheet) => ({
+  ...labelsOf(sheet),
+  boxes: sheet.boxes.map((box) => ({ outline: [], ...box })),
+  revision: withRenameCount(sheet.revision, renameCount()),
+});
 
 /**
  * Equal for two sheets unless one has been changed.
@@ -98,6 +105,18 @@ export class Sheets {
     this.#done.push({ photo, before, after });
     this.#undone = [];
     this.#set(photo, after);
+  }
+
+  /**
+   * The same, as a part of the last change if that made `label`. One Undo then takes both back.
+   * @type {(photo: number, changed: Partial<Labels>, label: Box) => void}
+   */
+  amend(photo, changed, label) {
+    const last = this.#done.at(-1);
+    const isPart = last?.photo === photo && last.after.boxes.includes(label) && !last.before.boxes.includes(label);
+    if (!last || !isPart) return this.change(photo, changed);
+    last.after = { ...last.after, ...changed };
+    this.#set(photo, last.after);
   }
 
   /** Gives the photo that it changed, if any. */

@@ -1,46 +1,27 @@
 //! What labelling takes and gives.
 
-use crate::vision::{Detection, Object};
-use polycone_vision::active_learning::{DisputeKind, LearningCurve};
+use super::labelled_box::LabelledBox;
+use crate::vision::Rect;
+use polycone_vision::active_learning::{Accuracy, Advice, ClassEstimate, DisputeKind};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-/// A label, or a suggestion.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// What the user has said of an object that is to be outlined. It needs a box, or a point inside.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct LabelledBox {
-    /// Its class.
+pub struct Prompt {
+    /// Its class. What has been labelled of that decides among the outlines.
     pub label: String,
-    /// The left edge, the top edge, the width and the height, in the upright photo's pixels.
+    /// A rough box round it.
     #[serde(rename = "box")]
-    pub rect: [f64; 4],
-    /// Whether it is neither an example nor background.
-    #[serde(default)]
-    pub ignore: bool,
-    /// Named landmarks, from labels that had some.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub parts: Vec<(String, [f64; 2])>,
-}
-
-impl LabelledBox {
-    /// An ordinary one.
-    pub fn new(label: impl Into<String>, rect: [f64; 4]) -> Self {
-        Self { label: label.into(), rect, ignore: false, parts: Vec::new() }
-    }
-
-    pub(super) fn of_object(object: &Object) -> Self {
-        Self { ignore: object.ignore, parts: object.parts.clone(), ..Self::new(object.class(), object.rect.into()) }
-    }
-
-    pub(super) fn of_detection(found: &Detection) -> Self {
-        Self::new(&found.label, found.rect.into())
-    }
-
-    pub(super) fn into_object(self) -> Object {
-        let mut object = Object::new(Some(self.label), self.rect).ignored(self.ignore);
-        object.parts = self.parts;
-        object
-    }
+    pub rect: Option<[f64; 4]>,
+    /// Points on it.
+    pub inside: Vec<[f64; 2]>,
+    /// Points that are not on it.
+    pub outside: Vec<[f64; 2]>,
+    /// The part of the photo that the user has zoomed in on, which tells how small the object may be.
+    pub view: Option<[f64; 4]>,
 }
 
 /// A photo's labels, as they are or as they should become.
@@ -158,10 +139,37 @@ pub(super) struct Learning {
     pub photos_needed: usize,
     /// Why it has no network, and suggests from templates.
     pub no_network: Option<String>,
-    /// Its held-out accuracy after each round.
-    pub accuracy: LearningCurve,
+    /// Its accuracy on a typical photo after each round. The last is the present model's.
+    pub accuracy: Vec<Accuracy>,
+    /// The same for each class that the present model could be measured on.
+    pub classes: Vec<ClassEstimate>,
+    /// What to do next.
+    pub advice: Advice,
     /// Whether the latest photos have added next to nothing.
     pub has_levelled_off: bool,
+}
+
+impl Learning {
+    /// For when there is no model that it could belong to.
+    pub fn forget_accuracy(&mut self) {
+        self.accuracy.clear();
+        self.classes.clear();
+        self.advice = Advice::default();
+        self.has_levelled_off = false;
+    }
+}
+
+/// Where outlining stands.
+#[derive(Clone, Debug, Serialize)]
+pub(super) struct Outlines {
+    /// Whether new objects keep their outlines, or only their tight boxes.
+    pub is_on: bool,
+    /// Whether SAM is there.
+    pub is_ready: bool,
+    /// How its download is going.
+    pub progress: Option<String>,
+    /// Why it cannot be had.
+    pub problem: Option<String>,
 }
 
 /// Where the whole work stands. It serialises with all that the page shows, such as the learning curve.
@@ -182,6 +190,8 @@ pub struct Status {
     pub renames: Vec<[String; 2]>,
     /// Where the model stands.
     pub(super) learner: Learning,
+    /// Where outlining stands.
+    pub(super) outlines: Outlines,
     /// What was skipped or assumed when the folder was last read.
     pub notes: Vec<String>,
 }
@@ -197,14 +207,24 @@ impl Status {
         self.learner.has_model
     }
 
-    /// The latest model's mean AP on held-out photos, once there are enough to tell.
+    /// Whether new objects keep their outlines, or only their tight boxes.
+    pub fn keeps_outlines(&self) -> bool {
+        self.outlines.is_on
+    }
+
+    /// What to do next, in one line.
+    pub fn advice(&self) -> String {
+        self.learner.advice.to_string()
+    }
+
+    /// The latest model's mean AP on a typical photo, as estimated from held-out ones, once there are enough to tell.
     pub fn held_out_ap(&self) -> Option<f64> {
-        self.learner.accuracy.last().map(|accuracy| accuracy.ap)
+        self.learner.accuracy.last().map(|accuracy| accuracy.estimate.ap)
     }
 }
 
 /// A place where the model and the labels disagree.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Dispute {
     /// The photo's position.
@@ -219,6 +239,15 @@ pub struct Dispute {
     pub labelled: Option<LabelledBox>,
     /// What the model sees.
     pub found: Option<LabelledBox>,
+    /// What takes the label's place, or is added, if the model is right.
+    pub mended: Option<LabelledBox>,
+}
+
+impl Dispute {
+    /// Where it is.
+    pub(super) fn rect(&self) -> Option<Rect> {
+        self.labelled.as_ref().or(self.found.as_ref()).map(|own| own.rect.into())
+    }
 }
 
 /// What an export wrote.

@@ -1,15 +1,19 @@
 //! The labels, in step with their file. A change is on disk before it is anywhere else.
 
-use super::facts::{Edit, LabelledBox};
+use super::facts::Edit;
+use super::labelled_box::LabelledBox;
 use crate::Monitor;
 use crate::tasks::error::{Error, Result};
 use polycone_io::annotations::own::{FolderState, LabelFolder, Lock, OwnLabels, PhotoFile, Record};
 use polycone_learn::{SortByFloat, require};
 use polycone_vision::Object;
+use polycone_vision::masks::has_area;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+/// Two boxes that overlap by more than this are about one object.
+pub const SAME_OBJECT_IOU: f64 = 0.5;
 const MAX_NAME_CHARACTERS: usize = 200;
 /// No photo has a side of more pixels.
 const MAX_COORDINATE: f64 = 1e6;
@@ -86,21 +90,32 @@ fn check_boxes(name: &str, Edit { boxes, dropped, .. }: &Edit) -> Result<()> {
     require!(!boxes.iter().any(is_empty), Setting, "{name}: a box has no area");
     let are_parts_finite = boxes.iter().flat_map(|own| &own.parts).flat_map(|part| part.1).all(f64::is_finite);
     require!(are_parts_finite, Setting, "{name}: a landmark's place is not finite");
+    for polygon in boxes.iter().flat_map(|own| &own.outline).flatten() {
+        let is_near = polygon.iter().flatten().all(|value| value.abs() <= MAX_COORDINATE);
+        require!(is_near, Setting, "{name}: an outline has a point beyond any photo");
+        require!(has_area(polygon), Setting, "{name}: an outline has under three points, or all in a line");
+    }
     Ok(())
 }
 
-/// An edit has only boxes. So each outline of the `old` objects goes to the new box that lies best on its own.
-fn keep_outlines(old: &[Object], new: &mut [Object]) {
-    const SAME_OBJECT: f64 = 0.5;
+/// For the `new` objects of an edit that say nothing of their outlines. Each outline of the `old` objects goes to the
+/// box that lies best on its own, if that is one of those.
+fn keep_outlines(old: &[Object], new: &mut [Object], is_unsaid: &[bool]) {
     let mut pairs = Vec::new();
     for (from, object) in old.iter().enumerate().filter(|(_, object)| object.outline.is_some()) {
         let overlaps = new.iter().map(|own| own.rect.iou(object.rect)).enumerate();
-        pairs.extend(overlaps.filter(|&(_, iou)| iou > SAME_OBJECT).map(|(to, iou)| (iou, from, to)));
+        pairs.extend(overlaps.filter(|&(_, iou)| iou > SAME_OBJECT_IOU).map(|(to, iou)| (iou, from, to)));
     }
     pairs.sort_falling(|&(iou, ..)| iou);
     let mut outlines = Vec::from_iter(old.iter().map(|object| object.outline.clone()));
+    let mut is_settled = vec![false; new.len()];
     for (_, from, to) in pairs {
-        new[to].outline = new[to].outline.take().or_else(|| outlines[from].take());
+        if !is_settled[to]
+            && let Some(outline) = outlines[from].take()
+        {
+            is_settled[to] = true;
+            new[to].outline = new[to].outline.take().or(is_unsaid[to].then_some(outline));
+        }
     }
 }
 
@@ -140,6 +155,7 @@ impl LabelStore {
             let mut record = Record::default();
             record.size = photo.check(&old)?;
             let (hash, known_renames) = parts_of(&edit.revision);
+            let is_unsaid = Vec::from_iter(edit.boxes.iter().map(|own| own.outline.is_none()));
             for mut own in edit.boxes {
                 own.label = state.labels.current_name(&own.label, known_renames).into();
                 if !state.labels.has_class(&own.label) {
@@ -147,7 +163,7 @@ impl LabelStore {
                 }
                 record.objects.push(own.into_object());
             }
-            keep_outlines(&old.objects, &mut record.objects);
+            keep_outlines(&old.objects, &mut record.objects, &is_unsaid);
             record.dropped = edit.dropped.into_iter().filter(|_| !edit.finished).map(Into::into).collect();
             record.finished = edit.finished;
 
@@ -157,7 +173,9 @@ impl LabelStore {
                 return Ok(());
             }
             // An edit whose answer was lost may come again, and then changes nothing.
-            let is_repeat = record.digest() == old.digest() && record.finished == current.finished;
+            let has_same_outlines =
+                record.objects.iter().zip(&old.objects).all(|(new, old)| new.outline == old.outline);
+            let is_repeat = record.digest() == old.digest() && has_same_outlines && record.finished == current.finished;
             if is_repeat { Ok(()) } else { Err(Error::EditConflict { name: name.into() }) }
         })
     }

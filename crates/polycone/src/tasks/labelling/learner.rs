@@ -1,16 +1,18 @@
 //! Learning in the background: training whenever the finished photos change, and looking ahead between times.
 
-use super::curve_file;
-use super::facts::{Activity, Learning};
+use super::facts::Activity;
+use super::learner_state::{Finished, Labels, Model, State};
+use super::outliner::{Outliner, prompted};
 use super::photos::Photos;
+use super::side_files;
 use crate::tasks::model::embedder::DEFAULT_NETWORK;
-use crate::vision::{DetectorParams, Photo};
-use crate::{Event, Monitor, Result, io};
-use polycone_io::annotations::own::{FolderState, Record};
-use polycone_vision::active_learning::{Accuracy, Pool, Suggester, Suggestions};
+use crate::vision::{Detector, DetectorParams, Image, Photo};
+use crate::{Event, Monitor, Result, Stage, io};
+use polycone_io::annotations::own::FolderState;
+use polycone_learn::refuse;
+use polycone_vision::active_learning::{Advice, Estimate, Snapper, Snapping, Suggester, Suggestions};
 use polycone_vision::detect::quick::QuickTrainer;
 use rayon::prelude::*;
-use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
@@ -18,70 +20,16 @@ use std::time::Duration;
 
 /// Training starts once this many finished photos have boxes.
 const MIN_PHOTOS_WITH_BOXES: usize = 2;
-/// After a round, this many of the best candidates get their suggestions even if there are new labels to learn.
+/// After a round, this many of the next photos get their suggestions even if there are new labels to learn.
 const MIN_LOOK_AHEAD: usize = 4;
 /// How often a wait for training asks whether it is cancelled.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// How long the worker sleeps when it has nothing to do and nothing wakes it.
 const IDLE_INTERVAL: Duration = Duration::from_millis(500);
 
-/// A finished photo's position, and its labels.
-pub type Finished = (usize, Arc<Record>);
-
-/// The model of one round, and the photos that it was given.
-pub struct Model {
-    pub suggester: Suggester,
-    pub finished: Vec<Finished>,
-}
-
-#[derive(Default)]
-pub struct State {
-    pub learning: Learning,
-    pub model: Option<Arc<Model>>,
-    /// By the photo's position, with the round that it is from.
-    pub suggestions: HashMap<usize, (u64, Arc<Suggestions>)>,
-    /// Rises when the suggestions change.
-    pub version: u64,
-    finished: Vec<Finished>,
-    /// Whether the finished photos have changed since training last started.
-    needs_training: bool,
-    pool: Pool,
-    classes: Vec<String>,
-    /// How often a class has been renamed: so far, and when the model started to learn.
-    renames: usize,
-    model_renames: usize,
-}
-
-impl State {
-    /// The unfinished photos that the next one is chosen among, the most useful first.
-    pub fn candidates(&self, photos: &Photos) -> Vec<usize> {
-        let finished: HashSet<usize> = self.finished.iter().map(|&(photo, _)| photo).collect();
-        let is_open = |photo: usize| !finished.contains(&photo) && !photos.has_problem(photo);
-        let uncertainty = |photo: usize| self.suggestions.get(&photo).map(|(_, suggestions)| suggestions.uncertainty);
-        self.pool.candidates(is_open, uncertainty)
-    }
-
-    fn has_suggestions(&self, photo: usize) -> bool {
-        self.suggestions.get(&photo).is_some_and(|&(round, _)| round == self.learning.round)
-    }
-
-    /// A model whose class has been renamed would suggest it back.
-    fn drop_outdated_model(&mut self) {
-        let is_known = |name: &str| self.classes.iter().any(|class| class == name);
-        self.model.take_if(|model| self.model_renames != self.renames || !model.suggester.classes().all(is_known));
-        if self.model.is_none() {
-            self.suggestions.clear();
-        }
-        self.learning.has_model = self.model.is_some();
-    }
-
-    fn is_settled(&self) -> bool {
-        !self.needs_training && !matches!(self.learning.activity, Activity::Preparing | Activity::Training)
-    }
-}
-
 pub struct Learner {
     pub photos: Photos,
+    pub outliner: Outliner,
     state: Mutex<State>,
     changed: Condvar,
     is_stopped: AtomicBool,
@@ -89,9 +37,16 @@ pub struct Learner {
 
 impl Learner {
     pub fn new(photos: Photos) -> Self {
-        let mut state = State { needs_training: true, ..State::default() };
-        state.learning.accuracy = curve_file::load(&photos.folder);
-        Self { photos, state: Mutex::new(state), changed: Condvar::new(), is_stopped: AtomicBool::new(false) }
+        let mut state = State::default();
+        state.ask_for_training();
+        let state = Mutex::new(state);
+        Self {
+            photos,
+            outliner: Outliner::default(),
+            state,
+            changed: Condvar::new(),
+            is_stopped: AtomicBool::new(false),
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -105,16 +60,10 @@ impl Learner {
         let finished = finished.filter_map(|(name, record)| Some((self.photos.position(name)?, Arc::clone(record))));
         let finished: Vec<Finished> = finished.collect();
         let mut state = self.state();
-        state.pool.grow_to(self.photos.len());
         for photo in changed {
             state.suggestions.remove(&photo);
         }
-        let renames = folder.labels.renames.len();
-        state.needs_training |= finished != state.finished || renames != state.renames;
-        state.finished = finished;
-        state.renames = renames;
-        state.classes = folder.labels.classes.iter().map(|class| class.name.clone()).collect();
-        state.drop_outdated_model();
+        state.follow(folder, finished, self.photos.len());
         self.changed.notify_all();
     }
 
@@ -125,6 +74,7 @@ impl Learner {
 
     /// Returns once it has learned the labels as they now are, or cannot.
     pub fn wait(&self, monitor: Monitor<'_>) -> Result<()> {
+        self.outliner.wait(monitor).map(drop)?;
         while !self.state().is_settled() {
             monitor.check()?;
             drop(self.changed.wait_timeout(self.state(), POLL_INTERVAL));
@@ -153,25 +103,60 @@ impl Learner {
         Ok(Some(suggestions))
     }
 
+    /// The same, or an earlier model's if those are at hand.
+    pub fn any_suggestions(&self, photo: usize) -> Result<Option<Arc<Suggestions>>> {
+        let known = self.state().suggestions.get(&photo).map(|(_, suggestions)| Arc::clone(suggestions));
+        known.map_or_else(|| self.suggest(photo, Monitor::default()), |known| Ok(Some(known)))
+    }
+
+    /// The model, as it is to be saved.
+    pub fn detector(&self, monitor: Monitor<'_>) -> Result<Detector> {
+        let Some(model) = self.state().model.clone() else {
+            refuse!(Setting, "there is no model yet; finish a few photos first");
+        };
+        let sam = self.outliner.ready().map(|prompter| prompter.sam().clone());
+        model.suggester.detector(&|index, size| self.copy(&model.finished[index], size), sam, monitor)
+    }
+
+    fn copy(&self, (photo, _): &Finished, size: [usize; 2]) -> Result<Image> {
+        Ok(Arc::unwrap_or_clone(self.photos.copy(*photo, size)?))
+    }
+
+    /// Watches work in the background: it tells how a download is going, gives way to urgent work, and stops it.
+    fn watcher(&self, tell: impl Fn(String) + Sync) -> impl Fn(Event<'_>) -> ControlFlow<()> + Sync {
+        move |event| {
+            if let Event::Progress { stage: Stage::Downloading { .. }, done, total, .. } = event {
+                tell(format!("{done} of {total} MB"));
+            }
+            self.outliner.give_way();
+            if self.is_stopped.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        }
+    }
+
+    pub fn load_outliner(&self) {
+        self.outliner.load(Monitor::new(&self.watcher(|progress| self.outliner.set_progress(progress))));
+        let mut state = self.state();
+        // A model that came sooner has not learned how far its boxes should follow their outlines.
+        if state.model.is_some() && self.outliner.ready().is_some() {
+            state.ask_for_training();
+            self.changed.notify_all();
+        }
+    }
+
     /// Works until it is stopped, with the features or the backbone of `params`.
     pub fn run(&self, params: DetectorParams) {
-        let watch = |event: Event<'_>| {
-            if let Event::Progress { stage: crate::Stage::Downloading { .. }, done, total, .. } = event {
-                self.state().learning.detail = Some(format!("Fetching the network, once: {done} of {total} MB"));
-            }
-            if self.is_stopped.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
+        let tell = |progress| self.state().learning.detail = Some(format!("Fetching the network, once: {progress}"));
+        let watch = self.watcher(tell);
         let monitor = Monitor::new(&watch);
         let trainer = self.trainer(params, monitor);
+        let mut snapper = Snapper::default();
         while monitor.check().is_ok() {
             let mut state = self.state();
             if std::mem::take(&mut state.needs_training) {
                 state.learning.activity = Activity::Training;
-                let finished = state.finished.clone();
-                let renames = state.renames;
+                let labels = state.labels.clone();
                 drop(state);
-                self.learn(&trainer, finished, renames, monitor);
-                self.look_ahead(MIN_LOOK_AHEAD, monitor);
+                self.learn(&trainer, &mut snapper, labels, monitor);
                 continue;
             }
             drop(state);
@@ -194,58 +179,97 @@ impl Learner {
         })
     }
 
-    fn learn(&self, trainer: &QuickTrainer, mut finished: Vec<Finished>, renames: usize, monitor: Monitor<'_>) {
-        finished.retain(|&(photo, _)| !self.photos.has_problem(photo));
-        let with_boxes =
-            finished.iter().filter(|(_, record)| record.objects.iter().any(|object| !object.ignore)).count();
-        let needed = MIN_PHOTOS_WITH_BOXES.saturating_sub(with_boxes);
+    fn learn(&self, trainer: &QuickTrainer, snapper: &mut Snapper, mut labels: Labels, monitor: Monitor<'_>) {
+        labels.finished.retain(|&(photo, _)| !self.photos.has_problem(photo));
+        let has_boxes = |(_, record): &&Finished| record.objects.iter().any(|object| !object.ignore);
+        let needed = MIN_PHOTOS_WITH_BOXES.saturating_sub(labels.finished.iter().filter(has_boxes).count());
         let broken = self.photos.broken_count();
-        let outcome = (needed == 0).then(|| self.train(trainer, &finished, monitor)).transpose();
+        let outcome = (needed == 0).then(|| self.train(trainer, snapper, &labels.finished, monitor)).transpose();
 
-        let mut guard = self.state();
-        let state = &mut *guard;
-        let learning = &mut state.learning;
-        learning.photos_needed = needed;
-        learning.detail = None;
-        match outcome {
+        let mut state = self.state();
+        state.learning.photos_needed = needed;
+        state.learning.detail = None;
+        let activity = match outcome {
             // The photo that stopped it has been marked, and the rest go on.
-            Err(_) if self.photos.broken_count() > broken => state.needs_training = true,
+            Err(_) if self.photos.broken_count() > broken => return state.ask_for_training(),
             Err(cause) => {
-                learning.activity = Activity::Failed;
-                learning.detail = Some(cause.to_string());
+                state.learning.detail = Some(cause.to_string());
+                state.learning.forget_accuracy();
+                Activity::Failed
             }
-            Ok(model) => {
-                if let Some(ap) = model.as_ref().and_then(|model| model.suggester.held_out_ap()) {
-                    learning.accuracy.record(Accuracy { photos: finished.len(), ap });
-                    learning.has_levelled_off = learning.accuracy.has_levelled_off();
-                    curve_file::save(&learning.accuracy, &self.photos.folder);
-                }
-                learning.activity = if model.is_some() { Activity::Ready } else { Activity::Waiting };
-                learning.round += 1;
-                learning.photos = finished.len();
-                state.model = model.map(Arc::new);
-                state.model_renames = renames;
-                state.drop_outdated_model();
-                let mut ranked = state.candidates(&self.photos);
-                ranked.retain(|photo| state.suggestions.contains_key(photo));
-                state.pool.retire(&ranked);
+            Ok(None) => {
+                state.learning.photos = labels.finished.len();
+                state.set_model(None, labels.renames, &self.photos);
+                Activity::Waiting
             }
-        }
+            Ok(Some(model)) => {
+                state.learning.photos = labels.finished.len();
+                state.set_model(Some(Arc::clone(&model)), labels.renames, &self.photos);
+                drop(state);
+                self.look_ahead(MIN_LOOK_AHEAD, monitor);
+                self.measure(&model, &labels, &trainer.features(), monitor);
+                state = self.state();
+                Activity::Ready
+            }
+        };
+        state.learning.activity = if state.needs_training { Activity::Training } else { activity };
         self.changed.notify_all();
     }
 
-    fn train(&self, trainer: &QuickTrainer, finished: &[Finished], monitor: Monitor<'_>) -> Result<Model> {
+    fn train(
+        &self,
+        trainer: &QuickTrainer,
+        snapper: &mut Snapper,
+        finished: &[Finished],
+        monitor: Monitor<'_>,
+    ) -> Result<Arc<Model>> {
         let as_photo =
             |(photo, record): &Finished| Photo::new(self.photos.name(*photo), record.size, record.objects.clone());
-        let resize = |index: usize, size| Ok(Arc::unwrap_or_clone(self.photos.copy(finished[index].0, size)?));
+        let resize = |index: usize, size| self.copy(&finished[index], size);
         let suggester = Suggester::train(trainer, finished.iter().map(as_photo).collect(), &resize, monitor)?;
-        Ok(Model { suggester, finished: finished.to_vec() })
+        let held_out = suggester.held_out();
+        let snapping = self.outliner.ready().map(|prompter| {
+            let of_photo = |&k: &usize| prompted(prompter, &self.photos, finished[k].0, finished[k].1.size);
+            snapper.learn(&held_out, &Vec::from_iter(held_out.positions.iter().map(of_photo)), monitor)
+        });
+        let snapping = snapping.unwrap_or_else(|| Ok(Snapping::default()))?;
+        Ok(Arc::new(Model { suggester, held_out, snapping, finished: finished.to_vec() }))
     }
 
-    /// Works out suggestions for so many more of the candidates. Says whether there were any.
+    /// Estimates the accuracy of a model that has learned these `labels` on these `features`.
+    fn measure(&self, model: &Arc<Model>, labels: &Labels, features: &str, monitor: Monitor<'_>) {
+        let sample = self.state().sample(&self.photos);
+        // With new labels waiting, an earlier model's uncertainty has to do.
+        let may_skip = |state: &State, photo: usize| state.needs_training && state.uncertainty(photo).is_some();
+        sample.par_iter().with_max_len(1).for_each(|&photo| {
+            if !may_skip(&self.state(), photo) {
+                let _ = self.suggest(photo, monitor);
+            }
+        });
+        let state = self.state();
+        if self.is_stopped.load(Ordering::Relaxed) || state.model.is_none() {
+            return;
+        }
+        let uncertainties = Vec::from_iter(sample.iter().filter_map(|&photo| state.uncertainty(photo)));
+        let unfinished = state.unfinished(&self.photos);
+        drop(state);
+        let estimate = Estimate::new(&model.held_out, &uncertainties, unfinished);
+        let mut curve = side_files::load_curve(&self.photos.folder);
+        curve.record(features, &labels.checksums(&self.photos), estimate.as_ref().map(|estimate| estimate.mean));
+        side_files::save_curve(&curve, &self.photos.folder);
+
+        let classes = Vec::from_iter(model.suggester.classes());
+        let learning = &mut self.state().learning;
+        learning.advice = Advice::new(estimate.as_ref(), &curve, &classes, unfinished);
+        learning.accuracy = curve.points().to_vec();
+        learning.has_levelled_off = curve.has_levelled_off();
+        learning.classes = estimate.map_or(Vec::new(), |estimate| estimate.classes);
+    }
+
+    /// Works out suggestions for so many more of the next photos. Says whether there were any.
     fn look_ahead(&self, count: usize, monitor: Monitor<'_>) -> bool {
         let state = self.state();
-        let waiting = state.candidates(&self.photos).into_iter().filter(|&photo| !state.has_suggestions(photo));
+        let waiting = state.queue(&self.photos).into_iter().filter(|&photo| !state.has_suggestions(photo));
         let batch: Vec<usize> = waiting.take(if state.model.is_some() { count } else { 0 }).collect();
         drop(state);
         // One that fails has been marked as broken, and is no candidate any more.

@@ -1,13 +1,19 @@
 //! Labelling a folder of photos, while a detector learns from the finished ones and suggests boxes for the rest.
 
-mod curve_file;
+mod assistance;
 mod facts;
 mod label_store;
+mod labelled_box;
 mod learner;
+mod learner_state;
 mod opening;
+mod outliner;
 mod photos;
+mod review;
+mod side_files;
 
-pub use facts::{Dispute, Edit, Exported, LabelledBox, PhotoEntry, PhotoState, Sheet, Status};
+pub use facts::{Dispute, Edit, Exported, PhotoEntry, PhotoState, Prompt, Sheet, Status};
+pub use labelled_box::LabelledBox;
 pub use opening::Label;
 pub use polycone_io::annotations::own::Session;
 pub use polycone_vision::active_learning::DisputeKind;
@@ -15,17 +21,16 @@ pub use polycone_vision::active_learning::DisputeKind;
 use super::error::Result;
 use crate::Monitor;
 use crate::io::{BoxFormat, Model};
-use crate::vision::{Detection, Rect};
+use crate::vision::Rect;
 use facts::ClassCount;
-use label_store::{Freshness, LabelStore, as_edit};
+use label_store::{Freshness, LabelStore, SAME_OBJECT_IOU, as_edit};
 use learner::Learner;
 use photos::Photos;
 use polycone_io::At;
 use polycone_io::annotations::DatasetOptions;
 use polycone_io::annotations::own::{FolderState, Lock, Record, with_notes};
 use polycone_io::images::OUTPUT_FOLDER;
-use polycone_learn::{refuse, require};
-use polycone_vision::active_learning;
+use polycone_learn::require;
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -37,8 +42,6 @@ const MODEL_STEM: &str = "detector";
 const MODEL_ENDING: &str = ".polycone";
 /// The page shows no more notes than this.
 const MAX_NOTES: usize = 50;
-/// A suggestion that overlaps a label, or one that was dropped, by more than this is about the same thing.
-const SAME_OBJECT_IOU: f64 = 0.5;
 
 /// A folder that is being labelled. [`Label::open`] makes one, and the model learns until it is dropped.
 ///
@@ -50,15 +53,15 @@ pub struct Labelling {
     /// Rises whenever the folder's state changes.
     version: AtomicU64,
     learner: Arc<Learner>,
-    worker: Option<JoinHandle<()>>,
-    /// For suggestions that are asked for, which must not queue behind training.
+    workers: Vec<JoinHandle<()>>,
+    /// For suggestions and outlines that are asked for, which must not queue behind training.
     pool: rayon::ThreadPool,
 }
 
 impl Drop for Labelling {
     fn drop(&mut self) {
         self.learner.stop();
-        let _ = self.worker.take().map(JoinHandle::join);
+        self.workers.drain(..).for_each(|worker| drop(worker.join()));
     }
 }
 
@@ -69,10 +72,10 @@ fn version_of(counts: impl Hash) -> u64 {
     hasher.finish() >> (u64::BITS - f64::MANTISSA_DIGITS)
 }
 
-/// The suggestions that the user has not dealt with.
-fn open_suggestions<'a>(all: &'a [Detection], record: &'a Record) -> impl Iterator<Item = &'a Detection> {
-    let settled = || record.objects.iter().map(|object| object.rect).chain(record.dropped.iter().copied());
-    all.iter().filter(move |found| settled().all(|rect: Rect| rect.iou(found.rect) <= SAME_OBJECT_IOU))
+/// Whether the user has yet to deal with a suggestion.
+fn is_open(suggested: Rect, record: &Record) -> bool {
+    let mut settled = record.objects.iter().map(|object| object.rect).chain(record.dropped.iter().copied());
+    settled.all(|rect| rect.iou(suggested) <= SAME_OBJECT_IOU)
 }
 
 impl Labelling {
@@ -103,6 +106,11 @@ impl Labelling {
         self.with_store(|store| store.catch_up(freshness))
     }
 
+    /// The folder as it was when it was last read, for calls that come many times a second.
+    fn known_state(&self) -> Arc<FolderState> {
+        self.store.lock().unwrap_or_else(PoisonError::into_inner).folder.state()
+    }
+
     /// Where the work stands.
     pub fn status(&self) -> Result<Status> {
         let state = self.state(Freshness::Recent)?;
@@ -111,6 +119,7 @@ impl Labelling {
             *boxes.entry(object.class()).or_default() += 1;
         }
         let count = |name: &str| ClassCount { name: name.into(), boxes: boxes.get(name).copied().unwrap_or(0) };
+        let keeps_outlines = self.keeps_outlines(&state);
         let learner = self.learner.state();
         Ok(Status {
             version: version_of((
@@ -124,6 +133,7 @@ impl Labelling {
             classes: state.labels.classes.iter().map(|class| count(&class.name)).collect(),
             renames: state.labels.renames.clone(),
             learner: learner.learning.clone(),
+            outlines: self.learner.outliner.status(keeps_outlines),
             notes: state.notes.iter().take(MAX_NOTES).cloned().collect(),
         })
     }
@@ -140,7 +150,8 @@ impl Labelling {
             let is_finished = folder.is_finished(name);
             let mut classes: BTreeSet<&str> = record.objects.iter().map(|object| object.class()).collect();
             if let Some((_, suggestions)) = suggestions.get(&photo).filter(|_| classes.is_empty() && !is_finished) {
-                classes.extend(open_suggestions(&suggestions.boxes, record).map(|found| found.label.as_str()));
+                let open = suggestions.boxes().iter().filter(|found| is_open(found.rect, record));
+                classes.extend(open.map(|found| found.label.as_str()));
             }
             let state = match (is_finished, record.objects.is_empty()) {
                 (true, true) => PhotoState::Empty,
@@ -157,10 +168,10 @@ impl Labelling {
         Ok((0..self.photo_files().len()).map(entry).collect())
     }
 
-    /// Some unfinished photos, with those that would teach the model most first.
+    /// Some unfinished photos in the order to label them: those that would teach the model most, in turn with typical ones.
     pub fn queue(&self) -> Result<Vec<usize>> {
         self.state(Freshness::Recent)?;
-        Ok(self.learner.state().candidates(self.photo_files()))
+        Ok(self.learner.state().queue(self.photo_files()))
     }
 
     /// A photo's labels.
@@ -185,43 +196,6 @@ impl Labelling {
         self.photo_files().size(photo)?;
         let state = self.with_store(|store| store.edit(&self.photo_files().name(photo), edit))?;
         Ok(self.sheet_in(&state, photo))
-    }
-
-    /// What the latest model would add to an unfinished photo. None of it is a label until an edit makes it one.
-    pub fn suggestions(&self, photo: usize) -> Result<Vec<LabelledBox>> {
-        let state = self.state(Freshness::Labels)?;
-        self.photo_files().check(photo)?;
-        let name = self.photo_files().name(photo);
-        if state.is_finished(&name) {
-            return Ok(Vec::new());
-        }
-        let record = state.labels.records.get(&name).cloned().unwrap_or_default();
-        let suggestions = self.pool.install(|| self.learner.suggest(photo, Monitor::default()))?;
-        let offered = suggestions.as_ref().map_or(&[][..], |suggestions| &suggestions.boxes);
-        Ok(open_suggestions(offered, &record).map(LabelledBox::of_detection).collect())
-    }
-
-    /// The labels that the model disputes most.
-    pub fn disputes(&self) -> Result<Vec<Dispute>> {
-        let state = self.state(Freshness::Recent)?;
-        let Some(model) = self.learner.state().model.clone() else { return Ok(Vec::new()) };
-        let is_current = |index: usize| {
-            let (photo, record) = &model.finished[index];
-            let name = self.photo_files().name(*photo);
-            state.is_finished(&name) && state.labels.records[&name].digest() == record.digest()
-        };
-        let described = |active_learning::Dispute { photo: index, kind, labelled, found }| {
-            let (photo, record) = &model.finished[index];
-            Dispute {
-                photo: *photo,
-                name: self.photo_files().name(*photo),
-                size: record.size,
-                kind,
-                labelled: labelled.as_ref().map(LabelledBox::of_object),
-                found: found.as_ref().map(LabelledBox::of_detection),
-            }
-        };
-        Ok(model.suggester.disputes(is_current).into_iter().map(described).collect())
     }
 
     /// A photo as a JPEG file, which a viewer shows upright.
@@ -265,16 +239,15 @@ impl Labelling {
         Ok(stems.map(|stem| folder.join(stem + ending)).find(|path| !path.exists()).unwrap_or_default())
     }
 
-    /// [Waits](Self::wait), saves the model to a new file inside the folder, and gives that.
+    /// [Waits](Self::wait), saves the model to a new file inside the folder, and gives that. If most objects have
+    /// outlines, the model first learns masks from them.
     pub fn save_model(&self, monitor: Monitor<'_>) -> Result<PathBuf> {
         self.wait(monitor)?;
-        let Some(model) = self.learner.state().model.clone() else {
-            refuse!(Setting, "there is no model yet; finish a few photos first");
-        };
+        let detector = self.pool.install(|| self.learner.detector(monitor))?;
         // Another server may be choosing a name too.
         let _lock = Lock::on(self.folder())?;
         let path = self.new_output(MODEL_STEM, MODEL_ENDING)?;
-        Model::from(model.suggester.detector()).save(&path)?;
+        Model::from(detector).save(&path)?;
         Ok(path)
     }
 

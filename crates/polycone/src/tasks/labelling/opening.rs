@@ -48,16 +48,16 @@ impl Label {
         };
         let learner = Arc::new(Learner::new(Photos::new(folder.path().into())));
         learner.update(&folder.state());
+        let store = Mutex::new(LabelStore::new(folder));
+        let mut labelling =
+            Labelling { store, version: AtomicU64::new(0), learner, workers: Vec::new(), pool: new_pool()? };
         let training_pool = new_pool()?;
-        let learning = Arc::clone(&learner);
+        let learning = Arc::clone(&labelling.learner);
         let worker = std::thread::Builder::new().spawn(move || training_pool.install(|| learning.run(params)));
-        let worker = Some(worker.map_err(|cause| at.io(cause))?);
-        Ok(Labelling {
-            store: Mutex::new(LabelStore::new(folder)),
-            version: AtomicU64::new(0),
-            learner,
-            worker,
-            pool: new_pool()?,
-        })
+        labelling.workers.push(worker.map_err(|cause| at.io(cause))?);
+        let loading = Arc::clone(&labelling.learner);
+        let worker = std::thread::Builder::new().spawn(move || loading.load_outliner());
+        labelling.workers.push(worker.map_err(|cause| at.io(cause))?);
+        Ok(labelling)
     }
 }

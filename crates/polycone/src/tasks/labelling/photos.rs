@@ -14,6 +14,8 @@ use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 /// What is kept of the copies that the model works on.
 const COPIES_BYTES: usize = 400 << 20;
+/// The same of the photos at their own size, which SAM works on.
+const ORIGINALS_BYTES: usize = 200 << 20;
 const BYTES_PER_PIXEL: usize = 4;
 const THUMBNAIL_PIXELS: f64 = 150_000.0;
 const LINK_OUTSIDE: &str = "it is a link to a file outside the folder; copy that file in";
@@ -49,12 +51,18 @@ pub struct Photos {
     slots: RwLock<Slots>,
     /// By the photo's position and version, and the copy's size.
     copies: Recent<(usize, u64, [usize; 2]), Image>,
+    originals: Recent<(usize, u64), Image>,
 }
 
 impl Photos {
     /// None yet.
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, slots: RwLock::default(), copies: Recent::new(COPIES_BYTES) }
+        Self {
+            folder,
+            slots: RwLock::default(),
+            copies: Recent::new(COPIES_BYTES),
+            originals: Recent::new(ORIGINALS_BYTES),
+        }
     }
 
     /// Takes over the photos of `state`, and gives the positions whose files are not what they were.
@@ -139,6 +147,12 @@ impl Photos {
     pub fn thumbnail(&self, photo: usize) -> Result<Vec<u8>> {
         let image = self.read(photo, |path| images::read(path))?;
         images::to_jpeg(&image.resized(reduced(image.size(), THUMBNAIL_PIXELS)))
+    }
+
+    pub fn in_full(&self, photo: usize) -> Result<Arc<Image>> {
+        let bytes = |image: &Image| image.size()[0] * image.size()[1] * BYTES_PER_PIXEL;
+        let make = || self.read(photo, |path| images::read(path));
+        self.originals.get_or_make((photo, self.slot(photo).version), bytes, make)
     }
 
     /// The photo at this size.

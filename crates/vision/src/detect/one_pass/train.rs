@@ -28,7 +28,7 @@ use crate::metrics::voc;
 use crate::{Detection, ImageSource, Note, Photo, Result};
 use polycone_learn::regression::FOLDS;
 use polycone_learn::stats::plain_quantile;
-use polycone_learn::{Labels, Monitor, SortByFloat, require};
+use polycone_learn::{Labels, Monitor, require};
 use std::collections::HashSet;
 
 /// Half of the cache holds the views' cells, and this share the examples of one fit.
@@ -59,8 +59,6 @@ const SMALL: f64 = 0.05;
 
 pub struct Trained {
     pub detector: OnePassDetector,
-    /// For each photo that was used, what the fits that had not seen it find there.
-    pub held_out: Vec<Option<Vec<Detection>>>,
     pub views: Vec<ViewCells>,
 }
 
@@ -160,7 +158,6 @@ impl Job<'_> {
         };
         let classes = self.outcomes(&views, &classes, [&loose, &held_out], is_held_out, overlap);
         let borders = border::fit_all(&views, &embedded, &held_out, &classes, monitor)?;
-        let held_out = in_photos(&views, &held_out, &classes, photos.len(), overlap);
         let detector = OnePassDetector {
             params: DetectorParams { search: Some(Search::OnePass), ..params.clone() },
             model: Box::new(OnePass {
@@ -180,7 +177,7 @@ impl Job<'_> {
             exclusive: boxes::are_exclusive(self.photos),
         };
         let views = views.iter().zip(descriptions).map(|(view, own)| view.with_cells(own.cells)).collect();
-        Ok(Trained { detector, held_out, views })
+        Ok(Trained { detector, views })
     }
 
     fn cache_bytes(&self) -> usize {
@@ -286,25 +283,6 @@ fn hits_in_photos(views: &[TrainingView], hits: &[Vec<Vec<Hit>>], class: usize, 
         sort_by_score(hits);
         *hits = nms_by_iou(hits, |hit| hit.rect, overlap).copied().collect();
     }
-    by_photo
-}
-
-/// The same for all the classes, as detections.
-fn in_photos(
-    views: &[TrainingView],
-    hits: &[Vec<Vec<Hit>>],
-    classes: &[ClassFit],
-    photos: usize,
-    overlap: f64,
-) -> Vec<Option<Vec<Detection>>> {
-    let mut by_photo: Vec<Option<Vec<Detection>>> = vec![None; photos];
-    for (class, ClassFit { name, calibration, .. }) in classes.iter().enumerate() {
-        for (photo, hits) in hits_in_photos(views, hits, class, overlap) {
-            let detection = |hit: &Hit| Detection::rounded(name, hit.rect, calibration.score(hit.score));
-            by_photo[photo].get_or_insert_default().extend(hits.iter().map(detection));
-        }
-    }
-    by_photo.iter_mut().flatten().for_each(|found| found.sort_falling(|detection| detection.score));
     by_photo
 }
 

@@ -181,7 +181,7 @@ impl ViewPlan<'_> {
     /// One that does not depend on any other photo.
     fn steady_seed(&self, view: &TrainingView, version: usize) -> u64 {
         let mut hasher = DefaultHasher::new();
-        (&self.photos[view.source].name, <[f64; 4]>::from(view.region).map(f64::to_bits), version).hash(&mut hasher);
+        (&self.photos[view.source].name, view.region.to_bits(), version).hash(&mut hasher);
         hasher.finish()
     }
 

@@ -6,19 +6,21 @@
 mod graph;
 mod head;
 mod head_training;
+mod lazy_sam;
 mod rule;
 mod train;
 
 pub(super) use graph::EXPORTED_SIDE;
 pub use head::MaskHead;
+pub(super) use lazy_sam::LazySam;
+pub(crate) use rule::Trial;
 pub use rule::{Mixture, Rule};
-pub(super) use train::Outlining;
+pub(super) use train::{Outlining, lacks_outlines};
 
 use super::class::ClassFit;
 use super::params::Search;
 use crate::boxes::suppression::kept_by_nms;
 use crate::features::CellGrid;
-use crate::geometry::rounded_coordinate;
 use crate::masks::Sam;
 use crate::masks::patch::{Patch, SIDE};
 use crate::{Detection, Image, Rect, Result};
@@ -65,8 +67,7 @@ fn followed(rule: &Rule, rect: Rect, patch: &Patch, size: [usize; 2]) -> Rect {
     if rule.follow == 0.0 {
         return rect;
     }
-    let moved = rule.followed(rect, patch.bounds().unwrap_or(rect)).clipped(size);
-    <[f64; 4]>::from(moved).map(rounded_coordinate).into()
+    rule.followed(rect, patch.bounds().unwrap_or(rect)).clipped(size).rounded()
 }
 
 impl Outliner {

@@ -67,7 +67,7 @@ impl Rule {
     }
 
     /// The one that does best on a class's `own` trials and, where those are few, on `all`.
-    pub(super) fn fit(mixture: Mixture, own: &[Trial], all: &[Trial]) -> Self {
+    pub(crate) fn fit(mixture: Mixture, own: &[Trial], all: &[Trial]) -> Self {
         let usual = if own.len() as f64 >= PRIOR_OBJECTS { own } else { all };
         let margins = [0, 1].map(|axis| {
             let of_trial =
@@ -90,7 +90,7 @@ impl Rule {
     }
 
     /// A box that has followed its mask's `bounds`.
-    pub(super) fn followed(&self, rect: Rect, bounds: Rect) -> Rect {
+    pub(crate) fn followed(&self, rect: Rect, bounds: Rect) -> Rect {
         let [across, down] = self.margins.map(|margin| 1.0 + 2.0 * margin);
         let moves = move_between(rect, Rect::around(bounds.centre(), across * bounds.w, down * bounds.h));
         let edge = |k: usize| edges(rect)[k] + self.follow * moves[k].clamp(-self.reach, self.reach) * extents(rect)[k];

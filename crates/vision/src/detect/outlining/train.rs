@@ -2,6 +2,7 @@
 
 use super::head::MaskHead;
 use super::head_training::{Example, HeadTraining};
+use super::lazy_sam::LazySam;
 use super::rule::{Mixture, Rule, Trial, merit, pooled_mean};
 use super::{Outliner, mixed};
 use crate::boxes::suppression::SAME_PLACE;
@@ -11,13 +12,12 @@ use crate::detect::one_pass::ViewCells;
 use crate::detect::{DetectorParams, Effort};
 use crate::masks::patch::Patch;
 use crate::masks::{Mask, Sam};
-use crate::{Error, Image, ImageSource, Note, Object, Photo, Rect, Result, copies};
+use crate::{Image, ImageSource, Note, Object, Photo, Rect, Result, copies};
 use polycone_learn::rows::thin;
 use polycone_learn::stats::average;
 use polycone_learn::{Monitor, Stage, refuse};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
 /// The head learns from so many photos and objects at most, and from fewer photos if SAM has to outline them.
 const MAX_PHOTOS: usize = 400;
@@ -27,6 +27,8 @@ const MAX_OBJECTS: usize = 3000;
 const ENOUGH_OUTLINES: usize = 50;
 /// More steps than so many for each object only learn the objects by heart.
 const STEPS_PER_OBJECT: usize = 20;
+/// With fewer steps its masks are noise, so it takes these however late it is.
+const MIN_STEPS: usize = 200;
 /// One photo in so many is held out for this share of the head's steps.
 const FOLDS: usize = 5;
 const TRIAL_SHARE: f64 = 0.85;
@@ -61,6 +63,13 @@ fn max_steps(effort: Effort) -> usize {
     }
 }
 
+/// Whether a class has too few outlines to do without SAM's.
+pub fn lacks_outlines(photos: &[Photo], class: &str) -> bool {
+    let objects = Vec::from_iter(photos.iter().flat_map(|photo| photo.usable(class)));
+    let outlined = objects.iter().filter(|(_, object)| object.is_outlined()).count();
+    outlined < ENOUGH_OUTLINES && 2 * outlined < objects.len()
+}
+
 /// The work for one engine.
 pub struct Outlining<'a> {
     pub params: &'a DetectorParams,
@@ -73,28 +82,6 @@ pub struct Outlining<'a> {
     pub monitor: Monitor<'a>,
 }
 
-/// SAM, once something needs it.
-struct LazySam<'a> {
-    params: &'a DetectorParams,
-    monitor: Monitor<'a>,
-    fetched: OnceLock<Result<Sam>>,
-}
-
-impl LazySam<'_> {
-    /// The inner error says why it cannot be had.
-    fn get(&self) -> Result<Result<&Sam, String>> {
-        let fetch = || match &self.params.segmenter {
-            Some(published) => Sam::of(published, self.monitor),
-            None => refuse!(Setting, "no network that outlines was given"),
-        };
-        match self.fetched.get_or_init(fetch) {
-            Ok(sam) => Ok(Ok(sam)),
-            Err(Error::Cancelled) => Err(Error::Cancelled),
-            Err(cause) => Ok(Err(cause.to_string())),
-        }
-    }
-}
-
 /// A held-out box on an object, with each of the [`MIXTURES`] that could be tried.
 struct Judged {
     class: usize,
@@ -104,15 +91,13 @@ struct Judged {
 
 impl Outlining<'_> {
     /// Adds the engine's head and rules to those of the `earlier` engines.
-    pub fn run(&self, mut earlier: Outliner, outer_monitor: Monitor<'_>) -> Result<Outliner> {
-        let fetched = earlier.sam.take().map_or_else(OnceLock::new, |sam| Ok(sam).into());
-        let sam = LazySam { params: self.params, monitor: outer_monitor, fetched };
+    pub fn run(&self, mut earlier: Outliner, sam: LazySam<'_>) -> Result<Outliner> {
         let (head, judged) = if self.params.masks && !self.views.is_empty() {
             self.with_head(&sam)?
         } else {
             (None, self.judge(&self.shuffled(), None, self.optional(&sam)?)?)
         };
-        let fetched = sam.fetched.into_inner();
+        let fetched = sam.into_fetched();
         if let (true, None, Some(Err(cause))) = (self.params.masks, &head, &fetched) {
             refuse!(Data, "masks need SAM here: {cause}");
         }
@@ -153,16 +138,6 @@ impl Outlining<'_> {
         }
         turns.sort_by_key(|&(turn, _)| turn);
         turns.into_iter().map(|(_, photo)| photo).collect()
-    }
-
-    /// For each class, whether it has too few outlines to do without SAM's.
-    fn lacks_outlines(&self) -> Vec<bool> {
-        let of_class = |fit: &&ClassFit| {
-            let objects = Vec::from_iter(self.photos.iter().flat_map(|photo| photo.usable(&fit.name)));
-            let outlined = objects.iter().filter(|(_, object)| object.is_outlined()).count();
-            outlined < ENOUGH_OUTLINES && 2 * outlined < objects.len()
-        };
-        self.classes.iter().map(of_class).collect()
     }
 
     /// The mask of each of these objects of an image: its own, or else SAM's if that is given.
@@ -219,18 +194,9 @@ impl Outlining<'_> {
 
     /// The head, unless it has nothing to learn from, and the trials on the photos that it had not yet seen.
     fn with_head(&self, sam: &LazySam<'_>) -> Result<(Option<MaskHead>, Vec<Judged>)> {
-        let lacks_outlines = self.lacks_outlines();
-        let teacher = match lacks_outlines.iter().position(|&lacks| lacks) {
-            None => None,
-            Some(class) => match sam.get()? {
-                Ok(sam) => Some(sam),
-                Err(cause) => refuse!(
-                    Data,
-                    "the class {:?} has too few outlines to learn masks without SAM: {cause}",
-                    self.classes[class].name
-                ),
-            },
-        };
+        let lacks_outlines = Vec::from_iter(self.classes.iter().map(|fit| lacks_outlines(self.photos, &fit.name)));
+        let lacking = lacks_outlines.iter().position(|&lacks| lacks);
+        let teacher = lacking.map(|class| sam.teacher_of(&self.classes[class].name)).transpose()?;
         let mut photos = self.shuffled();
         let is_of_use = |&(class, object): &(usize, &Object)| object.is_outlined() || lacks_outlines[class];
         photos.retain(|&photo| !self.views_of(photo).is_empty() && self.objects(photo).iter().any(is_of_use));
@@ -254,7 +220,7 @@ impl Outlining<'_> {
             if done == trial_steps {
                 on_trial = Some(training.head.clone());
             }
-            if self.deadline.has_spent(END_OF_HEAD) {
+            if done >= MIN_STEPS && self.deadline.has_spent(END_OF_HEAD) {
                 self.monitor.notify(Note::TimeLimitReached);
                 break;
             }
@@ -263,7 +229,8 @@ impl Outlining<'_> {
         }
 
         let on_trial = on_trial.as_ref().unwrap_or(&training.head);
-        let mut judged = self.judge(&held_out, Some(on_trial), teacher)?;
+        let rival = teacher.filter(|_| self.params.effort != Effort::Fast);
+        let mut judged = self.judge(&held_out, Some(on_trial), rival)?;
         let of_head = average(judged.iter().filter_map(|own| own.by_mixture[0]?.1));
         let may_do_better = match self.params.effort {
             Effort::Fast => false,
@@ -299,11 +266,13 @@ impl Outlining<'_> {
             let found = self.found_objects(photo);
             let objects = Vec::from_iter(found.iter().map(|&(_, object, _)| object));
             let masks = self.masks(image, &objects, sam.filter(|_| head.is_some()))?;
-            let views = self.views_of(photo);
+            let mut views = self.views_of(photo);
+            views.retain(|view| view.is_plain && head.is_some());
+            let cells = Vec::from_iter(views.iter().map(|view| view.to_floats()));
             let judged = |position: usize, of_sam: Option<Patch>| {
                 let (class, object, rect) = found[position];
-                let view = views.iter().find(|view| view.is_plain && view.shows(rect));
-                let of_head = head.zip(view).map(|(head, view)| head.patch(image, &view.to_floats(), view.frame, rect));
+                let view = views.iter().zip(&cells).find(|(view, _)| view.shows(rect));
+                let of_head = head.zip(view).map(|(head, (view, cells))| head.patch(image, cells, view.frame, rect));
                 let with_mixture = |mixture: Mixture| {
                     let patch = mixed(of_sam.as_ref(), of_head.as_ref(), mixture)?;
                     let trial = Trial { found: rect, bounds: patch.bounds().unwrap_or(rect), labelled: object.rect };

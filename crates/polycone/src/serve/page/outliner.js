@@ -1,0 +1,286 @@
+// From clicks and rough boxes to outlined objects, and from one object to those that look like it.
+
+import { api } from "./api.js";
+import { counted, showError, toast } from "./dom.js";
+import { iou, rounded } from "./geometry.js";
+import { cutTo } from "./outlines.js";
+import { Preview } from "./preview.js";
+import { renameCount, renamed, renamerSince } from "./renames.js";
+import { waitFor } from "./waiting.js";
+
+/** @import { Box, Learner, Prompt } from "./api.js" */
+/** @import { Classes } from "./classes.js" */
+/** @import { Editor } from "./editor.js" */
+/** @import { Point } from "./geometry.js" */
+/** @import { Choice } from "./preview.js" */
+/** @import { Sheets } from "./sheets.js" */
+/** @import { Tools } from "./tools.js" */
+
+/** A drawn box snaps only to an object whose own box overlaps it by this much. */
+const MIN_SNAP_IOU = 0.35;
+/** A click whose object overlaps a label by more than this was a second click on that. */
+const SAME_LABEL_IOU = 0.85;
+/** Like objects come unasked until the model has learned from so many photos, after a class's first few in a photo. */
+const PHOTOS_FOR_MODEL_ALONE = 8;
+const UNASKED_SEARCHES = 2;
+
+export class Outliner {
+  /** @type {WeakMap<Box, Choice>} how each label that was outlined here came about */
+  #origins = new WeakMap();
+  /** @type {Map<number, Promise<unknown>>} the last few photos that the server has been asked to prepare */
+  #prepared = new Map();
+  /** @type {Promise<unknown>} each change waits for the last, since it may be about what that gives */
+  #changes = Promise.resolve();
+  #preview = new Preview((point) => this.#choose(this.#pointAt(point)));
+  /** What the preview is for. */
+  #context = "";
+  /** @type {Learner | undefined} */
+  learner;
+  #editor;
+  #sheets;
+  #classes;
+  #tools;
+
+  /**
+   * @param {Editor} editor
+   * @param {Sheets} sheets
+   * @param {Classes} classes
+   * @param {Tools} tools
+   */
+  constructor(editor, sheets, classes, tools) {
+    this.#editor = editor;
+    this.#sheets = sheets;
+    this.#classes = classes;
+    this.#tools = tools;
+    const { stage } = editor;
+    this.#preview.onChange = (box) => stage.showPreview(box);
+    stage.onHover = (point) => this.#preview.follow(tools.isReady ? point : null);
+    stage.onPoint = (point) => this.#add(point);
+    stage.onRefine = (point, isInside) => this.#refine(point, isInside);
+    editor.onDraw = (label) => this.#drawn(label);
+    editor.onReshape = (old, label) => this.#reshaped(old, label);
+  }
+
+  /** The object that keys and further clicks are about: the selected one, or else the one that was just made. */
+  get subject() {
+    const last = this.#editor.labels.at(-1);
+    return this.#editor.selected ?? (last && this.#origins.has(last) ? last : undefined);
+  }
+
+  /** Whether that has been snapped to its object, from a box that can be had back. */
+  get isSnapped() {
+    const origin = this.subject && this.#origins.get(this.subject);
+    return Boolean(origin?.prompt.box) && origin?.position !== -1;
+  }
+
+  /** Whether it is such a box. */
+  get isAsDrawn() {
+    return (this.subject && this.#origins.get(this.subject))?.position === -1;
+  }
+
+  /** Drops a preview that no longer holds. */
+  update() {
+    const { wanted, labels, selected } = this.#editor;
+    const context = JSON.stringify([wanted, labels.length, this.#classes.chosen, Boolean(selected)]);
+    if (context !== this.#context) this.#preview.clear();
+    this.#context = context;
+  }
+
+  /** @type {(photo: number) => Promise<unknown>} */
+  prepare(photo) {
+    if (!this.#tools.isReady) return Promise.resolve();
+    const prepared = this.#prepared.get(photo) ?? api.prepare(photo).catch(() => this.#prepared.delete(photo));
+    this.#prepared = new Map([...[...this.#prepared].filter(([own]) => own !== photo).slice(-2), [photo, prepared]]);
+    return prepared;
+  }
+
+  /** @type {(point: Point) => Prompt} */
+  #pointAt(point) {
+    return { label: this.#classes.chosen, inside: [point], outside: [], view: this.#editor.stage.zoomedView };
+  }
+
+  /** @type {(prompt: Prompt) => Promise<Choice>} */
+  async #choose(prompt) {
+    const { photo } = this.#editor;
+    const known = renameCount();
+    await this.prepare(photo);
+    return { prompt, choices: renamed(await api.outlines(photo, prompt), renamerSince(known)), position: 0 };
+  }
+
+  /**
+   * Runs a change after those before it, for as long as the photo is open. The photo cannot be finished meanwhile.
+   * @type {(change: (isOpen: () => boolean) => Promise<unknown>) => void}
+   */
+  #inTurn(change) {
+    if (!this.#tools.isReady) {
+      toast(this.#tools.excuse);
+      return;
+    }
+    const isOpen = this.#editor.whileOpen();
+    this.#changes = this.#changes.then(() => isOpen() && change(isOpen)).catch(showError);
+    waitFor("Outlining…", this.#editor.holdUntil(this.#changes));
+  }
+
+  /**
+   * What a label becomes with the chosen outline or, at position −1, with the box that was drawn.
+   * @type {(label: Partial<Box> & {label: string}, origin: Choice) => Box | undefined}
+   */
+  #made({ outline: _, mask: __, ...label }, origin) {
+    const { box, outline } = origin.choices[origin.position] ?? { box: origin.prompt.box };
+    if (!box) return undefined;
+    const made = { ...label, box: rounded(box), ...(outline && this.#tools.keepsOutlines ? { outline } : {}) };
+    this.#origins.set(made, origin);
+    return made;
+  }
+
+  /** @type {(old: Box, origin: Choice, amends?: boolean) => void} */
+  #replace(old, origin, amends = false) {
+    const made = this.#made(old, origin);
+    if (made) this.#editor.replace(old, made, amends);
+  }
+
+  /** @type {(point: Point) => void} */
+  #add(point) {
+    const prompt = this.#pointAt(point);
+    const previewed = this.#preview.at(point);
+    this.#inTurn(async (isOpen) => {
+      const origin = previewed ?? (await this.#choose(prompt));
+      const best = origin.choices[origin.position];
+      const made = best && this.#made({ label: best.label }, origin);
+      if (!isOpen()) return;
+      if (!made) return toast("Nothing could be outlined there. Draw a box round the object.");
+      if (this.#editor.labels.some(({ box }) => iou(box, made.box) > SAME_LABEL_IOU)) return;
+      this.#editor.add(made);
+      this.#findUnasked(made.label);
+    });
+  }
+
+  /** @type {(label: Box) => Prompt} */
+  #promptOf(label) {
+    const origin = this.#origins.get(label)?.prompt;
+    return { ...(origin ?? { box: label.box, inside: [], outside: [] }), label: label.label };
+  }
+
+  /**
+   * Snaps a label, unless it has been changed or removed meanwhile.
+   * @type {(label: Box, isOpen: () => boolean, isNew: boolean) => Promise<void>}
+   */
+  async #snap(label, isOpen, isNew) {
+    const origin = await this.#choose(this.#promptOf(label));
+    origin.choices = origin.choices.filter(({ box }) => iou(box, label.box) >= MIN_SNAP_IOU);
+    if (!isOpen()) return;
+    if (origin.choices.length > 0) this.#replace(label, origin, isNew);
+    else if (!isNew) toast("No object fills this box.");
+  }
+
+  /** @type {(label: Box) => void} */
+  #drawn(label) {
+    if (!this.#tools.isReady) return;
+    this.#origins.set(label, { prompt: this.#promptOf(label), choices: [], position: -1 });
+    this.#inTurn(async (isOpen) => {
+      if (this.#tools.snapsBoxes) await this.#snap(label, isOpen, true);
+      if (isOpen()) this.#findUnasked(label.label);
+    });
+  }
+
+  /**
+   * A box that is moved or resized stays as it is put. An outline that nobody has worked on follows it.
+   * @type {(old: Box, label: Box) => void}
+   */
+  #reshaped(old, label) {
+    const isOwn = this.#origins.has(old) || this.#editor.wasOffered(old);
+    if (!isOwn || !old.outline || !this.#tools.isReady) return;
+    /** @type {Choice} */
+    const origin = { prompt: this.#promptOf(label), choices: [], position: -1 };
+    this.#origins.set(label, origin);
+    this.#inTurn(async (isOpen) => {
+      if (!this.#editor.labels.includes(label)) return;
+      const { choices } = await this.#choose(origin.prompt);
+      const refitted = { ...label, outline: cutTo(choices[0]?.outline ?? [], label.box) };
+      this.#origins.set(refitted, origin);
+      if (isOpen()) this.#editor.replace(label, refitted, true);
+    });
+  }
+
+  /** @type {(change: (subject: Box, isOpen: () => boolean) => Promise<unknown>) => void} */
+  #withSubject(change) {
+    this.#inTurn(async (isOpen) => {
+      const { subject } = this;
+      return subject ? change(subject, isOpen) : toast("Click on an object or select a box first.");
+    });
+  }
+
+  /** @type {(point: Point, isInside: boolean) => void} */
+  #refine(point, isInside) {
+    if (!this.subject && !isInside) return;
+    this.#withSubject(async (subject, isOpen) => {
+      const prompt = this.#promptOf(subject);
+      const side = isInside ? "inside" : "outside";
+      const origin = await this.#choose({ ...prompt, [side]: [...prompt[side], point] });
+      if (isOpen() && origin.choices.length > 0) this.#replace(subject, origin);
+    });
+  }
+
+  /** Goes on to the next outline that the same clicks or box may mean. */
+  cycle() {
+    this.#withSubject(async (subject, isOpen) => {
+      const origin = this.#origins.get(subject);
+      if (!origin?.choices.length) return this.#snap(subject, isOpen, false);
+      if (origin.choices.length === 1 && origin.position === 0) return toast("There is no other outline for it.");
+      return this.#replace(subject, { ...origin, position: (origin.position + 1) % origin.choices.length });
+    });
+  }
+
+  /** Gives the drawn box back, or snaps a box that is as it was drawn. */
+  toggleSnap() {
+    this.#withSubject(async (subject, isOpen) => {
+      const origin = this.#origins.get(subject);
+      if (origin && this.isSnapped) this.#replace(subject, { ...origin, position: -1 });
+      else await this.#snap(subject, isOpen, false);
+    });
+  }
+
+  /**
+   * Gives a label an outline within its box, if the folder keeps them.
+   * @type {(label: Box) => void}
+   */
+  complete(label) {
+    if (!this.#tools.keepsOutlines || label.outline) return;
+    const old = { ...label, outline: [] };
+    this.#origins.set(old, { prompt: this.#promptOf(label), choices: [], position: -1 });
+    this.#reshaped(old, label);
+  }
+
+  /** @type {(label: string) => void} */
+  #findUnasked(label) {
+    const isEarly = !this.learner?.has_model || this.learner.photos < PHOTOS_FOR_MODEL_ALONE;
+    const examples = this.#editor.labels.filter((own) => own.label === label).length;
+    const isWanted = this.#tools.offersLookAlikes && !this.#editor.hasDroppedAll && !this.#editor.sheet?.finished;
+    if (isEarly && isWanted && examples <= UNASKED_SEARCHES) this.#find(label).catch(() => {});
+  }
+
+  /**
+   * Gives the number of objects that it has offered.
+   * @type {(label: string) => Promise<number>}
+   */
+  async #find(label) {
+    const { photo } = this.#editor;
+    const isOpen = this.#editor.whileOpen();
+    const known = renameCount();
+    const search = this.#sheets.saved().then(() => api.lookAlikes(photo, label));
+    const found = await waitFor("Looking for like objects…", search);
+    const hasExample = this.#editor.labels.some((own) => own.label === renamerSince(known)(label));
+    return isOpen() && hasExample ? this.#editor.offerMore(renamed(found, renamerSince(known))) : 0;
+  }
+
+  findLookAlikes() {
+    this.#inTurn(async (isOpen) => {
+      const label = this.subject?.label ?? this.#classes.chosen;
+      if (!this.#editor.labels.some((own) => own.label === label))
+        return toast(`Label one “${label}” in this photo first, as an example.`);
+      this.#editor.reopen();
+      const tell = (/** @type {number} */ count) => isOpen() && toast(`Found ${counted(count, "more like object")}.`);
+      this.#find(label).then(tell, showError);
+    });
+  }
+}
