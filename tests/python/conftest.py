@@ -36,6 +36,41 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
 
 
+@pytest.fixture
+def serve(tmp_path):
+    """Starts a server, and gives it with its address."""
+    servers = []
+
+    def start():
+        environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
+        command = [sys.executable, "-m", "polycone", "label", "photos", "--no-open", "--port", "0"]
+        servers.append(subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True))
+        return servers[-1], servers[-1].stdout.readline().strip()
+
+    yield start
+    for server in servers:
+        server.kill()
+        server.communicate()
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a tab. At the end, no script may have failed and no name may have become an element."""
+    errors = []
+
+    context = browser.new_context(viewport={"width": 1280, "height": 720})
+
+    def open_tab(address):
+        page = context.new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(address)
+        return page
+
+    yield open_tab
+    assert errors == [] and all(page.locator("[onerror]").count() == 0 for page in context.pages)
+    context.close()
+
+
 @pytest.fixture(scope="session")
 def digits():
     X, y = load_digits(return_X_y=True)

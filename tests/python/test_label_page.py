@@ -4,17 +4,15 @@ import http.client
 import json
 import os
 import shutil
-import subprocess
-import sys
 from urllib.parse import urlsplit
 
 import pytest
+from label_page import click, drag, draw, end_a_round, finish, on_disk, open_photo, point_at, start_drag, started, stop_time
 from playwright.sync_api import expect
 from pycocotools.coco import COCO
 
 HOSTILE = "\"'><img src=x onerror=document.title=1>&amp;"
 PHOTOS = 8
-expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -27,95 +25,6 @@ def truth(scene, tmp_path):
         image, boxes[name] = scene(seed)
         image.save(tmp_path / "photos" / name)
     return boxes
-
-
-@pytest.fixture
-def serve(tmp_path):
-    """Starts a server, and gives it with its address."""
-    servers = []
-
-    def start():
-        environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
-        command = [sys.executable, "-m", "polycone", "label", "photos", "--no-open", "--port", "0"]
-        servers.append(subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.PIPE, text=True))
-        return servers[-1], servers[-1].stdout.readline().strip()
-
-    yield start
-    for server in servers:
-        server.kill()
-        server.communicate()
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a tab. At the end, no script may have failed and no name may have become an element."""
-    errors = []
-
-    context = browser.new_context(viewport={"width": 1280, "height": 720})
-
-    def open_tab(address):
-        page = context.new_page()
-        page.on("pageerror", lambda error: errors.append(error))
-        page.goto(address)
-        return page
-
-    yield open_tab
-    assert errors == [] and all(page.locator("[onerror]").count() == 0 for page in context.pages)
-    context.close()
-
-
-def point_at(page, point, steps=1):
-    """Moves the pointer to a point of the photo."""
-    frame = page.locator("#picture").bounding_box()
-    scale = frame["width"] / 180
-    page.mouse.move(frame["x"] + point[0] * scale, frame["y"] + point[1] * scale, steps=steps)
-
-
-def start_drag(page, start, end):
-    expect(page.locator("#picture img")).to_be_visible()
-    point_at(page, start)
-    page.mouse.down()
-    point_at(page, end, steps=3)
-
-
-def drag(page, start, end):
-    """From one point of the photo to another."""
-    start_drag(page, start, end)
-    page.mouse.up()
-
-
-def click(page, point):
-    drag(page, point, point)
-
-
-def draw(page, box):
-    drag(page, box[:2], [box[0] + box[2], box[1] + box[3]])
-
-
-def open_photo(page):
-    expect(page.locator("#picture img")).to_be_visible()
-    return page.inner_text("#photo-name")
-
-
-def finish(page):
-    name = open_photo(page)
-    # The page ignores an Enter that comes sooner than anyone can react.
-    page.wait_for_timeout(450)
-    page.keyboard.press("Enter")
-    expect(page.locator("#photo-name")).not_to_have_text(name)
-
-
-def on_disk(page, tmp_path):
-    """Once the page says that all is saved: the boxes of the finished photos and of the others, by name."""
-    expect(page.locator("#saving")).to_have_text("Saved")
-    file = json.loads((tmp_path / "photos/polycone-labels.json").read_text())
-    classes = {category["id"]: category["name"] for category in file["categories"]}
-
-    def boxes(section, image):
-        own = (box for box in section["annotations"] if box["image_id"] == image["id"])
-        return [[classes[box["category_id"]], *map(round, box["bbox"])] for box in own]
-
-    return [{image["file_name"]: boxes(part, image) for image in part["images"]} for part in (file, file["set_aside"])]
 
 
 def test_from_photos_to_a_detector_with_a_crash_between(truth, serve, visit, cli, tmp_path):
@@ -245,38 +154,12 @@ def rename(page, name, to):
     page.keyboard.type(f"{to}\n")
 
 
-def started(page, tmp_path):
-    """The boxes of the open photo on disk, where none is finished."""
-    finished, others = on_disk(page, tmp_path)
-    assert finished == {}
-    return others[open_photo(page)]
-
-
-def stop_time(page):
-    """However slow the machine is, what follows then happens in one instant for the page."""
-    page.evaluate("() => { const now = performance.now(); performance.now = () => now; }")
-
-
 def suggest(page, *boxes):
     """Stands in for the model, in the photos that are opened from now on."""
     page.unroute("**/suggestions")
     page.route("**/suggestions", lambda route: route.fulfill(json=[{"label": "cat", "box": own} for own in boxes]))
     # The browser may let the next few requests past a new route.
     assert any(page.evaluate("fetch('probe/suggestions').then((answer) => answer.ok)") for _ in range(100))
-
-
-def end_a_round(page, number):
-    """Tells the page that training has ended again, and waits until it has taken that in."""
-
-    def answer(route):
-        status = route.fetch().json()
-        status["learner"].update(round=number, photos=number, activity="ready")
-        route.fulfill(json=status)
-
-    page.route("**/status", answer)
-    expect(page.locator("#learner")).to_contain_text(f"{number} photos")
-    with page.expect_response("**/status"):
-        pass
 
 
 def test_each_box_gets_the_class_that_was_chosen_before_it(truth, serve, visit, tmp_path):
@@ -433,6 +316,9 @@ def test_a_photo_that_cannot_be_seen_cannot_be_edited(truth, serve, visit, tmp_p
     assert on_disk(page, tmp_path) == saved
 
     page.route("**/photos/7/image", lambda route: route.abort())
+    # It may have been fetched ahead.
+    page.unroute("**/photos/5")
+    page.reload()
     page.locator(".thumbnail[title='7.png']").click()
     expect(page.locator("#curtain")).to_contain_text("cannot show")
     expect(page.locator("#finish")).to_contain_text("Next")
@@ -561,3 +447,85 @@ def test_the_server_answers_only_its_own_page_and_only_about_its_folder(truth, s
     assert status(f"{api}/photos/{PHOTOS + 1}") == 400
     assert status(f"{api}/classes/add", "POST", json.dumps({"name": "a" * (1 << 20)})) == 413
     assert not (tmp_path / "photos/polycone-labels.json").exists()
+
+
+def test_a_small_box_moves_by_its_middle_and_an_arrow_by_what_can_be_seen(scene, serve, visit, tmp_path):
+    (tmp_path / "photos").mkdir()
+    scene(0)[0].resize((3600, 2700)).save(tmp_path / "photos/large.jpg")
+    page = visit(serve()[1])
+    draw(page, [1000, 1000, 50, 50])
+    click(page, (1025, 1025))
+    drag(page, (1025, 1025), (1225, 1125))
+    (moved,) = started(page, tmp_path)
+    assert moved[1:] == pytest.approx([1200, 1100, 50, 50], abs=6)
+
+    for button, steps in [("Fit", range(10, 14)), ("Zoom in", range(2, 4))]:
+        page.get_by_role("button", name=button).click(click_count=6)
+        before = started(page, tmp_path)[0][1]
+        page.keyboard.press("ArrowRight")
+        assert started(page, tmp_path)[0][1] - before in steps
+
+
+def test_without_weights_the_page_says_why_and_fits_half_a_screen(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    page.set_viewport_size({"width": 640, "height": 650})
+    expect(page.locator("#tools-note")).to_contain_text("could not be had")
+    assert "sam2.1-hiera-tiny" in page.locator("#tools-note details").text_content()
+    click(page, (90, 60))
+    expect(page.locator("#toast")).to_contain_text("Drawing boxes works")
+
+    page.get_by_role("button", name="Add", exact=True).click()
+    page.keyboard.type("cat")
+    page.get_by_role("button", name="Add", exact=True).click()
+    draw(page, [20, 20, 40, 30])
+    assert started(page, tmp_path) == [["cat", 20, 20, 40, 30]]
+    frames = [button.bounding_box() for button in page.locator("header button, main button, #add-class button").all()]
+    assert all(frame["x"] >= 0 and frame["x"] + frame["width"] <= 640 for frame in frames)
+    assert page.evaluate("document.documentElement.scrollWidth") == 640
+    assert page.locator("#picture").bounding_box()["width"] > 380
+
+
+def test_review_follows_the_model_and_one_key_mends_or_dismisses(truth, serve, visit, tmp_path):
+    page = visit(serve()[1])
+    name = open_photo(page)
+    draw(page, [10, 10, 30, 30])
+    draw(page, [60, 10, 30, 30])
+    finish(page)
+    cat, dog = ({"label": label, "box": [x, 10, 30, 30]} for label, x in [("object", 10), ("object", 60)])
+    moved, missing = ({"label": "object", "box": [x, 25, 30, 30]} for x in (12, 120))
+    common = {"photo": 0, "name": name, "size": [180, 135], "labelled": None, "found": None, "mended": None}
+    cards = []
+    page.route("**/disputes", lambda route: route.fulfill(json=[{**common, **card} for card in cards]))
+    page.keyboard.press("r")
+    expect(page.locator("#dialog")).to_contain_text("nothing to review")
+    cards += [
+        {"kind": "misplaced", "labelled": cat, "found": moved, "mended": moved},
+        {"kind": "unlabelled", "found": missing, "mended": missing},
+        {"kind": "unseen", "labelled": dog},
+    ]
+    end_a_round(page, 50)
+    page.locator(".disputes .open").first.click()
+
+    def press(key, button):
+        expect(page.locator("#finish")).to_contain_text(button)
+        page.wait_for_timeout(450)
+        page.keyboard.press(key)
+
+    def boxes():
+        return sorted(box[1:3] for box in on_disk(page, tmp_path)[0][name])
+
+    press("Enter", "Move it")
+    assert boxes() == [[12, 25], [60, 10]]
+    page.keyboard.press("Control+z")
+    press("a", "Move it")
+    assert boxes() == [[12, 25], [60, 10]]
+    del cards[0]
+    press("Enter", "Next to review")
+    press("Enter", "Add it")
+    del cards[0]
+    press("Enter", "Next to review")
+    with page.expect_response("**/dismiss"):
+        press("x", "Remove it")
+    assert boxes() == [[12, 25], [60, 10], [120, 25]]
+    assert json.loads((tmp_path / "photos/.polycone-choices.json").read_text())["dismissed"][0][:2] == [name, "unseen"]
+    page.unroute_all(behavior="ignoreErrors")

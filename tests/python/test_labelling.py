@@ -39,11 +39,19 @@ def test_existing_labels_are_a_start_and_stay_as_they_are(scene, tmp_path):
     labelling = Labelling(tmp_path, features=NETWORK)
     assert labelling.status()["finished"] == 12 and sorted(labelling.queue()) == [12, 13]
 
+    assert not labelling.status()["outlines"]["is_on"]
+
     edit(labelling, 3, boxes=[])
     labelling.rename_class("ring", "hoop")
     labelling.wait()
     worst = labelling.disputes()[0]
     assert (worst["photo"], worst["kind"], worst["found"]["label"]) == (3, "unlabelled", "hoop")
+    edit(labelling, 3, boxes=[worst["mended"]])
+    assert all(dispute["photo"] != 3 for dispute in labelling.disputes())
+    edit(labelling, 3, boxes=[])
+    labelling.dismiss(worst)
+    labelling.wait()
+    assert all(dispute["photo"] != 3 for dispute in labelling.disputes())
     assert labelling.status()["learner"]["accuracy"][-1]["photos"] == 12
     (offered,) = labelling.suggestions(12)
     assert offered["box"] == pytest.approx(scene(12)[1], abs=8)
@@ -56,6 +64,32 @@ def test_existing_labels_are_a_start_and_stay_as_they_are(scene, tmp_path):
     assert [[box["label"] for box in photo["boxes"]] for photo in photos] == [["hoop"] * (k != 3) for k in range(12)]
     assert [Path(labelling.export("voc")["path"]).name for _ in range(2)] == ["voc", "voc-2"]
     assert Labelling(tmp_path, features="hog").status()["photos"] == 14
+
+
+@pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
+def test_the_accuracy_is_of_the_present_labels_and_features_and_always_has_advice(scene, tmp_path):
+    write_voc(tmp_path, scene, range(8))
+    for seed in range(8, 11):
+        scene(seed)[0].save(tmp_path / f"{seed:02}.png")
+
+    def learner(labelling):
+        labelling.wait()
+        own = labelling.status()["learner"]
+        assert own["advice"] and all(point["low"] <= point["ap"] <= point["high"] for point in own["accuracy"])
+        return [point["photos"] for point in own["accuracy"]], [(one["name"], one["boxes"]) for one in own["classes"]]
+
+    assert learner(Labelling(tmp_path, features="hog"))[0] == [8]
+    labelling = Labelling(tmp_path, features=NETWORK)
+    learner(labelling)
+    edit(labelling, 8, boxes=[{"label": "ring", "box": scene(8)[1]}], finished=True)
+    labelling.rename_class("ring", "hoop")
+    assert learner(labelling) == ([8, 9], [("hoop", 9)])
+    del labelling
+    templates = Labelling(tmp_path, features="hog")
+    assert learner(templates)[0] == [9]
+    for photo in range(9):
+        edit(templates, photo, finished=False)
+    assert learner(templates) == ([], [])
 
 
 def test_no_edit_is_lost_among_several_writers(scene, tmp_path):

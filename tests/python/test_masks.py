@@ -74,6 +74,13 @@ def test_a_head_learns_from_outlines_without_sam_and_alike_on_any_threads(with_h
     assert [own._asdict() for own in alone.detect(image)] == [own._asdict() for own in with_head.detect(image)]
 
 
+@pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
+def test_a_time_limit_never_leaves_the_head_untrained():
+    model = fitted(20, features=NETWORK, masks=True, effort="fast", time_limit=0.01)
+    found = [(model.detect(image, threshold=None)[0].mask, mask) for image, _, mask, _ in map(leaf, range(100, 104))]
+    assert np.median([iou(*pair) for pair in found]) > 0.75
+
+
 def test_the_command_python_and_pycocotools_agree_on_a_mask(with_head, cli, tmp_path):
     with_head.save(tmp_path / "m")
     leaf(100)[0].save(tmp_path / "new.png")

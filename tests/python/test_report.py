@@ -2,6 +2,7 @@
 
 import csv
 import json
+from pathlib import Path
 
 import pytest
 
@@ -82,3 +83,23 @@ def test_a_detectors_page_shows_one_class_at_a_time(scene, cli, show, tmp_path):
     assert page.locator("section h2:visible").all_inner_texts() == [HOSTILE, "ring"]
     page.select_option("select", label="ring")
     assert page.locator("section h2:visible").all_inner_texts() == ["ring"]
+
+
+def test_labels_that_a_model_was_trained_on_are_disputed_by_fits_that_were_not(scene, cli, show, tmp_path):
+    rows = [["filename", "class", "xmin", "ymin", "xmax", "ymax"]]
+    for seed in range(24):
+        image, (x, y, side, _) = scene(seed)
+        image.save(tmp_path / f"{seed}.png")
+        x += 0.6 * side * (seed == 5)
+        rows += [[f"{seed}.png", HOSTILE, x + 1, y + 1, x + side, y + side]] * (1 + (seed == 9))
+    with open(tmp_path / "boxes.csv", "w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    cli("train", "detector", "boxes.csv", "--features", Path(__file__).parents[1] / "models/network.onnx", "-o", "m")
+    cli("eval", "m", "boxes.csv", "--report", "report.html")
+    page = show()
+    disputed = [caption for caption in page.locator("figcaption").all_inner_texts() if "?" in caption]
+    assert sorted((own.split("?")[0], own.split()[-1]) for own in disputed) == [
+        ("labelled twice", "9.png"),
+        ("misplaced", "5.png"),
+    ]
+    assert "24 of the photos were also judged" in page.inner_text("body")

@@ -1,8 +1,7 @@
 //! A detector's average precision on a typical photo of the folder.
 //!
-//! The labelled photos are no fair sample, since many were chosen for being hard. So each gets a weight (post-
-//! stratification: Holt and Smith, 1979). It stands for itself, and for its share of the unlabelled photos that the
-//! detector is about as uncertain of. The interval comes from the Bayesian bootstrap over photos (Rubin, 1981).
+//! Photos that were chosen for being hard would drag it down, so each held-out photo counts as much as the
+//! [`Pool`](super::Pool) says. The interval comes from the Bayesian bootstrap over photos (Rubin, 1981).
 
 use super::held_out::HeldOut;
 use crate::Photo;
@@ -12,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 /// With fewer photos, held-out accuracy is mostly chance.
 pub(super) const MIN_PHOTOS: usize = 4;
-/// An unlabelled photo is shared among the labelled ones within about this share of their ranks by uncertainty.
-const RANK_BANDWIDTH: f64 = 0.2;
+/// Every photo counts a little, so that a class that is only in hard ones has a figure too.
+const MIN_WEIGHT: f64 = 0.02;
 const DRAWS: usize = 200;
 /// The deviations on each side of an interval that holds nine values in ten.
 const DEVIATIONS: f64 = 1.645;
@@ -108,37 +107,20 @@ impl Tally {
     }
 }
 
-/// For photos with these `uncertainties`, when the `sample`'s stand for so many `unlabelled` ones.
-fn weights(uncertainties: &[f64], sample: &[f64], unlabelled: usize) -> Vec<f64> {
-    let rank = |value: f64| {
-        let below = uncertainties.iter().map(|&own| f64::from(own < value) + f64::from(own <= value));
-        below.sum::<f64>() / (2 * uncertainties.len()) as f64
-    };
-    let ranks = Vec::from_iter(uncertainties.iter().map(|&value| rank(value)));
-    let mut weights = vec![1.0; ranks.len()];
-    for own in sample.iter().map(|&value| rank(value)) {
-        let shares = Vec::from_iter(ranks.iter().map(|rank| (-((rank - own) / RANK_BANDWIDTH).powi(2) / 2.0).exp()));
-        let scale = unlabelled as f64 / sample.len() as f64 / shares.iter().sum::<f64>();
-        weights.iter_mut().zip(shares).for_each(|(weight, share)| *weight += scale * share);
-    }
-    weights
-}
-
 fn variance(values: impl Iterator<Item = f64> + Clone) -> f64 {
     let mean = average(values.clone()).unwrap_or_default();
     average(values.map(|value| (value - mean).powi(2))).unwrap_or_default()
 }
 
 impl Estimate {
-    /// `sample` has the detector's uncertainty of a fair sample of the folder's `unlabelled` photos. `None` if too
-    /// little was held out.
-    pub fn new(held_out: &HeldOut, sample: &[f64], unlabelled: usize) -> Option<Self> {
+    /// With a weight from 0 to 1 for each photo. `None` if too little was held out.
+    pub fn new(held_out: &HeldOut, weights: &[f64]) -> Option<Self> {
         let mut tallies = Vec::from_iter(held_out.classes.iter().map(|class| (class, Tally::new(held_out, class))));
         tallies.retain(|(_, tally)| tally.curve.positives > 0);
         if tallies.is_empty() || held_out.photos.len() < MIN_PHOTOS {
             return None;
         }
-        let weights = weights(&held_out.uncertainties, sample, unlabelled);
+        let weights = Vec::from_iter(weights.iter().map(|weight| weight.max(MIN_WEIGHT)));
         let aps = |weights: &[f64]| Vec::from_iter(tallies.iter().map(|(_, tally)| tally.ap(weights)));
         let mut rng = fastrand::Rng::with_seed(0);
         let mut draw = || Vec::from_iter(weights.iter().map(|weight| -weight * rng.f64().max(f64::EPSILON).ln()));
@@ -178,7 +160,6 @@ mod tests {
             positions: Vec::new(),
             photos: vec![photo; uncertainties.len()],
             found: uncertainties.iter().map(|&uncertainty| found(uncertainty)).collect(),
-            uncertainties,
             classes: vec!["object".into()],
         }
     }
@@ -188,13 +169,13 @@ mod tests {
     }
 
     #[test]
-    fn with_nothing_left_to_label_it_is_the_plain_ap() {
+    fn with_equal_weights_it_is_the_plain_ap() {
         let mut rng = fastrand::Rng::with_seed(0);
         let all = held_out((0..50).map(|k| f64::from(k) / 50.0).collect(), &mut rng);
-        assert!((Estimate::new(&all, &[], 0).unwrap().mean.ap - plain_ap(&all)).abs() < 1e-12);
-        let Interval { ap, low, high } = Estimate::new(&held_out(vec![0.0; 5], &mut rng), &[], 0).unwrap().mean;
+        assert!((Estimate::new(&all, &[1.0; 50]).unwrap().mean.ap - plain_ap(&all)).abs() < 1e-12);
+        let Interval { ap, low, high } = Estimate::new(&held_out(vec![0.0; 5], &mut rng), &[1.0; 5]).unwrap().mean;
         assert!(ap == 1.0 && high == 1.0 && low < 0.7);
-        assert!(Estimate::new(&held_out(vec![0.0; 3], &mut rng), &[], 0).is_none());
+        assert!(Estimate::new(&held_out(vec![0.0; 3], &mut rng), &[1.0; 3]).is_none());
     }
 
     #[test]
@@ -205,7 +186,7 @@ mod tests {
         let [mut weighted, mut plain, mut covered] = [0.0; 3];
         for _ in 0..50 {
             let labelled = held_out([typical(30, &mut rng), vec![0.95; 30]].concat(), &mut rng);
-            let mean = Estimate::new(&labelled, &typical(24, &mut rng), 1000).unwrap().mean;
+            let mean = Estimate::new(&labelled, [[1.0; 30], [0.0; 30]].as_flattened()).unwrap().mean;
             weighted += mean.ap / 50.0;
             plain += plain_ap(&labelled) / 50.0;
             covered += f64::from((mean.low..=mean.high).contains(&truth)) / 50.0;

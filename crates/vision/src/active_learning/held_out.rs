@@ -11,8 +11,6 @@ pub struct HeldOut {
     pub photos: Vec<Photo>,
     /// By falling score.
     pub found: Vec<Vec<Detection>>,
-    /// As in [`Suggestions`](super::Suggestions).
-    pub uncertainties: Vec<f64>,
     /// The classes that were in enough photos to be held out. Nothing is found of the others.
     pub classes: Vec<String>,
 }

@@ -1,7 +1,7 @@
 //! Pool-based active learning for boxes, by uncertainty sampling (Lewis and Gale, 1994).
 //!
 //! After each round of labelling, a [`Suggester`] is trained on the finished photos. It suggests boxes for the others
-//! and says how uncertain it is of each photo, and the [`Pool`] offers the most uncertain in turn with typical ones.
+//! and says how uncertain it is of each photo, and the [`Pool`] offers the most uncertain in turn with random ones.
 //! What it finds in photos that were [`HeldOut`] gives the rest: an [`Estimate`] of its accuracy, the [`Snapping`] of its
 //! boxes to outlines, and [`disputes`], which point at likely errors in the labels.
 

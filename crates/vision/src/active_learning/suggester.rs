@@ -18,7 +18,7 @@ const MAX_TEMPLATE_PIXELS: f64 = 0.32e6;
 const MAX_TEMPLATE_PHOTOS: usize = 60;
 /// The least score of a suggestion. A wrong one costs as much as a right one saves, and a loose one saves nothing, so
 /// even odds are not enough.
-const MIN_SUGGESTED_SCORE: f64 = 1.0;
+const MIN_SUGGESTED_SCORE: f64 = 0.75;
 
 /// Gives the photo at a position, resized to a width and a height.
 pub type Resize<'a> = &'a (dyn Fn(usize, [usize; 2]) -> Result<Image> + Sync);
@@ -141,14 +141,11 @@ impl Suggester {
         // An object that is unlike those so far is the one most worth labelling.
         let detector = self.round.detector.accepting(1.0)?;
         let mut found = detector.detect(copy, &DetectOptions::all(), monitor)?;
-        let uncertainty = self.uncertainty(&found);
+        let classes = detector.classes().iter().map(|class| (class.name(), class.boxes()));
+        let uncertainty = uncertainty::of_photo(&found, classes);
         self.enlarge(&mut found, size);
         found.retain(|detection| detection.rect.shorter() >= 1.0);
         Ok(Suggestions { found, uncertainty })
-    }
-
-    fn uncertainty(&self, found: &[Detection]) -> f64 {
-        uncertainty::of_photo(found, self.round.detector.classes().iter().map(|class| (class.name(), class.boxes())))
     }
 
     /// The photos that it learned from, as the fits that had not seen them see them.
@@ -158,7 +155,6 @@ impl Suggester {
             HeldOut { classes: measured.map(|class| class.name().into()).collect(), ..HeldOut::default() };
         for (index, mut found) in self.round.held_out() {
             let (position, photo) = &self.photos[index];
-            held_out.uncertainties.push(self.uncertainty(&found));
             self.enlarge(&mut found, photo.size);
             held_out.positions.push(*position);
             held_out.photos.push(photo.clone());

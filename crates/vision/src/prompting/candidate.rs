@@ -77,6 +77,13 @@ impl Candidate {
         self.cells.pixels().map(move |cell| in_photo(cell).centre())
     }
 
+    /// The one of those that is nearest to the middle of its bounds.
+    pub fn middle(&self) -> Option<Point> {
+        let [centre_x, centre_y] = self.bounds.centre();
+        let distance = |[x, y]: &Point| (x - centre_x).hypot(y - centre_y);
+        self.points().min_by(|a, b| distance(a).total_cmp(&distance(b)))
+    }
+
     /// In the photo's pixels.
     pub fn area(&self) -> f64 {
         self.cells.area() as f64 * self.patch.region.area() / self.patch.logits.count() as f64

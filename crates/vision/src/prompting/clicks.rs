@@ -100,16 +100,15 @@ impl Prompt {
         inside.chain(self.outside.iter().map(|&point| (point, PointKind::Outside)))
     }
 
-    /// What holds its box and all its points.
-    fn extent(&self) -> Option<Rect> {
-        Rect::bounding(self.clicks().map(|(point, _)| point).chain(self.rect.into_iter().flat_map(Rect::corners)))
-    }
-
     /// The number of its clicks that a mask goes against.
     fn violations(&self, candidate: &Candidate) -> usize {
         let missed = self.inside.iter().filter(|&&point| !candidate.contains(point)).count();
         missed + self.outside.iter().filter(|&&point| candidate.contains(point)).count()
     }
+}
+
+fn holds(Rect { x, y, w, h }: Rect, point: Point) -> bool {
+    (x..=x + w).contains(&point[0]) && (y..=y + h).contains(&point[1])
 }
 
 fn are_alike(a: &Candidate, b: &Candidate) -> bool {
@@ -119,19 +118,21 @@ fn are_alike(a: &Candidate, b: &Candidate) -> bool {
 impl PromptedPhoto<'_> {
     /// The outlines that a prompt may mean, the likeliest first.
     pub fn outlines(&self, prompt: &Prompt, expected: &Expectation) -> Result<Vec<Shape>> {
-        let Some(extent) = prompt.extent() else { return Ok(Vec::new()) };
         let ranked = match prompt.rect {
-            Some(_) => self.in_box(prompt, extent)?,
-            None => self.at_own_scale(prompt, extent, expected)?,
+            Some(rect) if prompt.inside.iter().all(|&point| holds(rect, point)) => self.in_box(prompt, rect)?,
+            // SAM keeps to a box whatever is clicked outside it. So a click on its object stands in for the box.
+            Some(rect) => {
+                let anchor = self.boxed(self.tile(rect), rect)?.and_then(|object| object.middle());
+                let inside = Vec::from_iter(anchor.into_iter().chain(prompt.inside.iter().copied()));
+                self.at_own_scale(&Prompt { rect: None, inside, ..prompt.clone() }, expected)?
+            }
+            None => self.at_own_scale(prompt, expected)?,
         };
         let is_new = |&(k, own): &(usize, &Candidate)| !ranked[..k].iter().any(|better| are_alike(better, own));
         Ok(ranked.iter().enumerate().filter(is_new).filter_map(|(_, own)| own.shape()).collect())
     }
 
-    /// The box grows to hold any point that is said to be inside.
-    fn in_box(&self, prompt: &Prompt, extent: Rect) -> Result<Vec<Candidate>> {
-        let corners = prompt.rect.into_iter().flat_map(Rect::corners);
-        let rect = Rect::bounding(corners.chain(prompt.inside.iter().copied())).unwrap_or(extent);
+    fn in_box(&self, prompt: &Prompt, rect: Rect) -> Result<Vec<Candidate>> {
         let region = patch::region(rect, self.size);
         let points = Vec::from_iter(box_prompt(rect).into_iter().chain(prompt.clicks()));
         let decoded = self.decode(self.tile(rect), region, &points)?;
@@ -144,7 +145,8 @@ impl PromptedPhoto<'_> {
     }
 
     /// Starts at the scale that is expected, and looks again if the object turns out to be tiny there, or to be cut off.
-    fn at_own_scale(&self, prompt: &Prompt, extent: Rect, expected: &Expectation) -> Result<Vec<Candidate>> {
+    fn at_own_scale(&self, prompt: &Prompt, expected: &Expectation) -> Result<Vec<Candidate>> {
+        let Some(extent) = Rect::bounding(prompt.clicks().map(|(point, _)| point)) else { return Ok(Vec::new()) };
         let in_view = prompt.view.map(|view| SHARE_OF_VIEW * view.w.max(view.h));
         let side = expected.usual_side(self.size).into_iter().chain(in_view).fold(f64::INFINITY, f64::min);
         let guess = Rect::around(extent.centre(), side.max(extent.w), side.max(extent.h));

@@ -186,7 +186,8 @@ export class Editor {
     this.#isShown = !problem;
     if (isUnforeseen) this.hold();
     this.stage.showPhoto(this.sheet?.size ?? null, image);
-    curtain(problem ? "This photo cannot be opened" : "", `${problem}. Replace its file, or press Enter to go on.`);
+    if (problem) curtain("This photo cannot be opened", `${problem}. Replace its file, or press Enter to go on.`);
+    else curtain();
     this.onChange();
     const shown = early ? offer : waitFor("Looking for suggestions…", offer);
     shown.then((boxes) => isWanted() && this.#offer(boxes));

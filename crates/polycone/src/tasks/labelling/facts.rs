@@ -139,6 +139,14 @@ pub(super) struct Learning {
     pub photos_needed: usize,
     /// Why it has no network, and suggests from templates.
     pub no_network: Option<String>,
+    /// How good it is.
+    #[serde(flatten)]
+    pub measures: Measures,
+}
+
+/// How good a model is.
+#[derive(Clone, Debug, Default, Serialize)]
+pub(super) struct Measures {
     /// Its accuracy on a typical photo after each round. The last is the present model's.
     pub accuracy: Vec<Accuracy>,
     /// The same for each class that the present model could be measured on.
@@ -147,16 +155,6 @@ pub(super) struct Learning {
     pub advice: Advice,
     /// Whether the latest photos have added next to nothing.
     pub has_levelled_off: bool,
-}
-
-impl Learning {
-    /// For when there is no model that it could belong to.
-    pub fn forget_accuracy(&mut self) {
-        self.accuracy.clear();
-        self.classes.clear();
-        self.advice = Advice::default();
-        self.has_levelled_off = false;
-    }
 }
 
 /// Where outlining stands.
@@ -214,12 +212,12 @@ impl Status {
 
     /// What to do next, in one line.
     pub fn advice(&self) -> String {
-        self.learner.advice.to_string()
+        self.learner.measures.advice.to_string()
     }
 
     /// The latest model's mean AP on a typical photo, as estimated from held-out ones, once there are enough to tell.
     pub fn held_out_ap(&self) -> Option<f64> {
-        self.learner.accuracy.last().map(|accuracy| accuracy.estimate.ap)
+        self.learner.measures.accuracy.last().map(|accuracy| accuracy.estimate.ap)
     }
 }
 

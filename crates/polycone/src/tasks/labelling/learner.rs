@@ -1,6 +1,6 @@
 //! Learning in the background: training whenever the finished photos change, and looking ahead between times.
 
-use super::facts::Activity;
+use super::facts::{Activity, Measures};
 use super::learner_state::{Finished, Labels, Model, State};
 use super::outliner::{Outliner, prompted};
 use super::photos::Photos;
@@ -63,7 +63,7 @@ impl Learner {
         for photo in changed {
             state.suggestions.remove(&photo);
         }
-        state.follow(folder, finished, self.photos.len());
+        state.follow(folder, finished, &self.photos);
         self.changed.notify_all();
     }
 
@@ -157,6 +157,7 @@ impl Learner {
                 let labels = state.labels.clone();
                 drop(state);
                 self.learn(&trainer, &mut snapper, labels, monitor);
+                self.look_ahead(MIN_LOOK_AHEAD, monitor);
                 continue;
             }
             drop(state);
@@ -185,31 +186,25 @@ impl Learner {
         let needed = MIN_PHOTOS_WITH_BOXES.saturating_sub(labels.finished.iter().filter(has_boxes).count());
         let broken = self.photos.broken_count();
         let outcome = (needed == 0).then(|| self.train(trainer, snapper, &labels.finished, monitor)).transpose();
+        let model = outcome.as_ref().ok().and_then(Option::as_ref);
+        let measures = model.map(|model| self.measure(model, &labels, &trainer.features()));
 
         let mut state = self.state();
         state.learning.photos_needed = needed;
         state.learning.detail = None;
+        state.learning.measures = measures.unwrap_or_default();
         let activity = match outcome {
             // The photo that stopped it has been marked, and the rest go on.
             Err(_) if self.photos.broken_count() > broken => return state.ask_for_training(),
             Err(cause) => {
                 state.learning.detail = Some(cause.to_string());
-                state.learning.forget_accuracy();
                 Activity::Failed
             }
-            Ok(None) => {
+            Ok(model) => {
+                let activity = if model.is_some() { Activity::Ready } else { Activity::Waiting };
                 state.learning.photos = labels.finished.len();
-                state.set_model(None, labels.renames, &self.photos);
-                Activity::Waiting
-            }
-            Ok(Some(model)) => {
-                state.learning.photos = labels.finished.len();
-                state.set_model(Some(Arc::clone(&model)), labels.renames, &self.photos);
-                drop(state);
-                self.look_ahead(MIN_LOOK_AHEAD, monitor);
-                self.measure(&model, &labels, &trainer.features(), monitor);
-                state = self.state();
-                Activity::Ready
+                state.set_model(model.map(Arc::new), labels.renames, &self.photos);
+                activity
             }
         };
         state.learning.activity = if state.needs_training { Activity::Training } else { activity };
@@ -222,7 +217,7 @@ impl Learner {
         snapper: &mut Snapper,
         finished: &[Finished],
         monitor: Monitor<'_>,
-    ) -> Result<Arc<Model>> {
+    ) -> Result<Model> {
         let as_photo =
             |(photo, record): &Finished| Photo::new(self.photos.name(*photo), record.size, record.objects.clone());
         let resize = |index: usize, size| self.copy(&finished[index], size);
@@ -233,43 +228,35 @@ impl Learner {
             snapper.learn(&held_out, &Vec::from_iter(held_out.positions.iter().map(of_photo)), monitor)
         });
         let snapping = snapping.unwrap_or_else(|| Ok(Snapping::default()))?;
-        Ok(Arc::new(Model { suggester, held_out, snapping, finished: finished.to_vec() }))
+        Ok(Model { suggester, held_out, snapping, finished: finished.to_vec() })
     }
 
     /// Estimates the accuracy of a model that has learned these `labels` on these `features`.
-    fn measure(&self, model: &Arc<Model>, labels: &Labels, features: &str, monitor: Monitor<'_>) {
-        let sample = self.state().sample(&self.photos);
-        // With new labels waiting, an earlier model's uncertainty has to do.
-        let may_skip = |state: &State, photo: usize| state.needs_training && state.uncertainty(photo).is_some();
-        sample.par_iter().with_max_len(1).for_each(|&photo| {
-            if !may_skip(&self.state(), photo) {
-                let _ = self.suggest(photo, monitor);
-            }
-        });
+    fn measure(&self, model: &Model, labels: &Labels, features: &str) -> Measures {
         let state = self.state();
-        if self.is_stopped.load(Ordering::Relaxed) || state.model.is_none() {
-            return;
-        }
-        let uncertainties = Vec::from_iter(sample.iter().filter_map(|&photo| state.uncertainty(photo)));
-        let unfinished = state.unfinished(&self.photos);
+        let (weights, unfinished) = (state.weights(model, &self.photos), state.unfinished(&self.photos));
         drop(state);
-        let estimate = Estimate::new(&model.held_out, &uncertainties, unfinished);
+        let estimate = Estimate::new(&model.held_out, &weights);
         let mut curve = side_files::load_curve(&self.photos.folder);
         curve.record(features, &labels.checksums(&self.photos), estimate.as_ref().map(|estimate| estimate.mean));
         side_files::save_curve(&curve, &self.photos.folder);
 
         let classes = Vec::from_iter(model.suggester.classes());
-        let learning = &mut self.state().learning;
-        learning.advice = Advice::new(estimate.as_ref(), &curve, &classes, unfinished);
-        learning.accuracy = curve.points().to_vec();
-        learning.has_levelled_off = curve.has_levelled_off();
-        learning.classes = estimate.map_or(Vec::new(), |estimate| estimate.classes);
+        Measures {
+            advice: Advice::new(estimate.as_ref(), &curve, &classes, unfinished),
+            accuracy: curve.points().to_vec(),
+            has_levelled_off: curve.has_levelled_off(),
+            classes: estimate.map_or(Vec::new(), |estimate| estimate.classes),
+        }
     }
 
-    /// Works out suggestions for so many more of the next photos. Says whether there were any.
+    /// Works out suggestions for so many more of the next photos, or else of the candidates. Says whether there were any.
     fn look_ahead(&self, count: usize, monitor: Monitor<'_>) -> bool {
         let state = self.state();
-        let waiting = state.queue(&self.photos).into_iter().filter(|&photo| !state.has_suggestions(photo));
+        let mut waiting = state.queue(&self.photos);
+        waiting.truncate(MIN_LOOK_AHEAD);
+        waiting.extend(Vec::from_iter(state.candidates(&self.photos).into_iter().filter(|own| !waiting.contains(own))));
+        let waiting = waiting.into_iter().filter(|&photo| !state.has_suggestions(photo));
         let batch: Vec<usize> = waiting.take(if state.model.is_some() { count } else { 0 }).collect();
         drop(state);
         // One that fails has been marked as broken, and is no candidate any more.

@@ -1,8 +1,9 @@
 //! What the learner knows of the folder, and what it has learned.
 
-use super::facts::{Activity, Learning};
+use super::facts::{Activity, Learning, Measures};
 use super::photos::Photos;
 use polycone_io::annotations::own::{Class, FolderState, Record};
+use polycone_learn::rows::gather;
 use polycone_vision::active_learning::{HeldOut, Pool, Snapping, Suggester, Suggestions};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -53,9 +54,9 @@ pub struct State {
 
 impl State {
     /// Takes in the labels as they now are.
-    pub fn follow(&mut self, folder: &FolderState, finished: Vec<Finished>, photos: usize) {
+    pub fn follow(&mut self, folder: &FolderState, finished: Vec<Finished>, photos: &Photos) {
         let renames = folder.labels.renames.len();
-        self.pool.grow_to(photos);
+        self.pool.grow_to(photos.len(), |photo| photos.name(photo));
         if finished != self.labels.finished || renames != self.labels.renames {
             self.ask_for_training();
         }
@@ -86,17 +87,19 @@ impl State {
         move |photo: usize| !finished.contains(&photo) && !photos.has_problem(photo)
     }
 
-    pub fn uncertainty(&self, photo: usize) -> Option<f64> {
+    fn uncertainty(&self, photo: usize) -> Option<f64> {
         self.suggestions.get(&photo).map(|(_, suggestions)| suggestions.uncertainty)
     }
 
-    fn candidates(&self, photos: &Photos) -> Vec<usize> {
+    pub fn candidates(&self, photos: &Photos) -> Vec<usize> {
         self.pool.candidates(self.is_open(photos), |photo| self.uncertainty(photo))
     }
 
-    /// A fair sample of the unfinished photos.
-    pub fn sample(&self, photos: &Photos) -> Vec<usize> {
-        self.pool.sample(self.is_open(photos))
+    /// How much each photo that a model held out tells of a typical one.
+    pub fn weights(&self, model: &Model, photos: &Photos) -> Vec<f64> {
+        let finished = Vec::from_iter(model.finished.iter().map(|&(photo, _)| photo));
+        let weights = self.pool.weights(&finished, self.is_open(photos));
+        gather(&weights, &model.held_out.positions)
     }
 
     /// The number of all the unfinished photos.
@@ -107,7 +110,7 @@ impl State {
 
     /// Some unfinished photos, in the order to label them.
     pub fn queue(&self, photos: &Photos) -> Vec<usize> {
-        Pool::in_turn(&self.candidates(photos), &self.sample(photos), self.labels.finished.len())
+        self.pool.queue(&self.candidates(photos), self.is_open(photos), self.labels.finished.len())
     }
 
     pub fn has_suggestions(&self, photo: usize) -> bool {
@@ -121,7 +124,7 @@ impl State {
         self.model.take_if(|model| is_renamed || !model.suggester.classes().all(is_known));
         if self.model.is_none() {
             self.suggestions.clear();
-            self.learning.forget_accuracy();
+            self.learning.measures = Measures::default();
         }
         self.learning.has_model = self.model.is_some();
     }

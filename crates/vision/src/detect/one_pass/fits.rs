@@ -51,6 +51,8 @@ pub struct Fitting<'a> {
     /// The share of the usual number of examples to use.
     pub examples: f64,
     pub overlap: f64,
+    /// Whether a held-out view is also searched in its mirror image, if that is among the views.
+    pub flips: bool,
     pub params: &'a DetectorParams,
     pub monitor: Monitor<'a>,
 }
@@ -184,8 +186,18 @@ impl Fitting<'_> {
             let head = &heads.without[self.views[k].fold];
             self.in_scene(k, dense, |scene| head.score(scene, &candidates[k]))
         };
+        let find_both_ways = |k: usize| {
+            let mut boxes = find(k);
+            if let Some(mirrored) = self.views.iter().position(|view| self.flips && view.mirrors(&self.views[k])) {
+                let Scored { rects, scores, .. } = find(mirrored);
+                let width = self.views[k].size[0] as f64;
+                boxes.rects.extend(rects.into_iter().map(|rect| Rect { x: width - rect.x - rect.w, ..rect }));
+                boxes.scores.extend(scores);
+            }
+            boxes
+        };
         let mut held_out = Vec::new();
-        self.each_view(|k| self.views[k].is_plain.then(|| find(k)), |found| held_out.extend(found))?;
+        self.each_view(|k| self.views[k].is_plain.then(|| find_both_ways(k)), |found| held_out.extend(found))?;
         Ok((heads.all, held_out))
     }
 }

@@ -133,6 +133,7 @@ impl Job<'_> {
             scale,
             examples: examples.max(MIN_EXAMPLES),
             overlap,
+            flips: budget.is_steady && scale.flips,
             params,
             monitor: monitor.part(share_of_network..end_of_fits),
         };

@@ -105,6 +105,11 @@ impl TrainingView {
         ViewCells { source: self.source, frame: self.region, is_flipped: self.flipped, is_plain: self.is_plain, cells }
     }
 
+    /// Whether it is the mirror image of a plain view.
+    pub fn mirrors(&self, plain: &Self) -> bool {
+        self.flipped && (self.source, self.region, self.size) == (plain.source, plain.region, plain.size)
+    }
+
     pub fn cells(&self) -> usize {
         self.size[0] * self.size[1]
     }
