@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 import urllib.request
@@ -153,7 +152,6 @@ def session_row(data: Path, name: str, in_turn: bool, *flags: str) -> list[objec
                     model = server.ask("model", {}, "POST")["path"]
                     test = polycone("eval", model, data / "images" / name, "--split", "test", "--json")
                     tested.append(test.json()["mean_ap"])
-    print(name, [[round(100 * v) for v in (own["low"], own["ap"], own["high"], ap)] for own, ap in zip(shown, tested)], file=sys.stderr)  # TEMP
     counted = steps[FIRST_COUNTED - 1 :]
     alone = sum(actions(step.truth, []) for step in counted)
     shares = [sum(actions(step.truth, step.offered, least) for step in counted) / alone for least in (GOOD_IOU, 0.5)]
@@ -249,7 +247,9 @@ def click_rows(data: Path, name: str) -> Iterator[list[object]]:
                         flat = ([np.ravel(polygon).tolist() for polygon in choice["outline"]] for choice in choices)
                         found = [masks.merge(masks.frPyObjects(polygons, *depth.shape)) for polygons in flat]
                         overlaps.append(masks.iou(found, [coco.annToRLE(own)], [0])[:, 0] if found else [0])
-                shares = [np.mean([pick(own) >= RIGHT_CLICK_IOU for own in overlaps]) for pick in (lambda own: own[0], max)]
+                shares = [
+                    np.mean([pick(own) >= RIGHT_CLICK_IOU for own in overlaps]) for pick in (lambda own: own[0], max)
+                ]
                 times = np.quantile(seconds, [0.5, 0.95])
                 yield [labelled, *(f"{share:.0%}" for share in shares), *(round(1000 * own) for own in times)]
 
@@ -340,4 +340,14 @@ def large_folders(arguments: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"sessions": sessions, "first-photos": first_photos, "clicks": clicks, "review": review, "ablations": ablations, "large-folders": large_folders})
+    main(
+        __doc__,
+        {
+            "sessions": sessions,
+            "first-photos": first_photos,
+            "clicks": clicks,
+            "review": review,
+            "ablations": ablations,
+            "large-folders": large_folders,
+        },
+    )

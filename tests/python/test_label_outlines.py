@@ -124,7 +124,7 @@ def test_clicks_boxes_and_examples_give_their_objects(hub, tmp_path):
 
     with pytest.raises(ValueError, match="as an example"):
         labelling.look_alikes(0, "cell")
-    edit(labelling, 0, boxes=[{"label": "cell", "box": CELLS[0]}], dropped=[CELLS[1]])
+    edit(labelling, 0, boxes=[{"label": "cell", "box": CELLS[0]}, {"label": "other", "box": CELLS[1]}])
     found = labelling.look_alikes(0, "cell")
     assert len(found) == 48 and all(any(own["box"] == near(cell) for own in found) for cell in CELLS[2:])
     labelling.keep_outlines(False)
@@ -151,6 +151,10 @@ def test_fifty_cells_take_one_box_and_one_key(hub, serve, visit, tmp_path):
     expect(page.locator("#switches")).to_be_visible()
     draw(page, [108, 62, 38, 39])
     expect(page.locator("#boxes .suggestion")).to_have_count(49)
+    # The offers go with their example, and come again when they are asked for.
+    for key, count in [("Control+z", 0), ("Control+y", 49), ("x", 0), ("f", 49)]:
+        page.keyboard.press(key)
+        expect(page.locator("#boxes .suggestion")).to_have_count(count)
     finish(page)
     boxes = on_disk(page, tmp_path)[0]["a.png"]
     assert len(boxes) == 50 and all(any(own[1:] == near(cell) for own in boxes) for cell in CELLS)
@@ -217,17 +221,38 @@ def test_hurried_moves_while_an_outline_is_on_its_way(page, tmp_path):
     release()
     assert open_photo(page) == "a.png" and len(started(page, tmp_path)) == 1
 
-    # A box that is taken back must not return snapped, nor a click land on the next photo.
+    # A box that is taken back must not return snapped, nor a click take another label with it.
     draw(page, [140, 52, 90, 72])
     page.keyboard.press("Control+z")
     release()
     assert len(started(page, tmp_path)) == 1
     click(page, middle(BODY))
-    page.keyboard.press("ArrowRight")
-    expect(page.locator("#photo-name")).to_have_text("b.png")
+    page.keyboard.press("Control+z")
     release()
-    assert [len(boxes) for boxes in on_disk(page, tmp_path)[1].values()] == [1]
+    assert [own[1:] for own in started(page, tmp_path)] == [near([340, 80, 70, 70])]
+
+    click(page, middle(BODY))
+    page.keyboard.press("ArrowRight")
+    release()
+    expect(page.locator("#photo-name")).to_have_text("b.png")
+    assert {name: len(boxes) for name, boxes in on_disk(page, tmp_path)[1].items()} == {"a.png": 2}
     page.unroute_all(behavior="ignoreErrors")
+
+
+@pytest.mark.parametrize("offers", [[], [{"label": "object", "box": BODY}]], ids=["nothing", "something"])
+def test_enter_waits_for_like_objects_and_accepts_none_unseen(offers, page, tmp_path):
+    held = []
+    page.check("#offer-look-alikes")
+    page.route("**/look-alikes", lambda route: held.append(route))
+    click(page, [375, 115])
+    expect(page.locator("#waiting")).to_have_text("Looking for like objects…")
+    page.keyboard.press("Enter")
+    while not held:
+        assert on_disk(page, tmp_path)[0] == {}
+    held[0].fulfill(json=offers)
+    expect(page.locator("#waiting")).to_be_hidden()
+    expect(page.locator("#photo-name")).to_have_text("a.png" if offers else "b.png")
+    assert [len(boxes) for boxes in on_disk(page, tmp_path)[0].values()] == ([] if offers else [1])
 
 
 def test_an_outline_is_mended_by_its_points(serve, visit, tmp_path):

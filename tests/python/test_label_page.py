@@ -7,7 +7,19 @@ import shutil
 from urllib.parse import urlsplit
 
 import pytest
-from label_page import click, drag, draw, end_a_round, finish, on_disk, open_photo, point_at, start_drag, started, stop_time
+from label_page import (
+    click,
+    drag,
+    draw,
+    end_a_round,
+    finish,
+    on_disk,
+    open_photo,
+    point_at,
+    start_drag,
+    started,
+    stop_time,
+)
 from playwright.sync_api import expect
 from pycocotools.coco import COCO
 

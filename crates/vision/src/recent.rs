@@ -22,7 +22,7 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         Self { max_bytes, kept: Mutex::new(Kept { values: LinkedHashMap::new(), bytes: 0 }) }
     }
 
-    /// Nothing is locked while a value is made, so two threads may both make it.
+    /// Nothing is locked while a value is made, so two threads may both make it. The last is kept whatever its size.
     pub fn get_or_make<E>(
         &self,
         key: K,
@@ -39,6 +39,7 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         let replaced = kept.values.insert(key, (Arc::clone(&value), bytes));
         kept.bytes = kept.bytes + bytes - replaced.map_or(0, |(_, bytes)| bytes);
         while kept.bytes > self.max_bytes
+            && kept.values.len() > 1
             && let Some((_, (_, bytes))) = kept.values.pop_front()
         {
             kept.bytes -= bytes;

@@ -6,7 +6,7 @@
 
 use super::candidate::{Candidate, Shape};
 use super::look::{Look, Tiles};
-use super::photo::PromptedPhoto;
+use super::photo::{MAX_TILES, PromptedPhoto};
 use crate::boxes::suppression::kept_by_nms;
 use crate::masks::Point;
 use crate::{Rect, Result};
@@ -16,8 +16,6 @@ use polycone_nn::PointKind;
 use rayon::prelude::*;
 
 const MAX_EXAMPLES: usize = 4;
-/// No more tiles are searched than these, the nearest to the first example.
-const MAX_TILES: usize = 16;
 /// Places are this share of the example's shorter side apart, and a tile has at most so many along it.
 const SPACING: f64 = 0.4;
 const MAX_PLACES_PER_SIDE: f64 = 64.0;

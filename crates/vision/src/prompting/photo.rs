@@ -15,6 +15,8 @@ use std::sync::Arc;
 const CACHE_BYTES: usize = 200 << 20;
 /// An object whose longer side has fewer of the network's pixels is looked at in a tile of its own scale.
 const MIN_OBJECT_SIDE: f64 = 24.0;
+/// No call encodes more tiles, which bounds the wait for it.
+pub(super) const MAX_TILES: usize = 16;
 
 /// Gives a photo's pixels. It is called only for what has not been encoded yet.
 pub type Pixels<'a> = Box<dyn Fn() -> Result<Arc<Image>> + Send + Sync + 'a>;
@@ -95,7 +97,7 @@ impl PromptedPhoto<'_> {
         Ok(Candidate::new(&decoded.blended(), decoded.qualities()[0], region, &[]))
     }
 
-    /// What `finish` makes of each box's position and the object in it.
+    /// What `finish` makes of each box's position and the object in it, in the tiles that have the most.
     fn with_objects<T: Send>(
         &self,
         rects: &[Rect],
@@ -103,17 +105,19 @@ impl PromptedPhoto<'_> {
     ) -> Result<Vec<Option<T>>> {
         let mut positions = Vec::from_iter(0..rects.len());
         positions.sort_by_cached_key(|&position| self.tile(rects[position]).to_bits());
-        let by_tile = Vec::from_iter(positions.chunk_by(|&a, &b| self.tile(rects[a]) == self.tile(rects[b])));
+        let mut by_tile = Vec::from_iter(positions.chunk_by(|&a, &b| self.tile(rects[a]) == self.tile(rects[b])));
+        by_tile.sort_by_key(|positions| std::cmp::Reverse(positions.len()));
+        by_tile.truncate(MAX_TILES);
         let of_tile = |positions: &&[usize]| {
             let tile = self.tile(rects[positions[0]]);
             self.embedding(tile)?;
             let of_box = |&k: &usize| Ok((k, self.boxed(tile, rects[k])?.and_then(|object| finish(k, object))));
             positions.par_iter().map(of_box).collect::<Result<Vec<_>>>()
         };
-        let results = by_tile.par_iter().with_max_len(1).map(of_tile).collect::<Result<Vec<_>>>()?;
-        let mut results = Vec::from_iter(results.into_iter().flatten());
-        results.sort_by_key(|&(position, _)| position);
-        Ok(results.into_iter().map(|(_, result)| result).collect())
+        let found = by_tile.par_iter().with_max_len(1).map(of_tile).collect::<Result<Vec<_>>>()?;
+        let mut results = Vec::from_iter(rects.iter().map(|_| None));
+        found.into_iter().flatten().for_each(|(position, result)| results[position] = result);
+        Ok(results)
     }
 
     /// The bounds of the object in each box, if SAM sees one.

@@ -28,7 +28,7 @@ const MIN_OUTLINE_IOU = 0.3;
 const SAME_OBJECT_SHARE = 0.6;
 
 /** @type {(box: Box) => Box} */
-const asLabel = (own) => ({ ...own, box: rounded(own.box) });
+const asLabel = ({ label, box, outline }) => ({ label, box: rounded(box), ...(outline ? { outline } : {}) });
 
 /** Covers the photo with a message, or uncovers it. */
 export function curtain(title = "", text = "") {
@@ -42,7 +42,7 @@ export class Editor {
   photo = -1;
   /** The one that was asked for last. */
   wanted = -1;
-  /** @type {Box[]} all that the model offered, including those that have since been accepted or dropped */
+  /** @type {(Box & {isLookAlike?: boolean})[]} all that was offered, including those that have since been accepted or dropped */
   #offered = [];
   /** Among the labels, and after them the suggestions. */
   #selected = -1;
@@ -58,6 +58,8 @@ export class Editor {
   #openings = 0;
   /** The number of outlines that are on their way. */
   #awaited = 0;
+  /** @type {Promise<unknown>} */
+  #asking = Promise.resolve();
   #areHidden = false;
   /** Whether the user has dropped all of this photo's suggestions at once. */
   hasDroppedAll = false;
@@ -141,7 +143,9 @@ export class Editor {
     const sheet = this.sheet;
     if (!sheet) return [];
     const gone = new Set(sheet.dropped.map(String));
-    return this.#offered.filter(({ box }) => !gone.has(String(rounded(box))));
+    const classes = new Set(sheet.boxes.map(({ label }) => label));
+    const hasExample = (/** @type {Box & {isLookAlike?: boolean}} */ own) => !own.isLookAlike || classes.has(own.label);
+    return this.#offered.filter((own) => hasExample(own) && !gone.has(String(rounded(own.box))));
   }
 
   get selected() {
@@ -204,8 +208,13 @@ export class Editor {
   async #fetchSuggestions(photo) {
     // The server offers none for a photo that it still takes for finished.
     if (this.#sheets.isUnsaved(photo)) await this.#sheets.saved();
+    // One request at a time, so that running through the photos leaves none behind.
+    await this.#asking;
+    if (photo !== this.wanted) return [];
     const known = renameCount();
-    const boxes = await api.suggestions(photo);
+    const asking = api.suggestions(photo);
+    this.#asking = asking.catch(() => {});
+    const boxes = await asking;
     return renamed(boxes, renamerSince(known));
   }
 
@@ -228,14 +237,22 @@ export class Editor {
   }
 
   /**
-   * Adds those that are on no label or suggestion, and gives their number.
-   * @type {(boxes: Box[]) => number}
+   * Adds those that are on no label or suggestion, and gives their number. If they are asked for, they also come where
+   * suggestions were dropped, and reopen a finished photo.
+   * @type {(boxes: Box[], isAsked: boolean) => number}
    */
-  offerMore(boxes) {
-    const taken = [...this.labels, ...this.#offered];
-    const fresh = boxes.filter((own) => taken.every(({ box }) => containment(box, own.box) <= SAME_OBJECT_SHARE));
-    if (fresh.length === 0 || this.sheet?.finished) return 0;
-    this.#arrive(fresh);
+  offerLookAlikes(boxes, isAsked) {
+    const { dropped = [], finished } = this.sheet ?? {};
+    const isApart = (/** @type {Rect} */ rect, /** @type {Rect[]} */ others) =>
+      others.every((other) => containment(rect, other) <= SAME_OBJECT_SHARE);
+    const taken = [...[...this.labels, ...this.suggestions].map(({ box }) => box), ...(isAsked ? [] : dropped)];
+    const fresh = boxes.filter(({ box }) => isApart(box, taken));
+    if (fresh.length === 0 || (finished && !isAsked)) return 0;
+    const places = fresh.map(({ box }) => box);
+    const stillDropped = dropped.filter((rect) => isApart(rect, places));
+    this.#offered = this.#offered.filter(({ box }) => isApart(box, places));
+    if (finished || stillDropped.length < dropped.length) this.#change({ dropped: stillDropped, finished: false }, -1);
+    this.#arrive(fresh.map((own) => ({ ...own, isLookAlike: true })));
     return fresh.length;
   }
 

@@ -72,9 +72,9 @@ export function showLearner(learner) {
   const last = learner.accuracy.at(-1);
   const figures = last && [
     make("p", {}, make("strong", {}, percent(last.ap)), make("span", { className: "quiet" }, `likely ${range(last)}`)),
-    make("p", { className: "quiet" }, "Average precision on a typical photo"),
-    chart(learner.accuracy, last),
+    make("p", { className: "quiet" }, "Average precision, typical photo"),
     ...(learner.classes.length > 1 ? [byClass(learner)] : []),
+    chart(learner.accuracy, last),
   ];
   part("accuracy").replaceChildren(...(figures ?? []));
   part("advice").textContent = learner.advice;

@@ -21,6 +21,8 @@ import { waitFor } from "./waiting.js";
 /** @import { Status } from "./api.js" */
 
 const POLL_MILLISECONDS = 500;
+/** Nothing is fetched ahead for a photo that is passed sooner than this. */
+const DWELL_MILLISECONDS = 60;
 const ZOOM_STEP = 1.3;
 /** An arrow moves a box by so many pixels of the screen, and by at least one of the photo. */
 const NUDGE = 2;
@@ -70,12 +72,18 @@ function needsWork(photo) {
 function chooseUpcoming() {
   const isFresh = (/** @type {number} */ photo) => needsWork(photo) && !skipped.has(photo);
   if (upcoming !== undefined && isFresh(upcoming)) return;
-  upcoming = queue.find(isFresh) ?? [...strip.entries.keys()].find(isFresh) ?? [...skipped].find(needsWork);
+  // The first of the queue is for the turn that the open photo takes.
+  const turn = editor.sheet?.finished ? 0 : 1;
+  upcoming =
+    [...queue.slice(turn), ...queue].find(isFresh) ??
+    [...strip.entries.keys()].find(isFresh) ??
+    [...skipped].find(needsWork);
 }
 
 /** @type {(photo: number | undefined, isUnforeseen?: boolean) => Promise<void>} */
 async function open(photo, isUnforeseen = false) {
   if (photo === undefined || isStarting) return;
+  if (outliner.pendingClicks) await outliner.pendingClicks;
   history.replaceState(null, "", `#${photo}`);
   await editor.open(photo, isUnforeseen);
   fetchAhead(photo);
@@ -83,9 +91,15 @@ async function open(photo, isUnforeseen = false) {
 
 /** @type {(photo: number) => Promise<void>} */
 async function fetchAhead(photo) {
-  chooseUpcoming();
   const isWanted = () => editor.wanted === photo;
+  await new Promise((resume) => setTimeout(resume, DWELL_MILLISECONDS));
+  if (!isWanted()) return;
   const prepared = outliner.prepare(photo);
+  queue = await sheets
+    .saved()
+    .then(api.queue)
+    .catch(() => queue);
+  chooseUpcoming();
   for (const soon of [upcoming, strip.beside(photo, 1), strip.beside(photo, -1)]) {
     if (soon !== undefined && isWanted()) await Promise.allSettled([picture(soon), sheets.load(soon)]);
   }
@@ -106,9 +120,25 @@ function advance() {
 function finish() {
   if (review.proposal) return review.apply();
   if (!(review.isUnderWay ? editor.hasBeenSeen : editor.mayFinish)) return;
+  if (outliner.search) return finishAfter(outliner.search);
   editor.finish();
   if (review.isUnderWay) review.next().catch(showError);
   else advance();
+}
+
+/**
+ * What a search offers must be seen first. If it offers nothing, and nothing has changed, the key still counts.
+ * @type {(search: Promise<unknown>) => Promise<void>}
+ */
+async function finishAfter(search) {
+  const { labels } = editor;
+  const isOpen = editor.whileOpen();
+  await search.catch(() => {});
+  if (isOpen() && editor.labels === labels) finish();
+}
+
+function undo() {
+  if (!outliner.takeBackClick()) showChanged(sheets.undo());
 }
 
 function skip() {
@@ -278,7 +308,7 @@ const bindings = [
     shown: "Ctrl+Z",
     keys: ["ctrl+z"],
     repeats: true,
-    press: ({ shiftKey }) => showChanged(shiftKey ? sheets.redo() : sheets.undo()),
+    press: ({ shiftKey }) => (shiftKey ? showChanged(sheets.redo()) : undo()),
   },
   { does: "Redo", shown: "Ctrl+Y", keys: ["ctrl+y"], repeats: true, press: () => showChanged(sheets.redo()) },
   {
@@ -329,7 +359,7 @@ classes.onEdit = async (request) => {
   await request();
   await refresh();
 };
-part("undo").onclick = () => showChanged(sheets.undo());
+part("undo").onclick = undo;
 part("redo").onclick = () => showChanged(sheets.redo());
 part("skip").onclick = () => {
   if (review.proposal) review.dismissProposal();

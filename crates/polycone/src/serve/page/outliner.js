@@ -8,7 +8,7 @@ import { Preview } from "./preview.js";
 import { renameCount, renamed, renamerSince } from "./renames.js";
 import { waitFor } from "./waiting.js";
 
-/** @import { Box, Learner, Prompt } from "./api.js" */
+/** @import { Box, Learner, Prompt, Rect } from "./api.js" */
 /** @import { Classes } from "./classes.js" */
 /** @import { Editor } from "./editor.js" */
 /** @import { Point } from "./geometry.js" */
@@ -25,13 +25,17 @@ const PHOTOS_FOR_MODEL_ALONE = 8;
 const UNASKED_SEARCHES = 2;
 
 export class Outliner {
-  /** @type {WeakMap<Box, Choice>} how each label that was outlined here came about */
+  /** @type {WeakMap<Rect, Choice>} how each label that was outlined here came about, by its box, which outlasts its class */
   #origins = new WeakMap();
   /** @type {Map<number, Promise<unknown>>} the last few photos that the server has been asked to prepare */
   #prepared = new Map();
   /** @type {Promise<unknown>} each change waits for the last, since it may be about what that gives */
   #changes = Promise.resolve();
   #preview = new Preview((point) => this.#choose(this.#pointAt(point)));
+  /** @type {object[]} one for each click that has yet to get its outline */
+  #clicks = [];
+  /** @type {Promise<unknown> | undefined} the search for like objects, while there is one */
+  search;
   /** What the preview is for. */
   #context = "";
   /** @type {Learner | undefined} */
@@ -63,19 +67,33 @@ export class Outliner {
 
   /** The object that keys and further clicks are about: the selected one, or else the one that was just made. */
   get subject() {
+    return this.#editor.selected ?? this.#latest;
+  }
+
+  get #latest() {
     const last = this.#editor.labels.at(-1);
-    return this.#editor.selected ?? (last && this.#origins.has(last) ? last : undefined);
+    return last && this.#origins.has(last.box) ? last : undefined;
+  }
+
+  /** What resolves once every click has its label, if any has yet to. */
+  get pendingClicks() {
+    return this.#clicks.length > 0 ? this.#changes : undefined;
+  }
+
+  /** Says whether there was one that had yet to get its outline. */
+  takeBackClick() {
+    return this.#clicks.pop() !== undefined;
   }
 
   /** Whether that has been snapped to its object, from a box that can be had back. */
   get isSnapped() {
-    const origin = this.subject && this.#origins.get(this.subject);
+    const origin = this.subject && this.#origins.get(this.subject.box);
     return Boolean(origin?.prompt.box) && origin?.position !== -1;
   }
 
   /** Whether it is such a box. */
   get isAsDrawn() {
-    return (this.subject && this.#origins.get(this.subject))?.position === -1;
+    return (this.subject && this.#origins.get(this.subject.box))?.position === -1;
   }
 
   /** Drops a preview that no longer holds. */
@@ -129,35 +147,42 @@ export class Outliner {
     const { box, outline } = origin.choices[origin.position] ?? { box: origin.prompt.box };
     if (!box) return undefined;
     const made = { ...label, box: rounded(box), ...(outline && this.#tools.keepsOutlines ? { outline } : {}) };
-    this.#origins.set(made, origin);
+    this.#origins.set(made.box, origin);
     return made;
   }
 
   /** @type {(old: Box, origin: Choice, amends?: boolean) => void} */
   #replace(old, origin, amends = false) {
-    const made = this.#made(old, origin);
-    if (made) this.#editor.replace(old, made, amends);
+    const current = this.#editor.labels.find(({ box }) => box === old.box) ?? old;
+    const made = this.#made(current, origin);
+    if (made) this.#editor.replace(current, made, amends);
   }
 
   /** @type {(point: Point) => void} */
   #add(point) {
     const prompt = this.#pointAt(point);
     const previewed = this.#preview.at(point);
+    const click = {};
+    const settle = () => {
+      this.#clicks = this.#clicks.filter((other) => other !== click);
+    };
+    if (this.#tools.isReady) this.#clicks.push(click);
     this.#inTurn(async (isOpen) => {
       const origin = previewed ?? (await this.#choose(prompt));
       const best = origin.choices[origin.position];
       const made = best && this.#made({ label: best.label }, origin);
-      if (!isOpen()) return;
+      if (!isOpen() || !this.#clicks.includes(click)) return;
       if (!made) return toast("Nothing could be outlined there. Draw a box round the object.");
       if (this.#editor.labels.some(({ box }) => iou(box, made.box) > SAME_LABEL_IOU)) return;
       this.#editor.add(made);
       this.#findUnasked(made.label);
     });
+    this.#changes = this.#changes.then(settle);
   }
 
   /** @type {(label: Box) => Prompt} */
   #promptOf(label) {
-    const origin = this.#origins.get(label)?.prompt;
+    const origin = this.#origins.get(label.box)?.prompt;
     return { ...(origin ?? { box: label.box, inside: [], outside: [] }), label: label.label };
   }
 
@@ -176,7 +201,7 @@ export class Outliner {
   /** @type {(label: Box) => void} */
   #drawn(label) {
     if (!this.#tools.isReady) return;
-    this.#origins.set(label, { prompt: this.#promptOf(label), choices: [], position: -1 });
+    this.#origins.set(label.box, { prompt: this.#promptOf(label), choices: [], position: -1 });
     this.#inTurn(async (isOpen) => {
       if (this.#tools.snapsBoxes) await this.#snap(label, isOpen, true);
       if (isOpen()) this.#findUnasked(label.label);
@@ -188,24 +213,33 @@ export class Outliner {
    * @type {(old: Box, label: Box) => void}
    */
   #reshaped(old, label) {
-    const isOwn = this.#origins.has(old) || this.#editor.wasOffered(old);
-    if (!isOwn || !old.outline || !this.#tools.isReady) return;
+    const { prompt, position = 0 } = this.#origins.get(old.box) ?? {};
+    const isUnworked = prompt && position <= 0 && prompt.inside.length + prompt.outside.length <= Number(!prompt.box);
+    if (old.outline && (isUnworked || this.#editor.wasOffered(old))) this.#refit(label);
+  }
+
+  /** @type {(label: Box) => void} */
+  #refit(label) {
+    if (!this.#tools.isReady) return;
     /** @type {Choice} */
     const origin = { prompt: this.#promptOf(label), choices: [], position: -1 };
-    this.#origins.set(label, origin);
+    this.#origins.set(label.box, origin);
     this.#inTurn(async (isOpen) => {
       if (!this.#editor.labels.includes(label)) return;
       const { choices } = await this.#choose(origin.prompt);
       const refitted = { ...label, outline: cutTo(choices[0]?.outline ?? [], label.box) };
-      this.#origins.set(refitted, origin);
       if (isOpen()) this.#editor.replace(label, refitted, true);
     });
   }
 
   /** @type {(change: (subject: Box, isOpen: () => boolean) => Promise<unknown>) => void} */
   #withSubject(change) {
+    const { labels, selected } = this.#editor;
+    const position = selected ? labels.indexOf(selected) : -1;
     this.#inTurn(async (isOpen) => {
-      const { subject } = this;
+      // An earlier change may have replaced it, and another box may have been selected since.
+      const isInPlace = this.#editor.labels.length >= labels.length;
+      const subject = selected ? (isInPlace && this.#editor.labels[position]) || selected : this.#latest;
       return subject ? change(subject, isOpen) : toast("Click on an object or select a box first.");
     });
   }
@@ -224,7 +258,7 @@ export class Outliner {
   /** Goes on to the next outline that the same clicks or box may mean. */
   cycle() {
     this.#withSubject(async (subject, isOpen) => {
-      const origin = this.#origins.get(subject);
+      const origin = this.#origins.get(subject.box);
       if (!origin?.choices.length) return this.#snap(subject, isOpen, false);
       if (origin.choices.length === 1 && origin.position === 0) return toast("There is no other outline for it.");
       return this.#replace(subject, { ...origin, position: (origin.position + 1) % origin.choices.length });
@@ -234,7 +268,7 @@ export class Outliner {
   /** Gives the drawn box back, or snaps a box that is as it was drawn. */
   toggleSnap() {
     this.#withSubject(async (subject, isOpen) => {
-      const origin = this.#origins.get(subject);
+      const origin = this.#origins.get(subject.box);
       if (origin && this.isSnapped) this.#replace(subject, { ...origin, position: -1 });
       else await this.#snap(subject, isOpen, false);
     });
@@ -245,10 +279,7 @@ export class Outliner {
    * @type {(label: Box) => void}
    */
   complete(label) {
-    if (!this.#tools.keepsOutlines || label.outline) return;
-    const old = { ...label, outline: [] };
-    this.#origins.set(old, { prompt: this.#promptOf(label), choices: [], position: -1 });
-    this.#reshaped(old, label);
+    if (this.#tools.keepsOutlines && !label.outline) this.#refit(label);
   }
 
   /** @type {(label: string) => void} */
@@ -256,21 +287,25 @@ export class Outliner {
     const isEarly = !this.learner?.has_model || this.learner.photos < PHOTOS_FOR_MODEL_ALONE;
     const examples = this.#editor.labels.filter((own) => own.label === label).length;
     const isWanted = this.#tools.offersLookAlikes && !this.#editor.hasDroppedAll && !this.#editor.sheet?.finished;
-    if (isEarly && isWanted && examples <= UNASKED_SEARCHES) this.#find(label).catch(() => {});
+    if (isEarly && isWanted && examples <= UNASKED_SEARCHES) this.#find(label, false).catch(() => {});
   }
 
   /**
    * Gives the number of objects that it has offered.
-   * @type {(label: string) => Promise<number>}
+   * @type {(label: string, isAsked: boolean) => Promise<number>}
    */
-  async #find(label) {
+  async #find(label, isAsked) {
     const { photo } = this.#editor;
     const isOpen = this.#editor.whileOpen();
     const known = renameCount();
-    const search = this.#sheets.saved().then(() => api.lookAlikes(photo, label));
-    const found = await waitFor("Looking for like objects…", search);
-    const hasExample = this.#editor.labels.some((own) => own.label === renamerSince(known)(label));
-    return isOpen() && hasExample ? this.#editor.offerMore(renamed(found, renamerSince(known))) : 0;
+    const found = this.#sheets.saved().then(() => api.lookAlikes(photo, label));
+    const offer = (/** @type {Box[]} */ boxes) =>
+      isOpen() ? this.#editor.offerLookAlikes(renamed(boxes, renamerSince(known)), isAsked) : 0;
+    const search = found.then(offer).finally(() => {
+      if (this.search === search) this.search = undefined;
+    });
+    this.search = search;
+    return waitFor("Looking for like objects…", search);
   }
 
   findLookAlikes() {
@@ -278,9 +313,8 @@ export class Outliner {
       const label = this.subject?.label ?? this.#classes.chosen;
       if (!this.#editor.labels.some((own) => own.label === label))
         return toast(`Label one “${label}” in this photo first, as an example.`);
-      this.#editor.reopen();
       const tell = (/** @type {number} */ count) => isOpen() && toast(`Found ${counted(count, "more like object")}.`);
-      this.#find(label).then(tell, showError);
+      this.#find(label, true).then(tell, showError);
     });
   }
 }

@@ -123,10 +123,11 @@ export class Review {
     const dispute = this.#current;
     if (!dispute || !this.isUnderWay || this.#isDismissed || !this.#editor.sheet) return undefined;
     const { labels } = this.#editor;
-    const { labelled, mended, kind } = dispute;
+    const { labelled, mended } = dispute;
     const isThere = (/** @type {Box} */ own) =>
       own.label === mended?.label && iou(own.box, mended.box) > SAME_OBJECT_IOU;
-    const isSettled = labels.some(isThere) || (kind === "repeated" && labels.length < this.#labelCount);
+    // A label that the user has added since, of any class, or has removed, is the user's own mend.
+    const isSettled = labels.some(isThere) || labels.length !== this.#labelCount;
     return isSettled || (labelled && !this.#labelOf(dispute)) ? undefined : dispute;
   }
 
@@ -142,7 +143,7 @@ export class Review {
   }
 
   dismissProposal() {
-    if (!this.proposal) return;
+    if (!this.proposal || !this.#editor.hasBeenSeen) return;
     this.#dismiss(this.proposal);
     this.#isDismissed = true;
     this.#editor.select(-1);

@@ -258,10 +258,21 @@ export class Stage {
     const point = this.#inPhoto(at);
     const under = this.#smallestAt(at);
     if (removes && vertex && !vertex.isNew) this.onMend(withVertex(this.#boxes[this.#selected]?.outline ?? [], vertex));
+    else if (removes && this.#isNearOutline(at)) return;
     else if (point && (removes || shiftKey)) this.onRefine(point, !removes);
     else if (removes || vertex) return;
     else if (point && (ctrlKey || metaKey || (under < 0 && this.#selected < 0))) this.onPoint(point);
     else this.onSelect(under);
+  }
+
+  /**
+   * A click there was meant for one of the selected outline's points.
+   * @type {(point: Point) => boolean}
+   */
+  #isNearOutline(point) {
+    const selected = this.#boxes[this.#selected];
+    const drawn = selected && this.#onScreen(selected);
+    return Boolean(drawn && showsVertices(drawn) && vertexAt(drawn.outline ?? [], point, 2 * HIT_RADIUS));
   }
 
   /**

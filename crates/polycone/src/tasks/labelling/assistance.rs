@@ -19,11 +19,10 @@ const MAX_COMPARED: usize = 500;
 const MAX_POINTS: usize = 64;
 
 impl Labelling {
-    /// Unless the user has said, a folder whose finished photos have nothing but boxes stays that way.
+    /// Unless the user has said, a folder that came with nothing but boxes stays that way.
     pub(super) fn keeps_outlines(&self, state: &FolderState) -> bool {
         let has_outlines = || state.labels.records.values().flat_map(|own| &own.objects).any(Object::is_outlined);
-        let is_new = || state.finished().all(|(_, record)| record.objects.is_empty());
-        Choices::of(self.folder()).keeps_outlines.unwrap_or_else(|| has_outlines() || is_new())
+        Choices::of(self.folder()).keeps_outlines.unwrap_or_else(|| self.was_unlabelled || has_outlines())
     }
 
     /// Says whether what is offered from now on has an outline, or only a tight box. No label changes.
@@ -122,7 +121,7 @@ impl Labelling {
         let of_class = record.objects.iter().rev().filter(|own| !own.ignore && own.class() == label);
         let examples = Vec::from_iter(of_class.map(|own| own.rect));
         require!(!examples.is_empty(), Setting, "{name}: label one {label:?} in it first, as an example");
-        let taken = Vec::from_iter(record.objects.iter().map(|own| own.rect).chain(record.dropped.iter().copied()));
+        let taken = Vec::from_iter(record.objects.iter().map(|own| own.rect));
         let shapes = self.urgently(|| prompted.look_alikes(&examples, &taken))?;
         Ok(self.offered(&state, shapes.into_iter().map(|shape| LabelledBox::of_shape(label, shape)).collect()))
     }

@@ -52,6 +52,8 @@ pub struct Labelling {
     store: Mutex<LabelStore>,
     /// Rises whenever the folder's state changes.
     version: AtomicU64,
+    /// Whether no finished photo had a box when it was opened.
+    was_unlabelled: bool,
     learner: Arc<Learner>,
     workers: Vec<JoinHandle<()>>,
     /// For suggestions and outlines that are asked for, which must not queue behind training.

@@ -48,9 +48,16 @@ impl Label {
         };
         let learner = Arc::new(Learner::new(Photos::new(folder.path().into())));
         learner.update(&folder.state());
+        let was_unlabelled = folder.state().finished().all(|(_, record)| record.objects.is_empty());
         let store = Mutex::new(LabelStore::new(folder));
-        let mut labelling =
-            Labelling { store, version: AtomicU64::new(0), learner, workers: Vec::new(), pool: new_pool()? };
+        let mut labelling = Labelling {
+            store,
+            version: AtomicU64::new(0),
+            was_unlabelled,
+            learner,
+            workers: Vec::new(),
+            pool: new_pool()?,
+        };
         let training_pool = new_pool()?;
         let learning = Arc::clone(&labelling.learner);
         let worker = std::thread::Builder::new().spawn(move || training_pool.install(|| learning.run(params)));
