@@ -28,6 +28,9 @@ const MIN_LEAD: f64 = 2.0;
 const SEEN_SCORE: f64 = -3.0;
 const SEEN_IOU: f64 = 0.2;
 const MIN_RECALL: f64 = 0.75;
+/// Nor is any if so many are unseen, and this share of all.
+const MANY_UNSEEN: usize = 10;
+const MAX_UNSEEN_SHARE: f64 = 0.15;
 /// The detector misses far more objects than it makes up, so a miss says less.
 const WEIGHT_OF_MISS: f64 = 0.75;
 /// A class's own cases count beside so many that are like those of all classes together.
@@ -189,11 +192,12 @@ pub fn find(photos: &[Photo], found: &[Vec<Detection>], classes: &[String]) -> V
             .map(|offset| judged.partition_point(|(own, _)| own.score <= found.score + offset));
         pooled_share(judged[first..last].iter().map(|&(own, agrees)| (own.label.as_str(), agrees)), &found.label)
     };
-    let recall = |class: &String| {
-        let labels = scenes.iter().flat_map(|scene| scene.photo.objects.iter().zip(&scene.is_seen));
-        let learned = labels.filter(|(object, _)| !object.ignore && is_among(object, classes));
-        pooled_share(learned.map(|(object, &is_seen)| (object.class(), is_seen)), class)
-    };
+    let labels = scenes.iter().flat_map(|scene| scene.photo.objects.iter().zip(&scene.is_seen));
+    let learned = labels.filter(|(object, _)| !object.ignore && is_among(object, classes));
+    let sightings = Vec::from_iter(learned.map(|(object, &is_seen)| (object.class(), is_seen)));
+    let unseen = sightings.iter().filter(|&&(_, is_seen)| !is_seen).count();
+    let sees_well = unseen < MANY_UNSEEN || unseen as f64 <= MAX_UNSEEN_SHARE * sightings.len() as f64;
+    let recall = |class: &String| if sees_well { pooled_share(sightings.iter().copied(), class) } else { 0.0 };
     let recalls = Vec::from_iter(classes.iter().map(recall));
 
     let mut disputes = Vec::new();
