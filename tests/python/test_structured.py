@@ -132,3 +132,13 @@ def test_a_missing_qid_is_never_one_query(tmp_path):
     frame.assign(label=grades, qid=[1, None] * 30).to_csv(tmp_path / "t.csv", index=False, na_rep="NA")
     with pytest.raises(ValueError, match='line 3: column "qid" is empty'):
         tasks.train("ranker", tmp_path / "t.csv", tmp_path / "m")
+
+
+def test_a_search_that_is_worse_than_the_truth_is_an_error_unless_it_is_declared_inexact(rows):
+    def least_violated(_, x, truth, w):
+        return int(np.argmin(w.reshape(3, 4) @ x + 9 * (np.arange(3) == truth)))
+
+    with pytest.raises(ValueError, match=r"sample \d+: .* worse than the truth"):
+        StructuredSVM(altered(most_violated=least_violated)).fit(*rows)
+    with pytest.warns(PolyconeWarning, match="approximate|inexact"):
+        StructuredSVM(altered(most_violated=least_violated, exact=False)).fit(*rows)

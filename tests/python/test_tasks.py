@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from polycone import ConicClassifier, Detector, PhotoClassifier, PolyconeWarning, tasks
+from sklearn.metrics import balanced_accuracy_score, f1_score, log_loss
 
 
 @pytest.fixture
@@ -97,6 +98,19 @@ def test_an_unreadable_photo_is_an_error_unless_it_may_be_skipped(folder):
 
 
 @pytest.mark.filterwarnings("ignore::polycone.PolyconeWarning")
+def test_balanced_accuracy_f1_and_log_loss_equal_scikit_learns():
+    y = np.repeat([0, 1, 2], [200, 60, 20])
+    X, new = np.random.default_rng(0).normal(size=(2, 280, 3)) + np.eye(3)[y]
+    model = ConicClassifier().fit(X, y)
+    figures, best = model.evaluate(new, y), model.predict(new)
+    expected = [
+        balanced_accuracy_score(y, best),
+        f1_score(y, best, average="macro"),
+        log_loss(y, model.predict_proba(new)),
+    ]
+    assert [figures[key] for key in ("balanced_accuracy", "macro_f1", "log_loss")] == pytest.approx(expected)
+
+
 def test_classifiers_evaluate_report_and_export(folder, cli):
     table = np.loadtxt("rows.csv", delimiter=",", skiprows=1)
     X, y = table[:, :3], table[:, 3]

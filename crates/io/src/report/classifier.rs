@@ -28,8 +28,9 @@ pub fn classifier(title: &str, predictions: &Predictions, labels: &Labels, files
         truth: predictions.truth(labels),
         best: (0..predictions.len()).map(best_score).collect(),
     };
-    let measures = figures.summary().into_iter();
-    let measures = measures.map(|(name, share)| vec![Cell::plain(name), Cell::plain(percent(share))]);
+    let shares = figures.summary().into_iter().map(|(name, share)| (name, percent(share)));
+    let losses = figures.losses().into_iter().map(|(name, loss)| (name, format!("{loss:.4}")));
+    let measures = shares.chain(losses).map(|(name, figure)| vec![Cell::plain(name), Cell::plain(figure)]);
     let (answered, rejected): (Vec<usize>, Vec<usize>) =
         rows.mistakes().into_iter().partition(|&row| predictions.class(row).is_some());
     let body = html! {

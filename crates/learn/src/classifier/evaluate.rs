@@ -17,6 +17,12 @@ pub struct Evaluation {
     pub unknown_rows: usize,
     /// The share of known rows whose best class is right, whether or not they are rejected.
     pub accuracy: Option<f64>,
+    /// The mean of that share over the classes that have rows.
+    pub balanced_accuracy: Option<f64>,
+    /// The mean F1 of those best classes, over the classes that have rows or are ever the best.
+    pub macro_f1: Option<f64>,
+    /// The mean of minus the logarithm of each known row's probability for its class, if the model has probabilities.
+    pub log_loss: Option<f64>,
     /// The mean cost of those best classes, for a model that has a cost matrix.
     pub mean_cost: Option<f64>,
     /// The share of all rows answered rightly: known rows with their class, unknown rows with a rejection.
@@ -43,6 +49,16 @@ pub struct Evaluation {
     pub rejects: bool,
 }
 
+/// For one class, among the known rows.
+#[derive(Clone, Default)]
+struct Tally {
+    rows: usize,
+    /// The rows whose best class it is.
+    answers: usize,
+    /// The rows that are both.
+    hits: usize,
+}
+
 /// The position of `label` in `classes`: by its text or, failing that, as the same number spelled another way.
 fn find(classes: &[String], label: &str) -> Option<usize> {
     let same_number = |number: f64| classes.iter().position(|class| class.parse() == Ok(number));
@@ -63,8 +79,16 @@ impl Evaluation {
             ("mean AP", self.mean_ap),
             ("AUROC, known rows as positives", self.auroc),
             ("OSCR", self.oscr),
+            ("balanced accuracy of the best class", self.balanced_accuracy),
+            ("F1 of the best class, mean over classes", self.macro_f1),
         ];
         lines.into_iter().filter_map(|(name, share)| Some((name, share?))).collect()
+    }
+
+    /// The same for the figures that are no shares, and are better the lower they are.
+    pub fn losses(&self) -> Vec<(&'static str, f64)> {
+        let lines = [("log loss", self.log_loss), ("mean cost", self.mean_cost)];
+        lines.into_iter().filter_map(|(name, loss)| Some((name, loss?))).collect()
     }
 }
 
@@ -111,10 +135,14 @@ impl Predictions {
         let ap: Vec<Option<f64>> = (0..other).map(precision).collect();
         let as_positives = known.iter().map(|&(score, _)| (score, true));
         let as_negatives = unknown.iter().map(|&score| (score, false));
+        let tallies = self.tallies(&truth);
         Ok(Evaluation {
             rows,
             unknown_rows: unknown.len(),
             accuracy: share(known.iter().filter(|(_, is_right)| *is_right).count(), known.len()),
+            balanced_accuracy: mean(tallies.iter().filter_map(|own| share(own.hits, own.rows)).collect()),
+            macro_f1: mean(tallies.iter().filter_map(|own| share(2 * own.hits, own.rows + own.answers)).collect()),
+            log_loss: self.log_loss(&truth),
             mean_cost: self.mean_cost(&truth),
             open_set_accuracy: answered_rightly as f64 / rows as f64,
             known_accepted: share(accepted(&confusion[..other]), known.len()),
@@ -127,6 +155,21 @@ impl Predictions {
             confusion,
             rejects: self.rejects(),
         })
+    }
+
+    fn tallies(&self, truth: &[Option<usize>]) -> Vec<Tally> {
+        let mut tallies = vec![Tally::default(); self.classes().len()];
+        for (best, class) in truth.iter().enumerate().filter_map(|(i, class)| Some((self.best_class(i), (*class)?))) {
+            tallies[class].rows += 1;
+            tallies[best].answers += 1;
+            tallies[class].hits += usize::from(best == class);
+        }
+        tallies
+    }
+
+    fn log_loss(&self, truth: &[Option<usize>]) -> Option<f64> {
+        let loss = |i: usize| truth[i].and_then(|class| Some(-self.probabilities(i)?[class].max(f64::EPSILON).ln()));
+        mean((0..self.len()).filter_map(loss).collect())
     }
 
     fn mean_cost(&self, truth: &[Option<usize>]) -> Option<f64> {

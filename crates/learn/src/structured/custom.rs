@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 const MAX_DIM: usize = 1 << 30;
 /// A user's oracle may be slow, so each call is followed by many sweeps over the cached constraints.
 const SWEEPS: usize = 20;
+/// Rounding may put a search's answer below the truth by this share of the terms that are compared.
+const ROUNDING: f64 = 1e-3;
 
 /// A prediction problem whose answer is the `y` with the highest `w·Ψ(x, y)`. See `examples/custom_structure.rs`.
 pub trait Structure: Sync {
@@ -130,11 +132,23 @@ impl<S: Structure> Oracle for Samples<'_, S> {
             }?;
             let loss = self.cut_of(pair, &y, psi)?;
             // The solver is the one to report a cut that cannot be used.
-            let is_faulty = || psi.fault().is_some() || !(0.0..f64::INFINITY).contains(&loss);
-            if self.orbits[i].len() == 1 || is_faulty() {
+            if psi.fault().is_some() || !(0.0..f64::INFINITY).contains(&loss) {
                 return Ok(loss);
             }
-            let violation = loss - psi.compact().dot(w);
+            let margin = psi.compact().dot(w);
+            let violation = loss - margin;
+            // The truth itself has a violation of 0, so no exact search finds less.
+            require!(
+                !self.structure.is_exact() || violation >= -ROUNDING * (1.0 + loss + margin.abs()),
+                Data,
+                "sample {}: the search for the most violated answer gave one that is worse than the truth, by {:.3}; \
+                 it must maximise the loss and the score together, or else be declared inexact",
+                i + 1,
+                -violation
+            );
+            if self.orbits[i].len() == 1 {
+                return Ok(loss);
+            }
             psi.clear();
             if worst.as_ref().is_none_or(|(most, ..)| violation > *most) {
                 worst = Some((violation, pair, y));

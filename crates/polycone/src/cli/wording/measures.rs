@@ -33,8 +33,8 @@ pub fn print_measures(measures: &Measures, as_json: bool) -> Result<()> {
 fn print_classes(figures: &Evaluation) -> Result<()> {
     let title = format!("{} rows, {} of them of classes that the model never saw", figures.rows, figures.unknown_rows);
     let shares = figures.summary().into_iter().map(|(name, share)| row![name, percent(share)]);
-    let cost = figures.mean_cost.map(|cost| row!["mean cost", format!("{cost:.4}")]);
-    print_table(&[&title, ""], shares.chain(cost).collect())?;
+    let losses = figures.losses().into_iter().map(|(name, loss)| row![name, format!("{loss:.4}")]);
+    print_table(&[&title, ""], shares.chain(losses).collect())?;
     print_line("")?;
     print_confusion(figures)
 }
