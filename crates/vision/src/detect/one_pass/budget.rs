@@ -3,7 +3,7 @@
 use crate::detect::{DetectorParams, Effort};
 use crate::features::Output;
 use crate::geometry::graph::area;
-use crate::{Photo, Rect};
+use crate::{Photo, Rect, boxes};
 use polycone_learn::regression::{Block, Examples, RandomFeatures};
 use polycone_learn::stats::plain_quantile;
 use polycone_nn::onnx::Tensor;
@@ -11,6 +11,8 @@ use std::sync::Arc;
 
 /// The quantile of the boxes' sizes that stands for the small ones.
 const SMALL: f64 = 0.15;
+/// A class with fewer objects has no say of its own in the scale.
+const OBJECTS_FOR_OWN_SCALE: usize = 8;
 /// Enlarging a photo until a cell has fewer of its pixels a side than this shows nothing new.
 const MIN_PIXELS_PER_CELL: f64 = 8.5;
 /// A cell with so many of a photo's pixels a side shows them at about their own size.
@@ -154,7 +156,8 @@ impl Budget {
         let [by_area, by_width] = [Rect::area, |rect: Rect| rect.shorter().powi(2)].map(small_share);
         let if_sharp = (self.wanted_width.powi(2) / by_width).max(self.usual_cells).min(cells_at_own_size(photos));
         let wanted = (self.wanted_span.powi(2) / by_area).max(if_sharp).min(self.ample_cells);
-        let needed = self.needed_span.powi(2) / by_area;
+        let smallest = if self.is_steady { by_area.min(share_of_smallest_class(photos)) } else { by_area };
+        let needed = self.needed_span.powi(2) / smallest;
         let useful = usual_pixels(photos) / MIN_PIXELS_PER_CELL.powi(2);
         let cells = wanted.max(needed).min(useful).clamp(self.min_cells, MAX_CELLS);
         let doublings = (cells / self.min_cells).log2().round();
@@ -186,6 +189,19 @@ pub fn random_features(
     params: &DetectorParams,
 ) -> Arc<RandomFeatures> {
     Arc::new(RandomFeatures::fit(&examples.sample(), blocks, Budget::of(params.effort).breadth * count, params.seed))
+}
+
+/// The share of its photo that a usual object has, in the class where that is least. Such a class may be too rare to
+/// show in a quantile of all.
+fn share_of_smallest_class(photos: &[Photo]) -> f64 {
+    let usual_share = |class: &String| {
+        let of_photo = |photo: &Photo| {
+            Vec::from_iter(photo.usable(class).map(|(_, object)| (object.rect.area() / pixels(photo.size)) as f32))
+        };
+        let shares = Vec::from_iter(photos.iter().flat_map(of_photo));
+        (shares.len() >= OBJECTS_FOR_OWN_SCALE).then(|| f64::from(plain_quantile(shares, 0.5)))
+    };
+    boxes::classes(photos).iter().filter_map(usual_share).fold(1.0, f64::min)
 }
 
 /// Those of the median photo.
@@ -247,6 +263,16 @@ mod tests {
             (BEST.cells_per_photo(&photos).round(), BEST.small_object_cells(&photos))
         };
         assert_eq!([cells(1000), cells(238)], [(600.0, Some(2400.0)), (289.0, None)]);
+    }
+
+    #[test]
+    fn labelling_gives_a_rare_class_of_small_objects_its_cells() {
+        let cells = |specks: usize| {
+            let object = |class: &str, side: f64| Object::new(Some(class.into()), [0.0, 0.0, side, side]);
+            let objects = [vec![object("cell", 200.0); 100], vec![object("speck", 55.0); specks]].concat();
+            Budget::REPEATED.cells_per_photo(&[Photo::new("", [1000; 2], objects)])
+        };
+        assert_eq!([cells(2), cells(10)], [300.0, 600.0]);
     }
 
     #[test]
