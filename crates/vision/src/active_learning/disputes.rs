@@ -28,9 +28,9 @@ const MIN_LEAD: f64 = 2.0;
 const SEEN_SCORE: f64 = -3.0;
 const SEEN_IOU: f64 = 0.2;
 const MIN_RECALL: f64 = 0.75;
-/// Nor is any if so many are unseen, and this share of all.
-const MANY_UNSEEN: usize = 10;
-const MAX_UNSEEN_SHARE: f64 = 0.15;
+/// A detector that frames so many labels at no such score, and this share of all, cannot tell where one belongs.
+const MANY_UNFRAMED: usize = 25;
+const MAX_UNFRAMED_SHARE: f64 = 0.35;
 /// The detector misses far more objects than it makes up, so a miss says less.
 const WEIGHT_OF_MISS: f64 = 0.75;
 /// A class's own cases count beside so many that are like those of all classes together.
@@ -192,12 +192,15 @@ pub fn find(photos: &[Photo], found: &[Vec<Detection>], classes: &[String]) -> V
             .map(|offset| judged.partition_point(|(own, _)| own.score <= found.score + offset));
         pooled_share(judged[first..last].iter().map(|&(own, agrees)| (own.label.as_str(), agrees)), &found.label)
     };
-    let labels = scenes.iter().flat_map(|scene| scene.photo.objects.iter().zip(&scene.is_seen));
-    let learned = labels.filter(|(object, _)| !object.ignore && is_among(object, classes));
-    let sightings = Vec::from_iter(learned.map(|(object, &is_seen)| (object.class(), is_seen)));
-    let unseen = sightings.iter().filter(|&&(_, is_seen)| !is_seen).count();
-    let sees_well = unseen < MANY_UNSEEN || unseen as f64 <= MAX_UNSEEN_SHARE * sightings.len() as f64;
-    let recall = |class: &String| if sees_well { pooled_share(sightings.iter().copied(), class) } else { 0.0 };
+    let learned = || {
+        let labels =
+            scenes.iter().flat_map(|scene| scene.photo.objects.iter().enumerate().map(move |own| (scene, own)));
+        labels.filter(|(_, (_, object))| !object.ignore && is_among(object, classes))
+    };
+    let unframed = learned().filter(|(scene, (k, _))| scene.scores[*k] < SEEN_SCORE).count();
+    let frames_well = unframed < MANY_UNFRAMED || unframed as f64 <= MAX_UNFRAMED_SHARE * learned().count() as f64;
+    let recall =
+        |class: &String| pooled_share(learned().map(|(scene, (k, object))| (object.class(), scene.is_seen[k])), class);
     let recalls = Vec::from_iter(classes.iter().map(recall));
 
     let mut disputes = Vec::new();
@@ -228,6 +231,7 @@ pub fn find(photos: &[Photo], found: &[Vec<Detection>], classes: &[String]) -> V
             confidence,
         }));
     }
+    disputes.retain(|own| frames_well || !matches!(own.kind, DisputeKind::Misplaced | DisputeKind::Unseen));
     disputes.sort_falling(|dispute| dispute.confidence);
     disputes
 }
