@@ -2,13 +2,12 @@
 
 use super::held_out::HeldOut;
 use crate::boxes::suppression::SAME_PLACE;
-use crate::detect::outlining::{Mixture, Rule, Trial, merit};
+use crate::detect::outlining::{Mixture, Rule, Trial};
 use crate::masks::Outline;
 use crate::prompting::{PromptedPhoto, Shape};
 use crate::{Detection, Object, Rect, Result};
 use polycone_learn::Monitor;
 use polycone_learn::rows::thin;
-use polycone_learn::stats::average;
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 
@@ -19,11 +18,6 @@ const TRIALS_PER_PHOTO: usize = 12;
 const MIN_TRIALS: usize = 5;
 const USUAL: Rule =
     Rule { mixture: Mixture { sam_share: 1.0, shift: 0.0 }, margins: [0.0; 2], reach: 0.3, follow: 0.75 };
-/// A class's boxes may be drawn towards their usual size by one of these shares, if it has so many trials and that adds
-/// this share of COCO's IoUs to those that they pass.
-const PULLS: [f64; 3] = [0.3, 0.6, 0.9];
-const MIN_TRIALS_FOR_SIZE: usize = 10;
-const MIN_GAIN: f64 = 0.02;
 
 /// Learns a [`Snapping`] after each round.
 #[derive(Default)]
@@ -33,43 +27,9 @@ pub struct Snapper {
     bounds: HashMap<u64, HashMap<[u64; 4], Option<Rect>>>,
 }
 
-/// For each class, how a box follows its outline.
+/// For each class, how far a box follows its outline.
 #[derive(Default)]
-pub struct Snapping(BTreeMap<String, Placement>);
-
-#[derive(Clone, Copy)]
-struct Placement {
-    rule: Rule,
-    /// The usual width and height, and the share of the way to those that a box goes, about its outline's centre. People
-    /// give small objects boxes of about one size, whatever their outlines.
-    usual: Option<([f64; 2], f64)>,
-}
-
-impl Placement {
-    /// From a class's `own` trials, and those of `all`.
-    fn fit(own: &[Trial], all: &[Trial]) -> Self {
-        let plain = Self { rule: Rule::fit(USUAL.mixture, own, all), usual: None };
-        if own.len() < MIN_TRIALS_FOR_SIZE {
-            return plain;
-        }
-        let sides: [fn(Rect) -> f64; 2] = [|rect| rect.w, |rect| rect.h];
-        let size =
-            sides.map(|side| average(own.iter().map(|trial| side(trial.labelled).ln())).unwrap_or_default().exp());
-        let quality = |placement: &Self| {
-            let of_trial = |trial: &Trial| merit(placement.place(trial.found, trial.bounds).iou(trial.labelled));
-            average(own.iter().map(of_trial)).unwrap_or_default()
-        };
-        let pulled = PULLS.map(|pull| Self { usual: Some((size, pull)), ..plain });
-        let best = pulled.into_iter().max_by(|a, b| quality(a).total_cmp(&quality(b)));
-        best.filter(|best| quality(best) >= quality(&plain) + MIN_GAIN).unwrap_or(plain)
-    }
-
-    fn place(&self, found: Rect, bounds: Rect) -> Rect {
-        let rect = self.rule.followed(found, bounds);
-        let Some(([w, h], pull)) = self.usual else { return rect };
-        Rect::around(bounds.centre(), rect.w * (w / rect.w).powf(pull), rect.h * (h / rect.h).powf(pull))
-    }
-}
+pub struct Snapping(BTreeMap<String, Rule>);
 
 /// Each object that was found, with the best box on it.
 fn found_objects<'a>(objects: &'a [Object], found: &[Detection]) -> Vec<(&'a Object, Rect)> {
@@ -112,7 +72,7 @@ impl Snapper {
         let all = Vec::from_iter(trials.iter().map(|&(_, trial)| trial));
         let rule = |class: &String| {
             let own = trials.iter().filter(|(name, _)| name == class).map(|&(_, trial)| trial);
-            (class.clone(), Placement::fit(&Vec::from_iter(own), &all))
+            (class.clone(), Rule::fit(USUAL.mixture, &Vec::from_iter(own), &all))
         };
         Ok(Snapping(held_out.classes.iter().filter(|_| all.len() >= MIN_TRIALS).map(rule).collect()))
     }
@@ -122,34 +82,11 @@ impl Snapping {
     /// What was `found` in a photo, outlined.
     pub fn apply(&self, photo: &PromptedPhoto<'_>, found: &[&Detection]) -> Result<Vec<Object>> {
         let rects = Vec::from_iter(found.iter().map(|own| own.rect));
-        let place = |k: usize, bounds: Rect| {
-            self.0.get(&found[k].label).unwrap_or(&Placement { rule: USUAL, usual: None }).place(rects[k], bounds)
-        };
+        let place = |k: usize, bounds: Rect| self.0.get(&found[k].label).unwrap_or(&USUAL).followed(rects[k], bounds);
         let as_object = |(shape, own): (Option<Shape>, &&Detection)| {
             let object = Object::new(Some(own.label.clone()), shape.as_ref().map_or(own.rect, |shape| shape.rect));
             object.outlined(shape.map(|shape| Outline::Polygons(shape.polygons)))
         };
         Ok(photo.placed(&rects, place)?.into_iter().zip(found).map(as_object).collect())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn boxes_take_a_usual_size_only_where_the_labels_have_one() {
-        let overlap = |labelled_side: fn(f64) -> f64| {
-            let square = |centre: f64, side: f64| Rect::around([centre; 2], side, side);
-            let trial = |side: f64| Trial {
-                found: square(104.0, 1.2 * side),
-                bounds: square(100.0, side),
-                labelled: square(100.0, labelled_side(side)),
-            };
-            let trials = Vec::from_iter((15..45).map(f64::from).map(trial));
-            let Trial { found, bounds, labelled } = trial(18.0);
-            Placement::fit(&trials, &trials).place(found, bounds).iou(labelled)
-        };
-        assert!(overlap(|_| 40.0) > 0.85 && overlap(|side| side) > 0.9);
     }
 }

@@ -13,8 +13,8 @@ mod train;
 pub(super) use graph::EXPORTED_SIDE;
 pub use head::MaskHead;
 pub(super) use lazy_sam::LazySam;
+pub(crate) use rule::Trial;
 pub use rule::{Mixture, Rule};
-pub(crate) use rule::{Trial, merit};
 pub(super) use train::{Outlining, lacks_outlines};
 
 use super::class::ClassFit;
