@@ -85,7 +85,7 @@ export class Outliner {
     return this.#clicks.pop() !== undefined;
   }
 
-  /** Whether that has been snapped to its object, from a box that can be had back. */
+  /** Whether the subject has been snapped to its object, from a box that can be had back. */
   get isSnapped() {
     const origin = this.subject && this.#origins.get(this.subject.box);
     return Boolean(origin?.prompt.box) && origin?.position !== -1;
