@@ -48,14 +48,14 @@ impl Snapper {
         photos: &[PromptedPhoto<'_>],
         monitor: Monitor<'_>,
     ) -> Result<Snapping> {
-        let pairs = |k: usize| found_objects(&held_out.photos[k].objects, &held_out.found[k]);
-        let is_new = |&k: &usize| !self.bounds.contains_key(&photos[k].key) && !pairs(k).is_empty();
+        let scenes = held_out.photos.iter().zip(&held_out.found);
+        let pairs = Vec::from_iter(scenes.map(|(photo, found)| found_objects(&photo.objects, found)));
+        let is_new = |&k: &usize| !self.bounds.contains_key(&photos[k].key) && !pairs[k].is_empty();
         let new = Vec::from_iter((0..photos.len()).filter(is_new));
         let of_photo = |&&k: &&usize| {
             monitor.check()?;
-            let pairs = pairs(k);
             let (labels, rects): (Vec<_>, Vec<_>) =
-                thin(&pairs, TRIALS_PER_PHOTO).map(|(object, found)| (object.rect.to_bits(), *found)).unzip();
+                thin(&pairs[k], TRIALS_PER_PHOTO).map(|(object, found)| (object.rect.to_bits(), *found)).unzip();
             Ok((photos[k].key, labels.into_iter().zip(photos[k].bounds(&rects)?).collect()))
         };
         let chosen = Vec::from_iter(thin(&new, NEW_PHOTOS_PER_ROUND));
@@ -63,7 +63,7 @@ impl Snapper {
 
         let mut trials = Vec::new();
         for (k, known) in photos.iter().enumerate().filter_map(|(k, photo)| Some((k, self.bounds.get(&photo.key)?))) {
-            for (object, found) in pairs(k) {
+            for &(object, found) in &pairs[k] {
                 let trial =
                     |bounds: &Option<Rect>| Trial { found, bounds: bounds.unwrap_or(found), labelled: object.rect };
                 trials.extend(known.get(&object.rect.to_bits()).map(|bounds| (object.class(), trial(bounds))));

@@ -97,6 +97,11 @@ impl Rect {
         <[f64; 4]>::from(self).map(rounded_coordinate).into()
     }
 
+    /// Where it lies in the mirror image of an image of this `width`.
+    pub(crate) fn mirrored(self, width: usize) -> Rect {
+        Rect { x: width as f64 - self.x - self.w, ..self }
+    }
+
     /// As a key to sort or to hash by.
     pub(crate) fn to_bits(self) -> [u64; 4] {
         <[f64; 4]>::from(self).map(f64::to_bits)

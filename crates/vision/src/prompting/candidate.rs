@@ -105,8 +105,14 @@ impl Candidate {
         self.shape_within(self.bounds)
     }
 
-    /// The same for what lies in a box.
-    pub fn shape_within(&self, rect: Rect) -> Option<Shape> {
+    /// With this box, as far as that lies in a photo of `size`, and with its polygons cut to it.
+    pub fn shape_with_box(&self, rect: Rect, size: [usize; 2]) -> Option<Shape> {
+        let rect = rect.clipped(size).rounded();
+        Some(Shape { rect, ..self.shape_within(rect)? })
+    }
+
+    /// The polygons of what lies in a box, and their bounds.
+    fn shape_within(&self, rect: Rect) -> Option<Shape> {
         let scale = (TRACED_CELLS / rect.w.max(rect.h)).min(MAX_CELLS_PER_PIXEL);
         let size = [rect.w, rect.h].map(|side| (side * scale).ceil().max(1.0) as usize);
         let in_patch = patch::in_frame(rect, self.patch.region, self.patch.logits.size);

@@ -122,7 +122,7 @@ impl PromptedPhoto<'_> {
             Some(rect) if prompt.inside.iter().all(|&point| holds(rect, point)) => self.in_box(prompt, rect)?,
             // SAM keeps to a box whatever is clicked outside it. So a click on its object stands in for the box.
             Some(rect) => {
-                let anchor = self.boxed(self.tile(rect), rect)?.and_then(|object| object.middle());
+                let anchor = self.boxed(self.tile(rect), rect, &[])?.and_then(|object| object.middle());
                 let inside = Vec::from_iter(anchor.into_iter().chain(prompt.inside.iter().copied()));
                 self.at_own_scale(&Prompt { rect: None, inside, ..prompt.clone() }, expected)?
             }
@@ -170,9 +170,7 @@ impl PromptedPhoto<'_> {
             candidates.extend(object.map(|object| (object, FOR_MASK[usize::from(clicks.len() > 1)][position])));
         }
         if let Some((found, odds)) = prompt.inside.first().and_then(|&click| expected.under(click)) {
-            let region = patch::region(found, self.size);
-            let decoded = self.decode(tile, region, &[box_prompt(found), clicks].concat())?;
-            let object = Candidate::new(&decoded.blended(), decoded.qualities()[0], region, &prompt.inside);
+            let object = self.boxed(tile, found, &clicks)?;
             candidates.extend(object.map(|object| (object, FOR_DETECTION / (1.0 + (-odds).exp()))));
         }
         candidates.sort_falling(|(own, head_start)| {

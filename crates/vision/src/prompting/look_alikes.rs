@@ -111,7 +111,7 @@ impl PromptedPhoto<'_> {
         let mut margins = Vec::new();
         for &rect in examples {
             let tile = tile_at(rect.centre());
-            if let Some(object) = self.boxed(tile, rect)? {
+            if let Some(object) = self.boxed(tile, rect, &[])? {
                 traits.push(Traits::new(&tiles, tile, &object));
                 margins.push((rect.area() / object.bounds.area()).ln() / 2.0);
             }
@@ -137,11 +137,10 @@ impl PromptedPhoto<'_> {
             // A box is a surer prompt than a click.
             let Rect { w, h, .. } = finding.object.bounds;
             let centre = finding.object.bounds.centre();
-            let again = self.boxed(tile_at(centre), Rect::around(centre, SLACK * w, SLACK * h))?;
+            let again = self.boxed(tile_at(centre), Rect::around(centre, SLACK * w, SLACK * h), &[])?;
             let object = again.as_ref().unwrap_or(&finding.object);
             let bounds = object.bounds;
-            let rect = Rect::around(bounds.centre(), factor * bounds.w, factor * bounds.h).clipped(self.size).rounded();
-            Ok(object.shape_within(rect).map(|shape| Shape { rect, ..shape }))
+            Ok(object.shape_with_box(Rect::around(bounds.centre(), factor * bounds.w, factor * bounds.h), self.size))
         };
         let shapes = distinct(&findings, &traits, min_logit).par_iter().map(finish).collect::<Result<Vec<_>>>()?;
         Ok(shapes.into_iter().flatten().collect())

@@ -7,7 +7,7 @@ use crate::masks::sam::{self, Decoded, PromptPoint, Sam, box_prompt};
 use crate::recent::Recent;
 use crate::{Image, Rect, Result};
 use polycone_learn::Monitor;
-use polycone_nn::Embedding;
+use polycone_nn::{Embedding, PointKind};
 use rayon::prelude::*;
 use std::sync::Arc;
 
@@ -90,11 +90,12 @@ impl PromptedPhoto<'_> {
         self.prompter.sam.decode(&*self.embedding(tile)?, tile, region, prompt)
     }
 
-    /// The object in a box, as it looks in this tile.
-    pub(super) fn boxed(&self, tile: Rect, rect: Rect) -> Result<Option<Candidate>> {
+    /// The object in a box, as it looks in this tile and with any further `clicks`.
+    pub(super) fn boxed(&self, tile: Rect, rect: Rect, clicks: &[PromptPoint]) -> Result<Option<Candidate>> {
         let region = patch::region(rect, self.size);
-        let decoded = self.decode(tile, region, &box_prompt(rect))?;
-        Ok(Candidate::new(&decoded.blended(), decoded.qualities()[0], region, &[]))
+        let decoded = self.decode(tile, region, &[&box_prompt(rect), clicks].concat())?;
+        let inside = clicks.iter().filter(|(_, kind)| matches!(kind, PointKind::Inside)).map(|&(point, _)| point);
+        Ok(Candidate::new(&decoded.blended(), decoded.qualities()[0], region, &Vec::from_iter(inside)))
     }
 
     /// What `finish` makes of each box's position and the object in it, in the tiles that have the most.
@@ -111,7 +112,7 @@ impl PromptedPhoto<'_> {
         let of_tile = |positions: &&[usize]| {
             let tile = self.tile(rects[positions[0]]);
             self.embedding(tile)?;
-            let of_box = |&k: &usize| Ok((k, self.boxed(tile, rects[k])?.and_then(|object| finish(k, object))));
+            let of_box = |&k: &usize| Ok((k, self.boxed(tile, rects[k], &[])?.and_then(|object| finish(k, object))));
             positions.par_iter().map(of_box).collect::<Result<Vec<_>>>()
         };
         let found = by_tile.par_iter().with_max_len(1).map(of_tile).collect::<Result<Vec<_>>>()?;
@@ -132,9 +133,6 @@ impl PromptedPhoto<'_> {
         rects: &[Rect],
         place: impl Fn(usize, Rect) -> Rect + Sync,
     ) -> Result<Vec<Option<Shape>>> {
-        self.with_objects(rects, |position, object| {
-            let rect = place(position, object.bounds).clipped(self.size).rounded();
-            Some(Shape { rect, ..object.shape_within(rect)? })
-        })
+        self.with_objects(rects, |position, object| object.shape_with_box(place(position, object.bounds), self.size))
     }
 }

@@ -2,7 +2,7 @@
 
 import { api, RequestError } from "./api.js";
 import { make, messageOf, part } from "./dom.js";
-import { containment, iou, moved, rounded, stretched } from "./geometry.js";
+import { containment, iou, moved, rounded, SAME_OBJECT_IOU, stretched } from "./geometry.js";
 import { boundsOf, boxFor } from "./outlines.js";
 import { picture } from "./pictures.js";
 import { onRename, renameCount, renamed, renamerSince } from "./renames.js";
@@ -18,9 +18,7 @@ import { waitFor } from "./waiting.js";
 const PATIENCE_MILLISECONDS = 250;
 /** What has shown for less than this has not been seen, so Enter was not meant for it. */
 const REACTION_MILLISECONDS = 400;
-/** A box of the user's stands for every suggestion that it overlaps by more than this IoU, as on the server. */
-const SAME_OBJECT_IOU = 0.5;
-/** One that is drawn anew also stands for the nearest loose suggestion of its class, from this IoU. */
+/** A new label stands for the suggestions on its object, and also for the nearest loose suggestion of its class, from this IoU. */
 const LOOSE_IOU = 0.2;
 /** An outline stays where it is when its box is moved, until the two overlap by less than this. */
 const MIN_OUTLINE_IOU = 0.3;

@@ -16,6 +16,9 @@ export const GRIPS = [
   [0, 0.5],
 ];
 
+/** Two boxes that overlap by more than this IoU are about one object, as on the server. */
+export const SAME_OBJECT_IOU = 0.5;
+
 const MARGIN = 14;
 const MAX_ZOOM = 60;
 

@@ -2,7 +2,7 @@
 
 import { api } from "./api.js";
 import { dialog, make, part, shape, showDialog, showError } from "./dom.js";
-import { iou } from "./geometry.js";
+import { iou, SAME_OBJECT_IOU } from "./geometry.js";
 import { thumbnail } from "./pictures.js";
 import { onRename, renamed } from "./renames.js";
 
@@ -13,8 +13,6 @@ import { onRename, renamed } from "./renames.js";
 const TITLE = "Review";
 /** A dispute's picture shows so many times its box. */
 const CONTEXT_RATIO = 2.2;
-/** A label that overlaps a proposed one by more than this has taken its place. */
-const SAME_OBJECT_IOU = 0.5;
 
 /** @type {(dispute: Dispute) => {question: string, mend: string}} */
 export function wordsFor({ kind, labelled, found }) {

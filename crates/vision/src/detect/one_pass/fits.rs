@@ -190,8 +190,7 @@ impl Fitting<'_> {
             let mut boxes = find(k);
             if let Some(mirrored) = self.views.iter().position(|view| self.flips && view.mirrors(&self.views[k])) {
                 let Scored { rects, scores, .. } = find(mirrored);
-                let width = self.views[k].size[0] as f64;
-                boxes.rects.extend(rects.into_iter().map(|rect| Rect { x: width - rect.x - rect.w, ..rect }));
+                boxes.rects.extend(rects.into_iter().map(|rect| rect.mirrored(self.views[k].size[0])));
                 boxes.scores.extend(scores);
             }
             boxes

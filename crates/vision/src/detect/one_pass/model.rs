@@ -98,10 +98,7 @@ impl OnePass {
                     finest = if largest.is_finite() { finest } else { Some(own) };
                     found
                 }
-                Kind::Mirrored => {
-                    let mirrored = |rect: Rect| Rect { x: size[0] as f64 - rect.x - rect.w, ..rect };
-                    moved(on_cells(&image.mirrored(), cells)?.0, mirrored)
-                }
+                Kind::Mirrored => moved(on_cells(&image.mirrored(), cells)?.0, |rect| rect.mirrored(size[0])),
                 Kind::Probe => {
                     let probe = Probe::new(&self.scale, &self.sizes, size, cells);
                     let usual = within_borders(&by_class);

@@ -5,6 +5,7 @@ use super::describe::{MAX_TILE, PIXELS_PER_CELL};
 use super::view_cells::ViewCells;
 use crate::features::CellGrid;
 use crate::features::tiles::spans;
+use crate::masks::patch::out_of_frame;
 use crate::{Image, ImageSource, Object, Photo, Rect, Result, copies};
 use polycone_learn::regression::FOLDS;
 use polycone_learn::rows::gather;
@@ -124,10 +125,8 @@ impl TrainingView {
     }
 
     /// Where a box of a plain view lies in the photo.
-    pub fn in_photo(&self, Rect { x, y, w, h }: Rect) -> Rect {
-        let across = self.region.w / self.size[0] as f64;
-        let down = self.region.h / self.size[1] as f64;
-        Rect { x: self.region.x + x * across, y: self.region.y + y * down, w: w * across, h: h * down }
+    pub fn in_photo(&self, rect: Rect) -> Rect {
+        out_of_frame(rect, self.region, self.size)
     }
 
     /// The target that `rect` overlaps most, and by how much.
