@@ -22,7 +22,7 @@ from sklearn.utils.validation import (
 
 from . import _native
 from ._common import Path, class_weights, label_name, to_json, warn
-from ._tables import ROWS, TableEstimator, as_table, as_targets, checked_labels, restored_labels
+from ._tables import ROWS, WeightedEstimator, as_table, as_targets, checked_labels, restored_labels
 
 _Cones = TypeVar("_Cones", bound="_ConeEstimator")
 
@@ -31,12 +31,8 @@ _UNKNOWN_NUMBER = -1
 _UNKNOWN_WORD = "unknown"
 
 
-class _ConeEstimator(TableEstimator):
+class _ConeEstimator(WeightedEstimator):
     _kind = "classifier"
-
-    _local = TableEstimator._local | {"kinds", "missing"}
-    kinds: Mapping[str, str] | None
-    missing: Sequence[str]
     accept: float | None
 
     def _fit(self, X: Any, targets: Any, columns: _native.Columns | list[str], copies: int = 1, **more: Any) -> None:
@@ -47,6 +43,16 @@ class _ConeEstimator(TableEstimator):
         rows, empty_rows = self._encode(X)
         scores = _native.scores(self._model, as_table(rows), empty_rows, probabilities, self._threads())
         return scores.reshape(rows.shape[0], -1)
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each column's share in what was learned."""
+        shares = self._native_model().importances()
+        if shares is None:
+            raise AttributeError("the model was saved without its columns' importances; train it again")
+        importances = np.zeros(self.n_features_in_)
+        importances[[column for column, _ in shares]] = [share for _, share in shares]
+        return importances
 
     def explain(self, X: ArrayLike, n_features: int = 5) -> list[dict[str, Any]]:
         """For each row, its `nearest` class and the `features` that lower that score most.
@@ -92,8 +98,11 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         narrow columns, or "unit" for rows of length 1.
     loss : "hinge" or "squared-hinge".
     n_cones : the most cones per class, for "cone".
-    neighbours : for "cone", the weight of the distance to a class's nearest training row. With 0, or with `n_cones`
-        alone, the model keeps no rows.
+    neighbours : for "cone", keep training rows in the model, and give the distance to a class's nearest one this
+        weight. By default it keeps means of groups of rows; with 0, or with `n_cones` alone, neither.
+    means : with `neighbours`, still keep such means in place of the rows.
+    discriminant : for "cone", let a learned space and boosted trees name the class, and the cones only reject. By
+        default they are tried, unless `C` or `n_cones` is given.
     compact : force the paper's cones to accept a bounded region.
     vertex : "mean", "median", "medoid" or "refined".
     nu, reward, ridge, stochastic : the one-class program's settings; see `docs/methods.md`.
@@ -114,6 +123,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
     Attributes
     ----------
     classes_ : the labels.
+    feature_importances_ : each column's share in what was learned.
+    coef_, intercept_, gamma_, vertex_ : for "svm" and the paper's cones, a row for each class.
     summary_ : what `polycone inspect --json` prints: the chosen settings, and each class's objective and gap.
     """
 
@@ -130,6 +141,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         loss: str | None = None,
         n_cones: int | None = None,
         neighbours: float | None = None,
+        means: bool = False,
+        discriminant: bool | None = None,
         compact: bool = False,
         vertex: str = "mean",
         nu: float | None = None,
@@ -161,6 +174,8 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         self.loss = loss
         self.n_cones = n_cones
         self.neighbours = neighbours
+        self.means = means
+        self.discriminant = discriminant
         self.compact = compact
         self.vertex = vertex
         self.nu = nu
@@ -217,6 +232,9 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
         self.classes_: NDArray[Any] = labels[[label_name(label) in places for label in labels]]
         self._order = [places[label_name(label)] for label in self.classes_]
 
+    def _weights(self, part: str) -> NDArray[np.float64]:
+        return super()._weights(part)[self._order]
+
     def _restore(self) -> None:
         super()._restore()
         self._set_classes(np.unique(restored_labels([entry["label"] for entry in self.summary_["classes"]])))
@@ -230,7 +248,7 @@ class ConicClassifier(ClassifierMixin, _ConeEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> ConicClassifier:
         """Train one scorer per class, each against the rest."""
-        rows, columns = self._learn(X, self.kinds, self.missing)
+        rows, columns = self._learn(X)
         labels = checked_labels(y, rows, self)
         check_classification_targets(labels)
         classes, targets = as_targets(labels, sample_weight)
@@ -350,6 +368,7 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
         scale: str = "auto",
         n_cones: int | None = None,
         neighbours: float | None = None,
+        means: bool = False,
         compact: bool = False,
         vertex: str = "mean",
         nu: float | None = None,
@@ -371,6 +390,7 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
         self.scale = scale
         self.n_cones = n_cones
         self.neighbours = neighbours
+        self.means = means
         self.compact = compact
         self.vertex = vertex
         self.nu = nu
@@ -392,7 +412,7 @@ class OneClassCone(OutlierMixin, _ConeEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> OneClassCone:
         """Enclose the rows; `y` is ignored."""
-        rows, columns = self._learn(X, self.kinds, self.missing)
+        rows, columns = self._learn(X)
         self._fit(rows, as_targets(np.ones(rows.shape[0], dtype=int), sample_weight)[1], columns)
         self.offset_ = 0.0
         return self

@@ -14,8 +14,10 @@ _Cells = NDArray[np.float32] | NDArray[np.float64] | list[str]
 Column = tuple[str, _Cells, str]
 #: From here on, double precision skips whole numbers.
 _MAX_EXACT_DOUBLE = 2**53
+#: What the cells that are no text, and hold no value, print as.
+_NO_VALUE = {"None", "nan", "<NA>", "NaT"}
 #: The kinds whose cells are compared as they are written.
-_WRITTEN = {"category", "yes-no", "identifier", "text", "date", "date-dmy", "date-mdy"}
+_WRITTEN = {"category", "word", "yes-no", "identifier", "text", "date", "date-dmy", "date-mdy"}
 
 
 def is_frame(X: Any) -> bool:
@@ -49,11 +51,14 @@ def _is_numeric(series: Any) -> bool:
 
 def _text(cell: Any) -> str:
     """A cell as a CSV file would have it. A duration is in ISO's spelling: Python's own looks like a time of day."""
+    if isinstance(cell, str):
+        return cell
     if isinstance(cell, timedelta):
         return f"PT{cell.total_seconds():.6f}S" if cell >= timedelta(0) else f"-{_text(-cell)}"
     if isinstance(cell, bytes):
         return cell.decode(errors="replace")
-    return "" if cell is None else str(cell)
+    text = str(cell)
+    return "" if text in _NO_VALUE else text
 
 
 def _cells(series: Any, kind: str | None) -> _Cells:

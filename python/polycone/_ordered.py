@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _frames, _native
 from ._common import PolyconeWarning, label_name, to_json
-from ._tables import TableEstimator, as_table, as_targets, checked_labels, restored_labels
+from ._tables import TableEstimator, WeightedEstimator, as_table, as_targets, checked_labels, restored_labels
 
 #: The column that holds each row's query or sequence, as for the command.
 _QUERY_COLUMN = "qid"
@@ -51,14 +52,19 @@ def _order(y: ArrayLike | None, qid: ArrayLike | None, pairs: ArrayLike | None) 
     return np.asarray(y, dtype=float).ravel().tolist(), _query_ids(qid)
 
 
-def _lengths(lengths: ArrayLike) -> list[int]:
+def _lengths(lengths: ArrayLike | None, qid: Any) -> list[int]:
+    """Those given, or else those of the runs of rows with one `qid`."""
+    if lengths is None:
+        if qid is None:
+            raise ValueError("give lengths, or a frame whose column qid names each row's sequence")
+        return _native.sequence_lengths(_query_ids(qid))
     given = np.asarray(lengths)
     if given.ndim != 1 or given.dtype.kind not in "iu" or (given <= 0).any():
         raise ValueError("lengths must be a list of positive whole numbers, one for each sequence")
     return [int(length) for length in given]
 
 
-class Ranker(TableEstimator):
+class Ranker(WeightedEstimator):
     """A ranking SVM: a score that orders the rows of each query.
 
     Parameters
@@ -66,7 +72,7 @@ class Ranker(TableEstimator):
     method : "svm" (linear), "epcc", "cone", "pcc", "ellipsoid" or "additive"; by default the better of the first two.
     C : the cost of the mean loss over queries, as in SVM-rank; chosen on held-out queries unless given.
     normalize : count every query alike, and not every pair.
-    scale, tol, max_passes, random_state, n_jobs : as for `ConicClassifier`.
+    scale, tol, max_passes, kinds, missing, random_state, n_jobs : as for `ConicClassifier`.
     """
 
     _kind = "ranker"
@@ -80,6 +86,8 @@ class Ranker(TableEstimator):
         scale: str = "auto",
         tol: float | None = None,
         max_passes: int | None = None,
+        kinds: Mapping[str, str] | None = None,
+        missing: Sequence[str] = (),
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -89,6 +97,8 @@ class Ranker(TableEstimator):
         self.scale = scale
         self.tol = tol
         self.max_passes = max_passes
+        self.kinds = kinds
+        self.missing = missing
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -110,7 +120,7 @@ class Ranker(TableEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
         """Each row's score. Higher comes first."""
-        rows = as_table(self._new_rows(X))
+        rows = as_table(self._new_rows(_split_queries(X)[0]))
         return np.array(_native.rank(self._model, rows, self._threads()))
 
     def evaluate(
@@ -128,15 +138,18 @@ class Ranker(TableEstimator):
 class Tagger(TableEstimator):
     """A structured SVM over chains. Sequences lie one after another in `X`, and `lengths` has each one's rows.
 
+    A frame's column `qid` stands in for `lengths`, as it does for the command.
+
     Parameters
     ----------
     method : the emissions: "svm" (linear), "cone", "epcc", "pcc", "ellipsoid" or "additive"; by default the better of
         the first two.
     C, n_cones : chosen on held-out sequences unless given.
-    scale, tol, max_passes, random_state, n_jobs : as for `ConicClassifier`.
+    scale, tol, max_passes, kinds, missing, random_state, n_jobs : as for `ConicClassifier`.
     """
 
     _kind = "tagger"
+    _has_sequences = True
 
     def __init__(
         self,
@@ -147,6 +160,8 @@ class Tagger(TableEstimator):
         scale: str = "auto",
         tol: float | None = None,
         max_passes: int | None = None,
+        kinds: Mapping[str, str] | None = None,
+        missing: Sequence[str] = (),
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = None,
     ) -> None:
@@ -156,6 +171,8 @@ class Tagger(TableEstimator):
         self.scale = scale
         self.tol = tol
         self.max_passes = max_passes
+        self.kinds = kinds
+        self.missing = missing
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -163,21 +180,24 @@ class Tagger(TableEstimator):
         super()._restore()
         self.classes_ = restored_labels(self.summary_["tags"])
 
-    def fit(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike) -> Tagger:
+    def fit(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike | None = None) -> Tagger:
         """Train on one tag per row."""
-        rows, columns = self._learn(_split_queries(X)[0])
+        X, qid = _split_queries(X)
+        sequences = _lengths(lengths, qid)
+        rows, columns = self._learn(X)
         classes, targets = as_targets(checked_labels(y, rows, self), None)
         settings = to_json(self._settings())
-        self._adopt(*_native.fit_tagger(as_table(rows), targets, _lengths(lengths), columns, settings, self._threads()))
+        self._adopt(*_native.fit_tagger(as_table(rows), targets, sequences, columns, settings, self._threads()))
         places = {label_name(label): place for place, label in enumerate(classes)}
         self.classes_ = classes[[places[name] for name in self.summary_["tags"]]]
         return self
 
-    def predict(self, X: ArrayLike, lengths: ArrayLike) -> NDArray[Any]:
+    def predict(self, X: ArrayLike, lengths: ArrayLike | None = None) -> NDArray[Any]:
         """Each row's tag in the best tagging of its sequence."""
+        X, qid = _split_queries(X)
         rows = as_table(self._new_rows(X))
-        return self.classes_[_native.tag(self._model, rows, _lengths(lengths), self._threads())]
+        return self.classes_[_native.tag(self._model, rows, _lengths(lengths, qid), self._threads())]
 
-    def score(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, lengths: ArrayLike | None = None) -> float:
         """The share of rows tagged rightly."""
         return float(np.mean(self.predict(X, lengths) == np.asarray(y)))

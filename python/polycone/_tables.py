@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -29,6 +30,14 @@ def as_table(X: Any) -> Any:
         X.sum_duplicates()
     columns = X.indices.view(np.uint32) if X.indices.dtype == np.int32 else X.indices.astype(np.uint32)
     return X.indptr.astype(np.uintp), np.ascontiguousarray(columns), np.ascontiguousarray(X.data), X.shape[1]
+
+
+def _as_matrix(features: Any) -> Any:
+    """Features as the native module gives them."""
+    if isinstance(features, np.ndarray):
+        return features
+    values, columns, starts, width = features
+    return scipy.sparse.csr_array((values, columns, starts), shape=(len(starts) - 1, width))
 
 
 def as_targets(y: NDArray[Any], sample_weight: ArrayLike | None) -> tuple[NDArray[Any], Any]:
@@ -75,6 +84,12 @@ def _needs_origins(X: Any) -> bool:
 class TableEstimator(Estimator):
     """An estimator over dense or sparse rows, or a pandas or Polars frame."""
 
+    _local = Estimator._local | {"kinds", "missing"}
+    #: Whether its rows are the steps of sequences.
+    _has_sequences = False
+    kinds: Mapping[str, str] | None
+    missing: Sequence[str]
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -83,21 +98,20 @@ class TableEstimator(Estimator):
     def _columns(self) -> list[str]:
         return [str(name) for name in getattr(self, "feature_names_in_", [])]
 
-    def _learn(
-        self, X: Any, kinds: Mapping[str, str] | None = None, missing: Sequence[str] = ()
-    ) -> tuple[Any, _native.Columns | list[str]]:
+    def _learn(self, X: Any) -> tuple[Any, _native.Columns | list[str]]:
         """The training rows as features, and what was made of their columns, or else just the columns' names."""
         if _frames.is_frame(X):
-            given = _frames.columns_to_learn(X, kinds or {})
-        elif kinds or len(missing):
+            given = _frames.columns_to_learn(X, self.kinds or {})
+        elif self.kinds or len(self.missing):
             raise ValueError("kinds and missing are for a pandas or Polars frame")
         elif _needs_origins(X):
             given = _frames.columns_of_array(X.astype(np.float64, copy=False), "number")
         else:
             return validate_data(self, X, **ROWS), self._columns()
         validate_data(self, X, skip_check_array=True)
-        columns, rows = _native.learn_columns(given, [str(word) for word in as_list(missing)], self._threads())
-        return rows, columns
+        missing = [str(word) for word in as_list(self.missing)]
+        columns, rows = _native.learn_columns(given, missing, self._has_sequences, self._threads())
+        return _as_matrix(rows), columns
 
     def _restore(self) -> None:
         self.n_features_in_ = self.summary_["features"]
@@ -116,8 +130,44 @@ class TableEstimator(Estimator):
             return validate_data(self, X, reset=False, **ROWS), []
         rows, empty_rows, notes = _native.encode(self._model, columns, self._threads())
         warn(notes, stacklevel=5)
-        return rows, empty_rows
+        return _as_matrix(rows), empty_rows
 
     def _new_rows(self, X: ArrayLike) -> Any:
         """The model's features."""
         return self._encode(X)[0]
+
+
+class WeightedEstimator(TableEstimator):
+    """One whose weights can be read, if its method is linear or one of the paper's cones."""
+
+    def _weights(self, part: str) -> NDArray[np.float64]:
+        """A row for each class, in the model's order."""
+        weights = json.loads(self._native_model().weights())
+        if weights is None or weights["classes"][0][part] is None:
+            raise AttributeError(f"the method {self.summary_['settings']['method']} has no {part}")
+        values = np.array([own[part] for own in weights["classes"]])
+        if "positions" not in weights or values.ndim == 1:
+            return values
+        whole = np.zeros((len(values), self.n_features_in_))
+        whole[:, weights["positions"]] = values[:, :-1]
+        return whole
+
+    @property
+    def coef_(self) -> NDArray[np.float64]:
+        """w. A linear score is `b + w·x`, and a cone's is `b − w·u − γ·|u|`, with `u = x − vertex`."""
+        return self._weights("w")
+
+    @property
+    def intercept_(self) -> NDArray[np.float64]:
+        """b."""
+        return self._weights("b")
+
+    @property
+    def gamma_(self) -> NDArray[np.float64]:
+        """A cone's γ. The ellipsoid's score has `‖γ∘u‖` in place of `γ·|u|`."""
+        return self._weights("gamma")
+
+    @property
+    def vertex_(self) -> NDArray[np.float64]:
+        """A cone's vertex."""
+        return self._weights("vertex")

@@ -273,12 +273,13 @@ def score(
     return dict(json.loads(measures))
 
 
-def inspect(path: Path, *, draw: Path | None = None, n_jobs: int | None = -1, **reading: Any) -> Any:
+def inspect(path: Path, *, draw: Path | None = None, weights: bool = False, n_jobs: int | None = -1, **reading: Any) -> Any:
     """Say what a model, a table or a folder of photos holds. For photos with boxes, that is a list of the photos.
 
-    `draw` is a folder to write each photo to, with its labelled boxes.
+    `draw` is a folder to write each photo to, with its labelled boxes. `weights` adds those of a linear model, or of
+    one of the paper's cones.
     """
-    inspection, notes = _native.inspect(path, draw, to_json(_reading(reading)), effective_n_jobs(n_jobs))
+    inspection, notes = _native.inspect(path, draw, weights, to_json(_reading(reading)), effective_n_jobs(n_jobs))
     warn(notes)
     return json.loads(inspection)
 

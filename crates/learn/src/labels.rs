@@ -1,5 +1,6 @@
 //! Class names, and which of them each row has.
 
+use crate::columns::value::{Notation, Value};
 use crate::{Monitor, Note};
 use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
@@ -48,6 +49,34 @@ impl<S: AsRef<str>> FromIterator<S> for Labels {
 }
 
 impl Labels {
+    /// Refuses labels that are plainly a measurement, and notes those that may be. They are many different numbers, which
+    /// do not simply count the classes, and have fractions or hardly repeat.
+    pub(crate) fn check_for_measurement(&self, monitor: Monitor<'_>) -> crate::Result<()> {
+        const MANY: usize = 20;
+        const TOO_MANY_WHOLE: usize = 200;
+        const MAX_RARE_ROWS: usize = 2;
+        const RARE_SHARE: f64 = 0.25;
+        let size_of = |name: &String| Value::read(name, Notation::default()).size();
+        let Some(numbers) = self.classes().iter().map(size_of).collect::<Option<Vec<f64>>>() else { return Ok(()) };
+        let values = numbers.len();
+        let has_fractions = numbers.iter().any(|number| number.fract() != 0.0);
+        let are_counted = !has_fractions && numbers.iter().all(|number| (0.0..=values as f64).contains(number));
+        let rare = self.counts().into_iter().filter(|&rows| rows <= MAX_RARE_ROWS).count();
+        let hardly_repeat = rare as f64 >= RARE_SHARE * values as f64;
+        if values <= MANY || are_counted || !(has_fractions || hardly_repeat) {
+            return Ok(());
+        }
+        crate::require!(
+            !hardly_repeat || !(has_fractions || values > TOO_MANY_WHOLE),
+            Data,
+            "the label is a measurement, with {values} different numbers in {} rows. polycone predicts classes, not \
+             amounts: put the numbers in a few ranges, or choose another label",
+            self.ids().len()
+        );
+        monitor.notify(Note::LabelLikeMeasurement { values });
+        Ok(())
+    }
+
     /// The distinct labels, sorted.
     pub fn classes(&self) -> &[String] {
         &self.classes

@@ -2,13 +2,16 @@
 //!
 //! Programs should depend on the `polycone` crate, which re-exports the stable part of this one.
 
+mod adamw;
 pub mod baselines;
 pub mod classifier;
 pub mod cluster;
 pub mod columns;
 mod costs;
+pub mod discriminant;
 pub mod error;
 pub mod gmm;
+mod group_means;
 pub mod kernels;
 pub mod labels;
 pub mod liblinear;
@@ -35,6 +38,7 @@ pub mod stats;
 pub mod structured;
 pub mod unit_rows;
 
+pub use adamw::AdamW;
 pub use error::{Error, Result};
 pub use labels::Labels;
 pub use matrix::{Matrix, MatrixBuilder};
@@ -42,4 +46,9 @@ pub use note::Note;
 pub use polycone_simd::{self as simd, kernel};
 pub use progress::{Event, Monitor, Notice, Remedy, Stage};
 pub use rows::{Row, Rows};
+pub(crate) use scaling::Scale;
 pub use sorting::SortByFloat;
+/// TEMP
+pub fn knob(name: &str, usual: f32) -> f32 {
+    std::env::var(name).map_or(usual, |value| value.parse().unwrap())
+}

@@ -15,6 +15,20 @@ pub enum Note {
         /// The other.
         second: String,
     },
+    /// The labels are many different numbers.
+    #[error("the label looks like a measurement, yet each of its {values} numbers is taken for a class of its own")]
+    #[non_exhaustive]
+    LabelLikeMeasurement {
+        /// How many.
+        values: usize,
+    },
+    /// A class has so few rows that its cone's vertex gives them away.
+    #[error("the model shows the rows of {}: a class of one or two rows cannot be kept as a mean of several", some_of(classes))]
+    #[non_exhaustive]
+    RowsShown {
+        /// Their names.
+        classes: Vec<String>,
+    },
     /// A solver ran out of work before it met its tolerance.
     #[error(
         "{}the solver stopped short{}; scale the features, lower C or allow more passes",

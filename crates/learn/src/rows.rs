@@ -242,3 +242,14 @@ pub fn gather<T: Clone>(values: &[T], picks: &[usize]) -> Vec<T> {
 pub fn thin<T>(items: &[T], most: usize) -> impl ExactSizeIterator<Item = &T> + Clone {
     items.iter().step_by(items.len().div_ceil(most).max(1))
 }
+
+/// About `most` of the `picks`, taken evenly from each class.
+pub(crate) fn thin_each_class(mut picks: Vec<usize>, ids: &[usize], most: usize) -> Vec<usize> {
+    if picks.len() <= most {
+        return picks;
+    }
+    picks.sort_by_key(|&i| ids[i]);
+    let step = picks.len().div_ceil(most);
+    let classes = picks.chunk_by(|&a, &b| ids[a] == ids[b]);
+    classes.flat_map(|class| class.iter().copied().step_by(step)).collect()
+}

@@ -133,6 +133,14 @@ pub fn one_column_hides_others(rows: &dyn Rows, has_few_columns: bool) -> bool {
     widest > max_ratio * narrow
 }
 
+/// Whether one column of sparse rows spans far more than the count of any word does.
+pub fn has_measurements(rows: &dyn Rows) -> bool {
+    const MAX_RATIO: f32 = 500.0;
+    let ranges = column_ranges(rows);
+    let [middle, widest] = [0.5, 1.0].map(|q| stats::plain_quantile(ranges.iter().copied(), q));
+    widest > MAX_RATIO * middle
+}
+
 /// Whether the rows differ, but by so little that single precision cannot square it.
 pub fn are_too_small(rows: &dyn Rows) -> bool {
     const MIN_RANGE: f32 = 1e-15;

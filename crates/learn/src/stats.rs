@@ -27,6 +27,12 @@ pub fn average(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0.0).then(|| sum / count)
 }
 
+/// The values as shares of their sum; zeros if that is zero.
+pub fn shares(values: Vec<f32>) -> Vec<f32> {
+    let sum = total_weight(&values);
+    values.into_iter().map(|value| (f64::from(value) / sum) as f32).collect()
+}
+
 /// The weighted mean row.
 pub fn mean(rows: &dyn Rows, weights: &[f32]) -> Vec<f32> {
     let mut sums = vec![0.0; rows.width()];

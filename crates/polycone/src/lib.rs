@@ -35,7 +35,7 @@ struct Guide;
 
 pub use polycone_learn::baselines::Kernel;
 pub use polycone_learn::classifier::{
-    Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Reason, Scale, Vertex,
+    Class, ClassWeights, Classifier, ClassifierParams, Evaluation, Method, Predictions, Reason, Scale, Vertex, Weights,
 };
 pub use polycone_learn::orbits::Orbits;
 pub use polycone_learn::structured::Costs;
@@ -50,7 +50,7 @@ pub mod solver {
 /// Structured SVMs: a tagger of sequences, and problems of your own. See `examples/custom_structure.rs`.
 pub mod structured {
     pub use polycone_learn::structured::{
-        Psi, Rescaling, Structure, StructuredModel, StructuredParams, Tagger, TaggerParams,
+        Psi, Rescaling, Structure, StructuredModel, StructuredParams, Tagger, TaggerParams, sequence_lengths,
     };
 }
 

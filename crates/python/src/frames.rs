@@ -31,9 +31,23 @@ fn columns(given: Vec<GivenColumn<'_>>) -> Outcome<Vec<Column>> {
     given.into_iter().enumerate().map(column).collect()
 }
 
-fn as_array<'py>(py: Python<'py>, rows: &Matrix<'_>) -> Outcome<Bound<'py, PyArray2<f32>>> {
-    let values = (0..rows.len()).flat_map(|i| rows.get(i).values().iter().copied());
-    PyArray1::from_iter(py, values).reshape([rows.len(), rows.width()]).map_err(Failure)
+#[derive(IntoPyObject)]
+pub enum Features<'py> {
+    Dense(Bound<'py, PyArray2<f32>>),
+    /// Values, columns, row starts and the width.
+    Sparse(Bound<'py, PyArray1<f32>>, Bound<'py, PyArray1<i32>>, Vec<usize>, usize),
+}
+
+fn as_array<'py>(py: Python<'py>, rows: &Matrix<'_>) -> Outcome<Features<'py>> {
+    let each_row = || (0..rows.len()).map(|i| rows.get(i));
+    let values = PyArray1::from_iter(py, each_row().flat_map(|x| x.values().iter().copied()));
+    if !rows.is_sparse() {
+        return Ok(Features::Dense(values.reshape([rows.len(), rows.width()]).map_err(Failure)?));
+    }
+    let columns = PyArray1::from_iter(py, each_row().flat_map(|x| x.entries().map(|(column, _)| column as i32)));
+    let mut starts = vec![0];
+    each_row().for_each(|x| starts.push(starts[starts.len() - 1] + x.values().len()));
+    Ok(Features::Sparse(values, columns, starts, rows.width()))
 }
 
 /// What was made of a frame's columns, on its way into a model.
@@ -46,9 +60,10 @@ pub fn learn_columns<'py>(
     py: Python<'py>,
     given: Vec<GivenColumn<'_>>,
     missing: Vec<String>,
+    has_sequences: bool,
     threads: usize,
-) -> Outcome<(Columns, Bound<'py, PyArray2<f32>>)> {
-    let columns = columns(given)?;
+) -> Outcome<(Columns, Features<'py>)> {
+    let columns = Vec::from_iter(columns(given)?.into_iter().map(|column| column.in_sequences(has_sequences)));
     let ((schema, rows), _) = run(py, threads, |_| Ok(Schema::learn(&columns, &missing)?))?;
     Ok((Columns(schema), as_array(py, &rows)?))
 }
@@ -60,7 +75,7 @@ pub fn encode<'py>(
     model: &Model,
     given: Vec<GivenColumn<'_>>,
     threads: usize,
-) -> Outcome<(Bound<'py, PyArray2<f32>>, Vec<usize>, Notes)> {
+) -> Outcome<(Features<'py>, Vec<usize>, Notes)> {
     let model = model.inner();
     let schema = model.schema().ok_or_else(|| Failure::value("the model was not trained on rows"))?;
     let columns = columns(given)?;

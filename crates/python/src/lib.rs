@@ -67,6 +67,16 @@ impl Model {
         work::run(py, 1, |monitor| Ok(Self(self.0.accepting(share, monitor)?)))
     }
 
+    /// The position and the importance of each column that has any.
+    fn importances(&self) -> Option<Vec<(usize, f32)>> {
+        Some(self.inner().importances()?.into_iter().map(|own| (own.feature, own.importance)).collect())
+    }
+
+    /// What `polycone inspect --weights --json` adds; `null` for a model without weights.
+    fn weights(&self) -> Outcome<String> {
+        to_json(&self.inner().weights())
+    }
+
     /// What `polycone inspect --json` prints.
     fn describe(&self) -> Outcome<String> {
         to_json(&self.inner().summary())
@@ -107,7 +117,7 @@ mod _native {
     use crate::sharded::{shard_dim, shard_model, shard_sums};
     #[pymodule_export]
     use crate::structured::{
-        fit_ranker, fit_structure, fit_tagger, predict_structure, rank, ranking_scores, tag, weights,
+        fit_ranker, fit_structure, fit_tagger, predict_structure, rank, ranking_scores, sequence_lengths, tag, weights,
     };
     #[pymodule_export]
     use crate::tasks::{

@@ -63,6 +63,11 @@ pub fn ranking_scores(order: Order, scores: Vec<f32>) -> Outcome<String> {
 }
 
 #[pyfunction]
+pub fn sequence_lengths(ids: Vec<u64>) -> Outcome<Vec<usize>> {
+    Ok(polycone::structured::sequence_lengths(&ids)?)
+}
+
+#[pyfunction]
 pub fn fit_tagger(
     py: Python<'_>,
     rows: Table<'_>,

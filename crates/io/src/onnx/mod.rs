@@ -1,6 +1,7 @@
 //! Classifiers as ONNX, with their scaling and rejection inside.
 
 mod columns;
+mod discriminant;
 mod scores;
 
 use crate::Result;
@@ -20,6 +21,8 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     let graph = Graph::default();
     let is_too_wide = !used.is_empty() && width > WIDEST_SPARSE;
     require!(!is_too_wide, Data, "it was trained on very wide sparse rows, which ONNX cannot take");
+    let has_words = schema.and_then(|schema| schema.encoding.as_ref()).is_some_and(|own| own.has_words_of_sentences());
+    require!(!has_words, Data, "it has a column of the kind `word`, which ONNX cannot take");
     let columns::Inputs { features: x, presence, numbers, words } =
         match schema.and_then(|schema| schema.encoding.as_ref()) {
             Some(encoding) => columns::encode(&graph, encoding),

@@ -1,7 +1,8 @@
 //! From a classifier's features to its scores.
 
+use super::discriminant::{highest, logits};
 use polycone_learn::classifier::{
-    BLANK_SCORE, Classifier, Form, Formula, Neighbours, THRESHOLD_STEEPNESS, ThresholdGroup,
+    BLANK_SCORE, Classifier, Discrimination, Form, Formula, MIN_BEST_SCORE, Neighbours, THRESHOLD_STEEPNESS, ThresholdGroup, Union,
 };
 use polycone_learn::nearest::StoredRows;
 use polycone_learn::unit_rows::MIN_LENGTH;
@@ -73,9 +74,9 @@ fn nearest_distance(graph: &Graph, x: &str, rows: &StoredRows) -> String {
     across(graph, "ReduceL2", &gap)
 }
 
-fn neighbour_cost(graph: &Graph, x: &str, Neighbours { sets, slope }: &Neighbours) -> String {
+fn neighbour_cost(graph: &Graph, x: &str, Neighbours { sets, slope, adds_sets, .. }: &Neighbours) -> String {
     let distances = Vec::from_iter(sets.iter().map(|set| nearest_distance(graph, x, set)));
-    let distance = graph.op("Sum", &Vec::from_iter(distances.iter().map(String::as_str)));
+    let distance = graph.op(if *adds_sets { "Sum" } else { "Max" }, &Vec::from_iter(distances.iter().map(String::as_str)));
     graph.op_by("Mul", &distance, &[], &[*slope])
 }
 
@@ -116,17 +117,30 @@ pub fn with_blanks_lowered(graph: &Graph, features: &str, scores: &str) -> Strin
     graph.op("Where", &[&is_blank, &lowered, scores])
 }
 
+/// A column of one union's scores.
+fn union_score(graph: &Graph, x: &str, width: usize, Union { formulas, outline }: &Union) -> String {
+    let scores = Vec::from_iter(formulas.iter().map(|formula| score(graph, x, width, formula)));
+    let best = graph.op("Max", &Vec::from_iter(scores.iter().map(String::as_str)));
+    outline.iter().fold(best, |best, outline| graph.op("Add", &[&best, &score(graph, x, width, outline)]))
+}
+
+/// Gives the best of the `members`' scores to the likeliest of them, and puts the others behind by their logits.
+fn share_out(graph: &Graph, features: &str, own: &Discrimination, members: &[usize], columns: &mut [String]) {
+    let together = graph.tensor(&side_by_side(graph, members.iter().map(|&class| &columns[class])));
+    let logits = logits(graph.tensor(features), &own.discriminant);
+    let scores = highest(together).max(MIN_BEST_SCORE) + own.temperature * (logits - highest(logits));
+    for (&class, place) in members.iter().zip(0..) {
+        columns[class] = scores.slice(1, place..place + 1).name();
+    }
+}
+
 /// A column for each class.
 pub fn of_classes(graph: &Graph, features: &str, classifier: &Classifier, form: &Form<'_>) -> String {
     let x = scaled(graph, features, form);
     let mut columns = Vec::new();
-    for ((neighbours, formulas), outline) in form.neighbours.iter().zip(&form.classes).zip(&form.outlines) {
-        let scores = Vec::from_iter(formulas.iter().map(|formula| score(graph, &x, classifier.width(), formula)));
-        let mut best = graph.op("Max", &Vec::from_iter(scores.iter().map(String::as_str)));
-        if let Some(outline) = outline {
-            let outline = score(graph, &x, classifier.width(), outline);
-            best = graph.op("Add", &[&best, &outline]);
-        }
+    for (neighbours, unions) in form.neighbours.iter().zip(&form.classes) {
+        let scores = Vec::from_iter(unions.iter().map(|union| union_score(graph, &x, classifier.width(), union)));
+        let mut best = graph.op("Min", &Vec::from_iter(scores.iter().map(String::as_str)));
         if let Some(neighbours) = neighbours {
             let cost = neighbour_cost(graph, &x, neighbours);
             best = graph.op("Sub", &[&best, &cost]);
@@ -139,6 +153,9 @@ pub fn of_classes(graph: &Graph, features: &str, classifier: &Classifier, form: 
         for &class in &group.members {
             columns[class] = graph.op("Sub", &[&columns[class], &shift]);
         }
+    }
+    if let Some((discrimination, members)) = &form.discrimination {
+        share_out(graph, features, discrimination, members, &mut columns);
     }
     let scores = side_by_side(graph, &columns);
     if form.lowers_blanks { with_blanks_lowered(graph, features, &scores) } else { scores }

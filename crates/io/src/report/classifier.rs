@@ -17,8 +17,16 @@ const BINS: usize = 40;
 const SHOWN_QUANTILES: [f64; 2] = [0.01, 0.995];
 const REJECTED: &str = "(rejected)";
 
-/// The page for these predictions. `files` has each row's photo, or is empty for a table.
-pub fn classifier(title: &str, predictions: &Predictions, labels: &Labels, files: &[PathBuf]) -> Result<String> {
+/// The page for these predictions. `files` has each row's photo, or is empty for a table. `importances` has the name and
+/// the share of each of a table's columns that is to be listed.
+pub fn classifier(
+    title: &str,
+    predictions: &Predictions,
+    labels: &Labels,
+    files: &[PathBuf],
+    importances: &[(&str, f64)],
+) -> Result<String> {
+    let importance = |&(column, share): &(&str, f64)| vec![Cell::plain(column), Cell { text: percent(share), shade: share }];
     let figures = predictions.evaluate(labels)?;
     let best_score = |row| predictions.scores(row)[argmax(predictions.scores(row))];
     let rows = ScoredRows {
@@ -40,6 +48,10 @@ pub fn classifier(title: &str, predictions: &Predictions, labels: &Labels, files
         (confusion_matrix(predictions, &figures))
         h2 { "Known against unknown" }
         (rows.histograms().figure())
+        @if !importances.is_empty() {
+            h2 { "The columns that matter most" }
+            (table(&["Column", "Importance"], importances.iter().map(importance)))
+        }
         h2 { "The worst mistakes" }
         h3 { "Given a wrong class: " (answered.len()) }
         (rows.gallery(&answered)?)

@@ -71,6 +71,8 @@ pub struct TableOptions {
     pub ignore: Vec<String>,
     /// CSV: the column that holds each row's query or sequence, like `qid`. It is not a feature.
     pub query: Option<String>,
+    /// Whether those are sequences, whose columns of words are then of the kind `word`.
+    pub has_sequences: bool,
     /// CSV: whether the first row is a header.
     pub header: Option<bool>,
     /// LIBSVM: whether indices start at 0.

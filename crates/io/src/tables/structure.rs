@@ -8,8 +8,7 @@ use polycone_learn::columns::numerals::{LoneComma, is_number};
 use polycone_learn::columns::value::{Notation, Value};
 use polycone_learn::ranking::Preferences;
 use polycone_learn::structured::Costs;
-use polycone_learn::{Error, Monitor, Rows, require};
-use std::collections::HashSet;
+use polycone_learn::{Error, Monitor, Rows};
 use std::path::Path;
 
 impl Table {
@@ -31,18 +30,7 @@ impl Table {
 
     /// The lengths of the sequences: the runs of rows with one `qid`.
     pub fn sequences(&self) -> Result<Vec<usize>> {
-        let mut seen = HashSet::new();
-        let mut lengths = Vec::new();
-        for run in self.query_ids()?.chunk_by(|a, b| a == b) {
-            require!(
-                seen.insert(run[0]),
-                Data,
-                "row {}: its qid has come before; a sequence's rows must lie together",
-                lengths.iter().sum::<usize>() + 1
-            );
-            lengths.push(run.len());
-        }
-        Ok(lengths)
+        Ok(polycone_learn::structured::sequence_lengths(self.query_ids()?)?)
     }
 }
 

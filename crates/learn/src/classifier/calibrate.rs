@@ -74,6 +74,24 @@ impl HeldOut {
         (all > 0.0).then(|| right / all)
     }
 
+    /// The weighted share of rows that are not of the largest class.
+    pub fn mistakes_of_guessing(&self) -> f64 {
+        let mut sizes = vec![0.0; self.classes];
+        self.known().for_each(|row| sizes[row.truth] += row.weight);
+        1.0 - f64::from(stats::shares(sizes).into_iter().fold(0.0, f32::max))
+    }
+
+    /// The weighted mean of −ln of the true class's probability.
+    pub fn log_loss(&self, inverse_temperature: f64) -> f64 {
+        let mut loss = 0.0;
+        let mut all = 0.0;
+        for row in self.known() {
+            all += f64::from(row.weight);
+            loss -= f64::from(row.weight) * softmax(row.scores, inverse_temperature)[row.truth].ln();
+        }
+        loss / all
+    }
+
     /// What the search minimises: the mean of the error rate and of one minus the mean AP. The first judges the choice
     /// among classes, the second how well each class is enclosed. With `costs`, it is the mean cost as a share of the
     /// largest.

@@ -2,8 +2,8 @@
 //! "Conditional validity of inductive conformal predictors", 2012).
 //!
 //! A row goes to its best class first, and is then held against that class's threshold. So no threshold changes which
-//! class is best. Two departures: the scores come from cross-validation, and a class with too few of them borrows the
-//! lower tail of all classes.
+//! class is best. Two departures: the scores come from cross-validation, and a class with few of them borrows from
+//! the others.
 
 use super::calibrate::HeldOut;
 use crate::rows::thin;
@@ -19,6 +19,9 @@ const UNSEEN_TAIL: f32 = 0.5;
 const MAX_ROWS_PER_CLASS: usize = 2000;
 /// With this many held-out rows, a class's own median counts as much as that of all classes.
 const ROWS_TO_TRUST_MEDIAN: f32 = 10.0;
+/// A class with fewer held-out rows than this may fall short of the share by so many standard deviations.
+const ROWS_TO_TRUST_TAIL: usize = 100;
+const CHANCE_DEVIATIONS: f64 = 2.0;
 
 /// The calibration set of classes that were trained together: their scores on held-out rows.
 #[derive(Clone, Debug)]
@@ -63,6 +66,15 @@ fn extrapolated_quantile(mut scores: Counted) -> f32 {
     lowest - UNSEEN_TAIL * (median - lowest)
 }
 
+/// Draws each of the classes' `own` thresholds towards the `shared` one, by the share of its deviation that its sampling
+/// variance explains (Efron and Morris, "Data analysis using Stein's estimator and its generalizations", 1975).
+fn shrunk(own: &[f32], variances: &[f32], shared: f32) -> Vec<f32> {
+    let excess = |(own, variance): (&f32, &f32)| f64::from((own - shared).powi(2) - crate::knob("SV", 1.0) * variance);
+    let between = stats::average(own.iter().zip(variances).map(excess)).unwrap_or(0.0).max(0.0) as f32;
+    let shrink = |(own, variance): (&f32, &f32)| shared + (own - shared) * between / (between + crate::knob("SV", 1.0) * variance).max(f32::MIN_POSITIVE);
+    own.iter().zip(variances).map(shrink).collect()
+}
+
 impl ClassScores {
     fn counted(&self) -> Counted {
         self.scores.iter().copied().zip(self.counts.iter().copied()).collect()
@@ -85,16 +97,25 @@ impl ClassScores {
         self.best().zip(&self.counts).map(|((answer, score), &count)| (score - levels[answer], count)).collect()
     }
 
-    /// Lowers the thresholds that its rows meet until enough of them pass. Of too few rows to guarantee the share, one
-    /// may fail.
+    /// Lowers the thresholds that its rows meet until enough of them pass. A few rows more may fail in a small class,
+    /// where chance can explain that.
     fn ensure_coverage(&self, thresholds: &mut [f32], accept: f64) {
-        let margins = self.margins(thresholds);
-        let second_lowest = || stats::quantile(&mut margins.clone(), 1.5 / margins.len() as f64);
-        let min_margin = conformal_quantile(margins.clone(), accept).unwrap_or_else(second_lowest);
-        for ((answer, score), _) in self.best().zip(margins).filter(|&(_, (margin, _))| margin >= min_margin) {
-            thresholds[answer] = thresholds[answer].min(score);
+        let mut margins = self.margins(thresholds);
+        let rows = margins.len() as f64;
+        let by_chance = if margins.len() < ROWS_TO_TRUST_TAIL { CHANCE_DEVIATIONS * deviation_of_share(accept, rows) } else { 0.0 };
+        let min_margin = conformal_quantile(margins.clone(), accept - by_chance);
+        let min_margin = min_margin.unwrap_or_else(|| stats::quantile(&mut margins, 1.5 / rows));
+        for ((answer, score), (margin, _)) in self.best().zip(self.margins(thresholds)) {
+            if margin >= min_margin {
+                thresholds[answer] = thresholds[answer].min(score);
+            }
         }
     }
+}
+
+/// The standard deviation of the share of so many `rows` that pass, if each does with probability `accept`.
+fn deviation_of_share(accept: f64, rows: f64) -> f64 {
+    (accept * (1.0 - accept) / rows.max(1.0)).sqrt()
 }
 
 impl ConformalSet {
@@ -135,19 +156,39 @@ impl ConformalSet {
     }
 
     /// A threshold is a class's median score and a tail under it. A few rows show the first. A class with too few to
-    /// show the second takes the tail of all classes.
+    /// show the second takes the tail of all classes. The thresholds are then shrunk, and moved together until the share
+    /// holds over all classes.
     fn own_thresholds(&self, mut all: Counted, accept: f64) -> Vec<f32> {
         let common_median = stats::quantile(&mut all, 0.5);
         let medians: Vec<f32> = self.rows.iter().map(|rows| rows.median(common_median)).collect();
-        let all_margins = self.rows.iter().flat_map(|rows| rows.margins(&medians)).collect();
-        let common_tail = conformal_quantile(all_margins, accept).unwrap_or(0.0);
+        let common_tail = conformal_quantile(self.margins(&medians), accept).unwrap_or(0.0);
         let tail = |rows: &ClassScores| conformal_quantile(rows.margins(&medians), accept).unwrap_or(common_tail);
-        let threshold = |(rows, median): (&ClassScores, &f32)| median + tail(rows);
-        let mut thresholds: Vec<f32> = self.rows.iter().zip(&medians).map(threshold).collect();
+        let own = Vec::from_iter(self.rows.iter().zip(&medians).map(|(rows, median)| median + tail(rows)));
+
+        let shared = conformal_quantile(all, accept).unwrap_or(0.0);
+        let mut thresholds = shrunk(&own, &self.sampling_variances(&medians, accept), shared);
+        let surplus = conformal_quantile(self.margins(&thresholds), accept).unwrap_or(0.0);
+        thresholds.iter_mut().for_each(|threshold| *threshold += surplus);
         for rows in &self.rows {
             rows.ensure_coverage(&mut thresholds, accept);
         }
         thresholds
+    }
+
+    /// Every row's margin over the `levels`.
+    fn margins(&self, levels: &[f32]) -> Counted {
+        self.rows.iter().flat_map(|rows| rows.margins(levels)).collect()
+    }
+
+    /// The variance that chance alone gives each class's own threshold: that of the share, over the squared density of
+    /// the scores there.
+    fn sampling_variances(&self, medians: &[f32], accept: f64) -> Vec<f32> {
+        let reach = 0.5 * accept.min(1.0 - accept);
+        let mut margins = self.margins(medians);
+        let [low, high] = [-reach, reach].map(|step| stats::quantile(&mut margins, 1.0 - accept + step));
+        let per_share = f64::from(high - low) / (2.0 * reach);
+        let variance = |rows: &ClassScores| (per_share * deviation_of_share(accept, rows.scores.len() as f64)).powi(2) as f32;
+        self.rows.iter().map(variance).collect()
     }
 
     /// Whether the lengths and positions of a stored set agree.

@@ -2,11 +2,14 @@
 
 mod calibrate;
 mod conformal;
+mod discrimination;
 mod evaluate;
 mod explain;
 mod fit;
+mod importance;
 mod neighbours;
 mod offsets;
+mod outliers;
 mod parts;
 mod predictions;
 mod scoring;
@@ -16,10 +19,12 @@ pub mod sharded;
 mod train;
 mod trials;
 mod views;
+mod wild_cells;
 
-pub use crate::methods::{ClassWeights, ClassifierParams, Direction, Formula, Method, Vertex};
+pub use crate::methods::{ClassWeights, ClassifierParams, Direction, Formula, Method, Union, Vertex, Weights};
 pub use crate::scaling::Scale;
 pub use conformal::{ClassScores, ConformalSet};
+pub use discrimination::{Discrimination, MIN_BEST_SCORE};
 pub use evaluate::Evaluation;
 pub use explain::{Form, Reason};
 pub use neighbours::Neighbours;
@@ -31,6 +36,7 @@ use crate::methods::Scorer;
 use crate::rows::MAX_WIDTH;
 use crate::solver::Report;
 use crate::{Result, require, scaling};
+use std::collections::BTreeMap;
 
 /// A trained classifier. [`ClassifierParams::fit`] makes one.
 #[derive(Clone, Debug)]
@@ -47,6 +53,8 @@ pub struct Classifier {
     length_limit: Option<f32>,
     conformal_sets: Vec<ConformalSet>,
     rejects_blanks: bool,
+    discrimination: Option<Discrimination>,
+    importances: Vec<f32>,
 }
 
 /// One class of a [`Classifier`].
@@ -91,7 +99,17 @@ impl Class {
 
     /// The number of copies of its training rows that the model holds, as neighbours.
     pub fn kept_rows(&self) -> usize {
-        self.neighbours.iter().flat_map(|neighbours| &neighbours.sets).map(|set| set.count()).sum()
+        self.count_neighbours(false)
+    }
+
+    /// The number of means of groups of its rows that the model holds, as neighbours.
+    pub fn kept_means(&self) -> usize {
+        self.count_neighbours(true)
+    }
+
+    fn count_neighbours(&self, are_means: bool) -> usize {
+        let neighbours = self.neighbours.iter().filter(|neighbours| neighbours.are_means == are_means);
+        neighbours.flat_map(|neighbours| &neighbours.sets).map(|set| set.count()).sum()
     }
 
     /// Whether the rows that it accepts provably lie in a bounded region.
@@ -116,6 +134,8 @@ impl Classifier {
             length_limit: None,
             conformal_sets: Vec::new(),
             rejects_blanks: false,
+            discrimination: None,
+            importances: Vec::new(),
         };
         model.validate()?;
         Ok(model)
@@ -134,6 +154,22 @@ impl Classifier {
     /// The classes, in sorted order.
     pub fn classes(&self) -> &[Class] {
         &self.classes
+    }
+
+    /// Each feature's share in what it learned; `None` for a model that was saved without them.
+    pub fn importances(&self) -> Option<&[f32]> {
+        (!self.importances.is_empty()).then_some(&self.importances)
+    }
+
+    /// Each class's weights, if its method is linear or one of the paper's cones.
+    pub fn weights(&self) -> Option<Vec<Weights>> {
+        self.classes.iter().map(|class| Weights::of(&class.scorer, &self.factors)).collect()
+    }
+
+    /// The positions of the classes that have these `names`, leaving out any that it lacks.
+    fn positions_of(&self, names: &[String]) -> Vec<usize> {
+        let positions: BTreeMap<&String, usize> = self.classes.iter().map(|class| &class.name).zip(0..).collect();
+        names.iter().filter_map(|name| positions.get(name).copied()).collect()
     }
 
     /// Whether its predictions come with calibrated probabilities.
@@ -166,6 +202,9 @@ impl Classifier {
         require!(scaling::factors_fit(&self.factors, self.width), Model, "its scaling has the wrong length");
         require!(self.length_limit.is_none_or(|limit| limit > 0.0), Model, "its limit on lengths is not positive");
         require!(self.conformal_sets_fit(), Model, "its held-out scores do not match its classes");
+        let discriminant_fits = self.discrimination.as_ref().is_none_or(|own| own.fits(self));
+        require!(discriminant_fits, Model, "its discriminant has the wrong shape");
+        require!(self.importances().is_none_or(|own| own.len() == self.width), Model, "its importances have the wrong length");
         for class in &self.classes {
             let neighbours_fit = class.neighbours.as_ref().is_none_or(|neighbours| neighbours.fits(self.width));
             require!(

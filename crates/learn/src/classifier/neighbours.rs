@@ -1,32 +1,40 @@
 //! The part of a score that comes from a class's own rows.
 //!
 //! A few cones give a class its outline, but accept the gaps between its rows. So the score also falls with the
-//! distance to the nearest of those rows, as if each were the vertex of a small round cone.
+//! distance to the class's nearest *neighbour*, as if each were the vertex of a small round cone. A neighbour is the
+//! mean of a few rows, unless the rows themselves are asked for.
 
-use crate::methods::Data;
+use crate::group_means::{MIN_GROUP_ROWS, group_means};
+use crate::methods::{Data, halves};
 use crate::nearest::StoredRows;
 use crate::rows::{Subset, gather, thin};
 use crate::scaling::map_scaled_blocks;
-use crate::{Monitor, Result, Row, Rows, stats};
+use crate::{Monitor, Result, Row, Rows, SortByFloat, stats};
 
 /// In wider rows all distances are much alike, and costly to measure.
 pub const MAX_COLUMNS: usize = 4096;
-/// A model keeps about this many values (16 MB) in all, and from so few to so many rows of a class.
+/// A model keeps about this many values (16 MB) in all, and from so few to so many neighbours of a class.
 const MAX_VALUES: usize = 1 << 22;
 const ROWS_PER_CLASS: std::ops::RangeInclusive<usize> = 16..=4096;
+/// A large class's means come from this many times as many of its rows.
+const MAX_ROWS_PER_MEAN: usize = 8;
 /// The spacing is measured from one in so many of a class's rows, and from at most so many, to the others.
 const PROBED_ONE_IN: usize = 4;
 const MAX_PROBES: usize = 100;
 /// Rows closer than this are one point.
 const MIN_SPACING: f64 = 1e-15;
 
-/// Some of a class's training rows, scaled, and what a unit of distance from the nearest one costs.
+/// A class's neighbours, scaled, and what a unit of distance from the nearest one costs.
 #[derive(Clone, Debug)]
 pub struct Neighbours {
-    /// The rows, in one set or two. The distances to the nearest of each set are added up.
+    /// The neighbours, in one set or two.
     pub sets: Vec<StoredRows>,
     /// The cost.
     pub slope: f32,
+    /// Whether they are means of rows, and not rows.
+    pub are_means: bool,
+    /// Whether the distances to the nearest of each set are added up. Otherwise the larger counts.
+    pub adds_sets: bool,
 }
 
 impl Neighbours {
@@ -37,26 +45,42 @@ impl Neighbours {
 
     /// Adds each feature's part of what `x` loses.
     pub(super) fn add_costs(&self, x: &[f32], costs: &mut [f32]) {
-        for set in &self.sets {
-            let (nearest, distance) = set.nearest(&[Row::Dense(x)])[0];
+        let mut found = Vec::from_iter(self.sets.iter().map(|set| set.nearest(&[Row::Dense(x)])[0]));
+        if !self.adds_sets {
+            found.sort_falling(|&(_, distance)| distance);
+            found.truncate(1);
+        }
+        for (nearest, distance) in found {
             for ((cost, value), near) in costs.iter_mut().zip(x).zip(nearest) {
                 *cost += self.slope * (value - near).powi(2) / distance.max(f32::MIN_POSITIVE);
             }
         }
     }
+
+    /// Writes what each of a `block` of rows loses.
+    fn write_costs<'a>(&self, block: &[Row<'_>], costs: impl Iterator<Item = &'a mut f32>) {
+        let mut distances = vec![0.0f32; block.len()];
+        for set in &self.sets {
+            for (all, (_, distance)) in distances.iter_mut().zip(set.nearest(block)) {
+                *all = if self.adds_sets { *all + distance } else { all.max(distance) };
+            }
+        }
+        costs.zip(distances).for_each(|(cost, distance)| *cost = (self.slope * distance).min(f32::MAX));
+    }
 }
 
-/// How many rows of each class are kept, and how far apart those lie.
+/// How many neighbours each class may have, and how far apart its rows lie.
 #[derive(Clone, Copy)]
 pub struct Neighbourhood {
     rows_per_class: usize,
     /// The mean distance from a row to the nearest other one of its class.
     spacing: f32,
+    keeps_means: bool,
 }
 
 impl Neighbourhood {
     /// `None` if no class has two different rows.
-    pub fn measure(data: &Data<'_>, monitor: Monitor<'_>) -> Result<Option<Self>> {
+    pub fn measure(data: &Data<'_>, keeps_means: bool, monitor: Monitor<'_>) -> Result<Option<Self>> {
         let affordable = MAX_VALUES / (data.classes.len() * data.rows.width());
         let rows_per_class = affordable.clamp(*ROWS_PER_CLASS.start(), *ROWS_PER_CLASS.end());
         let mut gaps = Vec::new();
@@ -64,28 +88,26 @@ impl Neighbourhood {
             gaps.extend(gaps_among(data.rows, &kept(data, class, rows_per_class), monitor)?);
         }
         let spacing = stats::average(gaps.into_iter().map(f64::from)).filter(|&spacing| spacing > MIN_SPACING);
-        Ok(spacing.map(|spacing| Self { rows_per_class, spacing: spacing as f32 }))
+        Ok(spacing.map(|spacing| Self { rows_per_class, spacing: spacing as f32, keeps_means }))
     }
 
     /// The neighbours of `class`, among which the usual spacing costs `weight`.
     pub fn of_class(self, data: &Data<'_>, class: usize, weight: f64) -> Neighbours {
-        let picks = kept(data, class, self.rows_per_class);
-        let sets = if data.has_negatives() || picks.len() < 2 { vec![picks] } else { halves(&picks, data.weights) };
-        let slope = weight as f32 / self.spacing / sets.len() as f32;
-        let sets = sets.into_iter().map(|set| StoredRows::copy(&Subset::new(data.rows, set))).collect();
-        Neighbours { sets, slope }
+        let picks = kept(data, class, self.rows_per_class * if self.keeps_means { MAX_ROWS_PER_MEAN } else { 1 });
+        let is_halved = !data.has_negatives() && picks.len() >= 2 * MIN_GROUP_ROWS;
+        let size = picks.len().div_ceil(self.rows_per_class);
+        let sets = if is_halved { halves(&picks, data.weights).to_vec() } else { vec![picks] };
+        let stored = |set: Vec<usize>| {
+            let rows = StoredRows::copy(&Subset::new(data.rows, set));
+            if self.keeps_means {
+                StoredRows::from_values(group_means(rows.values(), rows.width(), size).values, rows.width())
+            } else {
+                rows
+            }
+        };
+        let sets = sets.into_iter().map(stored).collect();
+        Neighbours { sets, slope: weight as f32 / self.spacing, are_means: self.keeps_means, adds_sets: false }
     }
-}
-
-/// A lone class's rows may have outliers among them, so a row has to be near one of each half. Then an outlier cannot
-/// vouch for itself alone. A row that came twice is in both.
-fn halves(picks: &[usize], weights: &[f32]) -> Vec<Vec<usize>> {
-    let lightest = picks.iter().map(|&i| weights[i]).fold(f32::INFINITY, f32::min);
-    let half = |half: usize| {
-        let is_in = |&(place, &i): &(usize, &usize)| place % 2 == half || weights[i] >= 2.0 * lightest;
-        picks.iter().enumerate().filter(is_in).map(|(_, &i)| i).collect()
-    };
-    vec![half(0), half(1)]
 }
 
 /// At most `most` of the rows of `class`, evenly spaced.
@@ -103,7 +125,8 @@ fn gaps_among(rows: &dyn Rows, picks: &[usize], monitor: Monitor<'_>) -> Result<
     let places = Vec::from_iter((0..picks.len()).step_by(PROBED_ONE_IN));
     let probes = gather(picks, &Vec::from_iter(thin(&places, MAX_PROBES).copied()));
     let others: Vec<usize> = picks.iter().copied().filter(|i| probes.binary_search(i).is_err()).collect();
-    let others = Neighbours { sets: vec![StoredRows::copy(&Subset::new(rows, others))], slope: 1.0 };
+    let sets = vec![StoredRows::copy(&Subset::new(rows, others))];
+    let others = Neighbours { sets, slope: 1.0, are_means: false, adds_sets: false };
     costs(&[Some(&others)], &Subset::new(rows, probes), &[], monitor)
 }
 
@@ -116,11 +139,8 @@ pub fn costs(
 ) -> Result<Vec<f32>> {
     map_scaled_blocks(rows, factors, classes.len(), monitor, |block, costs| {
         for (column, neighbours) in classes.iter().enumerate() {
-            let Some(neighbours) = neighbours else { continue };
-            for set in &neighbours.sets {
-                for (row, (_, distance)) in costs.chunks_mut(classes.len()).zip(set.nearest(block)) {
-                    row[column] = (row[column] + neighbours.slope * distance).min(f32::MAX);
-                }
+            if let Some(neighbours) = neighbours {
+                neighbours.write_costs(block, costs[column..].iter_mut().step_by(classes.len()));
             }
         }
     })

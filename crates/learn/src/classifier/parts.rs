@@ -1,6 +1,6 @@
 //! A classifier taken apart for saving. The only way back to a [`Classifier`] validates the parts.
 
-use super::{Class, Classifier, ClassifierParams, ConformalSet, Neighbours};
+use super::{Class, Classifier, ClassifierParams, ConformalSet, Discrimination, Neighbours};
 use crate::methods::Scorer;
 use crate::solver::Report;
 use crate::{Error, Result};
@@ -29,6 +29,10 @@ pub struct ClassifierParts {
     pub conformal_sets: Vec<ConformalSet>,
     /// Whether a row of zeros is unknown, whatever the thresholds.
     pub rejects_blanks: bool,
+    /// What names the class of a row, in place of the cones.
+    pub discrimination: Option<Discrimination>,
+    /// Each feature's share in what was learned; empty if that is not known.
+    pub importances: Vec<f32>,
 }
 
 /// The fields of a [`Class`].
@@ -43,11 +47,11 @@ pub struct ClassParts {
     pub report: Report,
     /// The raw decision function.
     pub scorer: Scorer,
-    /// The training rows whose distance lowers the score.
+    /// The rows or means whose distance lowers the score.
     pub neighbours: Option<Neighbours>,
     /// Added to the raw decision value.
     pub offset: f32,
-    /// The part of the offset that favours a rare class, and is left out of its probability.
+    /// The part of the offset that is left out of its probability. Training leaves it at 0.
     pub prior_shift: f32,
 }
 
@@ -75,6 +79,8 @@ impl From<Classifier> for ClassifierParts {
             length_limit: model.length_limit,
             conformal_sets: model.conformal_sets,
             rejects_blanks: model.rejects_blanks,
+            discrimination: model.discrimination,
+            importances: model.importances,
         }
     }
 }
@@ -105,6 +111,8 @@ impl TryFrom<ClassifierParts> for Classifier {
             length_limit: parts.length_limit,
             conformal_sets: parts.conformal_sets,
             rejects_blanks: parts.rejects_blanks,
+            discrimination: parts.discrimination,
+            importances: parts.importances,
         };
         model.validate()?;
         Ok(model)

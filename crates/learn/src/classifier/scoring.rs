@@ -4,10 +4,9 @@ pub use super::predictions::BLANK_SCORE;
 use super::predictions::lower_as_blank;
 use super::{Classifier, ClassifierParams, Predictions, neighbours};
 use crate::methods::score_rows;
-use crate::rows::{for_each_row, gather};
+use crate::rows::for_each_row;
 use crate::unit_rows::unit_rows;
-use crate::{Error, Monitor, Result, Rows, require, stats};
-use std::collections::BTreeMap;
+use crate::{Error, Monitor, Result, Rows, require};
 
 /// How much faster than elsewhere a score changes near its threshold. See [`ThresholdGroup`].
 pub const THRESHOLD_STEEPNESS: f32 = 4.0;
@@ -41,9 +40,9 @@ impl ThresholdGroup {
     }
 
     fn shift(&self, scores: &mut [f32]) {
-        let own = gather(scores, &self.members);
-        let best = stats::argmax(&own);
-        let shift = self.shift_at(own[best], self.thresholds[best]);
+        let own = |member: usize| scores[self.members[member]];
+        let best = (1..self.members.len()).fold(0, |best, member| if own(member) > own(best) { member } else { best });
+        let shift = self.shift_at(own(best), self.thresholds[best]);
         for &class in &self.members {
             scores[class] = (scores[class] - shift).max(f32::MIN);
         }
@@ -53,13 +52,9 @@ impl ThresholdGroup {
 impl Classifier {
     /// Scores every row for every class, in parallel.
     pub fn predict(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Predictions> {
-        Error::check_width(self.width, rows.width())?;
-        let mut scores = match self.length_limit.filter(|_| !rows.is_empty()) {
-            Some(limit) => self.unshifted_scores(&*unit_rows(rows, limit)?, monitor)?,
-            None => self.unshifted_scores(rows, monitor)?,
-        };
-        for group in self.threshold_groups() {
-            scores.chunks_mut(self.classes.len()).for_each(|row| group.shift(row));
+        let mut scores = self.border_scores(rows, monitor)?;
+        if let Some(discrimination) = &self.discrimination {
+            discrimination.share_out(self, rows, &mut scores, monitor)?;
         }
         if self.treats_blanks_as_unknown() {
             self.lower_blanks(rows, &mut scores);
@@ -72,6 +67,19 @@ impl Classifier {
             prior_shifts: self.classes.iter().map(|class| class.prior_shift).collect(),
             costs: self.params.costs.clone(),
         })
+    }
+
+    /// The scores before any discriminant has its say.
+    pub(super) fn border_scores(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Vec<f32>> {
+        Error::check_width(self.width, rows.width())?;
+        let mut scores = match self.length_limit.filter(|_| !rows.is_empty()) {
+            Some(limit) => self.unshifted_scores(&*unit_rows(rows, limit)?, monitor)?,
+            None => self.unshifted_scores(rows, monitor)?,
+        };
+        for group in self.threshold_groups() {
+            scores.chunks_mut(self.classes.len()).for_each(|row| group.shift(row));
+        }
+        Ok(scores)
     }
 
     fn unshifted_scores(&self, rows: &dyn Rows, monitor: Monitor<'_>) -> Result<Vec<f32>> {
@@ -102,9 +110,7 @@ impl Classifier {
 
     /// The positions of each conformal set's classes, leaving out any that the model lacks.
     fn conformal_members(&self) -> Vec<Vec<usize>> {
-        let positions: BTreeMap<&String, usize> = self.classes.iter().map(|class| &class.name).zip(0..).collect();
-        let members = |names: &[String]| names.iter().filter_map(|name| positions.get(name).copied()).collect();
-        self.conformal_sets.iter().map(|set| members(&set.classes)).collect()
+        self.conformal_sets.iter().map(|set| self.positions_of(&set.classes)).collect()
     }
 
     /// Each conformal set, and each class that is in none.

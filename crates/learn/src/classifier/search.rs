@@ -55,6 +55,8 @@ pub struct Search<'a> {
     pub counts: &'a [f32],
     /// The rows that are held out together.
     pub groups: &'a Groups,
+    /// Whether each row is only ever held out.
+    pub outliers: &'a [bool],
     pub monitor: Monitor<'a>,
 }
 
@@ -135,7 +137,7 @@ impl<'a> Search<'a> {
     fn comparison(&self, view: View<'a>, params: &ClassifierParams) -> Result<Comparison<'a>> {
         let data = Data { rows: view.rows, ..self.data };
         let trials =
-            Trials { data, counts: self.counts, groups: self.groups, seed: params.seed, monitor: self.monitor };
+            Trials { data, counts: self.counts, groups: self.groups, outliers: self.outliers, seed: params.seed, monitor: self.monitor };
         let splits = trials.splits(0..trials.folds_to_compare(), params.method().definition().max_search_rows());
         Comparison::new(view, trials, splits)
     }

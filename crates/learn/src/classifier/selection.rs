@@ -5,13 +5,16 @@ use crate::rows::{MAX_VALUE, check_trainable, gather, map_rows};
 use crate::{Labels, Result, Row, Rows, refuse, require, stats};
 use std::hash::{DefaultHasher, Hasher};
 
+/// Where a larger share of the rows occur in several classes, rows repeat because their columns have few values.
+const MAX_CONTESTED: f64 = 0.3;
+
 /// The rows that take part in training.
 pub struct Selection {
     pub picks: Vec<usize>,
     /// The sample weights, summed over merged rows: how many rows each pick stands for.
     pub counts: Vec<f32>,
     /// How many of the merged rows also occur in another class.
-    pub contested: usize,
+    contested: usize,
 }
 
 fn hash_of(x: Row<'_>) -> u64 {
@@ -43,17 +46,39 @@ impl Selection {
     /// neither the order of rows nor repeating in place of weighting matters.
     pub fn merged(self, rows: &dyn Rows, labels: &Labels) -> Self {
         let keys = map_rows(rows, |i, x| (hash_of(x), labels.ids()[i]));
-        let key_at = |k: usize| keys[self.picks[k]];
-        let mut order: Vec<usize> = (0..self.picks.len()).collect();
-        order.sort_by_key(|&k| key_at(k));
+        let mut order = Vec::from_iter(self.picks.iter().enumerate().map(|(k, &i)| (keys[i], k)));
+        order.sort_unstable();
         let mut merged = Self { picks: Vec::new(), counts: Vec::new(), contested: 0 };
-        for copies in order.chunk_by(|&a, &b| key_at(a) == key_at(b)) {
-            merged.picks.push(self.picks[copies[0]]);
-            merged.counts.push(copies.iter().map(|&k| self.counts[k]).sum());
+        for copies in order.chunk_by(|(a, _), (b, _)| a == b) {
+            merged.picks.push(self.picks[copies[0].1]);
+            merged.counts.push(copies.iter().map(|&(_, k)| self.counts[k]).sum());
         }
         let equal_rows = merged.picks.chunk_by(|&a, &b| keys[a].0 == keys[b].0);
         merged.contested = equal_rows.map(<[usize]>::len).filter(|&classes| classes > 1).sum();
         merged
+    }
+
+    /// Whether equal rows are common and no copies of one another. Being near one then says little about the class.
+    pub fn repeats_by_nature(&self) -> bool {
+        self.contested as f64 > MAX_CONTESTED * self.picks.len() as f64
+    }
+
+    /// At most `most` picks of each class, evenly spaced. Each also stands for those that are left out beside it.
+    pub fn thinned(&self, labels: &Labels, most: usize) -> Self {
+        let class_of = |k: usize| labels.ids()[self.picks[k]];
+        let mut sizes = vec![0usize; labels.classes().len()];
+        (0..self.picks.len()).for_each(|k| sizes[class_of(k)] += 1);
+        let mut seen = vec![0; sizes.len()];
+        let mut thinned = Self { picks: Vec::new(), counts: Vec::new(), contested: 0 };
+        for k in 0..self.picks.len() {
+            let step = sizes[class_of(k)].div_ceil(most);
+            if seen[class_of(k)] % step == 0 {
+                thinned.picks.push(self.picks[k]);
+                thinned.counts.push(self.counts[k] * step as f32);
+            }
+            seen[class_of(k)] += 1;
+        }
+        Self { contested: self.contested * thinned.picks.len() / self.picks.len(), ..thinned }
     }
 
     /// How many rows each class has.

@@ -5,7 +5,7 @@ use super::fit::fit_classes;
 use super::neighbours::{self, Neighbourhood};
 use crate::methods::{ClassifierParams, Data, Path, score_rows};
 use crate::orbits::Copies;
-use crate::rows::{Subset, gather};
+use crate::rows::{Subset, gather, thin_each_class};
 use crate::select::{self, Folds, Groups, Split};
 use crate::{Monitor, Result, Stage};
 use rayon::prelude::*;
@@ -29,6 +29,8 @@ pub struct Trials<'a> {
     pub counts: &'a [f32],
     /// The rows that are held out together.
     pub groups: &'a Groups,
+    /// Whether each row is only ever held out.
+    pub outliers: &'a [bool],
     pub seed: u64,
     pub monitor: Monitor<'a>,
 }
@@ -61,7 +63,8 @@ impl Trials<'_> {
         let dealt = Folds::stratified_groups(ids, self.groups, FOLDS, self.seed);
         let split = |fold: usize| {
             let is_alone_in_its_class = |i: usize| sizes[ids[i]] == 1;
-            let Split { train, test } = dealt.split_sparing(fold, is_alone_in_its_class);
+            let Split { mut train, test } = dealt.split_sparing(fold, is_alone_in_its_class);
+            train.retain(|&i| !self.outliers[i]);
             Split { train: thin_each_class(train, ids, max_rows), test }
         };
         folds.map(split).collect()
@@ -103,7 +106,7 @@ impl Trials<'_> {
             HeldOut {
                 classes: data.classes.len(),
                 scores,
-                truth: tested.iter().map(|&i| data.classes.binary_search(&data.ids[i]).ok()).collect(),
+                truth: tested.iter().map(|&i| data.class_of(i)).collect(),
                 counts: gather(self.counts, &tested),
                 weights: gather(data.weights, &tested),
             }
@@ -116,9 +119,9 @@ impl Trials<'_> {
         let mut costs = Vec::new();
         for split in splits {
             let of_classes = |training: Data<'_>| {
-                Vec::from_iter(training.classes.iter().map(|&class| neighbourhood.of_class(&training, class, 1.0)))
+                training.classes.par_iter().map(|&class| neighbourhood.of_class(&training, class, 1.0)).collect()
             };
-            let classes = with_rows(self.data, &split.train, of_classes);
+            let classes: Vec<_> = with_rows(self.data, &split.train, of_classes);
             let classes = Vec::from_iter(classes.iter().map(Some));
             costs.extend(neighbours::costs(&classes, &Subset::new(self.data.rows, &split.test), &[], self.monitor)?);
         }
@@ -149,20 +152,9 @@ impl Trials<'_> {
 }
 
 /// Does `work` on the `picks` of `data`.
-fn with_rows<T>(data: Data<'_>, picks: &[usize], work: impl FnOnce(Data<'_>) -> T) -> T {
+pub fn with_rows<T>(data: Data<'_>, picks: &[usize], work: impl FnOnce(Data<'_>) -> T) -> T {
     let rows = Subset::new(data.rows, picks);
     let ids = gather(data.ids, picks);
     let weights = gather(data.weights, picks);
     work(Data { rows: &rows, ids: &ids, weights: &weights, ..data })
-}
-
-/// About `most` of the `picks`, taken evenly from each class.
-fn thin_each_class(mut picks: Vec<usize>, ids: &[usize], most: usize) -> Vec<usize> {
-    if picks.len() <= most {
-        return picks;
-    }
-    picks.sort_by_key(|&i| ids[i]);
-    let step = picks.len().div_ceil(most);
-    let classes = picks.chunk_by(|&a, &b| ids[a] == ids[b]);
-    classes.flat_map(|class| class.iter().copied().step_by(step)).collect()
 }

@@ -3,17 +3,29 @@
 use super::neighbours::{self, Neighbourhood};
 use super::search::View;
 use super::selection::Selection;
-use crate::methods::{ClassifierParams, Data, NARROW, Setting};
+use crate::methods::{ClassifierParams, Data, NARROW, Setting, only_reject};
 use crate::scaling::{self, Scale};
 use crate::{Monitor, Result, Rows, require, unit_rows};
 
 /// The weights of neighbours in a narrow table, in order of preference, and the weight in a wide one.
 const NEIGHBOUR_WEIGHTS: [f64; 2] = [2.5, 0.5];
 const WIDE_NEIGHBOUR_WEIGHT: f64 = 0.3;
+/// Round a lone class's narrow rows, the cones count for more.
+const ONE_CLASS_NEIGHBOUR_WEIGHT: f64 = 1.5;
 /// Fewer columns than this are hardly ever pixels.
 const MIN_PIXELS: usize = 64;
-/// Where a larger share of the rows occur in several classes, being near one says nothing about the class.
-const MAX_CONTESTED: f64 = 0.3;
+/// Sparse rows of more columns than this are taken for counts of words.
+const MAX_SPARSE_TABLE_WIDTH: usize = 1000;
+
+/// Whether the rows are sparse and wide, as those of text are.
+pub fn are_like_text(rows: &dyn Rows) -> bool {
+    rows.is_sparse() && rows.width() > MAX_SPARSE_TABLE_WIDTH
+}
+
+/// `Auto` is `Unit` for text, unless some column is so much wider than the others that it is no count of a word.
+pub fn scale_for_text(scale: Scale, rows: &dyn Rows) -> Scale {
+    if scale == Scale::Auto && !scaling::has_measurements(rows) { Scale::Unit } else { scale }
+}
 
 /// What is done to a row before it is scored.
 #[derive(Clone)]
@@ -64,23 +76,33 @@ impl RowScaling {
     }
 }
 
-/// The weights of neighbours that `params` allow, the preferred one first; none if the model is to keep no rows.
-pub fn neighbour_weights(params: &ClassifierParams, width: usize, selection: &Selection) -> Result<Vec<f64>> {
+/// The weights of neighbours that `params` allow, the preferred one first; none if the model is to have no neighbours.
+pub fn neighbour_weights(params: &ClassifierParams, data: &Data<'_>, selection: &Selection) -> Result<Vec<f64>> {
+    let width = data.rows.width();
     let most = neighbours::MAX_COLUMNS;
     if params.uses_neighbours() {
         require!(width <= most, Setting, "neighbours take at most {most} features, and there are {width}");
         return Ok(Vec::from_iter(params.neighbours));
     }
     let is_open = params.neighbours.is_none() && params.cones.is_none() && params.costs.is_none();
-    let is_of_use = width <= most && selection.contested as f64 <= MAX_CONTESTED * selection.picks.len() as f64;
+    let is_of_use = width <= most && !selection.repeats_by_nature();
     if !is_open || !is_of_use || !params.method().uses(Setting::Neighbours) {
         return Ok(Vec::new());
     }
-    Ok(if width > NARROW { vec![WIDE_NEIGHBOUR_WEIGHT] } else { NEIGHBOUR_WEIGHTS.to_vec() })
+    Ok(if width > NARROW {
+        vec![WIDE_NEIGHBOUR_WEIGHT]
+    } else if !data.has_negatives() {
+        vec![crate::knob("NW", ONE_CLASS_NEIGHBOUR_WEIGHT as f32) as f64]
+    } else if only_reject(params, data) {
+        NEIGHBOUR_WEIGHTS[..1].to_vec()
+    } else {
+        NEIGHBOUR_WEIGHTS.to_vec()
+    })
 }
 
 /// `data` holds the rows under `scale`.
-pub fn view<'a>(scale: Scale, data: Data<'a>, has_neighbours: bool, monitor: Monitor<'_>) -> Result<View<'a>> {
-    let neighbourhood = if has_neighbours { Neighbourhood::measure(&data, monitor)? } else { None };
+pub fn view<'a>(scale: Scale, data: Data<'a>, params: &ClassifierParams, monitor: Monitor<'_>) -> Result<View<'a>> {
+    let has_neighbours = params.means || params.uses_neighbours();
+    let neighbourhood = if has_neighbours { Neighbourhood::measure(&data, params.means, monitor)? } else { None };
     Ok(View { scale, rows: data.rows, neighbourhood })
 }

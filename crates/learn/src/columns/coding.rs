@@ -4,18 +4,15 @@
 
 use super::date_rule::DateRule;
 use super::error::{ColumnError, quoted};
-use super::frame::{Column, ColumnKind, Words, is_missing};
+use super::frame::{Column, ColumnKind, is_missing};
 use super::note::ColumnFinding;
 use super::number_rule::NumberRule;
 use super::value::{is_long_integer, parse_bool};
+use super::vocabulary::{Vocabulary, stand_in};
 use crate::{Remedy, stats};
 use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
 
-/// This many of the commonest categories get a feature each, and the rest share one.
-const MAX_LEVELS: usize = 64;
-/// With more rare categories than this, a new one is no surprise, and they are not listed.
-const MAX_RARE_LEVELS: usize = 1000;
 /// The most other spellings that a column keeps of its words.
 const MAX_SPELLINGS: usize = 10_000;
 
@@ -45,9 +42,9 @@ pub enum Rule {
 /// The categories that are too rare for a feature of their own.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Rare {
-    /// All of them, so that a new one can be told.
+    /// All that are not too rare to name, so that a new one can be told.
     Listed(Vec<String>),
-    /// There were too many to list.
+    /// There were too many to list, or too many were too rare to name.
     Countless,
 }
 
@@ -136,18 +133,12 @@ pub fn is_missing_word(word: &str, missing: &[String]) -> bool {
     is_missing(word, missing) && !word.eq_ignore_ascii_case("none")
 }
 
-fn category_rule(words: &Words, missing: &[String]) -> Rule {
-    let mut by_key: HashMap<String, (&str, usize)> = HashMap::new();
-    for (word, count) in words.counted().into_iter().filter(|(word, _)| !is_missing_word(word, missing)) {
-        let (spelling, total) = by_key.entry(key(word)).or_insert((word, 0));
-        *spelling = word.min(spelling);
-        *total += count;
+/// Among the words of sentences, `NA`, `null` and `.` are words like any other.
+fn is_missing_in(kind: ColumnKind, word: &str, missing: &[String]) -> bool {
+    match kind {
+        ColumnKind::Word => word.is_empty() || missing.iter().any(|own| word.eq_ignore_ascii_case(own)),
+        _ => is_missing_word(word, missing),
     }
-    let mut counted: Vec<(String, (&str, usize))> = by_key.into_iter().collect();
-    counted.sort_by(|(a, (_, count_a)), (b, (_, count_b))| count_b.cmp(count_a).then(a.cmp(b)));
-    let mut levels: Vec<String> = counted.into_iter().map(|(_, (spelling, _))| spelling.into()).collect();
-    let rare = levels.split_off(levels.len().min(MAX_LEVELS));
-    Rule::Category { levels, rare: if rare.len() > MAX_RARE_LEVELS { Rare::Countless } else { Rare::Listed(rare) } }
 }
 
 impl Coding {
@@ -173,7 +164,12 @@ impl Coding {
                 }
                 Rule::YesNo { fill: f32::from(count(true) > count(false)) }
             }
-            ColumnKind::Category => category_rule(&column.cells.as_words(), missing),
+            ColumnKind::Category | ColumnKind::Word => {
+                let words = column.cells.as_words();
+                let present = words.counted().into_iter().filter(|(word, _)| !is_missing_in(kind, word, missing));
+                let vocabulary = Vocabulary::new(present);
+                if kind == ColumnKind::Word { vocabulary.word_rule() } else { vocabulary.category_rule() }
+            }
             ColumnKind::Date | ColumnKind::DateDmy | ColumnKind::DateMdy => {
                 DateRule::fit(column, missing)?.map_or(Rule::LeftOut, Rule::Date)
             }
@@ -205,7 +201,7 @@ impl Coding {
     }
 
     fn other_spellings(&self, column: &Column, missing: &[String]) -> Vec<String> {
-        if !self.is_of_words() {
+        if !self.is_of_words() || self.kind == ColumnKind::Word {
             return Vec::new();
         }
         let meaning_of = self.interpreter(missing);
@@ -284,8 +280,11 @@ impl Coding {
         move |word| match self.rule {
             Rule::YesNo { .. } if is_missing(word, missing) => Meaning::Missing,
             Rule::YesNo { .. } => parse_bool(&key(word)).map_or(Meaning::New, Meaning::Answer),
-            _ if is_missing_word(word, missing) => Meaning::Missing,
-            _ => known.get(&key(word)).copied().unwrap_or(unlisted),
+            _ if is_missing_in(self.kind, word, missing) => Meaning::Missing,
+            _ => {
+                let unnamed = || (self.kind == ColumnKind::Word).then(|| known.get(&stand_in(word))).flatten();
+                known.get(&key(word)).or_else(unnamed).copied().unwrap_or(unlisted)
+            }
         }
     }
 
@@ -305,7 +304,8 @@ impl Coding {
                 let distinct: Vec<Meaning> =
                     words.distinct.iter().map(String::as_str).map(self.interpreter(missing)).collect();
                 let meanings: Vec<Meaning> = words.ids.iter().map(|&id| distinct[id as usize]).collect();
-                if let Some(row) = meanings.iter().position(|&meaning| meaning == Meaning::New) {
+                let first_new = meanings.iter().position(|&meaning| meaning == Meaning::New);
+                if let Some(row) = first_new.filter(|_| self.kind != ColumnKind::Word) {
                     let count = meanings.iter().filter(|&&meaning| meaning == Meaning::New).count();
                     notes.push(ColumnFinding::NewValues {
                         column: column.title(),
@@ -380,12 +380,33 @@ impl Coding {
         }
     }
 
+    /// What to call each of its features, if the column has this `name`.
+    pub fn feature_names(&self, name: &str) -> Vec<String> {
+        let mut names = match &self.rule {
+            Rule::LeftOut => Vec::new(),
+            Rule::Number(rule) if rule.origin != 0.0 => vec![format!("{name} − {}", rule.origin)],
+            Rule::Number(_) | Rule::YesNo { .. } => vec![name.into()],
+            Rule::Category { levels, rare } => {
+                let levels = levels.iter().map(|level| format!("{name} = {level}"));
+                levels.chain(rare.exist().then(|| format!("{name} is rare"))).collect()
+            }
+            Rule::Date(rule) => {
+                let waves = |days: &f64| ["cosine", "sine"].map(|wave| format!("{name}, {wave} over {days} days"));
+                std::iter::once(format!("{name}, in days")).chain(rule.cycles.iter().flat_map(waves)).collect()
+            }
+        };
+        names.extend(self.marks_missing().then(|| format!("{name} is missing")));
+        names.extend(self.is_of_words().then(|| format!("{name} is new")));
+        names
+    }
+
     /// What is done with the column, in a few words.
     pub fn treatment(&self) -> String {
         let own = match &self.rule {
             Rule::LeftOut if self.kind == ColumnKind::Number || self.kind == ColumnKind::Date => {
                 "left out: it is empty".into()
             }
+            Rule::LeftOut if self.kind == ColumnKind::Category => "left out: each value is in only a few rows".into(),
             Rule::LeftOut => "left out".into(),
             Rule::Number(rule) => rule.treatment(),
             Rule::YesNo { .. } => "1 or 0".into(),

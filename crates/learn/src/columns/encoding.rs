@@ -1,6 +1,6 @@
 //! How all of a table's columns become features.
 
-use super::coding::{Coding, Values};
+use super::coding::{Coding, Meaning, Values};
 use super::error::ColumnError;
 use super::frame::{Cells, Column, ColumnKind};
 use super::kinds;
@@ -39,7 +39,7 @@ impl Encoding {
     /// Works out what to make of the `columns`, and gives their rows as features.
     pub fn fit(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>), ColumnError> {
         let mut kinds: Vec<ColumnKind> =
-            columns.par_iter().map(|column| column.kind.unwrap_or_else(|| kinds::guess(column, missing))).collect();
+            columns.par_iter().map(|column| kinds::kind_of(column, missing)).collect();
         // A table's only numbers are what there is to learn from, however they rise.
         if let [only] = columns
             && only.kind.is_none()
@@ -52,8 +52,7 @@ impl Encoding {
         let codings = all_or_first_error(codings.collect())?;
         let encoding = Self { codings, missing: missing.into(), rejects_empty_rows: true };
         if encoding.width() == 0 {
-            let cause = "every column is an identifier, free text or empty, which leaves nothing to learn from".into();
-            return Err(ColumnError { row: None, cause, remedy: Some(crate::Remedy::GiveColumnKind) });
+            return Err(nothing_to_learn(columns, &encoding.codings));
         }
         let Encoded { rows, empty_rows, .. } =
             encoding.apply(&Vec::from_iter(columns.iter().map(Some)), columns[0].cells.len())?;
@@ -117,7 +116,38 @@ impl Encoding {
         Some(ColumnFinding::CellsFilled { column: first.title(), count: counts.iter().sum() })
     }
 
+    /// Whether it has a column of the kind `word`. Its features are then sparse.
+    pub fn has_words_of_sentences(&self) -> bool {
+        self.codings.iter().any(|coding| coding.kind == ColumnKind::Word)
+    }
+
+    fn sparse_features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, ColumnError> {
+        let spans = self.spans();
+        let unseen_weight = self.unseen_weight();
+        let mut starts = vec![0];
+        let mut entries = Vec::new();
+        for row in 0..rows {
+            for ((coding, values), span) in self.codings.iter().zip(values).zip(&spans) {
+                if let Values::Meanings(meanings) = values
+                    && let Meaning::Level(level) = meanings[row]
+                {
+                    entries.push(((span.start + level) as u32, 1.0));
+                    continue;
+                }
+                let mut features = vec![0.0; span.len()];
+                coding.write(values, row, unseen_weight, &mut features);
+                entries.extend((span.start as u32..).zip(features).filter(|&(_, value)| value != 0.0));
+            }
+            starts.push(entries.len());
+        }
+        let (columns, values): (Vec<u32>, Vec<f32>) = entries.into_iter().unzip();
+        Matrix::sparse(starts, columns, values, self.width()).map_err(|error| error.to_string().into())
+    }
+
     fn features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, ColumnError> {
+        if self.has_words_of_sentences() {
+            return self.sparse_features(values, rows);
+        }
         let width = self.width();
         let spans = self.spans();
         let unseen_weight = self.unseen_weight();
@@ -131,6 +161,20 @@ impl Encoding {
         });
         Matrix::dense(features, width).map_err(|error| error.to_string().into())
     }
+}
+
+/// The error for a table that gives no feature.
+fn nothing_to_learn(columns: &[Column], codings: &[Coding]) -> ColumnError {
+    let Some(text) = codings.iter().position(|coding| coding.kind == ColumnKind::Text) else {
+        let cause = "every column is an identifier, free text or empty, which leaves nothing to learn from".into();
+        return ColumnError { row: None, cause, remedy: Some(crate::Remedy::GiveColumnKind) };
+    };
+    let cause = format!(
+        "its only content is free text, in column {}, which leaves nothing to learn from. polycone does not read text: \
+         turn it into word counts or embeddings first, and train on those",
+        columns[text].title()
+    );
+    ColumnError { row: None, cause, remedy: None }
 }
 
 /// All the values, or else the error that is nearest to the top of the table.

@@ -149,6 +149,8 @@ pub enum ColumnKind {
     DateDmy,
     /// Dates in which 03/04/2026 is the fourth of March.
     DateMdy,
+    /// A word of a sentence. Each different one gets a feature, and only an empty cell is missing.
+    Word,
     /// Names for the rows. It is left out.
     Identifier,
     /// Free text. It is left out.
@@ -166,12 +168,14 @@ pub struct Column {
     pub(super) kind: Option<ColumnKind>,
     /// The decimal mark of its file, if that shows one.
     pub(super) mark: Option<Mark>,
+    /// Whether the rows are the steps of sequences.
+    pub(super) is_in_sequences: bool,
 }
 
 impl Column {
     /// The column at this `position` in its table, from 0. Its `name` may be empty. Without a `kind`, that is worked out.
     pub fn new(name: impl Into<String>, position: usize, cells: Cells, kind: Option<ColumnKind>) -> Self {
-        Self { name: name.into(), position, cells, kind, mark: None }
+        Self { name: name.into(), position, cells, kind, mark: None, is_in_sequences: false }
     }
 
     /// The columns of rows of numbers.
@@ -185,6 +189,11 @@ impl Column {
     /// The same column, from a file whose numbers show this decimal mark.
     pub fn with_decimal_mark(self, mark: Option<Mark>) -> Self {
         Self { mark, ..self }
+    }
+
+    /// The same column, of a table whose rows may be the steps of sequences. Its words are then those of sentences.
+    pub fn in_sequences(self, is_in_sequences: bool) -> Self {
+        Self { is_in_sequences, ..self }
     }
 
     /// The column as messages call it.

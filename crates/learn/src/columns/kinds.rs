@@ -293,8 +293,19 @@ fn lacks_numbers(words: &Words) -> bool {
     step > 0 && !words.distinct.iter().step_by(step).any(may_be_quantity)
 }
 
-/// What the column's cells suggest. `missing` are the user's own words for a missing value.
-pub fn guess(column: &Column, missing: &[String]) -> ColumnKind {
+/// The column's given kind, or else what its cells suggest. `missing` are the user's own words for a missing value.
+pub(super) fn kind_of(column: &Column, missing: &[String]) -> ColumnKind {
+    let kind = column.kind.unwrap_or_else(|| guess(column, missing));
+    let repeats = || matches!(&column.cells, Cells::Words(words) if words.distinct.len() < words.ids.len());
+    let are_varied_words = || column.kind.is_none() && repeats() && !is_named_as_id(&column.name);
+    match kind {
+        ColumnKind::Category if column.is_in_sequences => ColumnKind::Word,
+        ColumnKind::Identifier if column.is_in_sequences && are_varied_words() => ColumnKind::Word,
+        _ => kind,
+    }
+}
+
+fn guess(column: &Column, missing: &[String]) -> ColumnKind {
     let words = match &column.cells {
         Cells::Words(words) => words,
         Cells::Numbers(_) if column.position > 0 && !is_named_as_id(&column.name) => return ColumnKind::Number,

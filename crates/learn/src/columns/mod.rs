@@ -21,6 +21,7 @@ mod quantities;
 mod schema;
 pub mod units;
 mod used_columns;
+mod vocabulary;
 pub mod value;
 
 pub use encoding::Encoded;

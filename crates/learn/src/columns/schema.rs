@@ -95,8 +95,7 @@ impl Schema {
 
     /// What to call the column at this position, among those that the model has.
     pub fn describe(&self, position: usize) -> String {
-        let column =
-            if self.used.is_empty() { Some(position) } else { self.used.get(position).map(|&column| column as usize) };
+        let column = self.place_in_row(position);
         let numbered = |column: usize| format!("feature {}", column + usize::from(self.zero_based != Some(true)));
         column.map_or("the features that training never saw".into(), |column| {
             self.names.get(column).map_or_else(|| numbered(column), String::clone)
@@ -188,7 +187,7 @@ impl Schema {
             let name = self.names.get(position).map_or("", String::as_str);
             ColumnFinding::GivesLabelAway { column: title(name, self.number_in_file(position) - 1) }
         };
-        self.encoding.iter().flat_map(|encoding| leaks::find(encoding, rows, labels)).map(finding).collect()
+        self.encoding.iter().filter(|_| !rows.is_sparse()).flat_map(|encoding| leaks::find(encoding, rows, labels)).map(finding).collect()
     }
 
     /// Where each of its columns is among these `names`, in any letter case and spacing. One that is not used may be absent.
@@ -276,11 +275,34 @@ impl Schema {
         1 + position + usize::from(self.label_position.is_some_and(|label| label <= position))
     }
 
+    /// Each column's features, of which there are so many.
+    fn spans(&self, features: usize) -> Vec<std::ops::Range<usize>> {
+        self.encoding.as_ref().map_or_else(|| (0..features).map(|j| j..j + 1).collect(), Encoding::spans)
+    }
+
+    /// The position of each column among those that the model has, and the sum of its features' `values`.
+    pub fn sum_by_column(&self, values: &[f32]) -> Vec<(usize, f32)> {
+        self.spans(values.len()).into_iter().map(|span| values[span].iter().sum()).enumerate().collect()
+    }
+
+    /// Where the column at this position, among those that the model has, stands in a row without its label.
+    pub fn place_in_row(&self, position: usize) -> Option<usize> {
+        if self.used.is_empty() { Some(position) } else { self.used.get(position).map(|&column| column as usize) }
+    }
+
+    /// What to call each feature.
+    pub fn feature_names(&self) -> Vec<String> {
+        let names_of = |position: usize| {
+            let name = self.describe(position);
+            self.coding(position).map_or_else(|| vec![name.clone()], |coding| coding.feature_names(&name))
+        };
+        (0..if self.used.is_empty() { self.width } else { self.used.len() + 1 }).flat_map(names_of).collect()
+    }
+
     /// The `most` costliest columns, from the `reasons` of all the features.
     pub fn explain(&self, mut reasons: Vec<Reason>, most: usize) -> Vec<ColumnReason> {
         reasons.sort_by_key(|reason| reason.feature);
-        let spans =
-            self.encoding.as_ref().map_or_else(|| (0..reasons.len()).map(|j| j..j + 1).collect(), Encoding::spans);
+        let spans = self.spans(reasons.len());
         let cost = |span: &std::ops::Range<usize>| reasons[span.clone()].iter().map(|reason| reason.cost).sum::<f32>();
         let mut columns: Vec<_> = spans.into_iter().enumerate().filter(|(_, span)| !span.is_empty()).collect();
         columns.sort_falling(|(_, column)| cost(column));

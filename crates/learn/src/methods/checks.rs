@@ -91,12 +91,12 @@ impl ClassifierParams {
             "the stochastic solver gives no direction in which to refine the vertex"
         );
         if let Some(costs) = &self.costs {
-            let unsupported = [Setting::CForEachSide, Setting::Neighbours, Setting::Nu, Setting::SquaredHinge];
+            let unsupported = [Setting::CForEachSide, Setting::Neighbours, Setting::Discriminant, Setting::Nu, Setting::SquaredHinge];
             let gives_unsupported = unsupported.into_iter().any(|setting| self.gives(setting));
             require!(
                 !gives_unsupported && !refines && self.background.is_empty(),
                 Setting,
-                "joint training has one C, the hinge loss, and no neighbours, nu, background or refined vertex"
+                "joint training has one C, the hinge loss, and no neighbours, discriminant, nu, background or refined vertex"
             );
             costs.check()?;
         }
@@ -106,7 +106,8 @@ impl ClassifierParams {
     fn gives(&self, setting: Setting) -> bool {
         match setting {
             Setting::Cones => self.cones.is_some(),
-            Setting::Neighbours => self.neighbours.is_some_and(|weight| weight > 0.0),
+            Setting::Neighbours => self.uses_neighbours(),
+            Setting::Discriminant => self.discriminant == Some(true),
             Setting::Compact => self.compact,
             Setting::Vertex => self.vertex != Vertex::Mean,
             Setting::Costs => self.costs.is_some(),

@@ -11,6 +11,7 @@ use super::definition::{CRange, Definition, JointPart, Setting};
 use super::params::{ClassifierParams, Vertex};
 use super::refine::{Placed, Slopes};
 use super::scorer::{OrientedCone, Scorer};
+use crate::group_means::MIN_GROUP_ROWS;
 use crate::lift::Linear;
 use crate::lift::oriented::{Frame, MAX_DIM, RANK};
 use crate::rows::{Subset, gather, squared_distances};
@@ -28,6 +29,9 @@ const MAX_CONES: usize = 32;
 /// Where neighbours give the fine detail it tries only these. A lone class has nothing to try them against.
 const CONES_BESIDE_NEIGHBOURS: [usize; 3] = [1, 4, 16];
 const ONE_CLASS_CONES: usize = 4;
+/// Cones that only reject get one for each so many rows of the largest class, and at most so many.
+const ROWS_PER_REJECTING_CONE: usize = 100;
+const MAX_REJECTING_CONES: usize = 2;
 /// A class of so many rows is also tried with this many cones.
 const LARGE_CLASS: usize = 10_000;
 const LARGE_CLASS_CONES: usize = 64;
@@ -67,38 +71,35 @@ pub(crate) fn affordable_cones(rows: usize, classes: usize) -> usize {
     JOINT_BYTES / (size_of::<[f32; MAX_DIM]>() * rows * classes).max(1)
 }
 
+/// Whether a discriminant is likely to name the class. Folds hold no strangers, so they cannot choose the cones' settings
+/// for what is then their only job.
+pub(crate) fn only_reject(params: &ClassifierParams, data: &Data<'_>) -> bool {
+    params.discriminant == Some(true) && data.rows.width() <= NARROW
+}
+
 impl Definition for Cone {
     fn fit(&self, binary: &Binary<'_>, cs: &[f64]) -> Result<Path> {
-        let groups = groups(binary)?;
-        let negatives: Vec<usize> = (0..binary.rows.len()).filter(|&i| !binary.positive[i]).collect();
-        let fit_group = |Group { nearby, .. }: &Group| {
-            let picks = if binary.params.uses_neighbours() {
-                near_negatives(binary, nearby, &negatives, groups.len())
-            } else {
-                negatives.clone()
-            };
-            fit_cone(binary, nearby, &picks, cs)
+        let is_alone = !binary.positive.contains(&false);
+        if !is_alone || !binary.params.uses_neighbours() || binary.rows.len() < 2 * ROWS_PER_CONE {
+            return fit_union(binary, cs);
+        }
+        let fit_half = |half: &Vec<usize>| {
+            let rows = Subset::new(binary.rows, half);
+            let positive = vec![true; half.len()];
+            fit_union(&Binary { rows: &rows, positive: &positive, weights: &gather(binary.weights, half), ..*binary }, cs)
         };
-        let paths = groups.par_iter().map(fit_group).collect::<Result<Vec<_>>>()?;
-        let is_outlined = binary.params.uses_neighbours() && binary.rows.width() > NARROW && groups.len() > 1;
-        let outlines = if is_outlined { fit_outline(binary, &negatives, cs)? } else { Vec::new() };
-        let union = |step: usize| {
-            let (cones, mut reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
-            let scorer = match outlines.get(step) {
-                Some((outline, report)) => {
-                    reports.push(*report);
-                    Scorer::mean_of(outline.clone(), cones)
-                }
-                None => Scorer::Cones(cones),
-            };
-            Some(Fitted { scorer, report: Report::sum(reports)? })
+        let [first, second] = halves(&binary.members(), binary.weights);
+        let (first, second) = rayon::join(|| fit_half(&first), || fit_half(&second));
+        let lesser = |(first, second): (Fitted, Fitted)| {
+            let scorer = Scorer::Lesser(Box::new([first.scorer, second.scorer]));
+            Some(Fitted { scorer, report: Report::sum([first.report, second.report])? })
         };
-        Ok((0..cs.len()).filter_map(union).collect())
+        Ok(first?.into_iter().zip(second?).filter_map(lesser).collect())
     }
 
     fn settings(&self) -> &'static [Setting] {
         use Setting::*;
-        &[Cones, Neighbours, Compact, Vertex, Costs, Nu, SquaredHinge, CForEachSide]
+        &[Cones, Neighbours, Discriminant, Compact, Vertex, Costs, Nu, SquaredHinge, CForEachSide]
     }
 
     fn default_loss(&self) -> Loss {
@@ -126,6 +127,8 @@ impl Definition for Cone {
         let unit = 1.0 / data.mean_row_weight();
         if !data.has_negatives() {
             CRange { steps: &[10.0], unit: 1.0, preferred: 0 }
+        } else if only_reject(params, data) {
+            CRange { steps: &[5.0], unit, preferred: 0 }
         } else if data.costs.is_some() {
             CRange { steps: &[0.3, 1.0, 3.0], unit, preferred: 1 }
         } else if params.uses_neighbours() && data.rows.width() > NARROW && params.cones > Some(1) {
@@ -147,8 +150,7 @@ impl Definition for Cone {
     }
 
     fn candidates(&self, params: &ClassifierParams, data: &Data<'_>) -> Vec<ClassifierParams> {
-        let rows_of = |&class: &usize| data.ids.iter().filter(|&&id| id == class).count();
-        let largest_class = data.classes.iter().map(rows_of).max().unwrap_or(0);
+        let largest_class = data.class_rows().into_iter().max().unwrap_or(0);
         let allowed = if data.costs.is_some() {
             affordable_cones(data.ids.len() * data.rows.copies(), data.classes.len()).clamp(1, MAX_JOINT_CONES)
         } else {
@@ -157,6 +159,8 @@ impl Definition for Cone {
         let most = (largest_class / ROWS_PER_CONE).clamp(1, allowed);
         let counts: Vec<usize> = if !data.has_negatives() {
             vec![ONE_CLASS_CONES.min(most)]
+        } else if only_reject(params, data) {
+            vec![(largest_class / ROWS_PER_REJECTING_CONE).clamp(1, MAX_REJECTING_CONES)]
         } else if params.uses_neighbours() && data.rows.width() > NARROW {
             let [one, .., many] = CONES_BESIDE_NEIGHBOURS;
             BTreeSet::from([one, many.min(most)]).into_iter().collect()
@@ -191,6 +195,45 @@ impl Definition for Cone {
     }
 }
 
+
+/// A lone class's rows are dealt to two halves, and a row must suit both. So a training row is judged by a half that
+/// never saw it, and an outlier cannot vouch for itself. A row that came twice is in both.
+pub(crate) fn halves(picks: &[usize], weights: &[f32]) -> [Vec<usize>; 2] {
+    let lightest = picks.iter().map(|&i| weights[i]).fold(f32::INFINITY, f32::min);
+    [0, 1].map(|half| {
+        let is_in = |&(place, &i): &(usize, &usize)| place % 2 == half || weights[i] >= 2.0 * lightest;
+        picks.iter().enumerate().filter(is_in).map(|(_, &i)| i).collect()
+    })
+}
+
+fn fit_union(binary: &Binary<'_>, cs: &[f64]) -> Result<Path> {
+        let groups = groups(binary)?;
+        let negatives: Vec<usize> = (0..binary.rows.len()).filter(|&i| !binary.positive[i]).collect();
+        let fit_group = |Group { nearby, .. }: &Group| {
+            let picks = if binary.params.uses_neighbours() {
+                near_negatives(binary, nearby, &negatives, groups.len())
+            } else {
+                negatives.clone()
+            };
+            fit_cone(binary, nearby, &picks, cs)
+        };
+        let paths = groups.par_iter().map(fit_group).collect::<Result<Vec<_>>>()?;
+        let is_outlined = binary.params.uses_neighbours() && binary.rows.width() > NARROW && groups.len() > 1;
+        let outlines = if is_outlined { fit_outline(binary, &negatives, cs)? } else { Vec::new() };
+        let union = |step: usize| {
+            let (cones, mut reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
+            let scorer = match outlines.get(step) {
+                Some((outline, report)) => {
+                    reports.push(*report);
+                    Scorer::mean_of(outline.clone(), cones)
+                }
+                None => Scorer::Cones(cones),
+            };
+            Some(Fitted { scorer, report: Report::sum(reports)? })
+        };
+        Ok((0..cs.len()).filter_map(union).collect())
+    }
+
 /// The rows of one cone.
 struct Group {
     /// Those that k-means gives it.
@@ -205,7 +248,13 @@ fn groups(binary: &Binary<'_>) -> Result<Vec<Group>> {
     let rows = Subset::new(binary.rows, &members);
     let weights = gather(binary.weights, &members);
     let count = binary.params.cones.unwrap_or(1).min(members.len() / ROWS_PER_CONE);
-    let clusters = cluster::k_means(&rows, &weights, count, binary.params.seed, binary.monitor)?;
+    let mut clusters = cluster::k_means(&rows, &weights, count, binary.params.seed, binary.monitor)?;
+    // A cone round one or two rows would hold them. Those join the largest group.
+    let strays = Vec::from_iter(clusters.extract_if(.., |cluster| count > 1 && cluster.len() < MIN_GROUP_ROWS).flatten());
+    if let Some(largest) = clusters.iter_mut().max_by_key(|cluster| cluster.len()) {
+        largest.extend(strays);
+        largest.sort_unstable();
+    }
 
     let distances_to = |cluster: &Vec<usize>| {
         let mean = stats::mean(&Subset::new(&rows, cluster), &gather(&weights, cluster));

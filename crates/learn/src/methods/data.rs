@@ -57,6 +57,18 @@ impl Data<'_> {
         self.ids.iter().any(|&id| id != self.ids[0])
     }
 
+    /// The position of row `i`'s class among those to fit.
+    pub fn class_of(&self, i: usize) -> Option<usize> {
+        self.classes.binary_search(&self.ids[i]).ok()
+    }
+
+    /// How many rows each of those has.
+    pub fn class_rows(&self) -> Vec<usize> {
+        let mut counts = vec![0; self.classes.len()];
+        (0..self.ids.len()).filter_map(|i| self.class_of(i)).for_each(|class| counts[class] += 1);
+        counts
+    }
+
     /// For each row, whether it is of `class`.
     pub fn positives(&self, class: usize) -> Vec<bool> {
         self.ids.iter().map(|&id| id == class).collect()

@@ -112,6 +112,8 @@ pub(crate) enum Setting {
     Cones,
     #[strum(to_string = "the weight of neighbours")]
     Neighbours,
+    #[strum(to_string = "a discriminant")]
+    Discriminant,
     #[strum(to_string = "compactness")]
     Compact,
     #[strum(to_string = "the vertex")]

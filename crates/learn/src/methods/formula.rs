@@ -60,3 +60,28 @@ impl Formula {
         gradient.iter().zip(&u).map(|(gradient, u)| gradient * u).collect()
     }
 }
+
+/// The score of the best of some formulas, plus that of any outline.
+pub struct Union {
+    /// The formulas.
+    pub formulas: Vec<Formula>,
+    /// What is added to their best.
+    pub outline: Option<Formula>,
+}
+
+impl Union {
+    /// The formula that is best for `x`, the most that it and the outline can score, and each feature's part of what `x`
+    /// loses from that.
+    pub(crate) fn costs(&self, x: &[f32]) -> (&Formula, f32, Vec<f32>) {
+        let mut costs = Vec::from_iter(self.formulas.iter().map(|formula| formula.costs(x)));
+        let score = |(formula, costs): (&Formula, &Vec<f32>)| formula.bias - costs.iter().sum::<f32>();
+        let best = crate::stats::argmax(&Vec::from_iter(self.formulas.iter().zip(&costs).map(score)));
+        let mut costs = costs.swap_remove(best);
+        let mut top = self.formulas[best].bias;
+        if let Some(outline) = &self.outline {
+            kernels::add(&outline.costs(x), 1.0, &mut costs);
+            top += outline.bias;
+        }
+        (&self.formulas[best], top, costs)
+    }
+}

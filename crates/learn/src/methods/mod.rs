@@ -21,16 +21,18 @@ mod params;
 mod refine;
 mod scorer;
 mod svm;
+mod weights;
 
 pub(crate) use binary::{Binary, Fitted, Path};
-pub(crate) use cone::{NARROW, affordable_cones};
+pub(crate) use cone::{NARROW, affordable_cones, halves, only_reject};
 pub(crate) use data::{Data, spread_of_classes};
 pub(crate) use definition::{CRange, Definition, JointPart, Setting};
-pub use formula::{Direction, Formula};
+pub use formula::{Direction, Formula, Union};
 pub use model_lift::ModelLift;
 pub use params::{ClassWeights, ClassifierParams, Vertex};
 pub(crate) use scorer::score_rows;
 pub use scorer::{Lifted, OrientedCone, Scorer};
+pub use weights::Weights;
 
 use crate::lift::{Additive, ExtendedCone, Linear, NormCone};
 

@@ -63,9 +63,14 @@ pub struct ClassifierParams {
     pub probabilities: bool,
     /// The most cones per class, for `cone`.
     pub cones: Option<usize>,
-    /// For `cone`: what a score loses where the class's nearest training row is as far away as is usual. With 0 the
-    /// model keeps no rows. That is also the default where `cones` or `costs` are given.
+    /// For `cone`: what a score loses where the class's nearest neighbour is as far away as is usual. Given, it makes the
+    /// model keep training rows as its neighbours. With 0 there are none, as by default where `cones` or `costs` are given.
     pub neighbours: Option<f64>,
+    /// The neighbours are means of groups of rows, and not the rows. That is always so unless `neighbours` is given.
+    pub means: bool,
+    /// For `cone`: whether a learned space and boosted trees say which class a row is of, while the cones say whether it
+    /// is of any. Unless set they are tried, if none of `c`, `cones` and `costs` is given.
+    pub discriminant: Option<bool>,
     /// Force the paper's cones to accept a bounded region. `cone` always does.
     pub compact: bool,
     /// Where the vertex goes.
@@ -112,6 +117,8 @@ impl Default for ClassifierParams {
             probabilities: false,
             cones: None,
             neighbours: None,
+            means: false,
+            discriminant: None,
             compact: false,
             vertex: Vertex::Mean,
             nu: None,
@@ -140,6 +147,8 @@ impl ClassifierParams {
             (self.scale != Scale::Auto).then(|| format!("scale {}", self.scale)),
             self.cones.map(|cones| format!("cones {cones}")),
             number("neighbours", self.neighbours),
+            self.means.then(|| "means".into()),
+            (self.discriminant == Some(true)).then(|| "discriminant".into()),
             number("nu", self.nu),
             number("gamma", self.gamma),
             number("C", self.c.filter(|_| self.c_positive.and(self.c_negative).is_none())),
@@ -159,6 +168,11 @@ impl ClassifierParams {
 
     pub(crate) fn uses_neighbours(&self) -> bool {
         self.neighbours.is_some_and(|weight| weight > 0.0)
+    }
+
+    /// Whether nothing was said of how many cones there are, or of how closely they fit.
+    pub(crate) fn leaves_cones_open(&self) -> bool {
+        [self.c, self.c_positive, self.c_negative].iter().all(Option::is_none) && self.cones.is_none() && self.costs.is_none()
     }
 
     /// Whether C is given, for all rows or for each side.

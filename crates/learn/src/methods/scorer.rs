@@ -1,7 +1,7 @@
 //! What training leaves for one class: a function from a row to a score.
 
 use super::AnyLift;
-use super::formula::{Direction, Formula};
+use super::formula::{Direction, Formula, Union};
 use crate::baselines::{Machine, Slab};
 use crate::lift::oriented::{Frame, Scratch};
 use crate::scaling::map_scaled_blocks;
@@ -35,7 +35,7 @@ impl Lifted {
         self.slab.map_or(value, |slab| slab.score(value))
     }
 
-    fn formula(&self) -> Option<Formula> {
+    pub(crate) fn formula(&self) -> Option<Formula> {
         if self.slab.is_some() {
             return None;
         }
@@ -98,6 +98,8 @@ pub enum Scorer {
     Cones(Vec<OrientedCone>),
     /// The score of one cone round the whole class, plus the best among the others.
     Outlined(OrientedCone, Vec<OrientedCone>),
+    /// The lesser of two scores.
+    Lesser(Box<[Scorer; 2]>),
     /// A sum over support vectors.
     Kernel(Machine),
 }
@@ -154,6 +156,10 @@ impl Scorer {
         let mut best = vec![f32::MIN; rows.len()];
         match self {
             Scorer::Lifted(lifted) => raise(&mut best, rows.iter().map(|&x| lifted.score(x))),
+            Scorer::Lesser(both) => {
+                let [first, second] = both.each_ref().map(|scorer| scorer.score_block(rows, scratch));
+                raise(&mut best, first.into_iter().zip(second).map(|(first, second)| first.min(second)));
+            }
             Scorer::Kernel(machine) => raise(&mut best, rows.iter().map(|&x| machine.score(x))),
             Scorer::Cones(cones) | Scorer::Outlined(_, cones) => {
                 cones.iter().for_each(|cone| raise(&mut best, cone.scores(rows, scratch)));
@@ -173,6 +179,7 @@ impl Scorer {
             Scorer::Lifted(lifted) => lifted.lift.get().is_bounded_by(&lifted.weights),
             Scorer::Cones(cones) => cones.iter().all(OrientedCone::is_bounded),
             Scorer::Outlined(outline, cones) => cones.iter().chain([outline]).all(OrientedCone::is_bounded),
+            Scorer::Lesser(both) => both.iter().any(|scorer| scorer.is_bounded(threshold)),
             Scorer::Kernel(machine) => machine.is_bounded(threshold),
         }
     }
@@ -181,24 +188,20 @@ impl Scorer {
         match self {
             Scorer::Lifted(lifted) => usize::from(lifted.lift.get().is_cone()),
             Scorer::Cones(cones) | Scorer::Outlined(_, cones) => cones.len(),
+            Scorer::Lesser(both) => both.iter().map(Scorer::cones).sum(),
             Scorer::Kernel(_) => 0,
         }
     }
 
-    /// The formulas whose best is the score, if it has any.
-    pub(crate) fn formulas(&self, width: usize) -> Option<Vec<Formula>> {
-        match self {
-            Scorer::Lifted(lifted) => Some(vec![lifted.formula()?]),
-            Scorer::Cones(cones) | Scorer::Outlined(_, cones) => {
-                Some(cones.iter().map(|cone| cone.formula(width)).collect())
-            }
-            Scorer::Kernel(_) => None,
-        }
-    }
-
-    /// The formula that is added to that best, if there is one.
-    pub(crate) fn outline_formula(&self, width: usize) -> Option<Formula> {
-        Some(self.outline()?.formula(width))
+    /// The unions whose least is the score, if it has any formula.
+    pub(crate) fn unions(&self, width: usize) -> Option<Vec<Union>> {
+        let formulas = match self {
+            Scorer::Lifted(lifted) => vec![lifted.formula()?],
+            Scorer::Cones(cones) | Scorer::Outlined(_, cones) => cones.iter().map(|cone| cone.formula(width)).collect(),
+            Scorer::Lesser(both) => return Some(both[0].unions(width)?.into_iter().chain(both[1].unions(width)?).collect()),
+            Scorer::Kernel(_) => return None,
+        };
+        Some(vec![Union { formulas, outline: self.outline().map(|outline| outline.formula(width)) }])
     }
 
     /// Whether a stored scorer is whole and takes rows of this width.
@@ -207,8 +210,10 @@ impl Scorer {
             Scorer::Lifted(Lifted { lift, weights, .. }) => {
                 lift.get().takes(width) && weights.len() == lift.get().dim()
             }
+            Scorer::Cones(cones) | Scorer::Outlined(_, cones) if cones.is_empty() => false,
             Scorer::Cones(cones) => cones.iter().all(|cone| cone.fits(width)),
             Scorer::Outlined(outline, cones) => cones.iter().chain([outline]).all(|cone| cone.fits(width)),
+            Scorer::Lesser(both) => both.iter().all(|scorer| scorer.fits(width)),
             Scorer::Kernel(machine) => machine.fits(width),
         }
     }

@@ -282,6 +282,11 @@ impl RankerParams {
 }
 
 impl Ranker {
+    /// Its weights, if its method is linear or one of the paper's cones.
+    pub fn weights(&self) -> Option<crate::methods::Weights> {
+        crate::methods::Weights::of(&self.0.scorer, &self.0.factors)
+    }
+
     /// The settings it was trained with, including those that were chosen.
     pub fn params(&self) -> &RankerParams {
         &self.0.params

@@ -14,4 +14,4 @@ mod tests;
 pub use crate::costs::{Costs, Rescaling};
 pub use custom::{Structure, StructuredModel, StructuredModelParts, StructuredParams};
 pub use cut::Psi;
-pub use tagger::{Tagger, TaggerParams, TaggerParts};
+pub use tagger::{Tagger, TaggerParams, TaggerParts, sequence_lengths};

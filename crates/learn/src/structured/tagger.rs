@@ -169,6 +169,22 @@ impl<'a> Corpus<'a> {
     }
 }
 
+/// The lengths of the runs of rows that have one of these `ids`. No id may come again after another.
+pub fn sequence_lengths(ids: &[u64]) -> Result<Vec<usize>> {
+    let mut seen = std::collections::HashSet::new();
+    let mut lengths = Vec::new();
+    for run in ids.chunk_by(|a, b| a == b) {
+        require!(
+            seen.insert(run[0]),
+            Data,
+            "row {}: its qid has come before; a sequence's rows must lie together",
+            lengths.iter().sum::<usize>() + 1
+        );
+        lengths.push(run.len());
+    }
+    Ok(lengths)
+}
+
 impl TaggerParams {
     fn emissions(&self) -> ClassifierParams {
         ClassifierParams {

@@ -1,10 +1,8 @@
 //! Layers with gradients, for small heads on a frozen network. A head keeps all its weights in one list.
 
-mod adamw;
 mod conv;
 mod tape;
 
-pub use adamw::AdamW;
 pub use conv::Conv;
 pub use tape::{Convs, InGraph, Layers, Recorded, Tape};
 

@@ -21,6 +21,9 @@ pub struct Command {
     /// Write each photo with its labelled boxes to this folder
     #[arg(long, value_name = "FOLDER")]
     draw: Option<PathBuf>,
+    /// Show the weights of a linear classifier or ranker, or w, gamma and the vertex of one of the paper's cones
+    #[arg(long)]
+    weights: bool,
     /// Print JSON; for photos, one object each
     #[arg(long)]
     json: bool,
@@ -39,6 +42,7 @@ impl Command {
         self.table.apply(&mut job.reading);
         self.boxes.apply(&mut job.reading);
         job.draw = self.draw;
+        job.weights = self.weights;
         let inspection = job.run(console.monitor())?;
         match inspection.as_boxes() {
             _ if !self.json => Ok(print_inspection(&inspection)?),

@@ -75,13 +75,12 @@ impl Evaluate {
         Ok(())
     }
 
-    /// `files` has each row's photo, or is empty for a table.
     #[cfg_attr(not(feature = "images"), allow(unused_variables))]
     pub(super) fn classes(
         &self,
         predictions: Predictions,
         labels: &Labels,
-        files: &[PathBuf],
+        Shown { files, importances }: Shown<'_>,
         model: &Path,
         monitor: Monitor<'_>,
     ) -> Result<Measures> {
@@ -92,7 +91,10 @@ impl Evaluate {
         let predictions = if self.closed_set { predictions.closed_set() } else { predictions };
         let figures = predictions.evaluate(labels)?;
         #[cfg(feature = "images")]
-        self.write_report(model, |title| report::classifier(title, &predictions, labels, files))?;
+        self.write_report(model, |title| {
+            let shares = Vec::from_iter(importances.iter().map(|own| (own.column.as_str(), own.importance.into())));
+            report::classifier(title, &predictions, labels, files, &shares)
+        })?;
         #[cfg(not(feature = "images"))]
         require!(self.report.is_none(), Setting, "this build writes no reports");
         Ok(Figures::Classes(figures).into())
@@ -175,4 +177,12 @@ impl Evaluate {
         let measures = BoxMeasures::new(&dataset, &found, self.protocol, monitor);
         Ok(Figures::Boxes(BoxMeasures { empty_scenes, ..measures }).into())
     }
+}
+
+/// What a classifier's report shows besides its answers.
+#[derive(Default)]
+pub(super) struct Shown<'a> {
+    /// Each row's photo; empty for a table.
+    pub files: &'a [PathBuf],
+    pub importances: Vec<super::Importance>,
 }

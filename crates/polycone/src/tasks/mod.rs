@@ -40,6 +40,7 @@ mod found;
 mod inspect;
 #[cfg(feature = "images")]
 mod labelling;
+mod learned;
 mod measures;
 pub(crate) mod model;
 mod note;
@@ -59,6 +60,7 @@ pub use evaluate::Evaluate;
 pub use export::Export;
 pub use footprint::check_output;
 pub use inspect::{Inspect, Inspection};
+pub use learned::{Importance, LabelledWeights, ModelWeights};
 pub use measures::Measures;
 pub use model::classifier_training::ClassifierRecipe;
 pub use model::liblinear_training::LiblinearRecipe;

@@ -49,10 +49,17 @@ pub struct Settings {
     /// cone: the most cones per class
     #[arg(long, value_name = "K")]
     cones: Option<usize>,
-    /// cone: the weight of the distance to a class's nearest training row; with 0 the model keeps no rows [default:
-    /// chosen, or 0 with --cones]
+    /// cone: keep training rows in the model, and give the distance to a class's nearest one this weight; with 0 there are
+    /// no neighbours [default: means of groups of rows, or 0 with --cones]
     #[arg(long, value_name = "X")]
     neighbours: Option<f64>,
+    /// cone: with --neighbours, still keep means of groups of rows in place of the rows
+    #[arg(long)]
+    means: bool,
+    /// cone: let a learned space and boosted trees name the class, and the cones only reject [default: if that does
+    /// better, and neither -C nor --cones is given]
+    #[arg(long, value_name = "true|false")]
+    discriminant: Option<bool>,
     /// Force each class's region to be bounded; cone's always is
     #[arg(long)]
     compact: bool,
@@ -112,6 +119,8 @@ impl Settings {
         params.probabilities = self.probabilities;
         params.cones = self.cones;
         params.neighbours = self.neighbours;
+        params.means = self.means;
+        params.discriminant = self.discriminant;
         params.compact = self.compact;
         params.nu = self.nu;
         params.reward = self.reward;

@@ -1,7 +1,7 @@
 //! What a table or a set of labelled photos holds.
 
 use super::fact::{Fact, percent};
-use super::models::{is_complete_number, print_column_uses, print_model};
+use super::models::{is_complete_number, print_column_uses, print_learned, print_model};
 use super::table::{print_line, print_table, row};
 use crate::Labels;
 use crate::cli::hints::with_hint;
@@ -22,7 +22,10 @@ pub fn print_inspection(inspection: &Inspection) -> Result<()> {
         match Fact(&facts).get("kind").text() {
             "table" => print_rows(Fact(&facts))?,
             "photos" => print_class_folders(Fact(&facts))?,
-            _ => print_model(Fact(&facts))?,
+            _ => {
+ print_model(Fact(&facts))?;
+ print_learned(Fact(&facts))?;
+}
         }
     }
     inspection

@@ -1,6 +1,6 @@
 //! What a model is, and how its training ended.
 
-use super::fact::Fact;
+use super::fact::{Fact, percent};
 use super::table::{print_line, print_table, row};
 use crate::ClassifierParams;
 use crate::cli::output::print_json;
@@ -10,6 +10,7 @@ use std::io::Result;
 
 /// With more columns of plain numbers than this, they share a line.
 const MAX_PLAIN_COLUMNS: usize = 8;
+const MAX_IMPORTANT_COLUMNS: usize = 20;
 
 pub fn print_summary(summary: &Summary, as_json: bool) -> Result<()> {
     if as_json {
@@ -38,6 +39,35 @@ pub fn print_model(model: Fact<'_>) -> Result<()> {
         _ => model.entries().into_iter().try_for_each(|(name, fact)| print_line(format!("{name}: {fact}"))),
     }?;
     print_column_uses(model.get("encoding"))
+}
+
+/// What a model of tables has learned, as `inspect` shows it.
+pub fn print_learned(model: Fact<'_>) -> Result<()> {
+    if let Some(weights) = model.get("weights").known() {
+        return weights.get("classes").items().into_iter().try_for_each(|class| print_weights(class, weights));
+    }
+    let columns = model.get("importances").items();
+    if columns.is_empty() {
+        return Ok(());
+    }
+    let (listed, others) = columns.split_at(columns.len().min(MAX_IMPORTANT_COLUMNS));
+    let rows = listed.iter().map(|column| row![column.get("column"), column.get("importance").percent()]);
+    let share_listed: f64 = listed.iter().filter_map(|column| column.get("importance").number()).sum();
+    let others = (!others.is_empty()).then(|| row!["all others", percent((1.0 - share_listed).max(0.0))]);
+    print_table(&["column", "importance"], rows.chain(others).collect())
+}
+
+fn print_weights(class: Fact<'_>, weights: Fact<'_>) -> Result<()> {
+    let name = class.get("label").known().map_or("the score".into(), |label| format!("class {label}"));
+    let offset = if class.get("vertex").known().is_some() { ", u = x − vertex" } else { "" };
+    let unit = if weights.get("unit_rows").is_true() { ", x is a row at length 1" } else { "" };
+    print_line(format!("{name}: {}, where b = {}{offset}{unit}", class.get("score"), class.get("b").single()))?;
+    let parts = Vec::from_iter(["w", "gamma", "vertex"].into_iter().filter(|part| class.get(part).known().is_some()));
+    let mut rows = Vec::from_iter(weights.get("features").items().into_iter().map(|name| row![name]));
+    for part in &parts {
+        rows.iter_mut().zip(class.get(part).items()).for_each(|(row, value)| row.push(value.single().to_string()));
+    }
+    print_table(&[&["feature"], &parts[..]].concat(), rows)
 }
 
 /// What is made of each of a table's columns, unless all are plain numbers.

@@ -38,6 +38,8 @@ pub struct Inspect {
     pub reading: Reading,
     /// A folder to write each photo to, with its labelled boxes.
     pub draw: Option<PathBuf>,
+    /// Add the model's [`weights`](crate::io::Model::weights), which it must have.
+    pub weights: bool,
 }
 
 /// What a file or a folder holds. It serialises as `polycone inspect` prints it in JSON.
@@ -98,6 +100,15 @@ impl Inspect {
     fn content(&self, monitor: Monitor<'_>) -> Result<Content> {
         let is_model =
             self.path.to_string_lossy().starts_with(BUILT_IN) || polycone_io::stored::looks_like_model(&self.path);
+        if self.weights {
+            let model = open_model(&self.path)?;
+            let weights = model.weights();
+            let able = "a classifier of tables or a ranker whose method is svm, epcc, pcc, ellipsoid or oc-epcc";
+            require!(weights.is_some(), Setting, "{}: weights can be read from {able}", self.path.display());
+            let mut summary = model.summary();
+            summary.set("weights", weights);
+            return Ok(Content::Model(summary));
+        }
         #[cfg(feature = "images")]
         let is_table = polycone_io::tables::is_folder_of_parts(&self.path);
         #[cfg(feature = "images")]

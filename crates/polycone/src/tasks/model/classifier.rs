@@ -4,15 +4,18 @@ use super::kind::{Kind, TableToClassify, check_columns};
 use crate::io::{self, Schema, Table};
 use crate::tasks::error::Result;
 use crate::tasks::evaluate::Evaluate;
+use crate::tasks::learned::{self, Importance, ModelWeights};
 use crate::tasks::measures::Measures;
 use crate::tasks::predict::{Answers, Predict, Scored};
 use crate::tasks::reading::labels_of;
 use crate::tasks::summary::{Summary, with_ending};
-use crate::{Class, Classifier, Monitor, Predictions};
+use crate::{Class, Classifier, Monitor, Predictions, Scale};
 use polycone_io::stored::newest::Model as Stored;
 use polycone_learn::columns::value::respelled;
 use serde_json::{Value, json};
 use std::path::Path;
+
+const MAX_SUMMARISED_COLUMNS: usize = 1000;
 
 pub(super) struct TableClassifier<'a> {
     pub classifier: &'a Classifier,
@@ -39,6 +42,19 @@ impl Kind for TableClassifier<'_> {
     fn summarise(&self, summary: &mut Summary) {
         summarise(self.classifier, summary);
         summary.add_columns(self.schema);
+        if let Some(importances) = self.importances(MAX_SUMMARISED_COLUMNS) {
+            summary.set("importances", importances);
+        }
+    }
+
+    fn importances(&self, most: usize) -> Option<Vec<Importance>> {
+        Some(learned::importances(self.schema, self.classifier.importances()?, most))
+    }
+
+    fn readable_weights(&self) -> Option<ModelWeights> {
+        let labels = self.classifier.classes().iter().map(|class| Some(class.name()));
+        let weights = ModelWeights::new(self.schema, labels.zip(self.classifier.weights()?));
+        Some(ModelWeights { unit_rows: self.classifier.params().scale == Scale::Unit, ..weights })
     }
 
     fn classify(&self, table: &TableToClassify<'_>, _: &Path, monitor: Monitor<'_>) -> Result<(Table, Predictions)> {
@@ -75,7 +91,7 @@ pub(super) fn evaluate_table(model: &dyn Kind, job: &Evaluate, name: &Path, moni
     let table = TableToClassify { path: &job.data, reading: &job.reading, needs_labels: true, keep: None };
     let (table, predictions) = model.classify(&table, name, monitor)?;
     let labels = respelled(labels_of(&table)?, predictions.classes());
-    job.classes(predictions, &labels, &[], name, monitor)
+    job.classes(predictions, &labels, model.shown(), name, monitor)
 }
 
 /// The facts of any classifier, of tables or of photos.
@@ -86,6 +102,7 @@ pub(super) fn summarise(classifier: &Classifier, summary: &mut Summary) {
             "rows": class.rows(),
             "cones": class.cones(),
             "kept_rows": class.kept_rows(),
+            "kept_means": class.kept_means(),
             "bounded": class.is_bounded(),
         });
         with_ending(facts, class.report())

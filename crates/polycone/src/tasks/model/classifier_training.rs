@@ -129,7 +129,7 @@ fn holds_photos(data: &Path) -> bool {
 fn check_label_count(labels: &Labels, rows: usize, table: &Path) -> Result<()> {
     let classes = labels.classes().len();
     if classes > MAX_PLAUSIBLE_CLASSES && 2 * classes > rows {
-        let cause = format!("its {rows} rows have {classes} different labels; is that the right column?");
+        let cause = format!("its {rows} rows have {classes} different labels, as a measurement or an identifier has; is that the right column?");
         return Err(At::file(table).error(cause).into());
     }
     Ok(())
@@ -176,12 +176,16 @@ impl ClassifierRecipe {
 
 #[cfg(feature = "images")]
 impl ClassifierRecipe {
-    /// Pixels, and the features of photos, share a unit, so their columns are not scaled one by one.
+    /// Pixels, and the features of photos, share a unit, so their columns are not scaled one by one. Photos
+    /// come as a network's features, which need no other space.
     fn params_for(&self, data: &Path) -> ClassifierParams {
         let mut params = self.params.clone();
         let rows_are_images = holds_photos(data) || self.transforms.is_some();
         if params.scale == Scale::Auto && rows_are_images {
             params.scale = Scale::None;
+        }
+        if holds_photos(data) {
+            params.discriminant.get_or_insert(false);
         }
         params
     }

@@ -2,7 +2,8 @@
 
 use crate::io::{self, Schema, Table};
 use crate::tasks::error::{Error, Result};
-use crate::tasks::evaluate::Evaluate;
+use crate::tasks::evaluate::{Evaluate, Shown};
+use crate::tasks::learned::{Importance, ModelWeights};
 #[cfg(feature = "images")]
 use crate::tasks::found::BoxFinder;
 use crate::tasks::measures::Measures;
@@ -13,6 +14,8 @@ use crate::{Monitor, Predictions, Remedy};
 use polycone_io::stored::newest::Model as Stored;
 use polycone_learn::{refuse, require};
 use std::path::Path;
+
+const MAX_REPORTED_COLUMNS: usize = 20;
 
 /// One kind of model. By default it refuses each job. `name` is what errors call the model: usually its file.
 pub(super) trait Kind: Sync {
@@ -41,6 +44,20 @@ pub(super) trait Kind: Sync {
     }
 
     fn summarise(&self, summary: &mut Summary);
+
+    /// The `most` important columns, if it knows them.
+    fn importances(&self, _most: usize) -> Option<Vec<Importance>> {
+        None
+    }
+
+    /// What its report shows of a table.
+    fn shown(&self) -> Shown<'static> {
+        Shown { files: &[], importances: self.importances(MAX_REPORTED_COLUMNS).unwrap_or_default() }
+    }
+
+    fn readable_weights(&self) -> Option<ModelWeights> {
+        None
+    }
 
     #[cfg(feature = "images")]
     fn box_finder(&self) -> Option<&dyn BoxFinder> {

@@ -114,6 +114,16 @@ fn recipe_kinds() -> &'static [RecipeKind] {
 }
 
 impl Model {
+    /// Each column's share in what a classifier of tables learned, the most important first.
+    pub fn importances(&self) -> Option<Vec<super::Importance>> {
+        self.as_kind().importances(usize::MAX)
+    }
+
+    /// The weights of a classifier of tables or of a ranker, if its method is linear or one of the paper's cones.
+    pub fn weights(&self) -> Option<super::ModelWeights> {
+        self.as_kind().readable_weights()
+    }
+
     fn as_kind(&self) -> Box<dyn Kind + '_> {
         match self {
             Model::Classifier { classifier, schema } => Box::new(classifier::TableClassifier { classifier, schema }),

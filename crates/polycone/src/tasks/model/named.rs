@@ -179,7 +179,7 @@ impl NamedModel {
         let classifier = self.model.as_classifier().ok_or_else(|| self.wrong_kind("a classifier", None))?;
         let predictions = classifier.predict(rows, monitor)?.rejecting(empty_rows);
         let labels = polycone_learn::columns::value::respelled(labels, predictions.classes());
-        job.classes(predictions, &labels, &[], &self.name, monitor)
+        job.classes(predictions, &labels, self.model.as_kind().shown(), &self.name, monitor)
     }
 
     /// Writes the model as an ONNX file, given its path or an [`Export`]: see [`Model::to_onnx`].

@@ -4,7 +4,7 @@ use super::kind::Kind;
 use super::{classifier, embedder};
 use crate::io;
 use crate::tasks::error::Result;
-use crate::tasks::evaluate::Evaluate;
+use crate::tasks::evaluate::{Evaluate, Shown};
 use crate::tasks::measures::Measures;
 use crate::tasks::paths::image_files;
 use crate::tasks::predict::{Answer, Answers, Predict, Scored};
@@ -77,7 +77,7 @@ impl Kind for PhotoClassifier<'_> {
         let rows = job.reading.embedded(self.embedder, &folders.files, None, monitor)?;
         let predictions = self.classifier.predict(&rows, monitor)?;
         match &folders.labels {
-            PhotoLabels::Single(labels) => job.classes(predictions, labels, &folders.files, name, monitor),
+            PhotoLabels::Single(labels) => job.classes(predictions, labels, Shown { files: &folders.files, ..Shown::default() }, name, monitor),
             PhotoLabels::Several(classes, truth) => job.labels(&predictions, classes, truth),
         }
     }

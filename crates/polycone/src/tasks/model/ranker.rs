@@ -7,6 +7,7 @@ use crate::io::Schema;
 use crate::ranking::{Ranker, RankerParams};
 use crate::tasks::error::{InFile, Result};
 use crate::tasks::evaluate::Evaluate;
+use crate::tasks::learned::ModelWeights;
 use crate::tasks::measures::{Figures, Measures, RankMeasures};
 use crate::tasks::predict::{Answer, Answers, Predict};
 use crate::tasks::summary::Summary;
@@ -80,6 +81,10 @@ impl Kind for TableRanker<'_> {
         summary.set("held_out_swapped", self.ranker.held_out_swapped());
         summary.add_ending(self.ranker.report());
         summary.add_columns(self.schema);
+    }
+
+    fn readable_weights(&self) -> Option<ModelWeights> {
+        Some(ModelWeights::new(self.schema, [(None, self.ranker.weights()?)]))
     }
 
     fn predict(&self, job: &Predict, _: &Path, monitor: Monitor<'_>, answers: &mut dyn Answers) -> Result<()> {

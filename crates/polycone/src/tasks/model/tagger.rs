@@ -26,7 +26,9 @@ impl Recipe for TaggerParams {
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
         job.refuse_classes()?;
         job.check_for_rows()?;
-        let table = job.reading.grouped_options(None)?.read(&job.data, monitor)?;
+        let mut options = job.reading.grouped_options(None)?;
+        options.has_sequences = true;
+        let table = options.read(&job.data, monitor)?;
         let lengths = table.sequences().in_file(&job.data)?;
         let tagger = self.fit(&table.rows, labels_of(&table)?, &lengths, monitor).in_file(&job.data)?;
         Ok(Model::tagger(table.schema, tagger).into())

@@ -7,7 +7,7 @@ use crate::masks::Mask;
 use crate::masks::patch::{self, in_frame, sampled};
 use crate::{Image, Rect};
 use polycone_learn::kernels;
-use polycone_nn::trainable::AdamW;
+use polycone_learn::AdamW;
 use rayon::prelude::*;
 use std::ops::Range;
 

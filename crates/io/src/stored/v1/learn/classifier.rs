@@ -1,5 +1,6 @@
 //! Classifiers. What a model does not use is left out of its file.
 
+use super::discriminant::Discriminant;
 use super::params::ClassifierParams;
 use super::scorers::Scorer;
 use super::shared::Report;
@@ -31,6 +32,10 @@ pub struct Classifier {
     cohorts: Vec<ConformalSet>,
     #[serde(default, skip_serializing_if = "is_default")]
     rejects_blanks: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    discriminant: Option<Discriminant>,
+    #[serde(default, with = "tensor", skip_serializing_if = "Vec::is_empty")]
+    importances: Vec<f32>,
 }
 
 impl From<classifier::Classifier> for Classifier {
@@ -48,6 +53,8 @@ impl From<classifier::Classifier> for Classifier {
             length_limit: parts.length_limit,
             cohorts: parts.conformal_sets.into_iter().map(Into::into).collect(),
             rejects_blanks: parts.rejects_blanks,
+            discriminant: parts.discrimination.map(Into::into),
+            importances: parts.importances,
         }
     }
 }
@@ -68,6 +75,8 @@ impl TryFrom<Classifier> for classifier::Classifier {
             length_limit: stored.length_limit,
             conformal_sets: stored.cohorts.into_iter().map(Into::into).collect(),
             rejects_blanks: stored.rejects_blanks,
+            discrimination: stored.discriminant.map(Into::into),
+            importances: stored.importances,
         })
     }
 }
@@ -108,6 +117,11 @@ impl From<Class> for classifier::ClassParts {
 struct Neighbours {
     sets: Vec<Rows>,
     slope: f32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    are_means: bool,
+    /// The larger of the distances to the sets counts, and not their sum.
+    #[serde(default, skip_serializing_if = "is_default")]
+    takes_larger: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -118,16 +132,16 @@ struct Rows {
 }
 
 impl From<classifier::Neighbours> for Neighbours {
-    fn from(classifier::Neighbours { sets, slope }: classifier::Neighbours) -> Self {
+    fn from(classifier::Neighbours { sets, slope, are_means, adds_sets }: classifier::Neighbours) -> Self {
         let stored = |set: &StoredRows| Rows { width: set.width(), values: set.values().to_vec() };
-        Self { sets: sets.iter().map(stored).collect(), slope }
+        Self { sets: sets.iter().map(stored).collect(), slope, are_means, takes_larger: !adds_sets }
     }
 }
 
 impl From<Neighbours> for classifier::Neighbours {
-    fn from(Neighbours { sets, slope }: Neighbours) -> Self {
+    fn from(Neighbours { sets, slope, are_means, takes_larger }: Neighbours) -> Self {
         let restored = |Rows { width, values }| StoredRows::from_values(values, width);
-        Self { sets: sets.into_iter().map(restored).collect(), slope }
+        Self { sets: sets.into_iter().map(restored).collect(), slope, are_means, adds_sets: !takes_larger }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Format 1 of the models that work on rows, and of the parts that the models of photos share with them.
 
 mod classifier;
+mod discriminant;
 mod models;
 mod params;
 mod scorers;

@@ -25,6 +25,10 @@ pub struct ClassifierParams {
     cones: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     neighbours: Option<f64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    means: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    discriminant: Option<bool>,
     compact: bool,
     vertex: Vertex,
     nu: Option<f64>,
@@ -55,6 +59,8 @@ impl Default for ClassifierParams {
             probabilities: false,
             cones: None,
             neighbours: None,
+            means: false,
+            discriminant: None,
             compact: false,
             vertex: Vertex::Mean,
             nu: None,
@@ -87,6 +93,8 @@ impl From<classifier::ClassifierParams> for ClassifierParams {
             probabilities: params.probabilities,
             cones: params.cones,
             neighbours: params.neighbours,
+            means: params.means,
+            discriminant: params.discriminant,
             compact: params.compact,
             vertex: params.vertex,
             nu: params.nu,
@@ -119,6 +127,8 @@ impl From<ClassifierParams> for classifier::ClassifierParams {
         params.probabilities = stored.probabilities;
         params.cones = stored.cones;
         params.neighbours = stored.neighbours;
+        params.means = stored.means;
+        params.discriminant = stored.discriminant;
         params.compact = stored.compact;
         params.vertex = stored.vertex;
         params.nu = stored.nu;

@@ -14,6 +14,7 @@ pub enum Scorer {
     Lifted(Lifted),
     Cones(Vec<OrientedCone>),
     Outlined { outline: OrientedCone, cones: Vec<OrientedCone> },
+    Lesser(Box<[Scorer; 2]>),
     Kernel(Machine),
 }
 
@@ -25,6 +26,7 @@ impl From<methods::Scorer> for Scorer {
             methods::Scorer::Outlined(outline, cones) => {
                 Self::Outlined { outline: outline.into(), cones: cones.into_iter().map(Into::into).collect() }
             }
+            methods::Scorer::Lesser(both) => Self::Lesser(Box::new(both.map(Into::into))),
             methods::Scorer::Kernel(machine) => Self::Kernel(machine.into()),
         }
     }
@@ -38,6 +40,7 @@ impl From<Scorer> for methods::Scorer {
             Scorer::Outlined { outline, cones } => {
                 Self::Outlined(outline.into(), cones.into_iter().map(Into::into).collect())
             }
+            Scorer::Lesser(both) => Self::Lesser(Box::new(both.map(Into::into))),
             Scorer::Kernel(machine) => Self::Kernel(machine.into()),
         }
     }

@@ -11,7 +11,7 @@ use crate::features::CellGrid;
 use crate::{Note, Rect, Result};
 use polycone_learn::rows::thin;
 use polycone_learn::{Monitor, Stage, kernels, stats};
-use polycone_nn::trainable::AdamW;
+use polycone_learn::AdamW;
 use rayon::prelude::*;
 
 const CROPS_PER_STEP: usize = 4;
