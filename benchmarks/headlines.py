@@ -68,11 +68,12 @@ def detectors() -> Iterator[list[str]]:
 
 
 def classifiers() -> Iterator[list[str]]:
-    balanced, their_balanced, plain, their_plain, _ = cells("Tables as they come", "mean")
+    ours, _, _, theirs = cells("Ordinary tables", "mean")
+    seconds, _, _, their_seconds = cells("Ordinary tables", "seconds")
     yield [
-        "Nine tables with text and empty cells: balanced accuracy, and accuracy",
-        f"{balanced}% and {plain}%",
-        f"gradient boosting: {their_balanced}% and {their_plain}%",
+        "Five ordinary tables, accuracy and time",
+        f"{ours}% in {seconds} s",
+        f"CatBoost: {theirs}% in {their_seconds} s",
     ]
     ours, theirs = cells("Half the classes unknown, AUROC", "mean")
     yield ["Twelve tables with half the classes unknown, AUROC", ours, f"nearest neighbour: {theirs}"]

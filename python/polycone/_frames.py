@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Any
 
@@ -16,6 +16,7 @@ Column = tuple[str, _Cells, str]
 _MAX_EXACT_DOUBLE = 2**53
 #: What the cells that are no text, and hold no value, print as.
 _NO_VALUE = {"None", "nan", "<NA>", "NaT"}
+_PLAIN_TYPES = {"float64", "float32", "int64", "int32"}
 #: The kinds whose cells are compared as they are written.
 _WRITTEN = {"category", "word", "yes-no", "identifier", "text", "date", "date-dmy", "date-mdy"}
 
@@ -44,15 +45,19 @@ def _is_categorical(series: Any) -> bool:
     return str(series.dtype).lower().startswith(("categor", "enum")) and len(series.unique()) < len(series)
 
 
+def _type_name(series: Any) -> str:
+    """NumPy takes longer to spell one of its types than a small table takes to answer."""
+    dtype = series.dtype
+    return (dtype.type.__name__ if isinstance(dtype, np.dtype) else str(dtype)).lower()
+
+
 def _is_numeric(series: Any) -> bool:
-    name = str(series.dtype).lower()
+    name = _type_name(series)
     return name.startswith(("int", "uint", "float", "double", "decimal")) and not name.startswith("interval")
 
 
 def _text(cell: Any) -> str:
     """A cell as a CSV file would have it. A duration is in ISO's spelling: Python's own looks like a time of day."""
-    if isinstance(cell, str):
-        return cell
     if isinstance(cell, timedelta):
         return f"PT{cell.total_seconds():.6f}S" if cell >= timedelta(0) else f"-{_text(-cell)}"
     if isinstance(cell, bytes):
@@ -61,14 +66,18 @@ def _text(cell: Any) -> str:
     return "" if text in _NO_VALUE else text
 
 
+def _texts(cells: Iterable[Any]) -> list[str]:
+    return [cell if isinstance(cell, str) else _text(cell) for cell in cells]
+
+
 def _cells(series: Any, kind: str | None) -> _Cells:
     if _is_numeric(series) and kind not in _WRITTEN:
-        type_name = str(series.dtype).lower()
-        floats = series.astype("float64") if hasattr(series, "astype") else series.cast(float)
+        type_name = _type_name(series)
+        floats = series.cast(float) if hasattr(series, "cast") else series.to_numpy(float, na_value=np.nan)
         values: NDArray[Any] = np.asarray(floats, dtype=np.float32 if type_name.startswith("float32") else np.float64)
         if "int" not in type_name or not (np.abs(values) >= _MAX_EXACT_DOUBLE).any():
             return values
-    return [_text(cell) for cell in series.to_list()]
+    return _texts(series.to_list())
 
 
 def _columns(frame: Any, kinds: list[str | None], *, given: bool) -> list[Column]:
@@ -96,9 +105,20 @@ def columns_to_learn(frame: Any, kinds: Mapping[str, str]) -> list[Column]:
     return _columns(frame, chosen, given=True)
 
 
+def _as_numbers(frame: Any) -> NDArray[np.float64] | None:
+    """A frame of plain numbers, all at once, which for a few rows is far quicker than a column at a time."""
+    if not all(str(dtype).lower() in _PLAIN_TYPES for dtype in set(frame.dtypes)):
+        return None
+    cells = np.asarray(frame.to_numpy(), dtype=np.float64)
+    return None if (np.abs(cells) >= _MAX_EXACT_DOUBLE).any() else cells
+
+
 def columns_to_encode(frame: Any, encoding: list[dict[str, Any]]) -> list[Column]:
     """For a model with this `encoding`, as its summary has it."""
     used = {entry["column"].lower(): entry["kind"] for entry in encoding if entry["used"]}
+    if _WRITTEN.isdisjoint(used.values()) and (cells := _as_numbers(frame)) is not None:
+        names = names_of(frame) or [""] * cells.shape[1]
+        return [(name, column, "null") for name, column in zip(names, cells.T, strict=True)]
     return _columns(frame, [used.get(str(name).lower()) for name in frame.columns], given=False)
 
 
@@ -108,7 +128,7 @@ def columns_of_array(X: Any, kind: str | None = None) -> list[Column]:
     rows = np.asarray(X.toarray() if hasattr(X, "toarray") else X, dtype=None if is_of_floats else object)
     if rows.ndim != 2:
         raise ValueError(f"X has shape {rows.shape}, and rows of cells are needed")
-    return [("", cells if is_of_floats else [_text(cell) for cell in cells], json.dumps(kind)) for cells in rows.T]
+    return [("", cells if is_of_floats else _texts(cells), json.dumps(kind)) for cells in rows.T]
 
 
 def without_column(frame: Any, name: str) -> tuple[Any, Any]:

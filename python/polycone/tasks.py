@@ -273,7 +273,9 @@ def score(
     return dict(json.loads(measures))
 
 
-def inspect(path: Path, *, draw: Path | None = None, weights: bool = False, n_jobs: int | None = -1, **reading: Any) -> Any:
+def inspect(
+    path: Path, *, draw: Path | None = None, weights: bool = False, n_jobs: int | None = -1, **reading: Any
+) -> Any:
     """Say what a model, a table or a folder of photos holds. For photos with boxes, that is a list of the photos.
 
     `draw` is a folder to write each photo to, with its labelled boxes. `weights` adds those of a linear model, or of

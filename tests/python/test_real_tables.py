@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from polycone import ConicClassifier, OneClassCone
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
@@ -26,6 +27,23 @@ def test_a_table_trains_as_it_comes(name, label, floor):
     X, y = frame.drop(columns=label), frame[label]
     model = ConicClassifier().fit(X[~is_new], y[~is_new])
     assert balanced_accuracy_score(y[is_new], model.predict(X[is_new])) > floor
+
+
+def test_diamonds_keep_up_with_boosting():
+    frame = pd.read_csv(TABLES / "diamonds/diamonds.csv")
+    is_new = frame.index % 3 == 0
+    X, y = frame.drop(columns="cut"), frame["cut"]
+    assert ConicClassifier().fit(X[~is_new], y[~is_new]).score(X[is_new], y[is_new]) > 0.78
+
+
+def test_small_classes_of_words_reject_strangers():
+    sentences = pd.read_csv(TABLES / "clinc/sentences.csv")
+    taught, known, strange = (sentences[sentences["split"] == name] for name in ("train", "test", "oos"))
+    words = TfidfVectorizer().fit(taught["text"]).transform
+    for method, floor in ((None, 0.4), ("svm", 0.5)):
+        model = ConicClassifier(method).fit(words(taught["text"]), taught["intent"])
+        assert np.mean(model.score_samples(words(known["text"])) >= 0) > 0.93
+        assert np.mean(model.score_samples(words(strange["text"])) < 0) > floor
 
 
 def test_one_class_keeps_up_with_nearest_neighbours():

@@ -30,7 +30,7 @@ def embeddings(seed):
     return directions * rng.uniform(0.5, 2, size=(400, 1)), y
 
 
-def test_each_class_is_accepted_at_the_rate_and_a_rare_one_is_not_outvoted():
+def test_each_class_is_accepted_at_the_rate_and_the_answer_is_the_likeliest_class():
     rates = []
     for seed in range(12):
         new, truth = uneven(100 + seed, scale=3)
@@ -40,7 +40,9 @@ def test_each_class_is_accepted_at_the_rate_and_a_rare_one_is_not_outvoted():
     assert np.mean(rates, axis=0).min() > 0.92
 
     likeliest = model.predict_proba(new).argmax(axis=1)
-    assert balanced_accuracy_score(truth, model.predict(new)) > balanced_accuracy_score(truth, likeliest) + 0.01
+    assert np.array_equal(model.predict(new), likeliest)
+    balanced = ConicClassifier(class_weight="balanced").fit(*uneven(seed))
+    assert balanced_accuracy_score(truth, balanced.predict(new)) > balanced_accuracy_score(truth, likeliest) + 0.01
     np.testing.assert_allclose(model.predict_proba(new).mean(axis=0), np.bincount(truth) / len(truth), atol=0.02)
 
 
@@ -128,7 +130,7 @@ def test_onnxruntime_agrees_with_the_default_models(kind):
         model = ConicClassifier().fit(X[y % 2 == 0], y[y % 2 == 0]).add_classes(X, y)
     else:
         model = ConicClassifier().fit(X, y)
-    assert model.summary_["classes"][0]["kept_rows"] > 0
+    assert model.summary_["classes"][0]["kept_rows" if kind == "outlined" else "kept_means"] > 0
     (scores,) = onnxruntime.InferenceSession(model.to_onnx()).run(["scores"], {"X": new})
     np.testing.assert_allclose(scores.max(axis=1), model.score_samples(new), rtol=1e-3, atol=2e-3)
     if kind != "one class":

@@ -1,6 +1,5 @@
 //! Class names, and which of them each row has.
 
-use crate::columns::value::{Notation, Value};
 use crate::{Monitor, Note};
 use std::collections::HashMap;
 use unicode_normalization::UnicodeNormalization;
@@ -56,7 +55,7 @@ impl Labels {
         const TOO_MANY_WHOLE: usize = 200;
         const MAX_RARE_ROWS: usize = 2;
         const RARE_SHARE: f64 = 0.25;
-        let size_of = |name: &String| Value::read(name, Notation::default()).size();
+        let size_of = |name: &String| name.replace(',', ".").parse::<f64>().ok().filter(|number| number.is_finite());
         let Some(numbers) = self.classes().iter().map(size_of).collect::<Option<Vec<f64>>>() else { return Ok(()) };
         let values = numbers.len();
         let has_fractions = numbers.iter().any(|number| number.fract() != 0.0);

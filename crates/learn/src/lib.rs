@@ -48,7 +48,3 @@ pub use progress::{Event, Monitor, Notice, Remedy, Stage};
 pub use rows::{Row, Rows};
 pub(crate) use scaling::Scale;
 pub use sorting::SortByFloat;
-/// TEMP
-pub fn knob(name: &str, usual: f32) -> f32 {
-    std::env::var(name).map_or(usual, |value| value.parse().unwrap())
-}

@@ -23,7 +23,10 @@ pub enum Note {
         values: usize,
     },
     /// A class has so few rows that its cone's vertex gives them away.
-    #[error("the model shows the rows of {}: a class of one or two rows cannot be kept as a mean of several", some_of(classes))]
+    #[error(
+        "the model shows the rows of {}: a class of one or two rows cannot be kept as a mean of several",
+        some_of(classes)
+    )]
     #[non_exhaustive]
     RowsShown {
         /// Their names.

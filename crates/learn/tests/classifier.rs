@@ -233,6 +233,7 @@ fn few_wide_rows_get_a_bounded_ellipsoid_unless_the_method_is_given() {
     let mut cone = open.clone();
     let mut lead = 0.0;
     cone.method = Some(Method::Cone);
+    cone.discriminant = Some(false);
     for (rows, labels) in (1..=5).map(draw) {
         let [chosen, given] = [&open, &cone].map(|params| fit(params, &rows, &labels));
         assert_eq!([chosen.params().method, given.params().method], [Some(Method::Ellipsoid), Some(Method::Cone)]);

@@ -114,7 +114,7 @@ fn change_numbers(bytes: &[u8], header: Range<usize>) -> usize {
 
 #[test]
 fn changed_numbers_in_every_kind_of_saved_model_cause_no_panic() {
-    for name in ["cone", "costs", "ranker", "tagger", "localizer", "pose"] {
+    for name in ["cone", "discriminant", "halves", "costs", "ranker", "tagger", "localizer", "pose"] {
         let bytes = saved_model(name);
         change_numbers(&bytes, header(&bytes, 0));
     }

@@ -7,12 +7,13 @@ use numpy::{PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use polycone::io::{Cells, Column, ColumnKind, Schema};
 use polycone::{Matrix, Rows};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedStr;
 
 #[derive(FromPyObject)]
 pub enum GivenCells<'py> {
     Numbers(PyReadonlyArray1<'py, f32>),
     Doubles(PyReadonlyArray1<'py, f64>),
-    Words(Vec<String>),
+    Words(Vec<PyBackedStr>),
 }
 
 /// A column's name, its cells, and its kind as JSON.

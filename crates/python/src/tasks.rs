@@ -162,7 +162,14 @@ pub fn score(py: Python<'_>, truth: PathBuf, results: PathBuf, job: &str, thread
 
 /// What looks wrong among boxes has no place in their JSON, and becomes notes.
 #[pyfunction]
-pub fn inspect(py: Python<'_>, path: PathBuf, draw: Option<PathBuf>, weights: bool, reading: &str, threads: usize) -> Done<String> {
+pub fn inspect(
+    py: Python<'_>,
+    path: PathBuf,
+    draw: Option<PathBuf>,
+    weights: bool,
+    reading: &str,
+    threads: usize,
+) -> Done<String> {
     let mut job = Inspect::new(path);
     job.weights = weights;
     job.reading = settings(reading)?;

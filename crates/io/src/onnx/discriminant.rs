@@ -34,7 +34,8 @@ fn of_cones<'g>(x: Tensor<'g>, LearnedCones { space, vertices }: &LearnedCones) 
     let squared = norms - 2.0 * z.matmul(points.transpose(&[1, 0]));
     let closeness = 0.0 - (squared.relu() + TIP).sqrt();
 
-    let owners = vertices.counts().iter().enumerate().flat_map(|(class, &own)| std::iter::repeat_n(class, own as usize));
+    let owners =
+        vertices.counts().iter().enumerate().flat_map(|(class, &own)| std::iter::repeat_n(class, own as usize));
     let mut masses = vec![0.0; count * classes];
     for ((row, class), &mass) in masses.chunks_mut(classes).zip(owners).zip(vertices.masses()) {
         row[class] = mass;

@@ -2,7 +2,8 @@
 
 use super::discriminant::{highest, logits};
 use polycone_learn::classifier::{
-    BLANK_SCORE, Classifier, Discrimination, Form, Formula, MIN_BEST_SCORE, Neighbours, THRESHOLD_STEEPNESS, ThresholdGroup, Union,
+    BLANK_SCORE, Classifier, Discrimination, Form, Formula, MIN_BEST_SCORE, Neighbours, THRESHOLD_STEEPNESS,
+    ThresholdGroup, Union,
 };
 use polycone_learn::nearest::StoredRows;
 use polycone_learn::unit_rows::MIN_LENGTH;
@@ -76,7 +77,8 @@ fn nearest_distance(graph: &Graph, x: &str, rows: &StoredRows) -> String {
 
 fn neighbour_cost(graph: &Graph, x: &str, Neighbours { sets, slope, adds_sets, .. }: &Neighbours) -> String {
     let distances = Vec::from_iter(sets.iter().map(|set| nearest_distance(graph, x, set)));
-    let distance = graph.op(if *adds_sets { "Sum" } else { "Max" }, &Vec::from_iter(distances.iter().map(String::as_str)));
+    let distance =
+        graph.op(if *adds_sets { "Sum" } else { "Max" }, &Vec::from_iter(distances.iter().map(String::as_str)));
     graph.op_by("Mul", &distance, &[], &[*slope])
 }
 

@@ -26,7 +26,8 @@ pub fn classifier(
     files: &[PathBuf],
     importances: &[(&str, f64)],
 ) -> Result<String> {
-    let importance = |&(column, share): &(&str, f64)| vec![Cell::plain(column), Cell { text: percent(share), shade: share }];
+    let importance =
+        |&(column, share): &(&str, f64)| vec![Cell::plain(column), Cell { text: percent(share), shade: share }];
     let figures = predictions.evaluate(labels)?;
     let best_score = |row| predictions.scores(row)[argmax(predictions.scores(row))];
     let rows = ScoredRows {

@@ -174,7 +174,9 @@ impl Reader<'_> {
         let column = |(&position, cells): (&usize, Cells)| {
             let stated = grid.durations.contains(&position).then_some(ColumnKind::Number);
             let kind = layout.kinds.get(&position).copied().or(stated);
-            Column::new(layout.heading(position), position, cells, kind).with_decimal_mark(mark).in_sequences(self.options.has_sequences)
+            Column::new(layout.heading(position), position, cells, kind)
+                .with_decimal_mark(mark)
+                .in_sequences(self.options.has_sequences)
         };
         let columns: Vec<Column> = layout.features.iter().zip(features).map(column).collect();
         let located = |error: ColumnError| {

@@ -76,9 +76,21 @@ impl HeldOut {
 
     /// The weighted share of rows that are not of the largest class.
     pub fn mistakes_of_guessing(&self) -> f64 {
+        1.0 - f64::from(self.class_shares().into_iter().fold(0.0, f32::max))
+    }
+
+    fn class_shares(&self) -> Vec<f32> {
         let mut sizes = vec![0.0; self.classes];
         self.known().for_each(|row| sizes[row.truth] += row.weight);
-        1.0 - f64::from(stats::shares(sizes).into_iter().fold(0.0, f32::max))
+        stats::shares(sizes)
+    }
+
+    /// Gives every class the same weight in all.
+    pub fn weigh_classes_alike(&mut self) {
+        let shares = self.class_shares();
+        for (weight, truth) in self.weights.iter_mut().zip(&self.truth) {
+            *weight /= truth.map_or(1.0, |class| self.classes as f32 * shares[class]);
+        }
     }
 
     /// The weighted mean of −ln of the true class's probability.

@@ -6,7 +6,7 @@
 //! the others.
 
 use super::calibrate::HeldOut;
-use crate::rows::thin;
+use crate::rows::{gather, thin};
 use crate::{Monitor, Note, stats};
 
 /// Keeps a product that should be a whole number from falling just short of it.
@@ -19,9 +19,11 @@ const UNSEEN_TAIL: f32 = 0.5;
 const MAX_ROWS_PER_CLASS: usize = 2000;
 /// With this many held-out rows, a class's own median counts as much as that of all classes.
 const ROWS_TO_TRUST_MEDIAN: f32 = 10.0;
-/// A class with fewer held-out rows than this may fall short of the share by so many standard deviations.
+/// A class with fewer held-out rows is small. Where so many are, their thresholds are shrunk, and each may then fall short
+/// of the share by so many standard deviations. Fewer have nothing to gain from one another (James and Stein, 1961).
 const ROWS_TO_TRUST_TAIL: usize = 100;
-const CHANCE_DEVIATIONS: f64 = 2.0;
+const MIN_CLASSES_TO_SHRINK: usize = 4;
+const CHANCE_DEVIATIONS: f64 = 3.0;
 
 /// The calibration set of classes that were trained together: their scores on held-out rows.
 #[derive(Clone, Debug)]
@@ -69,9 +71,10 @@ fn extrapolated_quantile(mut scores: Counted) -> f32 {
 /// Draws each of the classes' `own` thresholds towards the `shared` one, by the share of its deviation that its sampling
 /// variance explains (Efron and Morris, "Data analysis using Stein's estimator and its generalizations", 1975).
 fn shrunk(own: &[f32], variances: &[f32], shared: f32) -> Vec<f32> {
-    let excess = |(own, variance): (&f32, &f32)| f64::from((own - shared).powi(2) - crate::knob("SV", 1.0) * variance);
+    let excess = |(own, variance): (&f32, &f32)| f64::from((own - shared).powi(2) - variance);
     let between = stats::average(own.iter().zip(variances).map(excess)).unwrap_or(0.0).max(0.0) as f32;
-    let shrink = |(own, variance): (&f32, &f32)| shared + (own - shared) * between / (between + crate::knob("SV", 1.0) * variance).max(f32::MIN_POSITIVE);
+    let shrink =
+        |(own, variance): (&f32, &f32)| shared + (own - shared) * between / (between + variance).max(f32::MIN_POSITIVE);
     own.iter().zip(variances).map(shrink).collect()
 }
 
@@ -97,14 +100,17 @@ impl ClassScores {
         self.best().zip(&self.counts).map(|((answer, score), &count)| (score - levels[answer], count)).collect()
     }
 
-    /// Lowers the thresholds that its rows meet until enough of them pass. A few rows more may fail in a small class,
-    /// where chance can explain that.
+    /// Whether it has too few rows to show its own tail well.
+    fn is_small(&self) -> bool {
+        self.scores.len() < ROWS_TO_TRUST_TAIL
+    }
+
+    /// Lowers the thresholds that its rows meet until the share `accept` of them passes. Of too few rows to guarantee
+    /// that, one may fail.
     fn ensure_coverage(&self, thresholds: &mut [f32], accept: f64) {
         let mut margins = self.margins(thresholds);
-        let rows = margins.len() as f64;
-        let by_chance = if margins.len() < ROWS_TO_TRUST_TAIL { CHANCE_DEVIATIONS * deviation_of_share(accept, rows) } else { 0.0 };
-        let min_margin = conformal_quantile(margins.clone(), accept - by_chance);
-        let min_margin = min_margin.unwrap_or_else(|| stats::quantile(&mut margins, 1.5 / rows));
+        let min_margin = conformal_quantile(margins.clone(), accept);
+        let min_margin = min_margin.unwrap_or_else(|| stats::quantile(&mut margins, 1.5 / self.scores.len() as f64));
         for ((answer, score), (margin, _)) in self.best().zip(self.margins(thresholds)) {
             if margin >= min_margin {
                 thresholds[answer] = thresholds[answer].min(score);
@@ -156,23 +162,40 @@ impl ConformalSet {
     }
 
     /// A threshold is a class's median score and a tail under it. A few rows show the first. A class with too few to
-    /// show the second takes the tail of all classes. The thresholds are then shrunk, and moved together until the share
-    /// holds over all classes.
+    /// show the second takes the tail of all classes.
     fn own_thresholds(&self, mut all: Counted, accept: f64) -> Vec<f32> {
         let common_median = stats::quantile(&mut all, 0.5);
         let medians: Vec<f32> = self.rows.iter().map(|rows| rows.median(common_median)).collect();
         let common_tail = conformal_quantile(self.margins(&medians), accept).unwrap_or(0.0);
         let tail = |rows: &ClassScores| conformal_quantile(rows.margins(&medians), accept).unwrap_or(common_tail);
-        let own = Vec::from_iter(self.rows.iter().zip(&medians).map(|(rows, median)| median + tail(rows)));
+        let mut thresholds = Vec::from_iter(self.rows.iter().zip(&medians).map(|(rows, median)| median + tail(rows)));
 
-        let shared = conformal_quantile(all, accept).unwrap_or(0.0);
-        let mut thresholds = shrunk(&own, &self.sampling_variances(&medians, accept), shared);
-        let surplus = conformal_quantile(self.margins(&thresholds), accept).unwrap_or(0.0);
-        thresholds.iter_mut().for_each(|threshold| *threshold += surplus);
+        let small = Vec::from_iter((0..self.rows.len()).filter(|&class| self.rows[class].is_small()));
+        let shrinks = small.len() >= MIN_CLASSES_TO_SHRINK;
+        if shrinks {
+            self.shrink(&small, &medians, &mut thresholds, accept);
+        }
         for rows in &self.rows {
-            rows.ensure_coverage(&mut thresholds, accept);
+            let by_chance = CHANCE_DEVIATIONS * deviation_of_share(accept, rows.scores.len() as f64);
+            rows.ensure_coverage(&mut thresholds, if shrinks && rows.is_small() { accept - by_chance } else { accept });
         }
         thresholds
+    }
+
+    /// Draws the `small` classes' thresholds towards the one that they would share, and then moves them together until
+    /// the share holds over all their rows.
+    fn shrink(&self, small: &[usize], medians: &[f32], thresholds: &mut [f32], accept: f64) {
+        let quantile_over = |levels: &[f32]| {
+            let margins = small.iter().flat_map(|&class| self.rows[class].margins(levels));
+            conformal_quantile(margins.collect(), accept)
+        };
+        let Some(shared) = quantile_over(&vec![0.0; thresholds.len()]) else { return };
+        let variances = gather(&self.sampling_variances(medians, accept), small);
+        for (&class, threshold) in small.iter().zip(shrunk(&gather(thresholds, small), &variances, shared)) {
+            thresholds[class] = threshold;
+        }
+        let surplus = quantile_over(thresholds).unwrap_or(0.0);
+        small.iter().for_each(|&class| thresholds[class] += surplus);
     }
 
     /// Every row's margin over the `levels`.
@@ -187,7 +210,8 @@ impl ConformalSet {
         let mut margins = self.margins(medians);
         let [low, high] = [-reach, reach].map(|step| stats::quantile(&mut margins, 1.0 - accept + step));
         let per_share = f64::from(high - low) / (2.0 * reach);
-        let variance = |rows: &ClassScores| (per_share * deviation_of_share(accept, rows.scores.len() as f64)).powi(2) as f32;
+        let variance =
+            |rows: &ClassScores| (per_share * deviation_of_share(accept, rows.scores.len() as f64)).powi(2) as f32;
         self.rows.iter().map(variance).collect()
     }
 
@@ -204,6 +228,20 @@ impl ConformalSet {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn many_small_classes_that_are_alike_get_about_one_threshold() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        let class = |class: u32| {
+            let scores = Vec::from_iter((0..40).map(|_| rng.f32()));
+            let answers = scores.iter().map(|&score| if score < 0.1 { rng.u32(..50) } else { class }).collect();
+            ClassScores { answers, scores, counts: vec![1.0; 40] }
+        };
+        let set = ConformalSet { classes: vec![String::new(); 50], rows: (0..50).map(class).collect() };
+        let thresholds = set.thresholds(0.95, Monitor::default());
+        let middle = [0.25, 0.75].map(|q| stats::plain_quantile(thresholds.iter().copied(), q));
+        assert!(middle.iter().all(|threshold| (threshold - 0.05).abs() < 0.015), "{middle:?}");
+    }
 
     #[test]
     fn every_class_keeps_its_share_whichever_classes_its_rows_go_to() {

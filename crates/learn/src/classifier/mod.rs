@@ -1,5 +1,6 @@
 //! Open-set classification: one scorer per class, and a threshold below which the answer is "unknown".
 
+mod borders;
 mod calibrate;
 mod conformal;
 mod discrimination;
@@ -16,6 +17,8 @@ mod scoring;
 mod search;
 mod selection;
 pub mod sharded;
+mod task;
+mod text;
 mod train;
 mod trials;
 mod views;
@@ -204,7 +207,11 @@ impl Classifier {
         require!(self.conformal_sets_fit(), Model, "its held-out scores do not match its classes");
         let discriminant_fits = self.discrimination.as_ref().is_none_or(|own| own.fits(self));
         require!(discriminant_fits, Model, "its discriminant has the wrong shape");
-        require!(self.importances().is_none_or(|own| own.len() == self.width), Model, "its importances have the wrong length");
+        require!(
+            self.importances().is_none_or(|own| own.len() == self.width),
+            Model,
+            "its importances have the wrong length"
+        );
         for class in &self.classes {
             let neighbours_fit = class.neighbours.as_ref().is_none_or(|neighbours| neighbours.fits(self.width));
             require!(

@@ -23,15 +23,15 @@ pub fn outliers(rows: &dyn Rows, counts: &[f32]) -> Vec<bool> {
     let mut order = Vec::from_iter(0..rows.len());
     let references = Subset::new(rows, Vec::from_iter(thin(&order, MAX_REFERENCES).copied()));
     let references = map_rows(&references, |_, x| x.values().to_vec());
-    let rank = (crate::knob("TQ", SHARE_NEAR as f32) as f64 * references.len() as f64) as usize;
+    let rank = (SHARE_NEAR * references.len() as f64) as usize;
     let isolation = |_, x: Row<'_>| {
         let mut distances = Vec::from_iter(references.iter().map(|reference| x.squared_distance(reference, 0.0)));
         distances.select_nth_unstable_by(rank, f32::total_cmp).1.sqrt()
     };
     let isolations = map_rows(rows, isolation);
-    let fence = crate::knob("MI", MIN_ISOLATION) * stats::plain_quantile(isolations.iter().copied(), 0.5);
+    let fence = MIN_ISOLATION * stats::plain_quantile(isolations.iter().copied(), 0.5);
     order.sort_falling(|&i| isolations[i]);
-    let mut allowance = crate::knob("MS", MAX_SHARE as f32) as f64 * stats::total(counts);
+    let mut allowance = MAX_SHARE * stats::total(counts);
     for i in order.into_iter().take_while(|&i| isolations[i] > fence) {
         allowance -= f64::from(counts[i]);
         is_outlier[i] = allowance >= 0.0;

@@ -136,8 +136,14 @@ impl<'a> Search<'a> {
 
     fn comparison(&self, view: View<'a>, params: &ClassifierParams) -> Result<Comparison<'a>> {
         let data = Data { rows: view.rows, ..self.data };
-        let trials =
-            Trials { data, counts: self.counts, groups: self.groups, outliers: self.outliers, seed: params.seed, monitor: self.monitor };
+        let trials = Trials {
+            data,
+            counts: self.counts,
+            groups: self.groups,
+            outliers: self.outliers,
+            seed: params.seed,
+            monitor: self.monitor,
+        };
         let splits = trials.splits(0..trials.folds_to_compare(), params.method().definition().max_search_rows());
         Comparison::new(view, trials, splits)
     }

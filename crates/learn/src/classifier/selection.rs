@@ -13,6 +13,8 @@ pub struct Selection {
     pub picks: Vec<usize>,
     /// The sample weights, summed over merged rows: how many rows each pick stands for.
     pub counts: Vec<f32>,
+    /// How many rows there were before any were merged.
+    pub given: usize,
     /// How many of the merged rows also occur in another class.
     contested: usize,
 }
@@ -39,7 +41,7 @@ impl Selection {
         }
         let picks: Vec<usize> = (0..n).filter(|&i| weights[i] > 0.0).collect();
         require!(!picks.is_empty(), Data, "every sample weight is zero");
-        Ok(Self { counts: gather(&weights, &picks), picks, contested: 0 })
+        Ok(Self { counts: gather(&weights, &picks), given: picks.len(), picks, contested: 0 })
     }
 
     /// Makes equal rows of a class one, and orders the rows by content. Then copies cannot leak between folds, and
@@ -48,7 +50,7 @@ impl Selection {
         let keys = map_rows(rows, |i, x| (hash_of(x), labels.ids()[i]));
         let mut order = Vec::from_iter(self.picks.iter().enumerate().map(|(k, &i)| (keys[i], k)));
         order.sort_unstable();
-        let mut merged = Self { picks: Vec::new(), counts: Vec::new(), contested: 0 };
+        let mut merged = Self { picks: Vec::new(), counts: Vec::new(), given: self.given, contested: 0 };
         for copies in order.chunk_by(|(a, _), (b, _)| a == b) {
             merged.picks.push(self.picks[copies[0].1]);
             merged.counts.push(copies.iter().map(|&(_, k)| self.counts[k]).sum());
@@ -58,8 +60,8 @@ impl Selection {
         merged
     }
 
-    /// Whether equal rows are common and no copies of one another. Being near one then says little about the class.
-    pub fn repeats_by_nature(&self) -> bool {
+    /// Whether many rows occur in several classes. Being near one then says little about the class.
+    pub fn is_contested(&self) -> bool {
         self.contested as f64 > MAX_CONTESTED * self.picks.len() as f64
     }
 
@@ -69,7 +71,7 @@ impl Selection {
         let mut sizes = vec![0usize; labels.classes().len()];
         (0..self.picks.len()).for_each(|k| sizes[class_of(k)] += 1);
         let mut seen = vec![0; sizes.len()];
-        let mut thinned = Self { picks: Vec::new(), counts: Vec::new(), contested: 0 };
+        let mut thinned = Self { picks: Vec::new(), counts: Vec::new(), given: self.given, contested: 0 };
         for k in 0..self.picks.len() {
             let step = sizes[class_of(k)].div_ceil(most);
             if seen[class_of(k)] % step == 0 {

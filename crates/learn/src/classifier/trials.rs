@@ -3,6 +3,7 @@
 use super::calibrate::HeldOut;
 use super::fit::fit_classes;
 use super::neighbours::{self, Neighbourhood};
+use super::text;
 use crate::methods::{ClassifierParams, Data, Path, score_rows};
 use crate::orbits::Copies;
 use crate::rows::{Subset, gather, thin_each_class};
@@ -15,6 +16,9 @@ const FOLDS: usize = 5;
 const ROWS_TO_COMPARE: usize = 1400;
 /// Thresholds come from those, and from as many more as it takes to hold out this many rows of the smallest class.
 const CLASS_ROWS_FOR_THRESHOLDS: usize = 75;
+/// Sparse text gets no more folds than hold out so many rows, and so many of the smallest class.
+const ROWS_OF_TEXT: usize = 1000;
+const CLASS_ROWS_OF_TEXT: usize = 24;
 
 // Candidates are told apart long before their solvers converge. Joint training is the slower, and stops the sooner.
 const QUICK_TOLERANCE: f64 = 0.03;
@@ -46,14 +50,24 @@ impl Trials<'_> {
 
     /// How many folds candidates are compared on.
     pub fn folds_to_compare(&self) -> usize {
-        select::folds_to_run(FOLDS, self.data.ids.len(), ROWS_TO_COMPARE)
+        select::folds_to_run(FOLDS, self.data.ids.len(), ROWS_TO_COMPARE).min(self.most_folds())
     }
 
     /// How many folds the thresholds come from. There are at least as many.
     pub fn folds_for_thresholds(&self) -> usize {
         let sizes = self.class_sizes();
         let for_class = |&class: &usize| select::folds_to_run(FOLDS, sizes[class], CLASS_ROWS_FOR_THRESHOLDS);
-        self.data.classes.iter().map(for_class).fold(self.folds_to_compare(), usize::max)
+        self.data.classes.iter().map(for_class).fold(self.folds_to_compare(), usize::max).min(self.most_folds())
+    }
+
+    /// Each fold of text costs a fit for each of its many classes, which share much of their thresholds anyway.
+    fn most_folds(&self) -> usize {
+        if !text::are_like_text(self.data.rows) {
+            return FOLDS;
+        }
+        let smallest = self.data.class_rows().into_iter().min().unwrap_or(1);
+        let for_each_class = select::folds_to_run(FOLDS, smallest, CLASS_ROWS_OF_TEXT);
+        for_each_class.max(select::folds_to_run(FOLDS, self.data.ids.len(), ROWS_OF_TEXT))
     }
 
     /// These `folds`, each training on at most about `max_rows`.

@@ -14,18 +14,6 @@ const WIDE_NEIGHBOUR_WEIGHT: f64 = 0.3;
 const ONE_CLASS_NEIGHBOUR_WEIGHT: f64 = 1.5;
 /// Fewer columns than this are hardly ever pixels.
 const MIN_PIXELS: usize = 64;
-/// Sparse rows of more columns than this are taken for counts of words.
-const MAX_SPARSE_TABLE_WIDTH: usize = 1000;
-
-/// Whether the rows are sparse and wide, as those of text are.
-pub fn are_like_text(rows: &dyn Rows) -> bool {
-    rows.is_sparse() && rows.width() > MAX_SPARSE_TABLE_WIDTH
-}
-
-/// `Auto` is `Unit` for text, unless some column is so much wider than the others that it is no count of a word.
-pub fn scale_for_text(scale: Scale, rows: &dyn Rows) -> Scale {
-    if scale == Scale::Auto && !scaling::has_measurements(rows) { Scale::Unit } else { scale }
-}
 
 /// What is done to a row before it is scored.
 #[derive(Clone)]
@@ -85,14 +73,14 @@ pub fn neighbour_weights(params: &ClassifierParams, data: &Data<'_>, selection: 
         return Ok(Vec::from_iter(params.neighbours));
     }
     let is_open = params.neighbours.is_none() && params.cones.is_none() && params.costs.is_none();
-    let is_of_use = width <= most && !selection.repeats_by_nature();
+    let is_of_use = width <= most && !selection.is_contested();
     if !is_open || !is_of_use || !params.method().uses(Setting::Neighbours) {
         return Ok(Vec::new());
     }
     Ok(if width > NARROW {
         vec![WIDE_NEIGHBOUR_WEIGHT]
     } else if !data.has_negatives() {
-        vec![crate::knob("NW", ONE_CLASS_NEIGHBOUR_WEIGHT as f32) as f64]
+        vec![ONE_CLASS_NEIGHBOUR_WEIGHT]
     } else if only_reject(params, data) {
         NEIGHBOUR_WEIGHTS[..1].to_vec()
     } else {

@@ -28,7 +28,9 @@ fn ordinary_ranges(rows: &dyn Rows) -> Vec<[f32; 2]> {
     let picks = Vec::from_iter(thin(&all, (MAX_VALUES / rows.width()).max(MIN_ROWS_TAKEN)).copied());
     let extremes = picks.len().div_ceil(ROWS_PER_EXTREME);
     let mut columns = vec![Vec::new(); rows.width()];
-    for_each_row(&crate::rows::Subset::new(rows, picks), |_, x| x.entries().for_each(|(j, value)| columns[j].push(value)));
+    for_each_row(&crate::rows::Subset::new(rows, picks), |_, x| {
+        x.entries().for_each(|(j, value)| columns[j].push(value))
+    });
     let range = |mut column: Vec<f32>| {
         [extremes, column.len() - 1 - extremes].map(|at| *column.select_nth_unstable_by(at, f32::total_cmp).1)
     };
@@ -51,10 +53,13 @@ pub fn tame<'a>(data: &Data<'a>) -> Option<Tamed<'a>> {
         *wild_leads.entry(id).or_insert(0i64) += if has_wild { 1 } else { -1 };
     }
     let tamed = |i: usize| {
-        let tame = |cell @ (&value, &[low, high]): (&f32, &[f32; 2])| if is_wild(cell) { value.clamp(low, high) } else { value };
+        let tame = |cell @ (&value, &[low, high]): (&f32, &[f32; 2])| {
+            if is_wild(cell) { value.clamp(low, high) } else { value }
+        };
         (i, rows.row(i, &mut Vec::new()).values().iter().zip(&ranges).map(tame).collect())
     };
-    let replaced = BTreeMap::from_iter((0..rows.len()).filter(|&i| has_wild[i] && wild_leads[&data.ids[i]] < 0).map(tamed));
+    let replaced =
+        BTreeMap::from_iter((0..rows.len()).filter(|&i| has_wild[i] && wild_leads[&data.ids[i]] < 0).map(tamed));
     (!replaced.is_empty()).then_some(Tamed { rows, replaced })
 }
 

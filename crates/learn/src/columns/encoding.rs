@@ -38,8 +38,7 @@ pub struct Encoding {
 impl Encoding {
     /// Works out what to make of the `columns`, and gives their rows as features.
     pub fn fit(columns: &[Column], missing: &[String]) -> Result<(Self, Matrix<'static>), ColumnError> {
-        let mut kinds: Vec<ColumnKind> =
-            columns.par_iter().map(|column| kinds::kind_of(column, missing)).collect();
+        let mut kinds: Vec<ColumnKind> = columns.par_iter().map(|column| kinds::kind_of(column, missing)).collect();
         // A table's only numbers are what there is to learn from, however they rise.
         if let [only] = columns
             && only.kind.is_none()

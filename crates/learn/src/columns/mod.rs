@@ -21,8 +21,8 @@ mod quantities;
 mod schema;
 pub mod units;
 mod used_columns;
-mod vocabulary;
 pub mod value;
+mod vocabulary;
 
 pub use encoding::Encoded;
 pub use error::{ColumnError, quoted};

@@ -187,7 +187,12 @@ impl Schema {
             let name = self.names.get(position).map_or("", String::as_str);
             ColumnFinding::GivesLabelAway { column: title(name, self.number_in_file(position) - 1) }
         };
-        self.encoding.iter().filter(|_| !rows.is_sparse()).flat_map(|encoding| leaks::find(encoding, rows, labels)).map(finding).collect()
+        self.encoding
+            .iter()
+            .filter(|_| !rows.is_sparse())
+            .flat_map(|encoding| leaks::find(encoding, rows, labels))
+            .map(finding)
+            .collect()
     }
 
     /// Where each of its columns is among these `names`, in any letter case and spacing. One that is not used may be absent.

@@ -68,7 +68,8 @@ impl<'a> Vocabulary<'a> {
 
     /// For the words of sentences, each of which gets a feature.
     pub fn word_rule(&self) -> Rule {
-        let level = |entry: &Entry<'_>| if self.is_named(entry) { entry.spelling.into() } else { stand_in(entry.spelling) };
+        let level =
+            |entry: &Entry<'_>| if self.is_named(entry) { entry.spelling.into() } else { stand_in(entry.spelling) };
         Rule::Category { levels: self.entries.iter().map(level).collect(), rare: Rare::Listed(Vec::new()) }
     }
 }

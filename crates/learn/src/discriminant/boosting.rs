@@ -197,7 +197,9 @@ impl<'a> Booster<'a> {
         let width = self.bins.width();
         let mut places = vec![0; rows.bins.len() / width];
         let blocks = rows.bins.par_chunks(ROWS_TOGETHER * width).zip(places.par_chunks_mut(ROWS_TOGETHER));
-        blocks.with_min_len(BLOCKS_PER_THREAD).for_each(|(bins, places)| descend(bins, width, &nodes.columns, &nodes.bins, places));
+        blocks
+            .with_min_len(BLOCKS_PER_THREAD)
+            .for_each(|(bins, places)| descend(bins, width, &nodes.columns, &nodes.bins, places));
         places
     }
 
@@ -216,6 +218,10 @@ impl<'a> Booster<'a> {
         }
         // All classes step at once, and what one gains the others lose (Friedman, 2001, Algorithm 6).
         let rate = LEARNING_RATE * (classes - 1) as f32 / classes as f32;
-        slopes.iter().zip(curvatures).map(|(slope, curvature)| rate * (slope / curvature).clamp(-MAX_STEP, MAX_STEP)).collect()
+        slopes
+            .iter()
+            .zip(curvatures)
+            .map(|(slope, curvature)| rate * (slope / curvature).clamp(-MAX_STEP, MAX_STEP))
+            .collect()
     }
 }

@@ -63,7 +63,14 @@ impl Growth<'_> {
         self.starts.len() - 1
     }
 
-    fn split(&self, node: usize, rows: &mut [u32], mut histogram: Vec<Sums>, nodes: &mut Nodes, rng: &mut fastrand::Rng) {
+    fn split(
+        &self,
+        node: usize,
+        rows: &mut [u32],
+        mut histogram: Vec<Sums>,
+        nodes: &mut Nodes,
+        rng: &mut fastrand::Rng,
+    ) {
         let Some(cut) = self.best_cut(&histogram, rng) else { return };
         nodes.columns[node] = cut.column as u32;
         nodes.bins[node] = cut.bin;

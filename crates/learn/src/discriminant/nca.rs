@@ -3,9 +3,9 @@
 
 use super::softmax::{MIN_EXPONENT, exponentiate};
 use super::space::{DIM, Point};
+use crate::kernel;
 use crate::kernels::{self, LANES};
 use crate::linalg::transposed;
-use crate::kernel;
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
 use std::ops::Range;

@@ -24,7 +24,8 @@ impl Ranks {
     pub fn new(sorted_columns: &[Vec<f32>]) -> Self {
         let is_no_flag = |column: &&Vec<f32>| column.chunk_by(|a, b| a == b).nth(2).is_some();
         let most = ALL_KNOTS / sorted_columns.iter().filter(is_no_flag).count().max(1);
-        let mut all = Self { knots: Knots { starts: vec![0], values: Vec::new() }, ranks: Vec::new(), shares: Vec::new() };
+        let mut all =
+            Self { knots: Knots { starts: vec![0], values: Vec::new() }, ranks: Vec::new(), shares: Vec::new() };
         for column in sorted_columns {
             let runs = runs(column, most.clamp(*KNOTS.start(), *KNOTS.end()));
             let share_of = |run: &[f32]| run.len() as f32 / column.len() as f32;

@@ -147,7 +147,8 @@ fn first_directions(ranks: &Ranks, placed: &Placed, gates: &[f32], monitor: Moni
     for (row, &i) in values.chunks_mut(width).zip(&picks) {
         for &Place { knot, share } in placed.row(i) {
             let knot = knot as usize;
-            row[owners[knot]] = gates[owners[knot]] * ((1.0 - share) * ranks.ranks[knot] + share * ranks.ranks[knot + 1]);
+            row[owners[knot]] =
+                gates[owners[knot]] * ((1.0 - share) * ranks.ranks[knot] + share * ranks.ranks[knot + 1]);
         }
     }
     let rows = Matrix::computed(values, width);
@@ -189,7 +190,13 @@ fn draw_batch(sample: &Sample<'_>, order: &mut [usize], rng: &mut fastrand::Rng)
 
 /// `relevance` is a first guess at each column's share in telling the classes apart. Also gives how far each column
 /// spreads the points in the end.
-pub(super) fn learn(sample: &Sample<'_>, ranks: &Ranks, relevance: &[f32], seed: u64, monitor: Monitor<'_>) -> Result<(Space, Vec<f32>)> {
+pub(super) fn learn(
+    sample: &Sample<'_>,
+    ranks: &Ranks,
+    relevance: &[f32],
+    seed: u64,
+    monitor: Monitor<'_>,
+) -> Result<(Space, Vec<f32>)> {
     let placed = Placed::new(&ranks.knots, &sample.rows);
     let highest = relevance.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
     let gates = Vec::from_iter(relevance.iter().map(|share| (share / highest + RELEVANCE_ADDED).powf(RELEVANCE_POWER)));

@@ -57,7 +57,8 @@ impl Truth {
 
     fn by_newton(&self, parts: &[Part<'_>], start: Vec<f64>) -> Stack {
         let ridge = ROWS_FOR_USUAL / stats::total(&self.weights);
-        let penalty = |weights: &[f64]| weights.iter().zip(parts).map(|(w, part)| (w - part.usual).powi(2)).sum::<f64>();
+        let penalty =
+            |weights: &[f64]| weights.iter().zip(parts).map(|(w, part)| (w - part.usual).powi(2)).sum::<f64>();
         let objective = |stack: &Stack| stack.loss + 0.5 * ridge * penalty(&stack.weights);
         let mut stack = self.at(parts, start);
         for _ in 0..NEWTON_STEPS {
@@ -73,10 +74,13 @@ impl Truth {
                 break;
             }
             let moved = |halvings: i32| {
-                let weights = stack.weights.iter().zip(&step).map(|(weight, step)| weight - 0.5f64.powi(halvings) * step);
+                let weights =
+                    stack.weights.iter().zip(&step).map(|(weight, step)| weight - 0.5f64.powi(halvings) * step);
                 self.at(parts, weights.collect())
             };
-            let Some(better) = (0..HALVINGS).map(moved).find(|moved| objective(moved) < objective(&stack)) else { break };
+            let Some(better) = (0..HALVINGS).map(moved).find(|moved| objective(moved) < objective(&stack)) else {
+                break;
+            };
             stack = better;
         }
         stack

@@ -3,8 +3,8 @@
 use super::bins::Bins;
 use super::boosting::Booster;
 use super::forest::Forest;
-use super::sample::Sample;
 use super::ranks::Ranks;
+use super::sample::Sample;
 use super::space_training;
 use super::stacking::{Part, Stack, Truth};
 use super::vertices::Vertices;

@@ -177,11 +177,19 @@ impl NormCone {
         }
     }
 
+    /// `‖x‖² − 2x·c + ‖c‖²`, which is quick, unless so much of it cancels that single precision would not do.
+    fn expanded_square(&self, x: Row<'_>) -> Option<f32> {
+        const MIN_SHARE_LEFT: f32 = 0.1;
+        let vertex_size = self.vertex_size as f32;
+        Some(x.squared_distance(&self.vertex, vertex_size)).filter(|&squared| squared > MIN_SHARE_LEFT * vertex_size)
+    }
+
     /// `‖x − c‖`.
     fn distance(&self, x: Row<'_>) -> f32 {
         let sum = match (x, self.norm) {
             (Row::Dense(x), Norm::L1) => kernels::l1_distance(x, &self.vertex),
             (Row::Dense(x), Norm::L2) => kernels::squared_distance(x, &self.vertex),
+            (Row::Sparse(..), Norm::L2) if let Some(squared) = self.expanded_square(x) => squared,
             (Row::Sparse(..), norm) => {
                 let change =
                     |(j, x): (usize, f32)| Self::term(norm, x - self.vertex[j]) - Self::term(norm, self.vertex[j]);

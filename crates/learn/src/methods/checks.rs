@@ -91,7 +91,8 @@ impl ClassifierParams {
             "the stochastic solver gives no direction in which to refine the vertex"
         );
         if let Some(costs) = &self.costs {
-            let unsupported = [Setting::CForEachSide, Setting::Neighbours, Setting::Discriminant, Setting::Nu, Setting::SquaredHinge];
+            let unsupported =
+                [Setting::CForEachSide, Setting::Neighbours, Setting::Discriminant, Setting::Nu, Setting::SquaredHinge];
             let gives_unsupported = unsupported.into_iter().any(|setting| self.gives(setting));
             require!(
                 !gives_unsupported && !refines && self.background.is_empty(),

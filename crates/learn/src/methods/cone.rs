@@ -86,7 +86,10 @@ impl Definition for Cone {
         let fit_half = |half: &Vec<usize>| {
             let rows = Subset::new(binary.rows, half);
             let positive = vec![true; half.len()];
-            fit_union(&Binary { rows: &rows, positive: &positive, weights: &gather(binary.weights, half), ..*binary }, cs)
+            fit_union(
+                &Binary { rows: &rows, positive: &positive, weights: &gather(binary.weights, half), ..*binary },
+                cs,
+            )
         };
         let [first, second] = halves(&binary.members(), binary.weights);
         let (first, second) = rayon::join(|| fit_half(&first), || fit_half(&second));
@@ -195,7 +198,6 @@ impl Definition for Cone {
     }
 }
 
-
 /// A lone class's rows are dealt to two halves, and a row must suit both. So a training row is judged by a half that
 /// never saw it, and an outlier cannot vouch for itself. A row that came twice is in both.
 pub(crate) fn halves(picks: &[usize], weights: &[f32]) -> [Vec<usize>; 2] {
@@ -207,32 +209,32 @@ pub(crate) fn halves(picks: &[usize], weights: &[f32]) -> [Vec<usize>; 2] {
 }
 
 fn fit_union(binary: &Binary<'_>, cs: &[f64]) -> Result<Path> {
-        let groups = groups(binary)?;
-        let negatives: Vec<usize> = (0..binary.rows.len()).filter(|&i| !binary.positive[i]).collect();
-        let fit_group = |Group { nearby, .. }: &Group| {
-            let picks = if binary.params.uses_neighbours() {
-                near_negatives(binary, nearby, &negatives, groups.len())
-            } else {
-                negatives.clone()
-            };
-            fit_cone(binary, nearby, &picks, cs)
+    let groups = groups(binary)?;
+    let negatives: Vec<usize> = (0..binary.rows.len()).filter(|&i| !binary.positive[i]).collect();
+    let fit_group = |Group { nearby, .. }: &Group| {
+        let picks = if binary.params.uses_neighbours() {
+            near_negatives(binary, nearby, &negatives, groups.len())
+        } else {
+            negatives.clone()
         };
-        let paths = groups.par_iter().map(fit_group).collect::<Result<Vec<_>>>()?;
-        let is_outlined = binary.params.uses_neighbours() && binary.rows.width() > NARROW && groups.len() > 1;
-        let outlines = if is_outlined { fit_outline(binary, &negatives, cs)? } else { Vec::new() };
-        let union = |step: usize| {
-            let (cones, mut reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
-            let scorer = match outlines.get(step) {
-                Some((outline, report)) => {
-                    reports.push(*report);
-                    Scorer::mean_of(outline.clone(), cones)
-                }
-                None => Scorer::Cones(cones),
-            };
-            Some(Fitted { scorer, report: Report::sum(reports)? })
+        fit_cone(binary, nearby, &picks, cs)
+    };
+    let paths = groups.par_iter().map(fit_group).collect::<Result<Vec<_>>>()?;
+    let is_outlined = binary.params.uses_neighbours() && binary.rows.width() > NARROW && groups.len() > 1;
+    let outlines = if is_outlined { fit_outline(binary, &negatives, cs)? } else { Vec::new() };
+    let union = |step: usize| {
+        let (cones, mut reports): (Vec<_>, Vec<_>) = paths.iter().map(|path| path[step].clone()).unzip();
+        let scorer = match outlines.get(step) {
+            Some((outline, report)) => {
+                reports.push(*report);
+                Scorer::mean_of(outline.clone(), cones)
+            }
+            None => Scorer::Cones(cones),
         };
-        Ok((0..cs.len()).filter_map(union).collect())
-    }
+        Some(Fitted { scorer, report: Report::sum(reports)? })
+    };
+    Ok((0..cs.len()).filter_map(union).collect())
+}
 
 /// The rows of one cone.
 struct Group {
@@ -250,7 +252,8 @@ fn groups(binary: &Binary<'_>) -> Result<Vec<Group>> {
     let count = binary.params.cones.unwrap_or(1).min(members.len() / ROWS_PER_CONE);
     let mut clusters = cluster::k_means(&rows, &weights, count, binary.params.seed, binary.monitor)?;
     // A cone round one or two rows would hold them. Those join the largest group.
-    let strays = Vec::from_iter(clusters.extract_if(.., |cluster| count > 1 && cluster.len() < MIN_GROUP_ROWS).flatten());
+    let strays =
+        Vec::from_iter(clusters.extract_if(.., |cluster| count > 1 && cluster.len() < MIN_GROUP_ROWS).flatten());
     if let Some(largest) = clusters.iter_mut().max_by_key(|cluster| cluster.len()) {
         largest.extend(strays);
         largest.sort_unstable();

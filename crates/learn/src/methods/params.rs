@@ -172,7 +172,9 @@ impl ClassifierParams {
 
     /// Whether nothing was said of how many cones there are, or of how closely they fit.
     pub(crate) fn leaves_cones_open(&self) -> bool {
-        [self.c, self.c_positive, self.c_negative].iter().all(Option::is_none) && self.cones.is_none() && self.costs.is_none()
+        [self.c, self.c_positive, self.c_negative].iter().all(Option::is_none)
+            && self.cones.is_none()
+            && self.costs.is_none()
     }
 
     /// Whether C is given, for all rows or for each side.

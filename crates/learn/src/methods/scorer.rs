@@ -198,7 +198,9 @@ impl Scorer {
         let formulas = match self {
             Scorer::Lifted(lifted) => vec![lifted.formula()?],
             Scorer::Cones(cones) | Scorer::Outlined(_, cones) => cones.iter().map(|cone| cone.formula(width)).collect(),
-            Scorer::Lesser(both) => return Some(both[0].unions(width)?.into_iter().chain(both[1].unions(width)?).collect()),
+            Scorer::Lesser(both) => {
+                return Some(both[0].unions(width)?.into_iter().chain(both[1].unions(width)?).collect());
+            }
             Scorer::Kernel(_) => return None,
         };
         Some(vec![Union { formulas, outline: self.outline().map(|outline| outline.formula(width)) }])

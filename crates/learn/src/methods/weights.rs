@@ -25,7 +25,9 @@ impl Weights {
         let Scorer::Lifted(lifted) = scorer else { return None };
         let Formula { vertex, tilt, slopes, distance, bias, .. } = lifted.formula()?;
         let factor = |feature: usize| factors.get(feature).copied().unwrap_or(1.0);
-        let unscaled = |values: &[f32], sign: f32| Vec::from_iter(values.iter().enumerate().map(|(j, value)| sign * value * factor(j)));
+        let unscaled = |values: &[f32], sign: f32| {
+            Vec::from_iter(values.iter().enumerate().map(|(j, value)| sign * value * factor(j)))
+        };
         if !lifted.lift.get().is_cone() {
             let b = bias + crate::kernels::dot(&vertex, &tilt);
             return Some(Self { score: "b + w·x", b, w: unscaled(&tilt, -1.0), gamma: None, vertex: None });

@@ -67,12 +67,6 @@ impl Groups {
         (0..self.first.len()).filter(|&sample| self.first[sample] == sample).collect()
     }
 
-    /// The groups that these rising `picks` of the samples make.
-    pub(crate) fn among(&self, picks: &[usize]) -> Self {
-        let mut first_pick = vec![None; self.samples()];
-        Self { first: picks.iter().enumerate().map(|(k, &i)| *first_pick[self.first(i)].get_or_insert(k)).collect() }
-    }
-
     /// The number of samples.
     pub fn samples(&self) -> usize {
         self.first.len()

@@ -56,7 +56,8 @@ pub struct LabelledWeights {
 
 impl ModelWeights {
     pub(super) fn new<'a>(schema: &Schema, classes: impl IntoIterator<Item = (Option<&'a str>, Weights)>) -> Self {
-        let class = |(label, weights): (Option<&str>, Weights)| LabelledWeights { label: label.map(String::from), weights };
+        let class =
+            |(label, weights): (Option<&str>, Weights)| LabelledWeights { label: label.map(String::from), weights };
         let classes = classes.into_iter().map(class).collect();
         Self { features: schema.feature_names(), positions: schema.used.clone(), unit_rows: false, classes }
     }

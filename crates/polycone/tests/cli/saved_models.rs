@@ -28,8 +28,18 @@ fn every_saved_model_gives_its_recorded_output() {
     let folder = Folder::copy_of(&cases().join("../models"));
     let mut kinds = std::collections::BTreeSet::new();
     let mut records: Vec<Value> = Vec::new();
-    for part in ["", "-methods", "-one-pass", "-neighbours", "-defects", "-added", "-quick-resizing", "-int8", "-masks"]
-    {
+    for part in [
+        "",
+        "-methods",
+        "-one-pass",
+        "-neighbours",
+        "-defects",
+        "-added",
+        "-quick-resizing",
+        "-int8",
+        "-masks",
+        "-tables",
+    ] {
         let file = &format!("expected{part}.json");
         records.extend(serde_json::from_slice::<Vec<Value>>(&folder.read(file)).unwrap());
     }

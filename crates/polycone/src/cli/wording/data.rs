@@ -23,9 +23,9 @@ pub fn print_inspection(inspection: &Inspection) -> Result<()> {
             "table" => print_rows(Fact(&facts))?,
             "photos" => print_class_folders(Fact(&facts))?,
             _ => {
- print_model(Fact(&facts))?;
- print_learned(Fact(&facts))?;
-}
+                print_model(Fact(&facts))?;
+                print_learned(Fact(&facts))?;
+            }
         }
     }
     inspection

@@ -129,7 +129,9 @@ fn holds_photos(data: &Path) -> bool {
 fn check_label_count(labels: &Labels, rows: usize, table: &Path) -> Result<()> {
     let classes = labels.classes().len();
     if classes > MAX_PLAUSIBLE_CLASSES && 2 * classes > rows {
-        let cause = format!("its {rows} rows have {classes} different labels, as a measurement or an identifier has; is that the right column?");
+        let cause = format!(
+            "its {rows} rows have {classes} different labels, as a measurement or an identifier has; is that the right column?"
+        );
         return Err(At::file(table).error(cause).into());
     }
     Ok(())

@@ -3,9 +3,9 @@
 use crate::io::{self, Schema, Table};
 use crate::tasks::error::{Error, Result};
 use crate::tasks::evaluate::{Evaluate, Shown};
-use crate::tasks::learned::{Importance, ModelWeights};
 #[cfg(feature = "images")]
 use crate::tasks::found::BoxFinder;
+use crate::tasks::learned::{Importance, ModelWeights};
 use crate::tasks::measures::Measures;
 use crate::tasks::predict::{Answers, Predict};
 use crate::tasks::reading::Reading;

@@ -77,7 +77,9 @@ impl Kind for PhotoClassifier<'_> {
         let rows = job.reading.embedded(self.embedder, &folders.files, None, monitor)?;
         let predictions = self.classifier.predict(&rows, monitor)?;
         match &folders.labels {
-            PhotoLabels::Single(labels) => job.classes(predictions, labels, Shown { files: &folders.files, ..Shown::default() }, name, monitor),
+            PhotoLabels::Single(labels) => {
+                job.classes(predictions, labels, Shown { files: &folders.files, ..Shown::default() }, name, monitor)
+            }
             PhotoLabels::Several(classes, truth) => job.labels(&predictions, classes, truth),
         }
     }

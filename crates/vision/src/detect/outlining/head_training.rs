@@ -6,8 +6,8 @@ use crate::features::CellGrid;
 use crate::masks::Mask;
 use crate::masks::patch::{self, in_frame, sampled};
 use crate::{Image, Rect};
-use polycone_learn::kernels;
 use polycone_learn::AdamW;
+use polycone_learn::kernels;
 use rayon::prelude::*;
 use std::ops::Range;
 

@@ -20,7 +20,14 @@ impl From<classifier::Discrimination> for Discriminant {
     fn from(classifier::Discrimination { classes, discriminant, temperature }: classifier::Discrimination) -> Self {
         let discriminant::Discriminant { biases, cones, cones_weight, forests } = discriminant;
         let cones = cones.into_iter().map(Into::into).collect();
-        Self { classes, temperature, biases, cones, cones_weight, forests: forests.into_iter().map(Into::into).collect() }
+        Self {
+            classes,
+            temperature,
+            biases,
+            cones,
+            cones_weight,
+            forests: forests.into_iter().map(Into::into).collect(),
+        }
     }
 }
 

@@ -9,9 +9,9 @@ use crate::detect::one_pass::head::Scored;
 use crate::detect::one_pass::views::TrainingView;
 use crate::features::CellGrid;
 use crate::{Note, Rect, Result};
+use polycone_learn::AdamW;
 use polycone_learn::rows::thin;
 use polycone_learn::{Monitor, Stage, kernels, stats};
-use polycone_learn::AdamW;
 use rayon::prelude::*;
 
 const CROPS_PER_STEP: usize = 4;
