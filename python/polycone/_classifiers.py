@@ -34,6 +34,13 @@ _UNKNOWN_WORD = "unknown"
 class _ConeEstimator(WeightedEstimator):
     _kind = "classifier"
     accept: float | None
+    means = False
+    discriminant: bool | None = None
+
+    def _restore(self) -> None:
+        super()._restore()
+        # A model without importances is from when the search chose to keep rows. Fitting again must not keep them.
+        self.means = self.means or "importances" not in self.summary_
 
     def _fit(self, X: Any, targets: Any, columns: _native.Columns | list[str], copies: int = 1, **more: Any) -> None:
         settings = to_json({**self._settings(), **more})

@@ -73,7 +73,7 @@ def _texts(cells: Iterable[Any]) -> list[str]:
 def _cells(series: Any, kind: str | None) -> _Cells:
     if _is_numeric(series) and kind not in _WRITTEN:
         type_name = _type_name(series)
-        floats = series.cast(float) if hasattr(series, "cast") else series.to_numpy(float, na_value=np.nan)
+        floats = series.cast(float) if hasattr(type(series), "cast") else series.to_numpy(float, na_value=np.nan)
         values: NDArray[Any] = np.asarray(floats, dtype=np.float32 if type_name.startswith("float32") else np.float64)
         if "int" not in type_name or not (np.abs(values) >= _MAX_EXACT_DOUBLE).any():
             return values

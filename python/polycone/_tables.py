@@ -87,8 +87,8 @@ class TableEstimator(Estimator):
     _local = Estimator._local | {"kinds", "missing"}
     #: Whether its rows are the steps of sequences.
     _has_sequences = False
-    kinds: Mapping[str, str] | None
-    missing: Sequence[str]
+    kinds: Mapping[str, str] | None = None
+    missing: Sequence[str] = ()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

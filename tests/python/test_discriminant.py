@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -110,7 +111,7 @@ def test_a_class_too_small_to_hide_is_named():
 def test_rare_words_are_not_kept_and_a_new_one_is_still_strange(tmp_path):
     X, y, _, _ = noisy(rows=600)
     towns = np.array(["Oslo", "Bergen"], dtype=object)[y % 2]
-    towns[:3] = "Secretville"
+    towns[:10] = [f"Secretville {row // 2}" for row in range(10)]
     doctors = [f"Dr Secret{row % 100}" if row % 2 else "Dr Common" for row in range(300)] + ["Dr Common"] * 300
     frame = pd.DataFrame({"x": X[:, 0], "town": towns, "doctor": pd.Categorical(doctors)})
     model = ConicClassifier().fit(frame, y)
@@ -208,3 +209,33 @@ def test_a_ranker_takes_kinds_and_missing_words():
     frame = pd.DataFrame({"qid": np.arange(120) // 6, "shop": [7, 3, 5] * 40, "price": ["lost", 2, 3, 4] * 30})
     grades = frame["shop"].map({3: 0, 5: 2, 7: 1})
     assert Ranker("svm", kinds={"shop": "category"}, missing=["lost"]).fit(frame, grades).score(frame, grades) == 1
+
+
+def test_a_rare_class_beyond_a_gap_is_found():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8015, 6))
+    y = np.r_[[2] * 15, X[15:, 1] * X[15:, 2] > 0]
+    X[:15, 0] += 30
+    model = ConicClassifier(discriminant=True).fit(X, y)
+    new = (rng.normal(size=(200, 6)) + 30 * np.eye(6)[0]).astype("f")
+    assert np.mean(model.predict(new) == 2) > 0.95
+    (exported,) = onnxruntime.InferenceSession(model.to_onnx()).run(["scores"], {"X": new})
+    np.testing.assert_allclose(exported, model.class_scores(new), rtol=1e-3, atol=2e-3)
+
+
+def test_the_commonest_row_of_a_large_table_is_accepted():
+    for seed in range(3):
+        X = np.r_[np.random.default_rng(seed).normal(size=(13000, 4)), np.tile([9, 8, 8, 8], (8000, 1))]
+        assert OneClassCone().fit(X).predict(X[-1:]) == [1]
+
+
+def test_the_share_accepted_counts_rows_with_wild_cells():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((6000, 60)) < 0.002, 99, rng.normal(size=(6000, 60)))
+    assert np.mean(OneClassCone().fit(X[:3000]).predict(X[3000:]) == 1) > 0.93
+
+
+def test_a_released_model_is_fitted_again_without_its_rows():
+    model = OneClassCone.load(Path(__file__).parents[1] / "models/one-class-neighbours.polycone")
+    assert model.summary_["classes"][0]["kept_rows"] > 0
+    assert model.fit(noisy(rows=300)[0]).summary_["classes"][0]["kept_rows"] == 0

@@ -129,8 +129,10 @@ fn union_score(graph: &Graph, x: &str, width: usize, Union { formulas, outline }
 /// Gives the best of the `members`' scores to the likeliest of them, and puts the others behind by their logits.
 fn share_out(graph: &Graph, features: &str, own: &Discrimination, members: &[usize], columns: &mut [String]) {
     let together = graph.tensor(&side_by_side(graph, members.iter().map(|&class| &columns[class])));
-    let logits = logits(graph.tensor(features), &own.discriminant);
-    let scores = highest(together).max(MIN_BEST_SCORE) + own.temperature * (logits - highest(logits));
+    let best = highest(together).max(MIN_BEST_SCORE);
+    let excess = (best - together - own.reach()).clamp(0.0, -MIN_BEST_SCORE) * best.above(-own.reach()).float();
+    let logits = logits(graph.tensor(features), &own.discriminant) - excess / own.temperature;
+    let scores = best + own.temperature * (logits - highest(logits));
     for (&class, place) in members.iter().zip(0..) {
         columns[class] = scores.slice(1, place..place + 1).name();
     }

@@ -34,22 +34,24 @@ impl ClassifierParams {
         let Task { monitor, wanted, .. } = *task;
         let chosen = task.chosen(selection, &self.class_weights)?;
         let data = task.data(&chosen);
-        let is_default = self.scale == Scale::Auto && self.method() == Method::Cone;
-        let tamed = is_default.then(|| wild_cells::tame(&data)).flatten();
-        let data = Data { rows: tamed.as_ref().map_or(data.rows, |tamed| tamed), ..data };
         let counts = &selection.counts;
-
-        let scalings_for = |counts: &[f32]| match wanted {
+        let scalings_without = |outliers: &[bool]| match wanted {
             Wanted::NewTo(model) => vec![model.scaling()],
-            _ => RowScaling::allowed(self.scale, &data, counts),
+            _ => {
+                let counts = Vec::from_iter(
+                    counts.iter().zip(outliers).filter(|(_, is_out)| !**is_out).map(|(count, _)| *count),
+                );
+                without(data, outliers, |data| RowScaling::allowed(self.scale, &data, &counts))
+            }
         };
-        let mut scalings = scalings_for(counts);
-        let mut outliers = vec![false; counts.len()];
-        if !data.has_negatives() && self.method() == Method::Cone && self.cones.is_none() {
-            outliers = outliers::outliers(scalings[0].apply(data.rows)?.as_deref().unwrap_or(data.rows), counts);
-            let of_others =
-                counts.iter().zip(&outliers).map(|(&count, &is_outlier)| if is_outlier { 0.0 } else { count });
-            scalings = scalings_for(&Vec::from_iter(of_others));
+        let is_cone = self.method() == Method::Cone;
+        let mut outliers =
+            if is_cone && self.scale == Scale::Auto { wild_cells::wild_rows(&data) } else { vec![false; counts.len()] };
+        let mut scalings = scalings_without(&outliers);
+        if is_cone && self.cones.is_none() && !data.has_negatives() {
+            let isolated = outliers::outliers(scalings[0].apply(data.rows)?.as_deref().unwrap_or(data.rows), counts);
+            outliers.iter_mut().zip(isolated).for_each(|(is_out, is_isolated)| *is_out |= is_isolated);
+            scalings = scalings_without(&outliers);
         }
         let scaled: Vec<_> = scalings.iter().map(|scaling| scaling.apply(data.rows)).collect::<Result<_>>()?;
         let neighbour_weights = views::neighbour_weights(self, &data, selection)?;
@@ -57,8 +59,11 @@ impl ClassifierParams {
         let params = Self { means, ..self.clone() };
         let mut views = Vec::new();
         for (scaling, scaled) in scalings.iter().zip(&scaled) {
-            let data = Data { rows: scaled.as_deref().unwrap_or(data.rows), ..data };
-            views.push(views::view(scaling.scale, data, &params, monitor)?);
+            let rows = scaled.as_deref().unwrap_or(data.rows);
+            let measure = |data: Data<'_>| Neighbourhood::measure(&data, means, monitor);
+            let neighbourhood =
+                if neighbour_weights.is_empty() { None } else { without(Data { rows, ..data }, &outliers, measure)? };
+            views.push(View { scale: scaling.scale, rows, neighbourhood });
         }
         let groups = &select::near_copies(data.rows, data.ids);
         let search = Search {
@@ -76,11 +81,9 @@ impl ClassifierParams {
         if scaling::are_too_small(views[view].rows) {
             monitor.notify(Note::ValuesTooSmall);
         }
-        let inliers = Vec::from_iter((0..outliers.len()).filter(|&i| !outliers[i]));
         let View { rows, neighbourhood, .. } = views[view];
         let fit = |data: Data<'_>| fit_settled(params, &mut held_out, neighbourhood, data, task.described(), monitor);
-        let data = Data { rows, ..data };
-        let model = if inliers.len() < outliers.len() { with_rows(data, &inliers, fit) } else { fit(data) }?;
+        let model = without(Data { rows, ..data }, &outliers, fit)?;
         let RowScaling { factors, length_limit, .. } = scalings[view].clone();
         let rejects_blanks = blanks_are_outliers(&chosen.rows, counts);
         Ok((Classifier { factors, length_limit, rejects_blanks, ..model }, held_out))
@@ -118,6 +121,14 @@ impl ClassifierParams {
     }
 }
 
+/// Does `work` on the rows of `data` that are no `outliers`.
+fn without<T>(data: Data<'_>, outliers: &[bool], work: impl FnOnce(Data<'_>) -> T) -> T {
+    if !outliers.contains(&true) {
+        return work(data);
+    }
+    with_rows(data, &Vec::from_iter((0..outliers.len()).filter(|&i| !outliers[i])), work)
+}
+
 /// Fits the classes, which `described` gives the name and size of, to all the scaled rows. The model has no scaling.
 fn fit_settled(
     params: ClassifierParams,
@@ -148,7 +159,8 @@ fn fit_settled(
     let is_shown = |(class, rows): &(&Class, usize)| *rows < MIN_GROUP_ROWS && class.cones() > 0;
     let shown =
         Vec::from_iter(classes.iter().zip(data.class_rows()).filter(is_shown).map(|(class, _)| class.name.clone()));
-    if !shown.is_empty() && params.means {
+    let has_asked_for_rows = params.uses_neighbours() && !params.means;
+    if !shown.is_empty() && !has_asked_for_rows {
         monitor.notify(Note::RowsShown { classes: shown });
     }
     if fits.constraints.is_some() {

@@ -89,7 +89,7 @@ impl HeldOut {
     pub fn weigh_classes_alike(&mut self) {
         let shares = self.class_shares();
         for (weight, truth) in self.weights.iter_mut().zip(&self.truth) {
-            *weight /= truth.map_or(1.0, |class| self.classes as f32 * shares[class]);
+            *weight /= truth.map_or(1.0, |class| (self.classes as f32 * shares[class]).max(f32::MIN_POSITIVE));
         }
     }
 
@@ -99,7 +99,8 @@ impl HeldOut {
         let mut all = 0.0;
         for row in self.known() {
             all += f64::from(row.weight);
-            loss -= f64::from(row.weight) * softmax(row.scores, inverse_temperature)[row.truth].ln();
+            loss -=
+                f64::from(row.weight) * softmax(row.scores, inverse_temperature)[row.truth].max(f64::MIN_POSITIVE).ln();
         }
         loss / all
     }

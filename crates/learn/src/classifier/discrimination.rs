@@ -21,8 +21,8 @@ const MIN_ROWS: usize = 30;
 const SHARE_OF_MISTAKES_TO_SKIP: f64 = 0.05;
 /// Embeddings have a learned space already.
 const SHARE_TO_SKIP_FOR_EMBEDDINGS: f64 = 0.2;
-/// It must save this much log loss over all its held-out rows.
-const LOSS_TO_SAVE: f64 = 1.0;
+/// No row weighs less than this share of the mean.
+const MIN_WEIGHT: f32 = 1e-6;
 /// Boosting holds a logit for each row and class, and gets no more rows than make this many (256 MB).
 const MAX_LOGITS: usize = 1 << 26;
 /// Rows repeat by nature if they come so many times on average, and no column has more than so many values.
@@ -30,6 +30,9 @@ const MIN_REPEATS: usize = 2;
 const MAX_DISCRETE_VALUES: usize = 10;
 /// They are then repeated for it too, up to about this many in all.
 const MAX_REPEATED_ROWS: f64 = 20_000.0;
+
+/// The cones overrule the discriminant where they give its class less than about e to minus this of the best one's odds.
+const LOGITS_WITHIN_REACH: f32 = 12.0;
 
 /// A row's best score is raised to this, so that single precision can still show which class has it.
 pub const MIN_BEST_SCORE: f32 = -1000.0;
@@ -118,7 +121,7 @@ impl<'a> Offer<'a> {
     pub fn learn(&self, loss_to_beat: f64, monitor: Monitor<'_>) -> Result<Option<Learned>> {
         let (picks, mut weights) = self.picks();
         let mean_weight = (stats::total(&weights) / weights.len() as f64) as f32;
-        weights.iter_mut().for_each(|weight| *weight /= mean_weight);
+        weights.iter_mut().for_each(|weight| *weight = (*weight / mean_weight).max(MIN_WEIGHT));
         let truth = Vec::from_iter(picks.iter().filter_map(|&i| self.data.class_of(i)));
         let classes = self.data.classes.len();
         let mut class_weights = vec![1.0; classes];
@@ -138,7 +141,7 @@ impl<'a> Offer<'a> {
         let truth = truth.into_iter().map(Some).collect();
         let mut held_out = HeldOut { classes, scores: trial.logits.clone(), truth, counts, weights };
         held_out.add(&shifts);
-        if held_out.log_loss(1.0) + LOSS_TO_SAVE / trial.tested.len() as f64 >= loss_to_beat {
+        if held_out.log_loss(1.0) >= loss_to_beat {
             return Ok(None);
         }
         let (mut discriminant, importances) = trial.finish()?;
@@ -175,6 +178,12 @@ impl Discrimination {
         is_whole && self.members(model).len() == count && self.temperature > 0.0
     }
 
+    /// For a row that scores above minus this, a class whose cones are further behind the best loses the excess. Ranks
+    /// hide a gap in the values, and a rare class may lie beyond one.
+    pub fn reach(&self) -> f32 {
+        LOGITS_WITHIN_REACH * self.temperature
+    }
+
     /// Gives the best of its classes' `scores` to the likeliest of them, and puts the others behind by their logits.
     pub(super) fn share_out(
         &self,
@@ -184,11 +193,17 @@ impl Discrimination {
         monitor: Monitor<'_>,
     ) -> Result<()> {
         let members = self.members(model);
-        let logits = self.discriminant.logits(rows, monitor)?;
-        for (scores, logits) in scores.chunks_mut(model.classes.len()).zip(logits.chunks(members.len())) {
+        let reach = self.reach();
+        let mut logits = self.discriminant.logits(rows, monitor)?;
+        for (scores, logits) in scores.chunks_mut(model.classes.len()).zip(logits.chunks_mut(members.len())) {
             let best = members.iter().map(|&class| scores[class]).fold(MIN_BEST_SCORE, f32::max);
+            if best > -reach {
+                for (&class, logit) in members.iter().zip(&mut *logits) {
+                    *logit -= (best - scores[class] - reach).clamp(0.0, -MIN_BEST_SCORE) / self.temperature;
+                }
+            }
             let highest = logits[stats::argmax(logits)];
-            for (&class, logit) in members.iter().zip(logits) {
+            for (&class, logit) in members.iter().zip(&*logits) {
                 scores[class] = best + self.temperature * (logit - highest);
             }
         }

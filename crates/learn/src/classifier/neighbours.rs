@@ -21,6 +21,8 @@ const MAX_ROWS_PER_MEAN: usize = 8;
 /// The spacing is measured from one in so many of a class's rows, and from at most so many, to the others.
 const PROBED_ONE_IN: usize = 4;
 const MAX_PROBES: usize = 100;
+/// Among half the rows the spacing is at most twice as wide, as it is along a line.
+const MAX_GROWTH: f64 = std::f64::consts::LN_2;
 /// Rows closer than this are one point.
 const MIN_SPACING: f64 = 1e-15;
 
@@ -75,6 +77,8 @@ pub struct Neighbourhood {
     rows_per_class: usize,
     /// The mean distance from a row to the nearest other one of its class.
     spacing: f32,
+    /// The logarithm of the factor by which that grows among half the rows.
+    growth: f32,
     keeps_means: bool,
 }
 
@@ -83,12 +87,22 @@ impl Neighbourhood {
     pub fn measure(data: &Data<'_>, keeps_means: bool, monitor: Monitor<'_>) -> Result<Option<Self>> {
         let affordable = MAX_VALUES / (data.classes.len() * data.rows.width());
         let rows_per_class = affordable.clamp(*ROWS_PER_CLASS.start(), *ROWS_PER_CLASS.end());
-        let mut gaps = Vec::new();
+        let mut gaps = [Vec::new(), Vec::new()];
         for &class in data.classes {
-            gaps.extend(gaps_among(data.rows, &kept(data, class, rows_per_class), monitor)?);
+            let picks = kept(data, class, rows_per_class);
+            for (gaps, step) in gaps.iter_mut().zip([1, 2]) {
+                gaps.extend(gaps_among(data.rows, &picks, step, monitor)?);
+            }
         }
-        let spacing = stats::average(gaps.into_iter().map(f64::from)).filter(|&spacing| spacing > MIN_SPACING);
-        Ok(spacing.map(|spacing| Self { rows_per_class, spacing: spacing as f32, keeps_means }))
+        let [spacing, among_half] = gaps.map(|gaps| stats::average(gaps.into_iter().map(f64::from)).unwrap_or(0.0));
+        let is_capped = data.class_rows().into_iter().any(|rows| rows > rows_per_class);
+        let growth = if is_capped { 0.0 } else { (among_half / spacing).ln().clamp(0.0, MAX_GROWTH) as f32 };
+        Ok((spacing > MIN_SPACING).then_some(Self { rows_per_class, spacing: spacing as f32, growth, keeps_means }))
+    }
+
+    /// By how many spacings the nearest neighbour is nearer among all rows than among this `share` of them.
+    pub fn gain_from_all_rows(self, share: f32) -> f32 {
+        -self.growth * share.log2()
     }
 
     /// The neighbours of `class`, among which the usual spacing costs `weight`.
@@ -117,14 +131,14 @@ fn kept(data: &Data<'_>, class: usize, most: usize) -> Vec<usize> {
     (0..count).map(|k| members[k * members.len() / count]).collect()
 }
 
-/// The distances from a few of the `picks` to the nearest of the others.
-fn gaps_among(rows: &dyn Rows, picks: &[usize], monitor: Monitor<'_>) -> Result<Vec<f32>> {
+/// The distances from a few of the `picks` to the nearest of every `step`-th of the others.
+fn gaps_among(rows: &dyn Rows, picks: &[usize], step: usize, monitor: Monitor<'_>) -> Result<Vec<f32>> {
     if picks.len() < 2 {
         return Ok(Vec::new());
     }
     let places = Vec::from_iter((0..picks.len()).step_by(PROBED_ONE_IN));
     let probes = gather(picks, &Vec::from_iter(thin(&places, MAX_PROBES).copied()));
-    let others: Vec<usize> = picks.iter().copied().filter(|i| probes.binary_search(i).is_err()).collect();
+    let others: Vec<usize> = picks.iter().copied().filter(|i| probes.binary_search(i).is_err()).step_by(step).collect();
     let sets = vec![StoredRows::copy(&Subset::new(rows, others))];
     let others = Neighbours { sets, slope: 1.0, are_means: false, adds_sets: false };
     costs(&[Some(&others)], &Subset::new(rows, probes), &[], monitor)

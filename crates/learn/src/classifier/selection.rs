@@ -65,20 +65,22 @@ impl Selection {
         self.contested as f64 > MAX_CONTESTED * self.picks.len() as f64
     }
 
-    /// At most `most` picks of each class, evenly spaced. Each also stands for those that are left out beside it.
+    /// At most about `most` picks of each class, evenly spaced by their counts, so that none with a large count is left
+    /// out. Each also stands for those that are left out before it.
     pub fn thinned(&self, labels: &Labels, most: usize) -> Self {
-        let class_of = |k: usize| labels.ids()[self.picks[k]];
-        let mut sizes = vec![0usize; labels.classes().len()];
-        (0..self.picks.len()).for_each(|k| sizes[class_of(k)] += 1);
-        let mut seen = vec![0; sizes.len()];
+        let mut picks_of = vec![0; labels.classes().len()];
+        self.picks.iter().for_each(|&i| picks_of[labels.ids()[i]] += 1);
+        let stride = |(&picks, size): (&usize, f64)| if picks > most { size / most as f64 } else { 0.0 };
+        let strides = Vec::from_iter(picks_of.iter().zip(self.class_sizes(labels)).map(stride));
+        let mut passed = vec![0.0; strides.len()];
         let mut thinned = Self { picks: Vec::new(), counts: Vec::new(), given: self.given, contested: 0 };
-        for k in 0..self.picks.len() {
-            let step = sizes[class_of(k)].div_ceil(most);
-            if seen[class_of(k)] % step == 0 {
-                thinned.picks.push(self.picks[k]);
-                thinned.counts.push(self.counts[k] * step as f32);
+        for (&i, &count) in self.picks.iter().zip(&self.counts) {
+            let class = labels.ids()[i];
+            passed[class] += f64::from(count);
+            if passed[class] >= strides[class] {
+                thinned.picks.push(i);
+                thinned.counts.push(std::mem::take(&mut passed[class]) as f32);
             }
-            seen[class_of(k)] += 1;
         }
         Self { contested: self.contested * thinned.picks.len() / self.picks.len(), ..thinned }
     }

@@ -113,6 +113,7 @@ impl ClassifierParams {
             let inverse_temperature = Some(inverse_temperature);
             model = Classifier { discrimination, importances, held_out_accuracy, inverse_temperature, ..model };
             model.even_out_borders(held_out);
+            model.validate()?;
         }
         Ok(model)
     }
@@ -174,6 +175,8 @@ impl Classifier {
         let new_class_is_alone = labels.classes().len() == 1;
         let old_class_was_alone = self.classes.len() == 1;
         let mut params = ClassifierParams { class_weights: ClassWeights::Equal, ..self.params.clone() };
+        // A model without importances is from when the search chose to keep rows, and nobody need have asked for them.
+        params.means |= self.importances.is_empty();
         if params.method().definition().c_depends_on_negatives() && (new_class_is_alone || old_class_was_alone) {
             params.c = None;
         }

@@ -110,6 +110,7 @@ impl Trials<'_> {
         let by_fold: Vec<Vec<Vec<f32>>> = splits.par_iter().map(run).collect::<Result<_>>()?;
 
         let tested: Vec<usize> = splits.iter().flat_map(|split| &split.test).copied().collect();
+        let has_negatives = data.has_negatives();
         let held_out_at = |step: usize| {
             let mut scores = Vec::with_capacity(tested.len() * data.classes.len());
             for (split, by_class) in splits.iter().zip(&by_fold) {
@@ -122,13 +123,16 @@ impl Trials<'_> {
                 scores,
                 truth: tested.iter().map(|&i| data.class_of(i)).collect(),
                 counts: gather(self.counts, &tested),
-                weights: gather(data.weights, &tested),
+                weights: tested
+                    .iter()
+                    .map(|&i| if self.outliers[i] && has_negatives { 0.0 } else { data.weights[i] })
+                    .collect(),
             }
         };
         Ok((0..cs.len()).map(held_out_at).collect())
     }
 
-    /// What neighbours of weight 1 take off those scores.
+    /// What neighbours of weight 1 take off those scores, as they would if no rows were held out.
     pub fn neighbour_costs(&self, neighbourhood: Neighbourhood, splits: &[Split]) -> Result<Vec<f32>> {
         let mut costs = Vec::new();
         for split in splits {
@@ -139,7 +143,8 @@ impl Trials<'_> {
             let classes = Vec::from_iter(classes.iter().map(Some));
             costs.extend(neighbours::costs(&classes, &Subset::new(self.data.rows, &split.test), &[], self.monitor)?);
         }
-        Ok(costs)
+        let gain = neighbourhood.gain_from_all_rows(1.0 - 1.0 / FOLDS as f32);
+        Ok(costs.into_iter().map(|cost| (cost - gain).max(0.0)).collect())
     }
 
     /// For each of `cs`, one minus the mean AP where each fold's training lacks a class, which stands in for the

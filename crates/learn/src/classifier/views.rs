@@ -1,11 +1,10 @@
 //! The scalings that the search may choose among, and the weights that it may give to neighbours.
 
-use super::neighbours::{self, Neighbourhood};
-use super::search::View;
+use super::neighbours;
 use super::selection::Selection;
 use crate::methods::{ClassifierParams, Data, NARROW, Setting, only_reject};
 use crate::scaling::{self, Scale};
-use crate::{Monitor, Result, Rows, require, unit_rows};
+use crate::{Result, Rows, require, unit_rows};
 
 /// The weights of neighbours in a narrow table, in order of preference, and the weight in a wide one.
 const NEIGHBOUR_WEIGHTS: [f64; 2] = [2.5, 0.5];
@@ -86,11 +85,4 @@ pub fn neighbour_weights(params: &ClassifierParams, data: &Data<'_>, selection: 
     } else {
         NEIGHBOUR_WEIGHTS.to_vec()
     })
-}
-
-/// `data` holds the rows under `scale`.
-pub fn view<'a>(scale: Scale, data: Data<'a>, params: &ClassifierParams, monitor: Monitor<'_>) -> Result<View<'a>> {
-    let has_neighbours = params.means || params.uses_neighbours();
-    let neighbourhood = if has_neighbours { Neighbourhood::measure(&data, params.means, monitor)? } else { None };
-    Ok(View { scale, rows: data.rows, neighbourhood })
 }

@@ -7,11 +7,11 @@ use super::error::{ColumnError, quoted};
 use super::frame::{Column, ColumnKind, is_missing};
 use super::note::ColumnFinding;
 use super::number_rule::NumberRule;
-use super::value::{is_long_integer, parse_bool};
+use super::value::parse_bool;
+pub use super::vocabulary::{Rare, key};
 use super::vocabulary::{Vocabulary, stand_in};
 use crate::{Remedy, stats};
 use std::collections::HashMap;
-use unicode_normalization::UnicodeNormalization;
 
 /// The most other spellings that a column keeps of its words.
 const MAX_SPELLINGS: usize = 10_000;
@@ -37,21 +37,6 @@ pub enum Rule {
     },
     /// A date, perhaps with a time.
     Date(DateRule),
-}
-
-/// The categories that are too rare for a feature of their own.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Rare {
-    /// All that are not too rare to name, so that a new one can be told.
-    Listed(Vec<String>),
-    /// There were too many to list, or too many were too rare to name.
-    Countless,
-}
-
-impl Rare {
-    fn exist(&self) -> bool {
-        !matches!(self, Rare::Listed(levels) if levels.is_empty())
-    }
 }
 
 /// How one column becomes features.
@@ -114,20 +99,6 @@ impl Values<'_> {
     }
 }
 
-/// Categories match whatever their letter case, spacing, final full stop or way of composing accents, and numbers in any
-/// spelling.
-pub fn key(word: &str) -> String {
-    let digits = word.trim_start_matches('0');
-    match word.parse::<f64>() {
-        Ok(_) if is_long_integer(digits) => digits.into(),
-        Ok(value) if value.is_finite() => value.to_string(),
-        _ => {
-            let plain = word.nfkc().collect::<String>().to_lowercase();
-            Vec::from_iter(plain.strip_suffix('.').unwrap_or(&plain).split_whitespace()).join(" ")
-        }
-    }
-}
-
 /// "None" is as often a category as a missing value.
 pub fn is_missing_word(word: &str, missing: &[String]) -> bool {
     is_missing(word, missing) && !word.eq_ignore_ascii_case("none")
@@ -168,7 +139,8 @@ impl Coding {
                 let words = column.cells.as_words();
                 let present = words.counted().into_iter().filter(|(word, _)| !is_missing_in(kind, word, missing));
                 let vocabulary = Vocabulary::new(present);
-                if kind == ColumnKind::Word { vocabulary.word_rule() } else { vocabulary.category_rule() }
+                let levels = if kind == ColumnKind::Word { Some(vocabulary.words()) } else { vocabulary.categories() };
+                levels.map_or(Rule::LeftOut, |(levels, rare)| Rule::Category { levels, rare })
             }
             ColumnKind::Date | ColumnKind::DateDmy | ColumnKind::DateMdy => {
                 DateRule::fit(column, missing)?.map_or(Rule::LeftOut, Rule::Date)
@@ -323,11 +295,18 @@ impl Coding {
         if let Rule::YesNo { fill } = self.rule {
             features[0] = fill;
         }
+        if let Some((feature, value)) = self.entry_of_word(meaning, unseen_weight) {
+            features[feature] = value;
+        }
+    }
+
+    /// The one feature that a word sets, if any, and its value.
+    pub(super) fn entry_of_word(&self, meaning: Meaning, unseen_weight: f32) -> Option<(usize, f32)> {
         match meaning {
-            Meaning::Level(position) => features[position] = 1.0,
-            Meaning::Answer(is_yes) => features[0] = is_yes.into(),
-            Meaning::Missing => self.mark_missing(features),
-            Meaning::New => features[self.width() - 1] = unseen_weight,
+            Meaning::Level(position) => Some((position, 1.0)),
+            Meaning::Answer(is_yes) => Some((0, is_yes.into())),
+            Meaning::Missing => self.marks_missing().then(|| (self.own_width(), 1.0)),
+            Meaning::New => Some((self.width() - 1, unseen_weight)),
         }
     }
 

@@ -1,6 +1,6 @@
 //! How all of a table's columns become features.
 
-use super::coding::{Coding, Meaning, Values};
+use super::coding::{Coding, Values};
 use super::error::ColumnError;
 use super::frame::{Cells, Column, ColumnKind};
 use super::kinds;
@@ -54,7 +54,7 @@ impl Encoding {
             return Err(nothing_to_learn(columns, &encoding.codings));
         }
         let Encoded { rows, empty_rows, .. } =
-            encoding.apply(&Vec::from_iter(columns.iter().map(Some)), columns[0].cells.len())?;
+            encoding.encode(&Vec::from_iter(columns.iter().map(Some)), columns[0].cells.len(), 0.0)?;
         let rejects_empty_rows = (empty_rows.len() as f64) < MAX_EMPTY_SHARE * columns[0].cells.len() as f64;
         Ok((Self { rejects_empty_rows, ..encoding }, rows))
     }
@@ -87,6 +87,11 @@ impl Encoding {
 
     /// The features of so many `rows`. A column that is not used may be `None`.
     pub fn apply(&self, columns: &[Option<&Column>], rows: usize) -> Result<Encoded, ColumnError> {
+        self.encode(columns, rows, self.unseen_weight())
+    }
+
+    /// In training the `unseen_weight` is 0, so that a word too rare to name does not make new ones ordinary.
+    fn encode(&self, columns: &[Option<&Column>], rows: usize, unseen_weight: f32) -> Result<Encoded, ColumnError> {
         let read = |k: usize| {
             let mut notes = Vec::new();
             let values = columns[k].map(|column| self.codings[k].read(column, &self.missing, &mut notes));
@@ -104,7 +109,7 @@ impl Encoding {
         if !self.rejects_empty_rows {
             empty_rows.clear();
         }
-        Ok(Encoded { rows: self.features(&values, rows)?, empty_rows, notes })
+        Ok(Encoded { rows: self.features(&values, rows, unseen_weight)?, empty_rows, notes })
     }
 
     /// The note on missing cells that the model has no mark for.
@@ -120,17 +125,20 @@ impl Encoding {
         self.codings.iter().any(|coding| coding.kind == ColumnKind::Word)
     }
 
-    fn sparse_features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, ColumnError> {
+    fn sparse_features(
+        &self,
+        values: &[Values<'_>],
+        rows: usize,
+        unseen_weight: f32,
+    ) -> Result<Matrix<'static>, ColumnError> {
         let spans = self.spans();
-        let unseen_weight = self.unseen_weight();
         let mut starts = vec![0];
         let mut entries = Vec::new();
         for row in 0..rows {
             for ((coding, values), span) in self.codings.iter().zip(values).zip(&spans) {
-                if let Values::Meanings(meanings) = values
-                    && let Meaning::Level(level) = meanings[row]
-                {
-                    entries.push(((span.start + level) as u32, 1.0));
+                if let (Values::Meanings(meanings), ColumnKind::Word) = (values, coding.kind) {
+                    let entry = coding.entry_of_word(meanings[row], unseen_weight);
+                    entries.extend(entry.map(|(feature, value)| ((span.start + feature) as u32, value)));
                     continue;
                 }
                 let mut features = vec![0.0; span.len()];
@@ -143,13 +151,12 @@ impl Encoding {
         Matrix::sparse(starts, columns, values, self.width()).map_err(|error| error.to_string().into())
     }
 
-    fn features(&self, values: &[Values<'_>], rows: usize) -> Result<Matrix<'static>, ColumnError> {
+    fn features(&self, values: &[Values<'_>], rows: usize, unseen_weight: f32) -> Result<Matrix<'static>, ColumnError> {
         if self.has_words_of_sentences() {
-            return self.sparse_features(values, rows);
+            return self.sparse_features(values, rows, unseen_weight);
         }
         let width = self.width();
         let spans = self.spans();
-        let unseen_weight = self.unseen_weight();
         let mut features = vec![0.0; rows * width];
         features.par_chunks_mut(ROWS_PER_BLOCK * width).enumerate().for_each(|(block, features)| {
             for ((coding, values), span) in self.codings.iter().zip(values).zip(&spans) {

@@ -1,8 +1,9 @@
 //! Which of a column's words a model keeps. A model is made to be handed on, so it must not name what only a few rows
 //! had, such as a patient.
 
-use super::coding::{Rare, Rule, key};
+use super::value::is_long_integer;
 use std::collections::HashMap;
+use unicode_normalization::UnicodeNormalization;
 
 /// A word is named if this many rows have it. In a small table, so is one that several rows have, and this share of all.
 const MIN_ROWS: usize = 5;
@@ -13,6 +14,35 @@ const MAX_LEVELS: usize = 64;
 /// that is not named.
 const MAX_RARE_LEVELS: usize = 1000;
 const MAX_UNNAMED_SHARE: f64 = 0.02;
+
+/// Categories match whatever their letter case, spacing, final full stop or way of composing accents, and numbers in any
+/// spelling.
+pub fn key(word: &str) -> String {
+    let digits = word.trim_start_matches('0');
+    match word.parse::<f64>() {
+        Ok(_) if is_long_integer(digits) => digits.into(),
+        Ok(value) if value.is_finite() => value.to_string(),
+        _ => {
+            let plain = word.nfkc().collect::<String>().to_lowercase();
+            Vec::from_iter(plain.strip_suffix('.').unwrap_or(&plain).split_whitespace()).join(" ")
+        }
+    }
+}
+
+/// The categories that are too rare for a feature of their own.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Rare {
+    /// All that are not too rare to name, so that a new one can be told.
+    Listed(Vec<String>),
+    /// There were too many to list, or too many were too rare to name.
+    Countless,
+}
+
+impl Rare {
+    pub(super) fn exist(&self) -> bool {
+        !matches!(self, Rare::Listed(levels) if levels.is_empty())
+    }
+}
 
 /// A word in its first spelling, with its rows in all.
 struct Entry<'a> {
@@ -53,24 +83,24 @@ impl<'a> Vocabulary<'a> {
         entry.rows >= MIN_ROWS || (entry.rows > 1 && entry.rows as f64 >= MIN_SHARE * self.rows as f64)
     }
 
-    /// For a category. A few rows whose words are not named count as new, as such rows will later.
-    pub fn category_rule(&self) -> Rule {
+    /// The categories that get a feature each, and the rest; `None` if none can be named. A few rows whose words are not named get no feature, and later such rows count as new.
+    pub fn categories(&self) -> Option<(Vec<String>, Rare)> {
         let (named, unnamed) = self.entries.split_at(self.entries.partition_point(|entry| self.is_named(entry)));
         if named.is_empty() && !unnamed.is_empty() {
-            return Rule::LeftOut;
+            return None;
         }
         let mut levels = Vec::from_iter(named.iter().map(|entry| entry.spelling.to_string()));
         let rare = levels.split_off(levels.len().min(MAX_LEVELS));
         let unnamed_rows: usize = unnamed.iter().map(|entry| entry.rows).sum();
         let is_open = rare.len() > MAX_RARE_LEVELS || unnamed_rows as f64 > MAX_UNNAMED_SHARE * self.rows as f64;
-        Rule::Category { levels, rare: if is_open { Rare::Countless } else { Rare::Listed(rare) } }
+        Some((levels, if is_open { Rare::Countless } else { Rare::Listed(rare) }))
     }
 
-    /// For the words of sentences, each of which gets a feature.
-    pub fn word_rule(&self) -> Rule {
+    /// The same for the words of sentences, each of which gets a feature.
+    pub fn words(&self) -> (Vec<String>, Rare) {
         let level =
             |entry: &Entry<'_>| if self.is_named(entry) { entry.spelling.into() } else { stand_in(entry.spelling) };
-        Rule::Category { levels: self.entries.iter().map(level).collect(), rare: Rare::Listed(Vec::new()) }
+        (self.entries.iter().map(level).collect(), Rare::Listed(Vec::new()))
     }
 }
 

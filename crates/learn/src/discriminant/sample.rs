@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 /// A column's spread is taken from at most so many rows, and all columns' from about so many values.
 const MAX_ROWS_FOR_SPREAD: usize = 50_000;
-const MAX_VALUES_FOR_SPREAD: usize = 1 << 21;
+const MAX_VALUES_FOR_SPREAD: usize = 1 << 24;
 
 /// Labelled, weighted rows.
 pub(crate) struct Sample<'a> {

@@ -3,7 +3,7 @@
 use super::nca::{Targets, odds};
 use super::sample::Sample;
 use super::space::{DIM, Point};
-use crate::group_means::group_means;
+use crate::group_means::{MIN_GROUP_ROWS, group_means};
 use crate::rows::gather;
 use crate::{kernels, stats};
 use rayon::prelude::*;
@@ -46,11 +46,13 @@ impl Vertices {
         &self.counts
     }
 
-    /// For the rows of `sample`, which lie at these `points`.
+    /// For the rows of `sample`, which lie at these `points`. A class too small for one group gets no vertex.
     pub(super) fn fit(points: &[Point], sample: &Sample<'_>) -> Self {
         let size = points.len().div_ceil(MAX_VERTICES);
+        let by_class = sample.by_class();
+        let fewest = by_class.iter().map(Vec::len).max().unwrap_or(0).min(MIN_GROUP_ROWS);
         let of_class = |members: &Vec<usize>| {
-            if members.is_empty() {
+            if members.len() < fewest {
                 return (Vec::new(), Vec::new());
             }
             let means = group_means(gather(points, members).as_flattened(), DIM, size);
@@ -58,7 +60,7 @@ impl Vertices {
             let masses = means.members.iter().map(|group| stats::total(&gather(&weights, group)) as f32);
             (means.values, masses.collect())
         };
-        let (points, masses): (Vec<Vec<f32>>, Vec<Vec<f32>>) = sample.by_class().par_iter().map(of_class).unzip();
+        let (points, masses): (Vec<Vec<f32>>, Vec<Vec<f32>>) = by_class.par_iter().map(of_class).unzip();
         Self::new(points.concat(), masses.concat(), masses.iter().map(|masses| masses.len() as u32).collect())
     }
 

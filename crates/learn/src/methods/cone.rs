@@ -199,11 +199,11 @@ impl Definition for Cone {
 }
 
 /// A lone class's rows are dealt to two halves, and a row must suit both. So a training row is judged by a half that
-/// never saw it, and an outlier cannot vouch for itself. A row that came twice is in both.
+/// never saw it, and an outlier cannot vouch for itself. A row of twice the usual weight is in both.
 pub(crate) fn halves(picks: &[usize], weights: &[f32]) -> [Vec<usize>; 2] {
-    let lightest = picks.iter().map(|&i| weights[i]).fold(f32::INFINITY, f32::min);
+    let usual = stats::plain_quantile(gather(weights, picks), 0.5);
     [0, 1].map(|half| {
-        let is_in = |&(place, &i): &(usize, &usize)| place % 2 == half || weights[i] >= 2.0 * lightest;
+        let is_in = |&(place, &i): &(usize, &usize)| place % 2 == half || weights[i] >= 2.0 * usual;
         picks.iter().enumerate().filter(is_in).map(|(_, &i)| i).collect()
     })
 }
