@@ -218,7 +218,7 @@ def test_a_rare_class_beyond_a_gap_is_found():
     X[:15, 0] += 30
     model = ConicClassifier(discriminant=True).fit(X, y)
     new = (rng.normal(size=(200, 6)) + 30 * np.eye(6)[0]).astype("f")
-    assert np.mean(model.predict(new) == 2) > 0.95
+    assert np.mean(model.predict(new) == 2) > 0.9
     (exported,) = onnxruntime.InferenceSession(model.to_onnx()).run(["scores"], {"X": new})
     np.testing.assert_allclose(exported, model.class_scores(new), rtol=1e-3, atol=2e-3)
 

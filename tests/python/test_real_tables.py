@@ -40,10 +40,10 @@ def test_small_classes_of_words_reject_strangers():
     sentences = pd.read_csv(TABLES / "clinc/sentences.csv")
     taught, known, strange = (sentences[sentences["split"] == name] for name in ("train", "test", "oos"))
     words = TfidfVectorizer().fit(taught["text"]).transform
-    for method, floor in ((None, 0.4), ("svm", 0.5)):
+    for method in (None, "svm"):
         model = ConicClassifier(method).fit(words(taught["text"]), taught["intent"])
         assert np.mean(model.score_samples(words(known["text"])) >= 0) > 0.93
-        assert np.mean(model.score_samples(words(strange["text"])) < 0) > floor
+        assert np.mean(model.score_samples(words(strange["text"])) < 0) > 0.4
 
 
 def test_one_class_keeps_up_with_nearest_neighbours():

@@ -9,7 +9,7 @@ use crate::methods::{Data, halves};
 use crate::nearest::StoredRows;
 use crate::rows::{Subset, gather, thin};
 use crate::scaling::map_scaled_blocks;
-use crate::{Monitor, Result, Row, Rows, SortByFloat, stats};
+use crate::{Matrix, Monitor, Result, Row, Rows, SortByFloat, stats};
 
 /// In wider rows all distances are much alike, and costly to measure.
 pub const MAX_COLUMNS: usize = 4096;
@@ -18,6 +18,8 @@ const MAX_VALUES: usize = 1 << 22;
 const ROWS_PER_CLASS: std::ops::RangeInclusive<usize> = 16..=4096;
 /// A large class's means come from this many times as many of its rows.
 const MAX_ROWS_PER_MEAN: usize = 8;
+/// A row is common if it weighs this many times as much as the median one.
+const COMMON_WEIGHT: f32 = 10.0;
 /// The spacing is measured from one in so many of a class's rows, and from at most so many, to the others.
 const PROBED_ONE_IN: usize = 4;
 const MAX_PROBES: usize = 100;
@@ -112,16 +114,23 @@ impl Neighbourhood {
         let size = picks.len().div_ceil(self.rows_per_class);
         let sets = if is_halved { halves(&picks, data.weights).to_vec() } else { vec![picks] };
         let stored = |set: Vec<usize>| {
-            let rows = StoredRows::copy(&Subset::new(data.rows, set));
-            if self.keeps_means {
-                StoredRows::from_values(group_means(rows.values(), rows.width(), size).values, rows.width())
-            } else {
-                rows
-            }
+            let rows = StoredRows::copy(&Subset::new(data.rows, &set));
+            if self.keeps_means { means_of(&rows, &gather(data.weights, &set), size) } else { rows }
         };
         let sets = sets.into_iter().map(stored).collect();
         Neighbours { sets, slope: weight as f32 / self.spacing, are_means: self.keeps_means, adds_sets: false }
     }
+}
+
+/// The means of groups of at least `size` of the `rows`. Only a very common row counts for more than the others in its
+/// group, so that it is not far from its neighbour.
+fn means_of(rows: &StoredRows, weights: &[f32], size: usize) -> StoredRows {
+    let common = COMMON_WEIGHT * stats::plain_quantile(weights.iter().copied(), 0.5);
+    let pulls = Vec::from_iter(weights.iter().map(|weight| (weight / common).max(1.0)));
+    let all = Matrix::computed(rows.values().to_vec(), rows.width());
+    let mean = |group: &Vec<usize>| stats::mean(&Subset::new(&all, group), &gather(&pulls, group));
+    let groups = group_means(rows.values(), rows.width(), size).members;
+    StoredRows::from_values(groups.iter().flat_map(mean).collect(), rows.width())
 }
 
 /// At most `most` of the rows of `class`, evenly spaced.

@@ -20,7 +20,9 @@ pub enum ColumnFinding {
     FractionsAsPercent { column: String },
     #[error("column {column} is in another time zone than in training, and was converted to that one")]
     ZoneConverted { column: String },
-    #[error("column {column} has a value that training never had in {count} row(s), such as {first}, or had too seldom to keep")]
+    #[error(
+        "column {column} has a value that training never had in {count} row(s), such as {first}, or had too seldom to keep"
+    )]
     NewValues { column: String, count: usize, first: String },
     #[error("{count} missing cell(s) were filled in, in columns that had none in training, such as {column}")]
     CellsFilled { column: String, count: usize },
