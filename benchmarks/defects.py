@@ -1,80 +1,169 @@
-"""`polycone train defects` beside anomalib's PatchCore, which gets the very same cells of the network.
+"""`polycone train defects` beside anomalib's PatchCore and AnomalyDINO's recipe, on the same network and grid.
 
-Run it with `LD_PRELOAD=libtcmalloc_minimal.so.4`, or most of PatchCore's time goes on fresh pages of memory. polycone
-does not get that allocator.
+AnomalyDINO is Damm and others' (2025). Both peers run the network in PyTorch.
 """
 
 import argparse
-import json
 import os
-import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from anomalib.models.image.patchcore.torch_model import PatchcoreModel
-from common import ROOT, fastest, main, polycone, table
+from common import fastest, main, polycone, table
+from PIL import Image
 from sklearn.metrics import roc_auc_score
+from torch.nn.functional import normalize
+from torchvision.transforms import v2
+from transformers import Dinov2Model
 
-SETS = ["kolektor", "magnetic-tile"]
+SETS = ["kolektor", "magnetic-tile", "screw", "juice"]
+FEW = 8
+CELL = 14
+IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
+#: PatchCore pools the middle of the network.
+MIDDLE_LAYERS = slice(3, 9)
 CORE_SET = 4000
+#: AnomalyDINO is told which parts lie at any angle. It turns so many photos of those to each of the angles.
+TURNED_SETS = ["screw"]
+TURNED_PHOTOS = 24
+ANGLES = range(45, 360, 45)
+TOP_SHARE = 0.01
+#: The good cells that are compared with a photo's at once.
+BLOCK = 4096
+TIMED_PHOTOS = 10
 
 
-def patchcore(train: torch.Tensor, test: torch.Tensor) -> tuple[np.ndarray, float, float]:
-    """The scores, and the seconds to fit and to score. Cells are shaped (photos, channels, rows, columns)."""
+class Cells(NamedTuple):
+    """Each is shaped (photos, cells, channels)."""
+
+    middle: torch.Tensor
+    last: torch.Tensor
+
+
+@cache
+def network() -> Dinov2Model:
+    return Dinov2Model.from_pretrained("facebook/dinov2-small").eval()
+
+
+def cells_of(paths: list[Path], grid: list[int], angle: int = 0) -> Cells:
+    size = [CELL * grid[1], CELL * grid[0]]
+    prepare = v2.Compose([v2.ToImage(), v2.Resize(size), v2.ToDtype(torch.float32, True), v2.Normalize(**IMAGENET)])
+
+    def describe(path: Path) -> tuple[torch.Tensor, torch.Tensor]:
+        image = Image.open(path).convert("RGB")
+        image = image.rotate(angle, Image.Resampling.BICUBIC, fillcolor=image.getpixel((0, 0)))
+        layers = network()(prepare(image)[None], output_hidden_states=True).hidden_states
+        units = torch.stack([normalize(network().layernorm(layer[0, 1:])) for layer in layers])
+        return units[MIDDLE_LAYERS].mean(0), units[-1].clone()
+
+    return Cells(*map(torch.stack, zip(*map(describe, paths), strict=True)))
+
+
+def patchcore(good: torch.Tensor, new: torch.Tensor, grid: list[int]) -> list[float]:
     torch.manual_seed(0)
     np.random.seed(0)
     # Its own network is never run.
     model = PatchcoreModel(["layer2"], backbone="resnet18", pre_trained=False).eval()
-    train, test = model.feature_pooler(train), model.feature_pooler(test)
-    model.embedding_store.append(model.reshape_embedding(train))
-    photos = [model.reshape_embedding(photo[None]) for photo in test]
 
-    start = time.perf_counter()
-    model.subsample_embedding(CORE_SET / len(model.embedding_store[0]))
-    fit_seconds = time.perf_counter() - start
+    def pooled(photos: torch.Tensor) -> torch.Tensor:
+        return model.reshape_embedding(model.feature_pooler(photos.mT.unflatten(2, grid[::-1])))
 
     def score(cells: torch.Tensor) -> float:
         distances, nearest = model.nearest_neighbors(cells, n_neighbors=1)
         return model.compute_anomaly_score(distances[None], nearest[None], cells).item()
 
-    scores = np.array([score(cells) for cells in photos])
-    return scores, fit_seconds, fastest(lambda: [score(cells) for cells in photos], 2)
+    model.embedding_store.append(pooled(good))
+    model.subsample_embedding(CORE_SET / len(model.embedding_store[0]))
+    return [score(pooled(photo[None])) for photo in new]
 
 
-def rows_of(data: Path, name: str) -> Iterator[list[object]]:
-    folder = data.resolve() / "defects" / name
-    with tempfile.TemporaryDirectory() as scratch:
-        model = Path(scratch, "model")
-        training = polycone("train", "defects", folder, "-o", model)
-        figures = polycone("eval", model, folder, "--json").json()
-        bench = ["cargo", "bench", "--quiet", "-p", "polycone", "--bench", "defects", "--", model, folder, scratch]
-        ours = json.loads(subprocess.check_output(bench, cwd=ROOT))
-        train, test = (
-            torch.from_numpy(np.fromfile(Path(scratch, split), "<f4").reshape(-1, *ours["shape"])).permute(0, 3, 1, 2)
-            for split in ("train", "test")
-        )
-    shares = [100 * figures[figure] for figure in ("auroc", "pixel_auroc", "missed", "false_alarms")]
-    fit_seconds, score_seconds = ours["fit_seconds"], ours["score_seconds"]
-    fitting = f"{fit_seconds:.1f} s, of {training.seconds:.0f} in all"
-    yield [f"`{name}`", "polycone", *shares, fitting, f"{1000 * score_seconds / len(test):.2f} ms"]
-    scores, to_fit, to_score = patchcore(train, test)
-    fitting = f"{to_fit:.0f} s, {to_fit / fit_seconds:.0f}× ours"
-    scoring = f"{1000 * to_score / len(test):.1f} ms, {to_score / score_seconds:.0f}× ours"
-    yield [None, "PatchCore", 100 * roc_auc_score(ours["is_bad"], scores), None, None, None, fitting, scoring]
+def anomaly_dino(good: torch.Tensor, new: torch.Tensor) -> list[float]:
+    blocks = good.flatten(0, 1).split(BLOCK)
+
+    def score(cells: torch.Tensor) -> float:
+        distances = 1 - torch.stack([(cells @ block.T).amax(1) for block in blocks]).amax(0)
+        return distances.topk(round(TOP_SHARE * len(cells))).values.mean().item()
+
+    return list(map(score, new))
+
+
+def good_photos(folder: Path, count: int | None) -> list[Path]:
+    """All of them, or so many at random."""
+    photos = sorted((folder / "train/good").iterdir())
+    return [photos[k] for k in sorted(np.random.default_rng(0).choice(len(photos), count or len(photos), False))]
+
+
+def train(photos: list[Path], scratch: str) -> tuple[Path, list[int], float]:
+    """The model's file, its grid and the seconds that it took."""
+    good = Path(scratch, "good")
+    good.mkdir()
+    for photo in photos:
+        (good / photo.name).symlink_to(photo)
+    run = polycone("train", "defects", good, "-o", Path(scratch, "model"), "--json")
+    return Path(scratch, "model"), run.json()["grid"], run.seconds
+
+
+def peers(folder: Path, photos: list[Path], grid: list[int]) -> list[float]:
+    """The AUROCs of PatchCore and of AnomalyDINO."""
+    tested = sorted(folder.glob("test/*/*"))
+    good, new = cells_of(photos, grid), cells_of(tested, grid)
+    some = photos[:: max(len(photos) // TURNED_PHOTOS, 1)]
+    turned = [cells_of(some, grid, angle).last for angle in ANGLES if folder.name in TURNED_SETS]
+    scores = patchcore(good.middle, new.middle, grid), anomaly_dino(torch.cat([good.last, *turned]), new.last)
+    return [100 * roc_auc_score([path.parent.name != "good" for path in tested], own) for own in scores]
+
+
+def compare(title: str, data: Path, count: int | None) -> None:
+    def figures(folder: Path) -> list[float]:
+        photos = good_photos(folder, count)
+        with tempfile.TemporaryDirectory() as scratch:
+            model, grid, seconds = train(photos, scratch)
+            ours = polycone("eval", model, folder, "--json").json()
+        auroc, *rates = (100 * ours[name] for name in ("auroc", "missed", "false_alarms"))
+        return [auroc, *peers(folder, photos, grid), *rates, seconds]
+
+    def rows() -> Iterator[list[object]]:
+        sets = []
+        for name in SETS:
+            sets.append(figures(data.resolve() / "defects" / name))
+            yield [f"`{name}`", *sets[-1]]
+        yield ["mean", *np.mean(sets, axis=0)]
+
+    header = ["Set", "AUROC", "PatchCore's", "AnomalyDINO's", "Missed, %", "False alarms, %", "Training, s"]
+    table(title, header, rows())
 
 
 def accuracy(arguments: argparse.Namespace) -> None:
-    os.environ.pop("LD_PRELOAD", None)
-    header = ["Set", "Model", "AUROC", "Pixel AUROC", "Missed, %", "False alarms, %", "Fitting", "Scoring a photo"]
-    table("Defects", header, (row for name in SETS for row in rows_of(arguments.data, name)))
+    compare("Defects", arguments.data, None)
+
+
+def few(arguments: argparse.Namespace) -> None:
+    compare("Defects, from eight photos", arguments.data, FEW)
+
+
+def speed(arguments: argparse.Namespace) -> None:
+    """From eight good photos, where AnomalyDINO has the fewest cells to search. Ours includes loading the model."""
+
+    def row(name: str) -> list[object]:
+        folder = arguments.data.resolve() / "defects" / name
+        photos, tested = good_photos(folder, FEW), sorted(folder.glob("test/*/*"))[:TIMED_PHOTOS]
+        with tempfile.TemporaryDirectory() as scratch:
+            model, grid, _ = train(photos, scratch)
+            ours = fastest(lambda: polycone("detect", model, *tested), 2)
+        good = cells_of(photos, grid).last
+        theirs = fastest(lambda: anomaly_dino(good, cells_of(tested, grid).last), 2)
+        return [f"`{name}`", *(round(1000 * own / len(tested)) for own in (ours, theirs)), f"{ours / theirs:.2f}×"]
+
+    table("Defects, speed", ["A whole photo, ms", "polycone", "AnomalyDINO", "Ours, in times its"], map(row, SETS))
 
 
 def memory(arguments: argparse.Namespace) -> None:
-    photos = sorted((arguments.data.resolve() / "defects/kolektor/train/good").iterdir())
+    photos = good_photos(arguments.data.resolve() / "defects/kolektor", None)
 
     def peak(count: int) -> int:
         with tempfile.TemporaryDirectory() as folder:
@@ -87,4 +176,5 @@ def memory(arguments: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    main(__doc__, {"accuracy": accuracy, "memory": memory})
+    with torch.no_grad():
+        main(__doc__, {part.__name__: part for part in (accuracy, few, speed, memory)})

@@ -28,16 +28,6 @@ def listed(figures: Sequence[str]) -> str:
     return f"{', '.join(figures[:-1])} and {figures[-1]}"
 
 
-def defect_aurocs() -> dict[tuple[str, str], str]:
-    """By set and model. Only a set's first row names it."""
-    aurocs = {}
-    name = ""
-    for own_name, model, auroc, *_ in manual.read("Defects"):
-        name = own_name or name
-        aurocs[name, model] = auroc
-    return aurocs
-
-
 def detectors() -> Iterator[list[str]]:
     sets = [cells("Objects that vary", f"`{name}`") for name in ("raccoon", "kangaroo", "aquarium")]
     for measure, at in (("AP", 0), ("AP that also asks for tight boxes", 1)):
@@ -61,10 +51,9 @@ def detectors() -> Iterator[list[str]]:
     ours, theirs = times("Faces, one thread", "The same", "YuNet")
     yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {theirs}"]
 
-    aurocs = defect_aurocs()
-    sets_of_defects = ("`kolektor`", "`magnetic-tile`")
-    ours, theirs = (listed([aurocs[name, model] for name in sets_of_defects]) for model in ("polycone", "PatchCore"))
-    yield ["Defects in commutators and in magnetic tiles, AUROC", ours, f"PatchCore on the same network: {theirs}"]
+    ours, patchcore, anomaly_dino = cells("Defects", "mean")[:3]
+    peers = f"on the same network, PatchCore: {patchcore}; AnomalyDINO: {anomaly_dino}"
+    yield ["Defects in four materials, AUROC", ours, peers]
 
 
 def classifiers() -> Iterator[list[str]]:

@@ -78,13 +78,19 @@ def class_weights(weights: str | dict[Any, float] | None) -> Any:
 
 
 def search_options(
-    threshold: float | None, min_size: float | None, overlap: float | None, exact: bool, unknown: bool = False
+    threshold: float | None,
+    min_size: float | None,
+    overlap: float | None,
+    exact: bool,
+    unknown: bool = False,
+    min_area: float | None = None,
 ) -> dict[str, Any]:
     """What a detector looks for, as the library takes it."""
     return {
         "threshold": threshold or 0.0,
         "all": threshold is None,
         "min_size": min_size,
+        "min_area": min_area,
         "overlap": overlap,
         "exact": exact,
         "unknown": unknown,

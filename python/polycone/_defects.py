@@ -25,10 +25,12 @@ class DefectFinder(Estimator):
 
     Parameters
     ----------
-    accept : the share of good photos to accept; 0.95, unless bad photos suggest another.
+    accept : the share of good photos to accept; 0.95, or 0.92 on a hard material, unless bad photos suggest another.
     features : "dinov2", "resnet18", "resnet50" or a file of weights.
     size : the longer side, in pixels, at which the network sees a photo.
     position : whether each place must look as it does in the good photos.
+    turns : whether to learn from copies that are turned to any angle. `False` turns mirrored copies off too.
+    region : a mask's file, of the photos' shape and white where defects count.
     random_state : the seed. The model does not depend on `n_jobs`.
     n_jobs : threads; all cores by default.
 
@@ -38,7 +40,9 @@ class DefectFinder(Estimator):
     """
 
     _kind = "defect-model"
-    _local: ClassVar[set[str]] = {"n_jobs", "features"}
+    _local: ClassVar[set[str]] = {"n_jobs", "features", "region"}
+    turns: bool | None = None
+    region: Path | None = None
 
     def __init__(
         self,
@@ -47,6 +51,8 @@ class DefectFinder(Estimator):
         features: Path | None = None,
         size: int | None = None,
         position: bool | None = None,
+        turns: bool | None = None,
+        region: Path | None = None,
         random_state: int | np.random.RandomState | None = 0,
         n_jobs: int | None = -1,
     ) -> None:
@@ -54,6 +60,8 @@ class DefectFinder(Estimator):
         self.features = features
         self.size = size
         self.position = position
+        self.turns = turns
+        self.region = region
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -73,7 +81,8 @@ class DefectFinder(Estimator):
         A folder is laid out as the command takes it, and `bad` are further folders of bad photos. Other images are all
         good, unless `y` is 1 or True for the bad ones and 0 or False for the rest.
         """
-        recipe = ("defects", to_json({**self._settings(), "features": self.features, "bad": as_list(bad)}), None)
+        files = {"features": self.features, "region": self.region, "bad": as_list(bad)}
+        recipe = ("defects", to_json({**self._settings(), **files}), None)
         if isinstance(images, str | os.PathLike):
             if y is not None:
                 raise ValueError("a folder says by itself which photos are bad; to give y, give a list of images")
@@ -104,9 +113,11 @@ class DefectFinder(Estimator):
         scores, (width, height) = _native.heat_map(self._native_model(), as_picture(image), self._threads())
         return scores.reshape(height, width)
 
-    def detect(self, image: Any, *, threshold: float | None = 0.0, min_size: float | None = None) -> list[Detection]:
-        """A box round each region that scores above the threshold, the oddest first."""
-        search = to_json(search_options(threshold, min_size, None, False))
+    def detect(
+        self, image: Any, *, threshold: float | None = 0.0, min_size: float | None = None, min_area: float | None = None
+    ) -> list[Detection]:
+        """A box and a mask for each defect above the threshold, and of at least `min_area` pixels, the oddest first."""
+        search = to_json(search_options(threshold, min_size, None, False, min_area=min_area))
         found = _native.detect(self._native_model(), as_picture(image), search, self._threads())
         return [as_detection(own) for own in found]
 

@@ -19,7 +19,7 @@ class Detection(NamedTuple):
 
 
 class Outlined(Detection):
-    """A detection with a mask, from a detector that was trained with `masks=True`. It unpacks as any other does."""
+    """A detection with a mask, from a defect model or a detector with `masks=True`. It unpacks as any other does."""
 
     #: The mask as COCO's compressed run lengths: its image's `size`, height first, and its `counts`.
     rle: dict[str, Any]

@@ -159,6 +159,7 @@ def detect(
     dataset: Path | None = None,
     threshold: float | None = 0.0,
     min_size: float | None = None,
+    min_area: float | None = None,
     overlap: float | None = None,
     exact: bool = False,
     unknown: bool = False,
@@ -179,11 +180,12 @@ def detect(
     error once the others are done; with `skip_unreadable`, it only gives a warning.
 
     `unknown` adds what lies outside every class's border, with a "label" of `None` and its "nearest" class.
+    `min_area` drops a defect model's defects of fewer pixels.
 
     In a video it looks at one frame in `every` so many, `track` gives each box a "track" that its object keeps, and
     `draw` may be a video's name.
     """
-    search = search_options(threshold, min_size, overlap, exact, unknown)
+    search = search_options(threshold, min_size, overlap, exact, unknown, min_area)
     job = to_json({"reading": _reading(reading), "search": search, "to": to, "every": every, "track": track})
     (found, failures), notes = _native.detect_files(
         _open(model, backbone), as_list(images), (dataset, draw, output), job, effective_n_jobs(n_jobs)
@@ -200,6 +202,7 @@ def detect_stream(
     *,
     threshold: float | None = 0.0,
     min_size: float | None = None,
+    min_area: float | None = None,
     overlap: float | None = None,
     exact: bool = False,
     unknown: bool = False,
@@ -210,7 +213,7 @@ def detect_stream(
     n_jobs: int | None = -1,
 ) -> list[dict[str, Any]]:
     """Like `detect`, for each frame of a YUV4MPEG2 file or named pipe."""
-    search = search_options(threshold, min_size, overlap, exact, unknown)
+    search = search_options(threshold, min_size, overlap, exact, unknown, min_area)
     job = to_json({"search": search, "every": every, "track": track})
     frames, notes = _native.detect_stream(_open(model, backbone), stream, draw, job, effective_n_jobs(n_jobs))
     warn(notes)
@@ -228,6 +231,7 @@ def evaluate(
     protocol: str = "voc",
     class_map: Mapping[str, str] | None = None,
     min_size: float | None = None,
+    min_area: float | None = None,
     overlap: float | None = None,
     exact: bool = False,
     backbone: Path | None = None,
@@ -240,7 +244,7 @@ def evaluate(
     classes with those that the detector has for them. `negatives` are folders of photos without its objects, and so
     may `data` be; "empty_scenes" counts the false alarms in those.
     """
-    search = search_options(None, min_size, overlap, exact)
+    search = search_options(None, min_size, overlap, exact, min_area=min_area)
     for_boxes = {"protocol": protocol, "class_map": dict(class_map or {}), "search": search}
     for_boxes["negatives"] = as_list(negatives)
     job = to_json({"reading": _reading(reading), "closed_set": closed_set, **for_boxes})

@@ -8,7 +8,7 @@ import onnx
 import onnxruntime
 import pytest
 from PIL import Image, ImageDraw
-from polycone import DefectFinder, tasks
+from polycone import DefectFinder, PolyconeWarning, tasks
 from sklearn.base import clone
 from sklearn.metrics import roc_auc_score
 
@@ -101,3 +101,63 @@ def test_a_small_scratch_in_a_large_photo_survives(tmp_path):
 
     _, heat_map = exported(model, tmp_path)(scratched)
     assert np.abs(heat_map - model.heat_map(scratched)).mean() < 0.06
+
+
+@pytest.mark.usefixtures("hub")
+def test_a_region_and_the_masks_of_defects_are_the_same_in_onnxruntime(boards, tmp_path):
+    region = Image.new("L", (320, 240))
+    ImageDraw.Draw(region).rectangle([0, 0, 200, 240], fill=255)
+    region.save(tmp_path / "region.png")
+    model = DefectFinder(features="resnet18", size=160, region=tmp_path / "region.png", turns=False).fit(boards)
+    image = Image.open(min(boards.glob("test/good/*.png"))).convert("RGB")
+    painted = image.copy()
+    ImageDraw.Draw(painted).ellipse([250, 100, 290, 140], fill="magenta")
+    assert model.decision_function([painted]) == model.decision_function([image])
+
+    ImageDraw.Draw(painted).ellipse([80, 100, 120, 140], fill="magenta")
+    defect = model.detect(painted)[0]
+    assert defect.mask[120, 100] and defect.area == defect.mask.sum()
+    assert all(not hasattr(own, "mask") for own in model.detect(painted, min_area=20_000))
+    (score,), heat_map = exported(model, tmp_path)(painted)
+    assert np.abs(heat_map - model.heat_map(painted)).mean() < 0.01 and score == pytest.approx(defect.score, rel=0.02)
+
+
+def cloth(seed):
+    rng = np.random.default_rng(seed)
+    y, x = np.mgrid[:224, :224] + rng.uniform(0, 9, size=(2, 1, 1))
+    weave = 25 * np.sin(x / 1.5) * np.sin(y / 1.5) + rng.normal(0, 6, (224, 224)) + rng.uniform(-10, 10)
+    return Image.fromarray((130 + weave).astype(np.uint8)).convert("RGB")
+
+
+@pytest.mark.usefixtures("hub")
+@pytest.mark.parametrize("count", [1, 8])
+def test_few_photos_of_cloth_pass_cloth_and_flag_a_tool(count):
+    with pytest.warns(PolyconeWarning, match="to be flagged, and faint defects to be missed"):
+        model = DefectFinder().fit(map(cloth, range(count)))
+    with_tool = cloth(20)
+    ImageDraw.Draw(with_tool).line([60, 70, 150, 120], fill=(190, 60, 40), width=9)
+    assert model.predict([with_tool]) and model.predict(map(cloth, range(10, 18))).sum() <= 2
+
+
+def tray(seed, pieces):
+    """Discs and squares in turn, which lie anywhere."""
+    rng = np.random.default_rng(seed)
+    image = Image.fromarray(rng.normal(90, 3, (224, 224)).astype(np.uint8)).convert("RGB")
+    draw = ImageDraw.Draw(image)
+    for piece, place in zip(pieces, rng.permutation(9), strict=False):
+        x, y = 70 * np.array(divmod(place, 3)) + rng.integers(8, 36, size=2)
+        (draw.ellipse if piece == "o" else draw.rectangle)([x, y, x + 36, y + 36], "gold" if piece == "o" else "navy")
+    return image
+
+
+@pytest.mark.usefixtures("hub")
+def test_wrong_missing_and_surplus_pieces_count_wherever_they_lie(tmp_path):
+    model = DefectFinder(size=224).fit(tray(seed, "oo##") for seed in range(30))
+    assert not model.summary_["uses_position"]
+    good = model.decision_function(tray(seed, "oo##") for seed in range(30, 50))
+    assert np.mean(good > 0) <= 0.2
+    for pieces in ("oo#", "ooo#", "oo###"):
+        bad = model.decision_function(tray(seed, pieces) for seed in range(50, 60))
+        assert np.mean(bad[:, None] > good) > 0.85, pieces
+    (score,), _ = exported(model, tmp_path)(tray(40, "oo#"))
+    assert score == pytest.approx(model.detect(tray(40, "oo#"))[0].score, rel=0.1, abs=0.1)

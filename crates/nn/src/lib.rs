@@ -24,7 +24,7 @@ mod value;
 pub use architectures::sam2::PointKind;
 pub use architectures::{CropRounding, Output, Spec};
 pub use checkpoint::is_safetensors;
-pub use grid::CellGrid;
+pub use grid::{CellGrid, places};
 pub use kernels::int8::{Int8Matmul, QuantizedWeights};
 pub use kernels::int8_attention::attend as attend_in_int8;
 pub use kernels::vectors::unit_length;

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 /// Each int8 layer adds a relative error of 1% to 2%, and a test's network has about fifteen.
 pub const INT8_TOLERANCE: f32 = 0.08;
-const OUTPUTS: [Output; 5] = [Output::Embedding, Output::Cells, Output::Objects, Output::Shapes, Output::Textures];
+const OUTPUTS: [Output; 6] =
+    [Output::Embedding, Output::Cells, Output::Objects, Output::Shapes, Output::Textures, Output::Depths];
 
 /// The instruction sets at which kernels are tested, from the best to plain code.
 pub fn instruction_sets() -> [Level; 4] {

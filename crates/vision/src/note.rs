@@ -203,10 +203,9 @@ pub enum Note {
     },
     /// A defect model has too few good photos for the share that it should accept.
     #[error(
-        "{photos} good photos are too few to accept {}% of new ones, which takes {needed}; the threshold rests on the \
-         oddest of them, so expect about one good photo in {} to be flagged",
+        "{photos} good photos are too few to accept {}% of new ones, which takes {needed}; {}",
         (1e6 * accept).round() / 1e4,
-        photos + 1
+        what_to_expect(*photos, *painted, *missed)
     )]
     #[non_exhaustive]
     TooFewGoodPhotos {
@@ -216,6 +215,28 @@ pub enum Note {
         needed: usize,
         /// The share.
         accept: f64,
+        /// How many defects were painted on them, to try the threshold.
+        painted: usize,
+        /// How many of those it misses.
+        missed: usize,
+    },
+    /// Some good photos differ in shape from the usual one.
+    #[error(
+        "{stretched} of the {photos} good photos have another shape than most, and are stretched to that; crop them alike if their parts are alike"
+    )]
+    #[non_exhaustive]
+    GoodPhotosStretched {
+        /// How many do.
+        stretched: usize,
+        /// How many there are.
+        photos: usize,
+    },
+    /// A photo has a shape that no good photo had.
+    #[error("a photo of {}×{} has a shape that no good photo had. It is stretched to theirs, and may be flagged for that alone", size[0], size[1])]
+    #[non_exhaustive]
+    PhotoOfAnotherShape {
+        /// Its width and height.
+        size: [usize; 2],
     },
     /// Some photos that were given as good are so odd that they were taken for bad ones.
     #[error("{} of the good photos look defective, and are left out of the cones; the summary names them", photos.len())]
@@ -224,6 +245,25 @@ pub enum Note {
         /// Their names.
         photos: Vec<String>,
     },
+}
+
+/// With fewer good photos than this, the oddest is mostly chance, and a defect model's threshold is estimated from the
+/// middle one.
+pub(crate) const ENOUGH_PHOTOS: usize = 19;
+
+/// Of a defect model's threshold.
+fn what_to_expect(photos: usize, painted: usize, missed: usize) -> String {
+    if painted == 0 || photos >= ENOUGH_PHOTOS {
+        let one_in = photos + 1;
+        return format!(
+            "the threshold rests on the oddest of them, so expect about one good photo in {one_in} to be flagged, and fainter defects than that to be missed"
+        );
+    }
+    let flagged =
+        if photos > 1 { "about one good photo in ten" } else { "any good part that differs much from this one" };
+    format!(
+        "the threshold is an estimate. Expect {flagged} to be flagged, and faint defects to be missed: it misses {missed} of {painted} blots, scratches and patches that were painted on"
+    )
 }
 
 fn percent(share: Option<f64>) -> String {

@@ -82,6 +82,7 @@ impl Dinov2 {
             Output::Objects => vec![two_thirds, last],
             Output::Shapes => (1..=QUARTERS).map(|quarter| (last * quarter).div_ceil(QUARTERS)).collect(),
             Output::Textures => ((last / 4).max(1)..=two_thirds).collect(),
+            Output::Depths => ((last / 4).max(1)..=last).collect(),
         }
     }
 }
@@ -115,6 +116,12 @@ impl Architecture for Dinov2 {
             Output::Embedding => self.layernorm.forward(&tokens.token(0)),
             Output::Cells | Output::Objects | Output::Shapes => Value::concat(&layers),
             Output::Textures => Value::mean(&layers),
+            Output::Depths => {
+                // The last but one says little that the last does not.
+                let (textures, deeper) = layers.split_at(self.depths(Output::Textures).len());
+                let groups = [textures, &deeper[..deeper.len().saturating_sub(2)], &layers[layers.len() - 1..]];
+                Value::concat(&Vec::from_iter(groups.into_iter().filter(|group| !group.is_empty()).map(Value::mean)))
+            }
         }
     }
 }

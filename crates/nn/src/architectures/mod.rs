@@ -24,6 +24,8 @@ pub enum Output {
     Shapes,
     /// Cells that say what a surface looks like. No value lies outside ±1.
     Textures,
+    /// Those, and after them deeper cells, which say what a part of it is. No value lies outside ±1.
+    Depths,
 }
 
 /// How a publisher's preprocessing splits an odd margin round a centre crop.
@@ -48,7 +50,7 @@ pub struct Spec {
     pub crop_rounding: CropRounding,
     /// The most cells along a side of the tiles in which templates' cells are computed.
     pub max_tile: usize,
-    /// The last channels of [`Output::Objects`] and [`Output::Shapes`], which come from its deepest layer. `None` if they all do.
+    /// The last channels of [`Output::Objects`], [`Output::Shapes`] and [`Output::Depths`], which come from its deepest layer. `None` if they all do.
     pub deepest_channels: Option<usize>,
     /// Whether a model that holds it keeps it in int8.
     pub is_kept_in_int8: bool,

@@ -99,7 +99,7 @@ impl Architecture for ResNet {
         let others = match output {
             Output::Embedding => return self.stage(4, &cells).global_average(),
             Output::Cells => vec![],
-            Output::Objects | Output::Shapes => vec![finer, self.stage(4, &cells)],
+            Output::Objects | Output::Shapes | Output::Depths => vec![finer, self.stage(4, &cells)],
             Output::Textures => vec![finer],
         };
         let mut layers = Vec::from_iter(others.into_iter().map(|layer| layer.resampled_like(&cells).unit_length()));

@@ -125,6 +125,9 @@ pub struct SearchFlags {
     /// The shorter side of the smallest box to look for [default: a little under the training boxes']
     #[arg(long, value_name = "PX")]
     min_size: Option<f64>,
+    /// Defects: drop those of fewer pixels
+    #[arg(long, value_name = "PIXELS")]
+    min_area: Option<f64>,
     /// The overlap (intersection over union) above which the weaker of two boxes is dropped [default: learned]
     #[arg(long, value_name = "IOU")]
     overlap: Option<f64>,
@@ -137,6 +140,7 @@ impl SearchFlags {
     pub fn options(&self) -> DetectOptions {
         let mut options = DetectOptions::default();
         options.min_size = self.min_size;
+        options.min_area = self.min_area;
         options.overlap = self.overlap;
         options.exact = self.exact;
         options

@@ -105,7 +105,7 @@ fn drawings_tint_a_defect_and_leave_the_rest_of_a_photo_of_any_size() {
 
     folder.write_image("wide.png", &part(&PIECES, true, 100).resized([4 * SIDE, 2 * SIDE]));
     folder.write_image("dot.png", &part(&PIECES, true, 100).resized([1, 1]));
-    let found = folder.run("detect m wide.png dot.png --json").json_lines();
+    let found = folder.run("detect m wide.png dot.png --json").says(0, &["768×384", "stretched"]).json_lines();
     assert!(has_box_on(&found[0], [320.0, 160.0, 128.0, 64.0]) && number(&found[1]["score"]) > 0.0, "{found:?}");
 }
 
@@ -131,14 +131,94 @@ fn the_rate_places_the_threshold_and_too_few_photos_are_said() {
     assert!(folder.read("adjusted") == folder.read("strict"));
     folder.run(&format!("{TRAIN} good -o m --accept 0.99")).says(0, &["19 good photos are too few", "takes 99"]);
     folder.run(&format!("{TRAIN} good -o m --accept 95")).says(2, &["between 0 and 1"]);
+}
 
-    write_parts(&folder, "few", 0..1, false);
-    folder.run(&format!("{TRAIN} few -o m")).says(1, &["few", "at least 2 good photos"]);
-    folder.write("few/copy.png", folder.read("few/000.png"));
-    folder.run(&format!("{TRAIN} few -o m")).says(1, &["all copies of one"]);
-    write_parts(&folder, "few", 1..2, false);
-    folder.run(&format!("{TRAIN} few -o m")).says(0, &["too few"]);
-    assert!(number(&folder.run("detect m few/copy.png --json").json()["score"]) < 0.1);
+#[test]
+fn from_two_to_eight_photos_good_parts_pass_and_a_stain_does_not() {
+    let folder = with_good_parts("unused", 0);
+    write_parts(&folder, "new", 100..110, false);
+    write_parts(&folder, "stained", 110..111, true);
+    for count in [2, 3, 8] {
+        write_parts(&folder, "few", 0..count, false);
+        folder.write("few/copy.png", folder.read("few/000.png"));
+        folder.run(&format!("{TRAIN} few -o m")).says(0, &["too few", "to be flagged", "of 12 blots"]);
+        let scores = |name: &str| {
+            Vec::from_iter(
+                folder.run(&format!("detect m {name} --json")).json_lines().iter().map(|photo| number(&photo["score"])),
+            )
+        };
+        assert!(scores("new").iter().filter(|&&score| score > 0.0).count() <= 3, "{count}: {:?}", scores("new"));
+        assert!(scores("stained")[0] > 0.0 && scores("few/copy.png")[0] < 0.1, "{count}");
+    }
+}
+
+#[test]
+fn only_the_region_counts_and_specks_can_be_dropped() {
+    let folder = with_good_parts("good", 24);
+    folder.write_image("stained.png", &part(&PIECES, true, 100));
+    let mask = |rect| {
+        Image::new(SIDE, SIDE, 1, &Vec::from_iter((0..SIDE * SIDE).map(|at| 255 * u8::from(is_in(rect, at))))).unwrap()
+    };
+    let found_in = |rect: [f64; 4], flags: &str| {
+        folder.write_image("region.png", &mask(rect).resized([2 * SIDE; 2]));
+        folder.run(&format!("{TRAIN} good -o m --region region.png")).ok();
+        folder.run(&format!("detect m stained.png --json {flags}")).json()
+    };
+    let (top, middle) = ([0.0, 0.0, 192.0, 64.0], [48.0, 48.0, 96.0, 96.0]);
+    assert!(list(&found_in(top, "--threshold 0.3")["boxes"]).is_empty());
+    let found = found_in(middle, "");
+    assert!(has_box_on(&found, STAIN) && (500.0..4000.0).contains(&number(&found["boxes"][0]["area"])), "{found}");
+    assert!(list(&found_in(middle, "--min-area 9000")["boxes"]).iter().all(|own| own["area"].is_null()));
+
+    folder.write_image("region.png", &mask([0.0; 4]));
+    folder.run(&format!("{TRAIN} good -o m --region region.png")).says(1, &["region marks too little"]);
+    folder.write_image("region.png", &mask(top).resized([300, 100]));
+    folder.run(&format!("{TRAIN} good -o m --region region.png")).says(1, &["300×100", "192×192"]);
+    folder.run(&format!("{TRAIN} good -o region.png --region region.png")).says(1, &["is an input"]);
+}
+
+#[test]
+fn a_missing_and_a_surplus_piece_count_where_parts_are_not_aligned() {
+    let folder = with_good_parts("unused", 0);
+    let mut rng = fastrand::Rng::with_seed(0);
+    let mut write = |name: &str, pieces: usize, seed: u64| {
+        let mut places = Vec::from_iter((0..9).map(|k| [16 + 64 * (k % 3), 16 + 64 * (k / 3)]));
+        rng.shuffle(&mut places);
+        folder.write_image(&format!("set/{name}/{seed}.png"), &part(&places[..pieces], false, seed));
+    };
+    (0..30).for_each(|seed| write("train/good", 3, seed));
+    for seed in 30..36 {
+        [("good", 3), ("missing", 2), ("surplus", 4)]
+            .into_iter()
+            .for_each(|(name, pieces)| write(&format!("test/{name}"), pieces, seed));
+    }
+    assert_eq!(folder.run(&format!("{TRAIN} set -o m --json")).json()["uses_position"], false);
+    let measures = folder.run("eval m set --json --report r.html").json();
+    assert!(measures["missed"] == 0.0 && number(&measures["false_alarms"]) < 0.2, "{measures}");
+    let page = String::from_utf8(folder.read("r.html")).unwrap();
+    assert!(page.contains("0 of 6") && page.contains("8 of 12 are shown"));
+}
+
+#[test]
+fn parts_at_any_angle_are_learned_from_turned_copies() {
+    let folder = with_good_parts("unused", 0);
+    let bar = |angle: f64| {
+        let pixel = |at: usize| {
+            let [x, y] = [at % SIDE, at / SIDE].map(|pixels| pixels as f64 - 96.0);
+            let is_bar =
+                (x * angle.cos() + y * angle.sin()).abs() < 70.0 && (y * angle.cos() - x * angle.sin()).abs() < 14.0;
+            if is_bar { 200 } else { 70 }
+        };
+        Image::new(SIDE, SIDE, 1, &Vec::from_iter((0..SIDE * SIDE).map(pixel))).unwrap()
+    };
+    for k in 0..5 {
+        folder.write_image(&format!("any/{k}.png"), &bar(0.63 * f64::from(k)));
+    }
+    write_parts(&folder, "fixed", 0..5, false);
+    let is_turned = |words: &str| {
+        list(&folder.run(&format!("{TRAIN} {words} -o m --json")).json()["turns"]).contains(&"at any angle".into())
+    };
+    assert_eq!(["any", "any --turns no", "fixed", "fixed --turns yes"].map(is_turned), [true, false, false, true]);
 }
 
 #[test]

@@ -1,32 +1,37 @@
-//! Putting distances on one scale, and placing the threshold, by photos that the cones and the places had not seen.
+//! Putting distances on one scale, by photos that the cones, the places and the inventory had not seen.
 //!
-//! A cell's *heat* is the greater of its two gauged distances, and a photo's is that of its hottest cell.
+//! A cell's *heat* is the greatest of its gauged distances. A photo's is that of its hottest cell, or of its inventory.
 
 use super::heat_map::{peak, smoothed, smoothed_in_graph};
 use super::params::{DEFAULT_ACCEPT, DefectParams};
-use polycone_learn::{SortByFloat, metrics, stats};
+use super::threshold::{MIN_THRESHOLD, as_other_parts, threshold_accepting, threshold_between};
+use crate::note::ENOUGH_PHOTOS;
+use polycone_learn::{SortByFloat, kernels, metrics, stats};
 use polycone_nn::onnx::Tensor;
 
-/// The passes of smoothing that bad photos choose among. The first is the usual one.
+/// The passes of smoothing that bad photos choose among. The first is the usual one, and the last the wide scale's.
 const PASSES: [usize; 3] = [1, 0, 4];
-/// A heat of 1 is the peak of the good photo at this quantile. Bad ones among them do not reach down to it.
-const UNIT_QUANTILE: f64 = 0.75;
+/// A heat of 1 is the peak of the good photo at this quantile. That is near the threshold, so that no kind of distance
+/// raises it for the others by its long tail. Bad photos among the good do not reach down to it.
+const UNIT_QUANTILE: f64 = 0.85;
 /// That peak is taken to lie at least this share above an ordinary cell's distance, and at least so far.
 const MIN_RISE: f32 = 0.1;
 const MIN_UNIT: f32 = 1e-3;
-/// A "good" photo with more heat than this is taken for a bad one.
-const GROSS_HEAT: f32 = 2.5;
-/// No more than one good photo in so many is taken for a bad one.
-const GROSS_RARITY: usize = 8;
+/// The inventory's distance has a long tail. Its median has this heat, and it reaches 1 at that quantile, but no sooner
+/// than this factor above the median, and this distance.
+const INVENTORY_MEDIAN_HEAT: f32 = 0.6;
+const INVENTORY_MIN_FACTOR: f32 = 1.4;
+const INVENTORY_MIN_DISTANCE: f32 = 2.0;
+/// Each further scale's heat counts this much, so that it decides only where it sees clearly more than the first.
+const FURTHER_SCALE_SHARE: f32 = 0.85;
+/// The wide scale's heat goes no higher than this, or it would draw a wide halo round every strong defect.
+const WIDE_CEILING: f32 = 2.0;
+/// Where the usual threshold misses over this share of the painted defects, it accepts only this share of good photos.
+const MAX_PAINTED_MISSED: f64 = 0.25;
+const HARD_MATERIAL_ACCEPT: f64 = 0.92;
 /// So many bad photos change the settings, if they gain so much AUROC.
 const MIN_BAD: usize = 3;
 const MIN_GAIN: f64 = 0.03;
-/// Bad photos lower the share of good ones that is accepted to no less than this.
-const MIN_ACCEPT: f64 = 0.85;
-/// Bad photos raise the threshold by no more than this factor above a good one's heat: the next defect may be fainter.
-const MAX_HEADROOM: f32 = 1.1;
-/// No threshold is lower, so that copies of one photo do not flag every other for its noise.
-const MIN_THRESHOLD: f32 = 0.5;
 
 /// Puts one kind of distance on the scale of heat.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +47,13 @@ impl Gauge {
         let usual = stats::plain_quantile(extents.clone().map(|extent| extent.mean), 0.5);
         let high = stats::plain_quantile(extents.map(|extent| extent.peaks[smoothing]), UNIT_QUANTILE);
         Self { usual, unit: (high - usual).max(MIN_RISE * usual).max(MIN_UNIT) }
+    }
+
+    fn of_inventory(distances: &[f32]) -> Self {
+        let [median, high] = [0.5, UNIT_QUANTILE].map(|q| stats::plain_quantile(distances.iter().copied(), q));
+        let high = high.max(INVENTORY_MIN_FACTOR * median).max(INVENTORY_MIN_DISTANCE);
+        let unit = (high - median) / (1.0 - INVENTORY_MEDIAN_HEAT);
+        Self { usual: high - unit, unit }
     }
 
     fn heat(self, distance: f32) -> f32 {
@@ -67,51 +79,119 @@ impl Extent {
     }
 }
 
-/// A photo's distances from the cones and the places that were fitted without it.
+/// Each cell's weighted sum of its distances at the depths.
+pub fn mixed(by_depth: &[Vec<f32>], weights: &[f32]) -> Vec<f32> {
+    let mut sums = vec![0.0; by_depth[0].len()];
+    by_depth.iter().zip(weights).for_each(|(distances, &weight)| kernels::add(distances, weight, &mut sums));
+    sums
+}
+
+/// The weights of the depths that are tried: all, all but the first of several, and then each alone. Each depth counts by the
+/// inverse of its `unit`.
+pub fn mixes(units: &[f32]) -> Vec<Vec<f32>> {
+    let mix = |is_in: &dyn Fn(usize) -> bool| {
+        Vec::from_iter(units.iter().enumerate().map(|(depth, unit)| f32::from(is_in(depth)) / unit.max(MIN_UNIT)))
+    };
+    let alone = (0..units.len()).map(|only| mix(&|depth| depth == only));
+    [mix(&|_| true), mix(&|depth| depth > 0 || units.len() == 1)].into_iter().chain(alone).collect()
+}
+/// The positions of the first three.
+const ALL_DEPTHS: usize = 0;
+const DEEPER: usize = 1;
+const SHALLOWEST: usize = 2;
+
+/// A photo's distances from what was fitted without it.
 pub struct HeldOut {
-    pub cones: Extent,
+    /// One for each of the [`mixes`].
+    pub cones: Vec<Extent>,
     pub places: Option<Extent>,
+    pub inventory: Option<f32>,
+}
+
+/// One way of looking at the distances from the cones.
+#[derive(Clone, Debug)]
+pub struct Scale {
+    /// What each depth's distance counts.
+    pub weights: Vec<f32>,
+    /// The passes of smoothing.
+    pub passes: usize,
+    /// For the result.
+    pub gauge: Gauge,
+    /// The most heat that it gives.
+    pub ceiling: f32,
+}
+
+impl Scale {
+    fn heat(&self, distance: f32) -> f32 {
+        self.gauge.heat(distance).min(self.ceiling)
+    }
 }
 
 /// How distances become scores.
 #[derive(Clone, Debug)]
 pub struct Calibration {
-    /// The passes of smoothing.
-    pub passes: usize,
-    /// For the distance from the cones.
-    pub cones: Gauge,
-    /// For that from the places, if position is used.
+    /// The finest first. Distances from the places are smoothed as that one's are.
+    pub scales: Vec<Scale>,
+    /// For the distance from the places, if position is used.
     pub places: Option<Gauge>,
+    /// For the inventory's, if there is one.
+    pub inventory: Option<Gauge>,
     /// The heat at which a score is 0.
     pub threshold: f32,
 }
 
 impl Calibration {
     /// Each cell's score.
-    pub(super) fn scores(&self, from_cones: Vec<f32>, from_places: Option<Vec<f32>>, grid: [usize; 2]) -> Vec<f32> {
-        let mut heats = vec![f32::MIN; from_cones.len()];
-        for (distances, gauge) in [(from_cones, self.cones)].into_iter().chain(from_places.zip(self.places)) {
-            for (heat, distance) in heats.iter_mut().zip(after_passes(distances, self.passes, grid)) {
-                *heat = heat.max(gauge.heat(distance));
+    pub(super) fn scores(&self, by_depth: &[Vec<f32>], from_places: Option<Vec<f32>>, grid: [usize; 2]) -> Vec<f32> {
+        let mut heats = vec![f32::MIN; by_depth[0].len()];
+        let mut raise = |distances: Vec<f32>, passes: usize, heat_of: &dyn Fn(f32) -> f32| {
+            for (heat, distance) in heats.iter_mut().zip(after_passes(distances, passes, grid)) {
+                *heat = heat.max(heat_of(distance));
             }
+        };
+        for scale in &self.scales {
+            raise(mixed(by_depth, &scale.weights), scale.passes, &|distance| scale.heat(distance));
+        }
+        if let Some((distances, gauge)) = from_places.zip(self.places) {
+            raise(distances, self.passes(), &|distance| gauge.heat(distance));
         }
         heats.into_iter().map(|heat| self.score(heat)).collect()
     }
 
-    /// The same in a graph, as a matrix.
+    /// The same in a graph, as a matrix. `by_depth` has a column for each depth.
     pub(super) fn scores_in_graph<'g>(
         &self,
-        from_cones: Tensor<'g>,
+        by_depth: Tensor<'g>,
         from_places: Option<Tensor<'g>>,
         grid: [usize; 2],
     ) -> Tensor<'g> {
-        let heat_of = |(distances, gauge): (Tensor<'g>, Gauge)| {
+        let heat_of = |distances: Tensor<'g>, passes: usize, gauge: Gauge| {
             let matrix = distances.reshape(&[grid[1] as i64, grid[0] as i64]);
-            ((0..self.passes).fold(matrix, |matrix, _| smoothed_in_graph(matrix, grid)) - gauge.usual) / gauge.unit
+            ((0..passes).fold(matrix, |matrix, _| smoothed_in_graph(matrix, grid)) - gauge.usual) / gauge.unit
         };
-        let heats =
-            from_places.zip(self.places).map(heat_of).into_iter().fold(heat_of((from_cones, self.cones)), Tensor::max);
+        let of_scale = |scale: &Scale| {
+            heat_of((by_depth * by_depth.graph.list(&scale.weights)).sum(1), scale.passes, scale.gauge)
+                .min(scale.ceiling)
+        };
+        let of_places = from_places.zip(self.places).map(|(distances, gauge)| heat_of(distances, self.passes(), gauge));
+        let heats = self.scales[1..].iter().map(of_scale).chain(of_places).fold(of_scale(&self.scales[0]), Tensor::max);
         heats / self.threshold - 1.0
+    }
+
+    /// The score of an inventory at this `distance`, if there is one.
+    pub(super) fn inventory_score(&self, distance: Option<f32>) -> Option<f32> {
+        Some(self.score(self.inventory?.heat(distance?)))
+    }
+
+    /// The same in a graph.
+    pub(super) fn inventory_score_in_graph<'g>(&self, distance: Option<Tensor<'g>>) -> Option<Tensor<'g>> {
+        let Gauge { usual, unit } = self.inventory?;
+        Some((distance? - usual) / unit / self.threshold - 1.0)
+    }
+
+    /// The passes of smoothing at the finest scale.
+    pub fn passes(&self) -> usize {
+        self.scales[0].passes
     }
 
     /// The score of so much heat.
@@ -119,11 +199,24 @@ impl Calibration {
         heat / self.threshold - 1.0
     }
 
-    pub(super) fn is_whole(&self) -> bool {
+    pub(super) fn fits(&self, depths: usize) -> bool {
         let is_sound = |gauge: &Gauge| gauge.usual.is_finite() && gauge.unit >= MIN_UNIT;
-        let gauges_are_sound = self.places.iter().chain([&self.cones]).all(is_sound);
-        gauges_are_sound && PASSES.contains(&self.passes) && self.threshold >= MIN_THRESHOLD
+        let fits =
+            |scale: &Scale| scale.weights.len() == depths && PASSES.contains(&scale.passes) && is_sound(&scale.gauge);
+        let scales_fit = !self.scales.is_empty() && self.scales.iter().all(fits);
+        scales_fit && self.places.iter().chain(&self.inventory).all(is_sound) && self.threshold >= MIN_THRESHOLD
     }
+}
+
+/// The distances of all the photos that were held out.
+pub struct Evidence<'a> {
+    pub mixes: &'a [Vec<f32>],
+    /// Those of the good photos, or of a lone one's retakes.
+    pub good: &'a [HeldOut],
+    pub are_retakes: bool,
+    pub bad: &'a [HeldOut],
+    /// Those of good photos with a defect painted on.
+    pub painted: &'a [HeldOut],
 }
 
 /// One choice of settings, with the heat that it gives each photo.
@@ -131,31 +224,53 @@ pub struct Trial {
     pub calibration: Calibration,
     pub good: Vec<f32>,
     pub bad: Vec<f32>,
+    pub painted: Vec<f32>,
 }
 
 impl Trial {
-    /// `smoothing` is a position among the [`PASSES`].
-    fn new(good: &[HeldOut], bad: &[HeldOut], smoothing: usize, uses_position: bool) -> Self {
-        let cones = Gauge::fit(good.iter().map(|photo| &photo.cones), smoothing);
-        let places = uses_position.then(|| Gauge::fit(good.iter().flat_map(|photo| &photo.places), smoothing));
-        let heat = |photo: &HeldOut| {
-            let by_place = places.zip(photo.places.as_ref()).map(|(gauge, own)| gauge.heat(own.peaks[smoothing]));
-            cones.heat(photo.cones.peaks[smoothing]).max(by_place.unwrap_or(f32::MIN))
+    /// The `mix` and the `smoothing` are positions. Without a `mix`, all depths are looked at together. So are the shallow
+    /// cells alone, for what is fine, and the deeper at a wide scale, for what is faint.
+    fn new(evidence: &Evidence<'_>, mix: Option<usize>, smoothing: usize, uses_position: bool) -> Self {
+        let good = evidence.good;
+        let usual = vec![(ALL_DEPTHS, smoothing), (SHALLOWEST, smoothing), (DEEPER, PASSES.len() - 1)];
+        let looks = mix.map_or(usual, |mix| vec![(mix, smoothing)]);
+        let scale = |(number, &(mix, smoothing)): (usize, &(usize, usize))| {
+            let Gauge { usual, unit } = Gauge::fit(good.iter().map(|photo| &photo.cones[mix]), smoothing);
+            Scale {
+                weights: evidence.mixes[mix].clone(),
+                passes: PASSES[smoothing],
+                gauge: Gauge { usual, unit: if number > 0 { unit / FURTHER_SCALE_SHARE } else { unit } },
+                ceiling: if number > 0 && mix == DEEPER { WIDE_CEILING } else { f32::MAX },
+            }
         };
-        let calibration = Calibration { passes: PASSES[smoothing], cones, places, threshold: 1.0 };
-        Self { calibration, good: good.iter().map(heat).collect(), bad: bad.iter().map(heat).collect() }
+        let scales = Vec::from_iter(looks.iter().enumerate().map(scale));
+        let places = uses_position.then(|| Gauge::fit(good.iter().flat_map(|photo| &photo.places), smoothing));
+        let inventories: Option<Vec<f32>> = good.iter().map(|photo| photo.inventory).collect();
+        let inventory = inventories.map(|distances| Gauge::of_inventory(&distances));
+        let heat = |photo: &HeldOut| {
+            let by_cones = scales.iter().zip(&looks).map(|(scale, &(mix, k))| scale.heat(photo.cones[mix].peaks[k]));
+            let by_place = places.zip(photo.places.as_ref()).map(|(gauge, own)| gauge.heat(own.peaks[smoothing]));
+            let by_inventory = inventory.zip(photo.inventory).map(|(gauge, own)| gauge.heat(own));
+            by_cones.chain(by_place).chain(by_inventory).fold(f32::MIN, f32::max)
+        };
+        let [good, bad, painted] =
+            [good, evidence.bad, evidence.painted].map(|photos| Vec::from_iter(photos.iter().map(heat)));
+        let good = if evidence.are_retakes { vec![as_other_parts(&good)] } else { good };
+        Self { calibration: Calibration { scales, places, inventory, threshold: 1.0 }, good, bad, painted }
     }
 
     /// The usual settings, unless others tell the bad photos from the good clearly better. `positions` are the choices
     /// of whether to use position, with the usual one first.
-    pub fn best(good: &[HeldOut], bad: &[HeldOut], positions: &[bool], params: &DefectParams) -> Self {
-        let mut best = Self::new(good, bad, 0, positions[0]);
-        if bad.len() >= MIN_BAD {
+    pub fn best(evidence: &Evidence<'_>, positions: &[bool], params: &DefectParams) -> Self {
+        let mut best = Self::new(evidence, None, 0, positions[0]);
+        if evidence.bad.len() >= MIN_BAD {
             let mut to_beat = best.auroc().map(|auroc| auroc + MIN_GAIN);
-            for (&uses_position, smoothing) in
-                positions.iter().flat_map(|uses| (0..PASSES.len()).map(move |k| (uses, k)))
+            let mixes = std::iter::once(None).chain((0..evidence.mixes.len()).map(Some));
+            let looks = mixes.flat_map(|mix| (0..PASSES.len()).map(move |smoothing| (mix, smoothing)));
+            for ((mix, smoothing), &uses_position) in
+                looks.flat_map(|look| positions.iter().map(move |uses| (look, uses)))
             {
-                let trial = Self::new(good, bad, smoothing, uses_position);
+                let trial = Self::new(evidence, mix, smoothing, uses_position);
                 if trial.auroc() > to_beat {
                     to_beat = trial.auroc();
                     best = trial;
@@ -164,10 +279,20 @@ impl Trial {
         }
         let heats = best.rising_heats();
         best.calibration.threshold = match params.accept {
-            None if !bad.is_empty() => threshold_between(&heats, &best.bad),
-            accept => threshold_accepting(&heats, accept.unwrap_or(DEFAULT_ACCEPT)),
+            None if !best.bad.is_empty() => threshold_between(&heats, &best.bad),
+            None => threshold_accepting(&heats, best.usual_share(&heats)),
+            Some(share) => threshold_accepting(&heats, share),
         };
         best
+    }
+
+    /// The share of good photos to accept, where nothing says which. A miss is then as bad as a false alarm, and where
+    /// defects hardly stand out, a few more false alarms save many misses.
+    fn usual_share(&self, heats: &[f32]) -> f64 {
+        let threshold = threshold_accepting(heats, DEFAULT_ACCEPT);
+        let missed = self.painted.iter().filter(|&&heat| heat <= threshold).count();
+        let is_hard = heats.len() >= ENOUGH_PHOTOS && missed as f64 > MAX_PAINTED_MISSED * self.painted.len() as f64;
+        if is_hard { HARD_MATERIAL_ACCEPT } else { DEFAULT_ACCEPT }
     }
 
     pub fn auroc(&self) -> Option<f64> {
@@ -184,84 +309,5 @@ impl Trial {
     /// The heats of the good photos.
     pub fn rising_heats(&self) -> Vec<f32> {
         self.hottest_first().into_iter().rev().map(|photo| self.good[photo]).collect()
-    }
-}
-
-/// How many of the good photos with these heats are taken for bad ones.
-pub fn gross_count(good: &[f32]) -> usize {
-    good.iter().filter(|&&heat| heat > GROSS_HEAT).count().min(good.len() / GROSS_RARITY)
-}
-
-/// The heat at this rank, from 1, among rising ones. A photo that is taken for a bad one places no threshold.
-fn heat_at(good: &[f32], rank: usize) -> f32 {
-    good[rank.min(good.len() - gross_count(good)) - 1].max(MIN_THRESHOLD)
-}
-
-/// A new photo is as likely to fall into each gap among `count` others. So the one at this rank, from 1, lies above it
-/// with at least this chance.
-fn rank_accepting(count: usize, share: f64) -> usize {
-    const ROUNDING: f64 = 1e-9;
-    ((share * (count + 1) as f64 - ROUNDING).ceil() as usize).max(1)
-}
-
-/// The fewest photos that can place a threshold for this share, if `count` cannot.
-pub fn photos_lacking_for(share: f64, count: usize) -> Option<usize> {
-    let needed = (share / (1.0 - share) * (1.0 - f64::from(f32::EPSILON))).ceil() as usize;
-    (rank_accepting(count, share) > count).then_some(needed)
-}
-
-/// For the good photos' heats, which rise. With too few of them it is the highest.
-pub fn threshold_accepting(good: &[f32], share: f64) -> f32 {
-    heat_at(good, rank_accepting(good.len(), share))
-}
-
-/// The threshold with the least sum of the two kinds' error rates.
-fn threshold_between(good: &[f32], bad: &[f32]) -> f32 {
-    let errors = |rank: usize| {
-        let false_alarms = (good.len() - rank) as f32 / good.len() as f32;
-        let missed = bad.iter().filter(|&&heat| heat <= heat_at(good, rank)).count() as f32 / bad.len() as f32;
-        false_alarms + missed
-    };
-    let ranks = rank_accepting(good.len(), MIN_ACCEPT).min(good.len())..=good.len();
-    let rank = good.len() - stats::argmin(ranks.rev().map(errors)).unwrap_or(0);
-    let last_accepted = heat_at(good, rank);
-    let next_bad = bad.iter().copied().filter(|&heat| heat > last_accepted).reduce(f32::min);
-    let midway = next_bad.map(|heat| ((last_accepted + heat) / 2.0).min(MAX_HEADROOM * last_accepted));
-    // Bad photos that no threshold in range catches say nothing about where it belongs.
-    midway.unwrap_or_else(|| threshold_accepting(good, DEFAULT_ACCEPT))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn new_photos_are_accepted_at_the_rate() {
-        const TRIALS: usize = 4000;
-        let mut rng = fastrand::Rng::with_seed(0);
-        for (count, share) in [(19, 0.95), (39, 0.9), (99, 0.5)] {
-            let is_accepted = |_: &usize| {
-                let mut good = Vec::from_iter((0..count).map(|_| 1.0 + rng.f32()));
-                good.sort_by(f32::total_cmp);
-                1.0 + rng.f32() <= threshold_accepting(&good, share)
-            };
-            let rate = (0..TRIALS).filter(is_accepted).count() as f64 / TRIALS as f64;
-            assert!((rate - share).abs() < 0.02, "{rate} for {share}");
-        }
-        assert_eq!([18, 19].map(|count| photos_lacking_for(0.95, count)), [Some(19), None]);
-        assert_eq!([98, 99].map(|count| photos_lacking_for(0.99, count)), [Some(99), None]);
-    }
-
-    #[test]
-    fn bad_photos_move_the_threshold_within_bounds() {
-        let good = Vec::from_iter((101..=200).map(|hundredths| hundredths as f32 / 100.0));
-        for (bad, expected) in [(&[2.04, 9.0][..], 2.02), (&[9.0], 2.2), (&[1.906, 9.0], 1.903), (&[1.2], 1.96)] {
-            assert!((threshold_between(&good, bad) - expected).abs() < 1e-5, "{bad:?}");
-        }
-    }
-
-    #[test]
-    fn a_bad_photo_among_few_good_ones_does_not_place_the_threshold() {
-        assert_eq!(threshold_accepting(&[&[1.0; 18][..], &[1.5, 9.0]].concat(), 0.95), 1.5);
     }
 }

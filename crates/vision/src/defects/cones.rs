@@ -9,15 +9,15 @@ use rayon::prelude::*;
 
 /// What a step along an axis counts, beside one away from them all.
 const SLOPE: f32 = 0.03;
-const MAX_CONES: usize = 48;
-const MAX_AXES: usize = 32;
+const MAX_CONES: usize = 256;
+const MAX_AXES: usize = 16;
 /// There is a cone for every so many cells, and an axis for every so many of a cone's own.
-const CELLS_PER_CONE: usize = 200;
+const CELLS_PER_CONE: usize = 40;
 const CELLS_PER_AXIS: usize = 4;
 /// A group with fewer cells is an accident, and gets no cone.
-const MIN_MEMBERS: usize = 8;
+const MIN_MEMBERS: usize = 4;
 /// The cells that k-means sees.
-const CLUSTERED: usize = 6000;
+const CLUSTERED: usize = 8000;
 /// The cones that measure a cell. With the nearest vertex's alone, a rare good cell that lies between two is flagged
 /// or not by a rounding error.
 const CONSULTED: usize = 8;
@@ -46,6 +46,17 @@ fn nearest_to_each(cells: &[f32], vertices: &[&[f32]], count: usize) -> Vec<Vec<
         }
     }
     groups
+}
+
+/// The parts of some `cells` that come from each depth of the network, which has so many channels.
+pub(super) fn by_depth(cells: &[f32], depths: &[usize]) -> Vec<Vec<f32>> {
+    let channels = depths.iter().sum();
+    let mut first = 0;
+    let part = |&width: &usize| {
+        first += width;
+        cells.chunks(channels).flat_map(|cell| &cell[first - width..first]).copied().collect()
+    };
+    depths.iter().map(part).collect()
 }
 
 impl Cones {
@@ -113,7 +124,7 @@ mod tests {
     fn distances_equal_the_plain_formula() {
         const CHANNELS: usize = 21;
         let mut rng = fastrand::Rng::with_seed(0);
-        let cells: Vec<f32> = (0..900 * CHANNELS).map(|_| rng.f32()).collect();
+        let cells: Vec<f32> = (0..180 * CHANNELS).map(|_| rng.f32()).collect();
         let groups = Cones::groups(&cells, CHANNELS, 0, Monitor::default()).unwrap();
         let cones = Cones::fit(&cells, CHANNELS, &groups, Monitor::default()).unwrap();
         assert_eq!(cones.axes.len(), 4);

@@ -1,6 +1,8 @@
 //! From a photo of any size to one fixed grid of a network's cells.
 
+use super::region::Region;
 use crate::features::{CellGrid, Encoder, Output};
+use crate::masks::Mask;
 use crate::{Image, Result, image};
 use polycone_learn::{Monitor, require, stats};
 use polycone_nn::onnx::{Filter, Tensor};
@@ -64,6 +66,10 @@ pub struct Describer {
     pub encoder: Encoder,
     /// The cells across and down.
     pub grid: [usize; 2],
+    /// What is taken from the network.
+    pub output: Output,
+    /// The cells that are looked at.
+    pub region: Region,
 }
 
 /// The grid for photos of these sizes: of their usual shape and, if it is given, so many pixels on the longer side.
@@ -84,11 +90,24 @@ fn choose_grid(sizes: &[[usize; 2]], longer_side: Option<usize>, stride: usize) 
 
 impl Describer {
     /// For photos of these sizes.
-    pub fn new(encoder: Encoder, sizes: &[[usize; 2]], longer_side: Option<usize>) -> Result<Self> {
+    pub fn new(
+        encoder: Encoder,
+        sizes: &[[usize; 2]],
+        longer_side: Option<usize>,
+        region: Option<&Mask>,
+    ) -> Result<Self> {
         let grid = choose_grid(sizes, longer_side, encoder.stride()?);
-        let describer = Self { encoder, grid };
+        let describer = Self { encoder, grid, output: Output::Depths, region: Region::default() };
         require!(describer.is_whole(), Setting, "that size gives over {MAX_CELLS} cells a photo; choose a smaller one");
-        Ok(describer)
+        let region = region.map(|mask| Region::new(mask, grid)).transpose()?.unwrap_or_default();
+        Ok(Self { region, ..describer })
+    }
+
+    /// How many of so many `channels` come from each depth, the deepest last.
+    pub(super) fn depths(&self, channels: usize) -> Result<Vec<usize>> {
+        let each = self.encoder.spec()?.deepest_channels.unwrap_or(channels);
+        let first = (channels - 1) % each + 1;
+        Ok([vec![first], vec![each; (channels - first) / each]].concat())
     }
 
     /// The number of cells.
@@ -100,11 +119,11 @@ impl Describer {
     pub fn describe(&self, image: &Image, monitor: Monitor<'_>) -> Result<CellGrid> {
         let stride = self.encoder.stride()?;
         let in_pixels = |cells: [usize; 2]| cells.map(|side| side * stride);
-        let resized = image.resized(in_pixels(self.grid));
+        let resized = self.region.blanked(image.resized(in_pixels(self.grid)), stride)?;
         let tiling = Tiling::new(self.grid);
         let describe_tile = |&corner: &[usize; 2]| {
             monitor.check()?;
-            self.encoder.cells(resized.crop(in_pixels(corner), in_pixels(tiling.tile)), Output::Textures)
+            self.encoder.cells(resized.crop(in_pixels(corner), in_pixels(tiling.tile)), self.output)
         };
         let tiles: Vec<CellGrid> = tiling.corners().par_iter().map(describe_tile).collect::<Result<_>>()?;
 
@@ -122,12 +141,13 @@ impl Describer {
         let stride = self.encoder.stride()?;
         let in_pixels = |cells: [usize; 2]| cells.map(|side| (side * stride) as f32);
         let resized = image::graph::resized(image, graph.list(&in_pixels(self.grid)), Filter::PillowBicubic);
+        let resized = self.region.blanked_in_graph(resized, self.grid, stride);
         let tiling = Tiling::new(self.grid);
         let corners = Vec::from_iter(tiling.corners().into_iter().map(in_pixels));
         let corners = graph.array(&[corners.len(), 2], corners.as_flattened());
         let cells = graph.collect(corners.length(0), channels, |tile| {
             let pixels = resized.crop(corners.row(tile), corners.row(tile) + graph.list(&in_pixels(tiling.tile)));
-            self.encoder.cells_in_graph(pixels, Output::Textures).map(Tensor::to_rows)
+            self.encoder.cells_in_graph(pixels, self.output).map(Tensor::to_rows)
         })?;
 
         let [cols, rows] = tiling.tile;
@@ -139,7 +159,9 @@ impl Describer {
     }
 
     pub(super) fn is_whole(&self) -> bool {
-        (1..=MAX_CELLS).contains(&self.grid[0].saturating_mul(self.grid[1]))
+        let count = self.grid[0].saturating_mul(self.grid[1]);
+        let region = &self.region.0;
+        (1..=MAX_CELLS).contains(&count) && (region.is_empty() || (region.len() == count && region.contains(&true)))
     }
 }
 

@@ -14,13 +14,17 @@ const SIZES: RangeInclusive<usize> = 32..=4096;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DefectParams {
-    /// The share of good photos to accept. It is 0.95 by default, unless bad photos suggest another.
+    /// The share of good photos to accept. It is 0.95 by default, or 0.92 where painted defects hardly stand out, unless
+    /// bad photos suggest another.
     pub accept: Option<f64>,
     /// The longer side in pixels at which the network sees a photo.
     pub size: Option<usize>,
     /// Whether each place of a photo must also look as it does in the good ones. By default it must where those are
     /// aligned.
     pub position: Option<bool>,
+    /// Whether to learn from copies that are turned to any angle. By default it does where the parts lie so, and learns
+    /// from mirrored copies where those look as good. `false` turns both off.
+    pub turns: Option<bool>,
     /// Seeds which cells are learned from, and how they are grouped.
     pub seed: u64,
 }

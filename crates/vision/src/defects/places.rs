@@ -10,6 +10,8 @@ use polycone_nn::onnx::Tensor;
 const SHARED_VARIANCE: f32 = 0.5;
 /// And by so many times that of the places round it, since what wanders there may come here too.
 const NEARBY_VARIANCE: f32 = 2.0;
+/// And by this, which is above the noise of the network's 8-bit arithmetic.
+const NOISE_VARIANCE: f32 = 0.01;
 /// Stands for the variance among photos that are all the same.
 const MIN_VARIANCE: f32 = 1e-5;
 
@@ -98,7 +100,7 @@ impl PlaceSums {
 
     pub fn finish(self) -> Places {
         let count = self.photos as f32;
-        let shared = SHARED_VARIANCE * self.mean_variance() + MIN_VARIANCE;
+        let shared = SHARED_VARIANCE * self.mean_variance() + NOISE_VARIANCE;
         let variances = self.variances();
         let nearby = smoothed(&smoothed(&variances, self.cells.size), self.cells.size);
         // A new photo is also off by the mean's own error.

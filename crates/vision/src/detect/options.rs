@@ -16,6 +16,8 @@ pub struct DetectOptions {
     pub all: bool,
     /// The shorter side of the smallest box to look for, in pixels; by default a little under the training boxes'.
     pub min_size: Option<f64>,
+    /// For a defect model: the least area of a defect, in pixels. Smaller ones count neither as boxes nor in the score.
+    pub min_area: Option<f64>,
     /// In place of the learned IoU above which the weaker of two detections is dropped.
     pub overlap: Option<f64>,
     /// Score every window in full, and not only those that a rough first stage finds promising.
@@ -32,6 +34,7 @@ impl DetectOptions {
 
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
+        positive("the least area", self.min_area)?;
         require!(self.threshold.is_finite(), Setting, "the threshold must be a finite number");
         require!(!(self.unknown && self.all), Setting, "unknown objects are those under a threshold, so it takes one");
         positive("the smallest size", self.min_size)?;

@@ -22,7 +22,7 @@ pub struct Command {
     more_data: Vec<PathBuf>,
     #[command(flatten)]
     output: Output,
-    /// The share of good photos to accept [default: 0.95, or chosen by any bad photos]
+    /// The share of good photos to accept [default: 0.95, or 0.92 on a hard material, or chosen by any bad photos]
     #[arg(long, value_name = "RATE")]
     accept: Option<f64>,
     /// A folder of bad photos, which help to choose the settings and the threshold; may be repeated
@@ -40,17 +40,37 @@ pub struct Command {
     /// Whether each place must look as it does in the good photos [default: yes if they are aligned]
     #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     position: Option<bool>,
+    /// Learn from copies that are turned to any angle: auto, yes or no. With no, mirrored copies are not tried either
+    #[arg(long, value_name = "auto|yes|no", default_value = "auto", value_parser = turns, hide_default_value = true)]
+    turns: Choice,
+    /// A mask of the photos' shape, white where defects count
+    #[arg(long, value_name = "MASK.png")]
+    region: Option<PathBuf>,
     /// Seeds which cells are learned from [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
 }
 
+/// `None` leaves it to training.
+type Choice = Option<bool>;
+
+fn turns(word: &str) -> Result<Choice, &'static str> {
+    match word.to_lowercase().as_str() {
+        "auto" => Ok(None),
+        "yes" => Ok(Some(true)),
+        "no" => Ok(Some(false)),
+        _ => Err("give auto, yes or no"),
+    }
+}
+
 impl Command {
     pub fn run(self, monitor: Monitor<'_>) -> Result<()> {
-        let mut recipe = DefectRecipe { features: self.features, bad: self.bad, ..DefectRecipe::default() };
+        let mut recipe =
+            DefectRecipe { features: self.features, bad: self.bad, region: self.region, ..DefectRecipe::default() };
         recipe.params.accept = self.accept;
         recipe.params.size = self.size;
         recipe.params.position = self.position;
+        recipe.params.turns = self.turns;
         set(&mut recipe.params.seed, self.seed);
         let mut job = Train::new(self.data);
         job.more_data = self.more_data;

@@ -258,6 +258,13 @@ fn print_defects(model: Fact<'_>) -> Result<()> {
         "defects: {cones} cones on {} cells of {network}, {position} position",
         grid(model.get("grid"))
     ))?;
+    let turns = Vec::from_iter(model.get("turns").items().into_iter().map(Fact::text));
+    if !turns.is_empty() {
+        print_line(format!("it also learned from copies that lie {}", turns.join(", or ")))?;
+    }
+    if model.get("has_region").is_true() {
+        print_line("it looks only in its region")?;
+    }
     print_line(format!("held out, {} of {} good photos are flagged", good.get("flagged"), good.get("photos")))?;
     if bad.get("photos").count() > 0 {
         let auroc = bad.get("auroc").percent();

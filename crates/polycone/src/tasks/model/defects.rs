@@ -12,7 +12,9 @@ use crate::tasks::found::{BoxFinder, Seen};
 use crate::tasks::measures::{Figures, Measures};
 use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
-use crate::vision::{DefectModel, DefectParams, DetectOptions, Detection, Features, Image, ImageSource, Object, Photo};
+use crate::vision::{
+    DefectModel, DefectParams, DetectOptions, Detection, Features, Image, ImageSource, Mask, Object, Photo,
+};
 use crate::{Monitor, Stage, io};
 use polycone_io::class_folders::Files;
 use polycone_io::defect_sets::{self, DefectPhoto, Purpose};
@@ -42,6 +44,8 @@ pub struct DefectRecipe {
     pub features: Option<String>,
     /// Folders of bad photos, which help to choose the settings and the threshold.
     pub bad: Vec<PathBuf>,
+    /// A mask of the photos' shape, which marks where to look.
+    pub region: Option<PathBuf>,
 }
 
 impl DefectRecipe {
@@ -61,8 +65,17 @@ impl DefectRecipe {
             photos.retain(|photo| !photo.file.canonicalize().is_ok_and(|file| file.starts_with(&inside)));
             photos.extend(bad);
         }
+        if let Some(region) = self.region.as_ref().and_then(|file| file.canonicalize().ok()) {
+            photos.retain(|photo| photo.file.canonicalize().ok().as_ref() != Some(&region));
+        }
         Ok(photos)
     }
+}
+
+fn read_region(file: &PathBuf) -> Result<Mask> {
+    let size = images::size_of_file(file)?;
+    let marks = defect_sets::read_masks(std::slice::from_ref(file), size)?;
+    Ok(Mask::from_fn(size, [0, 0], size, |[x, y]| marks[y * size[0] + x]))
 }
 
 impl Recipe for DefectRecipe {
@@ -75,7 +88,7 @@ impl Recipe for DefectRecipe {
     }
 
     fn inputs(&self) -> Vec<PathBuf> {
-        [feature_files(self.network()), self.bad.clone()].concat()
+        [feature_files(self.network()), self.bad.clone(), Vec::from_iter(self.region.clone())].concat()
     }
 
     fn train(&self, job: &Train, monitor: Monitor<'_>) -> Result<Trained> {
@@ -95,7 +108,9 @@ impl Recipe for DefectRecipe {
 
     fn fit_photos(&self, photos: &[Photo], images: &dyn ImageSource, monitor: Monitor<'_>) -> Result<Model> {
         Recipe::check(self)?;
-        Ok(Model::Defects(self.params.fit(&open_backbone(self.network())?, photos, images, monitor)?))
+        let region = self.region.as_ref().map(read_region).transpose()?;
+        let network = open_backbone(self.network())?;
+        Ok(Model::Defects(self.params.fit_in_region(region.as_ref(), &network, photos, images, monitor)?))
     }
 }
 
@@ -110,7 +125,7 @@ impl BoxFinder for DefectModel {
 
     fn see(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Seen> {
         options.check()?;
-        let heat_map = self.heat_map(image, monitor)?;
+        let heat_map = self.heat_map(image, monitor)?.without_specks(options);
         Ok(Seen { boxes: heat_map.boxes(options), heat_map: Some(heat_map) })
     }
 }
@@ -142,10 +157,13 @@ impl Kind for &DefectModel {
         summary.set("settings", self.params());
         summary.set("network", record.network.name());
         summary.set("grid", self.grid());
-        summary.set("cones", self.parts().cones.axes.len());
+        summary.set("cones", self.parts().cones.iter().map(|cones| cones.axes.len()).sum::<usize>());
+        summary.set("depths", self.parts().cones.len());
+        summary.set("turns", record.turns.names());
+        summary.set("has_region", !self.parts().describer.region.0.is_empty());
         summary.set("alignment", record.alignment);
         summary.set("uses_position", self.uses_position());
-        summary.set("smoothing", self.parts().calibration.passes);
+        summary.set("smoothing", self.parts().calibration.passes());
         summary.set("good", json!({ "photos": good.len(), "flagged": good_flagged }));
         summary.set("bad", json!({ "photos": bad.len(), "flagged": bad_flagged, "auroc": auroc_of(&good, &bad) }));
         let named = oddest.iter().map(|(file, score)| json!({ "file": file, "score": score }));
@@ -161,10 +179,11 @@ impl Kind for &DefectModel {
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
         let photos = defect_sets::open(&job.data, job.reading.split.as_deref(), Purpose::Testing, monitor)?;
         job.footprint().reading(photos.iter().flat_map(|photo| &photo.masks)).check()?;
+        job.search.check()?;
         let has_masks = photos.iter().any(|photo| !photo.masks.is_empty());
         let mut scores = Vec::new();
         let mut pixels = PixelCounts::default();
-        let work = |k: usize| measure(self, &photos[k], has_masks, monitor);
+        let work = |k: usize| measure(self, &photos[k], has_masks, &job.search, monitor);
         in_order(photos.len(), Stage::Detecting, monitor, work, |result| {
             let (score, counts) = result?;
             scores.push(score);
@@ -173,7 +192,7 @@ impl Kind for &DefectModel {
         })?;
 
         let measures = DefectMeasures::new(&photos, &scores, pixels.auroc());
-        let drawing = |photo: &DefectPhoto| drawn(self, photo, monitor);
+        let drawing = |photo: &DefectPhoto| drawn(self, photo, &job.search);
         job.write_report(name, |title| report::defects(title, &measures.figures(), &photos, &scores, &drawing))?;
         Ok(Figures::Defects(measures).into())
     }
@@ -184,10 +203,11 @@ fn measure(
     model: &DefectModel,
     photo: &DefectPhoto,
     has_masks: bool,
+    options: &DetectOptions,
     monitor: Monitor<'_>,
 ) -> Result<(f64, PixelCounts)> {
     let image = io::read_image(&photo.file)?;
-    let heat_map = model.heat_map(&image, monitor)?;
+    let heat_map = model.heat_map(&image, monitor)?.without_specks(options);
     let scores = heat_map.pixels(image.size());
     let mut counts = PixelCounts::default();
     if !photo.masks.is_empty() {
@@ -200,9 +220,14 @@ fn measure(
     Ok((heat_map.score(), counts))
 }
 
-fn drawn(model: &DefectModel, photo: &DefectPhoto, monitor: Monitor<'_>) -> io::Result<Image> {
+fn drawn(model: &DefectModel, photo: &DefectPhoto, options: &DetectOptions) -> io::Result<Image> {
     let image = io::read_image(&photo.file)?;
-    let tinted = draw::heat_map(&image, &model.heat_map(&image, monitor)?, &[], fonts::system_glyph);
+    let tinted = draw::heat_map(
+        &image,
+        &model.heat_map(&image, Monitor::default())?.without_specks(options),
+        &[],
+        fonts::system_glyph,
+    );
     if photo.masks.is_empty() {
         return Ok(tinted);
     }
