@@ -268,16 +268,28 @@ kernel! {
 /// `Σₖ xₖ·w[columnsₖ]`. Gathers gain nothing from vector instructions, but several sums let the loads overlap.
 #[inline]
 pub fn sparse_dot(columns: &[u32], x: &[f32], w: &[f32]) -> f32 {
+    sparse_dots(columns, x, [w])[0]
+}
+
+/// The same for several `w`, in one pass over the columns. None may be shorter than the first.
+#[inline]
+pub fn sparse_dots<const N: usize>(columns: &[u32], x: &[f32], w: [&[f32]; N]) -> [f32; N] {
+    // With one length, one check of a column does for all.
+    let w = w.map(|own| &own[..w[0].len()]);
     let (columns, last_columns) = columns.as_chunks::<UNROLL>();
     let (x, last_x) = x.as_chunks::<UNROLL>();
-    let mut sums = [0.0; UNROLL];
+    let mut sums = [[0.0; UNROLL]; N];
     for (columns, x) in columns.iter().zip(x) {
-        for k in 0..UNROLL {
-            sums[k] += x[k] * w[columns[k] as usize];
+        for n in 0..N {
+            for k in 0..UNROLL {
+                sums[n][k] += x[k] * w[n][columns[k] as usize];
+            }
         }
     }
-    let rest: f32 = last_columns.iter().zip(last_x).map(|(&j, x)| x * w[j as usize]).sum();
-    (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
+    std::array::from_fn(|n| {
+        let rest: f32 = last_columns.iter().zip(last_x).map(|(&j, x)| x * w[n][j as usize]).sum();
+        (sums[n][0] + sums[n][1]) + (sums[n][2] + sums[n][3]) + rest
+    })
 }
 
 #[cfg(test)]
@@ -323,6 +335,9 @@ mod tests {
             let columns: Vec<u32> = (0..n as u32).map(|j| 3 * j).collect();
             let wide = draw(rng, 3 * n);
             assert_close(&[sparse_dot(&columns, &x, &wide)], sum(&|j| x[j] * wide[3 * j]));
+            let reversed = Vec::from_iter(wide.iter().rev().copied());
+            let apart = [&wide, &reversed].map(|w| sparse_dot(&columns, &x, w));
+            assert_eq!(sparse_dots(&columns, &x, [&wide, &reversed]), apart);
         });
     }
 

@@ -177,26 +177,29 @@ impl NormCone {
         }
     }
 
-    /// `‖x‖² − 2x·c + ‖c‖²`, which is quick, unless so much of it cancels that single precision would not do.
-    fn expanded_square(&self, x: Row<'_>) -> Option<f32> {
-        const MIN_SHARE_LEFT: f32 = 0.1;
-        let vertex_size = self.vertex_size as f32;
-        Some(x.squared_distance(&self.vertex, vertex_size)).filter(|&squared| squared > MIN_SHARE_LEFT * vertex_size)
-    }
-
     /// `‖x − c‖`.
     fn distance(&self, x: Row<'_>) -> f32 {
-        let sum = match (x, self.norm) {
+        match (x, self.norm) {
             (Row::Dense(x), Norm::L1) => kernels::l1_distance(x, &self.vertex),
-            (Row::Dense(x), Norm::L2) => kernels::squared_distance(x, &self.vertex),
-            (Row::Sparse(..), Norm::L2) if let Some(squared) = self.expanded_square(x) => squared,
-            (Row::Sparse(..), norm) => {
-                let change =
-                    |(j, x): (usize, f32)| Self::term(norm, x - self.vertex[j]) - Self::term(norm, self.vertex[j]);
-                (self.vertex_size + x.entries().map(change).sum::<f64>()).max(0.0) as f32
-            }
-        };
-        if self.norm == Norm::L2 { sum.sqrt() } else { sum }
+            (Row::Dense(x), Norm::L2) => kernels::squared_distance(x, &self.vertex).sqrt(),
+            (Row::Sparse(..), Norm::L1) => self.sum_of_terms(x),
+            (Row::Sparse(..), Norm::L2) => self.expanded_distance(x, x.dot(&self.vertex)),
+        }
+    }
+
+    /// `‖x − c‖₂` from the `product` `x·c`, which is quick, unless so much cancels that single precision would not do.
+    fn expanded_distance(&self, x: Row<'_>, product: f32) -> f32 {
+        const MIN_SHARE_LEFT: f32 = 0.1;
+        let vertex_size = self.vertex_size as f32;
+        let squared = vertex_size + x.squared_norm() - 2.0 * product;
+        if squared > MIN_SHARE_LEFT * vertex_size { squared.sqrt() } else { self.sum_of_terms(x).sqrt() }
+    }
+
+    /// `‖x − c‖₁` or `‖x − c‖₂²`, from the entries of a sparse row alone.
+    fn sum_of_terms(&self, x: Row<'_>) -> f32 {
+        let term = |u| Self::term(self.norm, u);
+        let change = |(j, x): (usize, f32)| term(x - self.vertex[j]) - term(self.vertex[j]);
+        (self.vertex_size + x.entries().map(change).sum::<f64>()).max(0.0) as f32
     }
 }
 
@@ -206,11 +209,15 @@ impl Lift for NormCone {
     }
 
     fn dot(&self, x: Row<'_>, w: &[f32]) -> f32 {
-        let linear = match x {
-            Row::Dense(x) => kernels::centred_dot(x, &self.vertex, w),
-            Row::Sparse(..) => x.dot(w),
+        let (linear, distance) = match (x, self.norm) {
+            (Row::Dense(values), _) => (kernels::centred_dot(values, &self.vertex, w), self.distance(x)),
+            (Row::Sparse(..), Norm::L1) => (x.dot(w), self.distance(x)),
+            (Row::Sparse(columns, values), Norm::L2) => {
+                let [product, linear] = kernels::sparse_dots(columns, values, [&self.vertex, w]);
+                (linear, self.expanded_distance(x, product))
+            }
         };
-        -(linear + w[self.vertex.len()] * self.distance(x))
+        -(linear + w[self.vertex.len()] * distance)
     }
 
     fn add(&self, x: Row<'_>, scale: f32, w: &mut [f32]) {
