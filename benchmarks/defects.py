@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from anomalib.models.image.patchcore.torch_model import PatchcoreModel
-from common import fastest, main, polycone, table
+from common import Run, fastest, main, polycone, table
 from PIL import Image
 from sklearn.metrics import roc_auc_score
 from torch.nn.functional import normalize
@@ -98,14 +98,14 @@ def good_photos(folder: Path, count: int | None) -> list[Path]:
     return [photos[k] for k in sorted(np.random.default_rng(0).choice(len(photos), count or len(photos), False))]
 
 
-def train(photos: list[Path], scratch: str) -> tuple[Path, list[int], float]:
-    """The model's file, its grid and the seconds that it took."""
+def train(photos: list[Path], scratch: str) -> tuple[Path, list[int]]:
+    """The model's file, and its grid."""
     good = Path(scratch, "good")
     good.mkdir()
     for photo in photos:
         (good / photo.name).symlink_to(photo)
     run = polycone("train", "defects", good, "-o", Path(scratch, "model"), "--json")
-    return Path(scratch, "model"), run.json()["grid"], run.seconds
+    return Path(scratch, "model"), run.json()["grid"]
 
 
 def peers(folder: Path, photos: list[Path], grid: list[int]) -> list[float]:
@@ -118,14 +118,14 @@ def peers(folder: Path, photos: list[Path], grid: list[int]) -> list[float]:
     return [100 * roc_auc_score([path.parent.name != "good" for path in tested], own) for own in scores]
 
 
-def compare(title: str, data: Path, count: int | None) -> None:
+def compare(title: str, data: Path, count: int | None, with_peers: bool) -> None:
     def figures(folder: Path) -> list[float]:
         photos = good_photos(folder, count)
         with tempfile.TemporaryDirectory() as scratch:
-            model, grid, seconds = train(photos, scratch)
+            model, grid = train(photos, scratch)
             ours = polycone("eval", model, folder, "--json").json()
         auroc, *rates = (100 * ours[name] for name in ("auroc", "missed", "false_alarms"))
-        return [auroc, *peers(folder, photos, grid), *rates, seconds]
+        return [auroc, *(peers(folder, photos, grid) if with_peers else []), *rates]
 
     def rows() -> Iterator[list[object]]:
         sets = []
@@ -134,16 +134,16 @@ def compare(title: str, data: Path, count: int | None) -> None:
             yield [f"`{name}`", *sets[-1]]
         yield ["mean", *np.mean(sets, axis=0)]
 
-    header = ["Set", "AUROC", "PatchCore's", "AnomalyDINO's", "Missed, %", "False alarms, %", "Training, s"]
+    header = ["Set", "AUROC", *["PatchCore's", "AnomalyDINO's"] * with_peers, "Missed, %", "False alarms, %"]
     table(title, header, rows())
 
 
 def accuracy(arguments: argparse.Namespace) -> None:
-    compare("Defects", arguments.data, None)
+    compare("Defects", arguments.data, None, with_peers=False)
 
 
 def few(arguments: argparse.Namespace) -> None:
-    compare("Defects, from eight photos", arguments.data, FEW)
+    compare("Defects, from eight photos", arguments.data, FEW, with_peers=True)
 
 
 def speed(arguments: argparse.Namespace) -> None:
@@ -153,7 +153,7 @@ def speed(arguments: argparse.Namespace) -> None:
         folder = arguments.data.resolve() / "defects" / name
         photos, tested = good_photos(folder, FEW), sorted(folder.glob("test/*/*"))[:TIMED_PHOTOS]
         with tempfile.TemporaryDirectory() as scratch:
-            model, grid, _ = train(photos, scratch)
+            model, grid = train(photos, scratch)
             ours = fastest(lambda: polycone("detect", model, *tested), 2)
         good = cells_of(photos, grid).last
         theirs = fastest(lambda: anomaly_dino(good, cells_of(tested, grid).last), 2)
@@ -165,14 +165,19 @@ def speed(arguments: argparse.Namespace) -> None:
 def memory(arguments: argparse.Namespace) -> None:
     photos = good_photos(arguments.data.resolve() / "defects/kolektor", None)
 
-    def peak(count: int) -> int:
+    def training(count: int) -> Run:
         with tempfile.TemporaryDirectory() as folder:
             for k in range(count):
                 os.symlink(photos[k % len(photos)], Path(folder, f"{k:05}.jpg"))
-            return round(polycone("train", "defects", folder, "-o", Path(folder, "model")).peak_mb)
+            return polycone("train", "defects", folder, "-o", Path(folder, "model"))
 
     counts = [20, 200, 2000]
-    table("Defects, memory", ["Good photos", *map(str, counts)], [["Peak memory, MB", *map(peak, counts)]])
+    runs = list(map(training, counts))
+    rows = [
+        ["Peak memory, MB", *(round(run.peak_mb) for run in runs)],
+        ["Seconds", *(round(run.seconds) for run in runs)],
+    ]
+    table("Defects, memory", ["Good photos", *map(str, counts)], rows)
 
 
 if __name__ == "__main__":

@@ -51,9 +51,9 @@ def detectors() -> Iterator[list[str]]:
     ours, theirs = times("Faces, one thread", "The same", "YuNet")
     yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {theirs}"]
 
-    ours, patchcore, anomaly_dino = cells("Defects", "mean")[:3]
+    ours, patchcore, anomaly_dino = cells("Defects, from eight photos", "mean")[:3]
     peers = f"on the same network, PatchCore: {patchcore}; AnomalyDINO: {anomaly_dino}"
-    yield ["Defects in four materials, AUROC", ours, peers]
+    yield ["Defects in four materials, from eight good photos, AUROC", ours, peers]
 
 
 def classifiers() -> Iterator[list[str]]:

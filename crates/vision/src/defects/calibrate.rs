@@ -26,6 +26,8 @@ const INVENTORY_MIN_DISTANCE: f32 = 2.0;
 const FURTHER_SCALE_SHARE: f32 = 0.85;
 /// The wide scale's heat goes no higher than this, or it would draw a wide halo round every strong defect.
 const WIDE_CEILING: f32 = 2.0;
+/// Under 1 it falls so many times as fast. One defect changes every deep cell a little, which would haze the whole map.
+const WIDE_STEEPNESS: f32 = 2.0;
 /// Where the usual threshold misses over this share of the painted defects, it accepts only this share of good photos.
 const MAX_PAINTED_MISSED: f64 = 0.25;
 const HARD_MATERIAL_ACCEPT: f64 = 0.92;
@@ -119,11 +121,14 @@ pub struct Scale {
     pub gauge: Gauge,
     /// The most heat that it gives.
     pub ceiling: f32,
+    /// How many times as fast its heat falls under 1.
+    pub steepness: f32,
 }
 
 impl Scale {
     fn heat(&self, distance: f32) -> f32 {
-        self.gauge.heat(distance).min(self.ceiling)
+        let heat = self.gauge.heat(distance);
+        heat.min((heat - 1.0) * self.steepness + 1.0).min(self.ceiling)
     }
 }
 
@@ -170,8 +175,8 @@ impl Calibration {
             ((0..passes).fold(matrix, |matrix, _| smoothed_in_graph(matrix, grid)) - gauge.usual) / gauge.unit
         };
         let of_scale = |scale: &Scale| {
-            heat_of((by_depth * by_depth.graph.list(&scale.weights)).sum(1), scale.passes, scale.gauge)
-                .min(scale.ceiling)
+            let heat = heat_of((by_depth * by_depth.graph.list(&scale.weights)).sum(1), scale.passes, scale.gauge);
+            heat.min((heat - 1.0) * scale.steepness + 1.0).min(scale.ceiling)
         };
         let of_places = from_places.zip(self.places).map(|(distances, gauge)| heat_of(distances, self.passes(), gauge));
         let heats = self.scales[1..].iter().map(of_scale).chain(of_places).fold(of_scale(&self.scales[0]), Tensor::max);
@@ -236,11 +241,13 @@ impl Trial {
         let looks = mix.map_or(usual, |mix| vec![(mix, smoothing)]);
         let scale = |(number, &(mix, smoothing)): (usize, &(usize, usize))| {
             let Gauge { usual, unit } = Gauge::fit(good.iter().map(|photo| &photo.cones[mix]), smoothing);
+            let is_wide = number > 0 && mix == DEEPER;
             Scale {
                 weights: evidence.mixes[mix].clone(),
                 passes: PASSES[smoothing],
                 gauge: Gauge { usual, unit: if number > 0 { unit / FURTHER_SCALE_SHARE } else { unit } },
-                ceiling: if number > 0 && mix == DEEPER { WIDE_CEILING } else { f32::MAX },
+                ceiling: if is_wide { WIDE_CEILING } else { f32::MAX },
+                steepness: if is_wide { WIDE_STEEPNESS } else { 1.0 },
             }
         };
         let scales = Vec::from_iter(looks.iter().enumerate().map(scale));

@@ -174,7 +174,7 @@ impl DefectModel {
         let distances = Tensor::concat(1, &Vec::from_iter(cones.iter().zip(&parts).map(of_depth)));
         let from_places = places.as_ref().map(|places| region.levelled_in_graph(places.distances_in_graph(cells)));
         let scores = calibration.scores_in_graph(distances, from_places, *grid);
-        let scores = region.filled_in_graph(scores, &[grid[1], grid[0]], cells.graph.list(&[ORDINARY_SCORE]));
+        let scores = region.filled_in_graph(scores, &[grid[1], grid[0]], || cells.graph.list(&[ORDINARY_SCORE]));
         let of_inventory =
             inventory.as_ref().map(|own| own.distance_in_graph(region.among_in_graph(parts[parts.len() - 1])));
         let whole = calibration.inventory_score_in_graph(of_inventory).map(|score| score.reshape(&[1]));
@@ -273,7 +273,8 @@ mod tests {
             Vec::from_iter(parts[1].chunks(parts[1].len() / 10).map(|own| kinds.counts(own.chunks(DEPTHS[1]))));
         let usual = UsualCounts::fit(&kinds, &Vec::from_iter(counts.iter().map(Vec::as_slice))).unwrap();
         let gauge = Gauge { usual: 0.5, unit: 1.5 };
-        let scale = |weights: [f32; 2], passes| Scale { weights: weights.into(), passes, gauge, ceiling: 0.8 };
+        let scale =
+            |weights: [f32; 2], passes| Scale { weights: weights.into(), passes, gauge, ceiling: 0.8, steepness: 1.5 };
         let scales = vec![scale([1.0, 0.5], 1), scale([0.0, 1.2], 4)];
         DefectModel::new(DefectParts {
             params: DefectParams::default(),

@@ -88,16 +88,18 @@ impl Region {
     }
 
     /// [`Region::fill_outside`] for a tensor of this `shape`.
-    pub(super) fn filled_in_graph<'g>(&self, cells: Tensor<'g>, shape: &[usize], value: Tensor<'g>) -> Tensor<'g> {
-        if self.0.is_empty() { cells } else { self.in_graph(cells, shape).select(cells, value) }
+    pub(super) fn filled_in_graph<'g>(
+        &self,
+        cells: Tensor<'g>,
+        shape: &[usize],
+        value: impl FnOnce() -> Tensor<'g>,
+    ) -> Tensor<'g> {
+        if self.0.is_empty() { cells } else { self.in_graph(cells, shape).select(cells, value()) }
     }
 
     /// [`Region::levelled`] for a column.
     pub(super) fn levelled_in_graph<'g>(&self, distances: Tensor<'g>) -> Tensor<'g> {
-        if self.0.is_empty() {
-            return distances;
-        }
-        let mean = self.among_in_graph(distances).sum(0) / self.among(0..self.0.len()).count() as f32;
+        let mean = || self.among_in_graph(distances).sum(0) / self.among(0..self.0.len()).count() as f32;
         self.filled_in_graph(distances, &[self.0.len(), 1], mean)
     }
 

@@ -74,6 +74,7 @@ struct Scale {
     passes: usize,
     gauge: [f32; 2],
     ceiling: f32,
+    steepness: f32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -105,6 +106,7 @@ impl Depths {
             passes: own.passes,
             gauge: pair(own.gauge),
             ceiling: own.ceiling,
+            steepness: own.steepness,
         };
         let stored = |(defects::Inventory { kinds, usual }, gauge)| {
             let Kinds { means, channels, sharpness } = kinds;
@@ -132,6 +134,7 @@ impl Depths {
             passes: own.passes,
             gauge: gauge(own.gauge),
             ceiling: own.ceiling,
+            steepness: own.steepness,
         };
         let inventory = |Inventory { kinds, channels, sharpness, mean, groups, .. }| defects::Inventory {
             kinds: Kinds { means: kinds, channels, sharpness },
@@ -203,6 +206,7 @@ impl From<DefectModel> for defects::DefectModel {
                 passes: stored.smoothing_passes,
                 gauge: gauge(stored.cone_gauge),
                 ceiling: f32::MAX,
+                steepness: 1.0,
             }],
             inventory: None,
             places: stored.place_gauge.map(gauge),
