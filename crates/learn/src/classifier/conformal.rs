@@ -90,9 +90,14 @@ impl ClassScores {
 
     /// Its median score, drawn towards the `common` one if it has few rows.
     fn median(&self, common: f32) -> f32 {
-        let rows = self.scores.len() as f32;
         let own = stats::quantile(&mut self.counted(), 0.5);
-        common + (own - common) * rows / (rows + ROWS_TO_TRUST_MEDIAN)
+        common + (own - common) * self.trust_in_median()
+    }
+
+    /// What its own median counts, beside that of all classes.
+    fn trust_in_median(&self) -> f32 {
+        let rows = self.scores.len() as f32;
+        rows / (rows + ROWS_TO_TRUST_MEDIAN)
     }
 
     /// By how much each row's best score is above the level of the class that gave it.
@@ -203,16 +208,32 @@ impl ConformalSet {
         self.rows.iter().flat_map(|rows| rows.margins(levels)).collect()
     }
 
-    /// The variance that chance alone gives each class's own threshold: that of the share, over the squared density of
-    /// the scores there.
+    /// The variance that chance alone gives each class's own threshold. A quantile's is that of the share, over the
+    /// squared density of the scores there. Where the lowest rows go to other classes, the median's is added, since the
+    /// tail is then measured from their medians and laid off from its own.
     fn sampling_variances(&self, medians: &[f32], accept: f64) -> Vec<f32> {
-        let reach = 0.5 * accept.min(1.0 - accept);
         let mut margins = self.margins(medians);
-        let [low, high] = [-reach, reach].map(|step| stats::quantile(&mut margins, 1.0 - accept + step));
-        let per_share = f64::from(high - low) / (2.0 * reach);
-        let variance =
-            |rows: &ClassScores| (per_share * deviation_of_share(accept, rows.scores.len() as f64)).powi(2) as f32;
+        let mut per_share = |share: f64| {
+            let reach = 0.5 * share.min(1.0 - share);
+            let [low, high] = [-reach, reach].map(|step| stats::quantile(&mut margins, 1.0 - share + step));
+            f64::from(high - low) / (2.0 * reach)
+        };
+        let [at_tail, at_median] = [per_share(accept), per_share(0.5)];
+        let strays = self.share_of_strays(medians, stats::quantile(&mut margins, 1.0 - accept));
+        let variance = |rows: &ClassScores| {
+            let count = rows.scores.len() as f64;
+            let of_tail = at_tail * deviation_of_share(accept, count);
+            let of_median = at_median * deviation_of_share(0.5, count) * f64::from(rows.trust_in_median());
+            (of_tail.powi(2) + strays * of_median.powi(2)) as f32
+        };
         self.rows.iter().map(variance).collect()
+    }
+
+    /// Of the rows whose margin over the `levels` is at most `tail`, the share that go to another class than their own.
+    fn share_of_strays(&self, levels: &[f32], tail: f32) -> f64 {
+        let rows = self.rows.iter().enumerate().flat_map(|(class, rows)| rows.best().map(move |best| (class, best)));
+        let lowest = rows.filter(|&(_, (answer, score))| score - levels[answer] <= tail);
+        stats::average(lowest.map(|(class, (answer, _))| f64::from(answer != class))).unwrap_or(0.0)
     }
 
     /// Whether the lengths and positions of a stored set agree.

@@ -55,10 +55,11 @@ fn a_missing_and_a_moved_piece_are_found_by_position() {
     assert!(found.iter().all(|photo| number(&photo["score"]) > 1.0 && has_box_on(photo, square(PIECES[0]))));
     assert!(has_box_on(&found[1], square(FREE_PLACE)) && !has_box_on(&found[0], square(FREE_PLACE)));
 
-    // Each of their cells looks like some cell of a good part.
+    // Each of their cells looks like some cell of a good part, so only the count of pieces is left to go by.
     folder.run(&format!("{TRAIN} good -o m --position no")).ok();
     let found = folder.run("detect m missing.png moved.png --json").json_lines();
-    assert!(found.iter().all(|photo| number(&photo["score"]) < 0.3), "{found:?}");
+    assert_eq!(found[0]["boxes"][0]["box"], serde_json::json!([0.0, 0.0, SIDE as f64, SIDE as f64]));
+    assert!(number(&found[1]["score"]) < 0.3, "{found:?}");
 }
 
 #[test]
@@ -228,14 +229,14 @@ fn bad_photos_choose_position_where_it_tells_them_apart() {
     // Most pieces wander, so the parts do not count as aligned. The first never does.
     let mut wandering = || Vec::from_iter((0..4).map(|k| [16 * rng.usize(..11), 64 + 32 * k]));
     for seed in 0..28 {
-        let (name, fixed) = if seed < 24 { ("OK", &[[32, 16]][..]) } else { ("missing", &[][..]) };
-        folder.write_image(&format!("set/{name}/{seed}.png"), &part(&[&wandering(), fixed].concat(), false, seed));
+        let (name, fixed) = if seed < 24 { ("OK", [[32, 16]]) } else { ("moved", [[80, 16]]) };
+        folder.write_image(&format!("set/{name}/{seed}.png"), &part(&[&wandering()[..], &fixed].concat(), false, seed));
     }
     assert_eq!(folder.run(&format!("{TRAIN} set/OK -o m --json")).json()["uses_position"], false);
-    let summary = folder.run(&format!("{TRAIN} set -o m --json")).says(0, &["\"missing\"", "taken for bad"]).json();
+    let summary = folder.run(&format!("{TRAIN} set -o m --json")).says(0, &["\"moved\"", "taken for bad"]).json();
     assert!(summary["uses_position"] == true && summary["bad"]["flagged"] == 4, "{summary}");
-    assert_eq!(folder.run(&format!("{TRAIN} set/OK --bad set/missing -o m --json")).json()["bad"], summary["bad"]);
-    folder.run(&format!("{TRAIN} set/OK --bad set/missing -o set/missing/24.png")).says(1, &["is an input"]);
+    assert_eq!(folder.run(&format!("{TRAIN} set/OK --bad set/moved -o m --json")).json()["bad"], summary["bad"]);
+    folder.run(&format!("{TRAIN} set/OK --bad set/moved -o set/moved/24.png")).says(1, &["is an input"]);
 }
 
 #[test]
