@@ -118,14 +118,14 @@ def peers(folder: Path, photos: list[Path], grid: list[int]) -> list[float]:
     return [100 * roc_auc_score([path.parent.name != "good" for path in tested], own) for own in scores]
 
 
-def compare(title: str, data: Path, count: int | None, with_peers: bool) -> None:
+def compare(title: str, data: Path, count: int | None) -> None:
     def figures(folder: Path) -> list[float]:
         photos = good_photos(folder, count)
         with tempfile.TemporaryDirectory() as scratch:
             model, grid = train(photos, scratch)
             ours = polycone("eval", model, folder, "--json").json()
         auroc, *rates = (100 * ours[name] for name in ("auroc", "missed", "false_alarms"))
-        return [auroc, *(peers(folder, photos, grid) if with_peers else []), *rates]
+        return [auroc, *peers(folder, photos, grid), *rates]
 
     def rows() -> Iterator[list[object]]:
         sets = []
@@ -134,16 +134,16 @@ def compare(title: str, data: Path, count: int | None, with_peers: bool) -> None
             yield [f"`{name}`", *sets[-1]]
         yield ["mean", *np.mean(sets, axis=0)]
 
-    header = ["Set", "AUROC", *["PatchCore's", "AnomalyDINO's"] * with_peers, "Missed, %", "False alarms, %"]
+    header = ["Set", "AUROC", "PatchCore's", "AnomalyDINO's", "Missed, %", "False alarms, %"]
     table(title, header, rows())
 
 
 def accuracy(arguments: argparse.Namespace) -> None:
-    compare("Defects", arguments.data, None, with_peers=False)
+    compare("Defects", arguments.data, None)
 
 
 def few(arguments: argparse.Namespace) -> None:
-    compare("Defects, from eight photos", arguments.data, FEW, with_peers=True)
+    compare("Defects, from eight photos", arguments.data, FEW)
 
 
 def speed(arguments: argparse.Namespace) -> None:

@@ -28,9 +28,11 @@ const FURTHER_SCALE_SHARE: f32 = 0.85;
 const WIDE_CEILING: f32 = 2.0;
 /// Under 1 it falls so many times as fast. One defect changes every deep cell a little, which would haze the whole map.
 const WIDE_STEEPNESS: f32 = 2.0;
-/// Where the usual threshold misses over this share of the painted defects, it accepts only this share of good photos.
-const MAX_PAINTED_MISSED: f64 = 0.25;
-const HARD_MATERIAL_ACCEPT: f64 = 0.92;
+/// Painted defects are plain to see. A faint one is taken to have this share of their heat.
+const FAINT_SHARE: f32 = 0.5;
+/// Where the usual threshold would miss over this share of such, it accepts only this share of good photos.
+const MAX_FAINT_MISSED: f64 = 0.25;
+const HARD_MATERIAL_ACCEPT: f64 = 0.9;
 /// So many bad photos change the settings, if they gain so much AUROC.
 const MIN_BAD: usize = 3;
 const MIN_GAIN: f64 = 0.03;
@@ -297,8 +299,8 @@ impl Trial {
     /// defects hardly stand out, a few more false alarms save many misses.
     fn usual_share(&self, heats: &[f32]) -> f64 {
         let threshold = threshold_accepting(heats, DEFAULT_ACCEPT);
-        let missed = self.painted.iter().filter(|&&heat| heat <= threshold).count();
-        let is_hard = heats.len() >= ENOUGH_PHOTOS && missed as f64 > MAX_PAINTED_MISSED * self.painted.len() as f64;
+        let missed = self.painted.iter().filter(|&&heat| FAINT_SHARE * heat <= threshold).count();
+        let is_hard = heats.len() >= ENOUGH_PHOTOS && missed as f64 > MAX_FAINT_MISSED * self.painted.len() as f64;
         if is_hard { HARD_MATERIAL_ACCEPT } else { DEFAULT_ACCEPT }
     }
 
