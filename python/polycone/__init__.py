@@ -10,8 +10,10 @@ __all__ = [
     "ConicClassifier",
     "DefectFinder",
     "Detection",
+    "Detections",
     "Detector",
     "FisherFeatures",
+    "Frame",
     "HogFeatures",
     "Labelling",
     "Localizer",
@@ -39,7 +41,7 @@ if TYPE_CHECKING:
     from ._labelling import Labelling
     from ._ordered import Ranker, Tagger
     from ._photos import CnnFeatures, FisherFeatures, HogFeatures, PhotoClassifier
-    from ._results import Detection, Outlined, Pose, Unknown
+    from ._results import Detection, Detections, Frame, Outlined, Pose, Unknown
     from ._structured import StructuredProblem, StructuredSVM
 else:
     # Imported on first use: scikit-learn takes a second to load, and the command does not need it.
@@ -51,7 +53,7 @@ else:
         "._labelling": "Labelling",
         "._ordered": "Ranker Tagger",
         "._photos": "CnnFeatures FisherFeatures HogFeatures PhotoClassifier",
-        "._results": "Detection Outlined Pose Unknown",
+        "._results": "Detection Detections Frame Outlined Pose Unknown",
         "._structured": "StructuredProblem StructuredSVM",
     }
     _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

@@ -6,6 +6,7 @@ import json
 import numbers
 import os
 import warnings
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -18,6 +19,8 @@ from sklearn.utils.validation import check_is_fitted
 from . import _native
 
 Path = str | os.PathLike[str]
+#: Zones or lines, each as its x and y in turn or as rows of them: in a list, or by name.
+Markings = Sequence[Any] | Mapping[str, Any]
 Fitted = TypeVar("Fitted", bound="Estimator")
 
 #: Arguments that the Rust library knows by another name.
@@ -97,7 +100,20 @@ def search_options(
     }
 
 
-def to_json(settings: dict[str, Any]) -> str:
+def _markings(given: Markings) -> list[dict[str, Any]]:
+    if not isinstance(given, Mapping) and len(given) and np.ndim(given[0]) == 0:
+        given = [given]
+    named = given.items() if isinstance(given, Mapping) else [(None, own) for own in given]
+    return [{"name": name if name is None else str(name), "coordinates": np.ravel(own)} for name, own in named]
+
+
+def selection(classes: str | Sequence[str], count: bool, zones: Markings, lines: Markings = ()) -> dict[str, Any]:
+    """What a detector reports and counts, as the library takes it."""
+    names = [str(label) for label in as_list(classes)]
+    return {"classes": names, "count": count, "zones": _markings(zones), "lines": _markings(lines)}
+
+
+def to_json(settings: Any) -> str:
     """The settings as the native module takes them."""
 
     def plain(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _native, tasks
 from ._common import Estimator, Path, as_list, search_options, to_json
 from ._images import as_picture, as_pictures
-from ._results import Detection, as_detection
+from ._results import Detections, Frame, detect_in_image
 
 #: Any box marks its photo as bad, wherever it lies.
 _BAD: list[Any] = [(None, [0.0, 0.0, 1.0, 1.0], False, [], None)]
@@ -115,11 +115,14 @@ class DefectFinder(Estimator):
 
     def detect(
         self, image: Any, *, threshold: float | None = 0.0, min_size: float | None = None, min_area: float | None = None
-    ) -> list[Detection]:
+    ) -> Detections:
         """A box and a mask for each defect above the threshold, and of at least `min_area` pixels, the oddest first."""
-        search = to_json(search_options(threshold, min_size, None, False, min_area=min_area))
-        found = _native.detect(self._native_model(), as_picture(image), search, self._threads())
-        return [as_detection(own) for own in found]
+        job = to_json({"search": search_options(threshold, min_size, None, False, min_area=min_area)})
+        return detect_in_image(self._native_model(), image, job, self._threads())
+
+    def detect_video(self, video: Path | int, **options: Any) -> Generator[Frame]:
+        """Each frame of a file or a camera with its defects, as it comes. See `polycone.tasks.detect_video`."""
+        return tasks.detect_video(self, video, n_jobs=self.n_jobs, **options)
 
     def draw(self, image: Any) -> NDArray[np.uint8]:
         """An RGB copy of the image, with its heat map and its boxes."""

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _native, tasks
-from ._common import Estimator, Path, as_list, search_options, to_json
-from ._images import as_picture, as_pictures
-from ._results import Detection, Pose, Unknown, as_detection
+from ._common import Estimator, Markings, Path, as_list, search_options, selection, to_json
+from ._images import as_pictures
+from ._results import Detections, Frame, Pose, Unknown, detect_in_image
 
 Finder = TypeVar("Finder", bound="_BoxEstimator")
 
@@ -121,30 +121,37 @@ class _BoxEstimator(Estimator):
         min_size: float | None = None,
         overlap: float | None = None,
         exact: bool = False,
-    ) -> list[Detection]:
-        """Find objects in a path, an RGB array or a Pillow image, highest-scoring first.
+        classes: str | Sequence[str] = (),
+        zones: Markings = (),
+    ) -> Detections:
+        """Find objects in a path, a file's bytes, an RGB array or a Pillow image, highest-scoring first.
 
         At a `threshold` of 0, misses and false alarms roughly balance; `None` gives a whole precision–recall curve.
         `min_size` is the shorter side of the smallest box to look for. `exact` scores every window in full, without
-        the rough first stage.
+        the rough first stage. `classes` and `zones` say what to report, as for `polycone.tasks.detect`.
         """
-        found = self._find(image, search_options(threshold, min_size, overlap, exact))
-        return [as_detection(own) for own in found]
+        return self._find(
+            image, search_options(threshold, min_size, overlap, exact), **selection(classes, False, zones)
+        )
 
-    def predict(self, images: Iterable[Any], **options: Any) -> list[list[Detection]]:
+    def predict(self, images: Iterable[Any], **options: Any) -> list[Detections]:
         """`detect` for each of several images, with the same options."""
         return [self.detect(image, **options) for image in as_pictures(images)]
 
+    def detect_video(self, video: Path | int, **options: Any) -> Generator[Frame]:
+        """Each frame of a file or a camera with what is in it, as it comes. See `polycone.tasks.detect_video`."""
+        return tasks.detect_video(self, video, n_jobs=self.n_jobs, **options)
+
     def draw(self, image: Any, **options: Any) -> NDArray[np.uint8]:
         """An RGB copy of the image, with what `detect` finds drawn on it."""
-        return tasks.draw(image, self.detect(image, **options), self.classes_)
+        return self.detect(image, **options).draw()
 
     def evaluate(self, data: Path, **options: Any) -> dict[str, Any]:
         """Measure on a data set, and write a `report` if one is named. See `polycone.tasks.evaluate`."""
         return tasks.evaluate(self, data, n_jobs=self.n_jobs, **options)
 
-    def _find(self, image: Any, search: dict[str, Any]) -> list[Any]:
-        return _native.detect(self._native_model(), as_picture(image), to_json(search), self._threads())
+    def _find(self, image: Any, search: dict[str, Any], **job: Any) -> Detections:
+        return detect_in_image(self._native_model(), image, to_json({"search": search, **job}), self._threads())
 
 
 class Detector(_BoxEstimator):
@@ -263,9 +270,7 @@ class Detector(_BoxEstimator):
     ) -> list[Unknown]:
         """What `detect` leaves out because it lies outside every class's border, highest-scoring first."""
         found = self._find(image, search_options(threshold, min_size, overlap, False, unknown=True))
-        return [
-            Unknown(None, (x, y, w, h), score, name) for name, (x, y, w, h), score, _, rejected, _ in found if rejected
-        ]
+        return [Unknown(None, own.box, own.score, own.nearest) for own in found if own.nearest is not None]
 
     def add_classes(self, images: Path | Iterable[Any], *labelling: Any, **options: Any) -> Detector:
         """Learn the new classes in what `fit` takes, with the model's own settings. The others stay as they are."""
@@ -354,11 +359,4 @@ class PoseEstimator(_BoxEstimator):
     ) -> list[Pose]:
         """Like `detect`, with each object's parts."""
         found = self._find(image, search_options(threshold, min_size, overlap, exact))
-        return [
-            Pose(label, (x, y, w, h), score, {name: (u, v) for name, (u, v) in parts})
-            for label, (x, y, w, h), score, parts, *_ in found
-        ]
-
-    def draw(self, image: Any, **options: Any) -> NDArray[np.uint8]:
-        """An RGB copy of the image, with what `poses` finds drawn on it."""
-        return tasks.draw(image, self.poses(image, **options), self.classes_)
+        return [Pose(*own, {name: (x, y) for name, (x, y) in (own.parts or {}).items()}) for own in found]

@@ -26,10 +26,12 @@ def _in_srgb(image: Any) -> Any:
         return image
 
 
-def as_picture(image: Any) -> Path | NDArray[np.uint8] | NDArray[np.uint16]:
-    """A path, or upright 8-bit or 16-bit pixels shaped (height, width, channels)."""
+def as_picture(image: Any) -> Path | bytes | NDArray[np.uint8] | NDArray[np.uint16]:
+    """A path, the content of a file, or upright 8-bit or 16-bit pixels shaped (height, width, channels)."""
     if isinstance(image, str | os.PathLike):
         return image
+    if isinstance(image, bytes | bytearray) or isinstance(image, memoryview) and image.ndim == 1:
+        return bytes(image)
     if hasattr(image, "getexif"):
         from PIL import ImageOps
 
@@ -53,8 +55,8 @@ def as_picture(image: Any) -> Path | NDArray[np.uint8] | NDArray[np.uint16]:
 
 def as_pictures(images: Iterable[Any]) -> list[Any]:
     """`as_picture` of each."""
-    if isinstance(images, str | os.PathLike):
-        raise ValueError("give a list of images, not one path")
+    if isinstance(images, str | os.PathLike | bytes):
+        raise ValueError("give a list of images, not one path or file")
     if hasattr(images, "columns"):
         # Iterating over a frame would give its columns' names.
         cells = np.asarray(images)

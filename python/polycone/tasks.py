@@ -17,7 +17,7 @@ from __future__ import annotations
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,15 +25,27 @@ from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from . import _native
-from ._common import READING, Path, PolyconeWarning, as_list, library_names, search_options, to_json, warn
-from ._images import as_picture
+from ._common import (
+    READING,
+    Markings,
+    Path,
+    PolyconeWarning,
+    as_list,
+    library_names,
+    search_options,
+    selection,
+    to_json,
+    warn,
+)
 from ._labelling import Labelling
+from ._results import Frame, drawn
 
 __all__ = [
     "adjust",
     "convert",
     "detect",
     "detect_stream",
+    "detect_video",
     "draw",
     "embed",
     "evaluate",
@@ -152,43 +164,60 @@ def predict(
     return results
 
 
-def detect(
-    model: Path | _Fitted,
-    images: Path | Sequence[Path] = (),
+def _detection_job(
     *,
-    dataset: Path | None = None,
     threshold: float | None = 0.0,
     min_size: float | None = None,
     min_area: float | None = None,
     overlap: float | None = None,
     exact: bool = False,
     unknown: bool = False,
-    draw: Path | None = None,
-    to: str | None = None,
-    output: Path | None = None,
+    classes: str | Sequence[str] = (),
+    count: bool = False,
+    zones: Markings = (),
+    lines: Markings = (),
     every: int | None = None,
     track: bool = False,
+    to: str | None = None,
+    **reading: Any,
+) -> str:
+    search = search_options(threshold, min_size, overlap, exact, unknown, min_area)
+    job = {"reading": _reading(reading), "search": search, "to": to, "every": every, "track": track}
+    return to_json(job | selection(classes, count, zones, lines))
+
+
+def detect(
+    model: Path | _Fitted,
+    images: Path | Sequence[Path] = (),
+    *,
+    dataset: Path | None = None,
+    draw: Path | None = None,
+    output: Path | None = None,
+    crops: Path | None = None,
     skip_unreadable: bool = False,
     backbone: Path | None = None,
     n_jobs: int | None = -1,
-    **reading: Any,
+    **options: Any,
 ) -> list[dict[str, Any]]:
     """Find objects in images and folders, in the photos of a `dataset`, or in the frames of videos.
 
-    A `threshold` of `None` gives a whole precision–recall curve. `draw` is a folder to write each photo to, with its
-    boxes. `to` is "coco", "voc" or "fddb", to write the results to `output` too. A photo that cannot be read raises an
-    error once the others are done; with `skip_unreadable`, it only gives a warning.
+    `draw` is a folder to write each photo to with its boxes, or a video's name. `crops` is one for each box's pixels.
+    `output` is a CSV file to write too. A photo that cannot be read raises an error once the others are done; with
+    `skip_unreadable`, it only gives a warning. The `options` are those for reading, and these:
 
-    `unknown` adds what lies outside every class's border, with a "label" of `None` and its "nearest" class.
-    `min_area` drops a defect model's defects of fewer pixels.
-
-    In a video it looks at one frame in `every` so many, `track` gives each box a "track" that its object keeps, and
-    `draw` may be a video's name.
+    - `threshold`, which is 0; `None` gives a whole precision–recall curve. `min_size`, `overlap` and `exact` are as for
+      `Detector.detect`, and `min_area` drops a defect model's defects of fewer pixels.
+    - `unknown` adds what lies outside every class's border, with a "label" of `None` and its "nearest" class.
+    - `classes` are those to report, and `count` adds their "counts".
+    - `zones` leaves only the boxes whose centre is in one, and counts those of each. It is a list, or a dict by name.
+      A zone is a polygon's corners, or two opposite ones of a rectangle: in pixels, or all as shares from 0 to 1.
+    - `to` is "coco", "voc" or "fddb", to write `output` in that format.
+    - In a video it looks at one frame in `every` so many, and `track` gives each box a "track" that its object keeps.
+      `lines` are given as zones are, and count the objects that cross them.
     """
-    search = search_options(threshold, min_size, overlap, exact, unknown, min_area)
-    job = to_json({"reading": _reading(reading), "search": search, "to": to, "every": every, "track": track})
+    job = _detection_job(**options)
     (found, failures), notes = _native.detect_files(
-        _open(model, backbone), as_list(images), (dataset, draw, output), job, effective_n_jobs(n_jobs)
+        _open(model, backbone), as_list(images), (dataset, draw, output, crops), job, effective_n_jobs(n_jobs)
     )
     warn(notes)
     answers = [json.loads(photo) for photo in found]
@@ -196,26 +225,51 @@ def detect(
     return answers
 
 
+def detect_video(
+    model: Path | _Fitted,
+    video: Path | int,
+    *,
+    draw: Path | None = None,
+    output: Path | None = None,
+    crops: Path | None = None,
+    backbone: Path | None = None,
+    n_jobs: int | None = -1,
+    **options: Any,
+) -> Generator[Frame]:
+    """Like `detect`, but it yields each `Frame` as it comes, of a file, a camera's number or an `rtsp://` address.
+
+    A camera gives its newest frame each time, and goes on until the loop is left. What is written of it is kept then;
+    of a file, only if it was read to its end.
+    """
+    opened = _open(model, backbone)
+    source = video if isinstance(video, str | os.PathLike) else str(video)
+    job = _detection_job(**options)
+    frames = _native.Video(opened, source, (None, draw, output, crops), job, effective_n_jobs(n_jobs))
+    try:
+        for found, notes in iter(frames.next, None):
+            warn(notes)
+            if found is not None:
+                frame = Frame(names=opened.box_classes(), image=found[1])
+                frame._take(json.loads(found[0]))
+                yield frame
+    finally:
+        frames.close()
+
+
 def detect_stream(
     model: Path | _Fitted,
     stream: Path,
     *,
-    threshold: float | None = 0.0,
-    min_size: float | None = None,
-    min_area: float | None = None,
-    overlap: float | None = None,
-    exact: bool = False,
-    unknown: bool = False,
     draw: Path | None = None,
-    every: int | None = None,
-    track: bool = False,
+    output: Path | None = None,
+    crops: Path | None = None,
     backbone: Path | None = None,
     n_jobs: int | None = -1,
+    **options: Any,
 ) -> list[dict[str, Any]]:
     """Like `detect`, for each frame of a YUV4MPEG2 file or named pipe."""
-    search = search_options(threshold, min_size, overlap, exact, unknown, min_area)
-    job = to_json({"search": search, "every": every, "track": track})
-    frames, notes = _native.detect_stream(_open(model, backbone), stream, draw, job, effective_n_jobs(n_jobs))
+    paths, job = (None, draw, output, crops), _detection_job(**options)
+    frames, notes = _native.detect_stream(_open(model, backbone), stream, paths, job, effective_n_jobs(n_jobs))
     warn(notes)
     return [json.loads(frame) for frame in frames]
 
@@ -227,6 +281,8 @@ def evaluate(
     report: Path | None = None,
     closed_set: bool = False,
     accept: float | None = None,
+    threshold: float = 0.0,
+    against: Path | None = None,
     negatives: Path | Sequence[Path] = (),
     protocol: str = "voc",
     class_map: Mapping[str, str] | None = None,
@@ -242,21 +298,35 @@ def evaluate(
 
     Boxes are scored by the `protocol`: "voc", "voc07", "coco", "fddb" or "uiuc". `class_map` pairs names of the data's
     classes with those that the detector has for them. `negatives` are folders of photos without its objects, and so
-    may `data` be; "empty_scenes" counts the false alarms in those.
+    may `data` be; "empty_scenes" counts the false alarms in those. Precision, recall and all counts are at the
+    `threshold`. `against` is another detector's file, to learn whether this one is really better.
     """
-    search = search_options(None, min_size, overlap, exact, min_area=min_area)
+    search = search_options(threshold, min_size, overlap, exact, min_area=min_area)
     for_boxes = {"protocol": protocol, "class_map": dict(class_map or {}), "search": search}
     for_boxes["negatives"] = as_list(negatives)
     job = to_json({"reading": _reading(reading), "closed_set": closed_set, **for_boxes})
     opened = _accepting(_open(model, backbone), accept)
-    measures, notes = _native.evaluate(opened, data, report, job, effective_n_jobs(n_jobs))
+    measures, notes = _native.evaluate(opened, data, report, against, job, effective_n_jobs(n_jobs))
     warn(notes)
     return dict(json.loads(measures))
 
 
-def adjust(model: Path | _Fitted, output: Path, *, accept: float) -> dict[str, Any]:
-    """Save a copy that accepts this share of each class's rows or objects, or of good photos. Returns its summary."""
+def adjust(
+    model: Path | _Fitted,
+    output: Path,
+    *,
+    accept: float | None = None,
+    threshold: float | Mapping[str, float] | None = None,
+) -> dict[str, Any]:
+    """Save a copy that accepts this share of each class's rows or objects, or of good photos. Returns its summary.
+
+    A detector's `threshold` is the score that is to become 0, for all classes or for each of some.
+    """
+    if accept is None and threshold is None:
+        raise ValueError("give a share to accept, or a threshold")
     moved = _accepting(_open(model), accept)
+    if threshold is not None:
+        moved = moved.with_thresholds(to_json(dict(threshold) if isinstance(threshold, Mapping) else threshold))
     moved.save_as(output)
     return dict(json.loads(moved.describe()))
 
@@ -266,13 +336,19 @@ def score(
     results: Path,
     *,
     protocol: str = "voc",
+    threshold: float = 0.0,
     class_map: Mapping[str, str] | None = None,
     n_jobs: int | None = -1,
     **reading: Any,
 ) -> dict[str, Any]:
-    """Score a file of any detector's results against labelled photos. `class_map` is as for `evaluate`."""
-    job = to_json({"reading": _reading(reading), "protocol": protocol, "class_map": dict(class_map or {})})
-    measures, notes = _native.score(truth, results, job, effective_n_jobs(n_jobs))
+    """Score a file of any detector's results against labelled photos. The options are as for `evaluate`."""
+    job = {
+        "reading": _reading(reading),
+        "protocol": protocol,
+        "threshold": threshold,
+        "class_map": dict(class_map or {}),
+    }
+    measures, notes = _native.score(truth, results, to_json(job), effective_n_jobs(n_jobs))
     warn(notes)
     return dict(json.loads(measures))
 
@@ -334,24 +410,10 @@ def export(model: Path | _Fitted, output: Path, *, threshold: float | None = Non
 def draw(image: Any, boxes: Iterable[Any], classes: Sequence[str] = ()) -> NDArray[np.uint8]:
     """An RGB copy of a path, an array or a Pillow image, with `boxes` on it.
 
-    Each box is a `Detection`, an `Unknown`, a `Pose`, or one of the "boxes" that `detect` returns. A label's place
-    among `classes` gives it its colour; by default they are the labels that are drawn.
+    Each box is a `Detection`, an `Unknown`, a `Pose`, or one of the "boxes" that `detect` returns. A class's name gives
+    it its colour, and no two of a model's `classes` share one.
     """
-    fields = [box if isinstance(box, dict) else box._asdict() for box in boxes]
-    found = [
-        (
-            box.get("nearest") or box["label"],
-            box["box"],
-            box["score"],
-            [*box.get("parts", {}).items()],
-            "nearest" in box,
-            (box["mask"]["size"], box["mask"]["counts"]) if "mask" in box else None,
-        )
-        for box in fields
-    ]
-    labels = list(classes) or sorted({box["label"] for box in fields} - {None})
-    pixels, (width, height) = _native.draw(as_picture(image), found, labels)
-    return np.frombuffer(pixels, np.uint8).reshape(height, width, 3).copy()
+    return drawn(image, boxes, classes, {})
 
 
 def write_samples(folder: Path) -> None:

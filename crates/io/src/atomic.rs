@@ -47,7 +47,7 @@ fn check_unprotected(target: &Path) -> std::io::Result<()> {
 }
 
 /// Devices and pipes, such as `/dev/stdout`, are written to and never replaced.
-fn is_special(path: &Path) -> bool {
+pub(crate) fn is_special(path: &Path) -> bool {
     std::fs::metadata(path).is_ok_and(|found| !found.is_file() && !found.is_dir())
         || path.starts_with("/dev") && !path.starts_with("/dev/shm")
 }

@@ -165,6 +165,10 @@ pub enum Finding {
     PhotosWithoutSplit { count: usize },
     #[error("frames may be missing or damaged; ffmpeg says: {complaint}")]
     VideoDamaged { complaint: String },
+    #[error("the connection is lost, and is being made again")]
+    CameraLost,
+    #[error("the connection is back")]
+    CameraBack,
     #[error("the photos in {names:?} are taken for bad ones")]
     FoldersTakenForBad { names: Vec<String> },
     #[error("the photos in {names:?} are all taken for good ones; if only one folder holds those, call it good")]

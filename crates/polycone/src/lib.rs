@@ -73,6 +73,7 @@ pub mod sharded {
 #[cfg(feature = "images")]
 pub mod vision {
     pub use polycone_vision::boxes::Training;
+    pub use polycone_vision::counting::{ByClass, LineTally, Marking, Tally, ZoneTally};
     pub use polycone_vision::defects::{DefectModel, DefectParams, HeatMap};
     pub use polycone_vision::detect::{
         DetectOptions, Detector, DetectorClass, DetectorParams, Effort, Grouping, Mirror, Search, Trainer,
@@ -96,6 +97,6 @@ pub mod io {
     pub use {
         crate::tasks::model::embedder::{choose_embedder, open_backbone, open_embedder, segmenter},
         polycone_io::annotations::{BoxFormat, BoxFrame},
-        polycone_io::images::{read as read_image, write as write_image},
+        polycone_io::images::{decode as decode_image, read as read_image, write as write_image},
     };
 }

@@ -9,6 +9,7 @@ mod masks;
 mod sharded;
 mod structured;
 mod tasks;
+mod video;
 mod vision;
 mod work;
 
@@ -65,6 +66,15 @@ impl Model {
 
     fn accepting(&self, py: Python<'_>, share: f64) -> work::Fitted {
         work::run(py, 1, |monitor| Ok(Self(self.0.accepting(share, monitor)?)))
+    }
+
+    fn with_thresholds(&self, thresholds: &str) -> Outcome<Self> {
+        Ok(Self(self.0.with_thresholds(&settings(thresholds)?)?))
+    }
+
+    /// The classes whose boxes it finds.
+    fn box_classes(&self) -> Vec<String> {
+        self.inner().box_classes().unwrap_or_default()
     }
 
     /// The position and the importance of each column that has any.
@@ -124,6 +134,8 @@ mod _native {
         convert, detect_files, detect_stream, embed_files, evaluate, export, inspect, predict, score, train,
         write_samples,
     };
+    #[pymodule_export]
+    use crate::video::{Pixels, Video};
     #[pymodule_export]
     use crate::vision::{detect, draw, embed, fit_embedder, fit_images, join_photo_classifier, split_photo_classifier};
 

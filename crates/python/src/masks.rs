@@ -8,11 +8,6 @@ use pyo3::prelude::*;
 /// A mask as COCO has it: its photo's height and width, and its compressed run lengths.
 pub type Packed = ([usize; 2], String);
 
-pub fn pack(mask: &Mask) -> Packed {
-    let [width, height] = mask.size();
-    ([height, width], mask.counts())
-}
-
 pub fn unpack(([height, width], counts): &Packed) -> Outcome<Mask> {
     Mask::from_counts([*width, *height], counts).ok_or_else(|| Failure::value("a mask's run lengths are damaged"))
 }

@@ -79,9 +79,15 @@ fn push_json(results: &mut Vec<String>, result: &impl serde::Serialize) -> std::
     Ok(())
 }
 
-/// The data set, the folder to draw to, and the path to write results to.
+/// The data set, the folder to draw to, the path to write results to, and the folder for crops.
 #[derive(FromPyObject)]
-pub struct DetectPaths(Option<PathBuf>, Option<PathBuf>, Option<PathBuf>);
+pub struct DetectPaths(Option<PathBuf>, Option<PathBuf>, Option<PathBuf>, Option<PathBuf>);
+
+impl DetectPaths {
+    pub fn apply(self, job: &mut Detect) {
+        Self(job.dataset, job.draw, job.output, job.crops) = self;
+    }
+}
 
 /// Gives what was found in each photo that could be done, and why each of the others could not.
 #[pyfunction]
@@ -96,7 +102,7 @@ pub fn detect_files(
     let Model(model) = model;
     let mut job: Detect = settings(job)?;
     job.images = images;
-    DetectPaths(job.dataset, job.draw, job.output) = paths;
+    paths.apply(&mut job);
     run(py, threads, |monitor| {
         let mut found = Vec::new();
         let mut failures = Vec::new();
@@ -121,13 +127,13 @@ pub fn detect_stream(
     py: Python<'_>,
     model: &Model,
     path: PathBuf,
-    draw: Option<PathBuf>,
+    paths: DetectPaths,
     job: &str,
     threads: usize,
 ) -> Done<Vec<String>> {
     let Model(model) = model;
     let mut job: Detect = settings(job)?;
-    job.draw = draw;
+    paths.apply(&mut job);
     run(py, threads, |monitor| {
         let file = File::open(&path).map_err(|cause| Failure::of_file(&path, &cause))?;
         let mut found = Vec::new();
@@ -142,6 +148,7 @@ pub fn evaluate(
     model: &Model,
     data: PathBuf,
     report: Option<PathBuf>,
+    against: Option<PathBuf>,
     job: &str,
     threads: usize,
 ) -> Done<String> {
@@ -149,6 +156,7 @@ pub fn evaluate(
     let mut job: Evaluate = settings(job)?;
     job.data = data;
     job.report = report;
+    job.against = against;
     run(py, threads, |monitor| to_json(&model.evaluate(&job, monitor)?))
 }
 

@@ -1,14 +1,16 @@
 //! Models of photos, over files and arrays.
 
 use crate::failure::{Failure, Outcome};
-use crate::masks::{Drawn, Packed, pack, unpack};
+use crate::masks::{Drawn, Packed, unpack};
 use crate::tasks::Recipe;
-use crate::work::{Fitted, run};
-use crate::{Model, settings};
+use crate::work::{Fitted, Notes, run};
+use crate::{Model, settings, to_json};
 use numpy::{PyArray1, PyReadonlyArray3, PyUntypedArrayMethods};
 use polycone::io::{self, Model as Inner};
-use polycone::vision::{DetectOptions, Detection, Image, ImageSource, Object, Photo};
+use polycone::tasks::{Detect, draw_with_counts};
+use polycone::vision::{Detection, Image, ImageSource, Object, Photo};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use rayon::prelude::*;
 use std::path::PathBuf;
 
@@ -19,6 +21,8 @@ const IMAGES_AT_ONCE: usize = 32;
 pub enum Picture<'py> {
     Pixels(PyReadonlyArray3<'py, u8>),
     Deep(PyReadonlyArray3<'py, u16>),
+    /// The content of a file.
+    Encoded(Bound<'py, PyBytes>),
     File(PathBuf),
 }
 
@@ -26,6 +30,7 @@ pub enum Picture<'py> {
 pub enum Borrowed<'a> {
     Pixels(&'a [u8], [usize; 3]),
     Deep(&'a [u16], [usize; 3]),
+    Encoded(&'a [u8]),
     File(&'a PathBuf),
 }
 
@@ -41,6 +46,7 @@ impl Picture<'_> {
         match self {
             Picture::Pixels(array) => samples(array).map(|(bytes, shape)| Borrowed::Pixels(bytes, shape)),
             Picture::Deep(array) => samples(array).map(|(values, shape)| Borrowed::Deep(values, shape)),
+            Picture::Encoded(bytes) => Ok(Borrowed::Encoded(bytes.as_bytes())),
             Picture::File(path) => Ok(Borrowed::File(path)),
         }
     }
@@ -51,6 +57,7 @@ impl Borrowed<'_> {
         match *self {
             Borrowed::Pixels(bytes, [height, width, channels]) => Image::new(width, height, channels, bytes),
             Borrowed::Deep(values, [height, width, channels]) => Image::from_16_bits(width, height, channels, values),
+            Borrowed::Encoded(bytes) => Ok(io::decode_image(bytes, "the image's bytes")?),
             Borrowed::File(path) => Ok(io::read_image(path)?),
         }
     }
@@ -73,8 +80,8 @@ impl<'a> Pictures<'a> {
 type Parts = Vec<(String, [f64; 2])>;
 /// A box's label, its place, whether it is ignored, its parts and its outline.
 type Labelled<'py> = (Option<String>, [f64; 4], bool, Parts, Option<Drawn<'py>>);
-/// A detection's label, place, score and parts, whether it is unknown, and its mask.
-type Found = (String, [f64; 4], f64, Parts, bool, Option<Packed>);
+/// A detection's label, place, score and parts, whether it is unknown, its mask and its track.
+type Found = (String, [f64; 4], f64, Parts, bool, Option<Packed>, Option<usize>);
 
 #[pyfunction]
 pub fn fit_images(
@@ -104,31 +111,38 @@ pub fn fit_images(
     })
 }
 
+/// Gives what was found, as JSON.
 #[pyfunction]
-pub fn detect(py: Python<'_>, model: &Model, image: Picture<'_>, options: &str, threads: usize) -> Outcome<Vec<Found>> {
-    let options = settings::<DetectOptions>(options)?;
+pub fn detect(
+    py: Python<'_>,
+    model: &Model,
+    image: Picture<'_>,
+    job: &str,
+    threads: usize,
+) -> Outcome<(String, Notes)> {
+    let job: Detect = settings(job)?;
     let image = image.borrowed()?;
-    let (found, _) = run(py, threads, |monitor| Ok(model.inner().detect(&image.image()?, &options, monitor)?))?;
-    Ok(found
-        .into_iter()
-        .map(|Detection { label, rect, score, parts, nearest, mask, .. }| {
-            let is_unknown = nearest.is_some();
-            (nearest.unwrap_or(label), rect.into(), score, parts, is_unknown, mask.as_ref().map(pack))
-        })
-        .collect())
+    run(py, threads, |monitor| to_json(&model.0.detect_in_image(&job, &image.image()?, monitor)?))
 }
 
-/// The image with the boxes on it, as RGB bytes, and its width and height.
+/// The image with the boxes and any counts on it, as RGB bytes, and its width and height.
 #[pyfunction]
-pub fn draw(image: Picture<'_>, boxes: Vec<Found>, classes: Vec<String>) -> Outcome<(Vec<u8>, [usize; 2])> {
-    let detection = |(label, rect, score, parts, is_unknown, mask): Found| {
+pub fn draw(
+    image: Picture<'_>,
+    boxes: Vec<Found>,
+    classes: Vec<String>,
+    tally: &str,
+) -> Outcome<(Vec<u8>, [usize; 2])> {
+    let detection = |(label, rect, score, parts, is_unknown, mask, track): Found| {
         let mut detection = Detection::new(label, rect, score);
         detection.parts = parts;
+        detection.track = track;
         detection.mask = mask.as_ref().map(unpack).transpose()?;
         Ok(if is_unknown { detection.into_unknown() } else { detection })
     };
     let boxes: Vec<Detection> = boxes.into_iter().map(detection).collect::<Outcome<_>>()?;
-    let drawing = polycone::tasks::draw(&image.borrowed()?.image()?, &boxes, &classes);
+    let drawing =
+        draw_with_counts(&image.borrowed()?.image()?, &boxes, &classes, settings::<Option<_>>(tally)?.as_ref());
     Ok((drawing.to_rgb(), drawing.size()))
 }
 

@@ -16,7 +16,7 @@ const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 pub type Notes = Vec<(String, bool)>;
 pub type Fitted = Outcome<(crate::Model, Notes)>;
 
-fn note_of(event: Event<'_>) -> Option<(String, bool)> {
+pub fn note_of(event: Event<'_>) -> Option<(String, bool)> {
     match event {
         Event::Notice(notice) if notice.is_routine() => None,
         Event::Notice(notice) => Some((with_hint(notice, notice.remedy()), notice.solver_stopped_short())),
@@ -46,13 +46,14 @@ pub fn run<T: Send>(
             let (sender, receiver) = channel();
             let monitor = Monitor::new(&callback);
             scope.spawn(move |_| _ = sender.send(work(monitor)));
-            wait_for(&receiver, &stop)
+            receive(&receiver, &stop)
         })
     })?;
     Ok((result, notes.into_inner().unwrap_or_else(PoisonError::into_inner)))
 }
 
-fn wait_for<T>(receiver: &Receiver<Outcome<T>>, stop: &AtomicBool) -> Outcome<T> {
+/// Waits for the next message, and on Ctrl-C sets `stop`.
+pub fn receive<T>(receiver: &Receiver<Outcome<T>>, stop: &AtomicBool) -> Outcome<T> {
     loop {
         match receiver.recv_timeout(SIGNAL_CHECK_INTERVAL) {
             Ok(result) => return result,

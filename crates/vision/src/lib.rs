@@ -7,6 +7,7 @@ mod aligned;
 pub mod boxes;
 mod byte_pairs;
 pub mod copies;
+pub mod counting;
 pub mod defects;
 pub mod detect;
 pub mod draw;
@@ -30,6 +31,7 @@ pub mod scan;
 mod search;
 pub mod template;
 pub mod tones;
+pub mod tracking;
 pub mod transforms;
 pub mod windows;
 

@@ -10,10 +10,11 @@ const LEFT: f64 = 60.0;
 const RIGHT: f64 = 440.0;
 const TOP: f64 = 28.0;
 const BOTTOM: f64 = 260.0;
+const INK: &str = "#1c2330";
 /// The grid divides each axis in this many parts.
 pub const DIVISIONS: usize = 4;
-/// A line is thinned to about this many points, which is more than one a pixel.
-const MAX_POINTS: usize = 600;
+/// A point of a line is left out if it lies within this share of the axes from the one before, which is under a pixel.
+const MIN_STEP: f64 = 0.001;
 
 pub struct Axis {
     pub name: &'static str,
@@ -39,7 +40,7 @@ impl Axis {
 }
 
 pub struct Line {
-    pub name: &'static str,
+    pub name: String,
     pub points: Vec<[f64; 2]>,
 }
 
@@ -48,8 +49,15 @@ pub struct Chart {
     pub y_axis: Axis,
     /// One or two.
     pub lines: Vec<Line>,
-    /// Whether 0 across is marked as the threshold.
-    pub marks_threshold: bool,
+    pub mark: Option<Mark>,
+}
+
+/// Where the threshold is shown.
+#[derive(Clone, Copy)]
+pub enum Mark {
+    /// At this value across.
+    Threshold(f64),
+    Point([f64; 2]),
 }
 
 fn x_at(share: f64) -> f64 {
@@ -69,11 +77,11 @@ impl Chart {
                     text x=(x_at(0.5)) y=(HEIGHT - 5.0) text-anchor="middle" { (self.x_axis.name) }
                     text transform="translate(12 140) rotate(-90)" text-anchor="middle" { (self.y_axis.name) }
                     @for step in 0..=DIVISIONS { (self.grid_lines(step as f64 / DIVISIONS as f64)) }
-                    @if self.marks_threshold { (self.threshold()) }
                     @for (line, (colour, legend_at)) in self.lines.iter().zip([(GOOD, 0.0), (BAD, 0.5)]) {
                         polyline points=(self.points(line)) fill="none" stroke=(colour) stroke-width="2" {}
                         text x=(x_at(legend_at)) y="16" style={ "fill:" (colour) } { (line.name) }
                     }
+                    @if let Some(mark) = self.mark { (self.threshold(mark)) }
                 }
             }
         }
@@ -89,18 +97,30 @@ impl Chart {
         }
     }
 
-    fn threshold(&self) -> Markup {
-        let x = x_at(self.x_axis.share(0.0)).round();
-        let label_x = (x + 5.0).min(RIGHT - 40.0);
-        html! {
-            path d=(format!("M{x} {TOP}V{BOTTOM}")) stroke="#1c2330" stroke-dasharray="4 3" {}
-            text x=(label_x) y=(TOP + 14.0) { "threshold" }
+    fn threshold(&self, mark: Mark) -> Markup {
+        match mark {
+            Mark::Threshold(value) => {
+                let x = x_at(self.x_axis.share(value)).round();
+                html! {
+                    path d=(format!("M{x} {TOP}V{BOTTOM}")) stroke=(INK) stroke-dasharray="4 3" {}
+                    text x=((x + 5.0).min(RIGHT - 40.0)) y=(TOP + 14.0) { "threshold" }
+                }
+            }
+            Mark::Point([across, up]) => html! {
+                circle cx=(x_at(self.x_axis.share(across)).round()) cy=(y_at(self.y_axis.share(up)).round()) r="4" fill=(INK) {}
+                text x=(x_at(0.5)) y="16" { "● at the threshold" }
+            },
         }
     }
 
+    /// Those that show, in shares of the axes.
+    pub fn visible_points(&self, line: &Line) -> Vec<[f64; 2]> {
+        let mut shares = Vec::from_iter(line.points.iter().map(|&[x, y]| [self.x_axis.share(x), self.y_axis.share(y)]));
+        shares.dedup_by(|own, kept| (own[0] - kept[0]).hypot(own[1] - kept[1]) < MIN_STEP);
+        shares
+    }
+
     fn points(&self, line: &Line) -> String {
-        let step = line.points.len().div_ceil(MAX_POINTS).max(1);
-        let kept = line.points.iter().step_by(step).chain(line.points.last());
-        kept.map(|&[x, y]| format!("{:.1},{:.1} ", x_at(self.x_axis.share(x)), y_at(self.y_axis.share(y)))).collect()
+        self.visible_points(line).into_iter().map(|[x, y]| format!("{:.1},{:.1} ", x_at(x), y_at(y))).collect()
     }
 }

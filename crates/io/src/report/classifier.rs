@@ -1,6 +1,6 @@
 //! A classifier's page.
 
-use super::chart::{Axis, Chart, DIVISIONS, Line};
+use super::chart::{Axis, Chart, DIVISIONS, Line, Mark};
 use super::page::{Cell, MAX_THUMBNAILS, THUMBNAIL_SIDE, document, file_name, percent, picture, table};
 use crate::{Result, images};
 use maud::{Markup, html};
@@ -115,13 +115,13 @@ impl ScoredRows<'_> {
             let rows = (0..self.best.len()).filter(|&row| self.truth[row].is_some() == known);
             let scores: Vec<f32> = rows.map(|row| self.best[row]).collect();
             if !scores.is_empty() {
-                lines.push(Line { name, points: histogram(&scores, &x_axis) });
+                lines.push(Line { name: name.into(), points: histogram(&scores, &x_axis) });
             }
         }
         let tallest = lines.iter().flat_map(|line| &line.points).map(|&[_, height]| height).fold(0.0, f64::max);
         let high = (tallest.ceil() as usize).next_multiple_of(DIVISIONS) as f64;
         let y_axis = Axis { name: "% of rows", low: 0.0, high };
-        Chart { x_axis, y_axis, lines, marks_threshold: self.predictions.rejects() }
+        Chart { x_axis, y_axis, lines, mark: self.predictions.rejects().then_some(Mark::Threshold(0.0)) }
     }
 
     /// A wrong class is the worse the more it leads the right one, or the threshold. A wrong rejection is the worse

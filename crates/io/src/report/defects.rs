@@ -1,7 +1,7 @@
 //! A defect model's page.
 
-use super::chart::{Axis, Chart, Line};
-use super::page::{Cell, document, large_picture, percent, table};
+use super::chart::{Axis, Chart, Line, Mark};
+use super::page::{Cell, document, large_picture, percent, shrunk, table};
 use crate::Result;
 use crate::defect_sets::DefectPhoto;
 use maud::{Markup, html};
@@ -11,8 +11,6 @@ use std::collections::BTreeMap;
 
 /// The photos in each gallery.
 const GALLERY_PHOTOS: usize = 8;
-/// The longer side of a gallery's picture, in pixels.
-const PICTURE_SIDE: usize = 360;
 /// Errors are counted at this many steps of the threshold, up to this score.
 const THRESHOLD_STEPS: u32 = 200;
 const MAX_THRESHOLD: f64 = 1.0;
@@ -95,25 +93,16 @@ fn caption(photo: &DefectPhoto, score: f64) -> String {
     format!("{}: {score:.2}, {outcome}", photo.name)
 }
 
-fn shrunk(image: Image) -> Image {
-    let longer = image.size()[0].max(image.size()[1]);
-    if longer <= PICTURE_SIDE {
-        image
-    } else {
-        image.resized(image.size().map(|side| (side * PICTURE_SIDE).div_ceil(longer)))
-    }
-}
-
 fn errors_by_threshold(good: &[f64], bad: &[f64]) -> Chart {
     let x_axis = Axis { name: "threshold", low: -1.0, high: MAX_THRESHOLD };
-    let line = |name, scores: &[f64], is_error: fn(&f64, &f64) -> bool| {
+    let line = |name: &str, scores: &[f64], is_error: fn(&f64, &f64) -> bool| {
         let point = |step: u32| {
             let threshold = x_axis.value_at(f64::from(step) / f64::from(THRESHOLD_STEPS));
             let wrong = scores.iter().filter(|score| is_error(score, &threshold)).count();
             [threshold, wrong as f64 / scores.len().max(1) as f64]
         };
-        Line { name, points: (0..=THRESHOLD_STEPS).map(point).collect() }
+        Line { name: String::from(name), points: (0..=THRESHOLD_STEPS).map(point).collect() }
     };
     let lines = vec![line("missed defects", bad, f64::le), line("false alarms", good, f64::gt)];
-    Chart { x_axis, y_axis: Axis { name: "share", low: 0.0, high: 1.0 }, lines, marks_threshold: true }
+    Chart { x_axis, y_axis: Axis { name: "share", low: 0.0, high: 1.0 }, lines, mark: Some(Mark::Threshold(0.0)) }
 }

@@ -2,6 +2,8 @@
 
 mod chart;
 mod classifier;
+mod comparison;
+mod curves;
 mod defects;
 mod detector;
 mod masks;
@@ -10,5 +12,6 @@ mod page;
 mod templates;
 
 pub use classifier::classifier;
+pub use comparison::Rival;
 pub use defects::defects;
-pub use detector::detector;
+pub use detector::DetectorReport;

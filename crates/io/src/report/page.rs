@@ -7,6 +7,8 @@ use std::path::Path;
 
 /// The side of a thumbnail, in pixels.
 pub const THUMBNAIL_SIDE: usize = 128;
+/// The longer side of a whole photo, in pixels.
+const PICTURE_SIDE: usize = 360;
 /// The most thumbnails in a gallery: two rows on a laptop.
 pub const MAX_THUMBNAILS: usize = 14;
 /// Blue and vermilion, which those who confuse red and green tell apart too.
@@ -92,6 +94,16 @@ fn table_of_rows(header: &[&str], rows: &mut dyn Iterator<Item = Vec<Cell>>) -> 
 /// A thumbnail.
 pub fn picture(image: &Image, caption: &str) -> crate::Result<Markup> {
     figure(image, caption, "small")
+}
+
+/// A whole photo at the size for a [`large_picture`].
+pub fn shrunk(image: Image) -> Image {
+    let longer = image.size()[0].max(image.size()[1]);
+    if longer <= PICTURE_SIDE {
+        image
+    } else {
+        image.resized(image.size().map(|side| (side * PICTURE_SIDE).div_ceil(longer)))
+    }
 }
 
 pub fn large_picture(image: &Image, caption: &str) -> crate::Result<Markup> {

@@ -1,10 +1,14 @@
-//! Files of detections: polycone's JSON lines, and those of COCO, VOC, FDDB and UIUC.
+//! Files of detections: polycone's JSON lines, those of COCO, VOC, FDDB and UIUC, a table, and crops.
 
 mod coco_ids;
+mod crops;
 mod read;
+mod table;
 mod write;
 
+pub use crops::Crops;
 pub use read::read;
+pub use table::{BoxTable, Column, Place};
 pub use write::write;
 
 /// A format that detections can be written in.

@@ -6,7 +6,7 @@ use polycone_learn::columns::units;
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
 /// Without it, Excel takes UTF-8 for the system's own encoding.
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Rows of cells, separated by commas.
 pub struct CsvText(csv::Writer<Vec<u8>>);
@@ -67,9 +67,14 @@ impl SpreadsheetText {
         self.0.add_row(cells.iter().map(|cell| if is_formula(cell) { format!("'{cell}") } else { cell.clone() }));
     }
 
+    /// Its rows, as a part of a file.
+    pub fn into_rows(self) -> String {
+        self.0.finish()
+    }
+
     /// The file's content.
     pub fn finish(self) -> String {
-        let text = self.0.finish();
+        let text = self.into_rows();
         if text.is_ascii() { text } else { format!("{BYTE_ORDER_MARK}{text}") }
     }
 }

@@ -21,6 +21,8 @@ mod structure;
 #[cfg(feature = "xlsx")]
 mod xlsx;
 
+#[cfg(feature = "images")]
+pub(crate) use csv_writer::BYTE_ORDER_MARK;
 pub use csv_writer::SpreadsheetText;
 pub use npy::write as write_npy;
 pub use parts::{is_folder_of_parts, parts_in};

@@ -15,13 +15,13 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 /// De-interlaces the frames that are marked as interlaced, and leaves the others.
-const DEINTERLACE: &str = "yadif=deint=interlaced,setfield=prog";
+pub(super) const DEINTERLACE: &str = "yadif=deint=interlaced,setfield=prog";
 /// The colours that [`Frames`] assumes of ordinary video.
-const TO_BT601: &str = "scale=out_color_matrix=bt601:out_range=tv";
+pub(super) const TO_BT601: &str = "scale=out_color_matrix=bt601:out_range=tv";
 /// The filter to the matrix and the range that the frame reader assumes of HDR.
 const TO_BT2020: &str = "scale=out_color_matrix=bt2020:out_range=tv";
 /// The first video track that is no cover picture, as raw frames.
-const TO_RAW: [&str; 7] = ["-map", "0:V:0", "-pix_fmt", "yuv420p", "-f", "yuv4mpegpipe", "-"];
+pub(super) const TO_RAW: [&str; 7] = ["-map", "0:V:0", "-pix_fmt", "yuv420p", "-f", "yuv4mpegpipe", "-"];
 
 type Stream<'a> = Box<dyn BufRead + Send + 'a>;
 
@@ -72,7 +72,7 @@ impl<'a> Clip<'a> {
         }
         let mut frames = Frames::new(stream, path)?;
         frames.clock.timestamps = decoder.timestamps.take();
-        frames.tone_map = tone_map;
+        frames.layout.tone_map = tone_map;
         Ok(Self { frames, decoder: Some(decoder), path: path.into(), monitor })
     }
 

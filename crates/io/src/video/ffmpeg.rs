@@ -1,5 +1,6 @@
 //! Running `ffmpeg`, in any version from 4.4 on.
 
+use super::address::without_passwords;
 use crate::Result;
 use crate::error::At;
 use std::ffi::OsString;
@@ -70,7 +71,7 @@ fn listen(pipe: ChildStderr, timestamps: Sender<Option<i64>>) -> Vec<String> {
         if let Some((_, rest)) = line.split_once(" pts:").filter(|_| line.contains(" pts_time:")) {
             let _ = timestamps.send(rest.split_whitespace().next().and_then(|ticks| ticks.parse().ok()));
         } else if !line.contains(ADDED_METADATA) && messages.len() < MAX_MESSAGES {
-            messages.push(without_source(line.trim_end()));
+            messages.push(without_passwords(&without_source(line.trim_end())));
         }
     }
     messages

@@ -53,6 +53,7 @@ impl Transfer {
 }
 
 /// A function on the numbers from 0 to 1.
+#[derive(Clone)]
 struct Table(Vec<f32>);
 
 impl Table {
@@ -66,6 +67,7 @@ impl Table {
 }
 
 /// Turns one video's pixels into ordinary ones.
+#[derive(Clone)]
 pub struct ToneMap {
     linear: [f32; 256],
     /// By a pixel's linear luminance, the factor that gives displayed light as a share of the reference white.

@@ -24,6 +24,12 @@ impl FrameRate {
         frame as f64 * self.seconds as f64 / self.frames as f64
     }
 
+    /// A camera that knows no rate of its own states that of its clock, which is far higher than any frames come.
+    pub(super) fn of_camera(self) -> Self {
+        const MAX_FRAMES_PER_SECOND: f64 = 240.0;
+        if self.time_of(1) * MAX_FRAMES_PER_SECOND < 1.0 { Self::UNSTATED } else { self }
+    }
+
     /// The rate of one frame in every so many.
     pub fn of_every(self, step: usize) -> Self {
         Self { seconds: self.seconds.saturating_mul(step), ..self }

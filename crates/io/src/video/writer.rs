@@ -1,8 +1,8 @@
 //! Writing a video file, whose frames keep their times.
 
 use super::ffmpeg::{self, Ffmpeg, file_argument};
+use super::layout::{BLUE_FROM_U, NEUTRAL, RED_FROM_V, STUDIO_RANGE};
 use super::names::is_raw;
-use super::stream::{BLUE_FROM_U, NEUTRAL, RED_FROM_V, STUDIO_RANGE};
 use super::times::FrameRate;
 use crate::Result;
 use crate::atomic::Pending;

@@ -3,9 +3,9 @@
 use super::console::Console;
 use super::hints::with_hint;
 use super::inputs::{BoxFlags, FormatFlag, ModelFlags, SearchFlags};
-use super::output::{outln, print_json};
-use crate::tasks::{Detect, Found, ResultFormat, one_line};
-use crate::vision::{Detection, Mask, Rect};
+use super::wording::{Form, Printer};
+use crate::tasks::{Detect, ResultFormat};
+use crate::vision::Marking;
 use anyhow::Result;
 use clap::Args;
 use std::path::{Path, PathBuf};
@@ -18,12 +18,12 @@ use std::path::{Path, PathBuf};
 /// the number alone.
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json\n  polycone detect builtin:face film.mp4 --every 2 --track --draw faces.mp4"
+    after_help = "Examples:\n  polycone detect builtin:face photos/ --draw found/\n  polycone detect m.polycone --dataset val.json --all --to coco -o results.json\n  polycone detect builtin:face film.mp4 --every 2 --track --draw faces.mp4\n  polycone detect site.polycone photos/ --classes head --zone 0,200,640,480 --count\n  polycone detect cars.polycone rtsp://camera/live --line 320,0,320,480 -o cars.csv"
 )]
 pub struct Command {
     #[command(flatten)]
     model: ModelFlags,
-    /// Images, and folders of them; or videos; or - for a YUV4MPEG2 stream of frames on standard input
+    /// Images, and folders of them; or videos; or a camera's number, device or rtsp:// address; or - for a YUV4MPEG2 stream of frames on standard input
     #[arg(value_name = "IMAGE|FOLDER", required_unless_present = "dataset")]
     images: Vec<PathBuf>,
     /// Take the photos, their order and their ids from this data set
@@ -40,7 +40,23 @@ pub struct Command {
     unknown: bool,
     #[command(flatten)]
     search: SearchFlags,
-    /// Write each photo with its boxes, and any heat map, to this folder; or a video, to this file
+    /// Report only these classes
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    classes: Vec<String>,
+    /// Print each class's count in place of the boxes: file, class, count, and any zone. A video ends with its totals
+    #[arg(long)]
+    count: bool,
+    /// Report and count only the boxes whose centre is in this polygon, or in the rectangle between two corners. The numbers
+    /// are pixels, or all from 0 to 1 for shares of the sides. It may be repeated, and named as in door=X,Y,...
+    #[arg(long = "zone", value_name = "X,Y,X,Y,...", allow_hyphen_values = true)]
+    zones: Vec<Marking>,
+    /// Video: count the objects that cross this line, by direction. It is given as a zone is
+    #[arg(long = "line", value_name = "X,Y,X,Y", allow_hyphen_values = true)]
+    lines: Vec<Marking>,
+    /// Write each box's pixels to this folder, in a folder for its class
+    #[arg(long, value_name = "FOLDER")]
+    crops: Option<PathBuf>,
+    /// Write each photo with its boxes, and any counts and heat map, to this folder; or a video, to this file
     #[arg(long, value_name = "FOLDER")]
     draw: Option<PathBuf>,
     /// Video: look at one frame in so many
@@ -55,8 +71,8 @@ pub struct Command {
     /// Write results as coco (needs --dataset), voc or fddb, in place of printing them
     #[arg(long, value_name = "FORMAT", requires = "output")]
     to: Option<ResultFormat>,
-    /// Where --to writes: a file, or for voc a new folder
-    #[arg(short, long, value_name = "PATH", requires = "to")]
+    /// Write a CSV file with a row for each box, in place of printing them. With --to: a file, or for voc a new folder
+    #[arg(short, long, value_name = "FOUND.csv")]
     output: Option<PathBuf>,
     #[command(flatten)]
     format: FormatFlag,
@@ -73,7 +89,12 @@ impl Command {
         job.search.threshold = self.threshold.unwrap_or(0.0);
         job.search.all = self.all;
         job.search.unknown = self.unknown;
+        job.classes = self.classes;
+        job.count = self.count;
+        job.zones = self.zones;
+        job.lines = self.lines;
         job.draw = self.draw;
+        job.crops = self.crops;
         job.every = self.every;
         job.track = self.track;
         job.to = self.to;
@@ -84,59 +105,24 @@ impl Command {
             console.signals.wait_for_recording();
         }
 
-        if let Some(dash) = job.images.iter().position(|path| path == Path::new("-")) {
+        let mut printer = Printer::new(match () {
+            () if self.json => Form::Json,
+            () if self.count => Form::Counts,
+            () if job.output.is_some() => Form::Nothing,
+            () => Form::Boxes,
+        });
+        let outcome = if let Some(dash) = job.images.iter().position(|path| path == Path::new("-")) {
             job.images.remove(dash);
-            let print = |found: &Found| if self.json { print_json(found) } else { print_frame(found) };
             let name = Path::new("standard input");
-            return Ok(model.detect_in_stream(&job, std::io::stdin(), name, console.monitor(), print)?);
-        }
-        Ok(model.detect(&job, console.monitor(), |result| match result {
-            Ok(found) if self.json => print_json(found),
-            Ok(_) if job.to.is_some() => Ok(()),
-            Ok(found) if found.frame.is_some() => print_frame_of_file(found),
-            Ok(found) => print_photo(found),
-            Err(error) => {
-                console.error(&with_hint(&error, error.remedy()));
-                Ok(())
-            }
-        })?)
+            model.detect_in_stream(&job, std::io::stdin(), name, console.monitor(), |found| printer.print(found))
+        } else {
+            model.detect(&job, console.monitor(), |result| {
+                let found = result.inspect_err(|error| console.error(&with_hint(error, error.remedy())));
+                found.map_or(Ok(()), |found| printer.print(found))
+            })
+        };
+        let printed = printer.print_totals();
+        outcome?;
+        Ok(printed?)
     }
-}
-
-/// A line per box.
-fn print_photo(found: &Found) -> std::io::Result<()> {
-    let page = found.page.map(|page| format!("\tpage={page}")).unwrap_or_default();
-    answers(found).iter().try_for_each(|fields| outln!("{}{fields}{page}", one_line(&found.file)))
-}
-
-/// One line.
-fn print_frame(found: &Found) -> std::io::Result<()> {
-    outln!("{}{}", found.frame.unwrap_or_default(), answers(found).concat())
-}
-
-fn print_frame_of_file(found: &Found) -> std::io::Result<()> {
-    let [frame, time] = [found.frame.unwrap_or_default().to_string(), format!("{:.3}", found.time.unwrap_or_default())];
-    outln!("{}\t{frame}\t{time}{}", one_line(&found.file), answers(found).concat())
-}
-
-/// The fields of each box, or else of a photo that a defect model accepts.
-fn answers(found: &Found) -> Vec<String> {
-    match found.score {
-        Some(score) if found.boxes.is_empty() => vec![format!("\tgood\t{score:.2}")],
-        _ => found.boxes.iter().map(fields).collect(),
-    }
-}
-
-/// A detection's fields, each after a tab.
-fn fields(
-    Detection { label, score, rect: Rect { x, y, w, h }, parts, track, nearest, mask, .. }: &Detection,
-) -> String {
-    let parts: String = parts.iter().map(|(name, [x, y])| format!("\t{}={x:.0},{y:.0}", one_line(name))).collect();
-    let track = track.map(|track| format!("\t#{track}")).unwrap_or_default();
-    let nearest = nearest.as_ref().map(|class| format!("\tnearest={}", one_line(class))).unwrap_or_default();
-    let area = mask.as_ref().map(|mask| format!("\tarea={}", mask.area())).unwrap_or_default();
-    let turned = mask.as_ref().and_then(Mask::turned_box).map(<[f64; 5]>::from);
-    let turned =
-        turned.map(|own| format!("\tturned={}", own.map(|value| format!("{value:.0}")).join(","))).unwrap_or_default();
-    format!("\t{}\t{score:.2}\t{x:.0}\t{y:.0}\t{w:.0}\t{h:.0}{parts}{area}{turned}{nearest}{track}", one_line(label))
 }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 /// Measure a model on labelled data
 #[derive(Args)]
 #[command(
-    after_help = "Examples:\n  polycone eval flowers.polycone test.csv\n  polycone eval raccoon.polycone raccoons/ --split test --report report.html"
+    after_help = "Examples:\n  polycone eval flowers.polycone test.csv\n  polycone eval raccoon.polycone raccoons/ --split test --report report.html\n  polycone eval new.polycone raccoons/ --split test --against old.polycone"
 )]
 pub struct Command {
     #[command(flatten)]
@@ -31,6 +31,12 @@ pub struct Command {
     /// The share of each known class's rows or objects, or of good photos, to accept [default: the model's]
     #[arg(long, value_name = "SHARE", conflicts_with = "closed_set")]
     accept: Option<f64>,
+    /// Detector or defect model: the least score that is counted, in precision, recall and the other counts
+    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true)]
+    threshold: f64,
+    /// Detector: say whether it is really better than this other one, and in which photos they differ
+    #[arg(long, value_name = "OTHER")]
+    against: Option<PathBuf>,
     /// Detector: a folder of photos without any of its objects, to count false alarms on too; it can be repeated
     #[arg(long, value_name = "FOLDER")]
     negatives: Vec<PathBuf>,
@@ -65,6 +71,8 @@ impl Command {
         job.protocol = self.protocol;
         job.class_map = self.class_map.into_map();
         job.search = self.search.options();
+        job.search.threshold = self.threshold;
+        job.against = self.against;
         let model = self.model.open_accepting(self.accept, console.monitor())?;
         let measures = model.evaluate(&job, console.monitor())?;
         Ok(print_measures(&measures, self.json)?)

@@ -109,8 +109,13 @@ fn usage(message: impl Into<String>) -> anyhow::Error {
 
 /// Runs a command line, the program's name first, and returns the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let arguments = match Arguments::try_parse_from(arguments) {
+    let words = Vec::from_iter(arguments);
+    let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
+        Err(error) if let Some(message) = without_passwords(&error.to_string(), &words) => {
+            let _ = std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes());
+            return MISUSE;
+        }
         Err(error) => {
             let _ = error.print();
             return if error.use_stderr() { MISUSE } else { SUCCESS };
@@ -120,7 +125,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let threads = arguments.threads.map_or(0, usize::from);
     match on_threads(threads, || arguments.command.run(&console)) {
         Ok(()) => SUCCESS,
-        Err(error) => report_failure(error, &console),
+        Err(error) => report_failure(error, &words, &console),
     }
 }
 
@@ -129,9 +134,22 @@ fn on_threads(threads: usize, work: impl FnOnce() -> anyhow::Result<()> + Send) 
     rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(work)
 }
 
+/// A message without the passwords of any addresses among the command's `words`; `None` if it names none. An address may
+/// have been given in the place of a model, say.
+fn without_passwords(message: &str, words: &[OsString]) -> Option<String> {
+    let words = words.iter().filter_map(|word| word.to_str());
+    // A flag's value may be named without the flag.
+    let words =
+        words.map(|word| word.split_once('=').filter(|_| word.starts_with('-')).map_or(word, |(_, value)| value));
+    let addresses = words.filter_map(|word| Some((word, tasks::shown_address(word)?)));
+    Some(addresses.fold(message.to_string(), |message, (word, shown)| message.replace(word, &shown)))
+        .filter(|own| own != message)
+}
+
 /// Returns the exit status.
-fn report_failure(error: anyhow::Error, console: &Console) -> u8 {
+fn report_failure(error: anyhow::Error, words: &[OsString], console: &Console) -> u8 {
     let message = format!("{error:#}");
+    let message = without_passwords(&message, words).unwrap_or(message);
     let Ok(error) = as_task_error(error) else {
         console.error(&message);
         return FAILURE;

@@ -20,6 +20,9 @@ pub struct Command {
     /// The rules to score by
     #[arg(long, value_parser = protocols(), default_value_t = Protocol::Voc)]
     protocol: Protocol,
+    /// The least score that is counted, in precision, recall and the other counts
+    #[arg(long, value_name = "T", default_value_t = 0.0, allow_negative_numbers = true)]
+    threshold: f64,
     #[command(flatten)]
     class_map: ClassMapFlag,
     /// Print the figures as JSON, as shares of 1
@@ -37,6 +40,7 @@ impl Command {
         job.reading = self.format.reading();
         self.boxes.apply(&mut job.reading);
         job.protocol = self.protocol;
+        job.threshold = self.threshold;
         job.class_map = self.class_map.into_map();
         let measures = job.run(console.monitor())?;
         Ok(print_measures(&measures, self.json)?)

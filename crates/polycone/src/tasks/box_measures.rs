@@ -11,10 +11,11 @@ use polycone_learn::rows::gather;
 use polycone_learn::stats::plain_quantile;
 use polycone_vision::boxes::classes;
 use polycone_vision::metrics::mistakes::{Diagnosis, Size};
-use polycone_vision::metrics::{Counts, coco, fddb, parts, uiuc, voc};
+use polycone_vision::metrics::{Counts, Rates, coco, fddb, parts, uiuc, voc};
 use serde::Serialize;
 use strum::VariantArray;
 
+use polycone_vision::metrics::comparison::Comparison;
 use polycone_vision::metrics::empty_scenes::EmptyScenes;
 use polycone_vision::metrics::fddb::Point as RocPoint;
 use polycone_vision::metrics::mistakes::MistakeCounts;
@@ -50,6 +51,8 @@ impl Protocol {
 pub struct BoxMeasures {
     /// The rules.
     pub protocol: Protocol,
+    /// The least score of a box that is counted. AP does not depend on it.
+    pub threshold: f64,
     /// Their figures.
     #[serde(flatten)]
     pub figures: BoxFigures,
@@ -65,6 +68,12 @@ pub struct BoxMeasures {
     /// The false alarms in the photos without any object, if empty scenes were given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub empty_scenes: Option<EmptyScenes>,
+    /// Of all classes together at the threshold, under VOC's and COCO's rules.
+    #[serde(flatten)]
+    pub rates: Option<Rates>,
+    /// Beside another model, if one was given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<Comparison>,
 }
 
 /// The figures that a [`Protocol`] defines.
@@ -79,7 +88,7 @@ pub enum BoxFigures {
         mean_ap: f64,
         /// Each class's figures.
         classes: Vec<ClassScore>,
-        /// Why boxes are wrong at a score of 0.
+        /// Why boxes are wrong at the threshold.
         mistakes: Mistakes,
     },
     /// COCO's twelve, by name.
@@ -96,7 +105,7 @@ pub enum BoxFigures {
         equal_error_recall: f64,
         /// Average precision.
         ap: f64,
-        /// The counts at a score of 0.
+        /// The counts at the threshold.
         at_threshold: Counts,
     },
 }
@@ -113,8 +122,8 @@ pub struct Mistakes {
 }
 
 impl Mistakes {
-    fn new(photos: &[Photo], found: &[Vec<Detection>]) -> Self {
-        let diagnosis = Diagnosis::new(photos, found);
+    fn new(photos: &[Photo], found: &[Vec<Detection>], threshold: f64) -> Self {
+        let diagnosis = Diagnosis::new(photos, found, threshold);
         let of_class = |class: &String| (class.clone(), diagnosis.counts(Some(class), None));
         let of_size = |&size: &Size| (size.to_string(), diagnosis.counts(None, Some(size)));
         Self {
@@ -139,13 +148,13 @@ pub(super) fn check_has_boxes(truth: &Dataset) -> Result<()> {
     Ok(())
 }
 
-fn voc_figures(photos: &[Photo], found: &[Vec<Detection>], protocol: Protocol) -> BoxFigures {
-    let mut classes = voc::score(photos, found);
+fn voc_figures(photos: &[Photo], found: &[Vec<Detection>], protocol: Protocol, threshold: f64) -> BoxFigures {
+    let mut classes = voc::score(photos, found, threshold);
     if protocol == Protocol::Voc07 {
         classes.iter_mut().for_each(|score| score.ap = score.ap_11_point);
     }
     let mean_ap = classes.iter().map(|score| score.ap).sum::<f64>() / classes.len().max(1) as f64;
-    BoxFigures::Voc { photos: photos.len(), mean_ap, classes, mistakes: Mistakes::new(photos, found) }
+    BoxFigures::Voc { photos: photos.len(), mean_ap, classes, mistakes: Mistakes::new(photos, found, threshold) }
 }
 
 fn coco_figures(truth: &Dataset, found: &[Vec<Detection>], monitor: Monitor<'_>) -> BoxFigures {
@@ -178,12 +187,12 @@ fn mask_figures(truth: &Dataset, found: &[Vec<Detection>], monitor: Monitor<'_>)
     coco::score_masks(&gather(truth.photos(), &order), &gather(found, &order)).unwrap_or_default()
 }
 
-fn uiuc_figures(photos: &[Photo], found: &[Vec<Detection>]) -> BoxFigures {
+fn uiuc_figures(photos: &[Photo], found: &[Vec<Detection>], threshold: f64) -> BoxFigures {
     let curve = uiuc::curve(photos, found);
     BoxFigures::Uiuc {
         equal_error_recall: uiuc::equal_error_recall(&curve),
         ap: curve.ap(),
-        at_threshold: curve.at(0.0),
+        at_threshold: curve.at(threshold),
     }
 }
 
@@ -197,21 +206,29 @@ impl BoxMeasures {
         }
     }
 
-    pub(super) fn new(truth: &Dataset, found: &[Vec<Detection>], protocol: Protocol, monitor: Monitor<'_>) -> Self {
+    pub(super) fn new(
+        truth: &Dataset,
+        found: &[Vec<Detection>],
+        protocol: Protocol,
+        threshold: f64,
+        monitor: Monitor<'_>,
+    ) -> Self {
         let photos = truth.photos();
         let figures = match protocol {
-            Protocol::Voc | Protocol::Voc07 => voc_figures(photos, found, protocol),
+            Protocol::Voc | Protocol::Voc07 => voc_figures(photos, found, protocol, threshold),
             Protocol::Coco => coco_figures(truth, found, monitor),
             Protocol::Fddb => BoxFigures::Fddb { discrete_roc: fddb::score(photos, found) },
-            Protocol::Uiuc => uiuc_figures(photos, found),
+            Protocol::Uiuc => uiuc_figures(photos, found, threshold),
         };
         let errors = parts::errors(photos, found);
         let parts = (!errors.is_empty()).then(|| PartMeasures {
             count: errors.len(),
             median_error: plain_quantile(errors.iter().map(|&error| error as f32), 0.5).into(),
         });
-        let absent_classes = if protocol.ignores_labels() { Vec::new() } else { voc::absent_classes(photos, found) };
+        let absent_classes =
+            if protocol.ignores_labels() { Vec::new() } else { voc::absent_classes(photos, found, threshold) };
         let masks = mask_figures(truth, found, monitor);
-        Self { protocol, figures, masks, parts, absent_classes, empty_scenes: None }
+        let rates = (!protocol.ignores_labels()).then(|| Rates::of(&voc::counts_by_photo(photos, found, threshold)));
+        Self { protocol, threshold, figures, masks, parts, absent_classes, empty_scenes: None, rates, against: None }
     }
 }

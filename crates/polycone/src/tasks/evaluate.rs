@@ -10,18 +10,7 @@ use serde::Deserialize;
 use std::path::{Path, PathBuf};
 #[cfg(feature = "images")]
 use {
-    super::batches::in_order,
-    super::box_measures::{BoxMeasures, Protocol, check_has_boxes},
-    super::class_map::match_classes,
-    super::error::InFile,
-    super::found::BoxFinder,
-    super::measures::LabelMeasures,
-    super::note::Note,
-    crate::vision::DetectOptions,
-    crate::{Remedy, Stage},
-    polycone_io::annotations::Dataset,
-    polycone_io::report,
-    polycone_vision::metrics::empty_scenes::EmptyScenes,
+    super::box_measures::Protocol, super::measures::LabelMeasures, crate::vision::DetectOptions, polycone_io::report,
     std::collections::BTreeMap,
 };
 
@@ -43,7 +32,10 @@ pub struct Evaluate {
     /// Boxes: the rules to score by.
     #[cfg(feature = "images")]
     pub protocol: Protocol,
-    /// Boxes: what to look for. The threshold is always low enough for a whole curve.
+    /// Boxes: another model's file, to compare with on the same photos.
+    #[cfg(feature = "images")]
+    pub against: Option<PathBuf>,
+    /// Boxes: what to look for. AP takes every box, whatever the threshold.
     #[cfg(feature = "images")]
     pub search: DetectOptions,
     /// Boxes: pairs of names that stand for one class, each of the data's with the detector's.
@@ -127,55 +119,6 @@ impl Evaluate {
         require!(!ap.is_empty(), Data, "no photo has any of the model's classes");
         let mean_ap = ap.iter().sum::<f64>() / ap.len() as f64;
         Ok(Figures::Labels(LabelMeasures { rows: predictions.len(), classes, ap, mean_ap }).into())
-    }
-
-    /// Photos with boxes, or else a folder of nothing but images, which are empty scenes.
-    fn photos(&self, monitor: Monitor<'_>) -> Result<Dataset> {
-        let dataset = match self.reading.dataset(&self.data, &self.footprint(), monitor) {
-            Err(error) if error.remedy() == Some(Remedy::NameFormat) && self.reading.split.is_none() => {
-                let scenes = Dataset::of_bare_images(&self.data)?.ok_or(error)?;
-                monitor.notify(Note::TakenForEmptyScenes { folder: self.data.clone() });
-                return Ok(scenes);
-            }
-            opened => opened?,
-        };
-        self.reading.note_every_split(&dataset, monitor);
-        check_has_boxes(&dataset).in_file(&self.data)?;
-        Ok(dataset)
-    }
-
-    pub(super) fn boxes(&self, finder: &dyn BoxFinder, model: &Path, monitor: Monitor<'_>) -> Result<Measures> {
-        let mut search = self.search;
-        (search.all, search.unknown) = (true, false);
-        search.check()?;
-        let mut dataset = self.photos(monitor)?;
-        for folder in &self.negatives {
-            dataset.add_background_files(polycone_io::images::gather(folder, monitor)?)?;
-        }
-        self.footprint().reading(dataset.sources()).check()?;
-        dataset.note_further_pages(monitor);
-        let classes = finder.box_classes();
-        match_classes(&mut dataset, &classes, &self.class_map, monitor)?;
-        let work = |photo: usize| -> Result<_> {
-            monitor.check()?;
-            Ok(finder.find(&dataset.read_image(photo)?, &search, monitor)?)
-        };
-        let mut found = Vec::new();
-        in_order(dataset.photos().len(), Stage::Detecting, monitor, work, |result| {
-            result.map(|boxes| found.push(boxes))
-        })?;
-
-        let mut others = polycone_vision::boxes::classes(dataset.photos());
-        let has_scenes = others.is_empty() || !self.negatives.is_empty();
-        let empty_scenes = EmptyScenes::new(dataset.photos(), &found).filter(|_| has_scenes);
-        others.retain(|class| !classes.contains(class));
-        if !others.is_empty() && !self.protocol.ignores_labels() {
-            monitor.notify(Note::ClassesNotInModel { classes: others });
-            dataset.retain_classes(&classes);
-        }
-        self.write_report(model, |title| report::detector(title, finder.detector(), &dataset, &found, monitor))?;
-        let measures = BoxMeasures::new(&dataset, &found, self.protocol, monitor);
-        Ok(Figures::Boxes(BoxMeasures { empty_scenes, ..measures }).into())
     }
 }
 

@@ -13,6 +13,7 @@ pub struct Measures(Figures);
 #[derive(Clone, Debug, Serialize, strum::IntoStaticStr)]
 #[serde(untagged)]
 #[strum(serialize_all = "lowercase")]
+#[allow(clippy::large_enum_variant, reason = "a job gives one")]
 pub enum Figures {
     /// A classifier, with one class per row.
     Classes(Evaluation),
@@ -117,6 +118,15 @@ impl Measures {
             Figures::Ranking(figures) => figures.map,
             #[cfg(feature = "images")]
             Figures::Boxes(figures) => figures.mean_ap(),
+            _ => None,
+        }
+    }
+
+    /// In a sentence, how a detector compares with the other that it was measured against.
+    #[cfg(feature = "images")]
+    pub fn verdict(&self) -> Option<String> {
+        match &self.0 {
+            Figures::Boxes(figures) => figures.against.as_ref().map(ToString::to_string),
             _ => None,
         }
     }

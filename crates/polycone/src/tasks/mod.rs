@@ -14,6 +14,8 @@
 //! # Ok::<(), polycone::tasks::Error>(())
 //! ```
 
+#[cfg(feature = "images")]
+mod answering;
 mod answers_file;
 #[cfg(feature = "images")]
 mod batches;
@@ -33,6 +35,8 @@ mod detect;
 mod embed;
 mod error;
 mod evaluate;
+#[cfg(feature = "images")]
+mod evaluate_boxes;
 mod export;
 mod footprint;
 #[cfg(feature = "images")]
@@ -46,13 +50,19 @@ pub(crate) mod model;
 mod note;
 mod pairs;
 mod paths;
+#[cfg(feature = "images")]
+mod photos;
 mod predict;
 mod reading;
 #[cfg(feature = "images")]
 mod samples;
 #[cfg(feature = "images")]
 mod score;
+#[cfg(feature = "images")]
+mod selection;
 mod summary;
+#[cfg(feature = "images")]
+mod thresholds;
 mod train;
 
 pub use error::{Error, Result};
@@ -78,7 +88,7 @@ pub use {
     convert::{Convert, Converted},
     detect::{Detect, ResultFormat},
     embed::{Embed, Embedded},
-    found::{Found, draw, draw_heat_map},
+    found::{Found, draw, draw_heat_map, draw_with_counts},
     labelling::{
         Dispute, DisputeKind, Edit, Exported, Label, LabelledBox, Labelling, PhotoEntry, PhotoState, Prompt, Session,
         Sheet, Status,
@@ -86,6 +96,8 @@ pub use {
     model::defects::DefectRecipe,
     model::detector::DetectorRecipe,
     model::pose::PoseRecipe,
+    polycone_io::video::shown_address,
     samples::write_samples,
     score::Score,
+    thresholds::Thresholds,
 };

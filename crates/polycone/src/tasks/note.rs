@@ -42,13 +42,12 @@ pub enum Note {
     BoxesOverLimit { limit: usize, boxes: usize, photos: usize },
     #[error("{count} labelled object(s) have no outline, and so no part in the masks' AP")]
     NoOutlines { count: usize },
-    #[error("{video}: objects that were followed through {min_frames} frames or more: {}", listed(counts))]
-    ObjectsCounted { video: String, counts: Vec<(String, usize)>, min_frames: usize },
-}
-
-fn listed(counts: &[(String, usize)]) -> String {
-    let each = Vec::from_iter(counts.iter().map(|(label, count)| format!("{count} {label}")));
-    if each.is_empty() { "none".into() } else { each.join(", ") }
+    #[error("{video}: objects that were followed through {min_frames} frames or more: {counts}")]
+    ObjectsCounted { video: String, counts: String, min_frames: usize },
+    #[error("{file}: a zone or a line lies wholly outside its {}×{} pixels", size[0], size[1])]
+    MarkingOutside { file: String, size: [usize; 2] },
+    #[error("the models are compared on the classes that both have, without {classes:?}")]
+    ClassesNotCompared { classes: Vec<String> },
 }
 
 impl Notice for Note {

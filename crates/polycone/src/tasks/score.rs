@@ -25,6 +25,8 @@ pub struct Score {
     pub reading: Reading,
     /// The rules to score by.
     pub protocol: Protocol,
+    /// The least score of a box that is counted. AP does not depend on it.
+    pub threshold: f64,
     /// Pairs of names that stand for one class, each of the data's with the detector's.
     pub class_map: BTreeMap<String, String>,
 }
@@ -37,6 +39,7 @@ impl Score {
 
     /// Does it.
     pub fn run(&self, monitor: Monitor<'_>) -> Result<Measures> {
+        polycone_learn::require!(self.threshold.is_finite(), Setting, "the threshold must be a finite number");
         let mut options = self.reading.dataset_options()?;
         // FDDB's overlaps are counted inside the image, whose size its lists do not state.
         options.without_pixels = self.protocol != Protocol::Fddb;
@@ -52,7 +55,7 @@ impl Score {
         if !self.protocol.ignores_labels() {
             note_unmatched(&polycone_vision::boxes::classes(truth.photos()), labels.classes(), monitor);
         }
-        Ok(Figures::Boxes(BoxMeasures::new(&truth, &found, self.protocol, monitor)).into())
+        Ok(Figures::Boxes(BoxMeasures::new(&truth, &found, self.protocol, self.threshold, monitor)).into())
     }
 }
 

@@ -88,7 +88,7 @@ pub fn boxes(bytes: &[u8], folder: &Path) {
     if let Ok(found) = polycone_io::results::read(&file, &truth, Monitor::default()) {
         let photos = truth.photos();
         let _ = (
-            voc::score(photos, &found),
+            voc::score(photos, &found, 0.0),
             coco::score(photos, &found),
             fddb::score(photos, &found),
             uiuc::curve(photos, &found),

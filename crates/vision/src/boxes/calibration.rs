@@ -33,12 +33,14 @@ pub struct Calibration {
     pub gain: f32,
     /// The gain below the threshold.
     pub gain_below: f32,
+    /// What is then taken off every score: the user's own threshold.
+    pub shift: f32,
 }
 
 impl Calibration {
     /// What is assumed where nothing could be held out.
     pub const GUESS: Self =
-        Self { threshold: DEFAULT_THRESHOLD, gain: DEFAULT_GAIN as f32, gain_below: DEFAULT_GAIN as f32 };
+        Self { threshold: DEFAULT_THRESHOLD, gain: DEFAULT_GAIN as f32, gain_below: DEFAULT_GAIN as f32, shift: 0.0 };
 
     /// From detections by falling decision value, in photos with so many `objects`. `floor` is the value of those
     /// that were not reported.
@@ -55,7 +57,7 @@ impl Calibration {
         let threshold = (objects - ranks..objects + ranks).map(score).sum::<f64>() / (2 * ranks) as f64;
         let nearby = &outcomes[..outcomes.len().min(DETECTIONS_PER_OBJECT * objects)];
         let gain = likeliest_gain(nearby, threshold) as f32;
-        Self { threshold: threshold as f32, gain, gain_below: gain }
+        Self { threshold: threshold as f32, gain, gain_below: gain, shift: 0.0 }
     }
 
     /// With a gain of their own for the `outcomes` below the threshold. Values that have a floor crowd above it, and are
@@ -68,16 +70,17 @@ impl Calibration {
 
     /// Whether a higher decision value always scores higher.
     pub fn is_rising(self) -> bool {
-        self.gain > 0.0 && self.gain_below > 0.0
+        self.gain > 0.0 && self.gain_below > 0.0 && self.shift.is_finite()
     }
 
     /// The score of a decision value.
     pub fn score(self, value: f32) -> f32 {
-        (value - self.threshold) * if value < self.threshold { self.gain_below } else { self.gain }
+        (value - self.threshold) * if value < self.threshold { self.gain_below } else { self.gain } - self.shift
     }
 
     /// The decision value of a score.
     pub fn value(self, score: f32) -> f32 {
+        let score = score + self.shift;
         self.threshold + score / if score < 0.0 { self.gain_below } else { self.gain }
     }
 }
@@ -116,7 +119,8 @@ mod tests {
             Outcome { score, is_hit: rng.f64() < 1.0 / (1.0 + (-9.0 * score).exp()) }
         };
         let outcomes: Vec<Outcome> = (0..4000).map(outcome).collect();
-        let calibration = Calibration { threshold: 0.0, gain: 3.0, gain_below: 3.0 }.with_gain_below(&outcomes);
+        let calibration =
+            Calibration { threshold: 0.0, gain: 3.0, gain_below: 3.0, shift: 0.0 }.with_gain_below(&outcomes);
         assert!(calibration.score(1.0) == 3.0 && (calibration.score(-1.0) + 9.0).abs() < 1.0, "{calibration:?}");
         assert_eq!([-1.0, 1.0].map(|value| calibration.value(calibration.score(value))), [-1.0, 1.0]);
     }

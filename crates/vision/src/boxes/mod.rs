@@ -3,7 +3,6 @@
 pub mod calibration;
 pub mod regression;
 pub mod suppression;
-pub mod tracks;
 
 use crate::BoxFlaw;
 use crate::geometry::{Ellipse, Rect};
@@ -173,6 +172,8 @@ pub struct Detection {
     pub nearest: Option<String>,
     /// Its pixels, from a detector that was trained for masks. Those give its area and its turned box.
     pub mask: Option<Mask>,
+    /// Where objects are counted in zones, the names of those that hold its centre.
+    pub zones: Vec<String>,
 }
 
 /// An unknown object's label is null, and what a detection lacks is left out.
@@ -188,6 +189,9 @@ impl Serialize for Detection {
         }
         self.track.map_or(Ok(()), |track| map.serialize_entry("track", &track))?;
         self.nearest.as_ref().map_or(Ok(()), |nearest| map.serialize_entry("nearest", nearest))?;
+        if !self.zones.is_empty() {
+            map.serialize_entry("zones", &self.zones)?;
+        }
         if let Some(mask) = &self.mask {
             map.serialize_entry("mask", mask)?;
             map.serialize_entry("area", &mask.area())?;
@@ -221,6 +225,7 @@ impl Detection {
             track: None,
             nearest: None,
             mask: None,
+            zones: Vec::new(),
         }
     }
 
@@ -231,7 +236,11 @@ impl Detection {
 
     /// A detection with no more digits than mean anything.
     pub(crate) fn rounded(label: &str, rect: Rect, score: f32) -> Self {
-        let score = (f64::from(score) * STEPS_OF_SCORE).round() / STEPS_OF_SCORE;
-        Self::new(label, rect.rounded(), score)
+        Self::new(label, rect.rounded(), rounded_score(score))
     }
+}
+
+/// A score with no more digits than mean anything.
+pub(crate) fn rounded_score(score: f32) -> f64 {
+    (f64::from(score) * STEPS_OF_SCORE).round() / STEPS_OF_SCORE
 }

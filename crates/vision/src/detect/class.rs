@@ -76,6 +76,11 @@ impl DetectorClass {
         self.has_border
     }
 
+    /// The score, as it was trained, that now counts as 0.
+    pub fn threshold(&self) -> f64 {
+        crate::boxes::rounded_score(self.fit.calibration.shift)
+    }
+
     /// The C that it was trained with.
     pub fn c(&self) -> f64 {
         self.fit.c

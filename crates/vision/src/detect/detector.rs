@@ -7,9 +7,10 @@ use super::outlining::{Outliner, Sighted};
 use super::params::{DetectorParams, Search, check_accept};
 use super::templates::{self, Sketch, TemplateDetector};
 use crate::boxes::suppression::{SAME_PLACE, kept_by_nms};
-use crate::features::Backbone;
+use crate::features::{Backbone, CellGrid};
 use crate::masks::Sam;
 use crate::tones::ToneRange;
+use crate::tracking::{Observation, WEAK_MARGIN};
 use crate::{Detection, Image, Result};
 use polycone_learn::{Monitor, SortByFloat, require};
 
@@ -60,6 +61,21 @@ impl Engine {
             Self::OnePass(own) => own.classes.iter().collect(),
         }
     }
+
+    fn class_fits_mut(&mut self) -> Vec<&mut ClassFit> {
+        match self {
+            Self::Templates(own) => own.classes.iter_mut().map(|class| &mut class.fit).collect(),
+            Self::OnePass(own) => own.classes.iter_mut().collect(),
+        }
+    }
+}
+
+/// All that a detector makes of one image.
+struct Look {
+    found: Vec<Detection>,
+    /// These are not outlined.
+    weak: Vec<Detection>,
+    cells: Option<CellGrid>,
 }
 
 /// A trained detector. [`DetectorParams::fit`] makes one.
@@ -164,20 +180,43 @@ impl Detector {
 
     /// Finds objects, by falling score. An image too small for any template gives none.
     pub fn detect(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> Result<Vec<Detection>> {
+        Ok(self.look(image, options, 0.0, monitor)?.found)
+    }
+
+    /// The same, with what a [`Tracker`](crate::tracking::Tracker) needs to follow them.
+    #[doc(hidden)]
+    pub fn observe(
+        &self,
+        image: &Image,
+        options: &DetectOptions,
+        monitor: Monitor<'_>,
+    ) -> Result<(Vec<Detection>, Observation)> {
+        let Look { found, weak, cells } = self.look(image, options, WEAK_MARGIN, monitor)?;
+        let observation = Observation::new(image, &found, &weak, cells.as_ref());
+        Ok((found, observation))
+    }
+
+    /// Weak boxes are those that score up to `slack` under the threshold.
+    fn look(&self, image: &Image, options: &DetectOptions, slack: f64, monitor: Monitor<'_>) -> Result<Look> {
         let image = &image.toned(self.tone_range)?;
+        let lenient = DetectOptions { threshold: options.threshold - slack, ..*options };
+        let is_weak =
+            |own: &mut Detection| slack > 0.0 && !options.all && own.nearest.is_none() && own.score < options.threshold;
         let mut shared_encoder = None;
         let mut sighted = Vec::new();
+        let mut weak = Vec::new();
         for engine in &self.engines {
-            let (found, cells) = match engine {
-                Engine::Templates(own) => (own.detect(image, options, monitor)?, None),
+            let (mut found, cells) = match engine {
+                Engine::Templates(own) => (own.detect(image, &lenient, monitor)?, None),
                 Engine::OnePass(own) if self.engines.len() == 1 => {
-                    own.detect(&own.model.encoder, image, options, monitor)?
+                    own.detect(&own.model.encoder, image, options, slack, monitor)?
                 }
                 Engine::OnePass(own) => {
                     let encoder = shared_encoder.get_or_insert_with(|| own.model.encoder.with_cache(SHARED_BYTES));
-                    own.detect(encoder, image, options, monitor)?
+                    own.detect(encoder, image, options, slack, monitor)?
                 }
             };
+            weak.extend(found.extract_if(.., is_weak));
             sighted.push(Sighted { found, cells });
         }
         let mut found = match &self.outliner {
@@ -185,13 +224,26 @@ impl Detector {
                 let overlap = options.overlap.unwrap_or(self.overlap());
                 outliner.apply(image, &sighted, self.params().masks, overlap, monitor)?
             }
-            None => sighted.into_iter().flat_map(|own| own.found).collect(),
+            None => sighted.iter_mut().flat_map(|own| std::mem::take(&mut own.found)).collect(),
         };
         found.sort_falling(|detection| detection.score);
         // What one class rejects is not unknown if another takes it.
         let explains =
             |kept: &Detection, weaker: &Detection| weaker.nearest.is_some() && kept.rect.iou(weaker.rect) > SAME_PLACE;
-        Ok(if options.unknown { kept_by_nms(&found, |own| own.rect, explains).cloned().collect() } else { found })
+        let found =
+            if options.unknown { kept_by_nms(&found, |own| own.rect, explains).cloned().collect() } else { found };
+        Ok(Look { found, weak, cells: sighted.swap_remove(0).cells })
+    }
+
+    /// A copy in which each class's scores are lower by what `threshold_of` gives for its name, so that this becomes 0.
+    pub fn with_thresholds(&self, threshold_of: impl Fn(&str) -> f64) -> Result<Self> {
+        let mut engines = self.engines.clone();
+        for ClassFit { name, calibration, .. } in engines.iter_mut().flat_map(Engine::class_fits_mut) {
+            calibration.shift += threshold_of(name) as f32;
+            require!(calibration.shift.is_finite(), Setting, "the threshold must be a finite number");
+        }
+        let first = engines.remove(0);
+        Ok(Self::new(first, engines, self.tone_range).with_outliner(self.outliner.clone()))
     }
 
     /// A copy whose borders let this `share` of each class's objects through. At 1 they are open, and reject nothing.

@@ -66,6 +66,7 @@ fn detections<'g>(engine: &Engine, image: Tensor<'g>, names: &[&str]) -> Result<
     if let Engine::OnePass(_) = engine {
         scores = scores.min(hits.0.entry(HIT as i64));
     }
+    let scores = scores - of_own_class(&|class| class.calibration.shift);
     let labels = of_own_class(&|class| names.iter().position(|&name| name == class.name).unwrap_or(0) as f32);
     let found = Boxes(Tensor::concat(1, &[hits.bare(), scores, labels]));
     Ok((if exclusive && classes.len() > 1 { one_class_per_place_in_graph(found)? } else { found }, cells))

@@ -155,7 +155,7 @@ impl Trial<'_> {
                 detections.push(found);
             }
         }
-        let ap = stats::average(voc::score(&photos, &detections).iter().map(|class| class.ap))?;
+        let ap = stats::average(voc::score(&photos, &detections, 0.0).iter().map(|class| class.ap))?;
         Some(Estimate { share: (2.0 * stats::average(reaches_median)?).min(1.0), ap })
     }
 }

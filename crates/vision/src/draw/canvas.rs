@@ -1,4 +1,4 @@
-//! Pixels to paint rectangles, dots and captions on.
+//! Pixels to paint rectangles, lines, dots and captions on.
 
 use super::text::{FontFallback, Line};
 use crate::masks::Mask;
@@ -24,12 +24,15 @@ pub struct Canvas {
     pub pixels: Vec<u8>,
     /// The unit of line widths and of captions, in pixels.
     pub pen: f64,
+    /// Where the captions so far lie.
+    captions: Vec<Rect>,
 }
 
 impl Canvas {
     pub fn new(image: &Image) -> Self {
         let size = image.size();
-        Self { size, pixels: image.to_rgb(), pen: (size[0].max(size[1]) as f64 / PIXELS_PER_PEN).round().max(1.0) }
+        let pen = (size[0].max(size[1]) as f64 / PIXELS_PER_PEN).round().max(1.0);
+        Self { size, pixels: image.to_rgb(), pen, captions: Vec::new() }
     }
 
     pub fn fill(&mut self, rect: [f64; 4], colour: [u8; 3]) {
@@ -75,18 +78,62 @@ impl Canvas {
         }
     }
 
-    /// A box with a caption above it, or inside it at the image's top.
-    pub fn captioned_box(&mut self, rect: Rect, caption: &str, colour: [u8; 3], fallback: FontFallback) {
-        self.outline(rect, colour);
-        let Rect { x, y, .. } = rect.clipped(self.size);
-        let line = Line::new(caption, (FONT_SIZE * self.pen) as f32, fallback);
+    /// Straight lines through the `points`, with a dark rim that shows on any ground.
+    pub fn path(&mut self, points: &[[f64; 2]], colour: [u8; 3]) {
+        for (side, colour) in [(4.0 * self.pen, BLACK), (2.0 * self.pen, colour)] {
+            for pair in points.windows(2) {
+                // A step for each pixel of the canvas along the longer axis, however far beyond it the line goes.
+                let spans = [0, 1].map(|axis| pair[1][axis] - pair[0][axis]);
+                let axis = usize::from(spans[1].abs() > spans[0].abs());
+                let shares = (0..=self.size[axis]).map(|pixel| (pixel as f64 - pair[0][axis]) / spans[axis]);
+                for share in shares.filter(|share| (0.0..=1.0).contains(share)) {
+                    self.fill(Rect::around([0, 1].map(|k| pair[0][k] + share * spans[k]), side, side).into(), colour);
+                }
+            }
+        }
+    }
+
+    /// The first of the texts for which there is a free place at a corner of `rect`. A crowd may leave none.
+    pub fn caption(&mut self, rect: Rect, texts: &[String], colour: [u8; 3], fallback: FontFallback) {
+        let [[x, y], [right, bottom]] = rect.clipped(self.size).corners();
+        for text in texts {
+            let (line, [width, height]) = self.set(text, fallback);
+            let tops = [y - height, y, bottom, bottom - height];
+            let corners = [x, right - width].into_iter().flat_map(|left| tops.map(|top| [left, top]));
+            if self.place(&line, [width, height], corners, colour) {
+                return;
+            }
+        }
+    }
+
+    /// A text at the first free place from a `corner` down, or else up.
+    pub fn sign(&mut self, [x, y]: [f64; 2], text: &str, colour: [u8; 3], fallback: FontFallback) {
+        let (line, [width, height]) = self.set(text, fallback);
+        let rows = (self.size[1] as f64 / height) as i32;
+        let corners = (0..rows).chain((-rows..0).rev()).map(|row| [x, y + f64::from(row) * height]);
+        self.place(&line, [width, height], corners, colour);
+    }
+
+    /// A text's line, and the size of its caption.
+    fn set(&self, text: &str, fallback: FontFallback) -> (Line, [f64; 2]) {
+        let line = Line::new(text, (FONT_SIZE * self.pen) as f32, fallback);
         let width = f64::from(line.width()).ceil() + 2.0 * MARGIN * self.pen;
-        let height = CAPTION_HEIGHT * self.pen;
-        let left = x.min(self.size[0] as f64 - width).max(0.0).round();
-        let top = (y - height).max(0.0).round();
-        self.fill([left, top, width, height], colour);
-        let [start, baseline] = [left + MARGIN * self.pen, top + BASELINE * self.pen];
+        (line, [width, CAPTION_HEIGHT * self.pen])
+    }
+
+    /// Draws a caption of this `size` at the first of the `corners` where it covers no other, if there is one.
+    fn place(&mut self, line: &Line, size: [f64; 2], corners: impl Iterator<Item = [f64; 2]>, colour: [u8; 3]) -> bool {
+        let on_canvas = |corner: [f64; 2]| {
+            let [x, y] = [0, 1].map(|axis| corner[axis].min(self.size[axis] as f64 - size[axis]).max(0.0).round());
+            Rect { x, y, w: size[0], h: size[1] }
+        };
+        let is_free = |place: &Rect| self.captions.iter().all(|other| other.shared(*place) == 0.0);
+        let Some(place) = corners.map(on_canvas).find(is_free) else { return false };
+        self.captions.push(place);
+        self.fill(place.into(), colour);
+        let [start, baseline] = [place.x + MARGIN * self.pen, place.y + BASELINE * self.pen];
         line.draw(start as f32, baseline as f32, &mut |point, coverage| self.darken(point, coverage));
+        true
     }
 
     /// Blends a pixel with black, if it lies on the canvas.
@@ -99,5 +146,26 @@ impl Canvas {
 
     pub fn finish(self) -> Image {
         Image::new(self.size[0], self.size[1], 3, &self.pixels).expect("the canvas has the size of an image")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn captions_make_way_for_each_other_and_stay_on_the_canvas() {
+        let mut canvas = Canvas::new(&Image::new(200, 100, 1, &[0; 200 * 100]).unwrap());
+        let mut rng = fastrand::Rng::with_seed(0);
+        for count in 1..200 {
+            let rect = Rect::from([60.0 * rng.f64() - 10.0, 30.0 * rng.f64() - 10.0, 150.0, 80.0]);
+            canvas.caption(rect, &["helmet 3.5".into(), "3.5".into()], [255; 3], |_| None);
+            assert!(count > 3 || canvas.captions.len() == count);
+        }
+        let area: f64 = canvas.captions.iter().map(|own| own.area()).sum();
+        let covered = |[x, y]: [usize; 2]| {
+            canvas.captions.iter().any(|own| own.shared([x as f64, y as f64, 1.0, 1.0].into()) > 0.0)
+        };
+        assert_eq!(polycone_nn::places(canvas.size).filter(|&place| covered(place)).count() as f64, area);
     }
 }

@@ -1,25 +1,18 @@
-//! Drawing captioned boxes and heat maps on an image.
+//! Drawing captioned boxes, counts and heat maps on an image.
 
 mod canvas;
+mod palette;
 mod text;
 
+pub use palette::class_colours;
 pub use text::{FontFallback, Glyph};
 
+use crate::counting::{Tally, listed};
 use crate::defects::HeatMap;
 use crate::masks::Mask;
 use crate::{Detection, Image, Object, Rect};
 use canvas::Canvas;
 
-const COLOURS: [[u8; 3]; 8] = [
-    [0, 230, 90],
-    [255, 200, 0],
-    [0, 200, 255],
-    [255, 110, 200],
-    [255, 130, 40],
-    [180, 160, 255],
-    [190, 255, 60],
-    [255, 255, 255],
-];
 const IGNORED: [u8; 3] = [160; 3];
 const WHITE: [u8; 3] = [255; 3];
 const LABELLED: [u8; 3] = [86, 180, 233];
@@ -34,15 +27,54 @@ const YELLOW: [f32; 3] = [255.0, 220.0, 0.0];
 const RED: [f32; 3] = [230.0, 0.0, 0.0];
 const MAX_OPACITY: f32 = 0.45;
 
-fn caption(detection: &Detection) -> String {
-    match detection.track {
-        Some(track) => format!("{} #{track}", detection.label),
-        None => format!("{} {:.1}", detection.label, detection.score),
+/// In full, and for where there is little room.
+fn captions(detection: &Detection) -> [String; 2] {
+    let short = detection.track.map_or(format!("{:.1}", detection.score), |track| format!("#{track}"));
+    [format!("{} {short}", detection.label), short]
+}
+
+/// The zones and the lines, and the counts beside them. Those of the whole image are in its corner.
+fn add_counts(canvas: &mut Canvas, tally: &Tally, fallback: FontFallback) {
+    tally
+        .zones
+        .iter()
+        .for_each(|zone| canvas.path(&[&zone.points[..], &zone.points[..1.min(zone.points.len())]].concat(), WHITE));
+    tally.lines.iter().for_each(|line| canvas.path(&line.points, WHITE));
+    let mut sign = |points: &[[f64; 2]], text: String| {
+        let highest = points.iter().copied().min_by(|a, b| a[1].total_cmp(&b[1]).then(a[0].total_cmp(&b[0])));
+        canvas.sign(highest.unwrap_or_default(), &text, WHITE, fallback);
+    };
+    let so_far =
+        |totals: &Option<_>| totals.as_ref().map(|totals| format!("; so far {}", listed(totals))).unwrap_or_default();
+    if tally.zones.is_empty() {
+        sign(&[], format!("{}{}", listed(&tally.counts), so_far(&tally.totals)));
+    }
+    for zone in &tally.zones {
+        sign(&zone.points, format!("zone {}: {}{}", zone.name, listed(&zone.counts), so_far(&zone.totals)));
+    }
+    for line in &tally.lines {
+        line.totals
+            .iter()
+            .for_each(|(way, totals)| sign(&line.points, format!("line {} {way}: {}", line.name, listed(totals))));
     }
 }
 
-fn colour(classes: &[String], label: &str) -> [u8; 3] {
-    COLOURS[classes.iter().position(|class| class == label).unwrap_or(0) % COLOURS.len()]
+/// Boxes lie under any counts. The strongest detections choose their captions' places first.
+fn add_detections(
+    canvas: &mut Canvas,
+    found: &[Detection],
+    colour: impl Fn(&Detection) -> [u8; 3],
+    tally: Option<&Tally>,
+    fallback: FontFallback,
+) {
+    for detection in found.iter().rev() {
+        canvas.outline(detection.rect, colour(detection));
+        canvas.dots(&detection.parts, colour(detection));
+    }
+    tally.into_iter().for_each(|tally| add_counts(canvas, tally, fallback));
+    found
+        .iter()
+        .for_each(|detection| canvas.caption(detection.rect, &captions(detection), colour(detection), fallback));
 }
 
 /// A crop with a labelled box, a found one or both, and no caption. What lies outside `photo`, the place of the photo
@@ -71,41 +103,55 @@ pub fn compared_masks(crop: &Image, label: Option<&Mask>, found: &Mask) -> Image
     canvas.finish()
 }
 
-/// The image with each detection, its label, its score, its mask and its parts. `classes` gives each label its colour, and
-/// unknown objects are grey.
-pub fn detections(image: &Image, found: &[Detection], classes: &[String], fallback: FontFallback) -> Image {
+/// The image with each detection, its label, its score, its mask and its parts, and with any counts. Each of a model's
+/// `classes` has [its colour](class_colours), and unknown objects are grey.
+pub fn detections(
+    image: &Image,
+    found: &[Detection],
+    classes: &[String],
+    tally: Option<&Tally>,
+    fallback: FontFallback,
+) -> Image {
     let mut canvas = Canvas::new(image);
-    let colour =
-        |detection: &Detection| if detection.nearest.is_some() { IGNORED } else { colour(classes, &detection.label) };
+    let labels = found.iter().filter(|own| own.nearest.is_none()).map(|own| &own.label);
+    let colours = class_colours(classes.iter().chain(labels).map(String::as_str));
+    let colour = |own: &Detection| if own.nearest.is_some() { IGNORED } else { colours[own.label.as_str()] };
     for detection in found.iter().rev() {
         detection.mask.iter().for_each(|mask| canvas.mask(mask, colour(detection)));
     }
-    for detection in found.iter().rev() {
-        let colour = colour(detection);
-        canvas.captioned_box(detection.rect, &caption(detection), colour, fallback);
-        canvas.dots(&detection.parts, colour);
-    }
+    add_detections(&mut canvas, found, colour, tally, fallback);
     canvas.finish()
 }
 
 /// The image with each labelled box, its outline and its parts; ignored boxes are grey.
 pub fn objects(image: &Image, objects: &[Object], classes: &[String], fallback: FontFallback) -> Image {
     let mut canvas = Canvas::new(image);
-    let colour = |object: &Object| if object.ignore { IGNORED } else { colour(classes, object.class()) };
+    let labels = objects.iter().filter(|object| !object.ignore).map(Object::class);
+    let colours = class_colours(classes.iter().map(String::as_str).chain(labels));
+    let colour = |object: &Object| if object.ignore { IGNORED } else { colours[object.class()] };
     for object in objects.iter().filter(|object| object.is_outlined()) {
         object.outline.iter().for_each(|outline| canvas.mask(&outline.to_mask(image.size()), colour(object)));
     }
     for object in objects {
-        let colour = colour(object);
-        canvas.captioned_box(object.rect, if object.ignore { "ignored" } else { object.class() }, colour, fallback);
-        canvas.dots(&object.parts, colour);
+        canvas.outline(object.rect, colour(object));
+        canvas.dots(&object.parts, colour(object));
+    }
+    for object in objects {
+        let text = if object.ignore { "ignored" } else { object.class() };
+        canvas.caption(object.rect, &[text.into()], colour(object), fallback);
     }
     canvas.finish()
 }
 
 /// The image, tinted where its scores come near the threshold or pass it, and with the boxes in white. The scale is
 /// the same in every picture.
-pub fn heat_map(image: &Image, map: &HeatMap, boxes: &[Detection], fallback: FontFallback) -> Image {
+pub fn heat_map(
+    image: &Image,
+    map: &HeatMap,
+    boxes: &[Detection],
+    tally: Option<&Tally>,
+    fallback: FontFallback,
+) -> Image {
     let mut canvas = Canvas::new(image);
     for (pixel, score) in canvas.pixels.chunks_mut(3).zip(map.pixels(image.size())) {
         let opacity = MAX_OPACITY * (1.0 - score / CLEAR_SCORE).clamp(0.0, 1.0).powi(2);
@@ -115,7 +161,7 @@ pub fn heat_map(image: &Image, map: &HeatMap, boxes: &[Detection], fallback: Fon
             *value = (f32::from(*value) + opacity * (tint - f32::from(*value))).round() as u8;
         }
     }
-    boxes.iter().rev().for_each(|found| canvas.captioned_box(found.rect, &caption(found), WHITE, fallback));
+    add_detections(&mut canvas, boxes, |_| WHITE, tally, fallback);
     canvas.finish()
 }
 

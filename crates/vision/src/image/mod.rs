@@ -277,6 +277,21 @@ impl Image {
         self.cut_and_filtered([x, y, w * SHORTENING, h * SHORTENING], size, FilterType::CatmullRom)
     }
 
+    /// The pixels that `rect` touches; `None` if it lies beside the image.
+    pub fn cut_out(&self, rect: crate::Rect) -> Option<Image> {
+        let inside = Some(rect.clipped(self.size)).filter(|inside| inside.area() > 0.0)?;
+        let [low, high] = inside.corners();
+        let corner = low.map(|pixels| pixels as usize);
+        let size = [0, 1].map(|axis| (high[axis].ceil() as usize).min(self.size[axis]) - corner[axis]);
+        let part = self.crop(corner, size);
+        Some(Image {
+            size,
+            pixels: (0..size[1]).flat_map(|y| part.row(y)).copied().collect(),
+            grey: self.grey,
+            deep: None,
+        })
+    }
+
     /// With left and right exchanged.
     pub(crate) fn mirrored(&self) -> Image {
         let mut mirrored = Image { deep: None, ..self.clone() };

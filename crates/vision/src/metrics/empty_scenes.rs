@@ -3,7 +3,7 @@
 use crate::{Detection, Photo};
 use serde::Serialize;
 
-/// What was found at a score of 0 or more in the photos without any box.
+/// What was found at the threshold or above in the photos without any box.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct EmptyScenes {
@@ -19,9 +19,9 @@ pub struct EmptyScenes {
 
 impl EmptyScenes {
     /// `None` if every photo has a box.
-    pub fn new(photos: &[Photo], found: &[Vec<Detection>]) -> Option<Self> {
+    pub fn new(photos: &[Photo], found: &[Vec<Detection>], threshold: f64) -> Option<Self> {
         let empty = photos.iter().zip(found).filter(|(photo, _)| photo.objects.is_empty());
-        let counts = Vec::from_iter(empty.map(|(_, found)| found.iter().filter(|own| own.score >= 0.0).count()));
+        let counts = Vec::from_iter(empty.map(|(_, found)| found.iter().filter(|own| own.score >= threshold).count()));
         let false_alarms = counts.iter().sum();
         (!counts.is_empty()).then(|| Self {
             photos: counts.len(),

@@ -1,4 +1,4 @@
-//! Why detections are wrong at the default threshold.
+//! Why detections are wrong at a threshold.
 
 use super::FINDING_IOU;
 use super::scenes::{Nearby, Scene, by_class};
@@ -91,6 +91,7 @@ pub struct MistakeCounts {
 /// The detections of some photos, judged against their labels.
 pub struct Diagnosis<'a> {
     photos: &'a [Photo],
+    threshold: f64,
     /// For each photo, its objects that are not ignored.
     nearby: Vec<Nearby<'a>>,
     /// For each class and each size; `None` stands for all.
@@ -101,10 +102,6 @@ pub struct Diagnosis<'a> {
 
 /// The detection that takes each object, by the positions of its photo and of the object there.
 type Takers<'a> = HashMap<(usize, usize), &'a Detection>;
-
-fn passes(detection: &Detection) -> bool {
-    detection.score >= 0.0
-}
 
 /// Why a detection is a false alarm, and the position of the object that it is on.
 fn cause_of(detection: &Detection, photo: &Photo, nearby: &Nearby<'_>) -> (Cause, Option<usize>) {
@@ -124,8 +121,8 @@ fn cause_of(detection: &Detection, photo: &Photo, nearby: &Nearby<'_>) -> (Cause
 }
 
 impl<'a> Diagnosis<'a> {
-    /// For what was `found` in each photo, at any threshold up to the default.
-    pub fn new(photos: &'a [Photo], found: &'a [Vec<Detection>]) -> Self {
+    /// For what was `found` in each photo, at this `threshold` or any lower one.
+    pub fn new(photos: &'a [Photo], found: &'a [Vec<Detection>], threshold: f64) -> Self {
         let scenes = by_class(photos, found, &voc::classes_labelled_or_found(photos, found));
         let matches: Vec<Vec<Match<'a>>> = scenes.iter().map(|scenes| voc::matches(photos, scenes)).collect();
         let taker = |matched: &Match<'a>| Some(((matched.photo, matched.object?), matched.detection));
@@ -134,7 +131,7 @@ impl<'a> Diagnosis<'a> {
             Nearby::new(objects, (0..objects.len()).filter(|&position| !objects[position].ignore))
         };
         let nearby = photos.iter().map(nearby).collect();
-        let mut diagnosis = Self { photos, nearby, counts: HashMap::new(), mistakes: Vec::new() };
+        let mut diagnosis = Self { photos, threshold, nearby, counts: HashMap::new(), mistakes: Vec::new() };
         for (scenes, matches) in scenes.iter().zip(&matches) {
             diagnosis.add_false_alarms(matches);
             diagnosis.add_misses(scenes, &takers);
@@ -144,7 +141,8 @@ impl<'a> Diagnosis<'a> {
     }
 
     fn add_false_alarms(&mut self, matches: &[Match<'a>]) {
-        let is_false_alarm = |matched: &&Match<'a>| passes(matched.detection) && matched.object.is_none();
+        let threshold = self.threshold;
+        let is_false_alarm = |matched: &&Match<'a>| matched.detection.score >= threshold && matched.object.is_none();
         for &Match { photo, detection, .. } in matches.iter().filter(is_false_alarm) {
             let labelled = &self.photos[photo];
             let (cause, position) = cause_of(detection, labelled, &self.nearby[photo]);
@@ -162,7 +160,7 @@ impl<'a> Diagnosis<'a> {
             for &position in objects.iter().filter(|&&position| !labelled.objects[position].ignore) {
                 let object = &labelled.objects[position];
                 let detection = takers.get(&(photo, position)).copied();
-                if detection.is_some_and(passes) {
+                if detection.is_some_and(|own| own.score >= self.threshold) {
                     continue;
                 }
                 misses.push(Mistake {
@@ -224,7 +222,7 @@ mod tests {
         let cats = [(0.0, 2.0), (-5.0, 1.0), (125.0, 3.0), (200.0, 4.0), (300.0, 5.0), (400.0, 0.5), (100.0, -1.0)];
         let found = [cats.map(|(x, score)| Detection::new("cat", square(x), score)).into()];
 
-        let diagnosis = Diagnosis::new(&photos, &found);
+        let diagnosis = Diagnosis::new(&photos, &found, 0.0);
         let summary = |mistake: &Mistake<'_>| (mistake.cause, mistake.detection.map(|own| own.score));
         let expected = [
             (Cause::Background, Some(5.0)),
@@ -252,8 +250,8 @@ mod tests {
             photos.push(Photo::new("", [300, 50], objects.into()));
             found.push([(); 6].map(|()| draw()).map(|(class, rect, score)| Detection::new(class, rect, score)).into());
         }
-        let diagnosis = Diagnosis::new(&photos, &found);
-        for score in voc::score(&photos, &found) {
+        let diagnosis = Diagnosis::new(&photos, &found, 0.2);
+        for score in voc::score(&photos, &found, 0.2) {
             let counts = diagnosis.counts(Some(&score.label), None);
             let false_alarms = counts.wrong_class + counts.loose + counts.duplicate + counts.background;
             assert_eq!(false_alarms, score.at_threshold.false_alarms);

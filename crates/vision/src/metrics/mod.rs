@@ -3,6 +3,7 @@
 //! Every function takes the photos and, in the same order, each one's detections.
 
 pub mod coco;
+pub mod comparison;
 pub mod empty_scenes;
 pub mod fddb;
 pub mod mistakes;
@@ -15,7 +16,7 @@ pub mod voc;
 pub use crate::boxes::calibration::Outcome;
 
 use crate::Detection;
-use polycone_learn::SortByFloat;
+use polycone_learn::{SortByFloat, stats};
 use serde::Serialize;
 
 /// The IoU from which a detection finds an object, where a benchmark uses only one.
@@ -40,7 +41,7 @@ pub struct Curve {
 }
 
 /// What a threshold lets through.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Counts {
     /// Objects found.
@@ -49,6 +50,56 @@ pub struct Counts {
     pub misses: usize,
     /// Detections of nothing, or of something already found.
     pub false_alarms: usize,
+}
+
+impl Counts {
+    /// The share of the detections that are right; `None` without any.
+    pub fn precision(self) -> Option<f64> {
+        (self.hits + self.false_alarms > 0).then(|| self.hits as f64 / (self.hits + self.false_alarms) as f64)
+    }
+
+    /// The share of the objects that are found; `None` without any.
+    pub fn recall(self) -> Option<f64> {
+        (self.hits + self.misses > 0).then(|| self.hits as f64 / (self.hits + self.misses) as f64)
+    }
+}
+
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |sum, own| Self {
+            hits: sum.hits + own.hits,
+            misses: sum.misses + own.misses,
+            false_alarms: sum.false_alarms + own.false_alarms,
+        })
+    }
+}
+
+/// How good the answers at a threshold are.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Rates {
+    /// The share of the detections that are right.
+    pub precision: Option<f64>,
+    /// The share of the objects that are found.
+    pub recall: Option<f64>,
+    /// By how many objects the count of a photo is off, on average.
+    pub count_error: f64,
+    /// The same with its sign: above 0 where too many are counted.
+    pub count_bias: f64,
+}
+
+impl Rates {
+    /// From the counts of each photo.
+    pub fn of(by_photo: &[Counts]) -> Self {
+        let all: Counts = by_photo.iter().copied().sum();
+        let surpluses = by_photo.iter().map(|own| own.false_alarms as f64 - own.misses as f64);
+        Self {
+            precision: all.precision(),
+            recall: all.recall(),
+            count_error: stats::average(surpluses.clone().map(f64::abs)).unwrap_or(0.0),
+            count_bias: stats::average(surpluses).unwrap_or(0.0),
+        }
+    }
 }
 
 /// A point of a precision–recall curve.

@@ -13,6 +13,13 @@ pub struct Scene<'a> {
     pub found: Vec<&'a Detection>,
 }
 
+impl Scene<'_> {
+    /// The number of its objects that are to be found.
+    pub fn wanted(&self, photos: &[Photo]) -> usize {
+        self.objects.iter().filter(|&&k| !photos[self.photo].objects[k].ignore).count()
+    }
+}
+
 /// For each class, the scenes in which it is labelled or found, in the order of the photos.
 pub fn by_class<'a>(photos: &[Photo], found: &'a [Vec<Detection>], classes: &[impl AsRef<str>]) -> Vec<Vec<Scene<'a>>> {
     let positions: HashMap<&str, usize> = classes.iter().map(AsRef::as_ref).zip(0..).collect();

@@ -1,7 +1,7 @@
 //! PASCAL VOC: each detection takes the box that it overlaps most, even if that box is already taken.
 
 use super::scenes::{Nearby, Scene, by_class};
-use super::{Counts, Curve, FINDING_IOU, Outcome};
+use super::{Counts, Curve, FINDING_IOU, Outcome, Rates};
 use crate::{Detection, Photo, boxes};
 use polycone_learn::{Labels, SortByFloat, stats};
 use serde::Serialize;
@@ -18,8 +18,11 @@ pub struct ClassScore {
     pub ap: f64,
     /// Eleven-point AP (VOC 2007).
     pub ap_11_point: f64,
-    /// The counts at a score of 0, a detector's default threshold.
+    /// The counts at the threshold.
     pub at_threshold: Counts,
+    /// What they come to.
+    #[serde(flatten)]
+    pub rates: Rates,
 }
 
 /// A class that was found in photos that have no true box of it.
@@ -28,7 +31,7 @@ pub struct ClassScore {
 pub struct AbsentClass {
     /// The class.
     pub label: String,
-    /// Its detections with a score of 0 or more, but for those on ignored boxes.
+    /// Its detections at the threshold or above, but for those on ignored boxes.
     pub false_alarms: usize,
 }
 
@@ -68,8 +71,29 @@ pub(super) fn matches<'a>(photos: &[Photo], scenes: &[Scene<'a>]) -> Vec<Match<'
 fn curve_of(photos: &[Photo], scenes: &[Scene<'_>]) -> Curve {
     let outcome = |matched: Match<'_>| Outcome { score: matched.detection.score, is_hit: matched.object.is_some() };
     let outcomes = matches(photos, scenes).into_iter().map(outcome).collect();
-    let wanted = |scene: &Scene<'_>| scene.objects.iter().filter(|&&k| !photos[scene.photo].objects[k].ignore).count();
-    Curve { outcomes, positives: scenes.iter().map(wanted).sum() }
+    Curve { outcomes, positives: scenes.iter().map(|scene| scene.wanted(photos)).sum() }
+}
+
+/// For each photo, the counts of these scenes of some classes at a `threshold`.
+fn counts_of(photos: &[Photo], by_class: &[Vec<Scene<'_>>], threshold: f64) -> Vec<Counts> {
+    let mut counts = vec![Counts::default(); photos.len()];
+    for scenes in by_class {
+        scenes.iter().for_each(|scene| counts[scene.photo].misses += scene.wanted(photos));
+        for Match { photo, object, .. } in
+            matches(photos, scenes).into_iter().filter(|own| own.detection.score >= threshold)
+        {
+            let own = &mut counts[photo];
+            own.hits += usize::from(object.is_some());
+            own.misses -= usize::from(object.is_some());
+            own.false_alarms += usize::from(object.is_none());
+        }
+    }
+    counts
+}
+
+/// For each photo, the counts of all classes together at a `threshold`.
+pub fn counts_by_photo(photos: &[Photo], found: &[Vec<Detection>], threshold: f64) -> Vec<Counts> {
+    counts_of(photos, &by_class(photos, found, &classes_labelled_or_found(photos, found)), threshold)
 }
 
 /// The hits and false alarms of one class.
@@ -84,13 +108,21 @@ pub(crate) fn curve_by_photo(photos: &[Photo], found: &[Vec<Detection>], class: 
 }
 
 /// The figures of each class that has a box to find.
-pub fn score(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<ClassScore> {
+pub fn score(photos: &[Photo], found: &[Vec<Detection>], threshold: f64) -> Vec<ClassScore> {
     let classes = boxes::classes(photos);
     let scenes = by_class(photos, found, &classes);
     let class = |(label, scenes): (String, Vec<Scene<'_>>)| {
         let curve = curve_of(photos, &scenes);
         let ap_11_point = curve.ap_at((0..11).map(|tenths| f64::from(tenths) / 10.0));
-        ClassScore { label, boxes: curve.positives, ap: curve.ap(), ap_11_point, at_threshold: curve.at(0.0) }
+        let rates = Rates::of(&counts_of(photos, &[scenes], threshold));
+        ClassScore {
+            label,
+            boxes: curve.positives,
+            ap: curve.ap(),
+            ap_11_point,
+            at_threshold: curve.at(threshold),
+            rates,
+        }
     };
     classes.into_iter().zip(scenes).map(class).collect()
 }
@@ -103,14 +135,14 @@ pub fn classes_labelled_or_found(photos: &[Photo], found: &[Vec<Detection>]) -> 
 }
 
 /// The false alarms of each class that has detections, and no box to find.
-pub fn absent_classes(photos: &[Photo], found: &[Vec<Detection>]) -> Vec<AbsentClass> {
+pub fn absent_classes(photos: &[Photo], found: &[Vec<Detection>], threshold: f64) -> Vec<AbsentClass> {
     let labelled = boxes::classes(photos);
     let mut classes = classes_labelled_or_found(photos, found);
     classes.retain(|class| !labelled.contains(class));
     let scenes = by_class(photos, found, &classes);
     let class = |(label, scenes): (String, Vec<Scene<'_>>)| AbsentClass {
         label,
-        false_alarms: curve_of(photos, &scenes).at(0.0).false_alarms,
+        false_alarms: curve_of(photos, &scenes).at(threshold).false_alarms,
     };
     classes.into_iter().zip(scenes).map(class).collect()
 }

@@ -9,8 +9,10 @@ use std::io::Result;
 
 /// With more classes the confusion matrix fits no screen; the JSON still has it.
 const MAX_CLASSES_SHOWN: usize = 40;
-/// The keys beside COCO's twelve figures.
-const NOT_COCO_FIGURES: [&str; 5] = ["protocol", "masks", "parts", "absent_classes", "empty_scenes"];
+/// The names of COCO's twelve figures start so.
+const COCO_FIGURES: [&str; 2] = ["AP", "AR"];
+/// So many of the photos that changed are listed at each end.
+const CHANGED_SHOWN: usize = 5;
 
 pub fn print_measures(measures: &Measures, as_json: bool) -> Result<()> {
     if as_json {
@@ -24,7 +26,10 @@ pub fn print_measures(measures: &Measures, as_json: bool) -> Result<()> {
         "labels" => print_labels(Fact(&figures)),
         "ranking" => print_ranking(Fact(&figures)),
         "tags" => print_tags(Fact(&figures)),
-        "boxes" => print_boxes(Fact(&figures)),
+        "boxes" => {
+            print_boxes(Fact(&figures))?;
+            measures.verdict().map_or(Ok(()), |verdict| print_comparison(&verdict, Fact(&figures).get("against")))
+        }
         "defects" => print_defects(Fact(&figures)),
         _ => print_json(measures),
     }
@@ -87,6 +92,13 @@ fn print_boxes(figures: Fact<'_>) -> Result<()> {
         "voc07" => print_voc(figures, "eleven-point"),
         _ => print_voc(figures, "all-point"),
     }?;
+    if let Some(error) = figures.get("count_error").known().filter(|_| figures.get("classes").items().len() != 1) {
+        let [precision, recall] = ["precision", "recall"].map(|key| figures.get(key).percent());
+        let (threshold, error) = (threshold(figures), error.decimals(2));
+        print_line(format!(
+            "all classes at score {threshold}: precision {precision}, recall {recall}, count error {error}"
+        ))?;
+    }
     // FDDB's curve is for other programs to read.
     if let Some(scenes) = figures.get("empty_scenes").known().filter(|_| figures.get("protocol").text() != "fddb") {
         let [photos, total, with_any] =
@@ -106,7 +118,25 @@ fn print_boxes(figures: Fact<'_>) -> Result<()> {
     print_line(format!("the {count} parts of the objects found are off by a median {error} of the box's side"))
 }
 
-/// The hits, the misses and the false alarms at a score of 0.
+fn threshold(figures: Fact<'_>) -> f64 {
+    figures.get("threshold").number().unwrap_or_default()
+}
+
+fn print_comparison(verdict: &str, comparison: Fact<'_>) -> Result<()> {
+    print_line("")?;
+    print_line(verdict)?;
+    let mut changed = comparison.get("changed").items();
+    let title = format!("{} photos changed", changed.len());
+    if changed.len() > 2 * CHANGED_SHOWN {
+        changed.drain(CHANGED_SHOWN..changed.len() - CHANGED_SHOWN);
+    }
+    let change =
+        |photo: Fact<'_>, key: &str| format!("{} → {}", photo.get("other").get(key), photo.get("model").get(key));
+    let cells = |photo: Fact<'_>| row![photo.get("file"), change(photo, "misses"), change(photo, "false_alarms")];
+    print_table(&[&title, "missed", "false alarms"], changed.into_iter().map(cells).collect())
+}
+
+/// The hits, the misses and the false alarms at the threshold.
 fn counts(scored: Fact<'_>) -> [Fact<'_>; 3] {
     ["hits", "misses", "false_alarms"].map(|key| scored.get("at_threshold").get(key))
 }
@@ -117,24 +147,31 @@ fn print_voc(figures: Fact<'_>, rule: &str) -> Result<()> {
     print_line(format!("VOC {rule} AP at IoU 0.5 on {} photos: mean {mean}", figures.get("photos")))?;
     let present = classes.into_iter().map(|class| {
         let [hits, misses, false_alarms] = counts(class);
-        row![class.get("label"), class.get("ap").percent(), class.get("boxes"), hits, misses, false_alarms]
+        let [ap, precision, recall] = ["ap", "precision", "recall"].map(|key| class.get(key).percent());
+        let error = class.get("count_error").decimals(2);
+        row![class.get("label"), ap, class.get("boxes"), hits, misses, false_alarms, precision, recall, error]
     });
     let absent = figures.get("absent_classes").items().into_iter();
-    let absent = absent.map(|class| row![class.get("label"), percent(None), 0, 0, 0, class.get("false_alarms")]);
+    let none = percent(None);
+    let absent =
+        absent.map(|class| row![class.get("label"), none, 0, 0, 0, class.get("false_alarms"), none, none, none]);
+    let found = format!("found at score {}", threshold(figures));
     print_table(
-        &["class", "AP", "boxes", "found at score 0", "missed", "false alarms"],
+        &["class", "AP", "boxes", &found, "missed", "false alarms", "precision", "recall", "count error"],
         present.chain(absent).collect(),
     )
 }
 
 fn print_coco(figures: Fact<'_>) -> Result<()> {
-    let twelve = figures.entries().into_iter().filter(|(name, _)| !NOT_COCO_FIGURES.contains(name));
+    let twelve =
+        figures.entries().into_iter().filter(|(name, _)| COCO_FIGURES.iter().any(|start| name.starts_with(start)));
     print_table(&["COCO", ""], twelve.map(|(name, figure)| row![name, figure.decimals(6)]).collect())?;
     for class in figures.get("absent_classes").items() {
         let label = class.get("label").text();
         print_line(format!(
-            "{label:?} has no true box, and {} false alarms at a score of 0",
-            class.get("false_alarms")
+            "{label:?} has no true box, and {} false alarms at a score of {}",
+            class.get("false_alarms"),
+            threshold(figures)
         ))?;
     }
     Ok(())
@@ -153,7 +190,10 @@ fn print_uiuc(figures: Fact<'_>) -> Result<()> {
     let [recall, ap] = ["equal_error_recall", "ap"].map(|key| figures.get(key).percent());
     let [hits, misses, false_alarms] = counts(figures);
     print_line(format!("UIUC: recall at equal precision {recall}, AP {ap}"))?;
-    print_line(format!("at a score of 0: {hits} found, {misses} missed, {false_alarms} false alarms"))
+    print_line(format!(
+        "at a score of {}: {hits} found, {misses} missed, {false_alarms} false alarms",
+        threshold(figures)
+    ))
 }
 
 fn print_defects(figures: Fact<'_>) -> Result<()> {

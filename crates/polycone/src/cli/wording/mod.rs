@@ -2,10 +2,12 @@
 
 mod data;
 mod fact;
+mod found;
 mod measures;
 mod models;
 mod table;
 
 pub use data::print_inspection;
+pub use found::{Form, Printer};
 pub use measures::print_measures;
 pub use models::print_summary;

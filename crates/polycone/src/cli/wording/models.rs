@@ -195,6 +195,14 @@ fn print_outlining(model: Fact<'_>) -> Result<()> {
 
 fn print_detector(model: Fact<'_>) -> Result<()> {
     let settings = model.get("settings");
+    let is_moved = |class: &Fact<'_>| class.get("threshold").number().is_some_and(|own| own != 0.0);
+    for class in model.get("classes").items().into_iter().filter(is_moved) {
+        print_line(format!(
+            "{}: what scored {} after training now scores 0",
+            class.get("label"),
+            class.get("threshold")
+        ))?;
+    }
     let method = settings.get("method");
     let features = match settings.get("backbone").known() {
         Some(backbone) => backbone.get("name").to_string(),

@@ -42,6 +42,7 @@
  * @property {number} photos
  * @property {number} finished
  * @property {ClassCount[]} classes
+ * @property {Record<string, number[]>} colours
  * @property {Rename[]} renames
  * @property {Learner} learner
  * @property {Outlines} outlines

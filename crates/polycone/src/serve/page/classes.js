@@ -1,16 +1,20 @@
 // The list of classes: choosing the one to draw with, and adding, renaming and merging them.
 
 import { api, RequestError } from "./api.js";
-import { classColour, counted, dialog, find, make, part, showDialog, showError } from "./dom.js";
+import { counted, dialog, find, make, part, showDialog, showError } from "./dom.js";
 import { onRename } from "./renames.js";
 
 /** @import { ClassCount } from "./api.js" */
 
 /** What boxes are called until there is a class. */
+/** Of a class that the server has not heard of yet. */
+const FIRST_COLOUR = "#ccc";
 const FIRST_CLASS = "object";
 const CLASSES_WITH_KEYS = 9;
 
 export class Classes {
+  /** @type {Map<string, number[]>} */
+  #colours = new Map();
   /** @type {ClassCount[]} */
   #known = [];
   /** @type {string[]} those that were added here, and that the server has yet to list */
@@ -57,7 +61,8 @@ export class Classes {
 
   /** @type {(name: string) => string} */
   colourOf(name) {
-    return classColour(Math.max(0, this.names.indexOf(name)));
+    const channels = this.#colours.get(name);
+    return channels ? `rgb(${channels.join(" ")})` : FIRST_COLOUR;
   }
 
   /** @type {(name: string | undefined) => void} */
@@ -72,8 +77,9 @@ export class Classes {
     this.#input.focus();
   }
 
-  /** @type {(classes: ClassCount[]) => void} */
-  show(classes) {
+  /** @type {(classes: ClassCount[], colours: Record<string, number[]>) => void} */
+  show(classes, colours) {
+    this.#colours = new Map(Object.entries(colours));
     // One that was added and merged since the last look leaves the server's list as it was.
     const unlisted = this.#added.filter((name) => !classes.some((own) => own.name === name));
     if (unlisted.length === this.#added.length && JSON.stringify(classes) === JSON.stringify(this.#known)) return;
@@ -119,7 +125,7 @@ export class Classes {
   #render() {
     const rows = this.#all.map((own, position) => {
       const swatch = make("span", { className: "swatch" }, position < CLASSES_WITH_KEYS ? String(position + 1) : "");
-      swatch.style.setProperty("--colour", classColour(position));
+      swatch.style.setProperty("--colour", this.colourOf(own.name));
       const choose = make(
         "button",
         { className: "choose", title: own.name, onclick: () => this.choose(own.name) },

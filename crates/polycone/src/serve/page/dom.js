@@ -1,10 +1,6 @@
 // Making and finding elements. Whatever is given as text stays text: nothing here parses HTML.
 
-const PALETTE = ["#ffd23f", "#3ddc97", "#ff7a9c", "#5cc8ff", "#ff9f45", "#c39bff", "#b5e655", "#6ff0e6", "#f2a6ff"];
 const TOAST_MILLISECONDS = 8000;
-
-/** @type {(position: number) => string} */
-export const classColour = (position) => PALETTE[position % PALETTE.length] ?? "#ccc";
 
 /** @type {(count: number, noun: string, plural?: string) => string} */
 export const counted = (count, noun, plural = `${noun}s`) =>

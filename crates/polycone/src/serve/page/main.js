@@ -189,7 +189,7 @@ async function catchUp() {
   if (fresh.renames.length < knownRenames) return moveTo(location.pathname);
   if (fresh.renames.length < renameCount()) return;
   followRenames(fresh.renames);
-  classes.show(fresh.classes);
+  classes.show(fresh.classes, fresh.colours);
   tools.show(fresh.outlines);
   if (fresh.version !== before?.version) await showPhotos();
   status = fresh;

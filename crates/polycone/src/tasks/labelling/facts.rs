@@ -184,6 +184,8 @@ pub struct Status {
     pub finished: usize,
     /// The classes, in the order in which they were added.
     pub(super) classes: Vec<ClassCount>,
+    /// Each class's red, green and blue, as drawings have them.
+    pub colours: std::collections::BTreeMap<String, [u8; 3]>,
     /// Each renaming or merging of a class so far, as its old name and its new one.
     pub renames: Vec<[String; 2]>,
     /// Where the model stands.

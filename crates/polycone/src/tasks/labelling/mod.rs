@@ -122,6 +122,8 @@ impl Labelling {
         }
         let count = |name: &str| ClassCount { name: name.into(), boxes: boxes.get(name).copied().unwrap_or(0) };
         let keeps_outlines = self.keeps_outlines(&state);
+        let colours =
+            polycone_vision::draw::class_colours(state.labels.classes.iter().map(|class| class.name.as_str()));
         let learner = self.learner.state();
         Ok(Status {
             version: version_of((
@@ -133,6 +135,7 @@ impl Labelling {
             photos: state.photos().len(),
             finished: state.finished().count(),
             classes: state.labels.classes.iter().map(|class| count(&class.name)).collect(),
+            colours: colours.into_iter().map(|(name, colour)| (name.into(), colour)).collect(),
             renames: state.labels.renames.clone(),
             learner: learner.learning.clone(),
             outlines: self.learner.outliner.status(keeps_outlines),

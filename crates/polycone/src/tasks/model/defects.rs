@@ -126,7 +126,15 @@ impl BoxFinder for DefectModel {
     fn see(&self, image: &Image, options: &DetectOptions, monitor: Monitor<'_>) -> crate::Result<Seen> {
         options.check()?;
         let heat_map = self.heat_map(image, monitor)?.without_specks(options);
-        Ok(Seen { boxes: heat_map.boxes(options), heat_map: Some(heat_map) })
+        Ok(Seen { boxes: heat_map.boxes(options), heat_map: Some(heat_map), tally: None })
+    }
+
+    fn has_masks(&self) -> bool {
+        true
+    }
+
+    fn judges_photos(&self) -> bool {
+        true
     }
 }
 
@@ -186,14 +194,18 @@ impl Kind for &DefectModel {
         let work = |k: usize| measure(self, &photos[k], has_masks, &job.search, monitor);
         in_order(photos.len(), Stage::Detecting, monitor, work, |result| {
             let (score, counts) = result?;
-            scores.push(score);
+            scores.push(score - job.search.threshold);
             pixels.add(&counts);
             Ok(())
         })?;
 
         let measures = DefectMeasures::new(&photos, &scores, pixels.auroc());
         let drawing = |photo: &DefectPhoto| drawn(self, photo, &job.search);
-        job.write_report(name, |title| report::defects(title, &measures.figures(), &photos, &scores, &drawing))?;
+        let threshold = job.search.threshold;
+        let remark = if threshold == 0.0 { String::new() } else { format!(", with {threshold} taken off each score") };
+        job.write_report(name, |title| {
+            report::defects(&format!("{title}{remark}"), &measures.figures(), &photos, &scores, &drawing)
+        })?;
         Ok(Figures::Defects(measures).into())
     }
 }
@@ -226,6 +238,7 @@ fn drawn(model: &DefectModel, photo: &DefectPhoto, options: &DetectOptions) -> i
         &image,
         &model.heat_map(&image, Monitor::default())?.without_specks(options),
         &[],
+        None,
         fonts::system_glyph,
     );
     if photo.masks.is_empty() {

@@ -6,13 +6,14 @@ use super::kind::Kind;
 use super::named::NamedModel;
 use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::tasks::error::Result;
-use crate::tasks::found::BoxFinder;
+use crate::tasks::found::{BoxFinder, Seen};
 use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
 use crate::vision::{DetectOptions, Detection, Detector, DetectorClass, DetectorParams, Image, ImageSource, Photo};
 use crate::{Monitor, io};
 use polycone_io::stored::newest::Model as Stored;
 use polycone_learn::require;
+use polycone_vision::tracking::Observation;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use std::path::PathBuf;
@@ -112,6 +113,15 @@ impl BoxFinder for Detector {
         self.detect(image, options, monitor)
     }
 
+    fn observe(
+        &self,
+        image: &Image,
+        options: &DetectOptions,
+        monitor: Monitor<'_>,
+    ) -> crate::Result<(Seen, Observation)> {
+        Detector::observe(self, image, options, monitor).map(|(boxes, observation)| (boxes.into(), observation))
+    }
+
     fn detector(&self) -> Option<&Detector> {
         Some(self)
     }
@@ -164,6 +174,7 @@ fn class_facts(class: &DetectorClass, detector: &Detector) -> Value {
         "windows": windows.collect::<Value>(),
         "min_size": class.min_size(),
         "overlap": class.overlap(),
+        "threshold": class.threshold(),
         "c": class.c(),
         "has_border": class.has_border(),
         "sam_share": rule.map(|rule| rule.mixture.sam_share),

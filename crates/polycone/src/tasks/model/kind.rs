@@ -77,7 +77,7 @@ pub(super) trait Kind: Sync {
     fn evaluate(&self, job: &Evaluate, name: &Path, monitor: Monitor<'_>) -> Result<Measures> {
         #[cfg(feature = "images")]
         if let Some(finder) = self.box_finder() {
-            return job.boxes(finder, name, monitor);
+            return job.boxes(finder, None, name, monitor);
         }
         Err(self.not_for_rows(name))
     }

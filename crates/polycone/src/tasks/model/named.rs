@@ -21,8 +21,13 @@ use std::sync::Arc;
 use {
     crate::tasks::clips::Clips,
     crate::tasks::detect::Detect,
-    crate::tasks::found::{BoxFinder, Found},
+    crate::tasks::found::Found,
     crate::tasks::note::Note,
+    crate::tasks::photos::Photos,
+    crate::tasks::selection::Selection,
+    crate::tasks::thresholds::Thresholds,
+    crate::vision::Image,
+    polycone_io::video::{self, Address},
     std::io::Read,
 };
 
@@ -155,14 +160,32 @@ impl NamedModel {
     /// Measures the model on labelled data, and writes the report if one is asked for.
     pub fn evaluate(&self, job: &Evaluate, monitor: Monitor<'_>) -> Result<Measures> {
         job.footprint().reading(self.files()).check()?;
+        let kind = self.model.as_kind();
         #[cfg(feature = "images")]
-        require!(
-            job.negatives.is_empty()
-                || (self.model.as_kind().box_finder().is_some() && !matches!(self.model(), Model::Defects(_))),
-            Setting,
-            "negatives are for models that find objects"
-        );
-        self.model.as_kind().evaluate(job, &self.name, monitor)
+        {
+            let finds_objects = kind.box_finder().is_some_and(|finder| !finder.judges_photos());
+            require!(job.negatives.is_empty() || finds_objects, Setting, "negatives are for models that find objects");
+            require!(job.against.is_none() || finds_objects, Setting, "only models that find objects are compared");
+            let takes_threshold = job.search.threshold == 0.0 || kind.box_finder().is_some();
+            require!(
+                takes_threshold,
+                Setting,
+                "a threshold is for detectors and defect models; others take a share to accept"
+            );
+            if let Some((path, finder)) = job.against.as_ref().zip(kind.box_finder()) {
+                let other = Self::open(path, None)?;
+                job.footprint().reading(other.files()).check()?;
+                let other_kind = other.model.as_kind();
+                let rival = other_kind.box_finder().filter(|finder| !finder.judges_photos());
+                return job.boxes(
+                    finder,
+                    Some(rival.ok_or_else(|| other.wrong_kind("a detector", None))?),
+                    &self.name,
+                    monitor,
+                );
+            }
+        }
+        kind.evaluate(job, &self.name, monitor)
     }
 
     /// Measures a classifier on rows in memory. The job's `data` only names them in the report. The `empty_rows` had no
@@ -202,18 +225,32 @@ impl NamedModel {
 impl NamedModel {
     /// Hands `take` what was found in each photo, in order, or why that photo could not be done. A photo that fails
     /// does not stop the others, and the task then ends with [`Error::PhotosFailed`]. For videos it is each frame, and
-    /// [`Error::VideosFailed`].
+    /// [`Error::VideosFailed`]. A camera goes on until the `monitor` cancels, or `take` fails.
     pub fn detect(
         &self,
         job: &Detect,
         monitor: Monitor<'_>,
-        take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
+        mut take: impl FnMut(Result<&Found>) -> std::io::Result<()>,
     ) -> Result<()> {
-        if job.images.iter().any(|path| polycone_io::video::is_video_input(path)) {
-            job.check()?;
-            return self.with_box_finder(|finder| Clips { job, finder, monitor }.run_on_files(self.footprint(), take));
-        }
-        self.with_box_finder(|finder| job.run(finder, self.footprint(), monitor, take))
+        self.with_selection(job, monitor, |selection| {
+            if let Some(camera) = job.images.iter().find_map(|input| Address::of(input).transpose()).transpose()? {
+                Clips(selection).run_on_camera(self.footprint(), camera, &mut |found| take(Ok(found)))
+            } else if job.images.iter().any(|path| video::is_video_input(path)) {
+                Clips(selection).run_on_files(self.footprint(), take)
+            } else {
+                Photos::new(selection)?.run(self.footprint(), take)
+            }
+        })
+    }
+
+    /// Like [`detect`](Self::detect), for an image in memory, with the job's search, classes, zones and counts.
+    pub fn detect_in_image(&self, job: &Detect, image: &Image, monitor: Monitor<'_>) -> Result<Found> {
+        const NAME: &str = "the image";
+        let is_in_memory = job.images.is_empty() && job.dataset.is_none() && !job.writes_files();
+        require!(is_in_memory, Setting, "an image in memory goes with no files");
+        self.with_selection(job, monitor, |selection| {
+            Ok(Photos::new(selection)?.search(NAME, image)?.found(NAME, image.size()))
+        })
     }
 
     /// Like [`detect`](Self::detect), for the frames of a YUV4MPEG2 stream, which errors call `name`. Each frame is
@@ -226,16 +263,26 @@ impl NamedModel {
         monitor: Monitor<'_>,
         mut take: impl FnMut(&Found) -> std::io::Result<()>,
     ) -> Result<()> {
-        job.check()?;
-        let stream = polycone_io::video::interruptible(|| Ok(stream), monitor);
-        self.with_box_finder(|finder| {
-            Clips { job, finder, monitor }.run_on_stream(self.footprint(), stream, name, &mut take)
+        self.with_selection(job, monitor, |selection| {
+            let stream = video::interruptible(|| Ok(stream), monitor);
+            Clips(selection).run_on_stream(self.footprint(), stream, name, &mut take)
         })
     }
 
-    fn with_box_finder(&self, work: impl FnOnce(&dyn BoxFinder) -> Result<()>) -> Result<()> {
+    /// A copy of a detector in which these scores have become 0.
+    pub fn with_thresholds(&self, thresholds: &Thresholds) -> Result<Self> {
+        let Model::Detector(detector) = self.model() else { return Err(self.wrong_kind("a detector", None)) };
+        Ok(self.with(thresholds.applied_to(detector)?.into()))
+    }
+
+    fn with_selection<T>(
+        &self,
+        job: &Detect,
+        monitor: Monitor<'_>,
+        work: impl FnOnce(&Selection<'_>) -> Result<T>,
+    ) -> Result<T> {
         match self.model.as_kind().box_finder() {
-            Some(finder) => work(finder),
+            Some(finder) => work(&Selection::new(job, finder, monitor)?),
             None => Err(self.wrong_kind("a detector", Some(Remedy::UsePredict))),
         }
     }

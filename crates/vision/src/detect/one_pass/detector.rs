@@ -38,12 +38,14 @@ impl OnePassDetector {
         self.classes.iter().enumerate().map(summary).collect()
     }
 
-    /// Finds objects and any unknown ones, and gives the image's cells too. `encoder` is its own network, or that with a cache.
+    /// Finds objects, down to `slack` under the threshold, and any unknown ones. It gives the image's cells too. `encoder` is
+    /// its own network, or that with a cache.
     pub(in crate::detect) fn detect(
         &self,
         encoder: &Encoder,
         image: &Image,
         options: &DetectOptions,
+        slack: f64,
         monitor: Monitor<'_>,
     ) -> Result<(Vec<Detection>, Option<CellGrid>)> {
         options.check()?;
@@ -55,11 +57,12 @@ impl OnePassDetector {
         for (ClassFit { name, calibration, .. }, hits) in self.classes.iter().zip(by_class) {
             for (hit, margin) in hits {
                 let as_object = Detection::rounded(name, hit.rect, calibration.score(hit.score));
-                let detection = Detection::rounded(name, hit.rect, calibration.score(hit.score).min(margin));
-                if options.all || detection.score >= options.threshold {
-                    found.push(detection);
-                } else if options.unknown && as_object.score >= options.threshold {
+                let score = calibration.score(hit.score).min(margin - calibration.shift);
+                let detection = Detection::rounded(name, hit.rect, score);
+                if options.unknown && as_object.score >= options.threshold && detection.score < options.threshold {
                     rejected.push(detection.into_unknown());
+                } else if options.all || detection.score >= options.threshold - slack {
+                    found.push(detection);
                 }
             }
         }

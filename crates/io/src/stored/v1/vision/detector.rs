@@ -140,6 +140,8 @@ pub struct DetectorClass {
     /// The same as the `gain`, unless it is given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     gain_below: Option<f32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    shift: Option<f32>,
     c: f64,
     boxes: usize,
     held_out_ap: Option<f64>,
@@ -155,6 +157,7 @@ impl From<TemplateClass> for DetectorClass {
             threshold: fit.calibration.threshold,
             gain: fit.calibration.gain,
             gain_below: Some(fit.calibration.gain_below).filter(|&below| below != fit.calibration.gain),
+            shift: Some(fit.calibration.shift).filter(|&shift| shift != 0.0),
             c: fit.c,
             boxes: fit.boxes,
             held_out_ap: fit.held_out_ap,
@@ -164,8 +167,9 @@ impl From<TemplateClass> for DetectorClass {
 
 impl From<DetectorClass> for TemplateClass {
     fn from(stored: DetectorClass) -> Self {
-        let DetectorClass { name, threshold, gain, gain_below, c, boxes, held_out_ap, .. } = stored;
-        let calibration = Calibration { threshold, gain, gain_below: gain_below.unwrap_or(gain) };
+        let DetectorClass { name, threshold, gain, gain_below, shift, c, boxes, held_out_ap, .. } = stored;
+        let calibration =
+            Calibration { threshold, gain, gain_below: gain_below.unwrap_or(gain), shift: shift.unwrap_or(0.0) };
         Self {
             fit: ClassFit { name, calibration, c, boxes, held_out_ap, held_out_hits: Default::default() },
             templates: stored.templates.into_iter().map(Into::into).collect(),
