@@ -58,4 +58,8 @@ node_modules/.package-lock.json: package-lock.json
 
 .venv/ready: requirements-dev.txt | .venv/pyvenv.cfg
 	$(BIN)/pip install --quiet --no-compile -r requirements-dev.txt
+# Without its telemetry, which is all that it would bring.
+	$(BIN)/pip install --quiet --no-compile --no-deps openvino
+# The oldest runtime that the manual names. It has no wheel for a newer Python, and its tests then skip.
+	-$(BIN)/pip install --quiet --no-compile --no-deps --upgrade --only-binary :all: --target .venv/oldest onnxruntime==1.18.0 'numpy<2'
 	touch $@

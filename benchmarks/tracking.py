@@ -23,7 +23,7 @@ RATE = 25
 CLIPS = 3
 OBJECTS = 4
 #: The range of an object's longer side, in pixels, and of its speed, in pixels a frame.
-SIDES = (90, 170)
+SIDES = (150, 240)
 SPEEDS = (2, 9)
 #: The camera sways by up to this share of the view, and shakes by so many pixels.
 SWAY = 0.25
@@ -138,7 +138,9 @@ def identities(arguments: Namespace) -> None:
         photos = [photo for photo in labelled(data, "--split", arguments.split) if photo["boxes"]]
         ours, theirs = np.zeros(2, int), np.zeros((len(SETTINGS), 2), int)
         with tempfile.TemporaryDirectory() as folder:
-            model, clip = trained(data, folder), Path(folder, "clip.y4m")
+            model, clip = Path(folder, "open"), Path(folder, "clip.y4m")
+            # A closed border would reject most objects that are pasted onto another scene.
+            polycone("adjust", trained(data, folder), "--accept", 1, "-o", model)
             for rng in map(np.random.default_rng, range(CLIPS)):
                 truth = write(filmed(scene(photos, grounds, rng), rng), clip)
                 frames = polycone("detect", model, clip, "--track", "--json").lines()

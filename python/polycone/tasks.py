@@ -401,9 +401,20 @@ def embed(
     return dict(json.loads(written))
 
 
-def export(model: Path | _Fitted, output: Path, *, threshold: float | None = None) -> None:
-    """Write a model as an ONNX file. With a `threshold`, a detector gives only the boxes that score so much."""
-    _, notes = _native.export(_open(model), output, threshold)
+def export(
+    model: Path | _Fitted,
+    output: Path,
+    *,
+    threshold: float | None = None,
+    size: tuple[int, int] | None = None,
+    max_boxes: int | None = None,
+) -> None:
+    """Write a model as an ONNX file. With a `threshold`, a detector gives only the boxes that score so much.
+
+    With a `size`, width first, a model of photos takes only such images, and has fixed shapes and no loops. A detector
+    then gives `max_boxes` rows.
+    """
+    _, notes = _native.export(_open(model), output, threshold, size, max_boxes)
     warn(notes)
 
 

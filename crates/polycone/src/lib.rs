@@ -79,6 +79,7 @@ pub mod vision {
         DetectOptions, Detector, DetectorClass, DetectorParams, Effort, Grouping, Mirror, Search, Trainer,
     };
     pub use polycone_vision::embedder::Embedder;
+    pub use polycone_vision::export::OnnxOptions;
     pub use polycone_vision::features::{Backbone, Features};
     pub use polycone_vision::localizer::{Localizer, LocalizerParams};
     pub use polycone_vision::masks::{Mask, Outline, Sam, TurnedBox};

@@ -216,10 +216,19 @@ pub fn embed_files(py: Python<'_>, images: Vec<PathBuf>, output: PathBuf, job: &
 }
 
 #[pyfunction]
-pub fn export(py: Python<'_>, model: &Model, output: PathBuf, threshold: Option<f64>) -> Done<()> {
+pub fn export(
+    py: Python<'_>,
+    model: &Model,
+    output: PathBuf,
+    threshold: Option<f64>,
+    size: Option<[usize; 2]>,
+    max_boxes: Option<usize>,
+) -> Done<()> {
     let Model(model) = model;
     let mut job = tasks::Export::new(output);
     job.threshold = threshold;
+    job.size = size;
+    job.max_boxes = max_boxes;
     run(py, 1, |monitor| Ok(model.export(job, monitor)?))
 }
 

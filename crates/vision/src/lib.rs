@@ -12,6 +12,7 @@ pub mod defects;
 pub mod detect;
 pub mod draw;
 pub mod embedder;
+pub mod export;
 pub mod features;
 mod geometry;
 pub mod holdout;

@@ -1,11 +1,11 @@
 //! From a classifier's features to its discriminant's logits.
 
 use polycone_learn::discriminant::{DIM, Discriminant, Forest, LearnedCones, MIN_SHARE, Space, TIP};
-use polycone_nn::onnx::{Attribute, Tensor};
+use polycone_nn::onnx::Tensor;
 
 /// A column of each row's highest value.
 pub fn highest(rows: Tensor<'_>) -> Tensor<'_> {
-    rows.apply("ReduceMax", &[], &[("axes", Attribute::Ints(&[1]))])
+    rows.graph.tensor(&rows.graph.across("ReduceMax", &rows.name()))
 }
 
 /// A point is the sum of each stretch of each curve, times the share of it that the row has passed.

@@ -9,6 +9,8 @@ use polycone_learn::classifier::Classifier;
 use polycone_learn::columns::Schema;
 use polycone_learn::require;
 use polycone_nn::onnx::{Attribute, DataType, Graph, Side};
+#[cfg(feature = "images")]
+use polycone_vision::{embedder::Embedder, export::OnnxOptions};
 
 /// ONNX takes dense rows, and wider ones than this would be nearly all waste.
 const WIDEST_SPARSE: usize = 1 << 18;
@@ -36,18 +38,7 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     if !presence.is_empty() && classifier.params().accept.is_some() {
         scores = scores::with_blanks_lowered(&graph, &columns::side_by_side(&graph, &presence), &scores);
     }
-    let mut label =
-        graph.op_with("ArgMax", &[&scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
-    if classifier.params().accept.is_some() {
-        let best =
-            graph.op_with("ReduceMax", &[&scores], &[("axes", Attribute::Ints(&[1])), ("keepdims", Attribute::Int(0))]);
-        let accepted = graph.op_by("GreaterOrEqual", &best, &[], &[0.0]);
-        let rejected = graph.ints(&[-1]);
-        label = graph.op("Where", &[&accepted, &label, &rejected]);
-    }
-    graph.output(&scores, "scores", DataType::Float, &[Side::Free("rows"), Side::Fixed(form.classes.len())]);
-    graph.output(&label, "label", DataType::Int64, &[Side::Free("rows")]);
-    let names: serde_json::Value = classifier.classes().iter().map(|class| class.name()).collect();
+    let names = add_outputs(&graph, &scores, classifier);
     let all_names = schema.map_or(&[][..], Schema::names);
     let names_of = |positions: &[usize]| {
         positions
@@ -56,7 +47,7 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
             .collect::<serde_json::Value>()
             .to_string()
     };
-    let mut metadata = vec![("classes", names.to_string()), ("columns", names_of(&numbers))];
+    let mut metadata = vec![("classes", names), ("columns", names_of(&numbers))];
     metadata.extend((!words.is_empty()).then(|| ("word_columns", names_of(&words))));
     let unit_of = |&position: &usize| schema.and_then(|schema| schema.coding(position)).map_or("", |own| own.unit());
     if numbers.iter().map(unit_of).any(|unit| !unit.is_empty()) {
@@ -67,6 +58,29 @@ pub fn classifier(classifier: &Classifier, schema: Option<&Schema>) -> Result<Ve
     Ok(bytes)
 }
 
+/// A classifier of photos as an ONNX file whose input is an image of this `size`.
+#[cfg(feature = "images")]
+pub fn photo_classifier(classifier: &Classifier, embedder: &Embedder, size: [usize; 2]) -> Result<Vec<u8>> {
+    let form = polycone_learn::classifier::Form::of(classifier)?;
+    let options = OnnxOptions::at(size);
+    let graph = options.graph()?;
+    let features = embedder.embed_in_graph(options.input(&graph), size)?;
+    let names = add_outputs(&graph, &scores::of_classes(&graph, &features.name(), classifier, &form), classifier);
+    Ok(graph.finish(&[("classes", names)]))
+}
+
+/// Makes the `scores` an output, and the label too. Gives the classes' names, as JSON.
+fn add_outputs(graph: &Graph, scores: &str, classifier: &Classifier) -> String {
+    let mut label = graph.op_with("ArgMax", &[scores], &[("axis", Attribute::Int(1)), ("keepdims", Attribute::Int(0))]);
+    if classifier.params().accept.is_some() {
+        let is_accepted = graph.tensor(&graph.across("ReduceMax", scores)).reshape(&[-1]).at_least(0.0);
+        label = graph.op("Where", &[&is_accepted.name(), &label, &graph.ints(&[-1])]);
+    }
+    graph.output(scores, "scores", DataType::Float, &[Side::Free("rows"), Side::Fixed(classifier.classes().len())]);
+    graph.output(&label, "label", DataType::Int64, &[Side::Free("rows")]);
+    classifier.classes().iter().map(|class| class.name()).collect::<serde_json::Value>().to_string()
+}
+
 /// The `used` columns of `x`, and after them the norm of all others.
 fn keep_columns(graph: &Graph, x: &str, used: &[u32], width: usize) -> String {
     let positions = graph.ints(&Vec::from_iter(used.iter().map(|&column| i64::from(column))));
@@ -74,6 +88,6 @@ fn keep_columns(graph: &Graph, x: &str, used: &[u32], width: usize) -> String {
     let mut is_other = vec![1.0; width];
     used.iter().for_each(|&column| is_other[column as usize] = 0.0);
     let others = graph.op_by("Mul", x, &[width], &is_other);
-    let norm = graph.op_with("ReduceL2", &[&others], &[("axes", Attribute::Ints(&[1]))]);
+    let norm = graph.across("ReduceL2", &others);
     graph.op_with("Concat", &[&kept, &norm], &[("axis", Attribute::Int(1))])
 }

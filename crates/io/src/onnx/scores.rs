@@ -16,7 +16,7 @@ const ROUNDING_ALLOWANCE: f32 = 1e-5;
 /// A column of one formula's scores.
 fn score(graph: &Graph, x: &str, width: usize, formula: &Formula) -> String {
     let u = if formula.vertex.is_empty() { x.into() } else { graph.op_by("Sub", x, &[width], &formula.vertex) };
-    let squared = across(graph, "ReduceSumSquare", &u);
+    let squared = graph.across("ReduceSumSquare", &u);
     let rank = formula.directions.len();
     let mut terms: Vec<(String, Vec<f32>)> =
         vec![(u.clone(), formula.tilt.clone()), (graph.op("Abs", &[&u]), formula.slopes.clone())];
@@ -25,7 +25,7 @@ fn score(graph: &Graph, x: &str, width: usize, formula: &Formula) -> String {
         let table: Vec<f32> = (0..width * rank).map(|at| formula.directions[at % rank].axis[at / rank]).collect();
         let ahead = graph.op_by("MatMul", &u, &[width, rank], &table);
         let behind = graph.op("Neg", &[&ahead]);
-        let along = across(graph, "ReduceSumSquare", &ahead);
+        let along = graph.across("ReduceSumSquare", &ahead);
         off_axes = graph.op("Sub", &[&off_axes, &along]);
         for (side, value) in [ahead, behind].iter().enumerate() {
             terms.push((
@@ -43,10 +43,6 @@ fn score(graph: &Graph, x: &str, width: usize, formula: &Formula) -> String {
         total = graph.op("Sub", &[&total, &cost]);
     }
     total
-}
-
-fn across(graph: &Graph, operator: &str, rows: &str) -> String {
-    graph.op_with(operator, &[rows], &[("axes", Attribute::Ints(&[1]))])
 }
 
 fn position_of_highest(graph: &Graph, rows: &str, keep_dimensions: bool) -> String {
@@ -72,7 +68,7 @@ fn nearest_distance(graph: &Graph, x: &str, rows: &StoredRows) -> String {
     let position = position_of_highest(graph, &closeness, false);
     let nearest = graph.op("Gather", &[&stored, &position]);
     let gap = graph.op("Sub", &[&u, &nearest]);
-    across(graph, "ReduceL2", &gap)
+    graph.across("ReduceL2", &gap)
 }
 
 fn neighbour_cost(graph: &Graph, x: &str, Neighbours { sets, slope, adds_sets, .. }: &Neighbours) -> String {
@@ -84,7 +80,7 @@ fn neighbour_cost(graph: &Graph, x: &str, Neighbours { sets, slope, adds_sets, .
 
 fn scaled(graph: &Graph, features: &str, form: &Form<'_>) -> String {
     if let Some(limit) = form.length_limit {
-        let length = across(graph, "ReduceL2", features);
+        let length = graph.across("ReduceL2", features);
         let limited = graph.op_by("Min", &length, &[], &[limit]);
         let divisor = graph.op_by("Max", &limited, &[], &[MIN_LENGTH]);
         graph.op("Div", &[features, &divisor])
@@ -100,7 +96,7 @@ fn shift(graph: &Graph, scores: &str, group: &ThresholdGroup) -> String {
     let thresholds = graph.floats(&[group.members.len()], &group.thresholds);
     let best_class = position_of_highest(graph, scores, true);
     let threshold = graph.op("Gather", &[&thresholds, &best_class]);
-    let best = across(graph, "ReduceMax", scores);
+    let best = graph.across("ReduceMax", scores);
     let lead = graph.op("Sub", &[&best, &threshold]);
     let gain = graph.op_by("Mul", &lead, &[], &[THRESHOLD_STEEPNESS - 1.0]);
     let unlimited = graph.op("Sub", &[&threshold, &gain]);
@@ -110,9 +106,9 @@ fn shift(graph: &Graph, scores: &str, group: &ThresholdGroup) -> String {
 
 /// The `scores`, lowered so far that the rows whose `features` are all zero are rejected.
 pub fn with_blanks_lowered(graph: &Graph, features: &str, scores: &str) -> String {
-    let size = across(graph, "ReduceL1", features);
+    let size = graph.across("ReduceL1", features);
     let is_blank = graph.op_by("Equal", &size, &[], &[0.0]);
-    let best = across(graph, "ReduceMax", scores);
+    let best = graph.across("ReduceMax", scores);
     let lead = graph.op_by("Sub", &best, &[], &[BLANK_SCORE]);
     let excess = graph.op("Relu", &[&lead]);
     let lowered = graph.op("Sub", &[scores, &excess]);

@@ -25,7 +25,7 @@ impl Attention {
     }
 
     pub fn forward<'v>(&self, tokens: &Value<'v>) -> Value<'v> {
-        let [queries, keys, values] = [&self.query, &self.key, &self.value].map(|layer| layer.forward(tokens));
+        let [queries, keys, values] = Linear::forward_each([&self.query, &self.key, &self.value], tokens);
         let heads = [self.width / HEAD_WIDTH, HEAD_WIDTH];
         self.output.forward(&queries.attending([&keys, &values], heads, self.query.is_int8()))
     }
@@ -53,8 +53,8 @@ impl Value<'_> {
                 // [batch, tokens, heads, channels]
                 let shape = [0, -1, heads as i64, head_width as i64];
                 let [keys, values] = [keys, values].map(|input| input.symbol().channels_last().reshape(&shape));
-                let products = whole.reshape(&shape).transpose(&[0, 2, 1, 3]).matmul(keys.transpose(&[0, 2, 3, 1]));
-                let scores = products * (head_width as f32).sqrt().recip();
+                let queries = (whole * (head_width as f32).sqrt().recip()).reshape(&shape);
+                let scores = queries.transpose(&[0, 2, 1, 3]).matmul(keys.transpose(&[0, 2, 3, 1]));
                 let weights = scores.apply("Softmax", &[], &[("axis", Attribute::Int(-1))]);
                 let means = weights.matmul(values.transpose(&[0, 2, 1, 3])).transpose(&[0, 2, 1, 3]);
                 Self::channels_last(means.reshape_to(whole.shape()))

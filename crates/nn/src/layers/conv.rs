@@ -2,7 +2,7 @@
 
 use super::projection::Projection;
 use crate::checkpoint::{Checkpoint, check_fit};
-use crate::onnx::Attribute;
+use crate::onnx::{Attribute, Tensor};
 use crate::value::Value;
 use crate::{CellGrid, Result};
 
@@ -68,7 +68,13 @@ impl Window {
                 Value::Native(y)
             }
             Value::Graph(x) => {
-                Value::channels_first(self.in_graph(|window| x.channels_first().apply("MaxPool", &[], window)))
+                let x = x.channels_first();
+                // OpenCV takes a pooling near a quantised layer for one in int8, and fails.
+                let is_tiling = x.graph.is_fixed() && self.side == self.stride && self.padding == 0;
+                let of_tiles = is_tiling.then(|| x.tile_cells(self.side).into_iter().reduce(Tensor::max)).flatten();
+                Value::channels_first(
+                    of_tiles.unwrap_or_else(|| self.in_graph(|window| x.apply("MaxPool", &[], window))),
+                )
             }
         }
     }

@@ -81,12 +81,16 @@ impl Linear {
                 self.0.apply(&x.values, &mut y.values);
                 Value::Native(y)
             }
+            Value::Graph(x) => Value::channels_last(Projection::apply_in_graph([&self.0], x.channels_last())[0]),
+        }
+    }
+
+    /// What each of some `layers` makes of one input, which a graph then rounds only once.
+    pub fn forward_each<'v, const N: usize>(layers: [&Self; N], x: &Value<'v>) -> [Value<'v>; N] {
+        match x {
+            Value::Native(_) => layers.map(|layer| layer.forward(x)),
             Value::Graph(x) => {
-                let x = x.channels_last();
-                x.graph.in_scope(&self.0.name, || {
-                    let [weights, biases] = self.0.constants(x.graph);
-                    Value::channels_last(x.matmul(weights.flipped()) + biases)
-                })
+                Projection::apply_in_graph(layers.map(|layer| &layer.0), x.channels_last()).map(Value::channels_last)
             }
         }
     }

@@ -4,8 +4,13 @@ use crate::Result;
 use crate::checkpoint::{Checkpoint, StoredTensor};
 use crate::kernels::float_matmul::FloatMatmul;
 use crate::kernels::int8::{Int8Matmul, QuantizedWeights};
-use crate::onnx::{Graph, Tensor};
+use crate::onnx::{Attribute, DataType, Graph, Tensor};
 use std::sync::OnceLock;
+
+/// Stands for the largest value of a row of zeros.
+const MIN_PEAK: f32 = 1e-4;
+/// The unsigned byte that stands for 0.
+const ZERO_POINT: u8 = 128;
 
 enum Kernel {
     Float(FloatMatmul),
@@ -108,6 +113,60 @@ impl Projection {
             Kernel::Float(kernel) => kernel.apply(rows, outputs),
             Kernel::Int8(kernel) => kernel.apply(rows, outputs),
         }
+    }
+
+    /// What each of some `layers` makes of the same `rows`, along their last axis.
+    pub fn apply_in_graph<'g, const N: usize>(layers: [&Self; N], rows: Tensor<'g>) -> [Tensor<'g>; N] {
+        let graph = rows.graph;
+        if !graph.is_quantized || !layers.iter().all(|layer| layer.is_int8()) {
+            return layers.map(|layer| {
+                let [weights, biases] = layer.constants(graph);
+                graph.in_scope(&layer.name, || rows.matmul(weights.flipped()) + biases)
+            });
+        }
+        let all = graph.in_scope(&layers[0].name, || Self::in_int8(&layers, rows));
+        let mut end = 0;
+        layers.map(|layer| {
+            let start = end;
+            end += layer.outputs() as i64;
+            if N == 1 { all } else { all.slice(-1, start..end) }
+        })
+    }
+
+    /// The outputs of all the `layers`, side by side. Each row is scaled to ±1, so that rounding it takes only a constant.
+    fn in_int8<'g>(layers: &[&Self], rows: Tensor<'g>) -> Tensor<'g> {
+        let graph = rows.graph;
+        let inputs = layers[0].inputs();
+        let scales = Vec::from_iter(layers.iter().flat_map(|layer| layer.scales.iter().copied()));
+        let by_output = layers.iter().flat_map(|layer| layer.weights.int8().unwrap_or_default().chunks(inputs));
+        // A scale must be positive, so its sign goes to the weights.
+        let signed = by_output
+            .zip(&scales)
+            .flat_map(|(row, scale)| row.iter().map(|own| own.saturating_mul(scale.signum() as i8)));
+        let weights = transposed(&Vec::from_iter(signed), inputs * scales.len(), scales.len());
+        let weights = graph.int8(&[inputs, scales.len()], &weights);
+        let zeros = || graph.int8(&[scales.len()], &vec![0; scales.len()]);
+        let scales = Vec::from_iter(scales.iter().map(|scale| scale.abs().max(f32::MIN_POSITIVE)));
+
+        let peaks = rows.abs().largest(-1).max(MIN_PEAK);
+        let (shares, step) = (rows * (1.0 / peaks), graph.array(&[], &[f32::from(i8::MAX).recip()]));
+        let products = if graph.is_fixed() {
+            // Every runtime knows this pattern, and many multiply it in int8.
+            let rounding = [step, graph.int8(&[], &[0])];
+            let rounded = shares.apply("QuantizeLinear", &rounding, &[]).apply("DequantizeLinear", &rounding, &[]);
+            rounded.matmul(weights.apply(
+                "DequantizeLinear",
+                &[graph.list(&scales), zeros()],
+                &[("axis", Attribute::Int(1))],
+            ))
+        } else {
+            // Inside a loop, onnxruntime would not.
+            let middle = graph.tensor(&graph.constant(DataType::Uint8, &[], vec![ZERO_POINT]));
+            let sums =
+                shares.apply("QuantizeLinear", &[step, middle], &[]).apply("MatMulInteger", &[weights, middle], &[]);
+            sums.float() * graph.list(&Vec::from_iter(scales.iter().map(|scale| scale / f32::from(i8::MAX))))
+        };
+        products * peaks + graph.list(&Vec::from_iter(layers.iter().flat_map(|layer| layer.biases.iter().copied())))
     }
 
     /// The scaled weights as floats, in the checkpoint's shape, and the biases. Int8 weights stay int8 in the file,

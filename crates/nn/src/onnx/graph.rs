@@ -1,15 +1,17 @@
 //! Building an ONNX graph, one operator at a time. Values are known by their names.
 
 use super::proto::{self, AttributeType, DataType};
+use super::tracing::Trace;
 use prost::Message;
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// The versions of a classifier's graph. Models of photos need a later operator set.
 const OPERATOR_SET: i64 = 17;
 const ML_DOMAIN: &str = "ai.onnx.ml";
 const ML_OPERATOR_SET: i64 = 2;
-const IR_VERSION: i64 = 8;
+/// The first version with an antialiased `Resize`. From it on, reductions take their axes as an input.
+const TENSORS_OPERATOR_SET: i64 = 18;
 /// A value is called this and its number.
 pub(super) const NAME_START: &str = "v";
 const PRODUCER: &str = "polycone";
@@ -72,6 +74,10 @@ pub struct Graph {
     /// What the names of new nodes start with.
     scope: RefCell<String>,
     operator_set: i64,
+    /// If every shape is fixed, what is known of the values. It then holds the constants.
+    pub(super) trace: Option<RefCell<Trace>>,
+    /// Whether layers with int8 weights round their inputs to int8 too.
+    pub is_quantized: bool,
 }
 
 impl Default for Graph {
@@ -81,9 +87,28 @@ impl Default for Graph {
 }
 
 impl Graph {
-    pub(super) fn with_operator_set(operator_set: i64) -> Self {
+    fn with_operator_set(operator_set: i64) -> Self {
         let (proto, constants, by_checksum, value_count, scope) = Default::default();
-        Self { proto, constants, by_checksum, value_count, scope, operator_set }
+        Self { proto, constants, by_checksum, value_count, scope, operator_set, trace: None, is_quantized: false }
+    }
+
+    /// An empty graph that [`Tensor`](super::Tensor)s can be added to.
+    pub fn of_tensors() -> Self {
+        Self::with_operator_set(TENSORS_OPERATOR_SET)
+    }
+
+    /// The same, in which every shape is fixed and loops are unrolled; `None` in a build without a runtime.
+    pub fn of_fixed_shapes() -> Option<Self> {
+        cfg!(feature = "runtime").then(|| Self {
+            trace: Some(RefCell::default()),
+            is_quantized: true,
+            ..Self::of_tensors()
+        })
+    }
+
+    /// Whether every shape is fixed. Then no shape may depend on the input's values.
+    pub fn is_fixed(&self) -> bool {
+        self.trace.is_some()
     }
 
     /// Puts `name` before the names of the nodes that `build` adds, so that a profile or a viewer shows what they are.
@@ -104,6 +129,11 @@ impl Graph {
     pub fn constant(&self, data_type: DataType, shape: &[usize], raw_data: Vec<u8>) -> String {
         let dims: Vec<i64> = shape.iter().map(|&side| side as i64).collect();
         let data_type = data_type as i32;
+        if let Some(trace) = &self.trace {
+            let name = self.new_name();
+            trace.borrow_mut().add_constant(proto::Tensor { dims, data_type, name: name.clone(), raw_data });
+            return name;
+        }
         let checksum = crc32fast::hash(&raw_data) ^ crc32fast::hash(bytemuck::cast_slice(&dims));
         let mut constants = self.constants.borrow_mut();
         let position = *self.by_checksum.borrow_mut().entry(checksum).or_insert(constants.len());
@@ -133,6 +163,15 @@ impl Graph {
 
     /// Declares an input of any type.
     pub fn input_of(&self, name: &str, data_type: DataType, shape: &[Side]) -> String {
+        if let Some(trace) = &self.trace {
+            let dims = shape.iter().map(|side| if let Side::Fixed(size) = side { *size as i64 } else { 1 }).collect();
+            trace.borrow_mut().add_variable(proto::Tensor {
+                dims,
+                data_type: data_type as i32,
+                name: name.into(),
+                raw_data: Vec::new(),
+            });
+        }
         self.proto.borrow_mut().input.push(declaration(name, data_type, shape));
         name.into()
     }
@@ -149,10 +188,12 @@ impl Graph {
         result
     }
 
-    /// Makes `value` an output.
+    /// Makes `value` an output. If every shape is fixed, it is declared with its own.
     pub fn output(&self, value: &str, name: &str, data_type: DataType, shape: &[Side]) {
         self.add_node("Identity", &[value], &[name], &[]);
-        self.proto.borrow_mut().output.push(declaration(name, data_type, shape));
+        let own =
+            self.trace.as_ref().map(|trace| Vec::from_iter(trace.borrow().shape(value).into_iter().map(Side::Fixed)));
+        self.proto.borrow_mut().output.push(declaration(name, data_type, own.as_deref().unwrap_or(shape)));
     }
 
     pub(super) fn add_node(
@@ -162,14 +203,19 @@ impl Graph {
         outputs: &[&str],
         attributes: &[(&str, Attribute<'_>)],
     ) {
-        self.proto.borrow_mut().node.push(proto::Node {
+        let node = proto::Node {
             input: inputs.iter().map(|input| input.to_string()).collect(),
             output: outputs.iter().map(|output| output.to_string()).collect(),
             name: format!("{}{operator}_{}", self.scope.borrow(), outputs[0]),
             op_type: operator.into(),
             domain: String::new(),
             attribute: attributes.iter().map(|(name, value)| value.named(name)).collect(),
-        });
+        };
+        let written = match &self.trace {
+            Some(trace) => trace.borrow_mut().add_node(node, self.operator_set),
+            None => Some(node),
+        };
+        self.proto.borrow_mut().node.extend(written);
     }
 
     /// Adds an operator, and returns the name of its result.
@@ -184,6 +230,19 @@ impl Graph {
         self.op_with(operator, inputs, &[])
     }
 
+    /// Adds a cast.
+    pub fn cast(&self, value: &str, to: DataType) -> String {
+        self.op_with("Cast", &[value], &[("to", Attribute::Int(to as i64))])
+    }
+
+    /// Adds a reduction of each row to one value, in the form that the operator set asks for.
+    pub fn across(&self, operator: &str, rows: &str) -> String {
+        if self.operator_set >= TENSORS_OPERATOR_SET {
+            return self.op(operator, &[rows, &self.ints(&[1])]);
+        }
+        self.op_with(operator, &[rows], &[("axes", Attribute::Ints(&[1]))])
+    }
+
     /// An operator on `value` and a constant.
     pub fn op_by(&self, operator: &str, value: &str, shape: &[usize], constant: &[f32]) -> String {
         let constant = self.floats(shape, constant);
@@ -193,18 +252,19 @@ impl Graph {
     /// The model file.
     pub fn finish(&self, metadata: &[(&str, String)]) -> Vec<u8> {
         let property = |(key, value): &(&str, String)| proto::Property { key: key.to_string(), value: value.clone() };
-        let mut opset_import = vec![proto::OperatorSet { domain: String::new(), version: self.operator_set }];
-        let graph = self.proto.take();
-        if graph.node.iter().any(|node| node.domain == ML_DOMAIN) {
-            opset_import.push(proto::OperatorSet { domain: ML_DOMAIN.into(), version: ML_OPERATOR_SET });
+        let mut graph = proto::Graph { name: PRODUCER.into(), initializer: self.constants.take(), ..self.proto.take() };
+        if let Some(trace) = &self.trace {
+            graph = trace.take().finish(graph);
         }
-        let model = proto::Model {
-            ir_version: IR_VERSION,
-            producer_name: PRODUCER.into(),
-            graph: proto::Graph { name: PRODUCER.into(), initializer: self.constants.take(), ..graph },
-            opset_import,
-            metadata_props: metadata.iter().map(property).collect(),
-        };
+        // onnxruntime warns of each constant that nothing uses.
+        let used = HashSet::<String>::from_iter(inputs_in(&graph));
+        graph.initializer.retain(|constant| used.contains(&constant.name));
+        let mut model = proto::Model::of(graph, self.operator_set);
+        if model.graph.node.iter().any(|node| node.domain == ML_DOMAIN) {
+            model.opset_import.push(proto::OperatorSet { domain: ML_DOMAIN.into(), version: ML_OPERATOR_SET });
+        }
+        model.producer_name = PRODUCER.into();
+        model.metadata_props = metadata.iter().map(property).collect();
         model.encode_to_vec()
     }
 }
@@ -232,11 +292,17 @@ impl Graph {
     }
 }
 
+/// Those of every node, in subgraphs too.
+fn inputs_in(graph: &proto::Graph) -> Vec<String> {
+    let inner =
+        graph.node.iter().flat_map(|node| &node.attribute).flat_map(|attribute| &attribute.g).flat_map(inputs_in);
+    graph.node.iter().flat_map(|node| node.input.clone()).chain(inner).collect()
+}
+
 fn of_any_shape(name: &str, data_type: DataType) -> proto::ValueInfo {
-    let mut declared = declaration(name, data_type, &[]);
     // A loop's number and its condition are single values.
-    if matches!(data_type, DataType::Float) {
-        declared.r#type.tensor_type.shape = None;
+    match data_type {
+        DataType::Float => proto::ValueInfo::of_any_shape(name, data_type as i32),
+        _ => declaration(name, data_type, &[]),
     }
-    declared
 }

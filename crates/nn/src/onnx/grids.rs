@@ -18,6 +18,26 @@ pub enum Filter {
     PillowBicubic,
 }
 
+impl Filter {
+    /// The weights with which one of Pillow's filters makes `count` pixels of those `from` one `to` another, out of `all`. It
+    /// has a row for each new pixel.
+    pub fn matrix(self, [from, to, all, count]: [Tensor<'_>; 4]) -> Tensor<'_> {
+        let step = (to - from) / count;
+        let (old, new) = (all.range() + 0.5, from + (count.range().unsqueeze(&[1]) + 0.5) * step);
+        let distances = ((old - new) / step.max(1.0)).abs();
+        let weights = match self {
+            Self::Bilinear | Self::PillowBilinear => (1.0 - distances).relu(),
+            Self::PillowBicubic => {
+                // Keys' kernel, as truncated powers.
+                let [near, far] = [1.0, 2.0].map(|reach: f32| (reach - distances).relu());
+                near * near * (3.0 + 4.0 * CATMULL_ROM - near * 2.0) + far * far * (far - 1.0) * -CATMULL_ROM
+            }
+        };
+        let weights = weights * old.above(from).and(old.below(to)).float();
+        weights / weights.sum(1)
+    }
+}
+
 impl Graph {
     /// A constant grid.
     pub fn grid(&self, grid: &CellGrid) -> Tensor<'_> {
@@ -80,19 +100,44 @@ impl Tensor<'_> {
         self.slice(3, range(across)).slice(2, range(down))
     }
 
-    /// With each square of `side` cells as the channels of one.
-    pub fn space_to_depth(self, side: usize) -> Self {
+    /// For each place in a square of `side` cells, the grid of those that every such square has there.
+    pub fn tile_cells(self, side: usize) -> Vec<Self> {
         let side = side as i64;
         let cell = |k: i64| {
             let bounds = [[k / side, k % side], [i64::MAX; 2], [2, 3], [side; 2]];
             self.apply("Slice", &bounds.map(|pair| self.graph.integers(&pair)), &[])
         };
-        Self::concat(1, &Vec::from_iter((0..side * side).map(cell)))
+        (0..side * side).map(cell).collect()
+    }
+
+    /// With each square of `side` cells as the channels of one.
+    pub fn space_to_depth(self, side: usize) -> Self {
+        Self::concat(1, &self.tile_cells(side))
     }
 
     /// The inverse of [`Tensor::space_to_depth`].
     pub fn depth_to_space(self, side: usize) -> Self {
         self.apply("DepthToSpace", &[], &[("blocksize", Attribute::Int(side as i64))])
+    }
+
+    /// Its rows (along `axis` 2) or its columns (3), mixed by a `matrix` with a row of weights for each new one. A constant
+    /// matrix is cut into bands, so that most of its zeros cost nothing.
+    pub fn mixed_along(self, axis: i64, matrix: Self) -> Self {
+        const BAND: usize = 48;
+        let mix =
+            |lines: Self, matrix: Self| if axis == 2 { matrix.matmul(lines) } else { lines.matmul(matrix.flipped()) };
+        let Some((weights, width)) = matrix.known().zip(matrix.length(1).known()) else { return mix(self, matrix) };
+        let width = width[0] as usize;
+        let of_band = |band: &[f32]| {
+            let is_used = |column: &usize| band[*column..].iter().step_by(width).any(|&weight| weight != 0.0);
+            let used = (0..width).find(is_used).unwrap_or(0)..(0..width).rfind(is_used).unwrap_or(0) + 1;
+            let own = Vec::from_iter(band.chunks(width).flat_map(|row| &row[used.clone()]).copied());
+            mix(
+                self.slice(axis, used.start as i64..used.end as i64),
+                self.graph.array(&[band.len() / width, used.len()], &own),
+            )
+        };
+        Self::concat(axis, &Vec::from_iter(weights.chunks(BAND * width).map(of_band)))
     }
 
     /// The same area in a grid of another size.

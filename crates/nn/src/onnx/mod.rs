@@ -7,6 +7,7 @@ mod grids;
 mod loops;
 mod proto;
 mod tensor;
+mod tracing;
 
 #[cfg(feature = "runtime")]
 pub use evaluate::{evaluate, max_difference};

@@ -16,6 +16,15 @@ pub struct Model {
     pub metadata_props: Vec<Property>,
 }
 
+impl Model {
+    /// With the standard operators of this set.
+    pub fn of(graph: Graph, operator_set: i64) -> Self {
+        const IR_VERSION: i64 = 8;
+        let opset_import = vec![OperatorSet { domain: String::new(), version: operator_set }];
+        Self { ir_version: IR_VERSION, graph, opset_import, ..Self::default() }
+    }
+}
+
 #[derive(Clone, PartialEq, Message)]
 pub struct OperatorSet {
     #[prost(string, required, tag = "1")]
@@ -126,6 +135,12 @@ pub struct ValueInfo {
     pub name: String,
     #[prost(message, required, tag = "2")]
     pub r#type: Type,
+}
+
+impl ValueInfo {
+    pub fn of_any_shape(name: &str, elem_type: i32) -> Self {
+        Self { name: name.into(), r#type: Type { tensor_type: TensorType { elem_type, shape: None } } }
+    }
 }
 
 #[derive(Clone, PartialEq, Message)]

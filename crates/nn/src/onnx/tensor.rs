@@ -7,9 +7,6 @@
 use super::graph::{Attribute, Graph, NAME_START, Side};
 use super::proto::DataType;
 
-/// The first version with an antialiased `Resize`. From it on, reductions take their axes as an input.
-const OPERATOR_SET: i64 = 18;
-
 /// A value in a graph.
 #[derive(Clone, Copy)]
 pub struct Tensor<'g> {
@@ -41,11 +38,6 @@ impl<'g> Operand<'g> for f64 {
 }
 
 impl Graph {
-    /// An empty graph that [`Tensor`]s can be added to.
-    pub fn of_tensors() -> Self {
-        Self::with_operator_set(OPERATOR_SET)
-    }
-
     /// The value of this name.
     pub fn tensor(&self, name: &str) -> Tensor<'_> {
         match name.strip_prefix(NAME_START).and_then(|number| number.parse().ok()) {
@@ -175,6 +167,16 @@ impl<'g> Tensor<'g> {
         self.max(low).min(high)
     }
 
+    /// `clamp` between constants, as one operator.
+    pub fn clip(self, low: f32, high: f32) -> Self {
+        self.apply("Clip", &[low, high].map(|limit| limit.in_graph(self.graph)), &[])
+    }
+
+    /// In a graph of fixed shapes, its floats or booleans if they do not depend on the input.
+    pub fn known(self) -> Option<Vec<f32>> {
+        self.graph.trace.as_ref()?.borrow().known(&self.name())
+    }
+
     /// `round` takes halves to the even side.
     pub fn round_half_up(self) -> Self {
         (self + 0.5).floor()
@@ -186,7 +188,16 @@ impl<'g> Tensor<'g> {
 
     /// `yes` where this holds, and `no` elsewhere.
     pub fn select(self, yes: Self, no: Self) -> Self {
-        self.apply("Where", &[yes, no], &[])
+        match self.known().as_deref() {
+            Some(&[holds]) => {
+                if holds > 0.0 {
+                    yes
+                } else {
+                    no
+                }
+            }
+            _ => self.apply("Where", &[yes, no], &[]),
+        }
     }
 
     pub fn int(self) -> Self {
@@ -245,7 +256,7 @@ impl<'g> Tensor<'g> {
     }
 
     pub fn cast(self, to: DataType) -> Self {
-        self.apply("Cast", &[], &[("to", Attribute::Int(to as i64))])
+        self.graph.tensor(&self.graph.cast(&self.name(), to))
     }
 
     pub fn float(self) -> Self {

@@ -157,3 +157,8 @@ pub fn protocols() -> impl TypedValueParser<Value = Protocol> {
     ]);
     names.try_map(|name| name.parse::<Protocol>())
 }
+
+pub fn size(text: &str) -> Result<[usize; 2], &'static str> {
+    let sides = text.split_once(['x', 'X', '×']).and_then(|(w, h)| Some([w.parse().ok()?, h.parse().ok()?]));
+    sides.ok_or("give a width and a height, as in 80x80")
+}

@@ -10,6 +10,11 @@ pub struct Export {
     pub output: PathBuf,
     /// Detector: the least score of a box that it gives. By default it gives enough for a whole precision–recall curve.
     pub threshold: Option<f64>,
+    /// A model of photos: the width and the height of the only images that it takes. Then every shape is fixed and there is no
+    /// loop, so that more runtimes can run it.
+    pub size: Option<[usize; 2]>,
+    /// Detector, at a fixed size: the most boxes that it gives.
+    pub max_boxes: Option<usize>,
 }
 
 impl<P: AsRef<Path>> From<P> for Export {
@@ -21,6 +26,6 @@ impl<P: AsRef<Path>> From<P> for Export {
 impl Export {
     /// To this file.
     pub fn new(output: impl Into<PathBuf>) -> Self {
-        Self { output: output.into(), threshold: None }
+        Self { output: output.into(), threshold: None, size: None, max_boxes: None }
     }
 }

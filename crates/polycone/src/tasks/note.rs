@@ -19,7 +19,9 @@ pub enum Note {
     WordsSaved { words: PathBuf },
     #[error("one scale was set for these deep images; to describe others alike, give {} as the features", features.display())]
     ToneRangeSaved { features: PathBuf },
-    #[error("its input is the photos' features, as embedding them with this model writes them")]
+    #[error(
+        "its input is the photos' features, as embedding them with this model writes them; with a size, it is the photo"
+    )]
     ExportTakesFeatures,
     #[error("the model rejects no rows, so there is nothing to explain")]
     NothingToExplain,

@@ -10,11 +10,12 @@ use super::places::Places;
 use super::shapes::Shapes;
 use super::threshold::{photos_lacking_for, threshold_accepting};
 use super::turns::Turns;
+use crate::export::OnnxOptions;
 use crate::features::{Backbone, CellGrid};
 use crate::tones::ToneRange;
-use crate::{Image, Note, Result, image};
+use crate::{Image, Note, Result};
 use polycone_learn::{Monitor, require};
-use polycone_nn::onnx::{DataType, Filter, Graph, Side, Tensor};
+use polycone_nn::onnx::{DataType, Filter, Side, Tensor};
 
 /// A photo that was given as good, and looks unlike the others.
 #[derive(Clone, Debug)]
@@ -184,8 +185,13 @@ impl DefectModel {
     /// The content of an ONNX file. Its input is `image`, and its outputs are the photo's `score` and a `heat_map` of
     /// its size.
     pub fn to_onnx(&self) -> Result<Vec<u8>> {
-        let graph = Graph::of_tensors();
-        let image = image::graph::input(&graph);
+        self.to_onnx_with(&OnnxOptions::default())
+    }
+
+    /// The same, at any fixed size.
+    pub fn to_onnx_with(&self, options: &OnnxOptions) -> Result<Vec<u8>> {
+        let graph = options.graph()?;
+        let image = options.input(&graph);
         let cells = self.parts.describer.describe_in_graph(image, self.depths().iter().sum())?;
         let [scores, score] = graph.in_scope("cones", || self.scores_in_graph(cells));
         score.output("score", DataType::Float, &[Side::Fixed(1)]);

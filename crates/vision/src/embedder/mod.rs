@@ -9,7 +9,8 @@ use crate::tones::ToneRange;
 use crate::{Image, ImageSource, Result};
 
 use polycone_learn::gmm::Components;
-use polycone_learn::{Monitor, require};
+use polycone_learn::{Monitor, refuse, require};
+use polycone_nn::onnx::{Filter, Tensor};
 
 /// For the hand-made features a photo is brought to this many cells a side, each of this many pixels.
 const CELLS: usize = 8;
@@ -135,6 +136,27 @@ impl Embedder {
         };
         unit_length(&mut values);
         Ok(values)
+    }
+
+    /// The same in a graph, as one row, for an `image` of this `size`.
+    #[doc(hidden)]
+    pub fn embed_in_graph<'g>(&self, image: Tensor<'g>, size: [usize; 2]) -> Result<Tensor<'g>> {
+        let cells = match &self.kind {
+            Kind::Handcrafted(features) => {
+                let square = image.graph.pair([(CELLS * CELL) as f64; 2]);
+                Handcrafted::new(*features, CELL).in_graph(crate::image::graph::resized(
+                    image,
+                    square,
+                    Filter::PillowBicubic,
+                ))
+            }
+            Kind::Fisher(_) => {
+                refuse!(Data, "Fisher vectors cannot be part of an export; without a size, its input is those")
+            }
+            Kind::Network(backbone) => backbone.encoder(Monitor::default())?.embed_in_graph(image, size)?,
+            Kind::Quantized { encoder, .. } => encoder.embed_in_graph(image, size)?,
+        };
+        Ok(cells.to_rows().reshape(&[1, -1]).unit_length(1))
     }
 
     /// Checks that a deserialised embedder is whole, so that using it cannot panic.

@@ -4,7 +4,7 @@ use super::CellGrid;
 use crate::image::View;
 use crate::recent::Recent;
 use crate::{Error, Image, Result};
-use polycone_nn::onnx::Tensor;
+use polycone_nn::onnx::{Filter, Tensor};
 use polycone_nn::{CropRounding, Network, Output, Spec};
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -86,21 +86,33 @@ impl Encoder {
         image.graph.in_scope("network", || self.with_network(|network| network.in_graph(image, output)))
     }
 
-    /// One vector for a whole photo, from the centre crop that the network's publisher takes.
-    pub fn embed(&self, image: &Image) -> Result<Vec<f32>> {
+    /// The size that the network's publisher brings a photo of this `size` to, and the corner and size of the centre crop.
+    fn framing(&self, size: [usize; 2]) -> Result<[[usize; 2]; 3]> {
         let Spec { resize, crop, crop_rounding, .. } = self.spec()?;
-        let image = trimmed(image);
-        let [width, height] = image.size();
-        let tighter = usize::from(resize[0] * height < resize[1] * width);
-        let resized = image.resized(image.size().map(|side| side * resize[tighter] / image.size()[tighter]));
+        let tighter = usize::from(resize[0] * size[1] < resize[1] * size[0]);
+        let resized = size.map(|side| side * resize[tighter] / size[tighter]);
         let start = [0, 1].map(|axis| {
-            let margins = resized.size()[axis] - crop[axis];
+            let margins = resized[axis] - crop[axis];
             match crop_rounding {
                 CropRounding::Down => margins / 2,
                 CropRounding::ToEven => (margins as f64 / 2.0).round_ties_even() as usize,
             }
         });
-        Ok(self.run(resized.crop(start, crop), Output::Embedding)?.values)
+        Ok([resized, start, crop])
+    }
+
+    /// One vector for a whole photo, from that crop.
+    pub fn embed(&self, image: &Image) -> Result<Vec<f32>> {
+        let image = trimmed(image);
+        let [resized, start, crop] = self.framing(image.size())?;
+        Ok(self.run(image.resized(resized).crop(start, crop), Output::Embedding)?.values)
+    }
+
+    /// The same in a graph, for an `image` of this `size`.
+    pub(crate) fn embed_in_graph<'g>(&self, image: Tensor<'g>, size: [usize; 2]) -> Result<Tensor<'g>> {
+        let [resized, start, crop] = self.framing(size)?.map(|pair| image.graph.pair(pair.map(|pixels| pixels as f64)));
+        let resized = crate::image::graph::resized(image, resized, Filter::PillowBicubic);
+        self.cells_in_graph(resized.crop(start, start + crop), Output::Embedding)
     }
 }
 

@@ -90,9 +90,10 @@ pub fn in_graph(image: Tensor<'_>, cell: usize) -> Tensor<'_> {
     };
     let bits = Vec::from_iter(NEIGHBOURS.into_iter().enumerate().map(bit));
     let channel = graph.list(&BINS.map(f32::from)).gather(0, bits[0].apply("Sum", &bits[1..], &[]).int());
-    let [x, y] = coordinates(image).map(|pixels| (pixels / cell as f32).floor());
+    let [across, down] = coordinates(image).map(|pixels| ((pixels / cell as f32).floor(), graph.list(&[1.0])));
     let ones = graph.list(&[1.0]).expand(grey.sides(0..4));
-    tally(image.grid_size() / cell as f32, CHANNELS, &[[channel, x, y, ones]]).sqrt() * (NORM / cell as f32)
+    tally(image.grid_size() / cell as f32, CHANNELS, [channel, ones], [&[across], &[down]]).sqrt()
+        * (NORM / cell as f32)
 }
 
 #[cfg(test)]

@@ -60,10 +60,13 @@ pub fn in_graph<'g>(
     size: Tensor<'g>,
     max_side: usize,
     channels: usize,
-    cells: impl FnOnce(Tensor<'g>, Tensor<'g>) -> Result<Tensor<'g>>,
+    cells: impl Fn(Tensor<'g>, Tensor<'g>) -> Result<Tensor<'g>>,
 ) -> Result<Tensor<'g>> {
     let graph = size.graph;
     let counts = (size / max_side as f32).ceil();
+    if counts.known() == Some(vec![1.0; 2]) {
+        return cells(size * 0.0, size);
+    }
     let blank = graph.array(&[1, channels, 1, 1], &vec![0.0; channels]).expand(size.reversed().int());
     graph.repeat(counts.product(0), blank, |k, whole| {
         let tile = Tensor::concat(0, &[k.remainder(counts.entry(0)), (k / counts.entry(0)).floor()]);

@@ -212,13 +212,15 @@ impl Sam {
         image: Tensor<'g>,
         boxes: Boxes<'g>,
         width: usize,
-        finish: impl FnOnce(Boxes<'g>, Tensor<'g>) -> Tensor<'g>,
+        finish: impl Fn(Boxes<'g>, Tensor<'g>) -> Tensor<'g>,
     ) -> Result<Tensor<'g>> {
         let (graph, size) = (image.graph, image.grid_size());
         let [square, cells] = [SIDE, CELLS].map(|side| graph.pair([side as f64; 2]));
         let pairs = |rect: Boxes<'g>| [rect.low(), rect.high()].map(|corner| corner.reshape(&[2]));
         let of_tile = |network: &Segmenter, [waiting, done]: [Tensor<'g>; 2]| {
-            let tiles = tiles_in_graph(Boxes(waiting), size);
+            // Where shapes are fixed, the one tile is the whole image, and each box is decoded on all of it.
+            let whole = |size: Tensor<'g>| Boxes(Boxes::new(size * 0.0, size).0 + waiting.entry(0).filled_with(0.0));
+            let tiles = if graph.is_fixed() { whole(size) } else { tiles_in_graph(Boxes(waiting), size) };
             let tile = Boxes(tiles.0.slice(0, 0..1));
             let is_own = (tiles.0 - tile.0).abs().sum(1).equals(0.0);
             let [from, to] = pairs(tile);
@@ -227,7 +229,10 @@ impl Sam {
             let of_box = |row| {
                 let region = patch::in_frame_in_graph(patch::region_in_graph(Boxes(row), size), tile, cells);
                 let widened = Boxes::new(region.low() - CONTEXT_CELLS, region.size() + 2.0 * CONTEXT_CELLS);
-                let context = patch::pixels_round_in_graph(widened, cells);
+                let context = match graph.is_fixed() {
+                    true => Boxes(whole(cells).0.slice(0, 0..1)),
+                    false => patch::pixels_round_in_graph(widened, cells),
+                };
                 let points = patch::in_frame_in_graph(Boxes(row), tile, graph.pair([1.0; 2])).edges().clamp(0.0, 1.0);
                 let points = points.reshape(&[2, 2]).to_grid(graph.pair([2.0, 1.0]));
                 let logits = blended_in_graph(network.decode_in_graph(embedding, pairs(context), points, &CORNERS));

@@ -15,16 +15,15 @@ use appearance::Appearance;
 use camera::Thumbnails;
 use motion::Motion;
 use pathfinding::prelude::{Matrix, kuhn_munkres};
+use polycone_learn::stats;
 
 /// Boxes that score up to this far under the threshold can continue a track, but not start one.
 pub const WEAK_MARGIN: f64 = 3.0;
 /// A track counts as an object once it has been seen so many times. False alarms seldom last.
 pub const MIN_SIGHTINGS: usize = 3;
-/// It is then kept through this many seconds without a box, and through at least so many frames that are looked at.
+/// It is kept through this many seconds without a box, and through at least so many frames that are looked at.
 const PATIENCE_SECONDS: f64 = 2.0;
 const MIN_PATIENCE: usize = 2;
-/// Before that it has no speed to trust, and is kept through no more frames than this.
-const TENTATIVE_PATIENCE: usize = 5;
 
 /// Costs are about negative log-likelihoods. A box may continue a track for less than the first, and a weak one for less
 /// than the second.
@@ -112,9 +111,8 @@ impl Track {
     }
 
     fn has_ended(&self, time: f64, size: [usize; 2]) -> bool {
-        let is_overdue = self.missed > MIN_PATIENCE && time - self.last_time > PATIENCE_SECONDS;
-        let has_left = self.missed > MIN_PATIENCE && self.motion.expected().clipped(size).area() == 0.0;
-        is_overdue || has_left || self.is_tentative() && self.missed > TENTATIVE_PATIENCE
+        let is_overdue = time - self.last_time > PATIENCE_SECONDS;
+        self.missed > MIN_PATIENCE && (is_overdue || self.motion.has_left(size))
     }
 }
 
@@ -164,8 +162,10 @@ impl Tracker {
         for (track, position) in pairs(&waiting, &weak, MAX_WEAK_COST) {
             waiting[track].move_to(weak[position].rect, time);
         }
+        let speeds = self.tracks.iter().filter(|track| !track.is_tentative()).map(|track| track.motion.speed());
+        let usual_speed = stats::average(speeds);
         for (own, candidate) in boxes.iter_mut().zip(found).filter(|(own, _)| own.track.is_none()) {
-            own.track = Some(self.start(candidate, time));
+            own.track = Some(self.start(candidate, usual_speed, time));
         }
     }
 
@@ -187,9 +187,14 @@ impl Tracker {
         self.last = Some((time, thumbnails));
     }
 
-    fn start(&mut self, Candidate { label, rect, appearance }: Candidate, time: f64) -> usize {
+    fn start(
+        &mut self,
+        Candidate { label, rect, appearance }: Candidate,
+        usual_speed: Option<f64>,
+        time: f64,
+    ) -> usize {
         self.started += 1;
-        let (number, motion) = (self.started, Motion::at(rect));
+        let (number, motion) = (self.started, Motion::at(rect, usual_speed));
         self.tracks.push(Track { number, rect, label, motion, appearance, sightings: 1, missed: 0, last_time: time });
         number
     }

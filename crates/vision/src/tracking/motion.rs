@@ -3,10 +3,15 @@
 
 use crate::Rect;
 
-/// The deviations of a found box's centre, of a new track's speed, and of a frame's change of speed.
+/// The deviations of a found box's centre, and of a frame's change of speed. That is so much, and this share of the speed.
 const POSITION_NOISE: f64 = 0.07;
-const FIRST_SPEED: f64 = 0.4;
-const ACCELERATION: f64 = 0.03;
+const ACCELERATION: f64 = 0.008;
+const SWERVE: f64 = 0.25;
+/// That of a new track's speed is so many times the usual speed of the others, but within these limits.
+const FIRST_SPEED_FACTOR: f64 = 2.0;
+const FIRST_SPEEDS: [f64; 2] = [0.04, 0.4];
+/// An object that is slower than this stands still.
+const STILL: f64 = 0.02;
 /// That of the logarithm of a side.
 const SIZE_NOISE: f64 = 0.15;
 /// The sides move this share of the way to each new box's.
@@ -30,8 +35,8 @@ struct Axis {
 }
 
 impl Axis {
-    fn predict(&mut self, frames: f64) {
-        let noise = ACCELERATION.powi(2) * frames;
+    fn predict(&mut self, frames: f64, acceleration: f64) {
+        let noise = acceleration.powi(2) * frames;
         self.position += frames * self.speed;
         self.position_variance += frames * (2.0 * self.covariance + frames * (self.speed_variance + noise / 3.0));
         self.covariance += frames * (self.speed_variance + noise / 2.0);
@@ -65,27 +70,38 @@ fn student_cost(squares: f64) -> f64 {
 }
 
 impl Motion {
-    pub fn at(rect: Rect) -> Self {
+    /// Among objects that have this `usual_speed`, if that is known.
+    pub fn at(rect: Rect, usual_speed: Option<f64>) -> Self {
+        let [least, most] = FIRST_SPEEDS;
+        let first_speed = usual_speed.map_or(most, |speed| (FIRST_SPEED_FACTOR * speed).clamp(least, most));
         let axis = |position| Axis {
             position,
             speed: 0.0,
             position_variance: POSITION_NOISE.powi(2),
             covariance: 0.0,
-            speed_variance: FIRST_SPEED.powi(2),
+            speed_variance: first_speed.powi(2),
         };
         Self { axes: rect.centre().map(axis), sides: [rect.w, rect.h] }
     }
 
     /// Goes on by so many `frames`, in which the whole scene has moved by this `shift`.
     pub fn predict(&mut self, frames: f64, shift: [f64; 2]) {
+        let acceleration = ACCELERATION + SWERVE * self.speed();
         for (axis, shift) in self.axes.iter_mut().zip(shift) {
-            axis.predict(frames);
+            axis.predict(frames, acceleration);
             axis.position += shift;
         }
     }
 
-    pub fn expected(&self) -> Rect {
-        Rect::around(self.axes.map(|axis| axis.position), self.sides[0], self.sides[1])
+    /// Apart from the camera's.
+    pub fn speed(&self) -> f64 {
+        self.axes[0].speed.hypot(self.axes[1].speed) / (self.sides[0] * self.sides[1]).sqrt().max(1.0)
+    }
+
+    /// Whether it has gone out of an image of this `size` by itself. What the camera has left behind may come back.
+    pub fn has_left(&self, size: [usize; 2]) -> bool {
+        let expected = Rect::around(self.axes.map(|axis| axis.position), self.sides[0], self.sides[1]);
+        self.speed() > STILL && expected.clipped(size).area() == 0.0
     }
 
     /// How unlikely it is to be at `rect`; `None` if that is out of reach.

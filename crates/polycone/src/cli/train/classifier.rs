@@ -71,7 +71,7 @@ struct ImageFlags {
     #[arg(long, value_name = "LIST")]
     transforms: Option<Transforms>,
     /// With --transforms: the size of the images in a table [default: square]
-    #[arg(long, value_name = "WxH", value_parser = super::size, requires = "transforms")]
+    #[arg(long, value_name = "WxH", value_parser = crate::cli::inputs::size, requires = "transforms")]
     image_size: Option<[usize; 2]>,
 }
 

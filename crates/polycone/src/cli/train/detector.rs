@@ -85,7 +85,7 @@ struct TemplateSettings {
     #[arg(long, value_name = "LIST")]
     transforms: Option<Transforms>,
     /// The window in pixels, which the object fills
-    #[arg(long, value_name = "WxH", value_parser = super::size)]
+    #[arg(long, value_name = "WxH", value_parser = crate::cli::inputs::size)]
     window: Option<[usize; 2]>,
     /// A cell's side in pixels
     #[arg(long, value_name = "PX")]

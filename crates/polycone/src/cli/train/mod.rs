@@ -168,8 +168,3 @@ impl LabelledPhotos {
         job
     }
 }
-
-fn size(text: &str) -> Result<[usize; 2], &'static str> {
-    let sides = text.split_once(['x', 'X', '×']).and_then(|(w, h)| Some([w.parse().ok()?, h.parse().ok()?]));
-    sides.ok_or("give a width and a height, as in 80x80")
-}

@@ -155,6 +155,10 @@ impl Kind for &DefectModel {
         Ok(DefectModel::to_onnx(self)?)
     }
 
+    fn to_onnx_at(&self, size: [usize; 2]) -> io::Result<Vec<u8>> {
+        Ok(self.to_onnx_with(&crate::vision::OnnxOptions::at(size))?)
+    }
+
     fn summarise(&self, summary: &mut Summary) {
         let record = &self.parts().record;
         let scores =

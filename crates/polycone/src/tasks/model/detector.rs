@@ -6,6 +6,7 @@ use super::kind::Kind;
 use super::named::NamedModel;
 use super::recipe::{Recipe, RecipeKind, Trained};
 use crate::tasks::error::Result;
+use crate::tasks::export::Export;
 use crate::tasks::found::{BoxFinder, Seen};
 use crate::tasks::summary::Summary;
 use crate::tasks::train::Train;
@@ -144,9 +145,10 @@ impl Kind for &Detector {
         Ok(Detector::to_onnx(self, None)?)
     }
 
-    fn to_onnx_above(&self, threshold: f64) -> io::Result<Vec<u8>> {
-        require!(threshold.is_finite(), Setting, "the threshold must be a finite number");
-        Ok(Detector::to_onnx(self, Some(threshold))?)
+    fn export(&self, job: &Export) -> io::Result<Vec<u8>> {
+        let mut options = crate::vision::OnnxOptions::default();
+        (options.threshold, options.size, options.max_boxes) = (job.threshold, job.size, job.max_boxes);
+        Ok(self.to_onnx_with(&options)?)
     }
 
     fn summarise(&self, summary: &mut Summary) {

@@ -3,6 +3,7 @@
 use crate::io::{self, Schema, Table};
 use crate::tasks::error::{Error, Result};
 use crate::tasks::evaluate::{Evaluate, Shown};
+use crate::tasks::export::Export;
 #[cfg(feature = "images")]
 use crate::tasks::found::BoxFinder;
 use crate::tasks::learned::{Importance, ModelWeights};
@@ -38,9 +39,22 @@ pub(super) trait Kind: Sync {
         refuse!(Data, "a {} cannot be exported", self.name())
     }
 
-    /// The same, with only the boxes that score so much.
-    fn to_onnx_above(&self, _threshold: f64) -> io::Result<Vec<u8>> {
-        refuse!(Setting, "only a detector is exported with a threshold, and this is a {}", self.name())
+    /// The same, for images of this size alone.
+    fn to_onnx_at(&self, _size: [usize; 2]) -> io::Result<Vec<u8>> {
+        self.to_onnx()?;
+        refuse!(Setting, "only a model of photos is exported at a size, and this is a {}", self.name())
+    }
+
+    /// The same, as a `job` asks.
+    fn export(&self, job: &Export) -> io::Result<Vec<u8>> {
+        let is_plain = job.threshold.is_none() && job.max_boxes.is_none();
+        require!(
+            is_plain,
+            Setting,
+            "only a detector is exported with a threshold or a number of boxes, and this is a {}",
+            self.name()
+        );
+        job.size.map_or_else(|| self.to_onnx(), |size| self.to_onnx_at(size))
     }
 
     fn summarise(&self, summary: &mut Summary);

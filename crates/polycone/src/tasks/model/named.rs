@@ -210,11 +210,9 @@ impl NamedModel {
     pub fn export(&self, job: impl Into<Export>, monitor: Monitor<'_>) -> Result<()> {
         let job = job.into();
         self.footprint().writing([&job.output]).check()?;
-        let kind = self.model.as_kind();
-        let content = job.threshold.map_or_else(|| kind.to_onnx(), |threshold| kind.to_onnx_above(threshold));
-        write_file(&job.output, &content.in_file(&self.name)?)?;
+        write_file(&job.output, &self.model.as_kind().export(&job).in_file(&self.name)?)?;
         #[cfg(feature = "images")]
-        if self.model.embedder().is_some() {
+        if self.model.embedder().is_some() && job.size.is_none() {
             monitor.notify(Note::ExportTakesFeatures);
         }
         Ok(())

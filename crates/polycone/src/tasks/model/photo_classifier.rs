@@ -42,6 +42,10 @@ impl Kind for PhotoClassifier<'_> {
         polycone_io::onnx::classifier(self.classifier, None)
     }
 
+    fn to_onnx_at(&self, size: [usize; 2]) -> io::Result<Vec<u8>> {
+        polycone_io::onnx::photo_classifier(self.classifier, self.embedder, size)
+    }
+
     fn summarise(&self, summary: &mut Summary) {
         classifier::summarise(self.classifier, summary);
         embedder::add_facts(self.embedder, summary);

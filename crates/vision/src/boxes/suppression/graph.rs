@@ -7,11 +7,16 @@ use polycone_nn::onnx::Tensor;
 
 /// Each round settles one more link of a chain of boxes that displace each other.
 const DISPLACING_ROUNDS: usize = 3;
+/// Where shapes are fixed, so many of a class's hits are looked at.
+const MAX_HITS: f32 = 500.0;
 
 impl Suppression {
     /// [`Suppression::apply`] for hits that are sorted by falling score.
     pub(crate) fn apply_in_graph<'g>(self, hits: Boxes<'g>) -> Result<Tensor<'g>> {
         let graph = hits.0.graph;
+        if graph.is_fixed() {
+            return Ok(self.apply_all_at_once(hits.limited(hits.0.entry(SCORE), graph.list(&[MAX_HITS]))));
+        }
         let count = hits.0.length(0);
         let keep_best = |_, [kept, waiting]: [Tensor<'g>; 2]| -> Result<_> {
             let mut best = Boxes(waiting.slice(0, 0..1));
@@ -32,23 +37,39 @@ impl Suppression {
             graph.repeat_while(count, count.above(0.0), [graph.array(&[0, HIT], &[]), hits.0], keep_best)?;
         Ok(kept)
     }
+
+    /// Without a loop. A box here votes for every kept one that would suppress it, and not only for the first.
+    fn apply_all_at_once(self, hits: Boxes<'_>) -> Tensor<'_> {
+        let iou = hits.iou(hits);
+        let is_same = iou.above(self.overlap).or(hits.containment(hits).above(self.inside)).float();
+        let is_kept = hits.survivors(is_same);
+        let mut rects = hits.bare();
+        if self.vote {
+            let votes = is_same * iou.above(SAME_PLACE).float() * hits.earlier().flipped() * (1.0 - is_kept);
+            let weights = votes * (hits.0.entry(SCORE).flipped() - hits.0.entry(SCORE)).min(0.0).exp();
+            rects = (rects + weights.matmul(rects)) / (1.0 + weights.sum(1));
+        }
+        Boxes(Tensor::concat(1, &[rects, hits.further()])).keep_hits(is_kept.flipped().above(0.0)).0
+    }
 }
 
 /// [`one_class_per_place`](super::one_class_per_place) for hits in any order.
 pub fn one_class_per_place_in_graph(found: Boxes<'_>) -> Result<Boxes<'_>> {
     let graph = found.0.graph;
     let is_accepted = found.0.entry(SCORE).at_least(0.0);
-    let accepted = found.keep(is_accepted);
+    let among_accepted = |rows| if graph.is_fixed() { rows } else { Tensor::keep(rows, is_accepted) };
+    let accepted = Boxes(among_accepted(found.0));
     // Some runtimes cannot multiply empty matrices, so without an accepted box this is not done at all.
     let displace = |_, all| {
         let is_other = found.0.entry(CLASS).equals(accepted.0.entry(CLASS).flipped()).negated();
-        let is_stronger = found.0.entry(SCORE).below(accepted.0.entry(SCORE).flipped());
+        let scores = accepted.0.entry(SCORE).flipped();
+        let is_stronger = found.0.entry(SCORE).below(scores).and(scores.at_least(0.0));
         let rivals = found.iou(accepted).above(SAME_PLACE).and(is_other).and(is_stronger).float();
         let mut is_kept = rivals.sum(1).equals(0.0);
         for _ in 1..DISPLACING_ROUNDS {
-            is_kept = rivals.matmul(is_kept.float().keep(is_accepted)).equals(0.0);
+            is_kept = rivals.matmul(among_accepted(is_kept.float())).equals(0.0);
         }
-        Ok(Tensor::keep(all, is_kept))
+        Ok(Boxes(all).keep_hits(is_kept).0)
     };
     graph.repeat(accepted.0.length(0).min(1.0), found.0, displace).map(Boxes)
 }

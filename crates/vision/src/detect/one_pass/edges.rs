@@ -48,7 +48,7 @@ pub fn jittered(rect: Rect, deviation: f64, size: [usize; 2], rng: &mut fastrand
 
 /// [`within`] for a row of edges for each box.
 pub fn within_in_graph<'g>(edges: Tensor<'g>, size: Tensor<'g>) -> Boxes<'g> {
-    let [start, end] = [0..2, 2..4].map(|pair| edges.slice(1, pair).clamp(0.0, size));
+    let [start, end] = [0..2, 2..4].map(|pair| edges.slice(1, pair).relu().min(size));
     let sides = (end - start).max(MIN_SIDE);
     Boxes::new(((start + end - sides) / 2.0).min(size - sides).relu(), sides)
 }

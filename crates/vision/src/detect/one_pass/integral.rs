@@ -6,7 +6,7 @@ use crate::geometry::graph::Boxes;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x4, f32x8, f32x16};
 use polycone_learn::kernel;
-use polycone_nn::onnx::{Attribute, Tensor};
+use polycone_nn::onnx::Tensor;
 
 /// Channels are handled in groups of this many, which every processor has vectors for.
 const GROUP: usize = 4;
@@ -197,47 +197,45 @@ kernel! {
     }
 }
 
-/// An [`Integral`] in a graph, which is sampled by bilinear interpolation.
+/// For each box and each bin between these `lines` along one axis, the weight of each of so many `cells`, of which there are
+/// `fineness` along a box's unit.
+pub fn bin_weights<'g>(boxes: Boxes<'g>, axis: i64, lines: &[f32], cells: Tensor<'g>, fineness: usize) -> Tensor<'g> {
+    let cuts = (boxes.low().entry(axis) + cells.graph.list(lines) * boxes.size().entry(axis)) * fineness as f32;
+    let cuts = cuts.unsqueeze(&[2]);
+    let ([from, to], [before_from, before_to]) =
+        (cuts.neighbours(1), (cuts - cells.range()).clip(0.0, 1.0).neighbours(1));
+    (before_to - before_from) * (1.0 / (to - from))
+}
+
+/// What stands for an [`Integral`] in a graph. Pooling is a product with a matrix along each axis, which runtimes do far
+/// sooner than they sample.
 #[derive(Clone, Copy)]
 pub struct GraphIntegral<'g> {
-    sums: Tensor<'g>,
-    /// The grid's size in count of a box, and its own cells along one of those.
+    /// A row for each column of cells, and one for each row.
+    lines: [Tensor<'g>; 2],
     size: Tensor<'g>,
-    fineness: f32,
+    channels: usize,
+    fineness: usize,
 }
 
 impl<'g> GraphIntegral<'g> {
     /// Of the first `channels` of a grid.
     pub fn new(grid: Tensor<'g>, channels: usize, fineness: usize) -> Self {
         let own = grid.slice(1, 0..channels as i64).with_spare_channels(padded(channels) - channels);
-        let from_corner = own.apply("Pad", &[grid.graph.integers(&[0, 0, 1, 1, 0, 0, 0, 0])], &[]);
-        let along = |sums: Tensor<'g>, axis| sums.apply("CumSum", &[grid.graph.integers(&[axis]).scalar()], &[]);
-        Self {
-            sums: along(along(from_corner, 3), 2),
-            size: grid.grid_size() / fineness as f32,
-            fineness: fineness as f32,
-        }
+        let lines = [[3, 2, 1, 0], [2, 3, 1, 0]].map(|order| own.transpose(&order).reshape(&[0, -1]));
+        Self { lines, size: grid.grid_size(), channels: padded(channels), fineness }
     }
 
     /// A row for each box, with each bin's means.
     pub fn pool(self, boxes: Boxes<'g>, bins: Bins) -> Tensor<'g> {
-        let graph = self.sums.graph;
-        let corners = Vec::from_iter(bins.down.iter().flat_map(|&y| bins.across.iter().flat_map(move |&x| [x, y])));
-        let shares = graph.array(&[corners.len() / 2, 2], &corners);
-        let points = boxes.low().unsqueeze(&[1]) + shares * boxes.size().unsqueeze(&[1]);
-        let from_middle = (points * 2.0 / self.size - 1.0).clamp(-1.0, 1.0).unsqueeze(&[0]);
-        let sums = self.sums.apply("GridSample", &[from_middle], &[("align_corners", Attribute::Int(1))]);
-        let sums = sums.transpose(&[2, 3, 1, 0]).reshape(&[0, bins.down.len() as i64, bins.across.len() as i64, -1]);
-
-        let differences = |sums: Tensor<'g>, axis| {
-            let [before, after] = sums.neighbours(axis);
-            after - before
-        };
-        let gaps = |lines: &'static [f32]| lines.windows(2).map(|pair| pair[1] - pair[0]);
-        let areas =
-            Vec::from_iter(gaps(bins.down).flat_map(|height| gaps(bins.across).map(move |width| width * height)));
-        let areas = graph.array(&[bins.down.len() - 1, bins.across.len() - 1, 1], &areas);
-        (differences(differences(sums, 1), 2) / areas).reshape(&[0, -1]) / (boxes.area() * self.fineness.powi(2))
+        let lines = [bins.across, bins.down];
+        // The axis with fewer bins goes first, since that product takes every cell.
+        let first = usize::from(bins.down.len() <= bins.across.len());
+        let [first_weights, second_weights] = [first, 1 - first]
+            .map(|axis| bin_weights(boxes, axis as i64, lines[axis], self.size.entry(axis as i64), self.fineness));
+        let strips = first_weights.matmul(self.lines[first]).reshape(&[0, 0, -1, self.channels as i64]);
+        let means = second_weights.unsqueeze(&[1]).matmul(strips);
+        if first == 1 { means } else { means.transpose(&[0, 2, 1, 3]) }.reshape(&[0, -1])
     }
 }
 

@@ -24,6 +24,9 @@ use polycone_nn::onnx::{Filter, Tensor};
 /// mean is what makes a box tight.
 const LIKE_BOX: f64 = 0.85;
 
+/// A graph of fixed shapes has room for so many of them, in times the proposals of one kind.
+const FIXED_THINNED: f32 = 1.4;
+
 /// Each class's boxes, with their margins from its border.
 type Hits = Vec<Vec<(Hit, f32)>>;
 
@@ -215,7 +218,7 @@ impl OnePass {
                     Ok::<_, crate::Error>(Tensor::apply(own, "Identity", &[], &[]))
                 })
             };
-            if !self.scale.may_probe() {
+            if !self.scale.probes_in(graph) {
                 let (found, own) = on_cells(image, cells)?;
                 return Ok(([with(found, largest), finer(own)?], is_probe.negated()));
             }
@@ -248,7 +251,8 @@ impl OnePass {
         let resized = image::graph::resized(image, grid * PIXELS_PER_CELL as f32, Filter::PillowBicubic);
         let width = resized.length(3);
         let columns = (width.range() - is_mirrored.float() * (width - 1.0)).abs();
-        let pixels = resized.gather(3, columns.int());
+        let may_be_mirrored = self.scale.flips && is_mirrored.known() != Some(vec![0.0]);
+        let pixels = if may_be_mirrored { resized.gather(3, columns.int()) } else { resized };
         let description = self.describer.describe_in_graph(&self.encoder, pixels, borders.channels())?;
         let mut boxes = self.scored_boxes_in_graph(description.slice(1, 0..Description::BYTES_PER_CELL as i64));
         let cells = description.slice(1, 0..CELL_CHANNELS as i64);
@@ -279,7 +283,8 @@ impl OnePass {
             refined = Boxes(scene.for_each(before, 4, refine));
             if let Some(overlap) = self.like_box() {
                 let total = refined.0.length(0);
-                refined = refined.nms(total - total.range(), overlap, total);
+                let room = if graph.is_fixed() { total.min((count * FIXED_THINNED).ceil()) } else { total };
+                refined = refined.nms(total - total.range(), overlap, room);
             }
         }
         let (candidates, is_plausible) =

@@ -4,14 +4,12 @@
 use super::dense_head::{MAPS, OBJECTNESS};
 use super::describe::HOG_CELLS_PER_CELL;
 use super::edges::{within, within_in_graph};
-use super::integral::Bins;
-use super::integral::GraphIntegral;
-use super::regression_graph::predicted;
+use super::integral::{Bins, bin_weights};
 use super::scene::GraphScene;
 use super::scene::{GEOMETRY, Scene};
 use super::views::TrainingView;
 use crate::boxes::suppression::{Hit, nms_by_iou, sort_by_score};
-use crate::geometry::graph::Boxes;
+use crate::geometry::graph::{Boxes, SCORE};
 use crate::{Rect, Result};
 use polycone_learn::regression::{Block, CrossFitted, Examples, RandomFeatures, Regression};
 use polycone_learn::{Matrix, Monitor, cluster, stats};
@@ -152,38 +150,60 @@ impl Proposer {
 
     pub(super) fn is_whole(&self) -> bool {
         let are_sides = self.shapes.as_flattened().iter().all(|side| side.is_finite() && *side > 0.0);
-        are_sides && self.shapes.len() <= SHAPES && self.overlap.fits(Block::total_width(&BLOCKS), 1)
+        let is_linear = self.overlap.features.offsets.is_empty();
+        are_sides && is_linear && self.shapes.len() <= SHAPES && self.overlap.fits(Block::total_width(&BLOCKS), 1)
     }
 }
 
-fn likely_places_in_graph<'g>(shapes: &[[f64; 2]], scene: &GraphScene<'g>) -> Boxes<'g> {
-    let graph = scene.size.graph;
-    let everywhere = |&shape: &[f64; 2]| {
-        let steps = graph.pair(shape.map(|side| (STEP_SHARE * side).max(MIN_STEP)));
-        let middles = (scene.size / steps).ceil().places() * steps + MIN_STEP / 2.0;
-        Boxes::around(middles, graph.pair(shape)).edges()
+/// A shape at all its places, with the mean objectness of each, and its pooled maps times the `weights`. The places form a
+/// grid, so those are products of matrices.
+fn placed_in_graph<'g>(shape: [f64; 2], weights: Tensor<'g>, scene: &GraphScene<'g>) -> [Tensor<'g>; 3] {
+    let (graph, maps) = (scene.size.graph, scene.dense.maps);
+    let steps = graph.pair(shape.map(|side| (STEP_SHARE * side).max(MIN_STEP)));
+    let counts = (scene.size / steps).ceil();
+    let placed = |places: Tensor<'g>| {
+        within_in_graph(Boxes::around(places * steps + MIN_STEP / 2.0, graph.pair(shape)).edges(), scene.size)
     };
-    let places = within_in_graph(Tensor::concat(0, &Vec::from_iter(shapes.iter().map(everywhere))), scene.size);
-    let objectness = GraphIntegral::new(scene.dense.maps, OBJECTNESS + 1, HOG_CELLS_PER_CELL)
-        .pool(places, WHOLE)
-        .entry(OBJECTNESS as i64);
-    let likely = objectness.above(MIN_OBJECTNESS).float().sum(0).reshape(&[1]).max(MIN_PLACES as f32);
-    places.best(objectness, likely.min(places.0.length(0)))
+    let pooled = |values: Tensor<'g>, bins: Bins| {
+        let [across, down] = [0, 1].map(|axis| {
+            let spans = placed(counts.entry(axis).range().unsqueeze(&[1]));
+            bin_weights(spans, axis, bins.across, maps.grid_size().entry(axis), HOG_CELLS_PER_CELL).reshape(&[0, -1])
+        });
+        down.matmul(values).matmul(across.flipped()).reshape(&[-1, 1])
+    };
+    [
+        placed(counts.places()).0,
+        pooled(maps.slice(1, OBJECTNESS as i64..OBJECTNESS as i64 + 1), WHOLE),
+        pooled(weights, BINS),
+    ]
 }
 
 impl Proposer {
     pub(super) fn propose_in_graph<'g>(&self, scene: &GraphScene<'g>, count: Tensor<'g>) -> Boxes<'g> {
-        const PLACES_AT_ONCE: f32 = 4096.0;
+        let (graph, maps) = (scene.size.graph, scene.dense.maps);
         let votes = scene.dense.votes.nms(scene.dense.centerness, VOTE_OVERLAP, count);
         if self.shapes.is_empty() {
             return votes;
         }
-        let places = likely_places_in_graph(&self.shapes, scene);
-        let scores = places.0.in_chunks(count.filled_with(PLACES_AT_ONCE), 1, |chunk| {
-            let rows = [scene.maps.pool(Boxes(chunk), BINS), scene.geometry(Boxes(chunk))];
-            predicted(Tensor::concat(1, &rows), &self.overlap)
-        });
-        Boxes(Tensor::concat(0, &[votes.0, places.nms(scores, self.shape_overlap, count).0]))
+        // Only the order of the scores matters, so their constant is left out.
+        let weights = Vec::from_iter(
+            self.overlap.weights.iter().zip(&self.overlap.features.scales).map(|(own, scale)| own * scale),
+        );
+        let (of_maps, of_geometry) = weights.split_at(BINS.count() * MAPS);
+        // What each fine cell adds in each bin, with the bins laid out as blocks of one matrix.
+        let bins = graph.positions([BINS.across.len() - 1; 2]);
+        let by_bin = graph.array(&[BINS.count(), MAPS], of_maps).matmul(maps.reshape(&[MAPS as i64, -1]));
+        let blocks = by_bin.reshape_to(Tensor::concat(0, &[bins, maps.sides(2..4)])).transpose(&[0, 2, 1, 3]);
+        let blocks = blocks.reshape_to(bins * maps.sides(2..4));
+        let parts = Vec::from_iter(self.shapes.iter().map(|&shape| placed_in_graph(shape, blocks, scene)));
+        let [places, objectness, scores] =
+            [0, 1, 2].map(|k| Tensor::concat(0, &Vec::from_iter(parts.iter().map(|own| own[k]))));
+
+        let least = objectness.gather(0, objectness.highest_first(places.length(0).min(MIN_PLACES as f32))).smallest(0);
+        let is_likely = objectness.above(MIN_OBJECTNESS).or(objectness.at_least(least));
+        let scores = scores + (scene.geometry(Boxes(places)) * graph.list(of_geometry)).sum(1);
+        let places = Boxes(Tensor::concat(1, &[places, scores])).keep_hits(is_likely);
+        Boxes(Tensor::concat(0, &[votes.0, places.nms(places.0.entry(SCORE), self.shape_overlap, count).bare()]))
     }
 }
 
@@ -206,7 +226,7 @@ mod tests {
 #[cfg(feature = "runtime")]
 mod graph_tests {
     use super::*;
-    use crate::detect::one_pass::testing::{Sample, regression, values};
+    use crate::detect::one_pass::testing::{Sample, linear_regression, values};
 
     #[test]
     fn the_graph_proposes_the_same_boxes() {
@@ -214,7 +234,7 @@ mod graph_tests {
         let sample = Sample::new();
         let shapes = vec![[2.3, 3.1], [5.2, 2.7]];
         // rten's NMS has another IoU, so this leaves it next to nothing to drop.
-        let proposer = Proposer { shapes, overlap: regression(&BLOCKS, 1), shape_overlap: 0.99 };
+        let proposer = Proposer { shapes, overlap: linear_regression(&BLOCKS), shape_overlap: 0.99 };
         let proposals = proposer.propose(&sample.scene(), COUNT);
         assert_eq!(proposals.len(), 2 * COUNT);
         sample.assert_graph_gives(&values(&proposals), |scene| {

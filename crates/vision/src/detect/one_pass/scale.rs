@@ -6,7 +6,7 @@ use super::scene::{GraphScene, Scene};
 use crate::Rect;
 use crate::boxes::suppression::nms_by_iou;
 use crate::geometry::graph::{Boxes, area};
-use polycone_nn::onnx::Tensor;
+use polycone_nn::onnx::{Graph, Tensor};
 
 /// Candidates that overlap by more than this are the same box, and are scored once.
 pub const SAME_BOX: f64 = 0.92;
@@ -14,6 +14,8 @@ pub const SAME_BOX: f64 = 0.92;
 const MIN_SHARE_OF_SMALL: f64 = 0.25;
 /// An image never gets more proposals of each kind than this.
 const MAX_PROPOSALS: f64 = 3000.0;
+/// A graph of fixed shapes cannot count the objects, and has proposals for one in so many cells.
+const CELLS_PER_OBJECT: f64 = 100.0;
 /// The grid for small objects is for boxes up to this many times the size of a small object.
 const SMALL_OBJECT_REACH: f64 = 1.5;
 /// A second scale is searched only if it has at least this many times the cells.
@@ -99,9 +101,9 @@ impl Scale {
         passes
     }
 
-    /// Whether any photo gets a probe.
-    pub(super) fn may_probe(&self) -> bool {
-        self.probes && self.pixels_per_cell.is_some()
+    /// Whether any photo gets a probe in this graph. One of fixed shapes could spare nothing by it.
+    pub(super) fn probes_in(&self, graph: &Graph) -> bool {
+        self.probes && self.pixels_per_cell.is_some() && !graph.is_fixed()
     }
 
     fn kinds(&self) -> &'static [Kind] {
@@ -132,7 +134,7 @@ impl Scale {
         passes.extend(self.cells_for_small_objects().map(|cells| pass(number(cells), Kind::Plain, largest)));
         if let Some(each) = self.pixels_per_cell {
             let finer = (pixels / each.max(1.0)).min(MAX_CELLS);
-            let kinds = self.probes.then_some(&Kind::Probe).into_iter().chain(self.kinds());
+            let kinds = self.probes_in(pixels.graph).then_some(&Kind::Probe).into_iter().chain(self.kinds());
             passes.extend(kinds.map(|&kind| pass(finer, kind, any_size).keep(finer.at_least(MUCH_FINER * self.cells))));
         }
         Tensor::concat(0, &passes)
@@ -140,7 +142,10 @@ impl Scale {
 
     pub(super) fn proposals_in_graph<'g>(&self, scene: &GraphScene<'g>) -> Tensor<'g> {
         let GraphDenseOutput { objectness, votes, .. } = scene.dense;
-        let objects = (objectness * objectness / votes.area().max(1.0)).sum(0).reshape(&[1]);
+        let objects = match scene.size.graph.is_fixed() {
+            true => area(scene.size) / CELLS_PER_OBJECT,
+            false => (objectness * objectness / votes.area().max(1.0)).sum(0).reshape(&[1]),
+        };
         (area(scene.size) * self.proposals_per_cell + objects * self.proposals_per_object).min(MAX_PROPOSALS).ceil()
     }
 
@@ -155,7 +160,9 @@ impl Scale {
         let is_plausible = |boxes: Boxes<'g>| boxes.shorter().at_least(MIN_SHARE_OF_SMALL * self.small_side).float();
         let all = Boxes(Tensor::concat(0, &[refined.0, before.0]));
         let total = all.0.length(0);
-        let candidates = all.nms(is_plausible(all) * total - total.range().unsqueeze(&[1]), same_box, total);
-        (candidates, is_plausible(candidates))
+        let count = if total.graph.is_fixed() { refined.0.length(0) } else { total };
+        let marked = Boxes(Tensor::concat(1, &[all.0, is_plausible(all)]));
+        let candidates = marked.nms(is_plausible(all) * total - total.range().unsqueeze(&[1]), same_box, count);
+        (Boxes(candidates.bare()), candidates.further())
     }
 }

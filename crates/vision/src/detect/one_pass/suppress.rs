@@ -23,6 +23,11 @@ const OVERLAP_DECAY: f64 = 0.7;
 /// objects, or groups of them.
 const NESTING_DECAY: f64 = 0.9;
 
+/// A graph of fixed shapes shares its boxes out among the classes, but each gets at least so many. Their decay is settled in
+/// so many rounds.
+const MIN_FIXED_HITS: f32 = 80.0;
+const FIXED_ROUNDS: f32 = 3.0;
+
 /// The decision value of the least score.
 pub const FLOOR: f32 = decision_value(MIN_SCORE);
 
@@ -81,13 +86,12 @@ pub fn suppress_in_graph(scored: Boxes<'_>, classes: usize, overlap: f64) -> Res
         let [scores, margins] =
             [0, classes].map(|skipped| scored.0.gather(1, Tensor::int(class + SCORE as f32 + skipped as f32)));
         let hits = Boxes(Tensor::concat(1, &[scored.bare(), scores, margins])).keep(scores.at_least(MIN_SCORE));
+        let hits = hits.limited(hits.0.entry(SCORE), (hits.0.length(0) / classes as f32).ceil().max(MIN_FIXED_HITS));
         graph.collect(hits.0.length(0).min(1.0), HIT + 1, |_| {
             let objects = voted_in_graph(hits, overlap);
             let values = decayed_in_graph(objects)? / EVEN_SCORE - 1.0;
-            Ok(Tensor::concat(
-                1,
-                &[objects.bare(), values, values.filled_with(0.0) + class, objects.0.entry(SCORE + 1)],
-            ))
+            let parts = [objects.bare(), values, values.filled_with(0.0) + class, objects.0.entry(SCORE + 1)];
+            Ok(Boxes(Tensor::concat(1, &parts)).keep_hits(objects.0.entry(SCORE).above(0.0)).0)
         })
     };
     graph.collect(graph.list(&[classes as f32]), HIT + 1, of_class).map(Boxes)
@@ -97,9 +101,11 @@ pub fn suppress_in_graph(scored: Boxes<'_>, classes: usize, overlap: f64) -> Res
 fn voted_in_graph(hits: Boxes<'_>, overlap: f64) -> Boxes<'_> {
     let count = hits.0.length(0);
     let leaders = hits.nms(hits.0.entry(SCORE), overlap, count);
-    let weights = (hits.0.entry(SCORE).flipped().ln() * VOTE_POWER as f32).exp();
+    let scores = hits.0.entry(SCORE).flipped();
+    let weights = (1..VOTE_POWER).fold(scores, |power, _| power * scores);
     let weights = weights * leaders.iou(hits).above(AGREEING_IOU).float();
-    let moved = Tensor::concat(1, &[weights.matmul(hits.bare()) / weights.sum(1), leaders.0.slice(1, SCORE..i64::MAX)]);
+    let means = weights.matmul(hits.bare()) / weights.sum(1).max(f32::MIN_POSITIVE);
+    let moved = Tensor::concat(1, &[means, leaders.0.slice(1, SCORE..i64::MAX)]);
     Boxes(moved).nms(leaders.0.entry(SCORE), overlap, count)
 }
 
@@ -114,7 +120,8 @@ fn decayed_in_graph<'g>(objects: Boxes<'g>) -> Result<Tensor<'g>> {
         let decayed = own * ((1.0 - for_overlap * strength) * (1.0 - for_nesting * strength)).product(1);
         Ok(([decayed], (decayed - scores).abs().largest(0).above(0.0)))
     };
-    own.graph.repeat_while(own.length(0), own.length(0).above(0.0), [own], settle).map(|[scores]| scores)
+    let rounds = if own.graph.is_fixed() { own.graph.list(&[FIXED_ROUNDS]) } else { own.length(0) };
+    own.graph.repeat_while(rounds, own.length(0).above(0.0), [own], settle).map(|[scores]| scores)
 }
 
 #[cfg(test)]

@@ -23,7 +23,16 @@ pub fn noise(count: usize, size: f32, seed: u64) -> Vec<f32> {
 
 /// A regression with random weights, whose outputs are mostly within ±1.
 pub fn regression(blocks: &[Block], outputs: usize) -> Regression {
-    let features = RandomFeatures::fit(&noise(20 * Block::total_width(blocks), 0.5, 0), blocks, RANDOM_FEATURES, 0);
+    with_random_features(blocks, RANDOM_FEATURES, outputs)
+}
+
+/// The same with one output, and no random features.
+pub fn linear_regression(blocks: &[Block]) -> Regression {
+    with_random_features(blocks, 0, 1)
+}
+
+fn with_random_features(blocks: &[Block], count: usize, outputs: usize) -> Regression {
+    let features = RandomFeatures::fit(&noise(20 * Block::total_width(blocks), 0.5, 0), blocks, count, 0);
     Regression { weights: noise(features.dim() * outputs, 0.05, 1), features: Arc::new(features) }
 }
 

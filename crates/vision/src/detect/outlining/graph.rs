@@ -61,18 +61,22 @@ impl Outliner {
             }
             Tensor::concat(1, &row)
         };
-        let is_for_sam = rule_of(all).sam_share().above(0.0);
+        // Where shapes are fixed, any SAM outlines every box, and a rule may give that no share.
+        let shares = rule_of(all).sam_share();
+        let is_for_sam =
+            if graph.is_fixed() { shares.filled_with(self.sam.is_some().into()) } else { shares }.above(0.0);
         let mut parts = vec![all.0.keep(is_for_sam.negated()).in_chunks(one, width, |row| finish(Boxes(row), None))];
         if let Some(sam) = &self.sam {
-            parts.push(
-                sam.with_patches_in_graph(image, all.keep(is_for_sam), width, |hit, logits| finish(hit, Some(logits)))?,
-            );
+            parts.push(sam.with_patches_in_graph(image, Boxes(all.0.keep(is_for_sam)), width, |hit, logits| {
+                finish(hit, Some(logits))
+            })?);
         }
         let found = Boxes(Tensor::concat(0, &parts));
         let Some(overlap) = self.same_object(overlap) else { return Ok(found) };
         // Each class is moved to a place of its own.
         let apart = Boxes::new(found.low() + found.0.entry(CLASS) * (size.largest(0) + 1.0), found.size());
-        let kept = Boxes(Tensor::concat(1, &[apart.0, found.0])).nms(found.0.entry(SCORE), overlap, found.0.length(0));
-        Ok(Boxes(kept.further()))
+        let marked = Boxes(Tensor::concat(1, &[apart.0, found.0.entry(0).filled_with(1.0), found.0]));
+        let kept = marked.nms(found.0.entry(SCORE), overlap, found.0.length(0)).further();
+        Ok(Boxes(kept.slice(1, 1..i64::MAX)).keep_hits(kept.entry(0).above(0.0)))
     }
 }

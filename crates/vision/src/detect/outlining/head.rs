@@ -126,8 +126,8 @@ impl MaskHead {
     /// Its logits in a graph, for a box in one row, where the `cells` lie on the whole image.
     pub(super) fn logits_in_graph<'g>(&self, image: Tensor<'g>, cells: Tensor<'g>, rect: Boxes<'g>) -> Tensor<'g> {
         let region = patch::region_in_graph(rect, image.grid_size());
-        let part = image.crop(region.low().reshape(&[2]), region.high().reshape(&[2]));
-        let pixels = image::graph::resized(part, image.graph.pair([SIDE as f64; 2]), Filter::PillowBicubic);
+        let pixels =
+            image::graph::resized_part(image, region, image.graph.pair([SIDE as f64; 2]), Filter::PillowBicubic);
         self.run_in_graph(pixels, cells, rect, image.grid_size())
     }
 

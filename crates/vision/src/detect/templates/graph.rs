@@ -1,6 +1,7 @@
 //! Scanning templates over a pyramid, in a graph. It follows `search` and `scanner`.
 
 use super::scales::{LIKELY_SHARE, ROUNDING, ScaleRange};
+use super::scan_graph::{self, Peaks, Side};
 use super::tuning::Tuning;
 use super::{Template, TemplateClass, TemplateDetector};
 use crate::Result;
@@ -9,12 +10,10 @@ use crate::features::{FeatureMap, Handcrafted, NetworkMap, mirror_or_identity, m
 use crate::geometry::graph::{Boxes, CLASS, HIT, area};
 use crate::image;
 use crate::pyramid::{MIN_SIDE_TO_HALVE, NUDGE};
-use crate::template::{Shape, Weights};
-use crate::windows::{ADDITIVE, ADDITIVE_TERMS};
+use crate::template::Shape;
 use polycone_learn::Monitor;
-use polycone_learn::baselines::Slab;
-use polycone_learn::classifier::Method;
-use polycone_nn::onnx::{Attribute, Filter, Tensor};
+use polycone_nn::onnx::{Filter, Tensor};
+use std::collections::BTreeMap;
 
 /// No pyramid spans a greater ratio of scales.
 const WIDEST_RANGE: f64 = 1e6;
@@ -69,8 +68,11 @@ fn find<'g>(
     let smallest = detector.classes.iter().map(smallest_of).collect();
     let hits = Boxes(Search { detector, map, cells_of, scales, image, smallest }.hits()?);
 
+    if hits.0.length(0).known() == Some(vec![0.0]) {
+        return Ok(hits);
+    }
     let suppress = |(k, class): (usize, &TemplateClass)| {
-        class.suppression.apply_in_graph(hits.keep(hits.0.entry(CLASS).equals(k as f32)).sorted())
+        class.suppression.apply_in_graph(hits.keep_hits(hits.0.entry(CLASS).equals(k as f32)).sorted())
     };
     let kept = detector.classes.iter().enumerate().map(suppress).collect::<Result<Vec<_>>>()?;
     Ok(Boxes(Tensor::concat(0, &kept)))
@@ -143,19 +145,56 @@ impl<'g> Search<'_, 'g> {
         })
     }
 
+    /// Templates whose windows reach alike are scanned together.
     fn scan(&self, level: &Level<'g>) -> Result<Tensor<'g>> {
-        let scan_one = |(class, template): (usize, &Template)| {
-            let largest_found = level.nominal * (template.shape.shorter() * self.scales.step.sqrt());
-            let is_wanted = largest_found.at_least(self.smallest[class] * ROUNDING).float();
-            let times = is_wanted * has_room(level.cells.grid_size(), &template.shape);
-            self.image.graph.collect(times, HIT, |_| {
-                let cells = self.padded(level.cells, &template.shape);
-                let sides = if template.paired { &[false, true][..] } else { &[false] };
-                let hits = sides.iter().map(|&flipped| self.peaks(class, template, flipped, level, cells));
+        let graph = self.image.graph;
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (class, template @ Template { shape, paired, .. }) in self.templates() {
+            let sides =
+                [false, true].into_iter().take(1 + usize::from(*paired)).map(|flipped| (class, template, flipped));
+            groups.entry((shape.window, shape.padding(), shape.min_cells())).or_default().extend(sides);
+        }
+        let scan_group = |members: Vec<(usize, &Template, bool)>| {
+            let shape = &members[0].1.shape;
+            let is_wanted = |&(class, template, _): &(usize, &Template, bool)| {
+                let largest_found = level.nominal * (template.shape.shorter() * self.scales.step.sqrt());
+                largest_found.at_least(self.smallest[class] * ROUNDING)
+            };
+            let wanted = Vec::from_iter(members.iter().map(is_wanted));
+            let times = Tensor::concat(0, &wanted).float().largest(0) * has_room(level.cells.grid_size(), shape);
+            graph.collect(times, HIT, |_| {
+                let sides = Vec::from_iter(
+                    members.iter().map(|&(class, template, flipped)| self.side(class, template, flipped)),
+                );
+                let cells = self.padded(level.cells, shape);
+                let peaks =
+                    graph.in_scope("scan", || scan_graph::peaks(cells, &sides, shape, self.detector.params.method));
+                let hits =
+                    members.iter().zip(&wanted).zip(peaks).map(|((&(class, template, _), &is_wanted), peaks)| {
+                        self.hits_at(peaks, class, &template.shape, level, is_wanted)
+                    });
                 Ok(Tensor::concat(0, &Vec::from_iter(hits)))
             })
         };
-        Ok(Tensor::concat(0, &self.templates().map(scan_one).collect::<Result<Vec<_>>>()?))
+        Ok(Tensor::concat(0, &groups.into_values().map(scan_group).collect::<Result<Vec<_>>>()?))
+    }
+
+    fn side(&self, class: usize, Template { weights, shape, regressor, .. }: &Template, flipped: bool) -> Side {
+        let floor = self.detector.classes[class].floor();
+        let moves = &regressor.ridge.weights;
+        if !flipped {
+            return Side { weights: weights.clone(), floor, moves: moves.clone() };
+        }
+        let mirror = mirror_or_identity(self.map);
+        let mirror_image = |(function, sign): (&[f32], f32)| {
+            let (weights, constant) = function.split_at(function.len() - 1);
+            [&mirrored(weights, shape.window[0], &mirror), constant]
+                .concat()
+                .into_iter()
+                .map(move |weight| sign * weight)
+        };
+        let functions = moves.chunks((moves.len() / MIRROR_SIGNS.len()).max(1)).zip(MIRROR_SIGNS);
+        Side { weights: weights.mirrored(shape, &mirror), floor, moves: functions.flat_map(mirror_image).collect() }
     }
 
     /// With the cells beyond the edges that the shape's windows reach.
@@ -165,28 +204,21 @@ impl<'g> Search<'_, 'g> {
         (cells - outside).with_zeros_round(shape.padding().map(|side| side as i64)) + outside
     }
 
-    /// The windows that score above the class's floor and no lower than their neighbours, as hits.
-    fn peaks(
+    /// Those of the `peaks` that score above the class's floor, if their template `is_wanted` on this level.
+    fn hits_at(
         &self,
+        peaks: Peaks<'g>,
         class: usize,
-        template: &Template,
-        flipped: bool,
+        shape: &Shape,
         level: &Level<'g>,
-        cells: Tensor<'g>,
+        is_wanted: Tensor<'g>,
     ) -> Tensor<'g> {
-        let graph = cells.graph;
+        let graph = self.image.graph;
         let own = &self.detector.classes[class];
-        let shape = &template.shape;
-        let mirror_image = flipped.then(|| template.weights.mirrored(shape, &mirror_or_identity(self.map)));
-        let scores = self.scores(mirror_image.as_ref().unwrap_or(&template.weights), shape, cells);
-        let neighbourhood = [("kernel_shape", Attribute::Ints(&[3; 2])), ("pads", Attribute::Ints(&[1; 4]))];
-        let is_peak = scores.at_least(scores.apply("MaxPool", &[], &neighbourhood)).and(scores.above(own.floor()));
-
         let to_middle = [0, 1].map(|axis| shape.first_corner()[axis] as f64 + shape.window[axis] as f64 / 2.0);
-        let mut middles = level.origin + (scores.grid_size().places() + graph.pair(to_middle)) * level.pitch;
+        let mut middles = level.origin + (peaks.places + graph.pair(to_middle)) * level.pitch;
         let mut size = graph.pair(shape.object) * level.pitch;
-        if !template.regressor.ridge.weights.is_empty() {
-            let moves = self.moves(template, flipped, cells).to_rows().clamp(-LONGEST_MOVE, LONGEST_MOVE);
+        if let Some(moves) = peaks.moves.map(|moves| moves.clamp(-LONGEST_MOVE, LONGEST_MOVE)) {
             middles = middles + moves.slice(1, 0..2) * size;
             size = size * moves.slice(1, 2..4).exp();
         }
@@ -195,70 +227,7 @@ impl<'g> Search<'_, 'g> {
             let low = boxes.low().relu();
             boxes = Boxes::new(low, (boxes.high().min(self.image.grid_size()) - low).relu());
         }
-        let scores = scores.to_rows();
-        let hits = Boxes(Tensor::concat(1, &[boxes.0, scores, scores.filled_with(class as f32)]));
-        hits.keep(is_peak.to_rows().and(boxes.shorter().above(0.0))).0
+        let hits = Boxes(Tensor::concat(1, &[boxes.0, peaks.scores, peaks.scores.filled_with(class as f32)]));
+        hits.keep_hits((peaks.scores.above(own.floor()).float() * is_wanted.float() * boxes.shorter()).above(0.0)).0
     }
-
-    /// Each window's score. With `|x − c| = 2·max(x, c) − x − c`, all but the maximum is a convolution.
-    fn scores(&self, weights: &Weights, shape: &Shape, cells: Tensor<'g>) -> Tensor<'g> {
-        let method = self.detector.params.method;
-        let cells = if method == Method::Additive { expanded(cells) } else { cells };
-        let (linear, bend, constant) = weights.scanning_form();
-        let mut values = convolved(cells, shape, &[&linear], &[constant as f32]);
-        if !bend.is_empty() {
-            values = values + bent(cells, shape, &weights.vertex, &bend);
-        }
-        let Slab { low, high } = Slab::OF_POSITIVES;
-        if method == Method::Bfhc { (values - low).min(high - values) } else { values }
-    }
-
-    /// How each window's box should move.
-    fn moves(&self, template: &Template, flipped: bool, cells: Tensor<'g>) -> Tensor<'g> {
-        let all = &template.regressor.ridge.weights;
-        let mut filters = Vec::new();
-        let mut constants = Vec::new();
-        for function in all.chunks(all.len() / MIRROR_SIGNS.len()) {
-            let (weights, constant) = function.split_at(function.len() - 1);
-            let cols = template.shape.window[0];
-            filters.push(if flipped {
-                mirrored(weights, cols, &mirror_or_identity(self.map))
-            } else {
-                weights.to_vec()
-            });
-            constants.extend_from_slice(constant);
-        }
-        let moves = convolved(cells, &template.shape, &Vec::from_iter(filters.iter().map(Vec::as_slice)), &constants);
-        if flipped { moves * cells.graph.array(&[MIRROR_SIGNS.len(), 1, 1], &MIRROR_SIGNS) } else { moves }
-    }
-}
-
-/// Each filter has a weight for each value of a window, cell by cell.
-fn convolved<'g>(cells: Tensor<'g>, shape: &Shape, filters: &[&[f32]], constants: &[f32]) -> Tensor<'g> {
-    let [cols, rows] = shape.window;
-    let weights = cells.graph.array(&[filters.len(), rows, cols, filters[0].len() / shape.area()], &filters.concat());
-    cells.apply("Conv", &[weights.transpose(&[0, 3, 1, 2]), cells.graph.list(constants)], &[])
-}
-
-/// `bend·max(x, vertex)` for each window `x`, one line of its cells at a time.
-fn bent<'g>(cells: Tensor<'g>, shape: &Shape, vertex: &[u8], bend: &[f32]) -> Tensor<'g> {
-    let graph = cells.graph;
-    let [cols, rows] = shape.window;
-    let line = vertex.len() / rows;
-    let positions = cells.grid_size() - graph.pair([cols, rows].map(|side| side as f64 - 1.0));
-    let columns = positions.entry(0).range().unsqueeze(&[1]) + graph.list(&[cols as f32]).range();
-    let lines = cells.transpose(&[2, 3, 1, 0]).gather(1, columns.int()).reshape(&[0, 0, -1]);
-    let term = |y: usize| {
-        let own = lines.between(&[0], graph.list(&[y as f32]), positions.entry(1) + y as f32);
-        let vertex = Vec::from_iter(vertex[y * line..][..line].iter().copied().map(f32::from));
-        own.max(graph.list(&vertex)).matmul(graph.list(&bend[y * line..][..line]))
-    };
-    (1..rows).fold(term(0), |sum, y| sum + term(y))
-}
-
-/// Each channel as the additive kernel's values.
-fn expanded(cells: Tensor<'_>) -> Tensor<'_> {
-    let table = Vec::from_iter(ADDITIVE.as_flattened().iter().copied().map(f32::from));
-    let table = cells.graph.array(&[ADDITIVE.len(), ADDITIVE_TERMS], &table);
-    table.gather(0, cells.to_rows().int()).reshape(&[0, -1]).to_grid(cells.grid_size())
 }

@@ -16,6 +16,7 @@ mod mine;
 mod plan;
 mod pyramids;
 mod scales;
+mod scan_graph;
 mod scanner;
 mod search;
 mod sides;

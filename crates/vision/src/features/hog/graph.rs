@@ -37,9 +37,7 @@ fn histograms(image: Tensor<'_>, cell: usize) -> Tensor<'_> {
         let before = position.floor();
         [(before, 1.0 - (position - before)), (before + 1.0, position - before)]
     });
-    let corners = down.iter().flat_map(|&down| across.map(|across| (across, down)));
-    let votes = Vec::from_iter(corners.map(|((x, x_share), (y, y_share))| [bin, x, y, length * x_share * y_share]));
-    tally(image.grid_size() / cell as f32 + 2.0, BINS, &votes).shifted(1, [0, 0])
+    tally(image.grid_size() / cell as f32 + 2.0, BINS, [bin, length], [&across, &down]).shifted(1, [0, 0])
 }
 
 fn normalised(signed: Tensor<'_>, cell: usize) -> Tensor<'_> {

@@ -31,6 +31,8 @@ use strips::{STRIP_CHANNELS, Strips};
 const BOXES_AT_ONCE: usize = 64;
 /// Candidates that overlap by more than this end up in the same place, so only the best is tightened.
 const SAME_RESULT: f64 = 0.7;
+/// A graph of fixed shapes tightens this share of the candidates.
+const FIXED_SHARE: f32 = 0.55;
 /// A box's scores stay as they are if its edges' softmax has this deviation, in shares of its sides. Their logarithm
 /// falls by the gain for each unit more.
 const USUAL_DEVIATION: f32 = 0.06;
@@ -165,7 +167,9 @@ impl EdgeStep {
     /// [`EdgeStep::apply`] in a graph, where each box is followed by its scores. Unlikely ones stay, and score nothing: leaving
     /// them out could leave no box at all.
     pub(super) fn apply_in_graph<'g>(&self, cells: Tensor<'g>, pixels: Tensor<'g>, candidates: Boxes<'g>) -> Boxes<'g> {
-        let kept = candidates.nms(candidates.further().largest(1), SAME_RESULT, candidates.0.length(0));
+        let count = candidates.0.length(0);
+        let count = if count.graph.is_fixed() { (count * FIXED_SHARE).ceil() } else { count };
+        let kept = candidates.nms(candidates.further().largest(1), SAME_RESULT, count);
         let tightened = self.tighten_in_graph(cells, pixels, kept);
         let factors = tightened.further() * kept.further().largest(1).at_least(MIN_SCORE).float();
         Boxes(Tensor::concat(1, &[tightened.bare(), kept.further() * factors]))

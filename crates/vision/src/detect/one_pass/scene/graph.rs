@@ -6,13 +6,13 @@ use super::{
 };
 use crate::detect::one_pass::dense_head::{GraphDenseOutput, MAPS};
 use crate::detect::one_pass::describe::{CELL_CHANNELS, HOG_CELLS_PER_CELL, HOG_CHANNELS};
-use crate::detect::one_pass::integral::GraphIntegral;
+use crate::detect::one_pass::integral::{GraphIntegral, bin_weights};
 use crate::geometry::graph::Boxes;
 use polycone_nn::onnx::Tensor;
 
 /// Maxima are tabled over runs of 1, 2, 4 … fine cells, up to this many lengths. Two runs cover any box of a usual grid.
 const RUN_LENGTHS: usize = 9;
-/// Boxes are taken so many at a time that they make about this many pairs with the votes, and no more than so many.
+/// Boxes are taken so many at a time that they make about this many pairs with the cells, and no more than so many.
 const PAIRS_AT_ONCE: f32 = 1e6;
 const MAX_AT_ONCE: f32 = 1000.0;
 
@@ -25,8 +25,8 @@ pub struct GraphScene<'g> {
     pub hog: GraphIntegral<'g>,
     /// For ridges along each axis: see [`running_maxima`].
     maxima: [Tensor<'g>; 2],
-    /// A row for each cell that has a vote: its box, its place, and its objectness.
-    voters: Boxes<'g>,
+    /// A row with each cell's objectness, or 0 if it has no vote.
+    voters: Tensor<'g>,
 }
 
 /// A sparse table for range maxima: for each length of run and each of the `lines`, the maxima over the run that
@@ -41,19 +41,36 @@ fn running_maxima(lines: Tensor<'_>) -> Tensor<'_> {
     Tensor::concat(0, &tables)
 }
 
-/// The mean of each row, which is zero while it has next to no weight.
-fn mean<'g>(values: Tensor<'g>, weights: Tensor<'g>) -> Tensor<'g> {
-    (values * weights).sum(1) / (weights.sum(1) + NO_VOTES)
+/// How boxes lie on the columns, or on the rows. Each tensor has a row for each box, and a last axis for those lines.
+struct Along<'g> {
+    /// Whether a line is near enough to vote; then that times its squared nearness to the first edge, and to the second.
+    nearness: Tensor<'g>,
+    /// The share of the line that is covered, in each bin.
+    cover: Tensor<'g>,
+}
+
+impl<'g> Along<'g> {
+    fn new(boxes: Boxes<'g>, axis: i64, size: Tensor<'g>) -> Self {
+        let lines = size.entry(axis).range();
+        let [low, side] = [boxes.low(), boxes.size()].map(|pair| pair.entry(axis).unsqueeze(&[1]));
+        let (high, margin) = (low + side, side * VOTING_MARGIN);
+        let is_near = lines.at_least((low - margin).floor()).and((high + margin).at_least(lines)).float();
+        let depth = (lines + 0.5 - low) / side;
+        let [first, second] = [depth, 1.0 - depth].map(|depth| (1.0 - depth / NEAR_EDGE).clip(0.0, 1.0));
+        let bins = AGREEMENT_BINS as f32;
+        let in_bin =
+            (depth * bins).floor().clip(0.0, bins - 1.0).equals(size.graph.list(&[bins]).range().unsqueeze(&[1]));
+        Self {
+            nearness: Tensor::concat(1, &[is_near, is_near * first * first, is_near * second * second]),
+            cover: in_bin.float() * (high.min(lines + 1.0) - low.max(lines)).relu(),
+        }
+    }
 }
 
 impl<'g> GraphScene<'g> {
     pub fn new(description: Tensor<'g>, dense: GraphDenseOutput<'g>) -> Self {
         let size = description.grid_size();
         let traced = dense.maps.gather(1, size.graph.positions(TRACED_MAPS)).relu();
-        // The first cell always stays, if without weight, so that no tensor is empty.
-        let has_vote = dense.objectness.at_least(MIN_OBJECTNESS);
-        let is_first = size.places().sum(1).equals(0.0);
-        let voters = Tensor::concat(1, &[dense.votes.0, size.places(), dense.objectness * has_vote.float()]);
         let hog = description.slice(1, CELL_CHANNELS as i64..i64::MAX).depth_to_space(HOG_CELLS_PER_CELL);
         Self {
             size,
@@ -62,14 +79,14 @@ impl<'g> GraphScene<'g> {
             leading: GraphIntegral::new(description, LEADING_CHANNELS, 1),
             hog: GraphIntegral::new(hog, HOG_CHANNELS, HOG_CELLS_PER_CELL),
             maxima: [[2, 3, 1, 0], [3, 2, 1, 0]].map(|order| running_maxima(traced.transpose(&order).reshape(&[0; 3]))),
-            voters: Boxes(voters).keep(has_vote.or(is_first)),
+            voters: (dense.objectness * dense.objectness.at_least(MIN_OBJECTNESS).float()).flipped(),
             dense,
         }
     }
 
     /// What `work` gives for the boxes, `width` values each, within a bounded memory.
-    pub fn for_each(&self, boxes: Boxes<'g>, width: usize, work: impl FnOnce(Boxes<'g>) -> Tensor<'g>) -> Tensor<'g> {
-        let at_once = (PAIRS_AT_ONCE / self.voters.0.length(0)).ceil().min(MAX_AT_ONCE);
+    pub fn for_each(&self, boxes: Boxes<'g>, width: usize, work: impl Fn(Boxes<'g>) -> Tensor<'g>) -> Tensor<'g> {
+        let at_once = (PAIRS_AT_ONCE / self.voters.length(1)).ceil().min(MAX_AT_ONCE);
         boxes.0.in_chunks(at_once, width, |chunk| work(Boxes(chunk)))
     }
 
@@ -90,55 +107,39 @@ impl<'g> GraphScene<'g> {
             |start: Tensor<'g>| self.maxima[axis as usize].gather(0, (power * crossing + start).reshape(&[-1]).int());
         let highest = run_from(first).max(run_from(end - runs.gather(0, power.int())));
 
-        let cuts = (fine.entry(axis) + graph.list(lines) * (fine.entry(axis + 2) - fine.entry(axis))).unsqueeze(&[2]);
-        let [from, to] = cuts.neighbours(1);
-        let shares = (to.min(along.range() + 1.0) - from.max(along.range())).relu() / (to - from);
+        let shares = bin_weights(boxes, axis, lines, along, HOG_CELLS_PER_CELL);
         shares.matmul(highest).reshape(&[0, -1])
     }
 
-    /// Each tensor in here has a row for each box, and a column for each voter.
+    /// Whatever depends only on a cell's column or on its row is a matrix that sums along that axis.
     fn voting(&self, boxes: Boxes<'g>) -> Tensor<'g> {
-        let graph = self.size.graph;
-        let of_voters = |values: Tensor<'g>, at: i64| values.entry(at).flipped();
-        let places = self.voters.0.slice(1, 4..6);
-        let margins = boxes.size() * VOTING_MARGIN;
-        let is_near = |axis: i64| {
-            let place = of_voters(places, axis);
-            let is_past_start = place.at_least((boxes.low() - margins).floor().entry(axis));
-            is_past_start.and((boxes.high() + margins).entry(axis).at_least(place))
+        let [across, down] = [0, 1].map(|axis| Along::new(boxes, axis, self.size));
+        let grids = Tensor::concat(0, &[self.size.graph.integers(&[-1]), self.size.reversed().int()]);
+        let summed = |values: Tensor<'g>, [across, down]: [Tensor<'g>; 2]| {
+            down.matmul(values.reshape_to(grids)).matmul(across.transpose(&[0, 2, 1])).reshape(&[0, -1])
         };
-        let objectness = of_voters(self.voters.0, 6) * is_near(0).and(is_near(1)).float();
-        let iou = boxes.iou(self.voters);
-        let [from_left, from_top] =
-            [0, 1].map(|axis| (of_voters(places, axis) + 0.5 - boxes.low().entry(axis)) / boxes.size().entry(axis));
+        let [nearness, cover] = [[across.nearness, down.nearness], [across.cover, down.cover]];
+        let iou = boxes.iou(self.dense.votes);
+        let support = self.voters * iou;
+        let weights = support * iou;
 
-        let weights = objectness * iou * iou;
+        let totals = summed(weights, nearness) + NO_VOTES;
         let mut moves = Vec::new();
         let mut moves_from_nearby = Vec::new();
-        for (edge, depth) in (0..).zip([from_left, from_top, 1.0 - from_left, 1.0 - from_top]) {
-            let share =
-                (of_voters(self.voters.edges(), edge) - boxes.edges().entry(edge)) / boxes.extents().entry(edge);
-            let share = share.clamp(-MAX_MOVE, MAX_MOVE);
-            let nearness = (1.0 - depth / NEAR_EDGE).clamp(0.0, 1.0);
-            moves.push(mean(share, weights) * MOVE_GAIN);
-            moves_from_nearby.push(mean(share, weights * nearness * nearness) * MOVE_GAIN);
+        // Where each edge's sum of nearby cells lies among the nine.
+        for (edge, nearby) in (0..).zip([1, 3, 2, 6]) {
+            let gaps = self.dense.votes.edges().entry(edge).flipped() - boxes.edges().entry(edge);
+            let shares = (gaps * (1.0 / boxes.extents().entry(edge))).clip(-MAX_MOVE as f32, MAX_MOVE as f32);
+            let means = summed(shares * weights, nearness) / totals * MOVE_GAIN;
+            moves.push(means.entry(0));
+            moves_from_nearby.push(means.entry(nearby));
         }
 
-        let covered = boxes.shared(Boxes::new(places, places.filled_with(1.0)));
-        let bins = AGREEMENT_BINS as f32;
-        let in_bin = |share: Tensor<'g>| {
-            let bin = (share * bins).floor().clamp(0.0, bins - 1.0).unsqueeze(&[1]);
-            bin.equals(graph.list(&[bins]).range().unsqueeze(&[1])).float()
-        };
-        let by_bin = |amounts: Tensor<'g>| {
-            let sums = (in_bin(from_top) * amounts.unsqueeze(&[1])).matmul(in_bin(from_left).transpose(&[0, 2, 1]));
-            sums.reshape(&[0, -1]) / (boxes.area() / bins.powi(2)).max(1.0)
-        };
-        let agreeing = by_bin(covered * objectness * iou);
-        let dissenting = by_bin(covered * objectness * (1.0 - iou));
-        let agreement = mean(iou, covered * objectness);
-        let support_outside = ((1.0 - covered) * objectness * iou).sum(1) / (boxes.area() + 1.0);
-        let rest = vec![agreeing, dissenting, agreement * 2.0, support_outside * 2.0];
+        let [agreeing, covered] = [support, self.voters].map(|values| summed(values, cover));
+        let bin_area = (boxes.area() / AGREEMENT_BINS.pow(2) as f32).max(1.0);
+        let agreement = agreeing.sum(1) / (covered.sum(1) + NO_VOTES);
+        let support_outside = (summed(support, nearness).entry(0) - agreeing.sum(1)) / (boxes.area() + 1.0);
+        let rest = vec![agreeing / bin_area, (covered - agreeing) / bin_area, agreement * 2.0, support_outside * 2.0];
         Tensor::concat(1, &[moves, moves_from_nearby, rest].concat())
     }
 
