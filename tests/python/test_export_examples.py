@@ -37,8 +37,8 @@ def boxes_on_the_page(browser, tmp_path):
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=site))
     Thread(target=server.serve_forever, daemon=True).start()
 
-    def boxes(model, photo):
-        tasks.export(model, site / "model.onnx")
+    def boxes(model, photo, **options):
+        tasks.export(model, site / "model.onnx", **options)
         page = browser.new_page()
         page.goto(f"http://127.0.0.1:{server.server_port}/")
         expect(page.locator("output")).to_have_text("Ready.", timeout=120_000)
@@ -63,4 +63,5 @@ def test_the_web_example_runs_a_network(boxes_on_the_page, scene, tmp_path):
     model = Detector(features="dinov2", effort="fast").fit(images, boxes)
     scene(20)[0].save(tmp_path / "new.png")
     ours = model.detect(tmp_path / "new.png")
-    assert boxes_on_the_page(model, tmp_path / "new.png")[0] == pytest.approx(ours[0].box, abs=3)
+    for options in ({}, {"size": ours.size}):
+        assert boxes_on_the_page(model, tmp_path / "new.png", **options)[0] == pytest.approx(ours[0].box, abs=3)
