@@ -31,9 +31,10 @@ for way in "$@"; do
     case "$way" in
     git) cargo install --quiet --locked --git "file://$work/source" polycone --root git ;;
     crates)
-        (cd source && cargo package --quiet --no-verify -p polycone-learn -p polycone-vision -p polycone-io -p polycone)
+        names=(polycone-{simd,learn,nn,vision,io} polycone)
+        (cd source && cargo package --quiet --no-verify "${names[@]/#/--package=}")
         patches=()
-        for name in polycone-learn polycone-vision polycone-io polycone; do
+        for name in "${names[@]}"; do
             mkdir -p "unpacked/$name"
             tar -xzf "$CARGO_TARGET_DIR/package/$name"-[0-9]*.crate --strip-components 1 -C "unpacked/$name"
             [ "$name" = polycone ] || patches+=(--config "patch.crates-io.$name.path=\"$work/unpacked/$name\"")
