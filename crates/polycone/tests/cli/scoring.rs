@@ -28,7 +28,7 @@ fn another_name_is_another_class_unless_it_is_mapped_or_is_no_name() {
         assert_eq!(measures["absent_classes"], json!([{ "label": "ring", "false_alarms": 4 }]));
         let printed = run("hoops.xml", "").ok();
         let row = printed.lines().find(|line| line.starts_with("ring")).unwrap();
-        assert_eq!(Vec::from_iter(row.split_whitespace()), ["ring", "-", "0", "0", "0", "4"]);
+        assert_eq!(Vec::from_iter(row.split_whitespace()), ["ring", "-", "0", "0", "0", "4", "-", "-", "-"]);
         assert!(run("hoops.xml", "--protocol coco").ok().contains("4 false alarms"));
 
         let right = run("test.xml", "--json").json();

@@ -3,9 +3,8 @@
 //! A cell's *heat* is the greatest of its gauged distances. A photo's is that of its hottest cell, or of its inventory.
 
 use super::heat_map::{peak, smoothed, smoothed_in_graph};
-use super::params::{DEFAULT_ACCEPT, DefectParams};
-use super::threshold::{MIN_THRESHOLD, as_other_parts, threshold_accepting, threshold_between};
-use crate::note::ENOUGH_PHOTOS;
+use super::params::DefectParams;
+use super::threshold::{MIN_THRESHOLD, as_other_parts, threshold_accepting, threshold_between, usual_share};
 use polycone_learn::{SortByFloat, kernels, metrics, stats};
 use polycone_nn::onnx::Tensor;
 
@@ -28,11 +27,6 @@ const FURTHER_SCALE_SHARE: f32 = 0.85;
 const WIDE_CEILING: f32 = 2.0;
 /// Under 1 it falls so many times as fast. One defect changes every deep cell a little, which would haze the whole map.
 const WIDE_STEEPNESS: f32 = 2.0;
-/// Painted defects are plain to see. A faint one is taken to have this share of their heat.
-const FAINT_SHARE: f32 = 0.5;
-/// Where the usual threshold would miss over this share of such, it accepts only this share of good photos.
-const MAX_FAINT_MISSED: f64 = 0.25;
-const HARD_MATERIAL_ACCEPT: f64 = 0.9;
 /// So many bad photos change the settings, if they gain so much AUROC.
 const MIN_BAD: usize = 3;
 const MIN_GAIN: f64 = 0.03;
@@ -289,19 +283,10 @@ impl Trial {
         let heats = best.rising_heats();
         best.calibration.threshold = match params.accept {
             None if !best.bad.is_empty() => threshold_between(&heats, &best.bad),
-            None => threshold_accepting(&heats, best.usual_share(&heats)),
+            None => threshold_accepting(&heats, usual_share(&heats, &best.painted)),
             Some(share) => threshold_accepting(&heats, share),
         };
         best
-    }
-
-    /// The share of good photos to accept, where nothing says which. A miss is then as bad as a false alarm, and where
-    /// defects hardly stand out, a few more false alarms save many misses.
-    fn usual_share(&self, heats: &[f32]) -> f64 {
-        let threshold = threshold_accepting(heats, DEFAULT_ACCEPT);
-        let missed = self.painted.iter().filter(|&&heat| FAINT_SHARE * heat <= threshold).count();
-        let is_hard = heats.len() >= ENOUGH_PHOTOS && missed as f64 > MAX_FAINT_MISSED * self.painted.len() as f64;
-        if is_hard { HARD_MATERIAL_ACCEPT } else { DEFAULT_ACCEPT }
     }
 
     pub fn auroc(&self) -> Option<f64> {

@@ -10,6 +10,10 @@ const GROSS_HEAT: f32 = 2.5;
 const GROSS_RARITY: usize = 8;
 /// Bad photos lower the share of good ones that is accepted to no less than this.
 const MIN_ACCEPT: f64 = 0.85;
+/// Painted defects are plain to see. A faint one is taken to have this share of their heat.
+const FAINT_SHARE: f32 = 0.5;
+/// The share of good photos that is accepted where the usual threshold would miss every faint defect.
+const HARDEST_ACCEPT: f64 = 0.9;
 /// Bad photos raise the threshold by no more than this factor above a good one's heat: the next defect may be fainter.
 const MAX_HEADROOM: f32 = 1.1;
 /// No threshold is lower, so that copies of one photo do not flag every other for its noise.
@@ -74,6 +78,17 @@ pub fn threshold_accepting(good: &[f32], share: f64) -> f32 {
     heat_at(good, rank_accepting(good.len(), share))
 }
 
+/// The share of good photos to accept, where nothing says which. Where defects hardly stand out, a few more false alarms
+/// save many misses. So it falls in step with the share of `painted` defects that would be missed if they were faint.
+pub fn usual_share(good: &[f32], painted: &[f32]) -> f64 {
+    if good.len() < ENOUGH_PHOTOS {
+        return DEFAULT_ACCEPT;
+    }
+    let threshold = threshold_accepting(good, DEFAULT_ACCEPT);
+    let missed = stats::average(painted.iter().map(|&heat| f64::from(FAINT_SHARE * heat <= threshold)));
+    DEFAULT_ACCEPT - (DEFAULT_ACCEPT - HARDEST_ACCEPT) * missed.unwrap_or(0.0)
+}
+
 /// The threshold with the least sum of the two kinds' error rates.
 pub fn threshold_between(good: &[f32], bad: &[f32]) -> f32 {
     let errors = |rank: usize| {
@@ -123,6 +138,15 @@ mod tests {
         let good = Vec::from_iter((101..=200).map(|hundredths| hundredths as f32 / 100.0));
         for (bad, expected) in [(&[2.04, 9.0][..], 2.02), (&[9.0], 2.2), (&[1.906, 9.0], 1.903), (&[1.2], 1.96)] {
             assert!((threshold_between(&good, bad) - expected).abs() < 1e-5, "{bad:?}");
+        }
+    }
+
+    #[test]
+    fn fewer_good_photos_are_accepted_as_more_faint_defects_would_pass() {
+        for (count, painted, share) in
+            [(40, [3.0, 9.0], 0.95), (40, [1.9, 9.0], 0.925), (40, [1.1, 1.9], 0.9), (8, [1.1, 1.9], 0.95)]
+        {
+            assert!((usual_share(&vec![1.0; count], &painted) - share).abs() < 1e-9, "{count} {painted:?}");
         }
     }
 
