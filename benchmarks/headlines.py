@@ -1,97 +1,95 @@
 """Writes the README's table from the tables of the manual, which the other scripts write. It measures nothing."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator
+from statistics import mean
+from typing import NamedTuple
 
 import manual
 
 TITLE = "Headlines"
-HEADER = ["", "polycone", "The strongest peer measured"]
+HEADER = ["A mean over", "Measured by", "polycone", "The strongest peer measured", "We lose on"]
 
 
-def cells(title: str, beginning: str) -> list[str]:
-    """The figures of the first row whose name begins so."""
-    for name, *figures in manual.read(title):
-        if name.startswith(beginning):
-            return figures
-    raise LookupError(f"the table '{title}' has no row '{beginning}'")
+class Figure(NamedTuple):
+    """One measure of both sides."""
+
+    name: str
+    ours: float
+    theirs: float
+    #: Less is better of whatever has a unit.
+    unit: str = ""
+
+    @property
+    def is_lost(self) -> bool:
+        return self.ours > self.theirs if self.unit else self.ours < self.theirs
+
+    def shown(self, value: float) -> str:
+        digits = 0 if self.unit and value >= 10 else 1
+        return f"{value:,.{digits}f} {self.unit}".strip()
 
 
-def times(title: str, task: str, other: str = "") -> list[str]:
-    """polycone's time and the other's, in the first row of a speed table whose task and comparison begin so."""
-    for own_task, own_other, ours, theirs, _ in manual.read(title):
-        if own_task.startswith(task) and own_other.startswith(other):
-            return [ours, theirs]
-    raise LookupError(f"the table '{title}' has no row '{task}'")
+def row(job: str, measures: str, peer: str, *figures: Figure) -> list[str]:
+    ours = ", ".join(own.shown(own.ours) for own in figures)
+    theirs = ", ".join(own.shown(own.theirs) for own in figures)
+    return [job, measures, ours, f"{peer}: {theirs}", " and ".join(own.name for own in figures if own.is_lost)]
 
 
-def listed(figures: Sequence[str]) -> str:
-    return f"{', '.join(figures[:-1])} and {figures[-1]}"
+def numbers(cell: str) -> list[float]:
+    return [float(own.replace(",", "")) for own in re.findall(r"\d[\d,]*(?:\.\d+)?", cell)]
+
+
+def means(rows: Iterable[list[str]], column: int) -> list[float]:
+    """Of the first numbers of a column's cells, of their second ones, and so on."""
+    return [mean(own) for own in zip(*(numbers(cells[column]) for cells in rows), strict=True)]
+
+
+def named(title: str, name: str) -> list[float]:
+    """The first number of each further cell in that row."""
+    cells = next(cells for cells in manual.read(title) if cells[0] == name)
+    return [numbers(cell)[0] for cell in cells[1:] if cell]
 
 
 def detectors() -> Iterator[list[str]]:
-    sets = [cells("Objects that vary", f"`{name}`") for name in ("raccoon", "kangaroo", "aquarium")]
-    for measure, at in (("AP", 0), ("AP that also asks for tight boxes", 1)):
-        ours, theirs = (listed([row[column].split(" / ")[at] for row in sets]) for column in (1, 2))
-        yield [f"Raccoons, kangaroos and sea life: {measure}", ours, f"YOLOv5n, fine-tuned briefly (quoted): {theirs}"]
+    sets = [cells for cells in manual.read("Objects that vary") if cells[3]]
+    (ap50, ap), (their_ap50, their_ap) = means(sets, 2), means(sets, 3)
+    their_time, _, time, fast_time = named("A photo, one thread", "Geometric mean")[:4]
+    fast_ap50 = means(manual.read("A photo, one thread")[:-1], 5)[0]
+    measures = "AP; a photo's time on one core"
+    found = Figure("AP", ap50, their_ap50), Figure("time", time, their_time, "ms")
+    yield row("Seven sets of objects", measures, "YOLOv5n", *found)
+    found = Figure("AP", fast_ap50, their_ap50), Figure("time", fast_time, their_time, "ms")
+    yield row("The same, with `--effort fast`", measures, "YOLOv5n", *found)
+    found = Figure("AP", ap, their_ap), Figure("time", *means(sets, 4), *means(sets, 5), "s")
+    yield row("The same, with no flags", "AP that asks for tight boxes; CPU time of training", "YOLOv5n", *found)
 
-    sets = [cells("Masks", f"`{name}`, from its outlines") for name in ("people", "nuclei", "satellite")]
-    ours = listed([row[1].split(" / ")[1] for row in sets])
-    theirs = f"Mask R-CNN on people (quoted, another split): {sets[0][-1]}"
-    yield ["Masks of people, nuclei and things from above: AP that asks for tight ones", ours, theirs]
+    sets = [cells for cells in manual.read("Strangers") if cells[1].endswith("false boxes")]
+    wrong = Figure("false boxes", *means(sets, 4), *means(sets, 2), "boxes")
+    yield row("Five sets of strangers", "False boxes", "a linear SVM on the same network", wrong)
 
-    ours, theirs = times("On kangaroo, one thread", "Training")
-    yield ["Training a detector on the kangaroos", ours, f"YOLO11n's 100 epochs: {theirs}"]
-    theirs, ours, fast = (cell.partition(",")[0] for cell in cells("A photo, one thread", "Geometric mean")[:3])
-    work = "Detecting in a photo on one core, geometric mean of six sets"
-    yield [work, f"{ours}; with `--effort fast`, {fast}", f"YOLO11n in onnxruntime: {theirs}"]
 
-    ours, theirs = times("Scanning, one thread unless stated", "One 80×80 EPCC template on 640×480")
-    work = "Scanning 640×480 with one template, set up like dlib's: HOG, 80×80, scale step 1.2"
-    yield [work, ours, f"dlib: {theirs}"]
-    ours, theirs = times("Faces, one thread", "The same", "YuNet")
-    yield ["Faces in 640×480, with sizes set to match dlib's AP", ours, f"YuNet: {theirs}"]
-
-    ours, patchcore, anomaly_dino = cells("Defects, from eight photos", "mean")[:3]
-    peers = f"on the same network, PatchCore: {patchcore}; AnomalyDINO: {anomaly_dino}"
-    yield ["Defects in four materials, from eight good photos, AUROC", ours, peers]
+def defects() -> Iterator[list[str]]:
+    ours, _, theirs = named("Defects, from eight photos", "mean")[:3]
+    sets = manual.read("Defects, speed")
+    found = Figure("AUROC", ours, theirs), Figure("time", *means(sets, 1), *means(sets, 2), "ms")
+    yield row("Four materials, from eight good photos", "AUROC of defects; a photo's time", "AnomalyDINO", *found)
 
 
 def classifiers() -> Iterator[list[str]]:
-    ours, _, _, theirs = cells("Ordinary tables", "mean")
-    seconds, _, _, their_seconds = cells("Ordinary tables", "seconds")
-    yield [
-        "Five ordinary tables, accuracy and time",
-        f"{ours}% in {seconds} s",
-        f"CatBoost: {theirs}% in {their_seconds} s",
-    ]
-    ours, theirs = cells("Half the classes unknown, AUROC", "mean")
-    yield ["Twelve tables with half the classes unknown, AUROC", ours, f"nearest neighbour: {theirs}"]
-
-    ours, theirs, _ = cells("Classifiers", "USPS")
-    yield ["USPS digits with seven of ten unknown, AP", ours, f"tuned RBF SVM: {theirs}"]
-    sets = [cells("Classifiers", name) for name in ("Letter, accuracy", "Multiple Features")]
-    ours, theirs = (listed([f"{row[column]}%" for row in sets]) for column in (0, 1))
-    yield ["Letter Recognition and Multiple Features, accuracy", ours, f"tuned RBF SVM: {theirs}"]
-    ours, theirs, _ = cells("Training on one thread", "Letter")
-    yield ["Training on Letter, with our search for settings", ours, f"one fit of an RBF SVM, with no search: {theirs}"]
-
-    runs = (cells("A million rows of 20 columns", name) for name in ("polycone", "gradient boosting"))
-    ours, theirs = (f"{accuracy}% in {seconds} s" for accuracy, seconds, _ in runs)
-    yield ["A million rows, accuracy and CPU time", ours, f"gradient boosting: {theirs}"]
-    ours, theirs = (cells("Tagging", name)[0] for name in ("polycone", "python-crfsuite"))
-    yield ["Handwritten words, letters right", f"{ours}%", f"CRFsuite: {theirs}%"]
-
-    ours, theirs = (cell.partition(",")[0] for cell in times("Small tables, one thread", "Ten USPS"))
-    work = "Ten of the paper's cones on USPS, with `--method epcc -C 1 --tol 0.1`"
-    yield [work, ours, f"LIBLINEAR on the same features: {theirs}"]
+    accuracies, times = (named("Ordinary tables", name)[::2] for name in ("mean", "seconds in all"))
+    found = Figure("accuracy", *accuracies), Figure("time", *times, "s")
+    yield row("Five ordinary tables", "Accuracy; training them all", "LightGBM", *found)
+    auroc = Figure("AUROC", *named("Half the classes unknown, AUROC", "mean"))
+    yield row("Twelve tables, half their classes unknown", "AUROC of strangers", "the nearest row", auroc)
+    auroc = Figure("AUROC", *named("One class, AUROC", "mean")[:2])
+    yield row("Eight tables of one class", "AUROC of anomalies", "the fifth nearest row", auroc)
 
 
 def rows() -> list[list[str]]:
-    return [*detectors(), *classifiers()]
+    return [*detectors(), *defects(), *classifiers()]
 
 
 if __name__ == "__main__":
     lines = [*manual.heading(HEADER), *map(manual.line, rows())]
-    manual.write(
-        TITLE, lines, "`benchmarks/headlines.py` copies these from the manual, which names each one's processor."
-    )
+    source = "`benchmarks/headlines.py` works these out from the manual, which names each one's processor."
+    manual.write(TITLE, lines, source)

@@ -1,15 +1,13 @@
-"""The default detector on objects that vary: AP by COCO's rules on the test splits, and speed beside YOLO11n."""
+"""The default detector on objects that vary: AP by COCO's rules on the test splits, and speed beside YOLO."""
 
-import os
 import tempfile
-import time
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import SPEED_HEADER, Run, fastest, main, one_core, polycone, table
+from common import Run, main, one_core, polycone, table
 from detection import labelled
 from PIL import Image
 
@@ -30,16 +28,11 @@ QUOTED_YOLO = {
     "satellite": "83.2 / 49.1",
     "nuclei": "80.3 / 50.1",
 }
-#: Three of large objects and three of small ones.
-TIMED_SETS = ["people", "kangaroo", "steel", "aquarium", "satellite", "nuclei"]
 TIMED_PHOTOS = 40
 SLOW_PHOTOS = 11
 #: The longer side of a full HD frame.
 LARGE_SIDE = 1920
 FEW_PHOTOS = (10, 30)
-YOLO_SIDE = 640
-YOLO_EPOCHS = 100
-TIMED_EPOCHS = 2
 
 
 def trained(data: Path, model: Path, *flags: object, split: object = "train") -> Run:
@@ -62,16 +55,24 @@ def tested(data: Path, model: Path) -> str:
     return both_aps(scored(data, model))
 
 
+def usual_size(data: Path) -> list[float]:
+    return np.median([photo["size"] for photo in labelled(data, "--split", "train")], axis=0).tolist()
+
+
 def accuracy(arguments: Namespace) -> None:
+    import yolo_peer
+
     def row(name: str) -> list[object]:
         data = arguments.data / "images" / name
         with tempfile.TemporaryDirectory() as folder:
             run = trained(data, Path(folder, "model"), "--json")
             aps = tested(data, Path(folder, "model"))
-        costs = [round(run.cpu_seconds), round(run.peak_mb)]
+        theirs = round(yolo_peer.training_seconds(usual_size(data))) if name in QUOTED_YOLO else None
+        costs = [round(run.cpu_seconds), theirs, round(run.peak_mb)]
         return [f"`{name}`", run.json()["search"], aps, QUOTED_YOLO.get(name), *costs]
 
-    header = ["With no flags", "It takes", "AP50 / AP50:95", "YOLOv5n's, quoted", "Training, CPU seconds", "Peak MB"]
+    header = ["With no flags", "It takes", "AP50 / AP50:95", "YOLOv5n's, quoted", "Training, CPU seconds"]
+    header += [f"YOLOv5n's {yolo_peer.STEPS} steps", "Peak MB"]
     table("Objects that vary", header, map(row, SETS + OUTLINED_SETS))
 
 
@@ -131,48 +132,6 @@ def detection_timer(model: Path, files: list[str]) -> Callable[[], float]:
     return lambda: (seconds(files) - seconds(files[:1])) / (len(files) - 1)
 
 
-def yolo_timer(folder: Path) -> Callable[[], float]:
-    """Gives the seconds of the network alone, without decoding, resizing or suppression."""
-    import onnxruntime
-    from ultralytics import YOLO
-
-    YOLO("yolo11n.yaml").save(folder / "yolo.pt")
-    exported = YOLO(folder / "yolo.pt").export(format="onnx", imgsz=YOLO_SIDE, simplify=False)
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(exported, options)
-    pixels = np.random.default_rng(0).random((1, 3, YOLO_SIDE, YOLO_SIDE), dtype=np.float32)
-    return lambda: fastest(lambda: session.run(None, {"images": pixels}), 10)
-
-
-def yolo_training_seconds(data: Path, folder: Path) -> float:
-    """Two epochs, times fifty. Only the training batches are timed, and not the validation after each epoch."""
-    import torch
-    from ultralytics import YOLO
-
-    polycone("convert", data, "--split", "train", "--to", "yolo", "-o", folder / "set")
-    (folder / "set.yaml").write_text(f"path: {folder / 'set'}\ntrain: images\nval: images\nnames: [kangaroo]\n")
-    marks: list[float] = []
-
-    def start(_: object) -> None:
-        torch.set_num_threads(1)
-        marks.append(time.perf_counter())
-
-    def end(_: object) -> None:
-        marks.append(time.perf_counter())
-        if len(marks) == 2 * TIMED_EPOCHS:
-            raise TimeoutError
-
-    model = YOLO("yolo11n.yaml")
-    model.add_callback("on_train_epoch_start", start)
-    model.add_callback("on_train_epoch_end", end)
-    try:
-        model.train(data=folder / "set.yaml", device="cpu", project=folder, val=False, plots=False, pretrained=False)
-    except TimeoutError:
-        return YOLO_EPOCHS * float(np.mean(np.diff(marks)[::2]))
-    raise RuntimeError("YOLO's training ended early")
-
-
 def enlarged(file: str, folder: Path) -> str:
     image = Image.open(file).convert("RGB")
     size = [round(side * LARGE_SIDE / max(image.size)) for side in image.size]
@@ -181,53 +140,39 @@ def enlarged(file: str, folder: Path) -> str:
     return str(copy)
 
 
-def photo_times(data: Path, yolo: Callable[[], float]) -> tuple[list[float], str]:
-    """The seconds of a photo by default, with `--effort fast` and in YOLO, and of its large copy by default.
+def photo_times(data: Path) -> tuple[list[float], str]:
+    """The seconds of a photo in both YOLOs, by default and with `--effort fast`, and of its large copy by default.
 
     Then the AP of `--effort fast`.
     """
+    import yolo_peer
+
     files = [photo["file"] for photo in labelled(data, "--split", "test")][:TIMED_PHOTOS]
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         trained(data, folder / "default")
         trained(data, folder / "fast", "--effort", "fast")
-        timers = [detection_timer(folder / "default", files), detection_timer(folder / "fast", files), yolo]
+        networks = yolo_peer.v5n(), yolo_peer.v11n()
+        timers = [yolo_peer.photo_timer(own, usual_size(data), folder / "yolo.onnx") for own in networks]
+        timers += [detection_timer(folder / own, files) for own in ("default", "fast")]
         with one_core():
             times = np.min([[timer() for timer in timers] for _ in range(3)], axis=0)
             large = detection_timer(folder / "default", [enlarged(file, folder) for file in files])()
         return [*times, large], tested(data, folder / "fast")
 
 
-def keep_yolo_offline() -> None:
-    os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="0", YOLO_VERBOSE="0", OMP_NUM_THREADS="1")
-
-
 def speed(arguments: Namespace) -> None:
     def row(name: str, times: list[float], fast_aps: str) -> list[object]:
-        default, fast, yolo, large = times
-        ours = (f"{1000 * own:.1f} ms, {own / yolo:.2f}×" for own in (default, fast))
-        return [name, f"{1000 * yolo:.1f} ms", *ours, fast_aps, f"{1000 * large:.0f} ms, {large / default:.1f}×"]
+        v5n, v11n, default, fast, large = (1000 * own for own in times)
+        ours = (f"{own:.1f} ms, {own / v5n:.2f}×" for own in (default, fast))
+        return [name, f"{v5n:.1f} ms", f"{v11n:.1f} ms", *ours, fast_aps, f"{large:.0f} ms, {large / default:.1f}×"]
 
-    keep_yolo_offline()
-    with tempfile.TemporaryDirectory() as folder:
-        yolo = yolo_timer(Path(folder))
-        rows = {f"`{name}`": photo_times(arguments.data / "images" / name, yolo) for name in TIMED_SETS}
+    rows = {f"`{name}`": photo_times(arguments.data / "images" / name) for name in QUOTED_YOLO}
     rows["Geometric mean"] = np.exp(np.log([times for times, _ in rows.values()]).mean(axis=0)).tolist(), ""
-    header = ["A photo of", "YOLO11n at 640", "No flags", "`--effort fast`", "Its AP50 / AP50:95"]
+    header = ["A photo of", "YOLOv5n", "YOLO11n", "No flags", "`--effort fast`", "Its AP50 / AP50:95"]
     header.append(f"No flags, at {LARGE_SIDE} pixels")
     table("A photo, one thread", header, (row(name, *own) for name, own in rows.items()))
 
 
-@one_core()
-def training(arguments: Namespace) -> None:
-    keep_yolo_offline()
-    data = arguments.data / "images/kangaroo"
-    with tempfile.TemporaryDirectory() as folder:
-        ours = trained(data, Path(folder, "model"), "--threads", 1).seconds
-        theirs = yolo_training_seconds(data, Path(folder))
-    row = ["Training", "YOLO11n's 100 epochs", f"{ours:,.0f} s", f"{theirs:,.0f} s", f"{theirs / ours:.2f}×"]
-    table("On kangaroo, one thread", SPEED_HEADER, [row])
-
-
 if __name__ == "__main__":
-    main(__doc__, {part.__name__: part for part in (accuracy, best, ablations, few, speed, training)})
+    main(__doc__, {part.__name__: part for part in (accuracy, best, ablations, few, speed)})

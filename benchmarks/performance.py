@@ -15,7 +15,7 @@ import dlib
 import liblinear_peer
 import numpy as np
 from common import ROOT, SPEED_HEADER, fastest, in_turns, main, one_core, polycone, quick_split, table, usps
-from detection import face_to_head, labelled, score
+from detection import Photos, face_to_head, labelled, score
 from PIL import Image
 from polycone import ConicClassifier, Detector
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
@@ -27,6 +27,8 @@ TEMPLATES = ["--search", "templates"]
 PLAIN = ["--scale", "none", "--closed-set", "--json"]
 #: The smallest faces to look for, one for each level of `builtin:face`'s pyramid.
 FACE_SIZES = (76, 60, 48, 38)
+#: Those of FDDB's training folds that `builtin:face` did not learn from.
+VALIDATION_FOLDS = (1, 2)
 #: How many times smaller YuNet's photos may be made.
 SHRINKS = (8, 6, 5, 4, 3, 2, 1)
 #: Unlike no threshold at all, this leaves the scan as it usually is.
@@ -228,9 +230,14 @@ def faces(arguments: Namespace) -> None:
     def by_us(pixels: np.ndarray, **options: object) -> Boxes:
         return [(face_to_head(one.box), one.score) for one in ours.detect(pixels, threshold=EVERY_SCORE, **options)]
 
-    def ap(detect: Callable[[np.ndarray], Boxes], split: str, every: int) -> float:
+    listed = "".join((fddb / f"FDDB-folds/FDDB-fold-{fold:02}.txt").read_text() for fold in VALIDATION_FOLDS)
+    files = {fddb / f"originalPics/{name}.jpg" for name in listed.split()}
+    validation = [photo for photo in labelled(fddb, "--split", "train") if Path(photo["file"]) in files]
+    test = labelled(fddb, "--split", "test")
+
+    def ap(detect: Callable[[np.ndarray], Boxes], photos: Photos) -> float:
         found = []
-        for photo in labelled(fddb, "--split", split)[::every]:
+        for photo in photos:
             boxes = detect(np.array(Image.open(photo["file"]).convert("RGB")))
             found.append({**photo, "boxes": [{"label": "face", "box": box, "score": value} for box, value in boxes]})
         with tempfile.NamedTemporaryFile("w", suffix=".txt") as names:
@@ -238,11 +245,11 @@ def faces(arguments: Namespace) -> None:
             return score(fddb, found, "--split", names.name)["face"]
 
     def rows() -> Rows:
-        to_match = ap(by_dlib, "train", 4)
-        size = next(size for size in FACE_SIZES if ap(partial(by_us, min_size=size), "train", 4) >= to_match)
+        to_match = ap(by_dlib, validation)
+        size = next(size for size in FACE_SIZES if ap(partial(by_us, min_size=size), validation) >= to_match)
         quick, exact = (partial(ours.detect, frame, min_size=size, exact=exact) for exact in (False, True))
         notes = [
-            f"AP {ap(detect, 'test', 1):.1f}"
+            f"AP {ap(detect, test):.1f}"
             for detect in (partial(by_us, min_size=size), by_dlib, partial(by_us, min_size=size, exact=True))
         ]
         task = f"`builtin:face` on 640×480 with `--min-size {size}`"
@@ -251,10 +258,10 @@ def faces(arguments: Namespace) -> None:
         )
         yield compared("The same", "polycone with `--exact`", *in_turns(quick, exact), *notes[::2])
         shrunk = (partial(yunet_peer.detect, shrink=shrink) for shrink in SHRINKS)
-        yunet = next(detect for detect in shrunk if ap(detect, "train", 4) >= to_match)
+        yunet = next(detect for detect in shrunk if ap(detect, validation) >= to_match)
         other = f"YuNet on photos made {yunet.keywords['shrink']} times smaller"
         yield compared(
-            "The same", other, *in_turns(quick, partial(yunet, frame)), notes[0], f"AP {ap(yunet, 'test', 1):.1f}"
+            "The same", other, *in_turns(quick, partial(yunet, frame)), notes[0], f"AP {ap(yunet, test):.1f}"
         )
 
     table("Faces, one thread", SPEED_HEADER, rows())
