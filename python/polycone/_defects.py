@@ -25,7 +25,7 @@ class DefectFinder(Estimator):
 
     Parameters
     ----------
-    accept : the share of good photos to accept; 0.95, or down to 0.9 on a hard material, unless bad photos say.
+    accept : the share of good photos to accept; 0.95, or down to 0.92 on a hard material, unless bad photos say.
     features : "dinov2", "resnet18", "resnet50" or a file of weights.
     size : the longer side, in pixels, at which the network sees a photo.
     position : whether each place must look as it does in the good photos.

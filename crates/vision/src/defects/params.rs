@@ -14,8 +14,8 @@ const SIZES: RangeInclusive<usize> = 32..=4096;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct DefectParams {
-    /// The share of good photos to accept. It is 0.95 by default, or down to 0.9 where faint defects would hardly stand out, unless
-    /// bad photos suggest another.
+    /// The share of good photos to accept. It is 0.95 by default, or down to 0.92 where faint defects would hardly stand
+    /// out, unless bad photos suggest another.
     pub accept: Option<f64>,
     /// The longer side in pixels at which the network sees a photo.
     pub size: Option<usize>,

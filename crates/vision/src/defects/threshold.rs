@@ -12,8 +12,9 @@ const GROSS_RARITY: usize = 8;
 const MIN_ACCEPT: f64 = 0.85;
 /// Painted defects are plain to see. A faint one is taken to have this share of their heat.
 const FAINT_SHARE: f32 = 0.5;
-/// The share of good photos that is accepted where the usual threshold would miss every faint defect.
-const HARDEST_ACCEPT: f64 = 0.9;
+/// The share of good photos that is accepted where the usual threshold would miss every faint defect. In a batch
+/// of fifty, the false alarms then stay under 12% by one binomial deviation.
+const HARDEST_ACCEPT: f64 = 0.92;
 /// Bad photos raise the threshold by no more than this factor above a good one's heat: the next defect may be fainter.
 const MAX_HEADROOM: f32 = 1.1;
 /// No threshold is lower, so that copies of one photo do not flag every other for its noise.
@@ -144,7 +145,7 @@ mod tests {
     #[test]
     fn fewer_good_photos_are_accepted_as_more_faint_defects_would_pass() {
         for (count, painted, share) in
-            [(40, [3.0, 9.0], 0.95), (40, [1.9, 9.0], 0.925), (40, [1.1, 1.9], 0.9), (8, [1.1, 1.9], 0.95)]
+            [(40, [3.0, 9.0], 0.95), (40, [1.9, 9.0], 0.935), (40, [1.1, 1.9], 0.92), (8, [1.1, 1.9], 0.95)]
         {
             assert!((usual_share(&vec![1.0; count], &painted) - share).abs() < 1e-9, "{count} {painted:?}");
         }

@@ -22,7 +22,7 @@ pub struct Command {
     more_data: Vec<PathBuf>,
     #[command(flatten)]
     output: Output,
-    /// The share of good photos to accept [default: 0.95, down to 0.9 on a hard material, or chosen by any bad photos]
+    /// The share of good photos to accept [default: 0.95, down to 0.92 on a hard material, or chosen by any bad photos]
     #[arg(long, value_name = "RATE")]
     accept: Option<f64>,
     /// A folder of bad photos, which help to choose the settings and the threshold; may be repeated
