@@ -39,6 +39,7 @@ fn every_saved_model_gives_its_recorded_output() {
         "-int8",
         "-masks",
         "-tables",
+        "-depths",
     ] {
         let file = &format!("expected{part}.json");
         records.extend(serde_json::from_slice::<Vec<Value>>(&folder.read(file)).unwrap());
