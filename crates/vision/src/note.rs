@@ -203,7 +203,8 @@ pub enum Note {
     },
     /// A defect model has too few good photos for the share that it should accept.
     #[error(
-        "{photos} good photos are too few to accept {}% of new ones, which takes {needed}; {}",
+        "{photos} good {} too few to accept {}% of new ones, which takes {needed}; {}",
+        if *photos == 1 { "photo is" } else { "photos are" },
         (1e6 * accept).round() / 1e4,
         what_to_expect(*photos, *painted, *missed)
     )]

@@ -119,6 +119,16 @@ fn the_default_classifier_meets_its_floors_on_letter() {
 }
 
 #[test]
+fn one_photo_of_a_texture_places_a_threshold_that_finds_cracks() {
+    let Some(folder) = real_data() else { return };
+    let data = std::path::PathBuf::from(std::env::var_os("POLYCONE_DATA").unwrap());
+    folder.write("good/one.jpg", std::fs::read(data.join("defects/kolektor/train/good/kos01_Part0.jpg")).unwrap());
+    folder.run("train defects good -o m").says(0, &["1 good photo is too few"]);
+    let measures = folder.run("eval m $DATA/defects/kolektor --json").json();
+    assert!(number(&measures["missed"]) < 0.5 && number(&measures["false_alarms"]) < 0.5, "{measures}");
+}
+
+#[test]
 fn cracks_are_found_from_good_photos_alone() {
     let Some(folder) = real_data() else { return };
     let summary = folder.run("train defects $DATA/defects/kolektor -o m --json").json();

@@ -214,7 +214,8 @@ pub struct Evidence<'a> {
     pub mixes: &'a [Vec<f32>],
     /// Those of the good photos, or of a lone one's retakes.
     pub good: &'a [HeldOut],
-    pub are_retakes: bool,
+    /// Those of a lone photo's mirror images. Several photos have none.
+    pub mirrored: &'a [HeldOut],
     pub bad: &'a [HeldOut],
     /// Those of good photos with a defect painted on.
     pub painted: &'a [HeldOut],
@@ -256,9 +257,9 @@ impl Trial {
             let by_inventory = inventory.zip(photo.inventory).map(|(gauge, own)| gauge.heat(own));
             by_cones.chain(by_place).chain(by_inventory).fold(f32::MIN, f32::max)
         };
-        let [good, bad, painted] =
-            [good, evidence.bad, evidence.painted].map(|photos| Vec::from_iter(photos.iter().map(heat)));
-        let good = if evidence.are_retakes { vec![as_other_parts(&good)] } else { good };
+        let [good, mirrored, bad, painted] = [good, evidence.mirrored, evidence.bad, evidence.painted]
+            .map(|photos| Vec::from_iter(photos.iter().map(heat)));
+        let good = if mirrored.is_empty() { good } else { vec![as_other_parts(&good, &mirrored)] };
         Self { calibration: Calibration { scales, places, inventory, threshold: 1.0 }, good, bad, painted }
     }
 

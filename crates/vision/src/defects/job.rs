@@ -283,13 +283,19 @@ impl Job<'_> {
         sample.depths.iter().enumerate().map(unit).collect()
     }
 
-    /// The views that are held out: the good ones, the bad ones and the painted ones.
-    fn trial_views(&self) -> [Vec<View>; 3] {
+    /// The views that are held out: the good ones, a lone photo's mirror images, the bad ones and the painted ones.
+    fn trial_views(&self) -> [Vec<View>; 4] {
         let as_they_are = |photos: &[usize]| Vec::from_iter(photos.iter().map(|&photo| (photo, Change::None)));
-        let retakes = || (0..RETAKES).map(|seed| (self.good[0], Change::Retaken(seed))).collect();
+        let (good, mirrored) = if self.is_lone() {
+            let retakes = (0..RETAKES).map(|seed| (self.good[0], Change::Retaken(seed)));
+            let mirrors = FLIPS.into_iter().filter(|flip| flip.is_mirrored);
+            (retakes.collect(), mirrors.map(|flip| (self.good[0], Change::Turned(flip))).collect())
+        } else {
+            (as_they_are(&self.good), Vec::new())
+        };
         let painted = (0..PAINTED)
             .map(|seed| (self.good[seed as usize * self.good.len() / PAINTED as usize], Change::Painted(seed)));
-        [if self.is_lone() { retakes() } else { as_they_are(&self.good) }, as_they_are(&self.bad), painted.collect()]
+        [good, mirrored, as_they_are(&self.bad), painted.collect()]
     }
 
     /// Measures each view by the fit without its fold, and chooses the settings by that.
@@ -340,9 +346,9 @@ impl Job<'_> {
         }
 
         let (good, others) = held_out.split_at(by_kind[0].len());
+        let (mirrored, others) = others.split_at(by_kind[1].len());
         let (bad, painted) = others.split_at(self.bad.len());
-        let trial =
-            Trial::best(&Evidence { mixes, good, are_retakes: self.is_lone(), bad, painted }, positions, self.params);
+        let trial = Trial::best(&Evidence { mixes, good, mirrored, bad, painted }, positions, self.params);
         let suspects = &trial.hottest_first()[..gross_count(&trial.good)];
         let inventory =
             kinds.map(|kinds| usual_among(&kinds, &|k| !suspects.contains(&k)).map(|usual| Inventory { kinds, usual }));

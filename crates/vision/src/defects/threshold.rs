@@ -27,12 +27,14 @@ const PRIOR_PHOTOS: f32 = 8.0;
 const DEVIATION_PER_MEDIAN: f32 = 1.48;
 /// A logistic distribution's deviation, which turns a log-odds into about a normal quantile.
 const LOGISTIC_DEVIATION: f64 = 1.81;
-/// Another part differs from a lone photo by about this many times as much as a retake does.
-const PART_OVER_RETAKE: f32 = 1.2;
+/// Another part differs from a lone photo by about this many times as much as its stand-in does.
+const PART_OVER_STAND_IN: f32 = 1.2;
 
-/// The heats of one photo's retakes, as those of other parts would be.
-pub fn as_other_parts(retakes: &[f32]) -> f32 {
-    PART_OVER_RETAKE * stats::plain_quantile(retakes.iter().copied(), 0.5)
+/// The heat that other parts would have, from those of a lone photo's retakes and mirror images. A texture's mirror image
+/// is much like another piece of it. That of a part with a left and a right is not, and a retake then stands in.
+pub fn as_other_parts(retakes: &[f32], mirrored: &[f32]) -> f32 {
+    let retake = stats::plain_quantile(retakes.iter().copied(), 0.5);
+    PART_OVER_STAND_IN * mirrored.iter().copied().fold(retake, f32::min)
 }
 
 /// From the median heat and the deviation round it, which one odd photo cannot move.
