@@ -13,8 +13,8 @@ const CORE: f64 = 0.8;
 /// Colours that differ by this many levels, as a root mean square, are nothing alike. Nor are cells at this cosine distance.
 const UNLIKE_COLOURS: f32 = 45.0;
 const UNLIKE_CELLS: f32 = 0.5;
-/// A track's appearance moves this share of the way to each new box's.
-const GAIN: f32 = 0.2;
+/// A track's appearance moves at least this share of the way to each new box's.
+const GAIN: f32 = 0.15;
 
 pub struct Appearance {
     colours: Vec<f32>,
@@ -61,9 +61,11 @@ impl Appearance {
         by_colours.midpoint(by_cells).into()
     }
 
-    pub fn follow(&mut self, new: &Self) {
+    /// Takes in that of a `new` box, which is this `share` of all that it has had.
+    pub fn follow(&mut self, new: &Self, share: f64) {
+        let gain = GAIN.max(share as f32);
         for (own, new) in [(&mut self.colours, &new.colours), (&mut self.cells, &new.cells)] {
-            own.iter_mut().zip(new).for_each(|(own, new)| *own += GAIN * (new - *own));
+            own.iter_mut().zip(new).for_each(|(own, new)| *own += gain * (new - *own));
         }
         unit_length(&mut self.cells);
     }

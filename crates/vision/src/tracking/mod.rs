@@ -27,12 +27,13 @@ const MIN_PATIENCE: usize = 2;
 
 /// Costs are about negative log-likelihoods. A box may continue a track for less than the first, and a weak one for less
 /// than the second.
-const MAX_COST: f64 = 11.0;
-const MAX_WEAK_COST: f64 = 7.0;
+const MAX_COST: f64 = 13.0;
+const MAX_WEAK_COST: f64 = 5.0;
 const OTHER_CLASS_COST: f64 = 1.5;
-const TENTATIVE_COST: f64 = 1.0;
+/// Of a track that was seen once; it falls with each sighting. So an odd box does not take over from an object's old track.
+const YOUTH_COST: f64 = 4.0;
 /// Of two things that look nothing alike.
-const UNLIKE_COST: f64 = 6.0;
+const UNLIKE_COST: f64 = 7.0;
 /// Pairs are weighed in whole numbers, of which a cost of 1 has so many.
 const COST_STEPS: f64 = 1e4;
 
@@ -50,7 +51,6 @@ struct Candidate {
 
 /// All that tracking takes from one frame. It does not depend on the frames before.
 pub struct Observation {
-    size: [usize; 2],
     thumbnails: Thumbnails,
     found: Vec<Candidate>,
     weak: Vec<Candidate>,
@@ -67,7 +67,6 @@ impl Observation {
         };
         let is_apart = |own: &&Detection| found.iter().all(|other| other.rect.iou(own.rect) <= SAME_PLACE);
         Self {
-            size: image.size(),
             thumbnails: Thumbnails::new(image, &Vec::from_iter(found.iter().map(|own| own.rect))),
             found: found.iter().map(candidate).collect(),
             weak: weak.iter().filter(is_apart).map(candidate).collect(),
@@ -96,38 +95,73 @@ impl Track {
         self.sightings < MIN_SIGHTINGS
     }
 
-    fn cost(&self, candidate: &Candidate) -> Option<f64> {
+    /// By all but its appearance, which a weak box has often lost to blur or to something in front of it.
+    fn weak_cost(&self, candidate: &Candidate) -> Option<f64> {
         let for_motion = self.motion.cost(candidate.rect)?;
-        let for_appearance = UNLIKE_COST * self.appearance.distance(&candidate.appearance);
         let for_class = OTHER_CLASS_COST * f64::from(candidate.label != self.label);
-        Some(for_motion + for_appearance + for_class + TENTATIVE_COST * f64::from(self.is_tentative()))
+        Some(for_motion + for_class + YOUTH_COST / self.sightings as f64)
+    }
+
+    fn cost(&self, candidate: &Candidate) -> Option<f64> {
+        Some(self.weak_cost(candidate)? + UNLIKE_COST * self.appearance.distance(&candidate.appearance))
+    }
+
+    /// What one more box is of all that it has had.
+    fn next_share(&self) -> f64 {
+        1.0 / (self.sightings + 1) as f64
     }
 
     fn move_to(&mut self, rect: Rect, time: f64) {
-        self.motion.correct(rect);
+        self.motion.correct(rect, self.next_share());
         self.rect = rect;
         self.missed = 0;
         self.last_time = time;
     }
 
-    fn has_ended(&self, time: f64, size: [usize; 2]) -> bool {
-        let is_overdue = time - self.last_time > PATIENCE_SECONDS;
-        self.missed > MIN_PATIENCE && (is_overdue || self.motion.has_left(size))
+    fn has_ended(&self, time: f64) -> bool {
+        self.missed > MIN_PATIENCE && time - self.last_time > PATIENCE_SECONDS
     }
 }
 
-/// The positions of each track and its candidate, by the Hungarian method (Kuhn, 1955).
-fn pairs(tracks: &[&mut Track], candidates: &[Candidate], max_cost: f64) -> Vec<(usize, usize)> {
+type Cost = fn(&Track, &Candidate) -> Option<f64>;
+
+/// Which candidate continues which track.
+#[derive(Default)]
+struct Assignment {
+    /// The positions of each track and its candidate.
+    pairs: Vec<(usize, usize)>,
+    /// What they cost less than the most that is allowed, in all.
+    gain: i64,
+}
+
+/// By the Hungarian method (Kuhn, 1955).
+fn assign(tracks: &[&mut Track], candidates: &[Candidate], cost: Cost, max_cost: f64) -> Assignment {
     if tracks.is_empty() || candidates.is_empty() {
-        return Vec::new();
+        return Assignment::default();
     }
     let gain = |(track, candidate): (usize, usize)| {
-        let cost = candidates.get(candidate).and_then(|own| tracks[track].cost(own));
+        let cost = candidates.get(candidate).and_then(|own| cost(tracks[track], own));
         cost.map_or(0, |cost| (COST_STEPS * (max_cost - cost).max(0.0)) as i64)
     };
     let gains = Matrix::from_fn(tracks.len(), candidates.len().max(tracks.len()), gain);
-    let (_, chosen) = kuhn_munkres(&gains);
-    chosen.into_iter().enumerate().filter(|&pair| gains[pair] > 0).collect()
+    let (gain, chosen) = kuhn_munkres(&gains);
+    Assignment { pairs: chosen.into_iter().enumerate().filter(|&pair| gains[pair] > 0).collect(), gain }
+}
+
+/// Moves the tracks by the scene's `shift` first, unless the boxes fit better without it. It is measured wrongly where
+/// little ground shows, or where a large thing moves that has no box.
+fn assign_after_shift(tracks: &mut [&mut Track], found: &[Candidate], shift: [f64; 2]) -> Assignment {
+    let unmoved = assign(tracks, found, Track::cost, MAX_COST);
+    if shift == [0.0; 2] {
+        return unmoved;
+    }
+    tracks.iter_mut().for_each(|track| track.motion.shift(shift));
+    let moved = assign(tracks, found, Track::cost, MAX_COST);
+    if moved.gain >= unmoved.gain {
+        return moved;
+    }
+    tracks.iter_mut().for_each(|track| track.motion.shift(shift.map(|own| -own)));
+    unmoved
 }
 
 /// Gives boxes their identities.
@@ -144,22 +178,22 @@ pub struct Tracker {
 impl Tracker {
     /// Sets the `track` of each of the boxes that an `observation` was made with, in the frame at this `time`.
     pub fn follow(&mut self, boxes: &mut [Detection], observation: Observation, time: f64) {
-        let Observation { size, thumbnails, found, weak } = observation;
-        self.advance(thumbnails, time);
-        self.tracks.retain(|track| !track.has_ended(time, size));
+        let Observation { thumbnails, found, weak } = observation;
+        let shift = self.advance(thumbnails, time);
+        self.tracks.retain(|track| !track.has_ended(time));
         self.tracks.iter_mut().for_each(|track| track.missed += 1);
 
         let mut waiting = Vec::from_iter(&mut self.tracks);
-        for (track, position) in pairs(&waiting, &found, MAX_COST) {
+        for (track, position) in assign_after_shift(&mut waiting, &found, shift).pairs {
             let (track, Candidate { label, rect, appearance }) = (&mut waiting[track], &found[position]);
             track.move_to(*rect, time);
-            track.appearance.follow(appearance);
+            track.appearance.follow(appearance, track.next_share());
             track.label.clone_from(label);
             track.sightings += 1;
             boxes[position].track = Some(track.number);
         }
         waiting.retain(|track| track.missed > 0);
-        for (track, position) in pairs(&waiting, &weak, MAX_WEAK_COST) {
+        for (track, position) in assign(&waiting, &weak, Track::weak_cost, MAX_WEAK_COST).pairs {
             waiting[track].move_to(weak[position].rect, time);
         }
         let speeds = self.tracks.iter().filter(|track| !track.is_tentative()).map(|track| track.motion.speed());
@@ -174,17 +208,21 @@ impl Tracker {
         &self.tracks
     }
 
-    /// Moves every track to where it should be at this `time`.
-    fn advance(&mut self, thumbnails: Thumbnails, time: f64) {
+    /// Moves every track on to this `time` at its own speed, and gives the shift of the scene.
+    fn advance(&mut self, thumbnails: Thumbnails, time: f64) -> [f64; 2] {
+        let mut shift = [0.0; 2];
         if let Some((last_time, last)) = &self.last {
             let elapsed = (time - last_time).max(f64::EPSILON);
             let interval = self.interval.get_or_insert(elapsed);
             let frames = (elapsed / *interval).clamp(FRAMES_AT_ONCE[0], FRAMES_AT_ONCE[1]);
             *interval *= 1.0 + INTERVAL_GAIN * (frames - 1.0);
-            let shift = if self.tracks.is_empty() { [0.0; 2] } else { thumbnails.shift_from(last) };
-            self.tracks.iter_mut().for_each(|track| track.motion.predict(frames, shift));
+            self.tracks.iter_mut().for_each(|track| track.motion.predict(frames));
+            if !self.tracks.is_empty() {
+                shift = thumbnails.shift_from(last);
+            }
         }
         self.last = Some((time, thumbnails));
+        shift
     }
 
     fn start(
@@ -284,6 +322,26 @@ mod tests {
             let row = [130.0, 190.0, 250.0, 310.0].map(|x| car(x - pan as f64, 200.0));
             let image = scene(pan, &row.each_ref().map(|own| (own.rect, [200, 0, 0])));
             assert_eq!(numbers(&mut tracker, frame, &image, &row, &[]), [1, 2, 3, 4], "{frame}");
+        }
+    }
+
+    #[test]
+    fn ground_that_slides_behind_the_objects_does_not_move_their_tracks() {
+        let mut tracker = Tracker::default();
+        let row = [130.0, 190.0, 250.0, 310.0].map(|x| car(x, 200.0));
+        for (frame, pan) in (0..).zip([0, 0, 0, 0, 60, 120, 120, 60]) {
+            let image = scene(pan, &row.each_ref().map(|own| (own.rect, [200, 0, 0])));
+            assert_eq!(numbers(&mut tracker, frame, &image, &row, &[]), [1, 2, 3, 4], "{frame}");
+        }
+    }
+
+    #[test]
+    fn a_second_box_that_was_found_once_does_not_take_the_object_over() {
+        let image = scene(0, &[([150.0, 150.0, 150.0, 150.0].into(), [200, 0, 0])]);
+        let mut tracker = Tracker::default();
+        let both = [car(200.0, 200.0), car(208.0, 200.0)];
+        for (frame, shown) in (0..).zip([0..1, 0..1, 0..1, 0..1, 0..1, 0..2, 1..2, 0..1, 1..2]) {
+            assert_eq!(numbers(&mut tracker, frame, &image, &both[shown], &[])[0], 1, "{frame}");
         }
     }
 

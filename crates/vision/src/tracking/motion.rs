@@ -3,19 +3,20 @@
 
 use crate::Rect;
 
-/// The deviations of a found box's centre, and of a frame's change of speed. That is so much, and this share of the speed.
-const POSITION_NOISE: f64 = 0.07;
-const ACCELERATION: f64 = 0.008;
+/// The deviation of a found box's centre is so much, and this share of the error of its side, since a box that takes in a
+/// neighbour or loses a limb is also off centre.
+const POSITION_NOISE: f64 = 0.08;
+const MISFIT_NOISE: f64 = 0.3;
+/// That of a frame's change of speed is so much, and this share of the speed.
+const ACCELERATION: f64 = 0.005;
 const SWERVE: f64 = 0.25;
 /// That of a new track's speed is so many times the usual speed of the others, but within these limits.
 const FIRST_SPEED_FACTOR: f64 = 2.0;
 const FIRST_SPEEDS: [f64; 2] = [0.04, 0.4];
-/// An object that is slower than this stands still.
-const STILL: f64 = 0.02;
 /// That of the logarithm of a side.
-const SIZE_NOISE: f64 = 0.15;
-/// The sides move this share of the way to each new box's.
-const SIZE_GAIN: f64 = 0.4;
+const SIZE_NOISE: f64 = 0.25;
+/// The sides move at least this share of the way to each new box's.
+const SIZE_GAIN: f64 = 0.2;
 /// Errors follow Student's t with so many degrees of freedom, since objects do swerve and boxes do jump.
 const DEGREES: f64 = 4.0;
 /// A box may lie this far from where it is expected, and two deviations more, but never further than the second.
@@ -43,13 +44,10 @@ impl Axis {
         self.speed_variance += noise;
     }
 
-    /// That of the next box's centre.
-    fn variance(&self) -> f64 {
-        self.position_variance + POSITION_NOISE.powi(2)
-    }
-
-    fn correct(&mut self, position: f64) {
-        let [position_gain, speed_gain] = [self.position_variance, self.covariance].map(|own| own / self.variance());
+    /// By a measured `position` whose variance is this `noise`.
+    fn correct(&mut self, position: f64, noise: f64) {
+        let variance = self.position_variance + noise;
+        let [position_gain, speed_gain] = [self.position_variance, self.covariance].map(|own| own / variance);
         let error = position - self.position;
         self.position += position_gain * error;
         self.speed += speed_gain * error;
@@ -84,13 +82,14 @@ impl Motion {
         Self { axes: rect.centre().map(axis), sides: [rect.w, rect.h] }
     }
 
-    /// Goes on by so many `frames`, in which the whole scene has moved by this `shift`.
-    pub fn predict(&mut self, frames: f64, shift: [f64; 2]) {
+    pub fn predict(&mut self, frames: f64) {
         let acceleration = ACCELERATION + SWERVE * self.speed();
-        for (axis, shift) in self.axes.iter_mut().zip(shift) {
-            axis.predict(frames, acceleration);
-            axis.position += shift;
-        }
+        self.axes.iter_mut().for_each(|axis| axis.predict(frames, acceleration));
+    }
+
+    /// Moves with the whole scene.
+    pub fn shift(&mut self, shift: [f64; 2]) {
+        self.axes.iter_mut().zip(shift).for_each(|(axis, shift)| axis.position += shift);
     }
 
     /// Apart from the camera's.
@@ -98,28 +97,38 @@ impl Motion {
         self.axes[0].speed.hypot(self.axes[1].speed) / (self.sides[0] * self.sides[1]).sqrt().max(1.0)
     }
 
-    /// Whether it has gone out of an image of this `size` by itself. What the camera has left behind may come back.
-    pub fn has_left(&self, size: [usize; 2]) -> bool {
-        let expected = Rect::around(self.axes.map(|axis| axis.position), self.sides[0], self.sides[1]);
-        self.speed() > STILL && expected.clipped(size).area() == 0.0
+    /// The length that errors along an `axis` are shares of.
+    fn unit(&self, axis: usize) -> f64 {
+        self.sides[axis].max(MIN_ASPECT * self.sides[1 - axis])
+    }
+
+    /// The variance of the centre of `rect` along each axis, if that is a box of this object.
+    fn noises(&self, rect: Rect) -> [f64; 2] {
+        let misfits = [0, 1].map(|k| ([rect.w, rect.h][k] - self.sides[k]) / self.unit(k));
+        misfits.map(|misfit| POSITION_NOISE.powi(2) + (MISFIT_NOISE * misfit).powi(2))
     }
 
     /// How unlikely it is to be at `rect`; `None` if that is out of reach.
     pub fn cost(&self, rect: Rect) -> Option<f64> {
-        let shortest = MIN_ASPECT * self.sides[0].max(self.sides[1]);
-        let offsets = [0, 1].map(|k| (rect.centre()[k] - self.axes[k].position) / self.sides[k].max(shortest));
-        let squared_offset = offsets[0].powi(2) + offsets[1].powi(2);
-        let variance = self.axes[0].variance();
-        (squared_offset <= (REACH + 2.0 * variance.sqrt()).min(MAX_REACH).powi(2)).then(|| {
+        let squares = [0, 1].map(|k| ((rect.centre()[k] - self.axes[k].position) / self.unit(k)).powi(2));
+        let variances = self.axes.map(|axis| axis.position_variance);
+        let variance = variances[0].midpoint(variances[1]) + POSITION_NOISE.powi(2);
+        (squares[0] + squares[1] <= (REACH + 2.0 * variance.sqrt()).min(MAX_REACH).powi(2)).then(|| {
+            let noises = self.noises(rect);
+            let for_place = student_cost((0..2).map(|k| squares[k] / (variances[k] + noises[k])).sum());
             let growth = [rect.w / self.sides[0], rect.h / self.sides[1]].map(|ratio| ratio.ln() / SIZE_NOISE);
+            let for_size = student_cost(growth[0].powi(2) + growth[1].powi(2));
             // A track that is unsure of its place explains any box less well.
             let for_doubt = (variance / POSITION_NOISE.powi(2)).ln() / 2.0;
-            student_cost(squared_offset / variance) + student_cost(growth[0].powi(2) + growth[1].powi(2)) + for_doubt
+            for_place + for_size + for_doubt
         })
     }
 
-    pub fn correct(&mut self, rect: Rect) {
-        self.axes.iter_mut().zip(rect.centre()).for_each(|(axis, position)| axis.correct(position));
-        self.sides.iter_mut().zip([rect.w, rect.h]).for_each(|(side, new)| *side += SIZE_GAIN * (new - *side));
+    /// By a new box, which is this `share` of all that it has had.
+    pub fn correct(&mut self, rect: Rect, share: f64) {
+        let noises = self.noises(rect);
+        (0..2).for_each(|k| self.axes[k].correct(rect.centre()[k], noises[k]));
+        let gain = share.max(SIZE_GAIN);
+        self.sides.iter_mut().zip([rect.w, rect.h]).for_each(|(side, new)| *side += gain * (new - *side));
     }
 }
