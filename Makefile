@@ -33,6 +33,8 @@ rust-test: build
 	target/debug/examples/custom_lift
 	target/debug/examples/custom_structure
 
+# OpenMP's threads spin while they wait, which is slow where the Rust tests share the cores.
+python-test: export OMP_NUM_THREADS := 1
 python-test: build .venv/ready
 	PYTHONPATH="$(CURDIR)/python" $(BIN)/pytest -q
 

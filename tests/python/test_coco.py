@@ -9,6 +9,21 @@ from pycocotools import mask
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+FIGURES = [
+    "AP",
+    "AP50",
+    "AP75",
+    "AP_small",
+    "AP_medium",
+    "AP_large",
+    "AR1",
+    "AR10",
+    "AR100",
+    "AR_small",
+    "AR_medium",
+    "AR_large",
+]
+
 
 @pytest.mark.parametrize("seed", range(5))
 def test_figures_agree(seed, cli, tmp_path):
@@ -43,7 +58,7 @@ def test_figures_agree(seed, cli, tmp_path):
     reference.accumulate()
     reference.summarize()
     ours = json.loads(cli("score", "truth.json", "found.json", "--protocol", "coco", "--json"))
-    np.testing.assert_allclose(list(ours.values())[1:], reference.stats, atol=1e-9)
+    np.testing.assert_allclose([ours[name] for name in FIGURES], reference.stats, atol=1e-9)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -121,7 +121,11 @@ impl Trace {
         for name in graph.node.iter_mut().flat_map(|node| &mut node.input) {
             if let Some(constant) = self.values.remove(name).filter(|own| !own.raw_data.is_empty()) {
                 let key = (constant.data_type, constant.dims.clone(), constant.raw_data.clone());
-                let first = by_content.entry(key).or_insert_with(|| graph.initializer.push_mut(constant).name.clone());
+                let first = by_content.entry(key).or_insert_with(|| {
+                    let name = constant.name.clone();
+                    graph.initializer.push(constant);
+                    name
+                });
                 renamed.insert(name.clone(), first.clone());
             }
             renamed.get(name).into_iter().for_each(|first| name.clone_from(first));
@@ -141,7 +145,9 @@ fn run(node: &proto::Node, inputs: &[&proto::Tensor], types: &[i32], operator_se
     for &input in inputs {
         if initializer.iter().all(|earlier| earlier.name != input.name) {
             let bytes = input.dims.iter().product::<i64>() as usize * bytes_per_value(input.data_type);
-            initializer.push_mut(input.clone()).raw_data.resize(bytes, 0);
+            let mut filled = input.clone();
+            filled.raw_data.resize(bytes, 0);
+            initializer.push(filled);
         }
     }
     let output = node.output.iter().zip(types).map(|(name, &own)| proto::ValueInfo::of_any_shape(name, own)).collect();

@@ -1,6 +1,6 @@
 //! Floors on accuracy with real data. `POLYCONE_DATA` names the folder that holds `vectors/` and `images/`.
 
-use crate::support::{Folder, list, number};
+use crate::support::{Folder, Outcome, list, number};
 use polycone::vision::Rect;
 use std::io::Write;
 
@@ -123,7 +123,7 @@ fn one_photo_of_a_texture_places_a_threshold_that_finds_cracks() {
     let Some(folder) = real_data() else { return };
     let data = std::path::PathBuf::from(std::env::var_os("POLYCONE_DATA").unwrap());
     folder.write("good/one.jpg", std::fs::read(data.join("defects/kolektor/train/good/kos01_Part0.jpg")).unwrap());
-    folder.run("train defects good -o m").says(0, &["1 good photo is too few"]);
+    Outcome::of(&mut folder.command_with_networks("train defects good -o m")).says(0, &["1 good photo is too few"]);
     let measures = folder.run("eval m $DATA/defects/kolektor --json").json();
     assert!(number(&measures["missed"]) < 0.5 && number(&measures["false_alarms"]) < 0.5, "{measures}");
 }

@@ -91,15 +91,20 @@ impl Folder {
         polycone::io::write_image(image, self.path(name)).unwrap();
     }
 
-    /// `line` is split at spaces. `$DATA` in it stands for the folder of real data. Only a command on such data can
-    /// have a published network.
-    pub fn command(&self, line: &str) -> Command {
+    /// `line` is split at spaces. `$DATA` in it stands for the folder of real data.
+    pub fn command_with_networks(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_polycone"));
         let data = std::env::var("POLYCONE_DATA").unwrap_or_default();
         command
             .args(line.split_whitespace().map(|word| word.replace("$DATA", &data)))
             .current_dir(self.0.path())
             .env("POLYCONE_CACHE", self.path("cache"));
+        command
+    }
+
+    /// The same, but only a command on `$DATA` can have a published network.
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = self.command_with_networks(line);
         if !line.contains("$DATA") {
             command.env("HF_HUB_CACHE", self.path("hub")).env("HF_HUB_OFFLINE", "1");
         }
