@@ -9,44 +9,51 @@ use serde_bytes::ByteBuf;
 use std::collections::BTreeMap;
 
 /// A number that a tensor can hold.
-pub trait Element: Copy {
+pub trait Element: Sized {
     /// The safetensors name of the type.
     const DTYPE: &'static str;
-    /// Appends the little-endian bytes.
-    fn write(self, out: &mut Vec<u8>);
-    /// Reads one value; `None` if it is not finite.
-    fn read(bytes: &[u8]) -> Option<Self>;
+    /// The little-endian bytes of all `values`.
+    fn write(values: &[Self]) -> Vec<u8>;
+    /// `None` if a value is cut short or not finite.
+    fn read(bytes: Vec<u8>) -> Option<Vec<Self>>;
 }
 
 macro_rules! element {
     ($type:ty, $name:literal) => {
         impl Element for $type {
             const DTYPE: &'static str = $name;
-            fn write(self, out: &mut Vec<u8>) {
-                out.extend(self.to_le_bytes());
+            fn write(values: &[Self]) -> Vec<u8> {
+                Vec::from_iter(values.iter().map(|value| value.to_le_bytes())).into_flattened()
             }
-            fn read(bytes: &[u8]) -> Option<Self> {
-                Some(Self::from_le_bytes(bytes.try_into().ok()?)).filter(|&value| f64::from(value).is_finite())
+            fn read(bytes: Vec<u8>) -> Option<Vec<Self>> {
+                let (whole, rest) = bytes.as_chunks();
+                let values = Vec::from_iter(whole.iter().map(|&own| Self::from_le_bytes(own)));
+                (rest.is_empty() && values.iter().all(|&value| f64::from(value).is_finite())).then_some(values)
             }
         }
     };
 }
 element!(f32, "F32");
 element!(u32, "U32");
-element!(u8, "U8");
+
+impl Element for u8 {
+    const DTYPE: &'static str = "U8";
+    fn write(values: &[Self]) -> Vec<u8> {
+        values.to_vec()
+    }
+    fn read(bytes: Vec<u8>) -> Option<Vec<Self>> {
+        Some(bytes)
+    }
+}
 
 /// Writes `values` as one typed block of bytes.
 pub fn serialize<T: Element, S: Serializer>(values: &[T], serializer: S) -> Result<S::Ok, S::Error> {
-    let mut bytes = Vec::with_capacity(size_of_val(values));
-    for value in values {
-        value.write(&mut bytes);
-    }
-    serializer.collect_map([(T::DTYPE, ByteBuf::from(bytes))])
+    serializer.collect_map([(T::DTYPE, ByteBuf::from(T::write(values)))])
 }
 
 /// Reads what [`serialize`] wrote.
 pub fn deserialize<'de, T: Element, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<T>, D::Error> {
-    let block = BTreeMap::<String, ByteBuf>::deserialize(deserializer)?;
-    let values = block.get(T::DTYPE).and_then(|bytes| bytes.chunks(size_of::<T>()).map(T::read).collect());
+    let mut block = BTreeMap::<String, ByteBuf>::deserialize(deserializer)?;
+    let values = block.remove(T::DTYPE).and_then(|bytes| T::read(bytes.into_vec()));
     values.ok_or_else(|| D::Error::custom(format!("expected a tensor of finite {} values", T::DTYPE)))
 }
