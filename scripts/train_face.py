@@ -11,6 +11,8 @@ FLAGS = "--name face --components 4 --grouping appearance --mirror pair --rotati
 FLAGS += " --scale-step 1.26"
 #: Folds 1 and 2 chose the flags, and folds 8 to 10 are the test.
 FOLDS = range(3, 8)
+#: The whole score with the best F1 on folds 1 and 2.
+THRESHOLD = 3
 #: FDDB's box round a head is so many times as wide and as high as the face's square, and starts this share higher.
 ACROSS, DOWN, RISE = 0.99, 1.5, 0.12
 #: A smaller face is neither learned nor taken for background.
@@ -55,5 +57,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         labels = Path(folder, "faces.json")
         labels.write_text(json.dumps(as_coco(labelled(images / "caltech-web-faces") + of_fddb(images / "fddb"))))
-        training = ["polycone", "train", "detector", labels, "--negatives", images / "backgrounds", "-o", model]
+        trained = Path(folder, "trained")
+        training = ["polycone", "train", "detector", labels, "--negatives", images / "backgrounds", "-o", trained]
         subprocess.run([*training, *FLAGS.split(), *sys.argv[3:]], check=True)
+        subprocess.run(["polycone", "adjust", trained, "--threshold", str(THRESHOLD), "-o", model], check=True)

@@ -71,10 +71,8 @@ def test_a_network_detector_with_a_saved_threshold(tmp_path):
 
 
 def test_faces(tmp_path):
-    model, photo = (
-        Detector.load("builtin:face"),
-        Image.open(ROOT / "crates/polycone/assets/astronaut.jpg").resize((256, 224)),
-    )
+    model = Detector.load("builtin:face")
+    photo = Image.open(ROOT / "crates/polycone/assets/astronaut.jpg").resize((112, 96), box=(120, 20, 344, 212))
     for outputs in exported(model, photo, tmp_path, threshold=0, max_boxes=3):
         assert_same_objects(outputs, model.detect(photo), pixels=2, slack=0.5)
         assert outputs["scores"].ravel()[1:].tolist() == [UNUSED] * 2

@@ -13,18 +13,27 @@ const DEVICE_LINKS: &str = "/dev/v4l/";
 /// In a name or a password, ffmpeg would take these for the start of the host or of the path.
 const DELIMITERS: &str = "/?#@ ";
 
-/// The scheme, any name and password, and the rest.
-fn parts(address: &str) -> Option<(&str, Option<&str>, &str)> {
-    let (scheme, rest) = address.split_once(AFTER_SCHEME)?;
-    Some(rest.rsplit_once('@').map_or((scheme, None, rest), |(user, rest)| (scheme, Some(user), rest)))
+/// Whether the text starts with a host, any port and a path, and goes on to a setting.
+fn reaches_settings(text: &str) -> bool {
+    let Some((authority, path)) = text.split_once(['/', '?']) else { return false };
+    let port = authority.rsplit_once(':').map(|(_, port)| port);
+    path.contains('=') && port.is_none_or(|port| port.parse::<u16>().is_ok())
+}
+
+/// Any name and password, and the rest, of what follows the scheme. An `@` among the settings ends no password.
+fn split_user(text: &str) -> (Option<&str>, &str) {
+    let before_settings = text.split('@').take_while(|piece| !reaches_settings(piece)).count();
+    let end = text.match_indices('@').take(before_settings).last();
+    end.map_or((None, text), |(end, _)| (Some(&text[..end]), &text[end + 1..]))
 }
 
 /// An address without its name, its password and its settings, among which some cameras take a password too. Any other
 /// text gives `None`.
 pub fn shown_address(text: &str) -> Option<String> {
-    let (scheme, user, rest) = parts(text)?;
-    // An `@` among the settings: what follows it is more of those.
-    let rest = if user.is_some_and(|user| user.contains('=') && user.contains('/')) { "" } else { rest };
+    let (scheme, rest) = text.split_once(AFTER_SCHEME)?;
+    let (user, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
+    // The `@` may be among the settings, and what follows it more of those.
+    let rest = if user.contains('=') && user.contains(['/', '?']) { "" } else { rest };
     let steps = rest.split(['?', '#']).next().unwrap_or_default().split('/');
     Some(format!("{scheme}{AFTER_SCHEME}{}", Vec::from_iter(steps.take_while(|step| !step.contains('='))).join("/")))
 }
@@ -56,10 +65,12 @@ impl Address {
     }
 
     fn on_network(address: &str, name: PathBuf) -> Result<Self> {
-        let known = parts(address).filter(|(scheme, ..)| SCHEMES.contains(&scheme.to_lowercase().as_str()));
-        let (scheme, user, rest) = known.ok_or_else(|| {
+        let known =
+            address.split_once(AFTER_SCHEME).filter(|(scheme, _)| SCHEMES.contains(&scheme.to_lowercase().as_str()));
+        let (scheme, rest) = known.ok_or_else(|| {
             At::file(&name).error("only rtsp:// and rtsps:// addresses are read; download a file first")
         })?;
+        let (user, rest) = split_user(rest);
         let escaped =
             |letter: char| if DELIMITERS.contains(letter) { format!("%{:02X}", letter as u8) } else { letter.into() };
         let user = user.map(|user| format!("{}@", String::from_iter(user.chars().map(escaped)))).unwrap_or_default();
@@ -77,6 +88,18 @@ pub(super) fn without_passwords(message: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn no_part_of_a_password_is_taken_for_the_host() {
+        for (text, user, rest) in [
+            ("camera/live?password=a@s3cret", None, "camera/live?password=a@s3cret"),
+            ("me:s3@camera:554/live?key=a@b", Some("me:s3"), "camera:554/live?key=a@b"),
+            ("me:s3/c=@camera/live", Some("me:s3/c="), "camera/live"),
+            ("me:s3@c@camera", Some("me:s3@c"), "camera"),
+        ] {
+            assert_eq!(split_user(text), (user, rest));
+        }
+    }
 
     #[test]
     fn no_spelling_of_a_password_is_shown() {

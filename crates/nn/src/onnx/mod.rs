@@ -6,6 +6,7 @@ mod graph;
 mod grids;
 mod loops;
 mod proto;
+mod shapes;
 mod tensor;
 mod tracing;
 

@@ -1,9 +1,10 @@
 //! Writing a graph whose every shape is fixed, for runtimes that take no other.
 //!
-//! Each operator is run as it is added, with zeros for whatever depends on the input. That gives its results' shapes. If
-//! nothing depends on the input it gives their values too, and they become constants in its place.
+//! An operator that does not depend on the input is run as it is added, and its results become constants in its place. The
+//! others' shapes come from a rule, or else from a run on zeros.
 
 use super::proto::{self, DataType};
+use super::shapes::result_shape;
 use std::collections::{HashMap, HashSet};
 
 /// What these give has a shape that depends on values.
@@ -91,7 +92,13 @@ impl Trace {
         let inputs = Vec::from_iter(node.input.iter().filter(|name| !name.is_empty()).map(|name| self.value(name)));
         let is_constant = operator == "Shape" || !varies(&node.input);
         let types = Vec::from_iter((0..node.output.len()).map(|position| result_type(&node, position, &inputs)));
-        let results = run(&node, &inputs, &types, operator_set);
+        let shapes = Vec::from_iter(inputs.iter().map(|own| &own.dims[..]));
+        let results = match result_shape(&node, &shapes).filter(|_| !is_constant) {
+            Some(dims) => {
+                vec![proto::Tensor { dims, data_type: types[0], name: node.output[0].clone(), raw_data: Vec::new() }]
+            }
+            None => run(&node, &inputs, &types, operator_set),
+        };
         let changes_nothing = operator == "Concat" && inputs.len() == 1
             || ONLY_RESHAPING.contains(&operator)
                 && (&results[0].dims, types[0]) == (&inputs[0].dims, inputs[0].data_type);
@@ -176,4 +183,53 @@ fn run(node: &proto::Node, inputs: &[&proto::Tensor], types: &[i32], operator_se
 #[cfg(not(feature = "runtime"))]
 fn run(_: &proto::Node, _: &[&proto::Tensor], _: &[i32], _: i64) -> Vec<proto::Tensor> {
     unreachable!("without a runtime, no graph is traced")
+}
+
+#[cfg(all(test, feature = "runtime"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_rules_for_shapes_agree_with_the_runtime() {
+        const OPERATOR_SET: i64 = 18;
+        let mut rng = fastrand::Rng::with_seed(0);
+        for _ in 0..20 {
+            let [a, b, c, d] = [(); 4].map(|()| rng.i64(1..5));
+            let window = vec![("kernel_shape", vec![3, 2]), ("strides", vec![a, b]), ("pads", vec![1, 0, 0, 1])];
+            let image = vec![1, 2, 4 + c, 4 + d];
+            for (operator, shapes, attributes) in [
+                ("Softmax", vec![vec![a, b]], vec![]),
+                ("Add", vec![vec![b, 1], vec![a, 1, c]], vec![]),
+                ("Max", vec![vec![], vec![a, 1], vec![b]], vec![]),
+                ("MatMul", vec![vec![a, b, c], vec![c, d]], vec![]),
+                ("Transpose", vec![vec![a, b, c]], vec![("perm", vec![2, 0, 1])]),
+                ("Conv", vec![image.clone(), vec![c, 2, 3, 2]], window.clone()),
+                ("MaxPool", vec![image], window),
+            ] {
+                let tensor = |(k, dims): (usize, &Vec<i64>)| proto::Tensor {
+                    dims: dims.clone(),
+                    data_type: DataType::Float as i32,
+                    name: k.to_string(),
+                    raw_data: Vec::new(),
+                };
+                let attribute = |(name, ints): (&str, Vec<i64>)| proto::Attribute {
+                    name: name.into(),
+                    ints,
+                    r#type: proto::AttributeType::Ints as i32,
+                    ..Default::default()
+                };
+                let inputs = Vec::from_iter(shapes.iter().enumerate().map(tensor));
+                let node = proto::Node {
+                    op_type: operator.into(),
+                    input: inputs.iter().map(|own| own.name.clone()).collect(),
+                    output: vec!["result".into()],
+                    attribute: attributes.into_iter().map(attribute).collect(),
+                    ..Default::default()
+                };
+                let mut results = run(&node, &Vec::from_iter(&inputs), &[DataType::Float as i32], OPERATOR_SET);
+                let by_rule = result_shape(&node, &Vec::from_iter(shapes.iter().map(Vec::as_slice)));
+                assert_eq!(by_rule, Some(results.remove(0).dims), "{operator} of {shapes:?}");
+            }
+        }
+    }
 }
