@@ -53,15 +53,11 @@ def named(title: str, name: str) -> list[float]:
 def detectors() -> Iterator[list[str]]:
     sets = [cells for cells in manual.read("Objects that vary") if cells[3]]
     (ap50, ap), (their_ap50, their_ap) = means(sets, 2), means(sets, 3)
-    their_time, _, time, fast_time = named("A photo, one thread", "Geometric mean")[:4]
-    fast_ap50 = means(manual.read("A photo, one thread")[:-1], 5)[0]
-    measures = "AP; a photo's time on one core"
-    found = Figure("AP", ap50, their_ap50), Figure("time", time, their_time, "ms")
-    yield row("Seven sets of objects", measures, "YOLOv5n", *found)
-    found = Figure("AP", fast_ap50, their_ap50), Figure("time", fast_time, their_time, "ms")
-    yield row("The same, with `--effort fast`", measures, "YOLOv5n", *found)
-    found = Figure("AP", ap, their_ap), Figure("time", *means(sets, 4), *means(sets, 5), "s")
-    yield row("The same, with no flags", "AP that asks for tight boxes; CPU time of training", "YOLOv5n", *found)
+    found = Figure("AP", ap50, their_ap50), Figure("tight boxes", ap, their_ap)
+    yield row("Seven sets of objects", "AP; AP that asks for tight boxes", "YOLOv5n", *found)
+    their_time, time, fast_time = named("A photo, one thread", "Geometric mean")[:3]
+    found = Figure("time with no flags", time, their_time, "ms"), Figure("time", fast_time, their_time, "ms")
+    yield row("Six of them", "A photo's time on one core; the same with `--effort fast`", "YOLO11n", *found)
 
     sets = [cells for cells in manual.read("Strangers") if cells[1].endswith("false boxes")]
     wrong = Figure("false boxes", *means(sets, 4), *means(sets, 2), "boxes")
