@@ -112,12 +112,11 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     let words = Vec::from_iter(arguments);
     let arguments = match Arguments::try_parse_from(&words) {
         Ok(arguments) => arguments,
-        Err(error) if let Some(message) = without_passwords(&error.to_string(), &words) => {
-            let _ = std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes());
-            return MISUSE;
-        }
         Err(error) => {
-            let _ = error.print();
+            let _ = match without_passwords(&error.to_string(), &words) {
+                Some(message) => std::io::Write::write_all(&mut std::io::stderr(), message.as_bytes()),
+                None => error.print(),
+            };
             return if error.use_stderr() { MISUSE } else { SUCCESS };
         }
     };
