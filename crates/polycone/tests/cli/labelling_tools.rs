@@ -1,12 +1,12 @@
 //! Boxes as labelling tools really save them.
 
-use crate::support::{Folder, cases, close, list, number, scene};
+use crate::support::{Folder, list, number, scene};
 use serde_json::{Value, json};
 
 /// A row for a box at [10, 8, 30, 40] in a photo of 100×80.
-const ROW: &str = "0 0.25 0.35 0.3 0.5\n";
+pub const ROW: &str = "0 0.25 0.35 0.3 0.5\n";
 
-fn with_photos(names: &[&str]) -> Folder {
+pub fn with_photos(names: &[&str]) -> Folder {
     let folder = Folder::new();
     for (seed, name) in (0..).zip(names) {
         folder.write_image(&format!("set/{name}"), &scene([100, 80], &[], seed));
@@ -16,7 +16,7 @@ fn with_photos(names: &[&str]) -> Folder {
 
 /// A line a box, in sorted order, and what was said meanwhile.
 #[track_caller]
-fn read(folder: &Folder, line: &str) -> (Vec<String>, String) {
+pub fn read(folder: &Folder, line: &str) -> (Vec<String>, String) {
     let outcome = folder.run(&format!("inspect {line} --json"));
     let said = outcome.err.clone();
     let mut lines = Vec::new();
@@ -303,93 +303,6 @@ fn a_format_that_is_not_read_is_named() {
         let folder = with_photos(&["images/a.png"]);
         folder.write(&format!("set/{name}"), content);
         folder.run("train detector set -o m").says(1, &[name, format, advice]);
-    }
-}
-
-#[test]
-fn converting_keeps_the_splits_and_the_numbers_of_the_classes() {
-    let folder = with_photos(&["images/train/a.png", "images/val/b.png"]);
-    folder.write("set/data.yaml", "train: images/train\nval: images/val\nnames: [zebra, unused, ant]");
-    folder.write("set/labels/train/a.txt", ROW);
-    folder.write("set/labels/val/b.txt", ROW.replacen('0', "2", 1));
-    for format in ["yolo", "voc", "coco"] {
-        folder.run(&format!("convert set --to {format} -o {format}")).ok();
-        let (held_out, _) = read(&folder, &format!("{format} --split val"));
-        assert!(held_out.len() == 1 && held_out[0].ends_with("b.png ant [10, 8, 30, 40]"), "{format}: {held_out:?}");
-    }
-    let yaml = "train: images/train\nval: images/val\nnc: 3\nnames: [\"zebra\",\"unused\",\"ant\"]\n";
-    folder.run("convert coco --to yolo -o back").ok();
-    assert_eq!([folder.read("yolo/data.yaml"), folder.read("back/data.yaml")], [yaml.as_bytes(); 2]);
-    folder.run("convert set --split val --to yolo -o one").says(0, &["no photos for the train split"]);
-    assert_eq!([folder.read("one/train.txt"), folder.read("one/val.txt")], ["", "./images/b.png\n"].map(str::as_bytes));
-    assert_eq!(folder.read("one/labels/b.txt"), folder.read("set/labels/val/b.txt"));
-    folder.run("convert set --to coco -o all.json").says(0, &["merged: train, val"]);
-}
-
-/// The stems of a split's photos, in sorted order.
-#[track_caller]
-fn stems(folder: &Folder, set: &str, split: &str) -> Vec<String> {
-    let photos = folder.run(&format!("inspect {set} --split {split} --json")).json_lines();
-    let stem = |photo: &Value| photo["file"].as_str().unwrap().rsplit(['/', '.']).nth(1).unwrap().to_string();
-    let mut stems: Vec<String> = photos.iter().map(stem).collect();
-    stems.sort();
-    stems
-}
-
-#[test]
-fn converting_to_yolo_holds_a_validation_split_out_and_keeps_copies_together() {
-    for (home, yaml) in [
-        ("", None),
-        ("train/", Some("train: train\ntest: test\nnames: [c]")),
-        ("", Some("train: .\nval: .\nnames: [c]")),
-    ] {
-        let folder = Folder::new();
-        let mut names = Vec::new();
-        for (seed, copy) in (0..10).flat_map(|seed| [(seed, "a"), (seed, "b")]) {
-            names.push(format!("{seed}{copy}"));
-            folder.write_image(&format!("set/{home}{seed}{copy}.png"), &scene([100, 80], &[], seed));
-            folder.write(&format!("set/{home}{seed}{copy}.txt"), ROW);
-        }
-        yaml.inspect(|yaml| folder.write("set/data.yaml", yaml));
-        if !home.is_empty() {
-            folder.write_image("set/test/t.png", &scene([100, 80], &[], 99));
-        }
-        for out in ["one", "two"] {
-            folder.run(&format!("convert set --to yolo -o {out}")).says(0, &["4 of the 20 training photos"]);
-        }
-        let [train, val] = ["train", "val"].map(|split| stems(&folder, "one", split));
-        assert_eq!(val, stems(&folder, "two", "val"));
-        assert!(val.len() == 4 && val.iter().all(|own| train.iter().all(|other| own[..1] != other[..1])), "{val:?}");
-        let mut both = [train, val].concat();
-        both.sort();
-        assert_eq!(both, names);
-        assert!(home.is_empty() || stems(&folder, "one", "test") == ["t"]);
-    }
-}
-
-#[test]
-fn converting_to_yolo_does_not_call_an_unlabelled_photo_empty() {
-    let folder = with_photos(&["a.png", "empty.png", "unlabelled.png"]);
-    folder.write("set/a.txt", ROW);
-    folder.write("set/empty.txt", "");
-    folder.run("convert set --to yolo -o out").ok();
-    assert_eq!(folder.read("out/labels/empty.txt"), b"");
-    assert!(folder.path("out/images/unlabelled.png").exists() && !folder.path("out/labels/unlabelled.txt").exists());
-}
-
-#[test]
-fn converted_copies_are_upright() {
-    let folder = Folder::copy_of(&cases().join("annotations/a05-voc-exif-frames"));
-    for format in ["coco", "voc", "yolo"] {
-        let out = Folder::new();
-        folder.run(&format!("convert . --to {format} -o {}", out.path("set").display())).ok();
-        // Taking the boxes as stored changes them only if there is a tag.
-        let photos = out.run("inspect set --exif stored --json").json_lines();
-        assert_eq!(photos.len(), 2);
-        for photo in photos {
-            assert_eq!(photo["size"], json!([100, 80]));
-            assert!(close(&photo["boxes"][0]["box"], &json!([10, 8, 40, 16]), 0.01), "{format}: {photo}");
-        }
     }
 }
 

@@ -4,6 +4,7 @@ mod borders;
 mod cases;
 mod classifier;
 mod columns;
+mod converting;
 mod datasets;
 mod defects;
 mod detector;

@@ -316,22 +316,15 @@ mod tests {
     }
 
     #[test]
-    fn a_jerk_of_the_camera_does_not_hand_numbers_on_to_the_neighbours() {
-        let mut tracker = Tracker::default();
-        for (frame, pan) in (0..).zip([0, 0, 0, 0, 60, 120, 120, 60]) {
-            let row = [130.0, 190.0, 250.0, 310.0].map(|x| car(x - pan as f64, 200.0));
-            let image = scene(pan, &row.each_ref().map(|own| (own.rect, [200, 0, 0])));
-            assert_eq!(numbers(&mut tracker, frame, &image, &row, &[]), [1, 2, 3, 4], "{frame}");
-        }
-    }
-
-    #[test]
-    fn ground_that_slides_behind_the_objects_does_not_move_their_tracks() {
-        let mut tracker = Tracker::default();
-        let row = [130.0, 190.0, 250.0, 310.0].map(|x| car(x, 200.0));
-        for (frame, pan) in (0..).zip([0, 0, 0, 0, 60, 120, 120, 60]) {
-            let image = scene(pan, &row.each_ref().map(|own| (own.rect, [200, 0, 0])));
-            assert_eq!(numbers(&mut tracker, frame, &image, &row, &[]), [1, 2, 3, 4], "{frame}");
+    fn numbers_pass_to_no_neighbour_when_the_camera_jerks_or_only_the_ground_slides() {
+        for is_on_the_ground in [true, false] {
+            let mut tracker = Tracker::default();
+            for (frame, pan) in (0..).zip([0, 0, 0, 0, 60, 120, 120, 60]) {
+                let moved = if is_on_the_ground { pan as f64 } else { 0.0 };
+                let row = [130.0, 190.0, 250.0, 310.0].map(|x| car(x - moved, 200.0));
+                let image = scene(pan, &row.each_ref().map(|own| (own.rect, [200, 0, 0])));
+                assert_eq!(numbers(&mut tracker, frame, &image, &row, &[]), [1, 2, 3, 4], "{is_on_the_ground} {frame}");
+            }
         }
     }
 
