@@ -32,7 +32,7 @@ fn split_user(text: &str) -> (Option<&str>, &str) {
 pub fn shown_address(text: &str) -> Option<String> {
     let (scheme, rest) = text.split_once(AFTER_SCHEME)?;
     let (user, rest) = rest.rsplit_once('@').unwrap_or(("", rest));
-    // The `@` may be among the settings, and what follows it more of those.
+    // The `@` may be among the settings, and what follows it more of those. `split_user` has to choose; this hides both.
     let rest = if user.contains('=') && user.contains(['/', '?']) { "" } else { rest };
     let steps = rest.split(['?', '#']).next().unwrap_or_default().split('/');
     Some(format!("{scheme}{AFTER_SCHEME}{}", Vec::from_iter(steps.take_while(|step| !step.contains('='))).join("/")))
