@@ -126,7 +126,7 @@ fn print_comparison(verdict: &str, comparison: Fact<'_>) -> Result<()> {
     print_line("")?;
     print_line(verdict)?;
     let mut changed = comparison.get("changed").items();
-    let title = format!("{} photos changed", changed.len());
+    let title = format!("photos changed, from the other model to this: {}", changed.len());
     if changed.len() > 2 * CHANGED_SHOWN {
         changed.drain(CHANGED_SHOWN..changed.len() - CHANGED_SHOWN);
     }
