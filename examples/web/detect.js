@@ -13,14 +13,31 @@ const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("canvas"
 const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 
 /**
- * The objects in an image, highest score first.
+ * A photo's pixels, stretched to the model's size if it was exported with `--size`.
  * @param {InferenceSession} session
- * @param {ImageData} pixels
+ * @param {ImageBitmap} photo
  */
-async function detect(session, { data, width, height }) {
+function pixelsFor(session, photo) {
+  const { shape } = /** @type {InferenceSession.TensorValueMetadata} */ (session.inputMetadata[0]);
+  const height = typeof shape[0] === "number" ? shape[0] : photo.height;
+  const width = typeof shape[1] === "number" ? shape[1] : photo.width;
+  const sheet = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCanvas(width, height).getContext("2d"));
+  sheet.imageSmoothingQuality = "high";
+  sheet.drawImage(photo, 0, 0, width, height);
+  return sheet.getImageData(0, 0, width, height);
+}
+
+/**
+ * The objects in a photo, highest score first.
+ * @param {InferenceSession} session
+ * @param {ImageBitmap} photo
+ */
+async function detect(session, photo) {
+  const { data, width, height } = pixelsFor(session, photo);
   const withoutAlpha = new Uint8Array(data.filter((_, at) => at % 4 !== 3));
   const outputs = await session.run({ image: new Tensor("uint8", withoutAlpha, [height, width, 3]) });
-  const boxes = /** @type {Float32Array} */ (outputs.boxes?.data);
+  const stretched = /** @type {Float32Array} */ (outputs.boxes?.data);
+  const boxes = stretched.map((value, at) => value * (at % 2 === 0 ? photo.width / width : photo.height / height));
   const scores = /** @type {Float32Array} */ (outputs.scores?.data);
   const labels = /** @type {BigInt64Array} */ (outputs.labels?.data);
   const found = Array.from(scores, (score, k) => ({
@@ -41,7 +58,7 @@ async function show(session, file) {
   canvas.width = photo.width;
   canvas.height = photo.height;
   pen.drawImage(photo, 0, 0);
-  const found = await detect(session, pen.getImageData(0, 0, photo.width, photo.height));
+  const found = await detect(session, photo);
 
   pen.strokeStyle = "lime";
   pen.lineWidth = 3;

@@ -9,7 +9,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
+import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 from polycone import Detector, tasks
 
@@ -61,7 +63,9 @@ def test_the_web_example_finds_a_face(boxes_on_the_page):
 def test_the_web_example_runs_a_network(boxes_on_the_page, scene, tmp_path):
     images, boxes = zip(*((image, [box]) for image, box in map(scene, range(6))), strict=True)
     model = Detector(features="dinov2", effort="fast").fit(images, boxes)
-    scene(20)[0].save(tmp_path / "new.png")
-    ours = model.detect(tmp_path / "new.png")
-    for options in ({}, {"size": ours.size}):
-        assert boxes_on_the_page(model, tmp_path / "new.png", **options)[0] == pytest.approx(ours[0].box, abs=3)
+    photo = scene(20)[0]
+    ours = model.detect(photo)[0].box
+    for options, stretch in [({}, np.array([1, 1])), ({"size": photo.size}, np.array([2, 3]))]:
+        photo.resize(tuple(stretch * photo.size), Image.NEAREST).save(tmp_path / "new.png")
+        theirs = boxes_on_the_page(model, tmp_path / "new.png", **options)[0]
+        assert theirs / np.tile(stretch, 2) == pytest.approx(np.array(ours), abs=3)
