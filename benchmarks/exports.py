@@ -64,7 +64,7 @@ def figures(model: Path | str, data: Path, split: str) -> list[float]:
 
 
 def trained(data: Path, folder: str) -> Path:
-    polycone("train", "detector", data, "--split", "train", "--features", "dinov2", "-o", Path(folder, "model"))
+    polycone("train", "detector", data, "--split", "train", "-o", Path(folder, "model"))
     return Path(folder, "model")
 
 

@@ -49,7 +49,7 @@ def python(arguments: Namespace) -> None:
     data = arguments.data / "images"
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
-        polycone("train", "detector", data / "kangaroo", "--split", "train", "--features", "dinov2", "-o", model)
+        polycone("train", "detector", data / "kangaroo", "--split", "train", "-o", model)
         rows = [
             row("`builtin:face`", "builtin:face", data / "dlib-faces/2008_002470.jpg", 50),
             row("`kangaroo`", model, min((data / "kangaroo").rglob("*.jpg")), 50),
