@@ -28,6 +28,9 @@ const COARSE_VARIANCE: f64 = 1.5;
 const DEVIATIONS: f64 = 5.0;
 /// The mean of a peak's neighbours is taken to be at most this many times the weights' unevenness below it.
 const FALL: f64 = 300.0;
+/// And at most this far, as a decision value. The weights of a class with thousands of examples are far more uneven than
+/// its peaks are sharp.
+const MAX_FALL: f64 = 3.0;
 /// The largest coarse value.
 const MAX_COARSE: i16 = 63;
 
@@ -107,7 +110,7 @@ impl Rough {
             step: (4.0 * unit * filter.step) as f32,
             constant: (filter.constant + shift * filter.step) as f32,
             margin: (DEVIATIONS * variance.sqrt() * filter.step) as f32,
-            fall: (FALL * unevenness(filter)) as f32,
+            fall: (FALL * unevenness(filter)).min(MAX_FALL) as f32,
         }
     }
 }
