@@ -9,8 +9,8 @@ from common import in_turns, main, one_core, polycone, table
 from polycone import Detector
 
 FRAME_COUNTS = (100, 2000)
-#: A 640×480 view that sways across the photo.
-PANNING = "scale=800:600,crop=640:480:80+80*sin(t):60"
+#: A 640×480 view that sways across the photo. Without square pixels, its frames would be searched at another size.
+PANNING = "scale=800:600,setsar=1,crop=640:480:80+80*sin(t):60"
 
 
 def clips(arguments: Namespace) -> None:
