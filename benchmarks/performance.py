@@ -222,8 +222,8 @@ def faces(arguments: Namespace) -> None:
     ours = Detector.load("builtin:face").set_params(n_jobs=1)
     peer = dlib.get_frontal_face_detector()
 
-    def by_dlib(pixels: np.ndarray) -> Boxes:
-        rects, scores, _ = peer.run(pixels, 0, -1)
+    def by_dlib(pixels: np.ndarray, doublings: int) -> Boxes:
+        rects, scores, _ = peer.run(pixels, doublings, -1)
         boxes = (face_to_head([r.left(), r.top(), r.width(), r.height()]) for r in rects)
         return list(zip(boxes, scores, strict=True))
 
@@ -244,18 +244,18 @@ def faces(arguments: Namespace) -> None:
             print(*(photo["file"] for photo in found), sep="\n", file=names, flush=True)
             return score(fddb, found, "--split", names.name)["face"]
 
-    def rows() -> Rows:
-        to_match = ap(by_dlib, validation)
+    def rows(doublings: int) -> Rows:
+        theirs = partial(by_dlib, doublings=doublings)
+        to_match = ap(theirs, validation)
         size = next(size for size in FACE_SIZES if ap(partial(by_us, min_size=size), validation) >= to_match)
         quick, exact = (partial(ours.detect, frame, min_size=size, exact=exact) for exact in (False, True))
         notes = [
             f"AP {ap(detect, test):.1f}"
-            for detect in (partial(by_us, min_size=size), by_dlib, partial(by_us, min_size=size, exact=True))
+            for detect in (partial(by_us, min_size=size), theirs, partial(by_us, min_size=size, exact=True))
         ]
         task = f"`builtin:face` on 640×480 with `--min-size {size}`"
-        yield compared(
-            task, f"The face detector of dlib {dlib.__version__}", *in_turns(quick, partial(peer, frame, 0)), *notes[:2]
-        )
+        other = f"The face detector of dlib {dlib.__version__}" + ", on the photo doubled" * doublings
+        yield compared(task, other, *in_turns(quick, partial(peer, frame, doublings)), *notes[:2])
         yield compared("The same", "polycone with `--exact`", *in_turns(quick, exact), *notes[::2])
         shrunk = (partial(yunet_peer.detect, shrink=shrink) for shrink in SHRINKS)
         yunet = next(detect for detect in shrunk if ap(detect, validation) >= to_match)
@@ -264,7 +264,7 @@ def faces(arguments: Namespace) -> None:
             "The same", other, *in_turns(quick, partial(yunet, frame)), notes[0], f"AP {ap(yunet, test):.1f}"
         )
 
-    table("Faces, one thread", SPEED_HEADER, rows())
+    table("Faces, one thread", SPEED_HEADER, [*rows(1), *rows(0)])
 
 
 def training(arguments: Namespace) -> None:
