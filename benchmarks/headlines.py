@@ -39,45 +39,52 @@ def numbers(cell: str) -> list[float]:
     return [float(own.replace(",", "")) for own in re.findall(r"\d[\d,]*(?:\.\d+)?", cell)]
 
 
-def means(rows: Iterable[list[str]], column: int) -> list[float]:
+def means(rows: Iterable[dict[str, str]], column: str) -> list[float]:
     """Of the first numbers of a column's cells, of their second ones, and so on."""
     return [mean(own) for own in zip(*(numbers(cells[column]) for cells in rows), strict=True)]
 
 
-def named(title: str, name: str) -> list[float]:
-    """The first number of each further cell in that row."""
-    cells = next(cells for cells in manual.read(title) if cells[0] == name)
-    return [numbers(cell)[0] for cell in cells[1:] if cell]
+def named(title: str, name: str, *columns: str) -> list[float]:
+    """The first number in each of these columns, of the row that starts with the name."""
+    cells = next(cells for cells in manual.read(title) if next(iter(cells.values())) == name)
+    return [numbers(cells[column])[0] for column in columns]
 
 
 def detectors() -> Iterator[list[str]]:
-    sets = [cells for cells in manual.read("Objects that vary") if cells[3]]
-    (ap50, ap), (their_ap50, their_ap) = means(sets, 2), means(sets, 3)
-    found = Figure("AP", ap50, their_ap50), Figure("tight boxes", ap, their_ap)
-    yield row("Seven sets of objects", "AP; AP that asks for tight boxes", "YOLOv5n", *found)
-    their_time, time, fast_time = named("A photo, one thread", "Geometric mean")[:3]
-    found = Figure("time with no flags", time, their_time, "ms"), Figure("time", fast_time, their_time, "ms")
-    yield row("Six of them", "A photo's time on one core; the same with `--effort fast`", "YOLO11n", *found)
+    sets = [cells for cells in manual.read("Objects that vary") if cells["YOLOv5n's, quoted"]]
+    ap50, ap = means(sets, "AP50 / AP50:95")
+    their_ap50, their_ap = means(sets, "YOLOv5n's, quoted")
+    speed = "A photo, one thread"
+    their_time, time, fast_time = named(speed, "Geometric mean", "YOLOv5n", "No flags", "`--effort fast`")
+    fast_ap50, _ = means(manual.read(speed)[:-1], "Its AP50 / AP50:95")
+    measures = "AP; a photo's time on one core"
+    found = Figure("AP", ap50, their_ap50), Figure("time", time, their_time, "ms")
+    yield row("Seven sets of objects", measures, "YOLOv5n", *found)
+    found = Figure("AP", fast_ap50, their_ap50), Figure("time", fast_time, their_time, "ms")
+    yield row("The same, with `--effort fast`", measures, "YOLOv5n", *found)
+    times = *means(sets, "Training, CPU seconds"), *means(sets, "YOLOv5n's 600 steps")
+    found = Figure("AP", ap, their_ap), Figure("time", *times, "s")
+    yield row("The same, with no flags", "AP that asks for tight boxes; CPU time of training", "YOLOv5n", *found)
 
-    sets = [cells for cells in manual.read("Strangers") if cells[1].endswith("false boxes")]
-    wrong = Figure("false boxes", *means(sets, 4), *means(sets, 2), "boxes")
+    sets = [cells for cells in manual.read("Strangers") if cells["On"].endswith("false boxes")]
+    wrong = Figure("false boxes", *means(sets, "With its border"), *means(sets, "A linear head"), "boxes")
     yield row("Five sets of strangers", "False boxes", "a linear SVM on the same network", wrong)
 
 
 def defects() -> Iterator[list[str]]:
-    ours, _, theirs = named("Defects, from eight photos", "mean")[:3]
+    auroc = Figure("AUROC", *named("Defects, from eight photos", "mean", "AUROC", "AnomalyDINO's"))
     sets = manual.read("Defects, speed")
-    found = Figure("AUROC", ours, theirs), Figure("time", *means(sets, 1), *means(sets, 2), "ms")
-    yield row("Four materials, from eight good photos", "AUROC of defects; a photo's time", "AnomalyDINO", *found)
+    time = Figure("time", *means(sets, "polycone"), *means(sets, "AnomalyDINO"), "ms")
+    yield row("Four materials, from eight good photos", "AUROC of defects; a photo's time", "AnomalyDINO", auroc, time)
 
 
 def classifiers() -> Iterator[list[str]]:
-    accuracies, times = (named("Ordinary tables", name)[::2] for name in ("mean", "seconds in all"))
-    found = Figure("accuracy", *accuracies), Figure("time", *times, "s")
-    yield row("Five ordinary tables", "Accuracy; training them all", "LightGBM", *found)
-    auroc = Figure("AUROC", *named("Half the classes unknown, AUROC", "mean"))
+    accuracy = Figure("accuracy", *named("Ordinary tables", "mean", "polycone", "LightGBM"))
+    time = Figure("time", *named("Ordinary tables", "seconds in all", "polycone", "LightGBM"), "s")
+    yield row("Five ordinary tables", "Accuracy; training them all", "LightGBM", accuracy, time)
+    auroc = Figure("AUROC", *named("Half the classes unknown, AUROC", "mean", "polycone", "Nearest neighbour"))
     yield row("Twelve tables, half their classes unknown", "AUROC of strangers", "the nearest row", auroc)
-    auroc = Figure("AUROC", *named("One class, AUROC", "mean")[:2])
+    auroc = Figure("AUROC", *named("One class, AUROC", "mean", "From clean rows", "Fifth neighbour"))
     yield row("Eight tables of one class", "AUROC of anomalies", "the fifth nearest row", auroc)
 
 

@@ -31,8 +31,9 @@ def write(title: str, lines: list[str], source: str) -> None:
             page.write_text(before + block + rest.partition(END)[2])
 
 
-def read(title: str) -> list[list[str]]:
-    """The cells of each row under the header."""
+def read(title: str) -> list[dict[str, str]]:
+    """Each row's cells, by their headings."""
     texts = (page.read_text().partition(start(title))[2].partition(END)[0] for page in PAGES)
     lines = [line for line in "".join(texts).splitlines() if line.startswith("|")]
-    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[2:]]
+    header, _, *rows = ([cell.strip() for cell in line.split("|")[1:-1]] for line in lines)
+    return [dict(zip(header, cells, strict=True)) for cells in rows]

@@ -145,7 +145,8 @@ def test_the_python_example_runs(capsys):
 def test_the_readme_has_the_figures_of_the_manual(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     headlines = importlib.import_module("headlines")
-    assert headlines.manual.read(headlines.TITLE) == headlines.rows(), "run benchmarks/headlines.py"
+    shown = [list(cells.values()) for cells in headlines.manual.read(headlines.TITLE)]
+    assert shown == headlines.rows(), "run benchmarks/headlines.py"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
