@@ -1,6 +1,6 @@
 //! What `convert` writes: splits, the numbers of classes, and copies of photos.
 
-use crate::labelling_tools::{ROW, read, with_photos};
+use crate::labelling_tools::{ROW, read, stems, with_photos};
 use crate::support::{Folder, cases, close, scene};
 use serde_json::{Value, json};
 
@@ -22,16 +22,6 @@ fn converting_keeps_the_splits_and_the_numbers_of_the_classes() {
     assert_eq!([folder.read("one/train.txt"), folder.read("one/val.txt")], ["", "./images/b.png\n"].map(str::as_bytes));
     assert_eq!(folder.read("one/labels/b.txt"), folder.read("set/labels/val/b.txt"));
     folder.run("convert set --to coco -o all.json").says(0, &["merged: train, val"]);
-}
-
-/// The stems of a split's photos, in sorted order.
-#[track_caller]
-fn stems(folder: &Folder, set: &str, split: &str) -> Vec<String> {
-    let photos = folder.run(&format!("inspect {set} --split {split} --json")).json_lines();
-    let stem = |photo: &Value| photo["file"].as_str().unwrap().rsplit(['/', '.']).nth(1).unwrap().to_string();
-    let mut stems: Vec<String> = photos.iter().map(stem).collect();
-    stems.sort();
-    stems
 }
 
 #[test]

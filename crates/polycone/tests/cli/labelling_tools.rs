@@ -32,6 +32,16 @@ pub fn read(folder: &Folder, line: &str) -> (Vec<String>, String) {
     (lines, said)
 }
 
+/// The stems of a split's photos, in sorted order.
+#[track_caller]
+pub fn stems(folder: &Folder, set: &str, split: &str) -> Vec<String> {
+    let photos = folder.run(&format!("inspect {set} --split {split} --json")).json_lines();
+    let stem = |photo: &Value| photo["file"].as_str().unwrap().rsplit(['/', '.']).nth(1).unwrap().to_string();
+    let mut stems: Vec<String> = photos.iter().map(stem).collect();
+    stems.sort();
+    stems
+}
+
 #[track_caller]
 fn assert_reads(folder: &Folder, expected: &[&str], phrases: &[&str]) {
     let (lines, said) = read(folder, "set");
