@@ -2,7 +2,7 @@
 
 use crate::labelling_tools::{ROW, read, stems, with_photos};
 use crate::support::{Folder, cases, close, scene};
-use serde_json::{Value, json};
+use serde_json::json;
 
 #[test]
 fn converting_keeps_the_splits_and_the_numbers_of_the_classes() {
