@@ -10,6 +10,7 @@ import numpy as np
 import onnxruntime
 from common import in_turns, main, one_core, polycone, table
 from detection import Photos, labelled, score
+from one_pass import trained
 from PIL import Image, ImageOps
 from polycone import Detector
 
@@ -63,15 +64,12 @@ def figures(model: Path | str, data: Path, split: str) -> list[float]:
     return [*map(ap, ways), *(time / own_time for time in times)]
 
 
-def trained(data: Path, folder: str) -> Path:
-    polycone("train", "detector", data, "--split", "train", "-o", Path(folder, "model"))
-    return Path(folder, "model")
-
-
 def detectors(arguments: Namespace) -> None:
     def of_set(name: str) -> list[float]:
+        data = arguments.data / "images" / name
         with tempfile.TemporaryDirectory() as folder:
-            return figures(trained(arguments.data / "images" / name, folder), arguments.data / "images" / name, "test")
+            trained(data, Path(folder, "model"))
+            return figures(Path(folder, "model"), data, "test")
 
     def row(name: str, own: list[float]) -> list[object]:
         return [name, *own[:3], *(f"{ratio:.1f}×" for ratio in own[3:])]

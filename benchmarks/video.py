@@ -6,6 +6,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from common import in_turns, main, one_core, polycone, table
+from one_pass import trained
 from polycone import Detector
 
 FRAME_COUNTS = (100, 2000)
@@ -49,7 +50,7 @@ def python(arguments: Namespace) -> None:
     data = arguments.data / "images"
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model")
-        polycone("train", "detector", data / "kangaroo", "--split", "train", "-o", model)
+        trained(data / "kangaroo", model)
         rows = [
             row("`builtin:face`", "builtin:face", data / "dlib-faces/2008_002470.jpg", 50),
             row("`kangaroo`", model, min((data / "kangaroo").rglob("*.jpg")), 50),
